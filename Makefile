@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: MIT
+#
+# make          the library, its headers and the tools
+# make module   softmu.ko, for the running kernel or KDIR=
+# make demo     build and run a real job
+# make check    every selftest, natively and in a guest
+# make lint     formatters and static checks
+#
+# Everything is written under $(BUILD). SANITIZE=address,undefined builds with those sanitizers.
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wundef -Wvla -Wno-unused-parameter \
+	$(if $(WERROR),-Werror)
+SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+ALL_CPPFLAGS = -D_GNU_SOURCE -I. -Iuapi -Ilib/pami/include $(CPPFLAGS)
+ALL_CFLAGS = -std=gnu11 -pthread -fno-strict-aliasing $(WARNINGS) $(SANITIZERS) $(CFLAGS)
+ALL_LDFLAGS = -pthread $(SANITIZERS) $(LDFLAGS)
+
+# The objects of the C files in some folders.
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$(1))))
+# Links a program that lies $(1) below $(BUILD) (.. or ../..) with the library beside it.
+link_pami = -L$(BUILD)/lib -lpami -Wl,-rpath,'$$ORIGIN/$(1)/lib'
+
+# Short progress lines; V=1 shows the commands.
+Q := $(if $(V),,@)
+say = @$(if $(V),:,printf '  %-6s %s\n' $(1) $@); mkdir -p $(@D)
+
+.PHONY: all clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+all:
+
+$(BUILD)/obj/%.o: %.c
+	$(call say,CC)
+	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+include lib/build.mk
+include $(wildcard driver/build.mk tools/*/build.mk Documentation/examples/build.mk \
+	selftests/build.mk scripts/lint.mk)
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: MIT
+# libpami holds job, mu and pami, so that all its clients share one unit in a process.
+
+LIBPAMI := $(BUILD)/lib/libpami.so
+LIBPAMI_OBJECTS := $(call objects,lib/job lib/mu lib/pami)
+HEADERS := $(patsubst lib/pami/include/%,$(BUILD)/include/%,$(wildcard lib/pami/include/*.h)) \
+	$(patsubst uapi/%,$(BUILD)/include/%,$(wildcard uapi/softmu/*.h))
+
+all: $(LIBPAMI) $(HEADERS)
+
+# The public headers give their own declarations default visibility.
+$(BUILD)/obj/lib/%.o: ALL_CFLAGS += -fPIC -fvisibility=hidden -fno-semantic-interposition
+
+# nodelete: the engine thread and the exit handler outlive a dlclose().
+$(LIBPAMI).1: $(LIBPAMI_OBJECTS) lib/libpami.map
+	$(call say,LD)
+	$(Q)$(CC) -shared $(ALL_LDFLAGS) -Wl,-soname,$(@F) -Wl,--version-script,lib/libpami.map \
+		-Wl,-z,nodelete -Wl,-z,now -o $@ $(LIBPAMI_OBJECTS)
+
+$(LIBPAMI): $(LIBPAMI).1
+	$(Q)ln -sf $(<F) $@
+
+$(BUILD)/include/%.h: lib/pami/include/%.h
+	$(call say,COPY)
+	$(Q)cp $< $@
+
+$(BUILD)/include/softmu/%.h: uapi/softmu/%.h
+	$(call say,COPY)
+	$(Q)cp $< $@

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: MIT */
+/* Every SOFTMU_ environment variable, read in one place. */
+#ifndef LIB_JOB_SETTINGS_H
+#define LIB_JOB_SETTINGS_H
+
+#include <stdbool.h>
+
+enum backing_choice { BACKING_AUTO, BACKING_DRIVER, BACKING_EMBEDDED };
+enum yield_choice { YIELD_AUTO, YIELD_ON, YIELD_OFF };
+
+struct settings {
+	enum backing_choice backing;	/* SOFTMU_BACKING, auto */
+	enum yield_choice yield;	/* SOFTMU_YIELD, auto: whether an idle advance yields */
+	bool engine;			/* SOFTMU_ENGINE, on: serve peers while the task computes */
+	bool idle_success;		/* SOFTMU_IDLE_SUCCESS, off: an idle advance succeeds */
+	unsigned int drain_seconds;	/* SOFTMU_DRAIN_SECONDS, 10: patience with a peer at exit */
+};
+
+/* Returns 0, or -EINVAL with the variable, its value and the choices in error_text(). */
+int settings_read(struct settings *settings);
+
+#endif
