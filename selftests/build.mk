@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: MIT
+# Every selftests/AREA/NAME.c or .cpp is one program. Documentation/testing.md has the rules.
+
+CXXFLAGS ?= -O2 -g
+ALL_CXXFLAGS = -std=gnu++17 -pthread $(filter-out -Wmissing-prototypes,$(WARNINGS)) \
+	$(SANITIZERS) $(CXXFLAGS)
+
+KERNEL_TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/softmu/kernel-tools
+SELFTEST_CPPFLAGS := -isystem $(KERNEL_TOOLS)
+SELFTEST_SOURCES := $(filter-out selftests/support/%,$(wildcard selftests/*/*.c selftests/*/*.cpp))
+SELFTESTS := $(addprefix $(BUILD)/,$(basename $(SELFTEST_SOURCES)))
+SELFTEST_SUPPORT := $(BUILD)/obj/selftests/support.a
+LIBPAMI_ARCHIVE := $(BUILD)/obj/libpami.a
+
+DRIVER_SELFTESTS := $(filter $(BUILD)/selftests/driver/%,$(SELFTESTS))
+WHITE_BOX_SELFTESTS := $(filter $(BUILD)/selftests/job/% $(BUILD)/selftests/mu/%,$(SELFTESTS))
+CLIENT_SELFTESTS := $(filter-out $(DRIVER_SELFTESTS) $(WHITE_BOX_SELFTESTS),$(SELFTESTS))
+
+.PHONY: selftests
+selftests: all $(SELFTESTS)
+
+$(KERNEL_TOOLS):
+	$(Q)scripts/kernel-tools >/dev/null
+
+$(patsubst $(BUILD)/%,$(BUILD)/obj/%.o,$(SELFTESTS)) $(call objects,selftests/support): \
+	| $(KERNEL_TOOLS)
+$(BUILD)/obj/selftests/%.o: ALL_CPPFLAGS += $(SELFTEST_CPPFLAGS)
+$(BUILD)/obj/selftests/support/%.o: ALL_CPPFLAGS += -DSELFTEST_SUPPORT
+
+$(BUILD)/obj/selftests/%.o: selftests/%.cpp
+	$(call say,CXX)
+	$(Q)$(CXX) $(ALL_CPPFLAGS) $(ALL_CXXFLAGS) -MMD -MP -c -o $@ $<
+
+# Archives, so that a program holds only the objects that it uses.
+$(SELFTEST_SUPPORT): $(call objects,selftests/support)
+$(LIBPAMI_ARCHIVE): $(LIBPAMI_OBJECTS)
+$(SELFTEST_SUPPORT) $(LIBPAMI_ARCHIVE):
+	$(call say,AR)
+	$(Q)rm -f $@ && $(AR) rcs $@ $^
+
+$(WHITE_BOX_SELFTESTS): $(LIBPAMI_ARCHIVE)
+$(WHITE_BOX_SELFTESTS): SELFTEST_LIBS = $(LIBPAMI_ARCHIVE)
+$(CLIENT_SELFTESTS): $(LIBPAMI)
+$(CLIENT_SELFTESTS): SELFTEST_LIBS = $(call link_pami,../..)
+$(WHITE_BOX_SELFTESTS) $(CLIENT_SELFTESTS): \
+	| $(if $(wildcard tools/mu-run/build.mk),$(BUILD)/bin/mu-run)
+
+$(SELFTESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(SELFTEST_SUPPORT)
+	$(call say,LD)
+	$(Q)$(if $(wildcard $*.cpp),$(CXX),$(CC)) $(ALL_LDFLAGS) -o $@ $< $(SELFTEST_SUPPORT) \
+		$(SELFTEST_LIBS) -lm

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* Checks for code that runs outside the harness: a job's tasks, their threads and callbacks. */
+#ifndef SELFTESTS_SUPPORT_CHECK_H
+#define SELFTESTS_SUPPORT_CHECK_H
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define CHECK(condition)								\
+	do {										\
+		if (!(condition)) {							\
+			fprintf(stderr, "%s:%d: failed: %s\n", __FILE__, __LINE__,	\
+				#condition);						\
+			exit(1);							\
+		}									\
+	} while (0)
+
+#define CHECK_EQ(a, b) check_equal((long long)(a), (long long)(b), #a, #b, __FILE__, __LINE__)
+
+static inline void check_equal(long long a, long long b, const char *a_text, const char *b_text,
+			       const char *file, int line)
+{
+	if (a == b)
+		return;
+	fprintf(stderr, "%s:%d: failed: %s == %s: %lld (%#llx) is not %lld (%#llx)\n", file, line,
+		a_text, b_text, a, (unsigned long long)a, b, (unsigned long long)b);
+	exit(1);
+}
+
+#endif

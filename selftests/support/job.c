@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: MIT
+#include "selftests/support/job.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define BODY_OPTION	"--job-body"
+#define GRACE_SECONDS	5
+
+static struct job_body *bodies;
+
+void job_body_register(struct job_body *body)
+{
+	body->next = bodies;
+	bodies = body;
+}
+
+static const struct job_body *find_body(const char *name)
+{
+	for (const struct job_body *body = bodies; body; body = body->next) {
+		if (!strcmp(body->name, name))
+			return body;
+	}
+	fprintf(stderr, "# there is no JOB_BODY(%s)\n", name);
+	exit(1);
+}
+
+void job_body_dispatch(int argc, char **argv)
+{
+	if (argc != 3 || strcmp(argv[1], BODY_OPTION) != 0)
+		return;
+	/* What a task printed should outlive its crash. */
+	setvbuf(stdout, NULL, _IOLBF, 0);
+	find_body(argv[2])->run();
+	exit(0);
+}
+
+static const char *own_path(void)
+{
+	static char path[PATH_MAX];
+
+	if (!path[0])
+		CHECK(readlink("/proc/self/exe", path, sizeof(path) - 1) > 0);
+	return path;
+}
+
+const char *build_path(const char *relative)
+{
+	/* Kept in a list, so that the leak checker sees that they are still wanted. */
+	static struct kept_path {
+		struct kept_path *next;
+		char text[PATH_MAX];
+	} *kept;
+	struct kept_path *path = malloc(sizeof(*path));
+	const char *self = own_path();
+	const char *end = self + strlen(self);
+
+	CHECK(path);
+	/* We are BUILD/selftests/AREA/NAME. */
+	for (int level = 0; level < 3; level++) {
+		end = memrchr(self, '/', end - self);
+		CHECK(end);
+	}
+	CHECK(snprintf(path->text, PATH_MAX, "%.*s/%s", (int)(end - self), self, relative) <
+	      PATH_MAX);
+	path->next = kept;
+	kept = path;
+	return kept->text;
+}
+
+static void add_environment(const char *environment)
+{
+	char *words = strdup(environment);
+	char *rest;
+
+	CHECK(words);
+	for (char *word = strtok_r(words, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
+		char *equals = strchr(word, '=');
+
+		CHECK(equals);
+		*equals = '\0';
+		CHECK_EQ(setenv(word, equals + 1, 1), 0);
+	}
+	free(words);
+}
+
+static _Noreturn void exec_launcher(const char *body_name, unsigned int nr_tasks, int output)
+{
+	const char *launcher = build_path("bin/mu-run");
+	int input = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	char count[16];
+
+	snprintf(count, sizeof(count), "%u", nr_tasks);
+	CHECK(input >= 0 && dup2(input, STDIN_FILENO) >= 0);
+	CHECK(dup2(output, STDOUT_FILENO) >= 0 && dup2(output, STDERR_FILENO) >= 0);
+	execl(launcher, launcher, "-n", count, own_path(), BODY_OPTION, body_name, NULL);
+	perror(launcher);
+	_exit(127);
+}
+
+static bool ends_within(pid_t child, int seconds)
+{
+	struct pollfd ended = { .fd = (int)syscall(SYS_pidfd_open, child, 0), .events = POLLIN };
+	int ready;
+
+	CHECK(ended.fd >= 0);
+	do {
+		ready = poll(&ended, 1, seconds * 1000);
+	} while (ready < 0 && errno == EINTR);
+	close(ended.fd);
+	return ready > 0;
+}
+
+static int wait_for_launcher(pid_t launcher)
+{
+	bool timed_out = !ends_within(launcher, JOB_SECONDS);
+	int status;
+
+	if (timed_out) {
+		kill(launcher, SIGTERM);
+		if (!ends_within(launcher, GRACE_SECONDS))
+			kill(launcher, SIGKILL);
+	}
+	CHECK_EQ(TEMP_FAILURE_RETRY(waitpid(launcher, &status, 0)), launcher);
+	if (timed_out)
+		return JOB_TIMED_OUT;
+	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+/* Closes @output. */
+static void print_as_comments(int output)
+{
+	FILE *file = fdopen(output, "r");
+	char *line = NULL;
+	size_t room = 0;
+
+	CHECK(file);
+	rewind(file);
+	while (getline(&line, &room, file) > 0)
+		printf("# %.*s\n", (int)strcspn(line, "\n"), line);
+	free(line);
+	fclose(file);
+}
+
+int job_run(const char *body_name, unsigned int nr_tasks, const char *environment)
+{
+	/* A file rather than a pipe: it never fills, and no stray child keeps us reading. */
+	int output = memfd_create("job output", MFD_CLOEXEC);
+	pid_t launcher;
+	int status;
+
+	/* A misspelt name must not pass for a job that was meant to fail. */
+	find_body(body_name);
+	CHECK(output >= 0 && fcntl(output, F_SETFL, O_APPEND) == 0);
+	fflush(NULL);
+	launcher = fork();
+	CHECK(launcher >= 0);
+	if (!launcher) {
+		if (environment)
+			add_environment(environment);
+		exec_launcher(body_name, nr_tasks, output);
+	}
+	status = wait_for_launcher(launcher);
+	print_as_comments(output);
+	if (status == JOB_TIMED_OUT)
+		printf("# %s, %u tasks: stopped after %d s\n", body_name, nr_tasks, JOB_SECONDS);
+	fflush(stdout);
+	return status;
+}
