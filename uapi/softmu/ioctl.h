@@ -1,0 +1,148 @@
+/* SPDX-License-Identifier: (GPL-2.0 WITH Linux-syscall-note) OR MIT */
+/*
+ * /dev/softmu.
+ *
+ * An open file becomes a job with MU_IOCTL_JOB_CREATE, and is from then on the capability to
+ * join it: pass it on by fork or over a Unix socket. MU_IOCTL_TASK_JOIN gives a task's file,
+ * which takes the other calls, mmap() at mu_segment_offset(), and poll().
+ *
+ * poll() reports POLLIN while a packet waits in a reception FIFO or a lane of one of the task's
+ * units, and POLLPRI while some task of the job is dead.
+ *
+ * Every argument starts with its size, as the caller was compiled. A shorter one than the driver
+ * knows is extended with zeros, down to its first published size; a longer one passes if the
+ * excess is zero. Errors common to all calls:
+ *
+ *   ENOTTY      no such call on this kind of file
+ *   E2BIG       unknown trailing data
+ *   EOPNOTSUPP  an unknown flag or kind, or a reserved field that is not zero
+ *   EINVAL      a wrong value
+ *   ENOENT      no such segment
+ *   EPERM       another user's job, or another process's task
+ *   EDQUOT      the user's memory limit (module parameter max_user_mib)
+ *   ENOMEM      no memory in the machine, or in the caller's cgroup
+ */
+#ifndef _UAPI_SOFTMU_IOCTL_H
+#define _UAPI_SOFTMU_IOCTL_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+#include <softmu/layout.h>
+
+#define MU_DEVICE_PATH "/dev/softmu"
+
+/* The numbers carry no size, so they stay as the arguments grow. */
+#define MU_IOCTL_TYPE 0xb9
+
+/* On any file: what this driver offers. */
+struct mu_info {
+	__u32 size;
+	__u32 flags;
+	__u32 out_abi_version;
+	__u32 out_max_tasks;
+	__aligned_u64 out_features;
+	__aligned_u64 out_user_limit_bytes;
+	__aligned_u64 out_user_bytes; /* what the calling user's jobs hold now */
+};
+
+#define MU_IOCTL_INFO _IO(MU_IOCTL_TYPE, 0x40)
+
+/* On a fresh file. EBUSY: it is a job already. EPROTO: the driver has another ABI version. */
+struct mu_job_create {
+	__u32 size;
+	__u32 flags;
+	__u32 abi_version;
+	__u32 nr_tasks;
+	char name[MU_NAME_BYTES];
+	__aligned_u64 out_job_id;
+};
+
+#define MU_IOCTL_JOB_CREATE _IO(MU_IOCTL_TYPE, 0x41)
+
+/*
+ * On a job's file: the calling process becomes a task, and opens its memory to the job's
+ * doorbells for as long as it stays dumpable. The task ends with the address space, by exit or
+ * exec, or when its file is closed and unmapped. Returns that file, close-on-exec.
+ * EBUSY: the number is taken, or has been.
+ */
+struct mu_task_join {
+	__u32 size;
+	__u32 flags;
+	__u32 task;
+	__u32 reserved;
+};
+
+#define MU_IOCTL_TASK_JOIN _IO(MU_IOCTL_TYPE, 0x42)
+
+/*
+ * Backs a unit or an atomic segment with zeroed pages, charged to the caller, unless another
+ * task has done so. .bytes is sizeof(struct mu_unit_pages) for a unit; for atomic pages it
+ * includes their header, and is at most a window. EEXIST: it exists with another size.
+ */
+struct mu_segment_alloc {
+	__u32 size;
+	__u32 flags;
+	__u32 segment;
+	__u32 reserved;
+	__aligned_u64 bytes;
+};
+
+#define MU_IOCTL_SEGMENT_ALLOC _IO(MU_IOCTL_TYPE, 0x43)
+
+/* Forgets the segments from .first to .last. Their pages live until they are unmapped. */
+struct mu_segment_free {
+	__u32 size;
+	__u32 flags;
+	__u32 first;
+	__u32 last;
+};
+
+#define MU_IOCTL_SEGMENT_FREE _IO(MU_IOCTL_TYPE, 0x44)
+
+/*
+ * Executes up to .limit descriptors (0: all that are there) of one of the caller's injection
+ * FIFOs, in order and in the caller's time. The FIFO's head shows how far it came.
+ *
+ *   EBUSY   somebody holds the FIFO's claim
+ *   EAGAIN  the descriptor at the head found no room; it stays there
+ *
+ * A descriptor that fails otherwise is retired, is counted in .failed, and ends the call. It may
+ * have moved some bytes and some of its counters.
+ *
+ *   EFAULT  a bad address           ESRCH  the other task has not joined, or is gone
+ *   ENOENT  no such unit            EPERM  the other task is not dumpable
+ */
+struct mu_doorbell {
+	__u32 size;
+	__u32 flags;
+	__u32 segment;
+	__u32 limit;
+};
+
+#define MU_IOCTL_DOORBELL _IO(MU_IOCTL_TYPE, 0x45)
+
+/*
+ * Sleeps while the 32-bit word at a file offset holds .expected, as a futex would; these pages
+ * take no futexes. ETIMEDOUT, EINTR. A task's departure clears and wakes every bell of the job.
+ */
+struct mu_wait {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 offset;
+	__s64 timeout_ns; /* negative: none */
+	__u32 expected;
+	__u32 reserved;
+};
+
+#define MU_IOCTL_WAIT _IO(MU_IOCTL_TYPE, 0x46)
+
+/* Wakes those who wait at a file offset; for a unit's bell, also those who poll its task. */
+struct mu_wake {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 offset;
+};
+
+#define MU_IOCTL_WAKE _IO(MU_IOCTL_TYPE, 0x47)
+
+#endif
