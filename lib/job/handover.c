@@ -1,0 +1,279 @@
+// SPDX-License-Identifier: MIT
+#include "lib/job/handover.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "lib/job/error.h"
+
+/*
+ * The giver talks to a few callers at a time, however large the job. When others are waiting, it
+ * drops one who has had PATIENCE_MS; a taker who was merely slow calls again.
+ */
+enum { CALLERS_MAX = 32, PATIENCE_MS = 100, ATTEMPTS_MAX = 1000, RETRY_MS = 10 };
+
+enum { POLL_STOP, POLL_LISTENER, POLL_CALLERS };
+
+struct giver {
+	const struct handover_ticket *ticket;
+	int file;
+	unsigned int capacity; /* below CALLERS_MAX if descriptors ran out */
+	unsigned int nr_callers;
+	struct caller {
+		int fd;
+		int64_t deadline_ms;
+	} callers[CALLERS_MAX]; /* oldest first */
+};
+
+/* One byte, and one descriptor beside it. */
+struct parcel {
+	struct msghdr header;
+	struct iovec vector;
+	char byte;
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+};
+
+static void parcel_init(struct parcel *parcel)
+{
+	memset(parcel, 0, sizeof(*parcel));
+	parcel->vector = (struct iovec){ &parcel->byte, 1 };
+	parcel->header.msg_iov = &parcel->vector;
+	parcel->header.msg_iovlen = 1;
+	parcel->header.msg_control = parcel->control;
+	parcel->header.msg_controllen = CMSG_LEN(sizeof(int));
+}
+
+static socklen_t ticket_address(const struct handover_ticket *ticket, struct sockaddr_un *address)
+{
+	size_t length = strnlen(ticket->socket_name, sizeof(ticket->socket_name));
+
+	*address = (struct sockaddr_un){ .sun_family = AF_UNIX };
+	memcpy(address->sun_path + 1, ticket->socket_name, length);
+	return offsetof(struct sockaddr_un, sun_path) + 1 + length;
+}
+
+static bool peer_is_same_user(int fd)
+{
+	struct ucred peer;
+	socklen_t size = sizeof(peer);
+
+	return !getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) && peer.uid == geteuid();
+}
+
+static int fail_errno(const char *action)
+{
+	int err = errno;
+
+	error_record("cannot %s: %s", action, strerror(err));
+	return err > 0 ? -err : -EIO;
+}
+
+static bool fill_random(void *bytes, size_t size)
+{
+	return TEMP_FAILURE_RETRY(getrandom(bytes, size, 0)) == (ssize_t)size;
+}
+
+int handover_listen(struct handover_ticket *ticket)
+{
+	struct sockaddr_un address;
+	socklen_t address_size;
+	uint64_t name[2];
+	int fd, err;
+
+	memset(ticket, 0, sizeof(*ticket));
+	if (!fill_random(name, sizeof(name)) || !fill_random(ticket->token, sizeof(ticket->token)))
+		return fail_errno("get random bytes");
+	snprintf(ticket->socket_name, sizeof(ticket->socket_name),
+		 "softmu-%016" PRIx64 "%016" PRIx64, name[0], name[1]);
+	gethostname(ticket->host, sizeof(ticket->host) - 1);
+
+	fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	if (fd < 0)
+		return fail_errno("open a socket for the other tasks");
+	address_size = ticket_address(ticket, &address);
+	if (!bind(fd, (struct sockaddr *)&address, address_size) && !listen(fd, SOMAXCONN))
+		return fd;
+	err = fail_errno("listen for the other tasks");
+	close(fd);
+	return err;
+}
+
+static int64_t now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * INT64_C(1000) + now.tv_nsec / 1000000;
+}
+
+static bool receive_token(int fd, const struct handover_ticket *ticket)
+{
+	unsigned char shown[sizeof(ticket->token)], difference = 0;
+
+	if (recv(fd, shown, sizeof(shown), MSG_TRUNC) != sizeof(shown))
+		return false;
+	/* No early exit: the time taken tells a guesser nothing. */
+	for (size_t i = 0; i < sizeof(shown); i++)
+		difference |= shown[i] ^ ticket->token[i];
+	return !difference;
+}
+
+static bool send_file(int fd, int file)
+{
+	struct parcel parcel;
+	struct cmsghdr *rights;
+
+	parcel_init(&parcel);
+	rights = (struct cmsghdr *)parcel.control;
+	rights->cmsg_level = SOL_SOCKET;
+	rights->cmsg_type = SCM_RIGHTS;
+	rights->cmsg_len = CMSG_LEN(sizeof(file));
+	memcpy(CMSG_DATA(rights), &file, sizeof(file));
+	return sendmsg(fd, &parcel.header, MSG_NOSIGNAL) == 1;
+}
+
+static void drop_caller(struct giver *giver, unsigned int index)
+{
+	close(giver->callers[index].fd);
+	giver->nr_callers--;
+	for (; index < giver->nr_callers; index++)
+		giver->callers[index] = giver->callers[index + 1];
+}
+
+/*
+ * A caller who has been served keeps its place until it hangs up. That bounds the descriptors in
+ * flight, which the kernel counts against RLIMIT_NOFILE.
+ */
+static void answer_caller(struct giver *giver, unsigned int index)
+{
+	int fd = giver->callers[index].fd;
+
+	if (!receive_token(fd, giver->ticket) || !send_file(fd, giver->file))
+		drop_caller(giver, index);
+}
+
+static int admit_caller(struct giver *giver, int listener)
+{
+	int fd;
+
+	if (giver->nr_callers == giver->capacity)
+		drop_caller(giver, 0);
+	fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+	if (fd >= 0 && peer_is_same_user(fd))
+		giver->callers[giver->nr_callers++] = (struct caller){ fd, now_ms() + PATIENCE_MS };
+	else if (fd >= 0)
+		close(fd);
+	else if ((errno == EMFILE || errno == ENFILE) && giver->nr_callers)
+		giver->capacity = giver->nr_callers;
+	else if (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED)
+		return fail_errno("accept another task's connection");
+	return 0;
+}
+
+static int64_t ms_until_room(const struct giver *giver)
+{
+	return giver->nr_callers < giver->capacity ? 0 : giver->callers[0].deadline_ms - now_ms();
+}
+
+/* Returns 0 to go on, 1 to stop, or a negative errno. */
+static int serve_once(struct giver *giver, int listener, int stop_fd)
+{
+	struct pollfd polled[POLL_CALLERS + CALLERS_MAX];
+	unsigned int nr_callers = giver->nr_callers;
+	int wait_ms = (int)ms_until_room(giver);
+
+	polled[POLL_STOP] = (struct pollfd){ stop_fd, POLLIN, 0 };
+	polled[POLL_LISTENER] = (struct pollfd){ wait_ms > 0 ? -1 : listener, POLLIN, 0 };
+	for (unsigned int i = 0; i < nr_callers; i++)
+		polled[POLL_CALLERS + i] = (struct pollfd){ giver->callers[i].fd, POLLIN, 0 };
+	if (poll(polled, POLL_CALLERS + nr_callers, wait_ms > 0 ? wait_ms : -1) < 0)
+		return errno == EINTR ? 0 : fail_errno("wait for the other tasks");
+	if (polled[POLL_STOP].revents)
+		return 1;
+
+	/* Backwards, since dropping a caller moves the later ones. */
+	while (nr_callers--)
+		if (polled[POLL_CALLERS + nr_callers].revents)
+			answer_caller(giver, nr_callers);
+	return polled[POLL_LISTENER].revents ? admit_caller(giver, listener) : 0;
+}
+
+int handover_serve(int listener, const struct handover_ticket *ticket, int file, int stop_fd)
+{
+	struct giver giver = { .ticket = ticket, .file = file, .capacity = CALLERS_MAX };
+	int result = 0;
+
+	while (!result)
+		result = serve_once(&giver, listener, stop_fd);
+	while (giver.nr_callers)
+		drop_caller(&giver, giver.nr_callers - 1);
+	return result < 0 ? result : 0;
+}
+
+static int fail_unreachable(const struct handover_ticket *ticket)
+{
+	char host[sizeof(ticket->host)] = "";
+
+	gethostname(host, sizeof(host) - 1);
+	return fail(-EHOSTUNREACH, "from host %s, cannot reach task 0 on host %.*s: %s", host,
+		    (int)sizeof(host), ticket->host,
+		    "all tasks of a job must run on one machine, in one network namespace");
+}
+
+/* -EAGAIN if the giver hung up first. */
+static int receive_file(int fd)
+{
+	struct parcel parcel;
+	struct cmsghdr *rights;
+	int file;
+
+	parcel_init(&parcel);
+	if (TEMP_FAILURE_RETRY(recvmsg(fd, &parcel.header, MSG_CMSG_CLOEXEC)) <= 0)
+		return -EAGAIN;
+	rights = CMSG_FIRSTHDR(&parcel.header);
+	if (!rights || rights->cmsg_type != SCM_RIGHTS || rights->cmsg_len < CMSG_LEN(sizeof(file)))
+		return fail(-EMFILE, "cannot receive the job's file: too many open files");
+	memcpy(&file, CMSG_DATA(rights), sizeof(file));
+	return file;
+}
+
+static int call_giver(int fd, const struct handover_ticket *ticket)
+{
+	struct sockaddr_un address;
+	socklen_t address_size = ticket_address(ticket, &address);
+
+	if (TEMP_FAILURE_RETRY(connect(fd, (struct sockaddr *)&address, address_size)))
+		return errno == ECONNREFUSED ? fail_unreachable(ticket) : fail_errno("call task 0");
+	if (!peer_is_same_user(fd))
+		return fail(-EACCES, "task 0 runs as another user; all tasks need the same one");
+	if (TEMP_FAILURE_RETRY(send(fd, ticket->token, sizeof(ticket->token), MSG_NOSIGNAL)) < 0)
+		return -EAGAIN;
+	return receive_file(fd);
+}
+
+int handover_take(const struct handover_ticket *ticket)
+{
+	for (int attempt = 0; attempt < ATTEMPTS_MAX; attempt++) {
+		int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+		int file;
+
+		if (fd < 0)
+			return fail_errno("open a socket to task 0");
+		file = call_giver(fd, ticket);
+		close(fd);
+		if (file != -EAGAIN)
+			return file;
+		poll(NULL, 0, RETRY_MS);
+	}
+	return fail(-EACCES, "task 0 keeps refusing to hand over the job's file");
+}

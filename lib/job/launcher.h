@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+/* What the environment says about the launcher that started this process. */
+#ifndef LIB_JOB_LAUNCHER_H
+#define LIB_JOB_LAUNCHER_H
+
+#include "lib/job/job.h"
+#include "lib/job/pmi.h"
+
+/*
+ * Fills in @job and connects pmi->fd, which stays -1 for a program on its own. From then on the
+ * connection is this process's alone: a program that it starts is a job of one.
+ */
+int launcher_connect(struct pmi *pmi, struct job *job);
+
+#endif

@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: MIT
+#include "lib/job/pmi.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "lib/job/error.h"
+
+static const char hex_digits[] = "0123456789abcdef";
+
+/* After a failed send or receive: 0 to try again. A launcher may hand out a nonblocking socket. */
+static int wait_to_retry(const struct pmi *pmi, short events)
+{
+	struct pollfd launcher = { .fd = pmi->fd, .events = events };
+
+	if (errno != EINTR && errno != EAGAIN)
+		return fail(-ECONNRESET, "lost the connection to the launcher: %m");
+	poll(&launcher, 1, -1);
+	return 0;
+}
+
+__attribute__((format(printf, 2, 3))) static int request(struct pmi *pmi, const char *format, ...)
+{
+	char text[PMI_LINE_MAX];
+	size_t length, done = 0;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	length = strlen(text);
+	text[length++] = '\n';
+
+	while (done < length) {
+		ssize_t sent = send(pmi->fd, text + done, length - done, MSG_NOSIGNAL);
+
+		if (sent >= 0)
+			done += sent;
+		else if (wait_to_retry(pmi, POLLOUT))
+			return -ECONNRESET;
+	}
+	return 0;
+}
+
+static int receive_more(struct pmi *pmi)
+{
+	struct pmi_input *input = &pmi->input;
+	ssize_t got = recv(pmi->fd, input->bytes + input->length,
+			   sizeof(input->bytes) - input->length, 0);
+
+	if (got < 0)
+		return wait_to_retry(pmi, POLLIN);
+	if (!got)
+		return fail(-ECONNRESET, "lost the connection to the launcher: it hung up");
+	input->length += got;
+	return 0;
+}
+
+static int await(struct pmi *pmi, const char *command, struct pmi_line *reply)
+{
+	int err;
+
+	while ((err = pmi_line_take(reply, &pmi->input)) == -EAGAIN) {
+		err = receive_more(pmi);
+		if (err)
+			return err;
+	}
+	if (err)
+		return fail(-EPROTO, "the launcher's reply is not PMI-1; expected cmd=%s", command);
+	if (!pmi_line_has(reply, "cmd", command))
+		return fail(-EPROTO, "the launcher replied %s=%s; expected cmd=%s",
+			    reply->fields[0].key, reply->fields[0].value, command);
+	return 0;
+}
+
+static bool refused(const struct pmi_line *reply)
+{
+	return pmi_line_value(reply, "rc") && !pmi_line_has(reply, "rc", "0");
+}
+
+int pmi_introduce(struct pmi *pmi, int id, struct job *job)
+{
+	struct pmi_line reply;
+	int size = 0, rank = -1;
+	int err = request(pmi, "cmd=initack pmiid=%d", id) ?: await(pmi, "initack", &reply);
+
+	/* Three lines follow, which set size, rank and debug. */
+	for (int i = 0; i < 3 && !err; i++) {
+		err = await(pmi, "set", &reply);
+		if (!err && !pmi_parse_int(pmi_line_value(&reply, "size"), &size))
+			pmi_parse_int(pmi_line_value(&reply, "rank"), &rank);
+	}
+	if (err)
+		return err;
+	if (rank < 0 || rank >= size)
+		return fail(-EPROTO, "the launcher calls this task %d of %d", rank, size);
+	*job = (struct job){ .task = rank, .nr_tasks = size };
+	return 0;
+}
+
+int pmi_init(struct pmi *pmi)
+{
+	struct pmi_line reply;
+	const char *name;
+	int err;
+
+	err = request(pmi, "cmd=init pmi_version=1 pmi_subversion=1");
+	err = err ?: await(pmi, "response_to_init", &reply);
+	if (err)
+		return err;
+	if (refused(&reply))
+		return fail(-EPROTO, "the launcher refuses PMI-1; use mu-run or mpiexec.hydra");
+
+	err = request(pmi, "cmd=get_my_kvsname") ?: await(pmi, "my_kvsname", &reply);
+	if (err)
+		return err;
+	name = pmi_line_value(&reply, "kvsname");
+	if (!name || strlen(name) >= sizeof(pmi->kvs_name))
+		return fail(-EPROTO, "the launcher gave no usable name for its key-value store");
+	memcpy(pmi->kvs_name, name, strlen(name) + 1);
+	return 0;
+}
+
+int pmi_finalize(struct pmi *pmi)
+{
+	struct pmi_line reply;
+
+	return request(pmi, "cmd=finalize") ?: await(pmi, "finalize_ack", &reply);
+}
+
+/* Values travel in hexadecimal: launchers disagree about blanks and '='. */
+static void encode(char *text, const unsigned char *bytes, size_t size)
+{
+	for (size_t i = 0; i < size; i++) {
+		*text++ = hex_digits[bytes[i] >> 4];
+		*text++ = hex_digits[bytes[i] & 15];
+	}
+	*text = '\0';
+}
+
+static unsigned int digit_value(char digit)
+{
+	return digit <= '9' ? digit - '0' : digit - 'a' + 10;
+}
+
+static bool decode(unsigned char *bytes, size_t size, const char *text)
+{
+	if (!text || strspn(text, hex_digits) != 2 * size || text[2 * size])
+		return false;
+	for (size_t i = 0; i < size; i++)
+		bytes[i] = digit_value(text[2 * i]) << 4 | digit_value(text[2 * i + 1]);
+	return true;
+}
+
+int pmi_put(struct pmi *pmi, const char *key, const void *bytes, size_t size)
+{
+	char value[PMI_VALUE_MAX];
+	struct pmi_line reply;
+	int err;
+
+	if (size > PMI_BYTES_MAX)
+		return fail(-EMSGSIZE, "%zu bytes are too many for the PMI key %s", size, key);
+	encode(value, bytes, size);
+	err = request(pmi, "cmd=put kvsname=%s key=%s value=%s", pmi->kvs_name, key, value);
+	err = err ?: await(pmi, "put_result", &reply);
+	if (!err && refused(&reply))
+		return fail(-EEXIST, "the launcher refused to store the PMI key %s", key);
+	return err;
+}
+
+int pmi_get(struct pmi *pmi, const char *key, void *bytes, size_t size, bool *found)
+{
+	struct pmi_line reply;
+	int err;
+
+	err = request(pmi, "cmd=get kvsname=%s key=%s", pmi->kvs_name, key);
+	err = err ?: await(pmi, "get_result", &reply);
+	if (err)
+		return err;
+	*found = !refused(&reply);
+	if (*found && !decode(bytes, size, pmi_line_value(&reply, "value")))
+		return fail(-EPROTO, "the PMI key %s is garbled; do all tasks use one libpami?",
+			    key);
+	return 0;
+}
+
+int pmi_barrier_enter(struct pmi *pmi)
+{
+	return request(pmi, "cmd=barrier_in");
+}
+
+int pmi_barrier_wait(struct pmi *pmi)
+{
+	struct pmi_line reply;
+	int err = await(pmi, "barrier_out", &reply);
+
+	if (!err && refused(&reply))
+		return fail(-EPROTO, "the launcher reports that a barrier failed");
+	return err;
+}

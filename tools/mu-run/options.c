@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: MIT
+#include "tools/mu-run/options.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "lib/job/pmi_line.h"
+#include "tools/mu-run/report.h"
+
+#ifndef SOFTMU_VERSION
+#define SOFTMU_VERSION "0.1.0"
+#endif
+
+enum { TASKS_MAX = 65536 };
+
+enum { OPTION_BIND = 256, OPTION_REPORT_BINDINGS, OPTION_KEEP_GOING, OPTION_VERSION };
+
+static const struct option long_options[] = {
+	{ "np", required_argument, NULL, 'n' },
+	{ "bind", required_argument, NULL, OPTION_BIND },
+	{ "report-bindings", no_argument, NULL, OPTION_REPORT_BINDINGS },
+	{ "keep-going", no_argument, NULL, OPTION_KEEP_GOING },
+	{ "help", no_argument, NULL, 'h' },
+	{ "version", no_argument, NULL, OPTION_VERSION },
+	{}
+};
+
+static const char help[] =
+	"Usage: mu-run -n N [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
+	"Run N tasks of PROGRAM on this machine, as one job.\n"
+	"\n"
+	"  -n, -np N          the number of tasks\n"
+	"  --bind auto|none   auto, the default, gives each task its own cores if they fit\n"
+	"  --report-bindings  say which CPUs each task gets\n"
+	"  --keep-going       when a task fails, let the others run on\n"
+	"  -h, --help         show this text\n"
+	"  --version          show the version\n"
+	"\n"
+	"Task 0 gets standard input. The exit status is that of the first task to fail.\n";
+
+static _Noreturn void print_and_exit(const char *text)
+{
+	if (fputs(text, stdout) != EOF && !fflush(stdout))
+		exit(EXIT_SUCCESS);
+	report("cannot write to standard output: %m");
+	exit(STATUS_LAUNCHER_FAILED);
+}
+
+static _Noreturn void exit_with_hint(void)
+{
+	fputs("Try 'mu-run --help'.\n", stderr);
+	exit(STATUS_USAGE);
+}
+
+#define refuse(...) (report(__VA_ARGS__), exit_with_hint())
+
+static unsigned int parse_nr_tasks(const char *text)
+{
+	int number;
+
+	if (!pmi_parse_int(text, &number) || number < 1 || number > TASKS_MAX)
+		refuse("-n takes a number of tasks from 1 to %d, not '%s'", TASKS_MAX, text);
+	return number;
+}
+
+static bool parse_bind(const char *text)
+{
+	if (strcasecmp(text, "auto") != 0 && strcasecmp(text, "none") != 0)
+		refuse("--bind takes auto or none, not '%s'", text);
+	return strcasecmp(text, "auto") == 0;
+}
+
+static void apply_option(struct options *options, int option, const char *typed)
+{
+	switch (option) {
+	case 'n':
+		options->nr_tasks = parse_nr_tasks(optarg);
+		break;
+	case OPTION_BIND:
+		options->bind = parse_bind(optarg);
+		break;
+	case OPTION_REPORT_BINDINGS:
+		options->report_bindings = true;
+		break;
+	case OPTION_KEEP_GOING:
+		options->keep_going = true;
+		break;
+	case 'h':
+		print_and_exit(help);
+	case OPTION_VERSION:
+		print_and_exit("mu-run (SoftMU) " SOFTMU_VERSION "\n");
+	case ':':
+		refuse("%s needs a value", typed);
+	default:
+		refuse("unknown option '%s'", typed);
+	}
+}
+
+void options_parse(struct options *options, int argc, char **argv)
+{
+	*options = (struct options){ .bind = true };
+	for (;;) {
+		const char *typed = argv[optind];
+		/* "long_only" for -np; "+" leaves the program's own options alone. */
+		int option = getopt_long_only(argc, argv, "+:n:h", long_options, NULL);
+
+		if (option < 0)
+			break;
+		apply_option(options, option, typed);
+	}
+	if (optind >= argc)
+		refuse("no program to run");
+	if (!options->nr_tasks)
+		refuse("say how many tasks to run, as in 'mu-run -n 2 %s'", argv[optind]);
+	options->command = argv + optind;
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+/* The command line. */
+#ifndef MU_RUN_OPTIONS_H
+#define MU_RUN_OPTIONS_H
+
+#include <stdbool.h>
+
+struct options {
+	unsigned int nr_tasks;
+	bool bind;
+	bool report_bindings;
+	bool keep_going;
+	char **command;
+};
+
+/* Exits after --help, --version or a mistake. */
+void options_parse(struct options *options, int argc, char **argv);
+
+#endif
