@@ -1,0 +1,8 @@
+# SPDX-License-Identifier: MIT
+# Builds $(BUILD)/module/softmu.ko. The rules themselves are in Kbuild.
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+
+.PHONY: module
+module:
+	+$(Q)scripts/build-module $(KDIR) $(BUILD)/module
