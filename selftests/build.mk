@@ -49,3 +49,24 @@ $(SELFTESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(SELFTEST_SUPPORT)
 	$(call say,LD)
 	$(Q)$(if $(wildcard $*.cpp),$(CXX),$(CC)) $(ALL_LDFLAGS) -o $@ $< $(SELFTEST_SUPPORT) \
 		$(SELFTEST_LIBS) -lm
+
+# Packages must be there before anything compiles, so a second make does the building: on every
+# CPU, unless the caller chose with -j.
+SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+run_selftests = BUILD=$(BUILD) selftests/run $(if $(filter-out 0,$(STRICT)),--strict) \
+	$(if $(V),--verbose) $(1) '$(value TESTS)'
+
+.PHONY: check check-native check-sanitize
+check:
+	$(Q)scripts/need-packages check
+	$(Q)$(MAKE) $(SUBMAKE_FLAGS) selftests
+	$(Q)$(call run_selftests)
+
+check-native:
+	$(Q)scripts/need-packages native
+	$(Q)$(MAKE) $(SUBMAKE_FLAGS) selftests
+	$(Q)$(call run_selftests,--native)
+
+check-sanitize:
+	$(Q)$(MAKE) --no-print-directory check-native BUILD=$(BUILD)/sanitize \
+		SANITIZE=address,undefined
