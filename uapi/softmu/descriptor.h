@@ -27,6 +27,7 @@ enum mu_descriptor_kind {
 	MU_DESCRIPTOR_MEMORY_FIFO = 1,
 	MU_DESCRIPTOR_DIRECT_PUT = 2,
 	MU_DESCRIPTOR_REMOTE_GET = 3,
+	MU_DESCRIPTOR_USER = 128, /* this and above: for an executor in user space alone */
 };
 
 /* The packet is for the destination's service FIFO. The doorbell does not take this flag. */
@@ -90,7 +91,7 @@ struct mu_injection {
 	__u32 claim; /* also admits its holder to the unit's service FIFO */
 	__u32 head;
 	__u32 tail;
-	__u32 backlog; /* descriptors that the producer holds back; only for show */
+	__u32 backlog; /* descriptors queued in all, with those that the producer holds back */
 	__aligned_u64 executed;
 	__aligned_u64 failed;
 	__aligned_u64 reserved[12];

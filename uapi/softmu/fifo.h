@@ -29,14 +29,16 @@
 #define MU_FIFO_SLOTS 1024
 #define MU_SLOT_BODY_BYTES 48
 
-/* Header plus data of a packet for a reception FIFO or a lane. */
-#define MU_PACKET_MAX_BYTES 16384
+/* Header plus data of a packet for a reception FIFO or a lane: 16 KiB and an envelope. */
+#define MU_PACKET_MAX_BYTES (16384 + 256)
 
 /* Packets of a reception FIFO or a lane. */
 enum mu_packet_kind {
 	MU_PACKET_MESSAGE = 0,
 	MU_PACKET_LANE_OPEN = 1,  /* start reading lane number .dispatch */
 	MU_PACKET_LANE_CLOSE = 2, /* drain that lane before the next packet, then free it */
+	MU_PACKET_VOID = 3,	  /* in any FIFO: stands in a slot whose sender died */
+	/* 8 to 15 are in service.h. */
 	MU_PACKET_USER = 16,	  /* this and above: whatever the tasks agree on */
 };
 

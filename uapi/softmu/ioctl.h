@@ -123,7 +123,7 @@ struct mu_doorbell {
 
 /*
  * Sleeps while the 32-bit word at a file offset holds .expected, as a futex would; these pages
- * take no futexes. ETIMEDOUT, EINTR. A task's departure clears and wakes every bell of the job.
+ * take no futexes. ETIMEDOUT, EINTR. A task's death clears and wakes every bell of the job.
  */
 struct mu_wait {
 	__u32 size;

@@ -129,7 +129,7 @@ struct mu_status {
 	__u32 nr_tasks;
 	__aligned_u64 job_id;
 	char name[MU_NAME_BYTES];
-	__u32 departures; /* grows after a task's state has become EXITED or DEAD */
+	__u32 departures; /* grows after a task has ended, or has left a domain */
 	__u32 reserved0;
 	__aligned_u64 reserved1[8];
 	struct mu_task_status tasks[];

@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: MIT
+/* Whether the driver can be used: one answer for the library and for mu-stat. */
+#include "lib/mu/probe.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "lib/job/error.h"
+
+static int explain_open(int error)
+{
+	if (error == ENOENT || error == ENODEV || error == ENXIO)
+		return fail(-ENODEV, MU_DEVICE_PATH " is absent: softmu.ko is not loaded");
+	if (error == EACCES || error == EPERM)
+		return fail(-EACCES, MU_DEVICE_PATH " is forbidden to this user: check its mode");
+	return fail(-error, "cannot open " MU_DEVICE_PATH ": %s", strerror(error));
+}
+
+int mu_probe_driver(struct mu_info *info)
+{
+	int fd = open(MU_DEVICE_PATH, O_RDWR | O_CLOEXEC);
+	int err;
+
+	if (fd < 0)
+		return explain_open(errno);
+	*info = (struct mu_info){ .size = sizeof(*info) };
+	if (ioctl(fd, MU_IOCTL_INFO, info))
+		err = fail(-ENODEV, MU_DEVICE_PATH " is not SoftMU's: %s", strerror(errno));
+	else if (info->out_abi_version != MU_ABI_VERSION)
+		err = fail(-EPROTO, MU_DEVICE_PATH " has ABI version %u, and this library needs %u",
+			   info->out_abi_version, MU_ABI_VERSION);
+	else
+		return fd;
+	close(fd);
+	return err;
+}

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef LIB_MU_PROBE_H
+#define LIB_MU_PROBE_H
+
+#include <softmu/ioctl.h>
+
+/*
+ * Opens the device and checks that it speaks our ABI. Returns the file and fills @info, or a
+ * negative errno with the reason and its cure in error_text().
+ */
+int mu_probe_driver(struct mu_info *info);
+
+#endif

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: MIT */
+/* SoftMU's extensions to PAMI. Errors are worded by PAMI_Error_text(), as for the standard calls. */
+#ifndef SOFTMU_PAMIX_H
+#define SOFTMU_PAMIX_H
+
+#include <pami.h>
+#include <softmu/atomic.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+/* More names for PAMI_Client_query(). */
+#define PAMIX_CLIENT_BACKING ((pami_attribute_name_t)1100) /* chararray: "driver" or "embedded" */
+#define PAMIX_CLIENT_CROWDED ((pami_attribute_name_t)1101) /* nonzero: an idle advance yields */
+#define PAMIX_CLIENT_ENGINE_RINGS ((pami_attribute_name_t)1102) /* engines that this task woke */
+
+/* One more for PAMI_Context_query(): bytes of shared memory that the context takes. */
+#define PAMIX_CONTEXT_SHARED_BYTES ((pami_attribute_name_t)1200)
+
+/*
+ * Words in an atomic page, for the mu_l2_ operations. Tasks of the node that ask for the same
+ * @key and @count share them; they are zero at first, are aligned to 128 bytes, and last until
+ * everyone who asked has freed them. Neither call waits for other tasks.
+ */
+pami_result_t PAMIX_L2_alloc(pami_client_t client, const char *key, size_t count, uint64_t **words);
+pami_result_t PAMIX_L2_free(pami_client_t client, uint64_t *words);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: (GPL-2.0 WITH Linux-syscall-note) OR MIT */
+/*
+ * Packets of a service FIFO: how an executor in user space reaches another task's memory.
+ *
+ * Each is a header that carries all that it needs, so that any thread of the receiving task can
+ * serve it while it holds the unit's claim. Answers go to the service FIFO of the slot's origin.
+ * The driver neither writes nor serves these: its doorbell reaches both address spaces.
+ */
+#ifndef _UAPI_SOFTMU_SERVICE_H
+#define _UAPI_SOFTMU_SERVICE_H
+
+#include <linux/types.h>
+#include <softmu/descriptor.h>
+
+#define MU_SERVICE_CHUNK_BYTES 32768
+
+enum mu_service_kind {
+	MU_SERVICE_PUT = 8,
+	MU_SERVICE_GET = 9,
+	MU_SERVICE_ATOMIC = 10,
+	MU_SERVICE_COUNT = 11,
+};
+
+/* One chunk of a direct put; the chunk is the packet's data. */
+struct mu_service_put {
+	__aligned_u64 target;
+	__aligned_u64 reception_counter;
+	__aligned_u64 ack_counter; /* with the last chunk: answer with MU_SERVICE_COUNT */
+};
+
+/* One direct put of a remote get. */
+struct mu_service_get {
+	__aligned_u64 sent_counter;
+	struct mu_direct_put put;
+};
+
+enum mu_atomic_op {
+	MU_ATOMIC_NONE = 0,
+	MU_ATOMIC_SET = 1,
+	MU_ATOMIC_ADD = 2,
+	MU_ATOMIC_OR = 3,
+	MU_ATOMIC_AND = 4,
+	MU_ATOMIC_XOR = 5,
+};
+
+/* Answered with a put of the old value to .result, or if that is 0 with a count. */
+struct mu_service_atomic {
+	__aligned_u64 target;
+	__aligned_u64 value;
+	__aligned_u64 test;
+	__aligned_u64 result;
+	__aligned_u64 counter; /* in the origin; falls by .bytes. 0: no answer */
+	__u8 op;
+	__u8 bytes;   /* 4 or 8 */
+	__u8 compare; /* apply .op only to a word that equals .test */
+	__u8 reserved[5];
+};
+
+struct mu_service_count {
+	__aligned_u64 counter;
+	__aligned_u64 amount;
+};
+
+#endif
