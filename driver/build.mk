@@ -1,4 +1,4 @@
-# SPDX-License-Identifier: MIT
+# SPDX-License-Identifier: GPL-2.0
 # Builds $(BUILD)/module/softmu.ko. The rules themselves are in Kbuild.
 
 KDIR ?= /lib/modules/$(shell uname -r)/build

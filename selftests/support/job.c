@@ -53,13 +53,15 @@ static const char *own_path(void)
 	return path;
 }
 
+/* In a list, so that the leak checker sees that they are still wanted. */
+struct kept_path {
+	struct kept_path *next;
+	char text[PATH_MAX];
+};
+
 const char *build_path(const char *relative)
 {
-	/* Kept in a list, so that the leak checker sees that they are still wanted. */
-	static struct kept_path {
-		struct kept_path *next;
-		char text[PATH_MAX];
-	} *kept;
+	static struct kept_path *kept;
 	struct kept_path *path = malloc(sizeof(*path));
 	const char *self = own_path();
 	const char *end = self + strlen(self);
