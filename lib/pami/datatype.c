@@ -256,7 +256,6 @@ const char *data_function_name(pami_data_function fn)
 		.combine = { [COPY] = copy, [NOOP] = noop, __VA_ARGS__ }, \
 	}
 
-/* clang-format off */
 const struct datatype predefined_types[NR_PREDEFINED_TYPES] = {
 	[0] = TYPE(PAMI_TYPE_BYTE, unsigned char, TYPE_CLASS_BYTE,
 		[MAX] = max_u8, [MIN] = min_u8, [SUM] = sum_u8, [PROD] = prod_u8,
@@ -327,7 +326,6 @@ const struct datatype predefined_types[NR_PREDEFINED_TYPES] = {
 	[27] = TYPE(PAMI_TYPE_LOC_LONGDOUBLE_INT, struct long_double_int, TYPE_CLASS_PAIR,
 		[MAXLOC] = maxloc_long_double_int, [MINLOC] = minloc_long_double_int),
 };
-/* clang-format on */
 
 pami_type_t PAMI_TYPE_BYTE = (pami_type_t)&predefined_types[0];
 pami_type_t PAMI_TYPE_SIGNED_CHAR = (pami_type_t)&predefined_types[1];
@@ -361,5 +359,5 @@ pami_type_t PAMI_TYPE_LOC_LONGDOUBLE_INT = (pami_type_t)&predefined_types[27];
 pami_type_t PAMI_TYPE_NULL;
 
 /* PAMI_TYPE_LOGICAL4's earlier name, which old programs declare for themselves. */
-__attribute__((visibility("default"))) pami_type_t PAMI_TYPE_LOGICAL =
-	(pami_type_t)&predefined_types[16];
+__attribute__((visibility("default")))
+pami_type_t PAMI_TYPE_LOGICAL = (pami_type_t)&predefined_types[16];

@@ -12,25 +12,17 @@ enum { BUFFER_SIZE = MAX_SHIFT + MAX_COUNT * MAX_ELEMENT + MAX_SHIFT };
 
 enum function { COPY, NOOP, MAX, MIN, SUM, PROD, LAND, LOR, LXOR, BAND, BOR, BXOR, MAXLOC, MINLOC };
 
+#define FUNCTION(variable) { &(variable), #variable }
+
 static const struct {
 	const pami_data_function *token;
 	const char *name;
 } functions[] = {
-#define FUNCTION(variable) { &(variable), #variable }
-	FUNCTION(PAMI_DATA_COPY),
-	FUNCTION(PAMI_DATA_NOOP),
-	FUNCTION(PAMI_DATA_MAX),
-	FUNCTION(PAMI_DATA_MIN),
-	FUNCTION(PAMI_DATA_SUM),
-	FUNCTION(PAMI_DATA_PROD),
-	FUNCTION(PAMI_DATA_LAND),
-	FUNCTION(PAMI_DATA_LOR),
-	FUNCTION(PAMI_DATA_LXOR),
-	FUNCTION(PAMI_DATA_BAND),
-	FUNCTION(PAMI_DATA_BOR),
-	FUNCTION(PAMI_DATA_BXOR),
-	FUNCTION(PAMI_DATA_MAXLOC),
-	FUNCTION(PAMI_DATA_MINLOC),
+	FUNCTION(PAMI_DATA_COPY),   FUNCTION(PAMI_DATA_NOOP),	FUNCTION(PAMI_DATA_MAX),
+	FUNCTION(PAMI_DATA_MIN),    FUNCTION(PAMI_DATA_SUM),	FUNCTION(PAMI_DATA_PROD),
+	FUNCTION(PAMI_DATA_LAND),   FUNCTION(PAMI_DATA_LOR),	FUNCTION(PAMI_DATA_LXOR),
+	FUNCTION(PAMI_DATA_BAND),   FUNCTION(PAMI_DATA_BOR),	FUNCTION(PAMI_DATA_BXOR),
+	FUNCTION(PAMI_DATA_MAXLOC), FUNCTION(PAMI_DATA_MINLOC),
 };
 
 /* A number inside an element. */
@@ -40,6 +32,10 @@ struct field {
 	size_t offset;
 };
 
+#define SCALAR(variable, class, kind, size) \
+	{ &(variable), #variable, class, size, { kind, size, 0 }, { ABSENT, 0, 0 } }
+#define COMPOUND(variable, class, size, ...) { &(variable), #variable, class, size, __VA_ARGS__ }
+
 /* The second field is an imaginary part or an index. */
 static const struct type {
 	const pami_type_t *handle;
@@ -48,9 +44,6 @@ static const struct type {
 	size_t size;
 	struct field first, second;
 } types[] = {
-#define SCALAR(variable, class, kind, size) \
-	{ &(variable), #variable, class, size, { kind, size, 0 }, { ABSENT, 0, 0 } }
-#define COMPOUND(variable, class, size, ...) { &(variable), #variable, class, size, __VA_ARGS__ }
 	SCALAR(PAMI_TYPE_BYTE, TYPE_CLASS_BYTE, UNSIGNED, 1),
 	SCALAR(PAMI_TYPE_SIGNED_CHAR, TYPE_CLASS_INTEGER, SIGNED, 1),
 	SCALAR(PAMI_TYPE_UNSIGNED_CHAR, TYPE_CLASS_INTEGER, UNSIGNED, 1),
@@ -78,7 +71,8 @@ static const struct type {
 	COMPOUND(PAMI_TYPE_LOC_FLOAT_INT, TYPE_CLASS_PAIR, 8, { REAL, 4, 0 }, { SIGNED, 4, 4 }),
 	COMPOUND(PAMI_TYPE_LOC_DOUBLE_INT, TYPE_CLASS_PAIR, 16, { REAL, 8, 0 }, { SIGNED, 4, 8 }),
 	COMPOUND(PAMI_TYPE_LOC_LONG_INT, TYPE_CLASS_PAIR, 16, { SIGNED, 8, 0 }, { SIGNED, 4, 8 }),
-	COMPOUND(PAMI_TYPE_LOC_LONGDOUBLE_INT, TYPE_CLASS_PAIR, 32, { REAL, 16, 0 }, { SIGNED, 4, 16 }),
+	COMPOUND(PAMI_TYPE_LOC_LONGDOUBLE_INT, TYPE_CLASS_PAIR, 32, { REAL, 16, 0 },
+		 { SIGNED, 4, 16 }),
 };
 
 static bool is_valid(const struct type *type, enum function function)
