@@ -1,0 +1,9 @@
+# SPDX-License-Identifier: MIT
+
+MU_PERF_OBJECTS := $(call objects,tools/mu-perf)
+
+all: $(BUILD)/bin/mu-perf
+
+$(BUILD)/bin/mu-perf: $(MU_PERF_OBJECTS) $(LIBPAMI)
+	$(call say,LD)
+	$(Q)$(CC) $(ALL_LDFLAGS) -o $@ $(MU_PERF_OBJECTS) $(call link_pami,..)
