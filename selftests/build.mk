@@ -2,13 +2,14 @@
 # Every selftests/AREA/NAME.c or .cpp is one program. Documentation/testing.md has the rules.
 
 CXXFLAGS ?= -O2 -g
-ALL_CXXFLAGS = -std=gnu++17 -pthread $(filter-out -Wmissing-prototypes,$(WARNINGS)) \
+ALL_CXXFLAGS = -std=gnu++17 -pthread $(filter-out %missing-prototypes,$(WARNINGS)) \
 	$(SANITIZERS) $(CXXFLAGS)
 
 KERNEL_TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/softmu/kernel-tools
 SELFTEST_CPPFLAGS := -isystem $(KERNEL_TOOLS)
 SELFTEST_SOURCES := $(filter-out selftests/support/%,$(wildcard selftests/*/*.c selftests/*/*.cpp))
 SELFTESTS := $(addprefix $(BUILD)/,$(basename $(SELFTEST_SOURCES)))
+SELFTEST_OBJECTS := $(SELFTESTS:$(BUILD)/%=$(BUILD)/obj/%.o)
 SELFTEST_SUPPORT := $(BUILD)/obj/selftests/support.a
 LIBPAMI_ARCHIVE := $(BUILD)/obj/libpami.a
 
@@ -22,10 +23,11 @@ selftests: all $(SELFTESTS)
 $(KERNEL_TOOLS):
 	$(Q)scripts/kernel-tools >/dev/null
 
-$(patsubst $(BUILD)/%,$(BUILD)/obj/%.o,$(SELFTESTS)) $(call objects,selftests/support): \
-	| $(KERNEL_TOOLS)
+$(SELFTEST_OBJECTS) $(call objects,selftests/support): | $(KERNEL_TOOLS)
 $(BUILD)/obj/selftests/%.o: ALL_CPPFLAGS += $(SELFTEST_CPPFLAGS)
 $(BUILD)/obj/selftests/support/%.o: ALL_CPPFLAGS += -DSELFTEST_SUPPORT
+# The harness's fixture macros define global functions without declaring them.
+$(SELFTEST_OBJECTS): WARNINGS += -Wno-missing-prototypes
 
 $(BUILD)/obj/selftests/%.o: selftests/%.cpp
 	$(call say,CXX)
