@@ -70,8 +70,8 @@ unsigned int cpus_mhz(void)
 	};
 
 	for (size_t i = 0; i < sizeof(sources) / sizeof(sources[0]); i++) {
-		unsigned int mhz =
-			read_labelled(sources[i].path, sources[i].label) / sources[i].per_mhz;
+		unsigned int mhz = read_labelled(sources[i].path, sources[i].label) /
+				   sources[i].per_mhz;
 
 		if (mhz)
 			return mhz;

@@ -19,7 +19,8 @@ static bool load_allowed_topology(hwloc_topology_t topology)
 	hwloc_bitmap_t allowed = hwloc_bitmap_alloc();
 	bool loaded = allowed && !hwloc_topology_load(topology) &&
 		      !hwloc_get_cpubind(topology, allowed, HWLOC_CPUBIND_THREAD) &&
-		      !hwloc_topology_restrict(topology, allowed, HWLOC_RESTRICT_FLAG_REMOVE_CPULESS);
+		      !hwloc_topology_restrict(topology, allowed,
+					       HWLOC_RESTRICT_FLAG_REMOVE_CPULESS);
 
 	hwloc_bitmap_free(allowed);
 	return loaded;

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: MIT
+/* Settings as people type them, rightly and wrongly. Each test is a process of its own. */
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "lib/job/error.h"
+#include "lib/job/settings.h"
+#include "selftests/support/job.h"
+
+static int read_with(struct settings *settings, const char *name, const char *value)
+{
+	clearenv();
+	CHECK_EQ(setenv(name, value, 1), 0);
+	memset(settings, 0xff, sizeof(*settings));
+	return settings_read(settings);
+}
+
+static struct settings with(const char *name, const char *value)
+{
+	struct settings settings;
+
+	CHECK_EQ(read_with(&settings, name, value), 0);
+	return settings;
+}
+
+static const char *refusal(const char *name, const char *value)
+{
+	struct settings settings;
+
+	CHECK_EQ(read_with(&settings, name, value), -EINVAL);
+	return error_text();
+}
+
+/* What reading the settings twice prints. */
+static const char *warnings(void)
+{
+	int output = memfd_create("warnings", 0), saved = dup(STDERR_FILENO);
+	struct settings settings;
+	static char text[4096];
+	int err;
+
+	CHECK(output >= 0 && saved >= 0 && dup2(output, STDERR_FILENO) >= 0);
+	err = settings_read(&settings) ?: settings_read(&settings);
+	CHECK(dup2(saved, STDERR_FILENO) >= 0);
+	CHECK_EQ(err, 0);
+	CHECK(pread(output, text, sizeof(text) - 1, 0) >= 0);
+	return text;
+}
+
+TEST(unset_or_blank_is_the_default)
+{
+	struct settings settings = with("SOFTMU_ENGINE", " ");
+
+	EXPECT_EQ(BACKING_AUTO, settings.backing);
+	EXPECT_EQ(YIELD_AUTO, settings.yield);
+	EXPECT_TRUE(settings.engine);
+	EXPECT_FALSE(settings.idle_success);
+	EXPECT_EQ(10, settings.drain_seconds);
+}
+
+TEST(switches_have_many_spellings)
+{
+	static const char *const on[] = { "on", "ON", "Yes", "y", "1", "true", " \tTrue\n" };
+	static const char *const off[] = { "off", "OFF", "No", "n", "0", "false", " 0 " };
+
+	for (size_t i = 0; i < sizeof(on) / sizeof(on[0]); i++) {
+		EXPECT_TRUE(with("SOFTMU_IDLE_SUCCESS", on[i]).idle_success);
+		EXPECT_FALSE(with("SOFTMU_ENGINE", off[i]).engine);
+		EXPECT_EQ(YIELD_ON, with("SOFTMU_YIELD", on[i]).yield);
+		EXPECT_EQ(YIELD_OFF, with("SOFTMU_YIELD", off[i]).yield);
+	}
+}
+
+TEST(words_and_numbers)
+{
+	EXPECT_EQ(BACKING_DRIVER, with("SOFTMU_BACKING", "Driver").backing);
+	EXPECT_EQ(BACKING_EMBEDDED, with("SOFTMU_BACKING", " embedded ").backing);
+	EXPECT_EQ(0, with("SOFTMU_DRAIN_SECONDS", "0").drain_seconds);
+	EXPECT_EQ(10, with("SOFTMU_DRAIN_SECONDS", "010").drain_seconds);
+	EXPECT_EQ(86400, with("SOFTMU_DRAIN_SECONDS", " 86400 ").drain_seconds);
+}
+
+TEST(a_refusal_names_variable_value_and_choices)
+{
+	static const char *const wrong[] = { "-1", "86401", "1.5", "1 2", "ten", "4294967297" };
+
+	EXPECT_STREQ("SOFTMU_BACKING=\"drive\" is not valid: use auto, driver or embedded",
+		     refusal("SOFTMU_BACKING", "drive"));
+	EXPECT_STREQ("SOFTMU_ENGINE=\"auto\" is not valid: use on or off",
+		     refusal("SOFTMU_ENGINE", "auto"));
+	EXPECT_NE(NULL, strstr(refusal("SOFTMU_BACKING", "1"), "\"1\""));
+	for (size_t i = 0; i < sizeof(wrong) / sizeof(wrong[0]); i++)
+		EXPECT_NE(NULL, strstr(refusal("SOFTMU_DRAIN_SECONDS", wrong[i]), "0 to 86400"));
+}
+
+TEST(a_misspelt_name_gets_one_warning)
+{
+	clearenv();
+	setenv("SOFTMU_YEILD", "on", 1);
+	setenv("SOFTMU_BACKING", "auto", 1);
+	setenv("softmu_engine", "off", 1);
+	setenv("SOFTMU_DRAIN_SECS", "1", 1);
+	setenv("SOFTMUSIC", "1", 1);
+	EXPECT_STREQ(
+		"softmu: ignoring SOFTMU_YEILD, which is no setting; did you mean SOFTMU_YIELD?\n"
+		"softmu: ignoring softmu_engine, which is no setting; did you mean SOFTMU_ENGINE?\n"
+		"softmu: ignoring SOFTMU_DRAIN_SECS, which is no setting; "
+		"did you mean SOFTMU_DRAIN_SECONDS?\n",
+		warnings());
+}
+
+TEST(a_very_long_name_gets_a_warning)
+{
+	char name[1024];
+
+	snprintf(name, sizeof(name), "SOFTMU_ENGINE%0900d", 0);
+	clearenv();
+	setenv(name, "on", 1);
+	EXPECT_NE(NULL, strstr(warnings(), name));
+}
+
+TEST(only_task_0_warns)
+{
+	clearenv();
+	setenv("SOFTMU_YEILD", "on", 1);
+	setenv("PMI_RANK", "1", 1);
+	EXPECT_STREQ("", warnings());
+}
+
+TEST_HARNESS_MAIN

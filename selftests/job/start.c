@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: MIT
+/* job_start() in made-up environments, and against a scripted launcher. */
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "lib/job/error.h"
+#include "lib/job/job.h"
+#include "selftests/support/job.h"
+
+#define GREETING "cmd=response_to_init rc=0\ncmd=my_kvsname kvsname=store\n"
+
+enum { LAUNCHER_FD = 50 };
+#define TASK_1_OF_3 "PMI_FD=50 PMI_RANK=1 PMI_SIZE=3"
+
+static void set_environment(const char *assignments)
+{
+	static char words[256];
+	char *rest = words;
+
+	clearenv();
+	snprintf(words, sizeof(words), "%s", assignments);
+	while (rest && *rest)
+		CHECK_EQ(putenv(strsep(&rest, " ")), 0);
+}
+
+static bool is_alone(const char *environment)
+{
+	struct job job;
+	int fd = STDERR_FILENO;
+
+	set_environment(environment);
+	return !job_start(&job) && job.task == 0 && job.nr_tasks == 1 && !job_share_file(&fd) &&
+	       fd == STDERR_FILENO && job_agree(0) == 0 && job_agree(-EIO) == -EIO;
+}
+
+static bool is_refused(const char *environment, const char *explanation)
+{
+	struct job job;
+
+	set_environment(environment);
+	return job_start(&job) < 0 && strstr(error_text(), explanation);
+}
+
+TEST(a_lone_program_is_a_job_of_one)
+{
+	EXPECT_TRUE(is_alone(""));
+	EXPECT_TRUE(is_alone("PMI_FD= PMI_PORT="));
+	EXPECT_TRUE(is_alone("SLURM_JOB_ID=7 SLURM_NTASKS=64 SLURM_NPROCS=64 SLURM_PROCID=0"));
+	EXPECT_TRUE(is_alone("SLURM_NTASKS=64 SLURM_STEP_NUM_TASKS=1 PMIX_RANK=0"));
+	EXPECT_TRUE(is_alone("OMPI_COMM_WORLD_SIZE=1 PMIX_RANK=0 SLURM_STEP_NUM_TASKS=2"));
+	EXPECT_TRUE(is_alone("PMI_FD=-1 PMI_RANK=2 PMI_SIZE=4 SLURM_STEP_NUM_TASKS=4"));
+}
+
+TEST(a_launcher_without_pmi_is_an_error_that_names_the_fix)
+{
+	EXPECT_TRUE(is_refused("SLURM_STEP_NUM_TASKS=4 SLURM_PROCID=0", "srun --mpi=pmi2"));
+	EXPECT_TRUE(is_refused("OMPI_COMM_WORLD_SIZE=2", "OMPI_COMM_WORLD_SIZE=2"));
+	EXPECT_TRUE(is_refused("OMPI_COMM_WORLD_SIZE=2 SLURM_STEP_NUM_TASKS=1", "mu-run -n"));
+	EXPECT_TRUE(is_refused("PMIX_RANK=0", "mu-run -n"));
+	EXPECT_TRUE(is_refused("PMIX_RANK=1", "mu-run -n"));
+	EXPECT_TRUE(is_refused("PMI_RANK=0 PMI_SIZE=2", "mu-run -n"));
+}
+
+TEST(broken_variables_are_named)
+{
+	EXPECT_TRUE(is_refused("PMI_FD=50", "PMI_RANK"));
+	EXPECT_TRUE(is_refused("PMI_FD=50 PMI_RANK=2 PMI_SIZE=2", "PMI_RANK=2"));
+	EXPECT_TRUE(is_refused("PMI_FD=x PMI_RANK=0 PMI_SIZE=2", "PMI_FD=x"));
+	EXPECT_TRUE(is_refused(TASK_1_OF_3, "a wrapper must leave it open"));
+	EXPECT_TRUE(is_refused("PMI_PORT=127.0.0.1 PMI_ID=0", "HOST:PORT"));
+}
+
+TEST(an_unrelated_descriptor_is_not_written_to)
+{
+	int pipe_ends[2], socket_ends[2];
+	char byte;
+
+	ASSERT_EQ(0, pipe2(pipe_ends, O_NONBLOCK));
+	ASSERT_EQ(LAUNCHER_FD, dup2(pipe_ends[1], LAUNCHER_FD));
+	EXPECT_TRUE(is_refused(TASK_1_OF_3, "does not lead to the launcher"));
+	EXPECT_EQ(-1, read(pipe_ends[0], &byte, 1));
+
+	ASSERT_EQ(0, socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, socket_ends));
+	ASSERT_EQ(LAUNCHER_FD, dup2(socket_ends[1], LAUNCHER_FD));
+	EXPECT_TRUE(is_refused(TASK_1_OF_3, "does not lead to the launcher"));
+	EXPECT_EQ(-1, read(socket_ends[0], &byte, 1));
+}
+
+/*
+ * Runs @task in a child whose launcher has said @script and no more; with NULL it is gone.
+ * Checks the exit status, and returns what the child said.
+ */
+static const char *converse(const char *script, void (*task)(void), int expected_status)
+{
+	static char heard[4096];
+	int ends[2], status;
+	ssize_t length;
+	pid_t pid;
+
+	CHECK_EQ(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends), 0);
+	CHECK(!script || write(ends[0], script, strlen(script)) >= 0);
+	CHECK_EQ(shutdown(ends[0], script ? SHUT_WR : SHUT_RDWR), 0);
+	fflush(NULL);
+	pid = fork();
+	if (!pid) {
+		CHECK_EQ(dup2(ends[1], LAUNCHER_FD), LAUNCHER_FD);
+		set_environment(TASK_1_OF_3);
+		task();
+		exit(0);
+	}
+	CHECK(pid > 0 && waitpid(pid, &status, 0) == pid && WIFEXITED(status));
+	CHECK_EQ(WEXITSTATUS(status), expected_status);
+	length = read(ends[0], heard, sizeof(heard) - 1);
+	heard[length > 0 ? length : 0] = '\0';
+	close(ends[0]);
+	close(ends[1]);
+	return heard;
+}
+
+static void start_and_fail(void)
+{
+	struct job job;
+
+	CHECK(job_start(&job) < 0);
+	CHECK(strstr(error_text(), "launcher"));
+}
+
+TEST(a_bad_launcher_is_an_error)
+{
+	converse(NULL, start_and_fail, 0);
+	converse("", start_and_fail, 0);
+	converse("hello\n", start_and_fail, 0);
+	converse("cmd=barrier_out\n", start_and_fail, 0);
+	converse("cmd=response_to_init rc=-1\ncmd=my_kvsname kvsname=store\n", start_and_fail, 0);
+	converse("cmd=response_to_init rc=0\ncmd=my_kvsname\n", start_and_fail, 0);
+}
+
+static void start(void)
+{
+	struct job job;
+
+	CHECK_EQ(job_start(&job), 0);
+	CHECK(job.task == 1 && job.nr_tasks == 3);
+	CHECK_EQ(fcntl(LAUNCHER_FD, F_GETFD), FD_CLOEXEC);
+}
+
+static void finish_before_the_exit_handler(void)
+{
+	start();
+	job_finish();
+}
+
+static void finish_after_the_exit_handler(void)
+{
+	CHECK_EQ(atexit(job_finish), 0);
+	start();
+}
+
+static void finish_with_status_3(void)
+{
+	finish_after_the_exit_handler();
+	exit(3);
+}
+
+TEST(only_a_clean_exit_finalizes)
+{
+	const char *script = GREETING "cmd=finalize_ack\n";
+
+	EXPECT_NE(NULL, strstr(converse(script, finish_before_the_exit_handler, 0), "finalize"));
+	EXPECT_NE(NULL, strstr(converse(script, finish_after_the_exit_handler, 0), "finalize"));
+	EXPECT_EQ(NULL, strstr(converse(script, finish_with_status_3, 3), "finalize"));
+	EXPECT_EQ(NULL, strstr(converse(script, start, 0), "finalize"));
+}
+
+static void agree_on_own_failure(void)
+{
+	start();
+	CHECK_EQ(job_agree(fail(-ENOSPC, "full")), -ENOSPC);
+	CHECK_EQ(strcmp(error_text(), "full"), 0);
+}
+
+TEST(a_refused_duplicate_key_does_not_skip_the_barrier)
+{
+	const char *script = GREETING "cmd=put_result rc=-1 msg=duplicate_key\ncmd=barrier_out\n";
+
+	EXPECT_NE(NULL, strstr(converse(script, agree_on_own_failure, 0), "cmd=barrier_in"));
+}
+
+static void agree_on_garbage(void)
+{
+	start();
+	CHECK_EQ(job_agree(0), -EPROTO);
+}
+
+TEST(a_garbled_value_is_an_error)
+{
+	converse(GREETING "cmd=barrier_out\ncmd=get_result rc=0 value=00\n", agree_on_garbage, 0);
+	converse(GREETING "cmd=barrier_out\ncmd=get_result rc=0\n", agree_on_garbage, 0);
+}
+
+TEST_HARNESS_MAIN
