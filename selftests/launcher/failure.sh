@@ -34,16 +34,28 @@ aborts() {
 	said "mu-run: task 1 aborted the job with code -1: no ?[1mluck"
 }
 
-# The keeper is stopped until both have died, so it finds them in one go.
-first_cause() {
+# both_fail STATUS COMMAND OPTION...: task 1 exits with 5, and then task 0 runs COMMAND. The keeper
+# is stopped until both have died, so that it finds them in one go.
+both_fail() {
 	rm -f first
-	job 5 -n 2 bash -c 'is_dead() { grep -qs "^State:.Z" "/proc/$1/status"; }
+	job "$1" -n 2 "${@:3}" bash -c 'is_dead() { grep -qs "^State:.Z" "/proc/$1/status"; }
 		pmi cmd=barrier_in
 		if [ "$PMI_RANK" = 1 ]; then kill -STOP $PPID; echo $$ >first; exit 5; fi
 		within 30 test -s first && within 30 is_dead "$(cat first)"
 		(within 30 is_dead $$; kill -CONT $PPID) &
-		exit 6'
+		'"$2"
+}
+
+first_cause() {
+	both_fail 5 'exit 6'
 	said "mu-run: task 1 exited with status 5" "mu-run: task 0 exited with status 6"
+	both_fail 5 'kill -ABRT $$'
+}
+
+# This is how it looks when a large task is killed and a peer is quick to notice.
+slow_death() {
+	both_fail 137 'kill -KILL $$' --keep-going
+	said "mu-run: task 0 was killed by signal 9 (Killed)" "mu-run: task 1 exited with status 5"
 }
 
 alike_failures() {
@@ -87,6 +99,7 @@ tap_test "a nonzero exit ends the job" nonzero_exit
 tap_test "a death ends the job" death
 tap_test "an abort never looks like success" aborts
 tap_test "the first cause decides" first_cause
+tap_test "a death comes before an exit that overtook it" slow_death
 tap_test "tasks that fail alike get one line" alike_failures
 tap_test "a survivor that ignores SIGTERM is killed" stubborn_survivor
 tap_test "a barrier that cannot end ends the job" exit_before_barrier

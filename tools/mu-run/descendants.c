@@ -2,13 +2,12 @@
 #include "tools/mu-run/descendants.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdbool.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
+
+#include "tools/mu-run/procfs.h"
 
 struct process {
 	pid_t pid;
@@ -21,35 +20,6 @@ struct process_list {
 	size_t capacity;
 };
 
-/* The /proc of another PID namespace has numbers that mean other processes here. */
-static bool proc_is_ours(void)
-{
-	char link[32] = "";
-
-	return readlink("/proc/self", link, sizeof(link) - 1) > 0 &&
-	       strtol(link, NULL, 10) == getpid();
-}
-
-/* The file reads "PID (NAME) S PARENT ...", and NAME may hold anything. Returns 0 if it is gone. */
-static pid_t parent_of(pid_t pid)
-{
-	char path[32], text[256] = "";
-	const char *name_end;
-	ssize_t length;
-	int fd;
-
-	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return 0;
-	length = read(fd, text, sizeof(text) - 1);
-	close(fd);
-	name_end = length > 0 ? strrchr(text, ')') : NULL;
-	if (!name_end || strlen(name_end) < strlen(") S "))
-		return 0;
-	return (pid_t)strtol(name_end + strlen(") S "), NULL, 10);
-}
-
 static bool append(struct process_list *list, pid_t pid)
 {
 	if (list->length == list->capacity) {
@@ -61,7 +31,7 @@ static bool append(struct process_list *list, pid_t pid)
 		list->items = items;
 		list->capacity = capacity;
 	}
-	list->items[list->length++] = (struct process){ pid, parent_of(pid) };
+	list->items[list->length++] = (struct process){ pid, procfs_parent(pid) };
 	return true;
 }
 
@@ -103,7 +73,7 @@ int descendants_signal(int signal)
 	struct process_list list = { 0 };
 	int nr_signalled = -1;
 
-	if (proc_is_ours() && list_processes(&list)) {
+	if (procfs_is_ours() && list_processes(&list)) {
 		size_t nr_found = gather_children(&list, 0, getpid());
 
 		/* Parents first: a script must not see its child die and go on to the next. */

@@ -12,6 +12,7 @@
 
 #include "tools/mu-run/descendants.h"
 #include "tools/mu-run/pmi_server.h"
+#include "tools/mu-run/procfs.h"
 #include "tools/mu-run/report.h"
 #include "tools/mu-run/tasks.h"
 
@@ -39,6 +40,7 @@ struct keeper {
 	bool over;
 	int status; /* of the first failure */
 	bool status_seen[256];
+	int named_early; /* a task reported before it was reaped, or -1 */
 };
 
 static int64_t now_ms(void)
@@ -116,24 +118,6 @@ static bool note_failure(struct keeper *keeper, int status)
 	return is_new;
 }
 
-static void heed_server(struct keeper *keeper)
-{
-	const struct pmi_verdict *verdict = pmi_server_verdict(keeper->server);
-
-	if (!verdict->status || keeper->phase != RUNNING)
-		return;
-	report("%s", verdict->reason);
-	note_failure(keeper, verdict->status);
-	end_soon(keeper);
-}
-
-static void exec_failed(struct keeper *keeper, int err)
-{
-	if (note_failure(keeper, err == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE))
-		report("cannot run %s: %s", keeper->options->command[0], strerror(err));
-	end_now(keeper, SIGTERM);
-}
-
 static void task_failed(struct keeper *keeper, int task, int wait_status)
 {
 	int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
@@ -151,6 +135,52 @@ static void task_failed(struct keeper *keeper, int task, int wait_status)
 		end_soon(keeper);
 }
 
+/* As opposed to giving up, by exit() or abort(). */
+static bool was_killed(int wait_status)
+{
+	return WIFSIGNALED(wait_status) && WTERMSIG(wait_status) != SIGABRT;
+}
+
+/*
+ * Peers learn of a death before the kernel has freed the victim's memory, and can give up before
+ * we hear of it. So a task that is dying just now comes before the first that gives up.
+ */
+static void name_earlier_death(struct keeper *keeper)
+{
+	const struct tasks *tasks = &keeper->tasks;
+
+	if (keeper->status || !procfs_is_ours())
+		return;
+	for (unsigned int task = 0; task < tasks->nr_started; task++) {
+		int wait_status = tasks->pids[task] ? procfs_exit_status(tasks->pids[task]) : 0;
+
+		if (was_killed(wait_status)) {
+			keeper->named_early = (int)task;
+			task_failed(keeper, (int)task, wait_status);
+			return;
+		}
+	}
+}
+
+static void heed_server(struct keeper *keeper)
+{
+	const struct pmi_verdict *verdict = pmi_server_verdict(keeper->server);
+
+	if (!verdict->status || keeper->phase != RUNNING)
+		return;
+	name_earlier_death(keeper);
+	report("%s", verdict->reason);
+	note_failure(keeper, verdict->status);
+	end_soon(keeper);
+}
+
+static void exec_failed(struct keeper *keeper, int err)
+{
+	if (note_failure(keeper, err == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE))
+		report("cannot run %s: %s", keeper->options->command[0], strerror(err));
+	end_now(keeper, SIGTERM);
+}
+
 static void child_exited(struct keeper *keeper, pid_t pid, int wait_status)
 {
 	int task = tasks_forget(&keeper->tasks, pid);
@@ -161,10 +191,13 @@ static void child_exited(struct keeper *keeper, pid_t pid, int wait_status)
 	/* In the order of cause and effect: an abort, the exit, a barrier left short. */
 	pmi_server_drain(keeper->server, task);
 	heed_server(keeper);
-	if (keeper->tasks.exec_errors[task])
+	if (keeper->tasks.exec_errors[task]) {
 		exec_failed(keeper, keeper->tasks.exec_errors[task]);
-	else if (wait_status)
+	} else if (wait_status && task != keeper->named_early) {
+		if (!was_killed(wait_status))
+			name_earlier_death(keeper);
 		task_failed(keeper, task, wait_status);
+	}
 	pmi_server_task_gone(keeper->server, task);
 	heed_server(keeper);
 }
@@ -287,7 +320,7 @@ static int run_job(struct keeper *keeper, const sigset_t *awaited)
 
 int keeper_run(const struct options *options, const struct signal_sets *signals)
 {
-	struct keeper keeper = { .options = options, .starting = true };
+	struct keeper keeper = { .options = options, .starting = true, .named_early = -1 };
 	int status = STATUS_LAUNCHER_FAILED;
 
 	if (tasks_init(&keeper.tasks, options, &signals->original_mask))
