@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+/* Finds the jobs that this user may see, on both backings. */
+#ifndef TOOLS_MU_STAT_DISCOVER_H
+#define TOOLS_MU_STAT_DISCOVER_H
+
+#include <softmu/layout.h>
+#include <stdint.h>
+
+struct found_job {
+	int fd; /* read-only, and closed after the visit */
+	enum mu_backing backing;
+	uint64_t inode;
+	uint64_t driver_id;
+};
+
+typedef void job_visitor(const struct found_job *job, void *argument);
+
+/* Visits each job once. The first call says on stderr if the driver's jobs are out of sight. */
+void discover_jobs(job_visitor *visit, void *argument);
+
+#endif

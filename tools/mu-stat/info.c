@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: MIT
+/* mu-stat info: the choice that a job started here and now would make. */
+#include <err.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "lib/job/error.h"
+#include "lib/job/settings.h"
+#include "lib/mu/probe.h"
+#include "tools/mu-stat/commands.h"
+#include "tools/mu-stat/json.h"
+
+struct verdict {
+	const char *backing; /* NULL if a job would not start */
+	char reason[512];
+	bool driver_usable;
+	struct mu_info driver;
+};
+
+static void decide(struct verdict *verdict, enum backing_choice choice)
+{
+	int fd = mu_probe_driver(&verdict->driver);
+	const char *driver_state = fd < 0 ? error_text() : MU_DEVICE_PATH " is usable";
+	const char *setting = "";
+
+	verdict->driver_usable = fd >= 0;
+	if (fd >= 0)
+		close(fd);
+	verdict->backing = backing_name(fd < 0 ? MU_BACKING_EMBEDDED : MU_BACKING_DRIVER);
+	if (choice == BACKING_EMBEDDED) {
+		verdict->backing = backing_name(MU_BACKING_EMBEDDED);
+		setting = "SOFTMU_BACKING=embedded asks for it; ";
+	} else if (choice == BACKING_DRIVER && fd >= 0) {
+		setting = "SOFTMU_BACKING=driver asks for it; ";
+	} else if (choice == BACKING_DRIVER) {
+		verdict->backing = NULL;
+		setting = "SOFTMU_BACKING=driver, but ";
+	}
+	snprintf(verdict->reason, sizeof(verdict->reason), "%s%s", setting, driver_state);
+}
+
+static void write_verdict(const struct verdict *verdict)
+{
+	json_begin_document();
+	if (verdict->backing)
+		json_string("backing", verdict->backing);
+	else
+		json_null("backing");
+	json_string("reason", verdict->reason);
+	json_number("abi_version", MU_ABI_VERSION);
+	json_number("context_bytes", sizeof(struct mu_unit_pages));
+	if (verdict->driver_usable) {
+		json_begin_object("driver");
+		json_number("max_tasks", verdict->driver.out_max_tasks);
+		json_string("features", text_of("0x%llx", verdict->driver.out_features).chars);
+		json_number("user_limit_bytes", verdict->driver.out_user_limit_bytes);
+		json_number("user_bytes", verdict->driver.out_user_bytes);
+		json_end_object();
+	} else {
+		json_null("driver");
+	}
+	json_end_document();
+}
+
+static void print_verdict(const struct verdict *verdict)
+{
+	const struct mu_info *driver = &verdict->driver;
+
+	printf("Backing:  %s\n",
+	       verdict->backing ? verdict->backing : "none: a job would not start");
+	printf("Reason:   %s\n", verdict->reason);
+	printf("Layout:   ABI version %d, %s of shared memory a context\n", MU_ABI_VERSION,
+	       size_text(sizeof(struct mu_unit_pages)).chars);
+	if (!verdict->driver_usable)
+		return;
+	printf("Driver:   at most %u tasks a job, features 0x%llx\n", driver->out_max_tasks,
+	       driver->out_features);
+	printf("Memory:   this user's jobs hold %s of the %s that the driver allows\n",
+	       size_text(driver->out_user_bytes).chars,
+	       size_text(driver->out_user_limit_bytes).chars);
+}
+
+int info_command(const struct options *options)
+{
+	struct settings settings;
+	struct verdict verdict;
+
+	if (settings_read(&settings))
+		errx(EXIT_FAILURE, "%s", error_text());
+	decide(&verdict, settings.backing);
+	if (options->json)
+		write_verdict(&verdict);
+	else
+		print_verdict(&verdict);
+	return verdict.backing ? EXIT_SUCCESS : EXIT_FAILURE;
+}
