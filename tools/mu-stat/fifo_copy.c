@@ -58,8 +58,6 @@ static bool slot_written(const struct fifo_copy *copy, uint32_t position)
 {
 	union mu_label label = copy->slots[position % MU_FIFO_SLOTS].label;
 
-	if (copy->fifo == FIFO_INJECTION)
-		return copy->descriptors[position % MU_INJECTION_SLOTS].kind != 0;
 	/* The stamp of the position before the first is 0, which a new FIFO's zeros would match. */
 	return label.stamp == mu_stamp(position) && (label.word || position != UINT32_MAX);
 }
@@ -113,7 +111,7 @@ void fifo_copy_decode(const struct fifo_copy *copy, uint32_t position, uint32_t 
 	if (slot_reused(copy, position)) {
 		record->state = "overwritten";
 	} else if (copy->fifo == FIFO_INJECTION) {
-		record->state = waits ? "waiting" : "executed";
+		record->state = "waiting";
 		record_descriptor(record, &copy->descriptors[position % MU_INJECTION_SLOTS]);
 	} else if (!slot_written(copy, position)) {
 		record->state = "being-written";

@@ -18,7 +18,7 @@ struct fifo_copy {
 
 void fifo_copy_take(struct fifo_copy *copy, int fd, uint32_t segment, uint32_t fifo);
 
-/* How many of the slots behind the head, up to @most, still hold what was taken from them. */
+/* How many of the slots behind the head, up to @most, still hold a packet. */
 uint32_t fifo_copy_history(const struct fifo_copy *copy, uint32_t most);
 
 /* The record points into @copy. */

@@ -2,7 +2,6 @@
 #include "tools/mu-stat/job_file.h"
 
 #include <string.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 void job_file_read(int fd, uint64_t offset, void *buffer, size_t bytes)
@@ -38,20 +37,4 @@ bool job_file_next_segment(int fd, uint32_t *segment)
 		return false;
 	*segment = offset >> MU_WINDOW_SHIFT;
 	return true;
-}
-
-uint64_t job_file_resident(int fd, uint32_t segment, uint64_t bytes)
-{
-	uint64_t offset = mu_segment_offset(segment);
-	uint64_t end = offset + bytes;
-	uint64_t resident = 0;
-
-	while (job_file_next_data(fd, &offset, end)) {
-		off_t hole = lseek(fd, offset, SEEK_HOLE);
-		uint64_t stop = hole > (off_t)offset ? MIN((uint64_t)hole, end) : end;
-
-		resident += stop - offset;
-		offset = stop;
-	}
-	return resident;
 }

@@ -17,7 +17,4 @@ bool job_file_next_data(int fd, uint64_t *offset, uint64_t end);
 /* Moves *@segment on to the next one that holds data. False if there is none. */
 bool job_file_next_segment(int fd, uint32_t *segment);
 
-/* How many of a segment's first @bytes take up memory. */
-uint64_t job_file_resident(int fd, uint32_t segment, uint64_t bytes);
-
 #endif

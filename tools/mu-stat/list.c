@@ -7,9 +7,9 @@
 #include "tools/mu-stat/commands.h"
 
 #define TASK_ROW    "%7s %10s  %-8.8s %-7.7s %7s  %s\n"
-#define CONTEXT_ROW "%7s  %-8.8s %9s %9s %7s %7s  %-7.7s %9s %9s %9s\n"
+#define CONTEXT_ROW "%7s  %-8.8s %9s %7s %7s  %-7.7s %9s %9s %9s\n"
 #define FIFO_ROW    "%7s  %-9s %5s %8s %10s %10s %7s %7s %8s %7s %11s\n"
-#define ATOMIC_ROW  "%7s %10s %9s %9s  %s\n"
+#define ATOMIC_ROW  "%7s %10s %9s  %s\n"
 
 struct text job_title(const struct job_view *job)
 {
@@ -42,15 +42,14 @@ static void print_tasks(const struct job_view *job)
 
 static void print_contexts(const struct domain_view *domain)
 {
-	printf(CONTEXT_ROW, "CONTEXT", "STATE", "SHARED", "RESIDENT", "BACKLOG", "FAILED", "CLAIM",
-	       "STREAMED", "REGION", "DOORBELL");
+	printf(CONTEXT_ROW, "CONTEXT", "STATE", "SHARED", "BACKLOG", "FAILED", "CLAIM", "STREAMED",
+	       "REGION", "DOORBELL");
 	for (size_t i = 0; i < domain->nr_units; i++) {
 		const struct unit_view *unit = &domain->units[i];
 
 		printf(CONTEXT_ROW, endpoint_text(unit->endpoint).chars,
 		       unit_state_name(unit->state).chars,
 		       size_text(sizeof(struct mu_unit_pages)).chars,
-		       size_text(unit->resident_bytes).chars,
 		       count_text(unit->injection.backlog).chars,
 		       count_text(unit->injection.failed).chars,
 		       claim_name(unit->injection.claim).chars,
@@ -98,13 +97,13 @@ static void print_fifos(const struct domain_view *domain, bool all)
 
 static void print_atomics(const struct domain_view *domain)
 {
-	printf(ATOMIC_ROW, "ATOMIC", "WORDS", "SHARED", "RESIDENT", "NAME");
+	printf(ATOMIC_ROW, "ATOMIC", "WORDS", "SHARED", "NAME");
 	for (size_t i = 0; i < domain->nr_atomics; i++) {
 		const struct atomic_view *atomic = &domain->atomics[i];
 
 		printf(ATOMIC_ROW, text_of("%u", mu_segment_id(atomic->segment)).chars,
 		       text_of("%" PRIu64, atomic->nr_words).chars, size_text(atomic->bytes).chars,
-		       size_text(atomic->resident_bytes).chars, shortened(atomic->name, 48).chars);
+		       shortened(atomic->name, 48).chars);
 	}
 }
 
@@ -129,9 +128,8 @@ static void list_tables(const struct snapshot *snapshot, bool all)
 	for (size_t i = 0; i < snapshot->nr_jobs; i++) {
 		const struct job_view *job = &snapshot->jobs[i];
 
-		printf("%s%s\n", i ? "\n" : "", job_title(job).chars);
-		printf("Shared memory: %s, of which %s is resident\n",
-		       size_text(job->shared_bytes).chars, size_text(job->resident_bytes).chars);
+		printf("%s%s: %s shared\n", i ? "\n" : "", job_title(job).chars,
+		       size_text(job->shared_bytes).chars);
 		print_tasks(job);
 		for (size_t domain = 0; domain < job->nr_domains; domain++)
 			print_domain(&job->domains[domain], all);

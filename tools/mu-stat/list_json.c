@@ -64,7 +64,6 @@ static void write_unit(const struct unit_view *unit)
 	json_number("context", mu_endpoint_index(unit->endpoint));
 	json_string("state", unit_state_name(unit->state).chars);
 	json_number("shared_bytes", sizeof(struct mu_unit_pages));
-	json_number("resident_bytes", unit->resident_bytes);
 	json_begin_object("copied_bytes");
 	for (int path = 0; path < MU_NR_PATHS; path++)
 		json_number(path_name(path), unit->copied[path]);
@@ -86,7 +85,6 @@ static void write_atomic(const struct atomic_view *atomic)
 	json_string("name", atomic->name.chars);
 	json_number("words", atomic->nr_words);
 	json_number("shared_bytes", atomic->bytes);
-	json_number("resident_bytes", atomic->resident_bytes);
 	json_end_object();
 }
 
@@ -112,7 +110,6 @@ static void write_job(const struct job_view *job)
 	json_job_identity(job);
 	json_number("size", job->size);
 	json_number("shared_bytes", job->shared_bytes);
-	json_number("resident_bytes", job->resident_bytes);
 	json_begin_array("tasks");
 	for (size_t i = 0; i < job->nr_tasks; i++)
 		write_task(&job->tasks[i]);

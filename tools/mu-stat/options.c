@@ -54,7 +54,7 @@ static const char help[] =
 	"  -c, --client NAME|N     only this PAMI client\n"
 	"  -t, --task N            list, watch: only this task\n"
 	"  -a, --all               list: unused lanes too\n"
-	"  -r, --received N        dump: also the last N that have left the FIFO\n"
+	"  -r, --received N        dump: also the last N packets that were received\n"
 	"  -b, --bytes N           dump: how much of each header and data to show (16)\n"
 	"  -i, --interval SECONDS  watch: the time between reports (1)\n"
 	"  -n, --count N           watch: stop after N reports\n"
@@ -208,4 +208,8 @@ void options_parse(struct options *options, int argc, char **argv)
 		options->target = parse_target(argv + optind, argc - optind);
 	else if (optind < argc)
 		refuse("'%s' takes no argument such as '%s'", command->name, argv[optind]);
+	/* Executors reuse and move descriptors, so what lies behind the head is no history. */
+	if (options->nr_received &&
+	    (options->target.atomic || options->target.fifo == FIFO_INJECTION))
+		refuse("--received is for FIFOs of packets");
 }

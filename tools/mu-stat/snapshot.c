@@ -100,20 +100,13 @@ static void add_unit(struct job_view *job, int fd, uint32_t segment, const struc
 {
 	uint32_t task = mu_endpoint_task(mu_unit_endpoint(segment));
 	struct domain_view *domain;
-	struct unit_view *unit;
-	uint64_t resident;
 
 	if (task >= job->size)
 		return;
 	domain = domain_of(job, segment);
-	resident = job_file_resident(fd, segment, sizeof(struct mu_unit_pages));
 	job->shared_bytes += sizeof(struct mu_unit_pages);
-	job->resident_bytes += resident;
-	if (!wants_task(filter, task))
-		return;
-	unit = array_append(domain->units, domain->nr_units);
-	unit->resident_bytes = resident;
-	read_unit(unit, fd, segment);
+	if (wants_task(filter, task))
+		read_unit(array_append(domain->units, domain->nr_units), fd, segment);
 }
 
 static void add_atomic(struct job_view *job, int fd, uint32_t segment)
@@ -127,9 +120,7 @@ static void add_atomic(struct job_view *job, int fd, uint32_t segment)
 	atomic->name = escaped_name(header.name, sizeof(header.name));
 	atomic->bytes = MAX(sizeof(header), MIN(header.bytes, 1ULL << MU_WINDOW_SHIFT));
 	atomic->nr_words = (atomic->bytes - sizeof(header)) / sizeof(uint64_t);
-	atomic->resident_bytes = job_file_resident(fd, segment, atomic->bytes);
 	job->shared_bytes += atomic->bytes;
-	job->resident_bytes += atomic->resident_bytes;
 	if (domain->number && !mu_segment_id(segment))
 		domain->name = atomic->name;
 }
@@ -137,7 +128,6 @@ static void add_atomic(struct job_view *job, int fd, uint32_t segment)
 static void add_tasks(struct job_view *job, int fd, const struct filter *filter)
 {
 	job->shared_bytes += mu_status_bytes(job->size);
-	job->resident_bytes += job_file_resident(fd, 0, mu_status_bytes(job->size));
 	for (uint32_t number = 0; number < job->size; number++) {
 		struct mu_task_status status;
 

@@ -33,7 +33,6 @@ struct injection_view {
 
 struct unit_view {
 	uint32_t segment, endpoint, state;
-	uint64_t resident_bytes;
 	uint64_t copied[MU_NR_PATHS];
 	struct injection_view injection;
 	struct fifo_view fifos[MU_NR_FIFOS];
@@ -41,7 +40,7 @@ struct unit_view {
 
 struct atomic_view {
 	uint32_t segment;
-	uint64_t bytes, resident_bytes, nr_words;
+	uint64_t bytes, nr_words;
 	struct text name;
 };
 
@@ -58,8 +57,8 @@ struct job_view {
 	uint64_t id, inode;
 	enum mu_backing backing;
 	struct text name;
-	uint32_t size; /* in tasks. It and the two sums take no notice of the filter. */
-	uint64_t shared_bytes, resident_bytes;
+	uint32_t size; /* in tasks. It and .shared_bytes take no notice of the filter. */
+	uint64_t shared_bytes;
 	struct task_view *tasks;
 	struct domain_view *domains;
 	size_t nr_tasks, nr_domains;

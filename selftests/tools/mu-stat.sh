@@ -1,0 +1,86 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# mu-stat's command line, and what it says about the machine.
+# shellcheck source=selftests/support/tap.sh
+. "$(dirname "$0")/../support/tap.sh"
+
+stat=$BUILD/bin/mu-stat
+
+helps() {
+	"$stat" --help | grep -q '^Usage: mu-stat'
+	"$stat" --version | grep -q '^mu-stat (SoftMU) [0-9]'
+}
+
+# refuses MESSAGE ARGUMENT...
+refuses() {
+	expect_status 2 "$stat" "${@:2}" >"$SCRATCH/out" 2>"$SCRATCH/err"
+	grep -qF -- "$1" "$SCRATCH/err"
+	[ ! -s "$SCRATCH/out" ]
+}
+
+refuses_mistakes() {
+	refuses "unknown command 'top'" top
+	refuses "Try 'mu-stat --help'" --frobnicate
+	refuses "not '-1'" --task -1
+	refuses "not '18446744073709551616'" --job 18446744073709551616
+	refuses "takes no argument" info 3
+	refuses "--count does not go with 'list'" --count 3
+	refuses "not 'nan'" watch --interval nan
+	refuses "say what to dump" dump 0
+	refuses "not 'lane8'" dump 0 lane8
+	refuses "CONTEXT must be" dump 0.64 service
+	refuses "for FIFOs of packets" dump 0 injection --received 1
+}
+
+misses_a_job() {
+	expect_status 1 "$stat" --client "absent $$" 2>"$SCRATCH/err"
+	grep -qx "mu-stat: found no job with client 'absent $$'" "$SCRATCH/err"
+	expect_status 1 "$stat" watch --job 123456789012345678
+	"$stat" watch --client "absent $$" -i 0.01 -n 1 | grep -q '^No job is running'
+	"$stat" watch --client "absent $$" -i 0.01 -n 2 --json >"$SCRATCH/out"
+	expect_equal "$(jq -c .jobs "$SCRATCH/out")" $'[]\n[]'
+}
+
+reports_lost_output() {
+	expect_status 1 "$stat" info >/dev/full
+}
+
+info() {
+	SOFTMU_BACKING=$1 "$stat" info --json | jq -r "$2"
+}
+
+explains_the_backing() {
+	expect_equal "$(info embedded .backing)" embedded
+	SOFTMU_BACKING=quantum expect_status 1 "$stat" info 2>"$SCRATCH/err"
+	grep -q 'SOFTMU_BACKING.*quantum' "$SCRATCH/err"
+	if [ -w /dev/softmu ]; then
+		expect_equal "$(info auto '"\(.backing) \(.driver.max_tasks)"')" "driver 4096"
+		SOFTMU_BACKING=driver "$stat" info | grep -q '^Backing: *driver'
+	else
+		expect_equal "$(info auto '"\(.backing) \(.driver)"')" "embedded null"
+		SOFTMU_BACKING=driver expect_status 1 "$stat" info >"$SCRATCH/out"
+		grep -q '^Reason: *SOFTMU_BACKING=driver, but /dev/softmu is' "$SCRATCH/out"
+	fi
+}
+
+# In the guest, which has the driver and no other job.
+says_when_debugfs_is_out_of_reach() {
+	local hidden='mu-stat: the driver is loaded, but its jobs cannot be shown'
+
+	"$stat" 2>&1 | grep -q '^No job is running'
+	cp "$stat" /run/mu-stat
+	expect_equal "$(setpriv --reuid 65534 /run/mu-stat watch -i 0.01 -n 2 2>&1 >/dev/null)" \
+		"$hidden: only root may read debugfs"
+	unshare --mount sh -c 'umount /sys/kernel/debug && /run/mu-stat' 2>"$SCRATCH/err"
+	expect_equal "$(cat "$SCRATCH/err")" "$hidden: debugfs is not mounted"
+}
+
+tap_test "--help and --version" helps
+tap_test "a wrong command line gives status 2" refuses_mistakes
+tap_test "a job that is not there" misses_a_job
+tap_test "lost output is an error" reports_lost_output
+tap_test "info explains the backing" explains_the_backing
+if [ -n "${MU_VM_MODULE-}" ]; then
+	tap_test "debugfs out of reach" says_when_debugfs_is_out_of_reach
+fi
+tap_done
