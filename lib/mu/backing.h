@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What differs between the driver and a memfd. None of it is on a fast path. Functions return a
+ * negative errno on failure, with the cause in error_text().
+ */
+#ifndef LIB_MU_BACKING_H
+#define LIB_MU_BACKING_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A word to sleep on. Futexes know it by its address, the driver by its offset in the file. */
+struct mu_bell {
+	uint32_t *word;
+	uint64_t offset;
+};
+
+struct mu_backing_ops {
+	const char *name;
+	/* Returns the job's file, with its status segment filled in. */
+	int (*create)(unsigned int nr_tasks);
+	/* Takes over the job's file, and returns the one for mmap() and the calls below. */
+	int (*join)(int job_fd, unsigned int task);
+
+	int (*alloc)(int fd, uint32_t segment, uint64_t bytes);
+	void (*free)(int fd, uint32_t first, uint32_t last);
+
+	/* May return early. A negative timeout is none. */
+	void (*wait)(int fd, struct mu_bell bell, uint32_t expected, int64_t timeout_ns);
+	void (*wake)(int fd, struct mu_bell bell);
+
+	/* Otherwise tasks watch each other: see vigil.h. */
+	bool sees_deaths;
+};
+
+extern const struct mu_backing_ops mu_driver_backing, mu_embedded_backing;
+
+#endif

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: MIT
+#include "lib/mu/bell.h"
+
+#include <errno.h>
+
+struct mu_bell mu_engine_bell(uint32_t task)
+{
+	uint32_t *word = &mu_node.status->tasks[task].engine_bell;
+
+	return (struct mu_bell){ word, (char *)word - (char *)mu_node.status };
+}
+
+struct mu_bell mu_unit_bell(struct mu_unit_pages *pages, uint32_t segment)
+{
+	return (struct mu_bell){
+		&pages->control.bell,
+		mu_segment_offset(segment) + offsetof(struct mu_unit_pages, control.bell),
+	};
+}
+
+void mu_ring_engine(uint32_t task)
+{
+	struct mu_bell bell = mu_engine_bell(task);
+
+	if (!READ_ONCE(*bell.word) || !xchg(bell.word, MU_ENGINE_AWAKE))
+		return;
+	atomic_add(&mu_own_status()->engine_rings, 1);
+	mu_node.backing->wake(mu_node.fd, bell);
+}
+
+void mu_ring_unit(struct mu_unit_pages *pages, uint32_t segment)
+{
+	struct mu_bell bell = mu_unit_bell(pages, segment);
+	uint32_t sleepers = xchg(bell.word, 0);
+
+	if (sleepers & (MU_BELL_SLEEPER | MU_BELL_POLLER))
+		mu_node.backing->wake(mu_node.fd, bell);
+	if (sleepers & MU_BELL_RELAY)
+		mu_ring_engine(mu_endpoint_task(mu_unit_endpoint(segment)));
+}
+
+void mu_want_room(struct mu_unit_pages *pages)
+{
+	uint32_t task = mu_node.job.task;
+
+	atomic_or(&pages->control.room_waiters[task / 64], UINT64_C(1) << task % 64);
+	/* ARM, pairs with mu_alert_room_waiters(). The bit is set before the flag that leads to it. */
+	xchg(&pages->control.room_wanted, 1);
+}
+
+void mu_ring_room_waiters(struct mu_unit_pages *pages)
+{
+	xchg(&pages->control.room_wanted, 0);
+	for (uint32_t first = 0; first < mu_node.job.nr_tasks; first += 64) {
+		uint64_t waiters = xchg(&pages->control.room_waiters[first / 64], 0);
+
+		for (; waiters; waiters &= waiters - 1)
+			mu_ring_engine(first + __builtin_ctzll(waiters));
+	}
+}

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: MIT
+#include "lib/mu/departure.h"
+
+#include <stdio.h>
+
+#include "lib/mu/engine.h"
+#include "lib/mu/orphan.h"
+#include "lib/mu/peer.h"
+
+#define MAX_NAP_NS (2 * NSEC_PER_MSEC)
+
+/* One turn of work on a unit. Returns a peer that still needs something of it, or NULL. */
+static struct mu_peer *drain_unit(struct mu_unit *unit, bool *moved)
+{
+	struct mu_peer *needy = NULL;
+	int result;
+
+	mu_set_presence(unit->domain, MU_LEAVING);
+	mu_mend_orphan(unit, &unit->service, MU_CLAIM_ENGINE);
+	result = mu_execute(unit, MU_CLAIM_ENGINE);
+	*moved |= result > 0;
+	for (struct mu_peer *peer = mu_first_peer(unit); peer; peer = peer->next) {
+		bool needs = READ_ONCE(peer->loans) && mu_peer_presence(peer) == MU_PRESENT;
+
+		for (int kind = 0; kind < MU_NR_FLOWS; kind++)
+			needs |= !mu_flow_is_idle(&peer->flows[kind]);
+		/* Requests that came before we left are answered too. */
+		if (needs || result < 0 || mu_fifo_ready(&unit->service))
+			needy = peer;
+		if (needs)
+			mu_peer_rouse(peer);
+	}
+	return needy;
+}
+
+/* Returns the task that is waited for, or -1. */
+static int drain_turn(struct mu_domain *domain, bool *moved)
+{
+	int task = -1;
+
+	for (struct mu_unit *unit = mu_lock_units(); unit; unit = unit->next) {
+		struct mu_peer *needy = NULL;
+
+		if (!domain || unit->domain == domain)
+			needy = drain_unit(unit, moved);
+		if (needy)
+			task = (int)mu_peer_task(needy);
+	}
+	mu_unlock_units();
+	return task;
+}
+
+void mu_drain(struct mu_domain *domain)
+{
+	int64_t patience = mu_node.settings.drain_seconds * NSEC_PER_SEC;
+	int64_t last_moved = now_ns();
+
+	for (;;) {
+		bool moved = false;
+		int task = drain_turn(domain, &moved);
+		int64_t idle = now_ns() - last_moved;
+
+		if (task < 0)
+			return;
+		if (moved) {
+			last_moved += idle;
+		} else if (idle < patience) {
+			nap_ns(min_ns(idle / 2, MAX_NAP_NS));
+		} else {
+			fprintf(stderr,
+				"softmu: task %u drops what task %d has not taken in %u s (SOFTMU_DRAIN_SECONDS)\n",
+				mu_node.job.task, task, mu_node.settings.drain_seconds);
+			return;
+		}
+	}
+}
+
+void mu_announce_departure(void)
+{
+	/* ANNOUNCE, pairs with the ARM of a sleeping context: it sees the count, or we see it. */
+	atomic_add(&mu_node.status->departures, 1);
+	smp_mb();
+	for (uint32_t task = 0; task < mu_node.job.nr_tasks; task++)
+		if (READ_ONCE(mu_node.commons->tasks[task].sleepers))
+			mu_ring_engine(task);
+}
+
+void mu_depart(void)
+{
+	mu_drain(NULL);
+	mu_engine_stop();
+	/* DEPART, pairs with mu_task_state(). */
+	smp_store_release(&mu_own_status()->state, MU_TASK_EXITED);
+	mu_announce_departure();
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* Leaving in good order: what this task has sent must survive it. */
+#ifndef LIB_MU_DEPARTURE_H
+#define LIB_MU_DEPARTURE_H
+
+#include "lib/mu/unit.h"
+
+/*
+ * Takes no more messages in @domain (NULL: in any), and works until nothing is queued or lent
+ * there. Gives up, with a warning, when nothing has moved for SOFTMU_DRAIN_SECONDS.
+ */
+void mu_drain(struct mu_domain *domain);
+
+/* Tells the job that some task's state or presence has changed. */
+void mu_announce_departure(void);
+
+/* The task's last act. */
+void mu_depart(void);
+
+#endif

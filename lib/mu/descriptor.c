@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: MIT
+#include "lib/mu/descriptor.h"
+
+#include <softmu/service.h>
+
+#include "lib/mu/inject.h"
+
+#define MIN_CHUNK_BYTES 4096
+
+static bool write_packet(struct mu_flow *flow, enum mu_role role, const struct mu_packet *packet,
+			 int *budget)
+{
+	if (*budget <= 0 || !mu_flow_write(flow, role, packet))
+		return false;
+	*budget -= 1 + packet->label.data_bytes / MU_LINE_BYTES;
+	return true;
+}
+
+static bool execute_packet(struct mu_flow *flow, enum mu_role role,
+			   const struct mu_memory_fifo *from, int *budget)
+{
+	struct mu_packet packet = {
+		.label = mu_label(from->packet_kind, from->dispatch, from->header_bytes,
+				  from->data_bytes),
+		.header = pointer_to(from->header),
+		.data = pointer_to(from->data),
+	};
+
+	return write_packet(flow, role, &packet, budget);
+}
+
+/*
+ * The two copies of a stream overlap, but for its first and last chunk. So a chunk is a fraction
+ * of what is left: large while there is much, and small for short transfers and towards the end.
+ */
+static size_t chunk_bytes(uint64_t remaining)
+{
+	size_t chunk = min_size(remaining / 4, MU_SERVICE_CHUNK_BYTES) & -(size_t)MIN_CHUNK_BYTES;
+
+	if (chunk)
+		return chunk;
+	return remaining < MIN_CHUNK_BYTES * 3 / 2 ? remaining : MIN_CHUNK_BYTES;
+}
+
+static bool execute_put(struct mu_flow *flow, enum mu_role role, struct mu_direct_put *put,
+			int *budget)
+{
+	struct mu_sender *sender = &flow->peer->unit->pages->control.senders[role];
+
+	do {
+		size_t bytes = chunk_bytes(put->bytes);
+		struct mu_service_put header = {
+			.target = put->target,
+			.reception_counter = put->reception_counter,
+			.ack_counter = bytes == put->bytes ? put->ack_counter : 0,
+		};
+		struct mu_packet packet = {
+			.label = mu_label(MU_SERVICE_PUT, 0, sizeof(header), bytes),
+			.header = &header,
+			.data = pointer_to(put->source),
+		};
+
+		if (!write_packet(flow, role, &packet, budget))
+			return false;
+		stat_add(sender->copied[MU_PATH_STREAMED], bytes);
+		put->source += bytes;
+		put->target += bytes;
+		put->bytes -= bytes;
+	} while (put->bytes);
+	return true;
+}
+
+/* The library asks for direct puts only. */
+static bool execute_get(struct mu_flow *flow, enum mu_role role, struct mu_remote_get *get,
+			int *budget)
+{
+	for (; get->count; get->count--, get->descriptors += sizeof(struct mu_descriptor)) {
+		const struct mu_descriptor *wanted = pointer_to(get->descriptors);
+		struct mu_service_get header = { wanted->sent_counter, wanted->put };
+		struct mu_packet packet = {
+			.label = mu_label(MU_SERVICE_GET, 0, sizeof(header), 0),
+			.header = &header,
+		};
+
+		if (!write_packet(flow, role, &packet, budget))
+			return false;
+	}
+	return true;
+}
+
+bool mu_descriptor_execute(struct mu_flow *flow, enum mu_role role, struct mu_descriptor *descriptor,
+			   int *budget)
+{
+	switch (descriptor->kind) {
+	case MU_DESCRIPTOR_MEMORY_FIFO:
+		return execute_packet(flow, role, &descriptor->packet, budget);
+	case MU_DESCRIPTOR_DIRECT_PUT:
+		return execute_put(flow, role, &descriptor->put, budget);
+	case MU_DESCRIPTOR_REMOTE_GET:
+		return execute_get(flow, role, &descriptor->get, budget);
+	default: /* MU_DESCRIPTOR_MARK */
+		*(struct mu_mark *)pointer_to(descriptor->put.target) = mu_flow_mark(flow);
+		return true;
+	}
+}

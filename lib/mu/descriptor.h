@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* Turns one descriptor into packets. */
+#ifndef LIB_MU_DESCRIPTOR_H
+#define LIB_MU_DESCRIPTOR_H
+
+#include "lib/mu/peer.h"
+
+/* A flow's turn, in lines of a FIFO: about one service FIFO's worth. */
+#define MU_TURN_BUDGET MU_SERVICE_LINES
+
+/*
+ * Sends what room and *@budget allow, and updates the descriptor to what is left. Returns true
+ * when that is nothing. The caller has the flow's state, and deals with the sent counter.
+ */
+bool mu_descriptor_execute(struct mu_flow *flow, enum mu_role role, struct mu_descriptor *descriptor,
+			   int *budget);
+
+#endif

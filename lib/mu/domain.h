@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: MIT */
+/* A domain: units that talk to each other and to no others. Any thread may call these. */
+#ifndef LIB_MU_DOMAIN_H
+#define LIB_MU_DOMAIN_H
+
+#include "lib/mu/node.h"
+
+enum mu_presence {
+	MU_PRESENT, /* or yet to come */
+	MU_LEAVING, /* takes no more messages, and still serves requests */
+	MU_LEFT,
+};
+
+struct mu_member {
+	uint64_t units; /* a bit for each unit that the task has opened */
+	uint32_t presence;
+	uint32_t reserved;
+};
+
+/* Atomic segment 0 of the domain. */
+struct mu_roster {
+	struct mu_atomic_header header;
+	struct mu_member members[];
+};
+
+struct mu_domain {
+	uint32_t number;
+	struct mu_roster *roster;
+	pthread_mutex_t lock; /* guards .mapped, and additions to each unit's peers */
+	struct mu_unit_pages **mapped[MU_MAX_UNITS]; /* by index, then by task */
+};
+
+int mu_domain_open(struct mu_domain *domain, const char *name);
+
+/* The domain's units must be closed. */
+void mu_domain_close(struct mu_domain *domain);
+
+/* The pages of any task's unit, opened or not; they stay mapped. Call it under the lock. */
+struct mu_unit_pages *mu_domain_map(struct mu_domain *domain, uint32_t endpoint);
+
+static inline enum mu_presence mu_presence(const struct mu_domain *domain, uint32_t task)
+{
+	if (mu_task_state(task) > MU_TASK_RUNNING)
+		return MU_LEFT;
+	/* Pairs with DEPART in mu_set_presence(). */
+	return smp_load_acquire(&domain->roster->members[task].presence);
+}
+
+static inline void mu_set_presence(struct mu_domain *domain, enum mu_presence presence)
+{
+	/* DEPART, pairs with mu_presence(): our packets are published before we are seen to go. */
+	smp_store_release(&domain->roster->members[mu_node.job.task].presence, presence);
+}
+
+#endif

@@ -1,0 +1,264 @@
+// SPDX-License-Identifier: MIT
+#include "lib/mu/engine.h"
+
+#include <errno.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "lib/job/error.h"
+#include "lib/mu/inject.h"
+#include "lib/mu/orphan.h"
+#include "lib/mu/vigil.h"
+
+#define SPIN_NS	    (50 * NSEC_PER_USEC) /* after serving, for the request that follows */
+#define MAX_DOZE_NS (8 * NSEC_PER_MSEC)
+#define QUIET_DOZES 12 /* in a row, before it falls asleep */
+
+/* What a look at the units found, in rising order. */
+enum activity { QUIET, OWNER_SERVES, SERVED };
+
+static pthread_mutex_t units_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mu_unit *units;
+static uint32_t lock_waiters; /* a busy engine would otherwise starve them */
+static uint32_t departures_seen;
+static bool serving;
+
+struct mu_unit *mu_lock_units(void)
+{
+	atomic_add(&lock_waiters, 1);
+	pthread_mutex_lock(&units_lock);
+	atomic_sub(&lock_waiters, 1);
+	return units;
+}
+
+void mu_unlock_units(void)
+{
+	pthread_mutex_unlock(&units_lock);
+}
+
+void mu_engine_add(struct mu_unit *unit)
+{
+	unit->next = mu_lock_units();
+	units = unit;
+	mu_unlock_units();
+	/* Requests may have come before the unit was opened. */
+	if (mu_ring_occupied(unit->service.ring))
+		mu_ring_engine(mu_node.job.task);
+}
+
+void mu_engine_remove(struct mu_unit *unit)
+{
+	struct mu_unit **link = &units;
+
+	mu_lock_units();
+	while (*link != unit)
+		link = &(*link)->next;
+	*link = unit->next;
+	mu_unlock_units();
+}
+
+static bool owner_has_visited(struct mu_unit *unit)
+{
+	uint32_t seen = unit->visits_seen;
+
+	unit->visits_seen = READ_ONCE(unit->visits);
+	return unit->visits_seen != seen;
+}
+
+/* When the engine was @rung, somebody has found that the owner is not serving. */
+static enum activity look_at(struct mu_unit *unit, bool rung)
+{
+	bool visited = owner_has_visited(unit);
+	int moved;
+
+	if (visited && !rung)
+		return OWNER_SERVES;
+	if (mu_mend_orphan(unit, &unit->service, MU_CLAIM_ENGINE))
+		visited = true; /* worth another look soon */
+	moved = mu_has_executor_work(unit) ? mu_execute(unit, MU_CLAIM_ENGINE) : 0;
+	if (moved > 0)
+		return SERVED;
+	return moved < 0 || visited ? OWNER_SERVES : QUIET;
+}
+
+/* The core may be the owner's too, so the engine does not linger once it has woken the owner. */
+static bool take_roused_owner(void)
+{
+	bool roused = false;
+
+	for (struct mu_unit *unit = units; unit; unit = unit->next) {
+		roused |= READ_ONCE(unit->roused_owner);
+		WRITE_ONCE(unit->roused_owner, false);
+	}
+	return roused;
+}
+
+static enum activity look(bool rung)
+{
+	enum activity most = QUIET;
+
+	for (struct mu_unit *unit = units; unit && serving; unit = unit->next) {
+		enum activity activity = look_at(unit, rung);
+
+		if (activity > most)
+			most = activity;
+	}
+	return most;
+}
+
+static void let_waiters_in(void)
+{
+	if (!READ_ONCE(lock_waiters))
+		return;
+	pthread_mutex_unlock(&units_lock);
+	nap_ns(20 * NSEC_PER_USEC);
+	pthread_mutex_lock(&units_lock);
+}
+
+/* A sleeping context does not see the count change. */
+static void pass_on_departures(void)
+{
+	uint32_t departures = READ_ONCE(mu_node.status->departures);
+
+	if (departures == departures_seen)
+		return;
+	departures_seen = departures;
+	for (struct mu_unit *unit = units; unit; unit = unit->next)
+		mu_alert_unit(unit->pages, &unit->segment);
+}
+
+static void keep_house(void)
+{
+	mu_vigil_look();
+	pass_on_departures();
+}
+
+static void serve_until_idle(void)
+{
+	int64_t spin = mu_node.yields ? 0 : SPIN_NS;
+	int64_t last_served = now_ns();
+
+	for (;;) {
+		bool roused = take_roused_owner();
+
+		if (look(false) == SERVED)
+			last_served = now_ns();
+		else if (roused || now_ns() - last_served >= spin)
+			return;
+		keep_house();
+		let_waiters_in();
+	}
+}
+
+static void want_room(void)
+{
+	for (struct mu_unit *unit = units; unit && serving; unit = unit->next)
+		mu_backlog_want_room(unit);
+}
+
+struct rhythm {
+	int64_t doze_ns;
+	unsigned int quiet_looks;
+};
+
+/* The first sleep with the bell at ASLEEP is still a doze: the brief one that ARM calls for. */
+static void sleep_once(struct rhythm *rhythm, uint32_t state)
+{
+	int64_t timeout = rhythm->quiet_looks > QUIET_DOZES + 1 ? mu_vigil_period() : rhythm->doze_ns;
+
+	pthread_mutex_unlock(&units_lock);
+	mu_bell_wait(mu_engine_bell(mu_node.job.task), state, timeout);
+	pthread_mutex_lock(&units_lock);
+	rhythm->doze_ns = min_ns(2 * rhythm->doze_ns, MAX_DOZE_NS);
+}
+
+static void run(void)
+{
+	struct rhythm rhythm = { MU_BRIEF_SLEEP_NS, QUIET_DOZES };
+	uint32_t *bell = &mu_own_status()->engine_bell;
+
+	pthread_mutex_lock(&units_lock);
+	for (;;) {
+		bool tired = rhythm.quiet_looks >= QUIET_DOZES && READ_ONCE(*bell) != MU_ENGINE_AWAKE;
+		uint32_t state = tired ? MU_ENGINE_ASLEEP : MU_ENGINE_DOZING;
+		bool rung = xchg(bell, state) == MU_ENGINE_AWAKE;
+		enum activity activity;
+
+		smp_mb(); /* ARM, pairs with mu_alert_engine() */
+		keep_house();
+		activity = look(rung);
+		if (activity == SERVED) {
+			WRITE_ONCE(*bell, MU_ENGINE_AWAKE);
+			serve_until_idle();
+			rhythm = (struct rhythm){ MU_BRIEF_SLEEP_NS, 0 };
+			state = MU_ENGINE_DOZING;
+			xchg(bell, state);
+		} else if (activity == OWNER_SERVES || rung) {
+			rhythm.quiet_looks = 0;
+		} else if (rhythm.quiet_looks <= QUIET_DOZES + 1) {
+			rhythm.quiet_looks++;
+		}
+		if (activity != OWNER_SERVES)
+			want_room();
+		sleep_once(&rhythm, state);
+	}
+}
+
+/* A short time slice lets the engine preempt a computing task at once (Linux 6.12 and later). */
+static void ask_for_short_slices(void)
+{
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t runtime_ns, deadline_ns, period_ns;
+	} attributes = { 0 };
+
+	if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) ||
+	    attributes.policy != SCHED_OTHER)
+		return;
+	attributes.runtime_ns = 100 * NSEC_PER_USEC;
+	syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+static void *engine_main(void *started)
+{
+	pthread_setname_np(pthread_self(), "mu-engine");
+	ask_for_short_slices();
+	mu_vigil_begin();
+	sem_post(started);
+	run();
+	return NULL;
+}
+
+int mu_engine_start(void)
+{
+	static sem_t started;
+	sigset_t all, before;
+	pthread_t thread;
+	int error;
+
+	serving = mu_node.settings.engine;
+	sem_init(&started, 0, 0);
+	/* The thread inherits this mask, and so never takes one of the program's signals. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &before);
+	error = pthread_create(&thread, NULL, engine_main, &started);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (error)
+		return fail(-ENOMEM, "cannot start the engine thread: %s", strerror(error));
+	pthread_detach(thread);
+	while (sem_wait(&started))
+		;
+	return 0;
+}
+
+void mu_engine_stop(void)
+{
+	mu_lock_units();
+	serving = false;
+	mu_unlock_units();
+}

@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: MIT
+/* Joining the job on a backing that all tasks agree on, and leaving it at exit. */
+#include "lib/mu/node.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "lib/job/error.h"
+#include "lib/mu/crowd.h"
+#include "lib/mu/departure.h"
+#include "lib/mu/engine.h"
+
+struct mu_node mu_node = { .fd = -1 };
+
+static pthread_once_t start_once = PTHREAD_ONCE_INIT;
+static bool launched, started;
+static int start_result;
+static char start_error[512];
+
+int mu_segment_alloc(uint32_t segment, uint64_t bytes)
+{
+	return mu_node.backing->alloc(mu_node.fd, segment, bytes);
+}
+
+void *mu_segment_map(uint32_t segment, uint64_t bytes)
+{
+	void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, mu_node.fd,
+			   (off_t)mu_segment_offset(segment));
+
+	if (pages == MAP_FAILED)
+		return fail(NULL, "cannot map %llu bytes of shared memory: %s",
+			    (unsigned long long)bytes, strerror(errno));
+	return pages;
+}
+
+void *mu_atomic_open(uint32_t domain, uint32_t id, uint64_t bytes, const char *name)
+{
+	uint32_t segment = mu_segment(domain, MU_SEGMENT_ATOMIC, id);
+	struct mu_atomic_header *header;
+
+	if (mu_segment_alloc(segment, bytes))
+		return NULL;
+	header = mu_segment_map(segment, bytes);
+	if (header)
+		memcpy(header->name, name, strnlen(name, sizeof(header->name) - 1));
+	return header;
+}
+
+static int create_job(void)
+{
+	enum backing_choice choice = mu_node.settings.backing;
+	unsigned int nr_tasks = mu_node.job.nr_tasks;
+
+	if (nr_tasks > MU_MAX_TASKS)
+		return fail(-EINVAL, "%u tasks on one node; the limit is %u", nr_tasks, MU_MAX_TASKS);
+	if (choice != BACKING_EMBEDDED) {
+		int fd = mu_driver_backing.create(nr_tasks);
+
+		if (fd >= 0)
+			return fd;
+		if (choice == BACKING_DRIVER)
+			return fail(fd, "SOFTMU_BACKING=driver, but %s", error_text());
+	}
+	return mu_embedded_backing.create(nr_tasks);
+}
+
+/* Task 0 has chosen for everyone: its file tells which. */
+static int join_backing(int job_fd)
+{
+	struct stat file;
+	bool is_driver = !fstat(job_fd, &file) && S_ISCHR(file.st_mode);
+
+	if (!is_driver && mu_node.settings.backing == BACKING_DRIVER) {
+		close(job_fd);
+		return fail(-ENODEV, "SOFTMU_BACKING=driver, but task 0 chose the embedded backing");
+	}
+	mu_node.backing = is_driver ? &mu_driver_backing : &mu_embedded_backing;
+	mu_node.fd = mu_node.backing->join(job_fd, mu_node.job.task);
+	return mu_node.fd < 0 ? mu_node.fd : 0;
+}
+
+static int map_job_pages(void)
+{
+	unsigned int nr_tasks = mu_node.job.nr_tasks;
+	size_t commons_bytes = sizeof(struct mu_commons) + nr_tasks * sizeof(struct mu_commons_task);
+
+	mu_node.status = mu_segment_map(0, mu_status_bytes(nr_tasks));
+	if (!mu_node.status)
+		return -ENOMEM;
+	if (mu_node.status->abi_version != MU_ABI_VERSION)
+		return fail(-EPROTO, "task 0 runs a library of ABI version %u, and this task of %u",
+			    mu_node.status->abi_version, MU_ABI_VERSION);
+	mu_node.commons = mu_atomic_open(0, 0, commons_bytes, "commons");
+	return mu_node.commons ? 0 : -ENOMEM;
+}
+
+static int take_place(int job_fd)
+{
+	struct mu_task_status *self;
+	int err = join_backing(job_fd);
+
+	if (!err)
+		err = map_job_pages();
+	if (!err)
+		err = mu_engine_start();
+	if (err)
+		return err;
+	self = mu_own_status();
+	self->pid = getpid();
+	snprintf(self->name, sizeof(self->name), "%s", program_invocation_short_name);
+	/* Pairs with mu_task_state(): whoever sees us running finds our life mutex held. */
+	smp_store_release(&self->state, MU_TASK_RUNNING);
+	mu_crowd_enter();
+	return 0;
+}
+
+/* A task that fails on its own still takes part in each collective step, so that none hangs. */
+static int join_job(void)
+{
+	int err = job_start(&mu_node.job);
+	int job_fd;
+
+	if (err)
+		return err;
+	launched = true;
+	err = job_agree(settings_read(&mu_node.settings));
+	if (err)
+		return err;
+	job_fd = mu_node.job.task ? -1 : create_job();
+	err = job_share_file(&job_fd);
+	if (!err)
+		err = job_agree(take_place(job_fd));
+	if (!err)
+		mu_crowd_judge();
+	return err;
+}
+
+static void note_fork(void)
+{
+	mu_node.forked = true;
+}
+
+static void start(void)
+{
+	pthread_atfork(NULL, NULL, note_fork);
+	start_result = join_job();
+	started = !start_result;
+	if (!started)
+		snprintf(start_error, sizeof(start_error), "%s", error_text());
+}
+
+int mu_node_start(void)
+{
+	if (mu_node.forked)
+		return fail(-EPERM, "this process is a forked child of a task, and is no task itself");
+	pthread_once(&start_once, start);
+	return started ? 0 : fail(start_result, "%s", start_error);
+}
+
+/* A destructor runs after the program's atexit() handlers, which may still communicate. */
+static void __attribute__((destructor)) finish(void)
+{
+	if (mu_node.forked)
+		return;
+	if (started)
+		mu_depart();
+	if (launched)
+		job_finish();
+}

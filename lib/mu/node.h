@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * This process's place among the tasks of its node. Throughout lib/mu, a function that fails
+ * returns a negative errno or NULL, with the cause in error_text().
+ */
+#ifndef LIB_MU_NODE_H
+#define LIB_MU_NODE_H
+
+#include <pthread.h>
+#include <sched.h>
+#include <softmu/layout.h>
+
+#include "lib/job/job.h"
+#include "lib/job/settings.h"
+#include "lib/mu/backing.h"
+#include "lib/mu/base.h"
+#include "lib/mu/directory.h"
+
+struct mu_commons_task {
+	_Alignas(MU_LINE_BYTES) pthread_mutex_t life; /* see vigil.h */
+	uint32_t sleepers; /* contexts that must be woken when a task departs */
+};
+
+/* The library's job-wide atomic pages. */
+struct mu_commons {
+	struct mu_atomic_header header;
+	struct mu_directory directory;
+	uint32_t cpu_load[CPU_SETSIZE]; /* see crowd.h */
+	struct mu_commons_task tasks[];
+};
+
+struct mu_node {
+	struct job job;
+	struct settings settings;
+	const struct mu_backing_ops *backing;
+	int fd;
+	struct mu_status *status;
+	struct mu_commons *commons;
+	unsigned int cpu_share; /* hardware threads for this task; at least 1 */
+	bool yields;		/* an idle task gives its CPU away */
+	bool forked;		/* this process is a task's child, and no task */
+};
+
+extern struct mu_node mu_node __attribute__((visibility("hidden")));
+
+/* Joins the job, the first time. Every task must call it. */
+int mu_node_start(void);
+
+/* Backs a segment with memory, unless somebody has. */
+int mu_segment_alloc(uint32_t segment, uint64_t bytes);
+void *mu_segment_map(uint32_t segment, uint64_t bytes);
+
+/* Both of the above for atomic pages, which start with their header. */
+void *mu_atomic_open(uint32_t domain, uint32_t id, uint64_t bytes, const char *name);
+
+static inline struct mu_task_status *mu_own_status(void)
+{
+	return &mu_node.status->tasks[mu_node.job.task];
+}
+
+static inline uint32_t mu_task_state(uint32_t task)
+{
+	/* Pairs with DEPART in departure.c or the driver: all that the task did comes before. */
+	return smp_load_acquire(&mu_node.status->tasks[task].state);
+}
+
+#endif

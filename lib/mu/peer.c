@@ -1,0 +1,223 @@
+// SPDX-License-Identifier: MIT
+#include "lib/mu/peer.h"
+
+#include <stdlib.h>
+
+#include "lib/job/error.h"
+
+/* This many messages make a pair busy enough to ask for a lane. */
+#define LANE_THRESHOLD 16
+
+static struct mu_peer *create_peer(struct mu_unit *unit, uint32_t endpoint)
+{
+	struct mu_unit_pages *pages = mu_domain_map(unit->domain, endpoint);
+	struct mu_peer *peer;
+
+	if (!pages)
+		return NULL;
+	peer = aligned_alloc(_Alignof(struct mu_peer), sizeof(*peer));
+	if (!peer)
+		return fail(NULL, "out of memory");
+	*peer = (struct mu_peer){
+		.pages = pages,
+		.segment = mu_unit_segment(unit->domain->number, endpoint),
+		.endpoint = endpoint,
+		.unit = unit,
+		.next = unit->first_peer,
+		.reception = mu_fifo_at(pages, MU_FIFO_RECEPTION),
+		.service = mu_fifo_at(pages, MU_FIFO_SERVICE),
+	};
+	for (int kind = 0; kind < MU_NR_FLOWS; kind++)
+		peer->flows[kind] = (struct mu_flow){ .kind = kind, .peer = peer };
+	return peer;
+}
+
+/* MEET: each store-release here pairs with a load in mu_peer_find() or mu_first_peer(). */
+static struct mu_peer *add_peer(struct mu_unit *unit, uint32_t endpoint)
+{
+	struct mu_peer ***row = &unit->peers[mu_endpoint_index(endpoint)];
+	struct mu_peer *peer;
+
+	if (!*row)
+		smp_store_release(row, calloc(unit->nr_tasks, sizeof(struct mu_peer *)));
+	if (!*row)
+		return fail(NULL, "out of memory");
+	peer = create_peer(unit, endpoint);
+	if (peer) {
+		smp_store_release(&unit->first_peer, peer);
+		smp_store_release(&(*row)[mu_endpoint_task(endpoint)], peer);
+	}
+	return peer;
+}
+
+struct mu_peer *mu_peer_meet(struct mu_unit *unit, uint32_t endpoint)
+{
+	struct mu_peer *peer;
+
+	pthread_mutex_lock(&unit->domain->lock);
+	peer = mu_peer_find(unit, endpoint);
+	if (!peer)
+		peer = add_peer(unit, endpoint);
+	pthread_mutex_unlock(&unit->domain->lock);
+	return peer;
+}
+
+void mu_peers_free(struct mu_unit *unit)
+{
+	while (unit->first_peer) {
+		struct mu_peer *peer = unit->first_peer;
+
+		unit->first_peer = peer->next;
+		free(peer);
+	}
+	for (int index = 0; index < MU_MAX_UNITS; index++)
+		free(unit->peers[index]);
+}
+
+static bool write_shared(struct mu_peer *peer, const struct mu_fifo *fifo, enum mu_role role,
+			 const struct mu_packet *packet, struct mu_mark *mark)
+{
+	struct mu_unit *unit = peer->unit;
+
+	if (!mu_fifo_write_shared(fifo, packet, unit->endpoint,
+				  &unit->pages->control.senders[role].intent, peer->endpoint,
+				  &mark->position))
+		return false;
+	mark->ring = fifo->ring;
+	mu_alert_unit(peer->pages, &peer->segment);
+	return true;
+}
+
+/* Open and close travel in the reception FIFO, which orders them among our other messages. */
+static bool announce_lane(struct mu_peer *peer, enum mu_role role, uint8_t kind, uint32_t lane)
+{
+	struct mu_packet packet = { .label = mu_label(kind, lane, 0, 0) };
+	struct mu_mark unused;
+
+	return write_shared(peer, &peer->reception, role, &packet, &unused);
+}
+
+static uint32_t lane_tail(const struct mu_peer *peer)
+{
+	return mu_position_of(&peer->lane.ring->tail).slot;
+}
+
+static void ask_for_lane(struct mu_peer *peer, enum mu_role role)
+{
+	struct mu_unit_control *control = &peer->pages->control;
+
+	for (uint32_t lane = 0; lane < MU_NR_LANES; lane++) {
+		uint32_t *owner = &control->lane_owner[lane];
+		uint32_t nobody = 0;
+
+		/* TAKE LANE, pairs with FREE LANE: the lane is drained, and its tail is final. */
+		if (READ_ONCE(*owner) || !try_cmpxchg(owner, &nobody, peer->unit->endpoint + 1))
+			continue;
+		if (!announce_lane(peer, role, MU_PACKET_LANE_OPEN, lane)) {
+			smp_store_release(owner, 0); /* FREE LANE, pairs with TAKE LANE */
+			return;
+		}
+		peer->lane = mu_fifo_at(peer->pages, MU_FIFO_LANE + lane);
+		peer->lane_opened = lane_tail(peer);
+		peer->lane_seen = peer->lane_opened - 1;
+		atomic_add(&peer->unit->lanes_held, 1);
+		return;
+	}
+	if (!READ_ONCE(control->lanes_wanted))
+		WRITE_ONCE(control->lanes_wanted, 1);
+}
+
+static bool write_message(struct mu_flow *flow, enum mu_role role, const struct mu_packet *packet)
+{
+	struct mu_peer *peer = flow->peer;
+
+	if (peer->lane.ring) {
+		if (!mu_fifo_write_lane(&peer->lane, packet, peer->unit->endpoint))
+			return false;
+		mu_alert_unit(peer->pages, &peer->segment);
+		return true;
+	}
+	if (!write_shared(peer, &peer->reception, role, packet, &flow->last))
+		return false;
+	if (++peer->laneless % LANE_THRESHOLD == 0 && mu_peer_presence(peer) == MU_PRESENT)
+		ask_for_lane(peer, role);
+	return true;
+}
+
+bool mu_flow_write(struct mu_flow *flow, enum mu_role role, const struct mu_packet *packet)
+{
+	struct mu_peer *peer = flow->peer;
+
+	if (flow->kind == MU_FLOW_MESSAGES)
+		return write_message(flow, role, packet);
+	if (!write_shared(peer, &peer->service, role, packet, &flow->last))
+		return false;
+	mu_alert_engine(mu_peer_task(peer));
+	return true;
+}
+
+/* A lane's fast path records nothing: its tail tells. */
+struct mu_mark mu_flow_mark(const struct mu_flow *flow)
+{
+	const struct mu_peer *peer = flow->peer;
+
+	if (flow->kind == MU_FLOW_MESSAGES && peer->lane.ring && lane_tail(peer) != peer->lane_opened)
+		return (struct mu_mark){ peer->lane.ring, lane_tail(peer) };
+	return flow->last;
+}
+
+static void return_lane_if_idle(struct mu_peer *peer)
+{
+	struct mu_flow *flow = &peer->flows[MU_FLOW_MESSAGES];
+	uint32_t *wanted = &peer->pages->control.lanes_wanted;
+	uint32_t seen = peer->lane_seen;
+	bool gone = mu_peer_presence(peer) == MU_LEFT;
+
+	peer->lane_seen = lane_tail(peer);
+	if (!gone && (seen != peer->lane_seen || !READ_ONCE(*wanted)))
+		return;
+	/* Before the close, after which the tail may be another sender's. */
+	flow->last = mu_flow_mark(flow);
+	if (!gone && !announce_lane(peer, MU_ROLE_OWNER, MU_PACKET_LANE_CLOSE,
+				    peer->lane.number - MU_FIFO_LANE))
+		return;
+	WRITE_ONCE(*wanted, 0);
+	peer->lane.ring = NULL;
+	atomic_sub(&peer->unit->lanes_held, 1);
+}
+
+void mu_return_idle_lanes(struct mu_unit *unit)
+{
+	if (!READ_ONCE(unit->lanes_held))
+		return;
+	for (struct mu_peer *peer = mu_first_peer(unit); peer; peer = peer->next)
+		if (mu_flow_is_idle(&peer->flows[MU_FLOW_MESSAGES]) && peer->lane.ring)
+			return_lane_if_idle(peer);
+}
+
+void mu_peer_rouse(struct mu_peer *peer)
+{
+	const struct mu_unit_control *control = &peer->pages->control;
+
+	if (mu_node.settings.engine &&
+	    (READ_ONCE(control->injection.backlog) || mu_ring_occupied(peer->service.ring)))
+		mu_ring_engine(mu_peer_task(peer));
+}
+
+/* Rings ever more rarely, since the peer may itself be waiting for a third task. */
+void mu_peer_nudge(struct mu_peer *peer)
+{
+	const struct mu_unit_control *control = &peer->pages->control;
+	uint64_t progress = READ_ONCE(peer->service.ring->packets);
+
+	for (int role = 0; role < MU_NR_ROLES; role++)
+		progress += READ_ONCE(control->senders[role].copied[MU_PATH_STREAMED]);
+	if (progress != peer->progress_seen) {
+		peer->progress_seen = progress;
+		peer->stalled = 0;
+		return;
+	}
+	peer->stalled++;
+	if (!(peer->stalled & (peer->stalled - 1)) && !READ_ONCE(control->injection.claim))
+		mu_peer_rouse(peer);
+}

@@ -1,0 +1,167 @@
+/* SPDX-License-Identifier: MIT */
+/* What a unit keeps for each endpoint that it sends to, and the sending of single packets. */
+#ifndef LIB_MU_PEER_H
+#define LIB_MU_PEER_H
+
+#include "lib/mu/unit.h"
+
+/* Descriptors keep their order within a flow. A blocked flow holds up no other. */
+enum mu_flow_kind {
+	MU_FLOW_MESSAGES, /* from the owner, to the reception FIFO or a lane */
+	MU_FLOW_REQUESTS, /* from the owner, to the service FIFO */
+	MU_FLOW_REPLIES,  /* from the executor, to the service FIFO */
+	MU_NR_FLOWS,
+};
+
+/* The point that a receiver has passed once it is done with a flow's packets so far. */
+struct mu_mark {
+	const struct mu_ring *ring; /* NULL before the first packet */
+	uint32_t position;
+};
+
+/*
+ * While .queued is 0 the flow's producer writes packets itself. Otherwise only the executor does,
+ * and the state that goes with sending (.last, and the peer's lane) is the executor's.
+ */
+struct mu_flow {
+	uint32_t queued;
+	enum mu_flow_kind kind;
+	struct mu_peer *peer;
+	struct mu_mark last;
+	struct queue requests; /* the executor's */
+	struct link link;      /* in the unit's overflow */
+};
+
+struct mu_peer {
+	/* A message on a lane needs the first cache line alone. */
+	_Alignas(MU_LINE_BYTES) struct mu_fifo lane; /* .ring is NULL while we hold none */
+	struct mu_unit_pages *pages;
+	uint32_t segment;
+	uint32_t endpoint;
+	struct mu_flow flows[MU_NR_FLOWS];
+
+	struct mu_unit *unit;
+	struct mu_peer *next;
+	struct mu_fifo reception, service;
+
+	uint32_t laneless;    /* messages since we last asked for a lane */
+	uint32_t lane_opened; /* the lane's tail when we took it */
+	uint32_t lane_seen;   /* and when we last looked whether it is idle */
+	bool dropped;	      /* some descriptor for it was abandoned */
+	uint32_t loans;	      /* buffers of ours that the peer has yet to fetch */
+
+	/* The owner's. */
+	uint64_t progress_seen;
+	uint32_t stalled;
+	void *upper; /* for the layer above */
+};
+
+/* NULL if the unit has not met @endpoint, or if there is no such endpoint. */
+static always_inline struct mu_peer *mu_peer_find(const struct mu_unit *unit, uint32_t endpoint)
+{
+	uint32_t task = mu_endpoint_task(endpoint), index = mu_endpoint_index(endpoint);
+	struct mu_peer **row;
+
+	if (unlikely(index >= MU_MAX_UNITS || task >= unit->nr_tasks))
+		return NULL;
+	/* Both pair with MEET in peer.c. */
+	row = smp_load_acquire(&unit->peers[index]);
+	return likely(row) ? smp_load_acquire(&row[task]) : NULL;
+}
+
+/* Either role may call it, with a valid endpoint. Fails for lack of memory only. */
+struct mu_peer *mu_peer_meet(struct mu_unit *unit, uint32_t endpoint);
+
+static inline struct mu_peer *mu_peer_get(struct mu_unit *unit, uint32_t endpoint)
+{
+	struct mu_peer *peer = mu_peer_find(unit, endpoint);
+
+	return likely(peer) ? peer : mu_peer_meet(unit, endpoint);
+}
+
+static inline struct mu_peer *mu_first_peer(const struct mu_unit *unit)
+{
+	return smp_load_acquire(&unit->first_peer); /* pairs with MEET in peer.c */
+}
+
+void mu_peers_free(struct mu_unit *unit);
+
+static inline uint32_t mu_peer_task(const struct mu_peer *peer)
+{
+	return mu_endpoint_task(peer->endpoint);
+}
+
+static inline enum mu_presence mu_peer_presence(const struct mu_peer *peer)
+{
+	return mu_presence(peer->unit->domain, mu_peer_task(peer));
+}
+
+static always_inline bool mu_flow_is_idle(const struct mu_flow *flow)
+{
+	/* BYPASS, pairs with HAND BACK in inject.c: the executor is done with the flow's state. */
+	return !smp_load_acquire(&flow->queued);
+}
+
+/*
+ * The fast path: a packet that fits a slot, on a lane with room and nothing queued ahead. It has
+ * no locked instruction and no fence. Returns false, with nothing sent, in any other case.
+ */
+static always_inline bool mu_send_small(const struct mu_unit *unit, struct mu_peer *peer,
+					uint8_t dispatch, const void *header, size_t header_bytes,
+					const void *data, size_t data_bytes)
+{
+	union mu_position tail, head;
+	struct mu_ring *ring;
+	struct mu_slot *slot;
+
+	if (unlikely((header_bytes | data_bytes) >= MU_LINE_BYTES ||
+		     mu_spill_lines(header_bytes, data_bytes) ||
+		     !mu_flow_is_idle(&peer->flows[MU_FLOW_MESSAGES])))
+		return false;
+	ring = peer->lane.ring;
+	if (unlikely(!ring))
+		return false;
+	tail.word = READ_ONCE(ring->tail.word);
+	head.word = READ_ONCE(ring->head_seen.word);
+	if (unlikely(tail.slot - head.slot >= MU_FIFO_SLOTS))
+		return false;
+	slot = mu_slot_at(&peer->lane, tail.slot);
+	mu_copy_small(slot->body, header, header_bytes);
+	mu_copy_small(slot->body + mu_padded(header_bytes), data, data_bytes);
+	mu_slot_publish(slot, tail.slot,
+			mu_label(MU_PACKET_MESSAGE, dispatch, header_bytes, data_bytes),
+			unit->endpoint);
+	tail.slot++;
+	WRITE_ONCE(ring->tail.word, tail.word);
+	mu_alert_unit(peer->pages, &peer->segment);
+	return true;
+}
+
+/* Writes any packet of a flow whose state the caller has. Returns false if there is no room. */
+bool mu_flow_write(struct mu_flow *flow, enum mu_role role, const struct mu_packet *packet);
+
+/* For the caller who has the flow's state. */
+struct mu_mark mu_flow_mark(const struct mu_flow *flow);
+
+static inline bool mu_mark_passed(struct mu_mark mark)
+{
+	return !mark.ring || mu_ring_passed(mark.ring, mark.position);
+}
+
+/* For the owner, now and then: gives back lanes that it does not use and others want. */
+void mu_return_idle_lanes(struct mu_unit *unit);
+
+/* For an owner that waits for @peer, every few microseconds: wakes its engine if it has stalled. */
+void mu_peer_nudge(struct mu_peer *peer);
+
+/* Wakes the peer's engine if the peer has any work for one. */
+void mu_peer_rouse(struct mu_peer *peer);
+
+/* Until @counter reaches zero, @peer needs memory of ours, and our exit waits for it. */
+static inline void mu_lend(struct mu_peer *peer, struct mu_counter *counter)
+{
+	counter->borrower = peer;
+	atomic_add(&peer->loans, 1);
+}
+
+#endif

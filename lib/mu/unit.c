@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: MIT
+#include "lib/mu/unit.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "lib/mu/engine.h"
+#include "lib/mu/inject.h"
+#include "lib/mu/peer.h"
+#include "lib/mu/service.h"
+
+int mu_unit_open(struct mu_unit *unit, struct mu_domain *domain, uint32_t index)
+{
+	uint32_t endpoint = mu_endpoint(mu_node.job.task, index);
+	struct mu_unit_pages *pages;
+
+	pthread_mutex_lock(&domain->lock);
+	pages = mu_domain_map(domain, endpoint);
+	pthread_mutex_unlock(&domain->lock);
+	if (!pages)
+		return -ENOMEM;
+	*unit = (struct mu_unit){
+		.pages = pages,
+		.domain = domain,
+		.endpoint = endpoint,
+		.segment = mu_unit_segment(domain->number, endpoint),
+		.nr_tasks = mu_node.job.nr_tasks,
+		.reception = mu_fifo_at(pages, MU_FIFO_RECEPTION),
+		.service = mu_fifo_at(pages, MU_FIFO_SERVICE),
+	};
+	WRITE_ONCE(pages->control.state, MU_UNIT_OPEN);
+	atomic_or(&domain->roster->members[mu_node.job.task].units, UINT64_C(1) << index);
+	mu_engine_add(unit);
+	return 0;
+}
+
+void mu_unit_halt(struct mu_unit *unit)
+{
+	mu_engine_remove(unit);
+	WRITE_ONCE(unit->pages->control.state, MU_UNIT_CLOSED);
+}
+
+void mu_unit_close(struct mu_unit *unit)
+{
+	mu_inject_discard(unit);
+	mu_peers_free(unit);
+}
+
+int mu_execute(struct mu_unit *unit, enum mu_claim claimant)
+{
+	int moved;
+
+	if (claimant == MU_CLAIM_CONTEXT)
+		stat_add(unit->visits, 1);
+	if (!mu_try_claim(unit, claimant))
+		return -EBUSY;
+	moved = mu_serve(unit);
+	if (READ_ONCE(mu_injection_of(unit)->backlog))
+		moved += mu_run_backlog(unit);
+	mu_unclaim(unit);
+	return moved;
+}
+
+void mu_count_down(struct mu_unit *unit, uint64_t address, uint64_t amount)
+{
+	struct mu_counter *counter = pointer_to(address);
+
+	if (!counter || atomic_sub(&counter->remaining, amount) != amount)
+		return;
+	if (counter->borrower)
+		atomic_sub(&counter->borrower->loans, 1);
+	stack_push(&unit->completed, &counter->link);
+	if (READ_ONCE(unit->pages->control.bell)) {
+		WRITE_ONCE(unit->roused_owner, true);
+		mu_ring_unit(unit->pages, unit->segment);
+	}
+}

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: MIT
+#include "lib/mu/vigil.h"
+
+#include <errno.h>
+
+#include "lib/mu/departure.h"
+#include "lib/mu/node.h"
+
+#define PERIOD_NS (250 * NSEC_PER_MSEC)
+
+int64_t mu_vigil_period(void)
+{
+	return mu_node.backing->sees_deaths || mu_node.job.nr_tasks == 1 ? -1 : PERIOD_NS;
+}
+
+void mu_vigil_begin(void)
+{
+	pthread_mutex_t *life = &mu_node.commons->tasks[mu_node.job.task].life;
+	pthread_mutexattr_t attributes;
+
+	if (mu_vigil_period() < 0)
+		return;
+	pthread_mutexattr_init(&attributes);
+	pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+	pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+	pthread_mutex_init(life, &attributes);
+	pthread_mutexattr_destroy(&attributes);
+	pthread_mutex_lock(life);
+}
+
+/* The finder keeps the mutex: should it die too before it has told anyone, another finds both. */
+static void look_at(uint32_t task)
+{
+	uint32_t running = MU_TASK_RUNNING;
+
+	if (mu_task_state(task) != MU_TASK_RUNNING ||
+	    pthread_mutex_trylock(&mu_node.commons->tasks[task].life) != EOWNERDEAD)
+		return;
+	/* DEPART, pairs with mu_task_state(). */
+	if (try_cmpxchg(&mu_node.status->tasks[task].state, &running, MU_TASK_DEAD))
+		mu_announce_departure();
+}
+
+void mu_vigil_look(void)
+{
+	static int64_t next_ns;
+	int64_t now;
+
+	if (mu_vigil_period() < 0)
+		return;
+	now = now_ns();
+	if (now < next_ns)
+		return;
+	next_ns = now + PERIOD_NS * 3 / 4;
+	for (uint32_t task = 0; task < mu_node.job.nr_tasks; task++)
+		if (task != mu_node.job.task)
+			look_at(task);
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Noticing deaths without the driver. Each engine holds a robust mutex for life, which the kernel
+ * marks when the process exits or execs, whatever children it leaves. The others try it now and
+ * then. A stopped task still holds its mutex. With the driver, these do nothing.
+ */
+#ifndef LIB_MU_VIGIL_H
+#define LIB_MU_VIGIL_H
+
+#include <stdint.h>
+
+/* All for the engine thread. */
+void mu_vigil_begin(void);
+void mu_vigil_look(void);
+
+/* How long the engine may sleep between looks; negative for ever. */
+int64_t mu_vigil_period(void);
+
+#endif
