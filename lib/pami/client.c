@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: MIT
+#include "lib/pami/client.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/mu/departure.h"
+#include "lib/pami/context.h"
+#include "lib/pami/result.h"
+
+pami_client_t PAMI_CLIENT_NULL;
+pami_endpoint_t PAMI_ENDPOINT_NULL = UINT32_MAX;
+
+/* Handles point into this array, so a wrong or stale one is recognised without being followed. */
+static struct client clients[MAX_CLIENTS];
+static pthread_mutex_t clients_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static struct client *live_client_at(uintptr_t address)
+{
+	uintptr_t offset = address - (uintptr_t)clients;
+
+	if (offset >= sizeof(clients) || offset % sizeof(clients[0]))
+		return NULL;
+	return clients[offset / sizeof(clients[0])].live ? pointer_to(address) : NULL;
+}
+
+struct client *client_of(pami_client_t handle, const char *call)
+{
+	struct client *client = live_client_at((uintptr_t)handle);
+
+	return client ? client : refuse(NULL, call, "%p is not a client", handle);
+}
+
+struct geometry *geometry_of(pami_geometry_t handle, const char *call)
+{
+	struct client *client = live_client_at((uintptr_t)handle - offsetof(struct client, world));
+
+	return client ? &client->world : refuse(NULL, call, "%p is not a geometry", handle);
+}
+
+static int open_client(struct client *client, const char *name)
+{
+	int err;
+
+	*client = (struct client){ .name = strdup(name) };
+	if (!client->name)
+		return fail(-ENOMEM, "out of memory");
+	err = mu_domain_open(&client->domain, name);
+	if (!err) {
+		err = geometry_open_world(&client->world, &client->domain);
+		if (err)
+			mu_domain_close(&client->domain);
+	}
+	if (err)
+		free(client->name);
+	client->live = !err;
+	return err;
+}
+
+static int add_client(const char *name, pami_client_t *handle)
+{
+	struct client *vacant = NULL;
+	int err;
+
+	for (struct client *client = clients; client < clients + MAX_CLIENTS; client++) {
+		if (client->live && !strcmp(client->name, name))
+			return fail(-EINVAL, "this task already has a client named \"%s\"", name);
+		if (!client->live && !vacant)
+			vacant = client;
+	}
+	if (!vacant)
+		return fail(-ENOSPC, "a task can have %d clients at a time", MAX_CLIENTS);
+	err = open_client(vacant, name);
+	if (!err)
+		*handle = vacant;
+	return err;
+}
+
+pami_result_t PAMI_Client_create(const char *name, pami_client_t *client,
+				 pami_configuration_t configuration[], size_t count)
+{
+	int err;
+
+	if (!name || !client)
+		return invalid(__func__, "%s is NULL", name ? "client" : "name");
+	if (count && !configuration)
+		return invalid(__func__, "configuration is NULL");
+	err = mu_node_start();
+	if (!err) {
+		pthread_mutex_lock(&clients_lock);
+		err = add_client(name, client);
+		pthread_mutex_unlock(&clients_lock);
+	}
+	return err ? result_of(err, __func__) : PAMI_SUCCESS;
+}
+
+static void close_client(struct client *client)
+{
+	mu_drain(&client->domain);
+	for (int i = 0; i < MAX_CONTEXTS; i++)
+		if (client->contexts[i])
+			context_free(client->contexts[i]);
+	geometry_close(&client->world);
+	mu_domain_close(&client->domain);
+	pthread_mutex_lock(&clients_lock);
+	free(client->name);
+	client->live = false;
+	pthread_mutex_unlock(&clients_lock);
+}
+
+pami_result_t PAMI_Client_destroy(pami_client_t *handle)
+{
+	struct client *client = client_of(handle ? *handle : NULL, __func__);
+
+	if (!client)
+		return PAMI_INVAL;
+	for (int i = 0; i < MAX_CONTEXTS; i++)
+		if (client->contexts[i] && client->contexts[i]->advancing)
+			return invalid(__func__, "context %d is being advanced", i);
+	/* A forked child runs its parent's atexit() handlers, and must not leave in its name. */
+	if (!mu_node.forked)
+		close_client(client);
+	*handle = NULL;
+	return PAMI_SUCCESS;
+}
+
+pami_result_t PAMI_Endpoint_create(pami_client_t client, pami_task_t task, size_t offset,
+				   pami_endpoint_t *endpoint)
+{
+	if (!client_of(client, __func__))
+		return PAMI_INVAL;
+	if (task >= mu_node.job.nr_tasks)
+		return invalid(__func__, "no task %u in a job of %u", task, mu_node.job.nr_tasks);
+	if (offset >= MAX_CONTEXTS)
+		return invalid(__func__, "context offset %zu is not below %d", offset, MAX_CONTEXTS);
+	if (!endpoint)
+		return invalid(__func__, "endpoint is NULL");
+	*endpoint = mu_endpoint(task, offset);
+	return PAMI_SUCCESS;
+}
+
+pami_result_t PAMI_Endpoint_query(pami_endpoint_t endpoint, pami_task_t *task, size_t *offset)
+{
+	if (mu_endpoint_index(endpoint) >= MAX_CONTEXTS)
+		return invalid(__func__, "%#x is not an endpoint", endpoint);
+	if (!task || !offset)
+		return invalid(__func__, "%s is NULL", task ? "offset" : "task");
+	*task = mu_endpoint_task(endpoint);
+	*offset = mu_endpoint_index(endpoint);
+	return PAMI_SUCCESS;
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+/* A client is a domain of the MU, with its contexts and its world geometry. */
+#ifndef LIB_PAMI_CLIENT_H
+#define LIB_PAMI_CLIENT_H
+
+#include "lib/mu/domain.h"
+#include "lib/pami/geometry.h"
+
+#define MAX_CLIENTS  32
+#define MAX_CONTEXTS MU_MAX_UNITS
+
+struct client {
+	bool live;
+	char *name;
+	struct mu_domain domain;
+	struct geometry world;
+	/* A destroyed context stays here, so that what it has queued still goes out. */
+	struct context *contexts[MAX_CONTEXTS];
+};
+
+/* The live client behind a handle, or NULL with the reason worded for @call. */
+struct client *client_of(pami_client_t handle, const char *call);
+
+/* The same for a client's world geometry. */
+struct geometry *geometry_of(pami_geometry_t handle, const char *call);
+
+#endif

@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: MIT
+/* Creating, destroying and locking contexts. */
+#include "lib/pami/context.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "lib/pami/client.h"
+#include "lib/pami/operation.h"
+
+/* A round that yields takes about as long as this many that do not. */
+#define YIELDING_ROUND_COST 256
+#define LOCK_SPINS	    2000
+
+enum { UNLOCKED, LOCKED, CONTENDED };
+
+pami_context_t PAMI_CONTEXT_NULL;
+size_t PAMI_ALL_CONTEXTS = SIZE_MAX;
+
+static int add_context(struct client *client, uint32_t index)
+{
+	struct context *context = aligned_alloc(_Alignof(struct context), sizeof(*context));
+	int err;
+
+	if (!context)
+		return fail(-ENOMEM, "out of memory");
+	memset(context, 0, sizeof(*context));
+	context->client = client;
+	context->round_cost = mu_node.yields ? YIELDING_ROUND_COST : 1;
+	err = mu_unit_open(&context->unit, &client->domain, index);
+	if (err)
+		free(context);
+	else
+		client->contexts[index] = context;
+	return err;
+}
+
+pami_result_t PAMI_Context_createv(pami_client_t handle, pami_configuration_t configuration[],
+				   size_t nr_attributes, pami_context_t contexts[], size_t count)
+{
+	struct client *client = client_of(handle, __func__);
+
+	if (!client)
+		return PAMI_INVAL;
+	if (!contexts || (nr_attributes && !configuration))
+		return invalid(__func__, "%s is NULL", contexts ? "configuration" : "contexts");
+	if (!count || count > MAX_CONTEXTS)
+		return invalid(__func__, "%zu contexts; a client has 1 to %d", count, MAX_CONTEXTS);
+	for (int i = 0; i < MAX_CONTEXTS; i++)
+		if (client->contexts[i] && client->contexts[i]->magic)
+			return invalid(__func__, "the client has contexts; create them in one call");
+	for (size_t i = 0; i < count; i++) {
+		int err = client->contexts[i] ? 0 : add_context(client, i);
+
+		if (err)
+			return result_of(err, __func__);
+	}
+	for (size_t i = 0; i < count; i++) {
+		client->contexts[i]->magic = CONTEXT_MAGIC;
+		contexts[i] = client->contexts[i];
+	}
+	return PAMI_SUCCESS;
+}
+
+pami_result_t PAMI_Context_destroyv(pami_context_t *contexts, size_t count)
+{
+	if (!contexts)
+		return invalid(__func__, "contexts is NULL");
+	for (size_t i = 0; i < count; i++) {
+		struct context *context = context_of(contexts[i], __func__);
+
+		if (!context)
+			return PAMI_INVAL;
+		if (context->advancing)
+			return invalid(__func__, "context %zu is being advanced", i);
+	}
+	for (size_t i = 0; i < count; i++) {
+		struct context *context = contexts[i];
+
+		context->magic = 0;
+		context->lock = UNLOCKED;
+		memset(context->dispatch, 0, sizeof(context->dispatch));
+		/* Posted work lives in the program's memory, which is its own again. */
+		stack_take(&context->posted, &context->work);
+		queue_take(&context->work);
+		operations_silence(context);
+		contexts[i] = NULL;
+	}
+	return PAMI_SUCCESS;
+}
+
+void context_free(struct context *context)
+{
+	mu_unit_halt(&context->unit);
+	operations_free(context);
+	while (context->held.first)
+		free(queue_pop(&context->held));
+	mu_unit_close(&context->unit);
+	free(context);
+}
+
+pami_result_t context_meet(struct context *context, pami_endpoint_t dest, struct mu_peer **peer,
+			   const char *call)
+{
+	uint32_t task = mu_endpoint_task(dest);
+
+	if (task >= mu_node.job.nr_tasks || mu_endpoint_index(dest) >= MAX_CONTEXTS)
+		return invalid(call, "%#x is not an endpoint of this job of %u tasks", dest,
+			       mu_node.job.nr_tasks);
+	/* A message to a task that merely exited is no error; waiting for its answer will be. */
+	if (mu_task_state(task) == MU_TASK_DEAD)
+		return lost_task(task, call);
+	*peer = mu_peer_get(&context->unit, dest);
+	return *peer ? PAMI_SUCCESS : result_of(-ENOMEM, call);
+}
+
+/* Nothing is kept for a peer that a static job would need to drop. */
+static pami_result_t check_endpoints(pami_context_t handle, const pami_endpoint_t *endpoints,
+				     size_t count, const char *call)
+{
+	if (!context_of(handle, call))
+		return PAMI_INVAL;
+	return count && !endpoints ? invalid(call, "dest is NULL") : PAMI_SUCCESS;
+}
+
+pami_result_t PAMI_Purge(pami_context_t context, pami_endpoint_t *dest, size_t count)
+{
+	return check_endpoints(context, dest, count, __func__);
+}
+
+pami_result_t PAMI_Resume(pami_context_t context, pami_endpoint_t *dest, size_t count)
+{
+	return check_endpoints(context, dest, count, __func__);
+}
+
+bool context_trylock(struct context *context)
+{
+	uint32_t unlocked = UNLOCKED;
+
+	/* LOCK, pairs with UNLOCK. */
+	return !READ_ONCE(context->lock) && try_cmpxchg(&context->lock, &unlocked, LOCKED);
+}
+
+void context_unlock(struct context *context)
+{
+	/* UNLOCK, pairs with LOCK. */
+	if (xchg(&context->lock, UNLOCKED) == CONTENDED)
+		syscall(SYS_futex, &context->lock, FUTEX_WAKE_PRIVATE, 1);
+}
+
+pami_result_t PAMI_Context_lock(pami_context_t handle)
+{
+	struct context *context = context_of(handle, __func__);
+
+	if (!context)
+		return PAMI_INVAL;
+	for (int spin = 0; spin < LOCK_SPINS; spin++)
+		if (context_trylock(context))
+			return PAMI_SUCCESS;
+	while (xchg(&context->lock, CONTENDED) != UNLOCKED) /* LOCK, pairs with UNLOCK */
+		syscall(SYS_futex, &context->lock, FUTEX_WAIT_PRIVATE, CONTENDED, NULL);
+	return PAMI_SUCCESS;
+}
+
+pami_result_t PAMI_Context_trylock(pami_context_t handle)
+{
+	struct context *context = context_of(handle, __func__);
+
+	if (!context)
+		return PAMI_INVAL;
+	return context_trylock(context) ? PAMI_SUCCESS : PAMI_EAGAIN;
+}
+
+pami_result_t PAMI_Context_unlock(pami_context_t handle)
+{
+	struct context *context = context_of(handle, __func__);
+
+	if (!context)
+		return PAMI_INVAL;
+	if (READ_ONCE(context->lock) == UNLOCKED)
+		return invalid(__func__, "the context is not locked");
+	context_unlock(context);
+	return PAMI_SUCCESS;
+}

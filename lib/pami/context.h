@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: MIT */
+/* A context is a unit of the MU, with handlers and the operations in flight. */
+#ifndef LIB_PAMI_CONTEXT_H
+#define LIB_PAMI_CONTEXT_H
+
+#include <pami.h>
+
+#include "lib/mu/peer.h"
+#include "lib/pami/result.h"
+
+#define CONTEXT_MAGIC	0x74787463696d6170
+#define NR_DISPATCH_IDS 256
+
+/* Header plus data of a message that travels in one packet and reaches its handler whole. */
+#define IMMEDIATE_MAX 16384
+
+struct dispatch {
+	pami_dispatch_p2p_function handler;   /* NULL until the id is registered */
+	pami_dispatch_p2p_function immediate; /* the same, or NULL if it wants no data in the call */
+	void *cookie;
+	pami_dispatch_hint_t hints;
+};
+
+/* Rare work for an advance, so that one test covers it all. */
+enum chore {
+	CHORE_REPLAY = 1 << 0, /* an id has been registered while messages were held */
+	CHORE_WORK = 1 << 1,   /* posted work is waiting to be tried again */
+	CHORE_FENCES = 1 << 2,
+	CHORE_SETTLE = 1 << 3, /* see failure.h */
+};
+
+/* How far the FIFOs had been filled when a departure was noticed. */
+struct settlement {
+	uint32_t reception, service;
+	uint32_t lanes; /* a bit for each that a departed task holds */
+};
+
+struct context {
+	struct mu_unit unit;
+	uint64_t magic; /* 0 once destroyed */
+	struct client *client;
+
+	bool advancing;
+	uint32_t chores;
+	uint32_t departures_seen;
+	int until_tending; /* falls by .round_cost each round */
+	int round_cost;
+	uint32_t tendings;
+
+	struct queue ready;	     /* events whose callbacks are due */
+	struct geometry *collective; /* has collectives that were posted here */
+	struct queue held;	     /* messages for ids that are not registered */
+	struct queue work;
+	struct queue fences;
+	struct queue awaited; /* remotes that may have operations in flight */
+	struct link *free_ops;
+	struct settlement settlement;
+	struct dispatch dispatch[NR_DISPATCH_IDS];
+
+	/* Written by other threads. */
+	_Alignas(MU_LINE_BYTES) struct stack posted;
+	_Alignas(MU_LINE_BYTES) uint32_t lock;
+};
+
+/* The live context behind a handle, or NULL with the reason worded for @call. */
+static always_inline struct context *context_of(pami_context_t handle, const char *call)
+{
+	struct context *context = handle;
+
+	if (likely(context && context->magic == CONTEXT_MAGIC))
+		return context;
+	return refuse(NULL, call, "%p is not a context", handle);
+}
+
+/* The same for a registered dispatch id. */
+const struct dispatch *dispatch_of(pami_context_t handle, size_t id, const char *call);
+
+static inline struct context *context_of_unit(struct mu_unit *unit)
+{
+	return container_of(unit, struct context, unit);
+}
+
+pami_result_t context_meet(struct context *context, pami_endpoint_t dest, struct mu_peer **peer,
+			   const char *call);
+
+/* Finds the peer for an operation that the program starts. */
+static always_inline pami_result_t context_peer(struct context *context, pami_endpoint_t dest,
+						struct mu_peer **peer, const char *call)
+{
+	*peer = mu_peer_find(&context->unit, dest);
+	if (likely(*peer && !context->departures_seen))
+		return PAMI_SUCCESS;
+	return context_meet(context, dest, peer, call);
+}
+
+bool context_trylock(struct context *context);
+void context_unlock(struct context *context);
+
+void context_free(struct context *context);
+
+#endif

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * When a task departs, what it sent before still counts. So a context first notes how far its
+ * FIFOs are filled, then reads them that far, and only then fails what still waits for the task.
+ * By that time no packet or descriptor refers to those operations, or to their buffers.
+ */
+#ifndef LIB_PAMI_FAILURE_H
+#define LIB_PAMI_FAILURE_H
+
+#include "lib/mu/receive.h"
+#include "lib/pami/context.h"
+
+/* The job's count of departures has changed. */
+void failure_notice(struct context *context);
+
+/* Returns whether the settlement is complete. */
+bool failure_settle(struct context *context, mu_deliver_fn deliver);
+
+#endif

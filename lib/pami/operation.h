@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * An operation in flight. It waits for up to two counters: the local one says that its source
+ * may be reused, the remote one that its effect has arrived. Callbacks run in that order, and
+ * only from an advance.
+ */
+#ifndef LIB_PAMI_OPERATION_H
+#define LIB_PAMI_OPERATION_H
+
+#include "lib/pami/context.h"
+
+enum { EVENT_LOCAL = 1, EVENT_REMOTE = 2 };
+
+struct event {
+	struct mu_counter counter;
+	uint32_t bit;
+};
+
+struct operation {
+	struct event local, remote;
+	uint32_t awaited; /* EVENT_ bits */
+	pami_event_function local_fn, remote_fn;
+	void *cookie;
+	const char *call;
+	void *scratch;		    /* freed with the operation */
+	struct fence_part *fence;   /* if it is one: then fence.c ends it */
+	struct remote *with;	    /* NULL if it waits for no peer */
+	struct operation *older, *newer;
+};
+
+/* What a context keeps for a peer, beyond the MU's part. */
+struct remote {
+	struct mu_peer *peer;
+	struct operation *oldest, *newest;
+	struct link link; /* in the context's .awaited, while .listed */
+	bool listed;
+	bool departing; /* see failure.h */
+
+	uint64_t held_ids[NR_DISPATCH_IDS / 64]; /* of its messages that are being held */
+	uint8_t *long_header;			 /* arriving in parts */
+};
+
+/* These return NULL for lack of memory, with that worded. */
+struct remote *remote_create(struct mu_peer *peer);
+struct operation *operation_allocate(void);
+
+static inline struct remote *remote_of(struct mu_peer *peer)
+{
+	return likely(peer->upper) ? peer->upper : remote_create(peer);
+}
+
+/* An operation that waits for nothing yet. */
+static always_inline struct operation *operation_get(struct context *context,
+						     pami_event_function local_fn,
+						     pami_event_function remote_fn, void *cookie)
+{
+	struct operation *op;
+
+	if (likely(context->free_ops)) {
+		op = container_of(context->free_ops, struct operation, local.counter.link);
+		context->free_ops = context->free_ops->next;
+	} else {
+		op = operation_allocate();
+		if (!op)
+			return NULL;
+	}
+	op->local_fn = local_fn;
+	op->remote_fn = remote_fn;
+	op->cookie = cookie;
+	return op;
+}
+
+/* Ends an operation without a callback. */
+void operation_put(struct context *context, struct operation *op);
+
+/* An operation that waits for @peer: fences wait for it in turn, and the peer's loss fails it. */
+struct operation *operation_start(struct context *context, struct mu_peer *peer,
+				  pami_send_event_t events, const char *call);
+
+/* Makes @op wait until one of its events has been counted down by @amount. */
+static inline struct mu_counter *operation_await(struct operation *op, struct event *event,
+						 uint64_t amount)
+{
+	op->awaited |= event->bit;
+	event->counter.remaining = amount;
+	event->counter.borrower = NULL;
+	return &event->counter;
+}
+
+/* An awaited event has happened within the initiating call. */
+static inline void event_done(struct context *context, struct event *event)
+{
+	queue_add(&context->ready, &event->counter.link);
+}
+
+/* Has the next advance call back for an operation from operation_get(), which is complete. */
+static inline void operation_done(struct context *context, struct operation *op)
+{
+	op->awaited = EVENT_LOCAL;
+	event_done(context, &op->local);
+}
+
+/* Runs the callbacks that are due. Returns whether there were any. */
+bool operations_advance(struct context *context);
+
+/* Ends all that waits for @remote with an error. No counter of them may be in use any more. */
+void operations_fail(struct context *context, struct remote *remote);
+
+/* For a destroyed context: what is in flight goes on, and calls nobody back. */
+void operations_silence(struct context *context);
+void operations_free(struct context *context);
+
+#endif
