@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A job lives while its own file or one of its tasks' files does.
+ *
+ * Locks, outermost first: alloc_lock, a task's mmap lock, lock. Under .lock nothing allocates,
+ * touches user memory or puts an mm, so an exiting address space can always take it.
+ */
+#ifndef SOFTMU_JOB_H
+#define SOFTMU_JOB_H
+
+#include <linux/kref.h>
+#include <linux/mutex.h>
+#include <linux/uidgid.h>
+#include <linux/wait.h>
+#include <linux/workqueue.h>
+#include <linux/xarray.h>
+#include <softmu/ioctl.h>
+
+#define MU_SLEEPER_HASH_BITS 6
+
+/* The driver's own record of one task number; the status segment only mirrors it. */
+struct mu_member {
+	enum mu_task_state state;
+	struct mu_task *task;	/* while it runs */
+	struct list_head units; /* of struct mu_segment */
+	wait_queue_head_t pollers;
+};
+
+struct mu_job {
+	struct kref ref;
+	u64 id;
+	kuid_t user;
+	u32 nr_tasks;
+	char name[MU_NAME_BYTES];
+	struct mu_status *status;
+	struct dentry *debugfs;
+
+	struct mutex alloc_lock; /* serialises changes to .segments */
+	struct xarray segments;	 /* by number; each entry holds a reference */
+
+	wait_queue_head_t sleepers[1 << MU_SLEEPER_HASH_BITS]; /* by the offset that they wait at */
+
+	struct mutex lock; /* guards what follows */
+	u32 nr_dead;
+	struct mu_member members[];
+};
+
+/* Fills in @args->out_job_id. */
+struct mu_job *mu_job_create(struct mu_job_create *args);
+void mu_job_put(struct mu_job *job);
+
+/* Whether the calling process is the job's user, and nobody more. */
+bool mu_job_admits_caller(const struct mu_job *job);
+
+#endif

@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/anon_inodes.h>
+#include <linux/file.h>
+#include <linux/module.h>
+#include <linux/sched/coredump.h>
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
+
+#include "driver/ioctl.h"
+#include "driver/mu/wake.h"
+#include "driver/segment.h"
+#include "driver/task.h"
+
+/* Whether a task has exited or died is all that its status is believed on; a lie harms no one. */
+static void end_task(struct mu_task *task)
+{
+	struct mu_job *job = task->job;
+	struct mu_member *member = &job->members[task->number];
+	u32 *state = &job->status->tasks[task->number].state;
+	bool died = false;
+
+	mutex_lock(&job->lock);
+	if (member->task == task) {
+		died = READ_ONCE(*state) != MU_TASK_EXITED;
+		member->task = NULL;
+		member->state = died ? MU_TASK_DEAD : MU_TASK_EXITED;
+		job->nr_dead += died;
+	}
+	mutex_unlock(&job->lock);
+	if (!died)
+		return;
+	/* DEPART, pairs with a task's load-acquire of the state. */
+	smp_store_release(state, MU_TASK_DEAD);
+	/* ANNOUNCE, pairs with a sleeper's ARM: it sees the count, or we see its bell. */
+	atomic_fetch_inc((atomic_t *)&job->status->departures);
+	mu_wake_everyone(job);
+}
+
+/* The file's release comes too late for this, since a child may hold the file. */
+static void address_space_gone(struct mmu_notifier *notifier, struct mm_struct *mm)
+{
+	end_task(container_of(notifier, struct mu_task, notifier));
+}
+
+static const struct mmu_notifier_ops task_notifier_ops = { .release = address_space_gone };
+
+static void destroy_task(struct mu_task *task)
+{
+	/* Ends the task if its address space lives on, and waits for a release in progress. */
+	mmu_notifier_unregister(&task->notifier, task->mm);
+	cancel_delayed_work_sync(&task->second_look);
+	put_pid(task->pid);
+	mu_job_put(task->job);
+	kfree(task);
+}
+
+static struct mu_task *create_task(struct mu_job *job, u32 number)
+{
+	struct mu_task *task = kzalloc(sizeof(*task), GFP_KERNEL_ACCOUNT);
+	int err;
+
+	if (!task)
+		return ERR_PTR(-ENOMEM);
+	task->job = job;
+	task->number = number;
+	task->mm = current->mm;
+	task->notifier.ops = &task_notifier_ops;
+	get_task_comm(task->name, current);
+	mu_wake_init_task(task);
+	err = mmu_notifier_register(&task->notifier, task->mm);
+	if (err) {
+		kfree(task);
+		return ERR_PTR(err);
+	}
+	task->pid = get_pid(task_tgid(current));
+	kref_get(&job->ref);
+	return task;
+}
+
+static int task_release(struct inode *inode, struct file *file)
+{
+	destroy_task(file->private_data);
+	return 0;
+}
+
+static int task_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	struct mu_task *task = file->private_data;
+
+	return mu_task_is_caller(task) ? mu_segment_mmap(task->job, vma) : -EPERM;
+}
+
+static const struct file_operations task_fops = {
+	.owner = THIS_MODULE,
+	.release = task_release,
+	.mmap = task_mmap,
+	.poll = mu_task_poll,
+	.unlocked_ioctl = mu_task_ioctl,
+};
+
+static int take_number(struct mu_task *task)
+{
+	struct mu_job *job = task->job;
+	struct mu_member *member = &job->members[task->number];
+	struct mu_task_status *status = &job->status->tasks[task->number];
+	int err = -EBUSY;
+
+	mutex_lock(&job->lock);
+	if (member->state == MU_TASK_ABSENT) {
+		member->state = MU_TASK_RUNNING;
+		member->task = task;
+		status->pid = task_tgid_vnr(current);
+		memcpy(status->name, task->name, sizeof(status->name));
+		WRITE_ONCE(status->state, MU_TASK_RUNNING);
+		err = 0;
+	}
+	mutex_unlock(&job->lock);
+	return err;
+}
+
+/* The task becomes visible only when nothing more can fail. */
+static struct file *open_task(struct mu_job *job, u32 number)
+{
+	struct mu_task *task = create_task(job, number);
+	struct file *file;
+	int err;
+
+	if (IS_ERR(task))
+		return ERR_CAST(task);
+	file = anon_inode_getfile("[softmu-task]", &task_fops, task, O_RDWR);
+	if (IS_ERR(file)) {
+		destroy_task(task);
+		return file;
+	}
+	err = take_number(task);
+	if (!err)
+		return file;
+	fput(file);
+	return ERR_PTR(err);
+}
+
+int mu_task_join(struct mu_job *job, const struct mu_task_join *args)
+{
+	struct file *file;
+	int fd;
+
+	if (args->reserved)
+		return -EOPNOTSUPP;
+	if (!mu_job_admits_caller(job))
+		return -EPERM;
+	if (args->task >= job->nr_tasks)
+		return -EINVAL;
+	fd = get_unused_fd_flags(O_CLOEXEC);
+	if (fd < 0)
+		return fd;
+	file = open_task(job, args->task);
+	if (IS_ERR(file)) {
+		put_unused_fd(fd);
+		return PTR_ERR(file);
+	}
+	fd_install(fd, file);
+	return fd;
+}
+
+bool mu_task_is_caller(const struct mu_task *task)
+{
+	return current->mm == task->mm && mu_job_admits_caller(task->job);
+}
+
+struct mm_struct *mu_task_get_mm(struct mu_job *job, u32 number)
+{
+	struct mm_struct *mm = NULL;
+	struct mu_task *task;
+
+	mutex_lock(&job->lock);
+	task = job->members[number].task;
+	if (task && mmget_not_zero(task->mm))
+		mm = task->mm;
+	mutex_unlock(&job->lock);
+	if (!mm)
+		return ERR_PTR(-ESRCH);
+	if (mm == current->mm || get_dumpable(mm) == SUID_DUMP_USER)
+		return mm;
+	mmput(mm);
+	return ERR_PTR(-EPERM);
+}
