@@ -12,6 +12,11 @@ static unsigned int max_user_mib;
 module_param(max_user_mib, uint, 0644);
 MODULE_PARM_DESC(max_user_mib, "MiB that one user's jobs may hold (default: a quarter of RAM)");
 
+/* One person may command many user ids, through user namespaces. */
+static unsigned int max_total_mib;
+module_param(max_total_mib, uint, 0644);
+MODULE_PARM_DESC(max_total_mib, "MiB that all jobs together may hold (default: half of RAM)");
+
 /* It exists while its user holds pages. */
 struct account {
 	struct list_head link;
@@ -19,6 +24,7 @@ struct account {
 	unsigned long nr_pages;
 };
 
+static unsigned long total_pages;
 static LIST_HEAD(accounts);
 static DEFINE_MUTEX(accounts_lock);
 
@@ -26,6 +32,8 @@ void mu_account_init(void)
 {
 	if (!max_user_mib)
 		max_user_mib = totalram_pages() / 4 / (SZ_1M / PAGE_SIZE);
+	if (!max_total_mib)
+		max_total_mib = totalram_pages() / 2 / (SZ_1M / PAGE_SIZE);
 }
 
 u64 mu_account_limit_bytes(void)
@@ -49,6 +57,8 @@ static int charge(kuid_t user, unsigned long nr_pages)
 
 	if ((account ? account->nr_pages : 0) + nr_pages > mu_account_limit_bytes() >> PAGE_SHIFT)
 		return -EDQUOT;
+	if (total_pages + nr_pages > (u64)READ_ONCE(max_total_mib) * (SZ_1M / PAGE_SIZE))
+		return -EDQUOT;
 	if (!account) {
 		account = kzalloc(sizeof(*account), GFP_KERNEL);
 		if (!account)
@@ -57,6 +67,7 @@ static int charge(kuid_t user, unsigned long nr_pages)
 		list_add(&account->link, &accounts);
 	}
 	account->nr_pages += nr_pages;
+	total_pages += nr_pages;
 	return 0;
 }
 
@@ -77,6 +88,7 @@ void mu_account_uncharge(kuid_t user, unsigned long nr_pages)
 	mutex_lock(&accounts_lock);
 	account = find_account(user);
 	account->nr_pages -= nr_pages;
+	total_pages -= nr_pages;
 	if (!account->nr_pages) {
 		list_del(&account->link);
 		kfree(account);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A limit on the pages that one user's jobs hold, since those cannot be swapped. */
+/* Limits on the pages that jobs hold, by user and in all, since those cannot be swapped. */
 #ifndef SOFTMU_ACCOUNT_H
 #define SOFTMU_ACCOUNT_H
 

@@ -8,6 +8,7 @@
 #include "driver/atomic/pages.h"
 #include "driver/compat.h"
 #include "driver/mu/unit.h"
+#include "driver/mu/wake.h"
 #include "driver/segment.h"
 #include "driver/task.h"
 
@@ -174,6 +175,8 @@ int mu_segment_free_ioctl(struct mu_task *task, void *args)
 		return -EINTR;
 	mu_segments_remove(job, range->first, range->last);
 	mutex_unlock(&job->alloc_lock);
+	/* Nobody could wake those who sleep in the segments any more. */
+	mu_wake_all_sleepers(job);
 	return 0;
 }
 

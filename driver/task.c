@@ -12,28 +12,34 @@
 #include "driver/task.h"
 
 /* Whether a task has exited or died is all that its status is believed on; a lie harms no one. */
+static void record_end(struct mu_job *job, u32 number)
+{
+	u32 *shared_state = &job->status->tasks[number].state;
+	bool died = READ_ONCE(*shared_state) != MU_TASK_EXITED;
+	enum mu_task_state state = died ? MU_TASK_DEAD : MU_TASK_EXITED;
+
+	/* DEPART, pairs with a task's load-acquire of the state. */
+	smp_store_release(shared_state, state);
+	/* ANNOUNCE, pairs with a sleeper's ARM: it sees the count, or we see its bell. */
+	atomic_fetch_inc((atomic_t *)&job->status->departures);
+	WRITE_ONCE(job->members[number].state, state);
+	job->members[number].task = NULL;
+	job->nr_dead += died;
+}
+
+/* An exit is announced too: the task may have been killed before it had told anyone. */
 static void end_task(struct mu_task *task)
 {
 	struct mu_job *job = task->job;
-	struct mu_member *member = &job->members[task->number];
-	u32 *state = &job->status->tasks[task->number].state;
-	bool died = false;
+	bool running;
 
 	mutex_lock(&job->lock);
-	if (member->task == task) {
-		died = READ_ONCE(*state) != MU_TASK_EXITED;
-		member->task = NULL;
-		member->state = died ? MU_TASK_DEAD : MU_TASK_EXITED;
-		job->nr_dead += died;
-	}
+	running = job->members[task->number].task == task;
+	if (running)
+		record_end(job, task->number);
 	mutex_unlock(&job->lock);
-	if (!died)
-		return;
-	/* DEPART, pairs with a task's load-acquire of the state. */
-	smp_store_release(state, MU_TASK_DEAD);
-	/* ANNOUNCE, pairs with a sleeper's ARM: it sees the count, or we see its bell. */
-	atomic_fetch_inc((atomic_t *)&job->status->departures);
-	mu_wake_everyone(job);
+	if (running)
+		mu_wake_everyone(job);
 }
 
 /* The file's release comes too late for this, since a child may hold the file. */
@@ -70,7 +76,8 @@ static struct mu_task *create_task(struct mu_job *job, u32 number)
 	err = mmu_notifier_register(&task->notifier, task->mm);
 	if (err) {
 		kfree(task);
-		return ERR_PTR(err);
+		/* Any signal interrupts that, and nothing has been done yet. */
+		return ERR_PTR(err == -EINTR ? -ERESTARTNOINTR : err);
 	}
 	task->pid = get_pid(task_tgid(current));
 	kref_get(&job->ref);
@@ -107,7 +114,7 @@ static int take_number(struct mu_task *task)
 
 	mutex_lock(&job->lock);
 	if (member->state == MU_TASK_ABSENT) {
-		member->state = MU_TASK_RUNNING;
+		WRITE_ONCE(member->state, MU_TASK_RUNNING);
 		member->task = task;
 		status->pid = task_tgid_vnr(current);
 		memcpy(status->name, task->name, sizeof(status->name));

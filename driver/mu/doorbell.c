@@ -85,9 +85,13 @@ static int count_down(const struct ringing *ringing, struct end at, u64 counter,
 
 static int deliver(const struct ringing *ringing, u32 dest, const struct mu_packet *packet)
 {
-	struct mu_segment *unit = get_unit(ringing, dest);
+	struct mu_segment *unit;
 	int err;
 
+	/* Its FIFO would fill, and then block the caller's for good. */
+	if (READ_ONCE(ringing->job->members[mu_endpoint_task(dest)].state) > MU_TASK_RUNNING)
+		return -ESRCH;
+	unit = get_unit(ringing, dest);
 	if (!unit)
 		return -ENOENT;
 	err = mu_unit_deliver(unit, packet, &ringing->sender->intent);
@@ -126,15 +130,19 @@ static int execute_packet(const struct ringing *ringing, struct end source, stru
 }
 
 static int execute_put(const struct ringing *ringing, struct end source, struct end dest,
-		       const struct mu_direct_put *put)
+		       const struct mu_descriptor *descriptor)
 {
+	const struct mu_direct_put *put = &descriptor->put;
 	u64 *copied = &ringing->sender->copied[MU_PATH_DOORBELL];
 	int err = mu_memory_copy(dest.mm, put->target, source.mm, put->source, put->bytes);
 
 	if (err)
 		return err;
 	WRITE_ONCE(*copied, READ_ONCE(*copied) + put->bytes);
-	err = count_down(ringing, dest, put->reception_counter, put->bytes);
+	/* The ack comes last, since a program may take it to free all three. */
+	err = count_down(ringing, source, descriptor->sent_counter, 1);
+	if (!err)
+		err = count_down(ringing, dest, put->reception_counter, put->bytes);
 	return err ? err : count_down(ringing, source, put->ack_counter, 1);
 }
 
@@ -142,10 +150,11 @@ static int execute_put(const struct ringing *ringing, struct end source, struct 
 static int execute_transfer(const struct ringing *ringing, struct end source, struct end dest,
 			    const struct mu_descriptor *descriptor)
 {
-	int err = descriptor->kind == MU_DESCRIPTOR_MEMORY_FIFO ?
-			  execute_packet(ringing, source, dest, &descriptor->packet) :
-			  execute_put(ringing, source, dest, &descriptor->put);
+	int err;
 
+	if (descriptor->kind == MU_DESCRIPTOR_DIRECT_PUT)
+		return execute_put(ringing, source, dest, descriptor);
+	err = execute_packet(ringing, source, dest, &descriptor->packet);
 	return err ? err : count_down(ringing, source, descriptor->sent_counter, 1);
 }
 
@@ -239,7 +248,11 @@ static int run_fifo(const struct ringing *ringing, u32 limit)
 	if (limit)
 		count = min(count, limit);
 	for (; count && !err; count--) {
-		err = fatal_signal_pending(current) ? -EINTR : run_one(ringing, head++);
+		err = run_one(ringing, head++);
+		/* With no limit to count afresh, the call can start over after a signal. */
+		if (!err && count > 1 && signal_pending(current) &&
+		    (!limit || fatal_signal_pending(current)))
+			err = -ERESTARTNOINTR;
 		cond_resched();
 	}
 	/* UNCLAIM, pairs with CLAIM. */

@@ -1,12 +1,40 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/hash.h>
+#include <linux/hrtimer.h>
+#include <linux/sched/signal.h>
 
 #include "driver/mu/unit.h"
 #include "driver/mu/wake.h"
 
+struct sleeper {
+	struct wait_queue_entry entry;
+	u64 offset;
+};
+
 static wait_queue_head_t *sleepers_at(struct mu_job *job, u64 offset)
 {
 	return &job->sleepers[hash_64(offset, MU_SLEEPER_HASH_BITS)];
+}
+
+/* @key points to an offset, or is NULL to wake every sleeper. */
+static int wake_if_at(struct wait_queue_entry *entry, unsigned int mode, int flags, void *key)
+{
+	if (key && *(u64 *)key != container_of(entry, struct sleeper, entry)->offset)
+		return 0;
+	return autoremove_wake_function(entry, mode, flags, NULL);
+}
+
+static void wake_at(struct mu_job *job, u64 offset)
+{
+	__wake_up(sleepers_at(job, offset), TASK_INTERRUPTIBLE, 0, &offset);
+}
+
+void mu_wake_all_sleepers(struct mu_job *job)
+{
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(job->sleepers); i++)
+		wake_up_interruptible_all(&job->sleepers[i]);
 }
 
 static u64 bell_offset(const struct mu_segment *unit)
@@ -19,7 +47,7 @@ static void wake_engine(struct mu_job *job, u32 task)
 	u32 *bell = &job->status->tasks[task].engine_bell;
 
 	if (xchg(bell, MU_ENGINE_AWAKE))
-		wake_up_interruptible(sleepers_at(job, (void *)bell - (void *)job->status));
+		wake_at(job, (void *)bell - (void *)job->status);
 }
 
 void mu_ring_unit(struct mu_job *job, struct mu_segment *unit)
@@ -30,7 +58,7 @@ void mu_ring_unit(struct mu_job *job, struct mu_segment *unit)
 	smp_mb(); /* pairs with a sleeper's ARM: it sees our work, or we see its bell */
 	sleepers = READ_ONCE(*bell) ? xchg(bell, 0) : 0;
 	if (sleepers & MU_BELL_SLEEPER)
-		wake_up_interruptible(sleepers_at(job, bell_offset(unit)));
+		wake_at(job, bell_offset(unit));
 	if (sleepers & MU_BELL_POLLER)
 		wake_up_interruptible(&job->members[task].pollers);
 	if (sleepers & MU_BELL_RELAY)
@@ -50,6 +78,8 @@ void mu_wake_everyone(struct mu_job *job)
 		wake_up_interruptible(&job->members[task].pollers);
 	}
 	mutex_unlock(&job->lock);
+	/* The task may have died between clearing a bell and waking its sleeper. */
+	mu_wake_all_sleepers(job);
 }
 
 /* Has poll() look again by itself, for a packet that was in a store buffer the first time. */
@@ -99,29 +129,47 @@ __poll_t mu_task_poll(struct file *file, poll_table *table)
 	return events;
 }
 
+/* Sleeps once. Testing the word again would swallow a wake-up if another thread had set it anew. */
+static int sleep_at(struct mu_job *job, struct mu_segment *segment, const struct mu_wait *wait)
+{
+	const u32 *word = segment->memory + mu_offset_in_window(wait->offset);
+	wait_queue_head_t *sleepers = sleepers_at(job, wait->offset);
+	struct sleeper sleeper = { .offset = wait->offset };
+	ktime_t timeout = wait->timeout_ns;
+	int err = 0;
+
+	init_wait(&sleeper.entry);
+	sleeper.entry.func = wake_if_at;
+	prepare_to_wait(sleepers, &sleeper.entry, TASK_INTERRUPTIBLE);
+	if (xa_load(&job->segments, segment->number) != segment)
+		err = -ENOENT;
+	else if (READ_ONCE(*word) != wait->expected)
+		err = 0;
+	else if (!schedule_hrtimeout_range(timeout < 0 ? NULL : &timeout, current->timer_slack_ns,
+					   HRTIMER_MODE_REL))
+		err = -ETIMEDOUT;
+	else if (signal_pending(current))
+		err = -EINTR;
+	finish_wait(sleepers, &sleeper.entry);
+	return err;
+}
+
 int mu_wait_ioctl(struct mu_task *task, void *args)
 {
 	const struct mu_wait *wait = args;
-	ktime_t timeout = wait->timeout_ns < 0 ? KTIME_MAX : wait->timeout_ns;
-	wait_queue_head_t *sleepers = sleepers_at(task->job, wait->offset);
 	struct mu_segment *segment;
-	const u32 *word;
-	long err;
+	int err;
 
 	if (wait->reserved)
 		return -EOPNOTSUPP;
-	if (!IS_ALIGNED(wait->offset, sizeof(*word)))
+	if (!IS_ALIGNED(wait->offset, sizeof(u32)))
 		return -EINVAL;
 	segment = mu_segment_at(task->job, wait->offset);
 	if (!segment)
 		return -ENOENT;
-	word = segment->memory + mu_offset_in_window(wait->offset);
-	err = wait_event_interruptible_hrtimeout(*sleepers, READ_ONCE(*word) != wait->expected,
-						 timeout);
+	err = sleep_at(task->job, segment, wait);
 	mu_segment_put(segment);
-	if (err == -ETIME)
-		return -ETIMEDOUT;
-	return err ? -EINTR : 0;
+	return err;
 }
 
 int mu_wake_ioctl(struct mu_task *task, void *args)
@@ -132,7 +180,7 @@ int mu_wake_ioctl(struct mu_task *task, void *args)
 
 	if (!segment)
 		return -ENOENT;
-	wake_up_interruptible(sleepers_at(job, wake->offset));
+	wake_at(job, wake->offset);
 	if (mu_segment_type(segment->number) == MU_SEGMENT_UNIT &&
 	    wake->offset == bell_offset(segment))
 		wake_up_interruptible(&job->members[mu_unit_task(segment)].pollers);

@@ -16,7 +16,10 @@ int mu_wake_ioctl(struct mu_task *task, void *args);
 /* After giving a unit a packet, or changing one of its counters. */
 void mu_ring_unit(struct mu_job *job, struct mu_segment *unit);
 
-/* After a death. */
+/* Everyone in MU_IOCTL_WAIT returns, whatever its word holds. */
+void mu_wake_all_sleepers(struct mu_job *job);
+
+/* After the end of a task: rings every bell too. */
 void mu_wake_everyone(struct mu_job *job);
 
 #endif

@@ -16,7 +16,7 @@ static int refused(const char *what)
 
 	if (error == EDQUOT)
 		return fail(-ENOMEM,
-			    "the driver cannot %s: this user's jobs are at softmu.max_user_mib", what);
+			    "the driver cannot %s: softmu.max_user_mib or max_total_mib is reached", what);
 	return fail(-error, "the driver cannot %s: %s", what, strerror(error));
 }
 

@@ -19,7 +19,7 @@
  *   EINVAL      a wrong value
  *   ENOENT      no such segment
  *   EPERM       another user's job, or another process's task
- *   EDQUOT      the user's memory limit (module parameter max_user_mib)
+ *   EDQUOT      a memory limit (module parameters max_user_mib and max_total_mib)
  *   ENOMEM      no memory in the machine, or in the caller's cgroup
  */
 #ifndef _UAPI_SOFTMU_IOCTL_H
@@ -101,7 +101,8 @@ struct mu_segment_free {
 
 /*
  * Executes up to .limit descriptors (0: all that are there) of one of the caller's injection
- * FIFOs, in order and in the caller's time. The FIFO's head shows how far it came.
+ * FIFOs, in order and in the caller's time. The FIFO's head shows how far it came. Any task of the
+ * job can write that FIFO, so the call opens the caller's memory to them, dumpable or not.
  *
  *   EBUSY   somebody holds the FIFO's claim
  *   EAGAIN  the descriptor at the head found no room; it stays there
@@ -109,7 +110,7 @@ struct mu_segment_free {
  * A descriptor that fails otherwise is retired, is counted in .failed, and ends the call. It may
  * have moved some bytes and some of its counters.
  *
- *   EFAULT  a bad address           ESRCH  the other task has not joined, or is gone
+ *   EFAULT  a bad address           ESRCH  the other task is gone, or (put, get) has not joined
  *   ENOENT  no such unit            EPERM  the other task is not dumpable
  */
 struct mu_doorbell {
@@ -123,7 +124,8 @@ struct mu_doorbell {
 
 /*
  * Sleeps while the 32-bit word at a file offset holds .expected, as a futex would; these pages
- * take no futexes. ETIMEDOUT, EINTR. A task's death clears and wakes every bell of the job.
+ * take no futexes. ETIMEDOUT, EINTR. It may return 0 with the word unchanged: the end of any task,
+ * which also clears every bell, and MU_IOCTL_SEGMENT_FREE wake all the job's sleepers.
  */
 struct mu_wait {
 	__u32 size;
