@@ -40,6 +40,17 @@
 #define smp_mb() __atomic_thread_fence(__ATOMIC_SEQ_CST)
 #endif
 
+/* Starts to take a cache line for writing. Any address will do. */
+static always_inline void prefetchw(const void *address)
+{
+#ifdef __x86_64__
+	/* Without -mprfchw the builtin would fetch it for reading. */
+	__asm__ __volatile__("prefetchw (%0)" : : "r"(address));
+#else
+	__builtin_prefetch(address, 1);
+#endif
+}
+
 #define NSEC_PER_USEC 1000LL
 #define NSEC_PER_MSEC 1000000LL
 #define NSEC_PER_SEC  1000000000LL

@@ -60,11 +60,11 @@ static inline struct mu_slot *mu_slot_at(const struct mu_fifo *fifo, uint32_t po
 /* Up to a slot's body, with no call: two moves that may overlap cover each class of sizes. */
 static always_inline void mu_copy_small(uint8_t *to, const uint8_t *from, size_t bytes)
 {
-	if (bytes - 8 <= 8) {
+	if (!bytes)
+		return;
+	if (likely(bytes - 8 <= 8)) {
 		memcpy(to, from, 8);
 		memcpy(to + bytes - 8, from + bytes - 8, 8);
-	} else if (!bytes) {
-		return;
 	} else if (bytes > 16) {
 		memcpy(to, from, 16);
 		if (bytes > 32)

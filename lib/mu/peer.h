@@ -106,7 +106,7 @@ static always_inline bool mu_flow_is_idle(const struct mu_flow *flow)
  * The fast path: a packet that fits a slot, on a lane with room and nothing queued ahead. It has
  * no locked instruction and no fence. Returns false, with nothing sent, in any other case.
  */
-static always_inline bool mu_send_small(const struct mu_unit *unit, struct mu_peer *peer,
+static always_inline bool mu_send_small(struct mu_unit *unit, struct mu_peer *peer,
 					uint8_t dispatch, const void *header, size_t header_bytes,
 					const void *data, size_t data_bytes)
 {
@@ -115,7 +115,7 @@ static always_inline bool mu_send_small(const struct mu_unit *unit, struct mu_pe
 	struct mu_slot *slot;
 
 	if (unlikely((header_bytes | data_bytes) >= MU_LINE_BYTES ||
-		     mu_spill_lines(header_bytes, data_bytes) ||
+		     mu_padded(header_bytes) + data_bytes > MU_SLOT_BODY_BYTES ||
 		     !mu_flow_is_idle(&peer->flows[MU_FLOW_MESSAGES])))
 		return false;
 	ring = peer->lane.ring;
@@ -133,6 +133,7 @@ static always_inline bool mu_send_small(const struct mu_unit *unit, struct mu_pe
 			unit->endpoint);
 	tail.slot++;
 	WRITE_ONCE(ring->tail.word, tail.word);
+	unit->next_out = mu_slot_at(&peer->lane, tail.slot);
 	mu_alert_unit(peer->pages, &peer->segment);
 	return true;
 }

@@ -51,6 +51,7 @@ struct mu_unit {
 	/* The owner's. */
 	uint32_t nr_open_lanes;
 	struct mu_fifo open_lanes[MU_NR_LANES];
+	const struct mu_slot *next_out; /* see mu_expect_reply() */
 	uint32_t submissions;
 
 	/* The executor's. */

@@ -142,9 +142,6 @@ static always_inline bool one_round(struct context *context)
 
 	if (context->collective)
 		events |= collective_advance(context);
-	for (uint32_t i = 0; i < unit->nr_open_lanes; i++)
-		if (mu_fifo_ready(&unit->open_lanes[i]))
-			events |= receive(context, &unit->open_lanes[i]);
 	if (mu_fifo_ready(&unit->reception))
 		events |= receive(context, &unit->reception);
 	if (mu_has_executor_work(unit))
@@ -157,6 +154,13 @@ static always_inline bool one_round(struct context *context)
 	context->until_tending -= context->round_cost;
 	if (unlikely(context->until_tending < 0))
 		context_tend(context);
+	/* Last, so that nothing stands between a message and the program's answer to it. */
+	for (uint32_t i = 0; i < unit->nr_open_lanes; i++) {
+		if (mu_fifo_ready(&unit->open_lanes[i])) {
+			mu_expect_reply(unit);
+			events |= receive(context, &unit->open_lanes[i]);
+		}
+	}
 	return events;
 }
 

@@ -14,16 +14,27 @@ static struct collective *collective_of(struct link *link)
 static always_inline void post_step(struct geometry *geometry, const struct collective *collective)
 {
 	size_t bytes = collective->source ? step_bytes(collective, collective->step) : 0;
+	uint64_t step = ++geometry->step;
+	struct post *post;
 
-	geometry->step++;
+	if (geometry->size == 2 && collective->bytes <= sizeof(post->data)) {
+		geometry->posts = (uint8_t *)geometry->pages->pair[step % 2];
+		geometry->post_stride = sizeof(struct post);
+	} else {
+		geometry->posts = (uint8_t *)&geometry->pages->members[0].lines[step % 2].post;
+		geometry->post_stride = sizeof(struct member_pages);
+	}
+	post = post_of(geometry, geometry->rank);
 	geometry->arrived = 0;
-	if (bytes && collective->bytes <= MU_SLOT_BODY_BYTES)
-		mu_copy_small(post_of(geometry, geometry->rank)->data, collective->source, bytes);
-	else if (bytes)
+	if (bytes && collective->bytes <= POST_BYTES) {
+		mu_copy_small(geometry->own_post, collective->source, bytes);
+		mu_copy_small(data_of(post), collective->source, bytes);
+	} else if (bytes) {
 		memcpy(offer_of(geometry, collective, geometry->rank),
 		       collective->source + collective->step * STAGE_SIZE, bytes);
+	}
 	/* POST, pairs with ARRIVE. */
-	smp_store_release(&post_of(geometry, geometry->rank)->step, geometry->step);
+	smp_store_release(&post->step, step);
 }
 
 static always_inline bool has_posted(const struct geometry *geometry, uint32_t member)

@@ -34,7 +34,7 @@ struct method {
 	pami_result_t (*prepare)(const struct geometry *geometry, const pami_collective_t *arguments,
 				 struct collective *collective);
 	/* Runs in an advance only, since it may call the program's data function. May be NULL. */
-	void (*take)(const struct geometry *geometry, const struct collective *collective);
+	void (*take)(struct geometry *geometry, const struct collective *collective);
 };
 
 extern const struct method barrier_method, broadcast_method, allreduce_method;
@@ -49,16 +49,21 @@ static inline size_t step_bytes(const struct collective *collective, size_t step
 
 static inline struct post *post_of(const struct geometry *geometry, uint32_t member)
 {
-	return &geometry->pages->members[member].posts[geometry->step % NR_POSTS];
+	return (void *)(geometry->posts + member * geometry->post_stride);
+}
+
+static inline uint8_t *data_of(struct post *post)
+{
+	return (uint8_t *)post + offsetof(struct post, data);
 }
 
 /* Where a member's data for the current step lies. */
-static inline uint8_t *offer_of(const struct geometry *geometry, const struct collective *collective,
+static inline uint8_t *offer_of(struct geometry *geometry, const struct collective *collective,
 				uint32_t member)
 {
-	if (collective->bytes <= POST_BYTES)
-		return post_of(geometry, member)->data;
-	return geometry->pages->members[member].stages[geometry->step % 2];
+	if (collective->bytes > POST_BYTES)
+		return geometry->pages->members[member].stages[geometry->step % 2];
+	return member == geometry->rank ? geometry->own_post : data_of(post_of(geometry, member));
 }
 
 /* Goes on with the context's collectives. Returns whether a step completed. */

@@ -28,6 +28,7 @@ static pami_result_t prepare_barrier(const struct geometry *geometry,
 				     const pami_collective_t *arguments, struct collective *collective)
 {
 	collective->nr_steps = 1;
+	collective->bytes = 0;
 	collective->source = NULL;
 	return PAMI_SUCCESS;
 }
@@ -54,7 +55,7 @@ static pami_result_t prepare_broadcast(const struct geometry *geometry,
 }
 
 /* The root fills the next stage while the others empty this one. */
-static void take_broadcast(const struct geometry *geometry, const struct collective *collective)
+static void take_broadcast(struct geometry *geometry, const struct collective *collective)
 {
 	if (collective->root != geometry->rank && collective->bytes)
 		memcpy(collective->target + collective->step * STAGE_SIZE,
@@ -97,11 +98,11 @@ static pami_result_t prepare_allreduce(const struct geometry *geometry,
 }
 
 /* Always in member order, so that every member and every run gets the same bits. */
-static always_inline void reduce_offers(const struct geometry *geometry,
+static always_inline void reduce_offers(struct geometry *geometry,
 					const struct collective *collective, uint8_t *result,
 					size_t offset, size_t bytes)
 {
-	if (bytes <= MU_SLOT_BODY_BYTES)
+	if (bytes <= POST_BYTES)
 		mu_copy_small(result, offer_of(geometry, collective, 0) + offset, bytes);
 	else
 		memcpy(result, offer_of(geometry, collective, 0) + offset, bytes);
@@ -111,7 +112,7 @@ static always_inline void reduce_offers(const struct geometry *geometry,
 }
 
 /* Each member reduces a slice of this step's stages, and copies out the last step's result. */
-static noinline void take_slices(const struct geometry *geometry, const struct collective *collective)
+static noinline void take_slices(struct geometry *geometry, const struct collective *collective)
 {
 	size_t step = collective->step, bytes = step_bytes(collective, step);
 	size_t lines = (bytes + MU_LINE_BYTES - 1) / MU_LINE_BYTES;
@@ -127,7 +128,7 @@ static noinline void take_slices(const struct geometry *geometry, const struct c
 		       step_bytes(collective, step - 1));
 }
 
-static void take_allreduce(const struct geometry *geometry, const struct collective *collective)
+static void take_allreduce(struct geometry *geometry, const struct collective *collective)
 {
 	if (collective->nr_steps == 1)
 		reduce_offers(geometry, collective, collective->target, 0, collective->bytes);

@@ -9,7 +9,7 @@ _Static_assert(IMMEDIATE_MAX + sizeof(struct envelope) <= MU_PACKET_MAX_BYTES, "
 
 static always_inline bool lacks_base(const struct iovec *vector)
 {
-	return !vector->iov_base && vector->iov_len;
+	return vector->iov_len && unlikely(!vector->iov_base);
 }
 
 static bool is_immediate(const pami_send_immediate_t *send)
