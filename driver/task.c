@@ -18,8 +18,9 @@ static void record_end(struct mu_job *job, u32 number)
 	bool died = READ_ONCE(*shared_state) != MU_TASK_EXITED;
 	enum mu_task_state state = died ? MU_TASK_DEAD : MU_TASK_EXITED;
 
-	/* DEPART, pairs with a task's load-acquire of the state. */
-	smp_store_release(shared_state, state);
+	WRITE_ONCE(*shared_state, state);
+	/* DEPART, pairs with a task's load-acquire of the same word. */
+	smp_store_release(&job->status->tasks[number].ended, 1);
 	/* ANNOUNCE, pairs with a sleeper's ARM: it sees the count, or we see its bell. */
 	atomic_fetch_inc((atomic_t *)&job->status->departures);
 	WRITE_ONCE(job->members[number].state, state);
@@ -27,7 +28,6 @@ static void record_end(struct mu_job *job, u32 number)
 	job->nr_dead += died;
 }
 
-/* An exit is announced too: the task may have been killed before it had told anyone. */
 static void end_task(struct mu_task *task)
 {
 	struct mu_job *job = task->job;

@@ -85,11 +85,9 @@ void mu_announce_departure(void)
 			mu_ring_engine(task);
 }
 
+/* Other threads may run on for a moment, so the end is announced by those who see it come. */
 void mu_depart(void)
 {
 	mu_drain(NULL);
-	mu_engine_stop();
-	/* DEPART, pairs with mu_task_state(). */
-	smp_store_release(&mu_own_status()->state, MU_TASK_EXITED);
-	mu_announce_departure();
+	WRITE_ONCE(mu_own_status()->state, MU_TASK_EXITED);
 }

@@ -11,7 +11,7 @@
  */
 void mu_drain(struct mu_domain *domain);
 
-/* Tells the job that some task's state or presence has changed. */
+/* Tells the job that some task has ended, or has left a domain. */
 void mu_announce_departure(void);
 
 /* The task's last act. */

@@ -29,7 +29,7 @@ static struct mu_directory *lock_directory(void)
 
 	pthread_mutex_lock(&task_lock);
 	while (!mu_l2_replace(&directory->lock, &holder, mu_node.job.task + 1)) {
-		if (holder && mu_task_state(holder - 1) == MU_TASK_RUNNING) {
+		if (holder && !mu_task_has_ended(holder - 1)) {
 			nap_ns(50 * NSEC_PER_USEC);
 			holder = 0;
 		}

@@ -8,7 +8,7 @@
 enum mu_presence {
 	MU_PRESENT, /* or yet to come */
 	MU_LEAVING, /* takes no more messages, and still serves requests */
-	MU_LEFT,
+	MU_LEFT,    /* writes nothing more */
 };
 
 struct mu_member {
@@ -40,10 +40,13 @@ struct mu_unit_pages *mu_domain_map(struct mu_domain *domain, uint32_t endpoint)
 
 static inline enum mu_presence mu_presence(const struct mu_domain *domain, uint32_t task)
 {
-	if (mu_task_state(task) > MU_TASK_RUNNING)
+	enum mu_presence presence;
+
+	if (mu_task_has_ended(task))
 		return MU_LEFT;
 	/* Pairs with DEPART in mu_set_presence(). */
-	return smp_load_acquire(&domain->roster->members[task].presence);
+	presence = smp_load_acquire(&domain->roster->members[task].presence);
+	return presence == MU_PRESENT && mu_task_state(task) == MU_TASK_EXITED ? MU_LEAVING : presence;
 }
 
 static inline void mu_set_presence(struct mu_domain *domain, enum mu_presence presence)

@@ -10,6 +10,7 @@
 #include "lib/job/error.h"
 #include "lib/mu/inject.h"
 #include "lib/mu/orphan.h"
+#include "lib/mu/sleep.h"
 #include "lib/mu/vigil.h"
 
 #define SPIN_NS	    (50 * NSEC_PER_USEC) /* after serving, for the request that follows */
@@ -23,7 +24,6 @@ static pthread_mutex_t units_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct mu_unit *units;
 static uint32_t lock_waiters; /* a busy engine would otherwise starve them */
 static uint32_t departures_seen;
-static bool serving;
 
 struct mu_unit *mu_lock_units(void)
 {
@@ -99,7 +99,7 @@ static enum activity look(bool rung)
 {
 	enum activity most = QUIET;
 
-	for (struct mu_unit *unit = units; unit && serving; unit = unit->next) {
+	for (struct mu_unit *unit = units; unit && mu_node.settings.engine; unit = unit->next) {
 		enum activity activity = look_at(unit, rung);
 
 		if (activity > most)
@@ -126,13 +126,15 @@ static void pass_on_departures(void)
 		return;
 	departures_seen = departures;
 	for (struct mu_unit *unit = units; unit; unit = unit->next)
-		mu_alert_unit(unit->pages, &unit->segment);
+		mu_wake_for_departure(unit);
 }
 
 static void keep_house(void)
 {
 	mu_vigil_look();
 	pass_on_departures();
+	for (struct mu_unit *unit = units; unit; unit = unit->next)
+		mu_relay(unit);
 }
 
 static void serve_until_idle(void)
@@ -154,7 +156,7 @@ static void serve_until_idle(void)
 
 static void want_room(void)
 {
-	for (struct mu_unit *unit = units; unit && serving; unit = unit->next)
+	for (struct mu_unit *unit = units; unit && mu_node.settings.engine; unit = unit->next)
 		mu_backlog_want_room(unit);
 }
 
@@ -241,7 +243,6 @@ int mu_engine_start(void)
 	pthread_t thread;
 	int error;
 
-	serving = mu_node.settings.engine;
 	sem_init(&started, 0, 0);
 	/* The thread inherits this mask, and so never takes one of the program's signals. */
 	sigfillset(&all);
@@ -254,11 +255,4 @@ int mu_engine_start(void)
 	while (sem_wait(&started))
 		;
 	return 0;
-}
-
-void mu_engine_stop(void)
-{
-	mu_lock_units();
-	serving = false;
-	mu_unlock_units();
 }

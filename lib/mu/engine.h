@@ -12,10 +12,6 @@
 #include "lib/mu/unit.h"
 
 int mu_engine_start(void);
-
-/* On return the engine serves no more: nothing is answered after the task is seen to be gone. */
-void mu_engine_stop(void);
-
 void mu_engine_add(struct mu_unit *unit);
 
 /* On return the engine has left the unit. */

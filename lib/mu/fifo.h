@@ -146,7 +146,11 @@ static always_inline void mu_fifo_release(const struct mu_fifo *fifo, union mu_p
 /* Whether the receiver has finished with every slot before @position. */
 static inline bool mu_ring_passed(const struct mu_ring *ring, uint32_t position)
 {
-	return position - mu_position_of(&ring->head).slot - 1 >= MU_FIFO_SLOTS;
+	uint32_t head = mu_position_of(&ring->head).slot;
+	uint32_t ahead = position - head;
+
+	/* A position past the tail is from before the counters wrapped. */
+	return ahead - 1 >= MU_FIFO_SLOTS || ahead > mu_position_of(&ring->tail).slot - head;
 }
 
 /* Whether any slot is reserved or unread. It costs the senders a cache miss. */

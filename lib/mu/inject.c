@@ -179,6 +179,15 @@ static bool is_abandoned(const struct mu_flow *flow)
 	return mu_peer_presence(flow->peer) >= (flow->kind == MU_FLOW_MESSAGES ? MU_LEAVING : MU_LEFT);
 }
 
+static void drop(struct mu_flow *flow, const struct mu_descriptor *descriptor)
+{
+	bool is_packet = descriptor->kind == MU_DESCRIPTOR_MEMORY_FIFO;
+
+	stat_add(mu_injection_of(flow->peer->unit)->failed, 1);
+	if (!mu_is_answer(flow, is_packet ? descriptor->packet.packet_kind : MU_SERVICE_PUT))
+		WRITE_ONCE(flow->peer->dropped, true);
+}
+
 /* Gives a turn to the flow whose front descriptor is in @slot. Returns the budget that it used. */
 static int run_flow(struct mu_unit *unit, struct mu_flow *flow, struct mu_descriptor *slot)
 {
@@ -187,13 +196,14 @@ static int run_flow(struct mu_unit *unit, struct mu_flow *flow, struct mu_descri
 	int budget = MU_TURN_BUDGET;
 	uint32_t retired = 0;
 
-	while (abandoned || mu_descriptor_execute(flow, MU_ROLE_EXECUTOR, slot, &budget)) {
-		if (abandoned) {
-			stat_add(injection->failed, 1);
-			WRITE_ONCE(flow->peer->dropped, true);
-		} else {
+	for (;;) {
+		if (abandoned && slot->kind != MU_DESCRIPTOR_MARK) {
+			drop(flow, slot);
+		} else if (mu_descriptor_execute(flow, MU_ROLE_EXECUTOR, slot, &budget)) {
 			stat_add(injection->executed, 1);
 			mu_count_down(unit, slot->sent_counter, 1);
+		} else {
+			break;
 		}
 		free(request_of(queue_pop(&flow->requests)));
 		retired++;
@@ -276,7 +286,7 @@ void mu_backlog_want_room(struct mu_unit *unit)
 
 		if (serviced || !mu_flow_is_idle(&peer->flows[MU_FLOW_MESSAGES]))
 			mu_want_room(peer->pages);
-		/* An unopened unit has no engine to serve it; two such would ring each other for ever. */
+		/* Only where ringing brings progress: two engines could ring each other for ever. */
 		if (serviced && READ_ONCE(peer->pages->control.state) == MU_UNIT_OPEN &&
 		    mu_fifo_ready(&peer->service))
 			mu_peer_rouse(peer);

@@ -112,7 +112,7 @@ static int take_place(int job_fd)
 	self = mu_own_status();
 	self->pid = getpid();
 	snprintf(self->name, sizeof(self->name), "%s", program_invocation_short_name);
-	/* Pairs with mu_task_state(): whoever sees us running finds our life mutex held. */
+	/* JOIN, pairs with mu_task_state(): whoever sees us running finds our life mutex held. */
 	smp_store_release(&self->state, MU_TASK_RUNNING);
 	mu_crowd_enter();
 	return 0;

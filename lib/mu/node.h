@@ -60,8 +60,14 @@ static inline struct mu_task_status *mu_own_status(void)
 
 static inline uint32_t mu_task_state(uint32_t task)
 {
-	/* Pairs with DEPART in departure.c or the driver: all that the task did comes before. */
+	/* Pairs with JOIN in node.c. */
 	return smp_load_acquire(&mu_node.status->tasks[task].state);
+}
+
+static inline bool mu_task_has_ended(uint32_t task)
+{
+	/* Pairs with DEPART in vigil.c or the driver: all that the task did comes before. */
+	return smp_load_acquire(&mu_node.status->tasks[task].ended);
 }
 
 #endif

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "lib/mu/orphan.h"
 
-/* A task counts as gone a moment before the last of its threads has stopped writing. */
-#define GRACE_NS (100 * NSEC_PER_MSEC)
+/* Most unpublished slots are merely being written, and asking every sender is slow. */
+#define PATIENCE_NS (20 * NSEC_PER_MSEC)
 
 struct verdict {
 	bool by_living;
@@ -24,7 +24,7 @@ static struct verdict find_senders(struct mu_domain *domain, union mu_intent int
 
 	pthread_mutex_lock(&domain->lock);
 	for (uint32_t task = 0; task < mu_node.job.nr_tasks; task++) {
-		bool gone = mu_task_state(task) > MU_TASK_RUNNING;
+		bool gone = mu_task_has_ended(task);
 		uint64_t units = READ_ONCE(domain->roster->members[task].units);
 
 		for (; units; units &= units - 1) {
@@ -57,16 +57,16 @@ static bool mend(struct mu_unit *unit, const struct mu_fifo *fifo)
 	if (head.slot == tail.slot || mu_fifo_ready(fifo))
 		return false;
 	if (!suspect->since_ns || suspect->slot != head.slot)
-		*suspect = (struct mu_suspect){ head.slot, now_ns(), false };
-	if (now_ns() - suspect->since_ns < GRACE_NS)
+		*suspect = (struct mu_suspect){ head.slot, now_ns() };
+	if (now_ns() - suspect->since_ns < PATIENCE_NS)
 		return true;
 
 	intent.slot = head.slot;
 	verdict = find_senders(unit->domain, intent);
-	if (verdict.by_gone && !verdict.by_living && suspect->sender_gone && !mu_fifo_ready(fifo))
+	if (verdict.by_gone && !verdict.by_living && !mu_fifo_ready(fifo))
 		mu_slot_publish(mu_slot_at(fifo, head.slot), head.slot,
 				mu_label(MU_PACKET_VOID, 0, 0, 0), unit->endpoint);
-	*suspect = (struct mu_suspect){ head.slot, now_ns(), verdict.by_gone };
+	suspect->since_ns = now_ns();
 	return true;
 }
 

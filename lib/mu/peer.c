@@ -147,10 +147,12 @@ static bool write_message(struct mu_flow *flow, enum mu_role role, const struct 
 bool mu_flow_write(struct mu_flow *flow, enum mu_role role, const struct mu_packet *packet)
 {
 	struct mu_peer *peer = flow->peer;
+	struct mu_mark unused;
 
 	if (flow->kind == MU_FLOW_MESSAGES)
 		return write_message(flow, role, packet);
-	if (!write_shared(peer, &peer->service, role, packet, &flow->last))
+	if (!write_shared(peer, &peer->service, role, packet,
+			  mu_is_answer(flow, packet->label.kind) ? &unused : &flow->last))
 		return false;
 	mu_alert_engine(mu_peer_task(peer));
 	return true;

@@ -3,6 +3,8 @@
 #ifndef LIB_MU_PEER_H
 #define LIB_MU_PEER_H
 
+#include <softmu/service.h>
+
 #include "lib/mu/unit.h"
 
 /* Descriptors keep their order within a flow. A blocked flow holds up no other. */
@@ -47,7 +49,7 @@ struct mu_peer {
 	uint32_t laneless;    /* messages since we last asked for a lane */
 	uint32_t lane_opened; /* the lane's tail when we took it */
 	uint32_t lane_seen;   /* and when we last looked whether it is idle */
-	bool dropped;	      /* some descriptor for it was abandoned */
+	bool dropped;	      /* it left before a message or a request could go */
 	uint32_t loans;	      /* buffers of ours that the peer has yet to fetch */
 
 	/* The owner's. */
@@ -136,6 +138,12 @@ static always_inline bool mu_send_small(struct mu_unit *unit, struct mu_peer *pe
 	unit->next_out = mu_slot_at(&peer->lane, tail.slot);
 	mu_alert_unit(peer->pages, &peer->segment);
 	return true;
+}
+
+/* Answers are for the peer's sake: if it leaves without them, nothing of ours is lost. */
+static inline bool mu_is_answer(const struct mu_flow *flow, uint8_t packet_kind)
+{
+	return flow->kind == MU_FLOW_REPLIES || packet_kind == MU_SERVICE_COUNT;
 }
 
 /* Writes any packet of a flow whose state the caller has. Returns false if there is no room. */

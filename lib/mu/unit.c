@@ -8,6 +8,7 @@
 #include "lib/mu/inject.h"
 #include "lib/mu/peer.h"
 #include "lib/mu/service.h"
+#include "lib/mu/sleep.h"
 
 int mu_unit_open(struct mu_unit *unit, struct mu_domain *domain, uint32_t index)
 {
@@ -24,6 +25,7 @@ int mu_unit_open(struct mu_unit *unit, struct mu_domain *domain, uint32_t index)
 		.domain = domain,
 		.endpoint = endpoint,
 		.segment = mu_unit_segment(domain->number, endpoint),
+		.relay_fd = -1,
 		.nr_tasks = mu_node.job.nr_tasks,
 		.reception = mu_fifo_at(pages, MU_FIFO_RECEPTION),
 		.service = mu_fifo_at(pages, MU_FIFO_SERVICE),
@@ -42,6 +44,7 @@ void mu_unit_halt(struct mu_unit *unit)
 
 void mu_unit_close(struct mu_unit *unit)
 {
+	mu_sleep_close(unit);
 	mu_inject_discard(unit);
 	mu_peers_free(unit);
 }

@@ -29,7 +29,6 @@ struct mu_counter {
 struct mu_suspect {
 	uint32_t slot;
 	int64_t since_ns;
-	bool sender_gone; /* as was already so at .since_ns */
 };
 
 struct mu_unit {
@@ -47,8 +46,11 @@ struct mu_unit {
 	struct mu_peer **peers[MU_MAX_UNITS]; /* by index, then by task */
 	struct mu_peer *first_peer;	     /* all of them, newest first */
 	uint32_t visits;		     /* grows when the owner acts as the executor */
+	int relay_fd;			     /* see sleep.h; -1 until it is asked for */
+	bool relay_armed;
 
 	/* The owner's. */
+	bool counted_asleep;
 	uint32_t nr_open_lanes;
 	struct mu_fifo open_lanes[MU_NR_LANES];
 	const struct mu_slot *next_out; /* see mu_expect_reply() */

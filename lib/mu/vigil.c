@@ -28,17 +28,20 @@ void mu_vigil_begin(void)
 	pthread_mutex_lock(life);
 }
 
-/* The finder keeps the mutex: should it die too before it has told anyone, another finds both. */
+/* Should the finder die too before it has told anyone, the next one finds both. */
 static void look_at(uint32_t task)
 {
-	uint32_t running = MU_TASK_RUNNING;
+	struct mu_task_status *status = &mu_node.status->tasks[task];
+	pthread_mutex_t *life = &mu_node.commons->tasks[task].life;
 
-	if (mu_task_state(task) != MU_TASK_RUNNING ||
-	    pthread_mutex_trylock(&mu_node.commons->tasks[task].life) != EOWNERDEAD)
+	if (mu_task_state(task) == MU_TASK_ABSENT || mu_task_has_ended(task) ||
+	    pthread_mutex_trylock(life) != EOWNERDEAD)
 		return;
-	/* DEPART, pairs with mu_task_state(). */
-	if (try_cmpxchg(&mu_node.status->tasks[task].state, &running, MU_TASK_DEAD))
-		mu_announce_departure();
+	if (mu_task_state(task) == MU_TASK_RUNNING)
+		WRITE_ONCE(status->state, MU_TASK_DEAD);
+	smp_store_release(&status->ended, 1); /* DEPART, pairs with mu_task_has_ended() */
+	mu_announce_departure();
+	pthread_mutex_unlock(life);
 }
 
 void mu_vigil_look(void)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Noticing deaths without the driver. Each engine holds a robust mutex for life, which the kernel
+ * Noticing the end of a task without the driver. Each engine holds a robust mutex for life, which the kernel
  * marks when the process exits or execs, whatever children it leaves. The others try it now and
  * then. A stopped task still holds its mutex. With the driver, these do nothing.
  */

@@ -85,7 +85,8 @@ static noinline bool do_chores(struct context *context)
 {
 	bool events = false;
 
-	if (READ_ONCE(mu_node.status->departures) != context->departures_seen)
+	if (context->chores & CHORE_NOTICE ||
+	    READ_ONCE(mu_node.status->departures) != context->departures_seen)
 		failure_notice(context);
 	if (context->chores & CHORE_REPLAY)
 		events |= dispatch_replay(context);
@@ -210,20 +211,39 @@ static bool round_if_unlocked(struct context *context)
 	return events;
 }
 
+/* The contexts that this thread is advancing together. A callback of one may not destroy another. */
+struct batch {
+	const pami_context_t *contexts;
+	size_t count;
+	const struct batch *outer;
+};
+
+static _Thread_local const struct batch *current_batch;
+
+bool context_is_advancing(const struct context *context)
+{
+	for (const struct batch *batch = current_batch; batch; batch = batch->outer)
+		for (size_t i = 0; i < batch->count; i++)
+			if (batch->contexts[i] == context)
+				return true;
+	return context->advancing;
+}
+
 static bool advance_all(pami_context_t contexts[], size_t count, size_t maximum,
 			bool (*round)(struct context *))
 {
-	for (; maximum; maximum--) {
-		bool events = false;
+	struct batch batch = { contexts, count, current_batch };
+	bool events = false;
 
+	current_batch = &batch;
+	for (; maximum && !events; maximum--) {
 		for (size_t i = 0; i < count; i++)
 			events |= round(contexts[i]);
-		if (events)
-			return true;
-		if (mu_node.yields)
+		if (!events && mu_node.yields)
 			sched_yield();
 	}
-	return false;
+	current_batch = batch.outer;
+	return events;
 }
 
 pami_result_t PAMI_Context_advancev(pami_context_t contexts[], size_t count, size_t maximum)

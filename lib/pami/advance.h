@@ -14,6 +14,9 @@ static always_inline struct context *advanceable(pami_context_t handle, const ch
 	return context;
 }
 
+/* Whether this call comes from within an advance that covers @context. */
+bool context_is_advancing(const struct context *context);
+
 /* One round of progress. Returns whether anything happened. */
 bool context_round(struct context *context);
 

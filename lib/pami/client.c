@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "lib/mu/departure.h"
-#include "lib/pami/context.h"
+#include "lib/pami/advance.h"
 #include "lib/pami/result.h"
 
 pami_client_t PAMI_CLIENT_NULL;
@@ -116,7 +116,7 @@ pami_result_t PAMI_Client_destroy(pami_client_t *handle)
 	if (!client)
 		return PAMI_INVAL;
 	for (int i = 0; i < MAX_CONTEXTS; i++)
-		if (client->contexts[i] && client->contexts[i]->advancing)
+		if (client->contexts[i] && context_is_advancing(client->contexts[i]))
 			return invalid(__func__, "context %d is being advanced", i);
 	/* A forked child runs its parent's atexit() handlers, and must not leave in its name. */
 	if (!mu_node.forked)

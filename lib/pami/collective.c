@@ -11,7 +11,55 @@ static struct collective *collective_of(struct link *link)
 	return container_of(link, struct collective, link);
 }
 
-static always_inline void post_step(struct geometry *geometry, const struct collective *collective)
+static always_inline bool has_posted(const struct geometry *geometry, uint32_t member)
+{
+	/* ARRIVE, pairs with POST. */
+	return member == geometry->rank ||
+	       smp_load_acquire(&post_of(geometry, member)->step) == geometry->step;
+}
+
+static always_inline bool all_have_posted(struct geometry *geometry)
+{
+	for (; geometry->arrived < geometry->size; geometry->arrived++)
+		if (!has_posted(geometry, geometry->arrived))
+			return false;
+	return true;
+}
+
+/* Only the last member to post wakes anyone. */
+static noinline void wake_members(struct context *context, struct geometry *geometry)
+{
+	smp_mb(); /* pairs with itself in other members: of the last two, one sees both posts */
+	if (!all_have_posted(geometry))
+		return;
+	for (uint32_t member = 0; member < geometry->size; member++) {
+		uint32_t sleeper = READ_ONCE(geometry->pages->members[member].sleeper);
+		struct mu_peer *peer = sleeper ? mu_peer_get(&context->unit, sleeper - 1) : NULL;
+
+		if (peer)
+			mu_alert_unit(peer->pages, &peer->segment);
+	}
+}
+
+void collective_note_sleep(struct context *context, struct geometry *geometry)
+{
+	struct geometry *before = context->asleep_in;
+
+	if (before == geometry)
+		return;
+	if (before) {
+		WRITE_ONCE(before->pages->members[before->rank].sleeper, 0);
+		atomic_sub(&before->pages->nr_sleepers, 1);
+	}
+	if (geometry) {
+		WRITE_ONCE(geometry->pages->members[geometry->rank].sleeper, context->unit.endpoint + 1);
+		atomic_add(&geometry->pages->nr_sleepers, 1);
+	}
+	context->asleep_in = geometry;
+}
+
+static always_inline void post_step(struct context *context, struct geometry *geometry,
+				    const struct collective *collective)
 {
 	size_t bytes = collective->source ? step_bytes(collective, collective->step) : 0;
 	uint64_t step = ++geometry->step;
@@ -35,21 +83,9 @@ static always_inline void post_step(struct geometry *geometry, const struct coll
 	}
 	/* POST, pairs with ARRIVE. */
 	smp_store_release(&post->step, step);
-}
-
-static always_inline bool has_posted(const struct geometry *geometry, uint32_t member)
-{
-	/* ARRIVE, pairs with POST. */
-	return member == geometry->rank ||
-	       smp_load_acquire(&post_of(geometry, member)->step) == geometry->step;
-}
-
-static always_inline bool all_have_posted(struct geometry *geometry)
-{
-	for (; geometry->arrived < geometry->size; geometry->arrived++)
-		if (!has_posted(geometry, geometry->arrived))
-			return false;
-	return true;
+	barrier(); /* pairs with the ARM of a sleeping member, which looks twice */
+	if (unlikely(READ_ONCE(geometry->pages->nr_sleepers)))
+		wake_members(context, geometry);
 }
 
 /* The next collective is posted before the callback, so that the other members need not wait. */
@@ -60,7 +96,7 @@ static void finish_first(struct context *context, struct geometry *geometry, pam
 	if (!geometry->queued.first)
 		context->collective = NULL;
 	else if (geometry->lost_task < 0)
-		post_step(geometry, collective_of(geometry->queued.first));
+		post_step(context, geometry, collective_of(geometry->queued.first));
 	done->link.next = geometry->spare;
 	geometry->spare = &done->link;
 	if (done->done_fn)
@@ -81,7 +117,7 @@ bool collective_advance(struct context *context)
 	if (collective->method->take)
 		collective->method->take(geometry, collective);
 	if (++collective->step < collective->nr_steps)
-		post_step(geometry, collective);
+		post_step(context, geometry, collective);
 	else
 		finish_first(context, geometry, PAMI_SUCCESS);
 	return true;
@@ -142,7 +178,7 @@ pami_result_t PAMI_Collective(pami_context_t handle, pami_xfer_t *xfer)
 
 	collective->step = 0;
 	if (!geometry->queued.first && geometry->lost_task < 0)
-		post_step(geometry, collective);
+		post_step(context, geometry, collective);
 	collective->done_fn = xfer->cb_done;
 	collective->cookie = xfer->cookie;
 	geometry->spare = collective->link.next;

@@ -69,6 +69,9 @@ static inline uint8_t *offer_of(struct geometry *geometry, const struct collecti
 /* Goes on with the context's collectives. Returns whether a step completed. */
 bool collective_advance(struct context *context);
 
+/* Before ARM: has the members of @geometry wake the context. NULL takes that back. */
+void collective_note_sleep(struct context *context, struct geometry *geometry);
+
 /* Looks for a member that has departed without posting the current step. */
 void collective_check_members(struct geometry *geometry);
 

@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "lib/pami/advance.h"
 #include "lib/pami/client.h"
 #include "lib/pami/operation.h"
 
@@ -74,7 +75,7 @@ pami_result_t PAMI_Context_destroyv(pami_context_t *contexts, size_t count)
 
 		if (!context)
 			return PAMI_INVAL;
-		if (context->advancing)
+		if (context_is_advancing(context))
 			return invalid(__func__, "context %zu is being advanced", i);
 	}
 	for (size_t i = 0; i < count; i++) {
@@ -82,6 +83,7 @@ pami_result_t PAMI_Context_destroyv(pami_context_t *contexts, size_t count)
 
 		context->magic = 0;
 		context->lock = UNLOCKED;
+		context->death_fn = NULL;
 		memset(context->dispatch, 0, sizeof(context->dispatch));
 		/* Posted work lives in the program's memory, which is its own again. */
 		stack_take(&context->posted, &context->work);

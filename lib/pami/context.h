@@ -3,7 +3,7 @@
 #ifndef LIB_PAMI_CONTEXT_H
 #define LIB_PAMI_CONTEXT_H
 
-#include <pami.h>
+#include <pamix.h>
 
 #include "lib/mu/peer.h"
 #include "lib/pami/result.h"
@@ -26,13 +26,15 @@ enum chore {
 	CHORE_REPLAY = 1 << 0, /* an id has been registered while messages were held */
 	CHORE_WORK = 1 << 1,   /* posted work is waiting to be tried again */
 	CHORE_FENCES = 1 << 2,
-	CHORE_SETTLE = 1 << 3, /* see failure.h */
+	CHORE_NOTICE = 1 << 3, /* see failure.h, for both */
+	CHORE_SETTLE = 1 << 4,
 };
 
 /* How far the FIFOs had been filled when a departure was noticed. */
 struct settlement {
 	uint32_t reception, service;
-	uint32_t lanes; /* a bit for each that a departed task holds */
+	uint32_t lane_owners[MU_NR_LANES]; /* of the lanes that departed tasks hold, or 0 */
+	uint64_t dead[MU_MAX_TASKS / 64], reported[MU_MAX_TASKS / 64];
 };
 
 struct context {
@@ -54,8 +56,14 @@ struct context {
 	struct queue fences;
 	struct queue awaited; /* remotes that may have operations in flight */
 	struct link *free_ops;
-	struct settlement settlement;
 	struct dispatch dispatch[NR_DISPATCH_IDS];
+
+	struct settlement settlement;
+	pamix_death_function death_fn;
+	void *death_cookie;
+
+	struct geometry *asleep_in; /* whose members would wake us */
+	uint32_t served_seen;	    /* the head of the service FIFO, when a wait last looked */
 
 	/* Written by other threads. */
 	_Alignas(MU_LINE_BYTES) struct stack posted;

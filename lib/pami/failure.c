@@ -3,20 +3,20 @@
 
 #include "lib/pami/operation.h"
 
-static uint32_t lanes_of_departed(const struct mu_unit *unit)
+/* Returns the lane's owner word if that task has left, or 0. */
+static uint32_t departed_owner(const struct mu_unit *unit, uint32_t lane)
 {
-	uint32_t lanes = 0;
+	const uint32_t *word = &unit->pages->control.lane_owner[lane];
+	uint32_t owner = READ_ONCE(*word);
 
-	for (uint32_t lane = 0; lane < MU_NR_LANES; lane++) {
-		const uint32_t *word = &unit->pages->control.lane_owner[lane];
-		uint32_t owner = READ_ONCE(*word);
+	return owner && mu_presence(unit->domain, mu_endpoint_task(owner - 1)) == MU_LEFT ? owner : 0;
+}
 
-		/* Read again: the task may have let go of the lane before it left. */
-		if (owner && mu_presence(unit->domain, mu_endpoint_task(owner - 1)) == MU_LEFT &&
-		    READ_ONCE(*word) == owner)
-			lanes |= 1U << lane;
-	}
-	return lanes;
+static void note_deaths(struct context *context)
+{
+	for (uint32_t task = 0; task < mu_node.job.nr_tasks; task++)
+		if (mu_task_has_ended(task) && mu_task_state(task) == MU_TASK_DEAD)
+			context->settlement.dead[task / 64] |= UINT64_C(1) << task % 64;
 }
 
 void failure_notice(struct context *context)
@@ -30,32 +30,64 @@ void failure_notice(struct context *context)
 
 		remote->departing = mu_peer_presence(remote->peer) == MU_LEFT;
 	}
-	context->settlement.lanes = lanes_of_departed(unit);
+	for (uint32_t lane = 0; lane < MU_NR_LANES; lane++)
+		context->settlement.lane_owners[lane] = departed_owner(unit, lane);
+	note_deaths(context);
 	context->settlement.reception = mu_position_of(&unit->reception.ring->tail).slot;
 	context->settlement.service = mu_position_of(&unit->service.ring->tail).slot;
-	context->chores |= CHORE_SETTLE;
+	context->chores = (context->chores & ~CHORE_NOTICE) | CHORE_SETTLE;
 }
 
 static bool retire_lanes(struct context *context, mu_deliver_fn deliver)
 {
 	struct mu_unit *unit = &context->unit;
 
-	/* A close in the FIFO may have freed one meanwhile, for another sender to take. */
-	for (uint32_t lanes = context->settlement.lanes & lanes_of_departed(unit); lanes;
-	     lanes &= lanes - 1)
-		if (!mu_retire_lane(unit, __builtin_ctz(lanes), deliver))
+	for (uint32_t lane = 0; lane < MU_NR_LANES; lane++) {
+		uint32_t owner = context->settlement.lane_owners[lane];
+
+		/* Its close may have been in the FIFO, and another sender may have it by now. */
+		if (owner && READ_ONCE(unit->pages->control.lane_owner[lane]) == owner &&
+		    !mu_retire_lane(unit, lane, deliver))
 			return false;
-	context->settlement.lanes = 0;
+	}
 	return true;
 }
 
 /* Whether nothing is on its way to the operations' counters any more. */
-static bool is_at_rest(const struct context *context, const struct remote *remote)
+static bool is_at_rest(struct context *context, const struct remote *remote)
 {
 	for (int kind = 0; kind < MU_NR_FLOWS; kind++)
 		if (!mu_flow_is_idle(&remote->peer->flows[kind]))
 			return false;
-	return !context->ready.first && stack_is_empty(&context->unit.completed);
+	return !operations_are_due(context, remote);
+}
+
+static void report_deaths(struct context *context)
+{
+	struct settlement *settlement = &context->settlement;
+
+	for (uint32_t word = 0; word < ARRAY_SIZE(settlement->dead); word++) {
+		uint64_t news;
+
+		while (context->death_fn && (news = settlement->dead[word] & ~settlement->reported[word])) {
+			settlement->reported[word] |= news & -news;
+			context->death_fn(context, context->death_cookie,
+					  word * 64 + __builtin_ctzll(news));
+		}
+	}
+}
+
+pami_result_t PAMIX_Context_on_death(pami_context_t handle, pamix_death_function fn, void *cookie)
+{
+	struct context *context = context_of(handle, __func__);
+
+	if (!context)
+		return PAMI_INVAL;
+	context->death_fn = fn;
+	context->death_cookie = cookie;
+	if (context->departures_seen)
+		failure_look_again(context);
+	return PAMI_SUCCESS;
 }
 
 bool failure_settle(struct context *context, mu_deliver_fn deliver)
@@ -80,7 +112,9 @@ bool failure_settle(struct context *context, mu_deliver_fn deliver)
 		}
 	}
 	mu_return_idle_lanes(unit);
-	if (settled)
-		context->chores &= ~CHORE_SETTLE;
-	return settled;
+	if (!settled)
+		return false;
+	context->chores &= ~CHORE_SETTLE;
+	report_deaths(context);
+	return true;
 }

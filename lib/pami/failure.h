@@ -13,6 +13,12 @@
 /* The job's count of departures has changed. */
 void failure_notice(struct context *context);
 
+/* Has the next advance settle anew, for something that began after a departure. */
+static inline void failure_look_again(struct context *context)
+{
+	context->chores |= CHORE_NOTICE;
+}
+
 /* Returns whether the settlement is complete. */
 bool failure_settle(struct context *context, mu_deliver_fn deliver);
 

@@ -26,11 +26,13 @@ struct post_line {
 
 struct member_pages {
 	struct post_line lines[2];
-	uint8_t stages[2][STAGE_SIZE];
+	_Alignas(2 * MU_LINE_BYTES) uint32_t sleeper; /* the endpoint to wake, plus 1 */
+	_Alignas(2 * MU_LINE_BYTES) uint8_t stages[2][STAGE_SIZE];
 };
 
 struct geometry_pages {
 	struct mu_atomic_header header;
+	uint32_t nr_sleepers;
 	/* Two members post a word in one line, so whoever takes it to write has also read it. */
 	_Alignas(2 * MU_LINE_BYTES) struct post pair[2][2];
 	_Alignas(2 * MU_LINE_BYTES) uint8_t results[2][STAGE_SIZE];

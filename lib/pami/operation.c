@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "lib/pami/failure.h"
 #include "lib/pami/fence.h"
 
 struct remote *remote_create(struct mu_peer *peer)
@@ -65,9 +66,8 @@ struct operation *operation_start(struct context *context, struct mu_peer *peer,
 		remote->listed = true;
 		queue_add(&context->awaited, &remote->link);
 	}
-	/* Its departure may be old news: have the next advance look again. */
 	if (unlikely(context->departures_seen) && mu_peer_presence(peer) == MU_LEFT)
-		context->departures_seen = READ_ONCE(mu_node.status->departures) + (1U << 31);
+		failure_look_again(context);
 	return op;
 }
 
@@ -113,6 +113,17 @@ bool operations_advance(struct context *context)
 			finish(context, op, PAMI_SUCCESS);
 	}
 	return true;
+}
+
+bool operations_are_due(struct context *context, const struct remote *remote)
+{
+	uint32_t bit;
+
+	stack_take(&context->unit.completed, &context->ready);
+	for (struct link *link = context->ready.first; link; link = link->next)
+		if (operation_of(link, &bit)->with == remote)
+			return true;
+	return false;
 }
 
 /* What the callbacks start meanwhile is left for another settlement. */

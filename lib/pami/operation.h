@@ -103,6 +103,9 @@ static inline void operation_done(struct context *context, struct operation *op)
 /* Runs the callbacks that are due. Returns whether there were any. */
 bool operations_advance(struct context *context);
 
+/* Whether the next operations_advance() has an event for an operation with @remote. */
+bool operations_are_due(struct context *context, const struct remote *remote);
+
 /* Ends all that waits for @remote with an error. No counter of them may be in use any more. */
 void operations_fail(struct context *context, struct remote *remote);
 

@@ -16,7 +16,7 @@ enum load {
 	INCREMENT_IF_EQUAL,
 	NR_LOADS
 };
-enum store { STORE, TWIN, ADD, OR, XOR, MAX_UNSIGNED, MAX_SIGN_VALUE, NR_STORES };
+enum store { STORE, TWIN, ADD, OR, XOR, MAX_UNSIGNED, MAX_SIGN_VALUE, ADD_ON_ZERO, NR_STORES };
 
 static uint64_t plain_load(uint64_t *word)
 {
@@ -30,7 +30,7 @@ static uint64_t (*const loads[NR_LOADS])(uint64_t *word) = {
 
 static void (*const stores[NR_STORES])(uint64_t *word, uint64_t value) = {
 	mu_l2_store, mu_l2_store_twin, mu_l2_store_add, mu_l2_store_or, mu_l2_store_xor,
-	mu_l2_store_max, mu_l2_store_max_sign_value,
+	mu_l2_store_max, mu_l2_store_max_sign_value, mu_l2_store_add_coherence_on_zero,
 };
 
 static uint64_t reference_load(enum load load, uint64_t *word)
@@ -60,7 +60,7 @@ static void reference_store(enum store store, uint64_t *word, uint64_t value)
 	uint64_t old = *word;
 	const uint64_t after[NR_STORES] = {
 		value, value, old + value, old | value, old ^ value,
-		old > value ? old : value, sign_value_max(old, value),
+		old > value ? old : value, sign_value_max(old, value), old + value,
 	};
 
 	if (store == TWIN && old != word[1])

@@ -139,6 +139,12 @@ static inline void mu_l2_store_add(uint64_t *word, uint64_t value)
 	__atomic_fetch_add(word, value, __ATOMIC_ACQ_REL);
 }
 
+/* Blue Gene/Q tells other caches of this sum only when it is zero. Here they always learn. */
+static inline void mu_l2_store_add_coherence_on_zero(uint64_t *word, uint64_t value)
+{
+	mu_l2_store_add(word, value);
+}
+
 static inline void mu_l2_store_or(uint64_t *word, uint64_t value)
 {
 	__atomic_fetch_or(word, value, __ATOMIC_ACQ_REL);

@@ -101,7 +101,7 @@ enum mu_backing { MU_BACKING_DRIVER = 1, MU_BACKING_EMBEDDED = 2 };
 enum mu_task_state {
 	MU_TASK_ABSENT = 0,
 	MU_TASK_RUNNING = 1,
-	MU_TASK_EXITED = 2, /* set by the task, as its last act */
+	MU_TASK_EXITED = 2, /* set by the task, when it has nothing more to send */
 	MU_TASK_DEAD = 3,   /* its address space went while it was running */
 };
 
@@ -116,7 +116,7 @@ struct mu_task_status {
 	__u32 state;
 	__u32 pid; /* as the task sees it; only for show */
 	__u32 engine_bell;
-	__u32 reserved0;
+	__u32 ended; /* its address space is gone; until then an exited task may still write */
 	char name[16];
 	__aligned_u64 engine_rings; /* how often this task has woken an engine */
 	__aligned_u64 reserved1[11];

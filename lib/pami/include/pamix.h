@@ -20,6 +20,30 @@ extern "C" {
 #define PAMIX_CONTEXT_SHARED_BYTES ((pami_attribute_name_t)1200)
 
 /*
+ * A blocking advance: spins, yields, then sleeps until something has happened, and gives
+ * PAMI_EAGAIN after @timeout seconds (negative: never). A peer's put, get or rmw that this task
+ * has served counts as something. Posted work from another thread wakes it.
+ */
+pami_result_t PAMIX_Context_wait(pami_context_t context, double timeout);
+
+/*
+ * For poll() and epoll loops. The descriptor belongs to the library: do not read or close it.
+ * PAMIX_Context_arm() advances the context. After PAMI_SUCCESS the caller may sleep, since the
+ * descriptor becomes readable when the context next needs an advance. After PAMI_EAGAIN
+ * something has happened or is about to: look at it, and arm again. Arm again, too, after
+ * starting an operation.
+ */
+pami_result_t PAMIX_Context_fd(pami_context_t context, int *fd);
+pami_result_t PAMIX_Context_arm(pami_context_t context);
+
+/*
+ * Has @fn (or with NULL, nothing) called from an advance, once for each task that has died or
+ * dies. By then that task's messages have been delivered and what waited for it has failed.
+ */
+typedef void (*pamix_death_function)(pami_context_t context, void *cookie, pami_task_t task);
+pami_result_t PAMIX_Context_on_death(pami_context_t context, pamix_death_function fn, void *cookie);
+
+/*
  * Words in an atomic page, for the mu_l2_ operations. Tasks of the node that ask for the same
  * @key and @count share them; they are zero at first, are aligned to 128 bytes, and last until
  * everyone who asked has freed them. Neither call waits for other tasks.
