@@ -35,10 +35,10 @@ TEST(tasks_are_listed_with_their_states)
 	EXPECT_TEXT(text, "task 0 running pid %d name \"lister\"\n", getpid());
 	EXPECT_TEXT(text, "task 1 running pid %d name \"lister\"\ntask 2 absent\n", peer.pid);
 	kill_peer(peer);
-	IN_CHILD
-	{
+	if (in_child()) {
 		become_task(2);
 		self.status->tasks[2].state = MU_TASK_EXITED;
+		_exit(0);
 	}
 	text = read_debugfs(self.status->job_id, "tasks");
 	EXPECT_TEXT(text, "task 1 dead\ntask 2 exited\n");
@@ -111,7 +111,10 @@ TEST(atomic_pages_show_words_that_are_not_zero)
 TEST(names_are_escaped)
 {
 	struct mu_job_create create = {
-		.size = sizeof(create), .abi_version = MU_ABI_VERSION, .nr_tasks = 1, .name = HOSTILE
+		.size = sizeof(create),
+		.abi_version = MU_ABI_VERSION,
+		.nr_tasks = 1,
+		.name = HOSTILE,
 	};
 	struct mu_atomic_header *header;
 
@@ -141,10 +144,10 @@ TEST(memory_is_the_jobs_file_while_the_job_lasts)
 	munmap(page, PAGE);
 
 	snprintf(path, sizeof(path), "/sys/kernel/debug/softmu/%llu/memory", status.job_id);
-	IN_CHILD
-	{
+	if (in_child()) {
 		become(OTHER_USER);
 		CHECK(open(path, O_RDONLY) < 0 && errno == EACCES);
+		_exit(0);
 	}
 	memory = open(path, O_RDONLY);
 	CHECK_EQ(lseek(memory, PAGE, SEEK_DATA), start);

@@ -109,6 +109,7 @@ TEST(bad_addresses)
 TEST(page_protections_hold)
 {
 	long *constant = guarded_pages(PAGE), *forbidden = constant + PAGE / sizeof(long);
+	struct mu_descriptor reading = put_to(0, &word, constant, 8);
 
 	*constant = 42;
 	CHECK_EQ(mprotect(constant, PAGE, PROT_READ), 0);
@@ -120,9 +121,7 @@ TEST(page_protections_hold)
 	CHECK_EQ(failure_of_fetching(put_to(0, &word, forbidden, 8)), -EFAULT);
 	CHECK_EQ(PEER_WORD(*constant), 42);
 	CHECK_EQ(*constant, 42);
-	CHECK_EQ(execute(&self,
-			 get_from(1, (struct mu_descriptor[]){ put_to(0, &word, constant, 8) }, 1)),
-		 0);
+	CHECK_EQ(execute(&self, get_from(1, &reading, 1)), 0);
 	CHECK_EQ(word, 42);
 }
 
@@ -162,6 +161,7 @@ TEST(a_dead_peer)
 	start_pair();
 	kill_peer(peer);
 	self.status->tasks[1].state = MU_TASK_RUNNING; /* not to be believed */
+	CHECK_EQ(failure_of(good_packet()), -ESRCH);
 	CHECK_EQ(failure_of(good_put(1)), -ESRCH);
 	CHECK_EQ(failure_of_fetching(good_put(0)), -ESRCH);
 }

@@ -77,13 +77,9 @@ static int make(struct sample *sample)
 	return call(sample->fd, sample->command, &sample->args);
 }
 
-#define FOR_EACH_CALL(command) \
-	for (unsigned long command = MU_IOCTL_INFO; (command) <= MU_IOCTL_WAKE; (command)++)
-
 TEST(short_arguments_are_refused)
 {
-	FOR_EACH_CALL(command)
-	{
+	for (unsigned long command = MU_IOCTL_INFO; command <= MU_IOCTL_WAKE; command++) {
 		struct sample sample = sample_of(command);
 		__u32 size = sample.args.size;
 
@@ -95,8 +91,7 @@ TEST(short_arguments_are_refused)
 
 TEST(long_arguments_pass_if_the_excess_is_zero)
 {
-	FOR_EACH_CALL(command)
-	{
+	for (unsigned long command = MU_IOCTL_INFO; command <= MU_IOCTL_WAKE; command++) {
 		struct sample sample = sample_of(command);
 		size_t known = sample.args.size;
 
@@ -117,8 +112,7 @@ TEST(long_arguments_pass_if_the_excess_is_zero)
 
 TEST(unknown_flags_are_refused)
 {
-	FOR_EACH_CALL(command)
-	{
+	for (unsigned long command = MU_IOCTL_INFO; command <= MU_IOCTL_WAKE; command++) {
 		struct sample sample = sample_of(command);
 
 		for (sample.args.flags = 1; sample.args.flags; sample.args.flags <<= 1)
@@ -143,8 +137,7 @@ TEST(bad_pointers_fault)
 {
 	char *page = guarded_pages(PAGE);
 
-	FOR_EACH_CALL(command)
-	{
+	for (unsigned long command = MU_IOCTL_INFO; command <= MU_IOCTL_WAKE; command++) {
 		struct sample sample = sample_of(command);
 		char *last = page + PAGE - sample.args.size;
 
@@ -235,9 +228,9 @@ TEST(a_task_number_is_used_once)
 	struct mu_status *status = map_segment(join(job, 1), 0, PAGE);
 
 	CHECK_EQ(fcntl(task, F_GETFD), FD_CLOEXEC);
-	IN_CHILD
-	{
+	if (in_child()) {
 		CHECK_EQ(try_join(job, 0), -EBUSY);
+		_exit(0);
 	}
 	CHECK_EQ(status->tasks[0].state, MU_TASK_RUNNING);
 	close(task);
@@ -249,8 +242,7 @@ TEST(another_user_may_not_join)
 {
 	int job = create_job(2), theirs = open_device();
 
-	IN_CHILD
-	{
+	if (in_child()) {
 		CHECK_EQ(seteuid(OTHER_USER), 0);
 		CHECK_EQ(try_join(job, 0), -EPERM);
 		CHECK_EQ(seteuid(0), 0);
@@ -258,6 +250,7 @@ TEST(another_user_may_not_join)
 		CHECK_EQ(try_join(job, 0), -EPERM);
 		CHECK_EQ(try_create(theirs, 2), 0);
 		join(theirs, 0);
+		_exit(0);
 	}
 	CHECK_EQ(try_join(theirs, 1), -EPERM);
 	join(job, 0);
@@ -277,9 +270,9 @@ TEST(a_task_file_serves_only_its_process_and_user)
 {
 	int task = join(create_job(1), 0);
 
-	IN_CHILD
-	{
+	if (in_child()) {
 		expect_refusals(task);
+		_exit(0);
 	}
 	CHECK_EQ(try_map(task, 0, PAGE, PROT_READ, MAP_SHARED), 0);
 	become(OTHER_USER);

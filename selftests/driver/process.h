@@ -29,7 +29,7 @@ static inline int reap(pid_t pid)
 }
 
 /* Returns true in a new child, and false in the parent once that child has passed. */
-static inline bool enter_child(void)
+static inline bool in_child(void)
 {
 	pid_t pid = spawn();
 
@@ -37,8 +37,6 @@ static inline bool enter_child(void)
 		CHECK_EQ(reap(pid), 0);
 	return !pid;
 }
-
-#define IN_CHILD for (bool in_child = enter_child(); in_child; _exit(0))
 
 static inline void become(uid_t user)
 {

@@ -127,10 +127,10 @@ TEST(a_wrecked_job_leaves_another_intact)
 		CHECK_EQ(execute(&bystander, packet_to(0, &round, sizeof(round))), 0);
 		memcpy(&unit, bystander.unit, sizeof(unit));
 		memcpy(status, bystander.status, PAGE);
-		IN_CHILD
-		{
+		if (in_child()) {
 			rng_seed(&rng, test_seed() * ROUNDS + round);
 			wreck_a_job();
+			_exit(0);
 		}
 		CHECK(!memcmp((__u8 *)&unit, (__u8 *)bystander.unit, sizeof(unit)));
 		CHECK(!memcmp(status, bystander.status, PAGE));

@@ -7,6 +7,7 @@
 
 #define MIB	  (1UL << 20)
 #define LIMIT	  "/sys/module/softmu/parameters/max_user_mib"
+#define TOTAL	  "/sys/module/softmu/parameters/max_total_mib"
 #define CGROUP	  "/sys/fs/cgroup/softmu-selftest"
 #define NR_PIECES 8
 
@@ -24,11 +25,11 @@ TEST(allocation_is_idempotent)
 	for (size_t i = sizeof(struct mu_atomic_header); i < 3 * PAGE; i++)
 		CHECK_EQ(memory[i], 0);
 	memory[PAGE] = 7;
-	IN_CHILD
-	{
+	if (in_child()) {
 		__u8 *same = use_segment(join(job, 1), ATOMIC(1), 3 * PAGE);
 
 		CHECK_EQ(same[PAGE]++, 7);
+		_exit(0);
 	}
 	CHECK_EQ(memory[PAGE], 8);
 	CHECK_EQ(alloc_segment(task, ATOMIC(1), 3 * PAGE - 8), -EEXIST);
@@ -167,9 +168,9 @@ static void let_go_in_random_order(struct rng *rng)
 		} else if (action >= 29 && action < 31 && files[1] >= 0) {
 			CHECK_EQ(free_segments(files[1], ATOMIC(0), ATOMIC(0)), 0);
 		} else if (action == 31) {
-			IN_CHILD
-			{
+			if (in_child()) {
 				check_pieces(pieces);
+				_exit(0);
 			}
 		}
 		check_pieces(pieces);
@@ -255,6 +256,28 @@ TEST(each_user_has_a_limit)
 	CHECK_EQ(status, 0);
 }
 
+TEST(all_users_together_have_a_limit)
+{
+	int task = join(create_job(1), 0), status;
+	char usual[32];
+	pid_t child;
+
+	CHECK_EQ(alloc_segment(task, ATOMIC(0), 2 * MIB), 0);
+	snprintf(usual, sizeof(usual), "%.31s", read_text(TOTAL));
+	write_text(TOTAL, "4");
+	child = spawn();
+	if (!child) {
+		become(OTHER_USER);
+		task = join(create_job(1), 0);
+		CHECK_EQ(alloc_segment(task, ATOMIC(0), 2 * MIB), -EDQUOT);
+		CHECK_EQ(alloc_segment(task, ATOMIC(0), MIB), 0);
+		_exit(0);
+	}
+	status = reap(child);
+	write_text(TOTAL, usual);
+	CHECK_EQ(status, 0);
+}
+
 static unsigned long cgroup_bytes(void)
 {
 	return strtoul(read_text(CGROUP "/memory.current"), NULL, 10);
@@ -267,8 +290,7 @@ TEST(the_callers_cgroup_pays)
 	write_text("/sys/fs/cgroup/cgroup.subtree_control", "+memory");
 	CHECK(!mkdir(CGROUP, 0755) || errno == EEXIST);
 	write_text(CGROUP "/memory.max", "24M");
-	IN_CHILD
-	{
+	if (in_child()) {
 		int task = join(job, 0);
 		__u64 before = held();
 
@@ -281,6 +303,7 @@ TEST(the_callers_cgroup_pays)
 		CHECK_EQ(held(), before + 16 * MIB);
 		CHECK_EQ(free_segments(task, ATOMIC(0), ATOMIC(0)), 0);
 		CHECK_EQ(alloc_segment(task, ATOMIC(1), 16 * MIB), 0);
+		_exit(0);
 	}
 	CHECK_EQ(rmdir(CGROUP), 0);
 }

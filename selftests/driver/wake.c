@@ -176,7 +176,15 @@ TEST(wake_ends_a_wait_whose_word_is_as_it_was)
 	start_pair();
 	put_to_sleep(sleep_on_bell, MU_BELL_SLEEPER);
 	CHECK_EQ(wake_at(self.fd, BELL(1)), 0);
-	CHECK_EQ(poll_events(peer.socket, 10000), POLLIN);
+	CHECK_EQ(peer_result(peer), 0);
+}
+
+TEST(freeing_a_segment_ends_the_waits_in_it)
+{
+	start_pair();
+	CHECK_EQ(alloc_segment(self.fd, ATOMIC(0), 2 * PAGE), 0);
+	put_to_sleep(sleep_on_word, mu_segment_offset(ATOMIC(0)) + PAGE);
+	CHECK_EQ(free_segments(self.fd, ATOMIC(0), ATOMIC(0)), 0);
 	CHECK_EQ(peer_result(peer), 0);
 }
 
@@ -277,10 +285,10 @@ TEST(a_death_rings_engine_bells)
 TEST(a_task_that_says_goodbye_is_not_dead)
 {
 	start_pair();
-	IN_CHILD
-	{
+	if (in_child()) {
 		become_task(2);
 		STORE(self.status->tasks[2].state, MU_TASK_EXITED);
+		_exit(0);
 	}
 	CHECK_EQ(self.status->tasks[2].state, MU_TASK_EXITED);
 	CHECK_EQ(poll_events(self.fd, 0), 0);
