@@ -141,8 +141,6 @@ static always_inline bool one_round(struct context *context)
 	struct mu_unit *unit = &context->unit;
 	bool events = false;
 
-	if (context->collective)
-		events |= collective_advance(context);
 	if (mu_fifo_ready(&unit->reception))
 		events |= receive(context, &unit->reception);
 	if (mu_has_executor_work(unit))
@@ -162,6 +160,8 @@ static always_inline bool one_round(struct context *context)
 			events |= receive(context, &unit->open_lanes[i]);
 		}
 	}
+	if (context->collective)
+		events |= collective_advance(context);
 	return events;
 }
 

@@ -63,20 +63,12 @@ static always_inline void post_step(struct context *context, struct geometry *ge
 {
 	size_t bytes = collective->source ? step_bytes(collective, collective->step) : 0;
 	uint64_t step = ++geometry->step;
-	struct post *post;
+	struct post *post = post_of(geometry, geometry->rank);
 
-	if (geometry->size == 2 && collective->bytes <= sizeof(post->data)) {
-		geometry->posts = (uint8_t *)geometry->pages->pair[step % 2];
-		geometry->post_stride = sizeof(struct post);
-	} else {
-		geometry->posts = (uint8_t *)&geometry->pages->members[0].lines[step % 2].post;
-		geometry->post_stride = sizeof(struct member_pages);
-	}
-	post = post_of(geometry, geometry->rank);
 	geometry->arrived = 0;
 	if (bytes && collective->bytes <= POST_BYTES) {
 		mu_copy_small(geometry->own_post, collective->source, bytes);
-		mu_copy_small(data_of(post), collective->source, bytes);
+		mu_copy_small(post->data, collective->source, bytes);
 	} else if (bytes) {
 		memcpy(offer_of(geometry, collective, geometry->rank),
 		       collective->source + collective->step * STAGE_SIZE, bytes);
@@ -114,6 +106,8 @@ bool collective_advance(struct context *context)
 	}
 	if (!all_have_posted(geometry))
 		return false;
+	/* All have read our other post. Taking its line back now hides that miss from the next step. */
+	prefetchw(&geometry->pages->members[geometry->rank].posts[(geometry->step + 1) % 2]);
 	if (collective->method->take)
 		collective->method->take(geometry, collective);
 	if (++collective->step < collective->nr_steps)

@@ -49,12 +49,7 @@ static inline size_t step_bytes(const struct collective *collective, size_t step
 
 static inline struct post *post_of(const struct geometry *geometry, uint32_t member)
 {
-	return (void *)(geometry->posts + member * geometry->post_stride);
-}
-
-static inline uint8_t *data_of(struct post *post)
-{
-	return (uint8_t *)post + offsetof(struct post, data);
+	return &geometry->pages->members[member].posts[geometry->step % 2];
 }
 
 /* Where a member's data for the current step lies. */
@@ -63,7 +58,7 @@ static inline uint8_t *offer_of(struct geometry *geometry, const struct collecti
 {
 	if (collective->bytes > POST_BYTES)
 		return geometry->pages->members[member].stages[geometry->step % 2];
-	return member == geometry->rank ? geometry->own_post : data_of(post_of(geometry, member));
+	return member == geometry->rank ? geometry->own_post : post_of(geometry, member)->data;
 }
 
 /* Goes on with the context's collectives. Returns whether a step completed. */

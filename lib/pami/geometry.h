@@ -11,21 +11,14 @@
 #define POST_BYTES  MU_SLOT_BODY_BYTES
 #define STAGE_SIZE (64 << 10)
 
-/* A member's news that it has come to a step. Small data follows, in the same cache line. */
+/* A member's line for one step: the news that it has come so far, and small data with it. */
 struct post {
+	_Alignas(2 * MU_LINE_BYTES) uint8_t data[POST_BYTES]; /* CPUs fetch lines in pairs */
 	uint64_t step;
-	uint8_t data[sizeof(uint64_t)];
-};
-
-/* A line, and the one that a CPU would fetch with it. */
-struct post_line {
-	_Alignas(2 * MU_LINE_BYTES) uint64_t unused; /* aligns the data to 16 bytes */
-	struct post post;
-	uint8_t more_data[POST_BYTES - sizeof(uint64_t)];
 };
 
 struct member_pages {
-	struct post_line lines[2];
+	struct post posts[2];
 	_Alignas(2 * MU_LINE_BYTES) uint32_t sleeper; /* the endpoint to wake, plus 1 */
 	_Alignas(2 * MU_LINE_BYTES) uint8_t stages[2][STAGE_SIZE];
 };
@@ -33,8 +26,6 @@ struct member_pages {
 struct geometry_pages {
 	struct mu_atomic_header header;
 	uint32_t nr_sleepers;
-	/* Two members post a word in one line, so whoever takes it to write has also read it. */
-	_Alignas(2 * MU_LINE_BYTES) struct post pair[2][2];
 	_Alignas(2 * MU_LINE_BYTES) uint8_t results[2][STAGE_SIZE];
 	struct member_pages members[];
 };
@@ -51,8 +42,6 @@ struct geometry {
 
 	_Alignas(16) uint8_t own_post[POST_BYTES]; /* reading the real one back would be a miss */
 	uint64_t step;	     /* the latest that we have posted */
-	uint8_t *posts;	     /* where member 0 posts it */
-	size_t post_stride;
 	uint32_t arrived;    /* members before this one are known to have posted it too */
 	int lost_task;	     /* a member that will never post again, or -1 */
 	struct queue queued; /* collectives; the first is running */

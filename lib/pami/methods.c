@@ -13,7 +13,7 @@ static size_t stages_for(size_t bytes)
 	return bytes ? (bytes - 1) / STAGE_SIZE + 1 : 1;
 }
 
-static const struct datatype *measure(pami_type_t handle, size_t count, size_t *bytes)
+static always_inline const struct datatype *measure(pami_type_t handle, size_t count, size_t *bytes)
 {
 	const struct datatype *type = datatype_of(handle);
 
@@ -28,7 +28,6 @@ static pami_result_t prepare_barrier(const struct geometry *geometry,
 				     const pami_collective_t *arguments, struct collective *collective)
 {
 	collective->nr_steps = 1;
-	collective->bytes = 0;
 	collective->source = NULL;
 	return PAMI_SUCCESS;
 }
@@ -102,17 +101,19 @@ static always_inline void reduce_offers(struct geometry *geometry,
 					const struct collective *collective, uint8_t *result,
 					size_t offset, size_t bytes)
 {
+	const uint8_t *first = offer_of(geometry, collective, 0) + offset;
+
 	if (bytes <= POST_BYTES)
-		mu_copy_small(result, offer_of(geometry, collective, 0) + offset, bytes);
+		mu_copy_small(result, first, bytes);
 	else
-		memcpy(result, offer_of(geometry, collective, 0) + offset, bytes);
+		memcpy(result, first, bytes);
 	for (uint32_t member = 1; bytes && member < geometry->size; member++)
 		collective->combine(result, offer_of(geometry, collective, member) + offset, bytes,
 				    collective->combine_cookie);
 }
 
 /* Each member reduces a slice of this step's stages, and copies out the last step's result. */
-static noinline void take_slices(struct geometry *geometry, const struct collective *collective)
+static void take_slices(struct geometry *geometry, const struct collective *collective)
 {
 	size_t step = collective->step, bytes = step_bytes(collective, step);
 	size_t lines = (bytes + MU_LINE_BYTES - 1) / MU_LINE_BYTES;
@@ -128,12 +129,20 @@ static noinline void take_slices(struct geometry *geometry, const struct collect
 		       step_bytes(collective, step - 1));
 }
 
-static void take_allreduce(struct geometry *geometry, const struct collective *collective)
+static noinline void take_stages(struct geometry *geometry, const struct collective *collective)
 {
 	if (collective->nr_steps == 1)
 		reduce_offers(geometry, collective, collective->target, 0, collective->bytes);
 	else
 		take_slices(geometry, collective);
+}
+
+static void take_allreduce(struct geometry *geometry, const struct collective *collective)
+{
+	if (likely(collective->bytes <= POST_BYTES))
+		reduce_offers(geometry, collective, collective->target, 0, collective->bytes);
+	else
+		take_stages(geometry, collective);
 }
 
 const struct method allreduce_method = { "I0:Sliced:SHMEM:-", prepare_allreduce, take_allreduce };
