@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# Every C file here is one program, which needs nothing of ours but pami.h and the library.
+# Every C file here is one program, which needs nothing of ours but public headers and the library.
 
 EXAMPLES := $(patsubst Documentation/%.c,$(BUILD)/%,$(wildcard Documentation/examples/*.c))
 

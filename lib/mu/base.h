@@ -34,10 +34,12 @@
 #define stat_add(x, n) WRITE_ONCE(x, READ_ONCE(x) + (n))
 
 #ifdef __SANITIZE_THREAD__
-/* ThreadSanitizer takes no fences. Ours order wake-ups, never data, so it loses nothing. */
+/* ThreadSanitizer takes no fences. Ours order wake-ups and other processes, which it cannot see. */
 #define smp_mb() __atomic_fetch_add(&(int){ 0 }, 0, __ATOMIC_SEQ_CST)
+#define smp_rmb() barrier()
 #else
 #define smp_mb() __atomic_thread_fence(__ATOMIC_SEQ_CST)
+#define smp_rmb() __atomic_thread_fence(__ATOMIC_ACQUIRE)
 #endif
 
 /* Starts to take a cache line for writing. Any address will do. */

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "lib/mu/descriptor.h"
 
-#include <softmu/service.h>
-
 #include "lib/mu/inject.h"
+#include "lib/mu/service.h"
 
 #define MIN_CHUNK_BYTES 4096
+#define MAX_COPY_BYTES	(2 << 20) /* at one go, with the claim held */
 
 static bool write_packet(struct mu_flow *flow, enum mu_role role, const struct mu_packet *packet,
 			 int *budget)
@@ -42,11 +42,16 @@ static size_t chunk_bytes(uint64_t remaining)
 	return remaining < MIN_CHUNK_BYTES * 3 / 2 ? remaining : MIN_CHUNK_BYTES;
 }
 
-static bool execute_put(struct mu_flow *flow, enum mu_role role, struct mu_direct_put *put,
-			int *budget)
+static void note_progress(struct mu_direct_put *put, size_t bytes)
 {
-	struct mu_sender *sender = &flow->peer->unit->pages->control.senders[role];
+	put->source += bytes;
+	put->target += bytes;
+	put->bytes -= bytes;
+}
 
+static bool stream_put(struct mu_flow *flow, enum mu_role role, struct mu_direct_put *put,
+		       int *budget)
+{
 	do {
 		size_t bytes = chunk_bytes(put->bytes);
 		struct mu_service_put header = {
@@ -62,12 +67,44 @@ static bool execute_put(struct mu_flow *flow, enum mu_role role, struct mu_direc
 
 		if (!write_packet(flow, role, &packet, budget))
 			return false;
-		stat_add(sender->copied[MU_PATH_STREAMED], bytes);
-		put->source += bytes;
-		put->target += bytes;
-		put->bytes -= bytes;
+		mu_count_copied(flow->peer->unit, role, MU_PATH_STREAMED, bytes);
+		note_progress(put, bytes);
 	} while (put->bytes);
 	return true;
+}
+
+/* One copy, to where the target is mapped. A piece whose count finds no room is copied again. */
+static bool copy_put(struct mu_flow *flow, enum mu_role role, struct mu_direct_put *put,
+		     uint8_t *target, int *budget)
+{
+	struct mu_unit *unit = flow->peer->unit;
+
+	while (put->bytes) {
+		struct mu_service_count count = { put->reception_counter,
+						  min_size(put->bytes, MAX_COPY_BYTES) };
+		struct mu_packet packet = { mu_label(MU_SERVICE_COUNT, 0, sizeof(count), 0), &count,
+					    NULL };
+
+		if (*budget <= 0)
+			return false;
+		mu_copy(target, pointer_to(put->source), count.amount);
+		mu_count_copied(unit, role, MU_PATH_REGION, count.amount);
+		if (count.counter && !write_packet(flow, role, &packet, budget))
+			return false;
+		*budget -= (int)(count.amount / MU_LINE_BYTES);
+		target += count.amount;
+		note_progress(put, count.amount);
+	}
+	mu_count_down(unit, put->ack_counter, 1);
+	return true;
+}
+
+static bool execute_put(struct mu_flow *flow, enum mu_role role, struct mu_direct_put *put,
+			int *budget)
+{
+	uint8_t *target = mu_peer_reach(flow->peer, role, put->target, put->bytes);
+
+	return target ? copy_put(flow, role, put, target, budget) : stream_put(flow, role, put, budget);
 }
 
 /* The library asks for direct puts only. */

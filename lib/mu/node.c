@@ -13,6 +13,7 @@
 #include "lib/mu/crowd.h"
 #include "lib/mu/departure.h"
 #include "lib/mu/engine.h"
+#include "lib/mu/heap.h"
 
 struct mu_node mu_node = { .fd = -1 };
 
@@ -132,6 +133,8 @@ static int join_job(void)
 		return err;
 	job_fd = mu_node.job.task ? -1 : create_job();
 	err = job_share_file(&job_fd);
+	if (!err)
+		err = mu_heap_start();
 	if (!err)
 		err = job_agree(take_place(job_fd));
 	if (!err)

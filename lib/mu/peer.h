@@ -5,6 +5,7 @@
 
 #include <softmu/service.h>
 
+#include "lib/mu/heap.h"
 #include "lib/mu/unit.h"
 
 /* Descriptors keep their order within a flow. A blocked flow holds up no other. */
@@ -45,6 +46,7 @@ struct mu_peer {
 	struct mu_unit *unit;
 	struct mu_peer *next;
 	struct mu_fifo reception, service;
+	struct mu_arena arenas[MU_NR_ROLES];
 
 	uint32_t laneless;    /* messages since we last asked for a lane */
 	uint32_t lane_opened; /* the lane's tail when we took it */
@@ -96,6 +98,27 @@ static inline uint32_t mu_peer_task(const struct mu_peer *peer)
 static inline enum mu_presence mu_peer_presence(const struct mu_peer *peer)
 {
 	return mu_presence(peer->unit->domain, mu_peer_task(peer));
+}
+
+/* Where loads and stores reach a range of the peer's memory, or NULL. */
+static always_inline void *mu_peer_reach(struct mu_peer *peer, enum mu_role role, uint64_t address,
+					 uint64_t bytes)
+{
+	struct mu_arena *arena = &peer->arenas[role];
+
+	if (mu_arena_holds(arena, address, bytes))
+		return arena->mapped + (address - arena->start);
+	if (mu_peer_task(peer) == mu_node.job.task)
+		return pointer_to(address);
+	if (arena->bytes || !mu_arena_learn(arena, mu_peer_task(peer), address, bytes))
+		return NULL;
+	return arena->mapped + (address - arena->start);
+}
+
+static always_inline void mu_count_copied(struct mu_unit *unit, enum mu_role role, enum mu_path path,
+					  uint64_t bytes)
+{
+	stat_add(unit->pages->control.senders[role].copied[path], bytes);
 }
 
 static always_inline bool mu_flow_is_idle(const struct mu_flow *flow)

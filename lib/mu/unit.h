@@ -108,7 +108,7 @@ static always_inline bool mu_has_executor_work(const struct mu_unit *unit)
  */
 int mu_execute(struct mu_unit *unit, enum mu_claim claimant);
 
-/* For the executor. @counter is the address of a struct mu_counter of this unit, or 0. */
+/* For either role. @counter is the address of a struct mu_counter of this unit, or 0. */
 void mu_count_down(struct mu_unit *unit, uint64_t counter, uint64_t amount);
 
 #endif

@@ -102,6 +102,7 @@ static pami_result_t start_fence(struct context *context, pami_event_function do
 	int err = -ENOMEM;
 	bool waits = false;
 
+	smp_mb(); /* as in transfer_put(), for puts to mapped memory that asked for no callback */
 	if (fence) {
 		*fence = (struct fence){ .cookie = cookie, .call = call, .lost_task = -1 };
 		err = add_parts(context, fence, only);

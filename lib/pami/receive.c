@@ -149,11 +149,21 @@ static void fetch(struct context *context, const struct message *message, const 
 		.events = { .cookie = sink->cookie, .remote_fn = sink->done_fn },
 		.call = receive_call,
 	};
+	const void *mapped = transfer_reach(&transfer);
 
-	if (sink->combine)
+	if (mapped && !sink->combine &&
+	    transfer_share_copy(context, &transfer, mapped, envelope->sent_counter,
+				envelope->ack_counter))
+		return;
+	if (mapped) {
+		pour(sink, 0, mapped, envelope->bytes);
+		mu_count_copied(&context->unit, MU_ROLE_OWNER, MU_PATH_REGION, envelope->bytes);
+		conclude(context, message, sink, PAMI_SUCCESS);
+	} else if (sink->combine) {
 		fetch_stage(context, &(struct staged_receive){ .sink = *sink, .message = *message });
-	else if (transfer_fetch(context, &transfer, envelope->sent_counter, envelope->ack_counter))
+	} else if (transfer_fetch(context, &transfer, envelope->sent_counter, envelope->ack_counter)) {
 		conclude(context, message, sink, result_of(-ENOMEM, receive_call));
+	}
 }
 
 void receive_deferred(struct context *context, const struct message *message)
@@ -169,8 +179,6 @@ void receive_deferred(struct context *context, const struct message *message)
 	dispatch.handler(context, dispatch.cookie, message->header, message->header_bytes, NULL, bytes,
 			 peer->endpoint, &recv);
 	result = read_sink(&recv, dispatch.hints, bytes, &sink);
-	if (sink.to && !data && mu_peer_task(peer) == mu_node.job.task)
-		data = pointer_to(message->envelope.source);
 	if (sink.to && !data) {
 		fetch(context, message, &sink);
 		return;

@@ -1,40 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "lib/pami/transfer.h"
 
-#include <errno.h>
-
 #include "lib/mu/inject.h"
-#include "lib/mu/service.h"
 
-/* The remote memory, if plain loads and stores reach it. */
-static void *reach(const struct transfer *transfer)
-{
-	return mu_peer_task(transfer->peer) == mu_node.job.task ? pointer_to(transfer->remote) : NULL;
-}
-
-/* Has the callbacks run for work that the caller is about to do on the spot. */
-static int complete_at_once(struct context *context, const pami_send_event_t *events)
-{
-	struct operation *op;
-
-	if (!events->local_fn && !events->remote_fn)
-		return 0;
-	op = operation_get(context, events->local_fn, events->remote_fn, events->cookie);
-	if (!op)
-		return -ENOMEM;
-	operation_done(context, op);
-	return 0;
-}
-
-static int copy_at_once(struct context *context, const struct transfer *transfer, void *to,
-			const void *from)
-{
-	int err = complete_at_once(context, &transfer->events);
-
-	if (!err && transfer->bytes)
-		mu_copy(to, from, transfer->bytes);
-	return err;
-}
+/* Below this, asking the peer to copy half costs more than it saves. */
+#define MIN_SHARED_COPY_BYTES (64 << 10)
 
 static struct operation *start(struct context *context, const struct transfer *transfer)
 {
@@ -58,14 +28,11 @@ static struct mu_flow *requests_of(const struct transfer *transfer)
 	return &transfer->peer->flows[MU_FLOW_REQUESTS];
 }
 
-int transfer_put(struct context *context, const struct transfer *transfer)
+int transfer_put_indirect(struct context *context, const struct transfer *transfer)
 {
 	struct mu_descriptor descriptor = { .kind = MU_DESCRIPTOR_DIRECT_PUT };
-	void *mapped = reach(transfer);
 	struct operation *op;
 
-	if (mapped || !transfer->bytes)
-		return copy_at_once(context, transfer, mapped, transfer->local);
 	op = start(context, transfer);
 	if (!op)
 		return -ENOMEM;
@@ -79,19 +46,27 @@ int transfer_put(struct context *context, const struct transfer *transfer)
 	return injected(context, op, mu_inject(requests_of(transfer), &descriptor, MU_DATA_STAYS));
 }
 
+/* Has the peer execute @reply. */
+static int ask_for(struct context *context, const struct transfer *transfer,
+		   struct mu_descriptor *reply)
+{
+	struct mu_descriptor request = {
+		.kind = MU_DESCRIPTOR_REMOTE_GET,
+		.get = { .descriptors = address_of(reply), .count = 1 },
+	};
+
+	reply->kind = MU_DESCRIPTOR_DIRECT_PUT;
+	reply->dest = context->unit.endpoint;
+	return mu_inject(requests_of(transfer), &request, MU_DATA_STAYS);
+}
+
 int transfer_fetch(struct context *context, const struct transfer *transfer, uint64_t sent_counter,
 		   uint64_t ack_counter)
 {
 	struct mu_descriptor reply = {
-		.kind = MU_DESCRIPTOR_DIRECT_PUT,
-		.dest = context->unit.endpoint,
 		.sent_counter = sent_counter,
 		.put = { transfer->remote, address_of(transfer->local), transfer->bytes,
 			 .ack_counter = ack_counter },
-	};
-	struct mu_descriptor request = {
-		.kind = MU_DESCRIPTOR_REMOTE_GET,
-		.get = { .descriptors = address_of(&reply), .count = 1 },
 	};
 	struct operation *op = start(context, transfer);
 	int err;
@@ -99,38 +74,52 @@ int transfer_fetch(struct context *context, const struct transfer *transfer, uin
 	if (!op)
 		return -ENOMEM;
 	reply.put.reception_counter = address_of(operation_await(op, &op->remote, transfer->bytes));
-	err = injected(context, op, mu_inject(requests_of(transfer), &request, MU_DATA_STAYS));
+	err = injected(context, op, ask_for(context, transfer, &reply));
 	if (!err)
 		op->scratch = transfer->scratch;
 	return err;
 }
 
-int transfer_get(struct context *context, const struct transfer *transfer)
+/* Only a peer that can reach our buffer, and has a CPU to do it on, is any help. */
+static bool is_worth_sharing(const struct transfer *transfer)
 {
-	const void *mapped = reach(transfer);
+	struct mu_arena own = mu_arena_of(mu_node.job.task);
 
-	if (mapped || !transfer->bytes)
-		return copy_at_once(context, transfer, transfer->local, mapped);
-	return transfer_fetch(context, transfer, 0, 0);
+	return transfer->bytes >= MIN_SHARED_COPY_BYTES && !mu_node.yields &&
+	       mu_peer_task(transfer->peer) != mu_node.job.task &&
+	       mu_peer_presence(transfer->peer) == MU_PRESENT &&
+	       mu_arena_holds(&own, address_of(transfer->local), transfer->bytes);
 }
 
-int transfer_atomic(struct context *context, const struct transfer *transfer,
-		    struct mu_service_atomic *request)
+bool transfer_share_copy(struct context *context, const struct transfer *transfer, const void *source,
+			 uint64_t sent_counter, uint64_t ack_counter)
+{
+	struct mu_descriptor last = {
+		.sent_counter = sent_counter,
+		.put = { .target = address_of(transfer->local), .ack_counter = ack_counter },
+	};
+	size_t ours = transfer->bytes / 2 & -(size_t)MU_LINE_BYTES;
+	struct transfer theirs = *transfer;
+
+	theirs.local = (uint8_t *)transfer->local + ours;
+	theirs.remote += ours;
+	theirs.bytes -= ours;
+	if (!is_worth_sharing(transfer) || transfer_fetch(context, &theirs, 0, 0))
+		return false;
+	memcpy(transfer->local, source, ours);
+	mu_count_copied(&context->unit, MU_ROLE_OWNER, MU_PATH_REGION, ours);
+	/* An empty put that follows the peer's half counts down for both. */
+	ask_for(context, transfer, &last);
+	return true;
+}
+
+int transfer_atomic_indirect(struct context *context, const struct transfer *transfer,
+			     struct mu_service_atomic *request)
 {
 	struct mu_packet packet = { mu_label(MU_SERVICE_ATOMIC, 0, sizeof(*request), 0), request, NULL };
-	void *mapped = reach(transfer);
+	struct operation *op = start(context, transfer);
 	struct mu_counter *sent = NULL;
-	struct operation *op;
-	uint64_t unwanted;
 
-	if (mapped) {
-		int err = complete_at_once(context, &transfer->events);
-
-		if (!err)
-			mu_apply_atomic(request, mapped, transfer->local ? transfer->local : &unwanted);
-		return err;
-	}
-	op = start(context, transfer);
 	if (!op)
 		return -ENOMEM;
 	request->target = transfer->remote;

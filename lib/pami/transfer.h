@@ -3,8 +3,9 @@
 #ifndef LIB_PAMI_TRANSFER_H
 #define LIB_PAMI_TRANSFER_H
 
-#include <softmu/service.h>
+#include <errno.h>
 
+#include "lib/mu/service.h"
 #include "lib/pami/operation.h"
 
 struct transfer {
@@ -17,16 +18,84 @@ struct transfer {
 	const char *call;
 };
 
-/* These return 0 or -ENOMEM. */
-int transfer_put(struct context *context, const struct transfer *transfer);
-int transfer_get(struct context *context, const struct transfer *transfer);
+/* All but transfer_share_copy() return 0 or -ENOMEM. First, the ways through the peer's FIFO. */
+int transfer_put_indirect(struct context *context, const struct transfer *transfer);
+int transfer_atomic_indirect(struct context *context, const struct transfer *transfer,
+			     struct mu_service_atomic *request);
 
 /* A get of at least one byte that also counts down two counters of the peer, as a put would. */
 int transfer_fetch(struct context *context, const struct transfer *transfer, uint64_t sent_counter,
 		   uint64_t ack_counter);
 
+/* The same from a mapped @source, each end copying half. False, with nothing done, if no use. */
+bool transfer_share_copy(struct context *context, const struct transfer *transfer, const void *source,
+			 uint64_t sent_counter, uint64_t ack_counter);
+
+static always_inline void *transfer_reach(const struct transfer *transfer)
+{
+	return mu_peer_reach(transfer->peer, MU_ROLE_OWNER, transfer->remote, transfer->bytes);
+}
+
+/* Has the callbacks run for work that the caller is about to do on the spot. */
+static always_inline int transfer_at_once(struct context *context, const struct transfer *transfer)
+{
+	const pami_send_event_t *events = &transfer->events;
+	struct operation *op;
+
+	if (events->local_fn || events->remote_fn) {
+		op = operation_get(context, events->local_fn, events->remote_fn, events->cookie);
+		if (!op)
+			return -ENOMEM;
+		operation_done(context, op);
+	}
+	mu_count_copied(&context->unit, MU_ROLE_OWNER, MU_PATH_REGION, transfer->bytes);
+	return 0;
+}
+
+static always_inline int transfer_put(struct context *context, const struct transfer *transfer)
+{
+	void *mapped = transfer_reach(transfer);
+
+	if (!mapped && transfer->bytes)
+		return transfer_put_indirect(context, transfer);
+	if (transfer_at_once(context, transfer))
+		return -ENOMEM;
+	if (transfer->bytes)
+		mu_copy(mapped, transfer->local, transfer->bytes);
+	/* Pairs with the same at the target: "visible" puts our later loads after these stores. */
+	if (transfer->events.remote_fn)
+		smp_mb();
+	return 0;
+}
+
+static always_inline int transfer_get(struct context *context, const struct transfer *transfer)
+{
+	const void *mapped = transfer_reach(transfer);
+
+	if (!mapped && transfer->bytes)
+		return transfer_fetch(context, transfer, 0, 0);
+	if (transfer_at_once(context, transfer))
+		return -ENOMEM;
+	if (transfer->bytes)
+		mu_copy(transfer->local, mapped, transfer->bytes);
+	/* Pairs with the target's store-release of a flag: a later get sees what came before it. */
+	smp_rmb();
+	return 0;
+}
+
 /* @request has the operation and its operands; .local, if not NULL, gets the old value. */
-int transfer_atomic(struct context *context, const struct transfer *transfer,
-		    struct mu_service_atomic *request);
+static always_inline int transfer_atomic(struct context *context, const struct transfer *transfer,
+					 struct mu_service_atomic *request)
+{
+	void *mapped = transfer_reach(transfer);
+	uint64_t unwanted;
+
+	if (!mapped)
+		return transfer_atomic_indirect(context, transfer, request);
+	if (transfer_at_once(context, transfer))
+		return -ENOMEM;
+	mu_apply_atomic(request, mapped, transfer->local ? transfer->local : &unwanted);
+	return 0;
+}
 
 #endif

@@ -44,6 +44,7 @@ static void run_tests(struct worker *worker, const struct options *options)
 	struct report report;
 
 	send_register(worker);
+	worker->shared = options->shared;
 	worker_allocate(worker, buffer_bytes(options));
 	if (prints)
 		report_begin(&report, options, worker->nr_tasks);

@@ -19,6 +19,7 @@ static _Noreturn void help(void)
 	       "                    (default: %s)\n"
 	       "  -r, --rounds N    report the median of N rounds (default: %d)\n"
 	       "  -t, --time MS     milliseconds in a round (default: %d)\n"
+	       "  -m, --memory KIND buffers are 'malloc' (default) or 'shared'\n"
 	       "  -j, --json        print JSON instead of a table\n"
 	       "  -h, --help        print this\n\n"
 	       "Tests (default: all; \"send\", \"latency\" and the like name a group):\n",
@@ -162,6 +163,14 @@ static bool set_round_time(struct options *options, const char *text)
 	return true;
 }
 
+static bool set_memory(struct options *options, const char *kind)
+{
+	options->shared = strcasecmp(kind, "shared") == 0;
+	if (!options->shared && strcasecmp(kind, "malloc") != 0)
+		return refuse(options, "bad --memory '%s': give malloc or shared", kind);
+	return true;
+}
+
 static bool apply_option(struct options *options, int letter, const char *word)
 {
 	switch (letter) {
@@ -171,6 +180,8 @@ static bool apply_option(struct options *options, int letter, const char *word)
 		return set_rounds(options, optarg);
 	case 't':
 		return set_round_time(options, optarg);
+	case 'm':
+		return set_memory(options, optarg);
 	case 'j':
 		options->json = true;
 		return true;
@@ -191,6 +202,7 @@ bool options_parse(struct options *options, int argc, char **argv)
 		{ "sizes", required_argument, NULL, 's' },
 		{ "rounds", required_argument, NULL, 'r' },
 		{ "time", required_argument, NULL, 't' },
+		{ "memory", required_argument, NULL, 'm' },
 		{ "json", no_argument, NULL, 'j' },
 		{ "help", no_argument, NULL, 'h' },
 		{ NULL, 0, NULL, 0 },
@@ -201,7 +213,7 @@ bool options_parse(struct options *options, int argc, char **argv)
 		.rounds = DEFAULT_ROUNDS,
 		.round_seconds = DEFAULT_ROUND_MS / 1000.0,
 	};
-	while ((letter = getopt_long(argc, argv, ":s:r:t:jh", long_options, NULL)) != -1) {
+	while ((letter = getopt_long(argc, argv, ":s:r:t:m:jh", long_options, NULL)) != -1) {
 		if (!apply_option(options, letter, argv[optind - 1]))
 			return false;
 	}

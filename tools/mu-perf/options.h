@@ -14,6 +14,7 @@ struct options {
 	size_t nr_sizes;
 	size_t rounds;
 	double round_seconds;
+	bool shared;
 	bool json;
 	char error[256]; /* kept, not printed, so that one task can speak for the job */
 };

@@ -55,21 +55,33 @@ void worker_open(struct worker *worker)
 	worker->allreduce = first_algorithm(world, PAMI_XFER_ALLREDUCE);
 }
 
+static void release(const struct worker *worker, void *buffer)
+{
+	if (worker->shared)
+		must(PAMIX_Memory_free(worker->client, buffer), "PAMIX_Memory_free");
+	else
+		free(buffer);
+}
+
 void worker_close(struct worker *worker)
 {
 	worker_barrier(worker);
 	must(PAMI_Context_destroyv(&worker->context, 1), "PAMI_Context_destroyv");
+	release(worker, worker->source);
+	release(worker, worker->target);
 	must(PAMI_Client_destroy(&worker->client), "PAMI_Client_destroy");
-	free(worker->source);
-	free(worker->target);
 }
 
 /* Whole pages, so that figures do not vary with where the heap happens to put a buffer. */
-static void *allocate(size_t bytes)
+static void *allocate(const struct worker *worker, size_t bytes)
 {
 	size_t page = sysconf(_SC_PAGESIZE);
-	void *buffer = aligned_alloc(page, (bytes / page + 1) * page);
+	void *buffer = NULL;
 
+	if (worker->shared)
+		must(PAMIX_Memory_alloc(worker->client, bytes, &buffer), "PAMIX_Memory_alloc");
+	else
+		buffer = aligned_alloc(page, (bytes / page + 1) * page);
 	if (!buffer)
 		err(1, "cannot allocate %zu bytes", bytes);
 	return buffer;
@@ -77,7 +89,7 @@ static void *allocate(size_t bytes)
 
 void worker_allocate(struct worker *worker, size_t bytes)
 {
-	void *buffers[] = { allocate(bytes), allocate(bytes) };
+	void *buffers[] = { allocate(worker, bytes), allocate(worker, bytes) };
 
 	worker->source = buffers[0];
 	worker->target = buffers[1];

@@ -3,7 +3,7 @@
 #ifndef MU_PERF_WORKER_H
 #define MU_PERF_WORKER_H
 
-#include <pami.h>
+#include <pamix.h>
 #include <stdbool.h>
 
 /* Tests between two tasks use these two. The others only wait. */
@@ -17,6 +17,7 @@ struct worker {
 	pami_endpoint_t initiator, responder;
 	pami_algorithm_t barrier, broadcast, allreduce;
 	size_t immediate_max;
+	bool shared; /* buffers come from the shared allocator */
 
 	/* Data always moves from a source to a target. */
 	void *source, *target;

@@ -22,7 +22,8 @@ extern "C" {
 /*
  * A blocking advance: spins, yields, then sleeps until something has happened, and gives
  * PAMI_EAGAIN after @timeout seconds (negative: never). A peer's put, get or rmw that this task
- * has served counts as something. Posted work from another thread wakes it.
+ * has served counts as something, but not one on PAMIX_Memory_alloc() memory, which needs no
+ * serving. Posted work from another thread wakes it.
  */
 pami_result_t PAMIX_Context_wait(pami_context_t context, double timeout);
 
@@ -42,6 +43,15 @@ pami_result_t PAMIX_Context_arm(pami_context_t context);
  */
 typedef void (*pamix_death_function)(pami_context_t context, void *cookie, pami_task_t task);
 pami_result_t PAMIX_Context_on_death(pami_context_t context, pamix_death_function fn, void *cookie);
+
+/*
+ * Memory that the node's other tasks map: their puts, gets and rmws on it are loads, stores and
+ * CPU atomics, and a long message from it or to it is copied once. It is zeroed, takes whole
+ * pages, serves every client of the task, and is shared with a forked child. Both calls are
+ * local, and any thread may make them. Freeing NULL does nothing.
+ */
+pami_result_t PAMIX_Memory_alloc(pami_client_t client, size_t bytes, void **memory);
+pami_result_t PAMIX_Memory_free(pami_client_t client, void *memory);
 
 /*
  * Words in an atomic page, for the mu_l2_ operations. Tasks of the node that ask for the same
