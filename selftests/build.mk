@@ -58,16 +58,25 @@ SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell 
 run_selftests = BUILD=$(BUILD) selftests/run $(if $(filter-out 0,$(STRICT)),--strict) \
 	$(if $(V),--verbose) $(1) '$(value TESTS)'
 
-.PHONY: check check-native check-sanitize
+.PHONY: check check-debug check-native check-sanitize soak
 check:
 	$(Q)scripts/need-packages check
 	$(Q)$(MAKE) $(SUBMAKE_FLAGS) selftests
 	$(Q)$(call run_selftests)
 
+check-debug:
+	$(Q)scripts/need-packages build vm
+	$(Q)$(MAKE) $(SUBMAKE_FLAGS) all $(DRIVER_SELFTESTS)
+	$(Q)$(call run_selftests,--debug)
+
 check-native:
 	$(Q)scripts/need-packages native
 	$(Q)$(MAKE) $(SUBMAKE_FLAGS) selftests
 	$(Q)$(call run_selftests,--native)
+
+soak:
+	$(Q)SELFTEST_SOAK=1 SELFTEST_SECONDS=$${SELFTEST_SECONDS:-3600} \
+		$(MAKE) --no-print-directory check
 
 check-sanitize:
 	$(Q)$(MAKE) --no-print-directory check-native BUILD=$(BUILD)/sanitize \
