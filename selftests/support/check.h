@@ -3,6 +3,7 @@
 #ifndef SELFTESTS_SUPPORT_CHECK_H
 #define SELFTESTS_SUPPORT_CHECK_H
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -25,6 +26,14 @@ static inline void check_equal(long long a, long long b, const char *a_text, con
 	fprintf(stderr, "%s:%d: failed: %s == %s: %lld (%#llx) is not %lld (%#llx)\n", file, line,
 		a_text, b_text, a, (unsigned long long)a, b, (unsigned long long)b);
 	exit(1);
+}
+
+/* Whether long tests run in full, and time bounds are tight. */
+static inline bool soaking(void)
+{
+	const char *soak = getenv("SELFTEST_SOAK");
+
+	return soak && *soak == '1';
 }
 
 #endif

@@ -95,7 +95,8 @@ static void add_environment(const char *environment)
 	free(words);
 }
 
-static _Noreturn void exec_launcher(const char *body_name, unsigned int nr_tasks, int output)
+static _Noreturn void exec_launcher(const char *option, const char *body_name,
+				    unsigned int nr_tasks, int output)
 {
 	const char *launcher = build_path("bin/mu-run");
 	int input = open("/dev/null", O_RDONLY | O_CLOEXEC);
@@ -104,7 +105,7 @@ static _Noreturn void exec_launcher(const char *body_name, unsigned int nr_tasks
 	snprintf(count, sizeof(count), "%u", nr_tasks);
 	CHECK(input >= 0 && dup2(input, STDIN_FILENO) >= 0);
 	CHECK(dup2(output, STDOUT_FILENO) >= 0 && dup2(output, STDERR_FILENO) >= 0);
-	execl(launcher, launcher, "-n", count, own_path(), BODY_OPTION, body_name, NULL);
+	execl(launcher, launcher, "-n", count, option, own_path(), BODY_OPTION, body_name, NULL);
 	perror(launcher);
 	_exit(127);
 }
@@ -155,6 +156,12 @@ static void print_as_comments(int output)
 
 int job_run(const char *body_name, unsigned int nr_tasks, const char *environment)
 {
+	return job_run_with("--", body_name, nr_tasks, environment);
+}
+
+int job_run_with(const char *option, const char *body_name, unsigned int nr_tasks,
+		 const char *environment)
+{
 	/* A file rather than a pipe: it never fills, and no stray child keeps us reading. */
 	int output = memfd_create("job output", MFD_CLOEXEC);
 	pid_t launcher;
@@ -169,7 +176,7 @@ int job_run(const char *body_name, unsigned int nr_tasks, const char *environmen
 	if (!launcher) {
 		if (environment)
 			add_environment(environment);
-		exec_launcher(body_name, nr_tasks, output);
+		exec_launcher(option, body_name, nr_tasks, output);
 	}
 	status = wait_for_launcher(launcher);
 	print_as_comments(output);

@@ -8,9 +8,9 @@
 
 #include "selftests/support/check.h"
 
-/* Both are generous, since the guest is emulated. A test may run several jobs. */
-#define JOB_SECONDS	100
-#define TEST_SECONDS	200
+/* Generous, since the guest is emulated. The harness's limit is a constant, and must fit a soak. */
+#define JOB_SECONDS	(soaking() ? 1500 : 100)
+#define TEST_SECONDS	3000
 
 /* The harness defines global symbols, so only a program's own file may hold it. It is not C++. */
 #if !defined(SELFTEST_SUPPORT) && !defined(__cplusplus)
@@ -41,6 +41,10 @@ void job_body_dispatch(int argc, char **argv);
  */
 int job_run(const char *body_name, unsigned int nr_tasks, const char *environment);
 #define JOB_TIMED_OUT (-1)
+
+/* The same, with one more option for mu-run. */
+int job_run_with(const char *option, const char *body_name, unsigned int nr_tasks,
+		 const char *environment);
 
 /* The path of a file in the build folder, such as "bin/mu-stat". It stays valid. */
 const char *build_path(const char *relative);

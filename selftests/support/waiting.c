@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: MIT
+#include "selftests/support/waiting.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+double seconds_on(clockid_t clock)
+{
+	struct timespec now;
+
+	CHECK_EQ(clock_gettime(clock, &now), 0);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+double seconds_now(void)
+{
+	return seconds_on(CLOCK_MONOTONIC);
+}
+
+bool timing_is_strict(void)
+{
+	return soaking() && !getenv("MU_VM_MODULE");
+}
+
+void check_error_says(const char *words)
+{
+	char text[512];
+
+	PAMI_Error_text(text, sizeof(text));
+	if (strstr(text, words))
+		return;
+	fprintf(stderr, "failed in task %u: the error \"%s\" lacks \"%s\"\n", task.id, text, words);
+	exit(1);
+}
+
+void step_polling(void)
+{
+	pami_result_t result = PAMI_Context_advance(task.context, 1);
+
+	if (result != PAMI_EAGAIN)
+		CHECK_OK(result);
+}
+
+/* A wait that was never woken still finds its work when it times out, so the clock must tell. */
+void step_blocking(void)
+{
+	double start = seconds_now();
+
+	CHECK_OK(PAMIX_Context_wait(task.context, LOST_SECONDS));
+	CHECK(seconds_now() - start < LOST_SECONDS);
+}
+
+static int epoll_set(void)
+{
+	static int set = -1;
+	int fd;
+
+	if (set >= 0)
+		return set;
+	set = epoll_create1(EPOLL_CLOEXEC);
+	CHECK(set >= 0);
+	CHECK_OK(PAMIX_Context_fd(task.context, &fd));
+	CHECK_EQ(epoll_ctl(set, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = EPOLLIN }), 0);
+	return set;
+}
+
+bool descriptor_fires(int milliseconds)
+{
+	struct epoll_event event;
+
+	return TEMP_FAILURE_RETRY(epoll_wait(epoll_set(), &event, 1, milliseconds)) == 1;
+}
+
+void step_epoll(void)
+{
+	pami_result_t result;
+
+	epoll_set();
+	result = PAMIX_Context_arm(task.context);
+	if (result == PAMI_EAGAIN)
+		return;
+	CHECK_OK(result);
+	CHECK(descriptor_fires(LOST_SECONDS * 1000));
+}
