@@ -7,6 +7,7 @@
 #include "driver/account.h"
 #include "driver/ioctl.h"
 #include "driver/mu/doorbell.h"
+#include "driver/mu/region.h"
 #include "driver/mu/wake.h"
 #include "driver/segment.h"
 #include "driver/task.h"
@@ -24,12 +25,14 @@ union arguments {
 	struct mu_doorbell doorbell;
 	struct mu_wait wait;
 	struct mu_wake wake;
+	struct mu_region_attach region_attach;
 };
 
 struct call {
 	int (*on_device)(struct file *file, void *args);
 	int (*on_task)(struct mu_task *task, void *args);
 	u32 size, min_size;
+	u32 known_flags;
 	bool has_results;
 };
 
@@ -94,9 +97,13 @@ static const struct call calls[] = {
 	CALL(MU_IOCTL_SEGMENT_ALLOC, struct mu_segment_alloc, bytes,
 	     .on_task = mu_segment_alloc_ioctl),
 	CALL(MU_IOCTL_SEGMENT_FREE, struct mu_segment_free, last, .on_task = mu_segment_free_ioctl),
-	CALL(MU_IOCTL_DOORBELL, struct mu_doorbell, limit, .on_task = mu_doorbell_ioctl),
+	CALL(MU_IOCTL_DOORBELL, struct mu_doorbell, limit, .on_task = mu_doorbell_ioctl,
+	     .known_flags = MU_DOORBELL_F_CLAIMED),
 	CALL(MU_IOCTL_WAIT, struct mu_wait, reserved, .on_task = mu_wait_ioctl),
 	CALL(MU_IOCTL_WAKE, struct mu_wake, offset, .on_task = mu_wake_ioctl),
+	CALL(MU_IOCTL_REGION_ATTACH, struct mu_region_attach, out_bytes,
+	     .on_task = mu_region_attach_ioctl, .known_flags = MU_REGION_F_WRITE,
+	     .has_results = true),
 };
 
 static const struct call *find_call(unsigned int command)
@@ -123,7 +130,7 @@ static int copy_arguments(const struct call *call, union arguments *args, void _
 	if (err)
 		return err;
 	args->size = size; /* the value that was checked */
-	return args->flags ? -EOPNOTSUPP : 0;
+	return args->flags & ~call->known_flags ? -EOPNOTSUPP : 0;
 }
 
 /* Exactly one of @device and @task is set. */
@@ -142,9 +149,10 @@ static long dispatch(struct file *device, struct mu_task *task, unsigned int com
 	if (result)
 		return result;
 	result = task ? call->on_task(task, &args) : call->on_device(device, &args);
-	if (result || !call->has_results)
+	if (result < 0 || !call->has_results)
 		return result;
-	return copy_to_user(argument, &args, min(args.size, call->size)) ? -EFAULT : 0;
+	/* Should this fail, what the call has made stays the caller's, until it exits. */
+	return copy_to_user(argument, &args, min(args.size, call->size)) ? -EFAULT : result;
 }
 
 long mu_device_ioctl(struct file *file, unsigned int command, unsigned long argument)

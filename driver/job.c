@@ -5,7 +5,9 @@
 
 #include "driver/debugfs.h"
 #include "driver/job.h"
+#include "driver/netlink.h"
 #include "driver/segment.h"
+#include "driver/trace.h"
 
 static atomic64_t last_job_id;
 
@@ -45,6 +47,7 @@ struct mu_job *mu_job_create(struct mu_job_create *args)
 {
 	struct mu_segment *status;
 	struct mu_job *job;
+	int err;
 
 	if (args->abi_version != MU_ABI_VERSION)
 		return ERR_PTR(-EPROTO);
@@ -54,6 +57,7 @@ struct mu_job *mu_job_create(struct mu_job_create *args)
 	if (!job)
 		return ERR_PTR(-ENOMEM);
 	init_job(job, args);
+	trace_mu_job_create(job);
 
 	/* Never freed before the job, so .status needs no reference of its own. */
 	status = mu_segment_add(job, 0, mu_status_bytes(job->nr_tasks));
@@ -63,6 +67,11 @@ struct mu_job *mu_job_create(struct mu_job_create *args)
 	}
 	job->status = status->memory;
 	describe_job(job);
+	err = mu_netlink_add_job(job);
+	if (err) {
+		mu_job_put(job);
+		return ERR_PTR(err);
+	}
 	mu_debugfs_add_job(job);
 	args->out_job_id = job->id;
 	return job;
@@ -72,9 +81,11 @@ static void release_job(struct kref *ref)
 {
 	struct mu_job *job = container_of(ref, struct mu_job, ref);
 
+	mu_netlink_remove_job(job);
 	mu_debugfs_remove_job(job);
 	mu_segments_remove(job, 0, U32_MAX);
 	xa_destroy(&job->segments);
+	trace_mu_job_release(job);
 	kvfree(job);
 }
 

@@ -7,6 +7,7 @@
 #include "driver/debugfs.h"
 #include "driver/ioctl.h"
 #include "driver/job.h"
+#include "driver/netlink.h"
 
 /* Segment numbers and file offsets need 64-bit longs. */
 static_assert(BITS_PER_LONG == 64);
@@ -44,10 +45,15 @@ static int __init softmu_init(void)
 	int err;
 
 	mu_account_init();
+	err = mu_netlink_init();
+	if (err)
+		return err;
 	mu_debugfs_init();
 	err = misc_register(&device);
-	if (err)
+	if (err) {
 		mu_debugfs_exit();
+		mu_netlink_exit();
+	}
 	return err;
 }
 
@@ -55,6 +61,7 @@ static void __exit softmu_exit(void)
 {
 	misc_deregister(&device);
 	mu_debugfs_exit();
+	mu_netlink_exit();
 }
 
 module_init(softmu_init);

@@ -11,6 +11,7 @@
 #include "driver/mu/wake.h"
 #include "driver/segment.h"
 #include "driver/task.h"
+#include "driver/trace.h"
 
 /* Charged to the caller's cgroup. Running out is the caller's error, and kills nobody. */
 #define GFP_SEGMENT (GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
@@ -92,6 +93,7 @@ struct mu_segment *mu_segment_add(struct mu_job *job, u32 number, u64 bytes)
 	}
 	if (mu_segment_type(number) == MU_SEGMENT_UNIT)
 		mu_unit_attach(job, segment);
+	trace_mu_segment_alloc(job, segment);
 	return segment;
 }
 
@@ -100,8 +102,10 @@ void mu_segments_remove(struct mu_job *job, u32 first, u32 last)
 	struct mu_segment *segment;
 	unsigned long number;
 
-	xa_for_each_range(&job->segments, number, segment, first, last) {
+	xa_for_each_range(&job->segments, number, segment, first, last)
+	{
 		xa_erase(&job->segments, number);
+		trace_mu_segment_free(job, segment);
 		if (mu_segment_type(number) == MU_SEGMENT_UNIT)
 			mu_unit_detach(job, segment);
 		mu_segment_put(segment);

@@ -8,8 +8,10 @@
 
 #include "driver/ioctl.h"
 #include "driver/mu/wake.h"
+#include "driver/netlink.h"
 #include "driver/segment.h"
 #include "driver/task.h"
+#include "driver/trace.h"
 
 /* Whether a task has exited or died is all that its status is believed on; a lie harms no one. */
 static void record_end(struct mu_job *job, u32 number)
@@ -28,6 +30,14 @@ static void record_end(struct mu_job *job, u32 number)
 	job->nr_dead += died;
 }
 
+static void announce_end(const struct mu_task *task)
+{
+	enum mu_task_state state = task->job->members[task->number].state; /* final by now */
+
+	trace_mu_task_end(task, state);
+	mu_netlink_announce(task, state);
+}
+
 static void end_task(struct mu_task *task)
 {
 	struct mu_job *job = task->job;
@@ -38,8 +48,10 @@ static void end_task(struct mu_task *task)
 	if (running)
 		record_end(job, task->number);
 	mutex_unlock(&job->lock);
-	if (running)
-		mu_wake_everyone(job);
+	if (!running)
+		return;
+	mu_wake_everyone(job);
+	announce_end(task);
 }
 
 /* The file's release comes too late for this, since a child may hold the file. */
@@ -165,6 +177,9 @@ int mu_task_join(struct mu_job *job, const struct mu_task_join *args)
 		put_unused_fd(fd);
 		return PTR_ERR(file);
 	}
+	/* Until its file is installed the task cannot end, so its events are in order. */
+	trace_mu_task_join(file->private_data, MU_TASK_RUNNING);
+	mu_netlink_announce(file->private_data, MU_TASK_RUNNING);
 	fd_install(fd, file);
 	return fd;
 }

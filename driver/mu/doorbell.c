@@ -12,6 +12,7 @@
 #include "driver/mu/memory.h"
 #include "driver/mu/unit.h"
 #include "driver/mu/wake.h"
+#include "driver/trace.h"
 
 /* One call. */
 struct ringing {
@@ -237,9 +238,6 @@ static int run_fifo(const struct ringing *ringing, u32 limit)
 	u32 head, count;
 	int err = 0;
 
-	/* CLAIM, pairs with UNCLAIM. */
-	if (cmpxchg(&fifo->claim, MU_CLAIM_FREE, MU_CLAIM_DRIVER) != MU_CLAIM_FREE)
-		return -EBUSY;
 	head = READ_ONCE(fifo->head);
 	/* FETCH, pairs with the producer's INJECT. */
 	count = smp_load_acquire(&fifo->tail) - head;
@@ -255,6 +253,18 @@ static int run_fifo(const struct ringing *ringing, u32 limit)
 			err = -ERESTARTNOINTR;
 		cond_resched();
 	}
+	return err;
+}
+
+static int claim_and_run(const struct ringing *ringing, u32 limit)
+{
+	struct mu_injection *fifo = &mu_unit_pages(ringing->unit)->control.injection;
+	int err;
+
+	/* CLAIM, pairs with UNCLAIM. */
+	if (cmpxchg(&fifo->claim, MU_CLAIM_FREE, MU_CLAIM_DRIVER) != MU_CLAIM_FREE)
+		return -EBUSY;
+	err = run_fifo(ringing, limit);
 	/* UNCLAIM, pairs with CLAIM. */
 	smp_store_release(&fifo->claim, MU_CLAIM_FREE);
 	return err;
@@ -274,7 +284,11 @@ int mu_doorbell_ioctl(struct mu_task *task, void *args)
 	if (!ringing.unit)
 		return -ENOENT;
 	ringing.sender = &mu_unit_pages(ringing.unit)->control.senders[MU_ROLE_EXECUTOR];
-	err = run_fifo(&ringing, doorbell->limit);
+	if (doorbell->flags & MU_DOORBELL_F_CLAIMED)
+		err = run_fifo(&ringing, doorbell->limit);
+	trace_mu_doorbell(task, mu_segment_offset(doorbell->segment), err);
+	else
+		err = claim_and_run(&ringing, doorbell->limit);
 	mu_segment_put(ringing.unit);
 	return err;
 }

@@ -5,6 +5,7 @@
 
 #include "driver/mu/unit.h"
 #include "driver/mu/wake.h"
+#include "driver/trace.h"
 
 struct sleeper {
 	struct wait_queue_entry entry;
@@ -168,6 +169,7 @@ int mu_wait_ioctl(struct mu_task *task, void *args)
 	if (!segment)
 		return -ENOENT;
 	err = sleep_at(task->job, segment, wait);
+	trace_mu_wait(task, wait->offset, err);
 	mu_segment_put(segment);
 	return err;
 }
@@ -180,6 +182,7 @@ int mu_wake_ioctl(struct mu_task *task, void *args)
 
 	if (!segment)
 		return -ENOENT;
+	trace_mu_wake(task, wake->offset, 0);
 	wake_at(job, wake->offset);
 	if (mu_segment_type(segment->number) == MU_SEGMENT_UNIT &&
 	    wake->offset == bell_offset(segment))

@@ -31,6 +31,8 @@ struct mu_backing_ops {
 
 	/* Otherwise tasks watch each other: see vigil.h. */
 	bool sees_deaths;
+	/* It has regions and a doorbell. */
+	bool reaches_memory;
 };
 
 extern const struct mu_backing_ops mu_driver_backing, mu_embedded_backing;

@@ -16,7 +16,8 @@ static int refused(const char *what)
 
 	if (error == EDQUOT)
 		return fail(-ENOMEM,
-			    "the driver cannot %s: softmu.max_user_mib or max_total_mib is reached", what);
+			    "the driver cannot %s: softmu.max_user_mib or max_total_mib is reached",
+			    what);
 	return fail(-error, "the driver cannot %s: %s", what, strerror(error));
 }
 
@@ -54,7 +55,9 @@ static int driver_join(int job_fd, unsigned int task)
 
 static int driver_alloc(int fd, uint32_t segment, uint64_t bytes)
 {
-	struct mu_segment_alloc alloc = { .size = sizeof(alloc), .segment = segment, .bytes = bytes };
+	struct mu_segment_alloc alloc = { .size = sizeof(alloc),
+					  .segment = segment,
+					  .bytes = bytes };
 
 	return ioctl(fd, MU_IOCTL_SEGMENT_ALLOC, &alloc) ? refused("allocate shared pages") : 0;
 }
@@ -94,4 +97,5 @@ const struct mu_backing_ops mu_driver_backing = {
 	.wait = driver_wait,
 	.wake = driver_wake,
 	.sees_deaths = true,
+	.reaches_memory = true,
 };

@@ -42,6 +42,12 @@
 #define smp_rmb() __atomic_thread_fence(__ATOMIC_ACQUIRE)
 #endif
 
+#ifdef __x86_64__
+#define smp_mb__after_atomic() barrier()
+#else
+#define smp_mb__after_atomic() smp_mb()
+#endif
+
 /* Starts to take a cache line for writing. Any address will do. */
 static always_inline void prefetchw(const void *address)
 {

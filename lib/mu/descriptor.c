@@ -99,12 +99,24 @@ static bool copy_put(struct mu_flow *flow, enum mu_role role, struct mu_direct_p
 	return true;
 }
 
-static bool execute_put(struct mu_flow *flow, enum mu_role role, struct mu_direct_put *put,
+/*
+ * A copied put is acknowledged on the spot, so it must not follow streamed bytes of its own. An
+ * empty one stands for the put before it.
+ */
+static bool execute_put(struct mu_flow *flow, enum mu_role role, struct mu_descriptor *descriptor,
 			int *budget)
 {
-	uint8_t *target = mu_peer_reach(flow->peer, role, put->target, put->bytes);
+	struct mu_direct_put *put = &descriptor->put;
+	uint8_t *target = NULL;
 
-	return target ? copy_put(flow, role, put, target, budget) : stream_put(flow, role, put, budget);
+	if (put->bytes && !(descriptor->flags & MU_DESCRIPTOR_F_SERVICE))
+		target = mu_peer_reach(flow->peer, role, put->target, put->bytes, MU_WRITE);
+	if (put->bytes)
+		flow->streamed = !target;
+	if (!flow->streamed)
+		return copy_put(flow, role, put, target, budget);
+	descriptor->flags |= MU_DESCRIPTOR_F_SERVICE;
+	return stream_put(flow, role, put, budget);
 }
 
 /* The library asks for direct puts only. */
@@ -125,14 +137,14 @@ static bool execute_get(struct mu_flow *flow, enum mu_role role, struct mu_remot
 	return true;
 }
 
-bool mu_descriptor_execute(struct mu_flow *flow, enum mu_role role, struct mu_descriptor *descriptor,
-			   int *budget)
+bool mu_descriptor_execute(struct mu_flow *flow, enum mu_role role,
+			   struct mu_descriptor *descriptor, int *budget)
 {
 	switch (descriptor->kind) {
 	case MU_DESCRIPTOR_MEMORY_FIFO:
 		return execute_packet(flow, role, &descriptor->packet, budget);
 	case MU_DESCRIPTOR_DIRECT_PUT:
-		return execute_put(flow, role, &descriptor->put, budget);
+		return execute_put(flow, role, descriptor, budget);
 	case MU_DESCRIPTOR_REMOTE_GET:
 		return execute_get(flow, role, &descriptor->get, budget);
 	default: /* MU_DESCRIPTOR_MARK */

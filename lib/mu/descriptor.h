@@ -12,7 +12,7 @@
  * Sends what room and *@budget allow, and updates the descriptor to what is left. Returns true
  * when that is nothing. The caller has the flow's state, and deals with the sent counter.
  */
-bool mu_descriptor_execute(struct mu_flow *flow, enum mu_role role, struct mu_descriptor *descriptor,
-			   int *budget);
+bool mu_descriptor_execute(struct mu_flow *flow, enum mu_role role,
+			   struct mu_descriptor *descriptor, int *budget);
 
 #endif

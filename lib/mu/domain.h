@@ -46,7 +46,8 @@ static inline enum mu_presence mu_presence(const struct mu_domain *domain, uint3
 		return MU_LEFT;
 	/* Pairs with DEPART in mu_set_presence(). */
 	presence = smp_load_acquire(&domain->roster->members[task].presence);
-	return presence == MU_PRESENT && mu_task_state(task) == MU_TASK_EXITED ? MU_LEAVING : presence;
+	return presence == MU_PRESENT && mu_task_state(task) == MU_TASK_EXITED ? MU_LEAVING :
+										 presence;
 }
 
 static inline void mu_set_presence(struct mu_domain *domain, enum mu_presence presence)

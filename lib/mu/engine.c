@@ -168,10 +168,15 @@ struct rhythm {
 /* The first sleep with the bell at ASLEEP is still a doze: the brief one that ARM calls for. */
 static void sleep_once(struct rhythm *rhythm, uint32_t state)
 {
-	int64_t timeout = rhythm->quiet_looks > QUIET_DOZES + 1 ? mu_vigil_period() : rhythm->doze_ns;
+	struct mu_bell bell = mu_engine_bell(mu_node.job.task);
+	int64_t left = rhythm->doze_ns, end = now_ns() + left;
 
 	pthread_mutex_unlock(&units_lock);
-	mu_bell_wait(mu_engine_bell(mu_node.job.task), state, timeout);
+	if (rhythm->quiet_looks > QUIET_DOZES + 1)
+		mu_bell_wait(bell, state, mu_vigil_period());
+	else /* a late wake-up for an earlier ring must not cut a doze short */
+		for (; left > 0 && READ_ONCE(*bell.word) == state; left = end - now_ns())
+			mu_bell_wait(bell, state, left);
 	pthread_mutex_lock(&units_lock);
 	rhythm->doze_ns = min_ns(2 * rhythm->doze_ns, MAX_DOZE_NS);
 }
@@ -183,7 +188,8 @@ static void run(void)
 
 	pthread_mutex_lock(&units_lock);
 	for (;;) {
-		bool tired = rhythm.quiet_looks >= QUIET_DOZES && READ_ONCE(*bell) != MU_ENGINE_AWAKE;
+		bool tired = rhythm.quiet_looks >= QUIET_DOZES &&
+			     READ_ONCE(*bell) != MU_ENGINE_AWAKE;
 		uint32_t state = tired ? MU_ENGINE_ASLEEP : MU_ENGINE_DOZING;
 		bool rung = xchg(bell, state) == MU_ENGINE_AWAKE;
 		enum activity activity;

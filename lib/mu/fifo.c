@@ -59,7 +59,8 @@ bool mu_fifo_write_lane(const struct mu_fifo *lane, const struct mu_packet *pack
 }
 
 bool mu_fifo_write_shared(const struct mu_fifo *fifo, const struct mu_packet *packet,
-			  uint32_t origin, union mu_intent *intent, uint32_t dest, uint32_t *position)
+			  uint32_t origin, union mu_intent *intent, uint32_t dest,
+			  uint32_t *position)
 {
 	union mu_intent next = { .fifo = mu_intent_fifo(dest, fifo->number) };
 	union mu_position tail = mu_position_of(&fifo->ring->tail), after;

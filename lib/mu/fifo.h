@@ -90,9 +90,11 @@ static always_inline void mu_slot_publish(struct mu_slot *slot, uint32_t positio
 }
 
 /* Both return false if there is no room. *@position is then the one after the packet. */
-bool mu_fifo_write_lane(const struct mu_fifo *lane, const struct mu_packet *packet, uint32_t origin);
+bool mu_fifo_write_lane(const struct mu_fifo *lane, const struct mu_packet *packet,
+			uint32_t origin);
 bool mu_fifo_write_shared(const struct mu_fifo *fifo, const struct mu_packet *packet,
-			  uint32_t origin, union mu_intent *intent, uint32_t dest, uint32_t *position);
+			  uint32_t origin, union mu_intent *intent, uint32_t dest,
+			  uint32_t *position);
 
 /* Whether the packet at @position has been published. */
 static always_inline bool mu_fifo_peek(const struct mu_fifo *fifo, uint32_t position,
@@ -114,7 +116,8 @@ static always_inline bool mu_fifo_ready(const struct mu_fifo *fifo)
 
 /* Finds the payload of the packet at @head, whose label is in @packet. Returns the next head. */
 static always_inline union mu_position mu_fifo_open(const struct mu_fifo *fifo,
-						    union mu_position head, struct mu_packet *packet)
+						    union mu_position head,
+						    struct mu_packet *packet)
 {
 	const struct mu_slot *slot = mu_slot_at(fifo, head.slot++);
 	uint32_t header_bytes = packet->label.header_bytes;

@@ -82,7 +82,8 @@ static int open_arena(void)
 	extents = all;
 	mapped[mu_node.job.task] = arena;
 	self->arena_start = address_of(arena);
-	smp_store_release(&self->arena_bytes, all->bytes); /* OPEN ARENA, pairs with mu_arena_of() */
+	smp_store_release(&self->arena_bytes,
+			  all->bytes); /* OPEN ARENA, pairs with mu_arena_of() */
 	return 0;
 }
 
@@ -141,8 +142,8 @@ static int allocate(size_t wanted, void **memory)
 	while (extent && (extent->used || extent->bytes < wanted))
 		extent = extent->after;
 	if (!extent)
-		return fail(-ENOMEM, "%zu bytes do not fit in this task's %llu of shared memory", wanted,
-			    (unsigned long long)mu_arena_of(mu_node.job.task).bytes);
+		return fail(-ENOMEM, "%zu bytes do not fit in this task's %llu of shared memory",
+			    wanted, (unsigned long long)mu_arena_of(mu_node.job.task).bytes);
 	err = split(extent, bytes);
 	if (err)
 		return err;
@@ -163,7 +164,8 @@ int mu_heap_alloc(size_t bytes, void **memory)
 	int err;
 
 	if (mu_node.forked)
-		return fail(-EPERM, "this process is a forked child, and the memory is its parent's");
+		return fail(-EPERM,
+			    "this process is a forked child, and the memory is its parent's");
 	pthread_mutex_lock(&heap_lock);
 	err = extents ? 0 : open_arena();
 	if (!err)
@@ -188,7 +190,8 @@ int mu_heap_free(void *memory)
 		release(extent);
 	}
 	pthread_mutex_unlock(&heap_lock);
-	return found ? 0 : fail(-EINVAL, "%p is not the start of an allocation of this task", memory);
+	return found ? 0 :
+		       fail(-EINVAL, "%p is not the start of an allocation of this task", memory);
 }
 
 bool mu_arena_learn(struct mu_arena *known, uint32_t task, uint64_t address, uint64_t bytes)

@@ -176,7 +176,8 @@ int mu_inject_packet(struct mu_flow *flow, const struct mu_packet *packet, enum 
 /* Nobody will make room for these. Their counters stay, and the owner fails their operations. */
 static bool is_abandoned(const struct mu_flow *flow)
 {
-	return mu_peer_presence(flow->peer) >= (flow->kind == MU_FLOW_MESSAGES ? MU_LEAVING : MU_LEFT);
+	return mu_peer_presence(flow->peer) >=
+	       (flow->kind == MU_FLOW_MESSAGES ? MU_LEAVING : MU_LEFT);
 }
 
 static void drop(struct mu_flow *flow, const struct mu_descriptor *descriptor)

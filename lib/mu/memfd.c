@@ -19,7 +19,8 @@ int memfd_create_sparse(const char *name)
 
 	/* Past that limit, ftruncate() would raise SIGXFSZ. */
 	if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < MEMFD_BYTES)
-		return fail(-EFBIG, "shared memory is a sparse file: it needs 'ulimit -f unlimited'");
+		return fail(-EFBIG,
+			    "shared memory is a sparse file: it needs 'ulimit -f unlimited'");
 	fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	if (fd < 0)
 		return fail(-errno, "cannot create a memfd: %s", strerror(errno));
@@ -45,8 +46,8 @@ int memfd_back(int fd, uint64_t offset, uint64_t bytes)
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	if (!error)
 		return 0;
-	return fail(-ENOMEM, "cannot get %llu bytes of shared memory: %s", (unsigned long long)bytes,
-		    strerror(error));
+	return fail(-ENOMEM, "cannot get %llu bytes of shared memory: %s",
+		    (unsigned long long)bytes, strerror(error));
 }
 
 void memfd_release(int fd, uint64_t offset, uint64_t bytes)

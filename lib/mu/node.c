@@ -57,7 +57,8 @@ static int create_job(void)
 	unsigned int nr_tasks = mu_node.job.nr_tasks;
 
 	if (nr_tasks > MU_MAX_TASKS)
-		return fail(-EINVAL, "%u tasks on one node; the limit is %u", nr_tasks, MU_MAX_TASKS);
+		return fail(-EINVAL, "%u tasks on one node; the limit is %u", nr_tasks,
+			    MU_MAX_TASKS);
 	if (choice != BACKING_EMBEDDED) {
 		int fd = mu_driver_backing.create(nr_tasks);
 
@@ -77,7 +78,8 @@ static int join_backing(int job_fd)
 
 	if (!is_driver && mu_node.settings.backing == BACKING_DRIVER) {
 		close(job_fd);
-		return fail(-ENODEV, "SOFTMU_BACKING=driver, but task 0 chose the embedded backing");
+		return fail(-ENODEV,
+			    "SOFTMU_BACKING=driver, but task 0 chose the embedded backing");
 	}
 	mu_node.backing = is_driver ? &mu_driver_backing : &mu_embedded_backing;
 	mu_node.fd = mu_node.backing->join(job_fd, mu_node.job.task);
@@ -87,7 +89,8 @@ static int join_backing(int job_fd)
 static int map_job_pages(void)
 {
 	unsigned int nr_tasks = mu_node.job.nr_tasks;
-	size_t commons_bytes = sizeof(struct mu_commons) + nr_tasks * sizeof(struct mu_commons_task);
+	size_t commons_bytes = sizeof(struct mu_commons) +
+			       nr_tasks * sizeof(struct mu_commons_task);
 
 	mu_node.status = mu_segment_map(0, mu_status_bytes(nr_tasks));
 	if (!mu_node.status)
@@ -159,7 +162,8 @@ static void start(void)
 int mu_node_start(void)
 {
 	if (mu_node.forked)
-		return fail(-EPERM, "this process is a forked child of a task, and is no task itself");
+		return fail(-EPERM,
+			    "this process is a forked child of a task, and is no task itself");
 	pthread_once(&start_once, start);
 	return started ? 0 : fail(start_result, "%s", start_error);
 }

@@ -74,6 +74,21 @@ void mu_peers_free(struct mu_unit *unit)
 		free(unit->peers[index]);
 }
 
+void *mu_peer_reach_slowly(struct mu_peer *peer, enum mu_role role, uint64_t address,
+			   uint64_t bytes, enum mu_access access)
+{
+	struct mu_arena *arena = &peer->arenas[role];
+	uint32_t task = mu_peer_task(peer);
+
+	if (task == mu_node.job.task)
+		return pointer_to(address);
+	if (!arena->bytes && mu_arena_learn(arena, task, address, bytes))
+		return arena->mapped + (address - arena->start);
+	if (!mu_node.backing->reaches_memory || !bytes)
+		return NULL;
+	return mu_region_reach(peer->unit, role, task, address, bytes, access);
+}
+
 static bool write_shared(struct mu_peer *peer, const struct mu_fifo *fifo, enum mu_role role,
 			 const struct mu_packet *packet, struct mu_mark *mark)
 {
@@ -163,7 +178,8 @@ struct mu_mark mu_flow_mark(const struct mu_flow *flow)
 {
 	const struct mu_peer *peer = flow->peer;
 
-	if (flow->kind == MU_FLOW_MESSAGES && peer->lane.ring && lane_tail(peer) != peer->lane_opened)
+	if (flow->kind == MU_FLOW_MESSAGES && peer->lane.ring &&
+	    lane_tail(peer) != peer->lane_opened)
 		return (struct mu_mark){ peer->lane.ring, lane_tail(peer) };
 	return flow->last;
 }

@@ -6,6 +6,7 @@
 #include <softmu/service.h>
 
 #include "lib/mu/heap.h"
+#include "lib/mu/region.h"
 #include "lib/mu/unit.h"
 
 /* Descriptors keep their order within a flow. A blocked flow holds up no other. */
@@ -31,6 +32,7 @@ struct mu_flow {
 	enum mu_flow_kind kind;
 	struct mu_peer *peer;
 	struct mu_mark last;
+	bool streamed;	       /* its latest put was, and may not have landed */
 	struct queue requests; /* the executor's */
 	struct link link;      /* in the unit's overflow */
 };
@@ -100,23 +102,32 @@ static inline enum mu_presence mu_peer_presence(const struct mu_peer *peer)
 	return mu_presence(peer->unit->domain, mu_peer_task(peer));
 }
 
-/* Where loads and stores reach a range of the peer's memory, or NULL. */
+void *mu_peer_reach_slowly(struct mu_peer *peer, enum mu_role role, uint64_t address,
+			   uint64_t bytes, enum mu_access access);
+
+/* Where loads and stores reach a range of the peer's memory until the role's next call, or NULL. */
 static always_inline void *mu_peer_reach(struct mu_peer *peer, enum mu_role role, uint64_t address,
-					 uint64_t bytes)
+					 uint64_t bytes, enum mu_access access)
 {
 	struct mu_arena *arena = &peer->arenas[role];
 
 	if (mu_arena_holds(arena, address, bytes))
 		return arena->mapped + (address - arena->start);
-	if (mu_peer_task(peer) == mu_node.job.task)
-		return pointer_to(address);
-	if (arena->bytes || !mu_arena_learn(arena, mu_peer_task(peer), address, bytes))
-		return NULL;
-	return arena->mapped + (address - arena->start);
+	return mu_peer_reach_slowly(peer, role, address, bytes, access);
 }
 
-static always_inline void mu_count_copied(struct mu_unit *unit, enum mu_role role, enum mu_path path,
-					  uint64_t bytes)
+/* After writing to the peer's memory, and a full barrier: its owner may be waiting for that. */
+static always_inline void mu_peer_note_write(struct mu_peer *peer)
+{
+	if (likely(READ_ONCE(peer->pages->control.written)))
+		return;
+	/* WRITTEN, pairs with the exchange in a wait. */
+	smp_store_release(&peer->pages->control.written, 1);
+	mu_alert_unit(peer->pages, &peer->segment);
+}
+
+static always_inline void mu_count_copied(struct mu_unit *unit, enum mu_role role,
+					  enum mu_path path, uint64_t bytes)
 {
 	stat_add(unit->pages->control.senders[role].copied[path], bytes);
 }

@@ -30,6 +30,7 @@ bool mu_receive_control(struct mu_unit *unit, union mu_label label, mu_deliver_f
 	if (label.kind == MU_PACKET_LANE_CLOSE)
 		return mu_retire_lane(unit, lane, deliver);
 	if (label.kind == MU_PACKET_LANE_OPEN && unit->nr_open_lanes < MU_NR_LANES)
-		unit->open_lanes[unit->nr_open_lanes++] = mu_fifo_at(unit->pages, MU_FIFO_LANE + lane);
+		unit->open_lanes[unit->nr_open_lanes++] = mu_fifo_at(unit->pages,
+								     MU_FIFO_LANE + lane);
 	return true;
 }

@@ -73,7 +73,8 @@ void mu_relay(struct mu_unit *unit)
 {
 	/* Pairs with the store-release in mu_arm(). */
 	if (smp_load_acquire(&unit->relay_armed) &&
-	    !(READ_ONCE(unit->pages->control.bell) & MU_BELL_RELAY) && xchg(&unit->relay_armed, false))
+	    !(READ_ONCE(unit->pages->control.bell) & MU_BELL_RELAY) &&
+	    xchg(&unit->relay_armed, false))
 		eventfd_write(unit->relay_fd, 1);
 }
 

@@ -45,6 +45,7 @@ void mu_unit_halt(struct mu_unit *unit)
 void mu_unit_close(struct mu_unit *unit)
 {
 	mu_sleep_close(unit);
+	mu_regions_free(unit);
 	mu_inject_discard(unit);
 	mu_peers_free(unit);
 }

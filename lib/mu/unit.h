@@ -62,6 +62,7 @@ struct mu_unit {
 	bool roused_owner;
 
 	struct mu_request *spare[MU_NR_ROLES];
+	struct mu_region_cache *regions[MU_NR_ROLES];
 	uint32_t lanes_held; /* in other units; changed by both roles */
 
 	/* The engine's. */

@@ -10,7 +10,8 @@ static always_inline struct context *advanceable(pami_context_t handle, const ch
 	struct context *context = context_of(handle, call);
 
 	if (context && unlikely(context->advancing))
-		return refuse(NULL, call, "the context is being advanced; a callback may not do so");
+		return refuse(NULL, call,
+			      "the context is being advanced; a callback may not do so");
 	return context;
 }
 

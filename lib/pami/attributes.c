@@ -136,13 +136,15 @@ pami_result_t PAMI_Client_update(pami_client_t client, pami_configuration_t want
 	return update_attributes(client_of(client, __func__), wanted, count, __func__);
 }
 
-pami_result_t PAMI_Context_query(pami_context_t context, pami_configuration_t wanted[], size_t count)
+pami_result_t PAMI_Context_query(pami_context_t context, pami_configuration_t wanted[],
+				 size_t count)
 {
 	return query_attributes(context_of(context, __func__), context_attribute, wanted, count,
 				__func__);
 }
 
-pami_result_t PAMI_Context_update(pami_context_t context, pami_configuration_t wanted[], size_t count)
+pami_result_t PAMI_Context_update(pami_context_t context, pami_configuration_t wanted[],
+				  size_t count)
 {
 	return update_attributes(context_of(context, __func__), wanted, count, __func__);
 }
@@ -150,8 +152,8 @@ pami_result_t PAMI_Context_update(pami_context_t context, pami_configuration_t w
 pami_result_t PAMI_Dispatch_query(pami_context_t context, size_t id, pami_configuration_t wanted[],
 				  size_t count)
 {
-	return query_attributes(dispatch_of(context, id, __func__), dispatch_attribute, wanted, count,
-				__func__);
+	return query_attributes(dispatch_of(context, id, __func__), dispatch_attribute, wanted,
+				count, __func__);
 }
 
 pami_result_t PAMI_Dispatch_update(pami_context_t context, size_t id, pami_configuration_t wanted[],

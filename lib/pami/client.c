@@ -133,7 +133,8 @@ pami_result_t PAMI_Endpoint_create(pami_client_t client, pami_task_t task, size_
 	if (task >= mu_node.job.nr_tasks)
 		return invalid(__func__, "no task %u in a job of %u", task, mu_node.job.nr_tasks);
 	if (offset >= MAX_CONTEXTS)
-		return invalid(__func__, "context offset %zu is not below %d", offset, MAX_CONTEXTS);
+		return invalid(__func__, "context offset %zu is not below %d", offset,
+			       MAX_CONTEXTS);
 	if (!endpoint)
 		return invalid(__func__, "endpoint is NULL");
 	*endpoint = mu_endpoint(task, offset);

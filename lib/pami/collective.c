@@ -52,7 +52,8 @@ void collective_note_sleep(struct context *context, struct geometry *geometry)
 		atomic_sub(&before->pages->nr_sleepers, 1);
 	}
 	if (geometry) {
-		WRITE_ONCE(geometry->pages->members[geometry->rank].sleeper, context->unit.endpoint + 1);
+		WRITE_ONCE(geometry->pages->members[geometry->rank].sleeper,
+			   context->unit.endpoint + 1);
 		atomic_add(&geometry->pages->nr_sleepers, 1);
 	}
 	context->asleep_in = geometry;
@@ -121,7 +122,8 @@ bool collective_advance(struct context *context)
 void collective_check_members(struct geometry *geometry)
 {
 	for (uint32_t member = geometry->arrived; member < geometry->size; member++) {
-		if (mu_presence(geometry->domain, member) != MU_LEFT || has_posted(geometry, member))
+		if (mu_presence(geometry->domain, member) != MU_LEFT ||
+		    has_posted(geometry, member))
 			continue;
 		if (geometry->lost_task < 0 || mu_task_state(member) == MU_TASK_DEAD)
 			geometry->lost_task = (int)member;
@@ -159,9 +161,11 @@ pami_result_t PAMI_Collective(pami_context_t handle, pami_xfer_t *xfer)
 		return PAMI_INVAL;
 	geometry = &context->client->world;
 	if (!xfer || !method_of(geometry, xfer->algorithm))
-		return invalid(__func__, xfer ? "algorithm is not one of this client" : "cmd is NULL");
+		return invalid(__func__,
+			       xfer ? "algorithm is not one of this client" : "cmd is NULL");
 	if (geometry->queued.first && context->collective != geometry)
-		return invalid(__func__, "the geometry has collectives in flight on another context");
+		return invalid(__func__,
+			       "the geometry has collectives in flight on another context");
 	if (!have_spare(geometry))
 		return refuse(PAMI_ENOMEM, __func__, "out of memory");
 	collective = collective_of(geometry->spare);

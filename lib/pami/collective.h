@@ -31,8 +31,8 @@ struct collective {
 struct method {
 	const char *name;
 	/* Checks the arguments, and fills in the fields from .nr_steps on. */
-	pami_result_t (*prepare)(const struct geometry *geometry, const pami_collective_t *arguments,
-				 struct collective *collective);
+	pami_result_t (*prepare)(const struct geometry *geometry,
+				 const pami_collective_t *arguments, struct collective *collective);
 	/* Runs in an advance only, since it may call the program's data function. May be NULL. */
 	void (*take)(struct geometry *geometry, const struct collective *collective);
 };

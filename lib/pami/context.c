@@ -52,7 +52,8 @@ pami_result_t PAMI_Context_createv(pami_client_t handle, pami_configuration_t co
 		return invalid(__func__, "%zu contexts; a client has 1 to %d", count, MAX_CONTEXTS);
 	for (int i = 0; i < MAX_CONTEXTS; i++)
 		if (client->contexts[i] && client->contexts[i]->magic)
-			return invalid(__func__, "the client has contexts; create them in one call");
+			return invalid(__func__,
+				       "the client has contexts; create them in one call");
 	for (size_t i = 0; i < count; i++) {
 		int err = client->contexts[i] ? 0 : add_context(client, i);
 

@@ -16,7 +16,8 @@
 
 struct dispatch {
 	pami_dispatch_p2p_function handler;   /* NULL until the id is registered */
-	pami_dispatch_p2p_function immediate; /* the same, or NULL if it wants no data in the call */
+	pami_dispatch_p2p_function
+		immediate; /* the same, or NULL if it wants no data in the call */
 	void *cookie;
 	pami_dispatch_hint_t hints;
 };

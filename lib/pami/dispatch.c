@@ -27,7 +27,8 @@ static pami_result_t check_hints(pami_dispatch_hint_t hints, const char *call)
 	if (hints.use_rdma == PAMI_HINT_ENABLE)
 		return invalid(call, "use_rdma cannot be promised: short messages are copied");
 	if (hints.remote_async_progress == PAMI_HINT_ENABLE)
-		return invalid(call, "remote_async_progress cannot be promised: handlers need an advance");
+		return invalid(
+			call, "remote_async_progress cannot be promised: handlers need an advance");
 	return PAMI_SUCCESS;
 }
 
@@ -36,11 +37,13 @@ static bool is_dispatch_id(pami_context_t handle, size_t id, const char *call)
 	if (!context_of(handle, call))
 		return false;
 	return id < NR_DISPATCH_IDS ||
-	       refuse(false, call, "dispatch id %zu is above the limit of %d", id, NR_DISPATCH_IDS - 1);
+	       refuse(false, call, "dispatch id %zu is above the limit of %d", id,
+		      NR_DISPATCH_IDS - 1);
 }
 
-pami_result_t PAMI_Dispatch_set(pami_context_t handle, size_t id, pami_dispatch_callback_function fn,
-				void *cookie, pami_dispatch_hint_t hints)
+pami_result_t PAMI_Dispatch_set(pami_context_t handle, size_t id,
+				pami_dispatch_callback_function fn, void *cookie,
+				pami_dispatch_hint_t hints)
 {
 	struct context *context = handle;
 
@@ -137,7 +140,8 @@ bool dispatch_replay(struct context *context)
 		memset(from->held_ids, 0, sizeof(from->held_ids));
 	}
 	while (waiting.first) {
-		struct held_message *held = container_of(queue_pop(&waiting), struct held_message, link);
+		struct held_message *held = container_of(queue_pop(&waiting), struct held_message,
+							 link);
 
 		if (must_wait(context, &held->message)) {
 			keep_waiting(context, held);
@@ -181,8 +185,10 @@ static struct message message_in(const struct mu_packet *packet, struct remote *
 		message.header_bytes -= sizeof(uint64_t);
 	} else if (packet->label.kind == PACKET_ENVELOPE) {
 		message.envelope = *(const struct envelope *)packet->header;
-		message.header = message.envelope.long_header_bytes ? from->long_header : packet->data;
-		message.header_bytes = message.envelope.long_header_bytes + packet->label.data_bytes;
+		message.header = message.envelope.long_header_bytes ? from->long_header :
+								      packet->data;
+		message.header_bytes = message.envelope.long_header_bytes +
+				       packet->label.data_bytes;
 		message.data = NULL;
 	}
 	return message;

@@ -54,7 +54,8 @@ pami_result_t PAMIX_L2_free(pami_client_t client, uint64_t *words)
 static pami_result_t proc_memalign(void **words, size_t align, size_t bytes, const char *key)
 {
 	if (!words || !bytes || align & (align - 1))
-		return invalid(__func__, "it needs a pointer, a size, and a power of two to align to");
+		return invalid(__func__,
+			       "it needs a pointer, a size, and a power of two to align to");
 	if (posix_memalign(words, align < MU_LINE_BYTES ? MU_LINE_BYTES : align, bytes))
 		return refuse(PAMI_ENOMEM, __func__, "out of memory");
 	memset(*words, 0, bytes);
@@ -99,7 +100,8 @@ static const struct extension *extension_of(pami_extension_t handle, const char 
 	return refuse(NULL, call, "%p is not an extension", handle);
 }
 
-pami_result_t PAMI_Extension_open(pami_client_t client, const char *name, pami_extension_t *extension)
+pami_result_t PAMI_Extension_open(pami_client_t client, const char *name,
+				  pami_extension_t *extension)
 {
 	if (!client_of(client, __func__))
 		return PAMI_INVAL;

@@ -9,7 +9,8 @@ static uint32_t departed_owner(const struct mu_unit *unit, uint32_t lane)
 	const uint32_t *word = &unit->pages->control.lane_owner[lane];
 	uint32_t owner = READ_ONCE(*word);
 
-	return owner && mu_presence(unit->domain, mu_endpoint_task(owner - 1)) == MU_LEFT ? owner : 0;
+	return owner && mu_presence(unit->domain, mu_endpoint_task(owner - 1)) == MU_LEFT ? owner :
+											    0;
 }
 
 static void note_deaths(struct context *context)
@@ -69,7 +70,8 @@ static void report_deaths(struct context *context)
 	for (uint32_t word = 0; word < ARRAY_SIZE(settlement->dead); word++) {
 		uint64_t news;
 
-		while (context->death_fn && (news = settlement->dead[word] & ~settlement->reported[word])) {
+		while (context->death_fn &&
+		       (news = settlement->dead[word] & ~settlement->reported[word])) {
 			settlement->reported[word] |= news & -news;
 			context->death_fn(context, context->death_cookie,
 					  word * 64 + __builtin_ctzll(news));

@@ -102,7 +102,6 @@ static pami_result_t start_fence(struct context *context, pami_event_function do
 	int err = -ENOMEM;
 	bool waits = false;
 
-	smp_mb(); /* as in transfer_put(), for puts to mapped memory that asked for no callback */
 	if (fence) {
 		*fence = (struct fence){ .cookie = cookie, .call = call, .lost_task = -1 };
 		err = add_parts(context, fence, only);
@@ -135,7 +134,8 @@ pami_result_t PAMI_Fence_endpoint(pami_context_t handle, pami_event_function don
 	if (!context)
 		return PAMI_INVAL;
 	result = context_peer(context, target, &peer, __func__);
-	return result == PAMI_SUCCESS ? start_fence(context, done_fn, cookie, peer, __func__) : result;
+	return result == PAMI_SUCCESS ? start_fence(context, done_fn, cookie, peer, __func__) :
+					result;
 }
 
 /* A fence is possible at any time, so the brackets have nothing to do. */

@@ -96,7 +96,8 @@ pami_result_t PAMI_Geometry_algorithms_num(pami_geometry_t geometry, pami_xfer_t
 pami_result_t PAMI_Geometry_algorithms_query(pami_geometry_t geometry, pami_xfer_type_t kind,
 					     pami_algorithm_t *always, pami_metadata_t *always_data,
 					     size_t nr_always, pami_algorithm_t *conditional,
-					     pami_metadata_t *conditional_data, size_t nr_conditional)
+					     pami_metadata_t *conditional_data,
+					     size_t nr_conditional)
 {
 	const struct algorithm *algorithm = algorithm_for(geometry, kind, __func__);
 
@@ -107,7 +108,8 @@ pami_result_t PAMI_Geometry_algorithms_query(pami_geometry_t geometry, pami_xfer
 	if (!always)
 		return invalid(__func__, "the array for algorithms is NULL");
 	if (!algorithm->method)
-		return refuse(PAMI_UNIMPL, __func__, "there is no algorithm for collective %d", kind);
+		return refuse(PAMI_UNIMPL, __func__, "there is no algorithm for collective %d",
+			      kind);
 	always[0] = (uintptr_t)algorithm;
 	if (always_data)
 		always_data[0] = (pami_metadata_t){

@@ -25,7 +25,8 @@ static always_inline const struct datatype *measure(pami_type_t handle, size_t c
 }
 
 static pami_result_t prepare_barrier(const struct geometry *geometry,
-				     const pami_collective_t *arguments, struct collective *collective)
+				     const pami_collective_t *arguments,
+				     struct collective *collective)
 {
 	collective->nr_steps = 1;
 	collective->source = NULL;
@@ -75,14 +76,16 @@ static pami_result_t prepare_allreduce(const struct geometry *geometry,
 				       struct collective *collective)
 {
 	const pami_allreduce_t *reduce = &arguments->xfer_allreduce;
-	const struct datatype *type = measure(reduce->rtype, reduce->rtypecount, &collective->bytes);
+	const struct datatype *type = measure(reduce->rtype, reduce->rtypecount,
+					      &collective->bytes);
 	bool in_place = reduce->sndbuf == PAMI_IN_PLACE;
 	size_t offered = collective->bytes;
 
 	if (!type || (!in_place && !measure(reduce->stype, reduce->stypecount, &offered)))
 		return PAMI_INVAL;
 	if (offered != collective->bytes)
-		return invalid(call, "%zu bytes are sent and %zu received", offered, collective->bytes);
+		return invalid(call, "%zu bytes are sent and %zu received", offered,
+			       collective->bytes);
 	if (offered && (!reduce->sndbuf || !reduce->rcvbuf || reduce->rcvbuf == PAMI_IN_PLACE))
 		return invalid(call, "%s is not a buffer", reduce->sndbuf ? "rcvbuf" : "sndbuf");
 	collective->combine = datatype_combiner(type, reduce->op);
@@ -121,8 +124,9 @@ static void take_slices(struct geometry *geometry, const struct collective *coll
 	size_t end = min_size(lines * (geometry->rank + 1) / geometry->size * MU_LINE_BYTES, bytes);
 
 	if (start < end)
-		reduce_offers(geometry, collective, geometry->pages->results[geometry->step % 2] + start,
-			      start, end - start);
+		reduce_offers(geometry, collective,
+			      geometry->pages->results[geometry->step % 2] + start, start,
+			      end - start);
 	if (step)
 		memcpy(collective->target + (step - 1) * STAGE_SIZE,
 		       geometry->pages->results[(geometry->step - 1) % 2],

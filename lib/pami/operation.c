@@ -53,7 +53,8 @@ struct operation *operation_start(struct context *context, struct mu_peer *peer,
 	struct remote *remote = remote_of(peer);
 	struct operation *op;
 
-	op = remote ? operation_get(context, events.local_fn, events.remote_fn, events.cookie) : NULL;
+	op = remote ? operation_get(context, events.local_fn, events.remote_fn, events.cookie) :
+		      NULL;
 	if (!op)
 		return NULL;
 	op->call = call;

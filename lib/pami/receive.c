@@ -70,14 +70,16 @@ static pami_result_t read_sink(const pami_recv_t *recv, pami_dispatch_hint_t hin
 	bool contiguous = hints.recv_contiguous == PAMI_HINT_ENABLE;
 	/* Handlers that assign the whole struct leave the type NULL, and mean bytes. */
 	pami_type_t handle = contiguous || !recv->type ? PAMI_TYPE_BYTE : recv->type;
-	pami_data_function fn = hints.recv_copy == PAMI_HINT_ENABLE ? PAMI_DATA_COPY : recv->data_fn;
+	pami_data_function fn = hints.recv_copy == PAMI_HINT_ENABLE ? PAMI_DATA_COPY :
+								      recv->data_fn;
 	const struct datatype *type = datatype_of(handle);
 
 	*sink = (struct sink){ .done_fn = recv->local_fn, .cookie = recv->cookie };
 	if (!bytes || fn == PAMI_DATA_NOOP)
 		return PAMI_SUCCESS;
 	if (!recv->addr)
-		return invalid(receive_call, "the handler left addr NULL, so %zu bytes are lost", bytes);
+		return invalid(receive_call, "the handler left addr NULL, so %zu bytes are lost",
+			       bytes);
 	if (!type)
 		return invalid(receive_call, "the handler gave %p, which is not a type", handle);
 	if (fn != PAMI_DATA_COPY) {
@@ -149,7 +151,9 @@ static void fetch(struct context *context, const struct message *message, const 
 		.events = { .cookie = sink->cookie, .remote_fn = sink->done_fn },
 		.call = receive_call,
 	};
-	const void *mapped = transfer_reach(&transfer);
+	/* A sender that has left no longer keeps its buffer for us: fetching will fail. */
+	bool lent = mu_peer_presence(transfer.peer) != MU_LEFT;
+	const void *mapped = lent ? transfer_reach(&transfer, MU_READ) : NULL;
 
 	if (mapped && !sink->combine &&
 	    transfer_share_copy(context, &transfer, mapped, envelope->sent_counter,
@@ -160,8 +164,12 @@ static void fetch(struct context *context, const struct message *message, const 
 		mu_count_copied(&context->unit, MU_ROLE_OWNER, MU_PATH_REGION, envelope->bytes);
 		conclude(context, message, sink, PAMI_SUCCESS);
 	} else if (sink->combine) {
-		fetch_stage(context, &(struct staged_receive){ .sink = *sink, .message = *message });
-	} else if (transfer_fetch(context, &transfer, envelope->sent_counter, envelope->ack_counter)) {
+		fetch_stage(context,
+			    &(struct staged_receive){ .sink = *sink, .message = *message });
+	} else if (lent && transfer_by_doorbell(&transfer, MU_READ)) {
+		conclude(context, message, sink, PAMI_SUCCESS);
+	} else if (transfer_fetch(context, &transfer, envelope->sent_counter,
+				  envelope->ack_counter)) {
 		conclude(context, message, sink, result_of(-ENOMEM, receive_call));
 	}
 }
@@ -176,8 +184,8 @@ void receive_deferred(struct context *context, const struct message *message)
 	pami_result_t result;
 	struct sink sink;
 
-	dispatch.handler(context, dispatch.cookie, message->header, message->header_bytes, NULL, bytes,
-			 peer->endpoint, &recv);
+	dispatch.handler(context, dispatch.cookie, message->header, message->header_bytes, NULL,
+			 bytes, peer->endpoint, &recv);
 	result = read_sink(&recv, dispatch.hints, bytes, &sink);
 	if (sink.to && !data) {
 		fetch(context, message, &sink);

@@ -23,8 +23,9 @@ static always_inline bool send_small(struct context *context, const pami_send_im
 {
 	struct mu_peer *peer;
 
-	if (unlikely(send->dispatch >= NR_DISPATCH_IDS || !context->dispatch[send->dispatch].handler ||
-		     lacks_base(&send->header) || lacks_base(&send->data)))
+	if (unlikely(send->dispatch >= NR_DISPATCH_IDS ||
+		     !context->dispatch[send->dispatch].handler || lacks_base(&send->header) ||
+		     lacks_base(&send->data)))
 		return false;
 	peer = mu_peer_find(&context->unit, send->dest);
 	return likely(peer) &&
@@ -79,7 +80,8 @@ static noinline pami_result_t send_immediate(struct context *context,
 		return PAMI_SUCCESS;
 	if (context->dispatch[send->dispatch].hints.queue_immediate == PAMI_HINT_DISABLE &&
 	    mu_peer_presence(peer) == MU_PRESENT)
-		return refuse(PAMI_EAGAIN, call, "no room at task %u, and queue_immediate is disabled",
+		return refuse(PAMI_EAGAIN, call,
+			      "no room at task %u, and queue_immediate is disabled",
 			      mu_peer_task(peer));
 	if (mu_inject_packet(&peer->flows[MU_FLOW_MESSAGES], &packet, MU_DATA_GOES, NULL) < 0)
 		return result_of(-ENOMEM, call);
@@ -128,7 +130,8 @@ static int send_long_header(struct mu_peer *peer, const struct iovec *header)
 			.data = (const char *)header->iov_base + part.offset,
 		};
 
-		if (mu_inject_packet(&peer->flows[MU_FLOW_MESSAGES], &packet, MU_DATA_GOES, NULL) < 0)
+		if (mu_inject_packet(&peer->flows[MU_FLOW_MESSAGES], &packet, MU_DATA_GOES, NULL) <
+		    0)
 			return -ENOMEM;
 		part.offset += bytes;
 	}
@@ -169,10 +172,12 @@ static pami_result_t check_long_send(const struct context *context,
 	pami_dispatch_hint_t hints = context->dispatch[send->dispatch].hints;
 
 	if (hints.recv_immediate == PAMI_HINT_ENABLE)
-		return invalid(call, "dispatch id %zu enables recv_immediate, whose limit is %d bytes",
+		return invalid(call,
+			       "dispatch id %zu enables recv_immediate, whose limit is %d bytes",
 			       send->dispatch, IMMEDIATE_MAX);
 	if (hints.long_header == PAMI_HINT_DISABLE && send->header.iov_len > IMMEDIATE_MAX)
-		return invalid(call, "dispatch id %zu disables long_header, and this one has %zu bytes",
+		return invalid(call,
+			       "dispatch id %zu disables long_header, and this one has %zu bytes",
 			       send->dispatch, send->header.iov_len);
 	return PAMI_SUCCESS;
 }
@@ -204,8 +209,8 @@ pami_result_t PAMI_Send(pami_context_t handle, pami_send_t *parameters)
 	struct context *context = handle;
 
 	/* With a spare operation at hand, nothing can fail once the packet has gone. */
-	if (unlikely(!context || !parameters || parameters->events.remote_fn || !context->free_ops ||
-		     !send_small(context, &parameters->send)))
+	if (unlikely(!context || !parameters || parameters->events.remote_fn ||
+		     !context->free_ops || !send_small(context, &parameters->send)))
 		return send_any(context, parameters, __func__);
 	if (parameters->events.local_fn)
 		operation_done(context, operation_get(context, parameters->events.local_fn, NULL,

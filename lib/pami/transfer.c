@@ -30,9 +30,16 @@ static struct mu_flow *requests_of(const struct transfer *transfer)
 
 int transfer_put_indirect(struct context *context, const struct transfer *transfer)
 {
-	struct mu_descriptor descriptor = { .kind = MU_DESCRIPTOR_DIRECT_PUT };
+	struct mu_descriptor descriptor = {
+		.kind = MU_DESCRIPTOR_DIRECT_PUT,
+		.flags = MU_DESCRIPTOR_F_SERVICE,
+	};
 	struct operation *op;
 
+	if (transfer_by_doorbell(transfer, MU_WRITE)) {
+		mu_peer_note_write(transfer->peer);
+		return transfer_call_back(context, transfer);
+	}
 	op = start(context, transfer);
 	if (!op)
 		return -ENOMEM;
@@ -80,7 +87,7 @@ int transfer_fetch(struct context *context, const struct transfer *transfer, uin
 	return err;
 }
 
-/* Only a peer that can reach our buffer, and has a CPU to do it on, is any help. */
+/* Only a peer that may reach our buffer, and has a CPU to do it on, is any help. */
 static bool is_worth_sharing(const struct transfer *transfer)
 {
 	struct mu_arena own = mu_arena_of(mu_node.job.task);
@@ -88,16 +95,15 @@ static bool is_worth_sharing(const struct transfer *transfer)
 	return transfer->bytes >= MIN_SHARED_COPY_BYTES && !mu_node.yields &&
 	       mu_peer_task(transfer->peer) != mu_node.job.task &&
 	       mu_peer_presence(transfer->peer) == MU_PRESENT &&
-	       mu_arena_holds(&own, address_of(transfer->local), transfer->bytes);
+	       (mu_node.backing->reaches_memory ||
+		mu_arena_holds(&own, address_of(transfer->local), transfer->bytes));
 }
 
-bool transfer_share_copy(struct context *context, const struct transfer *transfer, const void *source,
-			 uint64_t sent_counter, uint64_t ack_counter)
+bool transfer_share_copy(struct context *context, const struct transfer *transfer,
+			 const void *source, uint64_t sent_counter, uint64_t ack_counter)
 {
-	struct mu_descriptor last = {
-		.sent_counter = sent_counter,
-		.put = { .target = address_of(transfer->local), .ack_counter = ack_counter },
-	};
+	struct mu_descriptor last = { .sent_counter = sent_counter,
+				      .put.ack_counter = ack_counter };
 	size_t ours = transfer->bytes / 2 & -(size_t)MU_LINE_BYTES;
 	struct transfer theirs = *transfer;
 
@@ -116,7 +122,8 @@ bool transfer_share_copy(struct context *context, const struct transfer *transfe
 int transfer_atomic_indirect(struct context *context, const struct transfer *transfer,
 			     struct mu_service_atomic *request)
 {
-	struct mu_packet packet = { mu_label(MU_SERVICE_ATOMIC, 0, sizeof(*request), 0), request, NULL };
+	struct mu_packet packet = { mu_label(MU_SERVICE_ATOMIC, 0, sizeof(*request), 0), request,
+				    NULL };
 	struct operation *op = start(context, transfer);
 	struct mu_counter *sent = NULL;
 

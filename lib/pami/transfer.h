@@ -5,6 +5,7 @@
 
 #include <errno.h>
 
+#include "lib/mu/doorbell.h"
 #include "lib/mu/service.h"
 #include "lib/pami/operation.h"
 
@@ -28,56 +29,78 @@ int transfer_fetch(struct context *context, const struct transfer *transfer, uin
 		   uint64_t ack_counter);
 
 /* The same from a mapped @source, each end copying half. False, with nothing done, if no use. */
-bool transfer_share_copy(struct context *context, const struct transfer *transfer, const void *source,
-			 uint64_t sent_counter, uint64_t ack_counter);
+bool transfer_share_copy(struct context *context, const struct transfer *transfer,
+			 const void *source, uint64_t sent_counter, uint64_t ack_counter);
 
-static always_inline void *transfer_reach(const struct transfer *transfer)
+static always_inline void *transfer_reach(const struct transfer *transfer, enum mu_access access)
 {
-	return mu_peer_reach(transfer->peer, MU_ROLE_OWNER, transfer->remote, transfer->bytes);
+	return mu_peer_reach(transfer->peer, MU_ROLE_OWNER, transfer->remote, transfer->bytes,
+			     access);
 }
 
-/* Has the callbacks run for work that the caller is about to do on the spot. */
-static always_inline int transfer_at_once(struct context *context, const struct transfer *transfer)
+/* Returns whether the driver has done the whole copy. */
+static inline bool transfer_by_doorbell(const struct transfer *transfer, enum mu_access access)
+{
+	return mu_doorbell_pays(transfer->bytes) &&
+	       mu_doorbell_copy(transfer->peer, transfer->local, transfer->remote, transfer->bytes,
+				access);
+}
+
+/* Has the next advance run the callbacks of a transfer that is done within its call. */
+static always_inline int transfer_call_back(struct context *context,
+					    const struct transfer *transfer)
 {
 	const pami_send_event_t *events = &transfer->events;
 	struct operation *op;
 
-	if (events->local_fn || events->remote_fn) {
-		op = operation_get(context, events->local_fn, events->remote_fn, events->cookie);
-		if (!op)
-			return -ENOMEM;
-		operation_done(context, op);
-	}
-	mu_count_copied(&context->unit, MU_ROLE_OWNER, MU_PATH_REGION, transfer->bytes);
+	if (!events->local_fn && !events->remote_fn)
+		return 0;
+	op = operation_get(context, events->local_fn, events->remote_fn, events->cookie);
+	if (!op)
+		return -ENOMEM;
+	operation_done(context, op);
 	return 0;
+}
+
+/* Before a transfer on mapped memory, which cannot fail after this. */
+static always_inline int transfer_at_once(struct context *context, const struct transfer *transfer)
+{
+	mu_count_copied(&context->unit, MU_ROLE_OWNER, MU_PATH_REGION, transfer->bytes);
+	return transfer_call_back(context, transfer);
 }
 
 static always_inline int transfer_put(struct context *context, const struct transfer *transfer)
 {
-	void *mapped = transfer_reach(transfer);
+	void *mapped;
 
-	if (!mapped && transfer->bytes)
+	if (unlikely(!transfer->bytes))
+		return transfer_call_back(context, transfer);
+	mapped = transfer_reach(transfer, MU_WRITE);
+	if (!mapped)
 		return transfer_put_indirect(context, transfer);
 	if (transfer_at_once(context, transfer))
 		return -ENOMEM;
-	if (transfer->bytes)
-		mu_copy(mapped, transfer->local, transfer->bytes);
-	/* Pairs with the same at the target: "visible" puts our later loads after these stores. */
-	if (transfer->events.remote_fn)
-		smp_mb();
+	mu_copy(mapped, transfer->local, transfer->bytes);
+	/* Pairs with the target's own fence or WRITTEN: the put is visible before our next load. */
+	smp_mb();
+	mu_peer_note_write(transfer->peer);
 	return 0;
 }
 
 static always_inline int transfer_get(struct context *context, const struct transfer *transfer)
 {
-	const void *mapped = transfer_reach(transfer);
+	const void *mapped;
 
-	if (!mapped && transfer->bytes)
-		return transfer_fetch(context, transfer, 0, 0);
+	if (unlikely(!transfer->bytes))
+		return transfer_call_back(context, transfer);
+	mapped = transfer_reach(transfer, MU_READ);
+	if (!mapped)
+		return transfer_by_doorbell(transfer, MU_READ) ?
+			       transfer_call_back(context, transfer) :
+			       transfer_fetch(context, transfer, 0, 0);
 	if (transfer_at_once(context, transfer))
 		return -ENOMEM;
-	if (transfer->bytes)
-		mu_copy(transfer->local, mapped, transfer->bytes);
+	mu_copy(transfer->local, mapped, transfer->bytes);
 	/* Pairs with the target's store-release of a flag: a later get sees what came before it. */
 	smp_rmb();
 	return 0;
@@ -87,7 +110,8 @@ static always_inline int transfer_get(struct context *context, const struct tran
 static always_inline int transfer_atomic(struct context *context, const struct transfer *transfer,
 					 struct mu_service_atomic *request)
 {
-	void *mapped = transfer_reach(transfer);
+	bool writes = request->op != MU_ATOMIC_NONE;
+	void *mapped = transfer_reach(transfer, writes ? MU_WRITE : MU_READ);
 	uint64_t unwanted;
 
 	if (!mapped)
@@ -95,6 +119,9 @@ static always_inline int transfer_atomic(struct context *context, const struct t
 	if (transfer_at_once(context, transfer))
 		return -ENOMEM;
 	mu_apply_atomic(request, mapped, transfer->local ? transfer->local : &unwanted);
+	smp_mb__after_atomic(); /* as in transfer_put() */
+	if (writes)
+		mu_peer_note_write(transfer->peer);
 	return 0;
 }
 

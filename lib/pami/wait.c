@@ -17,15 +17,21 @@
 
 enum look { SOMETHING, RESTLESS, NOTHING };
 
-/* The engine may have served a put that the program is waiting to see in its memory. */
+/* The program may be waiting to see a put, which the engine has served or its origin has made. */
 static bool round_or_service(struct context *context)
 {
+	uint32_t *written = &context->unit.pages->control.written;
 	bool events = context_round(context);
 	/* Pairs with RELEASE: what the counted packets wrote is visible. */
 	uint32_t served = mu_position_of(&context->unit.service.ring->head).slot;
 
 	events |= served != context->served_seen;
 	context->served_seen = served;
+	/* Pairs with WRITTEN: a put that finds the word still set is visible after this. */
+	if (READ_ONCE(*written) && xchg(written, 0)) {
+		smp_mb__after_atomic();
+		events = true;
+	}
 	return events;
 }
 
@@ -93,7 +99,8 @@ static bool sleep_until(struct context *context, int64_t deadline)
 		events = look == SOMETHING;
 		if (events)
 			break;
-		mu_sleep(&context->unit, min_ns(deadline - now_ns(), look == RESTLESS ? nap : NEVER));
+		mu_sleep(&context->unit,
+			 min_ns(deadline - now_ns(), look == RESTLESS ? nap : NEVER));
 		nap = min_ns(2 * nap, MAX_RESTLESS_NS);
 		events = round_or_service(context);
 	}
@@ -144,7 +151,8 @@ pami_result_t PAMIX_Context_arm(pami_context_t handle)
 	if (!context)
 		return PAMI_INVAL;
 	if (context->unit.relay_fd < 0)
-		return invalid(__func__, "the context has no descriptor: call PAMIX_Context_fd first");
+		return invalid(__func__,
+			       "the context has no descriptor: call PAMIX_Context_fd first");
 	look = round_or_service(context) ? SOMETHING : look_twice(context, true);
 	if (look == NOTHING)
 		return PAMI_SUCCESS;

@@ -163,9 +163,14 @@ JOB_TEST_WITH(rma_on_shared_memory_needs_nothing_of_its_owner, 2, "SOFTMU_ENGINE
 	words = shared_memory(3 * sizeof(*words));
 	theirs = task_address_in(1, words);
 	for (uint64_t i = 0; task.id == 0 && i < 1000; i++) {
-		pami_rmw_t add = { .dest = 1, .cookie = &done, .done_fn = count_event,
-				   .local = &old, .remote = theirs, .value = &one,
-				   .operation = PAMI_ATOMIC_FETCH_ADD, .type = PAMI_TYPE_UNSIGNED_LONG };
+		pami_rmw_t add = { .dest = 1,
+				   .cookie = &done,
+				   .done_fn = count_event,
+				   .local = &old,
+				   .remote = theirs,
+				   .value = &one,
+				   .operation = PAMI_ATOMIC_FETCH_ADD,
+				   .type = PAMI_TYPE_UNSIGNED_LONG };
 
 		CHECK_OK(PAMI_Rmw(task.context, &add));
 		CHECK_EQ(done, i);

@@ -30,7 +30,7 @@ enum mu_descriptor_kind {
 	MU_DESCRIPTOR_USER = 128, /* this and above: for an executor in user space alone */
 };
 
-/* The packet is for the destination's service FIFO. The doorbell does not take this flag. */
+/* The packet or put goes to the destination's service FIFO. The doorbell refuses this flag. */
 #define MU_DESCRIPTOR_F_SERVICE 0x01
 
 /* One packet for the destination's reception FIFO. */

@@ -120,6 +120,9 @@ struct mu_doorbell {
 	__u32 limit;
 };
 
+/* The caller holds the claim, and keeps it. */
+#define MU_DOORBELL_F_CLAIMED 0x1
+
 #define MU_IOCTL_DOORBELL _IO(MU_IOCTL_TYPE, 0x45)
 
 /*
@@ -146,5 +149,38 @@ struct mu_wake {
 };
 
 #define MU_IOCTL_WAKE _IO(MU_IOCTL_TYPE, 0x47)
+
+/*
+ * Pins memory of a task, and returns a close-on-exec file whose MAP_SHARED mappings show it from
+ * .out_address on. The range is widened to whole pages, and to multiples of .window (0, or a power
+ * of two) as far as the same mappings go. The pages stay pinned, and count against the caller's
+ * RLIMIT_MEMLOCK, until the file is closed and unmapped. Mappings are not inherited by fork().
+ *
+ * The driver clears the 32-bit word at the file offset .stale_offset, and sets it before the
+ * owner's mapping changes in any way. The region may then show old pages: attach afresh. Check
+ * the word before each use, after learning from the owner that the memory is ready.
+ *
+ *   EDQUOT  the locked-memory limit    EAGAIN        the owner keeps changing the mapping
+ *   EFAULT  it cannot be pinned        ESRCH, EPERM  as for the doorbell
+ */
+struct mu_region_attach {
+	__u32 size;
+	__u32 flags;
+	__u32 task;
+	__u32 window;
+	__aligned_u64 address;
+	__aligned_u64 bytes;
+	__aligned_u64 stale_offset;
+	__aligned_u64 out_address;
+	__aligned_u64 out_bytes;
+};
+
+/* For anonymous, shmem and hugetlb pages only. Without it the region can never be written. */
+#define MU_REGION_F_WRITE 0x1
+
+#define MU_REGION_MAX_BYTES  (1ULL << 30)
+#define MU_REGION_MAX_WINDOW (1U << 21)
+
+#define MU_IOCTL_REGION_ATTACH _IO(MU_IOCTL_TYPE, 0x48)
 
 #endif

@@ -150,6 +150,7 @@ struct mu_atomic_header {
 /* A unit segment: all the FIFOs of one endpoint. */
 
 #define MU_NR_LANES 8
+#define MU_UNIT_REGIONS 64
 
 enum mu_fifo_number {
 	MU_FIFO_RECEPTION = 0, /* many senders; read by the unit's owner */
@@ -212,7 +213,8 @@ struct mu_unit_control {
 	__u32 bell;
 	__u32 state;
 	__u32 room_wanted; /* some bit of room_waiters may be set */
-	__u32 reserved0[29];
+	__u32 written;	   /* a peer has written to memory that it maps; a waiting owner clears it */
+	__u32 reserved0[28];
 
 	__u32 lane_owner[MU_NR_LANES]; /* an endpoint plus 1, taken by compare-and-swap from 0 */
 	__u32 lanes_wanted;	       /* a busy sender found none free: give back idle ones */
@@ -224,6 +226,9 @@ struct mu_unit_control {
 
 	/* Tasks whose engines the receiver rings when it next makes room. */
 	__aligned_u64 room_waiters[MU_MAX_TASKS / 64];
+
+	/* A place for the stale words of regions that the unit attaches. */
+	__u32 stale[MU_NR_ROLES][MU_UNIT_REGIONS];
 };
 
 struct mu_unit_pages {

@@ -21,9 +21,8 @@ extern "C" {
 
 /*
  * A blocking advance: spins, yields, then sleeps until something has happened, and gives
- * PAMI_EAGAIN after @timeout seconds (negative: never). A peer's put, get or rmw that this task
- * has served counts as something, but not one on PAMIX_Memory_alloc() memory, which needs no
- * serving. Posted work from another thread wakes it.
+ * PAMI_EAGAIN after @timeout seconds (negative: never). A put or an rmw to this endpoint counts as
+ * something. Posted work from another thread wakes it.
  */
 pami_result_t PAMIX_Context_wait(pami_context_t context, double timeout);
 

@@ -1,0 +1,297 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Regions: pages of one task, pinned so that another can map them.
+ *
+ * A region is a file, and each mapping holds that file. So the pages stay pinned until the last
+ * mapping is gone, in whatever order tasks unmap, close and exit; and the release, being a
+ * file's, runs with no mmap lock held. Nothing is ever revoked: when the owner's mapping changes,
+ * a notifier only sets a word that tells the importer to attach afresh.
+ */
+#include <linux/anon_inodes.h>
+#include <linux/cred.h>
+#include <linux/file.h>
+#include <linux/hugetlb.h>
+#include <linux/module.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
+#include <linux/sched/user.h>
+#include <linux/slab.h>
+
+#include "driver/compat.h"
+#include "driver/mu/region.h"
+#include "driver/segment.h"
+
+#define PAGES_PER_PIN	512
+#define PAGES_PER_FAULT 64
+
+/* Pinning may itself replace pages, once. More than that is the owner at work. */
+#define PIN_ATTEMPTS 4
+
+struct region {
+	struct mmu_interval_notifier notifier; /* inserted if .watched */
+	bool watched;
+	bool writable;
+	struct mu_segment *stale_segment;
+	u32 *stale;
+	struct user_struct *payer; /* NULL for one who may lock memory without limit */
+	unsigned long start, nr_pages, nr_pinned;
+	struct page *pages[];
+};
+
+static bool mark_stale(struct mmu_interval_notifier *notifier,
+		       const struct mmu_notifier_range *range, unsigned long sequence)
+{
+	struct region *region = container_of(notifier, struct region, notifier);
+
+	mmu_interval_set_seq(notifier, sequence);
+	WRITE_ONCE(*region->stale, 1);
+	smp_mb(); /* STALE, pairs with the importer's load: before the owner's pages change */
+	return true;
+}
+
+static const struct mmu_interval_notifier_ops region_notifier_ops = { .invalidate = mark_stale };
+
+static int charge(struct region *region)
+{
+	unsigned long limit = rlimit(RLIMIT_MEMLOCK) >> PAGE_SHIFT;
+	struct user_struct *user = current_user();
+	long locked = atomic_long_read(&user->locked_vm);
+
+	if (capable(CAP_IPC_LOCK))
+		return 0;
+	do {
+		if (locked + region->nr_pages > limit)
+			return -EDQUOT;
+	} while (!atomic_long_try_cmpxchg(&user->locked_vm, &locked, locked + region->nr_pages));
+	region->payer = get_uid(user);
+	return 0;
+}
+
+static void unpin(struct region *region)
+{
+	while (region->nr_pinned) {
+		unsigned long count = min_t(unsigned long, region->nr_pinned, PAGES_PER_PIN);
+
+		region->nr_pinned -= count;
+		unpin_user_pages_dirty_lock(region->pages + region->nr_pinned, count,
+					    region->writable);
+		cond_resched();
+	}
+}
+
+static void destroy_region(struct region *region)
+{
+	if (region->watched)
+		mmu_interval_notifier_remove(&region->notifier);
+	unpin(region);
+	if (region->payer) {
+		atomic_long_sub(region->nr_pages, &region->payer->locked_vm);
+		free_uid(region->payer);
+	}
+	if (region->stale_segment)
+		mu_segment_put(region->stale_segment);
+	kvfree(region);
+}
+
+/* A file system must be told before its pages are written, and these stores would bypass it. */
+static bool is_plain_memory(struct page *page)
+{
+	struct folio *folio = page_folio(page);
+
+	return folio_test_anon(folio) || folio_test_swapbacked(folio) || folio_test_hugetlb(folio);
+}
+
+static int pin_chunk(struct region *region, struct mm_struct *mm)
+{
+	unsigned long count = min_t(unsigned long, region->nr_pages - region->nr_pinned,
+				    PAGES_PER_PIN);
+	struct page **pages = region->pages + region->nr_pinned;
+	long i, pinned;
+
+	if (mmap_read_lock_killable(mm))
+		return -EINTR;
+	/* It keeps the lock throughout: Linux 6.1 refuses long-term pins otherwise. */
+	pinned = mu_pin_remote(mm, region->start + (region->nr_pinned << PAGE_SHIFT), count,
+			       FOLL_LONGTERM | (region->writable ? FOLL_WRITE : 0), pages, NULL);
+	mmap_read_unlock(mm);
+	if (pinned <= 0)
+		return pinned == -ENOMEM ? -ENOMEM : -EFAULT;
+	for (i = 0; i < pinned; i++) {
+		if (region->writable && !is_plain_memory(pages[i])) {
+			unpin_user_pages(pages, pinned);
+			return -EFAULT;
+		}
+	}
+	region->nr_pinned += pinned;
+	return 0;
+}
+
+static int pin(struct region *region, struct mm_struct *mm)
+{
+	int attempt, err = 0;
+
+	for (attempt = 0; attempt < PIN_ATTEMPTS; attempt++) {
+		unsigned long sequence;
+
+		WRITE_ONCE(*region->stale, 0);
+		smp_mb(); /* pairs with STALE: a change after read_begin() leaves the word set */
+		sequence = mmu_interval_read_begin(&region->notifier);
+		while (!err && region->nr_pinned < region->nr_pages) {
+			err = fatal_signal_pending(current) ? -EINTR : pin_chunk(region, mm);
+			cond_resched();
+		}
+		/* No lock is needed: a change that this misses sets the stale word. */
+		if (err || !mmu_interval_read_retry(&region->notifier, sequence))
+			return err;
+		unpin(region);
+	}
+	return -EAGAIN;
+}
+
+/* Widens the range to whole pages, and to its window as far as the same mappings go. */
+static int widen(struct mm_struct *mm, struct mu_region_attach *attach)
+{
+	u64 window = max_t(u64, attach->window, PAGE_SIZE);
+	u64 last = attach->address + attach->bytes - 1;
+	struct vm_area_struct *first_vma, *last_vma;
+	int err = -EFAULT;
+
+	if (mmap_read_lock_killable(mm))
+		return -EINTR;
+	first_vma = vma_lookup(mm, attach->address);
+	last_vma = vma_lookup(mm, last);
+	if (first_vma && last_vma) {
+		attach->out_address = max_t(u64, round_down(attach->address, window),
+					    first_vma->vm_start);
+		attach->out_bytes = min_t(u64, round_up(last + 1, window), last_vma->vm_end) -
+				    attach->out_address;
+		err = 0;
+	}
+	mmap_read_unlock(mm);
+	return err;
+}
+
+static int fill_region(struct region *region, struct mu_job *job, struct mm_struct *mm,
+		       u64 stale_offset)
+{
+	int err;
+
+	region->stale_segment = mu_segment_at(job, stale_offset);
+	if (!region->stale_segment)
+		return -ENOENT;
+	region->stale = region->stale_segment->memory + mu_offset_in_window(stale_offset);
+	err = charge(region);
+	if (err)
+		return err;
+	err = mmu_interval_notifier_insert(&region->notifier, mm, region->start,
+					   region->nr_pages << PAGE_SHIFT, &region_notifier_ops);
+	region->watched = !err;
+	return err ? err : pin(region, mm);
+}
+
+static struct region *create_region(struct mu_job *job, struct mm_struct *mm,
+				    struct mu_region_attach *attach)
+{
+	struct region *region;
+	int err = widen(mm, attach);
+
+	if (err)
+		return ERR_PTR(err);
+	region = kvzalloc(struct_size(region, pages, attach->out_bytes >> PAGE_SHIFT),
+			  GFP_KERNEL_ACCOUNT);
+	if (!region)
+		return ERR_PTR(-ENOMEM);
+	region->start = attach->out_address;
+	region->nr_pages = attach->out_bytes >> PAGE_SHIFT;
+	region->writable = attach->flags & MU_REGION_F_WRITE;
+	err = fill_region(region, job, mm, attach->stale_offset);
+	if (!err)
+		return region;
+	destroy_region(region);
+	return ERR_PTR(err);
+}
+
+/* Maps the pages that follow too, since a region is mostly copied from end to end. */
+static vm_fault_t region_vm_fault(struct vm_fault *vmf)
+{
+	struct vm_area_struct *vma = vmf->vma;
+	struct region *region = vma->vm_file->private_data;
+	unsigned long i, address = vmf->address;
+	vm_fault_t result;
+
+	if (vmf->pgoff >= region->nr_pages)
+		return VM_FAULT_SIGBUS;
+	result = vmf_insert_pfn(vma, address, page_to_pfn(region->pages[vmf->pgoff]));
+	for (i = 1; i < PAGES_PER_FAULT && result == VM_FAULT_NOPAGE; i++) {
+		address += PAGE_SIZE;
+		if (address >= vma->vm_end || vmf->pgoff + i >= region->nr_pages ||
+		    IS_ALIGNED(address, PMD_SIZE) ||
+		    vmf_insert_pfn(vma, address, page_to_pfn(region->pages[vmf->pgoff + i])) !=
+			    result)
+			break;
+	}
+	return result;
+}
+
+static const struct vm_operations_struct region_vm_ops = { .fault = region_vm_fault };
+
+static int region_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	struct region *region = file->private_data;
+
+	if (!(vma->vm_flags & VM_SHARED) || vma->vm_flags & VM_EXEC ||
+	    vma->vm_pgoff >= region->nr_pages || vma_pages(vma) > region->nr_pages - vma->vm_pgoff)
+		return -EINVAL;
+	/* Pages pinned for reading may be the page cache, or the zero page. */
+	if (!region->writable && vma->vm_flags & VM_WRITE)
+		return -EACCES;
+	mu_vm_flags_mod(vma, VM_PFNMAP | VM_IO | VM_DONTCOPY | VM_DONTEXPAND | VM_DONTDUMP,
+			VM_MAYEXEC | (region->writable ? 0 : VM_MAYWRITE));
+	vma->vm_ops = &region_vm_ops;
+	return 0;
+}
+
+static int region_release(struct inode *inode, struct file *file)
+{
+	destroy_region(file->private_data);
+	return 0;
+}
+
+static const struct file_operations region_fops = {
+	.owner = THIS_MODULE,
+	.mmap = region_mmap,
+	.release = region_release,
+};
+
+static int check_attach(const struct mu_job *job, const struct mu_region_attach *attach)
+{
+	if (attach->task >= job->nr_tasks || !attach->bytes ||
+	    attach->bytes > MU_REGION_MAX_BYTES ||
+	    attach->address + attach->bytes < attach->address ||
+	    attach->window > MU_REGION_MAX_WINDOW || attach->window & (attach->window - 1) ||
+	    !IS_ALIGNED(attach->stale_offset, sizeof(u32)))
+		return -EINVAL;
+	return 0;
+}
+
+int mu_region_attach_ioctl(struct mu_task *task, void *args)
+{
+	struct mu_region_attach *attach = args;
+	struct region *region;
+	struct mm_struct *mm;
+	int fd = check_attach(task->job, attach);
+
+	if (fd)
+		return fd;
+	mm = mu_task_get_mm(task->job, attach->task);
+	if (IS_ERR(mm))
+		return PTR_ERR(mm);
+	region = create_region(task->job, mm, attach);
+	mmput(mm);
+	if (IS_ERR(region))
+		return PTR_ERR(region);
+	fd = anon_inode_getfd("[softmu-region]", &region_fops, region, O_RDWR | O_CLOEXEC);
+	if (fd < 0)
+		destroy_region(region);
+	return fd;
+}
