@@ -102,8 +102,7 @@ void mu_segments_remove(struct mu_job *job, u32 first, u32 last)
 	struct mu_segment *segment;
 	unsigned long number;
 
-	xa_for_each_range(&job->segments, number, segment, first, last)
-	{
+	xa_for_each_range(&job->segments, number, segment, first, last) {
 		xa_erase(&job->segments, number);
 		trace_mu_segment_free(job, segment);
 		if (mu_segment_type(number) == MU_SEGMENT_UNIT)
