@@ -63,16 +63,16 @@ explains_the_backing() {
 	fi
 }
 
-# In the guest, which has the driver and no other job.
+# In the guest, which has the driver and no other job. Netlink knows no clients or packets.
 says_when_debugfs_is_out_of_reach() {
 	local hidden='mu-stat: the driver is loaded, but its jobs cannot be shown'
 
 	"$stat" 2>&1 | grep -q '^No job is running'
 	cp "$stat" /run/mu-stat
-	expect_equal "$(setpriv --reuid 65534 /run/mu-stat watch -i 0.01 -n 2 2>&1 >/dev/null)" \
+	expect_equal "$(setpriv --reuid 65534 /run/mu-stat watch -c 1 -i 0.01 -n 2 2>&1 >/dev/null)" \
 		"$hidden: only root may read debugfs"
-	unshare --mount sh -c 'umount /sys/kernel/debug && /run/mu-stat' 2>"$SCRATCH/err"
-	expect_equal "$(cat "$SCRATCH/err")" "$hidden: debugfs is not mounted"
+	unshare --mount sh -c 'umount /sys/kernel/debug && ! /run/mu-stat dump 0 service' 2>"$SCRATCH/err"
+	expect_equal "$(head -n 1 "$SCRATCH/err")" "$hidden: debugfs is not mounted"
 }
 
 tap_test "--help and --version" helps

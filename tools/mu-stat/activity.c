@@ -79,10 +79,57 @@ static void add_traffic(struct traffic *traffic, const struct unit_view *before,
 	traffic->backlog += now->injection.backlog;
 }
 
+static const struct traffic *earlier_totals(const struct snapshot *before,
+					    const struct job_view *job, size_t index)
+{
+	static const struct traffic unused;
+
+	for (size_t i = 0; i < before->nr_jobs; i++) {
+		const struct job_view *old = &before->jobs[i];
+
+		if (old->summary && old->id == job->id && index < old->nr_tasks)
+			return &old->tasks[index].totals;
+	}
+	return &unused;
+}
+
+/* A sum that fell has lost a unit, which hides what the others did. */
+static uint64_t sum_growth(uint64_t before, uint64_t now)
+{
+	return now < before ? 0 : now - before;
+}
+
+static void add_totals(struct traffic *traffic, const struct traffic *before,
+		       const struct traffic *now)
+{
+	traffic->packets += sum_growth(before->packets, now->packets);
+	traffic->stalls += sum_growth(before->stalls, now->stalls);
+	for (int route = 0; route < NR_ROUTES; route++)
+		traffic->bytes[route] += sum_growth(before->bytes[route], now->bytes[route]);
+	traffic->waiting += now->waiting;
+	traffic->backlog += now->backlog;
+	traffic->fill = MAX(traffic->fill, now->fill);
+}
+
+static void measure_tasks(struct activity *activity, const struct job_view *job,
+			  const struct snapshot *before)
+{
+	for (size_t i = 0; i < job->nr_tasks; i++) {
+		const struct traffic *old = earlier_totals(before, job, i);
+		struct unit_activity row = { .task = &job->tasks[i] };
+
+		add_totals(&row.traffic, old, &row.task->totals);
+		add_totals(&activity->total, old, &row.task->totals);
+		*array_append(activity->units, activity->nr_units) = row;
+	}
+}
+
 void activity_measure(struct activity *activity, const struct job_view *job,
 		      const struct snapshot *before)
 {
 	*activity = (struct activity){ 0 };
+	if (job->summary)
+		measure_tasks(activity, job, before);
 	for (size_t d = 0; d < job->nr_domains; d++) {
 		const struct domain_view *domain = &job->domains[d];
 		const struct domain_view *old_domain = earlier_domain(before, job, domain->number);
@@ -114,6 +161,8 @@ static int compare_busyness(const void *left, const void *right)
 	const struct unit_activity *a = left, *b = right;
 	double lead = busyness(&a->traffic) - busyness(&b->traffic);
 
+	if (lead == 0 && a->task)
+		return (a->task > b->task) - (a->task < b->task);
 	if (lead == 0)
 		return compare_segments(a->unit, b->unit);
 	return lead > 0 ? -1 : 1;

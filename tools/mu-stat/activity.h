@@ -5,18 +5,11 @@
 
 #include "tools/mu-stat/snapshot.h"
 
-/* Lanes and reception FIFOs count at the receiver; the paths of enum mu_path at the copier. */
-enum { ROUTE_LANE, ROUTE_FIFO, ROUTE_COPIED, NR_ROUTES = ROUTE_COPIED + MU_NR_PATHS };
-
-struct traffic {
-	uint64_t packets, stalls, bytes[NR_ROUTES]; /* in the interval */
-	uint64_t waiting, backlog;		    /* at its end */
-	double fill;				    /* of the fullest FIFO, from 0 to 1 */
-};
-
+/* In a summary, a row is a task: it has no domain and no unit. */
 struct unit_activity {
 	const struct domain_view *domain;
 	const struct unit_view *unit;
+	const struct task_view *task;
 	struct traffic traffic;
 };
 

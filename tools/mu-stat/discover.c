@@ -127,43 +127,33 @@ static bool find_driver_folder(char *path, size_t room)
 	return found;
 }
 
-static void report_hidden_jobs(const char *reason)
-{
-	static bool reported;
-
-	if (!reported && !access("/sys/module/softmu", F_OK))
-		warnx("the driver is loaded, but its jobs cannot be shown: %s", reason);
-	reported = true;
-}
-
-static void search_debugfs(const struct search *search)
+/* Returns NULL, or what stood in the way. */
+static const char *search_debugfs(const struct search *search)
 {
 	struct found_job job = { .backing = MU_BACKING_DRIVER };
 	char folder[PATH_MAX], path[PATH_MAX + 32];
 	DIR *jobs;
 
-	if (!find_driver_folder(folder, sizeof(folder))) {
-		report_hidden_jobs("debugfs is not mounted");
-		return;
-	}
+	if (!find_driver_folder(folder, sizeof(folder)))
+		return "debugfs is not mounted";
 	jobs = opendir(folder);
-	if (!jobs) {
-		report_hidden_jobs(errno == EACCES ? "only root may read debugfs" :
-						     "debugfs has no readable softmu folder");
-		return;
-	}
+	if (!jobs)
+		return errno == EACCES ? "only root may read debugfs" :
+					 "debugfs has no readable softmu folder";
 	while (next_numbered_entry(jobs, &job.driver_id)) {
 		snprintf(path, sizeof(path), "%s/%" PRIu64 "/memory", folder, job.driver_id);
 		visit_file(search, path, job);
 	}
 	closedir(jobs);
+	return NULL;
 }
 
-void discover_jobs(job_visitor *visit, void *argument)
+const char *discover_jobs(job_visitor *visit, void *argument)
 {
 	struct search search = { .visit = visit, .argument = argument };
+	const char *obstacle = search_debugfs(&search);
 
-	search_debugfs(&search);
 	search_processes(&search);
 	free(search.seen_inodes);
+	return access("/sys/module/softmu", F_OK) ? NULL : obstacle;
 }

@@ -15,7 +15,7 @@ struct found_job {
 
 typedef void job_visitor(const struct found_job *job, void *argument);
 
-/* Visits each job once. The first call says on stderr if the driver's jobs are out of sight. */
-void discover_jobs(job_visitor *visit, void *argument);
+/* Visits each job once. If the driver is loaded and its jobs' files are out of reach, says why. */
+const char *discover_jobs(job_visitor *visit, void *argument);
 
 #endif

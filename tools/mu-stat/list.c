@@ -7,6 +7,7 @@
 #include "tools/mu-stat/commands.h"
 
 #define TASK_ROW    "%7s %10s  %-8.8s %-7.7s %7s  %s\n"
+#define SUMMARY_ROW "%7s %10s  %-8.8s %7s %7s %7s"
 #define CONTEXT_ROW "%7s  %-8.8s %9s %7s %7s  %-7.7s %9s %9s %9s\n"
 #define FIFO_ROW    "%7s  %-9s %5s %8s %10s %10s %7s %7s %8s %7s %11s\n"
 #define ATOMIC_ROW  "%7s %10s %9s  %s\n"
@@ -37,6 +38,24 @@ static void print_tasks(const struct job_view *job)
 		       task->state == MU_TASK_RUNNING ? engine_state_name(task->engine_bell).chars :
 							"-",
 		       count_text(task->engine_rings).chars, shortened(task->name, 48).chars);
+	}
+}
+
+static void print_summary(const struct job_view *job)
+{
+	printf("\n" SUMMARY_ROW " %9s %9s %9s %9s %9s  NAME\n", "TASK", "PID", "STATE", "WAITING",
+	       "BACKLOG", "PACKETS", "LANE", "FIFO", "STREAMED", "REGION", "DOORBELL");
+	for (size_t i = 0; i < job->nr_tasks; i++) {
+		const struct task_view *task = &job->tasks[i];
+
+		printf(SUMMARY_ROW, text_of("%u", task->number).chars,
+		       text_of("%u", task->pid).chars, task_state_name(task->state).chars,
+		       count_text(task->totals.waiting).chars,
+		       count_text(task->totals.backlog).chars,
+		       count_text(task->totals.packets).chars);
+		for (int route = 0; route < NR_ROUTES; route++)
+			printf(" %9s", size_text(task->totals.bytes[route]).chars);
+		printf("  %s\n", shortened(task->name, 48).chars);
 	}
 }
 
@@ -130,7 +149,10 @@ static void list_tables(const struct snapshot *snapshot, bool all)
 
 		printf("%s%s: %s shared\n", i ? "\n" : "", job_title(job).chars,
 		       size_text(job->shared_bytes).chars);
-		print_tasks(job);
+		if (job->summary)
+			print_summary(job);
+		else
+			print_tasks(job);
 		for (size_t domain = 0; domain < job->nr_domains; domain++)
 			print_domain(&job->domains[domain], all);
 	}

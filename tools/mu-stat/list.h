@@ -13,5 +13,6 @@ void list_json(const struct snapshot *snapshot);
 struct text job_title(const struct job_view *job);
 struct text domain_title(const struct domain_view *domain);
 void json_job_identity(const struct job_view *job);
+void json_traffic(const struct traffic *traffic);
 
 #endif

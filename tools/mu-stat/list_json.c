@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include "tools/mu-stat/activity.h"
 #include "tools/mu-stat/json.h"
 #include "tools/mu-stat/list.h"
 
@@ -10,15 +11,32 @@ void json_job_identity(const struct job_view *job)
 	json_string("backing", backing_name(job->backing));
 }
 
-static void write_task(const struct task_view *task)
+void json_traffic(const struct traffic *traffic)
+{
+	json_number("packets", traffic->packets);
+	json_number("stalls", traffic->stalls);
+	json_number("waiting", traffic->waiting);
+	json_number("backlog", traffic->backlog);
+	json_real("fill", traffic->fill);
+	json_begin_object("bytes");
+	for (int route = 0; route < NR_ROUTES; route++)
+		json_number(route_name(route), traffic->bytes[route]);
+	json_end_object();
+}
+
+static void write_task(const struct task_view *task, bool summary)
 {
 	json_begin_object(NULL);
 	json_number("task", task->number);
 	json_number("pid", task->pid);
 	json_string("name", task->name.chars);
 	json_string("state", task_state_name(task->state).chars);
-	json_string("engine", engine_state_name(task->engine_bell).chars);
-	json_number("engine_rings", task->engine_rings);
+	if (summary) {
+		json_traffic(&task->totals);
+	} else {
+		json_string("engine", engine_state_name(task->engine_bell).chars);
+		json_number("engine_rings", task->engine_rings);
+	}
 	json_end_object();
 }
 
@@ -112,7 +130,7 @@ static void write_job(const struct job_view *job)
 	json_number("shared_bytes", job->shared_bytes);
 	json_begin_array("tasks");
 	for (size_t i = 0; i < job->nr_tasks; i++)
-		write_task(&job->tasks[i]);
+		write_task(&job->tasks[i], job->summary);
 	json_end_array();
 	json_begin_array("clients");
 	for (size_t i = 0; i < job->nr_domains; i++)

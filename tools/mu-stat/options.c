@@ -34,9 +34,8 @@ static const struct command {
 	int (*run)(const struct options *options);
 	const char *option_letters;
 } commands[] = {
-	{ "list", list_command, "jJcta" },
-	{ "dump", dump_command, "jJcrb" },
-	{ "watch", watch_command, "jJctin" },
+	{ "list", list_command, "jJcta" },    { "dump", dump_command, "jJcrb" },
+	{ "watch", watch_command, "jJctin" }, { "events", events_command, "jJtn" },
 	{ "info", info_command, "j" },
 };
 
@@ -48,21 +47,22 @@ static const char help[] =
 	"  dump TASK[.CONTEXT] FIFO  what waits in reception, service, injection or laneN\n"
 	"  dump atomic ID|NAME       the words of an atomic page that are not zero\n"
 	"  watch                     rates, FIFO fill and bytes by path\n"
+	"  events                    the driver's tasks as they join, exit and die\n"
 	"  info                      which backing a job would use, and why\n"
 	"\n"
 	"      --job ID            only this job\n"
 	"  -c, --client NAME|N     only this PAMI client\n"
-	"  -t, --task N            list, watch: only this task\n"
+	"  -t, --task N            list, watch, events: only this task\n"
 	"  -a, --all               list: unused lanes too\n"
 	"  -r, --received N        dump: also the last N packets that were received\n"
 	"  -b, --bytes N           dump: how much of each header and data to show (16)\n"
 	"  -i, --interval SECONDS  watch: the time between reports (1)\n"
-	"  -n, --count N           watch: stop after N reports\n"
+	"  -n, --count N           watch, events: stop after N reports\n"
 	"  -j, --json              JSON instead of tables\n"
 	"  -h, --help              show this text\n"
 	"      --version           show the version\n"
 	"\n"
-	"You see your own embedded jobs. Root sees all, and the driver's through debugfs.\n";
+	"You see your own jobs, and root sees all. Only root sees the driver's FIFOs.\n";
 
 static _Noreturn void print_and_exit(const char *text)
 {

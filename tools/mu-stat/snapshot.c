@@ -8,6 +8,7 @@
 #include "tools/mu-stat/array.h"
 #include "tools/mu-stat/discover.h"
 #include "tools/mu-stat/job_file.h"
+#include "tools/mu-stat/summary.h"
 
 struct collector {
 	struct snapshot *snapshot;
@@ -234,15 +235,31 @@ static int compare_jobs(const void *left, const void *right)
 	return (a->id > b->id) - (a->id < b->id);
 }
 
+/* Netlink stands in for debugfs, unless clients or packets are wanted. */
+static void add_hidden_jobs(const struct collector *collector, const char *obstacle)
+{
+	static bool reported;
+
+	if (!collector->filter->client && collector->files == SNAPSHOT_CLOSE_FILES &&
+	    summarize_jobs(collector->snapshot, collector->filter))
+		return;
+	if (!reported)
+		warnx("the driver is loaded, but its jobs cannot be shown: %s", obstacle);
+	reported = true;
+}
+
 void snapshot_take(struct snapshot *snapshot, const struct filter *filter,
 		   enum snapshot_files files)
 {
 	struct collector collector = { .snapshot = snapshot, .filter = filter, .files = files };
+	const char *obstacle;
 	struct timespec now;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	*snapshot = (struct snapshot){ .seconds = (double)now.tv_sec + (double)now.tv_nsec / 1e9 };
-	discover_jobs(add_job, &collector);
+	obstacle = discover_jobs(add_job, &collector);
+	if (obstacle)
+		add_hidden_jobs(&collector, obstacle);
 	if (snapshot->nr_jobs)
 		qsort(snapshot->jobs, snapshot->nr_jobs, sizeof(*snapshot->jobs), compare_jobs);
 }

@@ -12,10 +12,20 @@ struct filter {
 	const char *client; /* a name or a number; NULL for all */
 };
 
+/* Lanes and reception FIFOs count at the receiver; the paths of enum mu_path at the copier. */
+enum { ROUTE_LANE, ROUTE_FIFO, ROUTE_COPIED, NR_ROUTES = ROUTE_COPIED + MU_NR_PATHS };
+
+struct traffic {
+	uint64_t packets, stalls, bytes[NR_ROUTES]; /* in an interval */
+	uint64_t waiting, backlog;		    /* at its end */
+	double fill;				    /* of the fullest FIFO, from 0 to 1 */
+};
+
 struct task_view {
 	uint32_t number, pid, state, engine_bell;
 	uint64_t engine_rings;
 	struct text name;
+	struct traffic totals; /* in a summary: since the task began */
 };
 
 struct fifo_view {
@@ -56,6 +66,7 @@ struct domain_view {
 struct job_view {
 	uint64_t id, inode;
 	enum mu_backing backing;
+	bool summary; /* from netlink: it has no domains, and says nothing of engines */
 	struct text name;
 	uint32_t size; /* in tasks. It and .shared_bytes take no notice of the filter. */
 	uint64_t shared_bytes;

@@ -18,16 +18,17 @@
 /* A job's title, headings, total, the count of rows left out, and a blank line. */
 enum { LINES_AROUND_ROWS = 5 };
 
-static void write_traffic(const struct traffic *traffic)
+static void write_row(const struct unit_activity *row)
 {
-	json_number("packets", traffic->packets);
-	json_number("stalls", traffic->stalls);
-	json_number("waiting", traffic->waiting);
-	json_number("backlog", traffic->backlog);
-	json_real("fill", traffic->fill);
-	json_begin_object("bytes");
-	for (int route = 0; route < NR_ROUTES; route++)
-		json_number(route_name(route), traffic->bytes[route]);
+	json_begin_object(NULL);
+	if (row->task) {
+		json_number("task", row->task->number);
+	} else {
+		json_number("client", row->domain->number);
+		json_number("task", mu_endpoint_task(row->unit->endpoint));
+		json_number("context", mu_endpoint_index(row->unit->endpoint));
+	}
+	json_traffic(&row->traffic);
 	json_end_object();
 }
 
@@ -38,18 +39,14 @@ static void write_job(const struct job_view *job, const struct snapshot *before)
 	activity_measure(&activity, job, before);
 	json_begin_object(NULL);
 	json_job_identity(job);
-	write_traffic(&activity.total);
+	json_traffic(&activity.total);
 	json_begin_array("contexts");
-	for (size_t i = 0; i < activity.nr_units; i++) {
-		const struct unit_activity *row = &activity.units[i];
-
-		json_begin_object(NULL);
-		json_number("client", row->domain->number);
-		json_number("task", mu_endpoint_task(row->unit->endpoint));
-		json_number("context", mu_endpoint_index(row->unit->endpoint));
-		write_traffic(&row->traffic);
-		json_end_object();
+	if (job->summary) {
+		json_end_array();
+		json_begin_array("tasks");
 	}
+	for (size_t i = 0; i < activity.nr_units; i++)
+		write_row(&activity.units[i]);
 	json_end_array();
 	json_end_object();
 	activity_free(&activity);
@@ -91,11 +88,16 @@ static void print_job(const struct job_view *job, const struct snapshot *before,
 	for (size_t i = 0; i < MIN(activity.nr_units, most_rows); i++) {
 		const struct unit_activity *row = &activity.units[i];
 
-		print_row(shortened(row->domain->name, 10).chars,
-			  endpoint_text(row->unit->endpoint).chars, &row->traffic, seconds);
+		if (row->task)
+			print_row("*", text_of("%u.*", row->task->number).chars, &row->traffic,
+				  seconds);
+		else
+			print_row(shortened(row->domain->name, 10).chars,
+				  endpoint_text(row->unit->endpoint).chars, &row->traffic, seconds);
 	}
 	if (activity.nr_units > most_rows)
-		printf("... and %zu quieter contexts\n", activity.nr_units - most_rows);
+		printf("... and %zu quieter %s\n", activity.nr_units - most_rows,
+		       job->summary ? "tasks" : "contexts");
 	print_row("total", "", &activity.total, seconds);
 	putchar('\n');
 	activity_free(&activity);
