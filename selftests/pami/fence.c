@@ -142,11 +142,14 @@ JOB_TEST(a_fence_covers_all_that_came_before, NR_TASKS)
 JOB_TEST(a_fence_waits_for_its_own_targets_alone, NR_TASKS)
 {
 	size_t paused = 0, running = 0, all = 0;
-	uint64_t *resume;
+	uint64_t *resume, *has_paused;
 
 	start();
-	resume = task_shared_words(1);
+	resume = task_shared_words(2);
+	has_paused = resume + 1;
 	if (task.id == 0) {
+		/* Until then task 1 may still be advancing in a barrier, and take the message. */
+		ADVANCE_UNTIL(mu_l2_load(has_paused));
 		CHECK_OK(send_header(task.context, 1, 0, NULL, 0));
 		CHECK_OK(send_header(task.context, 2, 0, NULL, 0));
 		CHECK_OK(PAMI_Fence_endpoint(task.context, count_event, &paused, 1));
@@ -158,6 +161,7 @@ JOB_TEST(a_fence_waits_for_its_own_targets_alone, NR_TASKS)
 		mu_l2_store(resume, 1);
 		ADVANCE_UNTIL(paused && all);
 	} else if (task.id == 1) {
+		mu_l2_store(has_paused, 1);
 		COMPUTE_UNTIL(mu_l2_load(resume));
 	}
 	task_finish();
