@@ -81,3 +81,20 @@ soak:
 check-sanitize:
 	$(Q)$(MAKE) --no-print-directory check-native BUILD=$(BUILD)/sanitize \
 		SANITIZE=address,undefined
+
+# The tests in which threads of one task meet: the program's own, or an owner and the engine.
+TSAN_TESTS := congestion context fence post progress rma rmw wait
+TSAN_BUILD := $(BUILD)/tsan
+# Bulk copies are ordered through the peer, like all in tsan.supp; suppressing them takes minutes.
+TSAN_SETTINGS := halt_on_error=1 atexit_sleep_ms=0 intercept_intrin=0 \
+	suppressions="$(CURDIR)/selftests/support/tsan.supp"
+# gcc 12's runtime cannot start under the wide address randomization of some kernels.
+FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
+
+.PHONY: check-tsan
+check-tsan:
+	$(Q)scripts/need-packages native
+	$(Q)$(MAKE) $(SUBMAKE_FLAGS) BUILD=$(TSAN_BUILD) SANITIZE=thread \
+		$(TSAN_TESTS:%=$(TSAN_BUILD)/selftests/pami/%)
+	$(Q)BUILD=$(TSAN_BUILD) TSAN_OPTIONS='$(TSAN_SETTINGS)' $(FIXED_ADDRESSES) selftests/run \
+		--native --strict $(if $(V),--verbose) "^pami/($$(echo $(TSAN_TESTS) | tr ' ' '|'))$$"
