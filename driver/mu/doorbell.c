@@ -286,9 +286,9 @@ int mu_doorbell_ioctl(struct mu_task *task, void *args)
 	ringing.sender = &mu_unit_pages(ringing.unit)->control.senders[MU_ROLE_EXECUTOR];
 	if (doorbell->flags & MU_DOORBELL_F_CLAIMED)
 		err = run_fifo(&ringing, doorbell->limit);
-	trace_mu_doorbell(task, mu_segment_offset(doorbell->segment), err);
 	else
 		err = claim_and_run(&ringing, doorbell->limit);
+	trace_mu_doorbell(task, mu_segment_offset(doorbell->segment), err);
 	mu_segment_put(ringing.unit);
 	return err;
 }
