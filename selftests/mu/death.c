@@ -108,6 +108,8 @@ static void leave_a_child(void)
 /* The victim has made its last advance when this returns, unless its test makes more. */
 static void start(void)
 {
+	struct sigaction on_fault = { .sa_handler = die_of_fault };
+
 	task_start(1);
 	signals = task_shared_words(NR_SIGNALS);
 	traffic = traffic_open(0, mixed_messages, NO_HINTS);
@@ -125,7 +127,7 @@ static void start(void)
 		if (getenv("WITH_CHILD"))
 			leave_a_child();
 		CHECK_EQ(mprotect(buffer + HOLE, BULK_BYTES - HOLE, PROT_NONE), 0);
-		CHECK(signal(SIGSEGV, die_of_fault) != SIG_ERR);
+		CHECK_EQ(sigaction(SIGSEGV, &on_fault, NULL), 0);
 		mu_l2_store(&signals[POISED], 1);
 	}
 	await_signal(POISED, 1);
