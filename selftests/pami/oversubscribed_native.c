@@ -59,7 +59,7 @@ static void run_rounds(void (*step)(void), size_t rounds)
 /* Neither figure is wall time, so other load on the machine does not count. */
 static void check_cost(const char *name, void (*step)(void))
 {
-	size_t rounds = soaking() ? scaled(20000) : 50;
+	size_t rounds = soaking() ? 20000 : 50;
 	uint64_t switched, used;
 
 	run_rounds(step, 2);
