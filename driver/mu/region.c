@@ -34,7 +34,7 @@ struct region {
 	struct mu_segment *stale_segment;
 	u32 *stale;
 	struct user_struct *payer; /* NULL for one who may lock memory without limit */
-	unsigned long start, nr_pages, nr_pinned;
+	unsigned long start, nr_pages, nr_pinned, nr_charged;
 	struct page *pages[];
 };
 
@@ -51,20 +51,38 @@ static bool mark_stale(struct mmu_interval_notifier *notifier,
 
 static const struct mmu_interval_notifier_ops region_notifier_ops = { .invalidate = mark_stale };
 
-static int charge(struct region *region)
+/* Raises what the region is charged to @nr_pages. */
+static int charge(struct region *region, unsigned long nr_pages)
 {
 	unsigned long limit = rlimit(RLIMIT_MEMLOCK) >> PAGE_SHIFT;
-	struct user_struct *user = current_user();
-	long locked = atomic_long_read(&user->locked_vm);
+	unsigned long more = nr_pages - region->nr_charged;
+	long locked;
 
-	if (capable(CAP_IPC_LOCK))
+	if (!region->payer || nr_pages <= region->nr_charged)
 		return 0;
+	locked = atomic_long_read(&region->payer->locked_vm);
 	do {
-		if (locked + region->nr_pages > limit)
+		if (locked + more > limit)
 			return -EDQUOT;
-	} while (!atomic_long_try_cmpxchg(&user->locked_vm, &locked, locked + region->nr_pages));
-	region->payer = get_uid(user);
+	} while (!atomic_long_try_cmpxchg(&region->payer->locked_vm, &locked, locked + more));
+	region->nr_charged = nr_pages;
 	return 0;
+}
+
+/* One pinned page keeps all of a huge one in memory. */
+static unsigned long pages_held(const struct region *region)
+{
+	struct folio *previous = NULL;
+	unsigned long i, held = 0;
+
+	for (i = 0; i < region->nr_pinned; i++) {
+		struct folio *folio = page_folio(region->pages[i]);
+
+		if (folio != previous)
+			held += folio_nr_pages(folio);
+		previous = folio;
+	}
+	return held;
 }
 
 static void unpin(struct region *region)
@@ -85,7 +103,7 @@ static void destroy_region(struct region *region)
 		mmu_interval_notifier_remove(&region->notifier);
 	unpin(region);
 	if (region->payer) {
-		atomic_long_sub(region->nr_pages, &region->payer->locked_vm);
+		atomic_long_sub(region->nr_charged, &region->payer->locked_vm);
 		free_uid(region->payer);
 	}
 	if (region->stale_segment)
@@ -101,19 +119,37 @@ static bool is_plain_memory(struct page *page)
 	return folio_test_anon(folio) || folio_test_swapbacked(folio) || folio_test_hugetlb(folio);
 }
 
+static long pin_pages(struct mm_struct *mm, unsigned long start, unsigned long count,
+		      unsigned int flags, struct page **pages)
+{
+	int locked = 1;
+	long pinned;
+
+	if (mmap_read_lock_killable(mm))
+		return -EINTR;
+	/* Linux 6.1 takes a long-term pin only if it may keep the lock throughout. */
+	pinned = mu_pin_remote(mm, start, count, flags, pages,
+			       flags & FOLL_LONGTERM ? NULL : &locked);
+	if (locked)
+		mmap_read_unlock(mm);
+	return pinned;
+}
+
 static int pin_chunk(struct region *region, struct mm_struct *mm)
 {
 	unsigned long count = min_t(unsigned long, region->nr_pages - region->nr_pinned,
 				    PAGES_PER_PIN);
+	unsigned long start = region->start + (region->nr_pinned << PAGE_SHIFT);
+	unsigned int flags = region->writable ? FOLL_WRITE : 0;
 	struct page **pages = region->pages + region->nr_pinned;
 	long i, pinned;
 
-	if (mmap_read_lock_killable(mm))
-		return -EINTR;
-	/* It keeps the lock throughout: Linux 6.1 refuses long-term pins otherwise. */
-	pinned = mu_pin_remote(mm, region->start + (region->nr_pinned << PAGE_SHIFT), count,
-			       FOLL_LONGTERM | (region->writable ? FOLL_WRITE : 0), pages, NULL);
-	mmap_read_unlock(mm);
+	/* A passing pin first, whose faults can be killed and leave the owner's mmap lock free. */
+	pinned = pin_pages(mm, start, count, flags, pages);
+	if (pinned > 0) {
+		unpin_user_pages(pages, pinned);
+		pinned = pin_pages(mm, start, pinned, flags | FOLL_LONGTERM, pages);
+	}
 	if (pinned <= 0)
 		return pinned == -ENOMEM ? -ENOMEM : -EFAULT;
 	for (i = 0; i < pinned; i++) {
@@ -180,13 +216,17 @@ static int fill_region(struct region *region, struct mu_job *job, struct mm_stru
 	if (!region->stale_segment)
 		return -ENOENT;
 	region->stale = region->stale_segment->memory + mu_offset_in_window(stale_offset);
-	err = charge(region);
+	if (!capable(CAP_IPC_LOCK))
+		region->payer = get_current_user();
+	err = charge(region, region->nr_pages);
 	if (err)
 		return err;
 	err = mmu_interval_notifier_insert(&region->notifier, mm, region->start,
 					   region->nr_pages << PAGE_SHIFT, &region_notifier_ops);
 	region->watched = !err;
-	return err ? err : pin(region, mm);
+	if (!err)
+		err = pin(region, mm);
+	return err ? err : charge(region, pages_held(region));
 }
 
 static struct region *create_region(struct mu_job *job, struct mm_struct *mm,

@@ -154,7 +154,8 @@ struct mu_wake {
  * Pins memory of a task, and returns a close-on-exec file whose MAP_SHARED mappings show it from
  * .out_address on. The range is widened to whole pages, and to multiples of .window (0, or a power
  * of two) as far as the same mappings go. The pages stay pinned, and count against the caller's
- * RLIMIT_MEMLOCK, until the file is closed and unmapped. Mappings are not inherited by fork().
+ * RLIMIT_MEMLOCK (a huge page in full), until the file is closed and unmapped. Mappings are not
+ * inherited by fork().
  *
  * The driver clears the 32-bit word at the file offset .stale_offset, and sets it before the
  * owner's mapping changes in any way. The region may then show old pages: attach afresh. Check
