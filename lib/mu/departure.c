@@ -20,7 +20,10 @@ static struct mu_peer *drain_unit(struct mu_unit *unit, bool *moved)
 	result = mu_execute(unit, MU_CLAIM_ENGINE);
 	*moved |= result > 0;
 	for (struct mu_peer *peer = mu_first_peer(unit); peer; peer = peer->next) {
-		bool needs = READ_ONCE(peer->loans) && mu_peer_presence(peer) == MU_PRESENT;
+		enum mu_presence presence = mu_peer_presence(peer);
+		/* A peer that maps our buffer would fill it even after we have left. */
+		bool needs = (READ_ONCE(peer->loans) && presence == MU_PRESENT) ||
+			     (READ_ONCE(peer->fetches) && presence != MU_LEFT);
 
 		for (int kind = 0; kind < MU_NR_FLOWS; kind++)
 			needs |= !mu_flow_is_idle(&peer->flows[kind]);

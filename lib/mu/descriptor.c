@@ -99,21 +99,16 @@ static bool copy_put(struct mu_flow *flow, enum mu_role role, struct mu_direct_p
 	return true;
 }
 
-/*
- * A copied put is acknowledged on the spot, so it must not follow streamed bytes of its own. An
- * empty one stands for the put before it.
- */
+/* A copied put is acknowledged on the spot, so one that has begun to stream must go on so. */
 static bool execute_put(struct mu_flow *flow, enum mu_role role, struct mu_descriptor *descriptor,
 			int *budget)
 {
 	struct mu_direct_put *put = &descriptor->put;
 	uint8_t *target = NULL;
 
-	if (put->bytes && !(descriptor->flags & MU_DESCRIPTOR_F_SERVICE))
+	if (!(descriptor->flags & MU_DESCRIPTOR_F_SERVICE))
 		target = mu_peer_reach(flow->peer, role, put->target, put->bytes, MU_WRITE);
-	if (put->bytes)
-		flow->streamed = !target;
-	if (!flow->streamed)
+	if (target)
 		return copy_put(flow, role, put, target, budget);
 	descriptor->flags |= MU_DESCRIPTOR_F_SERVICE;
 	return stream_put(flow, role, put, budget);

@@ -42,5 +42,5 @@ bool mu_doorbell_copy(struct mu_peer *peer, void *local, uint64_t remote, size_t
 		.get = { .descriptors = address_of(&put), .count = 1 },
 	};
 
-	return ring(peer->unit, is_put ? &put : &get);
+	return mu_peer_presence(peer) != MU_LEFT && ring(peer->unit, is_put ? &put : &get);
 }

@@ -82,9 +82,12 @@ void *mu_peer_reach_slowly(struct mu_peer *peer, enum mu_role role, uint64_t add
 
 	if (task == mu_node.job.task)
 		return pointer_to(address);
+	/* The memory of a task that has left the domain is its own again. */
+	if (mu_peer_presence(peer) == MU_LEFT)
+		return NULL;
 	if (!arena->bytes && mu_arena_learn(arena, task, address, bytes))
 		return arena->mapped + (address - arena->start);
-	if (!mu_node.backing->reaches_memory || !bytes)
+	if (!mu_node.backing->reaches_memory)
 		return NULL;
 	return mu_region_reach(peer->unit, role, task, address, bytes, access);
 }

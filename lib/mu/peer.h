@@ -32,7 +32,6 @@ struct mu_flow {
 	enum mu_flow_kind kind;
 	struct mu_peer *peer;
 	struct mu_mark last;
-	bool streamed;	       /* its latest put was, and may not have landed */
 	struct queue requests; /* the executor's */
 	struct link link;      /* in the unit's overflow */
 };
@@ -55,6 +54,7 @@ struct mu_peer {
 	uint32_t lane_seen;   /* and when we last looked whether it is idle */
 	bool dropped;	      /* it left before a message or a request could go */
 	uint32_t loans;	      /* buffers of ours that the peer has yet to fetch */
+	uint32_t fetches; /* and those that it has yet to fill */
 
 	/* The owner's. */
 	uint64_t progress_seen;
@@ -200,11 +200,11 @@ void mu_peer_nudge(struct mu_peer *peer);
 /* Wakes the peer's engine if the peer has any work for one. */
 void mu_peer_rouse(struct mu_peer *peer);
 
-/* Until @counter reaches zero, @peer needs memory of ours, and our exit waits for it. */
-static inline void mu_lend(struct mu_peer *peer, struct mu_counter *counter)
+/* Until @counter reaches zero a peer may use memory of ours, which mu_drain() sees in @tally. */
+static inline void mu_lend(uint32_t *tally, struct mu_counter *counter)
 {
-	counter->borrower = peer;
-	atomic_add(&peer->loans, 1);
+	counter->tally = tally;
+	atomic_add(tally, 1);
 }
 
 #endif

@@ -21,7 +21,7 @@ static inline void mu_copy(void *to, const void *from, size_t bytes)
 
 	if (bytes == sizeof(wide) && address_of(to) % sizeof(wide) == 0) {
 		memcpy(&wide, from, sizeof(wide));
-		/* Pairs with the program's own load-acquire: earlier puts are visible by then. */
+		/* Pairs with the program's own load-acquire of the word. */
 		smp_store_release((uint64_t *)to, wide);
 	} else if (bytes == sizeof(narrow) && address_of(to) % sizeof(narrow) == 0) {
 		memcpy(&narrow, from, sizeof(narrow));

@@ -59,6 +59,9 @@ int mu_execute(struct mu_unit *unit, enum mu_claim claimant)
 	if (!mu_try_claim(unit, claimant))
 		return -EBUSY;
 	moved = mu_serve(unit);
+	/* The owner that the packet woke may have found the claim taken, and gone back to sleep. */
+	if (moved && claimant == MU_CLAIM_ENGINE)
+		mu_alert_unit(unit->pages, &unit->segment);
 	if (READ_ONCE(mu_injection_of(unit)->backlog))
 		moved += mu_run_backlog(unit);
 	mu_unclaim(unit);
@@ -71,8 +74,8 @@ void mu_count_down(struct mu_unit *unit, uint64_t address, uint64_t amount)
 
 	if (!counter || atomic_sub(&counter->remaining, amount) != amount)
 		return;
-	if (counter->borrower)
-		atomic_sub(&counter->borrower->loans, 1);
+	if (counter->tally)
+		atomic_sub(counter->tally, 1);
 	stack_push(&unit->completed, &counter->link);
 	if (READ_ONCE(unit->pages->control.bell)) {
 		WRITE_ONCE(unit->roused_owner, true);

@@ -22,7 +22,7 @@ struct mu_request;
 struct mu_counter {
 	uint64_t remaining;
 	struct link link;
-	struct mu_peer *borrower; /* see mu_lend() */
+	uint32_t *tally; /* of the peer that needs our memory until then: see mu_lend() */
 };
 
 /* A slot at a FIFO's head that is reserved and unpublished: see orphan.h. */
@@ -109,7 +109,7 @@ static always_inline bool mu_has_executor_work(const struct mu_unit *unit)
  */
 int mu_execute(struct mu_unit *unit, enum mu_claim claimant);
 
-/* For either role. @counter is the address of a struct mu_counter of this unit, or 0. */
-void mu_count_down(struct mu_unit *unit, uint64_t counter, uint64_t amount);
+/* For either role. @address is that of a struct mu_counter of this unit, or 0. */
+void mu_count_down(struct mu_unit *unit, uint64_t address, uint64_t amount);
 
 #endif

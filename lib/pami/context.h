@@ -38,6 +38,7 @@ struct settlement {
 	uint64_t dead[MU_MAX_TASKS / 64], reported[MU_MAX_TASKS / 64];
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): other threads get their own lines. */
 struct context {
 	struct mu_unit unit;
 	uint64_t magic; /* 0 once destroyed */

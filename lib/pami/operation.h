@@ -83,7 +83,7 @@ static inline struct mu_counter *operation_await(struct operation *op, struct ev
 {
 	op->awaited |= event->bit;
 	event->counter.remaining = amount;
-	event->counter.borrower = NULL;
+	event->counter.tally = NULL;
 	return &event->counter;
 }
 

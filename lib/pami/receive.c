@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "lib/mu/inject.h"
-#include "lib/mu/service.h"
 #include "lib/pami/datatype.h"
 #include "lib/pami/message.h"
 #include "lib/pami/transfer.h"
@@ -19,6 +17,7 @@ struct sink {
 	uint8_t *to;
 	pami_data_function combine;
 	void *combine_cookie;
+	bool calls_program;
 	pami_event_function done_fn;
 	void *cookie;
 };
@@ -31,19 +30,10 @@ struct staged_receive {
 	_Alignas(64) uint8_t stage[];
 };
 
-static void count_down_at(struct mu_peer *peer, uint64_t counter)
-{
-	struct mu_service_count count = { counter, 1 };
-	struct mu_packet packet = { mu_label(MU_SERVICE_COUNT, 0, sizeof(count), 0), &count, NULL };
-
-	if (counter)
-		mu_inject_packet(&peer->flows[MU_FLOW_REQUESTS], &packet, MU_DATA_GOES, NULL);
-}
-
 void message_acknowledge(const struct message *message)
 {
-	count_down_at(message->from->peer, message->envelope.sent_counter);
-	count_down_at(message->from->peer, message->envelope.ack_counter);
+	transfer_count_down(message->from->peer, message->envelope.sent_counter,
+			    message->envelope.ack_counter, 1);
 }
 
 static void conclude(struct context *context, const struct message *message,
@@ -85,6 +75,7 @@ static pami_result_t read_sink(const pami_recv_t *recv, pami_dispatch_hint_t hin
 	if (fn != PAMI_DATA_COPY) {
 		sink->combine = datatype_combiner(type, fn);
 		sink->combine_cookie = recv->data_cookie;
+		sink->calls_program = !data_function_is_predefined(fn);
 		if (!sink->combine || bytes % type->size)
 			return invalid(receive_call, "%s does not apply to %zu bytes of %s",
 				       data_function_name(fn), bytes, type->name);
@@ -98,7 +89,7 @@ static size_t stage_bytes(const struct staged_receive *receive)
 	return min_size(receive->message.envelope.bytes - receive->fetched, STAGE_BYTES);
 }
 
-static void fetch_stage(struct context *context, struct staged_receive *receive);
+static void fetch_stage(struct context *context, struct staged_receive *so_far);
 
 /* The operation owns @cookie, and frees it after this call unless the next one has a copy. */
 static void stage_arrived(pami_context_t context, void *cookie, pami_result_t result)
@@ -151,9 +142,8 @@ static void fetch(struct context *context, const struct message *message, const 
 		.events = { .cookie = sink->cookie, .remote_fn = sink->done_fn },
 		.call = receive_call,
 	};
-	/* A sender that has left no longer keeps its buffer for us: fetching will fail. */
-	bool lent = mu_peer_presence(transfer.peer) != MU_LEFT;
-	const void *mapped = lent ? transfer_reach(&transfer, MU_READ) : NULL;
+	/* The program's own function gets a copy: a region is not ordinary memory. */
+	const void *mapped = sink->calls_program ? NULL : transfer_reach(&transfer, MU_READ);
 
 	if (mapped && !sink->combine &&
 	    transfer_share_copy(context, &transfer, mapped, envelope->sent_counter,
@@ -166,7 +156,7 @@ static void fetch(struct context *context, const struct message *message, const 
 	} else if (sink->combine) {
 		fetch_stage(context,
 			    &(struct staged_receive){ .sink = *sink, .message = *message });
-	} else if (lent && transfer_by_doorbell(&transfer, MU_READ)) {
+	} else if (transfer_by_doorbell(&transfer, MU_READ)) {
 		conclude(context, message, sink, PAMI_SUCCESS);
 	} else if (transfer_fetch(context, &transfer, envelope->sent_counter,
 				  envelope->ack_counter)) {

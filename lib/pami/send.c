@@ -38,7 +38,7 @@ static pami_result_t check_send(pami_context_t handle, const pami_send_immediate
 {
 	if (!send)
 		return invalid(call, "parameters is NULL");
-	if (!dispatch_of(handle, send->dispatch, call))
+	if (!context_of(handle, call) || !dispatch_of(handle, send->dispatch, call))
 		return PAMI_INVAL;
 	if (lacks_base(&send->header) || lacks_base(&send->data))
 		return invalid(call, "%s has a length and a NULL base",
@@ -159,7 +159,7 @@ static int send_envelope(struct mu_peer *peer, struct operation *op,
 
 	if (result < 0)
 		return result;
-	mu_lend(peer, &op->local.counter);
+	mu_lend(&peer->loans, &op->local.counter);
 	result = mu_inject_packet(&peer->flows[MU_FLOW_MESSAGES], &packet, MU_DATA_STAYS, NULL);
 	if (result < 0)
 		atomic_sub(&peer->loans, 1);

@@ -53,27 +53,19 @@ int transfer_put_indirect(struct context *context, const struct transfer *transf
 	return injected(context, op, mu_inject(requests_of(transfer), &descriptor, MU_DATA_STAYS));
 }
 
-/* Has the peer execute @reply. */
-static int ask_for(struct context *context, const struct transfer *transfer,
-		   struct mu_descriptor *reply)
-{
-	struct mu_descriptor request = {
-		.kind = MU_DESCRIPTOR_REMOTE_GET,
-		.get = { .descriptors = address_of(reply), .count = 1 },
-	};
-
-	reply->kind = MU_DESCRIPTOR_DIRECT_PUT;
-	reply->dest = context->unit.endpoint;
-	return mu_inject(requests_of(transfer), &request, MU_DATA_STAYS);
-}
-
 int transfer_fetch(struct context *context, const struct transfer *transfer, uint64_t sent_counter,
 		   uint64_t ack_counter)
 {
 	struct mu_descriptor reply = {
+		.kind = MU_DESCRIPTOR_DIRECT_PUT,
+		.dest = context->unit.endpoint,
 		.sent_counter = sent_counter,
 		.put = { transfer->remote, address_of(transfer->local), transfer->bytes,
 			 .ack_counter = ack_counter },
+	};
+	struct mu_descriptor request = {
+		.kind = MU_DESCRIPTOR_REMOTE_GET,
+		.get = { .descriptors = address_of(&reply), .count = 1 },
 	};
 	struct operation *op = start(context, transfer);
 	int err;
@@ -81,10 +73,29 @@ int transfer_fetch(struct context *context, const struct transfer *transfer, uin
 	if (!op)
 		return -ENOMEM;
 	reply.put.reception_counter = address_of(operation_await(op, &op->remote, transfer->bytes));
-	err = injected(context, op, ask_for(context, transfer, &reply));
-	if (!err)
+	mu_lend(&transfer->peer->fetches, &op->remote.counter);
+	err = injected(context, op, mu_inject(requests_of(transfer), &request, MU_DATA_STAYS));
+	if (err)
+		atomic_sub(&transfer->peer->fetches, 1);
+	else
 		op->scratch = transfer->scratch;
 	return err;
+}
+
+static void count_down_at(struct mu_peer *peer, uint64_t counter, int64_t amount)
+{
+	struct mu_service_count count = { counter, amount };
+	struct mu_packet packet = { mu_label(MU_SERVICE_COUNT, 0, sizeof(count), 0), &count, NULL };
+
+	if (counter)
+		mu_inject_packet(&peer->flows[MU_FLOW_REQUESTS], &packet, MU_DATA_GOES, NULL);
+}
+
+void transfer_count_down(struct mu_peer *peer, uint64_t sent_counter, uint64_t ack_counter,
+			 int64_t amount)
+{
+	count_down_at(peer, sent_counter, amount);
+	count_down_at(peer, ack_counter, amount);
 }
 
 /* Only a peer that may reach our buffer, and has a CPU to do it on, is any help. */
@@ -102,21 +113,24 @@ static bool is_worth_sharing(const struct transfer *transfer)
 bool transfer_share_copy(struct context *context, const struct transfer *transfer,
 			 const void *source, uint64_t sent_counter, uint64_t ack_counter)
 {
-	struct mu_descriptor last = { .sent_counter = sent_counter,
-				      .put.ack_counter = ack_counter };
 	size_t ours = transfer->bytes / 2 & -(size_t)MU_LINE_BYTES;
 	struct transfer theirs = *transfer;
+	bool shared;
 
+	if (!is_worth_sharing(transfer))
+		return false;
 	theirs.local = (uint8_t *)transfer->local + ours;
 	theirs.remote += ours;
 	theirs.bytes -= ours;
-	if (!is_worth_sharing(transfer) || transfer_fetch(context, &theirs, 0, 0))
-		return false;
-	memcpy(transfer->local, source, ours);
-	mu_count_copied(&context->unit, MU_ROLE_OWNER, MU_PATH_REGION, ours);
-	/* An empty put that follows the peer's half counts down for both. */
-	ask_for(context, transfer, &last);
-	return true;
+	/* The peer's counters go up by one, so that each half can count them down. */
+	transfer_count_down(transfer->peer, sent_counter, ack_counter, -1);
+	shared = !transfer_fetch(context, &theirs, sent_counter, ack_counter);
+	if (shared) {
+		memcpy(transfer->local, source, ours);
+		mu_count_copied(&context->unit, MU_ROLE_OWNER, MU_PATH_REGION, ours);
+	}
+	transfer_count_down(transfer->peer, sent_counter, ack_counter, 1);
+	return shared;
 }
 
 int transfer_atomic_indirect(struct context *context, const struct transfer *transfer,

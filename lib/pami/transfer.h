@@ -19,7 +19,7 @@ struct transfer {
 	const char *call;
 };
 
-/* All but transfer_share_copy() return 0 or -ENOMEM. First, the ways through the peer's FIFO. */
+/* An int is 0 or -ENOMEM. First, the ways through the peer's FIFO. */
 int transfer_put_indirect(struct context *context, const struct transfer *transfer);
 int transfer_atomic_indirect(struct context *context, const struct transfer *transfer,
 			     struct mu_service_atomic *request);
@@ -32,8 +32,15 @@ int transfer_fetch(struct context *context, const struct transfer *transfer, uin
 bool transfer_share_copy(struct context *context, const struct transfer *transfer,
 			 const void *source, uint64_t sent_counter, uint64_t ack_counter);
 
+/* Lowers two counters of the peer; either may be 0. */
+void transfer_count_down(struct mu_peer *peer, uint64_t sent_counter, uint64_t ack_counter,
+			 int64_t amount);
+
 static always_inline void *transfer_reach(const struct transfer *transfer, enum mu_access access)
 {
+	if (unlikely(context_of_unit(transfer->peer->unit)->departures_seen) &&
+	    mu_peer_presence(transfer->peer) == MU_LEFT)
+		return NULL;
 	return mu_peer_reach(transfer->peer, MU_ROLE_OWNER, transfer->remote, transfer->bytes,
 			     access);
 }
