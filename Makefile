@@ -8,12 +8,13 @@
 #
 # Everything is written under $(BUILD). SANITIZE=address,undefined builds with those sanitizers.
 
+VERSION := 0.1.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wundef -Wvla -Wno-unused-parameter \
 	$(if $(WERROR),-Werror)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
-ALL_CPPFLAGS = -D_GNU_SOURCE -I. -Iuapi -Ilib/pami/include $(CPPFLAGS)
+ALL_CPPFLAGS = -D_GNU_SOURCE -DSOFTMU_VERSION='"$(VERSION)"' -I. -Iuapi -Ilib/pami/include $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 -pthread -fno-strict-aliasing $(WARNINGS) $(SANITIZERS) $(CFLAGS)
 ALL_LDFLAGS = -pthread $(SANITIZERS) $(LDFLAGS)
 

@@ -9,10 +9,6 @@
 #include "lib/job/pmi_line.h"
 #include "tools/mu-run/report.h"
 
-#ifndef SOFTMU_VERSION
-#define SOFTMU_VERSION "0.1.0"
-#endif
-
 enum { TASKS_MAX = 65536 };
 
 enum { OPTION_BIND = 256, OPTION_REPORT_BINDINGS, OPTION_KEEP_GOING, OPTION_VERSION };

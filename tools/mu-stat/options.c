@@ -7,10 +7,6 @@
 #include "tools/mu-stat/array.h"
 #include "tools/mu-stat/commands.h"
 
-#ifndef SOFTMU_VERSION
-#define SOFTMU_VERSION "0.1.0"
-#endif
-
 /* Options are known by their letters; these have no short form. */
 enum { OPTION_JOB = 'J', OPTION_VERSION = 'V' };
 
