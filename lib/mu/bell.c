@@ -28,6 +28,12 @@ void mu_ring_engine(uint32_t task)
 	mu_node.backing->wake(mu_node.fd, bell);
 }
 
+void mu_yield_to_engine(void)
+{
+	atomic_add(&mu_own_status()->engine_rings, 1);
+	sched_yield();
+}
+
 void mu_ring_unit(struct mu_unit_pages *pages, uint32_t segment)
 {
 	struct mu_bell bell = mu_unit_bell(pages, segment);

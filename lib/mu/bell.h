@@ -15,6 +15,9 @@ struct mu_bell mu_unit_bell(struct mu_unit_pages *pages, uint32_t segment);
 void mu_ring_engine(uint32_t task);
 void mu_ring_unit(struct mu_unit_pages *pages, uint32_t segment);
 
+/* For an engine that is awake and may want our CPU. It counts as a ring. */
+void mu_yield_to_engine(void);
+
 static inline void mu_bell_wait(struct mu_bell bell, uint32_t expected, int64_t timeout_ns)
 {
 	mu_node.backing->wait(mu_node.fd, bell, expected, timeout_ns);

@@ -126,7 +126,7 @@ noinline bool context_tend(struct context *context)
 		mu_return_idle_lanes(unit);
 	/* We may have preempted our own engine, on the one core that we share with it. */
 	if (READ_ONCE(mu_injection_of(unit)->claim) == MU_CLAIM_ENGINE)
-		sched_yield();
+		mu_yield_to_engine();
 	if (likely(!context->departures_seen))
 		return false;
 	if (context->collective)

@@ -114,9 +114,10 @@ TEST(unknown_flags_are_refused)
 {
 	for (unsigned long command = MU_IOCTL_INFO; command <= MU_IOCTL_WAKE; command++) {
 		struct sample sample = sample_of(command);
+		uint32_t known = command == MU_IOCTL_DOORBELL ? MU_DOORBELL_F_CLAIMED : 0;
 
 		for (sample.args.flags = 1; sample.args.flags; sample.args.flags <<= 1)
-			CHECK_EQ(make(&sample), -EOPNOTSUPP);
+			CHECK_EQ(make(&sample), sample.args.flags & known ? 0 : -EOPNOTSUPP);
 		CHECK(make(&sample) >= 0);
 	}
 }
@@ -160,7 +161,7 @@ TEST(calls_belong_to_a_kind_of_file)
 	for (size_t i = 0; i < COUNT_OF(files); i++) {
 		CHECK_EQ(CALL(files[i], MU_IOCTL_INFO, mu_info), 0);
 		CHECK_EQ(CALL(files[i], MU_IOCTL_INFO - 1, mu_info), -ENOTTY);
-		CHECK_EQ(CALL(files[i], MU_IOCTL_WAKE + 1, mu_info), -ENOTTY);
+		CHECK_EQ(CALL(files[i], MU_IOCTL_REGION_ATTACH + 1, mu_info), -ENOTTY);
 		CHECK_EQ(CALL(files[i], _IO(MU_IOCTL_TYPE + 1, 0x40), mu_info), -ENOTTY);
 	}
 	for (unsigned long command = MU_IOCTL_SEGMENT_ALLOC; command <= MU_IOCTL_WAKE; command++) {

@@ -118,7 +118,7 @@ struct mu_task_status {
 	__u32 engine_bell;
 	__u32 ended; /* its address space is gone; until then an exited task may still write */
 	char name[16];
-	__aligned_u64 engine_rings; /* how often this task has woken an engine */
+	__aligned_u64 engine_rings; /* system calls by this task to get an engine going */
 	__aligned_u64 reserved1[11];
 };
 

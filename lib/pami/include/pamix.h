@@ -14,7 +14,7 @@ extern "C" {
 /* More names for PAMI_Client_query(). */
 #define PAMIX_CLIENT_BACKING ((pami_attribute_name_t)1100) /* chararray: "driver" or "embedded" */
 #define PAMIX_CLIENT_CROWDED ((pami_attribute_name_t)1101) /* nonzero: an idle advance yields */
-#define PAMIX_CLIENT_ENGINE_RINGS ((pami_attribute_name_t)1102) /* engines that this task woke */
+#define PAMIX_CLIENT_ENGINE_RINGS ((pami_attribute_name_t)1102) /* calls to get an engine going */
 
 /* One more for PAMI_Context_query(): bytes of shared memory that the context takes. */
 #define PAMIX_CONTEXT_SHARED_BYTES ((pami_attribute_name_t)1200)
