@@ -329,7 +329,8 @@ DEATH_TEST(killed_in_a_barrier, "")
 	CHECK_EQ(passed, 1);
 }
 
-DEATH_TEST(killed_while_every_kind_of_operation_waits, "SOFTMU_ENGINE=off")
+/* Tasks that yield would move long transfers by the doorbell, and those would not wait. */
+DEATH_TEST(killed_while_every_kind_of_operation_waits, "SOFTMU_ENGINE=off SOFTMU_YIELD=off")
 {
 	uint64_t one = 1, old;
 	pami_rmw_t rmw = {
