@@ -5,7 +5,6 @@
 #include "lib/mu/service.h"
 
 #define MIN_CHUNK_BYTES 4096
-#define MAX_COPY_BYTES	(2 << 20) /* at one go, with the claim held */
 
 static bool write_packet(struct mu_flow *flow, enum mu_role role, const struct mu_packet *packet,
 			 int *budget)
@@ -81,7 +80,7 @@ static bool copy_put(struct mu_flow *flow, enum mu_role role, struct mu_direct_p
 
 	while (put->bytes) {
 		struct mu_service_count count = { put->reception_counter,
-						  min_size(put->bytes, MAX_COPY_BYTES) };
+						  min_size(put->bytes, MU_MAX_COPY_BYTES) };
 		struct mu_packet packet = { mu_label(MU_SERVICE_COUNT, 0, sizeof(count), 0), &count,
 					    NULL };
 

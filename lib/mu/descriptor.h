@@ -5,6 +5,8 @@
 
 #include "lib/mu/peer.h"
 
+#define MU_MAX_COPY_BYTES (2 << 20) /* at one go, with the claim held */
+
 /* A flow's turn, in lines of a FIFO: about one service FIFO's worth. */
 #define MU_TURN_BUDGET MU_SERVICE_LINES
 

@@ -25,27 +25,20 @@ static bool applies(const struct mu_service_atomic *request, uint64_t old)
 	return request->op != MU_ATOMIC_NONE && (!request->compare || old == request->test);
 }
 
-/* CPU atomics, since several units and other tasks' mappings may reach one word. */
-void mu_apply_atomic(const struct mu_service_atomic *request, void *word, void *old)
+void mu_apply_by_exchange(struct mu_service_atomic request, void *word, void *old)
 {
-	bool plain_add = request->op == MU_ATOMIC_ADD && !request->compare;
+	if (request.bytes == sizeof(uint64_t)) {
+		uint64_t *wide = word, seen = __atomic_load_n(wide, __ATOMIC_SEQ_CST);
 
-	if (request->bytes == sizeof(uint64_t)) {
-		uint64_t *wide = word;
-		uint64_t seen = plain_add ? atomic_add(wide, request->value) :
-					    __atomic_load_n(wide, __ATOMIC_SEQ_CST);
-
-		while (!plain_add && applies(request, seen) &&
-		       !try_cmpxchg(wide, &seen, combine(request, seen)))
+		while (applies(&request, seen) &&
+		       !try_cmpxchg(wide, &seen, combine(&request, seen)))
 			;
 		memcpy(old, &seen, sizeof(seen));
 	} else {
-		uint32_t *narrow = word;
-		uint32_t seen = plain_add ? atomic_add(narrow, request->value) :
-					    __atomic_load_n(narrow, __ATOMIC_SEQ_CST);
+		uint32_t *narrow = word, seen = __atomic_load_n(narrow, __ATOMIC_SEQ_CST);
 
-		while (!plain_add && applies(request, seen) &&
-		       !try_cmpxchg(narrow, &seen, combine(request, seen)))
+		while (applies(&request, seen) &&
+		       !try_cmpxchg(narrow, &seen, combine(&request, seen)))
 			;
 		memcpy(old, &seen, sizeof(seen));
 	}
@@ -146,4 +139,18 @@ int mu_serve(struct mu_unit *unit)
 		budget -= 16 + packet.label.data_bytes / MU_LINE_BYTES;
 	}
 	return served;
+}
+
+void mu_copy_attentively(struct mu_unit *unit, void *to, const void *from, size_t bytes)
+{
+	for (size_t done = 0; done < bytes; done += MU_MAX_COPY_BYTES) {
+		bool claimed = mu_try_claim(unit, MU_CLAIM_CONTEXT);
+
+		memcpy((uint8_t *)to + done, (const uint8_t *)from + done,
+		       min_size(bytes - done, MU_MAX_COPY_BYTES));
+		if (claimed)
+			mu_unclaim(unit);
+		mu_execute(unit, MU_CLAIM_CONTEXT);
+	}
+	mu_count_copied(unit, MU_ROLE_OWNER, MU_PATH_REGION, bytes);
 }

@@ -145,8 +145,10 @@ static always_inline bool one_round(struct context *context)
 		events |= receive(context, &unit->reception);
 	if (mu_has_executor_work(unit))
 		events |= mu_execute(unit, MU_CLAIM_CONTEXT) > 0;
-	if (context->ready.first || !stack_is_empty(&unit->completed))
-		events |= operations_advance(context);
+	if (context->ready.first || !stack_is_empty(&unit->completed)) {
+		operations_advance(context);
+		events = true;
+	}
 	if (unlikely(context->chores || !stack_is_empty(&context->posted) ||
 		     READ_ONCE(mu_node.status->departures) != context->departures_seen))
 		events |= do_chores(context);

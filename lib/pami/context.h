@@ -97,10 +97,15 @@ pami_result_t context_meet(struct context *context, pami_endpoint_t dest, struct
 static always_inline pami_result_t context_peer(struct context *context, pami_endpoint_t dest,
 						struct mu_peer **peer, const char *call)
 {
+	struct mu_peer *met = NULL; /* lets *@peer live in a register */
+	pami_result_t result;
+
 	*peer = mu_peer_find(&context->unit, dest);
 	if (likely(*peer && !context->departures_seen))
 		return PAMI_SUCCESS;
-	return context_meet(context, dest, peer, call);
+	result = context_meet(context, dest, &met, call);
+	*peer = met;
+	return result;
 }
 
 bool context_trylock(struct context *context);

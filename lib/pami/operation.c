@@ -42,9 +42,7 @@ void operation_put(struct context *context, struct operation *op)
 {
 	if (op->with)
 		unlink_operation(op);
-	op->awaited = 0;
-	op->local.counter.link.next = context->free_ops;
-	context->free_ops = &op->local.counter.link;
+	operation_recycle(context, op);
 }
 
 struct operation *operation_start(struct context *context, struct mu_peer *peer,
@@ -95,25 +93,16 @@ static struct operation *operation_of(struct link *link, uint32_t *bit)
 				     container_of(event, struct operation, remote);
 }
 
-bool operations_advance(struct context *context)
+void operation_event(struct context *context, struct link *link)
 {
-	struct queue due;
+	uint32_t bit;
+	struct operation *op = operation_of(link, &bit);
 
-	stack_take(&context->unit.completed, &context->ready);
-	due = queue_take(&context->ready);
-	if (!due.first)
-		return false;
-	while (due.first) {
-		uint32_t bit;
-		struct operation *op = operation_of(queue_pop(&due), &bit);
-
-		op->awaited &= ~bit;
-		if (bit == EVENT_LOCAL && op->local_fn)
-			op->local_fn(context, op->cookie, PAMI_SUCCESS);
-		if (!op->awaited && !op->fence)
-			finish(context, op, PAMI_SUCCESS);
-	}
-	return true;
+	op->awaited &= ~bit;
+	if (bit == EVENT_LOCAL && op->local_fn)
+		op->local_fn(context, op->cookie, PAMI_SUCCESS);
+	if (!op->awaited && !op->fence)
+		finish(context, op, PAMI_SUCCESS);
 }
 
 bool operations_are_due(struct context *context, const struct remote *remote)

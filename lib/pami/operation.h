@@ -70,6 +70,13 @@ static always_inline struct operation *operation_get(struct context *context,
 	return op;
 }
 
+static always_inline void operation_recycle(struct context *context, struct operation *op)
+{
+	op->awaited = 0;
+	op->local.counter.link.next = context->free_ops;
+	context->free_ops = &op->local.counter.link;
+}
+
 /* Ends an operation without a callback. */
 void operation_put(struct context *context, struct operation *op);
 
@@ -100,8 +107,45 @@ static inline void operation_done(struct context *context, struct operation *op)
 	event_done(context, &op->local);
 }
 
-/* Runs the callbacks that are due. Returns whether there were any. */
-bool operations_advance(struct context *context);
+/* Deals with the event whose counter has @link. */
+void operation_event(struct context *context, struct link *link);
+
+/* The same, inline for an operation that was done within its call. */
+static always_inline void operation_call_back(struct context *context, struct link *link)
+{
+	struct operation *op = container_of(link, struct operation, local.counter.link);
+	pami_event_function local_fn, remote_fn;
+	void *cookie;
+
+	if (container_of(link, struct event, counter.link)->bit != EVENT_LOCAL || op->with) {
+		operation_event(context, link);
+		return;
+	}
+	local_fn = op->local_fn;
+	remote_fn = op->remote_fn;
+	cookie = op->cookie;
+	operation_recycle(context, op);
+	if (local_fn)
+		local_fn(context, cookie, PAMI_SUCCESS);
+	if (remote_fn)
+		remote_fn(context, cookie, PAMI_SUCCESS);
+}
+
+/* Runs the callbacks that are due. What they add waits for the next call. */
+static always_inline void operations_advance(struct context *context)
+{
+	struct link *next;
+
+	stack_take(&context->unit.completed, &context->ready);
+	next = context->ready.first;
+	context->ready.first = NULL;
+	while (next) {
+		struct link *link = next;
+
+		next = link->next;
+		operation_call_back(context, link);
+	}
+}
 
 /* Whether the next operations_advance() has an event for an operation with @remote. */
 bool operations_are_due(struct context *context, const struct remote *remote);

@@ -143,7 +143,8 @@ static void fetch(struct context *context, const struct message *message, const 
 		.call = receive_call,
 	};
 	/* The program's own function gets a copy: a region is not ordinary memory. */
-	const void *mapped = sink->calls_program ? NULL : transfer_reach(&transfer, MU_READ);
+	const void *mapped = sink->calls_program ? NULL :
+						   transfer_reach(context, &transfer, MU_READ);
 
 	if (mapped && !sink->combine &&
 	    transfer_share_copy(context, &transfer, mapped, envelope->sent_counter,

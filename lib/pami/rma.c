@@ -31,16 +31,17 @@ static always_inline pami_result_t start_rma(pami_context_t handle, const pami_r
 	return move(context, &transfer) ? result_of(-ENOMEM, call) : PAMI_SUCCESS;
 }
 
-static pami_result_t start_put(pami_context_t handle, const pami_rma_t *rma, pami_rma_addr_t addr,
-			       const pami_rma_put_t *put, const char *call)
+static always_inline pami_result_t start_put(pami_context_t handle, const pami_rma_t *rma,
+					     pami_rma_addr_t addr, const pami_rma_put_t *put,
+					     const char *call)
 {
 	pami_send_event_t events = { rma->cookie, rma->done_fn, put->rdone_fn };
 
 	return start_rma(handle, rma, addr, events, transfer_put, call);
 }
 
-static pami_result_t start_get(pami_context_t handle, const pami_rma_t *rma, pami_rma_addr_t addr,
-			       const char *call)
+static always_inline pami_result_t start_get(pami_context_t handle, const pami_rma_t *rma,
+					     pami_rma_addr_t addr, const char *call)
 {
 	pami_send_event_t events = { rma->cookie, NULL, rma->done_fn };
 

@@ -82,6 +82,12 @@ int transfer_fetch(struct context *context, const struct transfer *transfer, uin
 	return err;
 }
 
+int transfer_get_indirect(struct context *context, const struct transfer *transfer)
+{
+	return transfer_by_doorbell(transfer, MU_READ) ? transfer_call_back(context, transfer) :
+							 transfer_fetch(context, transfer, 0, 0);
+}
+
 static void count_down_at(struct mu_peer *peer, uint64_t counter, int64_t amount)
 {
 	struct mu_service_count count = { counter, amount };
@@ -125,10 +131,8 @@ bool transfer_share_copy(struct context *context, const struct transfer *transfe
 	/* The peer's counters go up by one, so that each half can count them down. */
 	transfer_count_down(transfer->peer, sent_counter, ack_counter, -1);
 	shared = !transfer_fetch(context, &theirs, sent_counter, ack_counter);
-	if (shared) {
-		memcpy(transfer->local, source, ours);
-		mu_count_copied(&context->unit, MU_ROLE_OWNER, MU_PATH_REGION, ours);
-	}
+	if (shared)
+		mu_copy_attentively(&context->unit, transfer->local, source, ours);
 	transfer_count_down(transfer->peer, sent_counter, ack_counter, 1);
 	return shared;
 }

@@ -19,8 +19,12 @@ struct transfer {
 	const char *call;
 };
 
+/* A copy for a slow path to point to, which lets the original live in registers. */
+#define OUT_OF_LINE(pointer) ((__typeof__(*(pointer))[]){ *(pointer) })
+
 /* An int is 0 or -ENOMEM. First, the ways through the peer's FIFO. */
 int transfer_put_indirect(struct context *context, const struct transfer *transfer);
+int transfer_get_indirect(struct context *context, const struct transfer *transfer);
 int transfer_atomic_indirect(struct context *context, const struct transfer *transfer,
 			     struct mu_service_atomic *request);
 
@@ -36,10 +40,10 @@ bool transfer_share_copy(struct context *context, const struct transfer *transfe
 void transfer_count_down(struct mu_peer *peer, uint64_t sent_counter, uint64_t ack_counter,
 			 int64_t amount);
 
-static always_inline void *transfer_reach(const struct transfer *transfer, enum mu_access access)
+static always_inline void *transfer_reach(const struct context *context,
+					  const struct transfer *transfer, enum mu_access access)
 {
-	if (unlikely(context_of_unit(transfer->peer->unit)->departures_seen) &&
-	    mu_peer_presence(transfer->peer) == MU_LEFT)
+	if (unlikely(context->departures_seen) && mu_peer_presence(transfer->peer) == MU_LEFT)
 		return NULL;
 	return mu_peer_reach(transfer->peer, MU_ROLE_OWNER, transfer->remote, transfer->bytes,
 			     access);
@@ -82,9 +86,9 @@ static always_inline int transfer_put(struct context *context, const struct tran
 
 	if (unlikely(!transfer->bytes))
 		return transfer_call_back(context, transfer);
-	mapped = transfer_reach(transfer, MU_WRITE);
+	mapped = transfer_reach(context, transfer, MU_WRITE);
 	if (!mapped)
-		return transfer_put_indirect(context, transfer);
+		return transfer_put_indirect(context, OUT_OF_LINE(transfer));
 	if (transfer_at_once(context, transfer))
 		return -ENOMEM;
 	mu_copy(mapped, transfer->local, transfer->bytes);
@@ -100,11 +104,9 @@ static always_inline int transfer_get(struct context *context, const struct tran
 
 	if (unlikely(!transfer->bytes))
 		return transfer_call_back(context, transfer);
-	mapped = transfer_reach(transfer, MU_READ);
+	mapped = transfer_reach(context, transfer, MU_READ);
 	if (!mapped)
-		return transfer_by_doorbell(transfer, MU_READ) ?
-			       transfer_call_back(context, transfer) :
-			       transfer_fetch(context, transfer, 0, 0);
+		return transfer_get_indirect(context, OUT_OF_LINE(transfer));
 	if (transfer_at_once(context, transfer))
 		return -ENOMEM;
 	mu_copy(transfer->local, mapped, transfer->bytes);
@@ -118,11 +120,12 @@ static always_inline int transfer_atomic(struct context *context, const struct t
 					 struct mu_service_atomic *request)
 {
 	bool writes = request->op != MU_ATOMIC_NONE;
-	void *mapped = transfer_reach(transfer, writes ? MU_WRITE : MU_READ);
+	void *mapped = transfer_reach(context, transfer, writes ? MU_WRITE : MU_READ);
 	uint64_t unwanted;
 
 	if (!mapped)
-		return transfer_atomic_indirect(context, transfer, request);
+		return transfer_atomic_indirect(context, OUT_OF_LINE(transfer),
+						OUT_OF_LINE(request));
 	if (transfer_at_once(context, transfer))
 		return -ENOMEM;
 	mu_apply_atomic(request, mapped, transfer->local ? transfer->local : &unwanted);
