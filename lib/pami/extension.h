@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+/* Extensions by name. Each has a file of its own, and a row in the table in extension.c. */
+#ifndef LIB_PAMI_EXTENSION_H
+#define LIB_PAMI_EXTENSION_H
+
+struct symbol {
+	const char *name;
+	void *value;
+};
+
+/* Each list ends with a NULL name. */
+extern const struct symbol l2atomic_symbols[];
+
+#endif
