@@ -39,7 +39,7 @@ static const struct synonym {
 	{ "0", "off" }, { "n", "off" }, { "no", "off" }, { "false", "off" },
 };
 
-/* A member of struct settings: a bool, an enum or an unsigned int. */
+/* A member of struct settings: a bool, an enum, an unsigned int or a shape. */
 #define FIELD(member) offsetof(struct settings, member), sizeof(((struct settings *)0)->member)
 
 static const struct setting {
@@ -49,12 +49,14 @@ static const struct setting {
 	unsigned int initial;
 	unsigned int max; /* of a number, which has no choices */
 	const struct choice *choices;
+	bool is_shape;
 } table[] = {
 	{ PREFIX "BACKING", FIELD(backing), BACKING_AUTO, .choices = backings },
 	{ PREFIX "YIELD", FIELD(yield), YIELD_AUTO, .choices = yields },
 	{ PREFIX "ENGINE", FIELD(engine), true, .choices = on_off },
 	{ PREFIX "IDLE_SUCCESS", FIELD(idle_success), false, .choices = on_off },
 	{ PREFIX "DRAIN_SECONDS", FIELD(drain_seconds), 10, .max = 86400 },
+	{ PREFIX "TORUS", FIELD(torus), .is_shape = true },
 };
 
 enum { NR_SETTINGS = sizeof(table) / sizeof(table[0]) };
@@ -106,11 +108,44 @@ static bool parse_number(unsigned int max, struct word word, unsigned int *value
 	return true;
 }
 
+/* What follows the sign between two sizes, or NULL if @text does not start with one. */
+static const char *skip_times(const char *text)
+{
+	static const char *const signs[] = { "x", "X", "*", ",", "\u00d7" };
+
+	for (size_t i = 0; i < sizeof(signs) / sizeof(signs[0]); i++)
+		if (strncmp(text, signs[i], strlen(signs[i])) == 0)
+			return text + strlen(signs[i]);
+	return NULL;
+}
+
+static bool parse_shape(const char *text, struct shape *shape)
+{
+	unsigned int product = 1;
+
+	for (; text && shape->nr_axes < MAX_AXES; text = skip_times(text)) {
+		char *end;
+		long long size = strtoll(text, &end, 10);
+
+		if (size < 1 || __builtin_mul_overflow(product, size, &product))
+			return false;
+		shape->sizes[shape->nr_axes++] = size;
+		text = trim(end).start;
+		if (!trim(end).length)
+			return true;
+	}
+	return false;
+}
+
 static int refuse(const struct setting *setting, const char *text)
 {
 	const struct choice *choices = setting->choices;
 
 	error_record("%s=\"%.64s\" is not valid: use ", setting->name, text);
+	if (setting->is_shape)
+		return fail(-EINVAL,
+			    "%s1 to %d sizes whose product is the job's size, such as 4x4x2",
+			    error_text(), MAX_AXES);
 	if (!choices)
 		return fail(-EINVAL, "%sa whole number from 0 to %u", error_text(), setting->max);
 	error_record("%s%s", error_text(), choices[0].word);
@@ -127,6 +162,10 @@ static int read_setting(const struct setting *setting, struct settings *settings
 	unsigned int value = setting->initial;
 	struct word word = trim(text);
 
+	if (setting->is_shape) {
+		*(struct shape *)field = (struct shape){ 0 };
+		return word.length && !parse_shape(text, field) ? refuse(setting, text) : 0;
+	}
 	if (word.length && !(setting->choices ? parse_choice(setting->choices, word, &value) :
 						parse_number(setting->max, word, &value)))
 		return refuse(setting, text);

@@ -4,9 +4,18 @@
 #define LIB_JOB_SETTINGS_H
 
 #include <stdbool.h>
+#include <stddef.h>
+
+#define MAX_AXES 8
 
 enum backing_choice { BACKING_AUTO, BACKING_DRIVER, BACKING_EMBEDDED };
 enum yield_choice { YIELD_AUTO, YIELD_ON, YIELD_OFF };
+
+/* The product of its sizes fits an unsigned int. */
+struct shape {
+	size_t nr_axes;
+	size_t sizes[MAX_AXES];
+};
 
 struct settings {
 	enum backing_choice backing;	/* SOFTMU_BACKING, auto */
@@ -14,6 +23,7 @@ struct settings {
 	bool engine;			/* SOFTMU_ENGINE, on: serve peers while the task computes */
 	bool idle_success;		/* SOFTMU_IDLE_SUCCESS, off: an idle advance succeeds */
 	unsigned int drain_seconds;	/* SOFTMU_DRAIN_SECONDS, 10: patience with a peer at exit */
+	struct shape torus;		/* SOFTMU_TORUS, no axes: the library chooses */
 };
 
 /* Returns 0, or -EINVAL with the variable, its value and the choices in error_text(). */

@@ -6,14 +6,18 @@
 
 #include "lib/pami/client.h"
 #include "lib/pami/result.h"
+#include "lib/pami/torus.h"
 
 struct extension {
 	const char *name;
 	const struct symbol *symbols;
+	int (*prepare)(void); /* optional, at each open: 0, or a negative errno with its text */
 };
 
 static const struct extension extensions[] = {
-	{ "EXT_bgq_l2atomic", l2atomic_symbols },
+	{ "EXT_bgq_l2atomic", .symbols = l2atomic_symbols },
+	{ "EXT_is_local_task", .symbols = is_local_task_symbols },
+	{ "EXT_torus_network", .symbols = torus_network_symbols, .prepare = torus_prepare },
 };
 
 static const struct extension *extension_of(pami_extension_t handle, const char *call)
@@ -32,10 +36,15 @@ pami_result_t PAMI_Extension_open(pami_client_t client, const char *name,
 	if (!name || !extension)
 		return invalid(__func__, "%s is NULL", name ? "extension" : "name");
 	for (size_t i = 0; i < ARRAY_SIZE(extensions); i++) {
-		if (!strcmp(name, extensions[i].name)) {
-			*extension = (void *)&extensions[i];
-			return PAMI_SUCCESS;
-		}
+		int err;
+
+		if (strcmp(name, extensions[i].name) != 0)
+			continue;
+		err = extensions[i].prepare ? extensions[i].prepare() : 0;
+		if (err)
+			return result_of(err, __func__);
+		*extension = (void *)&extensions[i];
+		return PAMI_SUCCESS;
 	}
 	return refuse(PAMI_UNIMPL, __func__, "there is no extension \"%s\"", name);
 }

@@ -58,6 +58,8 @@ TEST(unset_or_blank_is_the_default)
 	EXPECT_TRUE(settings.engine);
 	EXPECT_FALSE(settings.idle_success);
 	EXPECT_EQ(10, settings.drain_seconds);
+	EXPECT_EQ(0, settings.torus.nr_axes);
+	EXPECT_EQ(0, with("SOFTMU_TORUS", " ").torus.nr_axes);
 }
 
 TEST(switches_have_many_spellings)
@@ -93,6 +95,35 @@ TEST(a_refusal_names_variable_value_and_choices)
 	EXPECT_NE(NULL, strstr(refusal("SOFTMU_BACKING", "1"), "\"1\""));
 	for (size_t i = 0; i < sizeof(wrong) / sizeof(wrong[0]); i++)
 		EXPECT_NE(NULL, strstr(refusal("SOFTMU_DRAIN_SECONDS", wrong[i]), "0 to 86400"));
+}
+
+TEST(a_shape_has_many_spellings)
+{
+	static const char *const spellings[] = {
+		"4x10x2", "4X10X2", " 4 x 10 x 2\r\n", "4*10*2", "4, 10, 2", "4\u00d710\u00d72", "04x010x2",
+	};
+
+	for (size_t i = 0; i < sizeof(spellings) / sizeof(spellings[0]); i++) {
+		struct shape shape = with("SOFTMU_TORUS", spellings[i]).torus;
+
+		EXPECT_EQ(0, memcmp(&shape, &(struct shape){ 3, { 4, 10, 2 } }, sizeof(shape)));
+	}
+	EXPECT_EQ(1, with("SOFTMU_TORUS", "6").torus.nr_axes);
+	EXPECT_EQ(8, with("SOFTMU_TORUS", "1x2x3x4x5x6x7x8").torus.sizes[7]);
+}
+
+TEST(a_wrong_shape_is_refused)
+{
+	static const char *const wrong[] = {
+		"x", "x4", "4xx4", "4 4", "4x0", "0x10", "4x-2", "-2x-2", "2.5x2", "4by4", "auto",
+		"1x1x1x1x1x1x1x1x1", "65536x65536", "4294967297", "99999999999999999999",
+	};
+
+	EXPECT_STREQ("SOFTMU_TORUS=\"4x\" is not valid: "
+		     "use 1 to 8 sizes whose product is the job's size, such as 4x4x2",
+		     refusal("SOFTMU_TORUS", "4x"));
+	for (size_t i = 0; i < sizeof(wrong) / sizeof(wrong[0]); i++)
+		EXPECT_NE(NULL, strstr(refusal("SOFTMU_TORUS", wrong[i]), wrong[i]));
 }
 
 TEST(a_misspelt_name_gets_one_warning)
