@@ -133,6 +133,13 @@ static int copy_arguments(const struct call *call, union arguments *args, void _
 	return args->flags & ~call->known_flags ? -EOPNOTSUPP : 0;
 }
 
+static int copy_results(const struct call *call, const union arguments *args, void __user *to)
+{
+	if (!call->has_results)
+		return 0;
+	return copy_to_user(to, args, min(args->size, call->size)) ? -EFAULT : 0;
+}
+
 /* Exactly one of @device and @task is set. */
 static long dispatch(struct file *device, struct mu_task *task, unsigned int command,
 		     void __user *argument)
@@ -148,11 +155,14 @@ static long dispatch(struct file *device, struct mu_task *task, unsigned int com
 	result = copy_arguments(call, &args, argument);
 	if (result)
 		return result;
+	/* A trial, or the call could make a job or a file that its caller never hears of. */
+	if (copy_results(call, &args, argument))
+		return -EFAULT;
 	result = task ? call->on_task(task, &args) : call->on_device(device, &args);
-	if (result < 0 || !call->has_results)
+	if (result < 0)
 		return result;
-	/* Should this fail, what the call has made stays the caller's, until it exits. */
-	return copy_to_user(argument, &args, min(args.size, call->size)) ? -EFAULT : result;
+	/* If the caller has taken the page away since, what was made stays until it exits. */
+	return copy_results(call, &args, argument) ?: result;
 }
 
 long mu_device_ioctl(struct file *file, unsigned int command, unsigned long argument)

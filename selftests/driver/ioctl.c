@@ -3,6 +3,8 @@
 #include "selftests/driver/process.h"
 #include "selftests/driver/unit.h"
 
+#define LAST_CALL MU_IOCTL_REGION_ATTACH
+
 union arguments {
 	struct {
 		__u32 size, flags;
@@ -15,6 +17,7 @@ union arguments {
 	struct mu_doorbell doorbell;
 	struct mu_wait wait;
 	struct mu_wake wake;
+	struct mu_region_attach attach;
 	__u8 bytes[128];
 };
 
@@ -66,8 +69,14 @@ static struct sample sample_of(unsigned long command)
 	case MU_IOCTL_WAIT:
 		args->size = sizeof(args->wait); /* the word at offset 0 is not 0 */
 		break;
-	default:
+	case MU_IOCTL_WAKE:
 		args->size = sizeof(args->wake);
+		break;
+	default:
+		args->size = sizeof(args->attach);
+		args->attach.address = ADDRESS(&task);
+		args->attach.bytes = 1;
+		args->attach.stale_offset = PAGE - sizeof(__u32);
 	}
 	return sample;
 }
@@ -79,7 +88,7 @@ static int make(struct sample *sample)
 
 TEST(short_arguments_are_refused)
 {
-	for (unsigned long command = MU_IOCTL_INFO; command <= MU_IOCTL_WAKE; command++) {
+	for (unsigned long command = MU_IOCTL_INFO; command <= LAST_CALL; command++) {
 		struct sample sample = sample_of(command);
 		__u32 size = sample.args.size;
 
@@ -91,7 +100,7 @@ TEST(short_arguments_are_refused)
 
 TEST(long_arguments_pass_if_the_excess_is_zero)
 {
-	for (unsigned long command = MU_IOCTL_INFO; command <= MU_IOCTL_WAKE; command++) {
+	for (unsigned long command = MU_IOCTL_INFO; command <= LAST_CALL; command++) {
 		struct sample sample = sample_of(command);
 		size_t known = sample.args.size;
 
@@ -110,14 +119,24 @@ TEST(long_arguments_pass_if_the_excess_is_zero)
 	}
 }
 
+static __u32 known_flags(unsigned long command)
+{
+	if (command == MU_IOCTL_DOORBELL)
+		return MU_DOORBELL_F_CLAIMED;
+	return command == MU_IOCTL_REGION_ATTACH ? MU_REGION_F_WRITE : 0;
+}
+
 TEST(unknown_flags_are_refused)
 {
-	for (unsigned long command = MU_IOCTL_INFO; command <= MU_IOCTL_WAKE; command++) {
+	for (unsigned long command = MU_IOCTL_INFO; command <= LAST_CALL; command++) {
 		struct sample sample = sample_of(command);
-		uint32_t known = command == MU_IOCTL_DOORBELL ? MU_DOORBELL_F_CLAIMED : 0;
 
-		for (sample.args.flags = 1; sample.args.flags; sample.args.flags <<= 1)
-			CHECK_EQ(make(&sample), sample.args.flags & known ? 0 : -EOPNOTSUPP);
+		for (sample.args.flags = 1; sample.args.flags; sample.args.flags <<= 1) {
+			if (sample.args.flags & known_flags(command))
+				CHECK(make(&sample) >= 0);
+			else
+				CHECK_EQ(make(&sample), -EOPNOTSUPP);
+		}
 		CHECK(make(&sample) >= 0);
 	}
 }
@@ -138,7 +157,7 @@ TEST(bad_pointers_fault)
 {
 	char *page = guarded_pages(PAGE);
 
-	for (unsigned long command = MU_IOCTL_INFO; command <= MU_IOCTL_WAKE; command++) {
+	for (unsigned long command = MU_IOCTL_INFO; command <= LAST_CALL; command++) {
 		struct sample sample = sample_of(command);
 		char *last = page + PAGE - sample.args.size;
 
@@ -153,6 +172,28 @@ TEST(bad_pointers_fault)
 	CHECK_EQ(call(open_device(), MU_IOCTL_INFO, page), -EFAULT);
 }
 
+static int make_read_only(const struct sample *sample)
+{
+	union arguments *args = guarded_pages(PAGE);
+
+	*args = sample->args;
+	CHECK_EQ(mprotect(args, PAGE, PROT_READ), 0);
+	return call(sample->fd, sample->command, args);
+}
+
+TEST(a_call_whose_results_cannot_be_written_makes_nothing)
+{
+	struct sample creating = sample_of(MU_IOCTL_JOB_CREATE);
+	struct sample attaching = sample_of(MU_IOCTL_REGION_ATTACH);
+	int next_file = open_device();
+
+	close(next_file);
+	CHECK_EQ(make_read_only(&attaching), -EFAULT);
+	CHECK_EQ(make(&attaching), next_file);
+	CHECK_EQ(make_read_only(&creating), -EFAULT);
+	CHECK_EQ(make(&creating), 0);
+}
+
 TEST(calls_belong_to_a_kind_of_file)
 {
 	int fresh = open_device(), job = create_job(1), task = join(job, 0);
@@ -161,10 +202,10 @@ TEST(calls_belong_to_a_kind_of_file)
 	for (size_t i = 0; i < COUNT_OF(files); i++) {
 		CHECK_EQ(CALL(files[i], MU_IOCTL_INFO, mu_info), 0);
 		CHECK_EQ(CALL(files[i], MU_IOCTL_INFO - 1, mu_info), -ENOTTY);
-		CHECK_EQ(CALL(files[i], MU_IOCTL_REGION_ATTACH + 1, mu_info), -ENOTTY);
+		CHECK_EQ(CALL(files[i], LAST_CALL + 1, mu_info), -ENOTTY);
 		CHECK_EQ(CALL(files[i], _IO(MU_IOCTL_TYPE + 1, 0x40), mu_info), -ENOTTY);
 	}
-	for (unsigned long command = MU_IOCTL_SEGMENT_ALLOC; command <= MU_IOCTL_WAKE; command++) {
+	for (unsigned long command = MU_IOCTL_SEGMENT_ALLOC; command <= LAST_CALL; command++) {
 		struct sample sample = sample_of(command);
 
 		CHECK_EQ(call(fresh, command, &sample.args), -ENOTTY);
@@ -259,7 +300,7 @@ TEST(another_user_may_not_join)
 
 static void expect_refusals(int task)
 {
-	for (unsigned long command = MU_IOCTL_SEGMENT_ALLOC; command <= MU_IOCTL_WAKE; command++) {
+	for (unsigned long command = MU_IOCTL_SEGMENT_ALLOC; command <= LAST_CALL; command++) {
 		struct sample sample = sample_of(command);
 
 		CHECK_EQ(call(task, command, &sample.args), -EPERM);
