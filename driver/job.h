@@ -10,6 +10,7 @@
 
 #include <linux/kref.h>
 #include <linux/mutex.h>
+#include <linux/nospec.h>
 #include <linux/uidgid.h>
 #include <linux/wait.h>
 #include <linux/workqueue.h>
@@ -44,6 +45,12 @@ struct mu_job {
 	u32 nr_dead;
 	struct mu_member members[];
 };
+
+/* For a number that a task chose, once it is checked: a CPU may run ahead of the check. */
+static inline struct mu_member *mu_job_member(struct mu_job *job, u32 number)
+{
+	return &job->members[array_index_nospec(number, job->nr_tasks)];
+}
 
 /* Fills in @args->out_job_id. */
 struct mu_job *mu_job_create(struct mu_job_create *args);

@@ -195,7 +195,7 @@ struct mm_struct *mu_task_get_mm(struct mu_job *job, u32 number)
 	struct mu_task *task;
 
 	mutex_lock(&job->lock);
-	task = job->members[number].task;
+	task = mu_job_member(job, number)->task;
 	if (task && mmget_not_zero(task->mm))
 		mm = task->mm;
 	mutex_unlock(&job->lock);

@@ -90,7 +90,7 @@ static int deliver(const struct ringing *ringing, u32 dest, const struct mu_pack
 	int err;
 
 	/* Its FIFO would fill, and then block the caller's for good. */
-	if (READ_ONCE(ringing->job->members[mu_endpoint_task(dest)].state) > MU_TASK_RUNNING)
+	if (READ_ONCE(mu_job_member(ringing->job, mu_endpoint_task(dest))->state) > MU_TASK_RUNNING)
 		return -ESRCH;
 	unit = get_unit(ringing, dest);
 	if (!unit)
