@@ -135,6 +135,35 @@ DEFINE_EVENT(mu_call_class, mu_wake,
 	TP_PROTO(const struct mu_task *task, u64 offset, int result),
 	TP_ARGS(task, offset, result)
 );
+
+/* The range is the one asked for, and .pinned is what it was widened to. */
+TRACE_EVENT(mu_region_attach,
+	TP_PROTO(const struct mu_task *task, const struct mu_region_attach *attach, int result),
+	TP_ARGS(task, attach, result),
+	TP_STRUCT__entry(
+		__field(u64, job)
+		__field(u64, address)
+		__field(u64, bytes)
+		__field(u64, pinned)
+		__field(u32, task)
+		__field(u32, owner)
+		__field(u32, flags)
+		__field(int, result)
+	),
+	TP_fast_assign(
+		__entry->job = task->job->id;
+		__entry->address = attach->address;
+		__entry->bytes = attach->bytes;
+		__entry->pinned = result ? 0 : attach->out_bytes;
+		__entry->task = task->number;
+		__entry->owner = attach->task;
+		__entry->flags = attach->flags;
+		__entry->result = result;
+	),
+	TP_printk("job=%llu task=%u owner=%u address=0x%llx bytes=%llu flags=0x%x pinned=%llu result=%d",
+		  __entry->job, __entry->task, __entry->owner, __entry->address, __entry->bytes,
+		  __entry->flags, __entry->pinned, __entry->result)
+);
 /* clang-format on */
 
 #endif

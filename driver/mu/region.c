@@ -20,6 +20,7 @@
 #include "driver/compat.h"
 #include "driver/mu/region.h"
 #include "driver/segment.h"
+#include "driver/trace.h"
 
 #define PAGES_PER_PIN	512
 #define PAGES_PER_FAULT 64
@@ -314,24 +315,32 @@ static int check_attach(const struct mu_job *job, const struct mu_region_attach 
 	return 0;
 }
 
-int mu_region_attach_ioctl(struct mu_task *task, void *args)
+static int open_region(struct mu_job *job, struct mu_region_attach *attach)
 {
-	struct mu_region_attach *attach = args;
+	struct mm_struct *mm = mu_task_get_mm(job, attach->task);
 	struct region *region;
-	struct mm_struct *mm;
-	int fd = check_attach(task->job, attach);
+	int fd;
 
-	if (fd)
-		return fd;
-	mm = mu_task_get_mm(task->job, attach->task);
 	if (IS_ERR(mm))
 		return PTR_ERR(mm);
-	region = create_region(task->job, mm, attach);
+	region = create_region(job, mm, attach);
 	mmput(mm);
 	if (IS_ERR(region))
 		return PTR_ERR(region);
 	fd = anon_inode_getfd("[softmu-region]", &region_fops, region, O_RDWR | O_CLOEXEC);
 	if (fd < 0)
 		destroy_region(region);
+	return fd;
+}
+
+int mu_region_attach_ioctl(struct mu_task *task, void *args)
+{
+	struct mu_region_attach *attach = args;
+	int fd = check_attach(task->job, attach);
+
+	if (fd)
+		return fd;
+	fd = open_region(task->job, attach);
+	trace_mu_region_attach(task, attach, min(fd, 0));
 	return fd;
 }
