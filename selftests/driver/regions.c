@@ -6,7 +6,8 @@
 
 #include "selftests/driver/region.h"
 
-#define HUGE_BYTES (2UL << 20)
+#define HUGE_BYTES   (2UL << 20)
+#define HUGETLB_POOL "/sys/kernel/mm/hugepages/hugepages-2048kB/"
 
 enum { OLD = 1, NEW = 2, ADDITIONS = 200000 };
 
@@ -285,6 +286,67 @@ TEST(transparent_huge_pages_show_exact_data)
 	CHECK(is_stale());
 }
 
+static long free_hugetlb_pages(void)
+{
+	return strtol(read_text(HUGETLB_POOL "free_hugepages"), NULL, 10);
+}
+
+/* Returns false if the kernel has no such pages. */
+static bool size_hugetlb_pool(const char *count)
+{
+	if (access(HUGETLB_POOL, F_OK))
+		return false;
+	write_text(HUGETLB_POOL "nr_hugepages", count);
+	CHECK_EQ(free_hugetlb_pages(), strtol(count, NULL, 10));
+	return true;
+}
+
+/* All of the pool. @sharing is MAP_PRIVATE or MAP_SHARED. */
+static long new_hugetlb_pages(long sharing)
+{
+	void *memory = mmap(NULL, 2 * HUGE_BYTES, READ_WRITE,
+			    (int)sharing | MAP_ANONYMOUS | MAP_HUGETLB, -1, 0);
+
+	CHECK(memory != MAP_FAILED);
+	pattern_fill(memory, 2 * HUGE_BYTES, OLD);
+	return (long)memory;
+}
+
+static long unmap_hugetlb_pages(long area)
+{
+	return munmap((void *)area, 2 * HUGE_BYTES);
+}
+
+static void use_hugetlb_pages(int sharing)
+{
+	long area = peer_call(peer, new_hugetlb_pages, sharing);
+	long inside = area + HUGE_BYTES - 3 * PAGE;
+	const void *whole = import_read_only(area, 2 * HUGE_BYTES);
+	void *part;
+
+	CHECK(pattern_matches(whole, 2 * HUGE_BYTES, OLD));
+	CHECK_EQ(munmap((void *)whole, 2 * HUGE_BYTES), 0);
+	part = import(inside, AREA_BYTES, MU_REGION_F_WRITE);
+	CHECK_EQ(attached.out_bytes, AREA_BYTES);
+	fill_old((long)part);
+	CHECK(!is_stale() && peer_call(peer, holds_old, inside));
+	CHECK_EQ(peer_call(peer, unmap_hugetlb_pages, area), 0);
+	CHECK(is_stale() && holds_old((long)part));
+	CHECK_EQ(free_hugetlb_pages(), 0);
+	CHECK_EQ(munmap(part, AREA_BYTES), 0);
+	CHECK_EQ(free_hugetlb_pages(), 2);
+}
+
+TEST(hugetlb_pages_show_exact_data_and_go_back_to_the_pool)
+{
+	if (!size_hugetlb_pool("2"))
+		SKIP(return, "this kernel has no hugetlb pages of 2 MiB");
+	start_pair();
+	use_hugetlb_pages(MAP_PRIVATE);
+	use_hugetlb_pages(MAP_SHARED);
+	size_hugetlb_pool("0");
+}
+
 TEST(private_executable_and_oversize_mappings_are_refused)
 {
 	void *memory;
@@ -311,14 +373,19 @@ static long set_dumpable(long value)
 	return prctl(PR_SET_DUMPABLE, value);
 }
 
+static void become_limited_user(size_t bytes)
+{
+	CHECK_EQ(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ bytes, bytes }), 0);
+	become(OTHER_USER);
+	CHECK_EQ(set_dumpable(1), 0);
+}
+
 TEST(pins_count_against_the_locked_memory_limit_until_unmapped)
 {
 	char *first;
 	long area;
 
-	CHECK_EQ(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ 2 * AREA_BYTES, 2 * AREA_BYTES }), 0);
-	become(OTHER_USER);
-	CHECK_EQ(set_dumpable(1), 0);
+	become_limited_user(2 * AREA_BYTES);
 	start_pair();
 	area = peer_area();
 	/* A refusal must give its charge back too: this one runs into the guard page. */
@@ -331,6 +398,34 @@ TEST(pins_count_against_the_locked_memory_limit_until_unmapped)
 	CHECK_EQ(munmap(first + AREA_BYTES - PAGE, PAGE), 0);
 	CHECK(holds_old((long)import(area, AREA_BYTES, 0)));
 	CHECK_EQ(try_attach(1, area, 1, 0), -EDQUOT);
+}
+
+static void exceed_the_limit_with_huge_pages(void)
+{
+	long area;
+	int fd;
+
+	become_limited_user(HUGE_BYTES + PAGE);
+	start_pair();
+	area = peer_call(peer, new_hugetlb_pages, MAP_PRIVATE);
+	CHECK_EQ(try_attach(1, area + HUGE_BYTES - 1, 2, 0), -EDQUOT);
+	fd = try_attach(1, area, 1, 0);
+	CHECK(fd >= 0);
+	CHECK_EQ(try_attach(1, area + HUGE_BYTES, 1, 0), -EDQUOT);
+	CHECK_EQ(close(fd), 0);
+	CHECK_EQ(close(try_attach(1, area + HUGE_BYTES, 1, 0)), 0);
+	kill_peer(peer);
+}
+
+TEST(a_hugetlb_page_counts_in_full)
+{
+	if (!size_hugetlb_pool("2"))
+		SKIP(return, "this kernel has no hugetlb pages of 2 MiB");
+	if (in_child()) {
+		exceed_the_limit_with_huge_pages();
+		_exit(0);
+	}
+	size_hugetlb_pool("0");
 }
 
 TEST(only_a_dumpable_owner_in_the_callers_own_job_is_reached)
@@ -350,6 +445,40 @@ TEST(only_a_dumpable_owner_in_the_callers_own_job_is_reached)
 		CHECK_EQ(try_attach(1, area, PAGE, 0), -ESRCH);
 		_exit(0);
 	}
+}
+
+static void expect_no_region(long area, int error)
+{
+	CHECK_EQ(try_attach(1, area, AREA_BYTES, 0), -error);
+	CHECK_EQ(try_attach(1, area, AREA_BYTES, MU_REGION_F_WRITE), -error);
+}
+
+TEST(another_user_is_refused_a_region)
+{
+	long area, before = pins();
+
+	start_pair();
+	area = peer_area();
+	if (in_child()) {
+		become(OTHER_USER);
+		/* With the files that it inherited, and then with a job of its own. */
+		expect_no_region(area, EPERM);
+		CHECK_EQ(try_join(job, 2), -EPERM);
+		self = start_task(create_job(3), 0);
+		expect_no_region(area, ESRCH);
+		_exit(0);
+	}
+	/* The task itself, while its real, effective or saved user is another. */
+	for (int i = 0; i < 3; i++) {
+		uid_t users[3] = { 0 };
+
+		users[i] = OTHER_USER;
+		CHECK_EQ(setresuid(users[0], users[1], users[2]), 0);
+		expect_no_region(area, EPERM);
+		become(0);
+	}
+	expect_pins(before);
+	CHECK(holds_old((long)import(area, AREA_BYTES, 0)));
 }
 
 #define EXPECT_REFUSED(error, field, value)			\
