@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* Regions as the tests use them: one stale word for each task, and the machine's count of pins. */
+/* Regions as the tests use them, with one stale word for each task. */
 #ifndef SELFTESTS_DRIVER_REGION_H
 #define SELFTESTS_DRIVER_REGION_H
 
 #include <stddef.h>
 
 #include "selftests/driver/pair.h"
+#include "selftests/driver/pins.h"
 #include "selftests/support/pattern.h"
 
 #define AREA_PAGES 8
@@ -81,33 +82,6 @@ static inline long map_over(long area)
 {
 	CHECK_EQ(mmap((void *)area, AREA_BYTES, READ_WRITE, ANONYMOUS | MAP_FIXED, -1, 0), area);
 	return 0;
-}
-
-static inline long number_after(const char *text, const char *name)
-{
-	const char *line = strstr(text, name);
-
-	CHECK(line);
-	return strtol(line + strlen(name), NULL, 10);
-}
-
-static inline long pins(void)
-{
-	const char *text;
-
-	/* Each CPU keeps a part of the counts to itself until asked. */
-	read_text("/proc/sys/vm/stat_refresh");
-	text = read_text("/proc/vmstat");
-	return number_after(text, "nr_foll_pin_acquired") -
-	       number_after(text, "nr_foll_pin_released");
-}
-
-/* A kernel thread may be the last to hold a dead task's memory, so this has patience. */
-static inline void expect_pins(long count)
-{
-	for (int i = 0; i < 3000 && pins() != count; i++)
-		usleep(10000);
-	CHECK_EQ(pins(), count);
 }
 
 #endif

@@ -3,6 +3,9 @@
  * A job with random bytes in its shared pages and its calls harms only itself. A kernel that
  * complains fails the guest; the test sees to it that a second job is untouched.
  */
+#include <stddef.h>
+
+#include "selftests/driver/pins.h"
 #include "selftests/driver/process.h"
 #include "selftests/driver/unit.h"
 #include "selftests/support/random.h"
@@ -89,9 +92,55 @@ static void call_at_random(int job, int task)
 	if (command == MU_IOCTL_SEGMENT_ALLOC)
 		args.words[4] %= 16 * PAGE;
 	result = call(rng_below(&rng, 4) ? task : job, command, &args);
-	CHECK(result <= 0 || command == MU_IOCTL_TASK_JOIN);
+	CHECK(result <= 0 || command == MU_IOCTL_TASK_JOIN || command == MU_IOCTL_REGION_ATTACH);
 	if (result > 0)
 		close(result);
+}
+
+/* Sound, and then up to three bytes are replaced, or now and then all that follow the flags. */
+static struct mu_region_attach random_request(void)
+{
+	__u8 *start = in_arena();
+	struct mu_region_attach request = {
+		.size = sizeof(request),
+		.flags = rng_below(&rng, 2) ? MU_REGION_F_WRITE : 0,
+		.task = rng_below(&rng, 2),
+		.window = MU_REGION_MAX_WINDOW >> rng_below(&rng, 32),
+		.address = ADDRESS(start),
+		.bytes = 1 + rng_below(&rng, arena + ARENA_BYTES - start),
+		.stale_offset = mu_segment_offset(UNIT(0)) + (rng_below(&rng, UNIT_BYTES) & ~3UL),
+	};
+	const size_t kept = sizeof(request.size); /* or the driver would read our stack */
+
+	for (int left = rng_below(&rng, 4); left; left--)
+		((__u8 *)&request)[kept + rng_below(&rng, sizeof(request) - kept)] = rng_next(&rng);
+	if (!rng_below(&rng, 16))
+		scribble(&request.task, sizeof(request) - offsetof(struct mu_region_attach, task));
+	return request;
+}
+
+/* Returns whether there was a region. All tasks are this process, so it shows our own memory. */
+static bool attach_at_random(int task)
+{
+	struct mu_region_attach asked = random_request(), got = asked;
+	int fd = call(task, MU_IOCTL_REGION_ATTACH, &got);
+	__u64 skipped = asked.address - got.out_address, place = asked.address - ADDRESS(arena);
+	__u8 *memory;
+
+	if (fd < 0) {
+		CHECK(fd == -EINVAL || fd == -EOPNOTSUPP || fd == -EFAULT || fd == -ESRCH ||
+		      fd == -ENOENT);
+		return false;
+	}
+	CHECK_EQ((got.out_address | got.out_bytes) % PAGE, 0);
+	CHECK(skipped < got.out_bytes && asked.bytes <= got.out_bytes - skipped);
+	memory = mmap(NULL, got.out_bytes, PROT_READ, MAP_SHARED, fd, 0);
+	CHECK(memory != MAP_FAILED);
+	if (place < ARENA_BYTES && asked.bytes <= ARENA_BYTES - place)
+		CHECK(!memcmp(memory + skipped, arena + place, asked.bytes));
+	CHECK_EQ(munmap(memory, got.out_bytes), 0);
+	CHECK_EQ(close(fd), 0);
+	return true;
 }
 
 static void wreck_a_job(void)
@@ -99,6 +148,7 @@ static void wreck_a_job(void)
 	int job = create_job(3);
 	struct task task = start_task(job, 0), other = start_task(job, 1);
 	__u64 id = task.status->job_id;
+	int nr_regions = 0;
 
 	scribble(use_segment(task.fd, ATOMIC(0), PAGE), PAGE);
 	scribble(task.status, PAGE);
@@ -110,6 +160,10 @@ static void wreck_a_job(void)
 		ring_over_rubble(&task, other.unit);
 		CHECK(!(poll_events(other.fd, 0) & ~POLLIN));
 	}
+	scribble(arena, ARENA_BYTES);
+	for (int i = 0; i < 300; i++)
+		nr_regions += attach_at_random(task.fd);
+	CHECK(nr_regions > 50 && nr_regions < 250);
 	for (int i = 0; i < 1000; i++)
 		call_at_random(job, task.fd);
 	CHECK(nr_executed > 50 && nr_refused > 50);
@@ -121,6 +175,7 @@ TEST(a_wrecked_job_leaves_another_intact)
 	static __u8 status[PAGE];
 	struct task bystander = start_task(create_job(1), 0);
 	__u64 held = driver_info().out_user_bytes;
+	long pinned = pins();
 
 	arena = guarded_pages(ARENA_BYTES);
 	for (int round = 0; round < ROUNDS; round++) {
@@ -137,6 +192,7 @@ TEST(a_wrecked_job_leaves_another_intact)
 		CHECK_EQ(poll_events(bystander.fd, 0), POLLIN);
 		expect_packet(bystander.unit, 0, &round, sizeof(round));
 		CHECK_EQ(driver_info().out_user_bytes, held);
+		expect_pins(pinned);
 	}
 }
 
