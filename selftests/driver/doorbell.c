@@ -308,6 +308,40 @@ TEST(the_limit_and_the_claim_are_respected)
 	CHECK_EQ(self.fifo->claim, MU_CLAIM_FREE);
 }
 
+static int ring_claimed(__u32 limit)
+{
+	int err;
+
+	self.fifo->claim = MU_CLAIM_CONTEXT;
+	err = CALL(self.fd, MU_IOCTL_DOORBELL, mu_doorbell, .flags = MU_DOORBELL_F_CLAIMED,
+		   .segment = UNIT(0), .limit = limit);
+	CHECK_EQ(self.fifo->claim, MU_CLAIM_CONTEXT);
+	return err;
+}
+
+TEST(a_caller_that_holds_the_claim_rings_and_keeps_it)
+{
+	start_filled_pair();
+	inject(&self, put_to(1, area, area, AREA_BYTES));
+	inject(&self, packet_to(1, (void *)UNMAPPED, 1));
+	inject(&self, packet_to(1, "last", 4));
+	CHECK_EQ(ring_claimed(1), 0);
+	CHECK_EQ(self.fifo->head, 1);
+	memcpy(peer_reference, reference, AREA_BYTES);
+	check_areas();
+	CHECK_EQ(ring(&self, 0), -EBUSY);
+	CHECK_EQ(ring_claimed(0), -EFAULT);
+	CHECK_EQ(self.fifo->head, 2);
+	CHECK_EQ(ring_claimed(0), 0);
+	expect_packet(peer_unit, 0, "last", 4);
+	CHECK_EQ(ring_claimed(0), 0);
+	CHECK(self.fifo->executed == 2 && self.fifo->failed == 1);
+	/* The flag is no key to another task's unit. */
+	CHECK_EQ(CALL(self.fd, MU_IOCTL_DOORBELL, mu_doorbell, .flags = MU_DOORBELL_F_CLAIMED,
+		      .segment = UNIT(1)),
+		 -EPERM);
+}
+
 TEST(a_task_rings_only_its_own_units)
 {
 	start_pair();
