@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 #include "selftests/support/job.h"
+#include "selftests/support/move.h"
 #include "selftests/support/pattern.h"
 #include "selftests/support/task.h"
 
-enum { DISPATCH = 1, GUARD = 0x5a, NR_BLOCKS = 1000 };
-enum kind { SEND, PUT, GET, NR_KINDS };
+enum { GUARD = 0x5a, NR_BLOCKS = 1000 };
 
 #define AREA_BYTES (5 * MIB)
 
@@ -75,40 +75,10 @@ JOB_TEST(bad_requests_are_refused, 1)
 
 static size_t received;
 
-/* The header says where the data goes. */
-static void on_message(pami_context_t context, void *cookie, const void *header, size_t header_bytes,
-		       const void *data, size_t bytes, pami_endpoint_t origin, pami_recv_t *recv)
-{
-	memcpy((void *)&recv->addr, header, sizeof(recv->addr));
-	recv->local_fn = count_event;
-	recv->cookie = &received;
-}
-
 static void start_job(void)
 {
 	task_start(1);
-	set_handler(task.context, DISPATCH, on_message, NULL,
-		    (pami_dispatch_hint_t){ .recv_immediate = PAMI_HINT_DISABLE });
-}
-
-/* Task 0 moves bytes between its own @near and task 1's @far, and waits until they are there. */
-static void move(enum kind kind, char *near, char *far, size_t bytes)
-{
-	size_t done = 0;
-	pami_rma_t rma = { .dest = 1, .bytes = bytes, .cookie = &done, .done_fn = count_event };
-	pami_put_simple_t put = { rma, { near, far }, { count_event } };
-	pami_get_simple_t get = { rma, { near, far } };
-	pami_send_t send = {
-		{ { (void *)&far, sizeof(far) }, { near, bytes }, .dispatch = DISPATCH, .dest = 1 },
-		{ &done, count_event, count_event },
-	};
-
-	if (kind == SEND)
-		CHECK_OK(PAMI_Send(task.context, &send));
-	else
-		CHECK_OK(kind == PUT ? PAMI_Put(task.context, &put) : PAMI_Get(task.context, &get));
-	while (done < (kind == GET ? 1U : 2U))
-		PAMI_Context_advance(task.context, 100);
+	accept_moves(&received);
 }
 
 static void random_transfer(struct rng *rng, char *const own[2], char *const theirs[2])
@@ -116,7 +86,7 @@ static void random_transfer(struct rng *rng, char *const own[2], char *const the
 	size_t bytes = random_size(rng, AREA_BYTES - 8 * KIB), before = received;
 	size_t near = rng_below(rng, 2), far = rng_below(rng, 2);
 	size_t near_offset = 1 + rng_below(rng, 4 * KIB), far_offset = 1 + rng_below(rng, 4 * KIB);
-	enum kind kind = rng_below(rng, NR_KINDS);
+	enum move_kind kind = rng_below(rng, NR_KINDS);
 	uint64_t seed = rng_next(rng);
 	char *mine = task.id ? own[far] + far_offset : own[near] + near_offset;
 	bool is_source = (kind == GET) == (task.id == 1);
@@ -175,12 +145,12 @@ JOB_TEST_WITH(rma_on_shared_memory_needs_nothing_of_its_owner, 2, "SOFTMU_ENGINE
 		CHECK_OK(PAMI_Rmw(task.context, &add));
 		CHECK_EQ(done, i);
 		ADVANCE_UNTIL(done > i);
-		move(PUT, (char *)&i, (char *)(theirs + 1), sizeof(i));
-		move(GET, (char *)&seen, (char *)(theirs + 1), sizeof(seen));
+		move(PUT, &i, theirs + 1, sizeof(i));
+		move(GET, &seen, theirs + 1, sizeof(seen));
 		CHECK(old == i && seen == i);
 	}
 	if (task.id == 0)
-		move(PUT, (char *)&one, (char *)(theirs + 2), sizeof(one));
+		move(PUT, &one, theirs + 2, sizeof(one));
 	else
 		COMPUTE_UNTIL(mu_l2_load(words + 2));
 	CHECK_EQ(words[0], task.id ? 1000 : 0);

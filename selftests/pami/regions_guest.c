@@ -13,6 +13,7 @@
 #include <sys/wait.h>
 
 #include "selftests/support/job.h"
+#include "selftests/support/move.h"
 #include "selftests/support/pattern.h"
 #include "selftests/support/syscall_counter.h"
 #include "selftests/support/task.h"
@@ -20,8 +21,7 @@
 #define JOBS_FOLDER "/sys/kernel/debug/softmu"
 #define AREA_BYTES  (128 * KIB)
 
-enum { DISPATCH = 1, GUARD = 0x5a, WARM_UP = 10, DOMAINS = 4, ROUNDS_WITH_ENGINE = 10 };
-enum kind { SEND, PUT, GET, NR_KINDS };
+enum { GUARD = 0x5a, WARM_UP = 10, DOMAINS = 4, ROUNDS_WITH_ENGINE = 10 };
 
 struct paths {
 	uint64_t bytes[MU_NR_PATHS];
@@ -32,16 +32,6 @@ static size_t received;
 
 /* This task's buffer, and the address of task 1's. */
 static char *own, *far;
-
-/* The header says where the data goes. */
-static void on_message(pami_context_t context, void *cookie, const void *header,
-		       size_t header_bytes, const void *data, size_t bytes, pami_endpoint_t origin,
-		       pami_recv_t *recv)
-{
-	memcpy((void *)&recv->addr, header, sizeof(recv->addr));
-	recv->local_fn = count_event;
-	recv->cookie = &received;
-}
 
 /* Ours is the guest's newest job. */
 static int open_job_memory(void)
@@ -66,8 +56,7 @@ static void start_job(void)
 	/* Collapsing pages into huge ones would make regions stale at any time. */
 	CHECK_EQ(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0), 0);
 	task_start(1);
-	set_handler(task.context, DISPATCH, on_message, NULL,
-		    (pami_dispatch_hint_t){ .recv_immediate = PAMI_HINT_DISABLE });
+	accept_moves(&received);
 	job_memory = open_job_memory();
 	CHECK(job_memory >= 0);
 }
@@ -122,13 +111,6 @@ static bool copied_once(enum mu_path path, size_t bytes)
 	return false;
 }
 
-/* Unlike ADVANCE_UNTIL(), this makes no system call of its own. */
-static void spin_until(const size_t *counter, size_t goal)
-{
-	while (*counter < goal)
-		PAMI_Context_advance(task.context, 1);
-}
-
 static void spin_barrier(void)
 {
 	size_t done = 0;
@@ -138,27 +120,8 @@ static void spin_barrier(void)
 	spin_until(&done, 1);
 }
 
-/* Task 0 moves bytes between @near and task 1's buffer, and waits until they are there. */
-static void move(enum kind kind, void *near, size_t bytes)
-{
-	size_t done = 0;
-	pami_rma_t rma = { .dest = 1, .bytes = bytes, .cookie = &done, .done_fn = count_event };
-	pami_put_simple_t put = { rma, { near, far }, { count_event } };
-	pami_get_simple_t get = { rma, { near, far } };
-	pami_send_t send = {
-		{ { (void *)&far, sizeof(far) }, { near, bytes }, .dispatch = DISPATCH, .dest = 1 },
-		{ &done, count_event, count_event },
-	};
-
-	if (kind == SEND)
-		CHECK_OK(PAMI_Send(task.context, &send));
-	else
-		CHECK_OK(kind == PUT ? PAMI_Put(task.context, &put) : PAMI_Get(task.context, &get));
-	spin_until(&done, kind == GET ? 1 : 2);
-}
-
 /* Collective: moves new data @count times. The buffers have room for a guard byte. */
-static void transfer(enum kind kind, size_t bytes, size_t count)
+static void transfer(enum move_kind kind, size_t bytes, size_t count)
 {
 	static uint64_t seed;
 	bool is_source = (kind == GET) == (task.id == 1);
@@ -169,7 +132,7 @@ static void transfer(enum kind kind, size_t bytes, size_t count)
 	own[bytes] = (char)(GUARD + task.id);
 	task_barrier();
 	for (size_t i = 0; task.id == 0 && i < count; i++)
-		move(kind, own, bytes);
+		move(kind, own, far, bytes);
 	spin_until(&received, goal);
 	spin_barrier();
 	CHECK(pattern_matches(own, bytes, seed));
@@ -190,10 +153,10 @@ static void run_rma(size_t count)
 				   .operation = PAMI_ATOMIC_FETCH_ADD,
 				   .type = PAMI_TYPE_UNSIGNED_LONG };
 
-		move(PUT, &i, sizeof(i));
+		move(PUT, &i, far, sizeof(i));
 		CHECK_OK(PAMI_Rmw(task.context, &add));
 		spin_until(&done, 1);
-		move(GET, &seen, sizeof(seen));
+		move(GET, &seen, far, sizeof(seen));
 		CHECK(old == i && seen == i + 1);
 	}
 	spin_barrier();
@@ -202,7 +165,7 @@ static void run_rma(size_t count)
 static void run_sends(size_t count)
 {
 	for (size_t i = 0; task.id == 0 && i < count; i++)
-		move(SEND, own, MIB);
+		move(SEND, own, far, MIB);
 	spin_barrier();
 }
 
@@ -298,7 +261,7 @@ static void replace_pages(enum way way)
 JOB_TEST_WITH(replaced_pages_give_the_new_data, 2, "SOFTMU_YIELD=off SOFTMU_ENGINE=off")
 {
 	start_job();
-	for (enum kind kind = 0; kind < NR_KINDS; kind++) {
+	for (enum move_kind kind = 0; kind < NR_KINDS; kind++) {
 		use_buffer(map_area(NULL));
 		for (enum way way = 0; way < NR_WAYS; way++) {
 			/* There must be a region to go stale. */
@@ -347,7 +310,7 @@ JOB_BODY(limited)
 	use_buffer(allocate(large_bytes() + 1));
 	for (size_t i = 0; i < ARRAY_LENGTH(sizes); i++) {
 		/* The second time asks for a region. */
-		for (enum kind kind = 0; kind < NR_KINDS; kind++)
+		for (enum move_kind kind = 0; kind < NR_KINDS; kind++)
 			transfer(kind, sizes[i], 2);
 		CHECK_EQ(copied().bytes[MU_PATH_REGION] > 0, sizes[i] < limit);
 	}
@@ -372,7 +335,7 @@ JOB_TEST_WITH(crowded_tasks_ring_the_doorbell_for_new_buffers, 2,
 	start_job();
 	use_buffer(buffer + 1 + task.id);
 	for (size_t i = 0; i < ARRAY_LENGTH(sizes); i++) {
-		for (enum kind kind = 0; kind < NR_KINDS; kind++) {
+		for (enum move_kind kind = 0; kind < NR_KINDS; kind++) {
 			copied();
 			transfer(kind, sizes[i], 1);
 			CHECK(copied_once(i ? MU_PATH_DOORBELL : MU_PATH_STREAMED, sizes[i]));
