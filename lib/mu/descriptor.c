@@ -6,12 +6,12 @@
 
 #define MIN_CHUNK_BYTES 4096
 
-static bool write_packet(struct mu_flow *flow, enum mu_role role, const struct mu_packet *packet,
-			 int *budget)
+bool mu_write_packet(struct mu_flow *flow, enum mu_role role, const struct mu_packet *packet,
+		     int *budget)
 {
 	if (*budget <= 0 || !mu_flow_write(flow, role, packet))
 		return false;
-	*budget -= 1 + packet->label.data_bytes / MU_LINE_BYTES;
+	*budget -= 1 + (packet->label.header_bytes + packet->label.data_bytes) / MU_LINE_BYTES;
 	return true;
 }
 
@@ -25,14 +25,14 @@ static bool execute_packet(struct mu_flow *flow, enum mu_role role,
 		.data = pointer_to(from->data),
 	};
 
-	return write_packet(flow, role, &packet, budget);
+	return mu_write_packet(flow, role, &packet, budget);
 }
 
 /*
  * The two copies of a stream overlap, but for its first and last chunk. So a chunk is a fraction
  * of what is left: large while there is much, and small for short transfers and towards the end.
  */
-static size_t chunk_bytes(uint64_t remaining)
+size_t mu_chunk_bytes(uint64_t remaining)
 {
 	size_t chunk = min_size(remaining / 4, MU_SERVICE_CHUNK_BYTES) & -(size_t)MIN_CHUNK_BYTES;
 
@@ -52,7 +52,7 @@ static bool stream_put(struct mu_flow *flow, enum mu_role role, struct mu_direct
 		       int *budget)
 {
 	do {
-		size_t bytes = chunk_bytes(put->bytes);
+		size_t bytes = mu_chunk_bytes(put->bytes);
 		struct mu_service_put header = {
 			.target = put->target,
 			.reception_counter = put->reception_counter,
@@ -64,7 +64,7 @@ static bool stream_put(struct mu_flow *flow, enum mu_role role, struct mu_direct
 			.data = pointer_to(put->source),
 		};
 
-		if (!write_packet(flow, role, &packet, budget))
+		if (!mu_write_packet(flow, role, &packet, budget))
 			return false;
 		mu_count_copied(flow->peer->unit, role, MU_PATH_STREAMED, bytes);
 		note_progress(put, bytes);
@@ -72,30 +72,36 @@ static bool stream_put(struct mu_flow *flow, enum mu_role role, struct mu_direct
 	return true;
 }
 
-/* One copy, to where the target is mapped. A piece whose count finds no room is copied again. */
+/* A piece whose count finds no room is copied again. */
+uint64_t mu_copy_and_count(struct mu_flow *flow, enum mu_role role, struct mu_view to,
+			   struct mu_view from, uint64_t bytes, uint64_t counter, int *budget)
+{
+	uint64_t done = 0;
+
+	while (done<bytes && * budget> 0) {
+		struct mu_service_count count = { counter,
+						  min_size(bytes - done, MU_MAX_COPY_BYTES) };
+		struct mu_packet packet = mu_header_packet(MU_SERVICE_COUNT, &count, sizeof(count));
+
+		mu_view_copy(mu_view_after(to, done), mu_view_after(from, done), count.amount);
+		mu_count_copied(flow->peer->unit, role, MU_PATH_REGION, count.amount);
+		if (counter && !mu_write_packet(flow, role, &packet, budget))
+			break;
+		*budget -= (int)(count.amount / MU_LINE_BYTES);
+		done += count.amount;
+	}
+	return done;
+}
+
 static bool copy_put(struct mu_flow *flow, enum mu_role role, struct mu_direct_put *put,
 		     uint8_t *target, int *budget)
 {
-	struct mu_unit *unit = flow->peer->unit;
-
-	while (put->bytes) {
-		struct mu_service_count count = { put->reception_counter,
-						  min_size(put->bytes, MU_MAX_COPY_BYTES) };
-		struct mu_packet packet = { mu_label(MU_SERVICE_COUNT, 0, sizeof(count), 0), &count,
-					    NULL };
-
-		if (*budget <= 0)
-			return false;
-		mu_copy(target, pointer_to(put->source), count.amount);
-		mu_count_copied(unit, role, MU_PATH_REGION, count.amount);
-		if (count.counter && !write_packet(flow, role, &packet, budget))
-			return false;
-		*budget -= (int)(count.amount / MU_LINE_BYTES);
-		target += count.amount;
-		note_progress(put, count.amount);
-	}
-	mu_count_down(unit, put->ack_counter, 1);
-	return true;
+	note_progress(put, mu_copy_and_count(flow, role, mu_view_of(target),
+					     mu_view_of(pointer_to(put->source)), put->bytes,
+					     put->reception_counter, budget));
+	if (!put->bytes)
+		mu_count_down(flow->peer->unit, put->ack_counter, 1);
+	return !put->bytes;
 }
 
 /* A copied put is acknowledged on the spot, so one that has begun to stream must go on so. */
@@ -125,7 +131,7 @@ static bool execute_get(struct mu_flow *flow, enum mu_role role, struct mu_remot
 			.header = &header,
 		};
 
-		if (!write_packet(flow, role, &packet, budget))
+		if (!mu_write_packet(flow, role, &packet, budget))
 			return false;
 	}
 	return true;
@@ -141,6 +147,8 @@ bool mu_descriptor_execute(struct mu_flow *flow, enum mu_role role,
 		return execute_put(flow, role, descriptor, budget);
 	case MU_DESCRIPTOR_REMOTE_GET:
 		return execute_get(flow, role, &descriptor->get, budget);
+	case MU_DESCRIPTOR_MOVE:
+		return mu_move_execute(flow, role, pointer_to(descriptor->put.source), budget);
 	default: /* MU_DESCRIPTOR_MARK */
 		*(struct mu_mark *)pointer_to(descriptor->put.target) = mu_flow_mark(flow);
 		return true;

@@ -17,4 +17,17 @@
 bool mu_descriptor_execute(struct mu_flow *flow, enum mu_role role,
 			   struct mu_descriptor *descriptor, int *budget);
 
+/* The rest is shared with move.c. */
+
+/* Returns false if there is no room or no budget. */
+bool mu_write_packet(struct mu_flow *flow, enum mu_role role, const struct mu_packet *packet,
+		     int *budget);
+
+/* The next chunk of a stream. */
+size_t mu_chunk_bytes(uint64_t remaining);
+
+/* Copies to mapped memory of the peer, and lowers its @counter. Returns how far it came. */
+uint64_t mu_copy_and_count(struct mu_flow *flow, enum mu_role role, struct mu_view to,
+			   struct mu_view from, uint64_t bytes, uint64_t counter, int *budget);
+
 #endif

@@ -3,9 +3,11 @@
 
 #include <errno.h>
 #include <softmu/atomic.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "lib/job/error.h"
+#include "lib/mu/hash.h"
 #include "lib/mu/node.h"
 
 #define MAX_WORDS_BYTES (mu_segment_offset(1) - sizeof(struct mu_atomic_header))
@@ -43,14 +45,9 @@ static void unlock_directory(struct mu_directory *directory)
 	pthread_mutex_unlock(&task_lock);
 }
 
-/* FNV-1a */
 static uint64_t hash_name(const char *name)
 {
-	uint64_t hash = 0xcbf29ce484222325;
-
-	for (; *name; name++)
-		hash = (hash ^ (unsigned char)*name) * 0x100000001b3;
-	return hash;
+	return mu_hash(MU_HASH_START, name, strlen(name));
 }
 
 /* Returns the new entry's number, or 0 if the table is full. */

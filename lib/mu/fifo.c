@@ -23,23 +23,31 @@ static bool has_room(const struct mu_fifo *fifo, union mu_position after)
 
 /* The slot comes last: its receiver may be polling that line. */
 static always_inline void fill(const struct mu_fifo *fifo, union mu_position after, uint32_t lines,
-			       const struct mu_packet *packet, uint32_t origin)
+			       const struct mu_packet *packet, const struct mu_view *gather,
+			       uint32_t origin)
 {
 	struct mu_slot *slot = mu_slot_at(fifo, after.slot - 1);
 	uint32_t header_bytes = packet->label.header_bytes;
 	uint32_t data_bytes = packet->label.data_bytes;
+	uint8_t *data;
 
 	if (lines) {
 		uint8_t *spill = fifo->spill + mu_spill_offset(after.line, lines, fifo->lines);
 
 		if (header_bytes > MU_SLOT_BODY_BYTES)
 			memcpy(spill, packet->header, header_bytes);
-		if (data_bytes)
-			memcpy(spill + mu_spilt_header(header_bytes), packet->data, data_bytes);
-		slot->spill_end = after.line;
+		data = spill + mu_spilt_header(header_bytes);
 	} else {
-		mu_copy_small(slot->body + mu_padded(header_bytes), packet->data, data_bytes);
+		data = slot->body + mu_padded(header_bytes);
 	}
+	if (gather)
+		mu_view_copy(mu_view_of(data), *gather, data_bytes);
+	else if (!lines)
+		mu_copy_small(data, packet->data, data_bytes);
+	else if (data_bytes)
+		memcpy(data, packet->data, data_bytes);
+	if (lines)
+		slot->spill_end = after.line;
 	if (header_bytes <= MU_SLOT_BODY_BYTES)
 		mu_copy_small(slot->body, packet->header, header_bytes);
 	mu_slot_publish(slot, after.slot - 1, packet->label, origin);
@@ -54,7 +62,7 @@ bool mu_fifo_write_lane(const struct mu_fifo *lane, const struct mu_packet *pack
 	if (!has_room(lane, after))
 		return false;
 	WRITE_ONCE(lane->ring->tail.word, after.word);
-	fill(lane, after, lines, packet, origin);
+	fill(lane, after, lines, packet, NULL, origin);
 	return true;
 }
 
@@ -85,7 +93,7 @@ bool mu_fifo_write_shared(const struct mu_fifo *fifo, const struct mu_packet *pa
 		}
 		tail = after;
 	}
-	fill(fifo, after, lines, packet, origin);
+	fill(fifo, after, lines, packet, packet->gather, origin);
 	*position = after.slot;
 	return true;
 }

@@ -6,7 +6,7 @@
 #include <softmu/layout.h>
 #include <string.h>
 
-#include "lib/mu/base.h"
+#include "lib/mu/view.h"
 
 /* Where one FIFO lies in this address space. */
 struct mu_fifo {
@@ -22,6 +22,8 @@ struct mu_packet {
 	union mu_label label;
 	const void *header;
 	const void *data;
+	const struct mu_view
+		*gather; /* for a service FIFO: if not NULL, the data comes from here */
 };
 
 static inline struct mu_fifo mu_fifo_at(struct mu_unit_pages *pages, uint32_t number)
@@ -55,6 +57,12 @@ static inline union mu_position mu_position_of(const union mu_position *shared)
 static inline struct mu_slot *mu_slot_at(const struct mu_fifo *fifo, uint32_t position)
 {
 	return &fifo->slots[position % MU_FIFO_SLOTS];
+}
+
+/* A packet that is all header. */
+static inline struct mu_packet mu_header_packet(uint8_t kind, const void *header, size_t bytes)
+{
+	return (struct mu_packet){ .label = mu_label(kind, 0, bytes, 0), .header = header };
 }
 
 /* Up to a slot's body, with no call: two moves that may overlap cover each class of sizes. */

@@ -112,10 +112,8 @@ static void count_stall(const struct mu_flow *flow)
 	atomic_add(&ring->stalls, 1);
 }
 
-static int submit(struct mu_flow *flow, const struct mu_descriptor *descriptor,
-		  enum mu_data_life life)
+static int submit(struct mu_flow *flow, struct mu_request *request)
 {
-	struct mu_request *request = make_request(flow, descriptor, life);
 	struct mu_unit *unit = flow->peer->unit;
 
 	if (!request)
@@ -147,7 +145,53 @@ int mu_inject(struct mu_flow *flow, struct mu_descriptor *descriptor, enum mu_da
 			return MU_EXECUTED;
 		count_stall(flow);
 	}
-	return submit(flow, descriptor, life);
+	return submit(flow, make_request(flow, descriptor, life));
+}
+
+static size_t small_shape_bytes(const struct mu_view *view)
+{
+	if (!view->shape || !mu_shape_is_small(view->shape))
+		return 0;
+	return mu_shape_bytes(view->shape->nr_runs);
+}
+
+static uint8_t *keep_shape(struct mu_view *view, uint8_t *copy)
+{
+	size_t bytes = small_shape_bytes(view);
+
+	if (bytes)
+		view->shape = memcpy(copy, view->shape, bytes);
+	return copy + bytes;
+}
+
+int mu_inject_move(struct mu_flow *flow, const struct mu_move *original, uint64_t sent_counter)
+{
+	struct mu_request *request = malloc(sizeof(*request) + sizeof(*original) +
+					    small_shape_bytes(&original->source) +
+					    small_shape_bytes(&original->target));
+	int budget = MU_TURN_BUDGET;
+	struct mu_move *move;
+
+	if (!request)
+		return fail(-ENOMEM, "out of memory for a typed transfer");
+	move = memcpy(request->payload, original, sizeof(*move));
+	if (mu_flow_is_idle(flow)) {
+		if (mu_move_execute(flow, producer_of(flow), move, &budget)) {
+			free(request);
+			return MU_EXECUTED;
+		}
+		count_stall(flow);
+	}
+	keep_shape(&move->target, keep_shape(&move->source, (uint8_t *)(move + 1)));
+	request->flow = flow;
+	request->descriptor = (struct mu_descriptor){
+		.kind = MU_DESCRIPTOR_MOVE,
+		.dest = flow->peer->endpoint,
+		.sent_counter = sent_counter,
+		.put.source = address_of(move),
+		.cookie = address_of(flow),
+	};
+	return submit(flow, request);
 }
 
 int mu_inject_packet(struct mu_flow *flow, const struct mu_packet *packet, enum mu_data_life life,

@@ -9,10 +9,12 @@
 #ifndef LIB_MU_INJECT_H
 #define LIB_MU_INJECT_H
 
-#include "lib/mu/peer.h"
+#include "lib/mu/move.h"
 
 /* When its turn comes, stores the flow's mark in the struct mu_mark at .put.target. */
 #define MU_DESCRIPTOR_MARK MU_DESCRIPTOR_USER
+/* Executes the struct mu_move at .put.source. */
+#define MU_DESCRIPTOR_MOVE (MU_DESCRIPTOR_USER + 1)
 
 enum mu_inject_result { MU_QUEUED = 0, MU_EXECUTED = 1 };
 
@@ -31,6 +33,9 @@ int mu_inject(struct mu_flow *flow, struct mu_descriptor *descriptor, enum mu_da
 /* The same for one packet. */
 int mu_inject_packet(struct mu_flow *flow, const struct mu_packet *packet, enum mu_data_life life,
 		     struct mu_counter *sent);
+
+/* The same for a move. A shape that is not small must last until the move is complete. */
+int mu_inject_move(struct mu_flow *flow, const struct mu_move *move, uint64_t sent_counter);
 
 /* After this has succeeded, @role's next injection of at most a line of payload cannot fail. */
 int mu_inject_reserve(struct mu_unit *unit, enum mu_role role);

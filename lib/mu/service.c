@@ -48,7 +48,8 @@ void mu_apply_by_exchange(struct mu_service_atomic request, void *word, void *ol
 static void reply(struct mu_flow *replies, uint8_t kind, const void *header, size_t header_bytes,
 		  const void *data, size_t data_bytes)
 {
-	struct mu_packet packet = { mu_label(kind, 0, header_bytes, data_bytes), header, data };
+	struct mu_packet packet = { mu_label(kind, 0, header_bytes, data_bytes), header, data,
+				    NULL };
 
 	mu_inject_packet(replies, &packet, MU_DATA_GOES, NULL);
 }
@@ -65,7 +66,10 @@ static void serve_put(struct mu_unit *unit, struct mu_flow *replies, const struc
 {
 	const struct mu_service_put *put = packet->header;
 
-	mu_copy(pointer_to(put->target), packet->data, packet->label.data_bytes);
+	if (packet->label.kind == MU_SERVICE_PUT)
+		mu_copy(pointer_to(put->target), packet->data, packet->label.data_bytes);
+	else
+		mu_serve_scatter(packet);
 	reply_count(replies, put->ack_counter, 1);
 	mu_count_down(unit, put->reception_counter, packet->label.data_bytes);
 }
@@ -95,13 +99,17 @@ static void serve_atomic(struct mu_flow *replies, const struct mu_service_atomic
 		reply_count(replies, request->counter, request->bytes);
 }
 
-static void serve_packet(struct mu_unit *unit, struct mu_flow *replies,
+/* Returns false for lack of memory. */
+static bool serve_packet(struct mu_unit *unit, struct mu_flow *replies,
 			 const struct mu_packet *packet)
 {
 	const struct mu_service_count *count = packet->header;
 
 	switch (packet->label.kind) {
+	case MU_SERVICE_GATHER:
+		return mu_serve_gather(replies, packet);
 	case MU_SERVICE_PUT:
+	case MU_SERVICE_SCATTER:
 		serve_put(unit, replies, packet);
 		break;
 	case MU_SERVICE_GET:
@@ -116,6 +124,7 @@ static void serve_packet(struct mu_unit *unit, struct mu_flow *replies,
 	default: /* MU_PACKET_VOID */
 		break;
 	}
+	return true;
 }
 
 /* Replies queue without limit, so serving never waits for another task, and cannot deadlock. */
@@ -133,7 +142,8 @@ int mu_serve(struct mu_unit *unit)
 		if (!origin || mu_inject_reserve(unit, MU_ROLE_EXECUTOR))
 			break;
 		head = mu_fifo_open(fifo, head, &packet);
-		serve_packet(unit, &origin->flows[MU_FLOW_REPLIES], &packet);
+		if (!serve_packet(unit, &origin->flows[MU_FLOW_REPLIES], &packet))
+			break;
 		mu_fifo_release(fifo, head, 1, packet.label.data_bytes);
 		mu_alert_room_waiters(unit->pages);
 		budget -= 16 + packet.label.data_bytes / MU_LINE_BYTES;
@@ -141,13 +151,13 @@ int mu_serve(struct mu_unit *unit)
 	return served;
 }
 
-void mu_copy_attentively(struct mu_unit *unit, void *to, const void *from, size_t bytes)
+void mu_copy_attentively(struct mu_unit *unit, struct mu_view to, struct mu_view from, size_t bytes)
 {
 	for (size_t done = 0; done < bytes; done += MU_MAX_COPY_BYTES) {
 		bool claimed = mu_try_claim(unit, MU_CLAIM_CONTEXT);
 
-		memcpy((uint8_t *)to + done, (const uint8_t *)from + done,
-		       min_size(bytes - done, MU_MAX_COPY_BYTES));
+		mu_view_copy(mu_view_after(to, done), mu_view_after(from, done),
+			     min_size(bytes - done, MU_MAX_COPY_BYTES));
 		if (claimed)
 			mu_unclaim(unit);
 		mu_execute(unit, MU_CLAIM_CONTEXT);

@@ -39,7 +39,8 @@ static always_inline void mu_apply_atomic(const struct mu_service_atomic *reques
  * For the owner: a long copy on mapped memory. It keeps the claim and serves between pieces, so
  * that nobody takes the task to be computing and wakes an engine onto its CPU.
  */
-void mu_copy_attentively(struct mu_unit *unit, void *to, const void *from, size_t bytes);
+void mu_copy_attentively(struct mu_unit *unit, struct mu_view to, struct mu_view from,
+			 size_t bytes);
 
 /* As memcpy(), but a lone word is one store, since a program may be polling it as a flag. */
 static inline void mu_copy(void *to, const void *from, size_t bytes)

@@ -8,10 +8,10 @@
 #include "lib/pami/attributes.h"
 #include "lib/pami/client.h"
 #include "lib/pami/context.h"
+#include "lib/pami/datatype.h"
 #include "lib/pami/result.h"
 
 #define TIMEBASE_MHZ 1000
-#define ATOM_SIZE_MAX 128
 
 static size_t local_tasks[MU_MAX_TASKS];
 static char processor_name[128];
@@ -87,7 +87,7 @@ static bool client_attribute(const void *client, int name, pami_attribute_value_
 static bool context_attribute(const void *context, int name, pami_attribute_value_t *value)
 {
 	if (name == PAMI_CONTEXT_DISPATCH_ID_MAX)
-		return answer(&value->intval, NR_DISPATCH_IDS - 1);
+		return answer(&value->intval, NR_PROGRAM_IDS - 1);
 	if (name == PAMIX_CONTEXT_SHARED_BYTES)
 		return answer(&value->intval, sizeof(struct mu_unit_pages));
 	return false;

@@ -10,6 +10,7 @@
 
 #define CONTEXT_MAGIC	0x74787463696d6170
 #define NR_DISPATCH_IDS 256
+#define NR_PROGRAM_IDS 252 /* the rest are the library's: see message.h */
 
 /* Header plus data of a message that travels in one packet and reaches its handler whole. */
 #define IMMEDIATE_MAX 16384

@@ -250,80 +250,90 @@ const char *data_function_name(pami_data_function fn)
 
 #define BITWISE [BAND] = band, [BOR] = bor, [BXOR] = bxor
 
-#define TYPE(handle, c_type, type_class, ...)                             \
-	{                                                                 \
-		.size = sizeof(c_type), .class = (type_class), .name = #handle, \
-		.combine = { [COPY] = copy, [NOOP] = noop, __VA_ARGS__ }, \
+#define FUNCTIONS(...) \
+	((const pami_data_function[NR_DATA_FUNCTIONS]){ [COPY] = copy, [NOOP] = noop, __VA_ARGS__ })
+
+#define TYPE(index, handle, c_type, type_class, ...) \
+	[index] = { \
+		.size = sizeof(c_type), .extent = sizeof(c_type), .atom = sizeof(c_type), \
+		.class = (type_class), .element = &predefined_types[index], .name = #handle, \
+		.combine = FUNCTIONS(__VA_ARGS__), \
 	}
 
+const struct datatype mixed_element = {
+	.size = 1,
+	.name = "mixed elements",
+	.combine = FUNCTIONS(),
+};
+
 const struct datatype predefined_types[NR_PREDEFINED_TYPES] = {
-	[0] = TYPE(PAMI_TYPE_BYTE, unsigned char, TYPE_CLASS_BYTE,
+	TYPE(0, PAMI_TYPE_BYTE, unsigned char, TYPE_CLASS_BYTE,
 		[MAX] = max_u8, [MIN] = min_u8, [SUM] = sum_u8, [PROD] = prod_u8,
 		[LAND] = land_u8, [LOR] = lor_u8, [LXOR] = lxor_u8, BITWISE),
-	[1] = TYPE(PAMI_TYPE_SIGNED_CHAR, signed char, TYPE_CLASS_INTEGER,
+	TYPE(1, PAMI_TYPE_SIGNED_CHAR, signed char, TYPE_CLASS_INTEGER,
 		[MAX] = max_s8, [MIN] = min_s8, [SUM] = sum_u8, [PROD] = prod_u8,
 		[LAND] = land_u8, [LOR] = lor_u8, [LXOR] = lxor_u8, BITWISE),
-	[2] = TYPE(PAMI_TYPE_UNSIGNED_CHAR, unsigned char, TYPE_CLASS_INTEGER,
+	TYPE(2, PAMI_TYPE_UNSIGNED_CHAR, unsigned char, TYPE_CLASS_INTEGER,
 		[MAX] = max_u8, [MIN] = min_u8, [SUM] = sum_u8, [PROD] = prod_u8,
 		[LAND] = land_u8, [LOR] = lor_u8, [LXOR] = lxor_u8, BITWISE),
-	[3] = TYPE(PAMI_TYPE_SIGNED_SHORT, short, TYPE_CLASS_INTEGER,
+	TYPE(3, PAMI_TYPE_SIGNED_SHORT, short, TYPE_CLASS_INTEGER,
 		[MAX] = max_s16, [MIN] = min_s16, [SUM] = sum_u16, [PROD] = prod_u16,
 		[LAND] = land_u16, [LOR] = lor_u16, [LXOR] = lxor_u16, BITWISE),
-	[4] = TYPE(PAMI_TYPE_UNSIGNED_SHORT, unsigned short, TYPE_CLASS_INTEGER,
+	TYPE(4, PAMI_TYPE_UNSIGNED_SHORT, unsigned short, TYPE_CLASS_INTEGER,
 		[MAX] = max_u16, [MIN] = min_u16, [SUM] = sum_u16, [PROD] = prod_u16,
 		[LAND] = land_u16, [LOR] = lor_u16, [LXOR] = lxor_u16, BITWISE),
-	[5] = TYPE(PAMI_TYPE_SIGNED_INT, int, TYPE_CLASS_INTEGER,
+	TYPE(5, PAMI_TYPE_SIGNED_INT, int, TYPE_CLASS_INTEGER,
 		[MAX] = max_s32, [MIN] = min_s32, [SUM] = sum_u32, [PROD] = prod_u32,
 		[LAND] = land_u32, [LOR] = lor_u32, [LXOR] = lxor_u32, BITWISE),
-	[6] = TYPE(PAMI_TYPE_UNSIGNED_INT, unsigned int, TYPE_CLASS_INTEGER,
+	TYPE(6, PAMI_TYPE_UNSIGNED_INT, unsigned int, TYPE_CLASS_INTEGER,
 		[MAX] = max_u32, [MIN] = min_u32, [SUM] = sum_u32, [PROD] = prod_u32,
 		[LAND] = land_u32, [LOR] = lor_u32, [LXOR] = lxor_u32, BITWISE),
-	[7] = TYPE(PAMI_TYPE_SIGNED_LONG, long, TYPE_CLASS_INTEGER,
+	TYPE(7, PAMI_TYPE_SIGNED_LONG, long, TYPE_CLASS_INTEGER,
 		[MAX] = max_s64, [MIN] = min_s64, [SUM] = sum_u64, [PROD] = prod_u64,
 		[LAND] = land_u64, [LOR] = lor_u64, [LXOR] = lxor_u64, BITWISE),
-	[8] = TYPE(PAMI_TYPE_UNSIGNED_LONG, unsigned long, TYPE_CLASS_INTEGER,
+	TYPE(8, PAMI_TYPE_UNSIGNED_LONG, unsigned long, TYPE_CLASS_INTEGER,
 		[MAX] = max_u64, [MIN] = min_u64, [SUM] = sum_u64, [PROD] = prod_u64,
 		[LAND] = land_u64, [LOR] = lor_u64, [LXOR] = lxor_u64, BITWISE),
-	[9] = TYPE(PAMI_TYPE_SIGNED_LONG_LONG, long long, TYPE_CLASS_INTEGER,
+	TYPE(9, PAMI_TYPE_SIGNED_LONG_LONG, long long, TYPE_CLASS_INTEGER,
 		[MAX] = max_s64, [MIN] = min_s64, [SUM] = sum_u64, [PROD] = prod_u64,
 		[LAND] = land_u64, [LOR] = lor_u64, [LXOR] = lxor_u64, BITWISE),
-	[10] = TYPE(PAMI_TYPE_UNSIGNED_LONG_LONG, unsigned long long, TYPE_CLASS_INTEGER,
+	TYPE(10, PAMI_TYPE_UNSIGNED_LONG_LONG, unsigned long long, TYPE_CLASS_INTEGER,
 		[MAX] = max_u64, [MIN] = min_u64, [SUM] = sum_u64, [PROD] = prod_u64,
 		[LAND] = land_u64, [LOR] = lor_u64, [LXOR] = lxor_u64, BITWISE),
-	[11] = TYPE(PAMI_TYPE_FLOAT, float, TYPE_CLASS_REAL,
+	TYPE(11, PAMI_TYPE_FLOAT, float, TYPE_CLASS_REAL,
 		[MAX] = max_float, [MIN] = min_float, [SUM] = sum_float, [PROD] = prod_float),
-	[12] = TYPE(PAMI_TYPE_DOUBLE, double, TYPE_CLASS_REAL,
+	TYPE(12, PAMI_TYPE_DOUBLE, double, TYPE_CLASS_REAL,
 		[MAX] = max_double, [MIN] = min_double, [SUM] = sum_double, [PROD] = prod_double),
-	[13] = TYPE(PAMI_TYPE_LONG_DOUBLE, long double, TYPE_CLASS_REAL,
+	TYPE(13, PAMI_TYPE_LONG_DOUBLE, long double, TYPE_CLASS_REAL,
 		[MAX] = max_long_double, [MIN] = min_long_double,
 		[SUM] = sum_long_double, [PROD] = prod_long_double),
-	[14] = TYPE(PAMI_TYPE_LOGICAL1, uint8_t, TYPE_CLASS_LOGICAL,
+	TYPE(14, PAMI_TYPE_LOGICAL1, uint8_t, TYPE_CLASS_LOGICAL,
 		[LAND] = land_u8, [LOR] = lor_u8, [LXOR] = lxor_u8),
-	[15] = TYPE(PAMI_TYPE_LOGICAL2, uint16_t, TYPE_CLASS_LOGICAL,
+	TYPE(15, PAMI_TYPE_LOGICAL2, uint16_t, TYPE_CLASS_LOGICAL,
 		[LAND] = land_u16, [LOR] = lor_u16, [LXOR] = lxor_u16),
-	[16] = TYPE(PAMI_TYPE_LOGICAL4, uint32_t, TYPE_CLASS_LOGICAL,
+	TYPE(16, PAMI_TYPE_LOGICAL4, uint32_t, TYPE_CLASS_LOGICAL,
 		[LAND] = land_u32, [LOR] = lor_u32, [LXOR] = lxor_u32),
-	[17] = TYPE(PAMI_TYPE_LOGICAL8, uint64_t, TYPE_CLASS_LOGICAL,
+	TYPE(17, PAMI_TYPE_LOGICAL8, uint64_t, TYPE_CLASS_LOGICAL,
 		[LAND] = land_u64, [LOR] = lor_u64, [LXOR] = lxor_u64),
-	[18] = TYPE(PAMI_TYPE_SINGLE_COMPLEX, float _Complex, TYPE_CLASS_COMPLEX,
+	TYPE(18, PAMI_TYPE_SINGLE_COMPLEX, float _Complex, TYPE_CLASS_COMPLEX,
 		[SUM] = sum_float, [PROD] = prod_float_complex),
-	[19] = TYPE(PAMI_TYPE_DOUBLE_COMPLEX, double _Complex, TYPE_CLASS_COMPLEX,
+	TYPE(19, PAMI_TYPE_DOUBLE_COMPLEX, double _Complex, TYPE_CLASS_COMPLEX,
 		[SUM] = sum_double, [PROD] = prod_double_complex),
-	[20] = TYPE(PAMI_TYPE_LOC_2INT, struct int_int, TYPE_CLASS_PAIR,
+	TYPE(20, PAMI_TYPE_LOC_2INT, struct int_int, TYPE_CLASS_PAIR,
 		[MAXLOC] = maxloc_int_int, [MINLOC] = minloc_int_int),
-	[21] = TYPE(PAMI_TYPE_LOC_2FLOAT, struct float_float, TYPE_CLASS_PAIR,
+	TYPE(21, PAMI_TYPE_LOC_2FLOAT, struct float_float, TYPE_CLASS_PAIR,
 		[MAXLOC] = maxloc_float_float, [MINLOC] = minloc_float_float),
-	[22] = TYPE(PAMI_TYPE_LOC_2DOUBLE, struct double_double, TYPE_CLASS_PAIR,
+	TYPE(22, PAMI_TYPE_LOC_2DOUBLE, struct double_double, TYPE_CLASS_PAIR,
 		[MAXLOC] = maxloc_double_double, [MINLOC] = minloc_double_double),
-	[23] = TYPE(PAMI_TYPE_LOC_SHORT_INT, struct short_int, TYPE_CLASS_PAIR,
+	TYPE(23, PAMI_TYPE_LOC_SHORT_INT, struct short_int, TYPE_CLASS_PAIR,
 		[MAXLOC] = maxloc_short_int, [MINLOC] = minloc_short_int),
-	[24] = TYPE(PAMI_TYPE_LOC_FLOAT_INT, struct float_int, TYPE_CLASS_PAIR,
+	TYPE(24, PAMI_TYPE_LOC_FLOAT_INT, struct float_int, TYPE_CLASS_PAIR,
 		[MAXLOC] = maxloc_float_int, [MINLOC] = minloc_float_int),
-	[25] = TYPE(PAMI_TYPE_LOC_DOUBLE_INT, struct double_int, TYPE_CLASS_PAIR,
+	TYPE(25, PAMI_TYPE_LOC_DOUBLE_INT, struct double_int, TYPE_CLASS_PAIR,
 		[MAXLOC] = maxloc_double_int, [MINLOC] = minloc_double_int),
-	[26] = TYPE(PAMI_TYPE_LOC_LONG_INT, struct long_int, TYPE_CLASS_PAIR,
+	TYPE(26, PAMI_TYPE_LOC_LONG_INT, struct long_int, TYPE_CLASS_PAIR,
 		[MAXLOC] = maxloc_long_int, [MINLOC] = minloc_long_int),
-	[27] = TYPE(PAMI_TYPE_LOC_LONGDOUBLE_INT, struct long_double_int, TYPE_CLASS_PAIR,
+	TYPE(27, PAMI_TYPE_LOC_LONGDOUBLE_INT, struct long_double_int, TYPE_CLASS_PAIR,
 		[MAXLOC] = maxloc_long_double_int, [MINLOC] = minloc_long_double_int),
 };
 

@@ -36,9 +36,9 @@ static bool is_dispatch_id(pami_context_t handle, size_t id, const char *call)
 {
 	if (!context_of(handle, call))
 		return false;
-	return id < NR_DISPATCH_IDS ||
+	return id < NR_PROGRAM_IDS ||
 	       refuse(false, call, "dispatch id %zu is above the limit of %d", id,
-		      NR_DISPATCH_IDS - 1);
+		      NR_PROGRAM_IDS - 1);
 }
 
 pami_result_t PAMI_Dispatch_set(pami_context_t handle, size_t id,
@@ -107,6 +107,7 @@ static bool hold(struct context *context, const struct message *message)
 	if (!held)
 		return false;
 	held->message = *message;
+	held->message.source_shape = NULL;
 	held->message.header = memcpy(held->payload, message->header, message->header_bytes);
 	if (message->data)
 		held->message.data = memcpy(held->payload + data_offset, message->data, data_bytes);
@@ -184,7 +185,13 @@ static struct message message_in(const struct mu_packet *packet, struct remote *
 		message.header = (const uint64_t *)packet->header + 1;
 		message.header_bytes -= sizeof(uint64_t);
 	} else if (packet->label.kind == PACKET_ENVELOPE) {
-		message.envelope = *(const struct envelope *)packet->header;
+		if (packet->label.header_bytes == FLAT_ENVELOPE_BYTES)
+			memcpy(&message.envelope, packet->header, FLAT_ENVELOPE_BYTES);
+		else
+			memcpy(&message.envelope, packet->header, sizeof(message.envelope));
+		if (packet->label.header_bytes > sizeof(message.envelope))
+			message.source_shape =
+				(const void *)((const struct envelope *)packet->header + 1);
 		message.header = message.envelope.long_header_bytes ? from->long_header :
 								      packet->data;
 		message.header_bytes = message.envelope.long_header_bytes +

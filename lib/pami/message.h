@@ -7,6 +7,7 @@
 #define LIB_PAMI_MESSAGE_H
 
 #include "lib/pami/operation.h"
+#include "lib/pami/sink.h"
 
 enum packet_kind {
 	/* As MU_PACKET_MESSAGE, with an ack counter's address before the header. */
@@ -23,7 +24,12 @@ struct envelope {
 	uint64_t sent_counter; /* both are the sender's, or 0 */
 	uint64_t ack_counter;
 	uint64_t long_header_bytes;
+	/* An envelope for flat data ends here. After these, the shape follows if it is small. */
+	uint64_t source_offset;
+	uint64_t source_shape;
 };
+
+#define FLAT_ENVELOPE_BYTES offsetof(struct envelope, source_offset)
 
 struct header_part {
 	uint64_t total_bytes;
@@ -38,7 +44,33 @@ struct message {
 	size_t header_bytes;
 	const void *data; /* NULL if it is still at .envelope.source */
 	struct envelope envelope;
+	const struct mu_shape *source_shape; /* our copy of the envelope's, or NULL */
 };
+
+/* Where a message's data goes, and whom to tell. */
+struct landing {
+	struct sink sink;
+	pami_event_function done_fn;
+	void *cookie;
+};
+
+/* A message to send. Its header and data stay until .events.local_fn. */
+struct outgoing {
+	uint32_t dispatch;
+	struct iovec header;
+	struct mu_view data;
+	size_t bytes;
+	const struct datatype *type; /* behind .data, or NULL */
+	void *scratch;		     /* freed when the send ends, unless it fails to start */
+	pami_send_event_t events;
+};
+
+/* Handlers skip fields that they ought to set. */
+#define RECV_PRESET ((pami_recv_t){ .type = PAMI_TYPE_BYTE, .data_fn = PAMI_DATA_COPY })
+
+/* Returns 0 or -ENOMEM. */
+int send_message(struct context *context, struct mu_peer *peer, const struct outgoing *message,
+		 const char *call);
 
 /* Any packet but a plain message for a waiting handler. Returns false for lack of memory. */
 bool dispatch_packet(struct context *context, const struct mu_packet *packet, uint32_t origin);
@@ -48,6 +80,16 @@ bool dispatch_replay(struct context *context);
 
 /* Runs the handler with a pami_recv_t, and sees the data to where that says. */
 void receive_deferred(struct context *context, const struct message *message);
+
+/* The same, after the handler; and for the library's own purposes. They may call back at once. */
+void receive_as_told(struct context *context, const struct message *message,
+		     const pami_recv_t *recv);
+void receive_into(struct context *context, const struct message *message,
+		  const struct landing *landing);
+
+/* The memory that a handler has named, and its type; or NULL with the reason worded. */
+const struct datatype *receive_view(const pami_recv_t *recv, size_t bytes, struct mu_view *view,
+				    const char *call);
 
 /* Tells the sender that its message is done with. */
 void message_acknowledge(const struct message *message);

@@ -15,10 +15,10 @@ static size_t stages_for(size_t bytes)
 
 static always_inline const struct datatype *measure(pami_type_t handle, size_t count, size_t *bytes)
 {
-	const struct datatype *type = datatype_of(handle);
+	const struct datatype *type = datatype_of(handle, call);
 
 	if (!type)
-		return refuse(NULL, call, "%p is not a type", handle);
+		return NULL;
 	if (__builtin_mul_overflow(count, type->size, bytes))
 		return refuse(NULL, call, "%zu of %s do not fit in memory", count, type->name);
 	return type;

@@ -34,6 +34,10 @@ static void unlink_operation(struct operation *op)
 	*(op->newer ? &op->newer->older : &op->with->newest) = op->older;
 	free(op->scratch);
 	op->scratch = NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(op->types); i++) {
+		datatype_drop(op->types[i]);
+		op->types[i] = NULL;
+	}
 	op->fence = NULL;
 	op->with = NULL;
 }
@@ -75,11 +79,13 @@ static void finish(struct context *context, struct operation *op, pami_result_t 
 {
 	pami_event_function remote_fn = op->remote_fn;
 	void *cookie = op->cookie, *scratch = op->scratch;
+	const struct datatype *type = datatype_hold(op->types[0]); /* the callback may use both */
 
 	op->scratch = NULL;
 	operation_put(context, op);
 	if (remote_fn)
 		remote_fn(context, cookie, result);
+	datatype_drop(type);
 	if (unlikely(scratch))
 		free(scratch);
 }

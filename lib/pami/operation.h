@@ -8,6 +8,7 @@
 #define LIB_PAMI_OPERATION_H
 
 #include "lib/pami/context.h"
+#include "lib/pami/datatype.h"
 
 enum { EVENT_LOCAL = 1, EVENT_REMOTE = 2 };
 
@@ -23,6 +24,7 @@ struct operation {
 	void *cookie;
 	const char *call;
 	void *scratch;		    /* freed with the operation */
+	const struct datatype *types[2]; /* held by it; may be NULL */
 	struct fence_part *fence;   /* if it is one: then fence.c ends it */
 	struct remote *with;	    /* NULL if it waits for no peer */
 	struct operation *older, *newer;

@@ -3,28 +3,16 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "lib/pami/datatype.h"
 #include "lib/pami/message.h"
 #include "lib/pami/transfer.h"
 
-/* A multiple of every type's size. */
 #define STAGE_BYTES (256 << 10)
 
 static const char receive_call[] = "a receive";
 
-/* Where the data goes. A NULL .combine is a copy. */
-struct sink {
-	uint8_t *to;
-	pami_data_function combine;
-	void *combine_cookie;
-	bool calls_program;
-	pami_event_function done_fn;
-	void *cookie;
-};
-
 /* A data function runs in an advance, never in the engine, so its input is fetched in stages. */
 struct staged_receive {
-	struct sink sink;
+	struct landing landing;
 	struct message message;
 	size_t fetched;
 	_Alignas(64) uint8_t stage[];
@@ -37,56 +25,29 @@ void message_acknowledge(const struct message *message)
 }
 
 static void conclude(struct context *context, const struct message *message,
-		     const struct sink *sink, pami_result_t result)
+		     const struct landing *landing, pami_result_t result)
 {
 	message_acknowledge(message);
-	if (sink->done_fn)
-		sink->done_fn(context, sink->cookie, result);
+	if (landing->done_fn)
+		landing->done_fn(context, landing->cookie, result);
 }
 
-static void pour(const struct sink *sink, size_t offset, const void *data, size_t bytes)
+static struct mu_view source_of(const struct message *message)
 {
-	if (!bytes)
-		return;
-	if (sink->combine)
-		sink->combine(sink->to + offset, (void *)data, bytes, sink->combine_cookie);
-	else
-		memmove(sink->to + offset, data, bytes);
-}
-
-static pami_result_t read_sink(const pami_recv_t *recv, pami_dispatch_hint_t hints, size_t bytes,
-			       struct sink *sink)
-{
-	bool contiguous = hints.recv_contiguous == PAMI_HINT_ENABLE;
-	/* Handlers that assign the whole struct leave the type NULL, and mean bytes. */
-	pami_type_t handle = contiguous || !recv->type ? PAMI_TYPE_BYTE : recv->type;
-	pami_data_function fn = hints.recv_copy == PAMI_HINT_ENABLE ? PAMI_DATA_COPY :
-								      recv->data_fn;
-	const struct datatype *type = datatype_of(handle);
-
-	*sink = (struct sink){ .done_fn = recv->local_fn, .cookie = recv->cookie };
-	if (!bytes || fn == PAMI_DATA_NOOP)
-		return PAMI_SUCCESS;
-	if (!recv->addr)
-		return invalid(receive_call, "the handler left addr NULL, so %zu bytes are lost",
-			       bytes);
-	if (!type)
-		return invalid(receive_call, "the handler gave %p, which is not a type", handle);
-	if (fn != PAMI_DATA_COPY) {
-		sink->combine = datatype_combiner(type, fn);
-		sink->combine_cookie = recv->data_cookie;
-		sink->calls_program = !data_function_is_predefined(fn);
-		if (!sink->combine || bytes % type->size)
-			return invalid(receive_call, "%s does not apply to %zu bytes of %s",
-				       data_function_name(fn), bytes, type->name);
-	}
-	sink->to = (uint8_t *)recv->addr + (contiguous ? 0 : recv->offset);
-	return PAMI_SUCCESS;
+	return (struct mu_view){
+		.base = message->envelope.source,
+		.offset = message->envelope.source_offset,
+		.shape = message->source_shape,
+		.foreign = message->source_shape ? 0 : message->envelope.source_shape,
+	};
 }
 
 static size_t stage_bytes(const struct staged_receive *receive)
 {
-	return min_size(receive->message.envelope.bytes - receive->fetched, STAGE_BYTES);
+	size_t granule = receive->landing.sink.granule;
+
+	return min_size(receive->message.envelope.bytes - receive->fetched,
+			STAGE_BYTES / granule * granule);
 }
 
 static void fetch_stage(struct context *context, struct staged_receive *so_far);
@@ -97,13 +58,14 @@ static void stage_arrived(pami_context_t context, void *cookie, pami_result_t re
 	struct staged_receive *receive = cookie;
 
 	if (result == PAMI_SUCCESS) {
-		pour(&receive->sink, receive->fetched, receive->stage, stage_bytes(receive));
+		sink_pour(&receive->landing.sink, receive->fetched, mu_view_of(receive->stage),
+			  stage_bytes(receive));
 		receive->fetched += stage_bytes(receive);
 	}
 	if (result == PAMI_SUCCESS && stage_bytes(receive))
 		fetch_stage(context, receive);
 	else
-		conclude(context, &receive->message, &receive->sink, result);
+		conclude(context, &receive->message, &receive->landing, result);
 }
 
 static void fetch_stage(struct context *context, struct staged_receive *so_far)
@@ -113,76 +75,119 @@ static void fetch_stage(struct context *context, struct staged_receive *so_far)
 						       sizeof(*receive) + ((bytes + 63) & -64UL));
 	struct transfer transfer = {
 		.peer = so_far->message.from->peer,
-		.remote = so_far->message.envelope.source + so_far->fetched,
+		.remote = mu_view_after(source_of(&so_far->message), so_far->fetched),
 		.bytes = bytes,
 		.events = { .cookie = receive, .remote_fn = stage_arrived },
 		.scratch = receive,
+		.types = { so_far->landing.sink.type },
 		.call = receive_call,
 	};
 
 	if (receive) {
 		*receive = *so_far;
-		transfer.local = receive->stage;
+		receive->message.source_shape = NULL; /* it lies in the packet */
+		transfer.local = mu_view_of(receive->stage);
 	}
 	if (receive && !transfer_fetch(context, &transfer, 0, 0))
 		return;
 	free(receive);
-	conclude(context, &so_far->message, &so_far->sink,
+	conclude(context, &so_far->message, &so_far->landing,
 		 refuse(PAMI_ENOMEM, receive_call, "out of memory"));
 }
 
-static void fetch(struct context *context, const struct message *message, const struct sink *sink)
+static void fetch(struct context *context, const struct message *message,
+		  const struct landing *landing)
 {
 	const struct envelope *envelope = &message->envelope;
+	const struct sink *sink = &landing->sink;
 	struct transfer transfer = {
 		.peer = message->from->peer,
 		.local = sink->to,
-		.remote = envelope->source,
+		.remote = source_of(message),
 		.bytes = envelope->bytes,
-		.events = { .cookie = sink->cookie, .remote_fn = sink->done_fn },
+		.events = { .cookie = landing->cookie, .remote_fn = landing->done_fn },
+		.types = { sink->type },
 		.call = receive_call,
 	};
+	struct mu_view source;
 	/* The program's own function gets a copy: a region is not ordinary memory. */
-	const void *mapped = sink->calls_program ? NULL :
-						   transfer_reach(context, &transfer, MU_READ);
+	bool mapped = !sink->calls_program &&
+		      transfer_reach_view(context, &transfer, MU_READ, &source);
 
 	if (mapped && !sink->combine &&
-	    transfer_share_copy(context, &transfer, mapped, envelope->sent_counter,
+	    transfer_share_copy(context, &transfer, &source, envelope->sent_counter,
 				envelope->ack_counter))
 		return;
 	if (mapped) {
-		pour(sink, 0, mapped, envelope->bytes);
+		sink_pour(sink, 0, source, envelope->bytes);
 		mu_count_copied(&context->unit, MU_ROLE_OWNER, MU_PATH_REGION, envelope->bytes);
-		conclude(context, message, sink, PAMI_SUCCESS);
+		conclude(context, message, landing, PAMI_SUCCESS);
 	} else if (sink->combine) {
 		fetch_stage(context,
-			    &(struct staged_receive){ .sink = *sink, .message = *message });
+			    &(struct staged_receive){ .landing = *landing, .message = *message });
 	} else if (transfer_by_doorbell(&transfer, MU_READ)) {
-		conclude(context, message, sink, PAMI_SUCCESS);
+		conclude(context, message, landing, PAMI_SUCCESS);
 	} else if (transfer_fetch(context, &transfer, envelope->sent_counter,
 				  envelope->ack_counter)) {
-		conclude(context, message, sink, result_of(-ENOMEM, receive_call));
+		conclude(context, message, landing, result_of(-ENOMEM, receive_call));
 	}
+}
+
+void receive_into(struct context *context, const struct message *message,
+		  const struct landing *landing)
+{
+	size_t bytes = message->envelope.bytes;
+
+	if (bytes && landing->sink.type && !message->data) {
+		fetch(context, message, landing);
+		return;
+	}
+	sink_pour(&landing->sink, 0, mu_view_of(message->data), bytes);
+	conclude(context, message, landing, PAMI_SUCCESS);
+}
+
+const struct datatype *receive_view(const pami_recv_t *recv, size_t bytes, struct mu_view *view,
+				    const char *call)
+{
+	/* Handlers that assign the whole struct leave the type NULL, and mean bytes. */
+	const struct datatype *type = recv->type ? datatype_of(recv->type, call) : byte_type();
+
+	if (!type || !datatype_holds(type, recv->addr, bytes, "the handler's addr", call))
+		return NULL;
+	*view = datatype_view(type, address_of(recv->addr), recv->offset);
+	return type;
+}
+
+void receive_as_told(struct context *context, const struct message *message,
+		     const pami_recv_t *recv)
+{
+	struct landing landing = { .done_fn = recv->local_fn, .cookie = recv->cookie };
+	size_t bytes = message->envelope.bytes;
+	struct sink *sink = &landing.sink;
+
+	if (bytes && recv->data_fn != PAMI_DATA_NOOP) {
+		sink->type = receive_view(recv, bytes, &sink->to, receive_call);
+		if (!sink->type || !sink_set_function(sink, recv->data_fn, recv->data_cookie,
+						      sink->type, bytes, receive_call)) {
+			conclude(context, message, &landing, PAMI_INVAL);
+			return;
+		}
+	}
+	receive_into(context, message, &landing);
 }
 
 void receive_deferred(struct context *context, const struct message *message)
 {
 	struct dispatch dispatch = context->dispatch[message->dispatch];
-	pami_recv_t recv = { .type = PAMI_TYPE_BYTE, .data_fn = PAMI_DATA_COPY };
-	struct mu_peer *peer = message->from->peer;
-	size_t bytes = message->envelope.bytes;
-	const void *data = message->data;
-	pami_result_t result;
-	struct sink sink;
+	pami_recv_t recv = RECV_PRESET;
 
 	dispatch.handler(context, dispatch.cookie, message->header, message->header_bytes, NULL,
-			 bytes, peer->endpoint, &recv);
-	result = read_sink(&recv, dispatch.hints, bytes, &sink);
-	if (sink.to && !data) {
-		fetch(context, message, &sink);
-		return;
+			 message->envelope.bytes, message->from->peer->endpoint, &recv);
+	if (dispatch.hints.recv_contiguous == PAMI_HINT_ENABLE) {
+		recv.type = PAMI_TYPE_BYTE;
+		recv.offset = 0;
 	}
-	if (sink.to)
-		pour(&sink, 0, data, bytes);
-	conclude(context, message, &sink, result);
+	if (dispatch.hints.recv_copy == PAMI_HINT_ENABLE)
+		recv.data_fn = PAMI_DATA_COPY;
+	receive_as_told(context, message, &recv);
 }

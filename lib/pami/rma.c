@@ -7,14 +7,30 @@
 
 typedef int (*transfer_fn)(struct context *context, const struct transfer *transfer);
 
+static bool apply_type(struct transfer *transfer, int side, pami_type_t handle)
+{
+	struct mu_view *view = side ? &transfer->remote : &transfer->local;
+	const struct datatype *type = datatype_of(handle, transfer->call);
+
+	if (!type ||
+	    !datatype_holds(type, pointer_to(view->base), transfer->bytes,
+			    side ? "the remote address" : "the local address", transfer->call))
+		return false;
+	transfer->types[side] = type;
+	*view = datatype_view(type, view->base, 0);
+	return true;
+}
+
+/* @types is NULL for the calls that have none. */
 static always_inline pami_result_t start_rma(pami_context_t handle, const pami_rma_t *rma,
-					     pami_rma_addr_t addr, pami_send_event_t events,
-					     transfer_fn move, const char *call)
+					     pami_rma_addr_t addr, const pami_rma_typed_t *types,
+					     pami_send_event_t events, transfer_fn move,
+					     const char *call)
 {
 	struct context *context = context_of(handle, call);
 	struct transfer transfer = {
-		.local = addr.local,
-		.remote = address_of(addr.remote),
+		.local = mu_view_of(addr.local),
+		.remote = mu_view_of(addr.remote),
 		.bytes = rma->bytes,
 		.events = events,
 		.call = call,
@@ -23,7 +39,10 @@ static always_inline pami_result_t start_rma(pami_context_t handle, const pami_r
 
 	if (!context)
 		return PAMI_INVAL;
-	if (unlikely(!addr.local || !addr.remote) && rma->bytes)
+	if (types &&
+	    !(apply_type(&transfer, 0, types->local) && apply_type(&transfer, 1, types->remote)))
+		return PAMI_INVAL;
+	if (!types && unlikely(!addr.local || !addr.remote) && rma->bytes)
 		return invalid(call, "the %s address is NULL", addr.local ? "remote" : "local");
 	result = context_peer(context, rma->dest, &transfer.peer, call);
 	if (result != PAMI_SUCCESS)
@@ -32,34 +51,53 @@ static always_inline pami_result_t start_rma(pami_context_t handle, const pami_r
 }
 
 static always_inline pami_result_t start_put(pami_context_t handle, const pami_rma_t *rma,
-					     pami_rma_addr_t addr, const pami_rma_put_t *put,
-					     const char *call)
+					     pami_rma_addr_t addr, const pami_rma_typed_t *types,
+					     const pami_rma_put_t *put, const char *call)
 {
 	pami_send_event_t events = { rma->cookie, rma->done_fn, put->rdone_fn };
 
-	return start_rma(handle, rma, addr, events, transfer_put, call);
+	return start_rma(handle, rma, addr, types, events,
+			 types ? transfer_put_shaped : transfer_put, call);
 }
 
 static always_inline pami_result_t start_get(pami_context_t handle, const pami_rma_t *rma,
-					     pami_rma_addr_t addr, const char *call)
+					     pami_rma_addr_t addr, const pami_rma_typed_t *types,
+					     const char *call)
 {
 	pami_send_event_t events = { rma->cookie, NULL, rma->done_fn };
 
-	return start_rma(handle, rma, addr, events, transfer_get, call);
+	return start_rma(handle, rma, addr, types, events,
+			 types ? transfer_get_shaped : transfer_get, call);
 }
 
 pami_result_t PAMI_Put(pami_context_t context, pami_put_simple_t *parameters)
 {
 	if (!parameters)
 		return invalid(__func__, "parameters is NULL");
-	return start_put(context, &parameters->rma, parameters->addr, &parameters->put, __func__);
+	return start_put(context, &parameters->rma, parameters->addr, NULL, &parameters->put,
+			 __func__);
+}
+
+pami_result_t PAMI_Put_typed(pami_context_t context, pami_put_typed_t *parameters)
+{
+	if (!parameters)
+		return invalid(__func__, "parameters is NULL");
+	return start_put(context, &parameters->rma, parameters->addr, &parameters->type,
+			 &parameters->put, __func__);
 }
 
 pami_result_t PAMI_Get(pami_context_t context, pami_get_simple_t *parameters)
 {
 	if (!parameters)
 		return invalid(__func__, "parameters is NULL");
-	return start_get(context, &parameters->rma, parameters->addr, __func__);
+	return start_get(context, &parameters->rma, parameters->addr, NULL, __func__);
+}
+
+pami_result_t PAMI_Get_typed(pami_context_t context, pami_get_typed_t *parameters)
+{
+	if (!parameters)
+		return invalid(__func__, "parameters is NULL");
+	return start_get(context, &parameters->rma, parameters->addr, &parameters->type, __func__);
 }
 
 /* A region is its address and nothing more, since programs leak them. It may lie unaligned. */
@@ -109,7 +147,19 @@ pami_result_t PAMI_Rput(pami_context_t context, pami_rput_simple_t *parameters)
 		return invalid(__func__, "parameters is NULL");
 	if (!resolve(&parameters->rdma, &addr, __func__))
 		return PAMI_INVAL;
-	return start_put(context, &parameters->rma, addr, &parameters->put, __func__);
+	return start_put(context, &parameters->rma, addr, NULL, &parameters->put, __func__);
+}
+
+pami_result_t PAMI_Rput_typed(pami_context_t context, pami_rput_typed_t *parameters)
+{
+	pami_rma_addr_t addr;
+
+	if (!parameters)
+		return invalid(__func__, "parameters is NULL");
+	if (!resolve(&parameters->rdma, &addr, __func__))
+		return PAMI_INVAL;
+	return start_put(context, &parameters->rma, addr, &parameters->type, &parameters->put,
+			 __func__);
 }
 
 pami_result_t PAMI_Rget(pami_context_t context, pami_rget_simple_t *parameters)
@@ -120,7 +170,18 @@ pami_result_t PAMI_Rget(pami_context_t context, pami_rget_simple_t *parameters)
 		return invalid(__func__, "parameters is NULL");
 	if (!resolve(&parameters->rdma, &addr, __func__))
 		return PAMI_INVAL;
-	return start_get(context, &parameters->rma, addr, __func__);
+	return start_get(context, &parameters->rma, addr, NULL, __func__);
+}
+
+pami_result_t PAMI_Rget_typed(pami_context_t context, pami_rget_typed_t *parameters)
+{
+	pami_rma_addr_t addr;
+
+	if (!parameters)
+		return invalid(__func__, "parameters is NULL");
+	if (!resolve(&parameters->rdma, &addr, __func__))
+		return PAMI_INVAL;
+	return start_get(context, &parameters->rma, addr, &parameters->type, __func__);
 }
 
 static __u64 operand(const void *from, size_t bytes)
@@ -137,7 +198,7 @@ static __u64 operand(const void *from, size_t bytes)
 static pami_result_t read_rmw(const pami_rmw_t *rmw, struct mu_service_atomic *request,
 			      const char *call)
 {
-	const struct datatype *type = datatype_of(rmw->type);
+	const struct datatype *type = predefined_type_of(rmw->type);
 	unsigned int op = (unsigned int)rmw->operation >> 2;
 	bool compare = rmw->operation & PAMI_ATOMIC_COMPARE;
 
@@ -179,8 +240,8 @@ pami_result_t PAMI_Rmw(pami_context_t handle, pami_rmw_t *rmw)
 		result = context_peer(context, rmw->dest, &transfer.peer, __func__);
 	if (result != PAMI_SUCCESS)
 		return result;
-	transfer.local = rmw->operation & PAMI_ATOMIC_FETCH ? rmw->local : NULL;
-	transfer.remote = address_of(rmw->remote);
+	transfer.local = mu_view_of(rmw->operation & PAMI_ATOMIC_FETCH ? rmw->local : NULL);
+	transfer.remote = mu_view_of(rmw->remote);
 	transfer.bytes = request.bytes;
 	transfer.events = (pami_send_event_t){ rmw->cookie, NULL, rmw->done_fn };
 	return transfer_atomic(context, &transfer, &request) ? result_of(-ENOMEM, __func__) :

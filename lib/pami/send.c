@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Sending active messages. */
 #include <errno.h>
+#include <stdlib.h>
 
 #include "lib/mu/inject.h"
 #include "lib/pami/message.h"
@@ -12,10 +13,14 @@ static always_inline bool lacks_base(const struct iovec *vector)
 	return vector->iov_len && unlikely(!vector->iov_base);
 }
 
+static bool fits_a_packet(size_t header_bytes, size_t data_bytes)
+{
+	return header_bytes <= IMMEDIATE_MAX && data_bytes <= IMMEDIATE_MAX - header_bytes;
+}
+
 static bool is_immediate(const pami_send_immediate_t *send)
 {
-	return send->header.iov_len <= IMMEDIATE_MAX &&
-	       send->data.iov_len <= IMMEDIATE_MAX - send->header.iov_len;
+	return fits_a_packet(send->header.iov_len, send->data.iov_len);
 }
 
 /* Anything wrong or unusual is left to the general path, which has the words for it. */
@@ -33,6 +38,7 @@ static always_inline bool send_small(struct context *context, const pami_send_im
 			     send->header.iov_len, send->data.iov_base, send->data.iov_len);
 }
 
+/* All but the data. */
 static pami_result_t check_send(pami_context_t handle, const pami_send_immediate_t *send,
 				struct mu_peer **peer, const char *call)
 {
@@ -40,19 +46,26 @@ static pami_result_t check_send(pami_context_t handle, const pami_send_immediate
 		return invalid(call, "parameters is NULL");
 	if (!context_of(handle, call) || !dispatch_of(handle, send->dispatch, call))
 		return PAMI_INVAL;
-	if (lacks_base(&send->header) || lacks_base(&send->data))
-		return invalid(call, "%s has a length and a NULL base",
-			       lacks_base(&send->header) ? "header" : "data");
+	if (lacks_base(&send->header))
+		return invalid(call, "header has a length and a NULL base");
 	return context_peer(handle, send->dest, peer, call);
 }
 
-static struct mu_packet packet_of(const pami_send_immediate_t *send)
+static pami_result_t check_flat_send(pami_context_t handle, const pami_send_immediate_t *send,
+				     struct mu_peer **peer, const char *call)
+{
+	if (send && lacks_base(&send->data))
+		return invalid(call, "data has a length and a NULL base");
+	return check_send(handle, send, peer, call);
+}
+
+static struct mu_packet packet_of(uint8_t dispatch, const struct iovec *header, const void *data,
+				  size_t bytes)
 {
 	return (struct mu_packet){
-		.label = mu_label(MU_PACKET_MESSAGE, send->dispatch, send->header.iov_len,
-				  send->data.iov_len),
-		.header = send->header.iov_base,
-		.data = send->data.iov_base,
+		.label = mu_label(MU_PACKET_MESSAGE, dispatch, header->iov_len, bytes),
+		.header = header->iov_base,
+		.data = data,
 	};
 }
 
@@ -68,14 +81,14 @@ static noinline pami_result_t send_immediate(struct context *context,
 {
 	struct mu_packet packet;
 	struct mu_peer *peer;
-	pami_result_t result = check_send(context, send, &peer, call);
+	pami_result_t result = check_flat_send(context, send, &peer, call);
 
 	if (result != PAMI_SUCCESS)
 		return result;
 	if (!is_immediate(send))
 		return invalid(call, "header and data of %zu and %zu bytes exceed the limit of %d",
 			       send->header.iov_len, send->data.iov_len, IMMEDIATE_MAX);
-	packet = packet_of(send);
+	packet = packet_of(send->dispatch, &send->header, send->data.iov_base, send->data.iov_len);
 	if (write_now(peer, &packet))
 		return PAMI_SUCCESS;
 	if (context->dispatch[send->dispatch].hints.queue_immediate == PAMI_HINT_DISABLE &&
@@ -97,22 +110,28 @@ pami_result_t PAMI_Send_immediate(pami_context_t context, pami_send_immediate_t 
 
 /* The ack is asked for in the same packet: a receiver may exit right after its handler. */
 static int send_packet(struct context *context, struct mu_peer *peer, struct operation *op,
-		       const pami_send_immediate_t *send)
+		       const struct outgoing *message)
 {
-	uint64_t header[1 + IMMEDIATE_MAX / sizeof(uint64_t)];
+	uint64_t space[2 + IMMEDIATE_MAX / sizeof(uint64_t)]; /* for what has to be put together */
 	struct mu_counter *sent = operation_await(op, &op->local, 1);
-	struct mu_packet packet = packet_of(send);
+	struct mu_packet packet = packet_of(message->dispatch, &message->header,
+					    mu_view_start(&message->data), message->bytes);
 	int result;
 
 	if (op->remote_fn) {
-		header[0] = address_of(operation_await(op, &op->remote, 1));
-		if (send->header.iov_len)
-			memcpy(header + 1, send->header.iov_base, send->header.iov_len);
-		packet.header = header;
+		space[0] = address_of(operation_await(op, &op->remote, 1));
+		if (message->header.iov_len)
+			memcpy(space + 1, message->header.iov_base, message->header.iov_len);
+		packet.header = space;
 		packet.label.kind = PACKET_ACKED;
-		packet.label.header_bytes += sizeof(header[0]);
+		packet.label.header_bytes += sizeof(space[0]);
 	}
-	result = mu_inject_packet(&peer->flows[MU_FLOW_MESSAGES], &packet, MU_DATA_STAYS, sent);
+	if (message->data.shape) {
+		packet.data = (char *)space + mu_padded(packet.label.header_bytes);
+		mu_view_copy(mu_view_of(packet.data), message->data, message->bytes);
+	}
+	result = mu_inject_packet(&peer->flows[MU_FLOW_MESSAGES], &packet,
+				  message->data.shape ? MU_DATA_GOES : MU_DATA_STAYS, sent);
 	if (result == MU_EXECUTED)
 		event_done(context, &op->local);
 	return result;
@@ -138,25 +157,47 @@ static int send_long_header(struct mu_peer *peer, const struct iovec *header)
 	return 0;
 }
 
-static int send_envelope(struct mu_peer *peer, struct operation *op,
-			 const pami_send_immediate_t *send)
+struct shaped_envelope {
+	struct envelope envelope;
+	union mu_excerpt copy;
+};
+
+/* With its own copy of the shape, a receiver that maps the data can read it. Returns the size. */
+static size_t describe_data(struct shaped_envelope *to, const struct mu_view *data, size_t room)
 {
-	bool long_header = send->header.iov_len > IMMEDIATE_MAX;
-	struct envelope envelope = {
-		.source = address_of(send->data.iov_base),
-		.bytes = send->data.iov_len,
+	size_t bytes;
+
+	if (!data->shape) {
+		to->envelope.source = address_of(mu_view_start(data));
+		return FLAT_ENVELOPE_BYTES;
+	}
+	to->envelope.source = data->base;
+	to->envelope.source_offset = data->offset;
+	to->envelope.source_shape = address_of(data->shape);
+	bytes = mu_shape_bytes(data->shape->nr_runs);
+	if (!mu_shape_is_small(data->shape) || bytes > room)
+		return sizeof(to->envelope);
+	memcpy(&to->copy, data->shape, bytes);
+	return sizeof(to->envelope) + bytes;
+}
+
+static int send_envelope(struct mu_peer *peer, struct operation *op, const struct outgoing *message)
+{
+	bool long_header = message->header.iov_len > IMMEDIATE_MAX;
+	size_t header_bytes = long_header ? 0 : message->header.iov_len;
+	struct shaped_envelope head;
+	struct mu_packet packet = { .header = &head, .data = message->header.iov_base };
+	int result = long_header ? send_long_header(peer, &message->header) : 0;
+
+	head.envelope = (struct envelope){
+		.bytes = message->bytes,
 		.sent_counter = address_of(operation_await(op, &op->local, 1)),
 		.ack_counter = address_of(operation_await(op, &op->remote, 1)),
-		.long_header_bytes = long_header ? send->header.iov_len : 0,
+		.long_header_bytes = message->header.iov_len - header_bytes,
 	};
-	struct mu_packet packet = {
-		.label = mu_label(PACKET_ENVELOPE, send->dispatch, sizeof(envelope),
-				  long_header ? 0 : send->header.iov_len),
-		.header = &envelope,
-		.data = send->header.iov_base,
-	};
-	int result = long_header ? send_long_header(peer, &send->header) : 0;
-
+	packet.label = mu_label(PACKET_ENVELOPE, message->dispatch,
+				describe_data(&head, &message->data, IMMEDIATE_MAX - header_bytes),
+				header_bytes);
 	if (result < 0)
 		return result;
 	mu_lend(&peer->loans, &op->local.counter);
@@ -166,11 +207,33 @@ static int send_envelope(struct mu_peer *peer, struct operation *op,
 	return result;
 }
 
-static pami_result_t check_long_send(const struct context *context,
-				     const pami_send_immediate_t *send, const char *call)
+int send_message(struct context *context, struct mu_peer *peer, const struct outgoing *message,
+		 const char *call)
+{
+	struct operation *op = operation_start(context, peer, message->events, call);
+	int result;
+
+	if (!op)
+		return -ENOMEM;
+	op->types[0] = datatype_hold(message->type);
+	result = fits_a_packet(message->header.iov_len, message->bytes) ?
+			 send_packet(context, peer, op, message) :
+			 send_envelope(peer, op, message);
+	if (result < 0) {
+		operation_put(context, op);
+		return result;
+	}
+	op->scratch = message->scratch;
+	return 0;
+}
+
+static pami_result_t check_length(const struct context *context, const pami_send_immediate_t *send,
+				  const char *call)
 {
 	pami_dispatch_hint_t hints = context->dispatch[send->dispatch].hints;
 
+	if (is_immediate(send))
+		return PAMI_SUCCESS;
 	if (hints.recv_immediate == PAMI_HINT_ENABLE)
 		return invalid(call,
 			       "dispatch id %zu enables recv_immediate, whose limit is %d bytes",
@@ -182,26 +245,32 @@ static pami_result_t check_long_send(const struct context *context,
 	return PAMI_SUCCESS;
 }
 
+static struct outgoing outgoing_of(const pami_send_immediate_t *send, pami_send_event_t events)
+{
+	return (struct outgoing){
+		.dispatch = send->dispatch,
+		.header = send->header,
+		.data = mu_view_of(send->data.iov_base),
+		.bytes = send->data.iov_len,
+		.events = events,
+	};
+}
+
 static noinline pami_result_t send_any(struct context *context, const pami_send_t *parameters,
 				       const char *call)
 {
 	const pami_send_immediate_t *send = parameters ? &parameters->send : NULL;
-	struct operation *op;
+	struct outgoing message;
 	struct mu_peer *peer;
-	pami_result_t result = check_send(context, send, &peer, call);
+	pami_result_t result = check_flat_send(context, send, &peer, call);
 
-	if (result == PAMI_SUCCESS && !is_immediate(send))
-		result = check_long_send(context, send, call);
+	if (result == PAMI_SUCCESS)
+		result = check_length(context, send, call);
 	if (result != PAMI_SUCCESS)
 		return result;
-	op = operation_start(context, peer, parameters->events, call);
-	if (!op)
-		return result_of(-ENOMEM, call);
-	if ((is_immediate(send) ? send_packet(context, peer, op, send) :
-				  send_envelope(peer, op, send)) >= 0)
-		return PAMI_SUCCESS;
-	operation_put(context, op);
-	return result_of(-ENOMEM, call);
+	message = outgoing_of(send, parameters->events);
+	return send_message(context, peer, &message, call) ? result_of(-ENOMEM, call) :
+							     PAMI_SUCCESS;
 }
 
 pami_result_t PAMI_Send(pami_context_t handle, pami_send_t *parameters)
@@ -216,4 +285,50 @@ pami_result_t PAMI_Send(pami_context_t handle, pami_send_t *parameters)
 		operation_done(context, operation_get(context, parameters->events.local_fn, NULL,
 						      parameters->events.cookie));
 	return PAMI_SUCCESS;
+}
+
+/* The engine may be the one who reads the data, and it never calls the program: so do that now. */
+static pami_result_t pack_through(struct outgoing *message, pami_data_function fn, void *cookie,
+				  const char *call)
+{
+	struct sink sink = { .type = byte_type() };
+
+	if (data_function_is_predefined(fn))
+		return invalid(call, "%s has nothing to combine with at the sender",
+			       data_function_name(fn));
+	if (!sink_set_function(&sink, fn, cookie, message->type, message->bytes, call))
+		return PAMI_INVAL;
+	message->scratch = calloc(1, message->bytes);
+	if (!message->scratch)
+		return refuse(PAMI_ENOMEM, call, "out of memory");
+	sink.to = mu_view_of(message->scratch);
+	sink_pour(&sink, 0, message->data, message->bytes);
+	message->data = sink.to;
+	return PAMI_SUCCESS;
+}
+
+pami_result_t PAMI_Send_typed(pami_context_t context, pami_send_typed_t *parameters)
+{
+	const pami_send_immediate_t *send = parameters ? &parameters->send : NULL;
+	struct outgoing message;
+	struct mu_peer *peer;
+	pami_result_t result = check_send(context, send, &peer, __func__);
+
+	if (result == PAMI_SUCCESS)
+		result = check_length(context, send, __func__);
+	if (result != PAMI_SUCCESS)
+		return result;
+	message = outgoing_of(send, parameters->events);
+	message.type = datatype_of(parameters->typed.type, __func__);
+	if (!message.type ||
+	    !datatype_holds(message.type, send->data.iov_base, message.bytes, "data", __func__))
+		return PAMI_INVAL;
+	message.data = datatype_view(message.type, message.data.base, parameters->typed.offset);
+	if (message.bytes && parameters->typed.data_fn != PAMI_DATA_COPY)
+		result = pack_through(&message, parameters->typed.data_fn,
+				      parameters->typed.data_cookie, __func__);
+	if (result != PAMI_SUCCESS || !send_message(context, peer, &message, __func__))
+		return result;
+	free(message.scratch);
+	return result_of(-ENOMEM, __func__);
 }

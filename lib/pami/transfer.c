@@ -8,7 +8,12 @@
 
 static struct operation *start(struct context *context, const struct transfer *transfer)
 {
-	return operation_start(context, transfer->peer, transfer->events, transfer->call);
+	struct operation *op = operation_start(context, transfer->peer, transfer->events,
+					       transfer->call);
+
+	for (size_t i = 0; op && i < ARRAY_SIZE(op->types); i++)
+		op->types[i] = datatype_hold(transfer->types[i]);
+	return op;
 }
 
 /* Deals with what mu_inject() said of an operation's request. */
@@ -28,13 +33,45 @@ static struct mu_flow *requests_of(const struct transfer *transfer)
 	return &transfer->peer->flows[MU_FLOW_REQUESTS];
 }
 
+/* A direct put will do where nothing has a shape. */
+static struct mu_descriptor descriptor_for(const struct mu_move *move, uint64_t sent_counter)
+{
+	return (struct mu_descriptor){
+		.kind = MU_DESCRIPTOR_DIRECT_PUT,
+		.flags = move->streams ? MU_DESCRIPTOR_F_SERVICE : 0,
+		.sent_counter = sent_counter,
+		.put = { address_of(mu_view_start(&move->source)),
+			 address_of(mu_view_start(&move->target)), move->bytes,
+			 move->reception_counter, move->ack_counter },
+	};
+}
+
+static int inject(const struct transfer *transfer, const struct mu_move *move,
+		  uint64_t sent_counter)
+{
+	struct mu_flow *flow = requests_of(transfer);
+	struct mu_descriptor put, get = {
+		.kind = MU_DESCRIPTOR_REMOTE_GET,
+		.get = { .descriptors = address_of(&put), .count = 1 },
+	};
+
+	if (!transfer_is_flat(transfer))
+		return mu_inject_move(flow, move, sent_counter);
+	put = descriptor_for(move, move->is_get ? move->peer_sent_counter : sent_counter);
+	put.dest = flow->peer->unit->endpoint; /* as a get's answer has it */
+	return mu_inject(flow, move->is_get ? &get : &put, MU_DATA_STAYS);
+}
+
 int transfer_put_indirect(struct context *context, const struct transfer *transfer)
 {
-	struct mu_descriptor descriptor = {
-		.kind = MU_DESCRIPTOR_DIRECT_PUT,
-		.flags = MU_DESCRIPTOR_F_SERVICE,
+	struct mu_move move = {
+		.source = transfer->local,
+		.target = transfer->remote,
+		.bytes = transfer->bytes,
+		.streams = true,
 	};
 	struct operation *op;
+	uint64_t sent_counter;
 
 	if (transfer_by_doorbell(transfer, MU_WRITE)) {
 		mu_peer_note_write(transfer->peer);
@@ -43,38 +80,32 @@ int transfer_put_indirect(struct context *context, const struct transfer *transf
 	op = start(context, transfer);
 	if (!op)
 		return -ENOMEM;
-	descriptor.sent_counter = address_of(operation_await(op, &op->local, 1));
-	descriptor.put.source = address_of(transfer->local);
-	descriptor.put.target = transfer->remote;
-	descriptor.put.bytes = transfer->bytes;
+	sent_counter = address_of(operation_await(op, &op->local, 1));
 	/* A fence needs no ack: it watches the target's FIFO. */
 	if (op->remote_fn)
-		descriptor.put.ack_counter = address_of(operation_await(op, &op->remote, 1));
-	return injected(context, op, mu_inject(requests_of(transfer), &descriptor, MU_DATA_STAYS));
+		move.ack_counter = address_of(operation_await(op, &op->remote, 1));
+	return injected(context, op, inject(transfer, &move, sent_counter));
 }
 
 int transfer_fetch(struct context *context, const struct transfer *transfer, uint64_t sent_counter,
 		   uint64_t ack_counter)
 {
-	struct mu_descriptor reply = {
-		.kind = MU_DESCRIPTOR_DIRECT_PUT,
-		.dest = context->unit.endpoint,
-		.sent_counter = sent_counter,
-		.put = { transfer->remote, address_of(transfer->local), transfer->bytes,
-			 .ack_counter = ack_counter },
-	};
-	struct mu_descriptor request = {
-		.kind = MU_DESCRIPTOR_REMOTE_GET,
-		.get = { .descriptors = address_of(&reply), .count = 1 },
+	struct mu_move move = {
+		.source = transfer->remote,
+		.target = transfer->local,
+		.bytes = transfer->bytes,
+		.ack_counter = ack_counter,
+		.peer_sent_counter = sent_counter,
+		.is_get = true,
 	};
 	struct operation *op = start(context, transfer);
 	int err;
 
 	if (!op)
 		return -ENOMEM;
-	reply.put.reception_counter = address_of(operation_await(op, &op->remote, transfer->bytes));
+	move.reception_counter = address_of(operation_await(op, &op->remote, transfer->bytes));
 	mu_lend(&transfer->peer->fetches, &op->remote.counter);
-	err = injected(context, op, mu_inject(requests_of(transfer), &request, MU_DATA_STAYS));
+	err = injected(context, op, inject(transfer, &move, 0));
 	if (err)
 		atomic_sub(&transfer->peer->fetches, 1);
 	else
@@ -88,10 +119,48 @@ int transfer_get_indirect(struct context *context, const struct transfer *transf
 							 transfer_fetch(context, transfer, 0, 0);
 }
 
+bool transfer_reach_view(const struct context *context, const struct transfer *transfer,
+			 enum mu_access access, struct mu_view *mapped)
+{
+	return !transfer_peer_has_left(context, transfer) &&
+	       mu_peer_reach_view(transfer->peer, MU_ROLE_OWNER, &transfer->remote, transfer->bytes,
+				  access, mapped);
+}
+
+int transfer_put_shaped(struct context *context, const struct transfer *transfer)
+{
+	struct mu_view mapped;
+
+	if (!transfer->bytes || transfer_is_flat(transfer))
+		return transfer_put(context, transfer);
+	if (!transfer_reach_view(context, transfer, MU_WRITE, &mapped))
+		return transfer_put_indirect(context, transfer);
+	if (transfer_at_once(context, transfer))
+		return -ENOMEM;
+	mu_view_copy(mapped, transfer->local, transfer->bytes);
+	transfer_publish(transfer);
+	return 0;
+}
+
+int transfer_get_shaped(struct context *context, const struct transfer *transfer)
+{
+	struct mu_view mapped;
+
+	if (!transfer->bytes || transfer_is_flat(transfer))
+		return transfer_get(context, transfer);
+	if (!transfer_reach_view(context, transfer, MU_READ, &mapped))
+		return transfer_fetch(context, transfer, 0, 0);
+	if (transfer_at_once(context, transfer))
+		return -ENOMEM;
+	mu_view_copy(transfer->local, mapped, transfer->bytes);
+	smp_rmb(); /* as in transfer_get() */
+	return 0;
+}
+
 static void count_down_at(struct mu_peer *peer, uint64_t counter, int64_t amount)
 {
 	struct mu_service_count count = { counter, amount };
-	struct mu_packet packet = { mu_label(MU_SERVICE_COUNT, 0, sizeof(count), 0), &count, NULL };
+	struct mu_packet packet = mu_header_packet(MU_SERVICE_COUNT, &count, sizeof(count));
 
 	if (counter)
 		mu_inject_packet(&peer->flows[MU_FLOW_REQUESTS], &packet, MU_DATA_GOES, NULL);
@@ -108,16 +177,18 @@ void transfer_count_down(struct mu_peer *peer, uint64_t sent_counter, uint64_t a
 static bool is_worth_sharing(const struct transfer *transfer)
 {
 	struct mu_arena own = mu_arena_of(mu_node.job.task);
+	uint64_t start, length;
 
 	return transfer->bytes >= MIN_SHARED_COPY_BYTES && !mu_node.yields &&
 	       mu_peer_task(transfer->peer) != mu_node.job.task &&
 	       mu_peer_presence(transfer->peer) == MU_PRESENT &&
 	       (mu_node.backing->reaches_memory ||
-		mu_arena_holds(&own, address_of(transfer->local), transfer->bytes));
+		(mu_view_bounds(&transfer->local, transfer->bytes, &start, &length) &&
+		 mu_arena_holds(&own, start, length)));
 }
 
 bool transfer_share_copy(struct context *context, const struct transfer *transfer,
-			 const void *source, uint64_t sent_counter, uint64_t ack_counter)
+			 const struct mu_view *source, uint64_t sent_counter, uint64_t ack_counter)
 {
 	size_t ours = transfer->bytes / 2 & -(size_t)MU_LINE_BYTES;
 	struct transfer theirs = *transfer;
@@ -125,14 +196,14 @@ bool transfer_share_copy(struct context *context, const struct transfer *transfe
 
 	if (!is_worth_sharing(transfer))
 		return false;
-	theirs.local = (uint8_t *)transfer->local + ours;
-	theirs.remote += ours;
+	theirs.local.offset += ours;
+	theirs.remote.offset += ours;
 	theirs.bytes -= ours;
 	/* The peer's counters go up by one, so that each half can count them down. */
 	transfer_count_down(transfer->peer, sent_counter, ack_counter, -1);
 	shared = !transfer_fetch(context, &theirs, sent_counter, ack_counter);
 	if (shared)
-		mu_copy_attentively(&context->unit, transfer->local, source, ours);
+		mu_copy_attentively(&context->unit, transfer->local, *source, ours);
 	transfer_count_down(transfer->peer, sent_counter, ack_counter, 1);
 	return shared;
 }
@@ -140,16 +211,15 @@ bool transfer_share_copy(struct context *context, const struct transfer *transfe
 int transfer_atomic_indirect(struct context *context, const struct transfer *transfer,
 			     struct mu_service_atomic *request)
 {
-	struct mu_packet packet = { mu_label(MU_SERVICE_ATOMIC, 0, sizeof(*request), 0), request,
-				    NULL };
+	struct mu_packet packet = mu_header_packet(MU_SERVICE_ATOMIC, request, sizeof(*request));
 	struct operation *op = start(context, transfer);
 	struct mu_counter *sent = NULL;
 
 	if (!op)
 		return -ENOMEM;
-	request->target = transfer->remote;
-	request->result = address_of(transfer->local);
-	if (transfer->local || op->remote_fn)
+	request->target = transfer->remote.base;
+	request->result = transfer->local.base;
+	if (request->result || op->remote_fn)
 		request->counter = address_of(operation_await(op, &op->remote, request->bytes));
 	else
 		sent = operation_await(op, &op->local, 1);

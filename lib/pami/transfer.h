@@ -11,11 +11,11 @@
 
 struct transfer {
 	struct mu_peer *peer;
-	void *local;
-	uint64_t remote;
+	struct mu_view local, remote;
 	size_t bytes;
 	pami_send_event_t events; /* .remote_fn: the bytes have arrived, at either end */
 	void *scratch;		  /* for transfer_fetch(): freed when it ends, unless it fails */
+	const struct datatype *types[2]; /* behind the views, or NULL: held until it ends */
 	const char *call;
 };
 
@@ -34,26 +34,47 @@ int transfer_fetch(struct context *context, const struct transfer *transfer, uin
 
 /* The same from a mapped @source, each end copying half. False, with nothing done, if no use. */
 bool transfer_share_copy(struct context *context, const struct transfer *transfer,
-			 const void *source, uint64_t sent_counter, uint64_t ack_counter);
+			 const struct mu_view *source, uint64_t sent_counter, uint64_t ack_counter);
+
+/* Put and get for any views; the inline ones below take flat ones. */
+int transfer_put_shaped(struct context *context, const struct transfer *transfer);
+int transfer_get_shaped(struct context *context, const struct transfer *transfer);
+
+/* Returns whether the remote view is mapped, as *@mapped. */
+bool transfer_reach_view(const struct context *context, const struct transfer *transfer,
+			 enum mu_access access, struct mu_view *mapped);
 
 /* Lowers two counters of the peer; either may be 0. */
 void transfer_count_down(struct mu_peer *peer, uint64_t sent_counter, uint64_t ack_counter,
 			 int64_t amount);
 
+/* The memory of a task that has left is its own again. */
+static always_inline bool transfer_peer_has_left(const struct context *context,
+						 const struct transfer *transfer)
+{
+	return unlikely(context->departures_seen) && mu_peer_presence(transfer->peer) == MU_LEFT;
+}
+
 static always_inline void *transfer_reach(const struct context *context,
 					  const struct transfer *transfer, enum mu_access access)
 {
-	if (unlikely(context->departures_seen) && mu_peer_presence(transfer->peer) == MU_LEFT)
+	if (transfer_peer_has_left(context, transfer))
 		return NULL;
-	return mu_peer_reach(transfer->peer, MU_ROLE_OWNER, transfer->remote, transfer->bytes,
-			     access);
+	return mu_peer_reach(transfer->peer, MU_ROLE_OWNER,
+			     address_of(mu_view_start(&transfer->remote)), transfer->bytes, access);
+}
+
+static inline bool transfer_is_flat(const struct transfer *transfer)
+{
+	return mu_view_is_flat(&transfer->local) && mu_view_is_flat(&transfer->remote);
 }
 
 /* Returns whether the driver has done the whole copy. */
 static inline bool transfer_by_doorbell(const struct transfer *transfer, enum mu_access access)
 {
-	return mu_doorbell_pays(transfer->bytes) &&
-	       mu_doorbell_copy(transfer->peer, transfer->local, transfer->remote, transfer->bytes,
+	return mu_doorbell_pays(transfer->bytes) && transfer_is_flat(transfer) &&
+	       mu_doorbell_copy(transfer->peer, mu_view_start(&transfer->local),
+				address_of(mu_view_start(&transfer->remote)), transfer->bytes,
 				access);
 }
 
@@ -80,6 +101,13 @@ static always_inline int transfer_at_once(struct context *context, const struct 
 	return transfer_call_back(context, transfer);
 }
 
+static always_inline void transfer_publish(const struct transfer *transfer)
+{
+	/* Pairs with the target's own fence or WRITTEN: the put is visible before our next load. */
+	smp_mb();
+	mu_peer_note_write(transfer->peer);
+}
+
 static always_inline int transfer_put(struct context *context, const struct transfer *transfer)
 {
 	void *mapped;
@@ -91,10 +119,8 @@ static always_inline int transfer_put(struct context *context, const struct tran
 		return transfer_put_indirect(context, OUT_OF_LINE(transfer));
 	if (transfer_at_once(context, transfer))
 		return -ENOMEM;
-	mu_copy(mapped, transfer->local, transfer->bytes);
-	/* Pairs with the target's own fence or WRITTEN: the put is visible before our next load. */
-	smp_mb();
-	mu_peer_note_write(transfer->peer);
+	mu_copy(mapped, mu_view_start(&transfer->local), transfer->bytes);
+	transfer_publish(transfer);
 	return 0;
 }
 
@@ -109,13 +135,13 @@ static always_inline int transfer_get(struct context *context, const struct tran
 		return transfer_get_indirect(context, OUT_OF_LINE(transfer));
 	if (transfer_at_once(context, transfer))
 		return -ENOMEM;
-	mu_copy(transfer->local, mapped, transfer->bytes);
+	mu_copy(mu_view_start(&transfer->local), mapped, transfer->bytes);
 	/* Pairs with the target's store-release of a flag: a later get sees what came before it. */
 	smp_rmb();
 	return 0;
 }
 
-/* @request has the operation and its operands; .local, if not NULL, gets the old value. */
+/* @request has the operation and its operands; .local, unless zeroed, gets the old value. */
 static always_inline int transfer_atomic(struct context *context, const struct transfer *transfer,
 					 struct mu_service_atomic *request)
 {
@@ -128,8 +154,8 @@ static always_inline int transfer_atomic(struct context *context, const struct t
 						OUT_OF_LINE(request));
 	if (transfer_at_once(context, transfer))
 		return -ENOMEM;
-	mu_apply_atomic(request, mapped, transfer->local ? transfer->local : &unwanted);
-	smp_mb__after_atomic(); /* as in transfer_put() */
+	mu_apply_atomic(request, mapped, mu_view_start(&transfer->local) ?: &unwanted);
+	smp_mb__after_atomic(); /* as in transfer_publish() */
 	if (writes)
 		mu_peer_note_write(transfer->peer);
 	return 0;

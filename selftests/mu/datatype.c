@@ -263,7 +263,7 @@ static const char *trial(struct rng *rng, const struct type *type, enum function
 	for (size_t at = 0; at < bytes; at += type->size)
 		reference(type, function, expected + to + at, source + from + at);
 
-	datatype_combiner(datatype_of(*type->handle), *functions[function].token)(
+	datatype_combiner(predefined_type_of(*type->handle), *functions[function].token)(
 		target + to, in_place ? target + to : source + from, bytes, NULL);
 
 	for (size_t at = to; at < end; at += type->size) {
@@ -307,7 +307,7 @@ TEST(only_valid_pairs_have_a_loop)
 {
 	for (const struct type *type = types; type < types + ARRAY_SIZE(types); type++) {
 		for (enum function function = COPY; function <= MINLOC; function++) {
-			bool exists = datatype_combiner(datatype_of(*type->handle),
+			bool exists = datatype_combiner(predefined_type_of(*type->handle),
 							*functions[function].token);
 
 			EXPECT_EQ(is_valid(type, function), exists)
@@ -322,7 +322,7 @@ TEST(handles_describe_their_types)
 {
 	ASSERT_EQ(NR_PREDEFINED_TYPES, ARRAY_SIZE(types));
 	for (const struct type *type = types; type < types + ARRAY_SIZE(types); type++) {
-		const struct datatype *found = datatype_of(*type->handle);
+		const struct datatype *found = predefined_type_of(*type->handle);
 
 		ASSERT_NE(NULL, found);
 		EXPECT_STREQ(type->name, found->name);
@@ -333,10 +333,10 @@ TEST(handles_describe_their_types)
 
 TEST(other_pointers_are_not_types)
 {
-	EXPECT_EQ(NULL, datatype_of(PAMI_TYPE_NULL));
-	EXPECT_EQ(NULL, datatype_of(&PAMI_TYPE_BYTE));
-	EXPECT_EQ(NULL, datatype_of((char *)PAMI_TYPE_BYTE + 8));
-	EXPECT_EQ(NULL, datatype_of((pami_type_t)&predefined_types[NR_PREDEFINED_TYPES]));
+	EXPECT_EQ(NULL, predefined_type_of(PAMI_TYPE_NULL));
+	EXPECT_EQ(NULL, predefined_type_of(&PAMI_TYPE_BYTE));
+	EXPECT_EQ(NULL, predefined_type_of((char *)PAMI_TYPE_BYTE + 8));
+	EXPECT_EQ(NULL, predefined_type_of((pami_type_t)&predefined_types[NR_PREDEFINED_TYPES]));
 }
 
 static void user_function(void *target, void *source, size_t bytes, void *cookie)
@@ -349,7 +349,7 @@ TEST(functions_are_tokens_with_names)
 		EXPECT_EQ(i, (uintptr_t)*functions[i].token);
 		EXPECT_STREQ(functions[i].name, data_function_name(*functions[i].token));
 	}
-	EXPECT_TRUE(datatype_combiner(datatype_of(PAMI_TYPE_FLOAT), user_function) ==
+	EXPECT_TRUE(datatype_combiner(predefined_type_of(PAMI_TYPE_FLOAT), user_function) ==
 		    user_function);
 	EXPECT_NE(NULL, strstr(data_function_name(user_function), "user"));
 }

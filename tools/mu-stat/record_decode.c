@@ -37,6 +37,8 @@ static struct text packet_kind_name(uint8_t kind)
 		[MU_SERVICE_GET] = "get",
 		[MU_SERVICE_ATOMIC] = "atomic",
 		[MU_SERVICE_COUNT] = "count",
+		[MU_SERVICE_SCATTER] = "scatter",
+		[MU_SERVICE_GATHER] = "gather",
 	};
 
 	if (kind >= MU_PACKET_USER)

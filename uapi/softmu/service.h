@@ -19,6 +19,8 @@ enum mu_service_kind {
 	MU_SERVICE_GET = 9,
 	MU_SERVICE_ATOMIC = 10,
 	MU_SERVICE_COUNT = 11,
+	MU_SERVICE_SCATTER = 12,
+	MU_SERVICE_GATHER = 13,
 };
 
 /* One chunk of a direct put; the chunk is the packet's data. */
@@ -32,6 +34,22 @@ struct mu_service_put {
 struct mu_service_get {
 	__aligned_u64 sent_counter;
 	struct mu_direct_put put;
+};
+
+/* A chunk for memory with a shape (softmu/shape.h), which follows in the header unless it is flat. */
+struct mu_service_scatter {
+	struct mu_service_put put; /* .target is where the shape is placed */
+	__aligned_u64 offset;	   /* of the chunk, in packed bytes */
+};
+
+/* A get with shapes. The target's follows in the header, and the source's is the packet's data. */
+struct mu_service_gather {
+	struct mu_service_get get;
+	__aligned_u64 source_offset;
+	__aligned_u64 target_offset;
+	__aligned_u64 source_shape; /* without data: a shape in the serving task, or 0 for flat */
+	__u8 streams;		    /* answer through the service FIFO, even to mapped memory */
+	__u8 reserved[7];
 };
 
 enum mu_atomic_op {
