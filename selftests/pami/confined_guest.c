@@ -162,7 +162,16 @@ TEST(tasks_need_no_ptrace_rights_no_dev_shm_and_no_common_pids)
 }
 
 /* The driver allows a user a quarter of the guest's 2 GiB. */
-JOB_TEST_WITH(pages_that_cannot_be_backed_fail_the_call_in_every_task, 2, "SOFTMU_BACKING=driver")
+static void write_text(const char *path, const char *text)
+{
+	int fd = open(path, O_WRONLY);
+
+	CHECK(fd >= 0);
+	CHECK_EQ(write(fd, text, strlen(text)), strlen(text));
+	close(fd);
+}
+
+JOB_BODY(over_the_limit)
 {
 	uint64_t *words;
 
@@ -176,16 +185,16 @@ JOB_TEST_WITH(pages_that_cannot_be_backed_fail_the_call_in_every_task, 2, "SOFTM
 	task_finish();
 }
 
-#define CGROUP "/sys/fs/cgroup/softmu-quota"
-
-static void write_text(const char *path, const char *text)
+TEST(pages_that_cannot_be_backed_fail_the_call_in_every_task)
 {
-	int fd = open(path, O_WRONLY);
+	const char *limit = "/sys/module/softmu/parameters/max_user_mib";
 
-	CHECK(fd >= 0);
-	CHECK_EQ(write(fd, text, strlen(text)), strlen(text));
-	close(fd);
+	write_text(limit, "256");
+	EXPECT_EQ(0, job_run("over_the_limit", 2, "SOFTMU_BACKING=driver"));
+	write_text(limit, "0");
 }
+
+#define CGROUP "/sys/fs/cgroup/softmu-quota"
 
 /* Each task has a CPU to itself, so only the quota can tell the library to yield. */
 JOB_BODY(rationed)
