@@ -32,7 +32,7 @@ enum mu_nl_command {
 
 	/*
 	 * Sends events to this socket until it is closed; asking again changes nothing. EBUSY: the
-	 * user, or the machine, has too many subscribers. Later, a receive fails once with ENOBUFS
+	 * user, or the machine, has too many subscribers. Later, a receive fails with ENOBUFS
 	 * if events were lost, and with ENODEV when the driver is unloaded.
 	 */
 	MU_NL_CMD_SUBSCRIBE = 3,
