@@ -24,6 +24,10 @@ struct mu_directory {
 	struct mu_name keys[MU_MAX_KEYS + 1];
 };
 
+/* One lock for all the job's tasks and threads. It survives the death of its holder. */
+struct mu_directory *mu_directory_lock(void);
+void mu_directory_unlock(void);
+
 /* The n-th time that each task enters a name, they all get the same domain. */
 int mu_directory_enter_domain(const char *name);
 

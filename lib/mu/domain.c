@@ -7,6 +7,7 @@
 
 #include "lib/job/error.h"
 #include "lib/mu/departure.h"
+#include "lib/mu/meeting.h"
 
 static size_t roster_bytes(void)
 {
@@ -39,6 +40,7 @@ void mu_domain_close(struct mu_domain *domain)
 				munmap(row[task], sizeof(*row[task]));
 		free(row);
 	}
+	mu_meetings_close(domain);
 	munmap(domain->roster, roster_bytes());
 	mu_directory_leave_domain(domain->number);
 }

@@ -3,14 +3,11 @@
 
 #include <errno.h>
 #include <semaphore.h>
-#include <signal.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-#include "lib/job/error.h"
 #include "lib/mu/inject.h"
 #include "lib/mu/orphan.h"
 #include "lib/mu/sleep.h"
+#include "lib/mu/thread.h"
 #include "lib/mu/vigil.h"
 
 #define SPIN_NS	    (50 * NSEC_PER_USEC) /* after serving, for the request that follows */
@@ -214,28 +211,9 @@ static void run(void)
 	}
 }
 
-/* A short time slice lets the engine preempt a computing task at once (Linux 6.12 and later). */
-static void ask_for_short_slices(void)
-{
-	struct {
-		uint32_t size, policy;
-		uint64_t flags;
-		int32_t nice;
-		uint32_t priority;
-		uint64_t runtime_ns, deadline_ns, period_ns;
-	} attributes = { 0 };
-
-	if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) ||
-	    attributes.policy != SCHED_OTHER)
-		return;
-	attributes.runtime_ns = 100 * NSEC_PER_USEC;
-	syscall(SYS_sched_setattr, 0, &attributes, 0);
-}
-
 static void *engine_main(void *started)
 {
-	pthread_setname_np(pthread_self(), "mu-engine");
-	ask_for_short_slices();
+	mu_thread_ask_for_short_slices();
 	mu_vigil_begin();
 	sem_post(started);
 	run();
@@ -245,18 +223,11 @@ static void *engine_main(void *started)
 int mu_engine_start(void)
 {
 	static sem_t started;
-	sigset_t all, before;
 	pthread_t thread;
-	int error;
 
 	sem_init(&started, 0, 0);
-	/* The thread inherits this mask, and so never takes one of the program's signals. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &before);
-	error = pthread_create(&thread, NULL, engine_main, &started);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	if (error)
-		return fail(-ENOMEM, "cannot start the engine thread: %s", strerror(error));
+	if (mu_thread_start(&thread, "mu-engine", engine_main, &started))
+		return -ENOMEM;
 	pthread_detach(thread);
 	while (sem_wait(&started))
 		;

@@ -28,6 +28,7 @@ struct region {
 	struct range range; /* empty while the entry is free */
 	uint8_t *mapped;
 	uint64_t uses, last_use;
+	bool retired; /* to be detached when the holds end */
 };
 
 /* A range that has been asked for, and is not attached. */
@@ -40,6 +41,8 @@ struct mu_region_cache {
 	uint32_t *stale; /* a word for each region */
 	uint64_t stale_offset;
 	uint64_t lookups;
+	uint64_t held_since; /* in lookups */
+	uint32_t holds;
 	uint32_t latest, next_candidate;
 	struct region regions[MU_UNIT_REGIONS];
 	struct candidate candidates[NR_CANDIDATES];
@@ -59,8 +62,12 @@ static bool is_stale(const struct mu_region_cache *cache, uint32_t index)
 	return smp_load_acquire(&cache->stale[index]);
 }
 
-static void detach(struct region *region)
+static void detach(const struct mu_region_cache *cache, struct region *region)
 {
+	if (cache->holds && region->last_use > cache->held_since) {
+		region->retired = true;
+		return;
+	}
 	if (region->mapped)
 		munmap(region->mapped, region->range.bytes);
 	*region = (struct region){ 0 };
@@ -93,7 +100,7 @@ static int make_room(struct mu_region_cache *cache, bool short_of_pins)
 		bool idle = cache->lookups - region->last_use >= LOOKUPS_TO_IDLE;
 
 		if (is_stale(cache, i) || (idle && short_of_pins))
-			detach(region);
+			detach(cache, region);
 		if (!region->mapped)
 			vacant = i;
 		if (region->last_use < cache->regions[oldest].last_use)
@@ -101,8 +108,8 @@ static int make_room(struct mu_region_cache *cache, bool short_of_pins)
 	}
 	if (vacant >= 0 || cache->lookups - cache->regions[oldest].last_use < LOOKUPS_TO_IDLE)
 		return vacant;
-	detach(&cache->regions[oldest]);
-	return oldest;
+	detach(cache, &cache->regions[oldest]);
+	return cache->regions[oldest].mapped ? -1 : oldest;
 }
 
 /* Returns 0 or a negative errno, which is nobody's error: the bytes will go another way. */
@@ -154,7 +161,7 @@ static int consider(struct mu_region_cache *cache, const struct range *wanted)
 		return -1;
 	for (int i = 0; i < MU_UNIT_REGIONS; i++)
 		if (i != index && covers(&cache->regions[index].range, &cache->regions[i].range))
-			detach(&cache->regions[i]);
+			detach(cache, &cache->regions[i]);
 	return index;
 }
 
@@ -164,13 +171,13 @@ static int look_up(struct mu_region_cache *cache, const struct range *wanted)
 		uint32_t index = (cache->latest + n) % MU_UNIT_REGIONS;
 		struct region *region = &cache->regions[index];
 
-		if (!covers(&region->range, wanted))
+		if (!covers(&region->range, wanted) || region->retired)
 			continue;
 		if (!is_stale(cache, index))
 			return (int)index;
 		if (region->uses < USES_TO_PAY)
 			candidate_for(cache, *wanted)->points = POINTS_AFTER_WASTE;
-		detach(region);
+		detach(cache, region);
 	}
 	return consider(cache, wanted);
 }
@@ -213,11 +220,31 @@ void *mu_region_reach(struct mu_unit *unit, enum mu_role role, uint32_t task, ui
 	return region->mapped + (address - region->range.start);
 }
 
+bool mu_regions_hold(struct mu_unit *unit)
+{
+	struct mu_region_cache *cache = cache_of(unit, MU_ROLE_OWNER);
+
+	if (cache && !cache->holds++)
+		cache->held_since = cache->lookups;
+	return cache;
+}
+
+void mu_regions_release(struct mu_unit *unit)
+{
+	struct mu_region_cache *cache = unit->regions[MU_ROLE_OWNER];
+
+	if (--cache->holds)
+		return;
+	for (int i = 0; i < MU_UNIT_REGIONS; i++)
+		if (cache->regions[i].retired)
+			detach(cache, &cache->regions[i]);
+}
+
 void mu_regions_free(struct mu_unit *unit)
 {
 	for (int role = 0; role < MU_NR_ROLES; role++) {
 		for (int i = 0; unit->regions[role] && i < MU_UNIT_REGIONS; i++)
-			detach(&unit->regions[role]->regions[i]);
+			detach(unit->regions[role], &unit->regions[role]->regions[i]);
 		free(unit->regions[role]);
 	}
 }

@@ -17,6 +17,10 @@ enum mu_access { MU_READ, MU_WRITE };
 void *mu_region_reach(struct mu_unit *unit, enum mu_role role, uint32_t task, uint64_t address,
 		      uint64_t bytes, enum mu_access access);
 
+/* For the owner: what it reaches between these two stays mapped. They nest; the first may fail. */
+bool mu_regions_hold(struct mu_unit *unit);
+void mu_regions_release(struct mu_unit *unit);
+
 void mu_regions_free(struct mu_unit *unit);
 
 #endif

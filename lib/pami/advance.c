@@ -3,7 +3,9 @@
 #include "lib/pami/advance.h"
 
 #include "lib/mu/orphan.h"
+#include "lib/pami/am_collective.h"
 #include "lib/pami/collective.h"
+#include "lib/pami/errand.h"
 #include "lib/pami/failure.h"
 #include "lib/pami/fence.h"
 #include "lib/pami/message.h"
@@ -88,14 +90,19 @@ static noinline bool do_chores(struct context *context)
 	if (context->chores & CHORE_NOTICE ||
 	    READ_ONCE(mu_node.status->departures) != context->departures_seen)
 		failure_notice(context);
-	if (context->chores & CHORE_REPLAY)
+	if (context->chores & CHORE_REPLAY) {
+		context->chores &= ~CHORE_REPLAY;
 		events |= dispatch_replay(context);
+		events |= am_member_replay(context);
+	}
 	if (context->chores & CHORE_WORK || !stack_is_empty(&context->posted))
 		events |= run_work(context);
 	if (context->chores & CHORE_SETTLE)
 		events |= failure_settle(context, deliver);
 	if (context->chores & CHORE_FENCES)
 		events |= fences_advance(context);
+	if (context->chores & CHORE_ERRANDS)
+		events |= errands_advance(context);
 	return events;
 }
 
@@ -119,6 +126,7 @@ static void nudge_awaited(struct context *context)
 noinline bool context_tend(struct context *context)
 {
 	struct mu_unit *unit = &context->unit;
+	bool again;
 
 	context->until_tending = ROUNDS_PER_TENDING;
 	nudge_awaited(context);
@@ -127,11 +135,10 @@ noinline bool context_tend(struct context *context)
 	/* We may have preempted our own engine, on the one core that we share with it. */
 	if (READ_ONCE(mu_injection_of(unit)->claim) == MU_CLAIM_ENGINE)
 		mu_yield_to_engine();
+	again = collectives_check_members(context);
 	if (likely(!context->departures_seen))
-		return false;
-	if (context->collective)
-		collective_check_members(context->collective);
-	return mu_mend_orphan(unit, &unit->reception, MU_CLAIM_CONTEXT) |
+		return again;
+	return again | mu_mend_orphan(unit, &unit->reception, MU_CLAIM_CONTEXT) |
 	       mu_mend_orphan(unit, &unit->service, MU_CLAIM_CONTEXT);
 }
 
@@ -162,8 +169,8 @@ static always_inline bool one_round(struct context *context)
 			events |= receive(context, &unit->open_lanes[i]);
 		}
 	}
-	if (context->collective)
-		events |= collective_advance(context);
+	if (context->seats)
+		events |= collectives_advance(context);
 	return events;
 }
 

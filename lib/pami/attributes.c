@@ -11,6 +11,7 @@
 #include "lib/pami/datatype.h"
 #include "lib/pami/result.h"
 
+#define CLIENT_ASYNC_GUARANTEE 1016 /* programs define the name themselves */
 #define TIMEBASE_MHZ 1000
 
 static size_t local_tasks[MU_MAX_TASKS];
@@ -41,6 +42,7 @@ static bool client_number(int name, size_t *value)
 	case PAMI_CLIENT_CLOCK_MHZ:
 		return answer(value, cpus_mhz());
 	case PAMI_CLIENT_CONST_CONTEXTS:
+	case CLIENT_ASYNC_GUARANTEE:
 		return answer(value, 1);
 	case PAMI_CLIENT_HWTHREADS_AVAILABLE:
 		return answer(value, mu_node.cpu_share);

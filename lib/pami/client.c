@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "lib/mu/departure.h"
-#include "lib/pami/advance.h"
+#include "lib/pami/collective.h"
 #include "lib/pami/result.h"
 
 pami_client_t PAMI_CLIENT_NULL;
@@ -16,39 +16,27 @@ pami_endpoint_t PAMI_ENDPOINT_NULL = UINT32_MAX;
 static struct client clients[MAX_CLIENTS];
 static pthread_mutex_t clients_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static struct client *live_client_at(uintptr_t address)
-{
-	uintptr_t offset = address - (uintptr_t)clients;
-
-	if (offset >= sizeof(clients) || offset % sizeof(clients[0]))
-		return NULL;
-	return clients[offset / sizeof(clients[0])].live ? pointer_to(address) : NULL;
-}
-
 struct client *client_of(pami_client_t handle, const char *call)
 {
-	struct client *client = live_client_at((uintptr_t)handle);
+	uintptr_t offset = (uintptr_t)handle - (uintptr_t)clients;
 
-	return client ? client : refuse(NULL, call, "%p is not a client", handle);
-}
-
-struct geometry *geometry_of(pami_geometry_t handle, const char *call)
-{
-	struct client *client = live_client_at((uintptr_t)handle - offsetof(struct client, world));
-
-	return client ? &client->world : refuse(NULL, call, "%p is not a geometry", handle);
+	if (offset < sizeof(clients) && offset % sizeof(clients[0]) == 0 &&
+	    clients[offset / sizeof(clients[0])].live)
+		return handle;
+	return refuse(NULL, call, "%p is not a client", handle);
 }
 
 static int open_client(struct client *client, const char *name)
 {
+	struct members all = members_of_range(0, mu_node.job.nr_tasks);
 	int err;
 
-	*client = (struct client){ .name = strdup(name) };
+	*client = (struct client){ .name = strdup(name), .lock = PTHREAD_MUTEX_INITIALIZER };
 	if (!client->name)
 		return fail(-ENOMEM, "out of memory");
 	err = mu_domain_open(&client->domain, name);
 	if (!err) {
-		err = geometry_open_world(&client->world, &client->domain);
+		err = geometry_open(client, 0, &all, 0, &client->world);
 		if (err)
 			mu_domain_close(&client->domain);
 	}
@@ -98,10 +86,14 @@ pami_result_t PAMI_Client_create(const char *name, pami_client_t *client,
 static void close_client(struct client *client)
 {
 	mu_drain(&client->domain);
+	/* A geometry that one context is destroying may have collectives on another. */
+	for (int i = 0; i < MAX_CONTEXTS; i++)
+		if (client->contexts[i])
+			collectives_abandon(client->contexts[i]);
 	for (int i = 0; i < MAX_CONTEXTS; i++)
 		if (client->contexts[i])
 			context_free(client->contexts[i]);
-	geometry_close(&client->world);
+	geometries_close(client);
 	mu_domain_close(&client->domain);
 	pthread_mutex_lock(&clients_lock);
 	free(client->name);
@@ -116,7 +108,7 @@ pami_result_t PAMI_Client_destroy(pami_client_t *handle)
 	if (!client)
 		return PAMI_INVAL;
 	for (int i = 0; i < MAX_CONTEXTS; i++)
-		if (client->contexts[i] && context_is_advancing(client->contexts[i]))
+		if (client->contexts[i] && !context_retire(client->contexts[i]))
 			return invalid(__func__, "context %d is being advanced", i);
 	/* A forked child runs its parent's atexit() handlers, and must not leave in its name. */
 	if (!mu_node.forked)

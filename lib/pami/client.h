@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A client is a domain of the MU, with its contexts and its world geometry. */
+/* A client is a domain of the MU, with its contexts and its geometries. */
 #ifndef LIB_PAMI_CLIENT_H
 #define LIB_PAMI_CLIENT_H
 
@@ -13,15 +13,14 @@ struct client {
 	bool live;
 	char *name;
 	struct mu_domain domain;
-	struct geometry world;
+	pthread_mutex_t lock; /* guards .geometries */
+	void *geometries; /* a tsearch() tree, by id */
+	struct geometry *world;
 	/* A destroyed context stays here, so that what it has queued still goes out. */
 	struct context *contexts[MAX_CONTEXTS];
 };
 
 /* The live client behind a handle, or NULL with the reason worded for @call. */
 struct client *client_of(pami_client_t handle, const char *call);
-
-/* The same for a client's world geometry. */
-struct geometry *geometry_of(pami_geometry_t handle, const char *call);
 
 #endif

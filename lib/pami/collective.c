@@ -4,149 +4,367 @@
 
 #include <stdlib.h>
 
+#include "lib/pami/am_collective.h"
 #include "lib/pami/client.h"
+
+static const struct method barrier_method;
 
 static struct collective *collective_of(struct link *link)
 {
 	return container_of(link, struct collective, link);
 }
 
-static always_inline bool has_posted(const struct geometry *geometry, uint32_t member)
+static always_inline bool is_before(uint64_t step, uint64_t other)
+{
+	return (int64_t)(step - other) < 0;
+}
+
+static always_inline bool has_posted(const struct seat *seat, uint32_t rank, uint64_t step)
 {
 	/* ARRIVE, pairs with POST. */
-	return member == geometry->rank ||
-	       smp_load_acquire(&post_of(geometry, member)->step) == geometry->step;
+	return !is_before(smp_load_acquire(&post_at(seat, rank, step)->step), step);
 }
 
-static always_inline bool all_have_posted(struct geometry *geometry)
+static bool all_have_posted(const struct seat *seat, struct ranks ranks, uint64_t step)
 {
-	for (; geometry->arrived < geometry->size; geometry->arrived++)
-		if (!has_posted(geometry, geometry->arrived))
-			return false;
-	return true;
+	while (ranks.first < ranks.end && has_posted(seat, ranks.first, step))
+		ranks.first++;
+	return ranks.first == ranks.end;
 }
 
-/* Only the last member to post wakes anyone. */
-static noinline void wake_members(struct context *context, struct geometry *geometry)
+/* Wakes those for whom our latest post is the last that was missing, or after a failure all. */
+static noinline void wake_members(struct seat *seat)
 {
+	bool everyone_has;
+
 	smp_mb(); /* pairs with itself in other members: of the last two, one sees both posts */
-	if (!all_have_posted(geometry))
-		return;
-	for (uint32_t member = 0; member < geometry->size; member++) {
-		uint32_t sleeper = READ_ONCE(geometry->pages->members[member].sleeper);
-		struct mu_peer *peer = sleeper ? mu_peer_get(&context->unit, sleeper - 1) : NULL;
+	everyone_has = all_have_posted(seat, everyone(seat), seat->step);
+	for (uint32_t rank = 0; rank < seat->size; rank++) {
+		const struct member_pages *member = &seat->pages->members[rank];
+		uint32_t sleeper = smp_load_acquire(&member->sleeper); /* pairs with note_sleep() */
+		struct ranks awaited = { READ_ONCE(member->awaited.first),
+					 min_size(READ_ONCE(member->awaited.end), seat->size) };
+		struct mu_peer *peer;
 
+		if (!sleeper)
+			continue;
+		if (!seat->failure &&
+		    (READ_ONCE(member->awaited_step) != seat->step ||
+		     !(everyone_has || (awaited.end - awaited.first < seat->size &&
+					all_have_posted(seat, awaited, seat->step)))))
+			continue;
+		peer = mu_peer_get(&seat->context->unit, sleeper - 1);
 		if (peer)
 			mu_alert_unit(peer->pages, &peer->segment);
 	}
 }
 
-void collective_note_sleep(struct context *context, struct geometry *geometry)
+static void note_sleep(struct seat *seat, bool asleep)
 {
-	struct geometry *before = context->asleep_in;
+	struct member_pages *own = &seat->pages->members[seat->rank];
 
-	if (before == geometry)
+	if (!asleep && !seat->asleep)
 		return;
-	if (before) {
-		WRITE_ONCE(before->pages->members[before->rank].sleeper, 0);
-		atomic_sub(&before->pages->nr_sleepers, 1);
-	}
-	if (geometry) {
-		WRITE_ONCE(geometry->pages->members[geometry->rank].sleeper,
-			   context->unit.endpoint + 1);
-		atomic_add(&geometry->pages->nr_sleepers, 1);
-	}
-	context->asleep_in = geometry;
+	WRITE_ONCE(own->awaited.first, seat->awaited.first);
+	WRITE_ONCE(own->awaited.end, seat->awaited.end);
+	WRITE_ONCE(own->awaited_step, seat->awaited_step);
+	/* Pairs with wake_members(). */
+	smp_store_release(&own->sleeper, asleep ? seat->context->unit.endpoint + 1 : 0);
+	if (asleep != seat->asleep)
+		atomic_add(&seat->pages->nr_sleepers, asleep ? 1 : -1);
+	seat->asleep = asleep;
 }
 
-static always_inline void post_step(struct context *context, struct geometry *geometry,
-				    const struct collective *collective)
+void collectives_note_sleep(struct context *context, bool asleep)
 {
-	size_t bytes = collective->source ? step_bytes(collective, collective->step) : 0;
-	uint64_t step = ++geometry->step;
-	struct post *post = post_of(geometry, geometry->rank);
-
-	geometry->arrived = 0;
-	if (bytes && collective->bytes <= POST_BYTES) {
-		mu_copy_small(geometry->own_post, collective->source, bytes);
-		mu_copy_small(post->data, collective->source, bytes);
-	} else if (bytes) {
-		memcpy(offer_of(geometry, collective, geometry->rank),
-		       collective->source + collective->step * STAGE_SIZE, bytes);
-	}
-	/* POST, pairs with ARRIVE. */
-	smp_store_release(&post->step, step);
-	barrier(); /* pairs with the ARM of a sleeping member, which looks twice */
-	if (unlikely(READ_ONCE(geometry->pages->nr_sleepers)))
-		wake_members(context, geometry);
+	for (struct seat *seat = context->seats; seat; seat = seat->next)
+		note_sleep(seat, asleep);
 }
 
-/* The next collective is posted before the callback, so that the other members need not wait. */
-static void finish_first(struct context *context, struct geometry *geometry, pami_result_t result)
+/* We will never post again, so those who wait for us must fail in turn. */
+static noinline void give_up(struct seat *seat, uint32_t failure)
 {
-	struct collective *done = collective_of(queue_pop(&geometry->queued));
-
-	if (!geometry->queued.first)
-		context->collective = NULL;
-	else if (geometry->lost_task < 0)
-		post_step(context, geometry, collective_of(geometry->queued.first));
-	done->link.next = geometry->spare;
-	geometry->spare = &done->link;
-	if (done->done_fn)
-		done->done_fn(context, done->cookie, result);
+	seat->failure = failure;
+	/* GIVE UP, pairs with never_posts(): it comes after our last post. */
+	smp_store_release(&seat->pages->members[seat->rank].failure, failure);
+	wake_members(seat);
 }
 
-bool collective_advance(struct context *context)
+static always_inline void await(struct seat *seat, struct ranks ranks, uint64_t step)
 {
-	struct geometry *geometry = context->collective;
-	struct collective *collective = collective_of(geometry->queued.first);
+	seat->awaited = ranks;
+	seat->arrived = ranks.first;
+	seat->awaited_step = step;
+}
 
-	if (unlikely(geometry->lost_task >= 0)) {
-		finish_first(context, geometry, lost_task(geometry->lost_task, "PAMI_Collective"));
-		return true;
+static always_inline bool wait_is_over(struct seat *seat, const struct collective *collective)
+{
+	uint64_t step = seat->awaited_step;
+
+	for (; seat->arrived < seat->awaited.end; seat->arrived++) {
+		if (seat->arrived == seat->rank)
+			continue;
+		if (!has_posted(seat, seat->arrived, step))
+			return false;
+		if (seat->offered && unlikely(post_at(seat, seat->arrived, step)->signature !=
+					      collective->signature)) {
+			give_up(seat, FAILURE_MISMATCH);
+			return false;
+		}
 	}
-	if (!all_have_posted(geometry))
-		return false;
-	/* All have read our other post. Taking its line back now hides that miss from the next step. */
-	prefetchw(&geometry->pages->members[geometry->rank].posts[(geometry->step + 1) % 2]);
-	if (collective->method->take)
-		collective->method->take(geometry, collective);
-	if (++collective->step < collective->nr_steps)
-		post_step(context, geometry, collective);
-	else
-		finish_first(context, geometry, PAMI_SUCCESS);
+	if (seat->awaited.end - seat->awaited.first == seat->size)
+		seat->floor = step;
 	return true;
 }
 
-/* A task that died is named before one that exited, perhaps because of that death. */
-void collective_check_members(struct geometry *geometry)
+static always_inline void post_step(struct seat *seat, struct collective *collective)
 {
-	for (uint32_t member = geometry->arrived; member < geometry->size; member++) {
-		if (mu_presence(geometry->domain, member) != MU_LEFT ||
-		    has_posted(geometry, member))
-			continue;
-		if (geometry->lost_task < 0 || mu_task_state(member) == MU_TASK_DEAD)
-			geometry->lost_task = (int)member;
+	const struct course *course = &collective->course;
+	uint64_t step = ++seat->step;
+	struct post *post = post_at(seat, seat->rank, step);
+
+	if (course->stages)
+		seat->stage_steps[step % 2] = step;
+	if (course->method->offer)
+		course->method->offer(seat, collective, course->step);
+	post->signature = collective->signature;
+	post->nr_steps = course->nr_steps;
+	smp_store_release(&post->step, step); /* POST, pairs with ARRIVE */
+	seat->offered = true;
+	await(seat, course->awaited, step);
+	barrier(); /* pairs with the ARM of a sleeping member, which looks twice */
+	if (unlikely(READ_ONCE(seat->pages->nr_sleepers)))
+		wake_members(seat);
+}
+
+/* Posts the next step, unless others may still be reading what it would overwrite. */
+static always_inline void begin_step(struct seat *seat, struct collective *collective)
+{
+	uint64_t step = seat->step + 1, needed = seat->floor;
+
+	/* Asking for more than is needed lets one look at the others serve several steps. */
+	if (unlikely(is_before(needed, step - NR_POSTS + 1)))
+		needed = step - NR_POSTS / 2;
+	if (collective->course.stages && is_before(needed, seat->stage_steps[step % 2] + 1))
+		needed = seat->stage_steps[step % 2] + 1;
+	if (needed != seat->floor) {
+		seat->offered = false;
+		await(seat, everyone(seat), needed);
+		if (!wait_is_over(seat, collective))
+			return;
+	}
+	post_step(seat, collective);
+}
+
+static noinline void begin_next_step(struct seat *seat, struct collective *collective)
+{
+	begin_step(seat, collective);
+}
+
+static always_inline void occupy(struct seat *seat, struct context *context)
+{
+	WRITE_ONCE(seat->context, context);
+	seat->previous = &context->seats;
+	seat->next = context->seats;
+	if (seat->next)
+		seat->next->previous = &seat->next;
+	context->seats = seat;
+}
+
+/* After this another thread may free the seat. */
+static always_inline void vacate(struct seat *seat)
+{
+	if (unlikely(seat->asleep))
+		note_sleep(seat, false);
+	*seat->previous = seat->next;
+	if (seat->next)
+		seat->next->previous = seat->previous;
+	smp_store_release(&seat->context, NULL); /* VACATE, pairs with is_idle() and seat_for() */
+}
+
+static always_inline struct collective *retire_first(struct seat *seat)
+{
+	struct collective *done = collective_of(queue_pop(&seat->queued));
+
+	if (unlikely(done->berths))
+		direct_end(seat, done);
+	datatype_drop(done->send.type);
+	datatype_drop(done->receive.type);
+	done->link.next = seat->spare;
+	seat->spare = &done->link;
+	return done;
+}
+
+/* The next collective is posted before the callback, so that the other members need not wait. */
+static always_inline void finish_first(struct seat *seat, pami_result_t result)
+{
+	struct context *context = seat->context;
+	const struct collective *done = retire_first(seat);
+	pami_event_function done_fn = done->done_fn;
+	void *cookie = done->cookie;
+
+	if (!seat->queued.first)
+		vacate(seat);
+	else if (!seat->failure)
+		begin_next_step(seat, collective_of(seat->queued.first));
+	if (done_fn)
+		done_fn(context, cookie, result);
+}
+
+static noinline void fail_first(struct seat *seat)
+{
+	finish_first(
+		seat,
+		seat->failure != FAILURE_MISMATCH ?
+			lost_task(seat->failure - 1, COLLECTIVE_CALL) :
+			refuse(PAMI_ERROR, COLLECTIVE_CALL,
+			       "members of geometry %u have called different collectives, algorithms, roots or sizes",
+			       seat->geometry->id));
+}
+
+static always_inline bool seat_advance(struct seat *seat)
+{
+	struct collective *collective = collective_of(seat->queued.first);
+	struct course *course = &collective->course;
+
+	if (unlikely(seat->failure) || !wait_is_over(seat, collective)) {
+		if (likely(!seat->failure))
+			return false;
+		fail_first(seat);
+		return true;
+	}
+	if (unlikely(!seat->offered)) {
+		begin_next_step(seat, collective);
+		return true;
+	}
+	/* Taking our next post's line back now hides that miss from the next step. */
+	prefetchw(post_at(seat, seat->rank, seat->step + 1));
+	course->step++;
+	if (course->method->take)
+		course->method->take(seat, collective, course->step - 1);
+	if (course->step < course->nr_steps)
+		begin_next_step(seat, collective);
+	else
+		finish_first(seat, PAMI_SUCCESS);
+	return true;
+}
+
+/* A callback can add seats, at the front, and take none away. */
+bool collectives_advance(struct context *context)
+{
+	struct seat *next;
+	bool moved = false;
+
+	for (struct seat *seat = context->seats; seat; seat = next) {
+		next = seat->next;
+		moved |= seat_advance(seat);
+	}
+	return moved;
+}
+
+/* Why @rank will never post the awaited step, as a failure; or 0 if it may, or has. */
+static uint32_t never_posts(const struct seat *seat, uint32_t rank)
+{
+	uint32_t task = members_task(&seat->geometry->members, rank);
+	/* Pairs with GIVE UP. */
+	uint32_t failure = smp_load_acquire(&seat->pages->members[rank].failure);
+
+	if (!failure && seat->context->departures_seen &&
+	    mu_presence(seat->context->unit.domain, task) == MU_LEFT)
+		failure = task + 1;
+	return failure && !has_posted(seat, rank, seat->awaited_step) ? failure : 0;
+}
+
+static void check_members(struct seat *seat)
+{
+	bool exposed = direct_is_exposed(collective_of(seat->queued.first));
+	uint32_t worst = 0;
+
+	for (uint32_t rank = seat->arrived; rank < seat->awaited.end; rank++) {
+		uint32_t failure = never_posts(seat, rank);
+
+		/* The buffers are not the program's again while a living member may write to them. */
+		if (!failure && exposed && !has_posted(seat, rank, seat->awaited_step))
+			return;
+		if (failure &&
+		    (!worst || (failure != FAILURE_MISMATCH &&
+				is_more_to_blame(failure - 1,
+						 worst == FAILURE_MISMATCH ? -1 : (int)worst - 1))))
+			worst = failure;
+	}
+	if (worst)
+		give_up(seat, worst);
+}
+
+bool collectives_check_members(struct context *context)
+{
+	bool due = false;
+
+	for (struct seat *seat = context->seats; seat; seat = seat->next) {
+		if (!seat->failure)
+			check_members(seat);
+		/* In the last step of a direct collective, a loss wakes nobody when it comes to count. */
+		due |= seat->failure || (context->departures_seen &&
+					 direct_is_exposed(collective_of(seat->queued.first)));
+	}
+	return due;
+}
+
+uint32_t root_rank(const struct seat *seat, pami_endpoint_t root)
+{
+	uint32_t rank = members_rank(&seat->geometry->members, root);
+
+	if (rank == NO_RANK)
+		return refuse(rank, COLLECTIVE_CALL, "root %#x is not a member of the geometry",
+			      root);
+	return rank;
+}
+
+/* A task's only member may use any of its contexts. */
+static always_inline struct seat *seat_for(const struct context *context, struct geometry *geometry)
+{
+	struct seat *seat = geometry->seats, *end = seat + geometry->nr_seats;
+	const struct context *user;
+
+	while (unlikely(geometry->nr_seats > 1) && seat < end &&
+	       members_endpoint(&geometry->members, seat->rank) != context->unit.endpoint)
+		seat++;
+	if (unlikely(seat == end))
+		return refuse(NULL, COLLECTIVE_CALL, "the context is not a member of the geometry");
+	user = smp_load_acquire(&seat->context); /* pairs with VACATE */
+	if (unlikely(user && user != context))
+		return refuse(NULL, COLLECTIVE_CALL,
+			      "the geometry has collectives in flight on another context");
+	return seat;
+}
+
+static always_inline pami_result_t prepare(struct seat *seat, struct collective *collective,
+					   const struct algorithm *algorithm,
+					   const pami_collective_t *call)
+{
+	collective->send.type = NULL;
+	collective->receive.type = NULL;
+	switch (algorithm->kind) {
+	case PAMI_XFER_BARRIER:
+		collective->signature = PAMI_XFER_BARRIER;
+		collective->course = (struct course){ &barrier_method, 0, 1, everyone(seat),
+						      false };
+		return PAMI_SUCCESS;
+	case PAMI_XFER_ALLREDUCE:
+	case PAMI_XFER_REDUCE:
+	case PAMI_XFER_SCAN:
+	case PAMI_XFER_REDUCE_SCATTER:
+		return reduction_prepare(seat, collective, algorithm, call);
+	default:
+		return exchange_prepare(seat, collective, algorithm, call);
 	}
 }
 
-static const struct method *method_of(struct geometry *geometry, pami_algorithm_t handle)
+static noinline bool add_spare(struct seat *seat)
 {
-	uintptr_t offset = handle - (uintptr_t)geometry->algorithms;
+	struct collective *fresh = calloc(1, sizeof(*fresh));
 
-	if (offset >= sizeof(geometry->algorithms) || offset % sizeof(struct algorithm))
-		return NULL;
-	return geometry->algorithms[offset / sizeof(struct algorithm)].method;
-}
-
-static bool have_spare(struct geometry *geometry)
-{
-	struct collective *fresh;
-
-	if (likely(geometry->spare))
-		return true;
-	fresh = calloc(1, sizeof(*fresh));
-	geometry->spare = fresh ? &fresh->link : NULL;
+	seat->spare = fresh ? &fresh->link : NULL;
 	return fresh;
 }
 
@@ -154,43 +372,62 @@ pami_result_t PAMI_Collective(pami_context_t handle, pami_xfer_t *xfer)
 {
 	struct context *context = context_of(handle, __func__);
 	struct collective *collective;
-	struct geometry *geometry;
+	struct algorithm algorithm;
 	pami_result_t result;
+	struct seat *seat;
 
 	if (!context)
 		return PAMI_INVAL;
-	geometry = &context->client->world;
-	if (!xfer || !method_of(geometry, xfer->algorithm))
-		return invalid(__func__,
-			       xfer ? "algorithm is not one of this client" : "cmd is NULL");
-	if (geometry->queued.first && context->collective != geometry)
-		return invalid(__func__,
-			       "the geometry has collectives in flight on another context");
-	if (!have_spare(geometry))
+	if (!xfer)
+		return invalid(__func__, "cmd is NULL");
+	if (!algorithm_of(context, xfer->algorithm, &algorithm, __func__))
+		return PAMI_INVAL;
+	if (unlikely(is_active_message_kind(algorithm.kind)))
+		return am_collective_start(context, algorithm.geometry, algorithm.kind, xfer);
+	seat = seat_for(context, algorithm.geometry);
+	if (!seat)
+		return PAMI_INVAL;
+	if (unlikely(!seat->spare) && !add_spare(seat))
 		return refuse(PAMI_ENOMEM, __func__, "out of memory");
-	collective = collective_of(geometry->spare);
-	collective->method = method_of(geometry, xfer->algorithm);
-	result = collective->method->prepare(geometry, &xfer->cmd, collective);
+	collective = collective_of(seat->spare);
+	result = prepare(seat, collective, &algorithm, &xfer->cmd);
 	if (result != PAMI_SUCCESS)
 		return result;
 
-	collective->step = 0;
-	if (!geometry->queued.first && geometry->lost_task < 0)
-		post_step(context, geometry, collective);
+	if (!seat->queued.first) {
+		occupy(seat, context);
+		if (likely(!seat->failure))
+			begin_step(seat, collective);
+	}
+	datatype_hold(collective->send.type);
+	datatype_hold(collective->receive.type);
 	collective->done_fn = xfer->cb_done;
 	collective->cookie = xfer->cookie;
-	geometry->spare = collective->link.next;
-	queue_add(&geometry->queued, &collective->link);
-	context->collective = geometry;
+	seat->spare = collective->link.next;
+	queue_add(&seat->queued, &collective->link);
 	return PAMI_SUCCESS;
 }
 
-void collectives_free(struct geometry *geometry)
+void collectives_silence(struct context *context)
 {
-	struct queue spare = { .first = geometry->spare };
+	for (struct seat *seat = context->seats; seat; seat = seat->next)
+		for (struct link *link = seat->queued.first; link; link = link->next)
+			collective_of(link)->done_fn = NULL;
+}
 
-	while (geometry->queued.first)
-		free(collective_of(queue_pop(&geometry->queued)));
+void collectives_abandon(struct context *context)
+{
+	while (context->seats) {
+		while (context->seats->queued.first)
+			retire_first(context->seats);
+		vacate(context->seats);
+	}
+}
+
+void seat_free(struct seat *seat)
+{
+	struct queue spare = { .first = seat->spare };
+
 	while (spare.first)
 		free(collective_of(queue_pop(&spare)));
 }

@@ -2,74 +2,222 @@
 /*
  * Collectives on atomic pages.
  *
- * Members go through numbered steps together. In a step each one *offers* data in its own pages,
- * posts the step's number [POST], waits until all have [ARRIVE], and *takes* what it needs of the
- * others' data. Two sets of pages, used in turn, suffice: a member offers for step s + 2 only
- * after all have posted s + 1, which each does only after it has taken from s.
+ * The members of a geometry go through the same numbered steps. In a step each one *offers* data
+ * in its own pages, posts the step's number [POST], waits for the members whose data it needs
+ * [ARRIVE], and *takes* that. Who needs nobody's runs ahead.
+ *
+ * A member posts step s + 1 only after it has taken from s. So the post or the stage of step s
+ * may be used again once all have posted s + 1, and a member waits for that before it offers.
  */
 #ifndef LIB_PAMI_COLLECTIVE_H
 #define LIB_PAMI_COLLECTIVE_H
 
-#include "lib/pami/context.h"
-#include "lib/pami/geometry.h"
+#include "lib/pami/algorithm.h"
+#include "lib/pami/datatype.h"
+
+/* From here on, three more steps cost less than the copy that they may save. */
+#define DIRECT_MIN_BYTES (64 << 10)
+
+struct collective;
+
+struct method {
+	/* May run in the initiating call. Either may be NULL. */
+	void (*offer)(struct seat *seat, struct collective *collective, size_t step);
+	/* Runs in an advance only, since it may call the program. It may change the course. */
+	void (*take)(struct seat *seat, struct collective *collective, size_t step);
+};
+
+struct course {
+	const struct method *method;
+	size_t step, nr_steps; /* counted from 0; during a take, .step is already the next */
+	struct ranks awaited;  /* in the next step */
+	bool stages;	       /* the next offer uses our stage */
+};
+
+/* A buffer, as one block for all members or one for each. */
+struct blocks {
+	enum { BLOCKS_ONE, BLOCKS_EVEN, BLOCKS_VARIED, BLOCKS_VARIED_INT } kind;
+	const struct datatype *type; /* NULL if the buffer is not used here */
+	uint64_t base;
+	size_t count, bytes;		    /* of a block, unless they vary */
+	const void *counts, *displacements; /* if they do */
+};
+
+/* What one member may read and write of another's memory. */
+struct berth {
+	uint64_t source, source_bytes;
+	uint64_t target, target_bytes;
+};
+
+/* A collective's way with mapped buffers: see direct.c. */
+struct direct_method {
+	/* Fills in what each member is to have of ours, given zeroes. */
+	void (*describe)(const struct seat *seat, const struct collective *collective,
+			 struct berth *berths);
+	/* Does our share, given what we have of each member's. Returns the bytes copied. */
+	size_t (*work)(struct seat *seat, struct collective *collective,
+		       const struct berth *berths);
+};
+
+struct exchange {
+	struct ranks to, from;
+	bool dealt;  /* each member gets a different block */
+	bool varied; /* blocks may differ in size */
+	bool broadcast, gather;
+	enum variant variant;
+};
+
+struct reduction {
+	pami_data_function combine;
+	void *cookie;
+	size_t granule;
+	size_t start, end;	      /* the part of the result that we want */
+	const size_t *scatter_counts; /* or NULL */
+	enum { PREFIX_NONE, PREFIX_INCLUSIVE, PREFIX_EXCLUSIVE } prefix;
+};
 
 struct collective {
 	struct link link;
-	const struct method *method;
 	pami_event_function done_fn;
 	void *cookie;
-	size_t step, nr_steps; /* counted from 0 for each collective */
+	uint32_t signature;
+	struct course course;
+	struct blocks send, receive;
+	size_t chunk; /* of a block, in a step */
 
-	const uint8_t *source; /* NULL if this member offers nothing */
-	uint8_t *target;
-	size_t bytes;
-	uint32_t root;
-	pami_data_function combine;
-	void *combine_cookie;
+	union {
+		struct exchange exchange;
+		struct reduction reduction;
+	};
+
+	const struct direct_method *direct; /* NULL if our buffers will not do for it */
+	struct course fallback;
+	struct berth *berths; /* not NULL while other members may be using our buffers */
 };
 
-struct method {
-	const char *name;
-	/* Checks the arguments, and fills in the fields from .nr_steps on. */
-	pami_result_t (*prepare)(const struct geometry *geometry,
-				 const pami_collective_t *arguments, struct collective *collective);
-	/* Runs in an advance only, since it may call the program's data function. May be NULL. */
-	void (*take)(struct geometry *geometry, const struct collective *collective);
-};
+/* The arguments of a call. These check them, and fill in the collective from .signature on. */
+pami_result_t exchange_prepare(struct seat *seat, struct collective *collective,
+			       const struct algorithm *algorithm, const pami_collective_t *call);
+pami_result_t reduction_prepare(struct seat *seat, struct collective *collective,
+				const struct algorithm *algorithm, const pami_collective_t *call);
 
-extern const struct method barrier_method, broadcast_method, allreduce_method;
+/* Has the members try one copy first. If that cannot be, the present course goes on. */
+void direct_try(struct seat *seat, struct collective *collective);
+void direct_end(struct seat *seat, struct collective *collective);
 
-/* How much of the data belongs to a step: a stage's worth, until it runs out. */
-static inline size_t step_bytes(const struct collective *collective, size_t step)
+/* Whether we have done our share, and others may still be doing theirs. */
+bool direct_is_exposed(const struct collective *collective);
+
+/* Goes on with the context's collectives. Returns whether any moved. */
+bool collectives_advance(struct context *context);
+
+/* Before ARM: has the members that the context waits for wake it. False takes that back. */
+void collectives_note_sleep(struct context *context, bool asleep);
+
+/* Looks for awaited members that will never post. Returns whether an advance has work then. */
+bool collectives_check_members(struct context *context);
+
+void collectives_silence(struct context *context);
+void collectives_abandon(struct context *context);
+void seat_free(struct seat *seat);
+
+/* For the methods. */
+
+#define COLLECTIVE_CALL "PAMI_Collective"
+
+static inline struct ranks everyone(const struct seat *seat)
 {
-	size_t offset = step * STAGE_SIZE;
-
-	return offset < collective->bytes ? min_size(collective->bytes - offset, STAGE_SIZE) : 0;
+	return (struct ranks){ 0, seat->size };
 }
 
-static inline struct post *post_of(const struct geometry *geometry, uint32_t member)
+static inline struct ranks only(uint32_t rank)
 {
-	return &geometry->pages->members[member].posts[geometry->step % 2];
+	return (struct ranks){ rank, rank + 1 };
 }
 
-/* Where a member's data for the current step lies. */
-static inline uint8_t *offer_of(struct geometry *geometry, const struct collective *collective,
-				uint32_t member)
+#define NOBODY ((struct ranks){ 0, 0 })
+
+static inline bool is_among(struct ranks ranks, uint32_t rank)
 {
-	if (collective->bytes > POST_BYTES)
-		return geometry->pages->members[member].stages[geometry->step % 2];
-	return member == geometry->rank ? geometry->own_post : post_of(geometry, member)->data;
+	return rank - ranks.first < ranks.end - ranks.first;
 }
 
-/* Goes on with the context's collectives. Returns whether a step completed. */
-bool collective_advance(struct context *context);
+static inline uint32_t signature_of(const struct algorithm *algorithm, size_t bytes,
+				    uint32_t detail)
+{
+	return (uint32_t)((bytes + ((uint64_t)detail << 44)) * 0x9e3779b97f4a7c15 >> 39) << 7 |
+	       algorithm->variant << 5 | algorithm->kind;
+}
 
-/* Before ARM: has the members of @geometry wake the context. NULL takes that back. */
-void collective_note_sleep(struct context *context, struct geometry *geometry);
+static always_inline struct post *post_at(const struct seat *seat, uint32_t rank, uint64_t step)
+{
+	return &seat->pages->members[rank].posts[step % NR_POSTS];
+}
 
-/* Looks for a member that has departed without posting the current step. */
-void collective_check_members(struct geometry *geometry);
+/* The small data of a member in the current step. */
+static always_inline uint8_t *small_offer_of(struct seat *seat, uint32_t rank)
+{
+	return rank == seat->rank ? seat->own_post : post_at(seat, rank, seat->step)->data;
+}
 
-void collectives_free(struct geometry *geometry);
+/* As mu_view_copy(), for a post's worth. */
+static always_inline void copy_small_view(struct mu_view to, struct mu_view from, size_t bytes)
+{
+	if (unlikely(to.shape || from.shape))
+		mu_view_copy(to, from, bytes);
+	else
+		mu_copy_small(mu_view_start(&to), mu_view_start(&from), bytes);
+}
+
+/* Several chunks let the offering and the taking overlap. */
+static inline size_t chunk_for(size_t bytes)
+{
+	size_t chunk = (bytes / 4 + 4095) & -4096UL;
+
+	return chunk < STAGE_SIZE / 8 ? STAGE_SIZE / 8 : min_size(chunk, STAGE_SIZE);
+}
+
+static inline size_t steps_for(size_t bytes, size_t chunk)
+{
+	return bytes <= chunk ? 1 : (bytes - 1) / chunk + 1;
+}
+
+/* How much of @bytes belongs to @step. */
+static inline size_t chunk_at(const struct collective *collective, size_t bytes, size_t step)
+{
+	size_t offset = step * collective->chunk;
+
+	return offset < bytes ? min_size(bytes - offset, collective->chunk) : 0;
+}
+
+/* The rank of a root, or NO_RANK with the reason worded. */
+uint32_t root_rank(const struct seat *seat, pami_endpoint_t root);
+
+/* Fills in one block or even ones. On false the reason is worded, with @what for the buffer. */
+static always_inline bool blocks_set(struct blocks *blocks, const void *base, pami_type_t handle,
+				     size_t count, const char *what)
+{
+	const struct datatype *type = datatype_of(handle, COLLECTIVE_CALL);
+
+	if (unlikely(!type))
+		return false;
+	if (unlikely(__builtin_mul_overflow(count, type->size, &blocks->bytes) ||
+		     blocks->bytes > (size_t)1 << 47))
+		return refuse(false, COLLECTIVE_CALL, "%zu of %s do not fit in memory", count,
+			      type->name);
+	if (unlikely(base == PAMI_IN_PLACE) && blocks->bytes)
+		return refuse(false, COLLECTIVE_CALL, "%s cannot be PAMI_IN_PLACE here", what);
+	blocks->kind = BLOCKS_ONE;
+	blocks->type = type;
+	blocks->base = address_of(base);
+	blocks->count = count;
+	return likely(base) || datatype_holds(type, base, blocks->bytes, what, COLLECTIVE_CALL);
+}
+
+/* Of BLOCKS_ONE. */
+static always_inline struct mu_view blocks_view(const struct blocks *blocks, size_t offset)
+{
+	return datatype_view(blocks->type, blocks->base, offset);
+}
 
 #endif

@@ -9,7 +9,11 @@
 #include <unistd.h>
 
 #include "lib/pami/advance.h"
+#include "lib/pami/am_collective.h"
+#include "lib/pami/async.h"
 #include "lib/pami/client.h"
+#include "lib/pami/collective.h"
+#include "lib/pami/errand.h"
 #include "lib/pami/operation.h"
 
 /* A round that yields takes about as long as this many that do not. */
@@ -67,18 +71,24 @@ pami_result_t PAMI_Context_createv(pami_client_t handle, pami_configuration_t co
 	return PAMI_SUCCESS;
 }
 
+bool context_retire(struct context *context)
+{
+	if (async_is_this_thread(context))
+		return false;
+	async_reset(context);
+	return !context_is_advancing(context);
+}
+
 pami_result_t PAMI_Context_destroyv(pami_context_t *contexts, size_t count)
 {
 	if (!contexts)
 		return invalid(__func__, "contexts is NULL");
-	for (size_t i = 0; i < count; i++) {
-		struct context *context = context_of(contexts[i], __func__);
-
-		if (!context)
+	for (size_t i = 0; i < count; i++)
+		if (!context_of(contexts[i], __func__))
 			return PAMI_INVAL;
-		if (context_is_advancing(context))
+	for (size_t i = 0; i < count; i++)
+		if (!context_retire(contexts[i]))
 			return invalid(__func__, "context %zu is being advanced", i);
-	}
 	for (size_t i = 0; i < count; i++) {
 		struct context *context = contexts[i];
 
@@ -89,7 +99,10 @@ pami_result_t PAMI_Context_destroyv(pami_context_t *contexts, size_t count)
 		/* Posted work lives in the program's memory, which is its own again. */
 		stack_take(&context->posted, &context->work);
 		queue_take(&context->work);
+		am_handlers_clear(context);
 		operations_silence(context);
+		collectives_silence(context);
+		errands_silence(context);
 		contexts[i] = NULL;
 	}
 	return PAMI_SUCCESS;
@@ -97,8 +110,14 @@ pami_result_t PAMI_Context_destroyv(pami_context_t *contexts, size_t count)
 
 void context_free(struct context *context)
 {
+	async_free(context);
 	mu_unit_halt(&context->unit);
 	operations_free(context);
+	errands_free(context);
+	am_roots_free(context);
+	am_handlers_clear(context);
+	while (context->invitations.first)
+		free(queue_pop(&context->invitations));
 	while (context->held.first)
 		free(queue_pop(&context->held));
 	mu_unit_close(&context->unit);
@@ -147,11 +166,18 @@ bool context_trylock(struct context *context)
 	return !READ_ONCE(context->lock) && try_cmpxchg(&context->lock, &unlocked, LOCKED);
 }
 
-void context_unlock(struct context *context)
+void context_release(struct context *context)
 {
 	/* UNLOCK, pairs with LOCK. */
 	if (xchg(&context->lock, UNLOCKED) == CONTENDED)
 		syscall(SYS_futex, &context->lock, FUTEX_WAKE_PRIVATE, 1);
+}
+
+void context_unlock(struct context *context)
+{
+	if (unlikely(READ_ONCE(context->async_asleep)))
+		async_hand_back(context);
+	context_release(context);
 }
 
 pami_result_t PAMI_Context_lock(pami_context_t handle)

@@ -10,7 +10,7 @@
 
 #define CONTEXT_MAGIC	0x74787463696d6170
 #define NR_DISPATCH_IDS 256
-#define NR_PROGRAM_IDS 252 /* the rest are the library's: see message.h */
+#define NR_PROGRAM_IDS 252 /* the rest are the library's: see am_collective.h */
 
 /* Header plus data of a message that travels in one packet and reaches its handler whole. */
 #define IMMEDIATE_MAX 16384
@@ -30,6 +30,7 @@ enum chore {
 	CHORE_FENCES = 1 << 2,
 	CHORE_NOTICE = 1 << 3, /* see failure.h, for both */
 	CHORE_SETTLE = 1 << 4,
+	CHORE_ERRANDS = 1 << 5,
 };
 
 /* How far the FIFOs had been filled when a departure was noticed. */
@@ -53,20 +54,27 @@ struct context {
 	uint32_t tendings;
 
 	struct queue ready;	     /* events whose callbacks are due */
-	struct geometry *collective; /* has collectives that were posted here */
+	struct seat *seats; /* with collectives that were posted here */
 	struct queue held;	     /* messages for ids that are not registered */
 	struct queue work;
 	struct queue fences;
+	struct queue errands;
 	struct queue awaited; /* remotes that may have operations in flight */
 	struct link *free_ops;
 	struct dispatch dispatch[NR_DISPATCH_IDS];
+
+	struct am_handler *am_handlers;
+	struct am_root *am_roots;
+	struct queue invitations; /* that wait for a handler */
 
 	struct settlement settlement;
 	pamix_death_function death_fn;
 	void *death_cookie;
 
-	struct geometry *asleep_in; /* whose members would wake us */
 	uint32_t served_seen;	    /* the head of the service FIFO, when a wait last looked */
+
+	struct async *async;
+	bool async_asleep; /* see async.c */
 
 	/* Written by other threads. */
 	_Alignas(MU_LINE_BYTES) struct stack posted;
@@ -112,6 +120,11 @@ static always_inline pami_result_t context_peer(struct context *context, pami_en
 bool context_trylock(struct context *context);
 void context_unlock(struct context *context);
 
+/* The same for the context's communication thread, which has nobody to hand work to. */
+void context_release(struct context *context);
+
+/* Before it is destroyed: stops its thread. Returns false if the context is being advanced. */
+bool context_retire(struct context *context);
 void context_free(struct context *context);
 
 #endif

@@ -2,13 +2,7 @@
 /* Registering handlers, and bringing each message to its own. */
 #include <stdlib.h>
 
-#include "lib/pami/message.h"
-
-struct held_message {
-	struct link link; /* first: the context frees these by their links */
-	struct message message;
-	_Alignas(16) uint8_t payload[];
-};
+#include "lib/pami/am_collective.h"
 
 static pami_result_t check_hints(pami_dispatch_hint_t hints, const char *call)
 {
@@ -98,21 +92,20 @@ static void keep_waiting(struct context *context, struct held_message *held)
 	queue_add(&context->held, &held->link);
 }
 
-static bool hold(struct context *context, const struct message *message)
+struct held_message *message_hold(const struct message *message)
 {
 	size_t data_offset = (message->header_bytes + 15) & ~(size_t)15;
 	size_t data_bytes = message->data ? message->envelope.bytes : 0;
 	struct held_message *held = malloc(sizeof(*held) + data_offset + data_bytes);
 
 	if (!held)
-		return false;
+		return NULL;
 	held->message = *message;
 	held->message.source_shape = NULL;
 	held->message.header = memcpy(held->payload, message->header, message->header_bytes);
 	if (message->data)
 		held->message.data = memcpy(held->payload + data_offset, message->data, data_bytes);
-	keep_waiting(context, held);
-	return true;
+	return held;
 }
 
 static void deliver(struct context *context, const struct message *message)
@@ -134,7 +127,6 @@ bool dispatch_replay(struct context *context)
 	struct queue waiting = queue_take(&context->held);
 	bool delivered = false;
 
-	context->chores &= ~CHORE_REPLAY;
 	for (struct link *link = waiting.first; link; link = link->next) {
 		struct remote *from = container_of(link, struct held_message, link)->message.from;
 
@@ -201,6 +193,25 @@ static struct message message_in(const struct mu_packet *packet, struct remote *
 	return message;
 }
 
+/* Returns false for lack of memory. */
+static bool take_message(struct context *context, const struct message *message)
+{
+	struct held_message *held;
+
+	if (message->dispatch == DISPATCH_INVITATION)
+		return am_member_receive(context, message);
+	if (message->dispatch == DISPATCH_CONTRIBUTION)
+		return am_root_receive(message);
+	if (!must_wait(context, message)) {
+		deliver(context, message);
+		return true;
+	}
+	held = message_hold(message);
+	if (held)
+		keep_waiting(context, held);
+	return held;
+}
+
 bool dispatch_packet(struct context *context, const struct mu_packet *packet, uint32_t origin)
 {
 	struct mu_peer *peer = mu_peer_get(&context->unit, origin);
@@ -212,9 +223,7 @@ bool dispatch_packet(struct context *context, const struct mu_packet *packet, ui
 	if (packet->label.kind == PACKET_HEADER_PART)
 		return take_header_part(from, packet);
 	message = message_in(packet, from);
-	if (!must_wait(context, &message))
-		deliver(context, &message);
-	else if (!hold(context, &message))
+	if (!take_message(context, &message))
 		return false;
 	if (message.envelope.long_header_bytes) {
 		free(from->long_header);

@@ -9,6 +9,7 @@ struct symbol {
 };
 
 /* Each list ends with a NULL name. */
+extern const struct symbol async_progress_symbols[];
 extern const struct symbol is_local_task_symbols[];
 extern const struct symbol l2atomic_symbols[];
 extern const struct symbol torus_network_symbols[];

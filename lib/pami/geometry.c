@@ -1,123 +1,218 @@
 // SPDX-License-Identifier: MIT
+/* A geometry's life: its seats, its pages, and its place in the client. */
 #include "lib/pami/geometry.h"
 
 #include <errno.h>
+#include <search.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "lib/pami/attributes.h"
+#include "lib/mu/meeting.h"
 #include "lib/pami/client.h"
 #include "lib/pami/collective.h"
 
-#define WORLD_SEGMENT_ID 1
+_Static_assert(sizeof(struct geometry) <= GEOMETRY_BYTES, "a geometry outgrew its pool");
 
 pami_geometry_t PAMI_GEOMETRY_NULL;
-pami_algorithm_t PAMI_ALGORITHM_NULL;
 
-static size_t pages_bytes(uint32_t size)
+struct pool geometry_pool = { .lock = PTHREAD_MUTEX_INITIALIZER };
+
+struct geometry *geometry_of(pami_geometry_t handle, const char *call)
 {
-	return sizeof(struct geometry_pages) + size * sizeof(struct member_pages);
+	struct geometry *geometry = geometry_around((uintptr_t)handle);
+
+	return geometry && geometry == handle ? geometry :
+						refuse(NULL, call, "%p is not a geometry", handle);
 }
 
-int geometry_open_world(struct geometry *world, struct mu_domain *domain)
+static int by_id(const void *left, const void *right)
 {
-	*world = (struct geometry){
-		.domain = domain,
-		.rank = mu_node.job.task,
-		.size = mu_node.job.nr_tasks,
-		.lost_task = -1,
-		.algorithms = {
-			[PAMI_XFER_BARRIER] = { &barrier_method },
-			[PAMI_XFER_BROADCAST] = { &broadcast_method },
-			[PAMI_XFER_ALLREDUCE] = { &allreduce_method },
-		},
-	};
-	world->pages = mu_atomic_open(domain->number, WORLD_SEGMENT_ID, pages_bytes(world->size),
-				      "world geometry");
-	return world->pages ? 0 : -ENOMEM;
+	const struct geometry *a = left, *b = right;
+
+	return (a->id > b->id) - (a->id < b->id);
 }
 
-void geometry_close(struct geometry *geometry)
+struct geometry *geometry_find(struct client *client, uint32_t id, uint32_t room)
 {
-	collectives_free(geometry);
-	munmap(geometry->pages, pages_bytes(geometry->size));
+	struct geometry key = { .id = id }, **found, *geometry;
+
+	pthread_mutex_lock(&client->lock);
+	found = tfind(&key, &client->geometries, by_id);
+	geometry = found && (*found)->room == room ? *found : NULL;
+	pthread_mutex_unlock(&client->lock);
+	return geometry;
 }
 
-pami_result_t PAMI_Geometry_world(pami_client_t handle, pami_geometry_t *world)
+static size_t pages_bytes(const struct geometry *geometry)
 {
-	struct client *client = client_of(handle, __func__);
-
-	if (!client)
-		return PAMI_INVAL;
-	if (!world)
-		return invalid(__func__, "world is NULL");
-	*world = &client->world;
-	return PAMI_SUCCESS;
+	return sizeof(struct geometry_pages) + geometry->members.size * sizeof(struct member_pages);
 }
 
-static bool geometry_attribute(const void *geometry, int name, pami_attribute_value_t *value)
+static size_t stages_bytes(const struct geometry *geometry)
 {
-	return name == PAMI_GEOMETRY_OPTIMIZE && answer(&value->intval, 1);
+	return sizeof(struct mu_atomic_header) +
+	       2 * (geometry->members.size + (size_t)1) * geometry->stage_bytes;
 }
 
-pami_result_t PAMI_Geometry_query(pami_geometry_t geometry, pami_configuration_t wanted[],
-				  size_t count)
+int geometry_map_stages(struct geometry *geometry)
 {
-	return query_attributes(geometry_of(geometry, __func__), geometry_attribute, wanted, count,
-				__func__);
+	size_t bytes = stages_bytes(geometry);
+	uint8_t *stages, *none = NULL;
+
+	if (bytes > mu_segment_offset(1))
+		return fail(-ENOMEM, "%u members are too many for a collective of this size",
+			    geometry->members.size);
+	stages = mu_room_open(&geometry->client->domain, geometry->room, 1, bytes, "stages");
+	if (!stages)
+		return -ENOMEM;
+	/* Pairs with geometry_need_stages(), in another seat's thread. */
+	if (!try_cmpxchg(&geometry->stages, &none, stages))
+		munmap(stages, bytes);
+	return 0;
 }
 
-static struct algorithm *algorithm_for(pami_geometry_t handle, pami_xfer_type_t kind,
-				       const char *call)
+static int add_seats(struct geometry *geometry)
 {
-	struct geometry *geometry = geometry_of(handle, call);
+	const struct members *members = &geometry->members;
+	uint32_t ranks[MAX_CONTEXTS], count = 0;
 
-	if (!geometry)
-		return NULL;
-	if ((unsigned int)kind >= PAMI_XFER_COUNT)
-		return refuse(NULL, call, "%d is not a kind of collective", kind);
-	return &geometry->algorithms[kind];
-}
-
-pami_result_t PAMI_Geometry_algorithms_num(pami_geometry_t geometry, pami_xfer_type_t kind,
-					   size_t *lengths)
-{
-	const struct algorithm *algorithm = algorithm_for(geometry, kind, __func__);
-
-	if (!algorithm)
-		return PAMI_INVAL;
-	if (!lengths)
-		return invalid(__func__, "lengths is NULL");
-	lengths[0] = algorithm->method ? 1 : 0;
-	lengths[1] = 0;
-	return PAMI_SUCCESS;
-}
-
-pami_result_t PAMI_Geometry_algorithms_query(pami_geometry_t geometry, pami_xfer_type_t kind,
-					     pami_algorithm_t *always, pami_metadata_t *always_data,
-					     size_t nr_always, pami_algorithm_t *conditional,
-					     pami_metadata_t *conditional_data,
-					     size_t nr_conditional)
-{
-	const struct algorithm *algorithm = algorithm_for(geometry, kind, __func__);
-
-	if (!algorithm)
-		return PAMI_INVAL;
-	if (!nr_always)
-		return PAMI_SUCCESS;
-	if (!always)
-		return invalid(__func__, "the array for algorithms is NULL");
-	if (!algorithm->method)
-		return refuse(PAMI_UNIMPL, __func__, "there is no algorithm for collective %d",
-			      kind);
-	always[0] = (uintptr_t)algorithm;
-	if (always_data)
-		always_data[0] = (pami_metadata_t){
-			.name = (char *)algorithm->method->name,
-			.version = 1,
-			.range_hi = SIZE_MAX,
-			.range_hi_perf = SIZE_MAX,
-			.check_correct.values = { .alldtop = 1, .inplace = 1 },
+	for (uint32_t index = 0; index < (members->one_context ? 1 : MAX_CONTEXTS); index++) {
+		ranks[count] = members_rank(members, mu_endpoint(mu_node.job.task, index));
+		count += ranks[count] != NO_RANK;
+	}
+	geometry->seats = aligned_alloc(_Alignof(struct seat), count * sizeof(struct seat));
+	if (!geometry->seats)
+		return fail(-ENOMEM, "out of memory");
+	for (uint32_t i = 0; i < count; i++)
+		geometry->seats[i] = (struct seat){
+			.rank = ranks[i],
+			.size = members->size,
+			.stage_steps = { -1, -1 },
+			.geometry = geometry,
 		};
-	return PAMI_SUCCESS;
+	geometry->nr_seats = count;
+	return 0;
+}
+
+static int enter_room(struct geometry *geometry, uint64_t key)
+{
+	struct mu_domain *domain = &geometry->client->domain;
+	char name[MU_NAME_BYTES] = "world geometry";
+	struct mu_meeting meeting = { key, geometry->members.size, geometry->nr_seats,
+				      pages_bytes(geometry), name };
+	int room = MU_COMMON_ROOM;
+	void *pages = NULL;
+
+	if (geometry->id) {
+		snprintf(name, sizeof(name), "geometry %u", geometry->id);
+		room = mu_meeting_join(domain, &meeting, &pages);
+	} else {
+		pages = mu_room_open(domain, room, 0, meeting.bytes, name);
+	}
+	if (!pages)
+		return room < 0 ? room : -ENOMEM;
+	geometry->room = room;
+	geometry->pages = pages;
+	for (uint32_t i = 0; i < geometry->nr_seats; i++)
+		geometry->seats[i].pages = pages;
+	return 0;
+}
+
+static int enlist(struct geometry *geometry, uint64_t key)
+{
+	struct client *client = geometry->client;
+	struct geometry **found = tsearch(geometry, &client->geometries, by_id);
+	int err;
+
+	if (!found)
+		return fail(-ENOMEM, "out of memory");
+	if (*found != geometry)
+		return fail(-EINVAL, "this task is already in a geometry of id %u", geometry->id);
+	err = enter_room(geometry, key);
+	if (err)
+		tdelete(geometry, &client->geometries, by_id);
+	return err;
+}
+
+int geometry_open(struct client *client, uint32_t id, struct members *members, uint64_t key,
+		  struct geometry **result)
+{
+	struct geometry *geometry = pool_get(&geometry_pool, GEOMETRY_BYTES);
+	int err;
+
+	if (!geometry) {
+		members_free(members);
+		return -ENOMEM;
+	}
+	geometry->client = client;
+	geometry->id = id;
+	geometry->holds = 1;
+	geometry->optimized = true;
+	geometry->members = *members;
+	geometry->stage_bytes = STAGE_SIZE;
+	while (geometry->stage_bytes < (size_t)members->size * MU_LINE_BYTES)
+		geometry->stage_bytes *= 2;
+	err = add_seats(geometry);
+	if (!err) {
+		pthread_mutex_lock(&client->lock);
+		err = enlist(geometry, key);
+		pthread_mutex_unlock(&client->lock);
+	}
+	if (err)
+		geometry_drop(geometry);
+	else
+		*result = geometry;
+	return err;
+}
+
+void geometry_retire(struct geometry *geometry)
+{
+	struct client *client = geometry->client;
+
+	pthread_mutex_lock(&client->lock);
+	WRITE_ONCE(geometry->destroyed, true);
+	tdelete(geometry, &client->geometries, by_id);
+	pthread_mutex_unlock(&client->lock);
+}
+
+struct geometry *geometry_hold(struct geometry *geometry)
+{
+	atomic_add(&geometry->holds, 1);
+	return geometry;
+}
+
+/* The pages outlast each member that has gone, since others may have yet to read its last post. */
+static void leave_room(struct geometry *geometry)
+{
+	uint32_t gone = atomic_add(&geometry->pages->nr_gone, geometry->nr_seats);
+
+	munmap(geometry->pages, pages_bytes(geometry));
+	if (geometry->stages)
+		munmap(geometry->stages, stages_bytes(geometry));
+	if (geometry->id && gone + geometry->nr_seats == geometry->members.size)
+		mu_room_free(&geometry->client->domain, geometry->room);
+}
+
+void geometry_drop(struct geometry *geometry)
+{
+	if (!geometry || atomic_sub(&geometry->holds, 1) != 1)
+		return;
+	for (uint32_t i = 0; i < geometry->nr_seats; i++)
+		seat_free(&geometry->seats[i]);
+	if (geometry->pages)
+		leave_room(geometry);
+	members_free(&geometry->members);
+	free(geometry->seats);
+	pool_put(&geometry_pool, &geometry->pooled);
+}
+
+static void drop_listed(void *geometry)
+{
+	geometry_drop(geometry);
+}
+
+void geometries_close(struct client *client)
+{
+	tdestroy(client->geometries, drop_listed);
 }

@@ -3,54 +3,140 @@
 #ifndef LIB_PAMI_GEOMETRY_H
 #define LIB_PAMI_GEOMETRY_H
 
-#include <pami.h>
+#include "lib/pami/context.h"
+#include "lib/pami/members.h"
+#include "lib/pami/pool.h"
 
-#include "lib/mu/domain.h"
-#include "lib/mu/stack.h"
-
-#define POST_BYTES  MU_SLOT_BODY_BYTES
-#define STAGE_SIZE (64 << 10)
+#define POST_BYTES     MU_SLOT_BODY_BYTES
+#define NR_POSTS       8
+#define STAGE_SIZE     (64 << 10) /* more in a geometry that needs it to give each member a line */
+#define GEOMETRY_BYTES 256
 
 /* A member's line for one step: the news that it has come so far, and small data with it. */
 struct post {
 	_Alignas(2 * MU_LINE_BYTES) uint8_t data[POST_BYTES]; /* CPUs fetch lines in pairs */
+	uint32_t signature; /* of the collective, to catch members that disagree */
+	uint32_t nr_steps;  /* that this member needs */
 	uint64_t step;
 };
 
+/* Ranks from .first up to .end. */
+struct ranks {
+	uint32_t first, end;
+};
+
 struct member_pages {
-	struct post posts[2];
+	struct post posts[NR_POSTS];
 	_Alignas(2 * MU_LINE_BYTES) uint32_t sleeper; /* the endpoint to wake, plus 1 */
-	_Alignas(2 * MU_LINE_BYTES) uint8_t stages[2][STAGE_SIZE];
+	struct ranks awaited;			      /* when these have posted */
+	uint64_t awaited_step;
+	uint32_t failure;  /* it will never post again: see struct seat */
+	uint32_t nr_syncs; /* see errand.h */
 };
 
 struct geometry_pages {
 	struct mu_atomic_header header;
 	uint32_t nr_sleepers;
-	_Alignas(2 * MU_LINE_BYTES) uint8_t results[2][STAGE_SIZE];
+	uint32_t nr_gone;
 	struct member_pages members[];
 };
 
-/* What a pami_algorithm_t points to. */
-struct algorithm {
-	const struct method *method; /* NULL for a kind of collective that has none */
-};
+#define FAILURE_MISMATCH UINT32_MAX
 
-struct geometry {
+/* A member of this task. It belongs to the context on which it has collectives in flight. */
+struct seat {
+	_Alignas(MU_LINE_BYTES) uint8_t own_post[POST_BYTES]; /* reading the real one would miss */
 	struct geometry_pages *pages;
-	struct mu_domain *domain;
 	uint32_t rank, size;
 
-	_Alignas(16) uint8_t own_post[POST_BYTES]; /* reading the real one back would be a miss */
-	uint64_t step;	     /* the latest that we have posted */
-	uint32_t arrived;    /* members before this one are known to have posted it too */
-	int lost_task;	     /* a member that will never post again, or -1 */
+	uint64_t step;	/* the latest that we have posted */
+	uint64_t floor; /* all members are known to have posted it */
+	uint64_t stage_steps[2]; /* that last used each of our stages */
+
+	/* What the first collective waits for: room to offer, or once it has, the others' data. */
+	bool offered;
+	struct ranks awaited;
+	uint32_t arrived; /* the awaited before this rank have posted */
+	uint64_t awaited_step;
+
+	uint32_t failure; /* a lost task plus 1, FAILURE_MISMATCH, or 0 */
+	bool asleep;
 	struct queue queued; /* collectives; the first is running */
 	struct link *spare;
 
-	struct algorithm algorithms[PAMI_XFER_COUNT];
+	struct geometry *geometry;
+	struct context *context; /* NULL while nothing is queued */
+	struct seat *next, **previous; /* among that context's */
 };
 
-int geometry_open_world(struct geometry *world, struct mu_domain *domain);
-void geometry_close(struct geometry *geometry);
+/* The ways to run a collective. Barriers and the active-message kinds have only the first. */
+enum variant { VARIANT_ADAPTIVE, VARIANT_STAGED, VARIANT_DIRECT, NR_VARIANTS };
+
+struct geometry {
+	struct pooled pooled;
+	struct client *client;
+	struct seat *seats;
+	uint32_t nr_seats;
+	bool destroyed;
+	bool optimized;
+	struct members members;
+	uint32_t id, room;
+	uint32_t holds; /* the program's handle, and each errand */
+
+	struct geometry_pages *pages;
+	uint8_t *stages; /* two for each member and two for results; mapped on first need */
+	size_t stage_bytes;
+
+	/* A pami_algorithm_t is the address of one of these. */
+	uint8_t algorithms[PAMI_XFER_COUNT][NR_VARIANTS];
+};
+
+extern struct pool geometry_pool __attribute__((visibility("hidden")));
+
+/* The geometry in which @address lies, unless it has been destroyed. */
+static always_inline struct geometry *geometry_around(uintptr_t address)
+{
+	struct geometry *geometry = pool_find(&geometry_pool, GEOMETRY_BYTES, address);
+
+	return likely(geometry && !READ_ONCE(geometry->destroyed)) ? geometry : NULL;
+}
+
+/* The live geometry behind a handle, or NULL with the reason worded for @call. */
+struct geometry *geometry_of(pami_geometry_t handle, const char *call);
+
+/* The client's live geometry of that id and room, or NULL. */
+struct geometry *geometry_find(struct client *client, uint32_t id, uint32_t room);
+
+/*
+ * Takes over @members, of which this task has at least one, and goes to meet those who bring the
+ * same @key. Id 0 is the world, which needs no meeting. Returns 0 or a negative errno.
+ */
+int geometry_open(struct client *client, uint32_t id, struct members *members, uint64_t key,
+		  struct geometry **geometry);
+
+/* Makes the handle stale and the id free. The program's hold is left to the caller. */
+void geometry_retire(struct geometry *geometry);
+
+struct geometry *geometry_hold(struct geometry *geometry);
+void geometry_drop(struct geometry *geometry);
+
+/* For a client whose contexts are gone. */
+void geometries_close(struct client *client);
+
+int geometry_map_stages(struct geometry *geometry);
+
+/* Returns 0 or -ENOMEM. */
+static inline int geometry_need_stages(struct geometry *geometry)
+{
+	/* Pairs with the exchange in geometry_map_stages(). */
+	return likely(smp_load_acquire(&geometry->stages)) ? 0 : geometry_map_stages(geometry);
+}
+
+/* The stage of @rank for @step. The rank after the last has the results. */
+static inline uint8_t *stage_of(const struct geometry *geometry, uint32_t rank, uint64_t step)
+{
+	return geometry->stages + sizeof(struct mu_atomic_header) +
+	       (2 * (size_t)rank + step % 2) * geometry->stage_bytes;
+}
 
 #endif

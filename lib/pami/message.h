@@ -47,6 +47,12 @@ struct message {
 	const struct mu_shape *source_shape; /* our copy of the envelope's, or NULL */
 };
 
+struct held_message {
+	struct link link; /* first: the context frees these by their links */
+	struct message message;
+	_Alignas(16) uint8_t payload[];
+};
+
 /* Where a message's data goes, and whom to tell. */
 struct landing {
 	struct sink sink;
@@ -74,6 +80,9 @@ int send_message(struct context *context, struct mu_peer *peer, const struct out
 
 /* Any packet but a plain message for a waiting handler. Returns false for lack of memory. */
 bool dispatch_packet(struct context *context, const struct mu_packet *packet, uint32_t origin);
+
+/* A copy that outlives the packet, for free(). NULL for lack of memory. */
+struct held_message *message_hold(const struct message *message);
 
 /* Tries the held messages again. Returns whether any was delivered. */
 bool dispatch_replay(struct context *context);

@@ -40,3 +40,9 @@ size_t PAMI_Error_text(char *string, size_t length)
 	string[written] = '\0';
 	return written;
 }
+
+bool is_more_to_blame(pami_task_t task, int than)
+{
+	return than < 0 ||
+	       (mu_task_state(task) == MU_TASK_DEAD && mu_task_state(than) != MU_TASK_DEAD);
+}

@@ -4,6 +4,7 @@
 #define LIB_PAMI_RESULT_H
 
 #include <pami.h>
+#include <stdbool.h>
 
 #include "lib/job/error.h"
 
@@ -19,5 +20,8 @@ pami_result_t result_of(int err, const char *call) __attribute__((cold));
 
 /* Words the loss of @task, for an operation that cannot complete without it. */
 pami_result_t lost_task(pami_task_t task, const char *call) __attribute__((cold));
+
+/* A task that died is named before one that exited, perhaps because of that death. -1 is none. */
+bool is_more_to_blame(pami_task_t task, int than);
 
 #endif

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* Waiting without burning a CPU: a blocking advance, and a descriptor for event loops. */
+#include "lib/pami/wait.h"
+
 #include <math.h>
 
 #include "lib/mu/inject.h"
-#include "lib/mu/sleep.h"
-#include "lib/pami/advance.h"
 #include "lib/pami/collective.h"
 #include "lib/pami/operation.h"
 
@@ -14,8 +14,6 @@
 #define YIELDS		 16
 #define MAX_RESTLESS_NS	 (8 * NSEC_PER_MSEC)
 #define NEVER		 INT64_MAX
-
-enum look { SOMETHING, RESTLESS, NOTHING };
 
 /* The program may be waiting to see a put, which the engine has served or its origin has made. */
 static bool round_or_service(struct context *context)
@@ -57,35 +55,40 @@ static bool hand_over(struct context *context)
 	struct mu_unit *unit = &context->unit;
 	bool restless = context_tend(context) || context->chores;
 
-	if (context->collective && context->collective->lost_task >= 0)
-		return true;
 	for (struct link *link = context->awaited.first; link; link = link->next)
 		mu_peer_rouse(container_of(link, struct remote, link)->peer);
 	mu_backlog_want_room(unit);
 	return restless || (!mu_node.settings.engine && mu_has_executor_work(unit));
 }
 
-static void disarm(struct context *context)
+void context_disarm(struct context *context)
 {
-	collective_note_sleep(context, NULL);
+	collectives_note_sleep(context, false);
 	mu_disarm(&context->unit);
+}
+
+enum look context_arm_and_look(struct context *context, bool relay)
+{
+	collectives_note_sleep(context, true);
+	mu_arm(&context->unit, relay);
+	if (round_or_service(context))
+		return SOMETHING;
+	return hand_over(context) ? RESTLESS : NOTHING;
 }
 
 /* The sleeper's side of the bell: arm, look, sleep briefly, look again. It stays armed. */
 static enum look look_twice(struct context *context, bool relay)
 {
-	bool restless, rung;
+	enum look look = context_arm_and_look(context, relay);
+	bool rung;
 
-	collective_note_sleep(context, context->collective);
-	mu_arm(&context->unit, relay);
-	if (round_or_service(context))
-		return SOMETHING;
-	restless = hand_over(context);
+	if (look == SOMETHING)
+		return look;
 	rung = !mu_sleep(&context->unit, MU_BRIEF_SLEEP_NS);
 	if (round_or_service(context))
 		return SOMETHING;
 	/* Posted work that will be tried again may have started a collective. */
-	return restless || rung || context->chores ? RESTLESS : NOTHING;
+	return rung || context->chores ? RESTLESS : look;
 }
 
 static bool sleep_until(struct context *context, int64_t deadline)
@@ -104,7 +107,7 @@ static bool sleep_until(struct context *context, int64_t deadline)
 		nap = min_ns(2 * nap, MAX_RESTLESS_NS);
 		events = round_or_service(context);
 	}
-	disarm(context);
+	context_disarm(context);
 	return events;
 }
 
@@ -159,6 +162,6 @@ pami_result_t PAMIX_Context_arm(pami_context_t handle)
 	/* The caller will come straight back, so this is the pace of its polling. */
 	if (look == RESTLESS)
 		mu_sleep(&context->unit, NSEC_PER_MSEC);
-	disarm(context);
+	context_disarm(context);
 	return PAMI_EAGAIN;
 }

@@ -31,11 +31,24 @@ static void age_unit(struct mu_unit *unit)
 	mu_unlock_units();
 }
 
+static void meet(uint64_t *word, uint64_t time)
+{
+	mu_l2_store_add(word, 1);
+	COMPUTE_UNTIL(mu_l2_load(word) >= time * task.nr_tasks);
+}
+
 static void age_geometry(struct geometry *world)
 {
-	world->step = first_step;
-	for (int turn = 0; turn < 2; turn++)
-		WRITE_ONCE(world->pages->members[world->rank].posts[turn].step, first_step);
+	uint64_t *aged = task_shared_words(1);
+	struct seat *seat = world->seats;
+
+	meet(aged, 1);
+	seat->step = seat->floor = first_step;
+	seat->stage_steps[0] = seat->stage_steps[1] = first_step - 1;
+	for (int turn = 0; turn < NR_POSTS; turn++)
+		WRITE_ONCE(world->pages->members[seat->rank].posts[turn].step, first_step);
+	/* Until then, a member's zeroes would pass for steps to come. */
+	meet(aged, 2);
 }
 
 static void run_collectives(void)
@@ -133,7 +146,7 @@ static void cross_the_wraps(uint32_t slots, uint64_t last_step)
 		CHECK(has_wrapped(head.slot) && has_wrapped(head.line));
 	}
 	CHECK(has_wrapped(READ_ONCE(mu_injection_of(unit)->head)));
-	CHECK(has_wrapped((uint32_t)((struct geometry *)world)->step));
+	CHECK(has_wrapped((uint32_t)((struct geometry *)world)->seats->step));
 	task_finish();
 }
 

@@ -60,6 +60,10 @@ pami_result_t PAMIX_Memory_free(pami_client_t client, void *memory);
 pami_result_t PAMIX_L2_alloc(pami_client_t client, const char *key, size_t count, uint64_t **words);
 pami_result_t PAMIX_L2_free(pami_client_t client, uint64_t *words);
 
+/* The first algorithm for @kind whose name begins with @name, such as "I0:Staged"; or PAMI_INVAL. */
+pami_result_t PAMIX_Geometry_algorithm(pami_geometry_t geometry, pami_xfer_type_t kind,
+				       const char *name, pami_algorithm_t *algorithm);
+
 #pragma GCC visibility pop
 #ifdef __cplusplus
 }

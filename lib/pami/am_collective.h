@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The collectives that only their root calls. It sends each member an *invitation*, which brings
+ * the data of a broadcast or a scatter. To a gather or a reduce, members answer with a
+ * *contribution*. Both are active messages under ids of the library's own.
+ */
+#ifndef LIB_PAMI_AM_COLLECTIVE_H
+#define LIB_PAMI_AM_COLLECTIVE_H
+
+#include "lib/pami/geometry.h"
+#include "lib/pami/message.h"
+
+enum { DISPATCH_INVITATION = NR_PROGRAM_IDS, DISPATCH_CONTRIBUTION };
+
+/* The program's header follows. */
+struct invitation {
+	_Alignas(8) uint32_t geometry_id;
+	uint32_t room;
+	uint64_t kind;
+	uint64_t dispatch;
+	uint64_t bytes;
+	uint64_t share; /* the root's record of this member */
+};
+
+struct contribution {
+	uint64_t share;
+	uint64_t refused; /* the member has no data to give */
+};
+
+/* am_root.c */
+pami_result_t am_collective_start(struct context *context, struct geometry *geometry,
+				  pami_xfer_type_t kind, const pami_xfer_t *xfer);
+
+/* The root's own handler has run: the callback in *@recv is taken over, to end the collective. */
+void am_root_adopt(uint64_t share, pami_recv_t *recv, const struct datatype *elements,
+		   pami_data_function op);
+
+/* Returns false for lack of memory. */
+bool am_root_receive(const struct message *message);
+
+void am_roots_free(struct context *context);
+
+/* am_member.c. Returns false for lack of memory. */
+bool am_member_receive(struct context *context, const struct message *message);
+
+/* Tries the invitations that had no handler again. Returns whether any found one. */
+bool am_member_replay(struct context *context);
+
+void am_handlers_clear(struct context *context);
+
+#endif

@@ -1,0 +1,373 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The thread only ever tries the context's lock, and never sleeps with it. It arms the bell under
+ * the lock, as any waiter does, and leaves .async_asleep set for the program's threads: one that
+ * then starts something, or disarms the bell, wakes it as it unlocks.
+ */
+#include "lib/pami/async.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "lib/mu/thread.h"
+#include "lib/pami/extension.h"
+#include "lib/pami/wait.h"
+
+#define SPIN_NS	   (50 * NSEC_PER_USEC)
+#define MIN_NAP_NS (50 * NSEC_PER_USEC)
+#define MAX_NAP_NS (8 * NSEC_PER_MSEC)
+
+enum { ON_ANY_EVENT, ON_RECEIVE, ON_TIMER };
+
+typedef void (*async_function)(pami_context_t context, void *cookie);
+
+struct async {
+	struct context *context;
+	pthread_t thread;
+	pthread_mutex_t lock; /* guards what follows */
+	pthread_cond_t changed;
+	uint32_t events; /* a bit for each that is enabled */
+	async_function progress_fn;
+	void *cookie;
+	uint32_t changes; /* to the three above; the thread polls it without the lock */
+	bool inside;	  /* the thread is working on the context */
+	bool ending;
+};
+
+/* What the thread knows while it is inside. */
+struct shift {
+	struct async *async;
+	struct context *context;
+	uint32_t changes;
+	int64_t nap_ns;
+};
+
+static pthread_mutex_t creation_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static struct mu_bell bell_of(const struct context *context)
+{
+	return mu_unit_bell(context->unit.pages, context->unit.segment);
+}
+
+/* Whatever the bell says: the program may have cleared it, with the thread asleep on it. */
+static void wake(const struct context *context)
+{
+	mu_ring_unit(context->unit.pages, context->unit.segment);
+	mu_node.backing->wake(mu_node.fd, bell_of(context));
+}
+
+void async_hand_back(struct context *context)
+{
+	bool started = context->ready.first || context->chores || context->seats ||
+		       context->awaited.first || mu_has_executor_work(&context->unit);
+
+	if (started || !context->unit.counted_asleep)
+		wake(context);
+}
+
+static bool is_over(const struct shift *shift)
+{
+	/* With the ARM before it, pairs with announce(): we see the change, or it sees the bell. */
+	return READ_ONCE(shift->async->changes) != shift->changes;
+}
+
+static int64_t next_nap(struct shift *shift)
+{
+	int64_t nap = shift->nap_ns;
+
+	shift->nap_ns = min_ns(2 * nap, MAX_NAP_NS);
+	return nap;
+}
+
+/* Whoever holds the lock for long is advancing, so there is no hurry. False if the shift is over. */
+static bool take_context(struct shift *shift)
+{
+	int64_t nap = MIN_NAP_NS;
+
+	for (int tries = 0; !is_over(shift); tries++) {
+		if (context_trylock(shift->context))
+			return true;
+		if (tries < 4) {
+			sched_yield();
+			continue;
+		}
+		nap_ns(nap);
+		nap = min_ns(2 * nap, MAX_NAP_NS);
+	}
+	return false;
+}
+
+/* The lock is free between rounds, for the program's threads. */
+static void work_until_idle(struct shift *shift)
+{
+	int64_t spin = mu_node.yields || mu_node.cpu_share < 2 ? 0 : SPIN_NS;
+	int64_t last_event = now_ns();
+	bool events;
+
+	do {
+		if (!take_context(shift))
+			return;
+		context_disarm(shift->context);
+		events = context_round(shift->context);
+		context_release(shift->context);
+		if (events) {
+			last_event = now_ns();
+			shift->nap_ns = MIN_NAP_NS;
+		}
+	} while (events || now_ns() - last_event < spin);
+}
+
+/* Returns whether the long sleep may begin. A lock that is taken says that it may not. */
+static bool look_again(struct context *context, enum look *look)
+{
+	bool events;
+
+	if (!mu_sleep(&context->unit, MU_BRIEF_SLEEP_NS) || !context_trylock(context))
+		return false;
+	events = context_round(context);
+	if (context->chores)
+		*look = RESTLESS;
+	context_release(context);
+	return !events;
+}
+
+/* As a wait does: arm, look, sleep briefly, look again. */
+static void sleep_until_rung(struct shift *shift)
+{
+	struct context *context = shift->context;
+	enum look look;
+
+	if (!take_context(shift))
+		return;
+	look = context_arm_and_look(context, false);
+	WRITE_ONCE(context->async_asleep, true);
+	context_release(context);
+	if (look != SOMETHING && look_again(context, &look) && !is_over(shift))
+		mu_sleep(&context->unit, look == RESTLESS ? next_nap(shift) : INT64_MAX);
+	/* Only we may clear it: a ring proves nothing, since the program can arm the bell again. */
+	WRITE_ONCE(context->async_asleep, false);
+}
+
+static void advance_until_over(struct shift *shift)
+{
+	while (!is_over(shift)) {
+		work_until_idle(shift);
+		sleep_until_rung(shift);
+	}
+	/* If the program has the lock, the bell stays set, and costs one sender a system call. */
+	if (context_trylock(shift->context)) {
+		context_disarm(shift->context);
+		context_release(shift->context);
+	}
+}
+
+/* What can be seen from outside the context. */
+static bool has_arrivals(const struct context *context)
+{
+	const struct mu_unit *unit = &context->unit;
+
+	for (uint32_t number = 0; number < MU_NR_FIFOS; number++)
+		if (mu_ring_occupied(&unit->pages->control.rings[number]))
+			return true;
+	return !stack_is_empty(&context->posted) || !stack_is_empty(&unit->completed);
+}
+
+/*
+ * The program may guard the context with a lock of its own, so this touches none of its private
+ * state. Arrivals ring the bell, and a timer covers the rest.
+ */
+static void call_until_over(struct shift *shift, async_function progress_fn, void *cookie)
+{
+	struct context *context = shift->context;
+
+	while (!is_over(shift)) {
+		progress_fn(context, cookie);
+		if (has_arrivals(context)) {
+			shift->nap_ns = MIN_NAP_NS;
+			sched_yield();
+			continue;
+		}
+		atomic_or(bell_of(context).word, MU_BELL_SLEEPER);
+		smp_mb__after_atomic(); /* ARM, pairs with mu_alert_unit(); the timer looks again */
+		if (has_arrivals(context) || is_over(shift) ||
+		    !mu_sleep(&context->unit, next_nap(shift)))
+			shift->nap_ns = MIN_NAP_NS;
+	}
+}
+
+static void *thread_main(void *argument)
+{
+	struct async *async = argument;
+
+	mu_thread_ask_for_short_slices();
+	pthread_mutex_lock(&async->lock);
+	while (!async->ending) {
+		struct shift shift = { async, async->context, async->changes, MIN_NAP_NS };
+		async_function progress_fn = async->progress_fn;
+		void *cookie = async->cookie;
+
+		if (!async->events) {
+			pthread_cond_wait(&async->changed, &async->lock);
+			continue;
+		}
+		async->inside = true;
+		pthread_mutex_unlock(&async->lock);
+		if (progress_fn)
+			call_until_over(&shift, progress_fn, cookie);
+		else
+			advance_until_over(&shift);
+		pthread_mutex_lock(&async->lock);
+		async->inside = false;
+		pthread_cond_broadcast(&async->changed);
+	}
+	pthread_mutex_unlock(&async->lock);
+	return NULL;
+}
+
+static struct async *async_if_any(const struct context *context)
+{
+	/* A forked child has no such thread. Pairs with the store-release in start(). */
+	return mu_node.forked ? NULL : smp_load_acquire(&context->async);
+}
+
+static int start(struct context *context)
+{
+	struct async *async;
+	int err;
+
+	if (mu_node.forked)
+		return fail(-EPERM, "this process is a forked child");
+	async = malloc(sizeof(*async));
+	if (!async)
+		return fail(-ENOMEM, "out of memory");
+	*async = (struct async){
+		.context = context,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.changed = PTHREAD_COND_INITIALIZER,
+	};
+	err = mu_thread_start(&async->thread, "mu-comm", thread_main, async);
+	if (err)
+		free(async);
+	else
+		smp_store_release(&context->async, async); /* pairs with async_if_any() */
+	return err;
+}
+
+/* Locks the context's record, which it first makes if need be. */
+static pami_result_t lock_async(pami_context_t handle, struct async **async, const char *call)
+{
+	struct context *context = context_of(handle, call);
+	int err;
+
+	if (!context)
+		return PAMI_INVAL;
+	pthread_mutex_lock(&creation_lock);
+	err = async_if_any(context) ? 0 : start(context);
+	pthread_mutex_unlock(&creation_lock);
+	if (err)
+		return result_of(err, call);
+	*async = context->async;
+	pthread_mutex_lock(&(*async)->lock);
+	return PAMI_SUCCESS;
+}
+
+/* Ends the thread's shift, so that it reads its orders anew; and unlocks. */
+static void announce(struct async *async)
+{
+	atomic_add(&async->changes, 1);
+	smp_mb__after_atomic(); /* pairs with is_over() */
+	pthread_cond_broadcast(&async->changed);
+	if (async->inside)
+		wake(async->context);
+	while (async->inside && !async->events && !pthread_equal(async->thread, pthread_self()))
+		pthread_cond_wait(&async->changed, &async->lock);
+	pthread_mutex_unlock(&async->lock);
+}
+
+/* The thread is never taken away, so the other two functions have nothing to report. */
+static pami_result_t async_register(pami_context_t context, async_function progress_fn,
+				    async_function suspend_fn, async_function resume_fn,
+				    void *cookie)
+{
+	struct async *async;
+	pami_result_t result = lock_async(context, &async, __func__);
+
+	if (result != PAMI_SUCCESS)
+		return result;
+	async->progress_fn = progress_fn;
+	async->cookie = cookie;
+	announce(async);
+	return PAMI_SUCCESS;
+}
+
+static pami_result_t switch_event(pami_context_t context, int event, bool on, const char *call)
+{
+	uint32_t bits = 1 << ON_RECEIVE | 1 << ON_TIMER;
+	struct async *async;
+	pami_result_t result;
+
+	if (event < ON_ANY_EVENT || event > ON_TIMER)
+		return invalid(call, "event %d is none of 0 (all), 1 (receive) and 2 (timer)",
+			       event);
+	if (!context_of(context, call))
+		return PAMI_INVAL;
+	if (!on && !async_if_any(context))
+		return PAMI_SUCCESS;
+	result = lock_async(context, &async, call);
+	if (result != PAMI_SUCCESS)
+		return result;
+	if (event != ON_ANY_EVENT)
+		bits = 1 << event;
+	async->events = on ? async->events | bits : async->events & ~bits;
+	announce(async);
+	return PAMI_SUCCESS;
+}
+
+static pami_result_t async_enable(pami_context_t context, int event)
+{
+	return switch_event(context, event, true, __func__);
+}
+
+static pami_result_t async_disable(pami_context_t context, int event)
+{
+	return switch_event(context, event, false, __func__);
+}
+
+const struct symbol async_progress_symbols[] = {
+	{ "register", async_register },
+	{ "enable", async_enable },
+	{ "disable", async_disable },
+	{ NULL, NULL },
+};
+
+bool async_is_this_thread(const struct context *context)
+{
+	const struct async *async = async_if_any(context);
+
+	return async && pthread_equal(async->thread, pthread_self());
+}
+
+void async_reset(struct context *context)
+{
+	struct async *async = async_if_any(context);
+
+	if (!async)
+		return;
+	pthread_mutex_lock(&async->lock);
+	async->events = 0;
+	async->progress_fn = NULL;
+	announce(async);
+}
+
+void async_free(struct context *context)
+{
+	struct async *async = async_if_any(context);
+
+	if (!async)
+		return;
+	pthread_mutex_lock(&async->lock);
+	async->ending = true;
+	announce(async);
+	pthread_join(async->thread, NULL);
+	free(async);
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* Communication threads: EXT_async_progress. A context has at most one, and keeps it. */
+#ifndef LIB_PAMI_ASYNC_H
+#define LIB_PAMI_ASYNC_H
+
+#include "lib/pami/context.h"
+
+/* With the lock held, while the thread sleeps: wakes it if the holder has left it work. */
+void async_hand_back(struct context *context);
+
+/* Whether the caller is the context's thread, which must not destroy it. */
+bool async_is_this_thread(const struct context *context);
+
+/* As for a new context. It returns when the thread has left; the second ends that thread. */
+void async_reset(struct context *context);
+void async_free(struct context *context);
+
+#endif

@@ -1,0 +1,268 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The collectives that only move data: broadcast, gather, allgather, scatter and alltoall.
+ *
+ * A member offers a chunk of its one block, or if blocks are *dealt* a chunk of each, in a cell
+ * for each member. Where block sizes vary, nobody knows the number of steps before the first.
+ */
+#include "lib/pami/exchange.h"
+
+#include <errno.h>
+
+/* Up to here, the root of a broadcast is a noticeable share of the CPUs, and copies as well. */
+#define MAX_HELPED_SIZE 4
+
+static always_inline bool is_small(const struct seat *seat, const struct collective *collective,
+				   size_t block_bytes)
+{
+	if (!collective->exchange.dealt)
+		return block_bytes <= POST_BYTES;
+	return !collective->exchange.varied && block_bytes * seat->size <= POST_BYTES;
+}
+
+/* Where the chunk that member @from offers to member @to lies. */
+static always_inline struct mu_view cell_of(const struct seat *seat,
+					    const struct collective *collective, uint32_t from,
+					    uint32_t to, bool small)
+{
+	const uint8_t *offer = small ? post_at(seat, from, seat->step)->data :
+				       stage_of(seat->geometry, from, seat->step);
+
+	return mu_view_of(offer + (collective->exchange.dealt ? to * collective->chunk : 0));
+}
+
+static void offer(struct seat *seat, struct collective *collective, size_t step)
+{
+	struct ranks to = collective->exchange.to;
+
+	for (uint32_t rank = to.first; rank < to.end; rank++) {
+		struct block block;
+		size_t bytes;
+
+		if (rank == seat->rank)
+			continue;
+		block = block_at(&collective->send, rank);
+		block.view.offset = step * collective->chunk;
+		bytes = chunk_at(collective, block.bytes, step);
+		if (is_small(seat, collective, block.bytes))
+			copy_small_view(cell_of(seat, collective, seat->rank, rank, true),
+					block.view, bytes);
+		else
+			mu_view_copy(cell_of(seat, collective, seat->rank, rank, false), block.view,
+				     bytes);
+		if (!collective->exchange.dealt)
+			return;
+	}
+}
+
+static bool has_own_block(const struct seat *seat, const struct collective *collective)
+{
+	return is_among(collective->exchange.to, seat->rank) &&
+	       is_among(collective->exchange.from, seat->rank);
+}
+
+static bool is_in_place(const struct seat *seat, const struct collective *collective)
+{
+	struct mu_view from = block_at(&collective->send, seat->rank).view;
+	struct mu_view to = block_at(&collective->receive, seat->rank).view;
+
+	return from.base == to.base && from.shape == to.shape;
+}
+
+/* Up to @most bytes, from @offset on. Returns how many. */
+static size_t copy_own_block(const struct seat *seat, const struct collective *collective,
+			     size_t offset, size_t most)
+{
+	struct block from, to;
+
+	if (!has_own_block(seat, collective) || is_in_place(seat, collective))
+		return 0;
+	from = block_at(&collective->send, seat->rank);
+	to = block_at(&collective->receive, seat->rank);
+	most = offset < to.bytes ? min_size(to.bytes - offset, most) : 0;
+	mu_view_copy(mu_view_after(to.view, offset), mu_view_after(from.view, offset), most);
+	return most;
+}
+
+static bool pays_to_map(const struct collective *collective, size_t block_bytes)
+{
+	enum variant variant = collective->exchange.variant;
+
+	return variant == VARIANT_DIRECT ||
+	       (variant == VARIANT_ADAPTIVE && block_bytes >= DIRECT_MIN_BYTES);
+}
+
+static void learn_length(struct seat *seat, struct collective *collective)
+{
+	struct course *course = &collective->course;
+
+	for (uint32_t rank = course->awaited.first; rank < course->awaited.end; rank++)
+		if (rank != seat->rank &&
+		    post_at(seat, rank, seat->step)->nr_steps > course->nr_steps)
+			course->nr_steps = post_at(seat, rank, seat->step)->nr_steps;
+	course->awaited = collective->exchange.from;
+	if (course->nr_steps > 1 &&
+	    pays_to_map(collective, (course->nr_steps - 1) * collective->chunk))
+		direct_try(seat, collective);
+}
+
+static void take(struct seat *seat, struct collective *collective, size_t step)
+{
+	struct ranks from = collective->exchange.from;
+	size_t offset = step * collective->chunk;
+
+	/* First, since its source may lie where another member's block goes. */
+	copy_own_block(seat, collective, offset, collective->chunk);
+	for (uint32_t rank = from.first; rank < from.end; rank++) {
+		struct block block;
+		size_t bytes;
+
+		if (rank == seat->rank)
+			continue;
+		block = block_at(&collective->receive, rank);
+		block.view.offset = offset;
+		bytes = chunk_at(collective, block.bytes, step);
+		if (is_small(seat, collective, block.bytes))
+			copy_small_view(block.view,
+					cell_of(seat, collective, rank, seat->rank, true), bytes);
+		else
+			mu_view_copy(block.view, cell_of(seat, collective, rank, seat->rank, false),
+				     bytes);
+	}
+	if (collective->exchange.varied && !step)
+		learn_length(seat, collective);
+}
+
+static const struct method staged_exchange = { offer, take };
+
+/* How much of a block its sender copies, at the end; the receiver copies the rest. */
+static size_t pushed_bytes(const struct seat *seat, const struct collective *collective,
+			   size_t bytes)
+{
+	if (collective->exchange.gather)
+		return bytes;
+	if (collective->exchange.broadcast && seat->size <= MAX_HELPED_SIZE)
+		return bytes / seat->size & -(size_t)MU_LINE_BYTES;
+	return 0;
+}
+
+static void describe(const struct seat *seat, const struct collective *collective,
+		     struct berth *berths)
+{
+	for (uint32_t rank = 0; rank < seat->size; rank++) {
+		struct berth *berth = &berths[rank];
+		struct block block;
+
+		if (rank != seat->rank && is_among(collective->exchange.to, rank)) {
+			block = block_at(&collective->send, rank);
+			berth->source = block.view.base;
+			berth->source_bytes = block.bytes -
+					      pushed_bytes(seat, collective, block.bytes);
+		}
+		if (rank != seat->rank && is_among(collective->exchange.from, rank)) {
+			block = block_at(&collective->receive, rank);
+			berth->target_bytes = pushed_bytes(seat, collective, block.bytes);
+			berth->target = block.view.base + block.bytes - berth->target_bytes;
+		}
+	}
+}
+
+/* Each member starts with its neighbour, so that they do not all read one member's memory. */
+static size_t work(struct seat *seat, struct collective *collective, const struct berth *berths)
+{
+	size_t copied = copy_own_block(seat, collective, 0, SIZE_MAX), bytes;
+
+	for (uint32_t n = 1; n < seat->size; n++) {
+		uint32_t rank = (seat->rank + n) % seat->size;
+		const struct berth *berth = &berths[rank];
+		struct block block;
+
+		if (berth->source_bytes) {
+			block = block_at(&collective->receive, rank);
+			bytes = min_size(block.bytes, berth->source_bytes);
+			mu_view_copy(block.view, mu_view_of(pointer_to(berth->source)), bytes);
+			copied += bytes;
+		}
+		if (berth->target_bytes) {
+			block = block_at(&collective->send, rank);
+			bytes = min_size(block.bytes, berth->target_bytes);
+			mu_view_copy(mu_view_of(pointer_to(berth->target)),
+				     mu_view_after(block.view, block.bytes - bytes), bytes);
+			copied += bytes;
+		}
+	}
+	return copied;
+}
+
+static const struct direct_method direct_exchange = { describe, work };
+
+/* One buffer that is both read and written needs the stages between the two. */
+static bool suits_direct(const struct seat *seat, const struct collective *collective)
+{
+	const struct blocks *send = &collective->send, *receive = &collective->receive;
+
+	if ((send->type && send->type->shape) || (receive->type && receive->type->shape))
+		return false;
+	if (!send->type || !receive->type || send->base != receive->base)
+		return true;
+	return is_in_place(seat, collective) &&
+	       (send->kind == BLOCKS_ONE || receive->kind == BLOCKS_ONE);
+}
+
+static size_t largest_block(const struct seat *seat, const struct blocks *blocks)
+{
+	size_t largest = 0;
+
+	if (!blocks->type || blocks->kind < BLOCKS_VARIED)
+		return blocks->type ? blocks->bytes : 0;
+	for (uint32_t rank = 0; rank < seat->size; rank++)
+		if (block_at(blocks, rank).bytes > largest)
+			largest = block_at(blocks, rank).bytes;
+	return largest;
+}
+
+static size_t choose_chunk(const struct seat *seat, const struct collective *collective,
+			   size_t bytes)
+{
+	size_t cell;
+
+	if (!collective->exchange.dealt)
+		return collective->exchange.varied ? STAGE_SIZE / 2 : chunk_for(bytes);
+	cell = seat->geometry->stage_bytes / seat->size & -(size_t)MU_LINE_BYTES;
+	return collective->exchange.varied ? cell : min_size(bytes, cell);
+}
+
+pami_result_t exchange_prepare(struct seat *seat, struct collective *collective,
+			       const struct algorithm *algorithm, const pami_collective_t *call)
+{
+	uint32_t root = 0;
+	size_t sent, bytes;
+	bool varied, maps;
+
+	if (!exchange_read_call(seat, collective, algorithm->kind, call, &root))
+		return PAMI_INVAL;
+	varied = collective->exchange.varied;
+	collective->exchange.variant = algorithm->variant;
+	sent = largest_block(seat, &collective->send);
+	bytes = largest_block(seat, &collective->receive);
+	bytes = sent > bytes ? sent : bytes;
+	maps = !varied && pays_to_map(collective, bytes);
+	if ((varied || maps || !is_small(seat, collective, bytes)) &&
+	    geometry_need_stages(seat->geometry))
+		return result_of(-ENOMEM, COLLECTIVE_CALL);
+	collective->signature = signature_of(algorithm, varied ? 0 : bytes, root);
+	collective->chunk = choose_chunk(seat, collective, bytes);
+	collective->course = (struct course){
+		.method = &staged_exchange,
+		.nr_steps = steps_for(bytes, collective->chunk),
+		.awaited = collective->exchange.from,
+		.stages = collective->send.type && !is_small(seat, collective, sent),
+	};
+	if (varied && collective->exchange.gather && seat->rank != root)
+		collective->course.awaited = only(root);
+	if (varied || maps)
+		collective->direct = suits_direct(seat, collective) ? &direct_exchange : NULL;
+	if (maps)
+		direct_try(seat, collective);
+	return PAMI_SUCCESS;
+}

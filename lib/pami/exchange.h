@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: MIT */
+/* Between the steps that move data and the thirteen calls that ask for them. */
+#ifndef LIB_PAMI_EXCHANGE_H
+#define LIB_PAMI_EXCHANGE_H
+
+#include "lib/pami/collective.h"
+
+struct block {
+	struct mu_view view;
+	size_t bytes;
+};
+
+/* Item @rank of an array of counts or displacements. */
+static always_inline size_t number_at(const struct blocks *blocks, const void *array, uint32_t rank)
+{
+	return blocks->kind == BLOCKS_VARIED ? ((const size_t *)array)[rank] :
+					       (size_t)((const int *)array)[rank];
+}
+
+/* The block that goes to member @rank, or comes from it. */
+static always_inline struct block block_at(const struct blocks *blocks, uint32_t rank)
+{
+	size_t displacement = blocks->kind == BLOCKS_EVEN ? rank * blocks->count : 0;
+	size_t bytes = blocks->bytes;
+
+	if (blocks->kind >= BLOCKS_VARIED) {
+		displacement = number_at(blocks, blocks->displacements, rank);
+		bytes = number_at(blocks, blocks->counts, rank) * blocks->type->size;
+	}
+	return (struct block){
+		datatype_view(blocks->type, blocks->base + displacement * blocks->type->extent, 0),
+		bytes,
+	};
+}
+
+/* Fills in the buffers and .exchange, and *@root if there is one. On false the reason is worded. */
+bool exchange_read_call(const struct seat *seat, struct collective *collective,
+			pami_xfer_type_t kind, const pami_collective_t *call, uint32_t *root);
+
+#endif

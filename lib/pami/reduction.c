@@ -1,0 +1,432 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Allreduce, reduce, scan and reduce-scatter. Data is always combined in member order, so every
+ * member, every algorithm and every run gets the same bits.
+ */
+#include <errno.h>
+
+#include "lib/pami/collective.h"
+
+/* While all members' data together is no more, each reduces all of it, and saves a step. */
+#define WHOLE_BYTES (16 << 10)
+
+/* What is combined at a time where there is no room for more. It stays in the first cache. */
+#define BLOCK_BYTES (8 << 10)
+
+static always_inline void combine(const struct collective *collective, void *into, const void *from,
+				  size_t bytes)
+{
+	collective->reduction.combine(into, (void *)from, bytes, collective->reduction.cookie);
+}
+
+static always_inline uint8_t *offer_of(struct seat *seat, uint32_t rank, bool small)
+{
+	return small ? small_offer_of(seat, rank) : stage_of(seat->geometry, rank, seat->step);
+}
+
+/* Combines a part of what the members before @end have offered. */
+static always_inline void fold_offers(struct seat *seat, const struct collective *collective,
+				      uint8_t *result, size_t offset, size_t bytes, uint32_t end,
+				      bool small)
+{
+	if (small)
+		mu_copy_small(result, offer_of(seat, 0, small) + offset, bytes);
+	else
+		memcpy(result, offer_of(seat, 0, small) + offset, bytes);
+	for (uint32_t rank = 1; rank < end; rank++)
+		combine(collective, result, offer_of(seat, rank, small) + offset, bytes);
+}
+
+static void offer_small(struct seat *seat, struct collective *collective, size_t step)
+{
+	struct mu_view source = blocks_view(&collective->send, 0);
+
+	copy_small_view(mu_view_of(seat->own_post), source, collective->send.bytes);
+	copy_small_view(mu_view_of(post_at(seat, seat->rank, seat->step)->data), source,
+			collective->send.bytes);
+}
+
+static void offer_chunk(struct seat *seat, struct collective *collective, size_t step)
+{
+	mu_view_copy(mu_view_of(offer_of(seat, seat->rank, false)),
+		     blocks_view(&collective->send, step * collective->chunk),
+		     chunk_at(collective, collective->send.bytes, step));
+}
+
+static noinline void take_whole_shaped(struct seat *seat, struct collective *collective, bool small)
+{
+	size_t bytes = collective->reduction.end - collective->reduction.start;
+	_Alignas(MU_LINE_BYTES) uint8_t result[WHOLE_BYTES];
+
+	fold_offers(seat, collective, result, collective->reduction.start, bytes,
+		    collective->course.awaited.end, small);
+	mu_view_copy(blocks_view(&collective->receive, 0), mu_view_of(result), bytes);
+}
+
+static always_inline void take_whole(struct seat *seat, struct collective *collective, bool small)
+{
+	size_t bytes = collective->reduction.end - collective->reduction.start;
+	struct mu_view target;
+
+	if (!bytes)
+		return;
+	target = blocks_view(&collective->receive, 0);
+	if (unlikely(target.shape))
+		take_whole_shaped(seat, collective, small);
+	else
+		fold_offers(seat, collective, mu_view_start(&target), collective->reduction.start,
+			    bytes, collective->course.awaited.end, small);
+}
+
+static void take_small(struct seat *seat, struct collective *collective, size_t step)
+{
+	take_whole(seat, collective, true);
+}
+
+static void take_stage(struct seat *seat, struct collective *collective, size_t step)
+{
+	take_whole(seat, collective, false);
+}
+
+static const struct method small_reduction = { offer_small, take_small };
+static const struct method whole_reduction = { offer_chunk, take_stage };
+
+/* Slices start at whole lines and whole granules. */
+static size_t slice_unit(const struct collective *collective)
+{
+	size_t granule = collective->reduction.granule;
+
+	return granule * MU_LINE_BYTES / min_size(granule & -granule, MU_LINE_BYTES);
+}
+
+static size_t slice_start(const struct seat *seat, const struct collective *collective,
+			  size_t bytes, uint32_t rank)
+{
+	size_t unit = slice_unit(collective), units = (bytes + unit - 1) / unit;
+
+	return min_size(units * rank / seat->size * unit, bytes);
+}
+
+/* The stages, as if they were mapped buffers that are reduced in place. */
+static struct berth berth_at(struct seat *seat, const struct berth *berths, uint32_t rank)
+{
+	uint64_t stage;
+
+	if (berths)
+		return berths[rank];
+	stage = address_of(offer_of(seat, rank, false));
+	return (struct berth){ stage, STAGE_SIZE, stage, STAGE_SIZE };
+}
+
+static void scan_block(struct seat *seat, const struct collective *collective,
+		       const struct berth *berths, size_t offset, size_t bytes)
+{
+	bool exclusive = collective->reduction.prefix == PREFIX_EXCLUSIVE;
+	_Alignas(MU_LINE_BYTES) uint8_t sum[BLOCK_BYTES], saved[BLOCK_BYTES];
+
+	for (uint32_t rank = 0; rank < seat->size; rank++) {
+		struct berth berth = berth_at(seat, berths, rank);
+		const void *source = pointer_to(berth.source + offset);
+		void *target = pointer_to(berth.target + offset);
+
+		if (exclusive && rank) {
+			source = memcpy(saved, source, bytes);
+			memcpy(target, sum, bytes);
+		}
+		if (rank)
+			combine(collective, sum, source, bytes);
+		else
+			memcpy(sum, source, bytes);
+		if (!exclusive)
+			memcpy(target, sum, bytes);
+	}
+}
+
+static void scan_range(struct seat *seat, const struct collective *collective,
+		       const struct berth *berths, size_t start, size_t end)
+{
+	size_t block = BLOCK_BYTES / slice_unit(collective) * slice_unit(collective);
+
+	for (; start < end; start += block)
+		scan_block(seat, collective, berths, start, min_size(end - start, block));
+}
+
+/* The part of the last step's results that we want. A scan leaves them in each member's stage. */
+static void collect(struct seat *seat, const struct collective *collective, size_t step)
+{
+	const struct reduction *reduction = &collective->reduction;
+	size_t first = step * collective->chunk;
+	size_t start = first > reduction->start ? first : reduction->start;
+	size_t end = min_size(first + collective->chunk, reduction->end);
+	const uint8_t *results = stage_of(seat->geometry,
+					  reduction->prefix ? seat->rank : seat->size,
+					  seat->step - 1);
+
+	if (start < end)
+		mu_view_copy(blocks_view(&collective->receive, start - reduction->start),
+			     mu_view_of(results + (start - first)), end - start);
+}
+
+/* Each member reduces a slice of this step's stages. */
+static void take_slices(struct seat *seat, struct collective *collective, size_t step)
+{
+	size_t bytes = chunk_at(collective, collective->send.bytes, step);
+	size_t start = slice_start(seat, collective, bytes, seat->rank);
+	size_t end = slice_start(seat, collective, bytes, seat->rank + 1);
+
+	if (collective->reduction.prefix)
+		scan_range(seat, collective, NULL, start, end);
+	else if (start < end)
+		fold_offers(seat, collective,
+			    stage_of(seat->geometry, seat->size, seat->step) + start, start,
+			    end - start, seat->size, false);
+	if (step)
+		collect(seat, collective, step - 1);
+	if (step + 2 != collective->course.nr_steps)
+		return;
+	collective->course.stages = false;
+	if (collective->reduction.start == collective->reduction.end)
+		collective->course.awaited = NOBODY;
+}
+
+static const struct method sliced_reduction = { offer_chunk, take_slices };
+
+/* A reduce-scatter is cut where its results are, so that each member makes its own. */
+static void describe(const struct seat *seat, const struct collective *collective,
+		     struct berth *berths)
+{
+	const struct reduction *reduction = &collective->reduction;
+	size_t start = 0, end;
+
+	for (uint32_t rank = 0; rank < seat->size; rank++, start = end) {
+		end = reduction->scatter_counts ?
+			      start + reduction->scatter_counts[rank] *
+					      collective->receive.type->size :
+			      slice_start(seat, collective, collective->send.bytes, rank + 1);
+		berths[rank].source = blocks_view(&collective->send, 0).base + start;
+		berths[rank].source_bytes = end - start;
+		if (start == end || start < reduction->start || end > reduction->end)
+			continue;
+		berths[rank].target = blocks_view(&collective->receive, 0).base + start -
+				      reduction->start;
+		berths[rank].target_bytes = end - start;
+	}
+}
+
+static void reduce_block(const struct seat *seat, const struct collective *collective,
+			 const struct berth *berths, size_t offset, size_t bytes)
+{
+	const struct berth *own = &berths[seat->rank];
+	_Alignas(MU_LINE_BYTES) uint8_t spare[BLOCK_BYTES];
+	void *sum = spare;
+
+	if (own->target_bytes && own->target != own->source)
+		sum = pointer_to(own->target + offset);
+	memcpy(sum, pointer_to(berths[0].source + offset), bytes);
+	for (uint32_t rank = 1; rank < seat->size; rank++)
+		combine(collective, sum, pointer_to(berths[rank].source + offset), bytes);
+	for (uint32_t rank = 0; rank < seat->size; rank++)
+		if (berths[rank].target_bytes && pointer_to(berths[rank].target + offset) != sum)
+			memcpy(pointer_to(berths[rank].target + offset), sum, bytes);
+}
+
+static size_t work(struct seat *seat, struct collective *collective, const struct berth *berths)
+{
+	size_t bytes = SIZE_MAX;
+
+	for (uint32_t rank = 0; rank < seat->size; rank++)
+		bytes = min_size(bytes, berths[rank].source_bytes);
+	if (collective->reduction.prefix)
+		scan_range(seat, collective, berths, 0, bytes);
+	for (size_t at = 0; !collective->reduction.prefix && at < bytes; at += BLOCK_BYTES)
+		reduce_block(seat, collective, berths, at, min_size(bytes - at, BLOCK_BYTES));
+	return bytes * seat->size;
+}
+
+static const struct direct_method direct_reduction = { describe, work };
+
+/* The program's own function gets copies: a region is not ordinary memory. */
+static bool suits_direct(const struct collective *collective, pami_data_function op)
+{
+	const struct blocks *send = &collective->send, *receive = &collective->receive;
+
+	if (!data_function_is_predefined(op) || send->type->shape)
+		return false;
+	return !receive->type ||
+	       (!receive->type->shape &&
+		(send->base != receive->base || (send->type->origin == receive->type->origin &&
+						 !collective->reduction.scatter_counts)));
+}
+
+static noinline pami_result_t plan_stages(struct seat *seat, struct collective *collective,
+					  const struct algorithm *algorithm, pami_data_function op)
+{
+	size_t bytes = collective->send.bytes, unit = slice_unit(collective);
+
+	if (geometry_need_stages(seat->geometry))
+		return result_of(-ENOMEM, COLLECTIVE_CALL);
+	collective->chunk = bytes;
+	if (bytes > POST_BYTES) {
+		collective->course.method = &whole_reduction;
+		collective->course.stages = true;
+	}
+	if (bytes > POST_BYTES && bytes * seat->size > WHOLE_BYTES) {
+		collective->chunk = (size_t)STAGE_SIZE / unit * unit;
+		collective->signature ^= (uint32_t)unit << 12; /* members must cut alike */
+		collective->course = (struct course){
+			.method = &sliced_reduction,
+			.nr_steps = steps_for(bytes, collective->chunk) + 1,
+			.awaited = everyone(seat),
+			.stages = true,
+		};
+	}
+	if (algorithm->variant == VARIANT_DIRECT ||
+	    (algorithm->variant == VARIANT_ADAPTIVE && bytes >= DIRECT_MIN_BYTES)) {
+		collective->direct = suits_direct(collective, op) ? &direct_reduction : NULL;
+		direct_try(seat, collective);
+	}
+	return PAMI_SUCCESS;
+}
+
+static always_inline bool read_buffers(struct collective *collective, const pami_allreduce_t *call,
+				       bool receives)
+{
+	struct blocks *send = &collective->send, *receive = &collective->receive;
+
+	if (receives && !blocks_set(receive, call->rcvbuf, call->rtype, call->rtypecount, "rcvbuf"))
+		return false;
+	if (!(receives && call->sndbuf == PAMI_IN_PLACE ?
+		      blocks_set(send, call->rcvbuf, call->rtype, call->rtypecount, "rcvbuf") :
+		      blocks_set(send, call->sndbuf, call->stype, call->stypecount, "sndbuf")))
+		return false;
+	collective->reduction.end = receives ? send->bytes : 0;
+	return !receives || send->bytes == receive->bytes ||
+	       refuse(false, COLLECTIVE_CALL, "%zu bytes are sent and %zu received", send->bytes,
+		      receive->bytes);
+}
+
+static noinline bool read_scatter(const struct seat *seat, struct collective *collective,
+				  const pami_reduce_scatter_t *call)
+{
+	struct blocks *send = &collective->send, *receive = &collective->receive;
+	size_t before = 0, total = 0, bytes;
+
+	if (!call->rcounts)
+		return refuse(false, COLLECTIVE_CALL, "rcounts is NULL");
+	for (uint32_t rank = 0; rank < seat->size; rank++) {
+		before = rank == seat->rank ? total : before;
+		if (__builtin_add_overflow(total, call->rcounts[rank], &total))
+			total = SIZE_MAX;
+	}
+	if (!blocks_set(receive, call->rcvbuf, call->rtype, call->rcounts[seat->rank], "rcvbuf") ||
+	    !(call->sndbuf == PAMI_IN_PLACE ?
+		      blocks_set(send, call->rcvbuf, call->rtype, total, "rcvbuf") :
+		      blocks_set(send, call->sndbuf, call->stype, call->stypecount, "sndbuf")))
+		return false;
+	if (__builtin_mul_overflow(total, receive->type->size, &bytes) || bytes > send->bytes)
+		return refuse(false, COLLECTIVE_CALL,
+			      "rcounts add up to more than the %zu bytes sent", send->bytes);
+	send->bytes = bytes;
+	collective->reduction.scatter_counts = call->rcounts;
+	collective->reduction.start = before * receive->type->size;
+	collective->reduction.end = collective->reduction.start + receive->bytes;
+	return true;
+}
+
+/* Every member checks every cut, so that all refuse or none. */
+static bool cuts_granules(const struct seat *seat, const struct collective *collective)
+{
+	const struct reduction *reduction = &collective->reduction;
+
+	for (uint32_t rank = 0; rank < seat->size; rank++)
+		if (reduction->scatter_counts[rank] * collective->receive.type->size %
+		    reduction->granule)
+			return true;
+	return false;
+}
+
+static always_inline bool read_function(const struct seat *seat, struct collective *collective,
+					pami_data_function op, void *cookie)
+{
+	struct reduction *reduction = &collective->reduction;
+	const struct datatype *type = collective->send.type;
+
+	reduction->combine = datatype_combiner(type, op);
+	reduction->cookie = cookie;
+	reduction->granule = datatype_granule(type, op);
+	if (unlikely(!reduction->combine))
+		return refuse(false, COLLECTIVE_CALL, "%s does not apply to %s",
+			      data_function_name(op), type->element->name);
+	if (unlikely(reduction->scatter_counts) && cuts_granules(seat, collective))
+		return refuse(false, COLLECTIVE_CALL, "rcounts would cut atoms of %zu bytes",
+			      reduction->granule);
+	return true;
+}
+
+#define COMMON_FIELDS(call)                                                                   \
+	(&(pami_allreduce_t){ (call).sndbuf, (call).stype, (call).stypecount, (call).rcvbuf, \
+			      (call).rtype, (call).rtypecount, (call).op, (call).data_cookie, 0 })
+
+static always_inline bool read_common(const struct seat *seat, struct collective *collective,
+				      const pami_allreduce_t *call, bool receives)
+{
+	return read_buffers(collective, call, receives) &&
+	       read_function(seat, collective, call->op, call->data_cookie);
+}
+
+/* *@detail is what the members must agree on, besides the size. */
+static noinline bool read_other_call(const struct seat *seat, struct collective *collective,
+				     pami_xfer_type_t kind, const pami_collective_t *call,
+				     pami_data_function *op, uint32_t *detail)
+{
+	const pami_reduce_scatter_t *scatter = &call->xfer_reduce_scatter;
+	bool exclusive;
+
+	if (kind == PAMI_XFER_REDUCE) {
+		*op = call->xfer_reduce.op;
+		*detail = root_rank(seat, call->xfer_reduce.root);
+		return *detail != NO_RANK &&
+		       read_common(seat, collective, COMMON_FIELDS(call->xfer_reduce),
+				   *detail == seat->rank);
+	}
+	if (kind == PAMI_XFER_REDUCE_SCATTER) {
+		*op = scatter->op;
+		return read_scatter(seat, collective, scatter) &&
+		       read_function(seat, collective, scatter->op, scatter->data_cookie);
+	}
+	exclusive = call->xfer_scan.exclusive;
+	*op = call->xfer_scan.op;
+	*detail = exclusive;
+	collective->reduction.prefix = exclusive ? PREFIX_EXCLUSIVE : PREFIX_INCLUSIVE;
+	return read_common(seat, collective, COMMON_FIELDS(call->xfer_scan),
+			   !exclusive || seat->rank || call->xfer_scan.sndbuf == PAMI_IN_PLACE);
+}
+
+pami_result_t reduction_prepare(struct seat *seat, struct collective *collective,
+				const struct algorithm *algorithm, const pami_collective_t *call)
+{
+	struct reduction *reduction = &collective->reduction;
+	pami_data_function op = call->xfer_allreduce.op;
+	uint32_t detail = 0, end = seat->size;
+
+	reduction->start = 0;
+	reduction->scatter_counts = NULL;
+	reduction->prefix = PREFIX_NONE;
+	if (!(algorithm->kind == PAMI_XFER_ALLREDUCE ?
+		      read_common(seat, collective, &call->xfer_allreduce, true) :
+		      read_other_call(seat, collective, algorithm->kind, call, &op, &detail)))
+		return PAMI_INVAL;
+	if (reduction->prefix)
+		end = seat->rank + (reduction->prefix == PREFIX_INCLUSIVE);
+	if (!end)
+		reduction->end = 0;
+	collective->signature = signature_of(algorithm, collective->send.bytes, detail);
+	collective->course = (struct course){
+		.method = &small_reduction,
+		.nr_steps = 1,
+		.awaited.end = reduction->start < reduction->end ? end : 0,
+	};
+	if (likely(collective->send.bytes <= POST_BYTES && algorithm->variant != VARIANT_DIRECT))
+		return PAMI_SUCCESS;
+	return plan_stages(seat, collective, algorithm, op);
+}
