@@ -81,8 +81,7 @@ void collectives_note_sleep(struct context *context, bool asleep)
 		note_sleep(seat, asleep);
 }
 
-/* We will never post again, so those who wait for us must fail in turn. */
-static noinline void give_up(struct seat *seat, uint32_t failure)
+noinline void seat_give_up(struct seat *seat, uint32_t failure)
 {
 	seat->failure = failure;
 	/* GIVE UP, pairs with never_posts(): it comes after our last post. */
@@ -108,7 +107,7 @@ static always_inline bool wait_is_over(struct seat *seat, const struct collectiv
 			return false;
 		if (seat->offered && unlikely(post_at(seat, seat->arrived, step)->signature !=
 					      collective->signature)) {
-			give_up(seat, FAILURE_MISMATCH);
+			seat_give_up(seat, FAILURE_MISMATCH);
 			return false;
 		}
 	}
@@ -242,7 +241,9 @@ static always_inline bool seat_advance(struct seat *seat)
 	course->step++;
 	if (course->method->take)
 		course->method->take(seat, collective, course->step - 1);
-	if (course->step < course->nr_steps)
+	if (unlikely(seat->failure))
+		fail_first(seat);
+	else if (course->step < course->nr_steps)
 		begin_next_step(seat, collective);
 	else
 		finish_first(seat, PAMI_SUCCESS);
@@ -293,7 +294,7 @@ static void check_members(struct seat *seat)
 			worst = failure;
 	}
 	if (worst)
-		give_up(seat, worst);
+		seat_give_up(seat, worst);
 }
 
 bool collectives_check_members(struct context *context)

@@ -190,6 +190,9 @@ static inline size_t chunk_at(const struct collective *collective, size_t bytes,
 	return offset < bytes ? min_size(bytes - offset, collective->chunk) : 0;
 }
 
+/* We will never post again, so those who wait for us must fail in turn. */
+void seat_give_up(struct seat *seat, uint32_t failure);
+
 /* The rank of a root, or NO_RANK with the reason worded. */
 uint32_t root_rank(const struct seat *seat, pami_endpoint_t root);
 

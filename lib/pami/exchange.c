@@ -3,7 +3,8 @@
  * The collectives that only move data: broadcast, gather, allgather, scatter and alltoall.
  *
  * A member offers a chunk of its one block, or if blocks are *dealt* a chunk of each, in a cell
- * for each member. Where block sizes vary, nobody knows the number of steps before the first.
+ * for each member. Where block sizes vary, nobody knows the number of steps before the first,
+ * and the signature cannot cover them; so a sender notes each size for its receiver to check.
  */
 #include "lib/pami/exchange.h"
 
@@ -11,6 +12,9 @@
 
 /* Up to here, the root of a broadcast is a noticeable share of the CPUs, and copies as well. */
 #define MAX_HELPED_SIZE 4
+
+/* A dealt block's note opens its cell, where reading it costs no miss of its own. */
+#define NOTE_BYTES 16
 
 static always_inline bool is_small(const struct seat *seat, const struct collective *collective,
 				   size_t block_bytes)
@@ -27,8 +31,19 @@ static always_inline struct mu_view cell_of(const struct seat *seat,
 {
 	const uint8_t *offer = small ? post_at(seat, from, seat->step)->data :
 				       stage_of(seat->geometry, from, seat->step);
+	size_t note = collective->exchange.varied ? NOTE_BYTES : 0;
 
-	return mu_view_of(offer + (collective->exchange.dealt ? to * collective->chunk : 0));
+	if (collective->exchange.dealt)
+		offer += to * (note + collective->chunk) + note;
+	return mu_view_of(offer);
+}
+
+static uint64_t *note_of(const struct seat *seat, const struct collective *collective,
+			 uint32_t from, uint32_t to)
+{
+	if (!collective->exchange.dealt)
+		return &post_at(seat, from, seat->step)->block_bytes;
+	return pointer_to(cell_of(seat, collective, from, to, false).base - NOTE_BYTES);
 }
 
 static void offer(struct seat *seat, struct collective *collective, size_t step)
@@ -42,6 +57,8 @@ static void offer(struct seat *seat, struct collective *collective, size_t step)
 		if (rank == seat->rank)
 			continue;
 		block = block_at(&collective->send, rank);
+		if (collective->exchange.varied && !step)
+			*note_of(seat, collective, seat->rank, rank) = block.bytes;
 		block.view.offset = step * collective->chunk;
 		bytes = chunk_at(collective, block.bytes, step);
 		if (is_small(seat, collective, block.bytes))
@@ -120,6 +137,11 @@ static void take(struct seat *seat, struct collective *collective, size_t step)
 		if (rank == seat->rank)
 			continue;
 		block = block_at(&collective->receive, rank);
+		if (collective->exchange.varied && !step &&
+		    *note_of(seat, collective, rank, seat->rank) != block.bytes) {
+			seat_give_up(seat, FAILURE_MISMATCH);
+			return;
+		}
 		block.view.offset = offset;
 		bytes = chunk_at(collective, block.bytes, step);
 		if (is_small(seat, collective, block.bytes))
@@ -229,7 +251,7 @@ static size_t choose_chunk(const struct seat *seat, const struct collective *col
 	if (!collective->exchange.dealt)
 		return collective->exchange.varied ? STAGE_SIZE / 2 : chunk_for(bytes);
 	cell = seat->geometry->stage_bytes / seat->size & -(size_t)MU_LINE_BYTES;
-	return collective->exchange.varied ? cell : min_size(bytes, cell);
+	return collective->exchange.varied ? cell - NOTE_BYTES : min_size(bytes, cell);
 }
 
 pami_result_t exchange_prepare(struct seat *seat, struct collective *collective,

@@ -18,6 +18,7 @@ struct post {
 	uint32_t signature; /* of the collective, to catch members that disagree */
 	uint32_t nr_steps;  /* that this member needs */
 	uint64_t step;
+	uint64_t block_bytes; /* of a gatherv or allgatherv; nothing else touches this line */
 };
 
 /* Ranks from .first up to .end. */
