@@ -25,16 +25,17 @@ rows() {
 
 every_test() {
 	perf "$1" -s 0,13,100001
-	expect_equal "$(rows "\$1")" "$(echo {send,put,get,rmw}-{latency,stream} \
-		barrier broadcast allreduce)"
+	expect_equal "$(rows "\$1")" "$(echo {send,put,get}-{latency,stream,strided} \
+		rmw-{latency,stream} barrier broadcast allreduce reduce scan gather allgather \
+		scatter alltoall threads-{1,2})"
 	head -n 1 "$SCRATCH/out" | grep -Eq '^TEST +SIZE +TIME us +RATE M/s +GB/s +SPREAD$'
-	expect_equal "$(grep -Ec '^[a-z-]+ +[0-9]+ B( +[0-9]+\.[0-9]+){3} +0%$' "$SCRATCH/out")" 27
+	expect_equal "$(grep -Ec '^[a-z-]+ +[0-9]+ B( +[0-9]+\.[0-9]+){3} +0%$' "$SCRATCH/out")" 54
 }
 
 groups() {
 	perf 2 -s 8 barrier,put latency
 	expect_equal "$(rows "\$1")" \
-		"barrier put-latency put-stream send-latency get-latency rmw-latency"
+		"barrier put-latency put-stream put-strided send-latency get-latency rmw-latency"
 }
 
 sizes() {
@@ -55,6 +56,34 @@ json() {
 		(.bytes_per_second * .seconds - .bytes | fabs) < 0.5)' "$SCRATCH/out" >/dev/null
 }
 
+# Blocks that do not divide the size, that are not whole words, and that are longer than it.
+strided() {
+	perf 2 --json strided -s 20,20000 -b 100
+	expect_equal "$(jq -c '[.results[].block_bytes] | [length, unique]' "$SCRATCH/out")" \
+		'[6,[100]]'
+	perf 2 strided -s 20000 --block=3B -m shared
+}
+
+threads() {
+	perf 1 threads
+	grep -Eq '^threads-2 +8 B .*% +[0-9.]+ times one thread, on (1 core|2 cores)$' "$SCRATCH/out"
+	perf 1 --json threads -T 3
+	expect_equal "$(jq -c '[.results[] | .test, .threads, .operations % .threads]' \
+		"$SCRATCH/out")" '["threads",1,0,"threads",3,0]'
+	jq -e '.results | (.[0].seconds / .[1].seconds / .[1].speedup - 1 | fabs) < 0.01' \
+		"$SCRATCH/out" >/dev/null
+}
+
+algorithms() {
+	local name
+
+	for name in I0:Staged direct; do
+		perf 2 --json -s 100001 -a "$name" broadcast alltoall
+		jq -r '.results[].algorithm' "$SCRATCH/out" >"$SCRATCH/names"
+		expect_equal "$(grep -ci "^I0:${name#I0:}:" "$SCRATCH/names")" 2
+	done
+}
+
 # refused MESSAGE ARGUMENT...: the job says so once, and measures nothing.
 refused() {
 	local message=$1
@@ -73,6 +102,9 @@ bad_arguments() {
 	refused "'4k-1k' runs backwards" -s 4k-1k
 	refused "bad --rounds '0'" -r 0
 	refused "bad --time 'soon'" -t soon
+	refused "bad --block '0'" -b 0
+	refused "bad --threads '65'" -T 65
+	refused "reduce has no algorithm 'fast': give I0:" -a fast reduce
 	refused "unknown option '--fast'" --fast
 	refused "--sizes needs a value" --sizes
 }
@@ -88,7 +120,7 @@ wrong_data() {
 
 	# shellcheck source=selftests/support/lossy.sh
 	. "$ROOT/selftests/support/lossy.sh"
-	for test in send-stream put-latency get-stream; do
+	for test in send-stream put-latency get-stream {send,put,get}-strided; do
 		expect_status 1 perf 2 -s 100 "$test" 2>/dev/null
 		grep -q "$test of 100 bytes left wrong data" "$SCRATCH/err"
 	done
@@ -99,6 +131,9 @@ tap_test "every test, three tasks" every_test 3
 tap_test "tests by group" groups
 tap_test "sizes as people type them" sizes
 tap_test "json" json
+tap_test "strided buffers" strided
+tap_test "threads" threads
+tap_test "algorithms by name" algorithms
 tap_test "bad arguments" bad_arguments
 tap_test "started alone" alone
 tap_test "wrong data is noticed" wrong_data

@@ -56,15 +56,15 @@ static int compare_doubles(const void *a, const void *b)
 }
 
 struct result measure(struct worker *worker, const struct options *options, const struct test *test,
-		      size_t bytes)
+		      size_t bytes, size_t threads)
 {
-	struct round round = { .bytes = bytes, .window = test->window };
+	struct round round = { .bytes = bytes, .window = test->window, .threads = threads };
 	struct result result = { .test = test, .bytes = bytes };
 	size_t rounds = options->rounds;
 	double seconds[MAX_ROUNDS];
 
 	calibrate(worker, test, &round, options->round_seconds);
-	result.operations = round.operations * (test->round_trip ? 2 : 1);
+	result.operations = round.operations * threads * (test->round_trip ? 2 : 1);
 	for (size_t i = 0; i < rounds; i++)
 		seconds[i] = time_round(worker, test, &round) / (double)result.operations;
 

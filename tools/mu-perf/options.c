@@ -10,20 +10,25 @@
 #define DEFAULT_SIZES "8,64,512,4K,32K,256K,4M"
 #define MAX_BYTES (1UL << 30)
 enum { DEFAULT_ROUNDS = 5, DEFAULT_ROUND_MS = 10, MAX_ROUND_MS = 60000 };
+enum { DEFAULT_BLOCK_BYTES = 1024, DEFAULT_THREADS = 2 };
 
 static _Noreturn void help(void)
 {
 	printf("Usage: mu-run -n 2 mu-perf [OPTION]... [TEST]...\n"
 	       "Measures latency, rate and bandwidth by size.\n\n"
-	       "  -s, --sizes LIST  such as 8,64k,1MiB, or 1k-1M for every doubling\n"
-	       "                    (default: %s)\n"
-	       "  -r, --rounds N    report the median of N rounds (default: %d)\n"
-	       "  -t, --time MS     milliseconds in a round (default: %d)\n"
-	       "  -m, --memory KIND buffers are 'malloc' (default) or 'shared'\n"
-	       "  -j, --json        print JSON instead of a table\n"
-	       "  -h, --help        print this\n\n"
+	       "  -s, --sizes LIST      such as 8,64k,1MiB, or 1k-1M for every doubling\n"
+	       "                        (default: %s)\n"
+	       "  -r, --rounds N        report the median of N rounds (default: %d)\n"
+	       "  -t, --time MS         milliseconds in a round (default: %d)\n"
+	       "  -m, --memory KIND     buffers are 'malloc' (default) or 'shared'\n"
+	       "  -b, --block SIZE      of a strided test's blocks and gaps (default: %d)\n"
+	       "  -T, --threads N       compare N threads with one (default: %d)\n"
+	       "  -a, --algorithm NAME  for collectives, such as 'staged' (default: the first)\n"
+	       "  -j, --json            print JSON instead of a table\n"
+	       "  -h, --help            print this\n\n"
 	       "Tests (default: all; \"send\", \"latency\" and the like name a group):\n",
-	       DEFAULT_SIZES, DEFAULT_ROUNDS, DEFAULT_ROUND_MS);
+	       DEFAULT_SIZES, DEFAULT_ROUNDS, DEFAULT_ROUND_MS, DEFAULT_BLOCK_BYTES,
+	       DEFAULT_THREADS);
 	for (const struct test *test = tests; test->name; test++)
 		printf("  %-16s  %s\n", test->name, test->summary);
 	exit(0);
@@ -137,14 +142,24 @@ static bool add_tests(struct options *options, char *list)
 	return true;
 }
 
-static bool set_rounds(struct options *options, const char *text)
+static bool set_count(struct options *options, const char *option, const char *text, int most,
+		      size_t *count)
 {
 	char *end;
-	long rounds = strtol(text, &end, 10);
+	long number = strtol(text, &end, 10);
 
-	if (*end || rounds < 1 || rounds > MAX_ROUNDS)
-		return refuse(options, "bad --rounds '%s': give 1 to %d", text, MAX_ROUNDS);
-	options->rounds = rounds;
+	if (*skip_spaces(end) || number < 1 || number > most)
+		return refuse(options, "bad %s '%s': give 1 to %d", option, text, most);
+	*count = number;
+	return true;
+}
+
+static bool set_block(struct options *options, const char *text)
+{
+	const char *end = read_size(text, &options->block_bytes);
+
+	if (!end || *end || !options->block_bytes)
+		return refuse(options, "bad --block '%s': give 1 to 1G, such as 64 or 4k", text);
 	return true;
 }
 
@@ -177,11 +192,18 @@ static bool apply_option(struct options *options, int letter, const char *word)
 	case 's':
 		return add_sizes(options, optarg);
 	case 'r':
-		return set_rounds(options, optarg);
+		return set_count(options, "--rounds", optarg, MAX_ROUNDS, &options->rounds);
 	case 't':
 		return set_round_time(options, optarg);
 	case 'm':
 		return set_memory(options, optarg);
+	case 'b':
+		return set_block(options, optarg);
+	case 'T':
+		return set_count(options, "--threads", optarg, MAX_THREADS, &options->threads);
+	case 'a':
+		options->algorithm = optarg;
+		return *optarg || refuse(options, "--algorithm needs a value");
 	case 'j':
 		options->json = true;
 		return true;
@@ -203,6 +225,9 @@ bool options_parse(struct options *options, int argc, char **argv)
 		{ "rounds", required_argument, NULL, 'r' },
 		{ "time", required_argument, NULL, 't' },
 		{ "memory", required_argument, NULL, 'm' },
+		{ "block", required_argument, NULL, 'b' },
+		{ "threads", required_argument, NULL, 'T' },
+		{ "algorithm", required_argument, NULL, 'a' },
 		{ "json", no_argument, NULL, 'j' },
 		{ "help", no_argument, NULL, 'h' },
 		{ NULL, 0, NULL, 0 },
@@ -210,10 +235,12 @@ bool options_parse(struct options *options, int argc, char **argv)
 	int letter;
 
 	*options = (struct options){
+		.block_bytes = DEFAULT_BLOCK_BYTES,
+		.threads = DEFAULT_THREADS,
 		.rounds = DEFAULT_ROUNDS,
 		.round_seconds = DEFAULT_ROUND_MS / 1000.0,
 	};
-	while ((letter = getopt_long(argc, argv, ":s:r:t:m:jh", long_options, NULL)) != -1) {
+	while ((letter = getopt_long(argc, argv, ":s:r:t:m:b:T:a:jh", long_options, NULL)) != -1) {
 		if (!apply_option(options, letter, argv[optind - 1]))
 			return false;
 	}
@@ -225,5 +252,6 @@ bool options_parse(struct options *options, int argc, char **argv)
 		for (const struct test *test = tests; test->name; test++)
 			add_test(options, test);
 	}
+	options->default_sizes = !options->nr_sizes;
 	return options->nr_sizes || add_sizes(options, DEFAULT_SIZES);
 }

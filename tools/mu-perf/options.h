@@ -5,13 +5,17 @@
 
 #include "tests.h"
 
-enum { MAX_SIZES = 256, MAX_TESTS = 64, MAX_ROUNDS = 1000 };
+enum { MAX_SIZES = 256, MAX_TESTS = 64, MAX_ROUNDS = 1000, MAX_THREADS = 64 };
 
 struct options {
 	const struct test *tests[MAX_TESTS];
 	size_t nr_tests;
 	size_t sizes[MAX_SIZES];
 	size_t nr_sizes;
+	bool default_sizes;
+	size_t block_bytes;
+	size_t threads;
+	const char *algorithm; /* or NULL for the first */
 	size_t rounds;
 	double round_seconds;
 	bool shared;

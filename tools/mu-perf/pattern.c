@@ -12,27 +12,53 @@ static uint64_t pattern_word(const struct round *round, pami_task_t task, size_t
 	return (bits ^ bits >> 43) | 0x0101010101010101;
 }
 
-/* Buffers are whole pages, so there is room to round up to a word. */
+/* Yields the pattern from @offset up to the end of its word, but at most @most bytes of it. */
+static size_t pattern_piece(uint64_t *piece, const struct round *round, pami_task_t task,
+			    size_t offset, size_t most)
+{
+	uint64_t word = pattern_word(round, task, offset / sizeof(word));
+	size_t skipped = offset % sizeof(word), bytes = sizeof(word) - skipped;
+
+	if (skipped)
+		memcpy(piece, (char *)&word + skipped, bytes);
+	else
+		*piece = word;
+	return bytes < most ? bytes : most;
+}
+
+void pattern_write(void *buffer, const struct round *round, pami_task_t task, size_t offset,
+		   size_t bytes)
+{
+	uint64_t piece;
+
+	for (size_t done = 0, length; done < bytes; done += length) {
+		length = pattern_piece(&piece, round, task, offset + done, bytes - done);
+		memcpy((char *)buffer + done, &piece, length);
+	}
+}
+
+bool pattern_matches(const void *buffer, const struct round *round, pami_task_t task, size_t offset,
+		     size_t bytes)
+{
+	uint64_t piece;
+
+	for (size_t done = 0, length; done < bytes; done += length) {
+		length = pattern_piece(&piece, round, task, offset + done, bytes - done);
+		if (memcmp((const char *)buffer + done, &piece, length) != 0)
+			return false;
+	}
+	return true;
+}
+
 void pattern_prepare(struct worker *worker, const struct round *round)
 {
-	uint64_t *words = worker->source;
-
-	for (size_t i = 0; i * sizeof(*words) < round->bytes; i++)
-		words[i] = pattern_word(round, worker->task, i);
+	pattern_write(worker->source, round, worker->task, 0, round->bytes);
 	memset(worker->target, 0, round->bytes);
 }
 
 bool pattern_arrived(const struct worker *worker, const struct round *round, pami_task_t from)
 {
-	const uint64_t *words = worker->target;
-	size_t whole = round->bytes / sizeof(*words);
-	uint64_t last = pattern_word(round, from, whole);
-
-	for (size_t i = 0; i < whole; i++) {
-		if (words[i] != pattern_word(round, from, i))
-			return false;
-	}
-	return memcmp(&words[whole], &last, round->bytes % sizeof(*words)) == 0;
+	return pattern_matches(worker->target, round, from, 0, round->bytes);
 }
 
 bool pattern_check_at_responder(const struct worker *worker, const struct round *round)

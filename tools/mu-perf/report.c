@@ -35,20 +35,33 @@ static void format_size(char *text, size_t length, size_t bytes)
 static void add_table_row(const struct report *report, const struct result *result)
 {
 	double rate = 1 / result->median;
-	char size[32];
+	char name[32], size[32];
 
 	if (report->last_test && report->last_test != result->test)
 		putchar('\n');
 	format_size(size, sizeof(size), result->bytes);
-	printf("%-14s %10s %12.3f %12.4f %10.3f %7.0f%%\n", result->test->name, size,
-	       result->median * 1e6, rate / 1e6, rate * (double)result->bytes / 1e9,
+	snprintf(name, sizeof(name), result->threads ? "%s-%zu" : "%s", result->test->name,
+		 result->threads);
+	printf("%-14s %10s %12.3f %12.4f %10.3f %7.0f%%", name, size, result->median * 1e6,
+	       rate / 1e6, rate * (double)result->bytes / 1e9,
 	       100 * (result->slowest - result->fastest) / result->median);
+	if (result->threads > 1)
+		printf("  %.2f times one thread, on %zu core%s", result->speedup, result->cores,
+		       result->cores == 1 ? "" : "s");
+	putchar('\n');
 }
 
 static void add_json_object(const struct report *report, const struct result *result)
 {
 	printf("%s\n    {\"test\": \"%s\", \"bytes\": %zu, \"operations\": %zu, ",
 	       report->last_test ? "," : "", result->test->name, result->bytes, result->operations);
+	if (result->algorithm)
+		printf("\"algorithm\": \"%s\", ", result->algorithm);
+	if (result->block_bytes)
+		printf("\"block_bytes\": %zu, ", result->block_bytes);
+	if (result->threads)
+		printf("\"threads\": %zu, \"cores\": %zu, \"speedup\": %.4g, ", result->threads,
+		       result->cores, result->speedup);
 	printf("\"seconds\": %.6g, \"min_seconds\": %.6g, \"max_seconds\": %.6g, ", result->median,
 	       result->fastest, result->slowest);
 	printf("\"operations_per_second\": %.6g, \"bytes_per_second\": %.6g}", 1 / result->median,

@@ -42,6 +42,46 @@ void get_run(struct worker *worker, const struct round *round)
 	worker_wait(worker, &worker->completed, round->operations);
 }
 
+void put_strided(struct worker *worker, const struct round *round)
+{
+	pami_put_typed_t put = {
+		.rma.dest = worker->responder,
+		.rma.bytes = round->bytes,
+		.rma.cookie = &worker->completed,
+		.addr = { .local = worker->source, .remote = worker->responder_target },
+		.type = { .local = worker->strided, .remote = worker->strided },
+		.put.rdone_fn = count_event,
+	};
+
+	if (worker->task != INITIATOR)
+		return;
+	for (size_t i = 0; i < round->operations; i++) {
+		worker_throttle(worker, i, round->window);
+		must(PAMI_Put_typed(worker->context, &put), "PAMI_Put_typed");
+	}
+	worker_wait(worker, &worker->completed, round->operations);
+}
+
+void get_strided(struct worker *worker, const struct round *round)
+{
+	pami_get_typed_t get = {
+		.rma.dest = worker->responder,
+		.rma.bytes = round->bytes,
+		.rma.cookie = &worker->completed,
+		.rma.done_fn = count_event,
+		.addr = { .local = worker->target, .remote = worker->responder_source },
+		.type = { .local = worker->strided, .remote = worker->strided },
+	};
+
+	if (worker->task != INITIATOR)
+		return;
+	for (size_t i = 0; i < round->operations; i++) {
+		worker_throttle(worker, i, round->window);
+		must(PAMI_Get_typed(worker->context, &get), "PAMI_Get_typed");
+	}
+	worker_wait(worker, &worker->completed, round->operations);
+}
+
 /*
  * The responder's target holds the word, which starts at 1 so that no old value is 0. The
  * initiator's has a slot for each old value in flight.

@@ -4,7 +4,7 @@
 
 #include "tests.h"
 
-enum { DISPATCH_DATA = 0 };
+enum { DISPATCH_DATA, DISPATCH_STRIDED };
 
 static void receive(pami_context_t context, void *cookie, const void *header, size_t header_size,
 		    const void *data, size_t data_size, pami_endpoint_t origin, pami_recv_t *recv)
@@ -18,6 +18,28 @@ static void receive(pami_context_t context, void *cookie, const void *header, si
 		return;
 	}
 	memcpy(worker->target, data, data_size);
+	worker->received++;
+}
+
+static void receive_strided(pami_context_t context, void *cookie, const void *header,
+			    size_t header_size, const void *data, size_t data_size,
+			    pami_endpoint_t origin, pami_recv_t *recv)
+{
+	struct worker *worker = cookie;
+
+	if (recv) {
+		*recv = (pami_recv_t){
+			.cookie = &worker->received,
+			.local_fn = count_event,
+			.addr = worker->target,
+			.type = worker->strided,
+			.data_fn = PAMI_DATA_COPY,
+		};
+		return;
+	}
+	must(PAMI_Type_transform_data((void *)data, PAMI_TYPE_BYTE, 0, worker->target,
+				      worker->strided, 0, data_size, PAMI_DATA_COPY, NULL),
+	     "PAMI_Type_transform_data");
 	worker->received++;
 }
 
@@ -36,6 +58,11 @@ void send_register(struct worker *worker)
 	     "PAMI_Dispatch_set");
 	must(PAMI_Dispatch_query(worker->context, DISPATCH_DATA, &limit, 1), "PAMI_Dispatch_query");
 	worker->immediate_max = limit.value.intval;
+
+	handler.p2p = receive_strided;
+	hints.recv_contiguous = PAMI_HINT_DEFAULT;
+	must(PAMI_Dispatch_set(worker->context, DISPATCH_STRIDED, handler, worker, hints),
+	     "PAMI_Dispatch_set");
 }
 
 static pami_send_t message_to_peer(struct worker *worker, size_t bytes)
@@ -84,21 +111,48 @@ bool send_ping_pong_check(const struct worker *worker, const struct round *round
 	       pattern_check_at_initiator(worker, round);
 }
 
-/* The round ends with an empty reply, so that it includes the last message's arrival. */
-void send_stream(struct worker *worker, const struct round *round)
+/* A stream ends with an empty reply, so that its round includes the last message's arrival. */
+static void end_stream(struct worker *worker, const struct round *round)
 {
-	pami_send_t message = message_to_peer(worker, round->bytes);
 	pami_send_t reply = message_to_peer(worker, 0);
 
 	if (worker->task == INITIATOR) {
-		for (size_t i = 0; i < round->operations; i++) {
-			worker_throttle(worker, i, round->window);
-			start_send(worker, &message);
-		}
 		worker_wait(worker, &worker->completed, round->operations);
 		worker_wait(worker, &worker->received, 1);
 	} else if (worker->task == RESPONDER) {
 		worker_wait(worker, &worker->received, round->operations);
 		start_send(worker, &reply);
 	}
+}
+
+void send_stream(struct worker *worker, const struct round *round)
+{
+	pami_send_t message = message_to_peer(worker, round->bytes);
+
+	if (worker->task == INITIATOR) {
+		for (size_t i = 0; i < round->operations; i++) {
+			worker_throttle(worker, i, round->window);
+			start_send(worker, &message);
+		}
+	}
+	end_stream(worker, round);
+}
+
+void send_strided(struct worker *worker, const struct round *round)
+{
+	pami_send_t plain = message_to_peer(worker, round->bytes);
+	pami_send_typed_t message = {
+		.send = plain.send,
+		.events = plain.events,
+		.typed = { .type = worker->strided, .data_fn = PAMI_DATA_COPY },
+	};
+
+	message.send.dispatch = DISPATCH_STRIDED;
+	if (worker->task == INITIATOR) {
+		for (size_t i = 0; i < round->operations; i++) {
+			worker_throttle(worker, i, round->window);
+			must(PAMI_Send_typed(worker->context, &message), "PAMI_Send_typed");
+		}
+	}
+	end_stream(worker, round);
 }

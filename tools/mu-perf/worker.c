@@ -33,7 +33,6 @@ void worker_open(struct worker *worker)
 		{ .name = PAMI_CLIENT_TASK_ID },
 		{ .name = PAMI_CLIENT_NUM_TASKS },
 	};
-	pami_geometry_t world;
 
 	*worker = (struct worker){ 0 };
 	must(PAMI_Client_create("mu-perf", &worker->client, NULL, 0), "PAMI_Client_create");
@@ -49,10 +48,10 @@ void worker_open(struct worker *worker)
 		must(PAMI_Endpoint_create(worker->client, RESPONDER, 0, &worker->responder),
 		     "PAMI_Endpoint_create");
 
-	must(PAMI_Geometry_world(worker->client, &world), "PAMI_Geometry_world");
-	worker->barrier = first_algorithm(world, PAMI_XFER_BARRIER);
-	worker->broadcast = first_algorithm(world, PAMI_XFER_BROADCAST);
-	worker->allreduce = first_algorithm(world, PAMI_XFER_ALLREDUCE);
+	must(PAMI_Geometry_world(worker->client, &worker->world), "PAMI_Geometry_world");
+	worker->barrier = first_algorithm(worker->world, PAMI_XFER_BARRIER);
+	worker->broadcast = first_algorithm(worker->world, PAMI_XFER_BROADCAST);
+	worker->allreduce = first_algorithm(worker->world, PAMI_XFER_ALLREDUCE);
 }
 
 static void release(const struct worker *worker, void *buffer)
@@ -98,7 +97,7 @@ void worker_allocate(struct worker *worker, size_t bytes)
 	worker->responder_target = buffers[1];
 }
 
-static void run_collective(struct worker *worker, pami_xfer_t *xfer)
+void worker_collective(struct worker *worker, pami_xfer_t *xfer)
 {
 	size_t done = 0;
 
@@ -113,7 +112,7 @@ void worker_barrier(struct worker *worker)
 {
 	pami_xfer_t xfer = { .algorithm = worker->barrier };
 
-	run_collective(worker, &xfer);
+	worker_collective(worker, &xfer);
 }
 
 void worker_broadcast(struct worker *worker, pami_endpoint_t root, void *buffer, size_t bytes)
@@ -128,7 +127,7 @@ void worker_broadcast(struct worker *worker, pami_endpoint_t root, void *buffer,
 		},
 	};
 
-	run_collective(worker, &xfer);
+	worker_collective(worker, &xfer);
 }
 
 void worker_allreduce(struct worker *worker, pami_data_function op, double *input, double *output,
@@ -148,5 +147,5 @@ void worker_allreduce(struct worker *worker, pami_data_function op, double *inpu
 		},
 	};
 
-	run_collective(worker, &xfer);
+	worker_collective(worker, &xfer);
 }

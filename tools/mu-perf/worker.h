@@ -15,9 +15,17 @@ struct worker {
 	pami_task_t task;
 	size_t nr_tasks;
 	pami_endpoint_t initiator, responder;
-	pami_algorithm_t barrier, broadcast, allreduce;
+	pami_geometry_t world;
+	pami_algorithm_t barrier, broadcast, allreduce; /* for agreeing, not for measuring */
 	size_t immediate_max;
 	bool shared; /* buffers come from the shared allocator */
+	size_t block_bytes; /* of a strided buffer, and of its gaps */
+	size_t nr_threads;
+
+	/* These belong to the test that is running. */
+	pami_algorithm_t algorithm;
+	pami_type_t strided;
+	struct team *team;
 
 	/* Data always moves from a source to a target. */
 	void *source, *target;
@@ -33,6 +41,7 @@ void worker_close(struct worker *worker);
 
 /* These are collective, and return when they are complete. */
 void worker_allocate(struct worker *worker, size_t bytes);
+void worker_collective(struct worker *worker, pami_xfer_t *xfer);
 void worker_barrier(struct worker *worker);
 void worker_broadcast(struct worker *worker, pami_endpoint_t root, void *buffer, size_t bytes);
 void worker_allreduce(struct worker *worker, pami_data_function op, double *input, double *output,
