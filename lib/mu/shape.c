@@ -133,8 +133,10 @@ static int64_t import(struct mu_draft *draft, const struct mu_shape *shape, uint
 int mu_draft_add_shape(struct mu_draft *draft, struct mu_placement where, uint64_t bytes,
 		       const struct mu_shape *shape, uint64_t serial)
 {
+	size_t before = draft->nested.length;
 	struct mu_run inner;
 	int64_t first;
+	int err;
 
 	if (!where.count || !bytes)
 		return 0;
@@ -144,7 +146,13 @@ int mu_draft_add_shape(struct mu_draft *draft, struct mu_placement where, uint64
 	inner = moved(*mu_shape_root(shape), first);
 	inner.count = bytes / inner.bytes;
 	fuse_blocks(&inner);
-	return add(draft, where, inner);
+	err = add(draft, where, inner);
+	if (err) {
+		/* Runs that nothing refers to would still be serialised, and checked. */
+		draft->nested.length = before;
+		memset(draft->imports, 0, sizeof(draft->imports));
+	}
+	return err;
 }
 
 /* Puts the list and the root behind the nested runs, which have room. */
