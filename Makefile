@@ -16,6 +16,8 @@ WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wundef -Wvla -Wno-unuse
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 ALL_CPPFLAGS = -D_GNU_SOURCE -DSOFTMU_VERSION='"$(VERSION)"' -I. -Iuapi -Ilib/pami/include $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 -pthread -fno-strict-aliasing $(WARNINGS) $(SANITIZERS) $(CFLAGS)
+# The target is named through BUILD, which one make may spell otherwise than the last.
+DEPFLAGS = -MMD -MP -MT '$$(BUILD)/$(@:$(BUILD)/%=%)'
 ALL_LDFLAGS = -pthread $(SANITIZERS) $(LDFLAGS)
 
 # The objects of the C files in some folders.
@@ -34,7 +36,7 @@ all:
 
 $(BUILD)/obj/%.o: %.c
 	$(call say,CC)
-	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(DEPFLAGS) -c -o $@ $<
 
 include lib/build.mk
 include $(wildcard driver/build.mk tools/*/build.mk Documentation/examples/build.mk \

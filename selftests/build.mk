@@ -31,7 +31,7 @@ $(SELFTEST_OBJECTS): WARNINGS += -Wno-missing-prototypes
 
 $(BUILD)/obj/selftests/%.o: selftests/%.cpp
 	$(call say,CXX)
-	$(Q)$(CXX) $(ALL_CPPFLAGS) $(ALL_CXXFLAGS) -MMD -MP -c -o $@ $<
+	$(Q)$(CXX) $(ALL_CPPFLAGS) $(ALL_CXXFLAGS) $(DEPFLAGS) -c -o $@ $<
 
 # Archives, so that a program holds only the objects that it uses.
 $(SELFTEST_SUPPORT): $(call objects,selftests/support)
