@@ -250,7 +250,9 @@ static size_t choose_chunk(const struct seat *seat, const struct collective *col
 
 	if (!collective->exchange.dealt)
 		return collective->exchange.varied ? STAGE_SIZE / 2 : chunk_for(bytes);
-	cell = seat->geometry->stage_bytes / seat->size & -(size_t)MU_LINE_BYTES;
+	cell = STAGE_SIZE / seat->size;
+	if (cell > MU_LINE_BYTES)
+		cell &= -(size_t)MU_LINE_BYTES;
 	return collective->exchange.varied ? cell - NOTE_BYTES : min_size(bytes, cell);
 }
 

@@ -52,7 +52,7 @@ static size_t pages_bytes(const struct geometry *geometry)
 static size_t stages_bytes(const struct geometry *geometry)
 {
 	return sizeof(struct mu_atomic_header) +
-	       2 * (geometry->members.size + (size_t)1) * geometry->stage_bytes;
+	       2 * (geometry->members.size + (size_t)1) * STAGE_SIZE;
 }
 
 int geometry_map_stages(struct geometry *geometry)
@@ -150,9 +150,6 @@ int geometry_open(struct client *client, uint32_t id, struct members *members, u
 	geometry->holds = 1;
 	geometry->optimized = true;
 	geometry->members = *members;
-	geometry->stage_bytes = STAGE_SIZE;
-	while (geometry->stage_bytes < (size_t)members->size * MU_LINE_BYTES)
-		geometry->stage_bytes *= 2;
 	err = add_seats(geometry);
 	if (!err) {
 		pthread_mutex_lock(&client->lock);

@@ -9,7 +9,7 @@
 
 #define POST_BYTES     MU_SLOT_BODY_BYTES
 #define NR_POSTS       8
-#define STAGE_SIZE     (64 << 10) /* more in a geometry that needs it to give each member a line */
+#define STAGE_SIZE     (64 << 10)
 #define GEOMETRY_BYTES 256
 
 /* A member's line for one step: the news that it has come so far, and small data with it. */
@@ -86,7 +86,6 @@ struct geometry {
 
 	struct geometry_pages *pages;
 	uint8_t *stages; /* two for each member and two for results; mapped on first need */
-	size_t stage_bytes;
 
 	/* A pami_algorithm_t is the address of one of these. */
 	uint8_t algorithms[PAMI_XFER_COUNT][NR_VARIANTS];
@@ -137,7 +136,7 @@ static inline int geometry_need_stages(struct geometry *geometry)
 static inline uint8_t *stage_of(const struct geometry *geometry, uint32_t rank, uint64_t step)
 {
 	return geometry->stages + sizeof(struct mu_atomic_header) +
-	       (2 * (size_t)rank + step % 2) * geometry->stage_bytes;
+	       (2 * (size_t)rank + step % 2) * STAGE_SIZE;
 }
 
 #endif
