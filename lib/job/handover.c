@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "lib/job/error.h"
+#include "lib/job/socket.h"
 
 /*
  * The giver talks to a few callers at a time, however large the job. When others are waiting, it
@@ -120,7 +121,7 @@ static bool receive_token(int fd, const struct handover_ticket *ticket)
 {
 	unsigned char shown[sizeof(ticket->token)], difference = 0;
 
-	if (recv(fd, shown, sizeof(shown), MSG_TRUNC) != sizeof(shown))
+	if (socket_receive(fd, shown, sizeof(shown), MSG_TRUNC) != sizeof(shown))
 		return false;
 	/* No early exit: the time taken tells a guesser nothing. */
 	for (size_t i = 0; i < sizeof(shown); i++)
@@ -256,7 +257,8 @@ static int call_giver(int fd, const struct handover_ticket *ticket)
 		return errno == ECONNREFUSED ? fail_unreachable(ticket) : fail_errno("call task 0");
 	if (!peer_is_same_user(fd))
 		return fail(-EACCES, "task 0 runs as another user; all tasks need the same one");
-	if (TEMP_FAILURE_RETRY(send(fd, ticket->token, sizeof(ticket->token), MSG_NOSIGNAL)) < 0)
+	if (TEMP_FAILURE_RETRY(
+		    socket_send(fd, ticket->token, sizeof(ticket->token), MSG_NOSIGNAL)) < 0)
 		return -EAGAIN;
 	return receive_file(fd);
 }

@@ -9,6 +9,7 @@
 #include <sys/socket.h>
 
 #include "lib/job/error.h"
+#include "lib/job/socket.h"
 
 static const char hex_digits[] = "0123456789abcdef";
 
@@ -36,7 +37,7 @@ __attribute__((format(printf, 2, 3))) static int request(struct pmi *pmi, const 
 	text[length++] = '\n';
 
 	while (done < length) {
-		ssize_t sent = send(pmi->fd, text + done, length - done, MSG_NOSIGNAL);
+		ssize_t sent = socket_send(pmi->fd, text + done, length - done, MSG_NOSIGNAL);
 
 		if (sent >= 0)
 			done += sent;
@@ -49,8 +50,8 @@ __attribute__((format(printf, 2, 3))) static int request(struct pmi *pmi, const 
 static int receive_more(struct pmi *pmi)
 {
 	struct pmi_input *input = &pmi->input;
-	ssize_t got = recv(pmi->fd, input->bytes + input->length,
-			   sizeof(input->bytes) - input->length, 0);
+	ssize_t got = socket_receive(pmi->fd, input->bytes + input->length,
+				     sizeof(input->bytes) - input->length, 0);
 
 	if (got < 0)
 		return wait_to_retry(pmi, POLLIN);

@@ -47,7 +47,7 @@ static const struct setting {
 	size_t offset;
 	size_t size;
 	unsigned int initial;
-	unsigned int max; /* of a number, which has no choices */
+	unsigned int min, max; /* of a number, which has no choices */
 	const struct choice *choices;
 	bool is_shape;
 } table[] = {
@@ -56,6 +56,8 @@ static const struct setting {
 	{ PREFIX "ENGINE", FIELD(engine), true, .choices = on_off },
 	{ PREFIX "IDLE_SUCCESS", FIELD(idle_success), false, .choices = on_off },
 	{ PREFIX "DRAIN_SECONDS", FIELD(drain_seconds), 10, .max = 86400 },
+	{ PREFIX "IMMEDIATE_MAX", FIELD(immediate_max), IMMEDIATE_MAX, .min = 128,
+	  .max = IMMEDIATE_MAX },
 	{ PREFIX "TORUS", FIELD(torus), .is_shape = true },
 };
 
@@ -97,12 +99,12 @@ static bool parse_choice(const struct choice *choice, struct word word, unsigned
 	return false;
 }
 
-static bool parse_number(unsigned int max, struct word word, unsigned int *value)
+static bool parse_number(const struct setting *setting, struct word word, unsigned int *value)
 {
 	char *end;
 	long long number = strtoll(word.start, &end, 10);
 
-	if (end != word.start + word.length || number < 0 || number > max)
+	if (end != word.start + word.length || number < setting->min || number > setting->max)
 		return false;
 	*value = number;
 	return true;
@@ -147,7 +149,8 @@ static int refuse(const struct setting *setting, const char *text)
 			    "%s1 to %d sizes whose product is the job's size, such as 4x4x2",
 			    error_text(), MAX_AXES);
 	if (!choices)
-		return fail(-EINVAL, "%sa whole number from 0 to %u", error_text(), setting->max);
+		return fail(-EINVAL, "%sa whole number from %u to %u", error_text(), setting->min,
+			    setting->max);
 	error_record("%s%s", error_text(), choices[0].word);
 	for (size_t i = 1; choices[i].word; i++)
 		error_record("%s%s%s", error_text(), choices[i + 1].word ? ", " : " or ",
@@ -167,7 +170,7 @@ static int read_setting(const struct setting *setting, struct settings *settings
 		return word.length && !parse_shape(text, field) ? refuse(setting, text) : 0;
 	}
 	if (word.length && !(setting->choices ? parse_choice(setting->choices, word, &value) :
-						parse_number(setting->max, word, &value)))
+						parse_number(setting, word, &value)))
 		return refuse(setting, text);
 	if (setting->size == sizeof(bool))
 		*(bool *)field = value;

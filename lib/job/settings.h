@@ -8,6 +8,9 @@
 
 #define MAX_AXES 8
 
+/* The most header plus data that travel in one packet, and reach their handler whole. */
+#define IMMEDIATE_MAX 16384
+
 enum backing_choice { BACKING_AUTO, BACKING_DRIVER, BACKING_EMBEDDED };
 enum yield_choice { YIELD_AUTO, YIELD_ON, YIELD_OFF };
 
@@ -23,6 +26,7 @@ struct settings {
 	bool engine;			/* SOFTMU_ENGINE, on: serve peers while the task computes */
 	bool idle_success;		/* SOFTMU_IDLE_SUCCESS, off: an idle advance succeeds */
 	unsigned int drain_seconds;	/* SOFTMU_DRAIN_SECONDS, 10: patience with a peer at exit */
+	unsigned int immediate_max; /* SOFTMU_IMMEDIATE_MAX: for programs with small buffers */
 	struct shape torus;		/* SOFTMU_TORUS, no axes: the library chooses */
 };
 

@@ -98,7 +98,7 @@ static bool context_attribute(const void *context, int name, pami_attribute_valu
 static bool dispatch_attribute(const void *dispatch, int name, pami_attribute_value_t *value)
 {
 	if (name == PAMI_DISPATCH_RECV_IMMEDIATE_MAX || name == PAMI_DISPATCH_SEND_IMMEDIATE_MAX)
-		return answer(&value->intval, IMMEDIATE_MAX);
+		return answer(&value->intval, mu_node.settings.immediate_max);
 	return name == PAMI_DISPATCH_ATOM_SIZE_MAX && answer(&value->intval, ATOM_SIZE_MAX);
 }
 

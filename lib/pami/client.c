@@ -26,6 +26,18 @@ struct client *client_of(pami_client_t handle, const char *call)
 	return refuse(NULL, call, "%p is not a client", handle);
 }
 
+bool is_a_context(const void *address)
+{
+	bool found = false;
+
+	pthread_mutex_lock(&clients_lock);
+	for (const struct client *client = clients; client < clients + MAX_CLIENTS; client++)
+		for (int i = 0; client->live && i < MAX_CONTEXTS; i++)
+			found |= READ_ONCE(client->contexts[i]) == address;
+	pthread_mutex_unlock(&clients_lock);
+	return found;
+}
+
 static int open_client(struct client *client, const char *name)
 {
 	struct members all = members_of_range(0, mu_node.job.nr_tasks);

@@ -22,5 +22,7 @@ struct client {
 
 /* The live client behind a handle, or NULL with the reason worded for @call. */
 struct client *client_of(pami_client_t handle, const char *call);
+/* Whether @address is that of a context of any client. It is not followed. */
+bool is_a_context(const void *address);
 
 #endif

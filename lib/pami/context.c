@@ -39,7 +39,7 @@ static int add_context(struct client *client, uint32_t index)
 	if (err)
 		free(context);
 	else
-		client->contexts[index] = context;
+		WRITE_ONCE(client->contexts[index], context);
 	return err;
 }
 
@@ -81,8 +81,13 @@ bool context_retire(struct context *context)
 
 pami_result_t PAMI_Context_destroyv(pami_context_t *contexts, size_t count)
 {
+	pami_context_t itself = contexts;
+
 	if (!contexts)
 		return invalid(__func__, "contexts is NULL");
+	/* IBM's samples pass the context for its address. It compiles, and Blue Gene/Q takes it. */
+	if (count == 1 && is_a_context(itself))
+		contexts = &itself;
 	for (size_t i = 0; i < count; i++)
 		if (!context_of(contexts[i], __func__))
 			return PAMI_INVAL;

@@ -12,9 +12,6 @@
 #define NR_DISPATCH_IDS 256
 #define NR_PROGRAM_IDS 252 /* the rest are the library's: see am_collective.h */
 
-/* Header plus data of a message that travels in one packet and reaches its handler whole. */
-#define IMMEDIATE_MAX 16384
-
 struct dispatch {
 	pami_dispatch_p2p_function handler;   /* NULL until the id is registered */
 	pami_dispatch_p2p_function

@@ -15,7 +15,9 @@ static always_inline bool lacks_base(const struct iovec *vector)
 
 static bool fits_a_packet(size_t header_bytes, size_t data_bytes)
 {
-	return header_bytes <= IMMEDIATE_MAX && data_bytes <= IMMEDIATE_MAX - header_bytes;
+	size_t limit = mu_node.settings.immediate_max;
+
+	return header_bytes <= limit && data_bytes <= limit - header_bytes;
 }
 
 static bool is_immediate(const pami_send_immediate_t *send)
@@ -86,8 +88,9 @@ static noinline pami_result_t send_immediate(struct context *context,
 	if (result != PAMI_SUCCESS)
 		return result;
 	if (!is_immediate(send))
-		return invalid(call, "header and data of %zu and %zu bytes exceed the limit of %d",
-			       send->header.iov_len, send->data.iov_len, IMMEDIATE_MAX);
+		return invalid(call, "header and data of %zu and %zu bytes exceed the limit of %u",
+			       send->header.iov_len, send->data.iov_len,
+			       mu_node.settings.immediate_max);
 	packet = packet_of(send->dispatch, &send->header, send->data.iov_base, send->data.iov_len);
 	if (write_now(peer, &packet))
 		return PAMI_SUCCESS;
@@ -236,9 +239,9 @@ static pami_result_t check_length(const struct context *context, const pami_send
 		return PAMI_SUCCESS;
 	if (hints.recv_immediate == PAMI_HINT_ENABLE)
 		return invalid(call,
-			       "dispatch id %zu enables recv_immediate, whose limit is %d bytes",
-			       send->dispatch, IMMEDIATE_MAX);
-	if (hints.long_header == PAMI_HINT_DISABLE && send->header.iov_len > IMMEDIATE_MAX)
+			       "dispatch id %zu enables recv_immediate, whose limit is %u bytes",
+			       send->dispatch, mu_node.settings.immediate_max);
+	if (hints.long_header == PAMI_HINT_DISABLE && !fits_a_packet(send->header.iov_len, 0))
 		return invalid(call,
 			       "dispatch id %zu disables long_header, and this one has %zu bytes",
 			       send->dispatch, send->header.iov_len);
