@@ -6,18 +6,46 @@
 #ifndef LIB_JOB_JOB_H
 #define LIB_JOB_JOB_H
 
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define JOB_MAX_TASKS  (1U << 23)
+#define JOB_CARD_BYTES 128
+
+/* The tasks of a node have *places* there, from 0, in the order of their numbers. */
 struct job {
-	unsigned int task;
-	unsigned int nr_tasks;
+	unsigned int task, nr_tasks;
+	unsigned int place, nr_places;
+	unsigned int node, nr_nodes; /* numbered in the order of their first tasks */
+
+	/* All three are NULL in a job of one node, where a task's place is its number. */
+	const uint32_t *node_of, *place_of; /* by task */
+	const uint32_t *task_at;	    /* by place on this node */
 };
+
+static inline bool job_is_local(const struct job *job, unsigned int task)
+{
+	return !job->node_of || job->node_of[task] == job->node;
+}
+
+static inline unsigned int job_place_of(const struct job *job, unsigned int task)
+{
+	return job->place_of ? job->place_of[task] : task;
+}
+
+static inline unsigned int job_task_at(const struct job *job, unsigned int place)
+{
+	return job->task_at ? job->task_at[place] : place;
+}
 
 /* Asks the launcher; a program started alone is a job of one. Call it once. */
 int job_start(struct job *job);
 
 /*
- * Collective: task 0 hands the open file *@fd to all the others, which get a close-on-exec copy
- * in *@fd. If task 0 has none to give it passes a negative errno instead, and every task fails
- * with that and with task 0's error_text().
+ * Collective: on each node, the task at place 0 hands the open file *@fd to the others there, which
+ * get a close-on-exec copy in *@fd. If it has none to give it passes a negative errno instead, and
+ * every task of the job fails, with the error_text() of a task that had none.
  */
 int job_share_file(int *fd);
 
@@ -26,6 +54,10 @@ int job_share_file(int *fd);
  * otherwise fail, with the error_text() of a task that did.
  */
 int job_agree(int result);
+
+/* Collective, and once: leaves JOB_CARD_BYTES with the launcher, for any task to look up later. */
+int job_publish_card(const void *card);
+int job_look_up_card(unsigned int task, void *card);
 
 /* Takes leave of the launcher as the process exits. A nonzero exit status ends the whole job. */
 void job_finish(void);

@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What a link plug-in does: reliable, ordered frames between tasks, and RDMA. It exports one
+ * symbol, softmu_link, and uses none of libpami's.
+ *
+ * The caller does the rest: it finds peers, checks that they belong to the job, carries their
+ * cards, notices their deaths, and hands out credits so that no more than .nr_receives frames are
+ * ever on their way to a task. It makes one call at a time, from any thread. No call blocks.
+ */
+#ifndef LIB_NET_LINK_H
+#define LIB_NET_LINK_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/socket.h>
+
+#define LINK_ABI_VERSION 1
+#define LINK_CARD_BYTES	 128
+#define LINK_FRAME_BYTES (36 << 10) /* the most in a frame; its buffers are aligned to 8 or more */
+
+struct link_peer;
+struct link_memory;
+
+/* What the other end of a connection must know of this one. It may cross between machines. */
+struct link_card {
+	uint8_t bytes[LINK_CARD_BYTES];
+};
+
+/* Lets a peer reach registered memory. .address is the link's own name for a byte of it. */
+struct link_key {
+	uint64_t key;
+	uint64_t address;
+};
+
+struct link_host {
+	/* These three are called from poll() alone, and may call anything but poll() and close(). */
+	void (*received)(const void *frame, size_t bytes); /* valid until it returns */
+	void (*rdma_done)(void *cookie, bool succeeded);
+	void (*broken)(void *owner); /* a connection has failed; peer_close() will follow */
+
+	/* Words a failure, and returns @err. */
+	int (*fail)(int err, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+	const char *device;		/* SOFTMU_NET_DEVICE, or "" */
+	const struct sockaddr *address; /* the IP address by which other nodes reach this one */
+	uint32_t nr_tasks;
+};
+
+struct link_limits {
+	char name[32];	      /* for people: the device or the provider */
+	uint32_t nr_receives; /* frames that can arrive, from all peers, with no call of poll() */
+	uint64_t max_rdma_bytes; /* in one write or read; 0 if there is no RDMA */
+	bool pins;		 /* registering costs time and locked memory */
+};
+
+/* An int is 0 or a negative errno, worded by .fail. -EAGAIN is no room, and needs no words. */
+struct link_ops {
+	uint32_t abi_version;
+
+	/* -ENODEV: there is no hardware for this link. @host lasts until close(). */
+	int (*open)(const struct link_host *host, struct link_limits *limits);
+	void (*close)(void);
+
+	/* Each end opens, gets the other's card, and connects; only then is it sent anything. */
+	int (*peer_open)(void *owner, struct link_card *own, struct link_peer **peer);
+	int (*peer_connect)(struct link_peer *peer, const struct link_card *other);
+	/* From then on nothing is reported for it, and its RDMA no longer touches our memory. */
+	void (*peer_close)(struct link_peer *peer);
+
+	/* Where to write a frame of @bytes, or NULL for no room. The next call is send(). */
+	void *(*reserve)(struct link_peer *peer, size_t bytes);
+	/* Takes the frame. On -EAGAIN it has not, and the reservation is void. */
+	int (*send)(struct link_peer *peer, size_t bytes);
+
+	/* For reads and writes by us and by peers; or if not @writable, for being read only. */
+	int (*memory_open)(void *start, size_t bytes, bool writable, struct link_memory **memory);
+	void (*memory_close)(struct link_memory *memory);
+	struct link_key (*key_of)(const struct link_memory *memory, const void *byte);
+
+	/*
+	 * rdma_done() follows, when the bytes are in place: a frame that is sent after it finds
+	 * them there. Adding n to a key's .address names the byte n further on.
+	 */
+	int (*write)(struct link_peer *peer, struct link_memory *memory, const void *source,
+		     struct link_key target, size_t bytes, void *cookie);
+	int (*read)(struct link_peer *peer, struct link_memory *memory, void *target,
+		    struct link_key source, size_t bytes, void *cookie);
+
+	/* A bounded batch. Returns how many things happened, sends that freed their room included. */
+	int (*poll)(void);
+
+	/*
+	 * Returns a descriptor that turns readable when poll() next has work, and is always the same;
+	 * or -EAGAIN if it has some now; or -ENOTSUP if the link can only be polled.
+	 */
+	int (*arm)(void);
+};
+
+extern const struct link_ops softmu_link;
+
+#endif
