@@ -226,9 +226,10 @@ static int fail_unreachable(const struct handover_ticket *ticket)
 	char host[sizeof(ticket->host)] = "";
 
 	gethostname(host, sizeof(host) - 1);
-	return fail(-EHOSTUNREACH, "from host %s, cannot reach task 0 on host %.*s: %s", host,
+	return fail(-EHOSTUNREACH,
+		    "from host %s, cannot reach the node's first task on host %.*s: %s", host,
 		    (int)sizeof(host), ticket->host,
-		    "all tasks of a job must run on one machine, in one network namespace");
+		    "the tasks of a node must run on one machine, in one network namespace");
 }
 
 /* -EAGAIN if the giver hung up first. */
@@ -254,9 +255,11 @@ static int call_giver(int fd, const struct handover_ticket *ticket)
 	socklen_t address_size = ticket_address(ticket, &address);
 
 	if (TEMP_FAILURE_RETRY(connect(fd, (struct sockaddr *)&address, address_size)))
-		return errno == ECONNREFUSED ? fail_unreachable(ticket) : fail_errno("call task 0");
+		return errno == ECONNREFUSED ? fail_unreachable(ticket) :
+					       fail_errno("call the node's first task");
 	if (!peer_is_same_user(fd))
-		return fail(-EACCES, "task 0 runs as another user; all tasks need the same one");
+		return fail(-EACCES,
+			    "the node's first task runs as another user; all need the same one");
 	if (TEMP_FAILURE_RETRY(
 		    socket_send(fd, ticket->token, sizeof(ticket->token), MSG_NOSIGNAL)) < 0)
 		return -EAGAIN;
@@ -270,12 +273,12 @@ int handover_take(const struct handover_ticket *ticket)
 		int file;
 
 		if (fd < 0)
-			return fail_errno("open a socket to task 0");
+			return fail_errno("open a socket to the node's first task");
 		file = call_giver(fd, ticket);
 		close(fd);
 		if (file != -EAGAIN)
 			return file;
 		poll(NULL, 0, RETRY_MS);
 	}
-	return fail(-EACCES, "task 0 keeps refusing to hand over the job's file");
+	return fail(-EACCES, "the node's first task keeps refusing to hand over the job's file");
 }

@@ -2,15 +2,22 @@
 #include "lib/job/job.h"
 
 #include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "lib/job/error.h"
 #include "lib/job/handover.h"
 #include "lib/job/launcher.h"
-#include "lib/job/pmi.h"
+#include "lib/job/placement.h"
+
+/* How long an exit waits for another thread to finish its talk with the launcher. */
+enum { EXIT_PATIENCE_SECONDS = 2 };
 
 /* A task's result in a collective step, as it travels through the launcher's store. */
 struct outcome {
@@ -19,29 +26,53 @@ struct outcome {
 	char text[360];
 };
 
-struct offer {
-	struct outcome outcome;
-	struct handover_ticket ticket;
-};
+_Static_assert(sizeof(struct outcome) <= PROTOCOL_VALUE_MAX, "an outcome must fit one value");
 
-_Static_assert(sizeof(struct offer) <= PMI_BYTES_MAX, "an offer must fit one PMI value");
-
-static struct pmi pmi = { .fd = -1 };
+static const struct protocol *launcher; /* NULL for a program on its own */
 static struct job self = { .nr_tasks = 1 };
 static unsigned int nr_steps;
-static bool exiting_cleanly, finished;
+static unsigned char own_card[JOB_CARD_BYTES];
+static bool has_card, exiting_cleanly;
+static atomic_bool finished;
+
+/* Held for each talk with the launcher, since a thread may look up a card as another exits. */
+static pthread_mutex_t talk_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static int begin_talk(void)
+{
+	/* Look first too: a thread that asks again and again must not keep the exit from the lock. */
+	if (!finished) {
+		pthread_mutex_lock(&talk_lock);
+		if (!finished)
+			return 0;
+		pthread_mutex_unlock(&talk_lock);
+	}
+	return fail(-ESHUTDOWN, "this task is exiting, and has left its launcher");
+}
+
+static int end_talk(int result)
+{
+	pthread_mutex_unlock(&talk_lock);
+	return result;
+}
 
 /*
- * Hydra ends the job when a task goes without finalizing, which is what a failure should do.
+ * Launchers end the job when a task goes without finalizing, which is what a failure should do.
  * The exit handler and the library's destructor run in either order; the later one acts.
  */
 static void finalize_if_due(void)
 {
-	if (!exiting_cleanly || !finished || pmi.fd < 0)
+	struct timespec deadline;
+
+	if (!exiting_cleanly || !finished || !launcher)
 		return;
-	pmi_finalize(&pmi);
-	close(pmi.fd);
-	pmi.fd = -1;
+	clock_gettime(CLOCK_REALTIME, &deadline);
+	deadline.tv_sec += EXIT_PATIENCE_SECONDS;
+	if (pthread_mutex_timedlock(&talk_lock, &deadline))
+		return;
+	launcher->finalize();
+	launcher = NULL;
+	pthread_mutex_unlock(&talk_lock);
 }
 
 static void note_exit_status(int status, void *unused)
@@ -56,24 +87,39 @@ void job_finish(void)
 	finalize_if_due();
 }
 
+static int find_places(void)
+{
+	uint32_t *hosts;
+	int err;
+
+	if (self.nr_tasks > JOB_MAX_TASKS)
+		return fail(-E2BIG, "the launcher started %u tasks, but a job has at most %u",
+			    self.nr_tasks, JOB_MAX_TASKS);
+	hosts = calloc(self.nr_tasks, sizeof(*hosts));
+	if (!hosts)
+		return fail(-ENOMEM, "no memory for the nodes of %u tasks", self.nr_tasks);
+	err = self.nr_tasks > 1 ? launcher->locate(hosts, self.nr_tasks) : 0;
+	err = err ?: placement_fill(&self, hosts);
+	free(hosts);
+	return err;
+}
+
 int job_start(struct job *job)
 {
-	int err = launcher_connect(&pmi, &self);
+	int err = launcher_connect(&launcher, &self);
 
-	if (!err && pmi.fd >= 0) {
-		if (on_exit(note_exit_status, NULL))
-			return fail(-ENOMEM, "no memory for an exit handler");
-		err = pmi_init(&pmi);
-	}
+	if (!err && launcher && on_exit(note_exit_status, NULL))
+		return fail(-ENOMEM, "no memory for an exit handler");
+	err = err ?: find_places();
 	if (!err)
 		*job = self;
 	return err;
 }
 
 /* Every collective step has a key of its own, since not all launchers can overwrite one. */
-static void next_key(char key[PMI_KEY_MAX])
+static void next_key(char key[PROTOCOL_KEY_MAX])
 {
-	snprintf(key, PMI_KEY_MAX, "softmu-%u", nr_steps++);
+	snprintf(key, PROTOCOL_KEY_MAX, "softmu-%u", nr_steps++);
 }
 
 static void outcome_init(struct outcome *outcome, int result)
@@ -94,91 +140,104 @@ static int outcome_adopt(const struct outcome *outcome)
 	return fail(outcome->result, "task %u: %.*s", outcome->task, size, outcome->text);
 }
 
-/* Only tasks that failed write, all to one key, so that everyone has just one to read. */
+/*
+ * Only tasks that failed write, all to one key, so that everyone has just one to read. Returns
+ * the barrier's descriptor.
+ */
 static int agree_enter(const char *key, const struct outcome *own)
 {
-	int err = own->result ? pmi_put(&pmi, key, own, sizeof(*own)) : 0;
+	int err = own->result ? launcher->put(key, own, sizeof(*own)) : 0;
 
-	return err && err != -EEXIST ? err : pmi_barrier_enter(&pmi);
+	return err && err != -EEXIST ? err : launcher->barrier_enter();
 }
 
 static int agree_wait(const char *key, const struct outcome *own)
 {
 	struct outcome other;
 	bool found = false;
-	int err = pmi_barrier_wait(&pmi);
+	int err = launcher->barrier_wait();
 
 	if (own->result)
 		return outcome_adopt(own);
-	err = err ?: pmi_get(&pmi, key, &other, sizeof(other), &found);
+	err = err ?: launcher->get(ANY_TASK, key, &other, sizeof(other), &found);
 	return err || !found ? err : outcome_adopt(&other);
+}
+
+static int agree(int result)
+{
+	char key[PROTOCOL_KEY_MAX];
+	struct outcome own;
+	int barrier;
+
+	outcome_init(&own, result);
+	next_key(key);
+	barrier = agree_enter(key, &own);
+	return barrier < 0 ? barrier : agree_wait(key, &own);
 }
 
 int job_agree(int result)
 {
-	char key[PMI_KEY_MAX];
-	struct outcome own;
-
 	if (self.nr_tasks == 1)
 		return result;
-	outcome_init(&own, result);
-	next_key(key);
-	return agree_enter(key, &own) ?: agree_wait(key, &own);
+	return begin_talk() ?: end_talk(agree(result));
+}
+
+/* Gets what @owner must have put before the latest barrier. */
+static int fetch(unsigned int owner, const char *key, void *bytes, size_t size)
+{
+	bool found = false;
+	int err = launcher->get(owner, key, bytes, size, &found);
+
+	if (!err && !found)
+		return fail(-ENOENT, "task %u left no %s with the launcher; %s", owner, key,
+			    "do all tasks use one libpami?");
+	return err;
 }
 
 /*
- * Task 0 serves from within the agreement that closes the hand-over. So it need not count the
+ * The giver serves from within the agreement that closes the hand-over. So it need not count the
  * takers, and does not wait for one who cannot reach it. Closes @listener.
  */
 static int serve_and_agree(int listener, const struct handover_ticket *ticket, int file)
 {
 	struct outcome success = { 0 }, serving;
-	char key[PMI_KEY_MAX];
-	int err;
+	char key[PROTOCOL_KEY_MAX];
+	int barrier, err;
 
 	next_key(key);
-	err = agree_enter(key, &success);
-	outcome_init(&serving, err ?: handover_serve(listener, ticket, file, pmi.fd));
+	barrier = agree_enter(key, &success);
+	outcome_init(&serving,
+		     barrier < 0 ? barrier : handover_serve(listener, ticket, file, barrier));
 	close(listener);
-	err = err ?: agree_wait(key, &success);
+	err = barrier < 0 ? barrier : agree_wait(key, &success);
 	/* If serving broke down only after everyone had the file, all is well. */
 	return err && serving.result ? outcome_adopt(&serving) : err;
 }
 
 static int give_file(const char *key, int file)
 {
-	struct offer offer = { 0 };
-	int listener = file < 0 ? file : handover_listen(&offer.ticket);
+	struct handover_ticket ticket;
+	int listener = file < 0 ? file : handover_listen(&ticket);
 	int err;
 
-	outcome_init(&offer.outcome, listener < 0 ? listener : 0);
-	err = pmi_put(&pmi, key, &offer, sizeof(offer));
-	err = err ?: pmi_barrier_enter(&pmi) ?: pmi_barrier_wait(&pmi);
 	if (listener < 0)
-		return outcome_adopt(&offer.outcome);
+		return agree(listener);
+	err = agree(launcher->put(key, &ticket, sizeof(ticket)));
 	if (!err)
-		return serve_and_agree(listener, &offer.ticket, file);
+		return serve_and_agree(listener, &ticket, file);
 	close(listener);
 	return err;
 }
 
 static int take_file(const char *key, int *fd)
 {
-	struct offer offer;
-	bool found = false;
-	int file, err;
+	struct handover_ticket ticket;
+	int file, err = agree(0);
 
-	err = pmi_barrier_enter(&pmi) ?: pmi_barrier_wait(&pmi);
-	err = err ?: pmi_get(&pmi, key, &offer, sizeof(offer), &found);
 	if (err)
 		return err;
-	if (!found)
-		return fail(-EPROTO, "task 0 offered no file; do all tasks use one libpami?");
-	if (offer.outcome.result)
-		return outcome_adopt(&offer.outcome);
-
-	file = handover_take(&offer.ticket);
-	err = job_agree(file < 0 ? file : 0);
+	file = fetch(job_task_at(&self, 0), key, &ticket, sizeof(ticket)) ?: handover_take(&ticket);
+	err = agree(file < 0 ? file : 0);
 	if (!err)
 		*fd = file;
 	else if (file >= 0)
@@ -186,12 +245,65 @@ static int take_file(const char *key, int *fd)
 	return err;
 }
 
+/* Two agreements: that every node has a ticket, and that every task has its node's file. */
+static int share_file(int *fd)
+{
+	char key[PROTOCOL_KEY_MAX];
+
+	snprintf(key, sizeof(key), "softmu-ticket-%u-%u", nr_steps, self.node);
+	if (self.nr_places == 1)
+		return agree(*fd < 0 ? *fd : 0) ?: agree(0);
+	return self.place == 0 ? give_file(key, *fd) : take_file(key, fd);
+}
+
 int job_share_file(int *fd)
 {
-	char key[PMI_KEY_MAX];
-
 	if (self.nr_tasks == 1)
 		return *fd < 0 ? *fd : 0;
-	next_key(key);
-	return self.task == 0 ? give_file(key, *fd) : take_file(key, fd);
+	return begin_talk() ?: end_talk(share_file(fd));
+}
+
+static void card_key(char key[PROTOCOL_KEY_MAX], unsigned int task)
+{
+	snprintf(key, PROTOCOL_KEY_MAX, "softmu-card-%u", task);
+}
+
+static int publish_card(const void *card)
+{
+	char key[PROTOCOL_KEY_MAX];
+	int err;
+
+	if (has_card)
+		return fail(-EEXIST, "this task has published its card already");
+	card_key(key, self.task);
+	memcpy(own_card, card, sizeof(own_card));
+	err = self.nr_tasks > 1 ? agree(launcher->put(key, card, JOB_CARD_BYTES)) : 0;
+	has_card = !err;
+	return err;
+}
+
+int job_publish_card(const void *card)
+{
+	return begin_talk() ?: end_talk(publish_card(card));
+}
+
+static int look_up_card(unsigned int task, void *card)
+{
+	char key[PROTOCOL_KEY_MAX];
+
+	if (task >= self.nr_tasks)
+		return fail(-EINVAL, "a job of %u has no task %u", self.nr_tasks, task);
+	if (!has_card)
+		return fail(-ENOENT, "the tasks have not published their cards");
+	if (task == self.task) {
+		memcpy(card, own_card, sizeof(own_card));
+		return 0;
+	}
+	card_key(key, task);
+	return fetch(task, key, card, JOB_CARD_BYTES);
+}
+
+int job_look_up_card(unsigned int task, void *card)
+{
+	return begin_talk() ?: end_talk(look_up_card(task, card));
 }

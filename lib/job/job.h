@@ -57,6 +57,11 @@ int job_agree(int result);
 
 /* Collective, and once: leaves JOB_CARD_BYTES with the launcher, for any task to look up later. */
 int job_publish_card(const void *card);
+
+/*
+ * Any thread may call this, also while the process exits: after job_finish() it gives -ESHUTDOWN.
+ * It blocks for the launcher's answer, and while another thread is in a collective call above.
+ */
 int job_look_up_card(unsigned int task, void *card);
 
 /* Takes leave of the launcher as the process exits. A nonzero exit status ends the whole job. */

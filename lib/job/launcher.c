@@ -11,6 +11,8 @@
 #include <unistd.h>
 
 #include "lib/job/error.h"
+#include "lib/job/pmi.h"
+#include "lib/job/pmi_line.h"
 
 /* PMI_FD once a task has taken the connection. To MPICH too it means "no launcher". */
 #define PMI_FD_TAKEN "-1"
@@ -74,7 +76,7 @@ static bool may_lead_to_launcher(int fd)
 	return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) || peer.pid != getpid();
 }
 
-static int adopt_descriptor(struct pmi *pmi, struct job *job, const char *number)
+static int adopt_descriptor(int *connection, struct job *job, const char *number)
 {
 	const char *rank_text = variable("PMI_RANK"), *size_text = variable("PMI_SIZE");
 	int fd, rank, size;
@@ -90,7 +92,7 @@ static int adopt_descriptor(struct pmi *pmi, struct job *job, const char *number
 			    "a wrapper must leave it open; to run alone, set PMI_FD=" PMI_FD_TAKEN);
 	}
 	fcntl(fd, F_SETFD, FD_CLOEXEC);
-	pmi->fd = fd;
+	*connection = fd;
 	*job = (struct job){ .task = rank, .nr_tasks = size };
 	return 0;
 }
@@ -112,7 +114,7 @@ static int connect_to_any(const struct addrinfo *address)
 	return err;
 }
 
-static int dial_port(struct pmi *pmi, struct job *job, const char *host_and_port)
+static int dial_port(int *connection, struct job *job, const char *host_and_port)
 {
 	const struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV };
 	const char *colon = strrchr(host_and_port, ':');
@@ -132,24 +134,29 @@ static int dial_port(struct pmi *pmi, struct job *job, const char *host_and_port
 	if (fd < 0)
 		return fail(fd, "cannot reach the launcher at PMI_PORT=%s: %s", host_and_port,
 			    strerror(-fd));
-	pmi->fd = fd;
-	return pmi_introduce(pmi, id, job);
+	*connection = fd;
+	return pmi_introduce(fd, id, job);
 }
 
-int launcher_connect(struct pmi *pmi, struct job *job)
+int launcher_connect(const struct protocol **protocol, struct job *job)
 {
 	const char *number = variable("PMI_FD"), *port = variable("PMI_PORT");
-	int err;
+	int fd = -1, err;
 
-	pmi->fd = -1;
+	*protocol = NULL;
 	*job = (struct job){ .task = 0, .nr_tasks = 1 };
 	if (!number && !port)
 		return check_alone();
 	if (number && strcmp(number, PMI_FD_TAKEN) == 0)
 		return 0;
 
-	err = number ? adopt_descriptor(pmi, job, number) : dial_port(pmi, job, port);
+	err = number ? adopt_descriptor(&fd, job, number) : dial_port(&fd, job, port);
 	if (!err && setenv("PMI_FD", PMI_FD_TAKEN, 1))
 		return fail(-ENOMEM, "no memory to update PMI_FD");
+	if (err || fd < 0)
+		return err;
+	err = pmi_init(fd);
+	if (!err)
+		*protocol = &pmi_protocol;
 	return err;
 }

@@ -4,12 +4,12 @@
 #define LIB_JOB_LAUNCHER_H
 
 #include "lib/job/job.h"
-#include "lib/job/pmi.h"
+#include "lib/job/protocol.h"
 
 /*
- * Fills in @job and connects pmi->fd, which stays -1 for a program on its own. From then on the
- * connection is this process's alone: a program that it starts is a job of one.
+ * Fills in @job's task and nr_tasks, and *@protocol, which is NULL for a program on its own. From
+ * then on the connection is this process's alone: a program that it starts is a job of one.
  */
-int launcher_connect(struct pmi *pmi, struct job *job);
+int launcher_connect(const struct protocol **protocol, struct job *job);
 
 #endif

@@ -7,16 +7,27 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "lib/job/error.h"
+#include "lib/job/mapping.h"
+#include "lib/job/pmi_line.h"
 #include "lib/job/socket.h"
+
+_Static_assert(2 * PROTOCOL_VALUE_MAX < PMI_VALUE_MAX, "a value must fit in hexadecimal");
+
+static struct {
+	int fd;
+	char kvs_name[PMI_KVS_NAME_MAX];
+	struct pmi_input input;
+} pmi;
 
 static const char hex_digits[] = "0123456789abcdef";
 
 /* After a failed send or receive: 0 to try again. A launcher may hand out a nonblocking socket. */
-static int wait_to_retry(const struct pmi *pmi, short events)
+static int wait_to_retry(short events)
 {
-	struct pollfd launcher = { .fd = pmi->fd, .events = events };
+	struct pollfd launcher = { .fd = pmi.fd, .events = events };
 
 	if (errno != EINTR && errno != EAGAIN)
 		return fail(-ECONNRESET, "lost the connection to the launcher: %m");
@@ -24,7 +35,7 @@ static int wait_to_retry(const struct pmi *pmi, short events)
 	return 0;
 }
 
-__attribute__((format(printf, 2, 3))) static int request(struct pmi *pmi, const char *format, ...)
+__attribute__((format(printf, 1, 2))) static int request(const char *format, ...)
 {
 	char text[PMI_LINE_MAX];
 	size_t length, done = 0;
@@ -37,36 +48,36 @@ __attribute__((format(printf, 2, 3))) static int request(struct pmi *pmi, const 
 	text[length++] = '\n';
 
 	while (done < length) {
-		ssize_t sent = socket_send(pmi->fd, text + done, length - done, MSG_NOSIGNAL);
+		ssize_t sent = socket_send(pmi.fd, text + done, length - done, MSG_NOSIGNAL);
 
 		if (sent >= 0)
 			done += sent;
-		else if (wait_to_retry(pmi, POLLOUT))
+		else if (wait_to_retry(POLLOUT))
 			return -ECONNRESET;
 	}
 	return 0;
 }
 
-static int receive_more(struct pmi *pmi)
+static int receive_more(void)
 {
-	struct pmi_input *input = &pmi->input;
-	ssize_t got = socket_receive(pmi->fd, input->bytes + input->length,
+	struct pmi_input *input = &pmi.input;
+	ssize_t got = socket_receive(pmi.fd, input->bytes + input->length,
 				     sizeof(input->bytes) - input->length, 0);
 
 	if (got < 0)
-		return wait_to_retry(pmi, POLLIN);
+		return wait_to_retry(POLLIN);
 	if (!got)
 		return fail(-ECONNRESET, "lost the connection to the launcher: it hung up");
 	input->length += got;
 	return 0;
 }
 
-static int await(struct pmi *pmi, const char *command, struct pmi_line *reply)
+static int await(const char *command, struct pmi_line *reply)
 {
 	int err;
 
-	while ((err = pmi_line_take(reply, &pmi->input)) == -EAGAIN) {
-		err = receive_more(pmi);
+	while ((err = pmi_line_take(reply, &pmi.input)) == -EAGAIN) {
+		err = receive_more();
 		if (err)
 			return err;
 	}
@@ -83,15 +94,17 @@ static bool refused(const struct pmi_line *reply)
 	return pmi_line_value(reply, "rc") && !pmi_line_has(reply, "rc", "0");
 }
 
-int pmi_introduce(struct pmi *pmi, int id, struct job *job)
+int pmi_introduce(int fd, int id, struct job *job)
 {
 	struct pmi_line reply;
 	int size = 0, rank = -1;
-	int err = request(pmi, "cmd=initack pmiid=%d", id) ?: await(pmi, "initack", &reply);
+	int err;
 
+	pmi.fd = fd;
+	err = request("cmd=initack pmiid=%d", id) ?: await("initack", &reply);
 	/* Three lines follow, which set size, rank and debug. */
 	for (int i = 0; i < 3 && !err; i++) {
-		err = await(pmi, "set", &reply);
+		err = await("set", &reply);
 		if (!err && !pmi_parse_int(pmi_line_value(&reply, "size"), &size))
 			pmi_parse_int(pmi_line_value(&reply, "rank"), &rank);
 	}
@@ -103,34 +116,37 @@ int pmi_introduce(struct pmi *pmi, int id, struct job *job)
 	return 0;
 }
 
-int pmi_init(struct pmi *pmi)
+int pmi_init(int fd)
 {
 	struct pmi_line reply;
 	const char *name;
 	int err;
 
-	err = request(pmi, "cmd=init pmi_version=1 pmi_subversion=1");
-	err = err ?: await(pmi, "response_to_init", &reply);
+	pmi.fd = fd;
+	err = request("cmd=init pmi_version=1 pmi_subversion=1");
+	err = err ?: await("response_to_init", &reply);
 	if (err)
 		return err;
 	if (refused(&reply))
 		return fail(-EPROTO, "the launcher refuses PMI-1; use mu-run or mpiexec.hydra");
 
-	err = request(pmi, "cmd=get_my_kvsname") ?: await(pmi, "my_kvsname", &reply);
+	err = request("cmd=get_my_kvsname") ?: await("my_kvsname", &reply);
 	if (err)
 		return err;
 	name = pmi_line_value(&reply, "kvsname");
-	if (!name || strlen(name) >= sizeof(pmi->kvs_name))
+	if (!name || strlen(name) >= sizeof(pmi.kvs_name))
 		return fail(-EPROTO, "the launcher gave no usable name for its key-value store");
-	memcpy(pmi->kvs_name, name, strlen(name) + 1);
+	memcpy(pmi.kvs_name, name, strlen(name) + 1);
 	return 0;
 }
 
-int pmi_finalize(struct pmi *pmi)
+static void finalize(void)
 {
 	struct pmi_line reply;
 
-	return request(pmi, "cmd=finalize") ?: await(pmi, "finalize_ack", &reply);
+	if (!request("cmd=finalize"))
+		await("finalize_ack", &reply);
+	close(pmi.fd);
 }
 
 /* Values travel in hexadecimal: launchers disagree about blanks and '='. */
@@ -157,29 +173,34 @@ static bool decode(unsigned char *bytes, size_t size, const char *text)
 	return true;
 }
 
-int pmi_put(struct pmi *pmi, const char *key, const void *bytes, size_t size)
+static int put(const char *key, const void *bytes, size_t size)
 {
 	char value[PMI_VALUE_MAX];
 	struct pmi_line reply;
 	int err;
 
-	if (size > PMI_BYTES_MAX)
+	if (size > PROTOCOL_VALUE_MAX)
 		return fail(-EMSGSIZE, "%zu bytes are too many for the PMI key %s", size, key);
 	encode(value, bytes, size);
-	err = request(pmi, "cmd=put kvsname=%s key=%s value=%s", pmi->kvs_name, key, value);
-	err = err ?: await(pmi, "put_result", &reply);
+	err = request("cmd=put kvsname=%s key=%s value=%s", pmi.kvs_name, key, value);
+	err = err ?: await("put_result", &reply);
 	if (!err && refused(&reply))
 		return fail(-EEXIST, "the launcher refused to store the PMI key %s", key);
 	return err;
 }
 
-int pmi_get(struct pmi *pmi, const char *key, void *bytes, size_t size, bool *found)
+static int get_text(const char *key, struct pmi_line *reply)
+{
+	return request("cmd=get kvsname=%s key=%s", pmi.kvs_name, key) ?:
+									 await("get_result", reply);
+}
+
+/* The job has one store, so it does not matter who put the key. */
+static int get(unsigned int owner, const char *key, void *bytes, size_t size, bool *found)
 {
 	struct pmi_line reply;
-	int err;
+	int err = get_text(key, &reply);
 
-	err = request(pmi, "cmd=get kvsname=%s key=%s", pmi->kvs_name, key);
-	err = err ?: await(pmi, "get_result", &reply);
 	if (err)
 		return err;
 	*found = !refused(&reply);
@@ -189,17 +210,42 @@ int pmi_get(struct pmi *pmi, const char *key, void *bytes, size_t size, bool *fo
 	return 0;
 }
 
-int pmi_barrier_enter(struct pmi *pmi)
-{
-	return request(pmi, "cmd=barrier_in");
-}
-
-int pmi_barrier_wait(struct pmi *pmi)
+static int locate(uint32_t *hosts, unsigned int nr_tasks)
 {
 	struct pmi_line reply;
-	int err = await(pmi, "barrier_out", &reply);
+	const char *mapping;
+	int err = get_text("PMI_process_mapping", &reply);
+
+	if (err || refused(&reply))
+		return err;
+	/* An empty value, like none, comes from a launcher that cannot tell. */
+	mapping = pmi_line_value(&reply, "value");
+	if (mapping && *mapping && !mapping_parse(mapping, hosts, nr_tasks))
+		return fail(-EPROTO, "the launcher's PMI_process_mapping is malformed: %.200s",
+			    mapping);
+	return 0;
+}
+
+static int barrier_enter(void)
+{
+	return request("cmd=barrier_in") ?: pmi.fd;
+}
+
+static int barrier_wait(void)
+{
+	struct pmi_line reply;
+	int err = await("barrier_out", &reply);
 
 	if (!err && refused(&reply))
 		return fail(-EPROTO, "the launcher reports that a barrier failed");
 	return err;
 }
+
+const struct protocol pmi_protocol = {
+	.locate = locate,
+	.put = put,
+	.get = get,
+	.barrier_enter = barrier_enter,
+	.barrier_wait = barrier_wait,
+	.finalize = finalize,
+};

@@ -180,7 +180,7 @@ TEST(a_giver_out_of_reach_is_named)
 	ASSERT_EQ(0, stop_giver(&giver));
 	snprintf(giver.ticket.host, sizeof(giver.ticket.host), "elsewhere");
 	EXPECT_EQ(-EHOSTUNREACH, handover_take(&giver.ticket));
-	EXPECT_NE(NULL, strstr(error_text(), "task 0 on host elsewhere"));
+	EXPECT_NE(NULL, strstr(error_text(), "first task on host elsewhere"));
 }
 
 TEST(both_sides_refuse_another_user)

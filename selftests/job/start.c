@@ -11,7 +11,8 @@
 #include "lib/job/job.h"
 #include "selftests/support/job.h"
 
-#define GREETING "cmd=response_to_init rc=0\ncmd=my_kvsname kvsname=store\n"
+#define HELLO "cmd=response_to_init rc=0\ncmd=my_kvsname kvsname=store\n"
+#define GREETING HELLO "cmd=get_result rc=-1\n" /* no PMI_process_mapping */
 
 enum { LAUNCHER_FD = 50 };
 #define TASK_1_OF_3 "PMI_FD=50 PMI_RANK=1 PMI_SIZE=3"

@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: MIT
-# The launcher knows nothing of the MU: all that it shares with the library is PMI's wire format.
+# The launcher knows nothing of the MU: it shares with the library only PMI's wire format and the
+# counting of CPUs.
 
 all: $(BUILD)/bin/mu-run
 
-$(BUILD)/bin/mu-run: $(call objects,tools/mu-run) $(BUILD)/obj/lib/job/pmi_line.o
+$(BUILD)/bin/mu-run: $(call objects,tools/mu-run) $(patsubst %,$(BUILD)/obj/lib/job/%.o,pmi_line cpus cgroup)
 	$(call say,LD)
 	$(Q)$(CC) $(ALL_LDFLAGS) -o $@ $^ -lhwloc

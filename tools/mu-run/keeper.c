@@ -306,7 +306,7 @@ static int run_job(struct keeper *keeper, const sigset_t *awaited)
 		report("cannot wait for signals: %m");
 		return STATUS_LAUNCHER_FAILED;
 	}
-	keeper->server = pmi_server_create(keeper->options->nr_tasks);
+	keeper->server = pmi_server_create(&keeper->options->nodes);
 	if (!keeper->server) {
 		report("cannot set up the PMI server: %m");
 		keeper->status = STATUS_LAUNCHER_FAILED;

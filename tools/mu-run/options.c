@@ -9,13 +9,20 @@
 #include "lib/job/pmi_line.h"
 #include "tools/mu-run/report.h"
 
-enum { TASKS_MAX = 65536 };
+enum { TASKS_MAX = 65536, NODE_TASKS_MAX = 4096 };
 
-enum { OPTION_BIND = 256, OPTION_REPORT_BINDINGS, OPTION_KEEP_GOING, OPTION_VERSION };
+enum {
+	OPTION_BIND = 256,
+	OPTION_FAKE_NODES,
+	OPTION_REPORT_BINDINGS,
+	OPTION_KEEP_GOING,
+	OPTION_VERSION
+};
 
 static const struct option long_options[] = {
 	{ "np", required_argument, NULL, 'n' },
 	{ "bind", required_argument, NULL, OPTION_BIND },
+	{ "fake-nodes", required_argument, NULL, OPTION_FAKE_NODES },
 	{ "report-bindings", no_argument, NULL, OPTION_REPORT_BINDINGS },
 	{ "keep-going", no_argument, NULL, OPTION_KEEP_GOING },
 	{ "help", no_argument, NULL, 'h' },
@@ -30,6 +37,8 @@ static const char help[] =
 	"  -n, -np N          the number of tasks\n"
 	"  --bind auto|none   auto, the default, gives each task its own cores if they fit\n"
 	"  --report-bindings  say which CPUs each task gets\n"
+	"  --fake-nodes K     deal the tasks in blocks to K nodes, which talk over loopback;\n"
+	"                     K:cyclic deals them round-robin\n"
 	"  --keep-going       when a task fails, let the others run on\n"
 	"  -h, --help         show this text\n"
 	"  --version          show the version\n"
@@ -68,6 +77,28 @@ static bool parse_bind(const char *text)
 	return strcasecmp(text, "auto") == 0;
 }
 
+static void parse_fake_nodes(struct nodes *nodes, const char *text)
+{
+	char *order;
+	long long number = strtoll(text, &order, 10);
+
+	nodes->cyclic = strcasecmp(order, ":cyclic") == 0;
+	if (number < 1 || number > TASKS_MAX || (*order && !nodes->cyclic))
+		refuse("--fake-nodes takes K or K:cyclic, with K from 1 to %d, not '%s'", TASKS_MAX,
+		       text);
+	nodes->nr_nodes = number;
+}
+
+static void deal_tasks(struct nodes *nodes, unsigned int nr_tasks)
+{
+	nodes->nr_tasks = nr_tasks;
+	if (nodes->nr_nodes > nr_tasks)
+		nodes->nr_nodes = nr_tasks;
+	if (nodes_nr_places(nodes, 0) > NODE_TASKS_MAX)
+		refuse("a node holds at most %d tasks, not %u", NODE_TASKS_MAX,
+		       nodes_nr_places(nodes, 0));
+}
+
 static void apply_option(struct options *options, int option, const char *typed)
 {
 	switch (option) {
@@ -76,6 +107,10 @@ static void apply_option(struct options *options, int option, const char *typed)
 		break;
 	case OPTION_BIND:
 		options->bind = parse_bind(optarg);
+		break;
+	case OPTION_FAKE_NODES:
+		parse_fake_nodes(&options->nodes, optarg);
+		options->fake_nodes = true;
 		break;
 	case OPTION_REPORT_BINDINGS:
 		options->report_bindings = true;
@@ -96,7 +131,7 @@ static void apply_option(struct options *options, int option, const char *typed)
 
 void options_parse(struct options *options, int argc, char **argv)
 {
-	*options = (struct options){ .bind = true };
+	*options = (struct options){ .nodes.nr_nodes = 1, .bind = true };
 	for (;;) {
 		const char *typed = argv[optind];
 		/* "long_only" for -np; "+" leaves the program's own options alone. */
@@ -110,5 +145,6 @@ void options_parse(struct options *options, int argc, char **argv)
 		refuse("no program to run");
 	if (!options->nr_tasks)
 		refuse("say how many tasks to run, as in 'mu-run -n 2 %s'", argv[optind]);
+	deal_tasks(&options->nodes, options->nr_tasks);
 	options->command = argv + optind;
 }

@@ -5,8 +5,12 @@
 
 #include <stdbool.h>
 
+#include "tools/mu-run/nodes.h"
+
 struct options {
 	unsigned int nr_tasks;
+	struct nodes nodes;
+	bool fake_nodes;
 	bool bind;
 	bool report_bindings;
 	bool keep_going;

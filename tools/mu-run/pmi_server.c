@@ -27,6 +27,7 @@ struct client {
 struct pmi_server {
 	int epoll_fd;
 	struct kvs kvs;
+	char mapping[MAPPING_TEXT_MAX];
 	struct pmi_verdict verdict;
 	const struct client *first_gone;
 	unsigned int nr_in_barrier;
@@ -136,9 +137,7 @@ static void serve_get(struct client *client, const struct pmi_line *request)
 	if (value)
 		reply(client, "cmd=get_result rc=0 msg=success value=%s", value);
 	else if (pmi_line_has(request, "key", "PMI_process_mapping"))
-		/* From node 0, on one node, this many tasks. */
-		reply(client, "cmd=get_result rc=0 msg=success value=(vector,(0,1,%u))",
-		      client->server->nr_tasks);
+		reply(client, "cmd=get_result rc=0 msg=success value=%s", client->server->mapping);
 	else
 		reply(client, "cmd=get_result rc=-1 msg=key_not_found value=unknown");
 }
@@ -292,8 +291,9 @@ int pmi_server_connect(struct pmi_server *server, unsigned int task)
 	return ends[1];
 }
 
-struct pmi_server *pmi_server_create(unsigned int nr_tasks)
+struct pmi_server *pmi_server_create(const struct nodes *nodes)
 {
+	unsigned int nr_tasks = nodes->nr_tasks;
 	struct pmi_server *server = calloc(1, sizeof(*server) + nr_tasks * sizeof(struct client));
 
 	if (!server)
@@ -304,6 +304,7 @@ struct pmi_server *pmi_server_create(unsigned int nr_tasks)
 		return NULL;
 	}
 	server->nr_tasks = nr_tasks;
+	nodes_describe(nodes, server->mapping);
 	for (unsigned int task = 0; task < nr_tasks; task++)
 		server->clients[task] = (struct client){ .server = server, .task = task, .fd = -1 };
 	return server;

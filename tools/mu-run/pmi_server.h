@@ -5,6 +5,8 @@
 
 #include <stdbool.h>
 
+#include "tools/mu-run/nodes.h"
+
 /* Why the job cannot go on. */
 struct pmi_verdict {
 	int status; /* for mu-run to exit with; 0 while all is well */
@@ -13,7 +15,7 @@ struct pmi_verdict {
 
 struct pmi_server;
 
-struct pmi_server *pmi_server_create(unsigned int nr_tasks);
+struct pmi_server *pmi_server_create(const struct nodes *nodes);
 void pmi_server_destroy(struct pmi_server *server);
 
 /* Returns the task's end of a new connection, close-on-exec; or -1 with errno set. */

@@ -9,6 +9,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "lib/job/cpus.h"
 #include "tools/mu-run/binding.h"
 #include "tools/mu-run/report.h"
 
@@ -42,6 +43,24 @@ static int open_null(void)
 	return fd;
 }
 
+static bool outnumber_cpus(unsigned int nr_tasks)
+{
+	cpu_set_t allowed;
+
+	cpus_allowed(&allowed);
+	return nr_tasks > (unsigned int)CPU_COUNT(&allowed) || nr_tasks > cpus_quota();
+}
+
+static bool export_fake_node_settings(unsigned int nr_tasks)
+{
+	const char *yield = getenv("SOFTMU_YIELD");
+
+	/* The library counts only its own node's tasks, but here all nodes share the CPUs. */
+	if (!(yield && *yield) && outnumber_cpus(nr_tasks) && setenv("SOFTMU_YIELD", "on", 1))
+		return false;
+	return !setenv("SOFTMU_NET_INTERFACE", "lo", 1);
+}
+
 bool tasks_init(struct tasks *tasks, const struct options *options, const sigset_t *signal_mask)
 {
 	*tasks = (struct tasks){ .options = options, .signal_mask = *signal_mask };
@@ -58,6 +77,10 @@ bool tasks_init(struct tasks *tasks, const struct options *options, const sigset
 				  MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (!tasks->pids || tasks->exec_errors == MAP_FAILED) {
 		report("no memory for %u tasks", options->nr_tasks);
+		return false;
+	}
+	if (options->fake_nodes && !export_fake_node_settings(options->nr_tasks)) {
+		report("no memory for the tasks' environment");
 		return false;
 	}
 	if (options->bind)
@@ -85,15 +108,16 @@ static bool export_number(const char *name, unsigned int number)
 	return !setenv(name, text, 1);
 }
 
-static bool export_identity(unsigned int task, unsigned int nr_tasks, int pmi_fd)
+static bool export_identity(unsigned int task, const struct nodes *nodes, int pmi_fd)
 {
 	/* An outer launcher's. */
 	unsetenv("PMI_PORT");
 	unsetenv("PMI_ID");
 	unsetenv("PMI_SPAWNED");
 	return export_number("PMI_FD", pmi_fd) && export_number("PMI_RANK", task) &&
-	       export_number("PMI_SIZE", nr_tasks) && export_number("MPI_LOCALRANKID", task) &&
-	       export_number("MPI_LOCALNRANKS", nr_tasks);
+	       export_number("PMI_SIZE", nodes->nr_tasks) &&
+	       export_number("MPI_LOCALRANKID", nodes_place_of(nodes, task)) &&
+	       export_number("MPI_LOCALNRANKS", nodes_nr_places(nodes, nodes_node_of(nodes, task)));
 }
 
 /* In the child. Returns only on failure, with errno set. */
@@ -105,7 +129,7 @@ static void become_task(const struct tasks *tasks, unsigned int task, int pmi_fd
 		return;
 	/* PMI_FD takes over that number, which is low enough for select() and any file limit. */
 	if (dup2(pmi_fd, tasks->null_fd) < 0 ||
-	    !export_identity(task, options->nr_tasks, tasks->null_fd))
+	    !export_identity(task, &options->nodes, tasks->null_fd))
 		return;
 	binding_apply(tasks->binding, task);
 	setrlimit(RLIMIT_NOFILE, &tasks->file_limit);
