@@ -1,0 +1,259 @@
+// SPDX-License-Identifier: MIT
+/* A contact's life: the call, the proof, and the end. */
+#include "lib/net/contact.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+
+#include "lib/job/error.h"
+
+/* How long frames may still come in after their sender's socket has closed. */
+#define GRACE_NS  (100 * INT64_C(1000000))
+#define REDIAL_NS (20 * INT64_C(1000000))
+
+static void set_deadline(struct contact *contact, int64_t from_now)
+{
+	net.nr_unsettled += !!from_now - !!contact->deadline_ns;
+	contact->deadline_ns = from_now ? net_now_ns() + from_now : 0;
+	if (from_now)
+		serve_kick();
+}
+
+static void end(struct contact *contact)
+{
+	set_deadline(contact, 0);
+	line_close(contact->line);
+	if (contact->peer)
+		net.link->peer_close(contact->peer);
+	contact->peer = NULL;
+	contact->state = CONTACT_ENDED;
+	credit_close(contact);
+	frames_discard(contact);
+	rdmas_fail(contact);
+	net.hooks->gone(contact->task, contact->heard_bye ? NET_EXITED : contact->fate);
+	note_room();
+}
+
+static void begin_ending(struct contact *contact, enum net_fate fate, int64_t delay_ns)
+{
+	contact->state = CONTACT_ENDING;
+	contact->fate = fate;
+	set_deadline(contact, delay_ns);
+}
+
+/* The task itself may be well, so nobody else will say what went wrong. */
+static void give_up(struct contact *contact, const char *why)
+{
+	fprintf(stderr, "softmu: task %u cannot reach task %u: %s\n", net.job->task, contact->task,
+		why);
+	line_close(contact->line);
+	begin_ending(contact, NET_DIED, 1);
+}
+
+void contact_lost(struct contact *contact, int err)
+{
+	if (contact->state == CONTACT_OPEN) {
+		begin_ending(contact, NET_DIED, GRACE_NS);
+	} else if (contact->state >= CONTACT_ENDING) {
+		return;
+	} else if (err == ECONNREFUSED) {
+		line_close(contact->line);
+		begin_ending(contact, NET_VANISHED, 1);
+	} else if (err == ECONNRESET || err == EPIPE) {
+		/* It has been turned away among strangers, or is going; the next call tells. */
+		line_close(contact->line);
+		contact->state = CONTACT_CROSSED;
+		set_deadline(contact, REDIAL_NS);
+	} else {
+		give_up(contact, strerror(err));
+	}
+}
+
+/* Not at once: the link may be in the middle of handing us this contact's frames. */
+void contact_end_if_complete(struct contact *contact)
+{
+	if (contact->heard_bye && contact->frames_received == contact->last_frame &&
+	    contact->state != CONTACT_ENDED)
+		begin_ending(contact, NET_EXITED, 1);
+}
+
+static void tell(struct contact *contact, struct record *record)
+{
+	record->task = net.job->task;
+	if (!line_send(contact->line, record))
+		contact_lost(contact, EPIPE);
+}
+
+void contact_tell(struct contact *contact, enum record_kind kind, uint64_t value)
+{
+	tell(contact, &(struct record){ .kind = kind, .value = value });
+}
+
+static void introduce(struct contact *contact, enum record_kind kind, const uint8_t *secret)
+{
+	struct record record = { .kind = kind, .value = contact->pass_in, .card = contact->own_card };
+
+	memcpy(record.secret, secret, sizeof(record.secret));
+	tell(contact, &record);
+}
+
+static void dial(struct contact *contact)
+{
+	union {
+		struct net_card card;
+		uint8_t bytes[JOB_CARD_BYTES];
+	} found;
+	int err;
+
+	contact->state = CONTACT_DIALING;
+	set_deadline(contact, 0);
+	if (++contact->nr_calls > net.timeout_ns / REDIAL_NS) {
+		begin_ending(contact, NET_VANISHED, 1); /* something else has its port now */
+		return;
+	}
+	if (job_look_up_card(contact->task, found.bytes)) {
+		give_up(contact, error_text());
+		return;
+	}
+	contact->card = found.card;
+	contact->line = line_dial(&found.card, &err);
+	if (contact->line)
+		contact->line->contact = contact;
+	else
+		contact_lost(contact, err);
+}
+
+void contact_dialed(struct contact *contact, int err)
+{
+	if (err) {
+		contact_lost(contact, err);
+		return;
+	}
+	contact->state = CONTACT_GREETED;
+	introduce(contact, RECORD_HELLO, contact->card.knock);
+}
+
+static struct contact *create(uint32_t task)
+{
+	struct contact *contact = calloc(1, sizeof(*contact));
+
+	if (!contact)
+		return NULL;
+	contact->task = task;
+	contact->state = CONTACT_CROSSED;
+	contact->last_post = &contact->first_post;
+	contact->next = net.contacts;
+	net.contacts = contact;
+	net.by_task[task] = contact;
+	if (getrandom(&contact->pass_in, sizeof(contact->pass_in), 0) < 0)
+		give_up(contact, strerror(errno));
+	else if (net.link->peer_open(contact, &contact->own_card, &contact->peer))
+		give_up(contact, error_text());
+	return contact;
+}
+
+struct contact *contact_for(uint32_t task)
+{
+	struct contact *contact = net.by_task[task];
+
+	if (contact || net.leaving)
+		return contact;
+	contact = create(task);
+	if (contact && contact->state == CONTACT_CROSSED)
+		dial(contact);
+	return contact;
+}
+
+/* In a time that does not tell how much of it was right. */
+static bool is_secret(const uint8_t *shown, const uint8_t *secret)
+{
+	uint8_t difference = 0;
+
+	for (size_t i = 0; i < NET_SECRET_BYTES; i++)
+		difference |= shown[i] ^ secret[i];
+	return !difference;
+}
+
+static bool connect_link(struct contact *contact, const struct record *record)
+{
+	if (net.link->peer_connect(contact->peer, &record->card)) {
+		give_up(contact, error_text());
+		return false;
+	}
+	contact->pass_out = record->value;
+	contact->state = CONTACT_OPEN;
+	set_deadline(contact, 0);
+	net_count(contacts, 1);
+	return true;
+}
+
+/* The caller sends nothing before our welcome, nor we before its first credits: both are ready. */
+static void take_hello(struct line *line, const struct record *hello)
+{
+	struct contact *contact;
+
+	if (hello->kind != RECORD_HELLO || !is_secret(hello->secret, net.card.knock) ||
+	    hello->task >= net.job->nr_tasks || job_is_local(net.job, hello->task)) {
+		net_count(rejected, 1);
+		line_close(line);
+		return;
+	}
+	contact = net.by_task[hello->task] ?: net.leaving ? NULL : create(hello->task);
+	if (!contact || contact->state >= CONTACT_OPEN ||
+	    (contact->line && net.job->task < hello->task)) {
+		if (contact)
+			line_send(line, &(struct record){ .kind = RECORD_CROSSED });
+		line_close(line);
+		return;
+	}
+	line_close(contact->line);
+	contact->line = line;
+	line->contact = contact;
+	if (!connect_link(contact, hello))
+		return;
+	introduce(contact, RECORD_WELCOME, net.card.answer);
+	credit_open(contact);
+}
+
+static void take_welcome(struct contact *contact, const struct record *record)
+{
+	if (record->kind != RECORD_WELCOME || !is_secret(record->secret, contact->card.answer))
+		contact_lost(contact, ECONNRESET); /* if crossed, its call comes before our next */
+	else if (connect_link(contact, record))
+		credit_open(contact);
+}
+
+void contact_take_record(struct line *line)
+{
+	const struct record *record = &line->record;
+	struct contact *contact = line->contact;
+
+	if (!contact) {
+		take_hello(line, record);
+	} else if (contact->state == CONTACT_GREETED) {
+		take_welcome(contact, record);
+	} else if (record->kind == RECORD_BYE) {
+		contact->heard_bye = true;
+		contact->last_frame = record->value;
+		contact_end_if_complete(contact);
+	} else if (contact->state == CONTACT_OPEN) {
+		credit_take_record(contact, record);
+	}
+}
+
+void contacts_tend(void)
+{
+	int64_t now = net.nr_unsettled ? net_now_ns() : 0;
+
+	for (struct contact *contact = net.contacts; now && contact; contact = contact->next) {
+		if (!contact->deadline_ns || contact->deadline_ns > now)
+			continue;
+		if (contact->state == CONTACT_CROSSED)
+			dial(contact);
+		else
+			end(contact);
+	}
+}

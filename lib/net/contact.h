@@ -1,0 +1,178 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What lib/net's files share. A *contact* is all that we have with one other task: a connection
+ * of the link for frames, and a TCP socket beside it for *records*. The socket proves who is
+ * calling, carries the link's cards, needs no credits, and tells by closing that the task is gone.
+ */
+#ifndef LIB_NET_CONTACT_H
+#define LIB_NET_CONTACT_H
+
+#include <netinet/in.h>
+#include <pthread.h>
+
+#include "lib/net/net.h"
+
+#define NET_SECRET_BYTES 16
+
+/* What a task leaves with the launcher. A caller shows one secret, and the task the other. */
+struct net_card {
+	union {
+		struct sockaddr any;
+		struct sockaddr_in v4;
+		struct sockaddr_in6 v6;
+	} address;
+	uint8_t knock[NET_SECRET_BYTES], answer[NET_SECRET_BYTES];
+	char link[8];
+};
+
+enum record_kind {
+	RECORD_HELLO = 0x534d5501, /* the low byte is the protocol's version */
+	RECORD_WELCOME = 0x534d5601,
+	RECORD_CROSSED, /* both have called at once, and the lower task's call stands */
+	RECORD_GRANT,	/* .value credits */
+	RECORD_WANT,
+	RECORD_RECALL,
+	RECORD_RETURN, /* .value credits */
+	RECORD_BYE,    /* after .value frames in all */
+};
+
+struct record {
+	uint32_t kind;
+	uint32_t task;
+	uint64_t value; /* of a hello or a welcome: what frames to its sender must bear */
+	uint8_t secret[NET_SECRET_BYTES];
+	struct link_card card;
+};
+
+struct frame_head {
+	uint64_t pass;
+	uint32_t task;
+	uint32_t credits;
+};
+
+/* A socket, with the record that is coming in. */
+struct line {
+	int fd;
+	struct contact *contact; /* NULL until the caller has proved itself */
+	struct line *next;
+	size_t filled;
+	struct record record;
+};
+
+struct posted_frame {
+	struct posted_frame *next;
+	size_t bytes;
+	uint64_t frame[];
+};
+
+enum contact_state {
+	CONTACT_DIALING,
+	CONTACT_GREETED,
+	CONTACT_CROSSED, /* has no call out: it waits for the other's, or to call again */
+	CONTACT_OPEN,
+	CONTACT_ENDING, /* its last frames may be on their way */
+	CONTACT_ENDED,
+};
+
+struct contact {
+	uint32_t task;
+	enum contact_state state;
+	struct link_peer *peer;
+	uint64_t pass_out, pass_in;
+
+	/* See credit.c. */
+	uint32_t credits, granted;
+	bool counted; /* among the open ones */
+	bool wanting;	   /* we have asked for credits, and not used one since */
+	bool is_wanting;   /* it has asked, and not got any */
+	bool was_recalled; /* and has yet to answer */
+
+	uint64_t frames_sent, frames_received, last_frame;
+	bool said_bye, heard_bye;
+	enum net_fate fate;
+	int64_t deadline_ns; /* or 0 */
+
+	struct posted_frame *first_post, **last_post;
+	struct line *line;
+	struct link_card own_card;
+	struct net_card card;
+	uint32_t nr_calls;
+	struct contact *next;
+};
+
+struct net {
+	pthread_mutex_t lock;
+	const struct job *job;
+	const struct net_hooks *hooks;
+	const struct link_ops *link;
+	struct link_limits limits;
+	struct mu_link_traffic *traffic;
+	struct net_card card;
+	int64_t timeout_ns;
+
+	struct contact **by_task, *contacts;
+	uint32_t nr_open, nr_wanting, spare_credits;
+	uint32_t nr_unsettled; /* contacts that have a deadline */
+	uint32_t nr_posts;
+	bool refused; /* somebody waits for the room hook */
+	bool stalled;
+	bool leaving, closed;
+};
+
+extern struct net net __attribute__((visibility("hidden")));
+
+/* Neither counter has another writer. */
+#define net_count(field, n) \
+	__atomic_store_n(&net.traffic->field, net.traffic->field + (n), __ATOMIC_RELAXED)
+
+/* serve.c */
+int64_t net_now_ns(void);
+int serve_open(void);
+/* The serving thread has something new to wait for. */
+void serve_kick(void);
+/* Tells of room, if anybody has been refused. */
+void note_room(void);
+/* The link has no room, and will not say when it has. */
+void note_stall(void);
+
+/* address.c: on @interface, or with "" on the one that looks best. The port is left 0. */
+int address_choose(const char *interface, struct net_card *card);
+
+/* line.c. The first returns a descriptor that is readable when the second has work. */
+int lines_open(void);
+void lines_serve(void);
+void lines_forget(void);
+struct line *line_dial(const struct net_card *card, int *err);
+void line_close(struct line *line);
+bool line_send(struct line *line, const struct record *record);
+
+/* contact.c. NULL for lack of memory. */
+struct contact *contact_for(uint32_t task);
+void contact_dialed(struct contact *contact, int err);
+void contact_take_record(struct line *line);
+void contact_lost(struct contact *contact, int err);
+void contact_tell(struct contact *contact, enum record_kind kind, uint64_t value);
+void contact_end_if_complete(struct contact *contact);
+void contacts_tend(void);
+
+/* credit.c */
+uint32_t credit_offer(struct contact *contact);
+void credit_give(struct contact *contact, uint32_t credits);
+bool credit_available(struct contact *contact);
+void credit_received_frame(struct contact *contact, uint32_t credits);
+void credit_take_record(struct contact *contact, const struct record *record);
+void credit_open(struct contact *contact);
+void credit_close(struct contact *contact);
+
+/* frame.c */
+void frame_received(const void *frame, size_t bytes);
+bool frame_send_empty(struct contact *contact);
+void frames_flush(void);
+void frames_discard(struct contact *contact);
+
+/* rdma.c */
+void rdma_done(void *cookie, bool succeeded);
+void rdmas_retry(void);
+void rdmas_fail(struct contact *contact);
+
+#endif

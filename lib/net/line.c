@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: MIT
+/* The sockets that carry records. Anyone can call, so strangers are few, brief and ignored. */
+#include <errno.h>
+#include <netinet/tcp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include "lib/job/error.h"
+#include "lib/job/socket.h"
+#include "lib/net/contact.h"
+
+#define MAX_STRANGERS 256
+#define BATCH	      32
+
+static int listener = -1, poller = -1;
+static struct line *lines; /* newest first; closed ones stay until the batch is over */
+static bool any_closed;
+
+static socklen_t address_bytes(const struct net_card *card)
+{
+	return card->address.any.sa_family == AF_INET ? sizeof(card->address.v4) :
+							sizeof(card->address.v6);
+}
+
+static int new_socket(const struct net_card *card)
+{
+	return socket(card->address.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+}
+
+static int watch(int operation, int fd, uint32_t events, struct line *line)
+{
+	return epoll_ctl(poller, operation, fd, &(struct epoll_event){ events, { .ptr = line } });
+}
+
+int lines_open(void)
+{
+	socklen_t bytes = address_bytes(&net.card);
+
+	poller = epoll_create1(EPOLL_CLOEXEC);
+	listener = new_socket(&net.card);
+	/* By edge, so that a call that finds us out of descriptors does not make us spin. */
+	if (poller < 0 || listener < 0 || bind(listener, &net.card.address.any, bytes) ||
+	    listen(listener, SOMAXCONN) || getsockname(listener, &net.card.address.any, &bytes) ||
+	    watch(EPOLL_CTL_ADD, listener, EPOLLIN | EPOLLET, NULL))
+		return fail(-errno, "cannot listen for other nodes: %s", strerror(errno));
+	return poller;
+}
+
+static void set_option(int fd, int level, int name, int value)
+{
+	setsockopt(fd, level, name, &value, sizeof(value));
+}
+
+/* The other kernel answers the probes, so a task that is merely stopped is not given up. */
+static struct line *add_line(int fd, uint32_t events)
+{
+	int milliseconds = (int)(net.timeout_ns / 1000000), probe_seconds = milliseconds / 4000 ?: 1;
+	struct line *line = calloc(1, sizeof(*line));
+
+	if (!line || watch(EPOLL_CTL_ADD, fd, events, line)) {
+		free(line);
+		close(fd);
+		return NULL;
+	}
+	set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
+	set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
+	set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, probe_seconds);
+	set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, probe_seconds);
+	set_option(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, milliseconds);
+	line->fd = fd;
+	line->next = lines;
+	lines = line;
+	return line;
+}
+
+struct line *line_dial(const struct net_card *card, int *err)
+{
+	int fd = new_socket(card);
+	struct line *line = fd < 0 ? NULL : add_line(fd, EPOLLOUT);
+
+	if (line && (!connect(fd, &card->address.any, address_bytes(card)) || errno == EINPROGRESS))
+		return line;
+	*err = errno;
+	line_close(line);
+	return NULL;
+}
+
+void line_close(struct line *line)
+{
+	if (!line || line->fd < 0)
+		return;
+	epoll_ctl(poller, EPOLL_CTL_DEL, line->fd, NULL);
+	close(line->fd);
+	if (line->contact)
+		line->contact->line = NULL;
+	line->fd = -1;
+	any_closed = true;
+}
+
+/* Every record but a few answers something, so a socket's buffer is never full. */
+bool line_send(struct line *line, const struct record *record)
+{
+	return line && socket_send(line->fd, record, sizeof(*record), MSG_NOSIGNAL) == sizeof(*record);
+}
+
+/* The oldest make way. A task of the job that is turned away so calls again. */
+static void limit_strangers(void)
+{
+	unsigned int count = 0;
+
+	for (struct line *line = lines; line; line = line->next)
+		if (line->fd >= 0 && !line->contact && ++count > MAX_STRANGERS) {
+			net_count(rejected, 1);
+			line_close(line);
+		}
+}
+
+static void read_records(struct line *line)
+{
+	while (line->fd >= 0) {
+		ssize_t got = socket_receive(line->fd, (char *)&line->record + line->filled,
+					     sizeof(line->record) - line->filled, 0);
+		struct contact *contact = line->contact;
+		int err = got ? errno : ECONNRESET;
+
+		if (got < 0 && (err == EAGAIN || err == EINTR))
+			return;
+		if (got <= 0) {
+			line_close(line);
+			if (contact)
+				contact_lost(contact, err);
+			return;
+		}
+		line->filled += got;
+		if (line->filled == sizeof(line->record)) {
+			line->filled = 0;
+			contact_take_record(line);
+		}
+	}
+}
+
+static void accept_calls(void)
+{
+	for (;;) {
+		int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+		struct line *line = fd < 0 ? NULL : add_line(fd, EPOLLIN);
+
+		if (fd < 0 && errno != ECONNABORTED && errno != EINTR)
+			return;
+		if (line)
+			read_records(line);
+		if (line && line->fd >= 0 && !line->contact)
+			limit_strangers();
+	}
+}
+
+static void finish_dialing(struct line *line)
+{
+	socklen_t bytes = sizeof(int);
+	int err = 0;
+
+	if (getsockopt(line->fd, SOL_SOCKET, SO_ERROR, &err, &bytes) ||
+	    (!err && watch(EPOLL_CTL_MOD, line->fd, EPOLLIN, line)))
+		err = errno;
+	contact_dialed(line->contact, err);
+}
+
+static void free_closed(void)
+{
+	for (struct line **link = &lines; any_closed && *link;) {
+		struct line *line = *link;
+
+		if (line->fd >= 0) {
+			link = &line->next;
+			continue;
+		}
+		*link = line->next;
+		free(line);
+	}
+	any_closed = false;
+}
+
+void lines_serve(void)
+{
+	struct epoll_event events[BATCH];
+	int count = epoll_wait(poller, events, BATCH, 0);
+
+	for (int i = 0; i < count; i++) {
+		struct line *line = events[i].data.ptr;
+
+		if (!line)
+			accept_calls();
+		else if (line->fd >= 0 && line->contact && line->contact->state == CONTACT_DIALING)
+			finish_dialing(line);
+		else
+			read_records(line);
+	}
+	free_closed();
+}
+
+void lines_forget(void)
+{
+	if (listener < 0)
+		return;
+	close(listener);
+	listener = -1;
+	for (struct line *line = lines; line; line = line->next)
+		if (line->fd >= 0)
+			close(line->fd);
+	lines = NULL;
+}

@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: MIT
+/* Choosing a link, and joining and leaving the network. */
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <time.h>
+
+#include "lib/job/error.h"
+#include "lib/job/plugin.h"
+#include "lib/net/contact.h"
+
+_Static_assert(sizeof(struct net_card) <= JOB_CARD_BYTES, "the card is too large");
+_Static_assert(sizeof(struct frame_head) + NET_FRAME_BYTES == LINK_FRAME_BYTES, "frames differ");
+
+struct net net = { .lock = PTHREAD_MUTEX_INITIALIZER };
+
+void net_lock(void)
+{
+	pthread_mutex_lock(&net.lock);
+}
+
+bool net_trylock(void)
+{
+	return !pthread_mutex_trylock(&net.lock);
+}
+
+void net_unlock(void)
+{
+	pthread_mutex_unlock(&net.lock);
+}
+
+const struct link_limits *net_limits(void)
+{
+	return &net.limits;
+}
+
+static int word_failure(int err, const char *format, ...)
+{
+	char text[256];
+	va_list arguments;
+
+	va_start(arguments, format);
+	/* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it has just been started. */
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	return fail(err, "%s", text);
+}
+
+static void link_broke(void *contact)
+{
+	contact_lost(contact, ECONNRESET);
+}
+
+static struct link_host host = {
+	.received = frame_received,
+	.rdma_done = rdma_done,
+	.broken = link_broke,
+	.fail = word_failure,
+	.address = &net.card.address.any,
+};
+
+static int open_link(const char *name)
+{
+	int err;
+
+	net.link = plugin_open(name, "softmu_link");
+	if (!net.link)
+		return -ENODEV;
+	if (net.link->abi_version != LINK_ABI_VERSION)
+		return fail(-EPROTO, "the %s link belongs to another version of SoftMU", name);
+	err = net.link->open(&host, &net.limits);
+	if (!err)
+		snprintf(net.card.link, sizeof(net.card.link), "%s", name);
+	return err;
+}
+
+/* Libraries under libfabric would otherwise take the program's signals, or hook its malloc(). */
+static int open_fabric(void)
+{
+	setenv("IPATH_NO_BACKTRACE", "1", 0);
+	setenv("HFI_NO_BACKTRACE", "1", 0);
+	setenv("FI_MR_CACHE_MONITOR", "disabled", 0);
+	return open_link("ofi");
+}
+
+/* All tasks must have the same link, so verbs are for when every node has them. */
+static int choose_link(enum net_choice choice)
+{
+	int own, err = 0;
+
+	if (choice != NET_OFI) {
+		own = open_link("verbs");
+		err = job_agree(own);
+		if (!err || choice == NET_VERBS)
+			return err;
+		if (!own)
+			net.link->close();
+	}
+	err = job_agree(open_fabric());
+	return err ? fail(err, "the job spans nodes, and has no link: %s", error_text()) : 0;
+}
+
+static int open_contacts(void)
+{
+	net.by_task = calloc(net.job->nr_tasks, sizeof(struct contact *));
+	if (!net.by_task)
+		return fail(-ENOMEM, "out of memory");
+	if (getrandom(net.card.knock, NET_SECRET_BYTES, 0) != NET_SECRET_BYTES ||
+	    getrandom(net.card.answer, NET_SECRET_BYTES, 0) != NET_SECRET_BYTES)
+		return fail(-errno, "no random numbers: %s", strerror(errno));
+	net.spare_credits = net.limits.nr_receives;
+	snprintf(net.traffic->link, sizeof(net.traffic->link), "%.5s %.17s", net.card.link,
+		 net.limits.name);
+	return serve_open();
+}
+
+int net_start(const struct job *job, const struct settings *settings, const struct net_hooks *hooks,
+	      struct mu_link_traffic *traffic)
+{
+	uint8_t card[JOB_CARD_BYTES] = { 0 };
+	int err;
+
+	net.job = job;
+	net.hooks = hooks;
+	net.traffic = traffic;
+	net.timeout_ns = settings->net_timeout_seconds * INT64_C(1000000000);
+	host.device = settings->net_device;
+	host.nr_tasks = job->nr_tasks;
+	err = job_agree(address_choose(settings->net_interface, &net.card));
+	err = err ?: choose_link(settings->net);
+	err = err ?: job_agree(open_contacts());
+	memcpy(card, &net.card, sizeof(net.card));
+	return err ?: job_publish_card(card);
+}
+
+/* Returns a number that changes while anything moves, or 0 when all contacts have ended. */
+static uint64_t say_bye(void)
+{
+	uint64_t state = 0;
+
+	for (struct contact *contact = net.contacts; contact; contact = contact->next) {
+		if (contact->state == CONTACT_OPEN && !contact->first_post && !contact->said_bye) {
+			contact->said_bye = true;
+			contact_tell(contact, RECORD_BYE, contact->frames_sent);
+		}
+		if (contact->state < CONTACT_ENDING)
+			state += 1 + contact->frames_sent;
+	}
+	return state;
+}
+
+void net_leave(unsigned int seconds)
+{
+	int64_t last_moved = net_now_ns();
+	uint64_t before = 0;
+
+	for (;;) {
+		uint64_t state;
+
+		net_lock();
+		net.leaving = true;
+		state = say_bye();
+		net_unlock();
+		if (state != before)
+			last_moved = net_now_ns();
+		before = state;
+		if (!state || net_now_ns() - last_moved > seconds * INT64_C(1000000000))
+			break;
+		net_hand_over();
+		nanosleep(&(struct timespec){ .tv_nsec = 200000 }, NULL);
+	}
+	/* Destructors may follow that take the link's libraries apart. */
+	net_lock();
+	net.closed = true;
+	net_unlock();
+}
+
+void net_forget(void)
+{
+	lines_forget();
+}

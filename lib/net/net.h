@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Ordered frames and RDMA between this task and those of other nodes. Only a job that spans nodes
+ * comes here. Unless it says otherwise, a function wants the lock held, and no call blocks.
+ */
+#ifndef LIB_NET_NET_H
+#define LIB_NET_NET_H
+
+#include <softmu/layout.h>
+
+#include "lib/job/job.h"
+#include "lib/job/settings.h"
+#include "lib/net/link.h"
+
+#define NET_FRAME_BYTES (LINK_FRAME_BYTES - 16)
+
+enum net_fate {
+	NET_VANISHED, /* it was gone before we first called */
+	NET_EXITED,
+	NET_DIED, /* or cannot be reached any more */
+};
+
+/* All run under the lock, in whichever thread polls. */
+struct net_hooks {
+	/* Returns false if the frame is malformed. It lasts until the call returns. */
+	bool (*received)(uint32_t task, const void *frame, size_t bytes);
+	/* After the last frame that will ever come from @task. */
+	void (*gone)(uint32_t task, enum net_fate fate);
+	/* What net_reserve() has refused may go now, or an RDMA has ended. */
+	void (*room)(void);
+	/* After every poll. Returns whether it wants another soon, even if nothing arrives. */
+	bool (*polled)(void);
+};
+
+/* Collective, and without the lock. Then a thread must go and stay in net_serve(). */
+int net_start(const struct job *job, const struct settings *settings, const struct net_hooks *hooks,
+	      struct mu_link_traffic *traffic);
+_Noreturn void net_serve(void);
+
+/* Without the lock: waits until peers have all our frames, or for @seconds with nothing moving. */
+void net_leave(unsigned int seconds);
+
+/* In a forked child, whose copies of the sockets would hide the parent's death. */
+void net_forget(void);
+
+const struct link_limits *net_limits(void);
+
+void net_lock(void);
+bool net_trylock(void);
+void net_unlock(void);
+
+/* For the program's threads. While they poll, the serving thread keeps out of their way. */
+void net_poll(void);
+bool net_is_serving_thread(void);
+
+/* Without the lock: the caller will not poll for some time. */
+void net_hand_over(void);
+
+/* Room for a frame, or NULL for none yet. It calls @task if need be. net_send() must follow. */
+void *net_reserve(uint32_t task, size_t bytes);
+bool net_send(uint32_t task, size_t bytes);
+
+/* A short frame that goes as soon as it can, in its turn. Returns false for lack of memory. */
+bool net_post(uint32_t task, const void *frame, size_t bytes);
+
+/* Posts it to every task that we are in touch with. */
+void net_post_to_all(const void *frame, size_t bytes);
+
+/* Registered memory, with one hold; or NULL. These four take the lock themselves. */
+struct net_memory *net_memory_open(void *start, size_t bytes, bool writable);
+struct net_memory *net_memory_hold(struct net_memory *memory);
+void net_memory_drop(struct net_memory *memory);
+struct link_key net_memory_key(const struct net_memory *memory, const void *byte);
+
+enum net_rdma_state { NET_RDMA_BUSY, NET_RDMA_DONE, NET_RDMA_FAILED };
+
+struct net_rdma_request {
+	uint32_t task;
+	bool is_read;
+	struct net_memory *memory; /* around .local; a started RDMA takes over one hold */
+	void *local;
+	struct link_key remote;
+	size_t bytes;
+};
+
+/* These take the lock themselves. NULL for lack of memory. It may be ended at any time. */
+struct net_rdma *net_rdma_start(const struct net_rdma_request *request);
+enum net_rdma_state net_rdma_state(const struct net_rdma *rdma);
+void net_rdma_end(struct net_rdma *rdma);
+
+#endif

@@ -1,0 +1,256 @@
+// SPDX-License-Identifier: MIT
+/* Peers, frames and RDMA. */
+#include <errno.h>
+#include <rdma/fi_cm.h>
+#include <rdma/fi_errno.h>
+#include <rdma/fi_rma.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+
+#include "lib/net/ofi/ofi.h"
+
+#define BATCH	   16
+#define INDEX_BITS 24
+
+struct ofi_card {
+	uint64_t tag;
+	char name[LINK_CARD_BYTES - sizeof(uint64_t)];
+};
+
+static int peer_open(void *owner, struct link_card *own, struct link_peer **result)
+{
+	struct link_peer **peers = realloc(ofi.peers, (ofi.nr_peers + 1) * sizeof(struct link_peer *));
+	struct ofi_card card = { 0 };
+	size_t bytes = sizeof(card.name);
+	int err = fi_getname(&ofi.endpoint->fid, card.name, &bytes);
+
+	ofi.peers = peers ?: ofi.peers;
+	if (err)
+		return ofi_failed("fi_getname", err);
+	if (getrandom(&card.tag, sizeof(card.tag), 0) < 0)
+		return ofi.host->fail(-errno, "no random numbers");
+	card.tag = card.tag << INDEX_BITS | ofi.nr_peers;
+	*result = peers ? malloc(sizeof(**result)) : NULL;
+	if (!*result)
+		return ofi.host->fail(-ENOMEM, "out of memory");
+	**result = (struct link_peer){ .owner = owner, .address = FI_ADDR_NOTAVAIL, .tag_in = card.tag };
+	peers[ofi.nr_peers++] = *result;
+	memcpy(own, &card, sizeof(card));
+	return 0;
+}
+
+static int peer_connect(struct link_peer *peer, const struct link_card *other)
+{
+	struct ofi_card card;
+	int count;
+
+	memcpy(&card, other, sizeof(card));
+	peer->tag_out = card.tag;
+	count = fi_av_insert(ofi.addresses, card.name, 1, &peer->address, 0, NULL);
+	return count == 1 ? 0 : ofi_failed("fi_av_insert", count ?: -FI_EADDRNOTAVAIL);
+}
+
+static void push(struct ofi_work **list, struct ofi_work *work)
+{
+	work->next = *list;
+	*list = work;
+}
+
+static struct ofi_work *pop(struct ofi_work **list)
+{
+	struct ofi_work *work = *list;
+
+	*list = work->next;
+	return work;
+}
+
+/* The address stays: removing one that has work in flight is undefined. */
+static void peer_close(struct link_peer *peer)
+{
+	peer->owner = NULL;
+	while (peer->early)
+		push(&ofi.unposted, pop(&peer->early));
+	ofi_post_receives();
+}
+
+static void *buffer_descriptor(void)
+{
+	return ofi.buffer_memory ? fi_mr_desc(ofi.buffer_memory->region) : NULL;
+}
+
+void ofi_post_receives(void)
+{
+	while (ofi.unposted &&
+	       !fi_recv(ofi.endpoint, ofi.unposted->buffer, sizeof(struct ofi_head) + LINK_FRAME_BYTES,
+			buffer_descriptor(), FI_ADDR_UNSPEC, ofi.unposted))
+		pop(&ofi.unposted);
+}
+
+/* One peer that takes nothing must not hold every buffer. */
+static void *reserve(struct link_peer *peer, size_t bytes)
+{
+	return ofi.free_sends && peer->nr_sends < OFI_SENDS / 4 ? ofi.free_sends->buffer + 1 : NULL;
+}
+
+static int result_of(const char *call, ssize_t err)
+{
+	return !err ? 0 : err == -FI_EAGAIN ? -EAGAIN : ofi_failed(call, err);
+}
+
+static int send_frame(struct link_peer *peer, size_t bytes)
+{
+	struct ofi_work *work = ofi.free_sends;
+	ssize_t err;
+
+	*work->buffer = (struct ofi_head){ peer->tag_out, peer->next_out };
+	bytes += sizeof(*work->buffer);
+	if (bytes <= ofi.info->tx_attr->inject_size) {
+		err = fi_inject(ofi.endpoint, work->buffer, bytes, peer->address);
+	} else {
+		err = fi_send(ofi.endpoint, work->buffer, bytes, buffer_descriptor(), peer->address, work);
+		if (!err) {
+			pop(&ofi.free_sends)->peer = peer;
+			peer->nr_sends++;
+		}
+	}
+	peer->next_out += !err;
+	return result_of("fi_send", err);
+}
+
+static struct link_key key_of(const struct link_memory *memory, const void *byte)
+{
+	bool virtual = ofi.info->domain_attr->mr_mode & FI_MR_VIRT_ADDR;
+
+	return (struct link_key){ fi_mr_key(memory->region),
+				  (uintptr_t)byte - (virtual ? 0 : (uintptr_t)memory->start) };
+}
+
+static int start_rdma(struct link_peer *peer, struct link_memory *memory, struct iovec local,
+		      struct link_key remote, void *cookie, bool is_read)
+{
+	struct ofi_work *work = malloc(sizeof(*work));
+	void *descriptor = fi_mr_desc(memory->region);
+	struct fi_rma_iov there = { remote.address, local.iov_len, remote.key };
+	struct fi_msg_rma message = { &local, &descriptor, 1, peer->address, &there, 1, work, 0 };
+	ssize_t err;
+
+	if (!work)
+		return ofi.host->fail(-ENOMEM, "out of memory");
+	*work = (struct ofi_work){ .kind = OFI_RDMA, .peer = peer, .cookie = cookie };
+	err = is_read ? fi_readmsg(ofi.endpoint, &message, FI_COMPLETION) :
+			fi_writemsg(ofi.endpoint, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE);
+	if (err)
+		free(work);
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the completion brings it back. */
+	return result_of("RMA", err);
+}
+
+static int rdma_write(struct link_peer *peer, struct link_memory *memory, const void *source,
+		      struct link_key target, size_t bytes, void *cookie)
+{
+	return start_rdma(peer, memory, (struct iovec){ (void *)source, bytes }, target, cookie, false);
+}
+
+static int rdma_read(struct link_peer *peer, struct link_memory *memory, void *target,
+		     struct link_key source, size_t bytes, void *cookie)
+{
+	return start_rdma(peer, memory, (struct iovec){ target, bytes }, source, cookie, true);
+}
+
+static struct link_peer *sender_of(const struct ofi_work *work)
+{
+	uint64_t index = work->buffer->tag & ((1 << INDEX_BITS) - 1);
+
+	if (work->bytes < sizeof(*work->buffer) || index >= ofi.nr_peers)
+		return NULL;
+	return ofi.peers[index]->tag_in == work->buffer->tag && ofi.peers[index]->owner ?
+		       ofi.peers[index] :
+		       NULL;
+}
+
+static struct ofi_work *take_next(struct link_peer *peer)
+{
+	for (struct ofi_work **link = &peer->early; *link; link = &(*link)->next)
+		if ((*link)->buffer->serial == peer->next_in)
+			return pop(link);
+	return NULL;
+}
+
+static void receive(struct ofi_work *work)
+{
+	struct link_peer *peer = sender_of(work);
+
+	push(peer ? &peer->early : &ofi.unposted, work);
+	while (peer && (work = take_next(peer))) {
+		peer->next_in++;
+		ofi.host->received(work->buffer + 1, work->bytes - sizeof(*work->buffer));
+		push(&ofi.unposted, work);
+	}
+}
+
+static void complete(struct ofi_work *work, size_t bytes, bool succeeded)
+{
+	struct link_peer *peer = work->peer;
+
+	if (work->kind == OFI_RECEIVE) {
+		work->bytes = succeeded ? bytes : 0;
+		receive(work);
+	} else if (work->kind == OFI_SEND) {
+		push(&ofi.free_sends, work);
+		peer->nr_sends--;
+		if (!succeeded && peer->owner)
+			ofi.host->broken(peer->owner);
+	} else {
+		if (peer->owner)
+			ofi.host->rdma_done(work->cookie, succeeded);
+		free(work);
+	}
+}
+
+/* Buffers go back at the next poll, so that nothing stands between a frame and its answer. */
+static int poll_completions(void)
+{
+	struct fi_cq_msg_entry entries[BATCH];
+	struct fi_cq_err_entry error = { 0 };
+	ssize_t count;
+
+	ofi_post_receives();
+	count = fi_cq_read(ofi.completions, entries, BATCH);
+	for (ssize_t i = 0; i < count; i++)
+		complete(entries[i].op_context, entries[i].len, true);
+	if (count != -FI_EAVAIL)
+		return count > 0 ? (int)count : 0;
+	/* An injected frame that fails has no context. The caller sees its peer go. */
+	if (fi_cq_readerr(ofi.completions, &error, 0) == 1 && error.op_context)
+		complete(error.op_context, 0, false);
+	return 1;
+}
+
+static int arm(void)
+{
+	struct fid *queue = &ofi.completions->fid;
+
+	ofi_post_receives();
+	if (ofi.wait_fd < 0)
+		return -ENOTSUP;
+	return fi_trywait(ofi.fabric, &queue, 1) ? -EAGAIN : ofi.wait_fd;
+}
+
+__attribute__((visibility("default"))) const struct link_ops softmu_link = {
+	.abi_version = LINK_ABI_VERSION,
+	.open = ofi_open,
+	.close = ofi_close,
+	.peer_open = peer_open,
+	.peer_connect = peer_connect,
+	.peer_close = peer_close,
+	.reserve = reserve,
+	.send = send_frame,
+	.memory_open = ofi_memory_open,
+	.memory_close = ofi_memory_close,
+	.key_of = key_of,
+	.write = rdma_write,
+	.read = rdma_read,
+	.poll = poll_completions,
+	.arm = arm,
+};

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: MIT */
+/* The libfabric link: one reliable, unconnected endpoint for all peers. */
+#ifndef LIB_NET_OFI_OFI_H
+#define LIB_NET_OFI_OFI_H
+
+#include <rdma/fabric.h>
+#include <rdma/fi_domain.h>
+#include <rdma/fi_endpoint.h>
+
+#include "lib/net/link.h"
+
+#define OFI_RECEIVES 192
+#define OFI_SENDS    64
+
+/* Receives may complete in any order, and the endpoint hears anyone. */
+struct ofi_head {
+	uint64_t tag; /* from the receiver's card: which of its peers, and a secret */
+	uint64_t serial;
+};
+
+enum ofi_work_kind { OFI_RECEIVE, OFI_SEND, OFI_RDMA };
+
+struct ofi_work {
+	struct fi_context2 context; /* first: the provider hands it back */
+	enum ofi_work_kind kind;
+	struct link_peer *peer;
+	struct ofi_work *next;
+	void *cookie;
+	size_t bytes;
+	struct ofi_head *buffer;
+};
+
+struct link_peer {
+	void *owner; /* NULL once it is closed */
+	fi_addr_t address;
+	uint64_t tag_in, tag_out;
+	uint64_t next_in, next_out;
+	uint32_t nr_sends;
+	struct ofi_work *early; /* frames that have overtaken another */
+};
+
+struct link_memory {
+	struct fid_mr *region;
+	const char *start;
+};
+
+struct ofi {
+	const struct link_host *host;
+	struct fi_info *info;
+	struct fid_fabric *fabric;
+	struct fid_domain *domain;
+	struct fid_av *addresses;
+	struct fid_cq *completions;
+	struct fid_ep *endpoint;
+	int wait_fd;
+
+	void *buffers;
+	struct link_memory *buffer_memory; /* NULL if the provider needs none */
+	struct ofi_work works[OFI_RECEIVES + OFI_SENDS];
+	struct ofi_work *free_sends, *unposted;
+
+	struct link_peer **peers; /* closed ones too, since work in flight may name them */
+	uint32_t nr_peers;
+};
+
+extern struct ofi ofi;
+
+/* setup.c */
+int ofi_open(const struct link_host *host, struct link_limits *limits);
+void ofi_close(void);
+int ofi_failed(const char *call, long err);
+int ofi_memory_open(void *start, size_t bytes, bool writable, struct link_memory **memory);
+void ofi_memory_close(struct link_memory *memory);
+
+/* link.c */
+void ofi_post_receives(void);
+
+#endif

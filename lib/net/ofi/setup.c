@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: MIT
+/* Choosing a provider, and making the endpoint and its buffers. */
+#include <errno.h>
+#include <netinet/in.h>
+#include <rdma/fi_errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+
+#include "lib/net/ofi/ofi.h"
+
+#define API_VERSION  FI_VERSION(1, 9)
+#define BUFFER_BYTES (LINK_FRAME_BYTES + 64)
+#define POOL_BYTES   ((size_t)(OFI_RECEIVES + OFI_SENDS) * BUFFER_BYTES)
+
+struct ofi ofi;
+
+int ofi_failed(const char *call, long err)
+{
+	return ofi.host->fail(err == -FI_ENOMEM ? -ENOMEM : -EIO, "libfabric: %s: %s", call,
+			      fi_strerror((int)-err));
+}
+
+/* The mode bits are all those whose duties we meet. */
+static struct fi_info *make_hints(void)
+{
+	struct fi_info *hints = fi_allocinfo();
+
+	if (!hints)
+		return NULL;
+	hints->caps = FI_MSG | FI_RMA | FI_REMOTE_COMM;
+	hints->mode = FI_CONTEXT | FI_CONTEXT2;
+	hints->ep_attr->type = FI_EP_RDM;
+	hints->domain_attr->threading = FI_THREAD_DOMAIN;
+	hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
+	hints->domain_attr->mr_mode = FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
+	hints->domain_attr->control_progress = FI_PROGRESS_MANUAL;
+	return hints;
+}
+
+/* A provider that lives on IP must use the address that we were given. */
+static bool has_our_address(const struct fi_info *info)
+{
+	const struct sockaddr_in *v4 = info->src_addr, *our_v4 = (const void *)ofi.host->address;
+	const struct sockaddr_in6 *v6 = info->src_addr, *our_v6 = (const void *)ofi.host->address;
+
+	if (info->addr_format != FI_SOCKADDR && info->addr_format != FI_SOCKADDR_IN &&
+	    info->addr_format != FI_SOCKADDR_IN6)
+		return true;
+	if (!v4 || v4->sin_family != our_v4->sin_family)
+		return false;
+	return v4->sin_family == AF_INET ? v4->sin_addr.s_addr == our_v4->sin_addr.s_addr :
+					   IN6_ARE_ADDR_EQUAL(&v6->sin6_addr, &our_v6->sin6_addr);
+}
+
+/* A device is a provider, such as tcp, or one of its domains. */
+static bool is_wanted(const struct fi_info *info)
+{
+	const char *device = ofi.host->device, *provider = info->fabric_attr->prov_name;
+	size_t core = strcspn(provider, ";");
+
+	if (info->ep_attr->max_msg_size < BUFFER_BYTES)
+		return false;
+	if (*device && !strcmp(device, info->domain_attr->name))
+		return true;
+	return (!*device || (strlen(device) == core && !strncmp(device, provider, core))) &&
+	       has_our_address(info);
+}
+
+/* libfabric lists the best first. */
+static int choose_provider(void)
+{
+	struct fi_info *hints = make_hints(), *all = NULL;
+	int err = hints ? fi_getinfo(API_VERSION, NULL, NULL, 0, hints, &all) : -FI_ENOMEM;
+
+	for (const struct fi_info *info = err ? NULL : all; info && !ofi.info; info = info->next)
+		if (is_wanted(info))
+			ofi.info = fi_dupinfo(info);
+	fi_freeinfo(all);
+	fi_freeinfo(hints);
+	if (err && err != -FI_ENODATA)
+		return ofi_failed("fi_getinfo", err);
+	if (!ofi.info)
+		return ofi.host->fail(-ENODEV, "libfabric has no provider%s%s with reliable messages and RMA",
+				      *ofi.host->device ? " or domain " : "", ofi.host->device);
+	return 0;
+}
+
+static int open_completions(void)
+{
+	struct fi_cq_attr attributes = { .format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_FD };
+
+	ofi.wait_fd = -1;
+	if (!fi_cq_open(ofi.domain, &attributes, &ofi.completions, NULL)) {
+		if (fi_control(&ofi.completions->fid, FI_GETWAIT, &ofi.wait_fd))
+			ofi.wait_fd = -1;
+		return 0;
+	}
+	attributes.wait_obj = FI_WAIT_NONE;
+	return fi_cq_open(ofi.domain, &attributes, &ofi.completions, NULL);
+}
+
+#define TRY(call)                                     \
+	({                                            \
+		int err_ = (call);                    \
+		err_ ? ofi_failed(#call, err_) : 0;   \
+	})
+
+static int open_endpoint(void)
+{
+	struct fi_av_attr table = { .type = FI_AV_UNSPEC };
+
+	return TRY(fi_fabric(ofi.info->fabric_attr, &ofi.fabric, NULL)) ?:
+	       TRY(fi_domain(ofi.fabric, ofi.info, &ofi.domain, NULL)) ?:
+	       TRY(fi_av_open(ofi.domain, &table, &ofi.addresses, NULL)) ?:
+	       TRY(open_completions()) ?:
+	       TRY(fi_endpoint(ofi.domain, ofi.info, &ofi.endpoint, NULL)) ?:
+	       TRY(fi_ep_bind(ofi.endpoint, &ofi.addresses->fid, 0)) ?:
+	       TRY(fi_ep_bind(ofi.endpoint, &ofi.completions->fid, FI_TRANSMIT | FI_RECV)) ?:
+	       TRY(fi_enable(ofi.endpoint));
+}
+
+/* Where the key is ours to choose it is random, since nothing else keeps strangers out. */
+static int register_memory(void *start, size_t bytes, uint64_t access, struct link_memory **result)
+{
+	size_t key_bytes = ofi.info->domain_attr->mr_key_size;
+	struct link_memory *memory = malloc(sizeof(*memory));
+	uint64_t key = 0;
+	int err;
+
+	if (!memory)
+		return ofi.host->fail(-ENOMEM, "out of memory");
+	if (!(ofi.info->domain_attr->mr_mode & FI_MR_PROV_KEY) && getrandom(&key, sizeof(key), 0) > 0 &&
+	    key_bytes < sizeof(key))
+		key &= (UINT64_C(1) << 8 * key_bytes) - 1;
+	memory->start = start;
+	err = fi_mr_reg(ofi.domain, start, bytes, access, 0, key, 0, &memory->region, NULL);
+	if (err) {
+		free(memory);
+		return ofi_failed("fi_mr_reg", err);
+	}
+	*result = memory;
+	return 0;
+}
+
+int ofi_memory_open(void *start, size_t bytes, bool writable, struct link_memory **memory)
+{
+	return register_memory(start, bytes,
+			       FI_WRITE | FI_REMOTE_READ | (writable ? FI_READ | FI_REMOTE_WRITE : 0),
+			       memory);
+}
+
+void ofi_memory_close(struct link_memory *memory)
+{
+	fi_close(&memory->region->fid);
+	free(memory);
+}
+
+static int open_buffers(uint32_t nr_receives)
+{
+	void *pool = mmap(NULL, POOL_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (pool == MAP_FAILED)
+		return ofi.host->fail(-ENOMEM, "out of memory for the link's buffers");
+	ofi.buffers = pool;
+	for (uint32_t i = 0; i < nr_receives + OFI_SENDS; i++) {
+		struct ofi_work *work = &ofi.works[i];
+		struct ofi_work **list = i < nr_receives ? &ofi.unposted : &ofi.free_sends;
+
+		work->kind = i < nr_receives ? OFI_RECEIVE : OFI_SEND;
+		work->buffer = (void *)((char *)pool + (size_t)i * BUFFER_BYTES);
+		work->next = *list;
+		*list = work;
+	}
+	if (!(ofi.info->domain_attr->mr_mode & FI_MR_LOCAL))
+		return 0;
+	return register_memory(pool, POOL_BYTES, FI_SEND | FI_RECV, &ofi.buffer_memory);
+}
+
+static void describe(struct link_limits *limits)
+{
+	const struct fi_info *info = ofi.info;
+
+	*limits = (struct link_limits){
+		.nr_receives = info->rx_attr->size < OFI_RECEIVES ? info->rx_attr->size : OFI_RECEIVES,
+		.max_rdma_bytes = info->ep_attr->max_msg_size < 1 << 30 ? info->ep_attr->max_msg_size :
+									  1 << 30,
+		.pins = info->domain_attr->mr_mode & FI_MR_ALLOCATED,
+	};
+	if (info->domain_attr->mr_key_size > sizeof(uint64_t))
+		limits->max_rdma_bytes = 0;
+	snprintf(limits->name, sizeof(limits->name), "%s", info->fabric_attr->prov_name);
+}
+
+int ofi_open(const struct link_host *host, struct link_limits *limits)
+{
+	int err;
+
+	ofi.host = host;
+	err = choose_provider() ?: open_endpoint();
+	if (!err) {
+		describe(limits);
+		err = open_buffers(limits->nr_receives);
+	}
+	if (err)
+		ofi_close();
+	else
+		ofi_post_receives();
+	return err;
+}
+
+#define CLOSE(object) ((object) ? fi_close(&(object)->fid) : 0)
+
+void ofi_close(void)
+{
+	CLOSE(ofi.endpoint);
+	if (ofi.buffer_memory)
+		ofi_memory_close(ofi.buffer_memory);
+	CLOSE(ofi.completions);
+	CLOSE(ofi.addresses);
+	CLOSE(ofi.domain);
+	CLOSE(ofi.fabric);
+	fi_freeinfo(ofi.info);
+	if (ofi.buffers)
+		munmap(ofi.buffers, POOL_BYTES);
+	for (uint32_t i = 0; i < ofi.nr_peers; i++)
+		free(ofi.peers[i]);
+	free(ofi.peers);
+	ofi = (struct ofi){ 0 };
+}

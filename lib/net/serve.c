@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Polling. A thread of the program that advances polls the link itself. The serving thread has the
+ * sockets, and the link while nobody else looks at it: only then does it wait on the link, since
+ * every frame would wake it to take the CPU from the thread that is about to find that frame.
+ */
+#include <errno.h>
+#include <poll.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <time.h>
+
+#include "lib/job/error.h"
+#include "lib/net/contact.h"
+
+#define DOZE_NS	   1000000
+#define MIN_NAP_NS 50000
+#define MAX_NAP_NS 8000000
+
+enum { KICK, LINES, LINK, NR_WAITED };
+
+static struct pollfd waited[NR_WAITED];
+static _Thread_local bool is_serving;
+static bool has_polled; /* another thread has, since the serving one last looked */
+static bool is_dozing, is_kicked;
+static bool room_is_due, wants_more;
+
+int64_t net_now_ns(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
+}
+
+int serve_open(void)
+{
+	int lines = lines_open(), kick = lines < 0 ? -1 : eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+
+	if (lines < 0)
+		return lines;
+	if (kick < 0)
+		return fail(-errno, "cannot create an eventfd: %s", strerror(errno));
+	waited[KICK] = (struct pollfd){ .fd = kick, .events = POLLIN };
+	waited[LINES] = (struct pollfd){ .fd = lines, .events = POLLIN };
+	waited[LINK].events = POLLIN;
+	return 0;
+}
+
+void serve_kick(void)
+{
+	if (is_serving || is_kicked || is_dozing)
+		return;
+	is_kicked = true;
+	eventfd_write(waited[KICK].fd, 1);
+}
+
+void note_room(void)
+{
+	room_is_due = true;
+}
+
+void note_stall(void)
+{
+	net.stalled = true;
+	serve_kick();
+}
+
+/* Returns whether anything happened. */
+static bool poll_link(void)
+{
+	bool events = net.link->poll() > 0;
+
+	if (room_is_due || net.stalled) {
+		room_is_due = false;
+		net.stalled = false;
+		frames_flush();
+		rdmas_retry();
+		if (net.refused) {
+			net.refused = false;
+			net.hooks->room();
+		}
+	}
+	wants_more = net.hooks->polled();
+	return events;
+}
+
+void net_poll(void)
+{
+	if (net.closed)
+		return;
+	has_polled = true;
+	poll_link();
+	/* The serving thread is waiting on the link, or without a time limit. */
+	serve_kick();
+}
+
+bool net_is_serving_thread(void)
+{
+	return is_serving;
+}
+
+void net_hand_over(void)
+{
+	net_lock();
+	has_polled = false;
+	if (is_dozing) {
+		is_dozing = false;
+		serve_kick();
+	}
+	net_unlock();
+}
+
+/* Sets up the wait on the link, and returns its time limit; negative is none. */
+static int64_t plan_wait(int64_t *nap_ns)
+{
+	int64_t nap = *nap_ns;
+	int fd;
+
+	is_dozing = has_polled;
+	has_polled = false;
+	waited[LINK].fd = -1;
+	if (is_dozing)
+		return DOZE_NS;
+	fd = net.link->arm();
+	if (fd == -EAGAIN || room_is_due)
+		return 0;
+	waited[LINK].fd = fd;
+	if (fd >= 0 && !wants_more && !net.stalled && !net.nr_unsettled)
+		return -1;
+	*nap_ns = 2 * nap < MAX_NAP_NS ? 2 * nap : MAX_NAP_NS;
+	return nap;
+}
+
+static int64_t serve_once(int64_t *nap_ns)
+{
+	eventfd_t kicks;
+
+	if (is_kicked)
+		eventfd_read(waited[KICK].fd, &kicks);
+	is_kicked = false;
+	if (net.closed) {
+		waited[LINES].fd = -1;
+		waited[LINK].fd = -1;
+		return -1;
+	}
+	if (waited[LINES].revents)
+		lines_serve();
+	if (poll_link() || waited[LINES].revents)
+		*nap_ns = MIN_NAP_NS;
+	contacts_tend();
+	return plan_wait(nap_ns);
+}
+
+_Noreturn void net_serve(void)
+{
+	int64_t nap_ns = MIN_NAP_NS, limit;
+
+	is_serving = true;
+	for (;;) {
+		net_lock();
+		limit = serve_once(&nap_ns);
+		net_unlock();
+		/* The lock is not fair, and whoever we have just woken will want it. */
+		if (!limit)
+			sched_yield();
+		ppoll(waited, NR_WAITED, limit < 0 ? NULL : &(struct timespec){ .tv_nsec = limit },
+		      NULL);
+	}
+}
