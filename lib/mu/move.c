@@ -4,6 +4,8 @@
 #include "lib/mu/descriptor.h"
 #include "lib/mu/inject.h"
 
+#define PARTS_PER_BATCH 128
+
 bool mu_peer_reach_view(struct mu_peer *peer, enum mu_role role, const struct mu_view *view,
 			uint64_t bytes, enum mu_access access, struct mu_view *mapped)
 {
@@ -103,6 +105,23 @@ static bool execute_put(struct mu_flow *flow, enum mu_role role, struct mu_move 
 	return true;
 }
 
+/*
+ * The peer queues its answers without limit, each with its shapes, which can outweigh the data.
+ * So a batch of parts waits until the one before the last has arrived.
+ */
+static bool may_request(struct mu_move *move)
+{
+	const struct mu_counter *arrival = pointer_to(move->reception_counter);
+
+	if (move->parts < PARTS_PER_BATCH)
+		return true;
+	if (move->milestone && READ_ONCE(arrival->remaining) > move->milestone)
+		return false;
+	move->milestone = move->bytes;
+	move->parts = 0;
+	return true;
+}
+
 /* Asks for as much as the excerpts of both shapes cover. */
 static bool request_part(struct mu_flow *flow, enum mu_role role, struct mu_move *move, int *budget)
 {
@@ -167,8 +186,8 @@ bool mu_move_execute(struct mu_flow *flow, enum mu_role role, struct mu_move *mo
 {
 	if (!move->is_get)
 		return execute_put(flow, role, move, budget);
-	while (move->bytes)
-		if (!request_part(flow, role, move, budget))
+	for (; move->bytes; move->parts++)
+		if (!may_request(move) || !request_part(flow, role, move, budget))
 			return false;
 	return true;
 }

@@ -12,6 +12,8 @@ struct mu_move {
 	uint64_t reception_counter;    /* in the target's task */
 	uint64_t ack_counter;	       /* in the source's task */
 	uint64_t peer_sent_counter;    /* of a get: for the put that answers it */
+	uint64_t milestone;	       /* of a get: .bytes when its latest batch of parts began */
+	uint32_t parts;		       /* in that batch */
 	bool is_get;
 	bool streams; /* the put goes through the service FIFO, mapped or not */
 };

@@ -8,7 +8,7 @@
 #include "selftests/support/job.h"
 #include "selftests/support/layout.h"
 
-enum { BLOCK = 1024, STRIDE = 1088, NR_RUNS = 256 };
+enum { BLOCK = 64, STRIDE = 80, NR_RUNS = 256 };
 
 #define PACKED (64 * MIB)
 #define SPAN   (PACKED / BLOCK * STRIDE)
@@ -79,7 +79,7 @@ JOB_TEST_WITH(no_packing_buffer_has_the_full_size, 2, "ASAN_OPTIONS=quarantine_s
 	task_start(1);
 	set_handler(task.context, 0, on_message, NULL, NO_HINTS);
 	layouts[0] = layout_strided(BLOCK, STRIDE, 1);
-	/* As many bytes in each stride, but in runs that cannot be merged. */
+	/* As dense, but in runs that cannot be merged: their description is as big as the data. */
 	layouts[1] = layout_create();
 	for (size_t i = 0; i < NR_RUNS; i++)
 		layout_add_simple(&layouts[1], i % 2 ? BLOCK - 8 : BLOCK + 8, 0, 1, STRIDE);

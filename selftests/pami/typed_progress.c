@@ -93,6 +93,32 @@ JOB_TEST(puts_and_gets_finish_while_the_target_computes, 2)
 	finish_batch();
 }
 
+/* It takes so many requests that they have to wait for the answers to earlier ones. */
+JOB_TEST(a_get_of_many_tiny_runs_finishes_while_nobody_advances, 2)
+{
+	struct layout layout = layout_create();
+	struct trial *trial = &transfers[0].trial;
+
+	typed_start();
+	signals = task_shared_words(NR_SIGNALS);
+	for (size_t i = 0; i < MANY_ADDS; i++)
+		layout_add_simple(&layout, 1 + i % 2, 0, 1, 3);
+	layout_complete(&layout, 1);
+	nr_transfers = 1;
+	transfers[0].call = GET_TYPED;
+	*trial = trial_between(layout_strided(7, 9, 1), layout, 64 * KIB, 1);
+	transfer_prepare(transfers);
+	task_barrier();
+	start_batch();
+	if (is_origin()) {
+		COMPUTE_UNTIL(memcmp(transfer_window(transfers, false), trial->expected,
+				     trial->to.window) == 0);
+		mu_l2_store(&signals[FINISHED], 1);
+	}
+	COMPUTE_UNTIL(mu_l2_load(&signals[FINISHED]));
+	finish_batch();
+}
+
 static bool has_arrived(const struct transfer *transfer)
 {
 	const struct trial *trial = &transfer->trial;
