@@ -1,225 +1,136 @@
 // SPDX-License-Identifier: MIT
-/* Barrier, broadcast and allreduce on the world, against a serial fold in member order. */
+/* All 22 collectives, with each algorithm, against the models in selftests/support. */
+#include "selftests/support/am_collective_model.h"
+#include "selftests/support/collective_model.h"
 #include "selftests/support/job.h"
-#include "selftests/support/pattern.h"
-#include "selftests/support/task.h"
+#include "selftests/support/waiting.h"
 
-enum { GUARD_BYTES = 32, GUARD_SEED = 9, MAX_IN_FLIGHT = 12 };
+enum { POST_BYTES = 48, NR_TEAMS = 3 };
 
-#define FOLD(name, type, expression)							\
-	static void name(void *target, void *source, size_t bytes, void *cookie)	\
-	{										\
-		CHECK(cookie == &task && bytes % sizeof(type) == 0);			\
-		for (size_t i = 0; i < bytes / sizeof(type); i++) {			\
-			type a = ((type *)target)[i], b = ((type *)source)[i];		\
-											\
-			((type *)target)[i] = (expression);				\
-		}									\
-	}
+static struct team world;
 
-FOLD(max_bytes, uint8_t, a > b ? a : b)
-FOLD(min_ints, int32_t, a < b ? a : b)
-FOLD(xor_longs, uint64_t, a ^ b)
-FOLD(add_floats, float, a + b)
-FOLD(add_doubles, double, a + b)
-
-/* Composes maps x -> high * x + low: associative, but in no other order the same. */
-FOLD(compose, uint64_t, (a >> 32) * (b >> 32) << 32 | (uint32_t)((b >> 32) * a + b))
-
-/* Numbers of very different sizes, whose sum depends on the order of the additions. */
-static double uneven_number(uint32_t bits)
+/* Whether to run a case, of which one in @natively is run natively and fewer in the guest. */
+static bool is_drawn(size_t natively)
 {
-	return (double)(int32_t)bits / (1U << bits % 31) / 3;
+	return soaking() || rng_below(&world.common, 256 * natively) < scaled(256);
 }
 
-static void fill_floats(void *buffer, size_t bytes, uint64_t seed)
+/* Just below @edge, at it or just above it, in steps that suit one element or another. */
+static size_t near(size_t edge)
 {
-	pattern_fill(buffer, bytes, seed);
-	for (size_t i = 0; i < bytes / sizeof(float); i++)
-		((float *)buffer)[i] = (float)uneven_number(((uint32_t *)buffer)[i]);
+	size_t unit = (size_t[]){ 1, 4, 8, 8, 8, 24 }[rng_below(&world.common, 6)];
+	size_t units = edge / unit + rng_below(&world.common, 3);
+
+	return (units ? units - 1 : 0) * unit;
 }
 
-static void fill_doubles(void *buffer, size_t bytes, uint64_t seed)
+static void run_with(pami_xfer_type_t kind, size_t algorithm, size_t bytes)
 {
-	pattern_fill(buffer, bytes, seed);
-	for (size_t i = 0; i < bytes / sizeof(double); i++)
-		((double *)buffer)[i] = uneven_number(((uint64_t *)buffer)[i] >> 32);
+	struct plan plan = plan_of(&world, kind, bytes);
+
+	plan.algorithm = algorithm;
+	team_run(&world, plan);
 }
 
-static pami_data_function user_function = compose;
-
-static const struct reduction {
-	const pami_type_t *type;
-	size_t size;
-	const pami_data_function *function;
-	pami_data_function reference;
-	void (*fill)(void *buffer, size_t bytes, uint64_t seed);
-} reductions[] = {
-	{ &PAMI_TYPE_UNSIGNED_LONG_LONG, 8, &user_function, compose, pattern_fill },
-	{ &PAMI_TYPE_DOUBLE, 8, &PAMI_DATA_SUM, add_doubles, fill_doubles },
-	{ &PAMI_TYPE_FLOAT, 4, &PAMI_DATA_SUM, add_floats, fill_floats },
-	{ &PAMI_TYPE_UNSIGNED_CHAR, 1, &PAMI_DATA_MAX, max_bytes, pattern_fill },
-	{ &PAMI_TYPE_SIGNED_INT, 4, &PAMI_DATA_MIN, min_ints, pattern_fill },
-	{ &PAMI_TYPE_UNSIGNED_LONG_LONG, 8, &PAMI_DATA_BXOR, xor_longs, pattern_fill },
-};
-
-enum kind { BARRIER, BROADCAST, ALLREDUCE, ALLREDUCE_IN_PLACE, ALLREDUCE_ALIASED, NR_KINDS };
-
-/* One collective. Every task draws the same. */
-struct call {
-	enum kind kind;
-	pami_task_t root;
-	const struct reduction *reduction;
-	size_t bytes;
-	uint64_t seed;
-	char *input, *output, *expected;
-	uint64_t arrivals_due; /* of a barrier */
-	bool done;
-};
-
-static struct rng common;
-static uint64_t *arrivals; /* by task: how many barriers it has started */
-static bool initiating;
-
-static void check_outcome(pami_context_t context, void *cookie, pami_result_t result)
+/* A case costs about its bytes times the square of the members, so large teams run a sample. */
+static void cross_the_edges(pami_xfer_type_t kind, size_t algorithm)
 {
-	struct call *call = cookie;
+	size_t size = world.size;
+	const size_t edges[] = {
+		0, POST_BYTES / size, POST_BYTES, 8 * KIB / size, 16 * KIB / size,
+		64 * KIB / size, 8 * KIB, 16 * KIB, 32 * KIB, 64 * KIB, 128 * KIB,
+	};
 
-	CHECK_OK(result);
-	CHECK(context == task.context && !initiating && !call->done);
-	for (pami_task_t id = 0; id < task.nr_tasks; id++)
-		CHECK(mu_l2_load(&arrivals[id]) >= call->arrivals_due);
-	CHECK(memcmp(call->output, call->expected, call->bytes) == 0);
-	CHECK(pattern_matches(call->output + call->bytes, GUARD_BYTES, GUARD_SEED));
-	if (call->kind == ALLREDUCE) {
-		call->reduction->fill(call->expected, call->bytes, call->seed + task.id);
-		CHECK(memcmp(call->input, call->expected, call->bytes) == 0);
-	}
-	/* The buffers are ours again, whatever the other members are still doing. */
-	explicit_bzero(call->input, call->bytes);
-	explicit_bzero(call->output, call->bytes);
-	free(call->input);
-	free(call->output);
-	free(call->expected);
-	call->done = true;
-}
-
-static void prepare_broadcast(struct call *call, pami_xfer_t *xfer)
-{
-	const struct reduction *reduction = call->reduction;
-
-	pattern_fill(call->expected, call->bytes, call->seed);
-	if (task.id == call->root)
-		memcpy(call->output, call->expected, call->bytes);
-	xfer->algorithm = task.broadcast;
-	xfer->cmd.xfer_broadcast = (pami_broadcast_t){ call->root, call->output, *reduction->type,
-						       call->bytes / reduction->size };
-}
-
-static void prepare_allreduce(struct call *call, pami_xfer_t *xfer)
-{
-	const struct reduction *reduction = call->reduction;
-	pami_allreduce_t *allreduce = &xfer->cmd.xfer_allreduce;
-
-	reduction->fill(call->expected, call->bytes, call->seed);
-	for (pami_task_t id = 1; id < task.nr_tasks; id++) {
-		reduction->fill(call->input, call->bytes, call->seed + id);
-		reduction->reference(call->expected, call->input, call->bytes, &task);
-	}
-	xfer->algorithm = task.allreduce;
-	allreduce->rcvbuf = call->output;
-	allreduce->sndbuf = call->kind == ALLREDUCE ? call->input : call->output;
-	reduction->fill(allreduce->sndbuf, call->bytes, call->seed + task.id);
-	allreduce->rtype = *reduction->type;
-	allreduce->rtypecount = call->bytes / reduction->size;
-	allreduce->op = *reduction->function;
-	allreduce->data_cookie = &task;
-	if (call->kind == ALLREDUCE_IN_PLACE) {
-		allreduce->sndbuf = PAMI_IN_PLACE;
-	} else {
-		allreduce->stype = allreduce->rtype;
-		allreduce->stypecount = allreduce->rtypecount;
+	run_with(kind, algorithm, near(POST_BYTES));
+	for (size_t i = 0; i < ARRAY_LENGTH(edges); i++) {
+		for (int round = 0; round < 2; round++) {
+			if (is_drawn(1 + size / 8 + edges[i] * size * size / (256 * KIB)))
+				run_with(kind, algorithm, near(edges[i]));
+		}
 	}
 }
 
-static void start_call(struct call *call, enum kind kind, size_t bytes, pami_task_t root)
+/* One copy takes plain types and memory that peers map, in all members or in some. */
+static void use_mapped_memory(pami_xfer_type_t kind, size_t algorithm)
 {
-	pami_xfer_t xfer;
+	static const enum memory_kind memories[] = { MAPPED_MEMORY, KEPT_MEMORY, ANY_MEMORY };
+	size_t size = world.size;
 
-	*call = (struct call){ .kind = kind, .root = root, .seed = rng_next(&common) };
-	call->reduction = &reductions[rng_below(&common, ARRAY_LENGTH(reductions))];
-	call->bytes = kind == BARRIER ? 0 : bytes - bytes % call->reduction->size;
-	call->input = allocate(call->bytes);
-	call->expected = allocate(call->bytes);
-	call->output = allocate(call->bytes + GUARD_BYTES);
-	pattern_fill(call->output + call->bytes, GUARD_BYTES, GUARD_SEED);
+	for (size_t i = 0; i < 2 * ARRAY_LENGTH(memories); i++) {
+		size_t bytes = near(i % 2 ? 65 * KIB : 4 * KIB);
+		struct plan plan = plan_of(&world, kind, bytes);
 
-	/* Fields that do not matter hold garbage, as in real programs. */
-	pattern_fill(&xfer, sizeof(xfer), call->seed + task.id);
-	xfer.cb_done = check_outcome;
-	xfer.cookie = call;
-	xfer.algorithm = task.barrier;
-	if (kind == BARRIER)
-		call->arrivals_due = mu_l2_load_increment(&arrivals[task.id]) + 1;
-	else if (kind == BROADCAST)
-		prepare_broadcast(call, &xfer);
-	else
-		prepare_allreduce(call, &xfer);
-	initiating = true;
-	CHECK_OK(PAMI_Collective(task.context, &xfer));
-	initiating = false;
-	explicit_bzero(&xfer, sizeof(xfer));
-}
-
-static void run_alone(enum kind kind, size_t bytes)
-{
-	struct call call;
-
-	start_call(&call, kind, bytes, rng_below(&common, task.nr_tasks));
-	ADVANCE_UNTIL(call.done);
-}
-
-/* Tasks advance at different moments, so that some run well ahead of others. */
-static void run_several(struct rng *own, size_t max_bytes)
-{
-	struct call calls[MAX_IN_FLIGHT];
-	size_t count = 1 + rng_below(&common, MAX_IN_FLIGHT);
-
-	for (size_t i = 0; i < count; i++) {
-		enum kind kind = rng_below(&common, NR_KINDS);
-		pami_task_t root = rng_below(&common, task.nr_tasks);
-
-		start_call(&calls[i], kind, random_size(&common, max_bytes), root);
-		if (rng_below(own, 2))
-			PAMI_Context_advance(task.context, 1);
+		plan.algorithm = algorithm;
+		plan.memory = memories[i / 2];
+		plan.plain = true;
+		if (!is_drawn(1 + bytes * size * size / (512 * KIB)))
+			continue;
+		/* The driver maps a buffer only once it has been used a few times. */
+		for (int round = plan.memory == KEPT_MEMORY ? 3 : 1; round; round--, plan.seed++)
+			team_run(&world, plan);
 	}
-	for (size_t i = 0; i < count; i++)
-		ADVANCE_UNTIL(calls[i].done);
 }
 
-JOB_BODY(collectives)
+/* Each member goes through the geometries in an order of its own, and waits only at the end. */
+static void use_several_geometries(size_t rounds)
 {
-	static const size_t sizes[] = { 0, 8, 48, 56, 64, 72, 4 * KIB, 64 * KIB + 8 };
-	struct rng own;
+	static struct call calls[NR_TEAMS][4];
+	static struct team teams[NR_TEAMS];
+	pami_task_t tasks[MAX_MEMBERS];
+
+	for (size_t i = 0; i < NR_TEAMS; i++) {
+		shuffle_tasks(tasks, &world.common);
+		team_create(&teams[i], 1 + i, tasks, task.nr_tasks);
+	}
+	while (rounds--) {
+		size_t started[NR_TEAMS] = { 0 }, depth = ARRAY_LENGTH(calls[0]);
+
+		for (size_t left = NR_TEAMS * depth; left;) {
+			size_t i = rng_below(&world.own, NR_TEAMS);
+
+			if (started[i] == depth)
+				continue;
+			call_start(&calls[i][started[i]++], &teams[i],
+				   random_plan(&teams[i], scaled(128 * KIB) / world.size));
+			left--;
+			if (rng_below(&world.own, 2))
+				PAMI_Context_advance(task.context, 1);
+		}
+		for (size_t i = 0; i < NR_TEAMS * depth; i++)
+			call_wait(&calls[i / depth][i % depth]);
+	}
+	for (size_t i = 0; i < NR_TEAMS; i++)
+		team_destroy(&teams[i]);
+}
+
+JOB_BODY(every_kind)
+{
+	size_t effort;
 
 	task_start(1);
-	common = rng_for(task.nr_tasks);
-	own = rng_for(~task.id);
-	arrivals = task_shared_words(task.nr_tasks);
-	for (enum kind kind = 0; kind < NR_KINDS; kind++) {
-		for (size_t i = 0; i < ARRAY_LENGTH(sizes); i++)
-			run_alone(kind, sizes[i]);
-		run_alone(kind, scaled(6 * MIB) / task.nr_tasks + scaled(MIB) + 8);
+	team_open_world(&world);
+	for (pami_xfer_type_t kind = 0; kind < NR_CALLED_KINDS; kind++) {
+		for (size_t i = 0; i < nr_algorithms(world.geometry, kind); i++) {
+			cross_the_edges(kind, i);
+			use_mapped_memory(kind, i);
+		}
+		if (is_drawn(world.size * world.size / 2 + 1))
+			team_run(&world, plan_of(&world, kind, near(2 * MIB / world.size)));
 	}
-	for (size_t i = 0; i < scaled(1000) / task.nr_tasks; i++)
-		run_several(&own, i % 8 ? 256 : 256 * KIB);
+	effort = scaled(soaking() ? 20000 : 800) / world.size + 1;
+	team_exercise(&world, 2 * effort, 256);
+	team_exercise(&world, effort / 2, scaled(256 * KIB) / world.size);
+	use_several_geometries(effort / 32 + 1);
+	for (size_t i = 0; i <= effort / 32; i++)
+		am_run_round(&world, 0, false, step_polling);
+	team_close(&world);
 	task_finish();
 }
 
 #define AMONG(name, nr_tasks)						\
 	TEST(name)							\
 	{								\
-		ASSERT_EQ(0, job_run("collectives", nr_tasks, NULL));	\
+		ASSERT_EQ(0, job_run("every_kind", nr_tasks, NULL));	\
 	}
 
 AMONG(one_task, 1)
@@ -227,49 +138,143 @@ AMONG(two_tasks, 2)
 AMONG(three_tasks, 3)
 AMONG(five_tasks, 5)
 AMONG(eight_tasks, 8)
+AMONG(seventeen_tasks, 17)
 
-/* A root that never waits for the others must not overwrite what they have yet to read. */
-JOB_TEST(a_root_runs_far_ahead, 3)
+/* Task 0 is the root, and the tasks that receive wait until the others have started everything. */
+static void run_ahead(pami_xfer_type_t kind, bool root_leads)
 {
-	enum { COUNT = 500 };
-	static struct call calls[COUNT];
-	uint64_t *ahead;
+	size_t count = 16 + scaled(160);
+	struct call *calls = allocate(count * sizeof(*calls));
+	uint64_t *ahead = task_shared_words(1);
+	bool leads = root_leads == (task.id == 0);
 
-	task_start(1);
-	arrivals = task_shared_words(task.nr_tasks);
-	ahead = task_shared_words(1);
-	if (task.id != 0)
-		COMPUTE_UNTIL(mu_l2_load(ahead));
-	for (size_t i = 0; i < COUNT; i++) {
-		start_call(&calls[i], BROADCAST, i % 50 ? 8 : 20 * KIB, 0);
+	if (!leads)
+		COMPUTE_UNTIL(mu_l2_load(ahead) == (root_leads ? 1 : world.size - 1));
+	for (size_t i = 0; i < count; i++) {
+		struct plan plan = plan_of(&world, kind, i % 16 == 15 ? 20 * KIB : 8UL << i % 5);
+
+		plan.root = 0;
+		call_start(&calls[i], &world, plan);
 		PAMI_Context_advance(task.context, 1);
 	}
-	mu_l2_store(ahead, 1);
-	for (size_t i = 0; i < COUNT; i++)
-		ADVANCE_UNTIL(calls[i].done);
+	if (leads)
+		mu_l2_store_add(ahead, 1);
+	for (size_t i = 0; i < count; i++)
+		call_wait(&calls[i]);
+	free(calls);
+}
+
+/* A member that never waits for the others must not overwrite what they have yet to read. */
+JOB_TEST(senders_run_far_ahead, 3)
+{
+	task_start(1);
+	team_open_world(&world);
+	run_ahead(PAMI_XFER_BROADCAST, true);
+	run_ahead(PAMI_XFER_SCATTERV, true);
+	run_ahead(PAMI_XFER_GATHER, false);
+	run_ahead(PAMI_XFER_REDUCE, false);
+	team_close(&world);
 	task_finish();
 }
 
-TEST(the_world_lists_its_algorithms)
+/* The late member's delay outlasts the others' spinning. A burst makes senders wait for room. */
+static void sleep_through(struct team *team, struct plan plan, size_t burst)
 {
-	static const pami_xfer_type_t types[] = { PAMI_XFER_BARRIER, PAMI_XFER_BROADCAST,
-						  PAMI_XFER_ALLREDUCE };
-	pami_geometry_t world;
+	static struct call calls[24];
+	void (*step)(void) = rng_below(&world.own, 2) ? step_blocking : step_epoll;
+
+	if (rng_below(&world.common, world.size) == world.rank)
+		usleep(2000);
+	for (size_t i = 0; i < burst; i++, plan.seed++)
+		call_start(&calls[i], team, plan);
+	for (size_t i = 0; i < burst; i++)
+		STEP_UNTIL(step, calls[i].done);
+}
+
+JOB_TEST(sleepers_are_woken, 3)
+{
+	static const size_t sizes[] = { 8, 2 * KIB, 150 * KIB };
+	struct team other;
 
 	task_start(1);
-	CHECK_OK(PAMI_Geometry_world(task.client, &world));
-	for (size_t i = 0; i < ARRAY_LENGTH(types); i++) {
-		pami_algorithm_t algorithm;
-		pami_metadata_t metadata;
-		size_t counts[2];
+	team_open_world(&world);
+	team_create(&other, 1, (pami_task_t[]){ 2, 0, 1 }, 3);
+	for (pami_xfer_type_t kind = 0; kind < NR_CALLED_KINDS; kind++) {
+		sleep_through(&world, plan_of(&world, kind, 8), 1);
+		for (size_t i = 0; i < 4 * ARRAY_LENGTH(sizes); i++) {
+			struct team *team = i % 2 ? &world : &other;
+			struct plan plan = plan_of(team, kind, sizes[i / 4]);
 
-		CHECK_OK(PAMI_Geometry_algorithms_num(world, types[i], counts));
-		EXPECT_GE(counts[0], 1);
-		CHECK_OK(PAMI_Geometry_algorithms_query(world, types[i], &algorithm, &metadata, 1,
-							NULL, NULL, 0));
-		EXPECT_EQ(first_algorithm(task.client, types[i]), algorithm);
-		EXPECT_EQ(0, strncmp(metadata.name, "I0:", 3));
+			if (i % 4 == 3) {
+				plan.memory = MAPPED_MEMORY;
+				plan.plain = true;
+			}
+			if (is_drawn(1))
+				sleep_through(team, plan, i % 4 == 0 && i < 8 ? 24 : 1);
+		}
 	}
+	team_destroy(&other);
+	team_close(&world);
+	task_finish();
+}
+
+static void check_metadata(const pami_metadata_t *metadata, bool has_buffers)
+{
+	pami_metadata_t demands = *metadata;
+
+	/* The model gives every algorithm any type, size, alignment, aliasing and order. */
+	demands.check_correct.values.alldtop = 0;
+	demands.check_correct.values.inplace = 0;
+	CHECK_EQ(demands.check_correct.bitmask_correct, 0);
+	CHECK(!has_buffers || metadata->check_correct.values.inplace);
+	CHECK(!has_buffers || metadata->check_correct.values.alldtop);
+	CHECK(metadata->range_lo == 0 && metadata->range_hi == SIZE_MAX);
+	CHECK(metadata->send_min_align <= 1 && metadata->recv_min_align <= 1);
+	CHECK(strncmp(metadata->name, "I0:", 3) == 0);
+}
+
+static void check_list(pami_geometry_t geometry, pami_xfer_type_t kind)
+{
+	static const char *const names[] = { "I0:Adaptive:SHMEM:-", "I0:Staged:SHMEM:-",
+					     "I0:Direct:SHMEM:-" };
+	bool has_buffers = kind < NR_CALLED_KINDS && kind != PAMI_XFER_BARRIER;
+	pami_algorithm_t algorithms[MAX_ALGORITHMS] = { 0 }, found;
+	pami_metadata_t *metadata = allocate(MAX_ALGORITHMS * sizeof(*metadata));
+	size_t lengths[2];
+
+	CHECK_OK(PAMI_Geometry_algorithms_num(geometry, kind, lengths));
+	CHECK_EQ(lengths[0], has_buffers ? ARRAY_LENGTH(names) : 1);
+	CHECK_EQ(lengths[1], 0);
+	CHECK_OK(PAMI_Geometry_algorithms_query(geometry, kind, NULL, NULL, 0, NULL, NULL, 0));
+	for (size_t i = 0; i < lengths[0]; i++) {
+		CHECK_OK(PAMI_Geometry_algorithms_query(geometry, kind, algorithms, metadata, i + 1,
+							NULL, NULL, 0));
+		CHECK(algorithms[i] != PAMI_ALGORITHM_NULL && !algorithms[i + 1]);
+		check_metadata(&metadata[i], has_buffers);
+		CHECK(!has_buffers || strcmp(metadata[i].name, names[i]) == 0);
+		CHECK_OK(PAMIX_Geometry_algorithm(geometry, kind, metadata[i].name, &found));
+		CHECK_EQ(found, algorithms[i]);
+	}
+	CHECK_OK(PAMIX_Geometry_algorithm(geometry, kind, "I0:", &found));
+	CHECK_EQ(found, algorithms[0]);
+	CHECK_RESULT(PAMIX_Geometry_algorithm(geometry, kind, "SHMEM", &found), PAMI_INVAL);
+	CHECK_RESULT(PAMIX_Geometry_algorithm(geometry, kind, "I0:Ring:", &found), PAMI_INVAL);
+	free(metadata);
+}
+
+TEST(geometries_list_their_algorithms)
+{
+	struct team alone;
+
+	task_start(1);
+	team_create(&alone, 1, &task.id, 1);
+	for (pami_xfer_type_t kind = 0; kind < PAMI_XFER_COUNT; kind++) {
+		check_list(world_geometry(), kind);
+		check_list(alone.geometry, kind);
+		EXPECT_NE(first_algorithm(task.client, kind),
+			  algorithm_at(alone.geometry, kind, 0));
+	}
+	team_destroy(&alone);
 	task_finish();
 }
 
