@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The steps of collectives: begin_step() and wait_is_over() in lib/pami/collective.c, and
+ * take_slices() in reduction.c. Member 0 offers in a post or a stage, and runs ahead unless the
+ * step is a reduction's. Then it also leaves a result, which member 1 collects a step later.
+ *
+ * Member 1 takes what was offered for that very step, with no data race, and nobody is stuck.
+ */
+#define NR_POSTS 4
+#define NR_STEPS 6
+
+#define STEP_OF(member, step) ((member) * NR_POSTS + (step) % NR_POSTS)
+#define NR_WORDS (2 * NR_POSTS)
+#include "memory.pml"
+
+/* Plain words. Each holds the number of the step that filled it. */
+#define POST_DATA(step) ((step) % NR_POSTS)
+#define STAGE(step) (NR_POSTS + (step) % 2)
+#define RESULT(step) (NR_POSTS + 2 + (step) % 2)
+byte plain[8];
+
+#define SMALL 0
+#define STAGED 1
+#define SLICED 2
+byte kinds[NR_POSTS]; /* with the post's data, as its signature is */
+
+inline fill(p, number)
+{
+	d_step { touch(p); plain[p] = number }
+}
+
+inline take(p, number)
+{
+	d_step { touch(p); assert(plain[p] == number); plain[p] = 0 }
+}
+
+inline await_other(wanted)
+{
+	do
+	:: load_acquire(ARRIVE, seen, STEP_OF(1 - me, wanted));
+		if
+		:: atomic { seen >= wanted -> seen = 0; break }
+		:: else -> await_news()
+		fi
+	od
+}
+
+active proctype offerer()
+{
+	byte me = 0, step, floor, needed, seen, kind;
+	byte stage_free_at[2]; /* stage_steps[] + 1 */
+
+	for (step : 1 .. NR_STEPS) {
+		atomic {
+			select(kind : SMALL .. SLICED);
+			needed = floor;
+			if
+			:: KEPT(POST_REUSE) && needed + NR_POSTS < step + 1 ->
+				needed = step - NR_POSTS / 2
+			:: else
+			fi;
+			if
+			:: KEPT(STAGE_REUSE) && kind != SMALL && needed < stage_free_at[step % 2] ->
+				needed = stage_free_at[step % 2]
+			:: else
+			fi
+		};
+		if
+		:: needed != floor -> await_other(needed); floor = needed
+		:: else
+		fi;
+		atomic {
+			if
+			:: kind != SMALL -> stage_free_at[step % 2] = step + 1; fill(STAGE(step), step)
+			:: else
+			fi;
+			fill(POST_DATA(step), step);
+			kinds[POST_DATA(step)] = kind
+		};
+		store_release(POST, STEP_OF(me, step), step);
+		if
+		:: kind == SLICED ->
+			if
+			:: KEPT(RESULT_REUSE) -> await_other(step); floor = step
+			:: else
+			fi;
+			fill(RESULT(step), step)
+		:: else
+		fi
+	}
+}
+
+active proctype taker()
+{
+	byte me = 1, step, seen, kind;
+
+	for (step : 1 .. NR_STEPS) {
+		store_release(POST, STEP_OF(me, step), step);
+		await_other(step);
+		atomic {
+			if
+			:: kind == SLICED -> take(RESULT(step - 1), step - 1)
+			:: else
+			fi;
+			take(POST_DATA(step), step);
+			kind = kinds[POST_DATA(step)];
+			kinds[POST_DATA(step)] = 0;
+			if
+			:: kind != SMALL -> take(STAGE(step), step)
+			:: else
+			fi
+		}
+	}
+}
