@@ -98,6 +98,9 @@ pami_result_t PAMI_Client_create(const char *name, pami_client_t *client,
 static void close_client(struct client *client)
 {
 	mu_drain(&client->domain);
+	for (int i = 0; i < MAX_CONTEXTS; i++)
+		if (client->contexts[i])
+			collectives_give_up(client->contexts[i]);
 	/* A geometry that one context is destroying may have collectives on another. */
 	for (int i = 0; i < MAX_CONTEXTS; i++)
 		if (client->contexts[i])

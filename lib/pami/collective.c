@@ -2,6 +2,7 @@
 /* Queues collectives, and takes them through their steps. */
 #include "lib/pami/collective.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "lib/pami/am_collective.h"
@@ -416,9 +417,49 @@ void collectives_silence(struct context *context)
 			collective_of(link)->done_fn = NULL;
 }
 
+void collectives_give_up(struct context *context)
+{
+	for (struct seat *seat = context->seats; seat; seat = seat->next)
+		if (!seat->failure)
+			seat_give_up(seat, mu_node.job.task + 1);
+}
+
+static bool may_yet_post(const struct seat *seat, uint32_t rank, uint64_t step)
+{
+	uint32_t task = members_task(&seat->geometry->members, rank);
+
+	return !has_posted(seat, rank, step) &&
+	       !smp_load_acquire(&seat->pages->members[rank].failure) && /* pairs with GIVE UP */
+	       mu_presence(seat->context->unit.domain, task) != MU_LEFT;
+}
+
+/* Members that map our buffers would go on using them after we have left. */
+static void wait_for_buffers(const struct seat *seat, const struct course *direct)
+{
+	uint64_t last = seat->step + direct->nr_steps - 1 - direct->step;
+	int64_t deadline = now_ns() + mu_node.settings.drain_seconds * NSEC_PER_SEC;
+
+	for (uint32_t rank = 0; rank < seat->size;) {
+		if (!may_yet_post(seat, rank, last)) {
+			rank++;
+		} else if (now_ns() < deadline) {
+			nap_ns(MU_BRIEF_SLEEP_NS);
+		} else {
+			fprintf(stderr,
+				"softmu: task %u leaves a collective whose buffers task %u may still use (SOFTMU_DRAIN_SECONDS)\n",
+				mu_node.job.task, members_task(&seat->geometry->members, rank));
+			return;
+		}
+	}
+}
+
 void collectives_abandon(struct context *context)
 {
 	while (context->seats) {
+		const struct collective *first = collective_of(context->seats->queued.first);
+
+		if (first->berths)
+			wait_for_buffers(context->seats, &first->course);
 		while (context->seats->queued.first)
 			retire_first(context->seats);
 		vacate(context->seats);

@@ -118,7 +118,11 @@ void collectives_note_sleep(struct context *context, bool asleep);
 bool collectives_check_members(struct context *context);
 
 void collectives_silence(struct context *context);
+
+/* For a client that goes: the first on all contexts, so that two that go never wait for each other. */
+void collectives_give_up(struct context *context);
 void collectives_abandon(struct context *context);
+
 void seat_free(struct seat *seat);
 
 /* For the methods. */
