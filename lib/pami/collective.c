@@ -466,6 +466,15 @@ void collectives_abandon(struct context *context)
 	}
 }
 
+void seat_leave(struct seat *seat, struct context *context)
+{
+	if (seat->failure)
+		return;
+	occupy(seat, context);
+	seat_give_up(seat, FAILURE_MISMATCH);
+	vacate(seat);
+}
+
 void seat_free(struct seat *seat)
 {
 	struct queue spare = { .first = seat->spare };

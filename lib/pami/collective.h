@@ -123,6 +123,8 @@ void collectives_silence(struct context *context);
 void collectives_give_up(struct context *context);
 void collectives_abandon(struct context *context);
 
+/* For an idle seat of a destroyed geometry: who waits for a later post has called more than we. */
+void seat_leave(struct seat *seat, struct context *context);
 void seat_free(struct seat *seat);
 
 /* For the methods. */

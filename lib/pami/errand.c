@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "lib/pami/client.h"
+#include "lib/pami/collective.h"
 
 static struct errand *errand_of(struct link *link)
 {
@@ -77,6 +78,18 @@ static bool is_idle(const struct geometry *geometry)
 	return true;
 }
 
+/* Until all members have come, a new geometry of that id would take a place in the old one. */
+static bool try_to_leave(struct context *context, struct geometry *geometry, const char *call)
+{
+	struct sync creation = { .geometry = geometry, .count = 1 };
+
+	if (!is_idle(geometry) || check_sync(context, &creation, call) == PAMI_EAGAIN)
+		return false;
+	for (uint32_t i = 0; i < geometry->nr_seats; i++)
+		seat_leave(&geometry->seats[i], context);
+	return true;
+}
+
 static pami_result_t check(struct context *context, struct errand *errand)
 {
 	pami_result_t result = PAMI_SUCCESS;
@@ -91,7 +104,9 @@ static pami_result_t check(struct context *context, struct errand *errand)
 		else if (part != PAMI_SUCCESS)
 			return part;
 	}
-	return errand->doomed && !is_idle(errand->doomed) ? PAMI_EAGAIN : result;
+	if (errand->doomed && !try_to_leave(context, errand->doomed, errand->call))
+		return PAMI_EAGAIN;
+	return result;
 }
 
 static void end(struct context *context, struct errand *errand, pami_result_t result)

@@ -20,7 +20,7 @@ struct errand {
 		struct geometry *geometry; /* held; may be NULL */
 		uint32_t count, arrived;
 	} syncs[2];
-	struct geometry *doomed; /* dropped when it has no collective in flight; may be NULL */
+	struct geometry *doomed; /* dropped once created and idle; may be NULL */
 };
 
 /* NULL for lack of memory, with that worded. Until it is started, free() undoes this. */
