@@ -38,6 +38,7 @@ void am_root_adopt(uint64_t share, pami_recv_t *recv, const struct datatype *ele
 /* Returns false for lack of memory. */
 bool am_root_receive(const struct message *message);
 
+void am_roots_silence(struct context *context);
 void am_roots_free(struct context *context);
 
 /* am_member.c. Returns false for lack of memory. */

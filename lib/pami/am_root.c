@@ -46,6 +46,12 @@ static void free_root(struct am_root *root)
 	free(root);
 }
 
+void am_roots_silence(struct context *context)
+{
+	for (struct am_root *root = context->am_roots; root; root = root->next)
+		root->done_fn = NULL;
+}
+
 void am_roots_free(struct context *context)
 {
 	struct am_root *next;

@@ -107,6 +107,7 @@ pami_result_t PAMI_Context_destroyv(pami_context_t *contexts, size_t count)
 		am_handlers_clear(context);
 		operations_silence(context);
 		collectives_silence(context);
+		am_roots_silence(context);
 		errands_silence(context);
 		contexts[i] = NULL;
 	}
