@@ -14,7 +14,10 @@
 #define MAX_HELPED_SIZE 4
 
 /* A dealt block's note opens its cell, where reading it costs no miss of its own. */
-#define NOTE_BYTES 16
+#define NOTE_BYTES 8
+
+/* Beyond this, such a cell has no room for data. */
+#define MAX_NOTED_SIZE (STAGE_SIZE / (2 * NOTE_BYTES))
 
 static always_inline bool is_small(const struct seat *seat, const struct collective *collective,
 				   size_t block_bytes)
@@ -251,8 +254,7 @@ static size_t choose_chunk(const struct seat *seat, const struct collective *col
 	if (!collective->exchange.dealt)
 		return collective->exchange.varied ? STAGE_SIZE / 2 : chunk_for(bytes);
 	cell = STAGE_SIZE / seat->size;
-	if (cell > MU_LINE_BYTES)
-		cell &= -(size_t)MU_LINE_BYTES;
+	cell &= -(size_t)(cell > MU_LINE_BYTES ? MU_LINE_BYTES : NOTE_BYTES);
 	return collective->exchange.varied ? cell - NOTE_BYTES : min_size(bytes, cell);
 }
 
@@ -266,6 +268,9 @@ pami_result_t exchange_prepare(struct seat *seat, struct collective *collective,
 	if (!exchange_read_call(seat, collective, algorithm->kind, call, &root))
 		return PAMI_INVAL;
 	varied = collective->exchange.varied;
+	if (varied && collective->exchange.dealt && seat->size > MAX_NOTED_SIZE)
+		return refuse(PAMI_ENOMEM, COLLECTIVE_CALL,
+			      "%u members are too many for a scatterv or an alltoallv", seat->size);
 	collective->exchange.variant = algorithm->variant;
 	sent = largest_block(seat, &collective->send);
 	bytes = largest_block(seat, &collective->receive);
