@@ -21,7 +21,8 @@ void mu_arm(struct mu_unit *unit, bool relay)
 	if (!unit->counted_asleep)
 		atomic_add(task_sleepers(), 1);
 	unit->counted_asleep = true;
-	atomic_or(&unit->pages->control.bell, MU_BELL_SLEEPER | (relay ? MU_BELL_RELAY : 0));
+	atomic_or(&unit->pages->control.bell,
+		  MU_BELL_SLEEPER | MU_BELL_OWNER | (relay ? MU_BELL_RELAY : 0));
 	/* Pairs with mu_relay(), which must not see this before the bell. */
 	smp_store_release(&unit->relay_armed, relay);
 	smp_mb(); /* ARM, pairs with mu_alert_unit() and with ANNOUNCE */
@@ -33,18 +34,21 @@ void mu_disarm(struct mu_unit *unit)
 		return;
 	unit->counted_asleep = false;
 	WRITE_ONCE(unit->relay_armed, false);
-	atomic_and(&unit->pages->control.bell, ~(MU_BELL_SLEEPER | MU_BELL_RELAY));
+	atomic_and(&unit->pages->control.bell, ~(MU_BELL_SLEEPER | MU_BELL_OWNER | MU_BELL_RELAY));
 	atomic_sub(task_sleepers(), 1);
 }
 
-/* A signal does not cut it short, since a brief sleep has to last. */
+/*
+ * A signal does not cut it short, since a brief sleep has to last. MU_BELL_SLEEPER would not tell
+ * of a ring: a communication thread may set it again before we look.
+ */
 bool mu_sleep(struct mu_unit *unit, int64_t timeout_ns)
 {
 	struct mu_bell bell = mu_unit_bell(unit->pages, unit->segment);
 	int64_t start = now_ns(), left = timeout_ns;
 	uint32_t value;
 
-	while ((value = READ_ONCE(*bell.word)) & MU_BELL_SLEEPER) {
+	while ((value = READ_ONCE(*bell.word)) & MU_BELL_OWNER) {
 		if (left <= 0)
 			return true;
 		mu_bell_wait(bell, value, left);

@@ -8,7 +8,7 @@
 
 #include "lib/mu/unit.h"
 
-/* Sets MU_BELL_SLEEPER, and with @relay MU_BELL_RELAY. Look for work after it, twice. */
+/* Sets the bell, and with @relay its MU_BELL_RELAY. Look for work after it, twice. */
 void mu_arm(struct mu_unit *unit, bool relay);
 void mu_disarm(struct mu_unit *unit);
 

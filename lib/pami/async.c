@@ -40,6 +40,8 @@ struct shift {
 	struct context *context;
 	uint32_t changes;
 	int64_t nap_ns;
+	bool owes_turn;	     /* a thread was waiting when we last freed the lock */
+	uint32_t lock_turns; /* the context's, at that time */
 };
 
 static pthread_mutex_t creation_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -54,6 +56,17 @@ static void wake(const struct context *context)
 {
 	mu_ring_unit(context->unit.pages, context->unit.segment);
 	mu_node.backing->wake(mu_node.fd, bell_of(context));
+}
+
+/* Any wake-up ends it, even if the program has set the bell again. True if it is still set. */
+static bool sleep_once(const struct context *context, int64_t timeout_ns)
+{
+	struct mu_bell bell = bell_of(context);
+	uint32_t value = READ_ONCE(*bell.word);
+
+	if (value & MU_BELL_SLEEPER)
+		mu_bell_wait(bell, value, timeout_ns);
+	return READ_ONCE(*bell.word) & MU_BELL_SLEEPER;
 }
 
 void async_hand_back(struct context *context)
@@ -79,13 +92,25 @@ static int64_t next_nap(struct shift *shift)
 	return nap;
 }
 
+/* A waiter takes far longer to wake than we take to come back, so it would hardly ever win. */
+static void leave_context(struct shift *shift)
+{
+	shift->lock_turns = READ_ONCE(shift->context->lock_turns);
+	shift->owes_turn = context_release(shift->context);
+}
+
+static bool is_our_turn(const struct shift *shift)
+{
+	return !shift->owes_turn || READ_ONCE(shift->context->lock_turns) != shift->lock_turns;
+}
+
 /* Whoever holds the lock for long is advancing, so there is no hurry. False if the shift is over. */
 static bool take_context(struct shift *shift)
 {
 	int64_t nap = MIN_NAP_NS;
 
 	for (int tries = 0; !is_over(shift); tries++) {
-		if (context_trylock(shift->context))
+		if (is_our_turn(shift) && context_trylock(shift->context))
 			return true;
 		if (tries < 4) {
 			sched_yield();
@@ -109,7 +134,7 @@ static void work_until_idle(struct shift *shift)
 			return;
 		context_disarm(shift->context);
 		events = context_round(shift->context);
-		context_release(shift->context);
+		leave_context(shift);
 		if (events) {
 			last_event = now_ns();
 			shift->nap_ns = MIN_NAP_NS;
@@ -141,9 +166,9 @@ static void sleep_until_rung(struct shift *shift)
 		return;
 	look = context_arm_and_look(context, false);
 	WRITE_ONCE(context->async_asleep, true);
-	context_release(context);
+	leave_context(shift);
 	if (look != SOMETHING && look_again(context, &look) && !is_over(shift))
-		mu_sleep(&context->unit, look == RESTLESS ? next_nap(shift) : INT64_MAX);
+		sleep_once(context, look == RESTLESS ? next_nap(shift) : INT64_MAX);
 	/* Only we may clear it: a ring proves nothing, since the program can arm the bell again. */
 	WRITE_ONCE(context->async_asleep, false);
 }
@@ -190,7 +215,7 @@ static void call_until_over(struct shift *shift, async_function progress_fn, voi
 		atomic_or(bell_of(context).word, MU_BELL_SLEEPER);
 		smp_mb__after_atomic(); /* ARM, pairs with mu_alert_unit(); the timer looks again */
 		if (has_arrivals(context) || is_over(shift) ||
-		    !mu_sleep(&context->unit, next_nap(shift)))
+		    !sleep_once(context, next_nap(shift)))
 			shift->nap_ns = MIN_NAP_NS;
 	}
 }
@@ -202,7 +227,8 @@ static void *thread_main(void *argument)
 	mu_thread_ask_for_short_slices();
 	pthread_mutex_lock(&async->lock);
 	while (!async->ending) {
-		struct shift shift = { async, async->context, async->changes, MIN_NAP_NS };
+		struct shift shift = { async, async->context, async->changes,
+				       .nap_ns = MIN_NAP_NS };
 		async_function progress_fn = async->progress_fn;
 		void *cookie = async->cookie;
 
@@ -253,22 +279,33 @@ static int start(struct context *context)
 	return err;
 }
 
-/* Locks the context's record, which it first makes if need be. */
-static pami_result_t lock_async(pami_context_t handle, struct async **async, const char *call)
+/* Locks the context's record, which it first makes if need be. NULL comes with *@result. */
+static struct async *lock_async(pami_context_t handle, pami_result_t *result, const char *call)
 {
 	struct context *context = context_of(handle, call);
 	int err;
 
+	*result = PAMI_INVAL;
 	if (!context)
-		return PAMI_INVAL;
+		return NULL;
 	pthread_mutex_lock(&creation_lock);
 	err = async_if_any(context) ? 0 : start(context);
 	pthread_mutex_unlock(&creation_lock);
-	if (err)
-		return result_of(err, call);
-	*async = context->async;
-	pthread_mutex_lock(&(*async)->lock);
-	return PAMI_SUCCESS;
+	if (err) {
+		*result = result_of(err, call);
+		return NULL;
+	}
+	pthread_mutex_lock(&context->async->lock);
+	return context->async;
+}
+
+/* A waiter that sets the bell again can undo a wake-up that comes just before the thread sleeps. */
+static void wait_and_wake_again(struct async *async)
+{
+	struct timespec deadline = timespec_of(now_ns() + MAX_NAP_NS);
+
+	if (pthread_cond_clockwait(&async->changed, &async->lock, CLOCK_MONOTONIC, &deadline))
+		wake(async->context);
 }
 
 /* Ends the thread's shift, so that it reads its orders anew; and unlocks. */
@@ -280,7 +317,7 @@ static void announce(struct async *async)
 	if (async->inside)
 		wake(async->context);
 	while (async->inside && !async->events && !pthread_equal(async->thread, pthread_self()))
-		pthread_cond_wait(&async->changed, &async->lock);
+		wait_and_wake_again(async);
 	pthread_mutex_unlock(&async->lock);
 }
 
@@ -289,10 +326,10 @@ static pami_result_t async_register(pami_context_t context, async_function progr
 				    async_function suspend_fn, async_function resume_fn,
 				    void *cookie)
 {
-	struct async *async;
-	pami_result_t result = lock_async(context, &async, __func__);
+	pami_result_t result;
+	struct async *async = lock_async(context, &result, __func__);
 
-	if (result != PAMI_SUCCESS)
+	if (!async)
 		return result;
 	async->progress_fn = progress_fn;
 	async->cookie = cookie;
@@ -313,8 +350,8 @@ static pami_result_t switch_event(pami_context_t context, int event, bool on, co
 		return PAMI_INVAL;
 	if (!on && !async_if_any(context))
 		return PAMI_SUCCESS;
-	result = lock_async(context, &async, call);
-	if (result != PAMI_SUCCESS)
+	async = lock_async(context, &result, call);
+	if (!async)
 		return result;
 	if (event != ON_ANY_EVENT)
 		bits = 1 << event;

@@ -172,11 +172,13 @@ bool context_trylock(struct context *context)
 	return !READ_ONCE(context->lock) && try_cmpxchg(&context->lock, &unlocked, LOCKED);
 }
 
-void context_release(struct context *context)
+bool context_release(struct context *context)
 {
 	/* UNLOCK, pairs with LOCK. */
-	if (xchg(&context->lock, UNLOCKED) == CONTENDED)
-		syscall(SYS_futex, &context->lock, FUTEX_WAKE_PRIVATE, 1);
+	if (xchg(&context->lock, UNLOCKED) != CONTENDED)
+		return false;
+	syscall(SYS_futex, &context->lock, FUTEX_WAKE_PRIVATE, 1);
+	return true;
 }
 
 void context_unlock(struct context *context)
@@ -197,6 +199,7 @@ pami_result_t PAMI_Context_lock(pami_context_t handle)
 			return PAMI_SUCCESS;
 	while (xchg(&context->lock, CONTENDED) != UNLOCKED) /* LOCK, pairs with UNLOCK */
 		syscall(SYS_futex, &context->lock, FUTEX_WAIT_PRIVATE, CONTENDED, NULL);
+	stat_add(context->lock_turns, 1);
 	return PAMI_SUCCESS;
 }
 

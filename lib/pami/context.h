@@ -76,6 +76,7 @@ struct context {
 	/* Written by other threads. */
 	_Alignas(MU_LINE_BYTES) struct stack posted;
 	_Alignas(MU_LINE_BYTES) uint32_t lock;
+	uint32_t lock_turns; /* how often it went to a thread that had given up spinning */
 };
 
 /* The live context behind a handle, or NULL with the reason worded for @call. */
@@ -117,8 +118,11 @@ static always_inline pami_result_t context_peer(struct context *context, pami_en
 bool context_trylock(struct context *context);
 void context_unlock(struct context *context);
 
-/* The same for the context's communication thread, which has nobody to hand work to. */
-void context_release(struct context *context);
+/*
+ * The same for the context's communication thread, which has nobody to hand work to. After a
+ * trylock, true means that a thread is waiting for the lock.
+ */
+bool context_release(struct context *context);
 
 /* Before it is destroyed: stops its thread. Returns false if the context is being advanced. */
 bool context_retire(struct context *context);

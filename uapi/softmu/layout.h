@@ -173,6 +173,7 @@ enum mu_unit_state {
 #define MU_BELL_SLEEPER 0x1 /* a futex, or MU_IOCTL_WAIT */
 #define MU_BELL_POLLER 0x2  /* poll() on the task's file; the driver sets it */
 #define MU_BELL_RELAY 0x4   /* the task's engine, which passes it on */
+#define MU_BELL_OWNER 0x8   /* wakes nobody: see mu_sleep() in the library */
 
 /* The ways that bytes leave a unit, other than in packets of its receiver's FIFOs. */
 enum mu_path {
