@@ -25,7 +25,7 @@ static struct tenant {
 	size_t started, finished; /* all else that has a callback */
 	uint64_t term, sums[2];
 	size_t rounds;
-	char outbox[LONG_BYTES], inbox[LONG_BYTES];
+	char outbox[LONG_BYTES];
 } tenants[NR_TENANTS];
 
 struct envelope {
@@ -33,16 +33,23 @@ struct envelope {
 	size_t number;
 };
 
+/* One for each long message, since the next may land before this one's callback has run. */
+struct inbox {
+	struct tenant *tenant;
+	char data[LONG_BYTES];
+};
+
 #define TENANT_UNTIL(tenant, condition) ADVANCEV_UNTIL(&(tenant)->context, 1, condition)
 
 static void landed(pami_context_t context, void *cookie, pami_result_t result)
 {
-	struct tenant *tenant = cookie;
+	struct inbox *inbox = cookie;
+	struct tenant *tenant = inbox->tenant;
 
 	CHECK_OK(result);
 	CHECK(context == tenant->context);
-	CHECK(pattern_matches(tenant->inbox, LONG_BYTES, tenant->mark));
-	memset(tenant->inbox, 0, LONG_BYTES);
+	CHECK(pattern_matches(inbox->data, LONG_BYTES, tenant->mark));
+	free(inbox);
 	tenant->received++;
 }
 
@@ -55,10 +62,14 @@ static void receive(pami_context_t context, void *cookie, const void *header, si
 	CHECK(context == tenant->context);
 	CHECK_EQ(envelope->mark, tenant->mark);
 	CHECK_EQ(envelope->number, tenant->announced++);
-	if (recv)
-		*recv = (pami_recv_t){ tenant, landed, tenant->inbox, .type = PAMI_TYPE_BYTE };
-	else
+	if (recv) {
+		struct inbox *inbox = allocate(sizeof(*inbox));
+
+		inbox->tenant = tenant;
+		*recv = (pami_recv_t){ inbox, landed, inbox->data, .type = PAMI_TYPE_BYTE };
+	} else {
 		tenant->received++;
+	}
 }
 
 static pami_endpoint_t next_task(void)
