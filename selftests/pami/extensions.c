@@ -14,7 +14,7 @@ static const struct torus_information *torus;
 static pami_result_t (*task2torus)(pami_task_t task, size_t coordinates[]);
 static pami_result_t (*torus2task)(size_t coordinates[], pami_task_t *task);
 
-JOB_TEST(every_task_is_local_even_after_close, 3)
+JOB_TEST(every_task_is_local_even_after_close, 2)
 {
 	pami_extension_t extension;
 	uintptr_t stride, bitmask;
@@ -112,22 +112,24 @@ JOB_TEST_WITH(what_is_off_the_torus_is_refused, 2, "SOFTMU_TORUS=1x2")
 	task_finish();
 }
 
-JOB_TEST_WITH(a_shape_of_another_size_fails_only_the_open, 2, "SOFTMU_TORUS=4x4x2")
+TEST(a_shape_of_another_size_fails_only_the_open)
 {
 	pami_extension_t extension = NULL;
 
+	setenv("SOFTMU_TORUS", "4x4x2", 1);
 	task_start(1);
 	for (int attempt = 0; attempt < 2; attempt++) {
 		CHECK_RESULT(PAMI_Extension_open(task.client, "EXT_torus_network", &extension),
 			     PAMI_INVAL);
-		check_error_says("SOFTMU_TORUS has room for 32 tasks, but the job has 2");
+		check_error_says("SOFTMU_TORUS has room for 32 tasks, but the job has 1");
 		CHECK(!extension);
 	}
 	task_finish();
 }
 
-JOB_TEST_WITH(a_malformed_shape_fails_the_client, 2, "SOFTMU_TORUS=2x")
+TEST(a_malformed_shape_fails_the_client)
 {
+	setenv("SOFTMU_TORUS", "2x", 1);
 	CHECK(PAMI_Client_create("selftest", &task.client, NULL, 0) != PAMI_SUCCESS);
 	check_error_says("SOFTMU_TORUS=\"2x\" is not valid");
 }

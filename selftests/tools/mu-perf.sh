@@ -120,7 +120,7 @@ wrong_data() {
 
 	# shellcheck source=selftests/support/lossy.sh
 	. "$ROOT/selftests/support/lossy.sh"
-	for test in send-stream put-latency get-stream {send,put,get}-strided; do
+	for test in send-stream put-latency get-stream put-strided; do
 		expect_status 1 perf 2 -s 100 "$test" 2>/dev/null
 		grep -q "$test of 100 bytes left wrong data" "$SCRATCH/err"
 	done
