@@ -2,7 +2,7 @@
 # libpami holds job, mu and pami, so that all its clients share one unit in a process.
 
 LIBPAMI := $(BUILD)/lib/libpami.so
-LIBPAMI_OBJECTS := $(call objects,lib/job lib/mu lib/pami)
+LIBPAMI_OBJECTS := $(call objects,lib/job lib/net lib/mu lib/pami)
 HEADERS := $(patsubst lib/pami/include/%,$(BUILD)/include/%,$(wildcard lib/pami/include/*.h)) \
 	$(patsubst uapi/%,$(BUILD)/include/%,$(wildcard uapi/softmu/*.h))
 
@@ -27,3 +27,5 @@ $(BUILD)/include/%.h: lib/pami/include/%.h
 $(BUILD)/include/softmu/%.h: uapi/softmu/%.h
 	$(call say,COPY)
 	$(Q)cp $< $@
+
+-include $(wildcard lib/net/*/build.mk)

@@ -29,6 +29,10 @@ static const struct choice backings[] = {
 static const struct choice yields[] = {
 	{ "auto", YIELD_AUTO }, { "on", YIELD_ON }, { "off", YIELD_OFF }, {}
 };
+static const struct choice links[] = { { "auto", NET_AUTO },
+				       { "verbs", NET_VERBS },
+				       { "ofi", NET_OFI },
+				       {} };
 static const struct choice on_off[] = { { "on", true }, { "off", false }, {} };
 
 static const struct synonym {
@@ -39,7 +43,7 @@ static const struct synonym {
 	{ "0", "off" }, { "n", "off" }, { "no", "off" }, { "false", "off" },
 };
 
-/* A member of struct settings: a bool, an enum, an unsigned int or a shape. */
+/* A member of struct settings: a bool, an enum, an unsigned int, a shape or a name. */
 #define FIELD(member) offsetof(struct settings, member), sizeof(((struct settings *)0)->member)
 
 static const struct setting {
@@ -49,7 +53,7 @@ static const struct setting {
 	unsigned int initial;
 	unsigned int min, max; /* of a number, which has no choices */
 	const struct choice *choices;
-	bool is_shape;
+	bool is_shape, is_name;
 } table[] = {
 	{ PREFIX "BACKING", FIELD(backing), BACKING_AUTO, .choices = backings },
 	{ PREFIX "YIELD", FIELD(yield), YIELD_AUTO, .choices = yields },
@@ -58,6 +62,10 @@ static const struct setting {
 	{ PREFIX "DRAIN_SECONDS", FIELD(drain_seconds), 10, .max = 86400 },
 	{ PREFIX "IMMEDIATE_MAX", FIELD(immediate_max), IMMEDIATE_MAX, .min = 128,
 	  .max = IMMEDIATE_MAX },
+	{ PREFIX "NET", FIELD(net), NET_AUTO, .choices = links },
+	{ PREFIX "NET_DEVICE", FIELD(net_device), .is_name = true },
+	{ PREFIX "NET_INTERFACE", FIELD(net_interface), .is_name = true },
+	{ PREFIX "NET_TIMEOUT", FIELD(net_timeout_seconds), 30, .min = 2, .max = 86400 },
 	{ PREFIX "TORUS", FIELD(torus), .is_shape = true },
 };
 
@@ -148,6 +156,9 @@ static int refuse(const struct setting *setting, const char *text)
 		return fail(-EINVAL,
 			    "%s1 to %d sizes whose product is the job's size, such as 4x4x2",
 			    error_text(), MAX_AXES);
+	if (setting->is_name)
+		return fail(-EINVAL, "%sa name of at most %zu bytes", error_text(),
+			    setting->size - 1);
 	if (!choices)
 		return fail(-EINVAL, "%sa whole number from %u to %u", error_text(), setting->min,
 			    setting->max);
@@ -165,6 +176,10 @@ static int read_setting(const struct setting *setting, struct settings *settings
 	unsigned int value = setting->initial;
 	struct word word = trim(text);
 
+	if (setting->is_name) {
+		snprintf(field, setting->size, "%.*s", (int)word.length, word.start);
+		return word.length < setting->size ? 0 : refuse(setting, text);
+	}
 	if (setting->is_shape) {
 		*(struct shape *)field = (struct shape){ 0 };
 		return word.length && !parse_shape(text, field) ? refuse(setting, text) : 0;

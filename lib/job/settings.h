@@ -7,11 +7,13 @@
 #include <stddef.h>
 
 #define MAX_AXES 8
+#define NAME_SETTING_BYTES 64
 
 /* The most header plus data that travel in one packet, and reach their handler whole. */
 #define IMMEDIATE_MAX 16384
 
 enum backing_choice { BACKING_AUTO, BACKING_DRIVER, BACKING_EMBEDDED };
+enum net_choice { NET_AUTO, NET_VERBS, NET_OFI };
 enum yield_choice { YIELD_AUTO, YIELD_ON, YIELD_OFF };
 
 /* The product of its sizes fits an unsigned int. */
@@ -27,6 +29,10 @@ struct settings {
 	bool idle_success;		/* SOFTMU_IDLE_SUCCESS, off: an idle advance succeeds */
 	unsigned int drain_seconds;	/* SOFTMU_DRAIN_SECONDS, 10: patience with a peer at exit */
 	unsigned int immediate_max; /* SOFTMU_IMMEDIATE_MAX: for programs with small buffers */
+	enum net_choice net;		/* SOFTMU_NET, auto */
+	char net_device[NAME_SETTING_BYTES];	/* SOFTMU_NET_DEVICE, empty: the link chooses */
+	char net_interface[NAME_SETTING_BYTES]; /* SOFTMU_NET_INTERFACE, likewise */
+	unsigned int net_timeout_seconds;	/* SOFTMU_NET_TIMEOUT, 30: patience with a silent node */
 	struct shape torus;		/* SOFTMU_TORUS, no axes: the library chooses */
 };
 

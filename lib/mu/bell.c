@@ -3,9 +3,9 @@
 
 #include <errno.h>
 
-struct mu_bell mu_engine_bell(uint32_t task)
+struct mu_bell mu_engine_bell(uint32_t place)
 {
-	uint32_t *word = &mu_node.status->tasks[task].engine_bell;
+	uint32_t *word = &mu_node.status->tasks[place].engine_bell;
 
 	return (struct mu_bell){ word, (char *)word - (char *)mu_node.status };
 }
@@ -18,9 +18,9 @@ struct mu_bell mu_unit_bell(struct mu_unit_pages *pages, uint32_t segment)
 	};
 }
 
-void mu_ring_engine(uint32_t task)
+void mu_ring_engine(uint32_t place)
 {
-	struct mu_bell bell = mu_engine_bell(task);
+	struct mu_bell bell = mu_engine_bell(place);
 
 	if (!READ_ONCE(*bell.word) || !xchg(bell.word, MU_ENGINE_AWAKE))
 		return;
@@ -47,9 +47,9 @@ void mu_ring_unit(struct mu_unit_pages *pages, uint32_t segment)
 
 void mu_want_room(struct mu_unit_pages *pages)
 {
-	uint32_t task = mu_node.job.task;
+	uint32_t place = mu_node.job.place;
 
-	atomic_or(&pages->control.room_waiters[task / 64], UINT64_C(1) << task % 64);
+	atomic_or(&pages->control.room_waiters[place / 64], UINT64_C(1) << place % 64);
 	/* ARM, pairs with mu_alert_room_waiters(). The bit is set before the flag that leads to it. */
 	xchg(&pages->control.room_wanted, 1);
 }
@@ -57,7 +57,7 @@ void mu_want_room(struct mu_unit_pages *pages)
 void mu_ring_room_waiters(struct mu_unit_pages *pages)
 {
 	xchg(&pages->control.room_wanted, 0);
-	for (uint32_t first = 0; first < mu_node.job.nr_tasks; first += 64) {
+	for (uint32_t first = 0; first < mu_node.job.nr_places; first += 64) {
 		uint64_t waiters = xchg(&pages->control.room_waiters[first / 64], 0);
 
 		for (; waiters; waiters &= waiters - 1)

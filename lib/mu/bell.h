@@ -8,11 +8,11 @@
 /* Outlasts any store buffer: the sleep between a sleeper's first look and its second. */
 #define MU_BRIEF_SLEEP_NS (100 * NSEC_PER_USEC)
 
-struct mu_bell mu_engine_bell(uint32_t task);
+struct mu_bell mu_engine_bell(uint32_t place);
 struct mu_bell mu_unit_bell(struct mu_unit_pages *pages, uint32_t segment);
 
 /* These clear the bell, so that of many senders only one makes the system call. */
-void mu_ring_engine(uint32_t task);
+void mu_ring_engine(uint32_t place);
 void mu_ring_unit(struct mu_unit_pages *pages, uint32_t segment);
 
 /* For an engine that is awake and may want our CPU. It counts as a ring. */
@@ -24,12 +24,12 @@ static inline void mu_bell_wait(struct mu_bell bell, uint32_t expected, int64_t 
 }
 
 /* After leaving work for a task's engine: a dozing one will find it by itself. */
-static inline void mu_alert_engine(uint32_t task)
+static inline void mu_alert_engine(uint32_t place)
 {
 	barrier(); /* pairs with ARM in engine.c, which looks twice */
-	if (unlikely(READ_ONCE(mu_node.status->tasks[task].engine_bell) == MU_ENGINE_ASLEEP) &&
+	if (unlikely(READ_ONCE(mu_node.status->tasks[place].engine_bell) == MU_ENGINE_ASLEEP) &&
 	    mu_node.settings.engine)
-		mu_ring_engine(task);
+		mu_ring_engine(place);
 }
 
 /* After leaving work for a unit's owner. */

@@ -23,7 +23,7 @@ void mu_crowd_enter(void)
 void mu_crowd_judge(void)
 {
 	uint64_t nr_cpus = CPU_COUNT(&allowed);
-	uint64_t by_quota = cpus_quota() / mu_node.job.nr_tasks;
+	uint64_t by_quota = cpus_quota() / mu_node.job.nr_places;
 	uint64_t load = 0, by_affinity, share;
 
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)

@@ -5,7 +5,7 @@
 
 #include "lib/mu/engine.h"
 #include "lib/mu/orphan.h"
-#include "lib/mu/peer.h"
+#include "lib/mu/remote.h"
 
 #define MAX_NAP_NS (2 * NSEC_PER_MSEC)
 
@@ -65,6 +65,8 @@ void mu_drain(struct mu_domain *domain)
 
 		if (task < 0)
 			return;
+		if (mu_spans_nodes())
+			net_hand_over();
 		if (moved) {
 			last_moved += idle;
 		} else if (idle < patience) {
@@ -83,14 +85,16 @@ void mu_announce_departure(void)
 	/* ANNOUNCE, pairs with the ARM of a sleeping context: it sees the count, or we see it. */
 	atomic_add(&mu_node.status->departures, 1);
 	smp_mb();
-	for (uint32_t task = 0; task < mu_node.job.nr_tasks; task++)
-		if (READ_ONCE(mu_node.commons->tasks[task].sleepers))
-			mu_ring_engine(task);
+	for (uint32_t place = 0; place < mu_node.job.nr_places; place++)
+		if (READ_ONCE(mu_node.commons->tasks[place].sleepers))
+			mu_ring_engine(place);
 }
 
 /* Other threads may run on for a moment, so the end is announced by those who see it come. */
 void mu_depart(void)
 {
 	mu_drain(NULL);
+	if (mu_spans_nodes())
+		mu_remote_leave();
 	WRITE_ONCE(mu_own_status()->state, MU_TASK_EXITED);
 }

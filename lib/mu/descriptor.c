@@ -2,6 +2,7 @@
 #include "lib/mu/descriptor.h"
 
 #include "lib/mu/inject.h"
+#include "lib/mu/remote.h"
 #include "lib/mu/service.h"
 
 #define MIN_CHUNK_BYTES 4096
@@ -151,6 +152,8 @@ bool mu_descriptor_execute(struct mu_flow *flow, enum mu_role role,
 		return mu_move_execute(flow, role, pointer_to(descriptor->put.source), budget);
 	default: /* MU_DESCRIPTOR_MARK */
 		*(struct mu_mark *)pointer_to(descriptor->put.target) = mu_flow_mark(flow);
+		if (flow->peer->wire)
+			mu_remote_ask(flow);
 		return true;
 	}
 }

@@ -83,7 +83,7 @@ static int oldest_unentered(const struct mu_name *domains, uint64_t hash)
 
 int mu_directory_enter_domain(const char *name)
 {
-	struct mu_name wanted = { .hash = hash_name(name), .users = mu_node.job.nr_tasks };
+	struct mu_name wanted = { .hash = hash_name(name), .users = mu_node.job.nr_places };
 	struct mu_directory *directory = mu_directory_lock();
 	int domain = oldest_unentered(directory->domains, wanted.hash);
 

@@ -31,16 +31,17 @@ bool mu_doorbell_copy(struct mu_peer *peer, void *local, uint64_t remote, size_t
 	bool is_put = access == MU_WRITE;
 	struct mu_descriptor put = {
 		.kind = MU_DESCRIPTOR_DIRECT_PUT,
-		.dest = is_put ? peer->endpoint : peer->unit->endpoint,
+		.dest = mu_endpoint_on_node(is_put ? peer->endpoint : peer->unit->endpoint),
 		.put = { .source = is_put ? address_of(local) : remote,
 			 .target = is_put ? remote : address_of(local),
 			 .bytes = bytes },
 	};
 	struct mu_descriptor get = {
 		.kind = MU_DESCRIPTOR_REMOTE_GET,
-		.dest = peer->endpoint,
+		.dest = mu_endpoint_on_node(peer->endpoint),
 		.get = { .descriptors = address_of(&put), .count = 1 },
 	};
 
-	return mu_peer_presence(peer) != MU_LEFT && ring(peer->unit, is_put ? &put : &get);
+	return peer->pages && mu_peer_presence(peer) != MU_LEFT &&
+	       ring(peer->unit, is_put ? &put : &get);
 }

@@ -42,7 +42,7 @@ void mu_engine_add(struct mu_unit *unit)
 	mu_unlock_units();
 	/* Requests may have come before the unit was opened. */
 	if (mu_ring_occupied(unit->service.ring))
-		mu_ring_engine(mu_node.job.task);
+		mu_ring_engine(mu_node.job.place);
 }
 
 void mu_engine_remove(struct mu_unit *unit)
@@ -165,7 +165,7 @@ struct rhythm {
 /* The first sleep with the bell at ASLEEP is still a doze: the brief one that ARM calls for. */
 static void sleep_once(struct rhythm *rhythm, uint32_t state)
 {
-	struct mu_bell bell = mu_engine_bell(mu_node.job.task);
+	struct mu_bell bell = mu_engine_bell(mu_node.job.place);
 	int64_t left = rhythm->doze_ns, end = now_ns() + left;
 
 	pthread_mutex_unlock(&units_lock);

@@ -11,6 +11,7 @@
 
 #include "lib/job/error.h"
 #include "lib/mu/memfd.h"
+#include "lib/net/net.h"
 
 /* What the arenas of all tasks may take of one address space. */
 #define ALL_ARENAS_BYTES (UINT64_C(1) << 45)
@@ -20,6 +21,7 @@ struct extent {
 	uint64_t offset, bytes;
 	bool used;
 	struct extent *before, *after;
+	struct net_memory *registration; /* from its first use between nodes */
 };
 
 static int heap_fd = -1;
@@ -31,20 +33,20 @@ static void *used_extents; /* a tsearch() tree */
 
 int mu_heap_start(void)
 {
-	if (!mu_node.job.task)
+	if (!mu_node.job.place)
 		heap_fd = memfd_create_sparse("softmu-heap");
 	return job_share_file(&heap_fd);
 }
 
-static uint64_t file_offset(uint32_t task, uint64_t offset)
+static uint64_t file_offset(uint32_t place, uint64_t offset)
 {
-	return task * (MEMFD_BYTES / MU_MAX_TASKS) + offset;
+	return place * (MEMFD_BYTES / MU_MAX_TASKS) + offset;
 }
 
-static void *map_arena(uint32_t task, uint64_t bytes)
+static void *map_arena(uint32_t place, uint64_t bytes)
 {
 	void *arena = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, heap_fd,
-			   (off_t)file_offset(task, 0));
+			   (off_t)file_offset(place, 0));
 
 	/* A core dump would fill in every hole. */
 	if (arena != MAP_FAILED)
@@ -57,7 +59,7 @@ static uint64_t arena_size(void)
 {
 	uint64_t page = sysconf(_SC_PAGESIZE);
 	uint64_t bytes = min_size(sysconf(_SC_PHYS_PAGES) * page,
-				  ALL_ARENAS_BYTES / mu_node.job.nr_tasks);
+				  ALL_ARENAS_BYTES / mu_node.job.nr_places);
 	struct rlimit limit;
 
 	if (!getrlimit(RLIMIT_AS, &limit))
@@ -67,20 +69,20 @@ static uint64_t arena_size(void)
 
 static int open_arena(void)
 {
-	struct mu_commons_task *self = &mu_node.commons->tasks[mu_node.job.task];
+	struct mu_commons_task *self = &mu_node.commons->tasks[mu_node.job.place];
 	struct extent *all = calloc(1, sizeof(*all));
 	uint8_t *arena;
 
 	if (!all)
 		return fail(-ENOMEM, "out of memory");
 	all->bytes = arena_size();
-	arena = map_arena(mu_node.job.task, all->bytes);
+	arena = map_arena(mu_node.job.place, all->bytes);
 	if (arena == MAP_FAILED) {
 		free(all);
 		return fail(-ENOMEM, "no address space for shared memory: %s", strerror(errno));
 	}
 	extents = all;
-	mapped[mu_node.job.task] = arena;
+	mapped[mu_node.job.place] = arena;
 	self->arena_start = address_of(arena);
 	smp_store_release(&self->arena_bytes,
 			  all->bytes); /* OPEN ARENA, pairs with mu_arena_of() */
@@ -116,8 +118,9 @@ static int split(struct extent *extent, uint64_t bytes)
 	rest = malloc(sizeof(*rest));
 	if (!rest)
 		return fail(-ENOMEM, "out of memory");
-	*rest = (struct extent){ extent->offset + bytes, extent->bytes - bytes, false, extent,
-				 extent->after };
+	*rest = (struct extent){
+		extent->offset + bytes, extent->bytes - bytes, false, extent, extent->after, NULL
+	};
 	if (rest->after)
 		rest->after->before = rest;
 	extent->after = rest;
@@ -127,7 +130,10 @@ static int split(struct extent *extent, uint64_t bytes)
 
 static void release(struct extent *extent)
 {
-	memfd_release(heap_fd, file_offset(mu_node.job.task, extent->offset), extent->bytes);
+	if (extent->registration)
+		net_memory_drop(extent->registration);
+	extent->registration = NULL;
+	memfd_release(heap_fd, file_offset(mu_node.job.place, extent->offset), extent->bytes);
 	extent->used = false;
 	merge_if_free(extent);
 	merge_if_free(extent->before);
@@ -147,7 +153,7 @@ static int allocate(size_t wanted, void **memory)
 	err = split(extent, bytes);
 	if (err)
 		return err;
-	err = memfd_back(heap_fd, file_offset(mu_node.job.task, extent->offset), bytes);
+	err = memfd_back(heap_fd, file_offset(mu_node.job.place, extent->offset), bytes);
 	if (!err && !tsearch(extent, &used_extents, by_offset))
 		err = fail(-ENOMEM, "out of memory");
 	if (err) {
@@ -155,7 +161,7 @@ static int allocate(size_t wanted, void **memory)
 		return err;
 	}
 	extent->used = true;
-	*memory = mapped[mu_node.job.task] + extent->offset;
+	*memory = mapped[mu_node.job.place] + extent->offset;
 	return 0;
 }
 
@@ -182,7 +188,7 @@ int mu_heap_free(void *memory)
 	if (mu_node.forked)
 		return 0;
 	pthread_mutex_lock(&heap_lock);
-	key.offset = address_of(memory) - address_of(mapped[mu_node.job.task]);
+	key.offset = address_of(memory) - address_of(mapped[mu_node.job.place]);
 	found = tfind(&key, &used_extents, by_offset);
 	if (found) {
 		extent = *found;
@@ -194,16 +200,46 @@ int mu_heap_free(void *memory)
 		       fail(-EINVAL, "%p is not the start of an allocation of this task", memory);
 }
 
+static int by_containment(const void *wanted, const void *candidate)
+{
+	const struct extent *a = wanted, *b = candidate;
+
+	return (a->offset >= b->offset + b->bytes) - (a->offset < b->offset);
+}
+
+struct net_memory *mu_heap_registration(const void *start, size_t bytes)
+{
+	struct mu_arena own = mu_arena_of(mu_node.job.task);
+	struct extent key = { .offset = address_of(start) - own.start }, **found;
+	struct net_memory *memory = NULL;
+
+	if (!mu_arena_holds(&own, address_of(start), bytes))
+		return NULL;
+	pthread_mutex_lock(&heap_lock);
+	found = tfind(&key, &used_extents, by_containment);
+	if (found && key.offset + bytes <= (*found)->offset + (*found)->bytes) {
+		struct extent *extent = *found;
+
+		if (!extent->registration)
+			extent->registration = net_memory_open(
+				pointer_to(own.start + extent->offset), extent->bytes, true);
+		memory = extent->registration ? net_memory_hold(extent->registration) : NULL;
+	}
+	pthread_mutex_unlock(&heap_lock);
+	return memory;
+}
+
 bool mu_arena_learn(struct mu_arena *known, uint32_t task, uint64_t address, uint64_t bytes)
 {
 	struct mu_arena arena = mu_arena_of(task);
+	uint32_t place = mu_place_of(task);
 
 	if (!mu_arena_holds(&arena, address, bytes))
 		return false;
 	pthread_mutex_lock(&heap_lock);
-	if (!mapped[task])
-		mapped[task] = map_arena(task, arena.bytes);
-	arena.mapped = mapped[task];
+	if (!mapped[place])
+		mapped[place] = map_arena(place, arena.bytes);
+	arena.mapped = mapped[place];
 	pthread_mutex_unlock(&heap_lock);
 	if (arena.mapped == MAP_FAILED)
 		return false;

@@ -25,6 +25,9 @@ int mu_heap_start(void);
 int mu_heap_alloc(size_t bytes, void **memory);
 int mu_heap_free(void *memory);
 
+/* A hold on the registration of the allocation that has this range, or NULL. */
+struct net_memory *mu_heap_registration(const void *start, size_t bytes);
+
 static always_inline bool mu_arena_holds(const struct mu_arena *arena, uint64_t address,
 					 uint64_t bytes)
 {
@@ -33,10 +36,10 @@ static always_inline bool mu_arena_holds(const struct mu_arena *arena, uint64_t 
 	return offset < arena->bytes && bytes <= arena->bytes - offset;
 }
 
-/* Where @task has its arena, not mapped; empty if it has none. */
+/* Where the neighbour @task has its arena, not mapped; empty if it has none. */
 static inline struct mu_arena mu_arena_of(uint32_t task)
 {
-	const struct mu_commons_task *owner = &mu_node.commons->tasks[task];
+	const struct mu_commons_task *owner = &mu_node.commons->tasks[mu_place_of(task)];
 	/* Pairs with OPEN ARENA in heap.c. */
 	uint64_t bytes = smp_load_acquire(&owner->arena_bytes);
 

@@ -6,6 +6,7 @@
 
 #include "lib/job/error.h"
 #include "lib/mu/descriptor.h"
+#include "lib/mu/rdma.h"
 
 /* A sender that never advances runs its own backlog once in this many submissions. */
 #define SUBMISSIONS_PER_RUN 64
@@ -109,7 +110,8 @@ static void count_stall(const struct mu_flow *flow)
 
 	if (flow->kind == MU_FLOW_MESSAGES)
 		ring = peer->lane.ring ? peer->lane.ring : peer->reception.ring;
-	atomic_add(&ring->stalls, 1);
+	if (ring)
+		atomic_add(&ring->stalls, 1);
 }
 
 static int submit(struct mu_flow *flow, struct mu_request *request)
@@ -128,7 +130,7 @@ static int submit(struct mu_flow *flow, struct mu_request *request)
 			mu_execute(unit, MU_CLAIM_CONTEXT);
 	}
 	/* The caller may go on to compute. */
-	mu_alert_engine(mu_node.job.task);
+	mu_alert_engine(mu_node.job.place);
 	return MU_QUEUED;
 }
 
@@ -229,6 +231,7 @@ static void drop(struct mu_flow *flow, const struct mu_descriptor *descriptor)
 	bool is_packet = descriptor->kind == MU_DESCRIPTOR_MEMORY_FIFO;
 
 	stat_add(mu_injection_of(flow->peer->unit)->failed, 1);
+	mu_rdma_abandon(flow);
 	if (!mu_is_answer(flow, is_packet ? descriptor->packet.packet_kind : MU_SERVICE_PUT))
 		WRITE_ONCE(flow->peer->dropped, true);
 }
@@ -329,6 +332,9 @@ void mu_backlog_want_room(struct mu_unit *unit)
 		bool serviced = !mu_flow_is_idle(&peer->flows[MU_FLOW_REQUESTS]) ||
 				!mu_flow_is_idle(&peer->flows[MU_FLOW_REPLIES]);
 
+		/* The net tells of room unasked. */
+		if (!peer->pages)
+			continue;
 		if (serviced || !mu_flow_is_idle(&peer->flows[MU_FLOW_MESSAGES]))
 			mu_want_room(peer->pages);
 		/* Only where ringing brings progress: two engines could ring each other for ever. */

@@ -3,6 +3,7 @@
 
 #include "lib/mu/descriptor.h"
 #include "lib/mu/inject.h"
+#include "lib/mu/rdma.h"
 
 #define PARTS_PER_BATCH 128
 
@@ -151,6 +152,10 @@ static bool request_part(struct mu_flow *flow, enum mu_role role, struct mu_move
 		.target_offset = target.offset,
 		.source_shape = source.foreign,
 		.streams = move->streams,
+		.keyed = move->lends,
+		.pull = !move->is_get,
+		.key = move->key.key,
+		.key_address = move->key.address,
 	};
 	if (!mu_write_packet(flow, role, &packet, budget))
 		return false;
@@ -173,17 +178,28 @@ bool mu_serve_gather(struct mu_flow *replies, const struct mu_packet *packet)
 		.bytes = put->bytes,
 		.reception_counter = put->reception_counter,
 		.ack_counter = put->ack_counter,
+		.peer_sent_counter = gather->pull ? gather->get.sent_counter : 0,
+		.key = { gather->key, gather->key_address },
+		.keyed = gather->keyed && replies->peer->wire,
+		.is_get = gather->pull,
 		.streams = gather->streams,
 	};
-	int result = mu_inject_move(replies, &move, gather->get.sent_counter);
+	uint64_t sent_counter = gather->pull ? 0 : gather->get.sent_counter;
+	int result = mu_inject_move(replies, &move, sent_counter);
 
 	if (result == MU_EXECUTED)
-		mu_count_down(replies->peer->unit, gather->get.sent_counter, 1);
+		mu_count_down(replies->peer->unit, sent_counter, 1);
 	return result >= 0;
 }
 
 bool mu_move_execute(struct mu_flow *flow, enum mu_role role, struct mu_move *move, int *budget)
 {
+	if (move->lends)
+		return request_part(flow, role, move, budget);
+	if (move->keyed && mu_rdma_execute(flow, role, move, budget))
+		return true;
+	if (move->keyed)
+		return false;
 	if (!move->is_get)
 		return execute_put(flow, role, move, budget);
 	for (; move->bytes; move->parts++)

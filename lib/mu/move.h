@@ -1,10 +1,14 @@
 /* SPDX-License-Identifier: MIT */
-/* A move is a put or a get in which either side has a shape. Nothing is packed but into a FIFO. */
+/*
+ * A move is a put or a get with a shape on either side, or with a key for RDMA.
+ * Nothing is packed but into a FIFO.
+ */
 #ifndef LIB_MU_MOVE_H
 #define LIB_MU_MOVE_H
 
 #include "lib/mu/peer.h"
 #include "lib/mu/view.h"
+#include "lib/net/link.h"
 
 struct mu_move {
 	struct mu_view source, target; /* only a get's source may be foreign */
@@ -14,6 +18,8 @@ struct mu_move {
 	uint64_t peer_sent_counter;    /* of a get: for the put that answers it */
 	uint64_t milestone;	       /* of a get: .bytes when its latest batch of parts began */
 	uint32_t parts;		       /* in that batch */
+	struct link_key key; /* to the peer's side; or with .lends, to ours */
+	bool keyed, lends; /* see rdma.h */
 	bool is_get;
 	bool streams; /* the put goes through the service FIFO, mapped or not */
 };

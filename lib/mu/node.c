@@ -14,6 +14,7 @@
 #include "lib/mu/departure.h"
 #include "lib/mu/engine.h"
 #include "lib/mu/heap.h"
+#include "lib/mu/remote.h"
 
 struct mu_node mu_node = { .fd = -1 };
 
@@ -54,7 +55,7 @@ void *mu_atomic_open(uint32_t domain, uint32_t id, uint64_t bytes, const char *n
 static int create_job(void)
 {
 	enum backing_choice choice = mu_node.settings.backing;
-	unsigned int nr_tasks = mu_node.job.nr_tasks;
+	unsigned int nr_tasks = mu_node.job.nr_places;
 
 	if (nr_tasks > MU_MAX_TASKS)
 		return fail(-EINVAL, "%u tasks on one node; the limit is %u", nr_tasks,
@@ -82,13 +83,13 @@ static int join_backing(int job_fd)
 			    "SOFTMU_BACKING=driver, but task 0 chose the embedded backing");
 	}
 	mu_node.backing = is_driver ? &mu_driver_backing : &mu_embedded_backing;
-	mu_node.fd = mu_node.backing->join(job_fd, mu_node.job.task);
+	mu_node.fd = mu_node.backing->join(job_fd, mu_node.job.place);
 	return mu_node.fd < 0 ? mu_node.fd : 0;
 }
 
 static int map_job_pages(void)
 {
-	unsigned int nr_tasks = mu_node.job.nr_tasks;
+	unsigned int nr_tasks = mu_node.job.nr_places;
 	size_t commons_bytes = sizeof(struct mu_commons) +
 			       nr_tasks * sizeof(struct mu_commons_task);
 
@@ -115,6 +116,7 @@ static int take_place(int job_fd)
 		return err;
 	self = mu_own_status();
 	self->pid = getpid();
+	self->number = mu_node.job.task;
 	snprintf(self->name, sizeof(self->name), "%s", program_invocation_short_name);
 	/* JOIN, pairs with mu_task_state(): whoever sees us running finds our life mutex held. */
 	smp_store_release(&self->state, MU_TASK_RUNNING);
@@ -134,7 +136,7 @@ static int join_job(void)
 	err = job_agree(settings_read(&mu_node.settings));
 	if (err)
 		return err;
-	job_fd = mu_node.job.task ? -1 : create_job();
+	job_fd = mu_node.job.place ? -1 : create_job();
 	err = job_share_file(&job_fd);
 	if (!err)
 		err = mu_heap_start();
@@ -142,7 +144,7 @@ static int join_job(void)
 		err = job_agree(take_place(job_fd));
 	if (!err)
 		mu_crowd_judge();
-	return err;
+	return !err && mu_spans_nodes() ? mu_remote_start() : err;
 }
 
 static void note_fork(void)

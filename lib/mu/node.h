@@ -37,6 +37,7 @@ struct mu_node {
 	int fd;
 	struct mu_status *status;
 	struct mu_commons *commons;
+	uint8_t *fates; /* by task, for those of other nodes: once it has ended, its state plus 1 */
 	unsigned int cpu_share; /* hardware threads for this task; at least 1 */
 	bool yields;		/* an idle task gives its CPU away */
 	bool forked;		/* this process is a task's child, and no task */
@@ -54,21 +55,48 @@ void *mu_segment_map(uint32_t segment, uint64_t bytes);
 /* Both of the above for atomic pages, which start with their header. */
 void *mu_atomic_open(uint32_t domain, uint32_t id, uint64_t bytes, const char *name);
 
+static inline bool mu_spans_nodes(void)
+{
+	return mu_node.job.nr_nodes > 1;
+}
+
+static inline bool mu_is_neighbour(uint32_t task)
+{
+	return job_is_local(&mu_node.job, task);
+}
+
+/* These two are for neighbours: shared pages and the driver know them by their places. */
+static inline uint32_t mu_place_of(uint32_t task)
+{
+	return job_place_of(&mu_node.job, task);
+}
+
+static inline uint32_t mu_endpoint_on_node(uint32_t endpoint)
+{
+	return mu_endpoint(mu_place_of(mu_endpoint_task(endpoint)), mu_endpoint_index(endpoint));
+}
+
 static inline struct mu_task_status *mu_own_status(void)
 {
-	return &mu_node.status->tasks[mu_node.job.task];
+	return &mu_node.status->tasks[mu_node.job.place];
 }
 
 static inline uint32_t mu_task_state(uint32_t task)
 {
-	/* Pairs with JOIN in node.c. */
-	return smp_load_acquire(&mu_node.status->tasks[task].state);
+	uint32_t fate;
+
+	if (likely(mu_is_neighbour(task))) /* pairs with JOIN in node.c */
+		return smp_load_acquire(&mu_node.status->tasks[mu_place_of(task)].state);
+	fate = READ_ONCE(mu_node.fates[task]);
+	return fate ? fate - 1 : MU_TASK_RUNNING;
 }
 
 static inline bool mu_task_has_ended(uint32_t task)
 {
-	/* Pairs with DEPART in vigil.c or the driver: all that the task did comes before. */
-	return smp_load_acquire(&mu_node.status->tasks[task].ended);
+	/* Pairs with DEPART in vigil.c, remote.c or the driver: all that the task did comes before. */
+	return likely(mu_is_neighbour(task)) ?
+		       smp_load_acquire(&mu_node.status->tasks[mu_place_of(task)].ended) :
+		       smp_load_acquire(&mu_node.fates[task]);
 }
 
 #endif

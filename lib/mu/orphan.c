@@ -15,7 +15,7 @@ static bool is_intended(const struct mu_unit_pages *pages, union mu_intent inten
 		/* Pairs with INTEND in fifo.c: a sender that has moved on has published. */
 		if (smp_load_acquire(&pages->control.senders[role].intent.word) == intent.word)
 			return true;
-	return false;
+	return smp_load_acquire(&pages->control.link_intent.word) == intent.word; /* as above */
 }
 
 static struct verdict find_senders(struct mu_domain *domain, union mu_intent intent)
@@ -23,9 +23,10 @@ static struct verdict find_senders(struct mu_domain *domain, union mu_intent int
 	struct verdict verdict = { 0 };
 
 	pthread_mutex_lock(&domain->lock);
-	for (uint32_t task = 0; task < mu_node.job.nr_tasks; task++) {
+	for (uint32_t place = 0; place < mu_node.job.nr_places; place++) {
+		uint32_t task = job_task_at(&mu_node.job, place);
 		bool gone = mu_task_has_ended(task);
-		uint64_t units = READ_ONCE(domain->roster->members[task].units);
+		uint64_t units = READ_ONCE(domain->roster->members[place].units);
 
 		for (; units; units &= units - 1) {
 			uint32_t endpoint = mu_endpoint(task, __builtin_ctzll(units));

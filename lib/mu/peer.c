@@ -4,32 +4,46 @@
 #include <stdlib.h>
 
 #include "lib/job/error.h"
+#include "lib/mu/rdma.h"
+#include "lib/mu/remote.h"
 
 /* This many messages make a pair busy enough to ask for a lane. */
 #define LANE_THRESHOLD 16
 
+static bool find_fifos(struct mu_peer *peer)
+{
+	struct mu_domain *domain = peer->unit->domain;
+
+	peer->pages = mu_domain_map(domain, peer->endpoint);
+	if (!peer->pages)
+		return false;
+	peer->segment = mu_unit_segment(domain->number, mu_endpoint_on_node(peer->endpoint));
+	peer->reception = mu_fifo_at(peer->pages, MU_FIFO_RECEPTION);
+	peer->service = mu_fifo_at(peer->pages, MU_FIFO_SERVICE);
+	return true;
+}
+
+static bool add_wire(struct mu_peer *peer)
+{
+	peer->wire = calloc(MU_NR_FLOWS, sizeof(*peer->wire));
+	for (int kind = 0; peer->wire && kind < MU_NR_FLOWS; kind++)
+		peer->wire[kind].peer = peer;
+	return peer->wire || fail(false, "out of memory");
+}
+
 static struct mu_peer *create_peer(struct mu_unit *unit, uint32_t endpoint)
 {
-	struct mu_unit_pages *pages = mu_domain_map(unit->domain, endpoint);
-	struct mu_peer *peer;
+	struct mu_peer *peer = aligned_alloc(_Alignof(struct mu_peer), sizeof(*peer));
 
-	if (!pages)
-		return NULL;
-	peer = aligned_alloc(_Alignof(struct mu_peer), sizeof(*peer));
 	if (!peer)
 		return fail(NULL, "out of memory");
-	*peer = (struct mu_peer){
-		.pages = pages,
-		.segment = mu_unit_segment(unit->domain->number, endpoint),
-		.endpoint = endpoint,
-		.unit = unit,
-		.next = unit->first_peer,
-		.reception = mu_fifo_at(pages, MU_FIFO_RECEPTION),
-		.service = mu_fifo_at(pages, MU_FIFO_SERVICE),
-	};
+	*peer = (struct mu_peer){ .endpoint = endpoint, .unit = unit, .next = unit->first_peer };
 	for (int kind = 0; kind < MU_NR_FLOWS; kind++)
 		peer->flows[kind] = (struct mu_flow){ .kind = kind, .peer = peer };
-	return peer;
+	if (mu_is_neighbour(mu_peer_task(peer)) ? find_fifos(peer) : add_wire(peer))
+		return peer;
+	free(peer);
+	return NULL;
 }
 
 /* MEET: each store-release here pairs with a load in mu_peer_find() or mu_first_peer(). */
@@ -68,6 +82,8 @@ void mu_peers_free(struct mu_unit *unit)
 		struct mu_peer *peer = unit->first_peer;
 
 		unit->first_peer = peer->next;
+		mu_rdma_abandon(&peer->flows[MU_FLOW_REPLIES]);
+		free(peer->wire);
 		free(peer);
 	}
 	for (int index = 0; index < MU_MAX_UNITS; index++)
@@ -83,13 +99,13 @@ void *mu_peer_reach_slowly(struct mu_peer *peer, enum mu_role role, uint64_t add
 	if (task == mu_node.job.task)
 		return pointer_to(address);
 	/* The memory of a task that has left the domain is its own again. */
-	if (mu_peer_presence(peer) == MU_LEFT)
+	if (peer->wire || mu_peer_presence(peer) == MU_LEFT)
 		return NULL;
 	if (!arena->bytes && mu_arena_learn(arena, task, address, bytes))
 		return arena->mapped + (address - arena->start);
 	if (!mu_node.backing->reaches_memory)
 		return NULL;
-	return mu_region_reach(peer->unit, role, task, address, bytes, access);
+	return mu_region_reach(peer->unit, role, mu_place_of(task), address, bytes, access);
 }
 
 static bool write_shared(struct mu_peer *peer, const struct mu_fifo *fifo, enum mu_role role,
@@ -167,12 +183,14 @@ bool mu_flow_write(struct mu_flow *flow, enum mu_role role, const struct mu_pack
 	struct mu_peer *peer = flow->peer;
 	struct mu_mark unused;
 
+	if (peer->wire)
+		return mu_remote_write(flow, packet);
 	if (flow->kind == MU_FLOW_MESSAGES)
 		return write_message(flow, role, packet);
 	if (!write_shared(peer, &peer->service, role, packet,
 			  mu_is_answer(flow, packet->label.kind) ? &unused : &flow->last))
 		return false;
-	mu_alert_engine(mu_peer_task(peer));
+	mu_alert_engine(mu_place_of(mu_peer_task(peer)));
 	return true;
 }
 
@@ -183,7 +201,7 @@ struct mu_mark mu_flow_mark(const struct mu_flow *flow)
 
 	if (flow->kind == MU_FLOW_MESSAGES && peer->lane.ring &&
 	    lane_tail(peer) != peer->lane_opened)
-		return (struct mu_mark){ peer->lane.ring, lane_tail(peer) };
+		return (struct mu_mark){ .ring = peer->lane.ring, .position = lane_tail(peer) };
 	return flow->last;
 }
 
@@ -218,19 +236,23 @@ void mu_return_idle_lanes(struct mu_unit *unit)
 
 void mu_peer_rouse(struct mu_peer *peer)
 {
-	const struct mu_unit_control *control = &peer->pages->control;
-
-	if (mu_node.settings.engine &&
-	    (READ_ONCE(control->injection.backlog) || mu_ring_occupied(peer->service.ring)))
-		mu_ring_engine(mu_peer_task(peer));
+	if (mu_node.settings.engine && peer->pages &&
+	    (READ_ONCE(peer->pages->control.injection.backlog) ||
+	     mu_ring_occupied(peer->service.ring)))
+		mu_ring_engine(mu_place_of(mu_peer_task(peer)));
 }
 
 /* Rings ever more rarely, since the peer may itself be waiting for a third task. */
 void mu_peer_nudge(struct mu_peer *peer)
 {
-	const struct mu_unit_control *control = &peer->pages->control;
-	uint64_t progress = READ_ONCE(peer->service.ring->packets);
+	const struct mu_unit_control *control;
+	uint64_t progress;
 
+	/* On another node, the arrival of a request wakes the engine. */
+	if (!peer->pages)
+		return;
+	control = &peer->pages->control;
+	progress = READ_ONCE(peer->service.ring->packets);
 	for (int role = 0; role < MU_NR_ROLES; role++)
 		progress += READ_ONCE(control->senders[role].copied[MU_PATH_STREAMED]);
 	if (progress != peer->progress_seen) {

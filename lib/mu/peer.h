@@ -19,7 +19,8 @@ enum mu_flow_kind {
 
 /* The point that a receiver has passed once it is done with a flow's packets so far. */
 struct mu_mark {
-	const struct mu_ring *ring; /* NULL before the first packet */
+	const struct mu_ring *ring; /* both are NULL before the first packet */
+	const uint32_t *passed;	    /* for a peer on another node: a count of packets */
 	uint32_t position;
 };
 
@@ -36,16 +37,36 @@ struct mu_flow {
 	struct link link;      /* in the unit's overflow */
 };
 
+/* How many of a flow's packets have come from another node, and where the last is in our FIFO. */
+struct mu_landing {
+	uint32_t count, position;
+};
+
+/* For a peer on another node: our flow of one kind to it, and its flow of that kind to us. */
+struct mu_wire_flow {
+	struct mu_peer *peer;
+	/* With the flow's state. */
+	uint32_t sent;
+	struct net_rdma *rdma;
+	/* Written under the net's lock. */
+	uint32_t in_flight, passed;
+	uint32_t unreported;
+	struct mu_landing landed, asked;
+	struct link link; /* in the unit's .asks, while .is_asked */
+	bool is_asked;
+};
+
 struct mu_peer {
 	/* A message on a lane needs the first cache line alone. */
 	_Alignas(MU_LINE_BYTES) struct mu_fifo lane; /* .ring is NULL while we hold none */
-	struct mu_unit_pages *pages;
+	struct mu_unit_pages *pages; /* NULL on another node */
 	uint32_t segment;
 	uint32_t endpoint;
 	struct mu_flow flows[MU_NR_FLOWS];
 
 	struct mu_unit *unit;
 	struct mu_peer *next;
+	struct mu_wire_flow *wire; /* by kind; NULL for a neighbour */
 	struct mu_fifo reception, service;
 	struct mu_arena arenas[MU_NR_ROLES];
 
@@ -188,6 +209,8 @@ struct mu_mark mu_flow_mark(const struct mu_flow *flow);
 
 static inline bool mu_mark_passed(struct mu_mark mark)
 {
+	if (mark.passed) /* pairs with take_report() */
+		return (int32_t)(smp_load_acquire(mark.passed) - mark.position) >= 0;
 	return !mark.ring || mu_ring_passed(mark.ring, mark.position);
 }
 

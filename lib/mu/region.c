@@ -198,10 +198,10 @@ static struct mu_region_cache *cache_of(struct mu_unit *unit, enum mu_role role)
 	return cache;
 }
 
-void *mu_region_reach(struct mu_unit *unit, enum mu_role role, uint32_t task, uint64_t address,
+void *mu_region_reach(struct mu_unit *unit, enum mu_role role, uint32_t place, uint64_t address,
 		      uint64_t bytes, enum mu_access access)
 {
-	struct range wanted = { task, access, address, bytes };
+	struct range wanted = { place, access, address, bytes };
 	struct mu_region_cache *cache = cache_of(unit, role);
 	struct region *region;
 	int index;

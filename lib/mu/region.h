@@ -14,7 +14,7 @@
 enum mu_access { MU_READ, MU_WRITE };
 
 /* Where the range is mapped until the role's next call, or NULL. @bytes is not 0. */
-void *mu_region_reach(struct mu_unit *unit, enum mu_role role, uint32_t task, uint64_t address,
+void *mu_region_reach(struct mu_unit *unit, enum mu_role role, uint32_t place, uint64_t address,
 		      uint64_t bytes, enum mu_access access);
 
 /* For the owner: what it reaches between these two stays mapped. They nest; the first may fail. */

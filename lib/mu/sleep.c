@@ -9,7 +9,7 @@
 
 static uint32_t *task_sleepers(void)
 {
-	return &mu_node.commons->tasks[mu_node.job.task].sleepers;
+	return &mu_node.commons->tasks[mu_node.job.place].sleepers;
 }
 
 void mu_arm(struct mu_unit *unit, bool relay)

@@ -52,6 +52,14 @@ static inline struct link *queue_pop(struct queue *queue)
 	return item;
 }
 
+/* @before is the item before it, or NULL if it is the first. */
+static inline void queue_remove(struct queue *queue, struct link *before, struct link *item)
+{
+	*(before ? &before->next : &queue->first) = item->next;
+	if (queue->last == item)
+		queue->last = before;
+}
+
 /* Leaves @queue empty, so that what is added while the items are handled waits its turn. */
 static inline struct queue queue_take(struct queue *queue)
 {

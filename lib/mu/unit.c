@@ -6,7 +6,7 @@
 
 #include "lib/mu/engine.h"
 #include "lib/mu/inject.h"
-#include "lib/mu/peer.h"
+#include "lib/mu/remote.h"
 #include "lib/mu/service.h"
 #include "lib/mu/sleep.h"
 
@@ -24,21 +24,26 @@ int mu_unit_open(struct mu_unit *unit, struct mu_domain *domain, uint32_t index)
 		.pages = pages,
 		.domain = domain,
 		.endpoint = endpoint,
-		.segment = mu_unit_segment(domain->number, endpoint),
+		.segment = mu_unit_segment(domain->number, mu_endpoint_on_node(endpoint)),
 		.relay_fd = -1,
+		.spans_nodes = mu_spans_nodes(),
 		.nr_tasks = mu_node.job.nr_tasks,
 		.reception = mu_fifo_at(pages, MU_FIFO_RECEPTION),
 		.service = mu_fifo_at(pages, MU_FIFO_SERVICE),
 	};
 	WRITE_ONCE(pages->control.state, MU_UNIT_OPEN);
-	atomic_or(&domain->roster->members[mu_node.job.task].units, UINT64_C(1) << index);
+	atomic_or(&domain->roster->members[mu_node.job.place].units, UINT64_C(1) << index);
 	mu_engine_add(unit);
+	if (mu_spans_nodes())
+		mu_remote_open_unit(unit);
 	return 0;
 }
 
 void mu_unit_halt(struct mu_unit *unit)
 {
 	mu_engine_remove(unit);
+	if (mu_spans_nodes())
+		mu_remote_close_unit(unit);
 	WRITE_ONCE(unit->pages->control.state, MU_UNIT_CLOSED);
 }
 

@@ -38,6 +38,7 @@ struct mu_unit {
 	uint32_t endpoint;
 	uint32_t segment;
 	uint32_t nr_tasks;
+	bool spans_nodes;
 	struct mu_fifo reception, service;
 
 	/* Between threads. */
@@ -68,6 +69,12 @@ struct mu_unit {
 	/* The engine's. */
 	struct mu_unit *next;
 	uint32_t visits_seen;
+
+	/* Between nodes. All but the first are under the net's lock: see arrival.c. */
+	int heat; /* rounds for which the owner goes on polling the link in each */
+	struct queue parked[MU_FIFO_LANE], asks;
+	struct link active;
+	bool is_active;
 };
 
 int mu_unit_open(struct mu_unit *unit, struct mu_domain *domain, uint32_t index);

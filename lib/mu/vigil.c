@@ -10,12 +10,12 @@
 
 int64_t mu_vigil_period(void)
 {
-	return mu_node.backing->sees_deaths || mu_node.job.nr_tasks == 1 ? -1 : PERIOD_NS;
+	return mu_node.backing->sees_deaths || mu_node.job.nr_places == 1 ? -1 : PERIOD_NS;
 }
 
 void mu_vigil_begin(void)
 {
-	pthread_mutex_t *life = &mu_node.commons->tasks[mu_node.job.task].life;
+	pthread_mutex_t *life = &mu_node.commons->tasks[mu_node.job.place].life;
 	pthread_mutexattr_t attributes;
 
 	if (mu_vigil_period() < 0)
@@ -29,10 +29,11 @@ void mu_vigil_begin(void)
 }
 
 /* Should the finder die too before it has told anyone, the next one finds both. */
-static void look_at(uint32_t task)
+static void look_at(uint32_t place)
 {
-	struct mu_task_status *status = &mu_node.status->tasks[task];
-	pthread_mutex_t *life = &mu_node.commons->tasks[task].life;
+	uint32_t task = job_task_at(&mu_node.job, place);
+	struct mu_task_status *status = &mu_node.status->tasks[place];
+	pthread_mutex_t *life = &mu_node.commons->tasks[place].life;
 
 	if (mu_task_state(task) == MU_TASK_ABSENT || mu_task_has_ended(task) ||
 	    pthread_mutex_trylock(life) != EOWNERDEAD)
@@ -55,7 +56,7 @@ void mu_vigil_look(void)
 	if (now < next_ns)
 		return;
 	next_ns = now + PERIOD_NS * 3 / 4;
-	for (uint32_t task = 0; task < mu_node.job.nr_tasks; task++)
-		if (task != mu_node.job.task)
-			look_at(task);
+	for (uint32_t place = 0; place < mu_node.job.nr_places; place++)
+		if (place != mu_node.job.place)
+			look_at(place);
 }

@@ -54,7 +54,8 @@ int address_choose(const char *name, struct net_card *card)
 
 	if (getifaddrs(&all))
 		return fail(-errno, "cannot list network interfaces: %s", strerror(errno));
-	if (!*name && (gethostname(host, sizeof(host) - 1) || getaddrinfo(host, NULL, &hints, &of_host)))
+	if (!*name &&
+	    (gethostname(host, sizeof(host) - 1) || getaddrinfo(host, NULL, &hints, &of_host)))
 		of_host = NULL;
 	for (const struct ifaddrs *interface = all; interface; interface = interface->ifa_next) {
 		if (!is_usable(interface) || (*name && strcmp(name, interface->ifa_name) != 0) ||
@@ -67,7 +68,8 @@ int address_choose(const char *name, struct net_card *card)
 		freeaddrinfo(of_host);
 	freeifaddrs(all);
 	if (!best && *name)
-		return fail(-EINVAL, "SOFTMU_NET_INTERFACE=%s is no interface that is up with an address",
+		return fail(-EINVAL,
+			    "SOFTMU_NET_INTERFACE=%s is no interface that is up with an address",
 			    name);
 	return best ? 0 : fail(-ENETDOWN, "the job spans nodes, and this one has no IP address");
 }

@@ -94,7 +94,9 @@ void contact_tell(struct contact *contact, enum record_kind kind, uint64_t value
 
 static void introduce(struct contact *contact, enum record_kind kind, const uint8_t *secret)
 {
-	struct record record = { .kind = kind, .value = contact->pass_in, .card = contact->own_card };
+	struct record record = { .kind = kind,
+				 .value = contact->pass_in,
+				 .card = contact->own_card };
 
 	memcpy(record.secret, secret, sizeof(record.secret));
 	tell(contact, &record);

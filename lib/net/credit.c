@@ -133,7 +133,8 @@ void credit_take_record(struct contact *contact, const struct record *record)
 		break;
 	case RECORD_RETURN:
 		contact->was_recalled = false;
-		take_back(contact, record->value < contact->granted ? record->value : contact->granted);
+		take_back(contact,
+			  record->value < contact->granted ? record->value : contact->granted);
 		break;
 	default:
 		net_count(rejected, 1);

@@ -75,7 +75,8 @@ static bool flush(struct contact *contact)
 
 void frames_flush(void)
 {
-	for (struct contact *contact = net.contacts; contact && net.nr_posts; contact = contact->next)
+	for (struct contact *contact = net.contacts; contact && net.nr_posts;
+	     contact = contact->next)
 		flush(contact);
 }
 

@@ -56,7 +56,8 @@ static void set_option(int fd, int level, int name, int value)
 /* The other kernel answers the probes, so a task that is merely stopped is not given up. */
 static struct line *add_line(int fd, uint32_t events)
 {
-	int milliseconds = (int)(net.timeout_ns / 1000000), probe_seconds = milliseconds / 4000 ?: 1;
+	int milliseconds = (int)(net.timeout_ns / 1000000),
+	    probe_seconds = milliseconds / 4000 ?: 1;
 	struct line *line = calloc(1, sizeof(*line));
 
 	if (!line || watch(EPOLL_CTL_ADD, fd, events, line)) {
@@ -102,7 +103,8 @@ void line_close(struct line *line)
 /* Every record but a few answers something, so a socket's buffer is never full. */
 bool line_send(struct line *line, const struct record *record)
 {
-	return line && socket_send(line->fd, record, sizeof(*record), MSG_NOSIGNAL) == sizeof(*record);
+	return line &&
+	       socket_send(line->fd, record, sizeof(*record), MSG_NOSIGNAL) == sizeof(*record);
 }
 
 /* The oldest make way. A task of the job that is turned away so calls again. */

@@ -29,7 +29,8 @@ struct net_memory *net_memory_open(void *start, size_t bytes, bool writable)
 		return NULL;
 	memory->holds = 1;
 	net_lock();
-	err = net.closed ?: net.link->memory_open(start, bytes, writable, &memory->registered);
+	err = net.closed ? -ENOTCONN :
+			   net.link->memory_open(start, bytes, writable, &memory->registered);
 	net_unlock();
 	if (!err)
 		return memory;

@@ -3,6 +3,7 @@
 #include "lib/pami/advance.h"
 
 #include "lib/mu/orphan.h"
+#include "lib/mu/remote.h"
 #include "lib/pami/am_collective.h"
 #include "lib/pami/collective.h"
 #include "lib/pami/errand.h"
@@ -148,6 +149,8 @@ static always_inline bool one_round(struct context *context)
 	struct mu_unit *unit = &context->unit;
 	bool events = false;
 
+	if (unlikely(unit->spans_nodes))
+		mu_remote_advance(unit);
 	if (mu_fifo_ready(&unit->reception))
 		events |= receive(context, &unit->reception);
 	if (mu_has_executor_work(unit))

@@ -14,9 +14,9 @@ enum { DISPATCH_INVITATION = NR_PROGRAM_IDS, DISPATCH_CONTRIBUTION };
 
 /* The program's header follows. */
 struct invitation {
-	_Alignas(8) uint32_t geometry_id;
-	uint32_t room;
-	uint64_t kind;
+	uint64_t key; /* of the geometry */
+	uint32_t geometry_id;
+	uint32_t kind;
 	uint64_t dispatch;
 	uint64_t bytes;
 	uint64_t share; /* the root's record of this member */

@@ -10,7 +10,7 @@ static const char member_call[] = "an active-message collective";
 
 struct am_handler {
 	struct am_handler *next;
-	uint32_t room;
+	uint64_t key;
 	pami_xfer_type_t kind;
 	size_t dispatch;
 	pami_dispatch_callback_function fn;
@@ -18,7 +18,7 @@ struct am_handler {
 };
 
 /* The one for that geometry if there is one, or else the newest for any. */
-static struct am_handler *find_handler(const struct context *context, uint32_t room,
+static struct am_handler *find_handler(const struct context *context, uint64_t key,
 				       pami_xfer_type_t kind, size_t dispatch)
 {
 	struct am_handler *other = NULL;
@@ -26,7 +26,7 @@ static struct am_handler *find_handler(const struct context *context, uint32_t r
 	for (struct am_handler *handler = context->am_handlers; handler; handler = handler->next) {
 		if (handler->kind != kind || handler->dispatch != dispatch)
 			continue;
-		if (handler->room == room)
+		if (handler->key == key)
 			return handler;
 		other = other ?: handler;
 	}
@@ -48,8 +48,8 @@ pami_result_t PAMI_AMCollective_dispatch_set(pami_context_t handle,
 		return invalid(__func__, "the algorithm is not of an active-message collective");
 	if (!fn.p2p)
 		return invalid(__func__, "the handler is NULL");
-	handler = find_handler(context, algorithm.geometry->room, algorithm.kind, dispatch);
-	if (!handler || handler->room != algorithm.geometry->room) {
+	handler = find_handler(context, algorithm.geometry->key, algorithm.kind, dispatch);
+	if (!handler || handler->key != algorithm.geometry->key) {
 		handler = malloc(sizeof(*handler));
 		if (!handler)
 			return refuse(PAMI_ENOMEM, __func__, "out of memory");
@@ -57,7 +57,7 @@ pami_result_t PAMI_AMCollective_dispatch_set(pami_context_t handle,
 		context->am_handlers = handler;
 	}
 	*handler = (struct am_handler){
-		handler->next, algorithm.geometry->room, algorithm.kind, dispatch, fn, cookie
+		handler->next, algorithm.geometry->key, algorithm.kind, dispatch, fn, cookie
 	};
 	context->chores |= CHORE_REPLAY;
 	return PAMI_SUCCESS;
@@ -154,10 +154,10 @@ static void take_part(struct context *context, const struct am_handler *handler,
 static bool try_invitation(struct context *context, const struct message *message)
 {
 	const struct invitation *invitation = message->header;
-	const struct am_handler *handler = find_handler(context, invitation->room, invitation->kind,
+	const struct am_handler *handler = find_handler(context, invitation->key, invitation->kind,
 							invitation->dispatch);
 	struct geometry *geometry = geometry_find(context->client, invitation->geometry_id,
-						  invitation->room);
+						  invitation->key);
 
 	if (geometry &&
 	    (!handler || (context->invitations.first && context->chores & CHORE_REPLAY)))

@@ -265,7 +265,7 @@ static int send_invitation(struct share *share, struct mu_peer *peer,
 
 	if (!invitation)
 		return -ENOMEM;
-	*invitation = (struct invitation){ geometry->id,   geometry->room,   root->kind,
+	*invitation = (struct invitation){ geometry->key, geometry->id, root->kind,
 					   call->dispatch, root->data.bytes, address_of(share) };
 	if (call->header_bytes)
 		memcpy(invitation + 1,
@@ -282,12 +282,11 @@ static int send_invitation(struct share *share, struct mu_peer *peer,
 	return -ENOMEM;
 }
 
-/* Where each task has one member, the collective runs on the contexts that match the root's. */
 static pami_result_t invite(struct am_root *root, uint32_t rank, const struct geometry *geometry,
 			    const struct am_call *call)
 {
 	struct context *context = root->context;
-	uint32_t endpoint = members_endpoint(&geometry->members, rank);
+	uint32_t endpoint = members_endpoint_for(&geometry->members, rank, context->unit.endpoint);
 	struct share *share = &root->shares[rank];
 	pami_send_event_t on_loss = { .cookie = share, .remote_fn = contribution_lost };
 	struct mu_peer *peer;
@@ -295,8 +294,6 @@ static pami_result_t invite(struct am_root *root, uint32_t rank, const struct ge
 
 	*share =
 		(struct share){ .root = root, .task = mu_endpoint_task(endpoint), .settled = true };
-	if (geometry->members.one_context)
-		endpoint = mu_endpoint(share->task, mu_endpoint_index(context->unit.endpoint));
 	result = context_peer(context, endpoint, &peer, COLLECTIVE_CALL);
 	if (result != PAMI_SUCCESS)
 		return result;

@@ -21,8 +21,8 @@ static void describe_node(void)
 {
 	char host[72] = "";
 
-	for (size_t task = 0; task < mu_node.job.nr_tasks; task++)
-		local_tasks[task] = task;
+	for (size_t place = 0; place < mu_node.job.nr_places; place++)
+		local_tasks[place] = job_task_at(&mu_node.job, place);
 	gethostname(host, sizeof(host) - 1);
 	snprintf(processor_name, sizeof(processor_name), "Task %u of %u on %s", mu_node.job.task,
 		 mu_node.job.nr_tasks, host);
@@ -51,8 +51,13 @@ static bool client_number(int name, size_t *value)
 	case PAMI_CLIENT_MEM_SIZE:
 		return answer(value, (size_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) >> 20);
 	case PAMI_CLIENT_NUM_TASKS:
-	case PAMI_CLIENT_NUM_LOCAL_TASKS:
 		return answer(value, mu_node.job.nr_tasks);
+	case PAMI_CLIENT_NUM_LOCAL_TASKS:
+		return answer(value, mu_node.job.nr_places);
+	case PAMIX_CLIENT_LINK_COPIED_BYTES:
+		return answer(value, READ_ONCE(mu_own_status()->traffic.bytes_sent));
+	case PAMIX_CLIENT_LINK_RDMA_BYTES:
+		return answer(value, READ_ONCE(mu_own_status()->traffic.rdma_bytes));
 	case PAMI_CLIENT_NUM_CONTEXTS:
 		return answer(value, MAX_CONTEXTS);
 	case PAMI_CLIENT_TASK_ID:

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "lib/pami/am_collective.h"
 #include "lib/pami/client.h"
+#include "lib/pami/wide.h"
 
 static const struct method barrier_method;
 
@@ -79,7 +79,8 @@ static void note_sleep(struct seat *seat, bool asleep)
 void collectives_note_sleep(struct context *context, bool asleep)
 {
 	for (struct seat *seat = context->seats; seat; seat = seat->next)
-		note_sleep(seat, asleep);
+		if (seat->pages)
+			note_sleep(seat, asleep);
 }
 
 noinline void seat_give_up(struct seat *seat, uint32_t failure)
@@ -188,6 +189,10 @@ static always_inline struct collective *retire_first(struct seat *seat)
 
 	if (unlikely(done->berths))
 		direct_end(seat, done);
+	if (unlikely(done->wide)) {
+		wide_free(done->wide);
+		done->wide = NULL;
+	}
 	datatype_drop(done->send.type);
 	datatype_drop(done->receive.type);
 	done->link.next = seat->spare;
@@ -205,21 +210,42 @@ static always_inline void finish_first(struct seat *seat, pami_result_t result)
 
 	if (!seat->queued.first)
 		vacate(seat);
-	else if (!seat->failure)
+	else if (!seat->failure && seat->pages)
 		begin_next_step(seat, collective_of(seat->queued.first));
 	if (done_fn)
 		done_fn(context, cookie, result);
 }
 
+pami_result_t failure_result(const struct geometry *geometry, uint32_t failure, const char *call)
+{
+	if (failure == FAILURE_MEMORY)
+		return refuse(PAMI_ENOMEM, call, "a member of geometry %u is out of memory",
+			      geometry->id);
+	if (failure != FAILURE_MISMATCH)
+		return lost_task(failure - 1, call);
+	return refuse(
+		PAMI_ERROR, call,
+		"members of geometry %u have called different collectives, algorithms, roots or sizes",
+		geometry->id);
+}
+
 static noinline void fail_first(struct seat *seat)
 {
-	finish_first(
-		seat,
-		seat->failure != FAILURE_MISMATCH ?
-			lost_task(seat->failure - 1, COLLECTIVE_CALL) :
-			refuse(PAMI_ERROR, COLLECTIVE_CALL,
-			       "members of geometry %u have called different collectives, algorithms, roots or sizes",
-			       seat->geometry->id));
+	finish_first(seat, failure_result(seat->geometry, seat->failure, COLLECTIVE_CALL));
+}
+
+static noinline bool wide_seat_advance(struct seat *seat)
+{
+	struct collective *collective = collective_of(seat->queued.first);
+	bool moved = wide_advance(seat, collective);
+
+	if (!wide_is_over(collective->wide))
+		return moved;
+	if (seat->failure)
+		fail_first(seat);
+	else
+		finish_first(seat, PAMI_SUCCESS);
+	return true;
 }
 
 static always_inline bool seat_advance(struct seat *seat)
@@ -259,7 +285,7 @@ bool collectives_advance(struct context *context)
 
 	for (struct seat *seat = context->seats; seat; seat = next) {
 		next = seat->next;
-		moved |= seat_advance(seat);
+		moved |= likely(seat->pages) ? seat_advance(seat) : wide_seat_advance(seat);
 	}
 	return moved;
 }
@@ -289,9 +315,9 @@ static void check_members(struct seat *seat)
 		if (!failure && exposed && !has_posted(seat, rank, seat->awaited_step))
 			return;
 		if (failure &&
-		    (!worst || (failure != FAILURE_MISMATCH &&
+		    (!worst || (failure < FAILURE_MEMORY &&
 				is_more_to_blame(failure - 1,
-						 worst == FAILURE_MISMATCH ? -1 : (int)worst - 1))))
+						 worst >= FAILURE_MEMORY ? -1 : (int)worst - 1))))
 			worst = failure;
 	}
 	if (worst)
@@ -303,6 +329,8 @@ bool collectives_check_members(struct context *context)
 	bool due = false;
 
 	for (struct seat *seat = context->seats; seat; seat = seat->next) {
+		if (!seat->pages)
+			continue;
 		if (!seat->failure)
 			check_members(seat);
 		/* In the last step of a direct collective, a loss wakes nobody when it comes to count. */
@@ -327,8 +355,10 @@ static always_inline struct seat *seat_for(const struct context *context, struct
 {
 	struct seat *seat = geometry->seats, *end = seat + geometry->nr_seats;
 	const struct context *user;
+	bool any_will_do = geometry->nr_seats == 1 &&
+			   (geometry->pages || geometry->members.one_context);
 
-	while (unlikely(geometry->nr_seats > 1) && seat < end &&
+	while (unlikely(!any_will_do) && seat < end &&
 	       members_endpoint(&geometry->members, seat->rank) != context->unit.endpoint)
 		seat++;
 	if (unlikely(seat == end))
@@ -346,20 +376,17 @@ static always_inline pami_result_t prepare(struct seat *seat, struct collective 
 {
 	collective->send.type = NULL;
 	collective->receive.type = NULL;
-	switch (algorithm->kind) {
-	case PAMI_XFER_BARRIER:
+	if (unlikely(!seat->pages))
+		return wide_prepare(seat, collective, algorithm, call);
+	if (algorithm->kind == PAMI_XFER_BARRIER) {
 		collective->signature = PAMI_XFER_BARRIER;
 		collective->course = (struct course){ &barrier_method, 0, 1, everyone(seat),
 						      false };
 		return PAMI_SUCCESS;
-	case PAMI_XFER_ALLREDUCE:
-	case PAMI_XFER_REDUCE:
-	case PAMI_XFER_SCAN:
-	case PAMI_XFER_REDUCE_SCATTER:
-		return reduction_prepare(seat, collective, algorithm, call);
-	default:
-		return exchange_prepare(seat, collective, algorithm, call);
 	}
+	return is_reduction(algorithm->kind) ?
+		       reduction_prepare(seat, collective, algorithm, call) :
+		       exchange_prepare(seat, collective, algorithm, call);
 }
 
 static noinline bool add_spare(struct seat *seat)
@@ -398,7 +425,7 @@ pami_result_t PAMI_Collective(pami_context_t handle, pami_xfer_t *xfer)
 
 	if (!seat->queued.first) {
 		occupy(seat, context);
-		if (likely(!seat->failure))
+		if (likely(!seat->failure && seat->pages))
 			begin_step(seat, collective);
 	}
 	datatype_hold(collective->send.type);
@@ -420,7 +447,7 @@ void collectives_silence(struct context *context)
 void collectives_give_up(struct context *context)
 {
 	for (struct seat *seat = context->seats; seat; seat = seat->next)
-		if (!seat->failure)
+		if (!seat->failure && seat->pages)
 			seat_give_up(seat, mu_node.job.task + 1);
 }
 
@@ -466,12 +493,12 @@ void collectives_abandon(struct context *context)
 	}
 }
 
-void seat_leave(struct seat *seat, struct context *context)
+void seat_withdraw(struct seat *seat, struct context *context, uint32_t failure)
 {
 	if (seat->failure)
 		return;
 	occupy(seat, context);
-	seat_give_up(seat, FAILURE_MISMATCH);
+	seat_give_up(seat, failure);
 	vacate(seat);
 }
 

@@ -90,6 +90,7 @@ struct collective {
 		struct reduction reduction;
 	};
 
+	struct wide *wide; /* on a geometry that spans nodes, in place of a course */
 	const struct direct_method *direct; /* NULL if our buffers will not do for it */
 	struct course fallback;
 	struct berth *berths; /* not NULL while other members may be using our buffers */
@@ -100,6 +101,17 @@ pami_result_t exchange_prepare(struct seat *seat, struct collective *collective,
 			       const struct algorithm *algorithm, const pami_collective_t *call);
 pami_result_t reduction_prepare(struct seat *seat, struct collective *collective,
 				const struct algorithm *algorithm, const pami_collective_t *call);
+
+/* Only the buffers and .reduction. *@detail is a root's rank, or whether a scan is exclusive. */
+bool reduction_read_call(const struct seat *seat, struct collective *collective,
+			 pami_xfer_type_t kind, const pami_collective_t *call,
+			 pami_data_function *op, uint32_t *detail);
+
+static inline bool is_reduction(pami_xfer_type_t kind)
+{
+	return kind == PAMI_XFER_ALLREDUCE || kind == PAMI_XFER_REDUCE || kind == PAMI_XFER_SCAN ||
+	       kind == PAMI_XFER_REDUCE_SCATTER;
+}
 
 /* Has the members try one copy first. If that cannot be, the present course goes on. */
 void direct_try(struct seat *seat, struct collective *collective);
@@ -123,8 +135,11 @@ void collectives_silence(struct context *context);
 void collectives_give_up(struct context *context);
 void collectives_abandon(struct context *context);
 
-/* For an idle seat of a destroyed geometry: who waits for a later post has called more than we. */
-void seat_leave(struct seat *seat, struct context *context);
+/* Gives up for a seat that is idle, unless it has. */
+void seat_withdraw(struct seat *seat, struct context *context, uint32_t failure);
+
+/* The result for a failure, with its words. */
+pami_result_t failure_result(const struct geometry *geometry, uint32_t failure, const char *call);
 void seat_free(struct seat *seat);
 
 /* For the methods. */

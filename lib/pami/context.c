@@ -127,6 +127,7 @@ void context_free(struct context *context)
 	while (context->held.first)
 		free(queue_pop(&context->held));
 	mu_unit_close(&context->unit);
+	free(context->settlement.dead);
 	free(context);
 }
 

@@ -34,7 +34,7 @@ enum chore {
 struct settlement {
 	uint32_t reception, service;
 	uint32_t lane_owners[MU_NR_LANES]; /* of the lanes that departed tasks hold, or 0 */
-	uint64_t dead[MU_MAX_TASKS / 64], reported[MU_MAX_TASKS / 64];
+	uint64_t *dead, *reported; /* a bit for each task; NULL until there is a death function */
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): other threads get their own lines. */

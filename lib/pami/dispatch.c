@@ -2,7 +2,7 @@
 /* Registering handlers, and bringing each message to its own. */
 #include <stdlib.h>
 
-#include "lib/pami/am_collective.h"
+#include "lib/pami/wide.h"
 
 static pami_result_t check_hints(pami_dispatch_hint_t hints, const char *call)
 {
@@ -198,6 +198,8 @@ static bool take_message(struct context *context, const struct message *message)
 {
 	struct held_message *held;
 
+	if (message->dispatch == DISPATCH_MAIL)
+		return mail_receive(context, message);
 	if (message->dispatch == DISPATCH_INVITATION)
 		return am_member_receive(context, message);
 	if (message->dispatch == DISPATCH_CONTRIBUTION)

@@ -4,7 +4,8 @@
  * was named in the call, and needs no other.
  *
  * Members *sync* by counting in their own lines; a task's n-th sync ends when all have counted to
- * n. A geometry's first is its own creation.
+ * n. A geometry's first is its own creation. Where it spans nodes, the leaders' tasks then signal each
+ * other as in a barrier, and each tells its node.
  */
 #ifndef LIB_PAMI_ERRAND_H
 #define LIB_PAMI_ERRAND_H
@@ -19,6 +20,8 @@ struct errand {
 	struct sync {
 		struct geometry *geometry; /* held; may be NULL */
 		uint32_t count, arrived;
+		uint32_t failure; /* as a seat's */
+		uint32_t signals_sent, signals_taken;
 	} syncs[2];
 	struct geometry *doomed; /* dropped once created and idle; may be NULL */
 };

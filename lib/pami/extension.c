@@ -17,7 +17,7 @@ struct extension {
 static const struct extension extensions[] = {
 	{ "EXT_async_progress", .symbols = async_progress_symbols },
 	{ "EXT_bgq_l2atomic", .symbols = l2atomic_symbols },
-	{ "EXT_is_local_task", .symbols = is_local_task_symbols },
+	{ "EXT_is_local_task", .symbols = is_local_task_symbols, .prepare = is_local_task_prepare },
 	{ "EXT_torus_network", .symbols = torus_network_symbols, .prepare = torus_prepare },
 };
 

@@ -14,4 +14,6 @@ extern const struct symbol is_local_task_symbols[];
 extern const struct symbol l2atomic_symbols[];
 extern const struct symbol torus_network_symbols[];
 
+int is_local_task_prepare(void);
+
 #endif

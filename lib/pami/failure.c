@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "lib/pami/failure.h"
 
+#include <stdlib.h>
+
+#include "lib/mu/remote.h"
 #include "lib/pami/operation.h"
 
 /* Returns the lane's owner word if that task has left, or 0. */
@@ -15,12 +18,12 @@ static uint32_t departed_owner(const struct mu_unit *unit, uint32_t lane)
 
 static void note_deaths(struct context *context)
 {
-	for (uint32_t task = 0; task < mu_node.job.nr_tasks; task++)
+	for (uint32_t task = 0; context->settlement.dead && task < mu_node.job.nr_tasks; task++)
 		if (mu_task_has_ended(task) && mu_task_state(task) == MU_TASK_DEAD)
 			context->settlement.dead[task / 64] |= UINT64_C(1) << task % 64;
 }
 
-void failure_notice(struct context *context)
+static void notice(struct context *context)
 {
 	struct mu_unit *unit = &context->unit;
 
@@ -37,6 +40,26 @@ void failure_notice(struct context *context)
 	context->settlement.reception = mu_position_of(&unit->reception.ring->tail).slot;
 	context->settlement.service = mu_position_of(&unit->service.ring->tail).slot;
 	context->chores = (context->chores & ~CHORE_NOTICE) | CHORE_SETTLE;
+}
+
+/* What a task of another node has sent counts once it is in our FIFOs. */
+void failure_notice(struct context *context)
+{
+	if (!context->unit.spans_nodes) {
+		notice(context);
+		return;
+	}
+	net_lock();
+	if (mu_remote_has_leftovers(&context->unit))
+		failure_look_again(context);
+	else
+		notice(context);
+	net_unlock();
+}
+
+static size_t words_for_tasks(void)
+{
+	return (mu_node.job.nr_tasks + 63) / 64;
 }
 
 static bool retire_lanes(struct context *context, mu_deliver_fn deliver)
@@ -67,7 +90,7 @@ static void report_deaths(struct context *context)
 {
 	struct settlement *settlement = &context->settlement;
 
-	for (uint32_t word = 0; word < ARRAY_SIZE(settlement->dead); word++) {
+	for (uint32_t word = 0; word < words_for_tasks(); word++) {
 		uint64_t news;
 
 		while (context->death_fn &&
@@ -85,6 +108,14 @@ pami_result_t PAMIX_Context_on_death(pami_context_t handle, pamix_death_function
 
 	if (!context)
 		return PAMI_INVAL;
+	if (fn && !context->settlement.dead) {
+		context->settlement.dead = calloc(2 * words_for_tasks(), sizeof(uint64_t));
+		if (!context->settlement.dead)
+			return refuse(PAMI_ENOMEM, __func__, "out of memory");
+		context->settlement.reported = context->settlement.dead + words_for_tasks();
+		for (uint32_t task = 0; mu_spans_nodes() && task < mu_node.job.nr_tasks; task++)
+			mu_remote_watch(context->unit.domain, task);
+	}
 	context->death_fn = fn;
 	context->death_cookie = cookie;
 	if (context->departures_seen)

@@ -33,13 +33,13 @@ static int by_id(const void *left, const void *right)
 	return (a->id > b->id) - (a->id < b->id);
 }
 
-struct geometry *geometry_find(struct client *client, uint32_t id, uint32_t room)
+struct geometry *geometry_find(struct client *client, uint32_t id, uint64_t key)
 {
-	struct geometry key = { .id = id }, **found, *geometry;
+	struct geometry wanted = { .id = id }, **found, *geometry;
 
 	pthread_mutex_lock(&client->lock);
-	found = tfind(&key, &client->geometries, by_id);
-	geometry = found && (*found)->room == room ? *found : NULL;
+	found = tfind(&wanted, &client->geometries, by_id);
+	geometry = found && (*found)->key == key ? *found : NULL;
 	pthread_mutex_unlock(&client->lock);
 	return geometry;
 }
@@ -95,11 +95,11 @@ static int add_seats(struct geometry *geometry)
 	return 0;
 }
 
-static int enter_room(struct geometry *geometry, uint64_t key)
+static int enter_room(struct geometry *geometry)
 {
 	struct mu_domain *domain = &geometry->client->domain;
 	char name[MU_NAME_BYTES] = "world geometry";
-	struct mu_meeting meeting = { key, geometry->members.size, geometry->nr_seats,
+	struct mu_meeting meeting = { geometry->key, geometry->members.size, geometry->nr_seats,
 				      pages_bytes(geometry), name };
 	int room = MU_COMMON_ROOM;
 	void *pages = NULL;
@@ -119,7 +119,40 @@ static int enter_room(struct geometry *geometry, uint64_t key)
 	return 0;
 }
 
-static int enlist(struct geometry *geometry, uint64_t key)
+/* Takes over @members. Returns NULL for lack of memory. */
+static struct geometry *create(struct client *client, uint32_t id, struct members *members,
+			       uint64_t key)
+{
+	struct geometry *geometry = pool_get(&geometry_pool, GEOMETRY_BYTES);
+
+	if (!geometry) {
+		members_free(members);
+		return NULL;
+	}
+	geometry->client = client;
+	geometry->id = id;
+	geometry->key = key;
+	geometry->holds = 1;
+	geometry->optimized = true;
+	geometry->members = *members;
+	if (!add_seats(geometry))
+		return geometry;
+	geometry_drop(geometry);
+	return NULL;
+}
+
+static int add_nodes(struct geometry *geometry)
+{
+	struct members local;
+
+	geometry->nodes = nodes_survey(&geometry->members);
+	if (!geometry->nodes || members_on_node(&geometry->members, &local))
+		return -ENOMEM;
+	geometry->nodes->local = create(geometry->client, geometry->id, &local, geometry->key);
+	return geometry->nodes->local ? 0 : -ENOMEM;
+}
+
+static int enlist(struct geometry *geometry)
 {
 	struct client *client = geometry->client;
 	struct geometry **found = tsearch(geometry, &client->geometries, by_id);
@@ -129,7 +162,7 @@ static int enlist(struct geometry *geometry, uint64_t key)
 		return fail(-ENOMEM, "out of memory");
 	if (*found != geometry)
 		return fail(-EINVAL, "this task is already in a geometry of id %u", geometry->id);
-	err = enter_room(geometry, key);
+	err = enter_room(geometry_on_node(geometry));
 	if (err)
 		tdelete(geometry, &client->geometries, by_id);
 	return err;
@@ -138,22 +171,15 @@ static int enlist(struct geometry *geometry, uint64_t key)
 int geometry_open(struct client *client, uint32_t id, struct members *members, uint64_t key,
 		  struct geometry **result)
 {
-	struct geometry *geometry = pool_get(&geometry_pool, GEOMETRY_BYTES);
+	struct geometry *geometry = create(client, id, members, key);
 	int err;
 
-	if (!geometry) {
-		members_free(members);
+	if (!geometry)
 		return -ENOMEM;
-	}
-	geometry->client = client;
-	geometry->id = id;
-	geometry->holds = 1;
-	geometry->optimized = true;
-	geometry->members = *members;
-	err = add_seats(geometry);
+	err = members_span_nodes(&geometry->members) ? add_nodes(geometry) : 0;
 	if (!err) {
 		pthread_mutex_lock(&client->lock);
-		err = enlist(geometry, key);
+		err = enlist(geometry);
 		pthread_mutex_unlock(&client->lock);
 	}
 	if (err)
@@ -191,17 +217,25 @@ static void leave_room(struct geometry *geometry)
 		mu_room_free(&geometry->client->domain, geometry->room);
 }
 
-void geometry_drop(struct geometry *geometry)
+static void free_geometry(struct geometry *geometry)
 {
-	if (!geometry || atomic_sub(&geometry->holds, 1) != 1)
-		return;
 	for (uint32_t i = 0; i < geometry->nr_seats; i++)
 		seat_free(&geometry->seats[i]);
 	if (geometry->pages)
 		leave_room(geometry);
 	members_free(&geometry->members);
 	free(geometry->seats);
+	free(geometry->nodes);
 	pool_put(&geometry_pool, &geometry->pooled);
+}
+
+void geometry_drop(struct geometry *geometry)
+{
+	if (!geometry || atomic_sub(&geometry->holds, 1) != 1)
+		return;
+	if (geometry->nodes && geometry->nodes->local)
+		free_geometry(geometry->nodes->local);
+	free_geometry(geometry);
 }
 
 static void drop_listed(void *geometry)

@@ -39,10 +39,12 @@ struct geometry_pages {
 	struct mu_atomic_header header;
 	uint32_t nr_sleepers;
 	uint32_t nr_gone;
+	uint32_t nr_wide_syncs, wide_failure; /* see errand.h */
 	struct member_pages members[];
 };
 
 #define FAILURE_MISMATCH UINT32_MAX
+#define FAILURE_MEMORY (UINT32_MAX - 1)
 
 /* A member of this task. It belongs to the context on which it has collectives in flight. */
 struct seat {
@@ -60,18 +62,27 @@ struct seat {
 	uint32_t arrived; /* the awaited before this rank have posted */
 	uint64_t awaited_step;
 
-	uint32_t failure; /* a lost task plus 1, FAILURE_MISMATCH, or 0 */
+	uint32_t failure; /* a lost task plus 1, a FAILURE_, or 0 */
 	bool asleep;
 	struct queue queued; /* collectives; the first is running */
 	struct link *spare;
 
 	struct geometry *geometry;
 	struct context *context; /* NULL while nothing is queued */
+	struct context *failed_on; /* of a wide geometry: there its letters are thrown away */
 	struct seat *next, **previous; /* among that context's */
 };
 
 /* The ways to run a collective. Barriers and the active-message kinds have only the first. */
 enum variant { VARIANT_ADAPTIVE, VARIANT_STAGED, VARIANT_DIRECT, NR_VARIANTS };
+
+/* Of a geometry that spans nodes: see wide.h. */
+struct nodes {
+	struct geometry *local; /* the members on this node, with seats in the same order */
+	uint32_t count, own;
+	bool together;	    /* each node's members have ranks in a row */
+	uint32_t leaders[]; /* ranks, rising */
+};
 
 struct geometry {
 	struct pooled pooled;
@@ -81,9 +92,11 @@ struct geometry {
 	bool destroyed;
 	bool optimized;
 	struct members members;
+	uint64_t key; /* the same on every node */
 	uint32_t id, room;
 	uint32_t holds; /* the program's handle, and each errand */
 
+	struct nodes *nodes; /* or else the following */
 	struct geometry_pages *pages;
 	uint8_t *stages; /* two for each member and two for results; mapped on first need */
 
@@ -104,8 +117,8 @@ static always_inline struct geometry *geometry_around(uintptr_t address)
 /* The live geometry behind a handle, or NULL with the reason worded for @call. */
 struct geometry *geometry_of(pami_geometry_t handle, const char *call);
 
-/* The client's live geometry of that id and room, or NULL. */
-struct geometry *geometry_find(struct client *client, uint32_t id, uint32_t room);
+/* The client's live geometry of that id and key, or NULL. */
+struct geometry *geometry_find(struct client *client, uint32_t id, uint64_t key);
 
 /*
  * Takes over @members, of which this task has at least one, and goes to meet those who bring the
@@ -122,6 +135,20 @@ void geometry_drop(struct geometry *geometry);
 
 /* For a client whose contexts are gone. */
 void geometries_close(struct client *client);
+
+/* The geometry whose pages this one uses. */
+static inline struct geometry *geometry_on_node(struct geometry *geometry)
+{
+	return geometry->nodes ? geometry->nodes->local : geometry;
+}
+
+/* nodes.c. The second and third can fail for lack of memory; nodes are for free(). */
+bool members_span_nodes(const struct members *members);
+struct nodes *nodes_survey(const struct members *members);
+int members_on_node(const struct members *all, struct members *local);
+
+/* Which of a wide geometry's nodes has @rank. */
+uint32_t nodes_find(const struct geometry *geometry, uint32_t rank);
 
 int geometry_map_stages(struct geometry *geometry);
 

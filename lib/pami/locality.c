@@ -1,18 +1,29 @@
 // SPDX-License-Identifier: MIT
 /* EXT_is_local_task: task t is on this node if base[t * stride] & bitmask. */
-#include <softmu/layout.h>
-#include <stddef.h>
-#include <stdint.h>
-
+#include "lib/mu/node.h"
 #include "lib/pami/extension.h"
 
 #define LOCAL 1
 
-/* Every task is on this node. Programs go on reading this after they have closed the extension. */
-static const uint8_t flags[MU_MAX_TASKS] = { [0 ... MU_MAX_TASKS - 1] = LOCAL };
+/* Programs go on reading this after they have closed the extension. Few pages are ever touched. */
+static uint8_t flags[JOB_MAX_TASKS];
+
+static void mark_neighbours(void)
+{
+	for (uint32_t place = 0; place < mu_node.job.nr_places; place++)
+		flags[job_task_at(&mu_node.job, place)] = LOCAL;
+}
+
+int is_local_task_prepare(void)
+{
+	static pthread_once_t marked = PTHREAD_ONCE_INIT;
+
+	pthread_once(&marked, mark_neighbours);
+	return 0;
+}
 
 const struct symbol is_local_task_symbols[] = {
-	{ "base", (void *)flags },
+	{ "base", flags },
 	{ "stride", (void *)1 },
 	{ "bitmask", (void *)LOCAL },
 	{ NULL, NULL },

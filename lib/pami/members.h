@@ -42,6 +42,15 @@ static inline uint32_t members_task(const struct members *members, uint32_t rank
 	return mu_endpoint_task(members_endpoint(members, rank));
 }
 
+/* Where all have the same context offset, a member that uses another meets the others' of that one. */
+static inline uint32_t members_endpoint_for(const struct members *members, uint32_t rank,
+					    uint32_t user)
+{
+	return members->one_context ?
+		       mu_endpoint(members_task(members, rank), mu_endpoint_index(user)) :
+		       members_endpoint(members, rank);
+}
+
 /* Or NO_RANK. Where all have the same context offset, a bare task number will do. */
 uint32_t members_rank(const struct members *members, uint32_t endpoint);
 

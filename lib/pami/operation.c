@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "lib/net/net.h"
 #include "lib/pami/failure.h"
 #include "lib/pami/fence.h"
 
@@ -38,6 +39,9 @@ static void unlink_operation(struct operation *op)
 		datatype_drop(op->types[i]);
 		op->types[i] = NULL;
 	}
+	if (op->registration)
+		net_memory_drop(op->registration);
+	op->registration = NULL;
 	op->fence = NULL;
 	op->with = NULL;
 }
@@ -173,6 +177,10 @@ void operations_free(struct context *context)
 
 		while (remote && remote->oldest)
 			operation_put(context, remote->oldest);
+		while (remote && remote->mail.first)
+			free(queue_pop(&remote->mail));
+		while (remote && remote->expected.first)
+			free(queue_pop(&remote->expected));
 		if (remote)
 			free(remote->long_header);
 		free(remote);

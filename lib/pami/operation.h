@@ -25,6 +25,7 @@ struct operation {
 	const char *call;
 	void *scratch;		    /* freed with the operation */
 	const struct datatype *types[2]; /* held by it; may be NULL */
+	struct net_memory *registration; /* of its buffer, whose key the peer has; or NULL */
 	struct fence_part *fence;   /* if it is one: then fence.c ends it */
 	struct remote *with;	    /* NULL if it waits for no peer */
 	struct operation *older, *newer;
@@ -39,6 +40,7 @@ struct remote {
 	bool departing; /* see failure.h */
 
 	uint64_t held_ids[NR_DISPATCH_IDS / 64]; /* of its messages that are being held */
+	struct queue mail, expected; /* see mail.c */
 	uint8_t *long_header;			 /* arriving in parts */
 };
 

@@ -402,29 +402,55 @@ static noinline bool read_other_call(const struct seat *seat, struct collective 
 			   !exclusive || seat->rank || call->xfer_scan.sndbuf == PAMI_IN_PLACE);
 }
 
-pami_result_t reduction_prepare(struct seat *seat, struct collective *collective,
-				const struct algorithm *algorithm, const pami_collective_t *call)
+/* The members whose data goes into our result are those before this one. */
+static always_inline uint32_t contributors_end(const struct seat *seat,
+					       const struct reduction *reduction)
+{
+	return reduction->prefix ? seat->rank + (reduction->prefix == PREFIX_INCLUSIVE) :
+				   seat->size;
+}
+
+static always_inline bool read_call(const struct seat *seat, struct collective *collective,
+				    pami_xfer_type_t kind, const pami_collective_t *call,
+				    pami_data_function *op, uint32_t *detail)
 {
 	struct reduction *reduction = &collective->reduction;
-	pami_data_function op = call->xfer_allreduce.op;
-	uint32_t detail = 0, end = seat->size;
 
 	reduction->start = 0;
 	reduction->scatter_counts = NULL;
 	reduction->prefix = PREFIX_NONE;
-	if (!(algorithm->kind == PAMI_XFER_ALLREDUCE ?
-		      read_common(seat, collective, &call->xfer_allreduce, true) :
-		      read_other_call(seat, collective, algorithm->kind, call, &op, &detail)))
-		return PAMI_INVAL;
-	if (reduction->prefix)
-		end = seat->rank + (reduction->prefix == PREFIX_INCLUSIVE);
-	if (!end)
+	*op = call->xfer_allreduce.op;
+	if (kind == PAMI_XFER_ALLREDUCE)
+		return read_common(seat, collective, &call->xfer_allreduce, true);
+	if (!read_other_call(seat, collective, kind, call, op, detail))
+		return false;
+	if (!contributors_end(seat, reduction))
 		reduction->end = 0;
+	return true;
+}
+
+bool reduction_read_call(const struct seat *seat, struct collective *collective,
+			 pami_xfer_type_t kind, const pami_collective_t *call,
+			 pami_data_function *op, uint32_t *detail)
+{
+	return read_call(seat, collective, kind, call, op, detail);
+}
+
+pami_result_t reduction_prepare(struct seat *seat, struct collective *collective,
+				const struct algorithm *algorithm, const pami_collective_t *call)
+{
+	struct reduction *reduction = &collective->reduction;
+	pami_data_function op;
+	uint32_t detail = 0;
+
+	if (!read_call(seat, collective, algorithm->kind, call, &op, &detail))
+		return PAMI_INVAL;
 	collective->signature = signature_of(algorithm, collective->send.bytes, detail);
 	collective->course = (struct course){
 		.method = &small_reduction,
 		.nr_steps = 1,
-		.awaited.end = reduction->start < reduction->end ? end : 0,
+		.awaited.end =
+			reduction->start < reduction->end ? contributors_end(seat, reduction) : 0,
 	};
 	if (likely(collective->send.bytes <= POST_BYTES && algorithm->variant != VARIANT_DIRECT))
 		return PAMI_SUCCESS;

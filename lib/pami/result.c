@@ -24,7 +24,9 @@ pami_result_t lost_task(pami_task_t task, const char *call)
 	uint32_t state = mu_task_state(task);
 	const char *fate = "has destroyed its client";
 
-	if (state > MU_TASK_RUNNING)
+	if (state == MU_TASK_ABSENT)
+		fate = "has exited or died";
+	else if (state > MU_TASK_RUNNING)
 		fate = state == MU_TASK_EXITED ? "has exited" : "has died";
 	return refuse(PAMI_ERROR, call, "task %u %s", task, fate);
 }

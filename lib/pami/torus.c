@@ -53,11 +53,25 @@ static void locate(size_t task, size_t coordinates[])
 		coordinates[axis] = task % shape.sizes[axis];
 }
 
+/* Only nodes of equal size, filled one after the other, make a torus. Others count as one. */
+static size_t nodes_in_blocks(void)
+{
+	const struct job *job = &mu_node.job;
+
+	if (job->nr_tasks % job->nr_nodes)
+		return 1;
+	for (uint32_t task = 0; job->node_of && task < job->nr_tasks; task++)
+		if (job->node_of[task] != task / (job->nr_tasks / job->nr_nodes))
+			return 1;
+	return job->nr_nodes;
+}
+
 static void describe(void)
 {
 	shape = mu_node.settings.torus;
 	if (!shape.nr_axes)
-		shape = torus_default_shape(1, mu_node.job.nr_tasks);
+		shape = torus_default_shape(nodes_in_blocks(),
+					    mu_node.job.nr_tasks / nodes_in_blocks());
 	description.dims = shape.nr_axes;
 	locate(mu_node.job.task, own_coordinates);
 	for (size_t axis = 0; axis < shape.nr_axes; axis++)

@@ -2,6 +2,7 @@
 #include "lib/pami/transfer.h"
 
 #include "lib/mu/inject.h"
+#include "lib/mu/rdma.h"
 
 /* Below this, asking the peer to copy half costs more than it saves. */
 #define MIN_SHARED_COPY_BYTES (64 << 10)
@@ -55,11 +56,39 @@ static int inject(const struct transfer *transfer, const struct mu_move *move,
 		.get = { .descriptors = address_of(&put), .count = 1 },
 	};
 
-	if (!transfer_is_flat(transfer))
+	if (move->lends || !transfer_is_flat(transfer))
 		return mu_inject_move(flow, move, sent_counter);
 	put = descriptor_for(move, move->is_get ? move->peer_sent_counter : sent_counter);
 	put.dest = flow->peer->unit->endpoint; /* as a get's answer has it */
 	return mu_inject(flow, move->is_get ? &get : &put, MU_DATA_STAYS);
+}
+
+/* Lets a peer on another node do the move by RDMA, if our buffer is worth registering. */
+static bool lend_key(struct operation *op, const struct transfer *transfer, struct mu_move *move)
+{
+	if (!transfer->peer->wire || !transfer_is_flat(transfer))
+		return false;
+	op->registration = mu_register(&transfer->local, transfer->bytes,
+				       move->is_get ? MU_WRITE : MU_READ);
+	move->lends = op->registration;
+	if (move->lends)
+		move->key = net_memory_key(op->registration, mu_view_start(&transfer->local));
+	return move->lends;
+}
+
+/* Until the operation's remote event, the peer needs our memory. */
+static int inject_loan(struct context *context, struct operation *op,
+		       const struct transfer *transfer, const struct mu_move *move)
+{
+	int result;
+
+	mu_lend(&transfer->peer->fetches, &op->remote.counter);
+	result = inject(transfer, move, 0);
+	if (result >= 0)
+		return 0;
+	atomic_sub(&transfer->peer->fetches, 1);
+	operation_put(context, op);
+	return result;
 }
 
 int transfer_put_indirect(struct context *context, const struct transfer *transfer)
@@ -81,10 +110,13 @@ int transfer_put_indirect(struct context *context, const struct transfer *transf
 	if (!op)
 		return -ENOMEM;
 	sent_counter = address_of(operation_await(op, &op->local, 1));
-	/* A fence needs no ack: it watches the target's FIFO. */
-	if (op->remote_fn)
+	/* A fence needs no ack for a stream: it watches the target's FIFO. */
+	if (lend_key(op, transfer, &move) || op->remote_fn)
 		move.ack_counter = address_of(operation_await(op, &op->remote, 1));
-	return injected(context, op, inject(transfer, &move, sent_counter));
+	if (!move.lends)
+		return injected(context, op, inject(transfer, &move, sent_counter));
+	move.peer_sent_counter = sent_counter;
+	return inject_loan(context, op, transfer, &move);
 }
 
 int transfer_fetch(struct context *context, const struct transfer *transfer, uint64_t sent_counter,
@@ -104,11 +136,9 @@ int transfer_fetch(struct context *context, const struct transfer *transfer, uin
 	if (!op)
 		return -ENOMEM;
 	move.reception_counter = address_of(operation_await(op, &op->remote, transfer->bytes));
-	mu_lend(&transfer->peer->fetches, &op->remote.counter);
-	err = injected(context, op, inject(transfer, &move, 0));
-	if (err)
-		atomic_sub(&transfer->peer->fetches, 1);
-	else
+	lend_key(op, transfer, &move);
+	err = inject_loan(context, op, transfer, &move);
+	if (!err)
 		op->scratch = transfer->scratch;
 	return err;
 }

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "lib/mu/inject.h"
+#include "lib/mu/remote.h"
 #include "lib/pami/collective.h"
 #include "lib/pami/operation.h"
 
@@ -58,6 +59,10 @@ static bool hand_over(struct context *context)
 	for (struct link *link = context->awaited.first; link; link = link->next)
 		mu_peer_rouse(container_of(link, struct remote, link)->peer);
 	mu_backlog_want_room(unit);
+	if (unit->spans_nodes) {
+		WRITE_ONCE(unit->heat, -1);
+		net_hand_over();
+	}
 	return restless || (!mu_node.settings.engine && mu_has_executor_work(unit));
 }
 

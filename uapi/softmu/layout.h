@@ -112,6 +112,18 @@ enum mu_engine_bell {
 	MU_ENGINE_ASLEEP = 2, /* ring it whenever you leave it work */
 };
 
+/* A task's dealings with other nodes. */
+struct mu_link_traffic {
+	char link[24]; /* empty in a job of one node */
+	__aligned_u64 frames_sent, bytes_sent;
+	__aligned_u64 frames_received, bytes_received;
+	__aligned_u64 rdma_bytes; /* that this task has had the link write or read */
+	__u32 contacts;
+	__u32 rejected; /* callers and frames that were not the job's, or malformed */
+	__aligned_u64 reserved;
+};
+
+/* In these pages and in ioctls, tasks are numbered by their places on the node. */
 struct mu_task_status {
 	__u32 state;
 	__u32 pid; /* as the task sees it; only for show */
@@ -119,7 +131,9 @@ struct mu_task_status {
 	__u32 ended; /* its address space is gone; until then an exited task may still write */
 	char name[16];
 	__aligned_u64 engine_rings; /* system calls by this task to get an engine going */
-	__aligned_u64 reserved1[11];
+	__u32 number; /* in the whole job, as the origins of packets have it */
+	__u32 reserved0;
+	struct mu_link_traffic traffic;
 };
 
 struct mu_status {
@@ -219,7 +233,8 @@ struct mu_unit_control {
 
 	__u32 lane_owner[MU_NR_LANES]; /* an endpoint plus 1, taken by compare-and-swap from 0 */
 	__u32 lanes_wanted;	       /* a busy sender found none free: give back idle ones */
-	__u32 reserved1[23];
+	__u32 reserved1[21];
+	union mu_intent link_intent; /* for packets from other nodes */
 
 	struct mu_injection injection;
 	struct mu_sender senders[MU_NR_ROLES];

@@ -49,7 +49,10 @@ struct mu_service_gather {
 	__aligned_u64 target_offset;
 	__aligned_u64 source_shape; /* without data: a shape in the serving task, or 0 for flat */
 	__u8 streams;		    /* answer through the service FIFO, even to mapped memory */
-	__u8 reserved[7];
+	__u8 keyed;  /* between nodes: the sender's memory is registered, as these two say */
+	__u8 pull;   /* the other way round: the sender has the source, and its counters */
+	__u8 reserved[5];
+	__aligned_u64 key, key_address;
 };
 
 enum mu_atomic_op {

@@ -20,7 +20,8 @@ struct ofi_card {
 
 static int peer_open(void *owner, struct link_card *own, struct link_peer **result)
 {
-	struct link_peer **peers = realloc(ofi.peers, (ofi.nr_peers + 1) * sizeof(struct link_peer *));
+	struct link_peer **peers = realloc(ofi.peers,
+					   (ofi.nr_peers + 1) * sizeof(struct link_peer *));
 	struct ofi_card card = { 0 };
 	size_t bytes = sizeof(card.name);
 	int err = fi_getname(&ofi.endpoint->fid, card.name, &bytes);
@@ -34,7 +35,9 @@ static int peer_open(void *owner, struct link_card *own, struct link_peer **resu
 	*result = peers ? malloc(sizeof(**result)) : NULL;
 	if (!*result)
 		return ofi.host->fail(-ENOMEM, "out of memory");
-	**result = (struct link_peer){ .owner = owner, .address = FI_ADDR_NOTAVAIL, .tag_in = card.tag };
+	**result = (struct link_peer){ .owner = owner,
+				       .address = FI_ADDR_NOTAVAIL,
+				       .tag_in = card.tag };
 	peers[ofi.nr_peers++] = *result;
 	memcpy(own, &card, sizeof(card));
 	return 0;
@@ -81,9 +84,9 @@ static void *buffer_descriptor(void)
 
 void ofi_post_receives(void)
 {
-	while (ofi.unposted &&
-	       !fi_recv(ofi.endpoint, ofi.unposted->buffer, sizeof(struct ofi_head) + LINK_FRAME_BYTES,
-			buffer_descriptor(), FI_ADDR_UNSPEC, ofi.unposted))
+	while (ofi.unposted && !fi_recv(ofi.endpoint, ofi.unposted->buffer,
+					sizeof(struct ofi_head) + LINK_FRAME_BYTES,
+					buffer_descriptor(), FI_ADDR_UNSPEC, ofi.unposted))
 		pop(&ofi.unposted);
 }
 
@@ -108,7 +111,8 @@ static int send_frame(struct link_peer *peer, size_t bytes)
 	if (bytes <= ofi.info->tx_attr->inject_size) {
 		err = fi_inject(ofi.endpoint, work->buffer, bytes, peer->address);
 	} else {
-		err = fi_send(ofi.endpoint, work->buffer, bytes, buffer_descriptor(), peer->address, work);
+		err = fi_send(ofi.endpoint, work->buffer, bytes, buffer_descriptor(), peer->address,
+			      work);
 		if (!err) {
 			pop(&ofi.free_sends)->peer = peer;
 			peer->nr_sends++;
@@ -149,7 +153,8 @@ static int start_rdma(struct link_peer *peer, struct link_memory *memory, struct
 static int rdma_write(struct link_peer *peer, struct link_memory *memory, const void *source,
 		      struct link_key target, size_t bytes, void *cookie)
 {
-	return start_rdma(peer, memory, (struct iovec){ (void *)source, bytes }, target, cookie, false);
+	return start_rdma(peer, memory, (struct iovec){ (void *)source, bytes }, target, cookie,
+			  false);
 }
 
 static int rdma_read(struct link_peer *peer, struct link_memory *memory, void *target,

@@ -35,7 +35,8 @@ static struct fi_info *make_hints(void)
 	hints->ep_attr->type = FI_EP_RDM;
 	hints->domain_attr->threading = FI_THREAD_DOMAIN;
 	hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
-	hints->domain_attr->mr_mode = FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
+	hints->domain_attr->mr_mode = FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED |
+				      FI_MR_PROV_KEY;
 	hints->domain_attr->control_progress = FI_PROGRESS_MANUAL;
 	return hints;
 }
@@ -83,8 +84,9 @@ static int choose_provider(void)
 	if (err && err != -FI_ENODATA)
 		return ofi_failed("fi_getinfo", err);
 	if (!ofi.info)
-		return ofi.host->fail(-ENODEV, "libfabric has no provider%s%s with reliable messages and RMA",
-				      *ofi.host->device ? " or domain " : "", ofi.host->device);
+		return ofi.host->fail(
+			-ENODEV, "libfabric has no provider%s%s with reliable messages and RMA",
+			*ofi.host->device ? " or domain " : "", ofi.host->device);
 	return 0;
 }
 
@@ -113,13 +115,13 @@ static int open_endpoint(void)
 	struct fi_av_attr table = { .type = FI_AV_UNSPEC };
 
 	return TRY(fi_fabric(ofi.info->fabric_attr, &ofi.fabric, NULL)) ?:
-	       TRY(fi_domain(ofi.fabric, ofi.info, &ofi.domain, NULL)) ?:
-	       TRY(fi_av_open(ofi.domain, &table, &ofi.addresses, NULL)) ?:
-	       TRY(open_completions()) ?:
-	       TRY(fi_endpoint(ofi.domain, ofi.info, &ofi.endpoint, NULL)) ?:
-	       TRY(fi_ep_bind(ofi.endpoint, &ofi.addresses->fid, 0)) ?:
-	       TRY(fi_ep_bind(ofi.endpoint, &ofi.completions->fid, FI_TRANSMIT | FI_RECV)) ?:
-	       TRY(fi_enable(ofi.endpoint));
+		       TRY(fi_domain(ofi.fabric, ofi.info, &ofi.domain, NULL))	   ?:
+		       TRY(fi_av_open(ofi.domain, &table, &ofi.addresses, NULL))   ?:
+		       TRY(open_completions())					   ?:
+		       TRY(fi_endpoint(ofi.domain, ofi.info, &ofi.endpoint, NULL)) ?:
+		       TRY(fi_ep_bind(ofi.endpoint, &ofi.addresses->fid, 0))	   ?:
+		       TRY(fi_ep_bind(ofi.endpoint, &ofi.completions->fid, FI_TRANSMIT | FI_RECV)) ?:
+		       TRY(fi_enable(ofi.endpoint));
 }
 
 /* Where the key is ours to choose it is random, since nothing else keeps strangers out. */
@@ -132,8 +134,8 @@ static int register_memory(void *start, size_t bytes, uint64_t access, struct li
 
 	if (!memory)
 		return ofi.host->fail(-ENOMEM, "out of memory");
-	if (!(ofi.info->domain_attr->mr_mode & FI_MR_PROV_KEY) && getrandom(&key, sizeof(key), 0) > 0 &&
-	    key_bytes < sizeof(key))
+	if (!(ofi.info->domain_attr->mr_mode & FI_MR_PROV_KEY) &&
+	    getrandom(&key, sizeof(key), 0) > 0 && key_bytes < sizeof(key))
 		key &= (UINT64_C(1) << 8 * key_bytes) - 1;
 	memory->start = start;
 	err = fi_mr_reg(ofi.domain, start, bytes, access, 0, key, 0, &memory->region, NULL);
@@ -148,7 +150,8 @@ static int register_memory(void *start, size_t bytes, uint64_t access, struct li
 int ofi_memory_open(void *start, size_t bytes, bool writable, struct link_memory **memory)
 {
 	return register_memory(start, bytes,
-			       FI_WRITE | FI_REMOTE_READ | (writable ? FI_READ | FI_REMOTE_WRITE : 0),
+			       FI_WRITE | FI_REMOTE_READ |
+				       (writable ? FI_READ | FI_REMOTE_WRITE : 0),
 			       memory);
 }
 
@@ -160,7 +163,8 @@ void ofi_memory_close(struct link_memory *memory)
 
 static int open_buffers(uint32_t nr_receives)
 {
-	void *pool = mmap(NULL, POOL_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void *pool = mmap(NULL, POOL_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+			  0);
 
 	if (pool == MAP_FAILED)
 		return ofi.host->fail(-ENOMEM, "out of memory for the link's buffers");
@@ -184,9 +188,11 @@ static void describe(struct link_limits *limits)
 	const struct fi_info *info = ofi.info;
 
 	*limits = (struct link_limits){
-		.nr_receives = info->rx_attr->size < OFI_RECEIVES ? info->rx_attr->size : OFI_RECEIVES,
-		.max_rdma_bytes = info->ep_attr->max_msg_size < 1 << 30 ? info->ep_attr->max_msg_size :
-									  1 << 30,
+		.nr_receives = info->rx_attr->size < OFI_RECEIVES ? info->rx_attr->size :
+								    OFI_RECEIVES,
+		.max_rdma_bytes = info->ep_attr->max_msg_size < 1 << 30 ?
+					  info->ep_attr->max_msg_size :
+					  1 << 30,
 		.pins = info->domain_attr->mr_mode & FI_MR_ALLOCATED,
 	};
 	if (info->domain_attr->mr_key_size > sizeof(uint64_t))

@@ -16,6 +16,10 @@ extern "C" {
 #define PAMIX_CLIENT_CROWDED ((pami_attribute_name_t)1101) /* nonzero: an idle advance yields */
 #define PAMIX_CLIENT_ENGINE_RINGS ((pami_attribute_name_t)1102) /* calls to get an engine going */
 
+/* Bytes that this task has copied into frames for other nodes, and that it has moved by RDMA. */
+#define PAMIX_CLIENT_LINK_COPIED_BYTES ((pami_attribute_name_t)1103)
+#define PAMIX_CLIENT_LINK_RDMA_BYTES ((pami_attribute_name_t)1104)
+
 /* One more for PAMI_Context_query(): bytes of shared memory that the context takes. */
 #define PAMIX_CONTEXT_SHARED_BYTES ((pami_attribute_name_t)1200)
 

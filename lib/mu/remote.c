@@ -1,0 +1,253 @@
+// SPDX-License-Identifier: MIT
+/* Joining the network, knowing domains and units on it, and sending. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "lib/job/error.h"
+#include "lib/mu/departure.h"
+#include "lib/mu/hash.h"
+#include "lib/mu/thread.h"
+#include "lib/mu/wire.h"
+
+/* Nodes number domains as they please, so between them the n-th of a name has a key. */
+struct known_domain {
+	struct known_domain *older;
+	uint64_t name, key;
+	struct mu_domain *open;
+};
+
+static struct known_domain *known_domains;
+
+struct mu_domain *wire_domain(uint64_t key, bool *closed)
+{
+	const struct known_domain *known = known_domains;
+
+	while (known && known->key != key)
+		known = known->older;
+	*closed = known && !known->open;
+	return known ? known->open : NULL;
+}
+
+void wire_wake_executor(void)
+{
+	/* A thread of the program that polls is likely to be the executor itself. */
+	if (net_is_serving_thread() && mu_node.settings.engine)
+		mu_ring_engine(mu_node.job.place);
+	else
+		mu_alert_engine(mu_node.job.place);
+}
+
+static void note_gone(uint32_t task, enum net_fate fate)
+{
+	static const uint8_t states[] = {
+		[NET_VANISHED] = MU_TASK_ABSENT,
+		[NET_EXITED] = MU_TASK_EXITED,
+		[NET_DIED] = MU_TASK_DEAD,
+	};
+
+	/* DEPART, pairs with mu_task_has_ended(). */
+	smp_store_release(&mu_node.fates[task], states[fate] + 1);
+	mu_announce_departure();
+	wire_wake_executor();
+}
+
+static const struct net_hooks hooks = {
+	.received = wire_received,
+	.gone = note_gone,
+	.room = wire_wake_executor,
+	.polled = wire_retry,
+};
+
+static void *serve(void *unused)
+{
+	mu_thread_ask_for_short_slices();
+	net_serve();
+}
+
+int mu_remote_start(void)
+{
+	pthread_t thread;
+	int err;
+
+	mu_node.fates = calloc(mu_node.job.nr_tasks, 1);
+	err = job_agree(mu_node.fates ? 0 : fail(-ENOMEM, "out of memory"));
+	err = err ?: net_start(&mu_node.job, &mu_node.settings, &hooks, &mu_own_status()->traffic);
+	if (err)
+		return err;
+	pthread_atfork(NULL, NULL, net_forget);
+	err = mu_thread_start(&thread, "mu-net", serve, NULL);
+	if (!err)
+		pthread_detach(thread);
+	return job_agree(err);
+}
+
+void mu_remote_leave(void)
+{
+	net_lock();
+	for (const struct known_domain *known = known_domains; known; known = known->older)
+		for (int index = 0; known->open && index < MU_MAX_UNITS; index++)
+			if (known->open->units[index])
+				wire_close_unit(known->open->units[index]);
+	net_unlock();
+	net_leave(mu_node.settings.drain_seconds);
+}
+
+int mu_remote_open_domain(struct mu_domain *domain, const char *name)
+{
+	struct known_domain *known = malloc(sizeof(*known)), *earlier;
+	uint64_t hash = mu_hash(MU_HASH_START, name, strlen(name));
+
+	domain->remotes = known ? calloc(mu_node.job.nr_tasks, sizeof(*domain->remotes)) : NULL;
+	if (!domain->remotes) {
+		free(known);
+		return fail(-ENOMEM, "out of memory");
+	}
+	net_lock();
+	for (earlier = known_domains; earlier && earlier->name != hash; earlier = earlier->older)
+		;
+	domain->key = earlier ? mu_hash(earlier->key, &hash, sizeof(hash)) : hash;
+	*known = (struct known_domain){ known_domains, hash, domain->key, domain };
+	known_domains = known;
+	wire_replay_early();
+	net_unlock();
+	return 0;
+}
+
+void mu_remote_tell_presence(struct mu_domain *domain, enum mu_presence presence)
+{
+	struct wire wire = { .domain = domain->key, .kind = WIRE_PRESENCE, .value = presence };
+
+	net_lock();
+	net_post_to_all(&wire, sizeof(wire));
+	net_unlock();
+}
+
+void mu_remote_close_domain(struct mu_domain *domain)
+{
+	net_lock();
+	for (struct known_domain *known = known_domains; known; known = known->older)
+		if (known->open == domain)
+			known->open = NULL;
+	wire_replay_early();
+	net_unlock();
+	while (domain->signals.first)
+		free(queue_pop(&domain->signals));
+	free(domain->remotes);
+}
+
+void mu_remote_open_unit(struct mu_unit *unit)
+{
+	net_lock();
+	unit->domain->units[mu_endpoint_index(unit->endpoint)] = unit;
+	wire_replay_early();
+	net_unlock();
+}
+
+void mu_remote_close_unit(struct mu_unit *unit)
+{
+	net_lock();
+	wire_close_unit(unit);
+	net_unlock();
+}
+
+static struct wire wire_to(const struct mu_peer *peer, enum wire_kind kind, enum mu_flow_kind flow)
+{
+	return (struct wire){
+		.domain = peer->unit->domain->key,
+		.kind = kind,
+		.flow = flow,
+		.from = mu_endpoint_index(peer->unit->endpoint),
+		.to = mu_endpoint_index(peer->endpoint),
+	};
+}
+
+bool wire_post(const struct mu_peer *peer, enum wire_kind kind, enum mu_flow_kind flow,
+	       uint32_t value)
+{
+	struct wire wire = wire_to(peer, kind, flow);
+
+	wire.value = value;
+	return net_post(mu_peer_task(peer), &wire, sizeof(wire));
+}
+
+static bool send_packet(struct mu_flow *flow, const struct mu_packet *packet)
+{
+	size_t bytes = sizeof(struct wire) + wire_payload(packet->label);
+	uint32_t task = mu_peer_task(flow->peer);
+	struct wire *wire = net_reserve(task, bytes);
+	uint8_t *header;
+
+	if (!wire)
+		return false;
+	*wire = wire_to(flow->peer, WIRE_PACKET, flow->kind);
+	wire->label = packet->label;
+	header = (uint8_t *)(wire + 1);
+	mu_view_copy(mu_view_of(header), mu_view_of(packet->header), packet->label.header_bytes);
+	mu_view_copy(mu_view_of(header + mu_padded(packet->label.header_bytes)),
+		     packet->gather ? *packet->gather : mu_view_of(packet->data),
+		     packet->label.data_bytes);
+	return net_send(task, bytes);
+}
+
+bool mu_remote_write(struct mu_flow *flow, const struct mu_packet *packet)
+{
+	struct mu_wire_flow *state = &flow->peer->wire[flow->kind];
+	bool sent;
+
+	if (READ_ONCE(state->in_flight) >= wire_window(flow->kind))
+		return false;
+	WRITE_ONCE(flow->peer->unit->heat, MU_HOT_ROUNDS);
+	net_lock();
+	sent = send_packet(flow, packet);
+	if (sent)
+		stat_add(state->in_flight, wire_cost(packet->label));
+	net_unlock();
+	state->sent += sent;
+	if (sent && !mu_is_answer(flow, packet->label.kind))
+		flow->last = (struct mu_mark){ .passed = &state->passed, .position = state->sent };
+	return sent;
+}
+
+void mu_remote_ask(struct mu_flow *flow)
+{
+	if (mu_mark_passed(flow->last))
+		return;
+	WRITE_ONCE(flow->peer->unit->heat, MU_HOT_ROUNDS);
+	net_lock();
+	wire_post(flow->peer, WIRE_ASK, flow->kind, 0);
+	net_unlock();
+}
+
+void mu_remote_watch(struct mu_domain *domain, uint32_t task)
+{
+	struct wire wire = { .domain = domain->key, .kind = WIRE_WATCH };
+	bool *watched = &domain->remotes[task].watched;
+
+	if (READ_ONCE(*watched) || job_is_local(&mu_node.job, task))
+		return;
+	net_lock();
+	WRITE_ONCE(*watched, net_post(task, &wire, sizeof(wire)));
+	net_unlock();
+}
+
+bool mu_signal(struct mu_domain *domain, uint32_t task, uint64_t tag, uint32_t value)
+{
+	struct wire wire = { .domain = domain->key,
+			     .kind = WIRE_SIGNAL,
+			     .value = value,
+			     .tag = tag };
+	bool posted;
+
+	net_lock();
+	posted = net_post(task, &wire, sizeof(wire));
+	net_unlock();
+	return posted;
+}
+
+void mu_remote_poll(void)
+{
+	if (!net_trylock())
+		return;
+	net_poll();
+	net_unlock();
+}

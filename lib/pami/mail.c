@@ -1,0 +1,222 @@
+// SPDX-License-Identifier: MIT
+/* The messages of wide collectives. */
+#include <stdlib.h>
+
+#include "lib/mu/remote.h"
+#include "lib/pami/wide.h"
+
+struct postmark {
+	uint64_t key; /* of the geometry */
+	uint32_t id;
+	uint32_t signature;
+	uint64_t failure; /* its sender's; then there is no data */
+};
+
+/* One that we send, or expect. */
+struct letter {
+	struct link link; /* first: the context frees these by their links */
+	struct postmark postmark;
+	struct seat *seat;
+	struct wide *wide;
+	struct remote *with;
+	struct operation *awaited; /* stands for it, so that its sender's loss ends the wait */
+	struct landing landing;
+	size_t bytes;
+};
+
+static void note_result(const struct letter *letter, pami_result_t result)
+{
+	letter->wide->pending--;
+	if (result != PAMI_SUCCESS)
+		wide_fail(letter->seat, result == PAMI_ENOMEM ?
+						FAILURE_MEMORY :
+						mu_peer_task(letter->with->peer) + 1);
+}
+
+static void letter_sent(pami_context_t context, void *letter, pami_result_t result)
+{
+	note_result(letter, result);
+}
+
+static void letter_landed(pami_context_t context, void *letter, pami_result_t result)
+{
+	note_result(letter, result);
+	free(letter);
+}
+
+/* Returns NULL with the seat's failure set. Contexts pair off as in an active-message collective. */
+static struct letter *start_letter(struct seat *seat, struct collective *collective, uint32_t rank)
+{
+	const struct geometry *geometry = seat->geometry;
+	uint32_t endpoint = members_endpoint_for(&geometry->members, rank,
+						 seat->context->unit.endpoint);
+	struct mu_peer *peer = mu_peer_get(&seat->context->unit, endpoint);
+	struct letter *letter = peer && remote_of(peer) ? malloc(sizeof(*letter)) : NULL;
+
+	if (!letter) {
+		wide_fail(seat, FAILURE_MEMORY);
+		return NULL;
+	}
+	*letter = (struct letter){
+		.postmark = { geometry->key, geometry->id, collective->signature, seat->failure },
+		.seat = seat,
+		.wide = collective->wide,
+		.with = peer->upper,
+	};
+	letter->wide->pending++;
+	return letter;
+}
+
+void mail_send(struct seat *seat, struct collective *collective, uint32_t to, struct block block,
+	       const struct datatype *type)
+{
+	struct letter *letter = start_letter(seat, collective, to);
+	struct outgoing message = {
+		.dispatch = DISPATCH_MAIL,
+		.data = block.view,
+		.bytes = seat->failure ? 0 : block.bytes,
+		.type = type,
+		.scratch = letter,
+		.events = { .cookie = letter, .local_fn = seat->failure ? NULL : letter_sent },
+	};
+
+	if (!letter)
+		return;
+	message.header = (struct iovec){ &letter->postmark, sizeof(letter->postmark) };
+	if (send_message(seat->context, letter->with->peer, &message, COLLECTIVE_CALL))
+		letter_landed(seat->context, letter, PAMI_ENOMEM);
+	else if (!message.events.local_fn)
+		collective->wide->pending--;
+}
+
+static void open_letter(struct context *context, struct letter *letter,
+			const struct message *message)
+{
+	const struct postmark *postmark = message->header;
+	struct landing landing = letter->landing;
+
+	if (postmark->failure)
+		wide_fail(letter->seat, postmark->failure);
+	else if (postmark->signature != letter->postmark.signature ||
+		 message->envelope.bytes != letter->bytes)
+		wide_fail(letter->seat, FAILURE_MISMATCH);
+	if (letter->seat->failure)
+		landing.sink.type = NULL;
+	receive_into(context, message, &landing);
+}
+
+static uint64_t key_of_held(const struct link *link)
+{
+	const struct held_message *held = container_of(link, struct held_message, link);
+
+	return ((const struct postmark *)held->message.header)->key;
+}
+
+static uint64_t key_of_expected(const struct link *link)
+{
+	return container_of(link, struct letter, link)->postmark.key;
+}
+
+/* The first of that geometry, which is most often the first of all. */
+static void *take_first(struct queue *queue, uint64_t (*key_of)(const struct link *), uint64_t key)
+{
+	struct link *before = NULL, *item = queue->first;
+
+	for (; item && key_of(item) != key; item = item->next)
+		before = item;
+	if (item)
+		queue_remove(queue, before, item);
+	return item;
+}
+
+static void letter_lost(pami_context_t context, void *cookie, pami_result_t result)
+{
+	struct letter *letter = cookie;
+	struct link *before = NULL;
+
+	for (struct link *item = letter->with->expected.first; item != &letter->link;
+	     item = item->next)
+		before = item;
+	queue_remove(&letter->with->expected, before, &letter->link);
+	letter_landed(context, letter, result);
+}
+
+void mail_expect(struct seat *seat, struct collective *collective, uint32_t from,
+		 struct block block, const struct datatype *type)
+{
+	struct letter *letter = seat->failure ? NULL : start_letter(seat, collective, from);
+	pami_send_event_t on_loss = { .cookie = letter, .remote_fn = letter_lost };
+	struct context *context = seat->context;
+	struct held_message *held;
+
+	if (!letter)
+		return;
+	letter->bytes = block.bytes;
+	letter->landing =
+		(struct landing){ { .to = block.view, .type = type }, letter_landed, letter };
+	held = take_first(&letter->with->mail, key_of_held, letter->postmark.key);
+	if (held) {
+		open_letter(context, letter, &held->message);
+		free(held);
+		return;
+	}
+	letter->awaited = operation_start(context, letter->with->peer, on_loss, COLLECTIVE_CALL);
+	if (!letter->awaited) {
+		letter_landed(context, letter, PAMI_ENOMEM);
+		return;
+	}
+	operation_await(letter->awaited, &letter->awaited->remote, 1);
+	queue_add(&letter->with->expected, &letter->link);
+	mu_remote_watch(context->unit.domain, mu_peer_task(letter->with->peer));
+}
+
+static bool has_failed(struct context *context, const struct postmark *postmark)
+{
+	struct geometry *geometry = geometry_find(context->client, postmark->id, postmark->key);
+
+	for (uint32_t i = 0; geometry && i < geometry->nr_seats; i++)
+		if (READ_ONCE(geometry->seats[i].failed_on) == context)
+			return true;
+	return false;
+}
+
+bool mail_receive(struct context *context, const struct message *message)
+{
+	const struct postmark *postmark = message->header;
+	struct letter *letter = take_first(&message->from->expected, key_of_expected,
+					   postmark->key);
+	struct held_message *held;
+
+	if (letter) {
+		operation_put(context, letter->awaited);
+		open_letter(context, letter, message);
+		return true;
+	}
+	if (has_failed(context, postmark)) {
+		message_acknowledge(message);
+		return true;
+	}
+	held = message_hold(message);
+	if (held)
+		queue_add(&message->from->mail, &held->link);
+	return held;
+}
+
+void mail_cancel(struct context *context, const struct geometry *geometry)
+{
+	for (struct mu_peer *peer = mu_first_peer(&context->unit); peer; peer = peer->next) {
+		struct remote *remote = peer->upper;
+		struct held_message *held;
+		struct letter *letter;
+
+		while (remote &&
+		       (letter = take_first(&remote->expected, key_of_expected, geometry->key))) {
+			operation_put(context, letter->awaited);
+			letter_landed(context, letter, PAMI_SUCCESS);
+		}
+		while (remote && (held = take_first(&remote->mail, key_of_held, geometry->key))) {
+			message_acknowledge(&held->message);
+			free(held);
+		}
+	}
+}

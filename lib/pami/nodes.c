@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: MIT
+/* How a geometry's members lie on the nodes. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "lib/pami/geometry.h"
+
+static uint32_t node_of(const struct members *members, uint32_t rank)
+{
+	return mu_node.job.node_of[members_task(members, rank)];
+}
+
+bool members_span_nodes(const struct members *members)
+{
+	for (uint32_t rank = 0; mu_spans_nodes() && rank < members->size; rank += members->width)
+		if (node_of(members, rank) != mu_node.job.node)
+			return true;
+	return false;
+}
+
+struct nodes *nodes_survey(const struct members *members)
+{
+	size_t most = min_size(members->size, mu_node.job.nr_nodes);
+	struct nodes *nodes = calloc(1, sizeof(*nodes) + most * sizeof(nodes->leaders[0]));
+	bool *seen = nodes ? calloc(mu_node.job.nr_nodes, sizeof(*seen)) : NULL;
+
+	if (!seen) {
+		free(nodes);
+		return fail(NULL, "out of memory");
+	}
+	nodes->together = true;
+	for (uint32_t rank = 0; rank < members->size; rank++) {
+		uint32_t node = node_of(members, rank);
+
+		if (seen[node]) {
+			nodes->together &= node == node_of(members, rank - 1);
+			continue;
+		}
+		seen[node] = true;
+		if (node == mu_node.job.node)
+			nodes->own = nodes->count;
+		nodes->leaders[nodes->count++] = rank;
+	}
+	free(seen);
+	return nodes;
+}
+
+int members_on_node(const struct members *all, struct members *local)
+{
+	size_t most = min_size(all->size, (size_t)mu_node.job.nr_places * MU_MAX_UNITS), count = 0;
+	uint32_t *entries = malloc(most * sizeof(*entries));
+
+	if (!entries)
+		return fail(-ENOMEM, "out of memory");
+	for (uint32_t rank = 0; rank < all->size; rank += all->width)
+		if (node_of(all, rank) == mu_node.job.node)
+			entries[count++] = members_endpoint(all, rank);
+	return members_init(local, entries, count, all->width);
+}
+
+/* The node's leader is @rank or comes before it; if members stand together, right before. */
+uint32_t nodes_find(const struct geometry *geometry, uint32_t rank)
+{
+	const struct nodes *nodes = geometry->nodes;
+	uint32_t index = 0;
+
+	for (uint32_t length = nodes->count; length > 1; length -= length / 2)
+		if (nodes->leaders[index + length / 2] <= rank)
+			index += length / 2;
+	while (node_of(&geometry->members, nodes->leaders[index]) !=
+	       node_of(&geometry->members, rank))
+		index--;
+	return index;
+}
