@@ -27,3 +27,5 @@ $(BUILD)/include/%.h: lib/pami/include/%.h
 $(BUILD)/include/softmu/%.h: uapi/softmu/%.h
 	$(call say,COPY)
 	$(Q)cp $< $@
+
+-include $(wildcard lib/net/*/build.mk)

@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: MIT
+/* Registered memory: the link's own buffers, and the caller's regions. */
+#include <errno.h>
+#include <linux/capability.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "lib/net/verbs/verbs.h"
+
+#define MAX_POOL_BYTES (16 << 20)
+#define MIN_POOL_BYTES (512 << 10)
+
+static bool may_lock_any_amount(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+	return !syscall(SYS_capget, &header, sets) &&
+	       (sets[CAP_TO_INDEX(CAP_IPC_LOCK)].effective & CAP_TO_MASK(CAP_IPC_LOCK));
+}
+
+static uint64_t lock_limit(void)
+{
+	struct rlimit limit;
+
+	return getrlimit(RLIMIT_MEMLOCK, &limit) ? RLIM_INFINITY : limit.rlim_cur;
+}
+
+/* Returns a positive errno, as verbs do. */
+static int lock_pool(struct pool *pool, size_t bytes)
+{
+	void *base = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	int error;
+
+	if (base == MAP_FAILED)
+		return errno;
+	/* A fork would copy every pinned page at once, for a child that has no use for them. */
+	madvise(base, bytes, MADV_DONTFORK);
+	pool->mr = ibv_reg_mr(verbs.pd, base, bytes, IBV_ACCESS_LOCAL_WRITE);
+	if (!pool->mr) {
+		error = errno;
+		munmap(base, bytes);
+		return error;
+	}
+	pool->base = base;
+	pool->bytes = bytes;
+	return 0;
+}
+
+static char *fill_shelf(struct shelf *shelf, char *next, size_t share, size_t buffer_bytes)
+{
+	shelf->nr_buffers = share / buffer_bytes;
+	for (uint32_t i = 0; i < shelf->nr_buffers; i++, next += buffer_bytes)
+		shelf_put(shelf, next);
+	return next;
+}
+
+/* Most is for receiving: those buffers are divided among all peers, while sends take turns. */
+static void divide_pool(struct pool *pool, uint32_t max_receives)
+{
+	size_t sixteenth = pool->bytes / 16;
+	char *next;
+
+	pool->nr_receives = smaller(12 * sixteenth / LINK_FRAME_BYTES, max_receives);
+	next = receive_buffer(pool->nr_receives);
+	next = fill_shelf(&pool->shelves[SHELF_LARGE], next, 3 * sixteenth, LINK_FRAME_BYTES);
+	fill_shelf(&pool->shelves[SHELF_SMALL], next, sixteenth, SMALL_BUFFER_BYTES);
+}
+
+int pool_open(uint32_t max_receives)
+{
+	size_t bytes = smaller(MAX_POOL_BYTES, verbs.port.device.max_mr_size);
+	uint64_t limit = lock_limit();
+	int error = ENOMEM;
+
+	/* The other half is for queues, and for the memory that RDMA moves. */
+	if (!may_lock_any_amount())
+		bytes = smaller(bytes, limit / 2);
+	/* Something else in the process may have used some of the limit. */
+	for (; bytes >= MIN_POOL_BYTES && error == ENOMEM; bytes /= 2)
+		error = lock_pool(&verbs.pool, bytes);
+	if (error == ENOMEM && limit != RLIM_INFINITY)
+		return verbs_fail(
+			-ENOMEM,
+			"too little memory can be locked: 'ulimit -l' is %llu KiB, and the link needs %u KiB of it",
+			(unsigned long long)limit >> 10, 2 * MIN_POOL_BYTES >> 10);
+	if (error)
+		return verbs_refused("register buffers", error);
+	divide_pool(&verbs.pool, max_receives);
+	return 0;
+}
+
+void pool_close(void)
+{
+	if (!verbs.pool.mr)
+		return;
+	ibv_dereg_mr(verbs.pool.mr);
+	munmap(verbs.pool.base, verbs.pool.bytes);
+}
+
+int pool_post_receive(uint32_t index)
+{
+	struct ibv_sge buffer = {
+		.addr = (uintptr_t)receive_buffer(index),
+		.length = LINK_FRAME_BYTES,
+		.lkey = verbs.pool.mr->lkey,
+	};
+	struct ibv_recv_wr wr = { .wr_id = 2 * index + 1, .sg_list = &buffer, .num_sge = 1 }, *bad;
+
+	return ibv_post_srq_recv(verbs.srq, &wr, &bad);
+}
+
+/* No relaxed ordering: a frame must not overtake the bytes that were written before it. */
+int memory_open(void *start, size_t bytes, bool writable, struct link_memory **memory)
+{
+	unsigned int access = IBV_ACCESS_REMOTE_READ;
+	struct ibv_mr *mr = NULL;
+
+	if (writable)
+		access |= IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE;
+	/* Cards refuse an empty region, and check no key for an empty transfer. */
+	if (bytes) {
+		mr = ibv_reg_mr(verbs.pd, start, bytes, access);
+		if (!mr)
+			return verbs_refused("register memory", errno);
+	}
+	*memory = malloc(sizeof(**memory));
+	if (!*memory) {
+		if (mr)
+			ibv_dereg_mr(mr);
+		return verbs_fail(-ENOMEM, "out of memory");
+	}
+	(*memory)->mr = mr;
+	return 0;
+}
+
+void memory_close(struct link_memory *memory)
+{
+	if (memory->mr && !verbs_inherited())
+		ibv_dereg_mr(memory->mr);
+	free(memory);
+}
+
+struct link_key memory_key(const struct link_memory *memory, const void *byte)
+{
+	return (struct link_key){ memory->mr ? memory->mr->rkey : 0, (uintptr_t)byte };
+}
