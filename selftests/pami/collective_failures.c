@@ -230,7 +230,7 @@ DEATH_TEST(killed_around_creation)
 	survive();
 }
 
-static char source[8 * KIB], collected[NR_TASKS * sizeof(source)];
+static char source[8 * KIB], landed[sizeof(source)], collected[NR_TASKS * sizeof(source)];
 static size_t contributions;
 
 static void contribute(pami_context_t context, void *cookie, const void *header,
@@ -251,27 +251,54 @@ static void contribute_operand(pami_context_t context, void *cookie, const void 
 	*op = PAMI_DATA_BOR;
 }
 
-DEATH_TEST(killed_before_a_root_collects)
+static void take_share(pami_context_t context, void *cookie, const void *header,
+		       size_t header_bytes, const void *data, size_t bytes, pami_endpoint_t origin,
+		       pami_geometry_t geometry, pami_recv_t *recv)
 {
-	pami_xfer_t gather = { .cmd.xfer_amgather = { 0, NULL, 0, collected, PAMI_TYPE_BYTE,
-						      sizeof(source) } };
-	pami_xfer_t reduce = { .cmd.xfer_amreduce = { 1, NULL, 0, collected, PAMI_TYPE_BYTE,
-						      sizeof(source), NULL, 0 } };
-	pami_dispatch_callback_function handler = { .amgather = contribute };
-	pami_collective_hint_t hints = { 0 };
+	recv->addr = landed;
+	recv->type = PAMI_TYPE_BYTE;
+	recv->local_fn = origin == task.id ? count_failure : count_any_end;
+	recv->cookie = &contributions;
+}
 
+/* The four commands begin alike, and this writes a reduce's, which is the longest. */
+static void start_as_root(pami_xfer_type_t kind, void *buffer, size_t bytes)
+{
+	pami_xfer_t xfer = { .cb_done = count_failure };
+
+	xfer.algorithm = first_algorithm(task.client, kind);
+	xfer.cmd.xfer_amreduce = (pami_amreduce_t){ kind, .rcvbuf = buffer, PAMI_TYPE_BYTE, bytes };
+	CHECK_OK(PAMI_Collective(task.context, &xfer));
+}
+
+static void set_handlers(void)
+{
+	static const pami_dispatch_callback_function handlers[] = {
+		{ .ambroadcast = take_share },
+		{ .amscatter = take_share },
+		{ .amgather = contribute },
+		{ .amreduce = contribute_operand },
+	};
+
+	for (pami_xfer_type_t kind = PAMI_XFER_AMBROADCAST; kind < PAMI_XFER_COUNT; kind++)
+		CHECK_OK(PAMI_AMCollective_dispatch_set(task.context,
+							first_algorithm(task.client, kind), kind,
+							handlers[kind - PAMI_XFER_AMBROADCAST],
+							NULL, (pami_collective_hint_t){ 0 }));
+}
+
+/* Each survivor is the root of a gather or a reduce; after the death, of one that sends too. */
+DEATH_TEST(killed_before_active_message_collectives)
+{
 	start();
-	gather.algorithm = first_algorithm(task.client, PAMI_XFER_AMGATHER);
-	reduce.algorithm = first_algorithm(task.client, PAMI_XFER_AMREDUCE);
-	CHECK_OK(PAMI_AMCollective_dispatch_set(task.context, gather.algorithm, 0, handler, NULL,
-						hints));
-	handler.amreduce = contribute_operand;
-	CHECK_OK(PAMI_AMCollective_dispatch_set(task.context, reduce.algorithm, 1, handler, NULL,
-						hints));
+	set_handlers();
 	doom_the_victim();
-	CHECK_OK(PAMI_Collective(task.context, task.id ? &gather : &reduce));
+	start_as_root(task.id ? PAMI_XFER_AMGATHER : PAMI_XFER_AMREDUCE, collected, sizeof(source));
 	let_it_die();
-	STEP_UNTIL(step, failures == 1 && contributions == 1);
+	STEP_UNTIL(step, failures == 1 && contributions >= 1);
+	start_as_root(task.id ? PAMI_XFER_AMBROADCAST : PAMI_XFER_AMSCATTER, collected,
+		      sizeof(source));
+	STEP_UNTIL(step, failures == 2 && contributions == 2);
 	survive();
 }
 

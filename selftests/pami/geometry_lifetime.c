@@ -114,6 +114,33 @@ static void reuse_an_id_at_once(void)
 	}
 }
 
+/* What only task 0 has started can never end, and goes with its client, without a callback. */
+static void stop_with_loose_ends(void)
+{
+	static char bytes[3];
+	pami_xfer_t xfer = { .cb_done = count_event, .cookie = &events };
+	uint64_t *stopping = task_shared_words(1);
+	pami_geometry_t unfinished;
+	struct team team;
+
+	team_create(&team, 3, trio, 3);
+	if (task.id == 0) {
+		xfer.algorithm = algorithm_at(team.geometry, PAMI_XFER_BARRIER, 0);
+		CHECK_OK(PAMI_Collective(task.context, &xfer));
+		CHECK_OK(PAMI_Collective(task.context, &xfer));
+		xfer.algorithm = algorithm_at(team.geometry, PAMI_XFER_AMGATHER, 0);
+		xfer.cmd.xfer_amgather = (pami_amgather_t){ 0, NULL, 0, bytes, PAMI_TYPE_BYTE, 1 };
+		CHECK_OK(PAMI_Collective(task.context, &xfer));
+		CHECK_OK(create_list(&unfinished, 4, trio, 3));
+	}
+	task_barrier();
+	/* Were the others to leave sooner, task 0 would hear of that. */
+	mu_l2_store_add(stopping, 1);
+	COMPUTE_UNTIL(mu_l2_load(stopping) == task.nr_tasks);
+	task_stop();
+	CHECK_EQ(events, 0);
+}
+
 JOB_TEST(update_and_destroy, 3)
 {
 	struct team team;
@@ -127,10 +154,7 @@ JOB_TEST(update_and_destroy, 3)
 	destroy_in_flight();
 	destroy_in_callbacks();
 	reuse_an_id_at_once();
-
-	/* Programs leave geometries for PAMI_Client_destroy() to clear away. */
-	team_create(&team, 3, trio, 3);
-	task_finish();
+	stop_with_loose_ends();
 }
 
 JOB_TEST(thousands_live_at_once, 2)

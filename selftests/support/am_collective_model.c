@@ -266,6 +266,7 @@ void am_run_round(struct team *team, size_t first_id, bool late, void (*step)(vo
 	for (size_t i = 0; late && i < NR_OPERATIONS; i++) {
 		if (!is_root(&operations[i]))
 			set_collective_handler(&operations[i]);
+		PAMI_Context_advance(team->context, 1);
 	}
 	for (size_t i = 0; i < NR_OPERATIONS; i++)
 		STEP_UNTIL(step, operations[i].done);
