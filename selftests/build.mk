@@ -83,7 +83,7 @@ check-sanitize:
 		SANITIZE=address,undefined
 
 # The tests in which threads of one task meet: the program's own, or an owner and the engine.
-TSAN_TESTS := async clients congestion context fence post progress rma rmw wait
+TSAN_TESTS := async clients congestion context fence geometry post progress rma rmw wait
 TSAN_BUILD := $(BUILD)/tsan
 # Bulk copies are ordered through the peer, like all in tsan.supp; suppressing them takes minutes.
 TSAN_SETTINGS := halt_on_error=1 atexit_sleep_ms=0 intercept_intrin=0 \

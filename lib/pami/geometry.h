@@ -135,7 +135,7 @@ static inline int geometry_need_stages(struct geometry *geometry)
 /* The stage of @rank for @step. The rank after the last has the results. */
 static inline uint8_t *stage_of(const struct geometry *geometry, uint32_t rank, uint64_t step)
 {
-	return geometry->stages + sizeof(struct mu_atomic_header) +
+	return READ_ONCE(geometry->stages) + sizeof(struct mu_atomic_header) +
 	       (2 * (size_t)rank + step % 2) * STAGE_SIZE;
 }
 
