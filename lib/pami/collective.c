@@ -117,24 +117,35 @@ static always_inline bool wait_is_over(struct seat *seat, const struct collectiv
 	return true;
 }
 
+static always_inline void publish(struct seat *seat, uint32_t signature, size_t nr_steps)
+{
+	struct post *post = post_at(seat, seat->rank, seat->step);
+
+	post->signature = signature;
+	post->nr_steps = nr_steps;
+	smp_store_release(&post->step, seat->step); /* POST, pairs with ARRIVE */
+}
+
+static always_inline void await_offers(struct seat *seat, const struct collective *collective)
+{
+	seat->offered = true;
+	await(seat, collective->course.awaited, seat->step);
+	barrier(); /* pairs with the ARM of a sleeping member, which looks twice */
+	if (unlikely(READ_ONCE(seat->pages->nr_sleepers)))
+		wake_members(seat);
+}
+
 static always_inline void post_step(struct seat *seat, struct collective *collective)
 {
 	const struct course *course = &collective->course;
 	uint64_t step = ++seat->step;
-	struct post *post = post_at(seat, seat->rank, step);
 
 	if (course->stages)
 		seat->stage_steps[step % 2] = step;
 	if (course->method->offer)
 		course->method->offer(seat, collective, course->step);
-	post->signature = collective->signature;
-	post->nr_steps = course->nr_steps;
-	smp_store_release(&post->step, step); /* POST, pairs with ARRIVE */
-	seat->offered = true;
-	await(seat, course->awaited, step);
-	barrier(); /* pairs with the ARM of a sleeping member, which looks twice */
-	if (unlikely(READ_ONCE(seat->pages->nr_sleepers)))
-		wake_members(seat);
+	publish(seat, collective->signature, course->nr_steps);
+	await_offers(seat, collective);
 }
 
 /* Posts the next step, unless others may still be reading what it would overwrite. */
@@ -362,6 +373,35 @@ static always_inline pami_result_t prepare(struct seat *seat, struct collective 
 	}
 }
 
+/*
+ * Solvers wait on small allreduces more than on anything else. One that is plainly valid is posted
+ * before it is prepared, which then happens while the line travels. Returns whether it was.
+ */
+static always_inline bool post_ahead(struct seat *seat, const struct algorithm *algorithm,
+				     const pami_allreduce_t *call)
+{
+	const struct datatype *type;
+	const void *source;
+	size_t bytes;
+
+	if (algorithm->kind != PAMI_XFER_ALLREDUCE || algorithm->variant == VARIANT_DIRECT ||
+	    seat->queued.first || seat->failure || seat->floor != seat->step)
+		return false;
+	type = predefined_type_of(call->rtype);
+	source = call->sndbuf == PAMI_IN_PLACE ? call->rcvbuf : call->sndbuf;
+	if (!type || call->stype != type || call->stypecount != call->rtypecount ||
+	    call->rtypecount > POST_BYTES || !source || !call->rcvbuf ||
+	    call->rcvbuf == PAMI_IN_PLACE || !datatype_combiner(type, call->op))
+		return false;
+	bytes = call->rtypecount * type->size;
+	if (bytes > POST_BYTES)
+		return false;
+	mu_copy_small(post_at(seat, seat->rank, ++seat->step)->data, source, bytes);
+	publish(seat, signature_of(algorithm, bytes, 0), 1);
+	mu_copy_small(seat->own_post, source, bytes);
+	return true;
+}
+
 static noinline bool add_spare(struct seat *seat)
 {
 	struct collective *fresh = calloc(1, sizeof(*fresh));
@@ -377,6 +417,7 @@ pami_result_t PAMI_Collective(pami_context_t handle, pami_xfer_t *xfer)
 	struct algorithm algorithm;
 	pami_result_t result;
 	struct seat *seat;
+	bool posted;
 
 	if (!context)
 		return PAMI_INVAL;
@@ -391,6 +432,7 @@ pami_result_t PAMI_Collective(pami_context_t handle, pami_xfer_t *xfer)
 		return PAMI_INVAL;
 	if (unlikely(!seat->spare) && !add_spare(seat))
 		return refuse(PAMI_ENOMEM, __func__, "out of memory");
+	posted = post_ahead(seat, &algorithm, &xfer->cmd.xfer_allreduce);
 	collective = collective_of(seat->spare);
 	result = prepare(seat, collective, &algorithm, &xfer->cmd);
 	if (result != PAMI_SUCCESS)
@@ -398,7 +440,9 @@ pami_result_t PAMI_Collective(pami_context_t handle, pami_xfer_t *xfer)
 
 	if (!seat->queued.first) {
 		occupy(seat, context);
-		if (likely(!seat->failure))
+		if (posted)
+			await_offers(seat, collective);
+		else if (likely(!seat->failure))
 			begin_step(seat, collective);
 	}
 	datatype_hold(collective->send.type);
