@@ -28,6 +28,14 @@ static inline void check_equal(long long a, long long b, const char *a_text, con
 	exit(1);
 }
 
+/* If jobs are to be split into nodes, the value for mu-run's --fake-nodes; or NULL. */
+static inline const char *fake_nodes(void)
+{
+	const char *nodes = getenv("SELFTEST_NODES");
+
+	return nodes && *nodes ? nodes : NULL;
+}
+
 /* Whether long tests run in full, and time bounds are tight. */
 static inline bool soaking(void)
 {

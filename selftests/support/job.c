@@ -105,7 +105,11 @@ static _Noreturn void exec_launcher(const char *option, const char *body_name,
 	snprintf(count, sizeof(count), "%u", nr_tasks);
 	CHECK(input >= 0 && dup2(input, STDIN_FILENO) >= 0);
 	CHECK(dup2(output, STDOUT_FILENO) >= 0 && dup2(output, STDERR_FILENO) >= 0);
-	execl(launcher, launcher, "-n", count, option, own_path(), BODY_OPTION, body_name, NULL);
+	if (fake_nodes())
+		execl(launcher, launcher, "-n", count, "--fake-nodes", fake_nodes(), option, own_path(),
+ BODY_OPTION, body_name, NULL);
+	else
+		execl(launcher, launcher, "-n", count, option, own_path(), BODY_OPTION, body_name, NULL);
 	perror(launcher);
 	_exit(127);
 }
@@ -154,6 +158,18 @@ static void print_as_comments(int output)
 	fclose(file);
 }
 
+/* Fake nodes share no atomic pages, so task_shared_words() needs a file that all can open. */
+static int offer_words(void)
+{
+	int words = memfd_create("selftest words", MFD_CLOEXEC);
+	char path[64];
+
+	CHECK(words >= 0);
+	snprintf(path, sizeof(path), "/proc/%d/fd/%d", getpid(), words);
+	CHECK_EQ(setenv("SELFTEST_WORDS", path, 1), 0);
+	return words;
+}
+
 int job_run(const char *body_name, unsigned int nr_tasks, const char *environment)
 {
 	return job_run_with("--", body_name, nr_tasks, environment);
@@ -164,6 +180,7 @@ int job_run_with(const char *option, const char *body_name, unsigned int nr_task
 {
 	/* A file rather than a pipe: it never fills, and no stray child keeps us reading. */
 	int output = memfd_create("job output", MFD_CLOEXEC);
+	int words = offer_words();
 	pid_t launcher;
 	int status;
 
@@ -180,6 +197,7 @@ int job_run_with(const char *option, const char *body_name, unsigned int nr_task
 	}
 	status = wait_for_launcher(launcher);
 	print_as_comments(output);
+	close(words);
 	if (status == JOB_TIMED_OUT)
 		printf("# %s, %u tasks: stopped after %d s\n", body_name, nr_tasks, JOB_SECONDS);
 	fflush(stdout);

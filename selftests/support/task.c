@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "selftests/support/task.h"
 
+#include <fcntl.h>
 #include <sched.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum { WAIT_SECONDS = 60, POLLS_PER_YIELD = 128, LINGER_POLLS = 1000, GUEST_SLOWDOWN = 16 };
 
@@ -193,6 +196,21 @@ void *task_address_in(pami_task_t owner, void *mine)
 	return mine;
 }
 
+static uint64_t *words_in_file(size_t count)
+{
+	static size_t used;
+	size_t bytes = (count * sizeof(uint64_t) / MIB + 1) * MIB;
+	int fd = open(getenv("SELFTEST_WORDS") ?: "", O_RDWR | O_CLOEXEC);
+	uint64_t *words;
+
+	CHECK(fd >= 0 && fallocate(fd, 0, (off_t)(used + bytes - 1), 1) == 0);
+	words = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)used);
+	CHECK(words != MAP_FAILED);
+	close(fd);
+	used += bytes;
+	return words;
+}
+
 uint64_t *task_shared_words(size_t count)
 {
 	static unsigned int serial;
@@ -200,7 +218,10 @@ uint64_t *task_shared_words(size_t count)
 	char key[32];
 
 	snprintf(key, sizeof(key), "selftest %u", serial++);
-	CHECK_OK(PAMIX_L2_alloc(task.client, key, count, &words));
+	if (fake_nodes())
+		words = words_in_file(count);
+	else
+		CHECK_OK(PAMIX_L2_alloc(task.client, key, count, &words));
 	/* They last only while somebody has them. */
 	task_barrier();
 	return words;
