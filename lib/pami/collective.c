@@ -128,8 +128,12 @@ static always_inline void publish(struct seat *seat, uint32_t signature, size_t 
 
 static always_inline void await_offers(struct seat *seat, const struct collective *collective)
 {
+	/* One load of both would wait for the stores that made them, and so for the post's line. */
+	struct ranks awaited = { READ_ONCE(collective->course.awaited.first),
+				 READ_ONCE(collective->course.awaited.end) };
+
 	seat->offered = true;
-	await(seat, collective->course.awaited, seat->step);
+	await(seat, awaited, seat->step);
 	barrier(); /* pairs with the ARM of a sleeping member, which looks twice */
 	if (unlikely(READ_ONCE(seat->pages->nr_sleepers)))
 		wake_members(seat);
@@ -355,8 +359,6 @@ static always_inline pami_result_t prepare(struct seat *seat, struct collective 
 					   const struct algorithm *algorithm,
 					   const pami_collective_t *call)
 {
-	collective->send.type = NULL;
-	collective->receive.type = NULL;
 	switch (algorithm->kind) {
 	case PAMI_XFER_BARRIER:
 		collective->signature = PAMI_XFER_BARRIER;
@@ -374,12 +376,15 @@ static always_inline pami_result_t prepare(struct seat *seat, struct collective 
 }
 
 /*
- * Solvers wait on small allreduces more than on anything else. One that is plainly valid is posted
- * before it is prepared, which then happens while the line travels. Returns whether it was.
+ * Solvers wait on small allreduces more than on anything else. A plain one on an idle seat is posted
+ * at once, and filled in while the line travels. Returns false, with nothing done, for any other.
  */
-static always_inline bool post_ahead(struct seat *seat, const struct algorithm *algorithm,
+static always_inline bool post_plain(struct seat *seat, struct collective *collective,
+				     const struct algorithm *algorithm,
 				     const pami_allreduce_t *call)
 {
+	pami_data_function combine;
+	uint32_t signature;
 	const struct datatype *type;
 	const void *source;
 	size_t bytes;
@@ -391,14 +396,23 @@ static always_inline bool post_ahead(struct seat *seat, const struct algorithm *
 	source = call->sndbuf == PAMI_IN_PLACE ? call->rcvbuf : call->sndbuf;
 	if (!type || call->stype != type || call->stypecount != call->rtypecount ||
 	    call->rtypecount > POST_BYTES || !source || !call->rcvbuf ||
-	    call->rcvbuf == PAMI_IN_PLACE || !datatype_combiner(type, call->op))
+	    call->rcvbuf == PAMI_IN_PLACE)
 		return false;
 	bytes = call->rtypecount * type->size;
-	if (bytes > POST_BYTES)
+	combine = datatype_combiner(type, call->op);
+	if (!bytes || bytes > POST_BYTES || !combine)
 		return false;
+	signature = signature_of(algorithm, bytes, 0);
 	mu_copy_small(post_at(seat, seat->rank, ++seat->step)->data, source, bytes);
-	publish(seat, signature_of(algorithm, bytes, 0), 1);
+	publish(seat, signature, 1);
+
 	mu_copy_small(seat->own_post, source, bytes);
+	collective->signature = signature;
+	collective->course = (struct course){ &plain_allreduce, 0, 1, everyone(seat), false };
+	collective->send.bytes = bytes;
+	collective->reduction.combine = combine;
+	collective->reduction.cookie = call->data_cookie;
+	collective->reduction.result = (uint8_t *)call->rcvbuf;
 	return true;
 }
 
@@ -432,9 +446,11 @@ pami_result_t PAMI_Collective(pami_context_t handle, pami_xfer_t *xfer)
 		return PAMI_INVAL;
 	if (unlikely(!seat->spare) && !add_spare(seat))
 		return refuse(PAMI_ENOMEM, __func__, "out of memory");
-	posted = post_ahead(seat, &algorithm, &xfer->cmd.xfer_allreduce);
 	collective = collective_of(seat->spare);
-	result = prepare(seat, collective, &algorithm, &xfer->cmd);
+	collective->send.type = NULL;
+	collective->receive.type = NULL;
+	posted = post_plain(seat, collective, &algorithm, &xfer->cmd.xfer_allreduce);
+	result = posted ? PAMI_SUCCESS : prepare(seat, collective, &algorithm, &xfer->cmd);
 	if (result != PAMI_SUCCESS)
 		return result;
 

@@ -71,6 +71,7 @@ struct reduction {
 	pami_data_function combine;
 	void *cookie;
 	size_t granule;
+	uint8_t *result; /* of a plain allreduce */
 	size_t start, end;	      /* the part of the result that we want */
 	const size_t *scatter_counts; /* or NULL */
 	enum { PREFIX_NONE, PREFIX_INCLUSIVE, PREFIX_EXCLUSIVE } prefix;
@@ -100,6 +101,9 @@ pami_result_t exchange_prepare(struct seat *seat, struct collective *collective,
 			       const struct algorithm *algorithm, const pami_collective_t *call);
 pami_result_t reduction_prepare(struct seat *seat, struct collective *collective,
 				const struct algorithm *algorithm, const pami_collective_t *call);
+
+/* For a post's worth that has been offered. It needs .send.bytes, and the function and .result. */
+extern const struct method plain_allreduce;
 
 /* Has the members try one copy first. If that cannot be, the present course goes on. */
 void direct_try(struct seat *seat, struct collective *collective);
