@@ -5,8 +5,6 @@
 #include "lib/pami/datatype.h"
 #include "lib/pami/transfer.h"
 
-typedef int (*transfer_fn)(struct context *context, const struct transfer *transfer);
-
 static bool apply_type(struct transfer *transfer, int side, pami_type_t handle)
 {
 	struct mu_view *view = side ? &transfer->remote : &transfer->local;
@@ -21,33 +19,43 @@ static bool apply_type(struct transfer *transfer, int side, pami_type_t handle)
 	return true;
 }
 
+static noinline pami_result_t start_typed(struct context *context, const struct flat_transfer *flat,
+					  const pami_rma_typed_t *types, enum mu_access access)
+{
+	struct transfer *transfer = TRANSFER_OF(flat);
+
+	if (!apply_type(transfer, 0, types->local) || !apply_type(transfer, 1, types->remote))
+		return PAMI_INVAL;
+	if (access == MU_WRITE ? transfer_put_shaped(context, transfer) :
+				 transfer_get_shaped(context, transfer))
+		return result_of(-ENOMEM, flat->call);
+	return PAMI_SUCCESS;
+}
+
 /* @types is NULL for the calls that have none. */
 static always_inline pami_result_t start_rma(pami_context_t handle, const pami_rma_t *rma,
 					     pami_rma_addr_t addr, const pami_rma_typed_t *types,
-					     pami_send_event_t events, transfer_fn move,
+					     pami_send_event_t events, enum mu_access access,
 					     const char *call)
 {
 	struct context *context = context_of(handle, call);
-	struct transfer transfer = {
-		.local = mu_view_of(addr.local),
-		.remote = mu_view_of(addr.remote),
-		.bytes = rma->bytes,
-		.events = events,
-		.call = call,
-	};
+	struct flat_transfer transfer = { NULL,	      addr.local, address_of(addr.remote),
+					  rma->bytes, events,	  call };
 	pami_result_t result;
 
 	if (!context)
-		return PAMI_INVAL;
-	if (types &&
-	    !(apply_type(&transfer, 0, types->local) && apply_type(&transfer, 1, types->remote)))
 		return PAMI_INVAL;
 	if (!types && unlikely(!addr.local || !addr.remote) && rma->bytes)
 		return invalid(call, "the %s address is NULL", addr.local ? "remote" : "local");
 	result = context_peer(context, rma->dest, &transfer.peer, call);
 	if (result != PAMI_SUCCESS)
 		return result;
-	return move(context, &transfer) ? result_of(-ENOMEM, call) : PAMI_SUCCESS;
+	if (types)
+		return start_typed(context, &transfer, types, access);
+	if (access == MU_WRITE ? transfer_put(context, &transfer) :
+				 transfer_get(context, &transfer))
+		return result_of(-ENOMEM, call);
+	return PAMI_SUCCESS;
 }
 
 static always_inline pami_result_t start_put(pami_context_t handle, const pami_rma_t *rma,
@@ -56,8 +64,7 @@ static always_inline pami_result_t start_put(pami_context_t handle, const pami_r
 {
 	pami_send_event_t events = { rma->cookie, rma->done_fn, put->rdone_fn };
 
-	return start_rma(handle, rma, addr, types, events,
-			 types ? transfer_put_shaped : transfer_put, call);
+	return start_rma(handle, rma, addr, types, events, MU_WRITE, call);
 }
 
 static always_inline pami_result_t start_get(pami_context_t handle, const pami_rma_t *rma,
@@ -66,8 +73,7 @@ static always_inline pami_result_t start_get(pami_context_t handle, const pami_r
 {
 	pami_send_event_t events = { rma->cookie, NULL, rma->done_fn };
 
-	return start_rma(handle, rma, addr, types, events,
-			 types ? transfer_get_shaped : transfer_get, call);
+	return start_rma(handle, rma, addr, types, events, MU_READ, call);
 }
 
 pami_result_t PAMI_Put(pami_context_t context, pami_put_simple_t *parameters)
@@ -227,7 +233,7 @@ static pami_result_t read_rmw(const pami_rmw_t *rmw, struct mu_service_atomic *r
 pami_result_t PAMI_Rmw(pami_context_t handle, pami_rmw_t *rmw)
 {
 	struct context *context = context_of(handle, __func__);
-	struct transfer transfer = { .call = __func__ };
+	struct flat_transfer transfer = { .call = __func__ };
 	struct mu_service_atomic request;
 	pami_result_t result;
 
@@ -240,8 +246,8 @@ pami_result_t PAMI_Rmw(pami_context_t handle, pami_rmw_t *rmw)
 		result = context_peer(context, rmw->dest, &transfer.peer, __func__);
 	if (result != PAMI_SUCCESS)
 		return result;
-	transfer.local = mu_view_of(rmw->operation & PAMI_ATOMIC_FETCH ? rmw->local : NULL);
-	transfer.remote = mu_view_of(rmw->remote);
+	transfer.local = rmw->operation & PAMI_ATOMIC_FETCH ? rmw->local : NULL;
+	transfer.remote = address_of(rmw->remote);
 	transfer.bytes = request.bytes;
 	transfer.events = (pami_send_event_t){ rmw->cookie, NULL, rmw->done_fn };
 	return transfer_atomic(context, &transfer, &request) ? result_of(-ENOMEM, __func__) :

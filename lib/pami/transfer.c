@@ -75,7 +75,7 @@ int transfer_put_indirect(struct context *context, const struct transfer *transf
 
 	if (transfer_by_doorbell(transfer, MU_WRITE)) {
 		mu_peer_note_write(transfer->peer);
-		return transfer_call_back(context, transfer);
+		return transfer_call_back(context, &transfer->events);
 	}
 	op = start(context, transfer);
 	if (!op)
@@ -115,16 +115,27 @@ int transfer_fetch(struct context *context, const struct transfer *transfer, uin
 
 int transfer_get_indirect(struct context *context, const struct transfer *transfer)
 {
-	return transfer_by_doorbell(transfer, MU_READ) ? transfer_call_back(context, transfer) :
-							 transfer_fetch(context, transfer, 0, 0);
+	return transfer_by_doorbell(transfer, MU_READ) ?
+		       transfer_call_back(context, &transfer->events) :
+		       transfer_fetch(context, transfer, 0, 0);
 }
 
 bool transfer_reach_view(const struct context *context, const struct transfer *transfer,
 			 enum mu_access access, struct mu_view *mapped)
 {
-	return !transfer_peer_has_left(context, transfer) &&
+	return !peer_has_left(context, transfer->peer) &&
 	       mu_peer_reach_view(transfer->peer, MU_ROLE_OWNER, &transfer->remote, transfer->bytes,
 				  access, mapped);
+}
+
+static struct flat_transfer flat_of(const struct transfer *transfer)
+{
+	return (struct flat_transfer){ transfer->peer,
+				       mu_view_start(&transfer->local),
+				       address_of(mu_view_start(&transfer->remote)),
+				       transfer->bytes,
+				       transfer->events,
+				       transfer->call };
 }
 
 int transfer_put_shaped(struct context *context, const struct transfer *transfer)
@@ -132,13 +143,13 @@ int transfer_put_shaped(struct context *context, const struct transfer *transfer
 	struct mu_view mapped;
 
 	if (!transfer->bytes || transfer_is_flat(transfer))
-		return transfer_put(context, transfer);
+		return transfer_put(context, (struct flat_transfer[]){ flat_of(transfer) });
 	if (!transfer_reach_view(context, transfer, MU_WRITE, &mapped))
 		return transfer_put_indirect(context, transfer);
-	if (transfer_at_once(context, transfer))
+	if (transfer_at_once(context, transfer->bytes, &transfer->events))
 		return -ENOMEM;
 	mu_view_copy(mapped, transfer->local, transfer->bytes);
-	transfer_publish(transfer);
+	transfer_publish(transfer->peer);
 	return 0;
 }
 
@@ -147,10 +158,10 @@ int transfer_get_shaped(struct context *context, const struct transfer *transfer
 	struct mu_view mapped;
 
 	if (!transfer->bytes || transfer_is_flat(transfer))
-		return transfer_get(context, transfer);
+		return transfer_get(context, (struct flat_transfer[]){ flat_of(transfer) });
 	if (!transfer_reach_view(context, transfer, MU_READ, &mapped))
 		return transfer_fetch(context, transfer, 0, 0);
-	if (transfer_at_once(context, transfer))
+	if (transfer_at_once(context, transfer->bytes, &transfer->events))
 		return -ENOMEM;
 	mu_view_copy(transfer->local, mapped, transfer->bytes);
 	smp_rmb(); /* as in transfer_get() */

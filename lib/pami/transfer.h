@@ -19,8 +19,19 @@ struct transfer {
 	const char *call;
 };
 
-/* A copy for a slow path to point to, which lets the original live in registers. */
-#define OUT_OF_LINE(pointer) ((__typeof__(*(pointer))[]){ *(pointer) })
+/* The same for flat memory. It is small enough to live in registers on the way to a mapped peer. */
+struct flat_transfer {
+	struct mu_peer *peer;
+	void *local;
+	uint64_t remote;
+	size_t bytes;
+	pami_send_event_t events;
+	const char *call;
+};
+
+#define TRANSFER_OF(flat) \
+	(&(struct transfer){ (flat)->peer, mu_view_of((flat)->local), { .base = (flat)->remote }, \
+			     (flat)->bytes, (flat)->events, .call = (flat)->call })
 
 /* An int is 0 or -ENOMEM. First, the ways through the peer's FIFO. */
 int transfer_put_indirect(struct context *context, const struct transfer *transfer);
@@ -36,7 +47,7 @@ int transfer_fetch(struct context *context, const struct transfer *transfer, uin
 bool transfer_share_copy(struct context *context, const struct transfer *transfer,
 			 const struct mu_view *source, uint64_t sent_counter, uint64_t ack_counter);
 
-/* Put and get for any views; the inline ones below take flat ones. */
+/* Put and get, by any way. */
 int transfer_put_shaped(struct context *context, const struct transfer *transfer);
 int transfer_get_shaped(struct context *context, const struct transfer *transfer);
 
@@ -49,19 +60,19 @@ void transfer_count_down(struct mu_peer *peer, uint64_t sent_counter, uint64_t a
 			 int64_t amount);
 
 /* The memory of a task that has left is its own again. */
-static always_inline bool transfer_peer_has_left(const struct context *context,
-						 const struct transfer *transfer)
+static always_inline bool peer_has_left(const struct context *context, const struct mu_peer *peer)
 {
-	return unlikely(context->departures_seen) && mu_peer_presence(transfer->peer) == MU_LEFT;
+	return unlikely(context->departures_seen) && mu_peer_presence(peer) == MU_LEFT;
 }
 
 static always_inline void *transfer_reach(const struct context *context,
-					  const struct transfer *transfer, enum mu_access access)
+					  const struct flat_transfer *transfer,
+					  enum mu_access access)
 {
-	if (transfer_peer_has_left(context, transfer))
+	if (peer_has_left(context, transfer->peer))
 		return NULL;
-	return mu_peer_reach(transfer->peer, MU_ROLE_OWNER,
-			     address_of(mu_view_start(&transfer->remote)), transfer->bytes, access);
+	return mu_peer_reach(transfer->peer, MU_ROLE_OWNER, transfer->remote, transfer->bytes,
+			     access);
 }
 
 static inline bool transfer_is_flat(const struct transfer *transfer)
@@ -80,9 +91,8 @@ static inline bool transfer_by_doorbell(const struct transfer *transfer, enum mu
 
 /* Has the next advance run the callbacks of a transfer that is done within its call. */
 static always_inline int transfer_call_back(struct context *context,
-					    const struct transfer *transfer)
+					    const pami_send_event_t *events)
 {
-	const pami_send_event_t *events = &transfer->events;
 	struct operation *op;
 
 	if (!events->local_fn && !events->remote_fn)
@@ -95,54 +105,56 @@ static always_inline int transfer_call_back(struct context *context,
 }
 
 /* Before a transfer on mapped memory, which cannot fail after this. */
-static always_inline int transfer_at_once(struct context *context, const struct transfer *transfer)
+static always_inline int transfer_at_once(struct context *context, size_t bytes,
+					  const pami_send_event_t *events)
 {
-	mu_count_copied(&context->unit, MU_ROLE_OWNER, MU_PATH_REGION, transfer->bytes);
-	return transfer_call_back(context, transfer);
+	mu_count_copied(&context->unit, MU_ROLE_OWNER, MU_PATH_REGION, bytes);
+	return transfer_call_back(context, events);
 }
 
-static always_inline void transfer_publish(const struct transfer *transfer)
+static always_inline void transfer_publish(struct mu_peer *peer)
 {
 	/* Pairs with the target's own fence or WRITTEN: the put is visible before our next load. */
 	smp_mb();
-	mu_peer_note_write(transfer->peer);
+	mu_peer_note_write(peer);
 }
 
-static always_inline int transfer_put(struct context *context, const struct transfer *transfer)
+static always_inline int transfer_put(struct context *context, const struct flat_transfer *transfer)
 {
 	void *mapped;
 
 	if (unlikely(!transfer->bytes))
-		return transfer_call_back(context, transfer);
+		return transfer_call_back(context, &transfer->events);
 	mapped = transfer_reach(context, transfer, MU_WRITE);
 	if (!mapped)
-		return transfer_put_indirect(context, OUT_OF_LINE(transfer));
-	if (transfer_at_once(context, transfer))
+		return transfer_put_indirect(context, TRANSFER_OF(transfer));
+	if (transfer_at_once(context, transfer->bytes, &transfer->events))
 		return -ENOMEM;
-	mu_copy(mapped, mu_view_start(&transfer->local), transfer->bytes);
-	transfer_publish(transfer);
+	mu_copy(mapped, transfer->local, transfer->bytes);
+	transfer_publish(transfer->peer);
 	return 0;
 }
 
-static always_inline int transfer_get(struct context *context, const struct transfer *transfer)
+static always_inline int transfer_get(struct context *context, const struct flat_transfer *transfer)
 {
 	const void *mapped;
 
 	if (unlikely(!transfer->bytes))
-		return transfer_call_back(context, transfer);
+		return transfer_call_back(context, &transfer->events);
 	mapped = transfer_reach(context, transfer, MU_READ);
 	if (!mapped)
-		return transfer_get_indirect(context, OUT_OF_LINE(transfer));
-	if (transfer_at_once(context, transfer))
+		return transfer_get_indirect(context, TRANSFER_OF(transfer));
+	if (transfer_at_once(context, transfer->bytes, &transfer->events))
 		return -ENOMEM;
-	mu_copy(mu_view_start(&transfer->local), mapped, transfer->bytes);
+	mu_copy(transfer->local, mapped, transfer->bytes);
 	/* Pairs with the target's store-release of a flag: a later get sees what came before it. */
 	smp_rmb();
 	return 0;
 }
 
-/* @request has the operation and its operands; .local, unless zeroed, gets the old value. */
-static always_inline int transfer_atomic(struct context *context, const struct transfer *transfer,
+/* @request has the operation and its operands; .local, if not NULL, gets the old value. */
+static always_inline int transfer_atomic(struct context *context,
+					 const struct flat_transfer *transfer,
 					 struct mu_service_atomic *request)
 {
 	bool writes = request->op != MU_ATOMIC_NONE;
@@ -150,11 +162,11 @@ static always_inline int transfer_atomic(struct context *context, const struct t
 	uint64_t unwanted;
 
 	if (!mapped)
-		return transfer_atomic_indirect(context, OUT_OF_LINE(transfer),
-						OUT_OF_LINE(request));
-	if (transfer_at_once(context, transfer))
+		return transfer_atomic_indirect(context, TRANSFER_OF(transfer),
+						(struct mu_service_atomic[]){ *request });
+	if (transfer_at_once(context, transfer->bytes, &transfer->events))
 		return -ENOMEM;
-	mu_apply_atomic(request, mapped, mu_view_start(&transfer->local) ?: &unwanted);
+	mu_apply_atomic(request, mapped, transfer->local ?: &unwanted);
 	smp_mb__after_atomic(); /* as in transfer_publish() */
 	if (writes)
 		mu_peer_note_write(transfer->peer);
