@@ -29,3 +29,4 @@ $(BUILD)/include/softmu/%.h: uapi/softmu/%.h
 	$(Q)cp $< $@
 
 -include $(wildcard lib/net/*/build.mk)
+include lib/job/pmix/build.mk

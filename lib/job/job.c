@@ -98,7 +98,7 @@ static int find_places(void)
 	hosts = calloc(self.nr_tasks, sizeof(*hosts));
 	if (!hosts)
 		return fail(-ENOMEM, "no memory for the nodes of %u tasks", self.nr_tasks);
-	err = self.nr_tasks > 1 ? launcher->locate(hosts, self.nr_tasks) : 0;
+	err = launcher && self.nr_tasks > 1 ? launcher->locate(hosts, self.nr_tasks) : 0;
 	err = err ?: placement_fill(&self, hosts);
 	free(hosts);
 	return err;
@@ -140,26 +140,20 @@ static int outcome_adopt(const struct outcome *outcome)
 	return fail(outcome->result, "task %u: %.*s", outcome->task, size, outcome->text);
 }
 
-/*
- * Only tasks that failed write, all to one key, so that everyone has just one to read. Returns
- * the barrier's descriptor.
- */
+/* Returns a descriptor that turns readable once all tasks have entered. */
 static int agree_enter(const char *key, const struct outcome *own)
 {
-	int err = own->result ? launcher->put(key, own, sizeof(*own)) : 0;
-
-	return err && err != -EEXIST ? err : launcher->barrier_enter();
+	return launcher->vote_enter(key, own->result ? own : NULL, sizeof(*own));
 }
 
 static int agree_wait(const char *key, const struct outcome *own)
 {
 	struct outcome other;
 	bool found = false;
-	int err = launcher->barrier_wait();
+	int err = launcher->vote_wait(key, &other, sizeof(other), &found);
 
 	if (own->result)
 		return outcome_adopt(own);
-	err = err ?: launcher->get(ANY_TASK, key, &other, sizeof(other), &found);
 	return err || !found ? err : outcome_adopt(&other);
 }
 
@@ -182,7 +176,7 @@ int job_agree(int result)
 	return begin_talk() ?: end_talk(agree(result));
 }
 
-/* Gets what @owner must have put before the latest barrier. */
+/* Gets what @owner must have put before the latest agreement. */
 static int fetch(unsigned int owner, const char *key, void *bytes, size_t size)
 {
 	bool found = false;

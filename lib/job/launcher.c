@@ -11,17 +11,20 @@
 #include <unistd.h>
 
 #include "lib/job/error.h"
+#include "lib/job/plugin.h"
 #include "lib/job/pmi.h"
 #include "lib/job/pmi_line.h"
+#include "lib/job/pmix/client.h"
 
-/* PMI_FD once a task has taken the connection. To MPICH too it means "no launcher". */
+/* PMI_FD once a task has taken its connection, of either kind. To MPICH too it means "no launcher". */
 #define PMI_FD_TAKEN "-1"
 
 #define USE_OURS "start the program with mu-run -n N or mpiexec.hydra -n N"
 
 /*
- * Marks of a launcher that gave us no PMI-1; the first that is set decides. An MPI launcher comes
- * before Slurm, which may have started its daemons. SLURM_NTASKS is no mark: a batch script has it.
+ * Marks of a launcher that we could not talk to; the first that is set decides. An MPI launcher
+ * comes before Slurm, which may have started its daemons. SLURM_NTASKS is no mark: a batch script
+ * has it.
  */
 static const struct launcher_mark {
 	const char *variable;
@@ -32,7 +35,7 @@ static const struct launcher_mark {
 	{ "MV2_COMM_WORLD_SIZE", true, USE_OURS },
 	{ "JSM_NAMESPACE_SIZE", true, USE_OURS },
 	{ "PMI_SIZE", true, USE_OURS },
-	{ "SLURM_STEP_NUM_TASKS", true, "use srun --mpi=pmi2, or " USE_OURS },
+	{ "SLURM_STEP_NUM_TASKS", true, "use srun --mpi=pmix or srun --mpi=pmi2, or " USE_OURS },
 	{ "PMIX_RANK", false, USE_OURS },
 	{ "PALS_RANKID", false, USE_OURS },
 	{ "ALPS_APP_PE", false, USE_OURS },
@@ -46,20 +49,56 @@ static const char *variable(const char *name)
 	return value && *value ? value : NULL;
 }
 
+static const struct launcher_mark *find_mark(void)
+{
+	for (size_t i = 0; i < sizeof(marks) / sizeof(marks[0]); i++)
+		if (variable(marks[i].variable))
+			return &marks[i];
+	return NULL;
+}
+
+static bool says_one_task(const struct launcher_mark *mark)
+{
+	return mark && mark->counts_tasks && strcmp(variable(mark->variable) ?: "", "1") == 0;
+}
+
 static int check_alone(void)
 {
-	for (size_t i = 0; i < sizeof(marks) / sizeof(marks[0]); i++) {
-		const char *value = variable(marks[i].variable);
+	const struct launcher_mark *mark = find_mark();
 
-		if (!value)
-			continue;
-		if (marks[i].counts_tasks && strcmp(value, "1") == 0)
-			return 0;
-		return fail(-ENOTCONN,
-			    "the launcher (%s=%s) offers no PMI-1, so tasks cannot meet: %s",
-			    marks[i].variable, value, marks[i].fix);
-	}
-	return 0;
+	if (!mark || says_one_task(mark))
+		return 0;
+	return fail(-ENOTCONN,
+		    "the launcher (%s=%s) offers neither PMI-1 nor PMIx, so tasks cannot meet: %s",
+		    mark->variable, variable(mark->variable), mark->fix);
+}
+
+static int mark_taken(void)
+{
+	return setenv("PMI_FD", PMI_FD_TAKEN, 1) ? fail(-ENOMEM, "no memory to update PMI_FD") : 0;
+}
+
+static int load_pmix(const struct launcher_client **client)
+{
+	*client = plugin_open("pmix", "softmu_pmix");
+	if (*client && (*client)->abi_version == CLIENT_ABI_VERSION)
+		return 0;
+	if (*client)
+		error_record("the pmix plug-in is from another version of SoftMU");
+	return fail(-ENOTCONN, "the launcher speaks PMIx, but %s; %s", error_text(),
+		    "build SoftMU where pkg-config finds pmix, use srun --mpi=pmi2, or " USE_OURS);
+}
+
+static int connect_pmix(const struct protocol **protocol, struct job *job)
+{
+	const struct launcher_client *client;
+	/* setenv() comes first: libpmix starts a thread that reads the environment. */
+	int err = mark_taken() ?: load_pmix(&client) ?: client->connect(error_record, job);
+
+	if (!err)
+		*protocol = &client->protocol;
+	/* A lone task has no one to meet. */
+	return says_one_task(find_mark()) ? 0 : err;
 }
 
 /* The variable may have outlived its descriptor, and the number gone to something else. */
@@ -146,13 +185,12 @@ int launcher_connect(const struct protocol **protocol, struct job *job)
 	*protocol = NULL;
 	*job = (struct job){ .task = 0, .nr_tasks = 1 };
 	if (!number && !port)
-		return check_alone();
+		return variable("PMIX_NAMESPACE") ? connect_pmix(protocol, job) : check_alone();
 	if (number && strcmp(number, PMI_FD_TAKEN) == 0)
 		return 0;
 
 	err = number ? adopt_descriptor(&fd, job, number) : dial_port(&fd, job, port);
-	if (!err && setenv("PMI_FD", PMI_FD_TAKEN, 1))
-		return fail(-ENOMEM, "no memory to update PMI_FD");
+	err = err ?: mark_taken();
 	if (err || fd < 0)
 		return err;
 	err = pmi_init(fd);

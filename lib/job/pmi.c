@@ -226,26 +226,31 @@ static int locate(uint32_t *hosts, unsigned int nr_tasks)
 	return 0;
 }
 
-static int barrier_enter(void)
+/* All objections go to one key, so that everyone has just one to read. The first may keep it. */
+static int vote_enter(const char *key, const void *objection, size_t size)
 {
+	int err = objection ? put(key, objection, size) : 0;
+
+	if (err && err != -EEXIST)
+		return err;
 	return request("cmd=barrier_in") ?: pmi.fd;
 }
 
-static int barrier_wait(void)
+static int vote_wait(const char *key, void *objection, size_t size, bool *found)
 {
 	struct pmi_line reply;
 	int err = await("barrier_out", &reply);
 
 	if (!err && refused(&reply))
 		return fail(-EPROTO, "the launcher reports that a barrier failed");
-	return err;
+	return err ?: get(0, key, objection, size, found);
 }
 
 const struct protocol pmi_protocol = {
 	.locate = locate,
 	.put = put,
 	.get = get,
-	.barrier_enter = barrier_enter,
-	.barrier_wait = barrier_wait,
+	.vote_enter = vote_enter,
+	.vote_wait = vote_wait,
 	.finalize = finalize,
 };

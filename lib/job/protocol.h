@@ -7,7 +7,6 @@
 #ifndef LIB_JOB_PROTOCOL_H
 #define LIB_JOB_PROTOCOL_H
 
-#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -15,21 +14,23 @@
 /* What every launcher can store. A key's size counts its terminator. */
 enum { PROTOCOL_KEY_MAX = 64, PROTOCOL_VALUE_MAX = 511 };
 
-#define ANY_TASK UINT_MAX
-
 struct protocol {
 	/* Gives the tasks of each node a number below JOB_MAX_TASKS, in @hosts, which is all 0. */
 	int (*locate)(uint32_t *hosts, unsigned int nr_tasks);
 
-	/* For others to get after the next barrier. -EEXIST may mean that another task was first. */
+	/* For others to get after the next vote. No two tasks use one key, and none uses it twice. */
 	int (*put)(const char *key, const void *bytes, size_t size);
 
-	/* Fetches the @size bytes that @owner, or ANY_TASK, put. That there are none is no error. */
+	/* Fetches the @size bytes that @owner put. If there are none it fails, or clears *@found. */
 	int (*get)(unsigned int owner, const char *key, void *bytes, size_t size, bool *found);
 
-	/* Entering returns a descriptor, which turns readable once all tasks have entered. */
-	int (*barrier_enter)(void);
-	int (*barrier_wait)(void);
+	/*
+	 * A barrier in two halves, under a fresh @key, in which each task may raise an @objection of
+	 * more than one byte. Entering returns a descriptor that turns readable once all have
+	 * entered. Waiting fetches one of the objections, if there were any.
+	 */
+	int (*vote_enter)(const char *key, const void *objection, size_t size);
+	int (*vote_wait)(const char *key, void *objection, size_t size, bool *found);
 
 	/* Tells the launcher that this task's exit is no failure. Nothing is called after it. */
 	void (*finalize)(void);

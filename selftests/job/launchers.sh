@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# The job bodies of collective.c under Hydra, behind scripts and in namespaces.
+# The job bodies of collective.c and nodes.c under Hydra, behind scripts and in namespaces.
 # shellcheck disable=SC2016 # Tasks expand their own variables.
 # shellcheck source=selftests/support/tap.sh
 . "$(dirname "$0")/../support/tap.sh"
@@ -13,6 +13,12 @@ hydra() {
 
 mu_run() {
 	timeout -k 5 60 "$BUILD/bin/mu-run" "$@"
+}
+
+# hydra_on_two_nodes HOSTS NODES BODY: NODES has a digit for each task.
+hydra_on_two_nodes() {
+	EXPECT_NODES=$2 timeout -k 5 60 mpiexec.hydra -launcher fork -hosts "$1" \
+		-localhost 127.0.0.1 -n ${#2} "$BUILD/selftests/job/nodes" --job-body "$3"
 }
 
 hydra_ends_the_job() {
@@ -49,6 +55,10 @@ if command -v mpiexec.hydra >/dev/null; then
 	tap_test "Hydra: PMI_PORT is not passed on" \
 		hydra -pmi-port -n 2 "${body[@]}" a_program_started_by_a_task_is_alone
 	tap_test "Hydra: a nonzero exit ends the job" hydra_ends_the_job
+	tap_test "Hydra: uneven blocks" hydra_on_two_nodes 127.0.0.1:3,127.0.0.2:2 0001100 everything
+	for name in everything look_ups_race_with_the_exit a_card_outlives_its_task; do
+		tap_test "Hydra, two nodes: $name" hydra_on_two_nodes localhost,127.0.0.1 01010 $name
+	done
 else
 	tap_skip Hydra "mpiexec.hydra is not installed"
 fi

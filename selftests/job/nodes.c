@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* job.h across nodes: here mu-run's fake ones, and in launchers.sh those of other launchers. */
+/* job.h across nodes: here mu-run's fake ones, and in the scripts those of other launchers. */
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>

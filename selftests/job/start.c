@@ -58,7 +58,7 @@ TEST(a_lone_program_is_a_job_of_one)
 
 TEST(a_launcher_without_pmi_is_an_error_that_names_the_fix)
 {
-	EXPECT_TRUE(is_refused("SLURM_STEP_NUM_TASKS=4 SLURM_PROCID=0", "srun --mpi=pmi2"));
+	EXPECT_TRUE(is_refused("SLURM_STEP_NUM_TASKS=4 SLURM_PROCID=0", "srun --mpi=pmix"));
 	EXPECT_TRUE(is_refused("OMPI_COMM_WORLD_SIZE=2", "OMPI_COMM_WORLD_SIZE=2"));
 	EXPECT_TRUE(is_refused("OMPI_COMM_WORLD_SIZE=2 SLURM_STEP_NUM_TASKS=1", "mu-run -n"));
 	EXPECT_TRUE(is_refused("PMIX_RANK=0", "mu-run -n"));
@@ -138,6 +138,7 @@ TEST(a_bad_launcher_is_an_error)
 	converse("cmd=barrier_out\n", start_and_fail, 0);
 	converse("cmd=response_to_init rc=-1\ncmd=my_kvsname kvsname=store\n", start_and_fail, 0);
 	converse("cmd=response_to_init rc=0\ncmd=my_kvsname\n", start_and_fail, 0);
+	converse(HELLO "cmd=get_result rc=0 value=(vector,(0,1\n", start_and_fail, 0);
 }
 
 static void start(void)
@@ -147,6 +148,20 @@ static void start(void)
 	CHECK_EQ(job_start(&job), 0);
 	CHECK(job.task == 1 && job.nr_tasks == 3);
 	CHECK_EQ(fcntl(LAUNCHER_FD, F_GETFD), FD_CLOEXEC);
+}
+
+static void start_on_one_node(void)
+{
+	struct job job;
+
+	CHECK_EQ(job_start(&job), 0);
+	CHECK(job.nr_nodes == 1 && job.place == 1 && job.nr_places == 3 && !job.node_of);
+}
+
+TEST(no_mapping_means_one_node)
+{
+	converse(GREETING, start_on_one_node, 0);
+	converse(HELLO "cmd=get_result rc=0 value=\n", start_on_one_node, 0);
 }
 
 static void finish_before_the_exit_handler(void)
