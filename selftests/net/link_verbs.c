@@ -111,14 +111,17 @@ PAIR_TEST(a_foreign_card_is_refused)
 	ops->peer_close(peer);
 }
 
-/* Only in a soak: the retries take eight seconds. */
+/* The retries take eight seconds. */
 PAIR_TEST(a_silent_peer_breaks_the_connection)
 {
-	if (side || !soaking())
+	if (side)
 		hang_up(first);
 	meet();
-	if (!first->peer)
+	if (side) {
+		/* Asleep, rather than polling all that time. */
+		CHECK(readable(other_fd, PATIENCE_SECONDS * 1000));
 		return;
+	}
 	CHECK(try_send(first, 8, 0));
 	while (!first->broken) {
 		int fd = ops->arm();
