@@ -8,6 +8,10 @@
 collective=("$BUILD/selftests/job/collective" --job-body)
 nodes=("$BUILD/selftests/job/nodes" --job-body)
 
+# libpmix leaks a few bytes of its own.
+echo leak:libpmix.so >"$SCRATCH/leaks"
+export LSAN_OPTIONS=suppressions=$SCRATCH/leaks:print_suppressions=0
+
 # mpirun listens on every interface, so it gets a network that has only loopback.
 mpirun() {
 	TMPDIR=$SCRATCH timeout -k 5 60 unshare -rn \
