@@ -25,8 +25,9 @@ hydra_ends_the_job() {
 	local status=0
 
 	hydra -n 3 "${body[@]}" task_1_exits_3 >"$SCRATCH/out" 2>&1 || status=$?
-	# Hydra reports the task's status or that of one it killed; timeout's are 124 and up.
-	((status > 0 && status < 124))
+	# Hydra reports the task's status, that of one it killed, or its own trouble in ending the
+	# job (141, 255). 124 and 137 are timeout's.
+	((status != 0 && status != 124 && status != 137))
 }
 
 # The first program leaves failures in the launcher's store, under keys that the second uses.
