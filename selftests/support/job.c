@@ -106,10 +106,11 @@ static _Noreturn void exec_launcher(const char *option, const char *body_name,
 	CHECK(input >= 0 && dup2(input, STDIN_FILENO) >= 0);
 	CHECK(dup2(output, STDOUT_FILENO) >= 0 && dup2(output, STDERR_FILENO) >= 0);
 	if (fake_nodes())
-		execl(launcher, launcher, "-n", count, "--fake-nodes", fake_nodes(), option, own_path(),
- BODY_OPTION, body_name, NULL);
+		execl(launcher, launcher, "-n", count, "--fake-nodes", fake_nodes(), option,
+		      own_path(), BODY_OPTION, body_name, NULL);
 	else
-		execl(launcher, launcher, "-n", count, option, own_path(), BODY_OPTION, body_name, NULL);
+		execl(launcher, launcher, "-n", count, option, own_path(), BODY_OPTION, body_name,
+		      NULL);
 	perror(launcher);
 	_exit(127);
 }

@@ -218,7 +218,7 @@ uint64_t *task_shared_words(size_t count)
 	char key[32];
 
 	snprintf(key, sizeof(key), "selftest %u", serial++);
-	if (fake_nodes())
+	if (fake_nodes() && task.nr_tasks > 1)
 		words = words_in_file(count);
 	else
 		CHECK_OK(PAMIX_L2_alloc(task.client, key, count, &words));

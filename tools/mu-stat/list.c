@@ -10,6 +10,7 @@
 #define SUMMARY_ROW "%7s %10s  %-8.8s %7s %7s %7s"
 #define CONTEXT_ROW "%7s  %-8.8s %9s %7s %7s  %-7.7s %9s %9s %9s\n"
 #define FIFO_ROW    "%7s  %-9s %5s %8s %10s %10s %7s %7s %8s %7s %11s\n"
+#define LINK_ROW "%7s %8s %7s %7s %9s %7s %9s %9s %8s  %s\n"
 #define ATOMIC_ROW  "%7s %10s %9s  %s\n"
 
 struct text job_title(const struct job_view *job)
@@ -38,6 +39,28 @@ static void print_tasks(const struct job_view *job)
 		       task->state == MU_TASK_RUNNING ? engine_state_name(task->engine_bell).chars :
 							"-",
 		       count_text(task->engine_rings).chars, shortened(task->name, 48).chars);
+	}
+}
+
+static void print_links(const struct job_view *job)
+{
+	bool titled = false;
+
+	for (const struct task_view *task = job->tasks; task < job->tasks + job->nr_tasks; task++) {
+		const struct mu_link_traffic *link = &task->between;
+
+		if (!task->link.chars[0])
+			continue;
+		if (!titled)
+			printf("\n" LINK_ROW, "TASK", "IN-JOB", "PEERS", "OUT", "SENT", "IN",
+			       "RECEIVED", "RDMA", "REJECTED", "LINK");
+		titled = true;
+		printf(LINK_ROW, text_of("%u", task->number).chars,
+		       text_of("%u", task->in_job).chars, count_text(link->contacts).chars,
+		       count_text(link->frames_sent).chars, size_text(link->bytes_sent).chars,
+		       count_text(link->frames_received).chars,
+		       size_text(link->bytes_received).chars, size_text(link->rdma_bytes).chars,
+		       count_text(link->rejected).chars, shortened(task->link, 32).chars);
 	}
 }
 
@@ -153,6 +176,7 @@ static void list_tables(const struct snapshot *snapshot, bool all)
 			print_summary(job);
 		else
 			print_tasks(job);
+		print_links(job);
 		for (size_t domain = 0; domain < job->nr_domains; domain++)
 			print_domain(&job->domains[domain], all);
 	}

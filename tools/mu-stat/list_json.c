@@ -24,6 +24,21 @@ void json_traffic(const struct traffic *traffic)
 	json_end_object();
 }
 
+static void write_link(const struct task_view *task)
+{
+	json_begin_object("link");
+	json_string("name", task->link.chars);
+	json_number("task_in_job", task->in_job);
+	json_number("peers", task->between.contacts);
+	json_number("frames_sent", task->between.frames_sent);
+	json_number("bytes_sent", task->between.bytes_sent);
+	json_number("frames_received", task->between.frames_received);
+	json_number("bytes_received", task->between.bytes_received);
+	json_number("rdma_bytes", task->between.rdma_bytes);
+	json_number("rejected", task->between.rejected);
+	json_end_object();
+}
+
 static void write_task(const struct task_view *task, bool summary)
 {
 	json_begin_object(NULL);
@@ -37,6 +52,8 @@ static void write_task(const struct task_view *task, bool summary)
 		json_string("engine", engine_state_name(task->engine_bell).chars);
 		json_number("engine_rings", task->engine_rings);
 	}
+	if (task->link.chars[0])
+		write_link(task);
 	json_end_object();
 }
 

@@ -143,6 +143,9 @@ static void add_tasks(struct job_view *job, int fd, const struct filter *filter)
 			.engine_bell = status.engine_bell,
 			.engine_rings = status.engine_rings,
 			.name = escaped_name(status.name, sizeof(status.name)),
+			.link = escaped_name(status.traffic.link, sizeof(status.traffic.link)),
+			.in_job = status.number,
+			.between = status.traffic,
 		};
 	}
 }

@@ -25,6 +25,9 @@ struct task_view {
 	uint32_t number, pid, state, engine_bell;
 	uint64_t engine_rings;
 	struct text name;
+	struct text link; /* empty in a job of one node */
+	uint32_t in_job; /* its number there; .number is its place on this node */
+	struct mu_link_traffic between;
 	struct traffic totals; /* in a summary: since the task began */
 };
 
