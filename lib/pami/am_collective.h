@@ -31,6 +31,9 @@ struct contribution {
 pami_result_t am_collective_start(struct context *context, struct geometry *geometry,
 				  pami_xfer_type_t kind, const pami_xfer_t *xfer);
 
+/* For the root's own invitation: its geometry, even if the program has destroyed that since. */
+struct geometry *am_root_geometry(uint64_t share);
+
 /* The root's own handler has run: the callback in *@recv is taken over, to end the collective. */
 void am_root_adopt(uint64_t share, pami_recv_t *recv, const struct datatype *elements,
 		   pami_data_function op);

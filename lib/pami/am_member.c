@@ -124,6 +124,11 @@ static void call_handler(struct context *context, const struct am_handler *handl
 					NULL, invitation->bytes, root, geometry, recv);
 }
 
+static bool is_own(const struct context *context, const struct message *message)
+{
+	return message->from->peer->endpoint == context->unit.endpoint;
+}
+
 /* Without @geometry, which has been destroyed here, the member takes and gives nothing. */
 static void take_part(struct context *context, const struct am_handler *handler,
 		      struct geometry *geometry, const struct message *message)
@@ -140,7 +145,7 @@ static void take_part(struct context *context, const struct am_handler *handler,
 		recv.data_fn = PAMI_DATA_NOOP;
 	if (geometry && asks_for_data(invitation))
 		type = receive_view(&recv, invitation->bytes, &data, member_call);
-	if (message->from->peer->endpoint == context->unit.endpoint)
+	if (is_own(context, message))
 		am_root_adopt(invitation->share, &recv, type, op);
 	if (asks_for_data(invitation)) {
 		message_acknowledge(message);
@@ -156,8 +161,10 @@ static bool try_invitation(struct context *context, const struct message *messag
 	const struct invitation *invitation = message->header;
 	const struct am_handler *handler = find_handler(context, invitation->room, invitation->kind,
 							invitation->dispatch);
-	struct geometry *geometry = geometry_find(context->client, invitation->geometry_id,
-						  invitation->room);
+	struct geometry *geometry = is_own(context, message) ?
+					    am_root_geometry(invitation->share) :
+					    geometry_find(context->client, invitation->geometry_id,
+							  invitation->room);
 
 	if (geometry &&
 	    (!handler || (context->invitations.first && context->chores & CHORE_REPLAY)))

@@ -18,6 +18,7 @@ struct share {
 struct am_root {
 	struct am_root *next, **previous;
 	struct context *context;
+	struct geometry *geometry; /* held, for our own handler */
 	pami_xfer_type_t kind;
 	struct blocks data;
 	size_t parts; /* things that have yet to end */
@@ -43,6 +44,7 @@ static void free_root(struct am_root *root)
 	for (uint32_t rank = 0; rank < root->size; rank++)
 		free(root->shares[rank].held);
 	datatype_drop(root->data.type);
+	geometry_drop(root->geometry);
 	free(root);
 }
 
@@ -196,6 +198,11 @@ bool am_root_receive(const struct message *message)
 	return true;
 }
 
+struct geometry *am_root_geometry(uint64_t share)
+{
+	return ((struct share *)pointer_to(share))->root->geometry;
+}
+
 void am_root_adopt(uint64_t address, pami_recv_t *recv, const struct datatype *elements,
 		   pami_data_function op)
 {
@@ -316,9 +323,11 @@ static pami_result_t invite(struct am_root *root, uint32_t rank, const struct ge
 	return PAMI_SUCCESS;
 }
 
-static struct am_root *create_root(struct context *context, pami_xfer_type_t kind, uint32_t size,
-				   const struct blocks *data, const pami_xfer_t *xfer)
+static struct am_root *create_root(struct context *context, pami_xfer_type_t kind,
+				   struct geometry *geometry, const struct blocks *data,
+				   const pami_xfer_t *xfer)
 {
+	uint32_t size = geometry->members.size;
 	struct am_root *root = calloc(1, sizeof(*root) + size * sizeof(root->shares[0]));
 
 	if (!root)
@@ -329,6 +338,7 @@ static struct am_root *create_root(struct context *context, pami_xfer_type_t kin
 		root->next->previous = &root->next;
 	context->am_roots = root;
 	root->context = context;
+	root->geometry = geometry_hold(geometry);
 	root->kind = kind;
 	root->size = size;
 	root->lost_task = -1;
@@ -382,7 +392,7 @@ pami_result_t am_collective_start(struct context *context, struct geometry *geom
 	if (!blocks_set(&data, call.buffer, call.type, call.count, "the buffer"))
 		return PAMI_INVAL;
 	data.kind = call.header_each ? BLOCKS_EVEN : BLOCKS_ONE;
-	root = create_root(context, kind, members->size, &data, xfer);
+	root = create_root(context, kind, geometry, &data, xfer);
 	if (!root || invite_self(root, own, geometry, &call) != PAMI_SUCCESS) {
 		if (root)
 			free_root(root);

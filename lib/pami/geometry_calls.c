@@ -233,6 +233,7 @@ pami_result_t PAMI_Geometry_destroy(pami_client_t client, pami_geometry_t *handl
 		return PAMI_ENOMEM;
 	geometry_retire(geometry);
 	errand->doomed = geometry;
+	((struct context *)context)->chores |= CHORE_REPLAY; /* to refuse invitations that wait */
 	errand_start(context, errand, NULL, NULL);
 	*handle = NULL;
 	return PAMI_SUCCESS;

@@ -2,6 +2,7 @@
 /* A member destroys a client, a context or a geometry while a collective has unfinished business. */
 #include "selftests/support/job.h"
 #include "selftests/support/pattern.h"
+#include "selftests/support/team.h"
 #include "selftests/support/waiting.h"
 
 #define BLOCK_BYTES (128 * KIB)
@@ -196,6 +197,49 @@ JOB_TEST(a_destroyed_context_calls_no_root_back, 2)
 		ADVANCE_UNTIL(words[1]);
 		task_linger();
 		CHECK_EQ(gathered, 0);
+	}
+	task_finish();
+}
+
+static void count_refusal(pami_context_t context, void *cookie, pami_result_t result)
+{
+	CHECK_RESULT(result, PAMI_INVAL);
+	gathered++;
+}
+
+static void expect_refusal(pami_context_t context, void *cookie, const void *header,
+			   size_t header_bytes, size_t bytes, pami_endpoint_t origin,
+			   pami_geometry_t geometry, pami_recv_t *send)
+{
+	send->addr = &invited;
+	send->local_fn = count_refusal;
+}
+
+/* The root destroys it before its own handler has run, and the member while the invitation waits. */
+JOB_TEST(an_active_message_collective_ends_though_its_geometry_is_destroyed, 2)
+{
+	static size_t words[2];
+	pami_xfer_t xfer = { .cmd.xfer_amgather = { 0, NULL, 0, words, PAMI_TYPE_BYTE,
+						    sizeof(words[0]) } };
+	pami_dispatch_callback_function handler = { .amgather = expect_refusal };
+	struct team team;
+
+	start_taking_turns();
+	team_create(&team, 1, (pami_task_t[]){ 0, 1 }, 2);
+	xfer.algorithm = algorithm_on(team.geometry, PAMI_XFER_AMGATHER);
+	await_turn(task.id);
+	if (task.id == 0) {
+		CHECK_OK(PAMI_AMCollective_dispatch_set(task.context, xfer.algorithm, 0, handler,
+							NULL, xfer.options));
+		CHECK_OK(PAMI_Collective(task.context, &xfer));
+		CHECK_OK(PAMI_Geometry_destroy(task.client, &team.geometry, task.context, NULL,
+					       NULL));
+		team_close(&team);
+		end_turn();
+		ADVANCE_UNTIL(gathered);
+	} else {
+		task_linger();
+		team_destroy(&team);
 	}
 	task_finish();
 }
