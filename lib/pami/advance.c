@@ -189,6 +189,15 @@ static pami_result_t idle_result(void)
 	return mu_node.settings.idle_success ? PAMI_SUCCESS : PAMI_EAGAIN;
 }
 
+/* Programs poll with a maximum of 1000 and expect microseconds, so a yield counts as many rounds. */
+static always_inline size_t after_idle_round(size_t maximum)
+{
+	if (likely(!mu_node.yields))
+		return maximum - 1;
+	sched_yield();
+	return maximum - min_size(maximum, YIELDING_ROUND_COST);
+}
+
 pami_result_t PAMI_Context_advance(pami_context_t handle, size_t maximum)
 {
 	struct context *context = advanceable(handle, __func__);
@@ -196,13 +205,11 @@ pami_result_t PAMI_Context_advance(pami_context_t handle, size_t maximum)
 	if (!context)
 		return PAMI_INVAL;
 	context->advancing = true;
-	for (; maximum; maximum--) {
+	for (; maximum; maximum = after_idle_round(maximum)) {
 		if (one_round(context)) {
 			context->advancing = false;
 			return PAMI_SUCCESS;
 		}
-		if (unlikely(mu_node.yields))
-			sched_yield();
 	}
 	context->advancing = false;
 	return idle_result();
@@ -245,11 +252,11 @@ static bool advance_all(pami_context_t contexts[], size_t count, size_t maximum,
 	bool events = false;
 
 	current_batch = &batch;
-	for (; maximum && !events; maximum--) {
+	for (; maximum; maximum = after_idle_round(maximum)) {
 		for (size_t i = 0; i < count; i++)
 			events |= round(contexts[i]);
-		if (!events && mu_node.yields)
-			sched_yield();
+		if (events)
+			break;
 	}
 	current_batch = batch.outer;
 	return events;

@@ -4,6 +4,9 @@
 
 #include "lib/pami/context.h"
 
+/* A round that yields takes about as long as this many that do not. */
+#define YIELDING_ROUND_COST 256
+
 /* The context behind a handle, unless it is none or this is one of its callbacks. */
 static always_inline struct context *advanceable(pami_context_t handle, const char *call)
 {

@@ -16,8 +16,6 @@
 #include "lib/pami/errand.h"
 #include "lib/pami/operation.h"
 
-/* A round that yields takes about as long as this many that do not. */
-#define YIELDING_ROUND_COST 256
 #define LOCK_SPINS	    2000
 
 enum { UNLOCKED, LOCKED, CONTENDED };

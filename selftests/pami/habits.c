@@ -68,4 +68,24 @@ JOB_TEST_WITH(the_immediate_limit_can_be_that_of_blue_gene, 1, "SOFTMU_IMMEDIATE
 	task_finish();
 }
 
+static pami_result_t count_round(pami_context_t context, void *rounds)
+{
+	++*(size_t *)rounds;
+	return PAMI_EAGAIN;
+}
+
+/* Each of them gives away a time slice. */
+JOB_TEST_WITH(a_crowded_poll_of_a_thousand_rounds_yields_few_times, 1, "SOFTMU_YIELD=on")
+{
+	static pami_work_t work;
+	static size_t rounds;
+
+	task_start(1);
+	CHECK_OK(PAMI_Context_post(task.context, &work, count_round, &rounds));
+	CHECK_RESULT(PAMI_Context_advance(task.context, 1000), PAMI_EAGAIN);
+	CHECK_RESULT(PAMI_Context_advancev(task.contexts, 1, 1000), PAMI_EAGAIN);
+	CHECK(rounds >= 2 && rounds <= 16);
+	task_stop();
+}
+
 JOB_TEST_MAIN
