@@ -48,8 +48,8 @@ static const struct setting {
 	size_t size;
 	unsigned int initial;
 	unsigned int min, max; /* of a number, which has no choices */
-	const struct choice *choices;
 	bool is_shape;
+	const struct choice *choices;
 } table[] = {
 	{ PREFIX "BACKING", FIELD(backing), BACKING_AUTO, .choices = backings },
 	{ PREFIX "YIELD", FIELD(yield), YIELD_AUTO, .choices = yields },

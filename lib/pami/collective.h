@@ -155,8 +155,9 @@ static inline bool is_among(struct ranks ranks, uint32_t rank)
 static inline uint32_t signature_of(const struct algorithm *algorithm, size_t bytes,
 				    uint32_t detail)
 {
-	return (uint32_t)((bytes + ((uint64_t)detail << 44)) * 0x9e3779b97f4a7c15 >> 39) << 7 |
-	       algorithm->variant << 5 | algorithm->kind;
+	uint64_t hash = (bytes + detail * (UINT64_C(1) << 44)) * 0x9e3779b97f4a7c15;
+
+	return (uint32_t)(hash >> 39) << 7 | algorithm->variant << 5 | algorithm->kind;
 }
 
 static always_inline struct post *post_at(const struct seat *seat, uint32_t rank, uint64_t step)

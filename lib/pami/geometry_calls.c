@@ -223,7 +223,9 @@ pami_result_t PAMI_Geometry_destroy(pami_client_t client, pami_geometry_t *handl
 
 	if (!context_in(client, context, __func__))
 		return PAMI_INVAL;
-	geometry = geometry_in(client, handle ? *handle : NULL, __func__);
+	if (!handle)
+		return invalid(__func__, "the pointer to the geometry is NULL");
+	geometry = geometry_in(client, *handle, __func__);
 	if (!geometry)
 		return PAMI_INVAL;
 	if (!geometry->id)
