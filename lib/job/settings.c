@@ -52,8 +52,8 @@ static const struct setting {
 	size_t size;
 	unsigned int initial;
 	unsigned int min, max; /* of a number, which has no choices */
-	const struct choice *choices;
 	bool is_shape, is_name;
+	const struct choice *choices;
 } table[] = {
 	{ PREFIX "BACKING", FIELD(backing), BACKING_AUTO, .choices = backings },
 	{ PREFIX "YIELD", FIELD(yield), YIELD_AUTO, .choices = yields },
@@ -244,7 +244,7 @@ static void warn_if_unknown(struct word name)
 static void warn_of_unknown_names(void)
 {
 	static atomic_flag warned = ATOMIC_FLAG_INIT;
-	const char *task = getenv("PMI_RANK") ?: getenv("PMI_ID");
+	const char *task = getenv("PMI_RANK") ?: getenv("PMI_ID") ?: getenv("PMIX_RANK");
 
 	if ((task && strcmp(task, "0") != 0) || atomic_flag_test_and_set(&warned))
 		return;

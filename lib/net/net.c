@@ -100,7 +100,10 @@ static int choose_link(enum net_choice choice)
 			net.link->close();
 	}
 	err = job_agree(open_fabric());
-	return err ? fail(err, "the job spans nodes, and has no link: %s", error_text()) : 0;
+	if (err)
+		return fail(err, "the job spans nodes, and has no link: %s", error_text());
+	error_record("%s", ""); /* that there are no verbs was no error */
+	return 0;
 }
 
 static int open_contacts(void)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What only happens between nodes: credits, strangers, RDMA and the loss of a peer. */
+/* What only happens between nodes: credits, strangers and the loss of a peer. */
 #include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -144,34 +144,6 @@ NODES_TEST(credits_stop_the_flood_of_a_stopped_receiver, 2, "2", 0)
 		CHECK_EQ(kill(receiver, SIGCONT), 0);
 		STEP_UNTIL(step_blocking, fenced);
 	}
-	task_finish();
-}
-
-NODES_TEST(long_transfers_between_allocator_buffers_are_not_copied, 2, "2", 0)
-{
-	size_t done = 0, before;
-	pami_put_simple_t put = { .rma = { .dest = 1, .bytes = BULK_BYTES, .cookie = &done },
-				  .put.rdone_fn = count_event };
-	pami_get_simple_t get = { .rma = put.rma };
-	char *memory;
-
-	task_start(1);
-	CHECK_OK(PAMIX_Memory_alloc(task.client, 2 * BULK_BYTES, (void **)&memory));
-	pattern_fill(memory, BULK_BYTES, task.id);
-	put.addr = (pami_rma_addr_t){ memory, (char *)task_address_in(1, memory) + BULK_BYTES };
-	get.addr = (pami_rma_addr_t){ memory + BULK_BYTES, task_address_in(1, memory) };
-	get.rma.done_fn = count_event;
-	before = copied_bytes();
-	task_barrier();
-	if (task.id == 0) {
-		CHECK_OK(PAMI_Put(task.context, &put));
-		CHECK_OK(PAMI_Get(task.context, &get));
-		STEP_UNTIL(step_blocking, done == 2);
-	}
-	task_barrier();
-	CHECK(pattern_matches(memory + BULK_BYTES, BULK_BYTES, !task.id));
-	CHECK(copied_bytes() - before < 4 * KIB);
-	CHECK_EQ(task_sum(task_attribute(PAMIX_CLIENT_LINK_RDMA_BYTES).intval), 2 * BULK_BYTES);
 	task_finish();
 }
 

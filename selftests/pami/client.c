@@ -81,7 +81,7 @@ static void check_endpoints(void)
 	}
 }
 
-JOB_TEST(attributes_describe_the_job, 3)
+NODE_TEST(attributes_describe_the_job, 3)
 {
 	task_start(1);
 	check_who_we_are(3);
@@ -231,7 +231,7 @@ static void live_once(size_t life)
 }
 
 /* Natively, more lives than a job has domains. */
-JOB_TEST(a_client_can_be_created_again_and_again, 3)
+NODE_TEST(a_client_can_be_created_again_and_again, 3)
 {
 	size_t descriptors, mappings;
 

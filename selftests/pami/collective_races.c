@@ -142,7 +142,7 @@ JOB_TEST(an_id_comes_back_before_a_member_has_used_it, 2)
 	task_finish();
 }
 
-JOB_TEST(a_wait_ends_when_the_awaited_member_destroys_the_geometry, 2)
+NODE_TEST(a_wait_ends_when_the_awaited_member_destroys_the_geometry, 2)
 {
 	size_t failed = 0;
 	pami_xfer_t barrier = { .cb_done = count_failure, .cookie = &failed };

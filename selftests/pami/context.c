@@ -56,7 +56,7 @@ JOB_TEST(messages_wait_for_a_context_that_does_not_exist_yet, 2)
 	uint64_t *sent;
 
 	task_start(0);
-	CHECK_OK(PAMIX_L2_alloc(task.client, "sent", 1, &sent));
+	sent = task_shared_words(1);
 	if (task.id == 1)
 		COMPUTE_UNTIL(mu_l2_load(sent));
 	task_create_contexts(NR_CONTEXTS);

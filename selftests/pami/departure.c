@@ -16,7 +16,7 @@ static void refuse_death(pami_context_t context, void *cookie, pami_task_t dead)
 }
 
 /* Task 0 owes answers that task 1 never reads. */
-JOB_TEST(answers_to_a_task_that_has_exited_do_not_fail_a_fence, 3)
+NODE_TEST(answers_to_a_task_that_has_exited_do_not_fail_a_fence, 3)
 {
 	static size_t count = 700, handled, answered, gone, fenced;
 	pami_send_t send = { .events = { .cookie = &answered, .remote_fn = count_event } };

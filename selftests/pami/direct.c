@@ -124,7 +124,7 @@ JOB_TEST(every_mix_of_memory_moves_exact_bytes, 2)
 }
 
 /* With no engine and no advance at the target, only loads and stores can get there. */
-JOB_TEST_WITH(rma_on_shared_memory_needs_nothing_of_its_owner, 2, "SOFTMU_ENGINE=off")
+NODE_TEST_WITH(rma_on_shared_memory_needs_nothing_of_its_owner, 2, "SOFTMU_ENGINE=off")
 {
 	uint64_t *words, *theirs, one = 1, old, seen;
 	size_t done = 0;

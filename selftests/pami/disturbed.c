@@ -119,7 +119,7 @@ static void limit_address_space(bool limited)
 	CHECK_EQ(setrlimit(RLIMIT_AS, &limit), 0);
 }
 
-JOB_TEST(a_lack_of_address_space_fails_the_call_and_spoils_nothing, 2)
+NODE_TEST(a_lack_of_address_space_fails_the_call_and_spoils_nothing, 2)
 {
 	size_t count = 4 * MIB / sizeof(uint64_t), messages = 0;
 	uint64_t *words;

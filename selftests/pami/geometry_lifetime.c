@@ -208,9 +208,10 @@ static size_t heap_for_each(pami_task_t *tasks, size_t count)
 	return (after - before) / ARRAY_LENGTH(geometries);
 }
 
-/* The guest is spared the start of so many tasks. */
+/* The guest is spared the start of so many tasks. Across nodes, new connections would count. */
 TEST(a_regular_set_takes_constant_memory)
 {
+	unsetenv("SELFTEST_NODES");
 	ASSERT_EQ(0, job_run("regular_sets", 2 + scaled(30), NULL));
 }
 

@@ -14,7 +14,7 @@
 OWN_FUNCTION(send)
 OWN_FUNCTION(recv)
 
-JOB_TEST(a_program_may_have_its_own_send_and_recv, 3)
+NODE_TEST(a_program_may_have_its_own_send_and_recv, 3)
 {
 	task_start(1);
 	CHECK_EQ(task_sum(1), 3);

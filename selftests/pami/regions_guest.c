@@ -2,7 +2,6 @@
 /* Transfers on ordinary memory with the driver: which path they take, and what it costs. */
 #include <dirent.h>
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <softmu/layout.h>
 #include <stddef.h>
 #include <sys/mman.h>
@@ -274,18 +273,6 @@ JOB_TEST_WITH(replaced_pages_give_the_new_data, 2, "SOFTMU_YIELD=off SOFTMU_ENGI
 		}
 	}
 	task_finish();
-}
-
-/* Before there are threads, since each has its own capabilities. */
-static void limit_locked_memory(size_t bytes)
-{
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[2];
-
-	CHECK_EQ(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ bytes, bytes }), 0);
-	CHECK_EQ(syscall(SYS_capget, &header, sets), 0);
-	sets[CAP_TO_INDEX(CAP_IPC_LOCK)].effective &= ~CAP_TO_MASK(CAP_IPC_LOCK);
-	CHECK_EQ(syscall(SYS_capset, &header, sets), 0);
 }
 
 /* Above every limit. In a soak, 1 GiB or as near as the guest has room for twice. */

@@ -30,6 +30,11 @@ FOLD(add_doubles, double, a + b)
 FOLD(mix_longs, uint64_t, 3 * a + b)
 FOLD(mix_triples, struct triple, ((struct triple){ 3 * a.y + b.x, 5 * a.z + b.y, 7 * a.x + b.z }))
 
+/* Associative, but not commutative: products of triangular matrices. */
+FOLD(chain_longs, uint64_t, (a >> 32) * (b >> 32) << 32 | (uint32_t)(a * (b >> 32) + b))
+FOLD(chain_triples, struct triple,
+     ((struct triple){ a.x + b.x, a.y + b.y, a.z + b.z + a.x * b.y }))
+
 /* Numbers of different sizes, whose sum depends on the order of the additions. */
 static void fill_floats(void *buffer, size_t bytes, uint64_t seed)
 {
@@ -49,6 +54,18 @@ static void fill_doubles(void *buffer, size_t bytes, uint64_t seed)
 		bits[i] = (bits[i] & 0x80ffffffffffffff) | 0x4000000000000000;
 }
 
+/* Whole numbers, whose sum is exact however it is grouped. */
+static void fill_whole_doubles(void *buffer, size_t bytes, uint64_t seed)
+{
+	pattern_fill(buffer, bytes, seed);
+	for (char *at = buffer; at < (char *)buffer + bytes; at += sizeof(double)) {
+		int32_t whole;
+
+		memcpy(&whole, at, sizeof(whole));
+		memcpy(at, &(double){ whole }, sizeof(double));
+	}
+}
+
 static const struct element elements[] = {
 	{ 1, &PAMI_TYPE_BYTE, &PAMI_DATA_SUM, add_bytes, pattern_fill },
 	{ 4, &PAMI_TYPE_SIGNED_INT, &PAMI_DATA_MIN, min_ints, pattern_fill },
@@ -60,10 +77,21 @@ static const struct element elements[] = {
 	{ 24, NULL, NULL, mix_triples, pattern_fill },
 };
 
+/* Between nodes a reduction keeps the members' order, but groups them as a tree. */
+static const struct element associative[] = {
+	{ 1, &PAMI_TYPE_BYTE, &PAMI_DATA_SUM, add_bytes, pattern_fill },
+	{ 4, &PAMI_TYPE_SIGNED_INT, &PAMI_DATA_MIN, min_ints, pattern_fill },
+	{ 8, &PAMI_TYPE_DOUBLE, &PAMI_DATA_SUM, add_doubles, fill_whole_doubles },
+	{ 8, &PAMI_TYPE_UNSIGNED_LONG, NULL, chain_longs, pattern_fill },
+	{ 24, NULL, NULL, chain_triples, pattern_fill },
+};
+
 const struct element *random_element(struct rng *rng, size_t bytes)
 {
 	for (;;) {
-		const struct element *element = &elements[rng_below(rng, ARRAY_LENGTH(elements))];
+		const struct element *element =
+			test_nodes() ? &associative[rng_below(rng, ARRAY_LENGTH(associative))] :
+				       &elements[rng_below(rng, ARRAY_LENGTH(elements))];
 
 		if (bytes % element->size == 0)
 			return element;

@@ -95,6 +95,11 @@ static void add_environment(const char *environment)
 	free(words);
 }
 
+static bool on_hosts(void)
+{
+	return test_nodes() && strchr(test_nodes(), ',');
+}
+
 static _Noreturn void exec_launcher(const char *option, const char *body_name,
 				    unsigned int nr_tasks, int output)
 {
@@ -105,8 +110,11 @@ static _Noreturn void exec_launcher(const char *option, const char *body_name,
 	snprintf(count, sizeof(count), "%u", nr_tasks);
 	CHECK(input >= 0 && dup2(input, STDIN_FILENO) >= 0);
 	CHECK(dup2(output, STDOUT_FILENO) >= 0 && dup2(output, STDERR_FILENO) >= 0);
-	if (fake_nodes())
-		execl(launcher, launcher, "-n", count, "--fake-nodes", fake_nodes(), option,
+	if (on_hosts())
+		execlp("mpiexec.hydra", "mpiexec.hydra", "-hosts", test_nodes(), "-n", count,
+		       own_path(), BODY_OPTION, body_name, NULL);
+	else if (test_nodes())
+		execl(launcher, launcher, "-n", count, "--fake-nodes", test_nodes(), option,
 		      own_path(), BODY_OPTION, body_name, NULL);
 	else
 		execl(launcher, launcher, "-n", count, option, own_path(), BODY_OPTION, body_name,
@@ -159,13 +167,29 @@ static void print_as_comments(int output)
 	fclose(file);
 }
 
-/* Fake nodes share no atomic pages, so task_shared_words() needs a file that all can open. */
+/* Two guests have a device whose memory both can map. */
+static int offer_device_words(void)
+{
+	const char *path = getenv("MU_VM_SHARED") ?: "";
+	int words = open(path, O_RDWR | O_CLOEXEC);
+	void *memory = mmap(NULL, JOB_WORDS_BYTES, PROT_WRITE, MAP_SHARED, words, 0);
+
+	CHECK(memory != MAP_FAILED);
+	munmap(memset(memory, 0, JOB_WORDS_BYTES), JOB_WORDS_BYTES);
+	CHECK_EQ(setenv("SELFTEST_WORDS", path, 1), 0);
+	return words;
+}
+
+/* Nodes share no atomic pages, so task_shared_words() needs a file that all can open. */
 static int offer_words(void)
 {
-	int words = memfd_create("selftest words", MFD_CLOEXEC);
 	char path[64];
+	int words;
 
-	CHECK(words >= 0);
+	if (on_hosts())
+		return offer_device_words();
+	words = memfd_create("selftest words", MFD_CLOEXEC);
+	CHECK(words >= 0 && ftruncate(words, JOB_WORDS_BYTES) == 0);
 	snprintf(path, sizeof(path), "/proc/%d/fd/%d", getpid(), words);
 	CHECK_EQ(setenv("SELFTEST_WORDS", path, 1), 0);
 	return words;

@@ -72,6 +72,17 @@ const char *build_path(const char *relative);
 
 #define JOB_TEST(name, nr_tasks) JOB_TEST_WITH(name, nr_tasks, NULL)
 
+/* For what holds only within a node: its job is never split. */
+#define NODE_TEST_WITH(name, nr_tasks, environment)					\
+	TEST(name)									\
+	{										\
+		unsetenv("SELFTEST_NODES");						\
+		ASSERT_EQ(0, job_run(#name, nr_tasks, environment));			\
+	}										\
+	JOB_BODY(name)
+
+#define NODE_TEST(name, nr_tasks) NODE_TEST_WITH(name, nr_tasks, NULL)
+
 #define JOB_TEST_MAIN									\
 	int main(int argc, char **argv)							\
 	{										\

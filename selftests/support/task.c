@@ -2,8 +2,11 @@
 #include "selftests/support/task.h"
 
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { WAIT_SECONDS = 60, POLLS_PER_YIELD = 128, LINGER_POLLS = 1000, GUEST_SLOWDOWN = 16 };
@@ -199,11 +202,11 @@ void *task_address_in(pami_task_t owner, void *mine)
 static uint64_t *words_in_file(size_t count)
 {
 	static size_t used;
-	size_t bytes = (count * sizeof(uint64_t) / MIB + 1) * MIB;
+	size_t page = getpagesize(), bytes = (count * sizeof(uint64_t) / page + 1) * page;
 	int fd = open(getenv("SELFTEST_WORDS") ?: "", O_RDWR | O_CLOEXEC);
 	uint64_t *words;
 
-	CHECK(fd >= 0 && fallocate(fd, 0, (off_t)(used + bytes - 1), 1) == 0);
+	CHECK(fd >= 0 && used + bytes <= JOB_WORDS_BYTES);
 	words = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)used);
 	CHECK(words != MAP_FAILED);
 	close(fd);
@@ -218,13 +221,25 @@ uint64_t *task_shared_words(size_t count)
 	char key[32];
 
 	snprintf(key, sizeof(key), "selftest %u", serial++);
-	if (fake_nodes() && task.nr_tasks > 1)
+	if (test_nodes() && task.nr_tasks > 1)
 		words = words_in_file(count);
 	else
 		CHECK_OK(PAMIX_L2_alloc(task.client, key, count, &words));
 	/* They last only while somebody has them. */
-	task_barrier();
+	if (task.nr_contexts)
+		task_barrier();
 	return words;
+}
+
+void limit_locked_memory(size_t bytes)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[2];
+
+	CHECK_EQ(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ bytes, bytes }), 0);
+	CHECK_EQ(syscall(SYS_capget, &header, sets), 0);
+	sets[CAP_TO_INDEX(CAP_IPC_LOCK)].effective &= ~CAP_TO_MASK(CAP_IPC_LOCK);
+	CHECK_EQ(syscall(SYS_capset, &header, sets), 0);
 }
 
 void *allocate(size_t bytes)

@@ -89,6 +89,9 @@ void *task_address_in(pami_task_t owner, void *mine);
 /* Zeroed words that all tasks share, for signals that need no advance. */
 uint64_t *task_shared_words(size_t count);
 
+/* For root too. Call it before there are threads, since each has its own capabilities. */
+void limit_locked_memory(size_t bytes);
+
 /* Zeroed memory; never NULL. */
 void *allocate(size_t bytes);
 

@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: MIT
+/* Long transfers between two nodes, and the memory that they register. */
+#include "selftests/support/job.h"
+#include "selftests/support/pattern.h"
+#include "selftests/support/waiting.h"
+
+#define BULK_BYTES MIB
+
+JOB_TEST(long_transfers_between_allocator_buffers_are_not_copied, 2)
+{
+	size_t done = 0, before;
+	pami_put_simple_t put = { .rma = { .dest = 1, .bytes = BULK_BYTES, .cookie = &done },
+				  .put.rdone_fn = count_event };
+	pami_get_simple_t get = { .rma = put.rma };
+	char *memory;
+
+	task_start(1);
+	CHECK_OK(PAMIX_Memory_alloc(task.client, 2 * BULK_BYTES, (void **)&memory));
+	pattern_fill(memory, BULK_BYTES, task.id);
+	put.addr = (pami_rma_addr_t){ memory, (char *)task_address_in(1, memory) + BULK_BYTES };
+	get.addr = (pami_rma_addr_t){ memory + BULK_BYTES, task_address_in(1, memory) };
+	get.rma.done_fn = count_event;
+	before = task_attribute(PAMIX_CLIENT_LINK_COPIED_BYTES).intval;
+	task_barrier();
+	if (task.id == 0) {
+		CHECK_OK(PAMI_Put(task.context, &put));
+		CHECK_OK(PAMI_Get(task.context, &get));
+		STEP_UNTIL(step_blocking, done == 2);
+	}
+	task_barrier();
+	CHECK(pattern_matches(memory + BULK_BYTES, BULK_BYTES, !task.id));
+	CHECK(task_attribute(PAMIX_CLIENT_LINK_COPIED_BYTES).intval - before < 4 * KIB);
+	CHECK_EQ(task_sum(task_attribute(PAMIX_CLIENT_LINK_RDMA_BYTES).intval), 2 * BULK_BYTES);
+	task_finish();
+}
+
+/* With too little for the buffers of the verbs link, the job takes libfabric. */
+TEST(a_message_arrives_whatever_the_limit_on_locked_memory)
+{
+	ASSERT_EQ(0, job_run("limited", 2, "SOFTMU_NET=auto LIMIT=0"));
+	ASSERT_EQ(0, job_run("limited", 2, "SOFTMU_NET=auto LIMIT=65536"));
+	ASSERT_EQ(0, job_run("limited", 2, "LIMIT=8388608"));
+}
+
+static size_t received;
+
+static void receive_into(pami_context_t context, void *buffer, const void *header,
+			 size_t header_bytes, const void *data, size_t bytes,
+			 pami_endpoint_t origin, pami_recv_t *recv)
+{
+	*recv = (pami_recv_t){ &received, count_event, buffer, PAMI_TYPE_BYTE,
+			       .data_fn = PAMI_DATA_COPY };
+}
+
+/* From the allocator, which would have the link register all of it. */
+JOB_BODY(limited)
+{
+	size_t bytes = soaking() ? KIB * MIB : 9 * MIB, sent = 0;
+	pami_send_t send = { .send.dest = 1, .events = { &sent, count_event } };
+	void *buffer;
+
+	limit_locked_memory(strtoul(getenv("LIMIT") ?: "", NULL, 10));
+	task_start(1);
+	CHECK_OK(PAMIX_Memory_alloc(task.client, bytes, &buffer));
+	set_handler(task.context, 0, receive_into, buffer, NO_HINTS);
+	if (task.id == 0) {
+		pattern_fill(buffer, bytes, 1);
+		send.send.data = (struct iovec){ buffer, bytes };
+		CHECK_OK(PAMI_Send(task.context, &send));
+	}
+	ADVANCE_UNTIL(sent || received);
+	CHECK(pattern_matches(buffer, bytes, 1));
+	task_finish();
+}
+
+JOB_TEST_MAIN
