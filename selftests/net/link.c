@@ -231,7 +231,8 @@ static void close_in_flight(struct region *region, bool in_callback)
 	for (int i = 0; i < 10; i++, meet())
 		usleep(1000);
 	/* A known fault of ofi: libfabric cannot cancel a read, so a live peer still answers it. */
-	CHECK(side || !strcmp(link_name(), "ofi") || pattern_matches(region->bytes, REGION_BYTES, 7));
+	CHECK(side || !strcmp(link_name(), "ofi") ||
+	      pattern_matches(region->bytes, REGION_BYTES, 7));
 }
 
 PAIR_TEST(a_peer_is_closed_with_work_in_flight)
