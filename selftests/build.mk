@@ -58,7 +58,7 @@ SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell 
 run_selftests = BUILD=$(BUILD) selftests/run $(if $(filter-out 0,$(STRICT)),--strict) \
 	$(if $(V),--verbose) $(1) '$(value TESTS)'
 
-.PHONY: check check-debug check-native check-sanitize soak
+.PHONY: check check-debug check-native check-sanitize check-verbs soak
 check:
 	$(Q)scripts/need-packages check
 	$(Q)$(MAKE) $(SUBMAKE_FLAGS) selftests
@@ -68,6 +68,11 @@ check-debug:
 	$(Q)scripts/need-packages build vm
 	$(Q)$(MAKE) $(SUBMAKE_FLAGS) all $(DRIVER_SELFTESTS)
 	$(Q)$(call run_selftests,--debug)
+
+check-verbs:
+	$(Q)scripts/need-packages check
+	$(Q)$(MAKE) $(SUBMAKE_FLAGS) selftests
+	$(Q)$(call run_selftests,--verbs)
 
 check-native:
 	$(Q)scripts/need-packages native

@@ -32,8 +32,7 @@ FOLD(mix_triples, struct triple, ((struct triple){ 3 * a.y + b.x, 5 * a.z + b.y,
 
 /* Associative, but not commutative: products of triangular matrices. */
 FOLD(chain_longs, uint64_t, (a >> 32) * (b >> 32) << 32 | (uint32_t)(a * (b >> 32) + b))
-FOLD(chain_triples, struct triple,
-     ((struct triple){ a.x + b.x, a.y + b.y, a.z + b.z + a.x * b.y }))
+FOLD(chain_triples, struct triple, ((struct triple){ a.x + b.x, a.y + b.y, a.z + b.z + a.x *b.y }))
 
 /* Numbers of different sizes, whose sum depends on the order of the additions. */
 static void fill_floats(void *buffer, size_t bytes, uint64_t seed)
