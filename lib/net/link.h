@@ -5,7 +5,8 @@
  *
  * The caller does the rest: it finds peers, checks that they belong to the job, carries their
  * cards, notices their deaths, and hands out credits so that no more than .nr_receives frames are
- * ever on their way to a task. It makes one call at a time, from any thread. No call blocks.
+ * ever on their way to a task. It makes one call at a time, from any thread. No call waits for
+ * a peer, though connecting, closing and registering may wait for the kernel or the card.
  */
 #ifndef LIB_NET_LINK_H
 #define LIB_NET_LINK_H
@@ -65,7 +66,10 @@ struct link_ops {
 	/* Each end opens, gets the other's card, and connects; only then is it sent anything. */
 	int (*peer_open)(void *owner, struct link_card *own, struct link_peer **peer);
 	int (*peer_connect)(struct link_peer *peer, const struct link_card *other);
-	/* From then on nothing is reported for it, and its RDMA no longer touches our memory. */
+	/*
+	 * Frames in flight may be lost. Nothing more is reported for it, not even the end of an RDMA;
+	 * and unless the link cannot cancel one, its RDMA no longer touches our memory.
+	 */
 	void (*peer_close)(struct link_peer *peer);
 
 	/* Where to write a frame of @bytes, or NULL for no room. The next call is send(). */
@@ -79,7 +83,7 @@ struct link_ops {
 	struct link_key (*key_of)(const struct link_memory *memory, const void *byte);
 
 	/*
-	 * rdma_done() follows, when the bytes are in place: a frame that is sent after it finds
+	 * rdma_done() follows, when the bytes are in place: a later frame to that peer finds
 	 * them there. Adding n to a key's .address names the byte n further on.
 	 */
 	int (*write)(struct link_peer *peer, struct link_memory *memory, const void *source,

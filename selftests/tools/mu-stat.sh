@@ -41,6 +41,26 @@ misses_a_job() {
 	expect_equal "$(jq -c .jobs "$SCRATCH/out")" $'[]\n[]'
 }
 
+# Each fake node is a job of its own to mu-stat.
+shows_link_traffic() {
+	local job tasks='' wanted='0 1 0 ofi,1 1 0 ofi'
+	local filter='[.jobs[].tasks[].link | select(.frames_sent > 9 and .bytes_received > 9)
+		| "\(.task_in_job) \(.peers) \(.rejected) \(.name[:3])"] | sort | join(",")'
+
+	SOFTMU_NET=ofi timeout 60 "$BUILD/bin/mu-run" -n 2 --fake-nodes 2 "$BUILD/bin/mu-perf" \
+		send-latency -s 8 -t 50s >/dev/null 2>&1 &
+	job=$!
+	while kill -0 $job && [ "$tasks" != "$wanted" ]; do
+		sleep 0.1
+		tasks=$("$stat" --json | jq -r "$filter")
+	done
+	"$stat" >"$SCRATCH/out"
+	kill $job
+	wait $job || :
+	expect_equal "$tasks" "$wanted"
+	grep -q '^ *TASK  *IN-JOB .* LINK$' "$SCRATCH/out"
+}
+
 reports_lost_output() {
 	expect_status 1 "$stat" info >/dev/full
 }
@@ -82,5 +102,7 @@ tap_test "lost output is an error" reports_lost_output
 tap_test "info explains the backing" explains_the_backing
 if [ -n "${MU_VM_MODULE-}" ]; then
 	tap_test "debugfs out of reach" says_when_debugfs_is_out_of_reach
+else
+	tap_test "link traffic" shows_link_traffic
 fi
 tap_done
