@@ -60,7 +60,7 @@ static void print_links(const struct job_view *job)
 		       count_text(link->frames_sent).chars, size_text(link->bytes_sent).chars,
 		       count_text(link->frames_received).chars,
 		       size_text(link->bytes_received).chars, size_text(link->rdma_bytes).chars,
-		       count_text(link->rejected).chars, shortened(task->link, 32).chars);
+		       count_text(link->rejected).chars, shortened(task->link, 18).chars);
 	}
 }
 
