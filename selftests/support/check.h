@@ -28,7 +28,7 @@ static inline void check_equal(long long a, long long b, const char *a_text, con
 	exit(1);
 }
 
-#define JOB_WORDS_BYTES (1 << 20) /* of the file in SELFTEST_WORDS */
+#define JOB_WORDS_BYTES (4 << 20) /* of the file in SELFTEST_WORDS */
 
 /* If jobs are to span nodes, a value for mu-run's --fake-nodes or a list of hosts; or NULL. */
 static inline const char *test_nodes(void)

@@ -10,7 +10,7 @@
 #define SUMMARY_ROW "%7s %10s  %-8.8s %7s %7s %7s"
 #define CONTEXT_ROW "%7s  %-8.8s %9s %7s %7s  %-7.7s %9s %9s %9s\n"
 #define FIFO_ROW    "%7s  %-9s %5s %8s %10s %10s %7s %7s %8s %7s %11s\n"
-#define LINK_ROW "%7s %8s %7s %7s %9s %7s %9s %9s %8s  %s\n"
+#define LINK_ROW "%7s %10s %6s %7s %9s %7s %9s %9s %8s  %s\n"
 #define ATOMIC_ROW  "%7s %10s %9s  %s\n"
 
 struct text job_title(const struct job_view *job)
