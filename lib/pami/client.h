@@ -13,8 +13,9 @@ struct client {
 	bool live;
 	char *name;
 	struct mu_domain domain;
-	pthread_mutex_t lock; /* guards .geometries */
+	pthread_mutex_t lock; /* guards the next two */
 	void *geometries; /* a tsearch() tree, by id */
+	void *lineages;	  /* another, by key; see geometry.c */
 	struct geometry *world;
 	/* A destroyed context stays here, so that what it has queued still goes out. */
 	struct context *contexts[MAX_CONTEXTS];

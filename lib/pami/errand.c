@@ -88,7 +88,7 @@ static bool sync_between_leaders(struct mu_domain *domain, struct sync *sync)
 		struct step step = schedule_step(&barrier, geometry->nodes->own,
 						 sync->signals_taken);
 		uint32_t words[] = { sync->count, sync->signals_taken }, failure = 0;
-		uint64_t tag = mu_hash(geometry->key, words, sizeof(words));
+		uint64_t tag = mu_hash(geometry->nodes->instance, words, sizeof(words));
 		uint32_t from = leading_task(geometry, step.from);
 		/* Before the look for its signal, which it sent before it left. */
 		bool has_left = mu_presence(domain, from) == MU_LEFT;

@@ -152,12 +152,41 @@ static int add_nodes(struct geometry *geometry)
 	return geometry->nodes->local ? 0 : -ENOMEM;
 }
 
+/* How often this task has been in a wide geometry of one key. All its members count alike. */
+struct lineage {
+	uint64_t key, count;
+};
+
+static int by_key(const void *left, const void *right)
+{
+	const struct lineage *a = left, *b = right;
+
+	return (a->key > b->key) - (a->key < b->key);
+}
+
+static struct lineage *lineage_of(struct client *client, uint64_t key)
+{
+	struct lineage *fresh = malloc(sizeof(*fresh)), **found;
+
+	if (!fresh)
+		return NULL;
+	*fresh = (struct lineage){ .key = key };
+	found = tsearch(fresh, &client->lineages, by_key);
+	if (!found || *found != fresh)
+		free(fresh);
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the tree has it. */
+	return found ? *found : NULL;
+}
+
 static int enlist(struct geometry *geometry)
 {
 	struct client *client = geometry->client;
-	struct geometry **found = tsearch(geometry, &client->geometries, by_id);
+	struct lineage *lineage = geometry->nodes ? lineage_of(client, geometry->key) : NULL;
+	struct geometry **found = NULL;
 	int err;
 
+	if (lineage || !geometry->nodes)
+		found = tsearch(geometry, &client->geometries, by_id);
 	if (!found)
 		return fail(-ENOMEM, "out of memory");
 	if (*found != geometry)
@@ -165,6 +194,8 @@ static int enlist(struct geometry *geometry)
 	err = enter_room(geometry_on_node(geometry));
 	if (err)
 		tdelete(geometry, &client->geometries, by_id);
+	else if (lineage)
+		geometry->nodes->instance = geometry->key + lineage->count++;
 	return err;
 }
 
@@ -246,4 +277,5 @@ static void drop_listed(void *geometry)
 void geometries_close(struct client *client)
 {
 	tdestroy(client->geometries, drop_listed);
+	tdestroy(client->lineages, free);
 }

@@ -78,6 +78,7 @@ enum variant { VARIANT_ADAPTIVE, VARIANT_STAGED, VARIANT_DIRECT, NR_VARIANTS };
 
 /* Of a geometry that spans nodes: see wide.h. */
 struct nodes {
+	uint64_t instance; /* as the key, but unlike that of an earlier geometry with that key */
 	struct geometry *local; /* the members on this node, with seats in the same order */
 	uint32_t count, own;
 	bool together;	    /* each node's members have ranks in a row */

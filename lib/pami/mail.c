@@ -6,7 +6,7 @@
 #include "lib/pami/wide.h"
 
 struct postmark {
-	uint64_t key; /* of the geometry */
+	uint64_t key, instance; /* of the geometry */
 	uint32_t id;
 	uint32_t signature;
 	uint64_t failure; /* its sender's; then there is no data */
@@ -58,7 +58,8 @@ static struct letter *start_letter(struct seat *seat, struct collective *collect
 		return NULL;
 	}
 	*letter = (struct letter){
-		.postmark = { geometry->key, geometry->id, collective->signature, seat->failure },
+		.postmark = { geometry->key, geometry->nodes->instance, geometry->id,
+			      collective->signature, seat->failure },
 		.seat = seat,
 		.wide = collective->wide,
 		.with = peer->upper,
@@ -105,24 +106,25 @@ static void open_letter(struct context *context, struct letter *letter,
 	receive_into(context, message, &landing);
 }
 
-static uint64_t key_of_held(const struct link *link)
+static uint64_t instance_of_held(const struct link *link)
 {
 	const struct held_message *held = container_of(link, struct held_message, link);
 
-	return ((const struct postmark *)held->message.header)->key;
+	return ((const struct postmark *)held->message.header)->instance;
 }
 
-static uint64_t key_of_expected(const struct link *link)
+static uint64_t instance_of_expected(const struct link *link)
 {
-	return container_of(link, struct letter, link)->postmark.key;
+	return container_of(link, struct letter, link)->postmark.instance;
 }
 
 /* The first of that geometry, which is most often the first of all. */
-static void *take_first(struct queue *queue, uint64_t (*key_of)(const struct link *), uint64_t key)
+static void *take_first(struct queue *queue, uint64_t (*instance_of)(const struct link *),
+			uint64_t instance)
 {
 	struct link *before = NULL, *item = queue->first;
 
-	for (; item && key_of(item) != key; item = item->next)
+	for (; item && instance_of(item) != instance; item = item->next)
 		before = item;
 	if (item)
 		queue_remove(queue, before, item);
@@ -154,7 +156,7 @@ void mail_expect(struct seat *seat, struct collective *collective, uint32_t from
 	letter->bytes = block.bytes;
 	letter->landing =
 		(struct landing){ { .to = block.view, .type = type }, letter_landed, letter };
-	held = take_first(&letter->with->mail, key_of_held, letter->postmark.key);
+	held = take_first(&letter->with->mail, instance_of_held, letter->postmark.instance);
 	if (held) {
 		open_letter(context, letter, &held->message);
 		free(held);
@@ -174,7 +176,9 @@ static bool has_failed(struct context *context, const struct postmark *postmark)
 {
 	struct geometry *geometry = geometry_find(context->client, postmark->id, postmark->key);
 
-	for (uint32_t i = 0; geometry && i < geometry->nr_seats; i++)
+	if (!geometry || geometry->nodes->instance != postmark->instance)
+		return false;
+	for (uint32_t i = 0; i < geometry->nr_seats; i++)
 		if (READ_ONCE(geometry->seats[i].failed_on) == context)
 			return true;
 	return false;
@@ -183,8 +187,8 @@ static bool has_failed(struct context *context, const struct postmark *postmark)
 bool mail_receive(struct context *context, const struct message *message)
 {
 	const struct postmark *postmark = message->header;
-	struct letter *letter = take_first(&message->from->expected, key_of_expected,
-					   postmark->key);
+	struct letter *letter = take_first(&message->from->expected, instance_of_expected,
+					   postmark->instance);
 	struct held_message *held;
 
 	if (letter) {
@@ -204,17 +208,19 @@ bool mail_receive(struct context *context, const struct message *message)
 
 void mail_cancel(struct context *context, const struct geometry *geometry)
 {
+	uint64_t instance = geometry->nodes->instance;
+
 	for (struct mu_peer *peer = mu_first_peer(&context->unit); peer; peer = peer->next) {
 		struct remote *remote = peer->upper;
 		struct held_message *held;
 		struct letter *letter;
 
 		while (remote &&
-		       (letter = take_first(&remote->expected, key_of_expected, geometry->key))) {
+		       (letter = take_first(&remote->expected, instance_of_expected, instance))) {
 			operation_put(context, letter->awaited);
 			letter_landed(context, letter, PAMI_SUCCESS);
 		}
-		while (remote && (held = take_first(&remote->mail, key_of_held, geometry->key))) {
+		while (remote && (held = take_first(&remote->mail, instance_of_held, instance))) {
 			message_acknowledge(&held->message);
 			free(held);
 		}

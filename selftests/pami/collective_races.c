@@ -142,6 +142,31 @@ JOB_TEST(an_id_comes_back_before_a_member_has_used_it, 2)
 	task_finish();
 }
 
+static void broadcast_on_pair(uint64_t *value)
+{
+	task_collective(&(pami_xfer_t){
+		.algorithm = algorithm_on(pair, PAMI_XFER_BROADCAST),
+		.cmd.xfer_broadcast = { 0, (char *)value, PAMI_TYPE_BYTE, sizeof(*value) } });
+}
+
+JOB_TEST(a_geometry_gets_nothing_that_was_sent_to_the_last_of_its_id, 2)
+{
+	uint64_t value = 1;
+
+	task_start(1);
+	create_pair();
+	ADVANCE_UNTIL(created);
+	if (task.id == 0)
+		broadcast_on_pair(&value);
+	task_barrier();
+	CHECK_OK(PAMI_Geometry_destroy(task.client, &pair, task.context, create_pair_again, NULL));
+	ADVANCE_UNTIL(created == 2);
+	value = task.id ? 0 : 2;
+	broadcast_on_pair(&value);
+	CHECK_EQ(value, 2);
+	task_finish();
+}
+
 NODE_TEST(a_wait_ends_when_the_awaited_member_destroys_the_geometry, 2)
 {
 	size_t failed = 0;
