@@ -95,9 +95,12 @@ static bool try_in_turn(struct mu_unit *unit, uint32_t task, const struct wire *
 
 	if (!peer || wire->kind == WIRE_PACKET)
 		return peer && land(peer, wire);
-	state->asked = state->landed;
-	if (!state->is_asked)
+	/* The oldest ask stays, or a stream of fences would keep putting off the first. */
+	state->last_asked = state->landed;
+	if (!state->is_asked) {
+		state->asked = state->landed;
 		queue_add(&unit->asks, &state->link);
+	}
 	state->is_asked = true;
 	activate(unit);
 	return true;
@@ -280,7 +283,10 @@ static bool retry_unit(struct mu_unit *unit)
 		struct mu_wire_flow *state = container_of(queue_pop(&asks), struct mu_wire_flow,
 							  link);
 
-		state->is_asked = !report_if_passed(state, state->asked);
+		while (state->is_asked && report_if_passed(state, state->asked)) {
+			state->is_asked = state->asked.count != state->last_asked.count;
+			state->asked = state->last_asked;
+		}
 		if (state->is_asked)
 			queue_add(&unit->asks, &state->link);
 	}
@@ -310,6 +316,7 @@ void wire_close_unit(struct mu_unit *unit)
 	for (size_t fifo = 0; fifo < ARRAY_SIZE(unit->parked); fifo++)
 		while (unit->parked[fifo].first)
 			free(queue_pop(&unit->parked[fifo]));
+	retry_unit(unit);
 	queue_take(&unit->asks);
 	wire_retry();
 	for (struct mu_peer *peer = mu_first_peer(unit); peer; peer = peer->next)

@@ -51,7 +51,7 @@ struct mu_wire_flow {
 	/* Written under the net's lock. */
 	uint32_t in_flight, passed;
 	uint32_t unreported;
-	struct mu_landing landed, asked;
+	struct mu_landing landed, asked, last_asked;
 	struct link link; /* in the unit's .asks, while .is_asked */
 	bool is_asked;
 };
