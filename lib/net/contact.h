@@ -116,6 +116,7 @@ struct net {
 	uint32_t nr_posts;
 	bool refused; /* somebody waits for the room hook */
 	bool stalled;
+	bool calls_wait; /* for a descriptor, and nothing will say when there is one */
 	bool leaving, closed;
 };
 

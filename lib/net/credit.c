@@ -9,6 +9,7 @@
 #include "lib/net/contact.h"
 
 #define MAX_WINDOW 64
+#define MIN_FRAME_OFFER 4
 
 /* Half of the buffers are kept for contacts yet to come. */
 static uint32_t window(void)
@@ -67,6 +68,15 @@ static void recall(void)
 	}
 }
 
+static bool is_any_starved(void)
+{
+	for (struct contact *contact = net.contacts; contact && net.nr_wanting;
+	     contact = contact->next)
+		if (contact->is_wanting && !contact->granted)
+			return true;
+	return false;
+}
+
 bool credit_available(struct contact *contact)
 {
 	if (!contact->credits && !contact->wanting) {
@@ -97,8 +107,9 @@ void credit_received_frame(struct contact *contact, uint32_t credits)
 	take_back(contact, 1);
 	if (contact->granted > window() / 2 || !credit_offer(contact))
 		return;
-	/* In a small window, empty frames would do nothing but call for more of them. */
-	if (window() < 8 || !contact->credits || !frame_send_empty(contact))
+	/* With few credits to give, empty frames would do nothing but call for more of them. */
+	if (credit_offer(contact) < MIN_FRAME_OFFER || !contact->credits ||
+	    !frame_send_empty(contact))
 		grant_by_record(contact);
 }
 
@@ -135,6 +146,9 @@ void credit_take_record(struct contact *contact, const struct record *record)
 		contact->was_recalled = false;
 		take_back(contact,
 			  record->value < contact->granted ? record->value : contact->granted);
+		/* A recall can overtake the frame that brings the credits. */
+		if (is_any_starved())
+			recall();
 		break;
 	default:
 		net_count(rejected, 1);

@@ -149,8 +149,10 @@ static void accept_calls(void)
 		int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 		struct line *line = fd < 0 ? NULL : add_line(fd, EPOLLIN);
 
-		if (fd < 0 && errno != ECONNABORTED && errno != EINTR)
+		if (fd < 0 && errno != ECONNABORTED && errno != EINTR) {
+			net.calls_wait = errno != EAGAIN;
 			return;
+		}
 		if (line)
 			read_records(line);
 		if (line && line->fd >= 0 && !line->contact)
@@ -199,6 +201,8 @@ void lines_serve(void)
 		else
 			read_records(line);
 	}
+	if (net.calls_wait)
+		accept_calls();
 	free_closed();
 }
 

@@ -127,7 +127,7 @@ static int64_t plan_wait(int64_t *nap_ns)
 	if (fd == -EAGAIN || room_is_due)
 		return 0;
 	waited[LINK].fd = fd;
-	if (fd >= 0 && !wants_more && !net.stalled && !net.nr_unsettled)
+	if (fd >= 0 && !wants_more && !net.stalled && !net.nr_unsettled && !net.calls_wait)
 		return -1;
 	*nap_ns = 2 * nap < MAX_NAP_NS ? 2 * nap : MAX_NAP_NS;
 	return nap;
@@ -145,7 +145,7 @@ static int64_t serve_once(int64_t *nap_ns)
 		waited[LINK].fd = -1;
 		return -1;
 	}
-	if (waited[LINES].revents)
+	if (waited[LINES].revents || net.calls_wait)
 		lines_serve();
 	if (poll_link() || waited[LINES].revents)
 		*nap_ns = MIN_NAP_NS;

@@ -2,6 +2,7 @@
 /* What only happens between nodes: credits, strangers and the loss of a peer. */
 #include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -98,6 +99,32 @@ NODES_TEST(strangers_harm_nothing, 3, "3", 0)
 		CHECK(each_listener(call_as_strangers) > 0);
 		task_linger();
 		CHECK_EQ(task_sum(task.id), 3);
+	}
+	task_finish();
+}
+
+NODES_TEST(a_call_that_finds_no_descriptor_is_taken_later, 2, "2", 0)
+{
+	size_t greeted = 0;
+	struct rlimit files;
+	uint64_t *turn;
+
+	task_start(0);
+	turn = task_shared_words(1);
+	task_create_contexts(1);
+	set_handler(task.context, 0, count_message, &greeted, NO_HINTS);
+	if (task.id == 0) {
+		COMPUTE_UNTIL(mu_l2_load(turn) == 1);
+		CHECK_OK(send_header(task.context, 1, 0, NULL, 0));
+		task_linger();
+		mu_l2_store(turn, 2);
+	} else {
+		CHECK_EQ(getrlimit(RLIMIT_NOFILE, &files), 0);
+		CHECK_EQ(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 3, files.rlim_max }), 0);
+		mu_l2_store(turn, 1);
+		COMPUTE_UNTIL(mu_l2_load(turn) == 2);
+		CHECK_EQ(setrlimit(RLIMIT_NOFILE, &files), 0);
+		STEP_UNTIL(step_blocking, greeted);
 	}
 	task_finish();
 }
