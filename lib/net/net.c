@@ -77,11 +77,13 @@ static int open_link(const char *name)
 	return err;
 }
 
-/* Libraries under libfabric would otherwise take the program's signals, or hook its malloc(). */
+/* What is under libfabric would otherwise take signals, forbid fork(), or hook malloc(). */
 static int open_fabric(void)
 {
 	setenv("IPATH_NO_BACKTRACE", "1", 0);
 	setenv("HFI_NO_BACKTRACE", "1", 0);
+	setenv("RDMAV_FORK_SAFE", "1", 0);
+	setenv("FI_EFA_FORK_SAFE", "1", 0);
 	setenv("FI_MR_CACHE_MONITOR", "disabled", 0);
 	return open_link("ofi");
 }

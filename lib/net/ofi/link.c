@@ -15,14 +15,15 @@
 
 struct ofi_card {
 	uint64_t tag;
-	char name[LINK_CARD_BYTES - sizeof(uint64_t)];
+	uint32_t protocol, address_format;
+	char name[LINK_CARD_BYTES - 16];
 };
 
 static int peer_open(void *owner, struct link_card *own, struct link_peer **result)
 {
 	struct link_peer **peers = realloc(ofi.peers,
 					   (ofi.nr_peers + 1) * sizeof(struct link_peer *));
-	struct ofi_card card = { 0 };
+	struct ofi_card card = { 0, ofi.info->ep_attr->protocol, ofi.info->addr_format, "" };
 	size_t bytes = sizeof(card.name);
 	int err = fi_getname(&ofi.endpoint->fid, card.name, &bytes);
 
@@ -49,6 +50,9 @@ static int peer_connect(struct link_peer *peer, const struct link_card *other)
 	int count;
 
 	memcpy(&card, other, sizeof(card));
+	if (card.protocol != ofi.info->ep_attr->protocol ||
+	    card.address_format != ofi.info->addr_format)
+		return ofi.host->fail(-EPROTO, "it uses another provider of libfabric");
 	peer->tag_out = card.tag;
 	count = fi_av_insert(ofi.addresses, card.name, 1, &peer->address, 0, NULL);
 	return count == 1 ? 0 : ofi_failed("fi_av_insert", count ?: -FI_EADDRNOTAVAIL);
@@ -72,6 +76,9 @@ static struct ofi_work *pop(struct ofi_work **list)
 static void peer_close(struct link_peer *peer)
 {
 	peer->owner = NULL;
+	for (size_t i = 0; peer->nr_sends && i < OFI_RECEIVES + OFI_SENDS; i++)
+		if (ofi.works[i].peer == peer)
+			fi_cancel(&ofi.endpoint->fid, &ofi.works[i]);
 	while (peer->early)
 		push(&ofi.unposted, pop(&peer->early));
 	ofi_post_receives();
@@ -108,7 +115,8 @@ static int send_frame(struct link_peer *peer, size_t bytes)
 
 	*work->buffer = (struct ofi_head){ peer->tag_out, peer->next_out };
 	bytes += sizeof(*work->buffer);
-	if (bytes <= ofi.info->tx_attr->inject_size) {
+	/* Nobody hears if an injected frame fails. On TCP the caller's own socket fails with it. */
+	if (ofi.on_tcp && bytes <= ofi.info->tx_attr->inject_size) {
 		err = fi_inject(ofi.endpoint, work->buffer, bytes, peer->address);
 	} else {
 		err = fi_send(ofi.endpoint, work->buffer, bytes, buffer_descriptor(), peer->address,
@@ -202,6 +210,7 @@ static void complete(struct ofi_work *work, size_t bytes, bool succeeded)
 		work->bytes = succeeded ? bytes : 0;
 		receive(work);
 	} else if (work->kind == OFI_SEND) {
+		work->peer = NULL;
 		push(&ofi.free_sends, work);
 		peer->nr_sends--;
 		if (!succeeded && peer->owner)
@@ -211,6 +220,13 @@ static void complete(struct ofi_work *work, size_t bytes, bool succeeded)
 			ofi.host->rdma_done(work->cookie, succeeded);
 		free(work);
 	}
+}
+
+static void break_all_peers(void)
+{
+	for (uint32_t i = 0; i < ofi.nr_peers; i++)
+		if (ofi.peers[i]->owner)
+			ofi.host->broken(ofi.peers[i]->owner);
 }
 
 /* Buffers go back at the next poll, so that nothing stands between a frame and its answer. */
@@ -224,22 +240,27 @@ static int poll_completions(void)
 	count = fi_cq_read(ofi.completions, entries, BATCH);
 	for (ssize_t i = 0; i < count; i++)
 		complete(entries[i].op_context, entries[i].len, true);
-	if (count != -FI_EAVAIL)
+	if (count >= 0 || count == -FI_EAGAIN || count == -FI_EINTR)
 		return count > 0 ? (int)count : 0;
-	/* An injected frame that fails has no context. The caller sees its peer go. */
-	if (fi_cq_readerr(ofi.completions, &error, 0) == 1 && error.op_context)
+	if (count == -FI_EAVAIL && fi_cq_readerr(ofi.completions, &error, 0) == 1 &&
+	    error.op_context)
 		complete(error.op_context, 0, false);
-	return 1;
+	if (count == -FI_EAVAIL && error.err != FI_EOVERRUN)
+		return 1;
+	break_all_peers();
+	return 0;
 }
 
 static int arm(void)
 {
 	struct fid *queue = &ofi.completions->fid;
+	int err;
 
 	ofi_post_receives();
 	if (ofi.wait_fd < 0)
 		return -ENOTSUP;
-	return fi_trywait(ofi.fabric, &queue, 1) ? -EAGAIN : ofi.wait_fd;
+	err = fi_trywait(ofi.fabric, &queue, 1);
+	return !err ? ofi.wait_fd : err == -FI_EAGAIN ? -EAGAIN : -ENOTSUP;
 }
 
 __attribute__((visibility("default"))) const struct link_ops softmu_link = {

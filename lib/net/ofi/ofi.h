@@ -52,6 +52,7 @@ struct ofi {
 	struct fid_av *addresses;
 	struct fid_cq *completions;
 	struct fid_ep *endpoint;
+	bool on_tcp;
 	int wait_fd;
 
 	void *buffers;

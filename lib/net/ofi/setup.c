@@ -36,7 +36,7 @@ static struct fi_info *make_hints(void)
 	hints->domain_attr->threading = FI_THREAD_DOMAIN;
 	hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
 	hints->domain_attr->mr_mode = FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED |
-				      FI_MR_PROV_KEY;
+				      FI_MR_PROV_KEY | FI_MR_ENDPOINT;
 	hints->domain_attr->control_progress = FI_PROGRESS_MANUAL;
 	return hints;
 }
@@ -56,18 +56,26 @@ static bool has_our_address(const struct fi_info *info)
 					   IN6_ARE_ADDR_EQUAL(&v6->sin6_addr, &our_v6->sin6_addr);
 }
 
+static bool is_of(const struct fi_info *info, const char *provider)
+{
+	const char *layers = info->fabric_attr->prov_name;
+
+	return strlen(provider) == strcspn(layers, ";") &&
+	       !strncmp(provider, layers, strlen(provider));
+}
+
 /* A device is a provider, such as tcp, or one of its domains. */
 static bool is_wanted(const struct fi_info *info)
 {
-	const char *device = ofi.host->device, *provider = info->fabric_attr->prov_name;
-	size_t core = strcspn(provider, ";");
+	const char *device = ofi.host->device;
 
 	if (info->ep_attr->max_msg_size < BUFFER_BYTES)
 		return false;
 	if (*device && !strcmp(device, info->domain_attr->name))
 		return true;
-	return (!*device || (strlen(device) == core && !strncmp(device, provider, core))) &&
-	       has_our_address(info);
+	/* Reliability on top of datagrams is for those who ask for it by domain. */
+	return (!*device || is_of(info, device)) && has_our_address(info) &&
+	       !strstr(info->fabric_attr->prov_name, "ofi_rxd");
 }
 
 /* libfabric lists the best first. */
@@ -90,12 +98,15 @@ static int choose_provider(void)
 	return 0;
 }
 
+/* Some providers give a descriptor that only a thread inside libfabric's own wait would signal. */
 static int open_completions(void)
 {
 	struct fi_cq_attr attributes = { .format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_FD };
 
+	ofi.on_tcp = is_of(ofi.info, "tcp") || is_of(ofi.info, "net");
 	ofi.wait_fd = -1;
-	if (!fi_cq_open(ofi.domain, &attributes, &ofi.completions, NULL)) {
+	if ((ofi.on_tcp || is_of(ofi.info, "verbs")) &&
+	    !fi_cq_open(ofi.domain, &attributes, &ofi.completions, NULL)) {
 		if (fi_control(&ofi.completions->fid, FI_GETWAIT, &ofi.wait_fd))
 			ofi.wait_fd = -1;
 		return 0;
@@ -139,6 +150,12 @@ static int register_memory(void *start, size_t bytes, uint64_t access, struct li
 		key &= (UINT64_C(1) << 8 * key_bytes) - 1;
 	memory->start = start;
 	err = fi_mr_reg(ofi.domain, start, bytes, access, 0, key, 0, &memory->region, NULL);
+	if (!err && ofi.info->domain_attr->mr_mode & FI_MR_ENDPOINT) {
+		err = fi_mr_bind(memory->region, &ofi.endpoint->fid, 0) ?:
+			      fi_mr_enable(memory->region);
+		if (err)
+			fi_close(&memory->region->fid);
+	}
 	if (err) {
 		free(memory);
 		return ofi_failed("fi_mr_reg", err);

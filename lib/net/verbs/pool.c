@@ -122,6 +122,10 @@ int memory_open(void *start, size_t bytes, bool writable, struct link_memory **m
 
 	if (writable)
 		access |= IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE;
+	/* Before Linux 5.12 a child gets no registered page, and these hold other data too. */
+	if (ibv_is_fork_initialized() == IBV_FORK_ENABLED &&
+	    ((uintptr_t)start | bytes) % getpagesize())
+		return verbs_fail(-EINVAL, "this kernel registers only whole pages");
 	/* Cards refuse an empty region, and check no key for an empty transfer. */
 	if (bytes) {
 		mr = ibv_reg_mr(verbs.pd, start, bytes, access);
