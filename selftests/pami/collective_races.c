@@ -71,7 +71,7 @@ static char *agree_on_gather(size_t *failed)
 	return target;
 }
 
-JOB_TEST(nobody_writes_to_a_member_that_has_destroyed_its_client, 2)
+NODE_TEST(nobody_writes_to_a_member_that_has_destroyed_its_client, 2)
 {
 	size_t failed = 0;
 	char *target;
