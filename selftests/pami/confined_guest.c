@@ -161,7 +161,6 @@ TEST(tasks_need_no_ptrace_rights_no_dev_shm_and_no_common_pids)
 	EXPECT_EQ(0, job_run("contained", 2, "SOFTMU_BACKING=embedded EXPECTED=embedded"));
 }
 
-/* The driver allows a user a quarter of the guest's 2 GiB. */
 static void write_text(const char *path, const char *text)
 {
 	int fd = open(path, O_WRONLY);
@@ -188,10 +187,14 @@ JOB_BODY(over_the_limit)
 TEST(pages_that_cannot_be_backed_fail_the_call_in_every_task)
 {
 	const char *limit = "/sys/module/softmu/parameters/max_user_mib";
+	int fd = open(limit, O_RDONLY);
+	char usual[16] = "";
 
+	ASSERT_GT(read(fd, usual, sizeof(usual) - 1), 0);
+	close(fd);
 	write_text(limit, "256");
 	EXPECT_EQ(0, job_run("over_the_limit", 2, "SOFTMU_BACKING=driver"));
-	write_text(limit, "0");
+	write_text(limit, usual);
 }
 
 #define CGROUP "/sys/fs/cgroup/softmu-quota"
