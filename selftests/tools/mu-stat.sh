@@ -50,13 +50,13 @@ shows_link_traffic() {
 	SOFTMU_NET=ofi timeout 60 "$BUILD/bin/mu-run" -n 2 --fake-nodes 2 "$BUILD/bin/mu-perf" \
 		send-latency -s 8 -t 50s >/dev/null 2>&1 &
 	job=$!
-	while kill -0 $job && [ "$tasks" != "$wanted" ]; do
+	while kill -0 "$job" && [ "$tasks" != "$wanted" ]; do
 		sleep 0.1
 		tasks=$("$stat" --json | jq -r "$filter")
 	done
 	"$stat" >"$SCRATCH/out"
-	kill $job
-	wait $job || :
+	kill "$job"
+	wait "$job" || :
 	expect_equal "$tasks" "$wanted"
 	grep -q '^ *TASK  *IN-JOB .* LINK$' "$SCRATCH/out"
 }
