@@ -40,13 +40,12 @@ static struct value start_of(const struct schedule *schedule, uint32_t rank, uin
 {
 	bool has = true;
 
-	if (schedule->kind == SCHEDULE_BROADCAST || schedule->kind == SCHEDULE_SPREAD)
+	/* A barrier is checked as news of one rank, which must reach all. */
+	if (schedule->kind == SCHEDULE_BROADCAST || schedule->kind == SCHEDULE_SPREAD ||
+	    schedule->kind == SCHEDULE_BARRIER)
 		has = rank == schedule->root;
 	else if (schedule->kind == SCHEDULE_ALLGATHER)
 		has = rank == unit;
-	/* A barrier is checked as news of one rank, which must reach all. */
-	else if (schedule->kind == SCHEDULE_BARRIER)
-		has = rank == schedule->root;
 	return has ? (struct value){ rank, rank + 1, 1 } : (struct value){ 0 };
 }
 
