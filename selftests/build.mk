@@ -99,7 +99,7 @@ FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 .PHONY: check-tsan
 check-tsan:
 	$(Q)scripts/need-packages native
-	$(Q)$(MAKE) $(SUBMAKE_FLAGS) BUILD=$(TSAN_BUILD) SANITIZE=thread \
+	$(Q)$(MAKE) $(SUBMAKE_FLAGS) BUILD=$(TSAN_BUILD) SANITIZE=thread all \
 		$(TSAN_TESTS:%=$(TSAN_BUILD)/selftests/pami/%)
 	$(Q)BUILD=$(TSAN_BUILD) TSAN_OPTIONS='$(TSAN_SETTINGS)' $(FIXED_ADDRESSES) selftests/run \
 		--native --strict $(if $(V),--verbose) "^pami/($$(echo $(TSAN_TESTS) | tr ' ' '|'))$$"
