@@ -14,7 +14,7 @@
 
 #include "lib/job/error.h"
 #include "lib/mu/backing.h"
-#include "lib/mu/base.h"
+#include "lib/base.h"
 #include "lib/mu/memfd.h"
 
 static int embedded_alloc(int fd, uint32_t segment, uint64_t bytes)

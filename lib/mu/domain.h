@@ -4,7 +4,7 @@
 #define LIB_MU_DOMAIN_H
 
 #include "lib/mu/node.h"
-#include "lib/mu/stack.h"
+#include "lib/stack.h"
 
 enum mu_presence {
 	MU_PRESENT, /* or yet to come */

@@ -13,7 +13,7 @@
 #include "lib/job/job.h"
 #include "lib/job/settings.h"
 #include "lib/mu/backing.h"
-#include "lib/mu/base.h"
+#include "lib/base.h"
 #include "lib/mu/directory.h"
 
 struct mu_commons_task {

@@ -5,7 +5,7 @@
 
 #include <softmu/shape.h>
 
-#include "lib/mu/base.h"
+#include "lib/base.h"
 
 #define MU_DRAFT_IMPORTS 16
 

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "lib/job/error.h"
-#include "lib/mu/base.h"
+#include "lib/base.h"
 
 /* A short time slice lets a thread preempt a computing task at once (Linux 6.12 and later). */
 void mu_thread_ask_for_short_slices(void)

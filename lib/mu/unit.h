@@ -13,7 +13,7 @@
 #include "lib/mu/bell.h"
 #include "lib/mu/domain.h"
 #include "lib/mu/fifo.h"
-#include "lib/mu/stack.h"
+#include "lib/stack.h"
 
 struct mu_peer;
 struct mu_request;

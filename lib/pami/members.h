@@ -5,7 +5,7 @@
 
 #include <softmu/layout.h>
 
-#include "lib/mu/base.h"
+#include "lib/base.h"
 
 #define NO_RANK UINT32_MAX
 

@@ -8,7 +8,7 @@
 
 #include <pthread.h>
 
-#include "lib/mu/stack.h"
+#include "lib/stack.h"
 
 #define POOL_FIRST_ITEMS 16
 #define POOL_CHUNKS	 24

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The kernel's small vocabulary, on the compiler's atomics, which also work on uapi structs. */
-#ifndef LIB_MU_BASE_H
-#define LIB_MU_BASE_H
+#ifndef LIB_BASE_H
+#define LIB_BASE_H
 
 #include <stdbool.h>
 #include <stddef.h>

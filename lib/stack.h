@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* A stack that any thread pushes to without a lock, and that one thread at a time empties. */
-#ifndef LIB_MU_STACK_H
-#define LIB_MU_STACK_H
+#ifndef LIB_STACK_H
+#define LIB_STACK_H
 
-#include "lib/mu/base.h"
+#include "lib/base.h"
 
 struct link {
 	struct link *next;
