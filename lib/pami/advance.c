@@ -201,21 +201,35 @@ static always_inline size_t after_idle_round(size_t maximum)
 	return maximum - min_size(maximum, YIELDING_ROUND_COST);
 }
 
+static always_inline bool advance(struct context *context, size_t maximum)
+{
+	context->advancing = true;
+	for (; maximum; maximum = after_idle_round(maximum)) {
+		if (one_round(context)) {
+			context->advancing = false;
+			return true;
+		}
+	}
+	context->advancing = false;
+	return false;
+}
+
 pami_result_t PAMI_Context_advance(pami_context_t handle, size_t maximum)
 {
 	struct context *context = advanceable(handle, __func__);
 
 	if (!context)
 		return PAMI_INVAL;
-	context->advancing = true;
-	for (; maximum; maximum = after_idle_round(maximum)) {
-		if (one_round(context)) {
-			context->advancing = false;
-			return PAMI_SUCCESS;
-		}
-	}
-	context->advancing = false;
-	return idle_result();
+	return advance(context, maximum) ? PAMI_SUCCESS : idle_result();
+}
+
+pami_result_t PAMIX_Context_poll(pami_context_t handle, size_t maximum)
+{
+	struct context *context = advanceable(handle, __func__);
+
+	if (!context)
+		return PAMI_INVAL;
+	return advance(context, maximum) ? PAMI_SUCCESS : PAMI_EAGAIN;
 }
 
 static bool round_if_unlocked(struct context *context)

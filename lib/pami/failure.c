@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "lib/pami/failure.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #include "lib/mu/remote.h"
@@ -121,6 +122,33 @@ pami_result_t PAMIX_Context_on_death(pami_context_t handle, pamix_death_function
 	if (context->departures_seen)
 		failure_look_again(context);
 	return PAMI_SUCCESS;
+}
+
+pami_result_t PAMIX_Task_check(pami_context_t handle, pami_task_t task)
+{
+	struct context *context = context_of(handle, __func__);
+	struct mu_peer *peer;
+	struct remote *remote;
+
+	if (!context)
+		return PAMI_INVAL;
+	if (task >= mu_node.job.nr_tasks)
+		return invalid(__func__, "no task %u in a job of %u", task, mu_node.job.nr_tasks);
+	if (!mu_is_neighbour(task))
+		mu_remote_watch(context->unit.domain, task);
+	if (mu_presence(context->unit.domain, task) != MU_LEFT)
+		return PAMI_SUCCESS;
+	peer = mu_peer_get(&context->unit, task);
+	remote = peer ? remote_of(peer) : NULL;
+	if (!remote)
+		return result_of(-ENOMEM, __func__);
+	if (!remote->missed)
+		failure_look_again(context);
+	remote->missed = true;
+	if (context->chores & (CHORE_NOTICE | CHORE_SETTLE))
+		return PAMI_SUCCESS;
+	lost_task(task, __func__);
+	return mu_task_state(task) == MU_TASK_DEAD ? PAMI_ERROR : PAMI_SHUTDOWN;
 }
 
 bool failure_settle(struct context *context, mu_deliver_fn deliver)

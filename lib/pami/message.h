@@ -69,6 +69,7 @@ struct outgoing {
 	const struct datatype *type; /* behind .data, or NULL */
 	void *scratch;		     /* freed when the send ends, unless it fails to start */
 	pami_send_event_t events;
+	bool stays; /* it sends an envelope, however short it is */
 };
 
 /* Handlers skip fields that they ought to set. */

@@ -38,6 +38,7 @@ struct remote {
 	struct link link; /* in the context's .awaited, while .listed */
 	bool listed;
 	bool departing; /* see failure.h */
+	bool missed;	/* PAMIX_Task_check() has seen that it left, and asked for a settlement */
 
 	uint64_t held_ids[NR_DISPATCH_IDS / 64]; /* of its messages that are being held */
 	struct queue mail, expected; /* see mail.c */

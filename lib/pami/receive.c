@@ -176,18 +176,67 @@ void receive_as_told(struct context *context, const struct message *message,
 	receive_into(context, message, &landing);
 }
 
+/* What lies around the pami_recv_t that a point-to-point handler is given. */
+struct question {
+	pami_recv_t recv;
+	const struct message *message;
+	bool kept;
+};
+
+static _Thread_local struct question *open_question;
+
 void receive_deferred(struct context *context, const struct message *message)
 {
 	struct dispatch dispatch = context->dispatch[message->dispatch];
-	pami_recv_t recv = RECV_PRESET;
+	struct question question = { RECV_PRESET, message, false }, *outer = open_question;
+	pami_recv_t *recv = &question.recv;
 
+	open_question = &question;
 	dispatch.handler(context, dispatch.cookie, message->header, message->header_bytes, NULL,
-			 message->envelope.bytes, message->from->peer->endpoint, &recv);
+			 message->envelope.bytes, message->from->peer->endpoint, recv);
+	open_question = outer;
+	if (question.kept)
+		return;
 	if (dispatch.hints.recv_contiguous == PAMI_HINT_ENABLE) {
-		recv.type = PAMI_TYPE_BYTE;
-		recv.offset = 0;
+		recv->type = PAMI_TYPE_BYTE;
+		recv->offset = 0;
 	}
 	if (dispatch.hints.recv_copy == PAMI_HINT_ENABLE)
-		recv.data_fn = PAMI_DATA_COPY;
-	receive_as_told(context, message, &recv);
+		recv->data_fn = PAMI_DATA_COPY;
+	receive_as_told(context, message, recv);
+}
+
+pami_result_t PAMIX_Message_keep(pami_recv_t *recv, pamix_message_t *handle)
+{
+	struct question *question = open_question;
+	struct held_message *held;
+
+	if (!question || recv != &question->recv || question->kept)
+		return invalid(__func__, "recv is not that of a running handler");
+	if (!handle)
+		return invalid(__func__, "message is NULL");
+	held = message_hold(question->message);
+	if (!held)
+		return refuse(PAMI_ENOMEM, __func__, "out of memory");
+	question->kept = true;
+	*handle = (pamix_message_t)held;
+	return PAMI_SUCCESS;
+}
+
+pami_result_t PAMIX_Message_receive(pami_context_t handle, pamix_message_t kept,
+				    const pami_recv_t *recv, size_t bytes)
+{
+	struct context *context = context_of(handle, __func__);
+	struct held_message *held = (struct held_message *)kept;
+
+	if (!context)
+		return PAMI_INVAL;
+	if (!held || held->message.from->peer->unit != &context->unit)
+		return invalid(__func__, "%p is not a message of this context", (void *)kept);
+	if (bytes > held->message.envelope.bytes)
+		return invalid(__func__, "%zu bytes are more than the message has", bytes);
+	held->message.envelope.bytes = recv ? bytes : 0;
+	receive_as_told(context, &held->message, recv ?: &RECV_PRESET);
+	free(held);
+	return PAMI_SUCCESS;
 }

@@ -53,12 +53,9 @@ static pami_result_t check_send(pami_context_t handle, const pami_send_immediate
 	return context_peer(handle, send->dest, peer, call);
 }
 
-static pami_result_t check_flat_send(pami_context_t handle, const pami_send_immediate_t *send,
-				     struct mu_peer **peer, const char *call)
+static pami_result_t refuse_data(const char *call)
 {
-	if (send && lacks_base(&send->data))
-		return invalid(call, "data has a length and a NULL base");
-	return check_send(handle, send, peer, call);
+	return invalid(call, "data has a length and a NULL base");
 }
 
 static struct mu_packet packet_of(uint8_t dispatch, const struct iovec *header, const void *data,
@@ -83,10 +80,12 @@ static noinline pami_result_t send_immediate(struct context *context,
 {
 	struct mu_packet packet;
 	struct mu_peer *peer;
-	pami_result_t result = check_flat_send(context, send, &peer, call);
+	pami_result_t result = check_send(context, send, &peer, call);
 
 	if (result != PAMI_SUCCESS)
 		return result;
+	if (lacks_base(&send->data))
+		return refuse_data(call);
 	if (!is_immediate(send))
 		return invalid(call, "header and data of %zu and %zu bytes exceed the limit of %u",
 			       send->header.iov_len, send->data.iov_len,
@@ -219,7 +218,7 @@ int send_message(struct context *context, struct mu_peer *peer, const struct out
 	if (!op)
 		return -ENOMEM;
 	op->types[0] = datatype_hold(message->type);
-	result = fits_a_packet(message->header.iov_len, message->bytes) ?
+	result = !message->stays && fits_a_packet(message->header.iov_len, message->bytes) ?
 			 send_packet(context, peer, op, message) :
 			 send_envelope(peer, op, message);
 	if (result < 0) {
@@ -230,13 +229,16 @@ int send_message(struct context *context, struct mu_peer *peer, const struct out
 	return 0;
 }
 
-static pami_result_t check_length(const struct context *context, const pami_send_immediate_t *send,
-				  const char *call)
+/* As check_send(), for the calls that take long messages too. */
+static pami_result_t check_any_length(struct context *context, const pami_send_immediate_t *send,
+				      struct mu_peer **peer, const char *call)
 {
-	pami_dispatch_hint_t hints = context->dispatch[send->dispatch].hints;
+	pami_result_t result = check_send(context, send, peer, call);
+	pami_dispatch_hint_t hints;
 
-	if (is_immediate(send))
-		return PAMI_SUCCESS;
+	if (result != PAMI_SUCCESS || is_immediate(send))
+		return result;
+	hints = context->dispatch[send->dispatch].hints;
 	if (hints.recv_immediate == PAMI_HINT_ENABLE)
 		return invalid(call,
 			       "dispatch id %zu enables recv_immediate, whose limit is %u bytes",
@@ -265,12 +267,12 @@ static noinline pami_result_t send_any(struct context *context, const pami_send_
 	const pami_send_immediate_t *send = parameters ? &parameters->send : NULL;
 	struct outgoing message;
 	struct mu_peer *peer;
-	pami_result_t result = check_flat_send(context, send, &peer, call);
+	pami_result_t result = check_any_length(context, send, &peer, call);
 
-	if (result == PAMI_SUCCESS)
-		result = check_length(context, send, call);
 	if (result != PAMI_SUCCESS)
 		return result;
+	if (lacks_base(&send->data))
+		return refuse_data(call);
 	message = outgoing_of(send, parameters->events);
 	return send_message(context, peer, &message, call) ? result_of(-ENOMEM, call) :
 							     PAMI_SUCCESS;
@@ -310,28 +312,38 @@ static pami_result_t pack_through(struct outgoing *message, pami_data_function f
 	return PAMI_SUCCESS;
 }
 
-pami_result_t PAMI_Send_typed(pami_context_t context, pami_send_typed_t *parameters)
+static pami_result_t send_typed(pami_context_t context, const pami_send_typed_t *parameters,
+				bool stays, const char *call)
 {
 	const pami_send_immediate_t *send = parameters ? &parameters->send : NULL;
 	struct outgoing message;
 	struct mu_peer *peer;
-	pami_result_t result = check_send(context, send, &peer, __func__);
+	pami_result_t result = check_any_length(context, send, &peer, call);
 
-	if (result == PAMI_SUCCESS)
-		result = check_length(context, send, __func__);
 	if (result != PAMI_SUCCESS)
 		return result;
 	message = outgoing_of(send, parameters->events);
-	message.type = datatype_of(parameters->typed.type, __func__);
+	message.stays = stays;
+	message.type = datatype_of(parameters->typed.type, call);
 	if (!message.type ||
-	    !datatype_holds(message.type, send->data.iov_base, message.bytes, "data", __func__))
+	    !datatype_holds(message.type, send->data.iov_base, message.bytes, "data", call))
 		return PAMI_INVAL;
 	message.data = datatype_view(message.type, message.data.base, parameters->typed.offset);
 	if (message.bytes && parameters->typed.data_fn != PAMI_DATA_COPY)
 		result = pack_through(&message, parameters->typed.data_fn,
-				      parameters->typed.data_cookie, __func__);
-	if (result != PAMI_SUCCESS || !send_message(context, peer, &message, __func__))
+				      parameters->typed.data_cookie, call);
+	if (result != PAMI_SUCCESS || !send_message(context, peer, &message, call))
 		return result;
 	free(message.scratch);
-	return result_of(-ENOMEM, __func__);
+	return result_of(-ENOMEM, call);
+}
+
+pami_result_t PAMI_Send_typed(pami_context_t context, pami_send_typed_t *parameters)
+{
+	return send_typed(context, parameters, false, __func__);
+}
+
+pami_result_t PAMIX_Send_envelope(pami_context_t context, pami_send_typed_t *parameters)
+{
+	return send_typed(context, parameters, true, __func__);
 }

@@ -30,6 +30,9 @@ extern "C" {
  */
 pami_result_t PAMIX_Context_wait(pami_context_t context, double timeout);
 
+/* As PAMI_Context_advance(), but PAMI_EAGAIN means an idle one whatever the settings say. */
+pami_result_t PAMIX_Context_poll(pami_context_t context, size_t maximum);
+
 /*
  * For poll() and epoll loops. The descriptor belongs to the library: do not read or close it.
  * PAMIX_Context_arm() advances the context. After PAMI_SUCCESS the caller may sleep, since the
@@ -48,6 +51,39 @@ typedef void (*pamix_death_function)(pami_context_t context, void *cookie, pami_
 pami_result_t PAMIX_Context_on_death(pami_context_t context, pamix_death_function fn, void *cookie);
 
 /*
+ * For a program that has waited long for @task: PAMI_ERROR if that has died, and PAMI_SHUTDOWN if
+ * it has left in good order. Either comes only once the context has delivered all that the task
+ * sent, so advance between calls.
+ */
+pami_result_t PAMIX_Task_check(pami_context_t context, pami_task_t task);
+
+/*
+ * A route is a context's way to one endpoint, found once. It lasts as long as the context.
+ *
+ * PAMIX_Route_send() is PAMI_Send_immediate() with a header of two words, and with no checks. It
+ * never queues: PAMI_EAGAIN says that there is no room just now, and PAMI_OTHER that earlier
+ * messages are queued. Neither has a text.
+ */
+typedef struct pamix_route *pamix_route_t;
+pami_result_t PAMIX_Route_find(pami_context_t context, pami_endpoint_t dest, pamix_route_t *route);
+pami_result_t PAMIX_Route_send(pamix_route_t route, unsigned int dispatch, uint64_t first_word,
+			       uint64_t second_word, const void *data, size_t bytes);
+
+/*
+ * For receivers that learn only later where a message goes. A handler that has a pami_recv_t may
+ * keep the message instead of filling that in. PAMIX_Message_receive(), in or out of a callback,
+ * takes the first @bytes of it as the handler would have, and may call back at once. Until then
+ * its sender's remote_fn does not run. With a NULL @recv it is dropped.
+ */
+typedef struct pamix_message *pamix_message_t;
+pami_result_t PAMIX_Message_keep(pami_recv_t *recv, pamix_message_t *message);
+pami_result_t PAMIX_Message_receive(pami_context_t context, pamix_message_t message,
+				    const pami_recv_t *recv, size_t bytes);
+
+/* As PAMI_Send_typed(), but however short the data is, it stays here until the receiver wants it. */
+pami_result_t PAMIX_Send_envelope(pami_context_t context, pami_send_typed_t *parameters);
+
+/*
  * Memory that the node's other tasks map: their puts, gets and rmws on it are loads, stores and
  * CPU atomics, and a long message from it or to it is copied once. It is zeroed, takes whole
  * pages, serves every client of the task, and is shared with a forked child. Both calls are
@@ -55,6 +91,12 @@ pami_result_t PAMIX_Context_on_death(pami_context_t context, pamix_death_functio
  */
 pami_result_t PAMIX_Memory_alloc(pami_client_t client, size_t bytes, void **memory);
 pami_result_t PAMIX_Memory_free(pami_client_t client, void *memory);
+
+/*
+ * Where this task's loads and stores reach memory that @task has from PAMIX_Memory_alloc(), for as
+ * long as it has it. NULL for any other memory, and for a task on another node.
+ */
+void *PAMIX_Memory_map(pami_client_t client, pami_task_t task, const void *address, size_t bytes);
 
 /*
  * Words in an atomic page, for the mu_l2_ operations. Tasks of the node that ask for the same

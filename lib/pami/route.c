@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: MIT
+/* Routes: the shortest way to send, for libraries that have made their own checks. */
+#include "lib/pami/context.h"
+
+pami_result_t PAMIX_Route_find(pami_context_t handle, pami_endpoint_t dest, pamix_route_t *route)
+{
+	struct context *context = context_of(handle, __func__);
+	struct mu_peer *peer;
+	pami_result_t result;
+
+	if (!context)
+		return PAMI_INVAL;
+	if (!route)
+		return invalid(__func__, "route is NULL");
+	result = context_peer(context, dest, &peer, __func__);
+	if (result == PAMI_SUCCESS)
+		*route = (pamix_route_t)peer;
+	return result;
+}
+
+static noinline pami_result_t send_packet(struct mu_peer *peer, unsigned int dispatch,
+					  uint64_t first_word, uint64_t second_word,
+					  const void *data, size_t bytes)
+{
+	struct mu_flow *flow = &peer->flows[MU_FLOW_MESSAGES];
+	const uint64_t header[] = { first_word, second_word };
+	struct mu_packet packet = {
+		.label = mu_label(MU_PACKET_MESSAGE, dispatch, sizeof(header), bytes),
+		.header = header,
+		.data = data,
+	};
+
+	if (!mu_flow_is_idle(flow))
+		return PAMI_OTHER;
+	return mu_flow_write(flow, MU_ROLE_OWNER, &packet) ? PAMI_SUCCESS : PAMI_EAGAIN;
+}
+
+pami_result_t PAMIX_Route_send(pamix_route_t route, unsigned int dispatch, uint64_t first_word,
+			       uint64_t second_word, const void *data, size_t bytes)
+{
+	struct mu_peer *peer = (struct mu_peer *)route;
+
+	if (likely(mu_send_small(peer->unit, peer, dispatch,
+				 (const uint64_t[]){ first_word, second_word },
+				 2 * sizeof(uint64_t), data, bytes)))
+		return PAMI_SUCCESS;
+	return send_packet(peer, dispatch, first_word, second_word, data, bytes);
+}
