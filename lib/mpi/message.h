@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * How MPI's messages travel. Each begins with a struct header, in the channel's one ordered flow.
+ *
+ *   one packet   The data comes with it.
+ *   eager        Up to EAGER_MAX bytes follow at once, in fragments, so that both ends copy together.
+ *   rendezvous   The data stays with the sender until a receive has matched; PAMI then fetches it.
+ *
+ * The first two spend *credit*, which comes back as the messages are matched. So what a sender can
+ * leave with a receiver is bounded: without credit even a small message goes by rendezvous.
+ */
+#ifndef LIB_MPI_MESSAGE_H
+#define LIB_MPI_MESSAGE_H
+
+#include "lib/mpi/request.h"
+
+#define FRAGMENT_BYTES 4096
+#define EAGER_MAX      32768
+
+enum dispatch_id {
+	DISPATCH_EAGER,	   /* .detail is the message's size; the first fragment comes with it */
+	DISPATCH_FRAGMENT, /* the next of the sender's latest eager message */
+	DISPATCH_ENVELOPE, /* .detail is the send's ticket; it ends when it is matched */
+	DISPATCH_CREDIT,   /* .detail is how much comes back */
+	DISPATCH_CANCEL,   /* .detail is a ticket */
+	DISPATCH_VERDICT,  /* the answer to that; .key.tag says whether the send is cancelled */
+	NR_DISPATCHES,
+};
+
+struct header {
+	struct key key;
+	uint32_t detail;
+};
+
+/* A message that no receive has taken yet. */
+struct unexpected {
+	struct arrival arrival;
+	uint32_t task;
+	uint32_t ticket;
+	size_t bytes;
+	pamix_message_t envelope; /* or NULL, and the data follows */
+	struct request *sender;	  /* or this task's own send, which has the data */
+	_Alignas(16) char data[];
+};
+
+/* What an eager message takes of its sender's credit. */
+static always_inline uint32_t credit_for(size_t bytes)
+{
+	return sizeof(struct unexpected) + bytes;
+}
+
+/* The library's tags: those of plans fall from below MPI_ANY_TAG, and the others rise to meet them. */
+static inline int plan_tag(int tag, bool remote)
+{
+	return MPI_ANY_TAG - 1 - 2 * tag - remote;
+}
+
+static inline int aside_tag(int tag)
+{
+	return INT32_MIN + tag;
+}
+
+enum send_mode { SEND_STANDARD, SEND_SYNCHRONOUS, SEND_BUFFERED };
+
+/* All of these are for inside the channel. */
+
+/* send.c */
+
+/* Returns whether all of it has gone, or has failed with *@err. Otherwise it needs a request. */
+bool send_at_once(struct comm *comm, uint32_t task, int tag, const struct data *data, int *err);
+
+/* For a request whose .data is set. @rank is only for show. */
+void send_start(struct request *request, uint32_t task, int rank, int tag);
+void send_cancel(struct request *request);
+
+/* A message of the protocol's own, which is all header. */
+int send_control(struct channel *channel, uint32_t task, enum dispatch_id id, struct header header);
+
+/* The receiver's answer to a cancellation. */
+void send_take_verdict(struct channel *channel, uint32_t ticket, bool cancelled);
+
+/* arrive.c */
+
+int arrivals_start(struct channel *channel);
+void arrivals_stop(struct channel *channel);
+
+/* A message from this task. With a @sender, that waits for the match. Returns an error code. */
+int arrive_from_self(struct channel *channel, struct key key, const struct data *data,
+		     struct request *sender);
+
+/* Takes back the message of that ticket, if it is still unmatched. */
+bool arrival_cancel(struct channel *channel, uint32_t task, struct header header);
+
+/* Gives a message that has left the matcher to a receive, and frees it. */
+void receive_unexpected(struct request *request, struct unexpected *message);
+
+static always_inline struct unexpected *unexpected_of(struct arrival *arrival)
+{
+	return (struct unexpected *)arrival;
+}
+
+static inline MPI_Status unexpected_status(const struct unexpected *message)
+{
+	struct key key = message->arrival.entries[EXACT].key;
+	MPI_Status status = { .MPI_SOURCE = key.source, .MPI_TAG = key.tag };
+
+	status_set_bytes(&status, message->bytes);
+	return status;
+}
+
+static always_inline void request_post(struct channel *channel, struct request *request,
+				       struct key key)
+{
+	request->posted = true;
+	posting_add(&channel->matcher, &request->posting, key);
+}
+
+static always_inline void request_unpost(struct channel *channel, struct request *request)
+{
+	request->posted = false;
+	posting_remove(&channel->matcher, &request->posting);
+}
+
+/* For a request whose .data is set. */
+static always_inline void receive_start(struct request *request, int source, int tag)
+{
+	struct channel *channel = request->comm->channel;
+	struct key key = { request->comm->id, source, tag };
+	struct arrival *arrival = arrival_find(&channel->matcher, key);
+
+	if (likely(!arrival)) {
+		request_post(channel, request, key);
+		return;
+	}
+	arrival_remove(&channel->matcher, arrival);
+	receive_unexpected(request, unexpected_of(arrival));
+}
+
+#endif

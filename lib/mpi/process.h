@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+/* What MPI_Init() finds out. It is constant until MPI_Finalize(). */
+#ifndef LIB_MPI_PROCESS_H
+#define LIB_MPI_PROCESS_H
+
+#include "lib/mpi/error.h"
+
+enum stage { STAGE_UNBORN, STAGE_RUNNING, STAGE_FINALIZED };
+
+struct process {
+	enum stage stage;
+	bool threaded; /* MPI_THREAD_MULTIPLE: below that, nothing is locked */
+	pami_client_t client;
+	uint32_t task, nr_tasks; /* our rank in MPI_COMM_WORLD, and its size */
+	uint32_t node;		 /* the first task of our node */
+	uint32_t nr_channels;	 /* the same in every task */
+};
+
+extern struct process process __attribute__((visibility("hidden")));
+
+/* For calls that look up no communicator, whose lookup covers this. */
+int check_running(void);
+
+/* Ends the job. */
+void process_abort(int status) __attribute__((noreturn));
+
+#endif
