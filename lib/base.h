@@ -59,6 +59,16 @@ static always_inline void prefetchw(const void *address)
 #endif
 }
 
+/* In a loop that spins on another thread. */
+static always_inline void cpu_relax(void)
+{
+#if defined(__x86_64__)
+	__builtin_ia32_pause();
+#elif defined(__aarch64__)
+	__asm__ __volatile__("yield");
+#endif
+}
+
 #define NSEC_PER_USEC 1000LL
 #define NSEC_PER_MSEC 1000000LL
 #define NSEC_PER_SEC  1000000000LL

@@ -40,10 +40,11 @@ struct channel {
 	struct matcher matcher;
 	uint32_t tickets; /* the latest given to a send that can be cancelled */
 	struct list cancelling; /* sends whose receivers have yet to answer */
-	uint32_t idle_polls;
+	uint32_t polls; /* by calls that do not block */
 	int64_t audited_ns;
+	int64_t probed_ns; /* what that was when a probe last checked on its source */
 
-	/* Between threads: see progress.c. */
+	/* Between threads: see sleep.c. */
 	uint32_t lock, wanted;
 	uint32_t visits;
 	bool armed;
@@ -64,12 +65,16 @@ static inline void channel_continue(struct channel *channel, struct continuation
 	queue_add(&channel->due, &continuation->link);
 }
 
-static inline pami_endpoint_t channel_endpoint(const struct channel *channel, uint32_t task)
-{
-	pami_endpoint_t endpoint;
+#define ENDPOINT_TASK_BITS 23 /* as pami.h has it */
 
-	PAMI_Endpoint_create(process.client, task, channel->index, &endpoint);
-	return endpoint;
+static always_inline pami_endpoint_t channel_endpoint(const struct channel *channel, uint32_t task)
+{
+	return channel->index << ENDPOINT_TASK_BITS | task;
+}
+
+static always_inline uint32_t endpoint_task(pami_endpoint_t endpoint)
+{
+	return endpoint & ((1U << ENDPOINT_TASK_BITS) - 1);
 }
 
 /* For MPI_Init() and MPI_Finalize(). */
@@ -93,6 +98,9 @@ void channel_run_due(struct channel *channel);
 /* Tells a thread that sleeps on the channel's descriptor that it must be armed anew. */
 void channel_disarm(struct channel *channel);
 
+/* Has waiting threads attend to it from now on. */
+void channel_put_in_use(struct channel *channel);
+
 static always_inline void channel_enter(struct channel *channel)
 {
 	if (unlikely(process.threaded) && unlikely(!channel_trylock(channel)))
@@ -106,7 +114,7 @@ static always_inline void channel_leave(struct channel *channel)
 	if (likely(!process.threaded))
 		return;
 	stat_add(channel->visits, 1);
-	if (unlikely(channel->armed))
+	if (unlikely(READ_ONCE(channel->armed)))
 		channel_disarm(channel);
 	channel_unlock(channel);
 }

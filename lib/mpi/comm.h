@@ -27,6 +27,7 @@ struct comm {
 
 	/* Collectives: see plan.c. The geometry is made for the first that needs it. */
 	struct queue plans;
+	int broken; /* an error, after which this member takes part in no more */
 	pami_geometry_t geometry;
 	pami_algorithm_t algorithms[PAMI_XFER_AMBROADCAST]; /* 0 until it is ready */
 

@@ -46,6 +46,9 @@ int error_bad_handle(int class, const char *argument, int handle, const char *no
 	__attribute__((cold));
 #define fail_handle(...) failure(error_bad_handle(__VA_ARGS__))
 
+/* What MPI_LASTUSEDCODE points to. */
+extern int last_used_code;
+
 /* -1 if @code is no error code. */
 int error_class(int code);
 
@@ -54,6 +57,9 @@ void error_describe(int code, char *text);
 
 /* The same error, with @call and this rank before its text. @call may be a PMPI_ name. */
 int error_in_call(int code, const char *call);
+
+/* For what can neither be returned nor left undone. */
+void error_die(int code, const char *call) __attribute__((cold, noreturn));
 
 /* errhandler.c */
 

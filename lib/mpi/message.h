@@ -27,11 +27,6 @@ enum dispatch_id {
 	NR_DISPATCHES,
 };
 
-struct header {
-	struct key key;
-	uint32_t detail;
-};
-
 /* A message that no receive has taken yet. */
 struct unexpected {
 	struct arrival arrival;
@@ -60,11 +55,44 @@ static inline int aside_tag(int tag)
 	return INT32_MIN + tag;
 }
 
+/* The task that is a posted key's source, or a send's destination. */
+static inline uint32_t key_task(const struct comm *comm, struct key key)
+{
+	bool is_local = key.tag < MPI_ANY_TAG && key.tag > aside_tag(TAG_UPPER_BOUND) &&
+			(plan_tag(0, false) - key.tag) % 2 == 0;
+
+	return group_task(is_local ? comm->group : comm->peers, key.source);
+}
+
 enum send_mode { SEND_STANDARD, SEND_SYNCHRONOUS, SEND_BUFFERED };
 
 /* All of these are for inside the channel. */
 
 /* send.c */
+
+/* A header travels as two words, in the byte order that all tasks share. */
+union header_words {
+	struct header header;
+	uint64_t words[2];
+};
+
+/* The fast path: one packet, with credit and room. Returns false, with nothing sent, otherwise. */
+static always_inline bool send_packet(struct comm *comm, uint32_t task, int tag, struct data data)
+{
+	struct channel *channel = comm->channel;
+	struct peer *peer = &channel->peers[task];
+	union header_words out = { .header = { { comm->id, comm->rank, tag }, data.bytes } };
+	uint32_t spent = peer->spent + credit_for(data.bytes);
+
+	if (unlikely(data.type || data.bytes > FRAGMENT_BYTES || !peer->route ||
+		     spent > channel->credit))
+		return false;
+	if (unlikely(PAMIX_Route_send(peer->route, DISPATCH_EAGER, out.words[0], out.words[1],
+				      data.address, data.bytes)))
+		return false;
+	peer->spent = spent;
+	return true;
+}
 
 /* Returns whether all of it has gone, or has failed with *@err. Otherwise it needs a request. */
 bool send_at_once(struct comm *comm, uint32_t task, int tag, const struct data *data, int *err);
@@ -72,6 +100,13 @@ bool send_at_once(struct comm *comm, uint32_t task, int tag, const struct data *
 /* For a request whose .data is set. @rank is only for show. */
 void send_start(struct request *request, uint32_t task, int rank, int tag);
 void send_cancel(struct request *request);
+
+/* One of the things that a send waits for has happened. */
+static inline void send_release(struct request *request)
+{
+	if (!--request->holds)
+		request_complete(request);
+}
 
 /* A message of the protocol's own, which is all header. */
 int send_control(struct channel *channel, uint32_t task, enum dispatch_id id, struct header header);
@@ -84,9 +119,14 @@ void send_take_verdict(struct channel *channel, uint32_t ticket, bool cancelled)
 int arrivals_start(struct channel *channel);
 void arrivals_stop(struct channel *channel);
 
-/* A message from this task. With a @sender, that waits for the match. Returns an error code. */
-int arrive_from_self(struct channel *channel, struct key key, const struct data *data,
-		     struct request *sender);
+/* A message from this task, without a request. Returns false, with nothing done, if it needs one. */
+bool arrive_at_once(struct channel *channel, struct key key, const struct data *data);
+
+/* One with a request, which ends when it is matched. */
+void arrive_from_self(struct channel *channel, struct request *sender);
+
+/* Completes a receive as cancelled, unless it has matched. */
+void receive_cancel(struct request *request);
 
 /* Takes back the message of that ticket, if it is still unmatched. */
 bool arrival_cancel(struct channel *channel, uint32_t task, struct header header);
@@ -99,13 +139,17 @@ static always_inline struct unexpected *unexpected_of(struct arrival *arrival)
 	return (struct unexpected *)arrival;
 }
 
-static inline MPI_Status unexpected_status(const struct unexpected *message)
+static inline MPI_Status message_status(struct key key, size_t bytes)
 {
-	struct key key = message->arrival.entries[EXACT].key;
 	MPI_Status status = { .MPI_SOURCE = key.source, .MPI_TAG = key.tag };
 
-	status_set_bytes(&status, message->bytes);
+	status_set_bytes(&status, bytes);
 	return status;
+}
+
+static inline MPI_Status unexpected_status(const struct unexpected *message)
+{
+	return message_status(message->arrival.entries[EXACT].key, message->bytes);
 }
 
 static always_inline void request_post(struct channel *channel, struct request *request,

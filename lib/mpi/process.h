@@ -18,8 +18,13 @@ struct process {
 
 extern struct process process __attribute__((visibility("hidden")));
 
-/* For calls that look up no communicator, whose lookup covers this. */
-int check_running(void);
+/* The lookup of a communicator covers this check. */
+int refuse_stage(void) __attribute__((cold));
+
+static always_inline int check_running(void)
+{
+	return likely(process.stage == STAGE_RUNNING) ? MPI_SUCCESS : failure(refuse_stage());
+}
 
 /* Ends the job. */
 void process_abort(int status) __attribute__((noreturn));

@@ -14,12 +14,18 @@ enum request_kind {
 	REQUEST_COLLECTIVE,
 	REQUEST_ONE_SIDED,
 	REQUEST_GENERALISED,
-	REQUEST_PERSISTENT,
+	REQUEST_PERSISTENT, /* nobody waits for this kind itself, or for the next */
 	REQUEST_MESSAGE, /* what an MPI_Message names */
 };
 
 /* Every send that is complete within its call has this handle, and no object. */
 #define REQUEST_SENT ((MPI_Request)0x6c000001)
+
+/* What every packet begins with: see message.h. */
+struct header {
+	struct key key;
+	uint32_t detail;
+};
 
 struct request {
 	struct object object;
@@ -34,13 +40,13 @@ struct request {
 		struct {
 			uint8_t kind;
 			bool done;
-			bool posted;
+			bool posted; /* in the matcher; or a send that has asked to be cancelled */
 			bool watched;  /* a thread may be asleep until it is done */
 			bool adopted;  /* .on_done frees it, and nobody waits */
 			uint8_t holds; /* of a send: callbacks and answers to come */
 		};
 	};
-	uint32_t ticket; /* of a send */
+	struct header header; /* of a send */
 	void (*on_done)(struct request *request);
 	void *owner; /* for .on_done, or by kind */
 };
@@ -52,6 +58,7 @@ static always_inline struct request *request_find(MPI_Request handle)
 	return table_find(&request_table, sizeof(struct request), handle);
 }
 
+int request_refuse(MPI_Request handle) __attribute__((cold));
 int request_lookup(MPI_Request handle, struct request **request);
 
 static always_inline void status_set_bytes(MPI_Status *status, size_t bytes)
@@ -94,7 +101,7 @@ static always_inline bool request_is_done(const struct request *request)
 
 /* The rest is for inside the channel. */
 
-struct request *request_allocate(struct comm *comm);
+bool requests_refill(struct channel *channel);
 
 /* NULL for lack of memory. */
 static always_inline struct request *request_create(struct comm *comm, enum request_kind kind)
@@ -102,18 +109,20 @@ static always_inline struct request *request_create(struct comm *comm, enum requ
 	struct channel *channel = comm->channel;
 	struct request *request;
 
-	if (likely(channel->spare_requests)) {
-		request = container_of(channel->spare_requests, struct request, object.vacancy);
-		channel->spare_requests = channel->spare_requests->next;
-		/* A spare keeps its handle where lookups do not see it. */
-		WRITE_ONCE(request->object.handle, (int)request->object.holds);
-	} else {
-		request = request_allocate(comm);
-		if (!request)
-			return NULL;
-	}
+	if (unlikely(!channel->spare_requests) && !requests_refill(channel))
+		return NULL;
+	request = container_of(channel->spare_requests, struct request, object.vacancy);
+	channel->spare_requests = channel->spare_requests->next;
+	WRITE_ONCE(request->object.handle, (int)request->object.holds);
 	request_init(request, comm_hold(comm), kind);
 	return request;
+}
+
+static always_inline void request_set_data(struct request *request, struct data data)
+{
+	request->data = data;
+	if (unlikely(data.type))
+		datatype_hold(data.type);
 }
 
 static always_inline void request_free(struct request *request)
@@ -131,6 +140,12 @@ static always_inline void request_free(struct request *request)
 
 /* Has @on_done called instead of anybody waiting: at once, if the request is done. */
 void request_adopt(struct request *request, void (*on_done)(struct request *), void *owner);
+
+/* Has it freed when it is done. */
+void request_abandon(struct request *request);
+
+int request_create_done(struct comm *comm, enum request_kind kind, MPI_Status status,
+			MPI_Request *handle);
 
 void request_complete_slowly(struct request *request);
 

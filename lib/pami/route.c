@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Routes: the shortest way to send, for libraries that have made their own checks. */
+#include "lib/mu/inject.h"
 #include "lib/pami/context.h"
 
 pami_result_t PAMIX_Route_find(pami_context_t handle, pami_endpoint_t dest, pamix_route_t *route)
@@ -18,17 +19,34 @@ pami_result_t PAMIX_Route_find(pami_context_t handle, pami_endpoint_t dest, pami
 	return result;
 }
 
+static struct mu_packet packet_of(unsigned int dispatch, const uint64_t header[2], const void *data,
+				  size_t bytes)
+{
+	return (struct mu_packet){
+		.label = mu_label(MU_PACKET_MESSAGE, dispatch, 2 * sizeof(*header), bytes),
+		.header = header,
+		.data = data,
+	};
+}
+
+pami_result_t PAMIX_Route_queue(pamix_route_t route, unsigned int dispatch, uint64_t first_word,
+				uint64_t second_word, const void *data, size_t bytes)
+{
+	struct mu_flow *flow = &((struct mu_peer *)route)->flows[MU_FLOW_MESSAGES];
+	const uint64_t header[] = { first_word, second_word };
+	struct mu_packet packet = packet_of(dispatch, header, data, bytes);
+	int result = mu_inject_packet(flow, &packet, MU_DATA_GOES, NULL);
+
+	return result < 0 ? result_of(result, __func__) : PAMI_SUCCESS;
+}
+
 static noinline pami_result_t send_packet(struct mu_peer *peer, unsigned int dispatch,
 					  uint64_t first_word, uint64_t second_word,
 					  const void *data, size_t bytes)
 {
 	struct mu_flow *flow = &peer->flows[MU_FLOW_MESSAGES];
 	const uint64_t header[] = { first_word, second_word };
-	struct mu_packet packet = {
-		.label = mu_label(MU_PACKET_MESSAGE, dispatch, sizeof(header), bytes),
-		.header = header,
-		.data = data,
-	};
+	struct mu_packet packet = packet_of(dispatch, header, data, bytes);
 
 	if (!mu_flow_is_idle(flow))
 		return PAMI_OTHER;

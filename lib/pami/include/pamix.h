@@ -60,14 +60,17 @@ pami_result_t PAMIX_Task_check(pami_context_t context, pami_task_t task);
 /*
  * A route is a context's way to one endpoint, found once. It lasts as long as the context.
  *
- * PAMIX_Route_send() is PAMI_Send_immediate() with a header of two words, and with no checks. It
- * never queues: PAMI_EAGAIN says that there is no room just now, and PAMI_OTHER that earlier
- * messages are queued. Neither has a text.
+ * PAMIX_Route_queue() is PAMI_Send_immediate() with a header of two words, and with no checks.
+ * PAMIX_Route_send() is faster, and never queues: PAMI_EAGAIN says that there is no room just now,
+ * and PAMI_OTHER that earlier messages are queued. Neither has a text.
  */
+#define PAMIX_ROUTE_MAX_BYTES 16368
 typedef struct pamix_route *pamix_route_t;
 pami_result_t PAMIX_Route_find(pami_context_t context, pami_endpoint_t dest, pamix_route_t *route);
 pami_result_t PAMIX_Route_send(pamix_route_t route, unsigned int dispatch, uint64_t first_word,
 			       uint64_t second_word, const void *data, size_t bytes);
+pami_result_t PAMIX_Route_queue(pamix_route_t route, unsigned int dispatch, uint64_t first_word,
+				uint64_t second_word, const void *data, size_t bytes);
 
 /*
  * For receivers that learn only later where a message goes. A handler that has a pami_recv_t may

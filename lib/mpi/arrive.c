@@ -1,0 +1,413 @@
+// SPDX-License-Identifier: MIT
+/* The receiver's side of the protocols in message.h. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/mpi/message.h"
+
+/* Credit goes back in a few large parts, so that it costs a stream of messages nothing. */
+#define CREDIT_PARTS 4
+
+static always_inline struct request *request_of(struct posting *posting)
+{
+	return container_of(posting, struct request, posting);
+}
+
+static noinline void return_credit(struct channel *channel, uint32_t task)
+{
+	struct peer *peer = &channel->peers[task];
+
+	if (task == process.task)
+		peer->spent -= peer->owed;
+	else if (send_control(channel, task, DISPATCH_CREDIT,
+			      (struct header){ .detail = peer->owed }))
+		return;
+	peer->owed = 0;
+}
+
+static always_inline void owe_credit(struct channel *channel, uint32_t task, size_t bytes)
+{
+	struct peer *peer = &channel->peers[task];
+
+	peer->owed += credit_for(bytes);
+	if (unlikely(peer->owed >= channel->credit / CREDIT_PARTS))
+		return_credit(channel, task);
+}
+
+/* Notes the match in the request's status. Returns how many of the bytes fit its buffer. */
+static always_inline size_t accept(struct request *request, struct key key, size_t bytes)
+{
+	if (unlikely(bytes > request->data.bytes)) {
+		request_note(request,
+			     fail(MPI_ERR_TRUNCATE,
+				  "the message from rank %d with tag %d has %zu bytes, and the buffer %zu",
+				  key.source, key.tag, bytes, request->data.bytes));
+		bytes = request->data.bytes;
+	}
+	request->status.MPI_SOURCE = key.source;
+	request->status.MPI_TAG = key.tag;
+	status_set_bytes(&request->status, bytes);
+	return bytes;
+}
+
+/* Copies a part of the message that starts at @offset, as far as the buffer goes. */
+static void pour(struct request *request, size_t offset, const struct data *part)
+{
+	size_t bytes = offset < request->data.bytes ?
+			       min_size(part->bytes, request->data.bytes - offset) :
+			       0;
+
+	if (request->data.type || part->type)
+		data_copy(&request->data, offset, part, 0, bytes);
+	else if (bytes)
+		memmove(request->data.address + offset, part->address, bytes);
+}
+
+/* Words are the commonest messages, and a call would cost more than their copy. */
+static always_inline void copy_packet(char *to, const char *from, size_t bytes)
+{
+	if (likely(bytes - 8 <= 8)) {
+		uint64_t first, last;
+
+		memcpy(&first, from, 8);
+		memcpy(&last, from + bytes - 8, 8);
+		memcpy(to, &first, 8);
+		memcpy(to + bytes - 8, &last, 8);
+	} else if (bytes == 4) {
+		memmove(to, from, 4);
+	} else if (bytes) {
+		memmove(to, from, bytes);
+	}
+}
+
+/* The fast path, for a whole message in a row. Returns false, with nothing done, for the rest. */
+static always_inline bool deliver(struct channel *channel, struct key key, const char *data,
+				  size_t bytes)
+{
+	struct posting *posting = posting_find(&channel->matcher, key);
+	struct request *request = request_of(posting);
+
+	if (unlikely(!posting || request->kind != REQUEST_RECEIVE || request->data.type ||
+		     bytes > request->data.bytes))
+		return false;
+	request_unpost(channel, request);
+	copy_packet(request->data.address, data, accept(request, key, bytes));
+	request_complete(request);
+	return true;
+}
+
+/* Takes out the receive or the matched probe that gets a message, and answers probes before it. */
+static struct request *find_taker(struct channel *channel, struct key key, size_t bytes)
+{
+	struct posting *posting;
+
+	while ((posting = posting_find(&channel->matcher, key))) {
+		struct request *request = request_of(posting);
+
+		request_unpost(channel, request);
+		if (request->kind != REQUEST_PROBE)
+			return request;
+		request->status = message_status(key, bytes);
+		request_complete(request);
+	}
+	return NULL;
+}
+
+static bool is_receive(const struct request *taker)
+{
+	return taker && taker->kind == REQUEST_RECEIVE;
+}
+
+/* A handler cannot refuse its message, so here a lack of memory ends the job. */
+static struct unexpected *unexpected_create(uint32_t task, size_t bytes, size_t room)
+{
+	struct unexpected *message = malloc(sizeof(*message) + room);
+
+	if (!message)
+		error_die(fail_memory(), "keeping an unexpected message");
+	message->task = task;
+	message->ticket = 0;
+	message->bytes = bytes;
+	message->envelope = NULL;
+	message->sender = NULL;
+	return message;
+}
+
+/* For a matched probe, or with NULL for later receives. */
+static void put_aside(struct channel *channel, struct unexpected *message, struct key key,
+		      struct request *prober)
+{
+	if (!prober) {
+		arrival_add(&channel->matcher, &message->arrival, key);
+		return;
+	}
+	message->arrival.entries[EXACT].key = key;
+	prober->status = unexpected_status(message);
+	prober->owner = message;
+	request_complete(prober);
+}
+
+static void take_fragment(struct peer *peer, const struct data *part)
+{
+	struct request *request = peer->filling;
+
+	if (request) {
+		pour(request, peer->filled, part);
+	} else if (peer->buffering) {
+		struct data space = data_of(peer->buffering->data, peer->due);
+
+		data_copy(&space, peer->filled, part, 0, part->bytes);
+	}
+	peer->filled += part->bytes;
+	if (peer->filled < peer->due)
+		return;
+	peer->filling = NULL;
+	peer->buffering = NULL;
+	if (request)
+		request_complete(request);
+}
+
+static noinline void begin_eager(struct channel *channel, uint32_t task, struct key key,
+				 size_t bytes, const struct data *first)
+{
+	struct request *taker = find_taker(channel, key, bytes);
+	struct peer *peer = &channel->peers[task];
+
+	peer->filled = 0;
+	peer->due = bytes;
+	if (is_receive(taker)) {
+		accept(taker, key, bytes);
+		owe_credit(channel, task, bytes);
+		peer->filling = taker;
+	} else {
+		peer->buffering = unexpected_create(task, bytes, bytes);
+		put_aside(channel, peer->buffering, key, taker);
+	}
+	take_fragment(peer, first);
+}
+
+static void on_eager(pami_context_t context, void *channel, const void *packet, size_t header_bytes,
+		     const void *data, size_t bytes, pami_endpoint_t origin, pami_recv_t *recv)
+{
+	const struct header *header = packet;
+
+	if (likely(header->detail == bytes && deliver(channel, header->key, data, bytes)))
+		owe_credit(channel, endpoint_task(origin), bytes);
+	else
+		begin_eager(channel, endpoint_task(origin), header->key, header->detail,
+			    (struct data[]){ data_of(data, bytes) });
+}
+
+static void on_fragment(pami_context_t context, void *cookie, const void *packet,
+			size_t header_bytes, const void *data, size_t bytes, pami_endpoint_t origin,
+			pami_recv_t *recv)
+{
+	struct channel *channel = cookie;
+
+	take_fragment(&channel->peers[endpoint_task(origin)],
+		      (struct data[]){ data_of(data, bytes) });
+}
+
+static pami_recv_t landing_in(struct request *request)
+{
+	return (pami_recv_t){
+		.cookie = request,
+		.local_fn = request_called_back,
+		.addr = request->data.address,
+		.type = data_layout(&request->data),
+	};
+}
+
+static void fetch(struct request *request, pamix_message_t envelope, size_t bytes)
+{
+	pami_recv_t recv = landing_in(request);
+
+	PAMIX_Message_receive(request->comm->channel->context, envelope, &recv, bytes);
+}
+
+static void on_envelope(pami_context_t context, void *channel, const void *packet,
+			size_t header_bytes, const void *data, size_t bytes, pami_endpoint_t origin,
+			pami_recv_t *recv)
+{
+	const struct header *header = packet;
+	struct request *taker = find_taker(channel, header->key, bytes);
+	struct unexpected *message;
+	pamix_message_t envelope;
+
+	if (is_receive(taker) && accept(taker, header->key, bytes) == bytes) {
+		*recv = landing_in(taker);
+		return;
+	}
+	if (PAMIX_Message_keep(recv, &envelope) != PAMI_SUCCESS)
+		error_die(fail_memory(), "keeping an unexpected message");
+	if (is_receive(taker)) {
+		fetch(taker, envelope, taker->data.bytes);
+		return;
+	}
+	message = unexpected_create(endpoint_task(origin), bytes, 0);
+	message->ticket = header->detail;
+	message->envelope = envelope;
+	put_aside(channel, message, header->key, taker);
+}
+
+static void copy_from_sender(struct request *request, struct request *sender)
+{
+	pour(request, 0, &sender->data);
+	send_release(sender);
+	request_complete(request);
+}
+
+bool arrive_at_once(struct channel *channel, struct key key, const struct data *data)
+{
+	struct peer *self = &channel->peers[process.task];
+
+	if (likely(!data->type && deliver(channel, key, data->address, data->bytes)))
+		return true;
+	/* Nobody else could take a large message while we wait, so all the credit may go on one. */
+	if (data->bytes > channel->credit || self->spent + credit_for(data->bytes) > channel->credit)
+		return false;
+	self->spent += credit_for(data->bytes);
+	begin_eager(channel, process.task, key, data->bytes, data);
+	return true;
+}
+
+void arrive_from_self(struct channel *channel, struct request *sender)
+{
+	struct key key = sender->header.key;
+	struct request *taker = find_taker(channel, key, sender->data.bytes);
+	struct unexpected *message;
+
+	if (is_receive(taker)) {
+		accept(taker, key, sender->data.bytes);
+		copy_from_sender(taker, sender);
+		return;
+	}
+	message = unexpected_create(process.task, sender->data.bytes, 0);
+	message->ticket = sender->header.detail;
+	message->sender = sender;
+	put_aside(channel, message, key, taker);
+}
+
+static void receive_buffered(struct request *request, const struct unexpected *message)
+{
+	struct channel *channel = request->comm->channel;
+	struct peer *peer = &channel->peers[message->task];
+	bool is_whole = peer->buffering != message;
+	struct data so_far = data_of(message->data, is_whole ? message->bytes : peer->filled);
+
+	pour(request, 0, &so_far);
+	owe_credit(channel, message->task, message->bytes);
+	if (is_whole) {
+		request_complete(request);
+	} else {
+		peer->buffering = NULL;
+		peer->filling = request;
+	}
+}
+
+void receive_unexpected(struct request *request, struct unexpected *message)
+{
+	struct key key = message->arrival.entries[EXACT].key;
+	size_t bytes = accept(request, key, message->bytes);
+
+	request->posting.entry.key = key;
+	if (message->envelope)
+		fetch(request, message->envelope, bytes);
+	else if (message->sender)
+		copy_from_sender(request, message->sender);
+	else
+		receive_buffered(request, message);
+	free(message);
+}
+
+void receive_cancel(struct request *request)
+{
+	if (!request->posted)
+		return;
+	request_unpost(request->comm->channel, request);
+	request->status = EMPTY_STATUS;
+	request->status.count_hi_and_cancelled = true;
+	request_complete(request);
+}
+
+/* Its sender sees the send end. */
+static void discard(struct channel *channel, struct unexpected *message)
+{
+	arrival_remove(&channel->matcher, &message->arrival);
+	if (message->envelope)
+		PAMIX_Message_receive(channel->context, message->envelope, NULL, 0);
+	else if (message->sender)
+		send_release(message->sender);
+	free(message);
+}
+
+bool arrival_cancel(struct channel *channel, uint32_t task, struct header header)
+{
+	list_for_each(item, bucket_of(&channel->matcher.unexpected, header.key)) {
+		struct entry *entry = container_of(item, struct entry, list);
+		struct unexpected *message = (struct unexpected *)entry;
+
+		if (key_form(entry->key) == EXACT && message->task == task &&
+		    message->ticket == header.detail) {
+			discard(channel, message);
+			return true;
+		}
+	}
+	return false;
+}
+
+static void on_credit(pami_context_t context, void *cookie, const void *packet, size_t header_bytes,
+		      const void *data, size_t bytes, pami_endpoint_t origin, pami_recv_t *recv)
+{
+	const struct header *header = packet;
+	struct channel *channel = cookie;
+
+	channel->peers[endpoint_task(origin)].spent -= header->detail;
+}
+
+static void on_cancel(pami_context_t context, void *channel, const void *packet,
+		      size_t header_bytes, const void *data, size_t bytes, pami_endpoint_t origin,
+		      pami_recv_t *recv)
+{
+	struct header verdict = *(const struct header *)packet;
+
+	verdict.key.tag = arrival_cancel(channel, endpoint_task(origin), verdict);
+	send_control(channel, endpoint_task(origin), DISPATCH_VERDICT, verdict);
+}
+
+static void on_verdict(pami_context_t context, void *channel, const void *packet,
+		       size_t header_bytes, const void *data, size_t bytes, pami_endpoint_t origin,
+		       pami_recv_t *recv)
+{
+	const struct header *header = packet;
+
+	send_take_verdict(channel, header->detail, header->key.tag);
+}
+
+int arrivals_start(struct channel *channel)
+{
+	static const pami_dispatch_p2p_function handlers[NR_DISPATCHES] = {
+		[DISPATCH_EAGER] = on_eager,	   [DISPATCH_FRAGMENT] = on_fragment,
+		[DISPATCH_ENVELOPE] = on_envelope, [DISPATCH_CREDIT] = on_credit,
+		[DISPATCH_CANCEL] = on_cancel,	   [DISPATCH_VERDICT] = on_verdict,
+	};
+	int err = MPI_SUCCESS;
+
+	for (size_t id = 0; !err && id < NR_DISPATCHES; id++) {
+		pami_dispatch_callback_function handler = { .p2p = handlers[id] };
+		pami_dispatch_hint_t hints = {
+			.consistency = PAMI_HINT_ENABLE,
+			.recv_immediate = id == DISPATCH_ENVELOPE ? PAMI_HINT_DISABLE :
+								    PAMI_HINT_DEFAULT,
+		};
+
+		err = pami_code(PAMI_Dispatch_set(channel->context, id, handler, channel, hints));
+	}
+	return err;
+}
+
+void arrivals_stop(struct channel *channel)
+{
+	list_for_each(item, &channel->matcher.arrivals)
+		discard(channel, unexpected_of(container_of(item, struct arrival, in_order)));
+}

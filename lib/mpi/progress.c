@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: MIT
+#include "lib/mpi/progress.h"
+
+#include <sched.h>
+
+#include "lib/mpi/waits.h"
+
+/* As in PAMI's own wait: spin for about as long as a wake-up takes, yield a little, then sleep. */
+#define SPIN_NS		(50 * NSEC_PER_USEC)
+#define YIELDS		16
+#define ROUNDS_PER_POLL 16
+#define POLLS_PER_CLOCK 8
+
+/* Looking at another thread's channel takes its cache lines away. */
+#define POLLS_PER_LOOK_AROUND 64
+
+static bool take_if_free(struct channel *channel)
+{
+	return !READ_ONCE(channel->wanted) && !READ_ONCE(channel->lock) && channel_trylock(channel);
+}
+
+bool channel_poll_if_free(struct channel *channel, size_t rounds)
+{
+	if (!process.threaded)
+		return channel_poll(channel, rounds);
+	if (!take_if_free(channel)) {
+		cpu_relax();
+		return false;
+	}
+	if (channel_poll(channel, rounds)) {
+		channel_leave(channel);
+		return true;
+	}
+	/* An idle poll is no visit, and leaves the channel armed. */
+	channel_unlock(channel);
+	return false;
+}
+
+bool channels_poll(void)
+{
+	bool events = false;
+
+	for (uint32_t i = 0; i < process.nr_channels; i++)
+		if (READ_ONCE(channels[i].in_use))
+			events |= channel_poll_if_free(&channels[i], 1);
+	return events;
+}
+
+static void audit_channels(int64_t now)
+{
+	for (struct channel *channel = channels; channel < channels + process.nr_channels; channel++) {
+		if (!READ_ONCE(channel->in_use) || now - READ_ONCE(channel->audited_ns) < TICK_NS / 2)
+			continue;
+		channel_enter(channel);
+		channel_audit(channel, now);
+		channel_leave(channel);
+	}
+}
+
+void progress_poll(struct channel *home)
+{
+	uint32_t polls = READ_ONCE(home->polls) + 1;
+
+	/* Threads may lose each other's counts, which only delays the next turn. */
+	WRITE_ONCE(home->polls, polls);
+	channel_poll_if_free(home, 1);
+	if (polls % POLLS_PER_LOOK_AROUND)
+		return;
+	if (process.nr_channels > 1)
+		channels_poll();
+	audit_channels(now_ns());
+}
+
+struct wait {
+	struct request *const *requests;
+	size_t count;
+	const char *call;
+	int64_t next_tick; /* 0 before the first look at the clock */
+	struct wait_notice notice;
+};
+
+static bool is_over(const struct wait *wait)
+{
+	return any_is_done(wait->requests, wait->count);
+}
+
+static int64_t keep_time(struct wait *wait)
+{
+	int64_t now = now_ns();
+
+	if (now < wait->next_tick)
+		return now;
+	if (wait->next_tick) {
+		audit_channels(now);
+		waits_show(&wait->notice, wait->call, wait->requests, wait->count);
+	}
+	wait->next_tick = now + TICK_NS;
+	return now;
+}
+
+/* With one thread there is one channel, and PAMI knows how to wait on that. */
+static void wait_alone(struct wait *wait)
+{
+	while (!is_over(wait)) {
+		int64_t now = keep_time(wait);
+
+		if (is_over(wait))
+			return;
+		PAMIX_Context_wait(channels[0].context, (double)(wait->next_tick - now) * 1e-9);
+		channel_run_due(&channels[0]);
+	}
+}
+
+static uint32_t channels_of(const struct wait *wait)
+{
+	uint32_t mask = 0;
+
+	for (size_t i = 0; i < wait->count; i++)
+		if (wait->requests[i])
+			mask |= 1U << wait->requests[i]->comm->channel->index;
+	return mask;
+}
+
+static bool poll_each(uint32_t mask, size_t rounds)
+{
+	bool events = false;
+
+	for (; mask; mask &= mask - 1)
+		events |= channel_poll_if_free(&channels[__builtin_ctz(mask)], rounds);
+	return events;
+}
+
+/* Returns when the wait is over, or when nothing has happened for a while. */
+static void spin_then_yield(struct wait *wait, struct sleeper *sleeper, uint32_t homes)
+{
+	int64_t quiet_since = 0;
+	unsigned int yields = 0;
+
+	for (unsigned int polls = 1; yields < YIELDS && !is_over(wait); polls++) {
+		int64_t now;
+
+		if (poll_each(homes, yields ? 1 : ROUNDS_PER_POLL) ||
+		    (polls % POLLS_PER_LOOK_AROUND == 0 && channels_poll())) {
+			quiet_since = 0;
+			yields = 0;
+		}
+		if (!yields && polls % POLLS_PER_CLOCK)
+			continue;
+		now = keep_time(wait);
+		quiet_since = quiet_since ?: now;
+		if (now - quiet_since < SPIN_NS)
+			continue;
+		if (!yields++)
+			sleeper_look_around(sleeper);
+		sched_yield();
+	}
+}
+
+static void wait_among_threads(struct wait *wait)
+{
+	uint32_t homes = channels_of(wait);
+	struct sleeper sleeper = { 0 };
+
+	spin_then_yield(wait, &sleeper, homes);
+	while (!is_over(wait)) {
+		sleeper_sleep(&sleeper, wait->requests, wait->count);
+		keep_time(wait);
+		if (!is_over(wait) && channels_poll())
+			spin_then_yield(wait, &sleeper, homes);
+	}
+	sleeper_leave(&sleeper);
+}
+
+void wait_for_any(struct request *const requests[], size_t count, const char *call)
+{
+	struct wait wait = { .requests = requests, .count = count, .call = call };
+
+	if (process.threaded)
+		wait_among_threads(&wait);
+	else
+		wait_alone(&wait);
+	if (wait.notice.slot)
+		waits_withdraw(&wait.notice);
+}

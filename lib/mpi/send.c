@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: MIT
+/* The sender's side of the protocols in message.h. */
+#include "lib/mpi/message.h"
+
+/* So little data costs a receiver no more than an envelope does, and saves it the fetch. */
+#define ENVELOPE_DATA_MAX 256
+
+/* Waiting a few microseconds for room is cheaper than queueing a copy, and all that follow it. */
+#define ROOM_POLLS	64
+#define ROUNDS_PER_POLL 16
+
+static int find_route(struct channel *channel, uint32_t task)
+{
+	pamix_route_t *route = &channel->peers[task].route;
+
+	if (likely(*route))
+		return MPI_SUCCESS;
+	return pami_code(
+		PAMIX_Route_find(channel->context, channel_endpoint(channel, task), route));
+}
+
+int send_control(struct channel *channel, uint32_t task, enum dispatch_id id, struct header header)
+{
+	union header_words out = { .header = header };
+
+	return find_route(channel, task) ?:
+		       pami_code(PAMIX_Route_queue(channel->peers[task].route, id, out.words[0],
+						   out.words[1], NULL, 0));
+}
+
+/* Callbacks send no message of a program's, so none comes between two fragments. */
+static int send_fragment(struct channel *channel, pamix_route_t route, enum dispatch_id id,
+			 union header_words out, const void *data, size_t bytes)
+{
+	for (int polls = 0; polls < ROOM_POLLS; polls++) {
+		pami_result_t result = PAMIX_Route_send(route, id, out.words[0], out.words[1], data,
+							bytes);
+
+		if (likely(result == PAMI_SUCCESS))
+			return MPI_SUCCESS;
+		/* A queue that one poll does not clear says that the receiver is elsewhere. */
+		if (result == PAMI_OTHER && polls)
+			break;
+		PAMIX_Context_poll(channel->context, result == PAMI_OTHER ? 1 : ROUNDS_PER_POLL);
+	}
+	return pami_code(PAMIX_Route_queue(route, id, out.words[0], out.words[1], data, bytes));
+}
+
+static int send_eagerly(struct channel *channel, pamix_route_t route, struct key key,
+			const struct data *data)
+{
+	union header_words out = { .header = { key, data->bytes } };
+	_Alignas(64) char packed[FRAGMENT_BYTES];
+	size_t sent = 0;
+	int err;
+
+	do {
+		size_t bytes = min_size(data->bytes - sent, FRAGMENT_BYTES);
+		struct data space = data_of(packed, bytes);
+
+		if (data->type)
+			data_copy(&space, 0, data, sent, bytes);
+		err = send_fragment(channel, route, sent ? DISPATCH_FRAGMENT : DISPATCH_EAGER, out,
+				    data->type || !bytes ? packed : data->address + sent, bytes);
+		/* Half a message can be neither finished nor taken back. */
+		if (unlikely(err) && sent)
+			error_die(err, "a send");
+		sent += bytes;
+	} while (!err && sent < data->bytes);
+	return err;
+}
+
+static bool has_credit(const struct channel *channel, const struct peer *peer, size_t bytes)
+{
+	return peer->spent + credit_for(bytes) <= channel->credit;
+}
+
+bool send_at_once(struct comm *comm, uint32_t task, int tag, const struct data *data, int *err)
+{
+	struct channel *channel = comm->channel;
+	struct peer *peer = &channel->peers[task];
+	struct key key = { comm->id, comm->rank, tag };
+
+	*err = MPI_SUCCESS;
+	if (task == process.task)
+		return arrive_at_once(channel, key, data);
+	if (data->bytes > EAGER_MAX)
+		return false;
+	/* A task that only sends has to look for the credit that has come back. */
+	if (!has_credit(channel, peer, data->bytes))
+		PAMIX_Context_poll(channel->context, 1);
+	if (!has_credit(channel, peer, data->bytes))
+		return false;
+	*err = find_route(channel, task) ?: send_eagerly(channel, peer->route, key, data);
+	if (!*err)
+		peer->spent += credit_for(data->bytes);
+	return true;
+}
+
+static void envelope_done(pami_context_t context, void *request, pami_result_t result)
+{
+	request_note(request, pami_code(result));
+	send_release(request);
+}
+
+static int send_envelope(struct request *request, uint32_t task)
+{
+	struct channel *channel = request->comm->channel;
+	pami_send_typed_t send = {
+		.send = {
+			.header = { &request->header, sizeof(request->header) },
+			.data = { request->data.address, request->data.bytes },
+			.dispatch = DISPATCH_ENVELOPE,
+			.dest = channel_endpoint(channel, task),
+		},
+		.events.cookie = request,
+		.typed.type = data_layout(&request->data),
+	};
+
+	if (request->data.bytes <= ENVELOPE_DATA_MAX) {
+		send.events.remote_fn = envelope_done;
+		return pami_code(PAMI_Send_typed(channel->context, &send));
+	}
+	send.events.local_fn = envelope_done;
+	return pami_code(PAMIX_Send_envelope(channel->context, &send));
+}
+
+void send_start(struct request *request, uint32_t task, int rank, int tag)
+{
+	struct comm *comm = request->comm;
+	struct channel *channel = comm->channel;
+
+	/* Ticket 0 is an eager message's. */
+	channel->tickets += channel->tickets == UINT32_MAX ? 2 : 1;
+	request->header = (struct header){ { comm->id, comm->rank, tag }, channel->tickets };
+	request->posting.entry.key = (struct key){ comm->id, rank, tag };
+	request->status = EMPTY_STATUS;
+	request->holds = 1;
+	if (task == process.task) {
+		arrive_from_self(channel, request);
+		return;
+	}
+	request_note(request, send_envelope(request, task));
+	if (request->status.MPI_ERROR)
+		send_release(request);
+}
+
+void send_cancel(struct request *request)
+{
+	struct channel *channel = request->comm->channel;
+	uint32_t task = key_task(request->comm, request->posting.entry.key);
+
+	if (request->done || request->posted)
+		return;
+	/* If the receiver cannot be asked, the send fails or goes on. */
+	if (task != process.task && send_control(channel, task, DISPATCH_CANCEL, request->header))
+		return;
+	request->holds++;
+	request->posted = true;
+	list_append(&channel->cancelling, &request->posting.entry.list);
+	if (task == process.task)
+		send_take_verdict(channel, request->header.detail,
+				  arrival_cancel(channel, task, request->header));
+}
+
+void send_take_verdict(struct channel *channel, uint32_t ticket, bool cancelled)
+{
+	list_for_each(item, &channel->cancelling) {
+		struct request *request = container_of(item, struct request, posting.entry.list);
+
+		if (request->header.detail != ticket)
+			continue;
+		list_remove(item);
+		request->status.count_hi_and_cancelled = cancelled;
+		send_release(request);
+		return;
+	}
+}
