@@ -30,3 +30,4 @@ $(BUILD)/include/softmu/%.h: uapi/softmu/%.h
 
 -include $(wildcard lib/net/*/build.mk)
 include lib/job/pmix/build.mk
+include lib/mpi/build.mk

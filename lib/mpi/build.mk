@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: MIT
+# One file answers to MPICH's name and to Debian's, so that a process never holds two copies.
+
+LIBMPI := $(BUILD)/lib/libmpi.so
+LIBMPI_OBJECTS := $(call objects,lib/mpi)
+MPI_HEADERS := $(patsubst lib/mpi/include/%,$(BUILD)/include/%,$(wildcard lib/mpi/include/*.h))
+
+all: $(LIBMPI) $(MPI_HEADERS) $(BUILD)/bin/mpicc $(BUILD)/bin/mpiexec $(BUILD)/lib/pkgconfig/mpi.pc
+
+$(BUILD)/obj/lib/mpi/%.o: ALL_CFLAGS += -fno-plt
+
+$(LIBMPI).12: $(LIBMPI_OBJECTS) lib/mpi/libmpi.map $(LIBPAMI)
+	$(call say,LD)
+	$(Q)$(CC) -shared $(ALL_LDFLAGS) -Wl,-soname,$(@F) -Wl,--version-script,lib/mpi/libmpi.map \
+		-Wl,-z,nodelete -Wl,-z,now -o $@ $(LIBMPI_OBJECTS) -L$(@D) -lpami -Wl,-rpath,'$$ORIGIN'
+
+$(LIBMPI): $(LIBMPI).12
+	$(Q)ln -sf $(<F) $(@D)/libmpich.so.12
+	$(Q)ln -sf $(<F) $@
+
+$(BUILD)/include/%.h: lib/mpi/include/%.h
+	$(call say,COPY)
+	$(Q)cp $< $@
+
+$(BUILD)/bin/mpicc: tools/mpicc
+	$(call say,COPY)
+	$(Q)cp $< $@
+
+$(BUILD)/bin/mpiexec: | $(BUILD)/bin/mu-run
+	$(Q)ln -sf mu-run $@
+
+$(BUILD)/lib/pkgconfig/mpi.pc: lib/mpi/mpi.pc.in
+	$(call say,SED)
+	$(Q)sed -e 1d -e 's/@VERSION@/$(VERSION)/' $< >$@
