@@ -15,6 +15,7 @@ LIBPAMI_ARCHIVE := $(BUILD)/obj/libpami.a
 
 DRIVER_SELFTESTS := $(filter $(BUILD)/selftests/driver/%,$(SELFTESTS))
 WHITE_BOX_SELFTESTS := $(filter $(BUILD)/selftests/job/% $(BUILD)/selftests/mu/%,$(SELFTESTS))
+MPI_SELFTESTS := $(filter $(BUILD)/selftests/mpi/%,$(SELFTESTS))
 CLIENT_SELFTESTS := $(filter-out $(DRIVER_SELFTESTS) $(WHITE_BOX_SELFTESTS),$(SELFTESTS))
 
 .PHONY: selftests
@@ -44,6 +45,8 @@ $(WHITE_BOX_SELFTESTS): $(LIBPAMI_ARCHIVE)
 $(WHITE_BOX_SELFTESTS): SELFTEST_LIBS = $(LIBPAMI_ARCHIVE)
 $(CLIENT_SELFTESTS): $(LIBPAMI)
 $(CLIENT_SELFTESTS): SELFTEST_LIBS = $(call link_pami,../..)
+$(MPI_SELFTESTS): $(LIBMPI)
+$(MPI_SELFTESTS): SELFTEST_LIBS = $(call link_pami,../..) -lmpi
 $(WHITE_BOX_SELFTESTS) $(CLIENT_SELFTESTS): \
 	| $(if $(wildcard tools/mu-run/build.mk),$(BUILD)/bin/mu-run)
 

@@ -38,10 +38,11 @@ static always_inline void owe_credit(struct channel *channel, uint32_t task, siz
 static always_inline size_t accept(struct request *request, struct key key, size_t bytes)
 {
 	if (unlikely(bytes > request->data.bytes)) {
-		request_note(request,
-			     fail(MPI_ERR_TRUNCATE,
-				  "the message from rank %d with tag %d has %zu bytes, and the buffer %zu",
-				  key.source, key.tag, bytes, request->data.bytes));
+		request_note(
+			request,
+			fail(MPI_ERR_TRUNCATE,
+			     "the message from rank %d with tag %d has %zu bytes, and the buffer %zu",
+			     key.source, key.tag, bytes, request->data.bytes));
 		bytes = request->data.bytes;
 	}
 	request->status.MPI_SOURCE = key.source;
@@ -264,7 +265,8 @@ bool arrive_at_once(struct channel *channel, struct key key, const struct data *
 	if (likely(!data->type && deliver(channel, key, data->address, data->bytes)))
 		return true;
 	/* Nobody else could take a large message while we wait, so all the credit may go on one. */
-	if (data->bytes > channel->credit || self->spent + credit_for(data->bytes) > channel->credit)
+	if (data->bytes > channel->credit ||
+	    self->spent + credit_for(data->bytes) > channel->credit)
 		return false;
 	self->spent += credit_for(data->bytes);
 	begin_eager(channel, process.task, key, data->bytes, data);

@@ -10,7 +10,8 @@ struct block {
 	MPI_Request request;
 };
 
-_Static_assert(sizeof(struct block) + _Alignof(struct block) <= MPI_BSEND_OVERHEAD, "block too big");
+_Static_assert(sizeof(struct block) + _Alignof(struct block) <= MPI_BSEND_OVERHEAD,
+	       "block too big");
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* taken outside channels; guards these */
 static bool attached;

@@ -175,7 +175,8 @@ EXPORT_MPI(Irsend);
 int PMPI_Issend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
 		MPI_Request *request)
 {
-	return send_soon(buf, count, datatype, dest, tag, comm, SEND_SYNCHRONOUS, request, __func__);
+	return send_soon(buf, count, datatype, dest, tag, comm, SEND_SYNCHRONOUS, request,
+			 __func__);
 }
 EXPORT_MPI(Issend);
 
@@ -289,7 +290,8 @@ int PMPI_Sendrecv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, int
 {
 	struct transfer send = { .rank = dest, .tag = sendtag };
 	struct transfer receive = { .rank = source, .tag = recvtag };
-	int err = comm_lookup(comm, &send.comm) ?: check_destination(send.comm, dest, sendtag) ?:
+	int err = comm_lookup(comm, &send.comm)					  ?:
+			  check_destination(send.comm, dest, sendtag)		  ?:
 			  check_source(send.comm, source, recvtag) ?:
 			  check_data(&send.data, sendbuf, sendcount, sendtype) ?:
 			  check_data(&receive.data, recvbuf, recvcount, recvtype) ?:

@@ -43,7 +43,8 @@ static int send_init(const void *buf, int count, MPI_Datatype datatype, int dest
 	struct persistent send = { .mode = mode };
 
 	return read_send(&send.transfer, buf, count, datatype, dest, tag, comm) ?:
-		       check_pointer(request) ?: create(&send, request);
+		       check_pointer(request)					?:
+		       create(&send, request);
 }
 
 int PMPI_Send_init(const void *buf, int count, MPI_Datatype datatype, int dest, int tag,

@@ -86,8 +86,9 @@ static int probe(int source, int tag, MPI_Comm handle, int *flag, MPI_Message *m
 {
 	struct request request;
 	struct comm *comm;
-	int err = comm_lookup(handle, &comm) ?: check_source(comm, source, tag) ?:
-			  check_pointer(status);
+	int err = comm_lookup(handle, &comm)		  ?:
+			  check_source(comm, source, tag) ?:
+							    check_pointer(status);
 
 	if (err)
 		return err;
@@ -113,8 +114,8 @@ EXPORT_MPI(Probe);
 
 int PMPI_Iprobe(int source, int tag, MPI_Comm comm, int *flag, MPI_Status *status)
 {
-	return on_comm(comm,
-		       check_pointer(flag) ?: probe(source, tag, comm, flag, NULL, status, __func__));
+	return on_comm(comm, check_pointer(flag) ?:
+				     probe(source, tag, comm, flag, NULL, status, __func__));
 }
 EXPORT_MPI(Iprobe);
 
@@ -141,8 +142,9 @@ static int receive_message(void *buf, int count, MPI_Datatype datatype, MPI_Mess
 {
 	struct transfer receive = { .comm = &comm_self, .rank = MPI_PROC_NULL };
 	struct request *request;
-	int err = check_running() ?: check_pointer(message) ?:
-			  check_data(&receive.data, buf, count, datatype);
+	int err = check_running()		 ?:
+			  check_pointer(message) ?:
+						   check_data(&receive.data, buf, count, datatype);
 
 	if (err)
 		return err;

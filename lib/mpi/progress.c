@@ -48,8 +48,10 @@ bool channels_poll(void)
 
 static void audit_channels(int64_t now)
 {
-	for (struct channel *channel = channels; channel < channels + process.nr_channels; channel++) {
-		if (!READ_ONCE(channel->in_use) || now - READ_ONCE(channel->audited_ns) < TICK_NS / 2)
+	for (struct channel *channel = channels; channel < channels + process.nr_channels;
+	     channel++) {
+		if (!READ_ONCE(channel->in_use) ||
+		    now - READ_ONCE(channel->audited_ns) < TICK_NS / 2)
 			continue;
 		channel_enter(channel);
 		channel_audit(channel, now);

@@ -109,8 +109,9 @@ int PMPI_Get_count(const MPI_Status *status, MPI_Datatype datatype, int *count)
 {
 	struct datatype *type;
 	size_t bytes;
-	int err = check_status(status) ?: datatype_lookup(datatype, "datatype", &type) ?:
-			  check_pointer(count);
+	int err = check_status(status)				       ?:
+			  datatype_lookup(datatype, "datatype", &type) ?:
+									 check_pointer(count);
 
 	if (err)
 		return on_world(err);

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+/* The values that a program caches on communicators, datatypes and windows. */
+#ifndef LIB_MPI_ATTRIBUTE_H
+#define LIB_MPI_ATTRIBUTE_H
+
+struct attribute;
+
+/* Zeroed, it is empty. */
+struct attributes {
+	struct attribute *newest;
+};
+
+/* Both run the program's callbacks, so they are for outside a channel. They return error codes. */
+int attributes_copy(struct attributes *from, int from_handle, struct attributes *to);
+int attributes_clear(struct attributes *list, int handle);
+
+#endif
