@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+/* Info objects, for the calls that take or give hints. They need no MPI_Init(). */
+#ifndef LIB_MPI_INFO_H
+#define LIB_MPI_INFO_H
+
+#include "lib/mpi/error.h"
+
+/* MPI_INFO_NULL passes. */
+int info_check(MPI_Info info);
+
+/* Whether @key is there with the value "true". */
+bool info_flag(MPI_Info info, const char *key);
+
+/* An empty one, which is the program's to free. */
+int info_create(MPI_Info *info);
+int info_put(MPI_Info info, const char *key, const char *value);
+
+/* For one that does not reach the program after all. */
+void info_destroy(MPI_Info info);
+
+#endif
