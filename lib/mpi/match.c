@@ -82,6 +82,7 @@ static bool is_filed(const struct matcher *matcher, struct key key, unsigned int
 void arrival_add(struct matcher *matcher, struct arrival *arrival, struct key key)
 {
 	list_append(&matcher->arrivals, &arrival->in_order);
+	matcher->nr_arrivals++;
 	for (unsigned int form = EXACT; form < NR_FORMS; form++)
 		if (is_filed(matcher, key, form))
 			index_add(&matcher->unexpected, &arrival->entries[form],
@@ -91,6 +92,7 @@ void arrival_add(struct matcher *matcher, struct arrival *arrival, struct key ke
 void arrival_remove(struct matcher *matcher, struct arrival *arrival)
 {
 	list_remove(&arrival->in_order);
+	matcher->nr_arrivals--;
 	for (unsigned int form = EXACT; form < NR_FORMS; form++)
 		if (is_filed(matcher, arrival->entries[EXACT].key, form))
 			index_remove(&matcher->unexpected, &arrival->entries[form]);

@@ -51,6 +51,7 @@ struct matcher {
 
 	struct index unexpected;
 	struct list arrivals;
+	size_t nr_arrivals;
 	uint32_t forms; /* a bit for each wild one under which the arrivals are filed */
 };
 

@@ -181,6 +181,6 @@ void wait_for_any(struct request *const requests[], size_t count, const char *ca
 		wait_among_threads(&wait);
 	else
 		wait_alone(&wait);
-	if (wait.notice.slot)
+	if (wait.notice.call)
 		waits_withdraw(&wait.notice);
 }

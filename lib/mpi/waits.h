@@ -7,7 +7,11 @@
 
 /* One call's entry. Zeroed, it has shown nothing. */
 struct wait_notice {
-	unsigned int slot; /* plus 1 */
+	const char *call; /* NULL until it is shown */
+	struct request *const *requests;
+	size_t count;
+	int64_t since_ns;
+	struct list in_order;
 };
 
 /* For MPI_Init() and MPI_Finalize(). Failing to start only leaves mu-stat with nothing to show. */
@@ -16,7 +20,7 @@ void waits_stop(void);
 
 /*
  * Called about ten times a second, outside any channel, while @call waits for any one of the
- * requests. They stay valid meanwhile; NULL is no request.
+ * requests. They stay valid until the notice is withdrawn; NULL is no request.
  */
 void waits_show(struct wait_notice *notice, const char *call, struct request *const requests[],
 		size_t count);
