@@ -38,6 +38,8 @@ static always_inline int pami_code(pami_result_t result)
 #define check_count(count)                    \
 	(likely((count) >= 0) ? MPI_SUCCESS : \
 				fail(MPI_ERR_COUNT, "%s is %lld", #count, (long long)(count)))
+/* For a number that is no buffer's count. */
+#define check_length(n) (likely((n) >= 0) ? MPI_SUCCESS : fail(MPI_ERR_ARG, "%s is %d", #n, n))
 /* An array of no items may be NULL. */
 #define check_array(array, count) ((count) > 0 ? check_pointer(array) : MPI_SUCCESS)
 
