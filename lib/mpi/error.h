@@ -71,14 +71,16 @@ struct errhandler {
 	void (*function)(int *handle, int *code, ...);
 };
 
-extern struct errhandler errors_are_fatal;
-
-int errhandler_lookup(MPI_Errhandler handle, enum handle_kind kind, struct errhandler **handler);
-
-/* An object's handler may be replaced while another thread raises an error: use these. */
+/* An object's handler, NULL for the fatal one, may be replaced while another thread raises an error. */
 struct errhandler *errhandler_get(struct errhandler *const *slot); /* with a hold */
 void errhandler_set(struct errhandler **slot, struct errhandler *handler);
 void errhandler_drop(struct errhandler *handler);
+
+/* The work of the calls that create a handler, and get or set an object's. They check the last. */
+int errhandler_create(MPI_Handler_function *function, enum handle_kind kind,
+		      MPI_Errhandler *errhandler);
+int errhandler_name(struct errhandler *const *slot, MPI_Errhandler *errhandler);
+int errhandler_replace(struct errhandler **slot, enum handle_kind kind, MPI_Errhandler errhandler);
 
 /* Runs the handler in @slot for the object @handle. Returns the code for the program. */
 int errhandler_raise(struct errhandler *const *slot, int handle, const char *call, int code);

@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: MIT
+/* Error handlers, and the calls for those of communicators. */
+#include "lib/mpi/comm.h"
+
+#define PREDEFINED(handle) { .object = { handle, 1, { 1 } } }
+
+static struct errhandler errors_are_fatal = PREDEFINED(MPI_ERRORS_ARE_FATAL);
+static struct errhandler errors_abort = PREDEFINED(MPI_ERRORS_ABORT);
+static struct errhandler errors_return = PREDEFINED(MPI_ERRORS_RETURN);
+
+static struct table errhandlers;
+static pthread_mutex_t slots_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static struct errhandler *find(MPI_Errhandler handle)
+{
+	switch (handle) {
+	case MPI_ERRORS_ARE_FATAL:
+		return &errors_are_fatal;
+	case MPI_ERRORS_ABORT:
+		return &errors_abort;
+	case MPI_ERRORS_RETURN:
+		return &errors_return;
+	default:
+		return table_find(&errhandlers, sizeof(struct errhandler), handle);
+	}
+}
+
+static int refuse(MPI_Errhandler handle)
+{
+	return fail_handle(MPI_ERR_ARG, "errhandler", handle, "handler of errors");
+}
+
+static int errhandler_lookup(MPI_Errhandler handle, enum handle_kind kind, struct errhandler **handler)
+{
+	*handler = find(handle);
+	if (!*handler)
+		return failure(refuse(handle));
+	if ((*handler)->kind && (*handler)->kind != kind)
+		return fail(MPI_ERR_ARG, "errhandler was created for another kind of object");
+	return MPI_SUCCESS;
+}
+
+struct errhandler *errhandler_get(struct errhandler *const *slot)
+{
+	struct errhandler *handler;
+
+	pthread_mutex_lock(&slots_lock);
+	handler = *slot ?: &errors_are_fatal;
+	object_hold(&handler->object);
+	pthread_mutex_unlock(&slots_lock);
+	return handler;
+}
+
+void errhandler_drop(struct errhandler *handler)
+{
+	if (handler && object_drop(&handler->object))
+		table_remove(&errhandlers, &handler->object);
+}
+
+void errhandler_set(struct errhandler **slot, struct errhandler *handler)
+{
+	struct errhandler *old;
+
+	if (handler)
+		object_hold(&handler->object);
+	pthread_mutex_lock(&slots_lock);
+	old = *slot;
+	*slot = handler;
+	pthread_mutex_unlock(&slots_lock);
+	errhandler_drop(old);
+}
+
+int errhandler_raise(struct errhandler *const *slot, int handle, const char *call, int code)
+{
+	struct errhandler *handler = errhandler_get(slot);
+	int told;
+
+	if (!handler->function && handler != &errors_return)
+		error_die(code, call);
+	code = error_in_call(code, call);
+	told = code;
+	if (handler->function)
+		handler->function(&handle, &told);
+	errhandler_drop(handler);
+	return code;
+}
+
+int raise_on_comm(MPI_Comm handle, const char *call, int code)
+{
+	struct comm *comm = comm_find(handle) ?: &comm_world;
+
+	return errhandler_raise(&comm->errhandler, comm->object.handle, call, code);
+}
+
+int errhandler_create(MPI_Handler_function *function, enum handle_kind kind,
+		      MPI_Errhandler *errhandler)
+{
+	struct errhandler *handler;
+	int err = check_pointer(function) ?: check_pointer(errhandler);
+
+	if (err)
+		return err;
+	handler = table_add(&errhandlers, sizeof(*handler), KIND_ERRHANDLER);
+	if (!handler)
+		return fail_memory();
+	handler->kind = kind;
+	handler->function = function;
+	*errhandler = handler->object.handle;
+	return MPI_SUCCESS;
+}
+
+int errhandler_name(struct errhandler *const *slot, MPI_Errhandler *errhandler)
+{
+	struct errhandler *handler;
+
+	if (!errhandler)
+		return check_pointer(errhandler);
+	handler = errhandler_get(slot);
+	*errhandler = handler->kind ? object_name(&handler->object) : handler->object.handle;
+	errhandler_drop(handler);
+	return MPI_SUCCESS;
+}
+
+int errhandler_replace(struct errhandler **slot, enum handle_kind kind, MPI_Errhandler errhandler)
+{
+	struct errhandler *handler;
+	int err = errhandler_lookup(errhandler, kind, &handler);
+
+	if (!err)
+		errhandler_set(slot, handler);
+	return err;
+}
+
+int PMPI_Errhandler_free(MPI_Errhandler *errhandler)
+{
+	struct errhandler *handler = errhandler ? find(*errhandler) : NULL;
+
+	if (!handler || (handler->kind && !object_unname(&handler->object)))
+		return on_world(errhandler ? refuse(*errhandler) : check_pointer(errhandler));
+	if (handler->kind)
+		errhandler_drop(handler);
+	*errhandler = MPI_ERRHANDLER_NULL;
+	return MPI_SUCCESS;
+}
+EXPORT_MPI(Errhandler_free);
+
+int PMPI_Comm_create_errhandler(MPI_Comm_errhandler_function *function, MPI_Errhandler *errhandler)
+{
+	return on_world(errhandler_create(function, KIND_COMM, errhandler));
+}
+EXPORT_MPI(Comm_create_errhandler);
+
+int PMPI_Comm_set_errhandler(MPI_Comm handle, MPI_Errhandler errhandler)
+{
+	struct comm *comm;
+	int err = comm_lookup(handle, &comm);
+
+	return on_comm(handle, err ?: errhandler_replace(&comm->errhandler, KIND_COMM, errhandler));
+}
+EXPORT_MPI(Comm_set_errhandler);
+
+int PMPI_Comm_get_errhandler(MPI_Comm handle, MPI_Errhandler *errhandler)
+{
+	struct comm *comm;
+	int err = comm_lookup(handle, &comm);
+
+	return on_comm(handle, err ?: errhandler_name(&comm->errhandler, errhandler));
+}
+EXPORT_MPI(Comm_get_errhandler);
+
+int PMPI_Comm_call_errhandler(MPI_Comm handle, int errorcode)
+{
+	struct comm *comm;
+	int err = comm_lookup(handle, &comm);
+
+	if (!err)
+		errhandler_raise(&comm->errhandler, handle, __func__, errorcode);
+	return on_comm(handle, err);
+}
+EXPORT_MPI(Comm_call_errhandler);
+
+/* The names that MPI-1 had. */
+
+int PMPI_Errhandler_create(MPI_Handler_function *function, MPI_Errhandler *errhandler)
+{
+	return PMPI_Comm_create_errhandler(function, errhandler);
+}
+EXPORT_MPI(Errhandler_create);
+
+int PMPI_Errhandler_set(MPI_Comm comm, MPI_Errhandler errhandler)
+{
+	return PMPI_Comm_set_errhandler(comm, errhandler);
+}
+EXPORT_MPI(Errhandler_set);
+
+int PMPI_Errhandler_get(MPI_Comm comm, MPI_Errhandler *errhandler)
+{
+	return PMPI_Comm_get_errhandler(comm, errhandler);
+}
+EXPORT_MPI(Errhandler_get);

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: MIT
+/* The start and the end of MPI in a process. */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "lib/mpi/collective.h"
+#include "lib/mpi/p2p.h"
+#include "lib/mpi/plan.h"
+#include "lib/mpi/progress.h"
+#include "lib/mpi/waits.h"
+
+struct process process;
+
+static int thread_level;
+static pthread_t main_thread;
+
+int refuse_stage(void)
+{
+	return fail(MPI_ERR_OTHER, process.stage == STAGE_UNBORN ? "MPI_Init has not been called" :
+								   "MPI_Finalize has been called");
+}
+
+/* Leaving as a dead task, with no draining, is what makes the launcher end the others. */
+void process_abort(int status)
+{
+	fflush(NULL);
+	_exit(status);
+}
+
+static int join_job(void)
+{
+	pami_configuration_t facts[] = {
+		{ .name = PAMI_CLIENT_TASK_ID },
+		{ .name = PAMI_CLIENT_NUM_TASKS },
+		{ .name = PAMI_CLIENT_LOCAL_TASKS },
+	};
+	int err = pami_code(PAMI_Client_create("SoftMU MPI", &process.client, NULL, 0)) ?:
+			  pami_code(PAMI_Client_query(process.client, facts, ARRAY_SIZE(facts)));
+
+	if (err)
+		return err;
+	process.task = facts[0].value.intval;
+	process.nr_tasks = facts[1].value.intval;
+	process.node = facts[2].value.intarray[0];
+	return MPI_SUCCESS;
+}
+
+/* Ranks may ask for different levels of threading, and a channel is no use unless all have it. */
+static int agree_on_channels(unsigned int ours, const char *call)
+{
+	unsigned int least;
+	pami_xfer_t xfer = { .cmd.xfer_allreduce = {
+				     .sndbuf = (char *)&ours,
+				     .stype = PAMI_TYPE_UNSIGNED_INT,
+				     .stypecount = 1,
+				     .rcvbuf = (char *)&least,
+				     .rtype = PAMI_TYPE_UNSIGNED_INT,
+				     .rtypecount = 1,
+				     .op = PAMI_DATA_MIN,
+			     } };
+	int err = run_collective(&comm_world, PAMI_XFER_ALLREDUCE, &xfer, call);
+
+	if (!err)
+		process.nr_channels = least;
+	return err;
+}
+
+static int start(int level, const char *call)
+{
+	uint32_t nr_channels = level == MPI_THREAD_MULTIPLE ? MAX_CHANNELS : 1;
+	int err;
+
+	if (process.stage != STAGE_UNBORN)
+		return fail(MPI_ERR_OTHER, "MPI has been initialised before");
+	thread_level = level;
+	main_thread = pthread_self();
+	process.threaded = level == MPI_THREAD_MULTIPLE;
+	process.nr_channels = 1;
+	err = join_job() ?: channels_open(nr_channels) ?: datatypes_start() ?: comms_start();
+	if (!err && process.threaded)
+		err = sleep_start();
+	if (err)
+		return err;
+	waits_start();
+	err = agree_on_channels(nr_channels, call);
+	if (!err)
+		WRITE_ONCE(process.stage, STAGE_RUNNING);
+	return err;
+}
+
+int PMPI_Init(int *argc, char ***argv)
+{
+	return on_world(start(MPI_THREAD_SINGLE, __func__));
+}
+EXPORT_MPI(Init);
+
+int PMPI_Init_thread(int *argc, char ***argv, int required, int *provided)
+{
+	int level = required < MPI_THREAD_SINGLE   ? MPI_THREAD_SINGLE :
+		    required > MPI_THREAD_MULTIPLE ? MPI_THREAD_MULTIPLE :
+						     required;
+	int err = start(level, __func__);
+
+	if (!err && provided)
+		*provided = level;
+	return on_world(err);
+}
+EXPORT_MPI(Init_thread);
+
+int PMPI_Finalize(void)
+{
+	/* The barrier keeps every rank answering, to a cancellation too, until all have come. */
+	int err = check_running() ?: attributes_clear(&comm_self.attributes, MPI_COMM_SELF) ?:
+			  attributes_clear(&comm_world.attributes, MPI_COMM_WORLD) ?:
+			  buffer_flush(__func__) ?: comm_barrier(&comm_world, __func__);
+
+	/* While there is a handler to run. */
+	err = on_world(err);
+	if (process.stage != STAGE_RUNNING)
+		return err;
+	waits_stop();
+	channels_close();
+	sleep_stop();
+	comms_stop();
+	PAMI_Client_destroy(&process.client);
+	datatypes_stop();
+	WRITE_ONCE(process.stage, STAGE_FINALIZED);
+	return err;
+}
+EXPORT_MPI(Finalize);
+
+int PMPI_Abort(MPI_Comm comm, int errorcode)
+{
+	fprintf(stderr, "softmu: rank %u calls MPI_Abort with code %d\n", process.task, errorcode);
+	/* An exit status has eight bits, and an abort must not look like success. */
+	process_abort((errorcode & 0xff) ?: 1);
+}
+EXPORT_MPI(Abort);
+
+static int tell(int *flag, int value)
+{
+	if (flag)
+		*flag = value;
+	return check_pointer(flag);
+}
+
+int PMPI_Initialized(int *flag)
+{
+	return on_world(tell(flag, READ_ONCE(process.stage) != STAGE_UNBORN));
+}
+EXPORT_MPI(Initialized);
+
+int PMPI_Finalized(int *flag)
+{
+	return on_world(tell(flag, READ_ONCE(process.stage) == STAGE_FINALIZED));
+}
+EXPORT_MPI(Finalized);
+
+int PMPI_Query_thread(int *provided)
+{
+	return on_world(check_running() ?: check_pointer(provided) ?: tell(provided, thread_level));
+}
+EXPORT_MPI(Query_thread);
+
+int PMPI_Is_thread_main(int *flag)
+{
+	return on_world(check_running() ?: tell(flag, !!pthread_equal(pthread_self(), main_thread)));
+}
+EXPORT_MPI(Is_thread_main);
