@@ -346,7 +346,7 @@ static void discard(struct channel *channel, struct unexpected *message)
 bool arrival_cancel(struct channel *channel, uint32_t task, struct header header)
 {
 	list_for_each(item, bucket_of(&channel->matcher.unexpected, header.key)) {
-		struct entry *entry = container_of(item, struct entry, list);
+		struct match_entry *entry = container_of(item, struct match_entry, list);
 		struct unexpected *message = (struct unexpected *)entry;
 
 		if (key_form(entry->key) == EXACT && message->task == task &&

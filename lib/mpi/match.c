@@ -24,7 +24,7 @@ void index_grow(struct index *index)
 		return;
 	for (size_t i = 0; i < index->nr_buckets; i++)
 		list_for_each(item, &index->buckets[i])
-			list_append(bucket_of(&larger, container_of(item, struct entry, list)->key),
+			list_append(bucket_of(&larger, container_of(item, struct match_entry, list)->key),
 				    item);
 	larger.count = index->count;
 	free(index->buckets);
@@ -117,7 +117,7 @@ static void file_under(struct matcher *matcher, unsigned int form)
 struct arrival *arrival_search(struct matcher *matcher, struct key key)
 {
 	unsigned int form = key_form(key);
-	struct entry *entry;
+	struct match_entry *entry;
 
 	if (form != EXACT && !(matcher->forms >> form & 1))
 		file_under(matcher, form);

@@ -22,7 +22,7 @@ struct key {
 /* The forms of a key. */
 enum { EXACT = 0, WILD_SOURCE = 1, WILD_TAG = 2, NR_FORMS = 4 };
 
-struct entry {
+struct match_entry {
 	struct list list;
 	struct key key;
 };
@@ -35,12 +35,12 @@ struct index {
 };
 
 struct posting {
-	struct entry entry;
+	struct match_entry entry;
 	uint64_t serial;
 };
 
 struct arrival {
-	struct entry entries[NR_FORMS];
+	struct match_entry entries[NR_FORMS];
 	struct list in_order;
 };
 
@@ -71,12 +71,12 @@ static always_inline struct list *bucket_of(const struct index *index, struct ke
 	return &index->buckets[mixed * 0x9e3779b1U >> index->shift];
 }
 
-static always_inline struct entry *index_find(const struct index *index, struct key key)
+static always_inline struct match_entry *index_find(const struct index *index, struct key key)
 {
 	struct list *bucket = bucket_of(index, key);
 
 	for (struct list *item = bucket->next; item != bucket; item = item->next) {
-		struct entry *entry = container_of(item, struct entry, list);
+		struct match_entry *entry = container_of(item, struct match_entry, list);
 
 		if (likely(entry->key.tag == key.tag && entry->key.source == key.source &&
 			   entry->key.comm_id == key.comm_id))
@@ -88,7 +88,7 @@ static always_inline struct entry *index_find(const struct index *index, struct 
 /* Without memory it stays as it is, and only gets slower. */
 void index_grow(struct index *index);
 
-static always_inline void index_add(struct index *index, struct entry *entry, struct key key)
+static always_inline void index_add(struct index *index, struct match_entry *entry, struct key key)
 {
 	entry->key = key;
 	list_append(bucket_of(index, key), &entry->list);
@@ -96,7 +96,7 @@ static always_inline void index_add(struct index *index, struct entry *entry, st
 		index_grow(index);
 }
 
-static always_inline void index_remove(struct index *index, struct entry *entry)
+static always_inline void index_remove(struct index *index, struct match_entry *entry)
 {
 	list_remove(&entry->list);
 	index->count--;

@@ -107,7 +107,7 @@ static always_inline bool send_quickly(const struct transfer *send)
 }
 
 /* The copy lets the original live in registers. */
-#define COPY_OF(transfer) ((const struct transfer[]){ transfer })
+#define COPY_OF(original) ((const struct transfer[]){ original })
 
 static always_inline int send_now(const void *buf, int count, MPI_Datatype datatype, int dest,
 				  int tag, MPI_Comm comm, enum send_mode mode, const char *call)
