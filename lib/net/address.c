@@ -10,7 +10,7 @@
 #include "lib/job/error.h"
 #include "lib/net/contact.h"
 
-static size_t address_bytes(const struct sockaddr *address)
+socklen_t address_bytes(const struct sockaddr *address)
 {
 	return address->sa_family == AF_INET ? sizeof(struct sockaddr_in) :
 					       sizeof(struct sockaddr_in6);

@@ -11,13 +11,13 @@
 #include "lib/job/error.h"
 
 /* How long frames may still come in after their sender's socket has closed. */
-#define GRACE_NS  (100 * INT64_C(1000000))
-#define REDIAL_NS (20 * INT64_C(1000000))
+#define GRACE_NS  (100 * NSEC_PER_MSEC)
+#define REDIAL_NS (20 * NSEC_PER_MSEC)
 
 static void set_deadline(struct contact *contact, int64_t from_now)
 {
 	net.nr_unsettled += !!from_now - !!contact->deadline_ns;
-	contact->deadline_ns = from_now ? net_now_ns() + from_now : 0;
+	contact->deadline_ns = from_now ? now_ns() + from_now : 0;
 	if (from_now)
 		serve_kick();
 }
@@ -248,7 +248,7 @@ void contact_take_record(struct line *line)
 
 void contacts_tend(void)
 {
-	int64_t now = net.nr_unsettled ? net_now_ns() : 0;
+	int64_t now = net.nr_unsettled ? now_ns() : 0;
 
 	for (struct contact *contact = net.contacts; now && contact; contact = contact->next) {
 		if (!contact->deadline_ns || contact->deadline_ns > now)

@@ -10,6 +10,7 @@
 #include <netinet/in.h>
 #include <pthread.h>
 
+#include "lib/base.h"
 #include "lib/net/net.h"
 
 #define NET_SECRET_BYTES 16
@@ -127,7 +128,6 @@ extern struct net net __attribute__((visibility("hidden")));
 	__atomic_store_n(&net.traffic->field, net.traffic->field + (n), __ATOMIC_RELAXED)
 
 /* serve.c */
-int64_t net_now_ns(void);
 int serve_open(void);
 /* The serving thread has something new to wait for. */
 void serve_kick(void);
@@ -138,6 +138,7 @@ void note_stall(void);
 
 /* address.c: on @interface, or with "" on the one that looks best. The port is left 0. */
 int address_choose(const char *interface, struct net_card *card);
+socklen_t address_bytes(const struct sockaddr *address);
 
 /* line.c. The first returns a descriptor that is readable when the second has work. */
 int lines_open(void);

@@ -18,12 +18,6 @@ static int listener = -1, poller = -1;
 static struct line *lines; /* newest first; closed ones stay until the batch is over */
 static bool any_closed;
 
-static socklen_t address_bytes(const struct net_card *card)
-{
-	return card->address.any.sa_family == AF_INET ? sizeof(card->address.v4) :
-							sizeof(card->address.v6);
-}
-
 static int new_socket(const struct net_card *card)
 {
 	return socket(card->address.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -36,7 +30,7 @@ static int watch(int operation, int fd, uint32_t events, struct line *line)
 
 int lines_open(void)
 {
-	socklen_t bytes = address_bytes(&net.card);
+	socklen_t bytes = address_bytes(&net.card.address.any);
 
 	poller = epoll_create1(EPOLL_CLOEXEC);
 	listener = new_socket(&net.card);
@@ -81,7 +75,8 @@ struct line *line_dial(const struct net_card *card, int *err)
 	int fd = new_socket(card);
 	struct line *line = fd < 0 ? NULL : add_line(fd, EPOLLOUT);
 
-	if (line && (!connect(fd, &card->address.any, address_bytes(card)) || errno == EINPROGRESS))
+	if (line && (!connect(fd, &card->address.any, address_bytes(&card->address.any)) ||
+		     errno == EINPROGRESS))
 		return line;
 	*err = errno;
 	line_close(line);

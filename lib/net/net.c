@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
-#include <time.h>
 
 #include "lib/job/error.h"
 #include "lib/job/plugin.h"
@@ -131,7 +130,7 @@ int net_start(const struct job *job, const struct settings *settings, const stru
 	net.job = job;
 	net.hooks = hooks;
 	net.traffic = traffic;
-	net.timeout_ns = settings->net_timeout_seconds * INT64_C(1000000000);
+	net.timeout_ns = settings->net_timeout_seconds * NSEC_PER_SEC;
 	host.device = settings->net_device;
 	host.nr_tasks = job->nr_tasks;
 	err = job_agree(address_choose(settings->net_interface, &net.card));
@@ -159,7 +158,7 @@ static uint64_t say_bye(void)
 
 void net_leave(unsigned int seconds)
 {
-	int64_t last_moved = net_now_ns();
+	int64_t last_moved = now_ns();
 	uint64_t before = 0;
 
 	for (;;) {
@@ -170,12 +169,12 @@ void net_leave(unsigned int seconds)
 		state = say_bye();
 		net_unlock();
 		if (state != before)
-			last_moved = net_now_ns();
+			last_moved = now_ns();
 		before = state;
-		if (!state || net_now_ns() - last_moved > seconds * INT64_C(1000000000))
+		if (!state || now_ns() - last_moved > seconds * NSEC_PER_SEC)
 			break;
 		net_hand_over();
-		nanosleep(&(struct timespec){ .tv_nsec = 200000 }, NULL);
+		nap_ns(200 * NSEC_PER_USEC);
 	}
 	/* Destructors may follow that take the link's libraries apart. */
 	net_lock();

@@ -9,7 +9,6 @@
 #include <sched.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <time.h>
 
 #include "lib/job/error.h"
 #include "lib/net/contact.h"
@@ -25,14 +24,6 @@ static _Thread_local bool is_serving;
 static bool has_polled; /* another thread has, since the serving one last looked */
 static bool is_dozing, is_kicked;
 static bool room_is_due, wants_more;
-
-int64_t net_now_ns(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
-}
 
 int serve_open(void)
 {
@@ -113,9 +104,9 @@ void net_hand_over(void)
 }
 
 /* Sets up the wait on the link, and returns its time limit; negative is none. */
-static int64_t plan_wait(int64_t *nap_ns)
+static int64_t plan_wait(int64_t *next_nap)
 {
-	int64_t nap = *nap_ns;
+	int64_t nap = *next_nap;
 	int fd;
 
 	is_dozing = has_polled;
@@ -129,11 +120,11 @@ static int64_t plan_wait(int64_t *nap_ns)
 	waited[LINK].fd = fd;
 	if (fd >= 0 && !wants_more && !net.stalled && !net.nr_unsettled && !net.calls_wait)
 		return -1;
-	*nap_ns = 2 * nap < MAX_NAP_NS ? 2 * nap : MAX_NAP_NS;
+	*next_nap = 2 * nap < MAX_NAP_NS ? 2 * nap : MAX_NAP_NS;
 	return nap;
 }
 
-static int64_t serve_once(int64_t *nap_ns)
+static int64_t serve_once(int64_t *next_nap)
 {
 	eventfd_t kicks;
 
@@ -148,19 +139,19 @@ static int64_t serve_once(int64_t *nap_ns)
 	if (waited[LINES].revents || net.calls_wait)
 		lines_serve();
 	if (poll_link() || waited[LINES].revents)
-		*nap_ns = MIN_NAP_NS;
+		*next_nap = MIN_NAP_NS;
 	contacts_tend();
-	return plan_wait(nap_ns);
+	return plan_wait(next_nap);
 }
 
 _Noreturn void net_serve(void)
 {
-	int64_t nap_ns = MIN_NAP_NS, limit;
+	int64_t next_nap = MIN_NAP_NS, limit;
 
 	is_serving = true;
 	for (;;) {
 		net_lock();
-		limit = serve_once(&nap_ns);
+		limit = serve_once(&next_nap);
 		net_unlock();
 		/* The lock is not fair, and whoever we have just woken will want it. */
 		if (!limit)

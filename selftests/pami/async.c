@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* EXT_async_progress: a library thread advances a context, and sleeps when it is idle. */
-#include <dirent.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -608,24 +607,12 @@ TEST(it_can_be_switched_at_any_moment)
 	task_stop();
 }
 
-static size_t count_threads(void)
-{
-	DIR *folder = opendir("/proc/self/task");
-	size_t count = 0;
-
-	CHECK(folder);
-	while (readdir(folder))
-		count++;
-	closedir(folder);
-	return count;
-}
-
 TEST(a_context_or_client_may_be_destroyed_with_it_enabled)
 {
 	size_t threads;
 
 	start(1);
-	threads = count_threads();
+	threads = count_entries("/proc/self/task");
 	CHECK_OK(enable(task.context, ALL_EVENTS));
 	keep_the_thread_busy();
 	CHECK_OK(PAMI_Context_destroyv(task.contexts, 1));
@@ -639,7 +626,7 @@ TEST(a_context_or_client_may_be_destroyed_with_it_enabled)
 	keep_the_thread_busy();
 	CHECK_OK(PAMI_Client_destroy(&task.client));
 	CHECK_EQ(first->works, 3);
-	AWAIT(count_threads() == threads);
+	AWAIT(count_entries("/proc/self/task") == threads);
 }
 
 static pami_result_t chatter(pami_context_t context, void *cookie)

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Clients: their attributes, their independence of each other, and their coming and going. */
-#include <dirent.h>
 #include <sys/sysinfo.h>
 
 #include "selftests/support/job.h"
@@ -186,18 +185,6 @@ JOB_TEST(clients_are_isolated, 2)
 	for (size_t i = 0; i < NR_CLIENTS; i++)
 		close_client(&clients[i]);
 	task_finish();
-}
-
-static size_t count_entries(const char *path)
-{
-	DIR *folder = opendir(path);
-	size_t count = 0;
-
-	CHECK(folder);
-	while (readdir(folder))
-		count++;
-	closedir(folder);
-	return count;
 }
 
 static size_t count_shared_mappings(void)

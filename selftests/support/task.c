@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "selftests/support/task.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <sched.h>
@@ -229,6 +230,18 @@ uint64_t *task_shared_words(size_t count)
 	if (task.nr_contexts)
 		task_barrier();
 	return words;
+}
+
+size_t count_entries(const char *path)
+{
+	DIR *folder = opendir(path);
+	size_t count = 0;
+
+	CHECK(folder);
+	while (readdir(folder))
+		count++;
+	closedir(folder);
+	return count;
 }
 
 void limit_locked_memory(size_t bytes)

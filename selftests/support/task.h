@@ -89,6 +89,9 @@ void *task_address_in(pami_task_t owner, void *mine);
 /* Zeroed words that all tasks share, for signals that need no advance. */
 uint64_t *task_shared_words(size_t count);
 
+/* Of a folder, with "." and "..". */
+size_t count_entries(const char *path);
+
 /* For root too. Call it before there are threads, since each has its own capabilities. */
 void limit_locked_memory(size_t bytes);
 
