@@ -85,20 +85,26 @@ static int load_pmix(const struct launcher_client **client)
 		return 0;
 	if (*client)
 		error_record("the pmix plug-in is from another version of SoftMU");
+	*client = NULL;
 	return fail(-ENOTCONN, "the launcher speaks PMIx, but %s; %s", error_text(),
 		    "build SoftMU where pkg-config finds pmix, use srun --mpi=pmi2, or " USE_OURS);
 }
 
 static int connect_pmix(const struct protocol **protocol, struct job *job)
 {
-	const struct launcher_client *client;
+	const struct launcher_client *client = NULL;
 	/* setenv() comes first: libpmix starts a thread that reads the environment. */
 	int err = mark_taken() ?: load_pmix(&client) ?: client->connect(error_record, job);
 
 	if (!err)
 		*protocol = &client->protocol;
+	/* Others would wait for us, so we must not finalize: then our exit ends the job. */
+	if (!err || !says_one_task(find_mark()))
+		return err;
 	/* A lone task has no one to meet. */
-	return says_one_task(find_mark()) ? 0 : err;
+	if (client)
+		client->protocol.finalize();
+	return 0;
 }
 
 /* The variable may have outlived its descriptor, and the number gone to something else. */

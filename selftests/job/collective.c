@@ -170,6 +170,14 @@ JOB_BODY(task_1_exits_3)
 	pause();
 }
 
+/* pmix.sh has the launcher refuse one task's first ballot. */
+JOB_BODY(a_lost_ballot_fails_one_agreement)
+{
+	start();
+	CHECK(job_agree(0) < 0);
+	CHECK_EQ(job_agree(0), 0);
+}
+
 JOB_BODY(task_0_never_shares)
 {
 	int fd = -1;

@@ -47,6 +47,40 @@ failure_ends_the_job() {
 		"${collective[@]}" task_1_exits_3
 }
 
+# with_fault NR_TASKS BODY: standard input has C that stands in for a function of libpmix.
+with_fault() {
+	cc -shared -fPIC -D_GNU_SOURCE -include dlfcn.h -include stdlib.h -include string.h \
+		-x c -o "$SCRATCH/fault.so" -
+	mpirun -n "$1" env LD_PRELOAD="$SCRATCH/fault.so" \
+		ASAN_OPTIONS="${ASAN_OPTIONS-}:verify_asan_link_order=0" "${collective[@]}" "$2"
+}
+
+# lose_ballot RANK
+lose_ballot() {
+	with_fault 3 a_lost_ballot_fails_one_agreement <<-EOF
+		int PMIx_Put(unsigned char scope, const char *key, void *value)
+		{
+			typeof(PMIx_Put) *real = dlsym(dlopen("libpmix.so.2", RTLD_NOW), __func__);
+
+			if (!strcmp(key, "softmu-0") && atoi(getenv("PMIX_RANK")) == $1)
+				return -1;
+			return real(scope, key, value);
+		}
+	EOF
+}
+
+# mpirun fails a job whose task has connected, and exits without finalizing.
+lone_task_without_its_size() {
+	with_fault 1 alone <<-EOF
+		int PMIx_Get(void *owner, const char *key, void *info, size_t count, void *value)
+		{
+			typeof(PMIx_Get) *real = dlsym(dlopen("libpmix.so.2", RTLD_NOW), __func__);
+
+			return strcmp(key, "pmix.job.size") ? real(owner, key, info, count, value) : -1;
+		}
+	EOF
+}
+
 without_the_plugin() {
 	local halo=("$SCRATCH/examples/halo" --size 9)
 
@@ -72,6 +106,9 @@ else
 		tap_test "$name" mpirun -n 3 "${collective[@]}" $name
 	done
 	tap_test "a job of one" mpirun -n 1 "${collective[@]}" alone
+	tap_test "a lone task goes on after a failed connection" lone_task_without_its_size
+	tap_test "task 0 cannot cast its ballot" lose_ballot 0
+	tap_test "task 2 cannot cast its ballot" lose_ballot 2
 	tap_test "a nonzero exit ends the job" failure_ends_the_job
 	for name in everything look_ups_race_with_the_exit a_card_outlives_its_task; do
 		tap_test "two nodes: $name" on_two_nodes default $name

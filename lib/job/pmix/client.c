@@ -16,7 +16,9 @@ static const char assent = 1;
 
 static error_recorder *record_error;
 static pmix_proc_t self;
+static bool is_initialized;
 static uint32_t job_size;
+static int ballot_err; /* of the vote that is under way */
 
 /* libpmix's thread stores a fence's status, and then signals the eventfd. */
 static _Atomic pmix_status_t fence_status;
@@ -172,13 +174,15 @@ static int cast(const char *key, const void *objection, size_t size)
  */
 static int vote_enter(const char *key, const void *objection, size_t size)
 {
-	return cast(key, objection, size) ?: fence_enter();
+	/* Even without a ballot, or the others would wait for ever. Task 0 will miss it. */
+	ballot_err = cast(key, objection, size);
+	return fence_enter();
 }
 
 static int vote_wait(const char *key, void *objection, size_t size, bool *found)
 {
 	char verdict_key[PROTOCOL_KEY_MAX + sizeof("-verdict")];
-	int err = fence_wait();
+	int err = fence_wait() ?: ballot_err;
 
 	snprintf(verdict_key, sizeof(verdict_key), "%s-verdict", key);
 	*found = false;
@@ -192,7 +196,8 @@ static int vote_wait(const char *key, void *objection, size_t size, bool *found)
 
 static void finalize(void)
 {
-	PMIx_Finalize(NULL, 0);
+	if (is_initialized)
+		PMIx_Finalize(NULL, 0);
 }
 
 /* libpmix starts a thread, which must not take the program's signals. */
@@ -215,6 +220,7 @@ static int connect_to_server(error_recorder *record, struct job *job)
 	record_error = record;
 	if (status != PMIX_SUCCESS)
 		return fail_to("reach the launcher", status);
+	is_initialized = true;
 	status = get_number(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, &job_size);
 	if (status != PMIX_SUCCESS)
 		return fail_to("learn the job's size", status);

@@ -17,7 +17,7 @@ struct launcher_client {
 	/* Fills in @job's task and nr_tasks. All errors, later ones too, are worded by @record. */
 	int (*connect)(error_recorder *record, struct job *job);
 
-	struct protocol protocol;
+	struct protocol protocol; /* of which .finalize may be called after a failed connect too */
 };
 
 extern const struct launcher_client softmu_pmix __attribute__((visibility("default")));
