@@ -6,6 +6,20 @@
 #include "lib/mpi/attribute.h"
 #include "lib/mpi/error.h"
 
+/* Displacements from .low to .high. There are none if .low is the greater. */
+struct range {
+	MPI_Aint low, high;
+};
+
+/* The arguments that a type was made from. */
+struct contents {
+	int combiner;
+	int nr_integers, nr_addresses, nr_types;
+	int *integers;
+	MPI_Aint *addresses;
+	struct datatype **types; /* held */
+};
+
 struct datatype {
 	struct object object;
 	MPI_Count size;
@@ -15,10 +29,23 @@ struct datatype {
 
 	/* Once it is committed: one instance, placed at the buffer's address, of the same extent. */
 	pami_type_t layout;
-	/* The predefined type that all of it is made of, or NULL. A predefined type's is itself. */
+	/* The predefined type that all of it is made of, or NULL. A named type's is itself. */
 	struct datatype *element;
 
 	struct attributes attributes;
+
+	/* The rest is for the files that make and take apart types: see typemap.h. */
+	const struct format *format; /* of a named type that has data */
+	struct piece *pieces;	     /* none in a basic type */
+	size_t nr_pieces, depth;
+	struct range data, lb_markers, ub_markers;
+	MPI_Aint alignment;
+	MPI_Count nr_basics,
+		external_size; /* of one instance: basic elements, bytes in external32 */
+	bool overflowed;
+	struct contents contents;
+	struct link link; /* among the dying, or the types of Fortran's kinds */
+	char name[MPI_MAX_OBJECT_NAME];
 };
 
 /* A buffer of so many instances of a type. */

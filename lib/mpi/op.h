@@ -5,9 +5,15 @@
 
 #include "lib/mpi/datatype.h"
 
+/* MPI-4's MPI_User_function_c. */
+typedef void large_user_function(void *in, void *inout, MPI_Count *len, MPI_Datatype *datatype);
+
 struct op {
 	struct object object;
 	bool predefined, commutative;
+	/* The program's has one of these. */
+	MPI_User_function *function;
+	large_user_function *large_function;
 };
 
 /* A predefined operation on a predefined type, in PAMI's terms. */

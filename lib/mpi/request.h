@@ -73,6 +73,9 @@ static always_inline size_t status_bytes(const MPI_Status *status)
 	       (uint32_t)status->count_lo;
 }
 
+/* For a call that cannot do without the status. */
+int check_status(const MPI_Status *status);
+
 #define EMPTY_STATUS ((MPI_Status){ .MPI_SOURCE = MPI_ANY_SOURCE, .MPI_TAG = MPI_ANY_TAG })
 #define NOBODY_STATUS ((MPI_Status){ .MPI_SOURCE = MPI_PROC_NULL, .MPI_TAG = MPI_ANY_TAG })
 

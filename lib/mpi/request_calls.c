@@ -78,7 +78,7 @@ int PMPI_Cancel(MPI_Request *request)
 }
 EXPORT_MPI(Cancel);
 
-static int check_status(const MPI_Status *status)
+int check_status(const MPI_Status *status)
 {
 	if (status == MPI_STATUS_IGNORE)
 		return fail(MPI_ERR_ARG, "status is MPI_STATUS_IGNORE");
