@@ -1,12 +1,17 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Collectives for the library's own use. They check nothing, and run over the local group, also in
- * an intercommunicator.
+ * What the collectives share, and collectives for the library's own use. Those check nothing, and
+ * run over the local group, also in an intercommunicator.
+ *
+ * A blocking call and its non-blocking twin are one function, whose @request is NULL if it blocks.
  */
 #ifndef LIB_MPI_COLLECTIVE_H
 #define LIB_MPI_COLLECTIVE_H
 
 #include "lib/mpi/plan.h"
+
+/* The rank that speaks for its group. */
+#define LEADER 0
 
 int comm_barrier(struct comm *comm, const char *call);
 int comm_broadcast(struct comm *comm, void *data, size_t bytes, int root, const char *call);
@@ -14,5 +19,29 @@ int comm_allgather(struct comm *comm, const void *mine, void *all, size_t bytes_
 		   const char *call);
 
 void plan_broadcast(struct plan *plan, struct comm *comm, void *data, size_t bytes, int root);
+void plan_broadcast_data(struct plan *plan, struct comm *comm, struct data data, int root);
+
+/* In an intercommunicator, the root and the rest of its group do not name a rank. */
+static always_inline bool is_in_root_group(int root)
+{
+	return root == MPI_ROOT || root == MPI_PROC_NULL;
+}
+
+static always_inline int check_root(const struct comm *comm, int root)
+{
+	if (likely((unsigned int)root < (unsigned int)comm->nr_peers) ||
+	    (comm->is_inter && is_in_root_group(root)))
+		return MPI_SUCCESS;
+	return fail(MPI_ERR_ROOT, "root is %d, and there are %d ranks", root, comm->nr_peers);
+}
+
+/* Refuses only what is sure to overlap: different types may interleave at one address. */
+static inline int check_apart(struct data sent, struct data received)
+{
+	if (sent.address != received.address || sent.type != received.type || !sent.bytes ||
+	    !received.bytes)
+		return MPI_SUCCESS;
+	return fail(MPI_ERR_BUFFER, "sendbuf and recvbuf overlap: use MPI_IN_PLACE");
+}
 
 #endif
