@@ -132,13 +132,30 @@ pami_result_t PAMI_Client_destroy(pami_client_t *handle)
 	return PAMI_SUCCESS;
 }
 
+static pami_result_t check_task(pami_client_t client, pami_task_t task, const char *call)
+{
+	if (!client_of(client, call))
+		return PAMI_INVAL;
+	if (task >= mu_node.job.nr_tasks)
+		return invalid(call, "no task %u in a job of %u", task, mu_node.job.nr_tasks);
+	return PAMI_SUCCESS;
+}
+
+pami_result_t PAMIX_Task_node(pami_client_t client, pami_task_t task, size_t *node)
+{
+	if (check_task(client, task, __func__) != PAMI_SUCCESS)
+		return PAMI_INVAL;
+	if (!node)
+		return invalid(__func__, "node is NULL");
+	*node = mu_node.job.node_of ? mu_node.job.node_of[task] : 0;
+	return PAMI_SUCCESS;
+}
+
 pami_result_t PAMI_Endpoint_create(pami_client_t client, pami_task_t task, size_t offset,
 				   pami_endpoint_t *endpoint)
 {
-	if (!client_of(client, __func__))
+	if (check_task(client, task, __func__) != PAMI_SUCCESS)
 		return PAMI_INVAL;
-	if (task >= mu_node.job.nr_tasks)
-		return invalid(__func__, "no task %u in a job of %u", task, mu_node.job.nr_tasks);
 	if (offset >= MAX_CONTEXTS)
 		return invalid(__func__, "context offset %zu is not below %d", offset,
 			       MAX_CONTEXTS);

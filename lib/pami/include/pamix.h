@@ -57,6 +57,9 @@ pami_result_t PAMIX_Context_on_death(pami_context_t context, pamix_death_functio
  */
 pami_result_t PAMIX_Task_check(pami_context_t context, pami_task_t task);
 
+/* Nodes are numbered from 0, in the order of their first tasks. The call is local. */
+pami_result_t PAMIX_Task_node(pami_client_t client, pami_task_t task, size_t *node);
+
 /*
  * A route is a context's way to one endpoint, found once. It lasts as long as the context.
  *
