@@ -68,11 +68,9 @@ int PMPI_Group_translate_ranks(MPI_Group group1, int n, const int ranks1[], MPI_
 			       int ranks2[])
 {
 	struct group *from, *to;
-	int err = lookup_pair(group1, group2, &from, &to) ?:
-			  check_length(n)		  ?:
-			  check_array(ranks1, n)	  ?:
-							    check_array(ranks2, n);
+	int err = lookup_pair(group1, group2, &from, &to) ?: check_length(n);
 
+	err = err ?: check_array(ranks1, n) ?: check_array(ranks2, n);
 	for (int i = 0; !err && i < n; i++)
 		if (ranks1[i] != MPI_PROC_NULL)
 			err = check_member(from, ranks1[i], "ranks1", i);
@@ -97,11 +95,9 @@ static int hand_over(struct group *group, MPI_Group *newgroup)
 int PMPI_Group_union(MPI_Group group1, MPI_Group group2, MPI_Group *newgroup)
 {
 	struct group *a, *b, *made;
+	int err = lookup_pair(group1, group2, &a, &b) ?: check_pointer(newgroup);
 
-	return on_world(lookup_pair(group1, group2, &a, &b) ?:
-				check_pointer(newgroup)	    ?:
-				group_unite(a, b, &made)    ?:
-							      hand_over(made, newgroup));
+	return on_world(err ?: group_unite(a, b, &made) ?: hand_over(made, newgroup));
 }
 EXPORT_MPI(Group_union);
 
@@ -203,22 +199,19 @@ static int selection_end(struct selection *selection, int err, enum keep keep, M
 	if (!err && keep == KEEP_OTHERS)
 		selection_invert(selection);
 	free(selection->named);
-	if (!err)
-		return group_create(selection->tasks, selection->count, &made) ?:
-			       hand_over(made, newgroup);
-	free(selection->tasks);
-	return err;
+	if (err)
+		free(selection->tasks);
+	err = err ?: group_create(selection->tasks, selection->count, &made);
+	return err ?: hand_over(made, newgroup);
 }
 
 static int subgroup_by_ranks(MPI_Group group, int n, const int ranks[], enum keep keep,
 			     MPI_Group *newgroup)
 {
 	struct selection selection = { 0 };
-	int err = selection_begin(&selection, group) ?:
-			  check_length(n)	     ?:
-			  check_array(ranks, n)	     ?:
-						       check_pointer(newgroup);
+	int err = selection_begin(&selection, group) ?: check_length(n);
 
+	err = err ?: check_array(ranks, n) ?: check_pointer(newgroup);
 	for (int i = 0; !err && i < n; i++)
 		err = select_rank(&selection, ranks[i], "ranks", i);
 	return selection_end(&selection, err, keep, newgroup);
@@ -228,11 +221,9 @@ static int subgroup_by_ranges(MPI_Group group, int n, int ranges[][3], enum keep
 			      MPI_Group *newgroup)
 {
 	struct selection selection = { 0 };
-	int err = selection_begin(&selection, group) ?:
-			  check_length(n)	     ?:
-			  check_array(ranges, n)     ?:
-						       check_pointer(newgroup);
+	int err = selection_begin(&selection, group) ?: check_length(n);
 
+	err = err ?: check_array(ranges, n) ?: check_pointer(newgroup);
 	for (int i = 0; !err && i < n; i++)
 		err = select_range(&selection, ranges[i], i);
 	return selection_end(&selection, err, keep, newgroup);

@@ -83,7 +83,9 @@ static int fill_environment(void)
 
 static int info_lookup(MPI_Info handle, struct info **info)
 {
-	return find_info(handle, info) ?: handle == MPI_INFO_ENV ? fill_environment() : MPI_SUCCESS;
+	int err = find_info(handle, info);
+
+	return handle == MPI_INFO_ENV ? fill_environment() : err;
 }
 
 int info_check(MPI_Info info)
@@ -191,11 +193,9 @@ EXPORT_MPI(Info_free);
 int PMPI_Info_set(MPI_Info info, const char *key, const char *value)
 {
 	struct info *found;
+	int err = info_lookup(info, &found) ?: check_key(key) ?: check_value(value);
 
-	return on_world(info_lookup(info, &found)  ?:
-				check_key(key)	   ?:
-				check_value(value) ?:
-						     put_pair(found, key, value));
+	return on_world(err ?: put_pair(found, key, value));
 }
 EXPORT_MPI(Info_set);
 
@@ -228,12 +228,9 @@ EXPORT_MPI(Info_delete);
 int PMPI_Info_get(MPI_Info info, const char *key, int valuelen, char *value, int *flag)
 {
 	struct info *found;
-	int err = info_lookup(info, &found)	 ?:
-			  check_key(key)	 ?:
-			  check_length(valuelen) ?:
-			  check_pointer(value)	 ?:
-						   check_pointer(flag);
+	int err = info_lookup(info, &found) ?: check_key(key) ?: check_length(valuelen);
 
+	err = err ?: check_pointer(value) ?: check_pointer(flag);
 	if (!err)
 		*flag = read_value(found, key, value, (size_t)valuelen + 1) >= 0;
 	return on_world(err);
@@ -244,11 +241,9 @@ int PMPI_Info_get_valuelen(MPI_Info info, const char *key, int *valuelen, int *f
 {
 	struct info *found;
 	int length;
-	int err = info_lookup(info, &found)	  ?:
-			  check_key(key)	  ?:
-			  check_pointer(valuelen) ?:
-						    check_pointer(flag);
+	int err = info_lookup(info, &found) ?: check_key(key) ?: check_pointer(valuelen);
 
+	err = err ?: check_pointer(flag);
 	if (err)
 		return on_world(err);
 	length = read_value(found, key, NULL, 0);
@@ -264,13 +259,9 @@ LATER_MPI(int, Info_get_string,
 {
 	struct info *found;
 	int length;
-	int err = info_lookup(info, &found)	      ?:
-			  check_key(key)	      ?:
-			  check_pointer(buflen)	      ?:
-			  check_length(*buflen)	      ?:
-			  check_array(value, *buflen) ?:
-							check_pointer(flag);
+	int err = info_lookup(info, &found) ?: check_key(key) ?: check_pointer(buflen);
 
+	err = err ?: check_length(*buflen) ?: check_array(value, *buflen) ?: check_pointer(flag);
 	if (err)
 		return on_world(err);
 	length = read_value(found, key, value, *buflen);
@@ -312,11 +303,9 @@ static int read_key(struct info *info, int n, char *key)
 int PMPI_Info_get_nthkey(MPI_Info info, int n, char *key)
 {
 	struct info *found;
+	int err = info_lookup(info, &found) ?: check_length(n) ?: check_pointer(key);
 
-	return on_world(info_lookup(info, &found)  ?:
-				check_length(n)	   ?:
-				check_pointer(key) ?:
-						     read_key(found, n, key));
+	return on_world(err ?: read_key(found, n, key));
 }
 EXPORT_MPI(Info_get_nthkey);
 
@@ -345,21 +334,17 @@ int PMPI_Info_dup(MPI_Info info, MPI_Info *newinfo)
 {
 	struct info *found;
 	MPI_Info made;
+	int err = info_lookup(info, &found) ?: check_pointer(newinfo) ?: info_create(&made);
 
-	return on_world(info_lookup(info, &found)      ?:
-				check_pointer(newinfo) ?:
-				info_create(&made)     ?:
-				hand_over(made, copy_pairs(found, made), newinfo));
+	return on_world(err ?: hand_over(made, copy_pairs(found, made), newinfo));
 }
 EXPORT_MPI(Info_dup);
 
 LATER_MPI(int, Info_create_env, (int argc, char *argv[], MPI_Info *info))
 {
 	MPI_Info made;
+	int err = check_length(argc) ?: check_pointer(info) ?: info_create(&made);
 
-	return on_world(check_length(argc)	    ?:
-				check_pointer(info) ?:
-				info_create(&made)  ?:
-				hand_over(made, info_describe_process(made, argc, argv), info));
+	return on_world(err ?: hand_over(made, info_describe_process(made, argc, argv), info));
 }
 EXPORT_MPI(Info_create_env);

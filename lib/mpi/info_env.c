@@ -43,15 +43,15 @@ static int describe_command(MPI_Info info, int argc, char *argv[])
 	char words[2 * (MPI_MAX_INFO_VAL + 2)] = ""; /* what fills it is too long */
 	size_t bytes = read_words(argc, argv, words, sizeof(words) - 1);
 	size_t arguments = strlen(words) + 1;
+	int err;
 
 	if (!bytes || arguments > MPI_MAX_INFO_VAL + 1)
 		return MPI_SUCCESS;
 	for (size_t i = arguments; i + 1 < bytes; i++)
 		if (!words[i])
 			words[i] = ' ';
-	return info_put(info, "command", words) ?:
-		       arguments < bytes	? put_if_fits(info, "argv", words + arguments) :
-						  MPI_SUCCESS;
+	err = info_put(info, "command", words);
+	return err || arguments >= bytes ? err : put_if_fits(info, "argv", words + arguments);
 }
 
 static int describe_place(MPI_Info info)
