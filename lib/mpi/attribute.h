@@ -10,7 +10,10 @@ struct attributes {
 	struct attribute *newest;
 };
 
-/* Both run the program's callbacks, so they are for outside a channel. They return error codes. */
+/*
+ * Both run the program's callbacks, so they are for outside a channel. They return error codes.
+ * After an error, @to holds what was copied until then, and @list what is still to be deleted.
+ */
 int attributes_copy(struct attributes *from, int from_handle, struct attributes *to);
 int attributes_clear(struct attributes *list, int handle);
 

@@ -42,6 +42,14 @@ typedef struct MPI_Status {
 	int MPI_ERROR;
 } MPI_Status;
 
+typedef struct {
+	MPI_Fint count_lo;
+	MPI_Fint count_hi_and_cancelled;
+	MPI_Fint MPI_SOURCE;
+	MPI_Fint MPI_TAG;
+	MPI_Fint MPI_ERROR;
+} MPI_F08_status;
+
 #include "mpi_constants.h"
 
 #define MPI_T_ENUM_NULL ((MPI_T_enum)0)
@@ -53,6 +61,8 @@ extern int *const MPI_UNWEIGHTED;
 extern int *const MPI_WEIGHTS_EMPTY;
 extern MPI_Fint *MPI_F_STATUS_IGNORE;
 extern MPI_Fint *MPI_F_STATUSES_IGNORE;
+extern MPI_F08_status *MPI_F08_STATUS_IGNORE;
+extern MPI_F08_status *MPI_F08_STATUSES_IGNORE;
 extern struct MPIR_T_pvar_handle_s *const MPI_T_PVAR_ALL_HANDLES;
 
 /* The program's functions */

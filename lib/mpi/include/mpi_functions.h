@@ -114,7 +114,11 @@ MPI_FUNCTION_(int, Ssend_init,
 MPI_FUNCTION_(int, Start, (MPI_Request * request));
 MPI_FUNCTION_(int, Startall, (int count, MPI_Request array_of_requests[]));
 MPI_FUNCTION_(int, Status_c2f, (const MPI_Status *c_status, MPI_Fint *f_status));
+MPI_FUNCTION_(int, Status_c2f08, (const MPI_Status *c_status, MPI_F08_status *f08_status));
+MPI_FUNCTION_(int, Status_f082c, (const MPI_F08_status *f08_status, MPI_Status *c_status));
+MPI_FUNCTION_(int, Status_f082f, (const MPI_F08_status *f08_status, MPI_Fint *f_status));
 MPI_FUNCTION_(int, Status_f2c, (const MPI_Fint *f_status, MPI_Status *c_status));
+MPI_FUNCTION_(int, Status_f2f08, (const MPI_Fint *f_status, MPI_F08_status *f08_status));
 MPI_FUNCTION_(int, Status_set_cancelled, (MPI_Status * status, int flag));
 MPI_FUNCTION_(int, Status_set_elements, (MPI_Status * status, MPI_Datatype datatype, int count));
 MPI_FUNCTION_(int, Status_set_elements_x,
