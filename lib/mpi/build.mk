@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: MIT
-# One file answers to MPICH's name and to Debian's, so that a process never holds two copies.
+# libmpi answers to MPICH's name and to Debian's, and a process never holds two copies.
 
 LIBMPI := $(BUILD)/lib/libmpi.so
 LIBMPI_OBJECTS := $(call objects,lib/mpi)
 MPI_HEADERS := $(patsubst lib/mpi/include/%,$(BUILD)/include/%,$(wildcard lib/mpi/include/*.h))
 
-all: $(LIBMPI) $(MPI_HEADERS) $(BUILD)/bin/mpicc $(BUILD)/bin/mpiexec $(BUILD)/lib/pkgconfig/mpi.pc
+all: $(LIBMPI) $(BUILD)/lib/libmpich.so.12
+all: $(MPI_HEADERS) $(BUILD)/bin/mpicc $(BUILD)/bin/mpiexec $(BUILD)/lib/pkgconfig/mpi.pc
 
 $(BUILD)/obj/lib/mpi/%.o: ALL_CFLAGS += -fno-plt
 
@@ -15,8 +16,14 @@ $(LIBMPI).12: $(LIBMPI_OBJECTS) lib/mpi/libmpi.map $(LIBPAMI)
 		-Wl,-z,nodelete -Wl,-z,now -o $@ $(LIBMPI_OBJECTS) -L$(@D) -lpami -Wl,-rpath,'$$ORIGIN'
 
 $(LIBMPI): $(LIBMPI).12
-	$(Q)ln -sf $(<F) $(@D)/libmpich.so.12
 	$(Q)ln -sf $(<F) $@
+
+# An empty library that needs the real one. A symbolic link would not do: only a preloaded library
+# with this soname keeps the loader from following a program's RPATH to MPICH.
+$(BUILD)/lib/libmpich.so.12: $(LIBMPI).12 lib/mpi/build.mk
+	$(call say,LD)
+	$(Q)rm -f $@ && $(CC) -shared -nostdlib $(LDFLAGS) -Wl,-soname,$(@F) -Wl,-z,noexecstack \
+		-o $@ -Wl,--no-as-needed $< -Wl,-rpath,'$$ORIGIN'
 
 $(BUILD)/include/%.h: lib/mpi/include/%.h
 	$(call say,COPY)

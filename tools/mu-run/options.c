@@ -16,6 +16,7 @@ enum {
 	OPTION_FAKE_NODES,
 	OPTION_REPORT_BINDINGS,
 	OPTION_KEEP_GOING,
+	OPTION_MPI,
 	OPTION_VERSION
 };
 
@@ -25,6 +26,7 @@ static const struct option long_options[] = {
 	{ "fake-nodes", required_argument, NULL, OPTION_FAKE_NODES },
 	{ "report-bindings", no_argument, NULL, OPTION_REPORT_BINDINGS },
 	{ "keep-going", no_argument, NULL, OPTION_KEEP_GOING },
+	{ "mpi", no_argument, NULL, OPTION_MPI },
 	{ "help", no_argument, NULL, 'h' },
 	{ "version", no_argument, NULL, OPTION_VERSION },
 	{}
@@ -40,6 +42,7 @@ static const char help[] =
 	"  --fake-nodes K     deal the tasks in blocks to K nodes, which talk over loopback;\n"
 	"                     K:cyclic deals them round-robin\n"
 	"  --keep-going       when a task fails, let the others run on\n"
+	"  --mpi              run a program that was linked with MPICH on SoftMU's MPI\n"
 	"  -h, --help         show this text\n"
 	"  --version          show the version\n"
 	"\n"
@@ -117,6 +120,9 @@ static void apply_option(struct options *options, int option, const char *typed)
 		break;
 	case OPTION_KEEP_GOING:
 		options->keep_going = true;
+		break;
+	case OPTION_MPI:
+		options->mpi = true;
 		break;
 	case 'h':
 		print_and_exit(help);

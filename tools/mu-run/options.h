@@ -14,6 +14,7 @@ struct options {
 	bool bind;
 	bool report_bindings;
 	bool keep_going;
+	bool mpi;
 	char **command;
 };
 

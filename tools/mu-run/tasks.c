@@ -11,6 +11,7 @@
 
 #include "lib/job/cpus.h"
 #include "tools/mu-run/binding.h"
+#include "tools/mu-run/preload.h"
 #include "tools/mu-run/report.h"
 
 /* Descriptors that mu-run needs beside one for each task. */
@@ -83,6 +84,8 @@ bool tasks_init(struct tasks *tasks, const struct options *options, const sigset
 		report("no memory for the tasks' environment");
 		return false;
 	}
+	if (options->mpi && !preload_mpi())
+		return false;
 	if (options->bind)
 		tasks->binding = binding_plan(options->nr_tasks);
 	if (options->report_bindings)
