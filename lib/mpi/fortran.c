@@ -30,7 +30,7 @@ void MPII_Grequest_set_lang_f77(MPI_Request request)
 
 /* Statuses have one layout in all three bindings. */
 
-static int check_status(const void *status, const char *argument)
+static int check_real_status(const void *status, const char *argument)
 {
 	if (!status)
 		return fail(MPI_ERR_ARG, "%s is NULL", argument);
@@ -49,7 +49,7 @@ static int copy_status(const void *from, void *to)
 }
 
 #define convert_status(from, to) \
-	(check_status(from, #from) ?: check_status(to, #to) ?: copy_status(from, to))
+	(check_real_status(from, #from) ?: check_real_status(to, #to) ?: copy_status(from, to))
 
 int PMPI_Status_c2f(const MPI_Status *c_status, MPI_Fint *f_status)
 {
