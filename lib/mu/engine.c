@@ -77,7 +77,8 @@ static enum activity look_at(struct mu_unit *unit, bool rung)
 	moved = mu_has_executor_work(unit) ? mu_execute(unit, MU_CLAIM_ENGINE) : 0;
 	if (moved > 0)
 		return SERVED;
-	return moved < 0 || visited ? OWNER_SERVES : QUIET;
+	/* A packet that waits for a lock or for memory will not ring again. */
+	return moved < 0 || visited || mu_fifo_ready(&unit->service) ? OWNER_SERVES : QUIET;
 }
 
 /* The core may be the owner's too, so the engine does not linger once it has woken the owner. */

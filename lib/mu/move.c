@@ -28,24 +28,6 @@ static void note_progress(struct mu_move *move, uint64_t bytes)
 	move->bytes -= bytes;
 }
 
-static size_t bytes_of(const struct mu_shape *shape)
-{
-	return shape ? mu_shape_bytes(shape->nr_runs) : 0;
-}
-
-/* Puts the shape in @space, unless it is an excerpt and so is there. Returns its size. */
-static size_t place_shape(union mu_excerpt *space, const struct mu_shape *shape)
-{
-	if (shape && shape != &space->shape)
-		memcpy(space, shape, bytes_of(shape));
-	return bytes_of(shape);
-}
-
-static const struct mu_shape *shape_in(const void *payload, size_t bytes, size_t offset)
-{
-	return bytes > offset ? (const void *)((const char *)payload + offset) : NULL;
-}
-
 static bool stream_chunk(struct mu_flow *flow, enum mu_role role, struct mu_move *move, int *budget)
 {
 	struct {
@@ -54,7 +36,8 @@ static bool stream_chunk(struct mu_flow *flow, enum mu_role role, struct mu_move
 	} header;
 	uint64_t bytes = mu_chunk_bytes(move->bytes);
 	struct mu_view target = mu_view_excerpt(&move->target, &bytes, &header.excerpt);
-	size_t header_bytes = sizeof(header.scatter) + place_shape(&header.excerpt, target.shape);
+	size_t header_bytes = sizeof(header.scatter) +
+			      mu_place_shape(&header.excerpt, target.shape);
 	struct mu_packet packet = {
 		.label = mu_label(MU_SERVICE_SCATTER, 0, header_bytes, bytes),
 		.header = &header,
@@ -79,7 +62,7 @@ void mu_serve_scatter(const struct mu_packet *packet)
 	struct mu_view target = {
 		.base = scatter->put.target,
 		.offset = scatter->offset,
-		.shape = shape_in(scatter, packet->label.header_bytes, sizeof(*scatter)),
+		.shape = mu_shape_in(scatter, packet->label.header_bytes, sizeof(*scatter)),
 	};
 
 	mu_view_copy(target, mu_view_of(packet->data), packet->label.data_bytes);
@@ -134,10 +117,10 @@ static bool request_part(struct mu_flow *flow, enum mu_role role, struct mu_move
 	uint64_t bytes = move->bytes;
 	struct mu_view target = mu_view_excerpt(&move->target, &bytes, &header.excerpt);
 	struct mu_view source = mu_view_excerpt(&move->source, &bytes, &data);
-	size_t header_bytes = sizeof(header.gather) + place_shape(&header.excerpt, target.shape);
+	size_t header_bytes = sizeof(header.gather) + mu_place_shape(&header.excerpt, target.shape);
 	bool last = bytes == move->bytes;
 	struct mu_packet packet = {
-		.label = mu_label(MU_SERVICE_GATHER, 0, header_bytes, bytes_of(source.shape)),
+		.label = mu_label(MU_SERVICE_GATHER, 0, header_bytes, mu_shape_size(source.shape)),
 		.header = &header,
 		.data = source.shape,
 	};
@@ -170,11 +153,11 @@ bool mu_serve_gather(struct mu_flow *replies, const struct mu_packet *packet)
 	struct mu_move move = {
 		.source.base = put->source,
 		.source.offset = gather->source_offset,
-		.source.shape = shape_in(packet->data, packet->label.data_bytes, 0) ?:
+		.source.shape = mu_shape_in(packet->data, packet->label.data_bytes, 0) ?:
 					pointer_to(gather->source_shape),
 		.target.base = put->target,
 		.target.offset = gather->target_offset,
-		.target.shape = shape_in(gather, packet->label.header_bytes, sizeof(*gather)),
+		.target.shape = mu_shape_in(gather, packet->label.header_bytes, sizeof(*gather)),
 		.bytes = put->bytes,
 		.reception_counter = put->reception_counter,
 		.ack_counter = put->ack_counter,

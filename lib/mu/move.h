@@ -24,6 +24,25 @@ struct mu_move {
 	bool streams; /* the put goes through the service FIFO, mapped or not */
 };
 
+static inline size_t mu_shape_size(const struct mu_shape *shape)
+{
+	return shape ? mu_shape_bytes(shape->nr_runs) : 0;
+}
+
+/* Puts the shape in @space, unless it is an excerpt and so is there. Returns its size. */
+static inline size_t mu_place_shape(union mu_excerpt *space, const struct mu_shape *shape)
+{
+	if (shape && shape != &space->shape)
+		memcpy(space, shape, mu_shape_size(shape));
+	return mu_shape_size(shape);
+}
+
+/* The shape at @offset of a packet's header or data, or NULL if that ends before. */
+static inline const struct mu_shape *mu_shape_in(const void *payload, size_t bytes, size_t offset)
+{
+	return bytes > offset ? (const void *)((const char *)payload + offset) : NULL;
+}
+
 /* As mu_descriptor_execute(). */
 bool mu_move_execute(struct mu_flow *flow, enum mu_role role, struct mu_move *move, int *budget);
 

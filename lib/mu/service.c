@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "lib/mu/service.h"
 
+#include "lib/mu/accumulate.h"
 #include "lib/mu/descriptor.h"
 #include "lib/mu/inject.h"
 
@@ -99,7 +100,7 @@ static void serve_atomic(struct mu_flow *replies, const struct mu_service_atomic
 		reply_count(replies, request->counter, request->bytes);
 }
 
-/* Returns false for lack of memory. */
+/* Returns false if it has to be tried again. */
 static bool serve_packet(struct mu_unit *unit, struct mu_flow *replies,
 			 const struct mu_packet *packet)
 {
@@ -108,6 +109,8 @@ static bool serve_packet(struct mu_unit *unit, struct mu_flow *replies,
 	switch (packet->label.kind) {
 	case MU_SERVICE_GATHER:
 		return mu_serve_gather(replies, packet);
+	case MU_SERVICE_ACCUMULATE:
+		return mu_serve_accumulate(replies, packet);
 	case MU_SERVICE_PUT:
 	case MU_SERVICE_SCATTER:
 		serve_put(unit, replies, packet);

@@ -39,6 +39,7 @@ static struct text packet_kind_name(uint8_t kind)
 		[MU_SERVICE_COUNT] = "count",
 		[MU_SERVICE_SCATTER] = "scatter",
 		[MU_SERVICE_GATHER] = "gather",
+		[MU_SERVICE_ACCUMULATE] = "accumulate",
 	};
 
 	if (kind >= MU_PACKET_USER)

@@ -21,6 +21,7 @@ enum mu_service_kind {
 	MU_SERVICE_COUNT = 11,
 	MU_SERVICE_SCATTER = 12,
 	MU_SERVICE_GATHER = 13,
+	MU_SERVICE_ACCUMULATE = 14,
 };
 
 /* One chunk of a direct put; the chunk is the packet's data. */
@@ -75,6 +76,27 @@ struct mu_service_atomic {
 	__u8 bytes;   /* 4 or 8 */
 	__u8 compare; /* apply .op only to a word that equals .test */
 	__u8 reserved[5];
+};
+
+#define MU_ACCUMULATE_CHUNK_BYTES 12288
+
+/*
+ * Combines the packet's data into memory while it holds the word at .lock, which is 0 or its
+ * holder's task plus 1. The memory's shape follows in the header, unless it is flat. Answered as
+ * an atomic is; .counter falls by .bytes.
+ */
+struct mu_service_accumulate {
+	__aligned_u64 target;
+	__aligned_u64 offset; /* in packed bytes */
+	__aligned_u64 lock;
+	__aligned_u64 result;
+	__aligned_u64 counter;
+	__aligned_u64 test;
+	__u32 bytes;   /* the data's, unless .function needs none */
+	__u8 element;  /* its place among the predefined types of pami.h */
+	__u8 function; /* and among the data functions there */
+	__u8 compare;  /* apply it only to one element that equals the first bytes of .test */
+	__u8 reserved;
 };
 
 struct mu_service_count {

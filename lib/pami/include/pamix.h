@@ -105,6 +105,27 @@ pami_result_t PAMIX_Memory_free(pami_client_t client, void *memory);
 void *PAMIX_Memory_map(pami_client_t client, pami_task_t task, const void *address, size_t bytes);
 
 /*
+ * An accumulate combines data into another task's memory, which need not advance. All those that
+ * name one lock are atomic, element by element, and those of one context keep their order.
+ *
+ * The lock is a word that the destination has from PAMIX_Memory_alloc(). It is 0, or its holder's
+ * task plus 1. A task that maps it may also take it by compare-and-swap, for a moment.
+ */
+typedef struct {
+	pami_rma_t rma; /* .done_fn: it has been applied, and the source may be reused */
+	pami_rma_addr_t addr;
+	pami_rma_typed_t type;
+	pami_type_t element;	     /* both of these are predefined */
+	pami_data_function function; /* with PAMI_DATA_NOOP there is no source */
+	void *result;		     /* or NULL: gets the old data, packed */
+	const void
+		*test; /* or NULL: the one element, of up to 8 bytes, changes only if it is this */
+	uint64_t *lock;
+} pamix_accumulate_t;
+
+pami_result_t PAMIX_Accumulate(pami_context_t context, const pamix_accumulate_t *parameters);
+
+/*
  * Words in an atomic page, for the mu_l2_ operations. Tasks of the node that ask for the same
  * @key and @count share them; they are zero at first, are aligned to 128 bytes, and last until
  * everyone who asked has freed them. Neither call waits for other tasks.
