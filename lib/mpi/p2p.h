@@ -59,6 +59,9 @@ int send_slowly(const struct transfer *send, enum send_mode mode, MPI_Request *h
 		const char *call);
 int receive_later(const struct transfer *receive, MPI_Request *handle);
 
+/* probe.c: as MPI_Iprobe(), unchecked. */
+int probe_once(struct comm *comm, int source, int tag, int *flag);
+
 /* completion.c: as MPI_Wait(), but it raises nothing. On an error it may set *@comm. */
 int wait_and_finish(MPI_Request *handle, MPI_Status *status, MPI_Comm *comm, const char *call);
 

@@ -36,6 +36,14 @@ static int poll_for(struct request *probe, struct key key, int *flag)
 	return err;
 }
 
+int probe_once(struct comm *comm, int source, int tag, int *flag)
+{
+	struct request probe;
+
+	request_init(&probe, comm, REQUEST_PROBE);
+	return poll_for(&probe, (struct key){ comm->id, source, tag }, flag);
+}
+
 static int block_for(struct request *probe, struct key key, const char *call)
 {
 	struct channel *channel = probe->comm->channel;

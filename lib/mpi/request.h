@@ -18,7 +18,7 @@ enum request_kind {
 	REQUEST_MESSAGE, /* what an MPI_Message names */
 };
 
-/* Every send that is complete within its call has this handle, and no object. */
+/* Every send or one-sided operation that is complete within its call has this handle, and no object. */
 #define REQUEST_SENT ((MPI_Request)0x6c000001)
 
 /* What every packet begins with: see message.h. */

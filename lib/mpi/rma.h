@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: MIT */
+/* What the calls that put, get and accumulate share. */
+#ifndef LIB_MPI_RMA_H
+#define LIB_MPI_RMA_H
+
+#include "lib/mpi/window.h"
+
+/* The target's side of a call. */
+struct remote {
+	struct target *target; /* NULL for MPI_PROC_NULL */
+	struct data data;      /* at its address in the target's task */
+	struct datatype *type;
+};
+
+/* With @needs_lock, only an epoch of locks will do. */
+int read_remote(struct remote *remote, struct window *window, int target_rank, MPI_Aint target_disp,
+		int target_count, MPI_Datatype target_datatype, bool needs_lock, const char *call);
+
+static inline struct data mapped_data(const struct remote *remote)
+{
+	struct data data = remote->data;
+
+	data.address = remote->target->mapped + (address_of(data.address) - remote->target->base);
+	return data;
+}
+
+/*
+ * The fast path: where so many bytes lie here, if the target is mapped, they are within it, and an
+ * epoch is open. In any other case NULL, and the general path has the words for it.
+ */
+static always_inline char *reach_quickly(MPI_Win win, int rank, MPI_Aint disp, size_t bytes,
+					 struct target **found)
+{
+	struct window *window = table_find(&window_table, sizeof(*window), win);
+	struct target *target;
+	uint64_t offset;
+
+	if (unlikely(!window || (unsigned int)rank >= (unsigned int)window->nr_targets))
+		return NULL;
+	target = &window->targets[rank];
+	if (unlikely(!target->mapped || !(READ_ONCE(window->access) | READ_ONCE(target->access)) ||
+		     __builtin_mul_overflow((uint64_t)disp, target->disp_unit, &offset) ||
+		     offset > target->size || bytes > target->size - offset))
+		return NULL;
+	*found = target;
+	return target->mapped + offset;
+}
+
+/* One that PAMI does. The simplest need no struct: their cookie is the target. */
+struct operation {
+	struct target *target;
+	struct request *request; /* or NULL */
+	struct data result;	 /* to unpack .packed into; or of no bytes */
+	_Alignas(16) char packed[];
+};
+
+/*
+ * Runs @start inside the channel with a callback and its cookie, and counts the operation until
+ * then. A @result that has a type arrives in the cookie's .packed. @handle may be NULL.
+ */
+typedef int start_function(const void *argument, pami_event_function done_fn, void *cookie);
+int operation_start(struct target *target, start_function *start, const void *argument,
+		    const struct data *result, MPI_Request *handle, const char *call);
+
+/* For one that is over within its call. */
+static inline int operation_is_over(MPI_Request *handle)
+{
+	if (handle)
+		*handle = REQUEST_SENT;
+	return MPI_SUCCESS;
+}
+
+#endif

@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Dynamic windows. Each rank keeps a catalogue of what it has attached, under a sequence lock.
+ * Origins check every access against a copy, which they fetch without the target's help.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/mpi/window.h"
+
+#define VERSION	      offsetof(struct control, catalogue.version)
+#define FIRST_REGIONS 128
+
+/* One that has been outgrown stays until the window goes, since an origin may be reading it. */
+struct catalogue_page {
+	struct catalogue_page *older;
+	size_t room;
+	struct region regions[];
+};
+
+void catalogue_free(struct window *window)
+{
+	while (window->pages) {
+		struct catalogue_page *page = window->pages;
+
+		window->pages = page->older;
+		PAMIX_Memory_free(process.client, page);
+	}
+}
+
+/* How many of the regions start at @address or below. */
+static size_t count_up_to(const struct region *regions, size_t count, uint64_t address)
+{
+	size_t low = 0;
+
+	while (low < count) {
+		size_t middle = low + (count - low) / 2;
+
+		if (regions[middle].start <= address)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
+}
+
+static int make_room(struct window *window, size_t count)
+{
+	struct catalogue_page *old = window->pages, *page;
+	size_t room = old ? 2 * old->room : FIRST_REGIONS;
+	int err;
+
+	if (old && count < old->room)
+		return MPI_SUCCESS;
+	err = pami_code(PAMIX_Memory_alloc(
+		process.client, sizeof(*page) + room * sizeof(struct region), (void **)&page));
+	if (err)
+		return err;
+	*page = (struct catalogue_page){ old, room };
+	if (old)
+		memcpy(page->regions, old->regions, count * sizeof(struct region));
+	window->pages = page;
+	return MPI_SUCCESS;
+}
+
+/* Puts @added, unless that is NULL, in the place of the @removed regions from @index on. */
+static void splice(struct window *window, size_t index, size_t removed, const struct region *added)
+{
+	struct catalogue *catalogue = &window->control->catalogue;
+	struct region *regions = window->pages->regions;
+	size_t count = catalogue->count;
+
+	atomic_add(&catalogue->version, 1); /* CHANGE, pairs with the readers' look at it after */
+	memmove(regions + index + !!added, regions + index + removed,
+		(count - index - removed) * sizeof(*regions));
+	if (added)
+		regions[index] = *added;
+	/* Pairs with fetch_once(): who sees a count sees a page with room for it. */
+	smp_store_release(&catalogue->regions, address_of(regions));
+	smp_store_release(&catalogue->count, count + !!added - removed);
+	atomic_add(&catalogue->version, 1); /* CHANGED, pairs with their look before */
+}
+
+static int attach(struct window *window, struct region region)
+{
+	size_t count = window->control->catalogue.count, index;
+	const struct region *regions;
+	int err = make_room(window, count);
+
+	if (err)
+		return err;
+	regions = window->pages->regions;
+	index = count_up_to(regions, count, region.start);
+	if ((index && regions[index - 1].start + regions[index - 1].bytes > region.start) ||
+	    (index < count && region.start + region.bytes > regions[index].start))
+		return fail(MPI_ERR_RMA_ATTACH,
+			    "the memory at base overlaps some that is attached");
+	splice(window, index, 0, &region);
+	return MPI_SUCCESS;
+}
+
+static int detach(struct window *window, uint64_t start)
+{
+	size_t count = window->control->catalogue.count;
+	size_t index = count ? count_up_to(window->pages->regions, count, start) : 0;
+
+	if (!index || window->pages->regions[index - 1].start != start)
+		return fail(MPI_ERR_BASE, "base is %p, which is not attached", pointer_to(start));
+	splice(window, index - 1, 1, NULL);
+	return MPI_SUCCESS;
+}
+
+static int lookup_dynamic(MPI_Win win, struct window **window)
+{
+	int err = window_lookup(win, window);
+
+	if (!err && (*window)->flavor != MPI_WIN_FLAVOR_DYNAMIC)
+		return fail(MPI_ERR_RMA_FLAVOR, "win is not dynamic");
+	return err;
+}
+
+int PMPI_Win_attach(MPI_Win win, void *base, MPI_Aint size)
+{
+	struct window *window;
+	int err = lookup_dynamic(win, &window);
+
+	if (!err && size < 0)
+		err = fail(MPI_ERR_SIZE, "size is %ld", size);
+	if (!err && size && !base)
+		err = fail(MPI_ERR_BASE, "base is NULL");
+	if (err)
+		return on_window(win, err);
+	pthread_mutex_lock(&window->regions_lock);
+	err = attach(window, (struct region){ address_of(base), size });
+	pthread_mutex_unlock(&window->regions_lock);
+	return on_window(win, err);
+}
+EXPORT_MPI(Win_attach);
+
+int PMPI_Win_detach(MPI_Win win, const void *base)
+{
+	struct window *window;
+	int err = lookup_dynamic(win, &window);
+
+	if (err)
+		return on_window(win, err);
+	pthread_mutex_lock(&window->regions_lock);
+	err = detach(window, address_of(base));
+	pthread_mutex_unlock(&window->regions_lock);
+	return on_window(win, err);
+}
+EXPORT_MPI(Win_detach);
+
+static int read_word(struct target *target, size_t offset, uint64_t *value, const char *call)
+{
+	return target_add(target, offset, 0, value, call);
+}
+
+/* The copy is good if the version is the same afterwards. */
+static int fetch_once(struct target *target, const char *call)
+{
+	uint64_t count, address;
+	struct region *copy;
+	struct data local, remote;
+	int err = read_word(target, offsetof(struct control, catalogue.count), &count, call) ?:
+			  read_word(target, offsetof(struct control, catalogue.regions), &address,
+				    call);
+
+	target->nr_regions = 0;
+	if (err || !count)
+		return err;
+	copy = realloc(target->regions, count * sizeof(*copy));
+	if (!copy)
+		return fail_memory();
+	target->regions = copy;
+	local = data_of(copy, count * sizeof(*copy));
+	remote = data_of(pointer_to(address), local.bytes);
+	err = target_move(target, GET, &local, &remote, call);
+	target->nr_regions = err ? 0 : count;
+	return err;
+}
+
+static int refresh(struct target *target, const char *call)
+{
+	struct backoff backoff = { 0 };
+
+	for (;;) {
+		uint64_t version;
+		int err = read_word(target, VERSION, &version, call);
+
+		if (err || version == target->version)
+			return err;
+		if (version % 2) {
+			err = back_off(&backoff, target->window);
+		} else {
+			err = fetch_once(target, call);
+			target->version = err ? 0 : version;
+		}
+		if (err)
+			return err;
+	}
+}
+
+/* Regions that touch each other count as one. */
+static bool covers(const struct target *target, uint64_t start, uint64_t end)
+{
+	size_t index = count_up_to(target->regions, target->nr_regions, start);
+
+	if (!index--)
+		return false;
+	for (; index < target->nr_regions && target->regions[index].start <= start; index++) {
+		start = target->regions[index].start + target->regions[index].bytes;
+		if (start >= end)
+			return true;
+	}
+	return false;
+}
+
+/* Asking another node costs a round trip: there, only on a miss and after a synchronisation. */
+static bool is_current(const struct target *target)
+{
+	if (target->mapped_control)
+		return READ_ONCE(target->mapped_control->catalogue.version) == target->version;
+	return target->flushes_seen == READ_ONCE(target->window->flushes);
+}
+
+int check_attached(struct target *target, const struct reach *reach, const char *call)
+{
+	struct window *window = target->window;
+	int err = MPI_SUCCESS;
+	bool found;
+
+	pthread_mutex_lock(&window->regions_lock);
+	found = is_current(target) && covers(target, reach->start, reach->end);
+	if (!found) {
+		target->flushes_seen = READ_ONCE(window->flushes);
+		err = refresh(target, call);
+		/* A derived type may join pieces of several regions. */
+		found = covers(target, reach->start, reach->end) ||
+			(reach->has_gaps && covers(target, reach->start, reach->start + 1) &&
+			 covers(target, reach->end - 1, reach->end));
+	}
+	pthread_mutex_unlock(&window->regions_lock);
+	if (err || found)
+		return err;
+	return fail(MPI_ERR_RMA_RANGE, "rank %d has not attached the memory from %p to %p",
+		    target_rank(target), pointer_to(reach->start), pointer_to(reach->end));
+}

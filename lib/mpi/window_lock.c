@@ -1,0 +1,306 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Passive targets. A target's .lock counts its shared locks, and has a bit for an exclusive one.
+ * Rank 0's .all_locks counts the lock-alls in its low half, and the exclusive locks of the whole
+ * window in its high half. Either half keeps the other at 0, so a lock-all touches only that word.
+ */
+#include <sched.h>
+
+#include "lib/mpi/progress.h"
+#include "lib/mpi/window.h"
+
+#define LOW_ONE	  UINT64_C(1)
+#define HIGH_ONE  (UINT64_C(1) << 32)
+#define LOW_HALF  (HIGH_ONE - 1)
+#define HIGH_HALF (~LOW_HALF)
+
+#define LOCK	  offsetof(struct control, lock)
+#define ALL_LOCKS offsetof(struct control, all_locks)
+
+#define QUICK_CALLS_PER_POLL 64
+
+#define BACKOFF_POLLS  64
+#define BACKOFF_YIELDS 64
+#define FIRST_NAP_NS   (16 * NSEC_PER_USEC)
+#define NAP_DOUBLINGS  7
+
+int back_off(struct backoff *backoff, struct window *window)
+{
+	struct channel *channel = window->comm->channel;
+	unsigned int tries = backoff->tries;
+	int64_t now;
+	int err;
+
+	/* The holder may be waiting for a message of ours to be received. */
+	channels_poll();
+	backoff->tries += tries < BACKOFF_POLLS + BACKOFF_YIELDS + NAP_DOUBLINGS;
+	if (tries < BACKOFF_POLLS + BACKOFF_YIELDS) {
+		if (tries >= BACKOFF_POLLS)
+			sched_yield();
+		return MPI_SUCCESS;
+	}
+	nap_ns(FIRST_NAP_NS << (tries - BACKOFF_POLLS - BACKOFF_YIELDS));
+	now = now_ns();
+	backoff->checked_ns = backoff->checked_ns ?: now;
+	if (now - backoff->checked_ns < TICK_NS)
+		return MPI_SUCCESS;
+	backoff->checked_ns = now;
+	channel_enter(channel);
+	err = check_members(window->comm);
+	channel_leave(channel);
+	return err;
+}
+
+/* LEAVE, pairs with ENTER. */
+static int leave(struct target *target, size_t word, uint64_t one, const char *call)
+{
+	uint64_t old;
+
+	return target_add(target, word, -one, &old, call);
+}
+
+/* Adds @one to a word, and takes it back if that had any of the @rivals. */
+static int try_to_enter(struct target *target, size_t word, uint64_t one, uint64_t rivals,
+			bool *entered, const char *call)
+{
+	uint64_t old;
+	int err = target_add(target, word, one, &old, call); /* ENTER, pairs with LEAVE */
+
+	*entered = !err && !(old & rivals);
+	return err || *entered ? err : leave(target, word, one, call);
+}
+
+static int try_exclusively(struct target *target, bool *entered, const char *call)
+{
+	struct target *first = target->window->targets;
+	uint64_t old = 0;
+	int err = try_to_enter(first, ALL_LOCKS, HIGH_ONE, LOW_HALF, entered, call);
+
+	if (!*entered)
+		return err;
+	err = target_exchange(target, LOCK, HIGH_ONE, &old, call); /* ENTER, pairs with LEAVE */
+	*entered = !err && !old;
+	return *entered ? MPI_SUCCESS : leave(first, ALL_LOCKS, HIGH_ONE, call) ?: err;
+}
+
+static int acquire(struct target *target, uint32_t access, const char *call)
+{
+	struct backoff backoff = { 0 };
+	bool entered = access & ACCESS_UNCHECKED;
+	int err = MPI_SUCCESS;
+
+	while (!err && !entered) {
+		if (access & ACCESS_EXCLUSIVE)
+			err = try_exclusively(target, &entered, call);
+		else
+			err = try_to_enter(target, access & ACCESS_SHARED ? LOCK : ALL_LOCKS,
+					   LOW_ONE, HIGH_HALF, &entered, call);
+		if (!err && !entered)
+			err = back_off(&backoff, target->window);
+	}
+	return err;
+}
+
+static int release(struct target *target, uint32_t access, const char *call)
+{
+	smp_mb(); /* as in a flush */
+	if (access & ACCESS_UNCHECKED)
+		return MPI_SUCCESS;
+	if (!(access & ACCESS_EXCLUSIVE))
+		return leave(target, access & ACCESS_SHARED ? LOCK : ALL_LOCKS, LOW_ONE, call);
+	return leave(target, LOCK, HIGH_ONE, call) ?:
+		       leave(target->window->targets, ALL_LOCKS, HIGH_ONE, call);
+}
+
+static int read_assertion(int assert, uint32_t *access)
+{
+	*access |= assert &MPI_MODE_NOCHECK ? ACCESS_UNCHECKED : 0;
+	return assert & ~MPI_MODE_NOCHECK ? fail(MPI_ERR_ASSERT, "assert is %#x", assert) :
+					    MPI_SUCCESS;
+}
+
+static int lock(struct window *window, int lock_type, int rank, int assert, const char *call)
+{
+	uint32_t access = lock_type == MPI_LOCK_SHARED ? ACCESS_SHARED : ACCESS_EXCLUSIVE;
+	struct target *target;
+	int err = read_assertion(assert, &access);
+
+	if (!err && lock_type != MPI_LOCK_SHARED && lock_type != MPI_LOCK_EXCLUSIVE)
+		err = fail(MPI_ERR_LOCKTYPE, "lock_type is %d", lock_type);
+	if (err || rank == MPI_PROC_NULL)
+		return err;
+	err = target_lookup(window, rank, &target);
+	if (!err && (target->access || READ_ONCE(window->access) & ACCESS_LOCK_ALL ||
+		     window->started.ranks))
+		err = fail(MPI_ERR_RMA_SYNC, "an epoch on rank %d is open already", rank);
+	err = err ?: acquire(target, access, call);
+	if (err)
+		return err;
+	WRITE_ONCE(window->access, 0);
+	WRITE_ONCE(target->access, access);
+	atomic_add(&window->nr_locks, 1);
+	return MPI_SUCCESS;
+}
+
+int PMPI_Win_lock(int lock_type, int rank, int assert, MPI_Win win)
+{
+	struct window *window;
+	int err = window_lookup(win, &window);
+
+	return on_window(win, err ?: lock(window, lock_type, rank, assert, __func__));
+}
+EXPORT_MPI(Win_lock);
+
+/* A program may spin on a window, while a rank waits for it to take a message. */
+static always_inline void keep_up_progress(struct window *window)
+{
+	struct channel *channel = window->comm->channel;
+	uint32_t calls = READ_ONCE(window->quick_calls) + 1;
+
+	WRITE_ONCE(window->quick_calls, calls);
+	if (unlikely(calls % QUICK_CALLS_PER_POLL == 0))
+		progress_poll(channel);
+}
+
+static always_inline int complete_at(struct target *target, const char *call)
+{
+	struct window *window = target->window;
+
+	/* Pairs with ANSWERED. */
+	if (likely(target->mapped && !smp_load_acquire(&target->pending) &&
+		   !READ_ONCE(window->err))) {
+		keep_up_progress(window);
+		return MPI_SUCCESS;
+	}
+	return target_flush(target, call);
+}
+
+static int unlock(struct window *window, int rank, const char *call)
+{
+	struct target *target;
+	uint32_t access;
+	int err = target_lookup(window, rank, &target);
+
+	if (err)
+		return err;
+	access = target->access;
+	if (!(access & ACCESS_LOCKED))
+		return fail(MPI_ERR_RMA_SYNC, "rank %d is not locked", rank);
+	err = complete_at(target, call);
+	WRITE_ONCE(target->access, 0);
+	atomic_sub(&window->nr_locks, 1);
+	return release(target, access, call) ?: err;
+}
+
+int PMPI_Win_unlock(int rank, MPI_Win win)
+{
+	struct window *window;
+	int err = window_lookup(win, &window);
+
+	return on_window(win, err || rank == MPI_PROC_NULL ? err : unlock(window, rank, __func__));
+}
+EXPORT_MPI(Win_unlock);
+
+int PMPI_Win_lock_all(int assert, MPI_Win win)
+{
+	uint32_t access = ACCESS_LOCK_ALL;
+	struct window *window;
+	int err = window_lookup(win, &window) ?: read_assertion(assert, &access);
+
+	if (!err && (window->access & ACCESS_LOCK_ALL || window->nr_locks || window->started.ranks))
+		err = fail(MPI_ERR_RMA_SYNC, "an epoch is open already");
+	err = err ?: acquire(window->targets, access, __func__);
+	if (!err)
+		WRITE_ONCE(window->access, access);
+	return on_window(win, err);
+}
+EXPORT_MPI(Win_lock_all);
+
+int PMPI_Win_unlock_all(MPI_Win win)
+{
+	struct window *window;
+	uint32_t access;
+	int err = window_lookup(win, &window);
+
+	if (!err && !(window->access & ACCESS_LOCK_ALL))
+		err = fail(MPI_ERR_RMA_SYNC, "MPI_Win_lock_all has not been called");
+	if (err)
+		return on_window(win, err);
+	access = window->access;
+	err = window_flush(window, __func__);
+	keep_up_progress(window);
+	WRITE_ONCE(window->access, 0);
+	return on_window(win, release(window->targets, access, __func__) ?: err);
+}
+EXPORT_MPI(Win_unlock_all);
+
+static always_inline int flush_one(int rank, MPI_Win win, const char *call)
+{
+	struct window *window;
+	struct target *target;
+	int err = window_lookup(win, &window);
+
+	if (unlikely(err || rank == MPI_PROC_NULL))
+		return err;
+	err = target_lookup(window, rank, &target);
+	if (unlikely(err))
+		return err;
+	if (unlikely(!((READ_ONCE(window->access) | READ_ONCE(target->access)) & ACCESS_PASSIVE)))
+		return fail(MPI_ERR_RMA_SYNC, "rank %d is not locked", rank);
+	return complete_at(target, call);
+}
+
+static int flush_all(MPI_Win win, const char *call)
+{
+	struct window *window;
+	int err = window_lookup(win, &window);
+
+	if (err)
+		return err;
+	if (!(READ_ONCE(window->access) & ACCESS_LOCK_ALL) && !READ_ONCE(window->nr_locks))
+		return fail(MPI_ERR_RMA_SYNC, "no rank is locked");
+	keep_up_progress(window);
+	return window_flush(window, call);
+}
+
+int PMPI_Win_flush(int rank, MPI_Win win)
+{
+	int err = flush_one(rank, win, __func__);
+
+	smp_mb(); /* pairs with itself and with MPI_Win_sync(): our puts precede our next gets */
+	return on_window(win, err);
+}
+EXPORT_MPI(Win_flush);
+
+int PMPI_Win_flush_all(MPI_Win win)
+{
+	int err = flush_all(win, __func__);
+
+	smp_mb(); /* as above */
+	return on_window(win, err);
+}
+EXPORT_MPI(Win_flush_all);
+
+int PMPI_Win_flush_local(int rank, MPI_Win win)
+{
+	return on_window(win, flush_one(rank, win, __func__));
+}
+EXPORT_MPI(Win_flush_local);
+
+int PMPI_Win_flush_local_all(MPI_Win win)
+{
+	return on_window(win, flush_all(win, __func__));
+}
+EXPORT_MPI(Win_flush_local_all);
+
+int PMPI_Win_sync(MPI_Win win)
+{
+	struct window *window;
+	int err = window_lookup(win, &window);
+
+	if (!err)
+		keep_up_progress(window);
+	smp_mb(); /* pairs with the flushes of other ranks */
+	return on_window(win, err);
+}
+EXPORT_MPI(Win_sync);
