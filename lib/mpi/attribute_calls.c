@@ -5,10 +5,6 @@
 #include "lib/mpi/fortran.h"
 #include "lib/mpi/window.h"
 
-/* So that the library loads while it has no windows. */
-#pragma weak window_lookup
-#pragma weak raise_on_window
-
 static int bearer_lookup(enum handle_kind kind, int handle, struct bearer *bearer)
 {
 	struct datatype *type;

@@ -5,9 +5,6 @@
  */
 #include "lib/mpi/window.h"
 
-/* So that the library loads while it has no windows. */
-#pragma weak raise_on_window
-
 static int unsupported(void)
 {
 	return fail(MPI_ERR_UNSUPPORTED_OPERATION, "SoftMU does not have this call");
