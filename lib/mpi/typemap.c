@@ -121,7 +121,8 @@ static void set_bounds(struct datatype *type)
 static int fill_layout(const struct datatype *type)
 {
 	const struct datatype *element = type->size ? type->element : NULL;
-	size_t position = 0, atom = element && element->dense ? element->size : 1;
+	size_t atom = element && element->size == element->extent ? element->size : 1;
+	size_t position = 0;
 
 	for (size_t i = 0; i < type->nr_pieces; i++) {
 		const struct piece *piece = &type->pieces[i];

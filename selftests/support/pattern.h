@@ -37,9 +37,9 @@ static inline bool pattern_matches(const void *buffer, size_t bytes, uint64_t se
 static inline size_t random_size(struct rng *rng, size_t max)
 {
 	size_t power = (size_t)1 << rng_below(rng, 65 - __builtin_clzl(max | 1));
-	size_t size = rng_below(rng, 4) ? rng_below(rng, power) : power + 1 - rng_below(rng, 3);
+	size_t bytes = rng_below(rng, 4) ? rng_below(rng, power) : power + 1 - rng_below(rng, 3);
 
-	return size < max ? size : max;
+	return bytes < max ? bytes : max;
 }
 
 /* A stream of numbers that depends on the test's seed and on @purpose. */
