@@ -47,13 +47,14 @@ $(CLIENT_SELFTESTS): $(LIBPAMI)
 $(CLIENT_SELFTESTS): SELFTEST_LIBS = $(call link_pami,../..)
 $(MPI_SELFTESTS): $(LIBMPI)
 $(MPI_SELFTESTS): SELFTEST_LIBS = $(call link_pami,../..) -lmpi
+$(BUILD)/selftests/mpi/grids_native: $(BUILD)/obj/lib/mpi/tiling.o
 $(WHITE_BOX_SELFTESTS) $(CLIENT_SELFTESTS): \
 	| $(if $(wildcard tools/mu-run/build.mk),$(BUILD)/bin/mu-run)
 
 $(SELFTESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(SELFTEST_SUPPORT)
 	$(call say,LD)
-	$(Q)$(if $(wildcard $*.cpp),$(CXX),$(CC)) $(ALL_LDFLAGS) -o $@ $< $(SELFTEST_SUPPORT) \
-		$(SELFTEST_LIBS) -lm
+	$(Q)$(if $(wildcard $*.cpp),$(CXX),$(CC)) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) \
+		$(SELFTEST_SUPPORT) $(SELFTEST_LIBS) -lm
 
 # Packages must be there before anything compiles, so a second make does the building: on every
 # CPU, unless the caller chose with -j.
