@@ -208,6 +208,10 @@ static always_inline struct collective *retire_first(struct seat *seat)
 		wide_free(done->wide);
 		done->wide = NULL;
 	}
+	if (unlikely(done->saved_source)) {
+		free(done->saved_source);
+		done->saved_source = NULL;
+	}
 	datatype_drop(done->send.type);
 	datatype_drop(done->receive.type);
 	done->link.next = seat->spare;

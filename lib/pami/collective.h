@@ -91,6 +91,7 @@ struct collective {
 		struct reduction reduction;
 	};
 
+	void *saved_source; /* what .send is a view of, if not the program's buffer */
 	struct wide *wide; /* on a geometry that spans nodes, in place of a course */
 	const struct direct_method *direct; /* NULL if our buffers will not do for it */
 	struct course fallback;

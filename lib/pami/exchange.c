@@ -9,6 +9,7 @@
 #include "lib/pami/exchange.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
 /* Up to here, the root of a broadcast is a noticeable share of the CPUs, and copies as well. */
 #define MAX_HELPED_SIZE 4
@@ -89,6 +90,23 @@ static bool is_in_place(const struct seat *seat, const struct collective *collec
 	return from.base == to.base && from.shape == to.shape;
 }
 
+/* A gather's source that starts its rcvbuf, and is not its own slot, would be overwritten unread. */
+bool exchange_save_source(const struct seat *seat, struct collective *collective)
+{
+	struct blocks *send = &collective->send;
+
+	if (collective->exchange.dealt || !has_own_block(seat, collective) ||
+	    send->base != collective->receive.base || !send->bytes || is_in_place(seat, collective))
+		return true;
+	collective->saved_source = malloc(send->bytes);
+	if (!collective->saved_source)
+		return false;
+	mu_view_copy(mu_view_of(collective->saved_source), blocks_view(send, 0), send->bytes);
+	send->type = byte_type();
+	send->base = address_of(collective->saved_source);
+	return true;
+}
+
 /* Up to @most bytes, from @offset on. Returns how many. */
 static size_t copy_own_block(const struct seat *seat, const struct collective *collective,
 			     size_t offset, size_t most)
@@ -131,7 +149,6 @@ static void take(struct seat *seat, struct collective *collective, size_t step)
 	struct ranks from = collective->exchange.from;
 	size_t offset = step * collective->chunk;
 
-	/* First, since its source may lie where another member's block goes. */
 	copy_own_block(seat, collective, offset, collective->chunk);
 	for (uint32_t rank = from.first; rank < from.end; rank++) {
 		struct block block;
@@ -278,6 +295,8 @@ pami_result_t exchange_prepare(struct seat *seat, struct collective *collective,
 	maps = !varied && pays_to_map(collective, bytes);
 	if ((varied || maps || !is_small(seat, collective, bytes)) &&
 	    geometry_need_stages(seat->geometry))
+		return result_of(-ENOMEM, COLLECTIVE_CALL);
+	if (!exchange_save_source(seat, collective))
 		return result_of(-ENOMEM, COLLECTIVE_CALL);
 	collective->signature = signature_of(algorithm, varied ? 0 : bytes, root);
 	collective->chunk = choose_chunk(seat, collective, bytes);

@@ -37,4 +37,7 @@ static always_inline struct block block_at(const struct blocks *blocks, uint32_t
 bool exchange_read_call(const struct seat *seat, struct collective *collective,
 			pami_xfer_type_t kind, const pami_collective_t *call, uint32_t *root);
 
+/* The last thing that may fail in preparing a call. Returns false for lack of memory. */
+bool exchange_save_source(const struct seat *seat, struct collective *collective);
+
 #endif

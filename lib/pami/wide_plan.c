@@ -176,9 +176,10 @@ static bool plan_exchange(const struct seat *seat, struct collective *collective
 
 	if (exchange->broadcast)
 		return plan_broadcast(seat, collective, wide);
-	if (exchange->dealt || exchange->gather)
-		return plan_pairs(seat, collective, wide);
-	return plan_allgather(seat, collective, wide);
+	if (exchange->dealt || exchange->gather ? !plan_pairs(seat, collective, wide) :
+						  !plan_allgather(seat, collective, wide))
+		return false;
+	return exchange_save_source(seat, collective);
 }
 
 static size_t agreed_bytes(const struct collective *collective, bool reduces)

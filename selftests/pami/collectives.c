@@ -3,6 +3,7 @@
 #include "selftests/support/am_collective_model.h"
 #include "selftests/support/collective_model.h"
 #include "selftests/support/job.h"
+#include "selftests/support/pattern.h"
 #include "selftests/support/waiting.h"
 
 enum { POST_BYTES = 48, NR_TEAMS = 3 };
@@ -275,6 +276,41 @@ TEST(geometries_list_their_algorithms)
 			  algorithm_at(alone.geometry, kind, 0));
 	}
 	team_destroy(&alone);
+	task_finish();
+}
+
+#define NR_GATHERERS 3
+
+/* Each member's block starts its rcvbuf, where a short block and then a long one are to land. */
+static void gather_over_source(pami_xfer_type_t kind, size_t algorithm, size_t root)
+{
+	size_t counts[] = { 1000, 300 * KIB, 200 * KIB }, places[] = { 0, 1000, 1000 + 300 * KIB };
+	pami_xfer_t xfer = { .algorithm = algorithm_at(world_geometry(), kind, algorithm) };
+	pami_type_t byte = PAMI_TYPE_BYTE;
+	char *all = allocate(places[2] + counts[2]);
+	size_t own = counts[task.id];
+
+	pattern_fill(all, own, task.id);
+	if (kind == PAMI_XFER_GATHERV)
+		xfer.cmd.xfer_gatherv = (pami_gatherv_t){ root, all,  byte,   own,
+							  all,	byte, counts, places };
+	else
+		xfer.cmd.xfer_allgatherv = (pami_allgatherv_t){ all,  byte,   own,   all,
+								byte, counts, places };
+	task_collective(&xfer);
+	for (size_t i = 0; i < NR_GATHERERS && (kind != PAMI_XFER_GATHERV || root == task.id); i++)
+		CHECK(pattern_matches(all + places[i], counts[i], i));
+	free(all);
+}
+
+JOB_TEST(a_gather_may_overwrite_its_source, NR_GATHERERS)
+{
+	task_start(1);
+	for (size_t i = 0; i < nr_algorithms(world_geometry(), PAMI_XFER_GATHERV); i++) {
+		gather_over_source(PAMI_XFER_ALLGATHERV, i, 0);
+		for (size_t root = 0; root < NR_GATHERERS; root++)
+			gather_over_source(PAMI_XFER_GATHERV, i, root);
+	}
 	task_finish();
 }
 
