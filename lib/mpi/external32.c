@@ -8,7 +8,6 @@
 #include "lib/mpi/typemap.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numbers are reversed");
-_Static_assert(sizeof(long double) == sizeof(quad), "one is converted to the other in place");
 
 #define STAGE_BYTES 4096
 
@@ -25,24 +24,34 @@ struct number {
 	size_t bytes, external_bytes;
 };
 
+union value {
+	uint8_t bytes[sizeof(quad)];
+	long double extended;
+	quad quadruple;
+};
+
 /* An integer that is too wide loses its upper bytes, as the standard advises. */
-static void encode(const struct number *number, uint8_t *external, uint8_t *native)
+static void encode(const struct number *number, uint8_t *external, const uint8_t *native)
 {
+	union value value = { 0 };
+
+	memcpy(&value, native, number->bytes);
 	if (number->format->is_long_double)
-		*(quad *)native = *(long double *)native;
+		value.quadruple = value.extended;
 	for (size_t i = 0; i < number->external_bytes; i++)
-		external[i] = native[number->external_bytes - 1 - i];
+		external[i] = value.bytes[number->external_bytes - 1 - i];
 }
 
 static void decode(const struct number *number, uint8_t *native, const uint8_t *external)
 {
-	uint8_t extension = number->format->is_signed && external[0] & 0x80 ? 0xff : 0;
+	union value value;
 
-	for (size_t i = 0; i < number->bytes; i++)
-		native[i] = i < number->external_bytes ? external[number->external_bytes - 1 - i] :
-							 extension;
+	memset(&value, number->format->is_signed && external[0] & 0x80 ? 0xff : 0, sizeof(value));
+	for (size_t i = 0; i < number->external_bytes; i++)
+		value.bytes[i] = external[number->external_bytes - 1 - i];
 	if (number->format->is_long_double)
-		*(long double *)native = (long double)*(quad *)native;
+		value.extended = (long double)value.quadruple;
+	memcpy(native, &value, number->bytes);
 }
 
 /* Converts the next @bytes of the stream, which are all of the basic @type. */
@@ -50,7 +59,7 @@ static void convert_run(struct conversion *conversion, const struct datatype *ty
 {
 	size_t parts = type->format->is_complex ? 2 : 1;
 	struct number number = { type->format, type->size / parts, type->external_size / parts };
-	_Alignas(quad) uint8_t stage[STAGE_BYTES];
+	uint8_t stage[STAGE_BYTES];
 
 	while (bytes) {
 		struct data staged = data_of(stage, min_size(bytes, sizeof(stage)));
