@@ -26,6 +26,7 @@ static void end(struct contact *contact)
 {
 	set_deadline(contact, 0);
 	line_close(contact->line);
+	probe_end(&contact->probe);
 	if (contact->peer)
 		net.link->peer_close(contact->peer);
 	contact->peer = NULL;
@@ -45,7 +46,7 @@ static void begin_ending(struct contact *contact, enum net_fate fate, int64_t de
 }
 
 /* The task itself may be well, so nobody else will say what went wrong. */
-static void give_up(struct contact *contact, const char *why)
+void contact_give_up(struct contact *contact, const char *why)
 {
 	fprintf(stderr, "softmu: task %u cannot reach task %u: %s\n", net.job->task, contact->task,
 		why);
@@ -68,7 +69,7 @@ void contact_lost(struct contact *contact, int err)
 		contact->state = CONTACT_CROSSED;
 		set_deadline(contact, REDIAL_NS);
 	} else {
-		give_up(contact, strerror(err));
+		contact_give_up(contact, strerror(err));
 	}
 }
 
@@ -117,7 +118,7 @@ static void dial(struct contact *contact)
 		return;
 	}
 	if (job_look_up_card(contact->task, found.bytes)) {
-		give_up(contact, error_text());
+		contact_give_up(contact, error_text());
 		return;
 	}
 	contact->card = found.card;
@@ -135,6 +136,7 @@ void contact_dialed(struct contact *contact, int err)
 		return;
 	}
 	contact->state = CONTACT_GREETED;
+	set_deadline(contact, net.timeout_ns / 2);
 	introduce(contact, RECORD_HELLO, contact->card.knock);
 }
 
@@ -145,15 +147,16 @@ static struct contact *create(uint32_t task)
 	if (!contact)
 		return NULL;
 	contact->task = task;
+	contact->probe = -1;
 	contact->state = CONTACT_CROSSED;
 	contact->last_post = &contact->first_post;
 	contact->next = net.contacts;
 	net.contacts = contact;
 	net.by_task[task] = contact;
 	if (getrandom(&contact->pass_in, sizeof(contact->pass_in), 0) < 0)
-		give_up(contact, strerror(errno));
+		contact_give_up(contact, strerror(errno));
 	else if (net.link->peer_open(contact, &contact->own_card, &contact->peer))
-		give_up(contact, error_text());
+		contact_give_up(contact, error_text());
 	return contact;
 }
 
@@ -182,11 +185,12 @@ static bool is_secret(const uint8_t *shown, const uint8_t *secret)
 static bool connect_link(struct contact *contact, const struct record *record)
 {
 	if (net.link->peer_connect(contact->peer, &record->card)) {
-		give_up(contact, error_text());
+		contact_give_up(contact, error_text());
 		return false;
 	}
 	contact->pass_out = record->value;
 	contact->state = CONTACT_OPEN;
+	probe_end(&contact->probe);
 	set_deadline(contact, 0);
 	net_count(contacts, 1);
 	return true;
@@ -241,9 +245,29 @@ void contact_take_record(struct line *line)
 		contact->heard_bye = true;
 		contact->last_frame = record->value;
 		contact_end_if_complete(contact);
-	} else if (contact->state == CONTACT_OPEN) {
+	} else if (contact->state != CONTACT_OPEN) {
+		return;
+	} else if (record->kind == RECORD_AUDIT) {
+		contact_tell(contact, RECORD_TALLY, contact->frames_received);
+	} else if (record->kind == RECORD_TALLY) {
+		audit_take_tally(contact, record->value);
+	} else {
 		credit_take_record(contact, record);
 	}
+}
+
+/*
+ * A stopped task answers no call, and neither may a stranger who has got the port of one that is
+ * gone. So a task holds a second port, its *witness*, which that stranger will not have as well.
+ */
+static void check_silence(struct contact *contact)
+{
+	if (probe_end(&contact->probe)) {
+		contact_lost(contact, ECONNREFUSED);
+		return;
+	}
+	contact->probe = probe_start(&contact->card);
+	set_deadline(contact, net.timeout_ns / 2);
 }
 
 void contacts_tend(void)
@@ -255,6 +279,8 @@ void contacts_tend(void)
 			continue;
 		if (contact->state == CONTACT_CROSSED)
 			dial(contact);
+		else if (contact->state == CONTACT_GREETED)
+			check_silence(contact);
 		else
 			end(contact);
 	}

@@ -24,17 +24,20 @@ struct net_card {
 	} address;
 	uint8_t knock[NET_SECRET_BYTES], answer[NET_SECRET_BYTES];
 	char link[8];
+	in_port_t witness; /* a second port: see check_silence() */
 };
 
 enum record_kind {
-	RECORD_HELLO = 0x534d5501, /* the low byte is the protocol's version */
-	RECORD_WELCOME = 0x534d5601,
+	RECORD_HELLO = 0x534d5502, /* the low byte is the protocol's version */
+	RECORD_WELCOME = 0x534d5602,
 	RECORD_CROSSED, /* both have called at once, and the lower task's call stands */
 	RECORD_GRANT,	/* .value credits */
 	RECORD_WANT,
 	RECORD_RECALL,
 	RECORD_RETURN, /* .value credits */
 	RECORD_BYE,    /* after .value frames in all */
+	RECORD_AUDIT,
+	RECORD_TALLY, /* its answer: .value frames have arrived */
 };
 
 struct record {
@@ -88,6 +91,11 @@ struct contact {
 	bool is_wanting;   /* it has asked, and not got any */
 	bool was_recalled; /* and has yet to answer */
 
+	/* See audit.c. */
+	uint64_t frames_confirmed;
+	uint64_t frames_audited; /* sent before the audit that is unanswered, or 0 */
+	uint32_t nr_bad_audits;
+
 	uint64_t frames_sent, frames_received, last_frame;
 	bool said_bye, heard_bye;
 	enum net_fate fate;
@@ -98,6 +106,7 @@ struct contact {
 	struct link_card own_card;
 	struct net_card card;
 	uint32_t nr_calls;
+	int probe; /* a call to its witness, or -1 */
 	struct contact *next;
 };
 
@@ -110,6 +119,7 @@ struct net {
 	struct mu_link_traffic *traffic;
 	struct net_card card;
 	int64_t timeout_ns;
+	int64_t audit_ns; /* when the next is due, or 0 */
 
 	struct contact **by_task, *contacts;
 	uint32_t nr_open, nr_wanting, spare_credits;
@@ -147,12 +157,16 @@ void lines_forget(void);
 struct line *line_dial(const struct net_card *card, int *err);
 void line_close(struct line *line);
 bool line_send(struct line *line, const struct record *record);
+/* A call to the witness: a descriptor or -1. Ending it tells whether it has been refused. */
+int probe_start(const struct net_card *card);
+bool probe_end(int *probe);
 
 /* contact.c. NULL for lack of memory. */
 struct contact *contact_for(uint32_t task);
 void contact_dialed(struct contact *contact, int err);
 void contact_take_record(struct line *line);
 void contact_lost(struct contact *contact, int err);
+void contact_give_up(struct contact *contact, const char *why);
 void contact_tell(struct contact *contact, enum record_kind kind, uint64_t value);
 void contact_end_if_complete(struct contact *contact);
 void contacts_tend(void);
@@ -165,6 +179,11 @@ void credit_received_frame(struct contact *contact, uint32_t credits);
 void credit_take_record(struct contact *contact, const struct record *record);
 void credit_open(struct contact *contact);
 void credit_close(struct contact *contact);
+
+/* audit.c */
+void audit_schedule(void);
+void audit_if_due(void);
+void audit_take_tally(struct contact *contact, uint64_t arrived);
 
 /* frame.c */
 void frame_received(const void *frame, size_t bytes);

@@ -36,6 +36,7 @@ static bool transmit(struct contact *contact, size_t bytes)
 	contact->credits--;
 	contact->wanting = false;
 	contact->frames_sent++;
+	audit_schedule();
 	net_count(frames_sent, 1);
 	net_count(bytes_sent, bytes);
 	return true;

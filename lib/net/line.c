@@ -14,7 +14,9 @@
 #define MAX_STRANGERS 256
 #define BATCH	      32
 
-static int listener = -1, poller = -1;
+enum { CALLS, WITNESS, NR_LISTENERS };
+
+static int listeners[NR_LISTENERS] = { -1, -1 }, poller = -1;
 static struct line *lines; /* newest first; closed ones stay until the batch is over */
 static bool any_closed;
 
@@ -28,17 +30,33 @@ static int watch(int operation, int fd, uint32_t events, struct line *line)
 	return epoll_ctl(poller, operation, fd, &(struct epoll_event){ events, { .ptr = line } });
 }
 
+static in_port_t *port_of(struct net_card *card)
+{
+	return card->address.any.sa_family == AF_INET ? &card->address.v4.sin_port :
+							&card->address.v6.sin6_port;
+}
+
+/* Fills in @card's port. */
+static bool listen_at(struct net_card *card, int *fd)
+{
+	socklen_t bytes = address_bytes(&card->address.any);
+
+	*fd = new_socket(card);
+	/* By edge, so that a call that finds us out of descriptors does not make us spin. */
+	return *fd >= 0 && !bind(*fd, &card->address.any, bytes) && !listen(*fd, SOMAXCONN) &&
+	       !getsockname(*fd, &card->address.any, &bytes) &&
+	       !watch(EPOLL_CTL_ADD, *fd, EPOLLIN | EPOLLET, NULL);
+}
+
 int lines_open(void)
 {
-	socklen_t bytes = address_bytes(&net.card.address.any);
+	struct net_card witness = net.card;
 
 	poller = epoll_create1(EPOLL_CLOEXEC);
-	listener = new_socket(&net.card);
-	/* By edge, so that a call that finds us out of descriptors does not make us spin. */
-	if (poller < 0 || listener < 0 || bind(listener, &net.card.address.any, bytes) ||
-	    listen(listener, SOMAXCONN) || getsockname(listener, &net.card.address.any, &bytes) ||
-	    watch(EPOLL_CTL_ADD, listener, EPOLLIN | EPOLLET, NULL))
+	if (poller < 0 || !listen_at(&net.card, &listeners[CALLS]) ||
+	    !listen_at(&witness, &listeners[WITNESS]))
 		return fail(-errno, "cannot listen for other nodes: %s", strerror(errno));
+	net.card.witness = *port_of(&witness);
 	return poller;
 }
 
@@ -70,13 +88,50 @@ static struct line *add_line(int fd, uint32_t events)
 	return line;
 }
 
+static bool start_call(int fd, const struct net_card *card)
+{
+	return !connect(fd, &card->address.any, address_bytes(&card->address.any)) ||
+	       errno == EINPROGRESS;
+}
+
+/* How a call has ended: 0 if well, or not yet. */
+static int call_error(int fd)
+{
+	socklen_t bytes = sizeof(int);
+	int err = 0;
+
+	return getsockopt(fd, SOL_SOCKET, SO_ERROR, &err, &bytes) ? errno : err;
+}
+
+int probe_start(const struct net_card *card)
+{
+	struct net_card witness = *card;
+	int fd = new_socket(card);
+
+	*port_of(&witness) = card->witness;
+	if (fd >= 0 && !start_call(fd, &witness))
+		probe_end(&fd);
+	return fd;
+}
+
+bool probe_end(int *probe)
+{
+	bool refused;
+
+	if (*probe < 0)
+		return false;
+	refused = call_error(*probe) == ECONNREFUSED;
+	close(*probe);
+	*probe = -1;
+	return refused;
+}
+
 struct line *line_dial(const struct net_card *card, int *err)
 {
 	int fd = new_socket(card);
 	struct line *line = fd < 0 ? NULL : add_line(fd, EPOLLOUT);
 
-	if (line && (!connect(fd, &card->address.any, address_bytes(&card->address.any)) ||
-		     errno == EINPROGRESS))
+	if (line && start_call(fd, card))
 		return line;
 	*err = errno;
 	line_close(line);
@@ -138,14 +193,14 @@ static void read_records(struct line *line)
 	}
 }
 
-static void accept_calls(void)
+static void accept_from(int listener)
 {
 	for (;;) {
 		int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 		struct line *line = fd < 0 ? NULL : add_line(fd, EPOLLIN);
 
 		if (fd < 0 && errno != ECONNABORTED && errno != EINTR) {
-			net.calls_wait = errno != EAGAIN;
+			net.calls_wait |= errno != EAGAIN;
 			return;
 		}
 		if (line)
@@ -155,13 +210,18 @@ static void accept_calls(void)
 	}
 }
 
+static void accept_calls(void)
+{
+	net.calls_wait = false;
+	for (int i = 0; i < NR_LISTENERS; i++)
+		accept_from(listeners[i]);
+}
+
 static void finish_dialing(struct line *line)
 {
-	socklen_t bytes = sizeof(int);
-	int err = 0;
+	int err = call_error(line->fd);
 
-	if (getsockopt(line->fd, SOL_SOCKET, SO_ERROR, &err, &bytes) ||
-	    (!err && watch(EPOLL_CTL_MOD, line->fd, EPOLLIN, line)))
+	if (!err && watch(EPOLL_CTL_MOD, line->fd, EPOLLIN, line))
 		err = errno;
 	contact_dialed(line->contact, err);
 }
@@ -203,10 +263,11 @@ void lines_serve(void)
 
 void lines_forget(void)
 {
-	if (listener < 0)
-		return;
-	close(listener);
-	listener = -1;
+	for (int i = 0; i < NR_LISTENERS; i++) {
+		if (listeners[i] >= 0)
+			close(listeners[i]);
+		listeners[i] = -1;
+	}
 	for (struct line *line = lines; line; line = line->next)
 		if (line->fd >= 0)
 			close(line->fd);

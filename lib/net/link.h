@@ -16,7 +16,7 @@
 #include <stdint.h>
 #include <sys/socket.h>
 
-#define LINK_ABI_VERSION 1
+#define LINK_ABI_VERSION 2
 #define LINK_CARD_BYTES	 128
 #define LINK_FRAME_BYTES (36 << 10) /* the most in a frame; its buffers are aligned to 8 or more */
 
@@ -53,6 +53,8 @@ struct link_limits {
 	uint32_t nr_receives; /* frames that can arrive, from all peers, with no call of poll() */
 	uint64_t max_rdma_bytes; /* in one write or read; 0 if there is no RDMA */
 	bool pins;		 /* registering costs time and locked memory */
+	bool writes_only; /* read() is not to be called, by us or on our memory */
+	bool loses_silently;	 /* a connection may break, with its frames, and no broken() follow */
 };
 
 /* An int is 0 or a negative errno, worded by .fail. -EAGAIN is no room, and needs no words. */
@@ -68,7 +70,7 @@ struct link_ops {
 	int (*peer_connect)(struct link_peer *peer, const struct link_card *other);
 	/*
 	 * Frames in flight may be lost. Nothing more is reported for it, not even the end of an RDMA;
-	 * and unless the link cannot cancel one, its RDMA no longer touches our memory.
+	 * and no RDMA with it, ours or its own, touches our memory any more.
 	 */
 	void (*peer_close)(struct link_peer *peer);
 
@@ -80,7 +82,9 @@ struct link_ops {
 	/* For reads and writes by us and by peers; or if not @writable, for being read only. */
 	int (*memory_open)(void *start, size_t bytes, bool writable, struct link_memory **memory);
 	void (*memory_close)(struct link_memory *memory);
-	struct link_key (*key_of)(const struct link_memory *memory, const void *byte);
+	/* The key is for @peer alone, which need not be connected yet. */
+	int (*lend)(struct link_peer *peer, struct link_memory *memory, const void *byte,
+		    struct link_key *key);
 
 	/*
 	 * rdma_done() follows, when the bytes are in place: a later frame to that peer finds

@@ -70,7 +70,8 @@ void net_post_to_all(const void *frame, size_t bytes);
 struct net_memory *net_memory_open(void *start, size_t bytes, bool writable);
 struct net_memory *net_memory_hold(struct net_memory *memory);
 void net_memory_drop(struct net_memory *memory);
-struct link_key net_memory_key(const struct net_memory *memory, const void *byte);
+bool net_memory_lend(struct net_memory *memory, uint32_t task, const void *byte,
+		     struct link_key *key);
 
 enum net_rdma_state { NET_RDMA_BUSY, NET_RDMA_DONE, NET_RDMA_FAILED };
 

@@ -62,14 +62,18 @@ void net_memory_drop(struct net_memory *memory)
 	net_unlock();
 }
 
-struct link_key net_memory_key(const struct net_memory *memory, const void *byte)
+bool net_memory_lend(struct net_memory *memory, uint32_t task, const void *byte,
+		     struct link_key *key)
 {
-	struct link_key key;
+	struct contact *contact;
+	bool lent;
 
 	net_lock();
-	key = net.link->key_of(memory->registered, byte);
+	contact = contact_for(task);
+	lent = contact && contact->peer && !net.closed &&
+	       !net.link->lend(contact->peer, memory->registered, byte, key);
 	net_unlock();
-	return key;
+	return lent;
 }
 
 static void conclude(struct net_rdma *rdma, enum net_rdma_state state)

@@ -13,7 +13,7 @@
 #include "lib/job/error.h"
 #include "lib/net/contact.h"
 
-#define DOZE_NS	   1000000
+#define DOZE_NS 1000000
 #define MIN_NAP_NS 50000
 #define MAX_NAP_NS 8000000
 
@@ -103,6 +103,11 @@ void net_hand_over(void)
 	net_unlock();
 }
 
+static int64_t time_until(int64_t deadline)
+{
+	return deadline - min_ns(now_ns(), deadline);
+}
+
 /* Sets up the wait on the link, and returns its time limit; negative is none. */
 static int64_t plan_wait(int64_t *next_nap)
 {
@@ -119,7 +124,7 @@ static int64_t plan_wait(int64_t *next_nap)
 		return 0;
 	waited[LINK].fd = fd;
 	if (fd >= 0 && !wants_more && !net.stalled && !net.nr_unsettled && !net.calls_wait)
-		return -1;
+		return net.audit_ns ? time_until(net.audit_ns) : -1;
 	*next_nap = 2 * nap < MAX_NAP_NS ? 2 * nap : MAX_NAP_NS;
 	return nap;
 }
@@ -141,12 +146,14 @@ static int64_t serve_once(int64_t *next_nap)
 	if (poll_link() || waited[LINES].revents)
 		*next_nap = MIN_NAP_NS;
 	contacts_tend();
+	audit_if_due();
 	return plan_wait(next_nap);
 }
 
 _Noreturn void net_serve(void)
 {
 	int64_t next_nap = MIN_NAP_NS, limit;
+	struct timespec timeout;
 
 	is_serving = true;
 	for (;;) {
@@ -156,7 +163,7 @@ _Noreturn void net_serve(void)
 		/* The lock is not fair, and whoever we have just woken will want it. */
 		if (!limit)
 			sched_yield();
-		ppoll(waited, NR_WAITED, limit < 0 ? NULL : &(struct timespec){ .tv_nsec = limit },
-		      NULL);
+		timeout = timespec_of(limit);
+		ppoll(waited, NR_WAITED, limit < 0 ? NULL : &timeout, NULL);
 	}
 }

@@ -66,13 +66,14 @@ static int inject(const struct transfer *transfer, const struct mu_move *move,
 /* Lets a peer on another node do the move by RDMA, if our buffer is worth registering. */
 static bool lend_key(struct operation *op, const struct transfer *transfer, struct mu_move *move)
 {
-	if (!transfer->peer->wire || !transfer_is_flat(transfer))
+	if (!transfer->peer->wire || !transfer_is_flat(transfer) ||
+	    (!move->is_get && net_limits()->writes_only))
 		return false;
 	op->registration = mu_register(&transfer->local, transfer->bytes,
 				       move->is_get ? MU_WRITE : MU_READ);
-	move->lends = op->registration;
-	if (move->lends)
-		move->key = net_memory_key(op->registration, mu_view_start(&transfer->local));
+	move->lends = op->registration &&
+		      net_memory_lend(op->registration, mu_peer_task(transfer->peer),
+				      mu_view_start(&transfer->local), &move->key);
 	return move->lends;
 }
 

@@ -8,7 +8,8 @@
 
 JOB_TEST(long_transfers_between_allocator_buffers_are_not_copied, 2)
 {
-	size_t done = 0, before;
+	/* Over TCP the link does not read, and so a put is streamed. */
+	size_t nr_streamed = getenv("MU_VM_SHARED") ? 0 : 1, done = 0, before;
 	pami_put_simple_t put = { .rma = { .dest = 1, .bytes = BULK_BYTES, .cookie = &done },
 				  .put.rdone_fn = count_event };
 	pami_get_simple_t get = { .rma = put.rma };
@@ -29,8 +30,10 @@ JOB_TEST(long_transfers_between_allocator_buffers_are_not_copied, 2)
 	}
 	task_barrier();
 	CHECK(pattern_matches(memory + BULK_BYTES, BULK_BYTES, !task.id));
-	CHECK(task_attribute(PAMIX_CLIENT_LINK_COPIED_BYTES).intval - before < 4 * KIB);
-	CHECK_EQ(task_sum(task_attribute(PAMIX_CLIENT_LINK_RDMA_BYTES).intval), 2 * BULK_BYTES);
+	CHECK(task_attribute(PAMIX_CLIENT_LINK_COPIED_BYTES).intval - before <
+	      nr_streamed * (BULK_BYTES + BULK_BYTES / 16) + 4 * KIB);
+	CHECK_EQ(task_sum(task_attribute(PAMIX_CLIENT_LINK_RDMA_BYTES).intval),
+		 (2 - nr_streamed) * BULK_BYTES);
 	task_finish();
 }
 

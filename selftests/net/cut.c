@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* The cable between two guests is pulled while data flows. */
+/* The cable between two nodes is pulled while data flows. */
+#include "selftests/net/sockets.h"
 #include "selftests/support/job.h"
 #include "selftests/support/waiting.h"
 
@@ -16,10 +17,14 @@ static void count_result(pami_context_t context, void *cookie, pami_result_t res
 	failed++;
 }
 
-static void run_in_shell(const char *command)
+/* Only guests have a cable. */
+static bool run_in_guest(const char *command)
 {
+	if (!getenv("MU_VM_SHARED"))
+		return false;
 	/* NOLINTNEXTLINE(cert-env33-c,bugprone-command-processor): it is a constant. */
 	CHECK_EQ(system(command), 0);
+	return true;
 }
 
 JOB_TEST_WITH(both_ends_of_a_cut_link_name_the_other, 2, "SOFTMU_NET_TIMEOUT=3")
@@ -44,15 +49,15 @@ JOB_TEST_WITH(both_ends_of_a_cut_link_name_the_other, 2, "SOFTMU_NET_TIMEOUT=3")
 
 		if (result != PAMI_SUCCESS)
 			count_result(task.context, NULL, result);
-		if (task.id == 1 && before == 1)
-			run_in_shell("busybox ip link set eth0 down");
+		if (task.id == 1 && before == 1 && !run_in_guest("busybox ip link set eth0 down"))
+			CHECK(each_socket(LINES | DATA_CONNECTIONS, deafen) >= 2);
 		STEP_UNTIL(step_blocking, failed || done > before);
 	}
 	mu_l2_store_add(nr_failed, 1);
 	COMPUTE_UNTIL(mu_l2_load(nr_failed) == 2);
 	/* The launcher needs it to hear how we ended. */
 	if (task.id == 1)
-		run_in_shell("busybox ip link set eth0 up");
+		run_in_guest("busybox ip link set eth0 up");
 }
 
 JOB_TEST_MAIN

@@ -131,7 +131,13 @@ struct region {
 	struct link_key remote; /* the other side's */
 };
 
-static struct region share(bool writable)
+static void lend(struct region *region, struct connection *connection)
+{
+	CHECK(!must(ops->lend(connection->peer, region->memory, region->bytes, &region->remote)));
+	swap(&region->remote, sizeof(region->remote));
+}
+
+static struct region share(struct connection *connection, bool writable)
 {
 	struct region region = {
 		.bytes = mmap(NULL, REGION_BYTES, PROT_READ | PROT_WRITE,
@@ -142,43 +148,50 @@ static struct region share(bool writable)
 	pattern_fill(region.bytes, REGION_BYTES, side);
 	CHECK(writable || !mprotect(region.bytes, REGION_BYTES, PROT_READ));
 	CHECK(!must(ops->memory_open(region.bytes, REGION_BYTES, writable, &region.memory)));
-	region.remote = ops->key_of(region.memory, region.bytes);
-	swap(&region.remote, sizeof(region.remote));
+	lend(&region, connection);
 	return region;
+}
+
+static bool can_read(void)
+{
+	return limits.max_rdma_bytes && !limits.writes_only;
 }
 
 PAIR_TEST(rdma_goes_both_ways)
 {
 	static const size_t sizes[] = { 1, 8, 200, 4097, 70000, REGION_BYTES - 8 };
-	struct region source = share(false), target = share(true);
+	struct region source = share(first, false), target = share(first, true);
 	struct link_key inside = { target.remote.key, target.remote.address + 3 };
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(sizes) && sizes[i] <= limits.max_rdma_bytes; i++) {
 		size_t bytes = sizes[i];
 
 		memset(target.bytes, 0, bytes + 4);
+		nr_done = 0;
 		meet();
 		POLL_UNTIL(!must(ops->write(first->peer, source.memory, source.bytes, inside, bytes,
 					    first)));
-		POLL_UNTIL(nr_done == 2 * i + 1);
+		POLL_UNTIL(nr_done == 1);
 		POLL_UNTIL(try_send(first, 8, 0));
 		POLL_UNTIL(nr_received == i + 1);
 		CHECK(pattern_matches(target.bytes + 3, bytes, !side));
 		CHECK(!target.bytes[2] && !target.bytes[bytes + 3]);
+		if (limits.writes_only)
+			continue;
 
 		memset(target.bytes, 0, bytes + 4);
 		POLL_UNTIL(!must(ops->read(first->peer, target.memory, target.bytes + 1,
 					   source.remote, bytes, first)));
-		POLL_UNTIL(nr_done == 2 * i + 2);
+		POLL_UNTIL(nr_done == 2);
 		CHECK(pattern_matches(target.bytes + 1, bytes, !side));
 		CHECK(!target.bytes[0] && !target.bytes[bytes + 1]);
 	}
 	/* More reads than any card has under way at once. */
 	nr_done = 0;
-	for (unsigned int i = 0; i < 300 && limits.max_rdma_bytes; i++)
+	for (unsigned int i = 0; i < 300 && can_read(); i++)
 		POLL_UNTIL(!must(ops->read(first->peer, target.memory, target.bytes + 8 * i,
 					   source.remote, 8, first)));
-	POLL_UNTIL(nr_done == 300 || !limits.max_rdma_bytes);
+	POLL_UNTIL(nr_done == 300 || !can_read());
 	meet();
 	ops->memory_close(source.memory);
 	ops->memory_close(target.memory);
@@ -186,7 +199,7 @@ PAIR_TEST(rdma_goes_both_ways)
 
 PAIR_TEST(a_forbidden_write_fails)
 {
-	struct region region = share(false);
+	struct region region = share(first, false);
 
 	if (!side && limits.max_rdma_bytes) {
 		POLL_UNTIL(!must(ops->write(first->peer, region.memory, region.bytes, region.remote,
@@ -208,18 +221,22 @@ static void close_doomed(const void *frame, size_t bytes)
 	hang_up(&doomed);
 }
 
-/* Side 0 closes with its own work under way and the other's frames unread; or in a callback. */
+/* Side 0 closes with RDMA under way and the other's frames unread; or in a callback. */
 static void close_in_flight(struct region *region, bool in_callback)
 {
 	dial(&doomed);
+	lend(region, &doomed);
 	trade(&doomed, 1, tiny);
 	on_frame = side ? NULL : close_doomed;
 	stop_polling();
 	for (uint32_t i = 0; i < 12 && i < limits.nr_receives / 2 && doomed.peer; i++)
-		try_send(&doomed, i % 2 ? 8 : 3000, i);
-	if (!side && limits.max_rdma_bytes >= REGION_BYTES && doomed.peer)
+		try_send(&doomed, i % 2 ? 8 : LINK_FRAME_BYTES, i);
+	if (!side && can_read() && doomed.peer)
 		must(ops->read(doomed.peer, region->memory, region->bytes, region->remote,
 			       REGION_BYTES, &doomed));
+	if (side && limits.max_rdma_bytes && doomed.peer)
+		must(ops->write(doomed.peer, region->memory, region->bytes, region->remote,
+				REGION_BYTES, &doomed));
 	if (!side) {
 		if (in_callback)
 			POLL_UNTIL(!doomed.peer);
@@ -230,19 +247,37 @@ static void close_in_flight(struct region *region, bool in_callback)
 	hang_up(&doomed);
 	for (int i = 0; i < 10; i++, meet())
 		usleep(1000);
-	/* A known fault of ofi: libfabric cannot cancel a read, so a live peer still answers it. */
-	CHECK(side || !strcmp(link_name(), "ofi") ||
-	      pattern_matches(region->bytes, REGION_BYTES, 7));
+	CHECK(side || pattern_matches(region->bytes, REGION_BYTES, 7));
 }
 
 PAIR_TEST(a_peer_is_closed_with_work_in_flight)
 {
-	struct region region = share(true);
+	struct region region = share(first, true);
 
 	for (int round = 0; round < 6; round++)
 		close_in_flight(&region, round % 2);
 	trade(first, 2 * limits.nr_receives, any_size);
 	CHECK(!first->broken);
+	ops->memory_close(region.memory);
+}
+
+/* Side 1 has not heard, and its link may even connect anew. */
+PAIR_TEST(a_closed_peer_cannot_use_its_key)
+{
+	struct region region = share(first, true);
+
+	trade(first, 1, tiny);
+	if (!side)
+		hang_up(first);
+	meet();
+	for (int i = 0; i < 100; i++, meet()) {
+		if (side && first->peer && limits.max_rdma_bytes)
+			ops->write(first->peer, region.memory, region.bytes, region.remote, 4096,
+				   first);
+		usleep(1000);
+	}
+	CHECK(!nr_done && pattern_matches(region.bytes, REGION_BYTES, side));
+	hang_up(first);
 	ops->memory_close(region.memory);
 }
 
@@ -279,7 +314,7 @@ PAIR_TEST(many_peers_share_bounded_memory)
 
 PAIR_TEST(a_fork_disturbs_nothing)
 {
-	struct region region = share(true);
+	struct region region = share(first, true);
 	pid_t child = fork();
 
 	CHECK(child >= 0);

@@ -72,13 +72,16 @@ static struct ofi_work *pop(struct ofi_work **list)
 	return work;
 }
 
-/* The address stays: removing one that has work in flight is undefined. */
+/* With other providers the address stays: removing one that has work in flight is undefined. */
 static void peer_close(struct link_peer *peer)
 {
 	peer->owner = NULL;
 	for (size_t i = 0; peer->nr_sends && i < OFI_RECEIVES + OFI_SENDS; i++)
 		if (ofi.works[i].peer == peer)
 			fi_cancel(&ofi.endpoint->fid, &ofi.works[i]);
+	ofi_revoke_keys(peer);
+	if (ofi.disconnects && peer->address != FI_ADDR_NOTAVAIL)
+		fi_av_remove(ofi.addresses, &peer->address, 1, 0);
 	while (peer->early)
 		push(&ofi.unposted, pop(&peer->early));
 	ofi_post_receives();
@@ -86,7 +89,7 @@ static void peer_close(struct link_peer *peer)
 
 static void *buffer_descriptor(void)
 {
-	return ofi.buffer_memory ? fi_mr_desc(ofi.buffer_memory->region) : NULL;
+	return ofi.buffer_region ? fi_mr_desc(ofi.buffer_region) : NULL;
 }
 
 void ofi_post_receives(void)
@@ -115,7 +118,7 @@ static int send_frame(struct link_peer *peer, size_t bytes)
 
 	*work->buffer = (struct ofi_head){ peer->tag_out, peer->next_out };
 	bytes += sizeof(*work->buffer);
-	/* Nobody hears if an injected frame fails. On TCP the caller's own socket fails with it. */
+	/* Nobody hears if an injected frame fails; but TCP would not tell of a lost one anyway. */
 	if (ofi.on_tcp && bytes <= ofi.info->tx_attr->inject_size) {
 		err = fi_inject(ofi.endpoint, work->buffer, bytes, peer->address);
 	} else {
@@ -130,19 +133,11 @@ static int send_frame(struct link_peer *peer, size_t bytes)
 	return result_of("fi_send", err);
 }
 
-static struct link_key key_of(const struct link_memory *memory, const void *byte)
-{
-	bool virtual = ofi.info->domain_attr->mr_mode & FI_MR_VIRT_ADDR;
-
-	return (struct link_key){ fi_mr_key(memory->region),
-				  (uintptr_t)byte - (virtual ? 0 : (uintptr_t)memory->start) };
-}
-
 static int start_rdma(struct link_peer *peer, struct link_memory *memory, struct iovec local,
 		      struct link_key remote, void *cookie, bool is_read)
 {
 	struct ofi_work *work = malloc(sizeof(*work));
-	void *descriptor = fi_mr_desc(memory->region);
+	void *descriptor = memory->local ? fi_mr_desc(memory->local) : NULL;
 	struct fi_rma_iov there = { remote.address, local.iov_len, remote.key };
 	struct fi_msg_rma message = { &local, &descriptor, 1, peer->address, &there, 1, work, 0 };
 	ssize_t err;
@@ -274,7 +269,7 @@ __attribute__((visibility("default"))) const struct link_ops softmu_link = {
 	.send = send_frame,
 	.memory_open = ofi_memory_open,
 	.memory_close = ofi_memory_close,
-	.key_of = key_of,
+	.lend = ofi_lend,
 	.write = rdma_write,
 	.read = rdma_read,
 	.poll = poll_completions,

@@ -6,6 +6,7 @@
 #include <rdma/fabric.h>
 #include <rdma/fi_domain.h>
 #include <rdma/fi_endpoint.h>
+#include <sys/queue.h>
 
 #include "lib/net/link.h"
 
@@ -37,11 +38,15 @@ struct link_peer {
 	uint64_t next_in, next_out;
 	uint32_t nr_sends;
 	struct ofi_work *early; /* frames that have overtaken another */
+	LIST_HEAD(, ofi_loan) loans;
 };
 
 struct link_memory {
-	struct fid_mr *region;
-	const char *start;
+	struct fid_mr *local; /* for our own RDMA; NULL if the provider needs none */
+	void *start;
+	size_t bytes;
+	bool writable;
+	LIST_HEAD(, ofi_loan) loans;
 };
 
 struct ofi {
@@ -53,10 +58,11 @@ struct ofi {
 	struct fid_cq *completions;
 	struct fid_ep *endpoint;
 	bool on_tcp;
+	bool disconnects; /* removing an address closes the connection to it */
 	int wait_fd;
 
 	void *buffers;
-	struct link_memory *buffer_memory; /* NULL if the provider needs none */
+	struct fid_mr *buffer_region; /* NULL if the provider needs none */
 	struct ofi_work works[OFI_RECEIVES + OFI_SENDS];
 	struct ofi_work *free_sends, *unposted;
 
@@ -70,8 +76,14 @@ extern struct ofi ofi;
 int ofi_open(const struct link_host *host, struct link_limits *limits);
 void ofi_close(void);
 int ofi_failed(const char *call, long err);
+
+/* memory.c */
+int ofi_register(void *start, size_t bytes, uint64_t access, struct fid_mr **region);
 int ofi_memory_open(void *start, size_t bytes, bool writable, struct link_memory **memory);
 void ofi_memory_close(struct link_memory *memory);
+int ofi_lend(struct link_peer *peer, struct link_memory *memory, const void *byte,
+	     struct link_key *key);
+void ofi_revoke_keys(struct link_peer *peer);
 
 /* link.c */
 void ofi_post_receives(void);

@@ -7,13 +7,15 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/random.h>
 
 #include "lib/net/ofi/ofi.h"
 
 #define API_VERSION  FI_VERSION(1, 9)
 #define BUFFER_BYTES (LINK_FRAME_BYTES + 64)
 #define POOL_BYTES   ((size_t)(OFI_RECEIVES + OFI_SENDS) * BUFFER_BYTES)
+
+/* Frames may wait behind an RDMA, and must not wait for so long that they pass for lost. */
+#define MAX_RDMA_BYTES (16 << 20)
 
 struct ofi ofi;
 
@@ -135,49 +137,6 @@ static int open_endpoint(void)
 		       TRY(fi_enable(ofi.endpoint));
 }
 
-/* Where the key is ours to choose it is random, since nothing else keeps strangers out. */
-static int register_memory(void *start, size_t bytes, uint64_t access, struct link_memory **result)
-{
-	size_t key_bytes = ofi.info->domain_attr->mr_key_size;
-	struct link_memory *memory = malloc(sizeof(*memory));
-	uint64_t key = 0;
-	int err;
-
-	if (!memory)
-		return ofi.host->fail(-ENOMEM, "out of memory");
-	if (!(ofi.info->domain_attr->mr_mode & FI_MR_PROV_KEY) &&
-	    getrandom(&key, sizeof(key), 0) > 0 && key_bytes < sizeof(key))
-		key &= (UINT64_C(1) << 8 * key_bytes) - 1;
-	memory->start = start;
-	err = fi_mr_reg(ofi.domain, start, bytes, access, 0, key, 0, &memory->region, NULL);
-	if (!err && ofi.info->domain_attr->mr_mode & FI_MR_ENDPOINT) {
-		err = fi_mr_bind(memory->region, &ofi.endpoint->fid, 0) ?:
-			      fi_mr_enable(memory->region);
-		if (err)
-			fi_close(&memory->region->fid);
-	}
-	if (err) {
-		free(memory);
-		return ofi_failed("fi_mr_reg", err);
-	}
-	*result = memory;
-	return 0;
-}
-
-int ofi_memory_open(void *start, size_t bytes, bool writable, struct link_memory **memory)
-{
-	return register_memory(start, bytes,
-			       FI_WRITE | FI_REMOTE_READ |
-				       (writable ? FI_READ | FI_REMOTE_WRITE : 0),
-			       memory);
-}
-
-void ofi_memory_close(struct link_memory *memory)
-{
-	fi_close(&memory->region->fid);
-	free(memory);
-}
-
 static int open_buffers(uint32_t nr_receives)
 {
 	void *pool = mmap(NULL, POOL_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
@@ -197,7 +156,7 @@ static int open_buffers(uint32_t nr_receives)
 	}
 	if (!(ofi.info->domain_attr->mr_mode & FI_MR_LOCAL))
 		return 0;
-	return register_memory(pool, POOL_BYTES, FI_SEND | FI_RECV, &ofi.buffer_memory);
+	return ofi_register(pool, POOL_BYTES, FI_SEND | FI_RECV, &ofi.buffer_region);
 }
 
 static void describe(struct link_limits *limits)
@@ -207,14 +166,28 @@ static void describe(struct link_limits *limits)
 	*limits = (struct link_limits){
 		.nr_receives = info->rx_attr->size < OFI_RECEIVES ? info->rx_attr->size :
 								    OFI_RECEIVES,
-		.max_rdma_bytes = info->ep_attr->max_msg_size < 1 << 30 ?
+		.max_rdma_bytes = info->ep_attr->max_msg_size < MAX_RDMA_BYTES ?
 					  info->ep_attr->max_msg_size :
-					  1 << 30,
+					  MAX_RDMA_BYTES,
 		.pins = info->domain_attr->mr_mode & FI_MR_ALLOCATED,
+		/* 1.17 crashes if a TCP connection is closed while it brings the answer to a read. */
+		.writes_only = ofi.on_tcp,
+		.loses_silently = ofi.on_tcp,
 	};
-	if (info->domain_attr->mr_key_size > sizeof(uint64_t))
+	/* libfabric cannot cancel an RDMA, so there is none unless we can cut it off. */
+	if (!ofi.disconnects || info->domain_attr->mr_key_size > sizeof(uint64_t))
 		limits->max_rdma_bytes = 0;
 	snprintf(limits->name, sizeof(limits->name), "%s", info->fabric_attr->prov_name);
+}
+
+/* Removing an address closes its connection; and a frame is sent at once, not fetched by a read. */
+static void configure_rxm(void)
+{
+	char bytes[16];
+
+	snprintf(bytes, sizeof(bytes), "%d", BUFFER_BYTES);
+	setenv("FI_OFI_RXM_EAGER_LIMIT", bytes, 1);
+	setenv("FI_AV_REMOVE_CLEANUP", "1", 1);
 }
 
 int ofi_open(const struct link_host *host, struct link_limits *limits)
@@ -222,8 +195,11 @@ int ofi_open(const struct link_host *host, struct link_limits *limits)
 	int err;
 
 	ofi.host = host;
+	configure_rxm();
 	err = choose_provider() ?: open_endpoint();
 	if (!err) {
+		ofi.disconnects = strstr(ofi.info->fabric_attr->prov_name, "ofi_rxm") &&
+				  FI_VERSION_GE(fi_version(), FI_VERSION(1, 17));
 		describe(limits);
 		err = open_buffers(limits->nr_receives);
 	}
@@ -239,8 +215,7 @@ int ofi_open(const struct link_host *host, struct link_limits *limits)
 void ofi_close(void)
 {
 	CLOSE(ofi.endpoint);
-	if (ofi.buffer_memory)
-		ofi_memory_close(ofi.buffer_memory);
+	CLOSE(ofi.buffer_region);
 	CLOSE(ofi.completions);
 	CLOSE(ofi.addresses);
 	CLOSE(ofi.domain);

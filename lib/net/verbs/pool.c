@@ -149,7 +149,10 @@ void memory_close(struct link_memory *memory)
 	free(memory);
 }
 
-struct link_key memory_key(const struct link_memory *memory, const void *byte)
+/* One key does for all peers: a closed one has no queue pair to use it on. */
+int memory_lend(struct link_peer *peer, struct link_memory *memory, const void *byte,
+		struct link_key *key)
 {
-	return (struct link_key){ memory->mr ? memory->mr->rkey : 0, (uintptr_t)byte };
+	*key = (struct link_key){ memory->mr ? memory->mr->rkey : 0, (uintptr_t)byte };
+	return 0;
 }

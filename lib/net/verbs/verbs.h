@@ -105,7 +105,8 @@ void pool_close(void);
 int pool_post_receive(uint32_t index);
 int memory_open(void *start, size_t bytes, bool writable, struct link_memory **memory);
 void memory_close(struct link_memory *memory);
-struct link_key memory_key(const struct link_memory *memory, const void *byte);
+int memory_lend(struct link_peer *peer, struct link_memory *memory, const void *byte,
+		struct link_key *key);
 
 #define SMALL_BUFFER_BYTES 1024
 
