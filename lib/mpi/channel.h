@@ -38,9 +38,9 @@ struct channel {
 	struct link *spare_requests;
 	struct queue due; /* struct continuation */
 	struct matcher matcher;
+	uint32_t polls; /* by calls that do not block */
 	uint32_t tickets; /* the latest given to a send that can be cancelled */
 	struct list cancelling; /* sends whose receivers have yet to answer */
-	uint32_t polls; /* by calls that do not block */
 	int64_t audited_ns;
 	int64_t probed_ns; /* what that was when a probe last checked on its source */
 

@@ -108,7 +108,9 @@ static void wait_alone(struct wait *wait)
 
 		if (is_over(wait))
 			return;
-		PAMIX_Context_wait(channels[0].context, (double)(wait->next_tick - now) * 1e-9);
+		if (!PAMIX_Context_wait(channels[0].context,
+					(double)(wait->next_tick - now) * 1e-9))
+			stat_add(wait->notice.events, 1);
 		channel_run_due(&channels[0]);
 	}
 }
@@ -143,6 +145,7 @@ static void spin_then_yield(struct wait *wait, struct sleeper *sleeper, uint32_t
 
 		if (poll_each(homes, yields ? 1 : ROUNDS_PER_POLL) ||
 		    (polls % POLLS_PER_LOOK_AROUND == 0 && channels_poll())) {
+			stat_add(wait->notice.events, 1);
 			quiet_since = 0;
 			yields = 0;
 		}
@@ -167,8 +170,10 @@ static void wait_among_threads(struct wait *wait)
 	while (!is_over(wait)) {
 		sleeper_sleep(&sleeper, wait->requests, wait->count);
 		keep_time(wait);
-		if (!is_over(wait) && channels_poll())
-			spin_then_yield(wait, &sleeper, homes);
+		if (is_over(wait) || !channels_poll())
+			continue;
+		stat_add(wait->notice.events, 1);
+		spin_then_yield(wait, &sleeper, homes);
 	}
 	sleeper_leave(&sleeper);
 }

@@ -11,7 +11,6 @@
 #include "lib/mpi/progress.h"
 
 _Static_assert(sizeof(struct mu_board) == MU_BOARD_BYTES, "a released layout");
-_Static_assert(MPI_ANY_TAG == MU_BOARD_ANY, "tags are shown as they are");
 
 /* Guards all that follows. Its holder may lock a channel. */
 static pthread_mutex_t board_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -110,7 +109,7 @@ static void draft_peer(struct mu_board_request *entry, const struct request *req
 {
 	struct key key = request->posting.entry.key;
 
-	entry->tag = key.tag;
+	entry->tag = key.tag == MPI_ANY_TAG ? MU_BOARD_ANY : key.tag;
 	entry->rank = key.source < 0 ? MU_BOARD_ANY : key.source;
 	if (key.source >= 0)
 		entry->task = key_task(request->comm, key);
@@ -140,6 +139,7 @@ static void draft_wait(struct mu_board_wait *entry, const struct wait_notice *no
 	/* Programs know a call by its MPI_ name. */
 	draft_name(entry->call, notice->call + !strncmp(notice->call, "PMPI_", strlen("PMPI_")));
 	entry->waited_ns = now - notice->since_ns;
+	entry->events = READ_ONCE(notice->events);
 	entry->first = nr_drafted_requests;
 	for (size_t i = 0; i < notice->count; i++) {
 		const struct request *request = notice->requests[i];
@@ -226,7 +226,10 @@ void waits_show(struct wait_notice *notice, const char *call, struct request *co
 
 	pthread_mutex_lock(&board_lock);
 	if (is_new) {
-		*notice = (struct wait_notice){ call, requests, count, now_ns() - TICK_NS, { 0 } };
+		notice->call = call;
+		notice->requests = requests;
+		notice->count = count;
+		notice->since_ns = now_ns() - TICK_NS;
 		list_append(&notices, &notice->in_order);
 		changes++;
 	}

@@ -11,6 +11,7 @@ struct wait_notice {
 	struct request *const *requests;
 	size_t count;
 	int64_t since_ns;
+	uint64_t events; /* polls that were not idle: they tell slow progress from a hang */
 	struct list in_order;
 };
 

@@ -7,54 +7,15 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "selftests/support/random.h"
-#include "selftests/tools/mu-stat.h"
+#include "selftests/tools/forge.h"
 
 #define UNIT ".jobs[0].clients[0].contexts[0]"
 
-static int job_fd;
-static struct mu_status job_status;
 static struct mu_unit_pages unit;
-
-static void store(uint32_t segment, uint64_t offset, const void *bytes, size_t count)
-{
-	CHECK_EQ(pwrite(job_fd, bytes, count, mu_segment_offset(segment) + offset), count);
-}
-
-static void store_status(void)
-{
-	store(0, 0, &job_status, sizeof(job_status));
-}
 
 static void store_unit(uint32_t domain, uint32_t endpoint)
 {
 	store(mu_unit_segment(domain, endpoint), 0, &unit, sizeof(unit));
-}
-
-static void store_atomic(uint32_t domain, uint32_t id, uint64_t nr_words, const char *name)
-{
-	struct mu_atomic_header header = { .bytes = sizeof(header) + 8 * nr_words };
-
-	memcpy(header.name, name, strnlen(name, sizeof(header.name)));
-	store(mu_segment(domain, MU_SEGMENT_ATOMIC, id), 0, &header, sizeof(header));
-}
-
-static void forge_job(uint32_t nr_tasks)
-{
-	char id[32];
-
-	job_fd = memfd_create("softmu-job", MFD_CLOEXEC);
-	CHECK(job_fd >= 0);
-	job_status = (struct mu_status){
-		.magic = MU_MAGIC,
-		.abi_version = MU_ABI_VERSION,
-		.nr_tasks = nr_tasks,
-		.job_id = UINT64_MAX - getpid(),
-		.name = "forged",
-	};
-	store_status();
-	snprintf(id, sizeof(id), "%llu", job_status.job_id);
-	CHECK_EQ(setenv("JOB", id, 1), 0);
 }
 
 /* As a sender would, from endpoint 3.2. */
@@ -299,12 +260,6 @@ TEST(watch_counts_each_path_and_ends_with_its_job)
 	while (fgets(line, sizeof(line), watch))
 		EXPECT_STREQ("[0,0,0,0,0]\n", line);
 	EXPECT_EQ(0, pclose(watch));
-}
-
-static void scribble(struct rng *rng, void *memory, size_t bytes)
-{
-	for (size_t i = 0; i < bytes; i++)
-		((uint8_t *)memory)[i] = rng_next(rng);
 }
 
 /* Pure noise seldom has a stamp that is due, and so would never reach the decoders. */

@@ -19,16 +19,6 @@ static struct signals {
 static size_t received;
 static uint64_t own_words[8], *target_words;
 
-/* Other jobs may be running: ours is the one whose first task is this process. */
-static void find_own_job(void)
-{
-	char command[256];
-
-	snprintf(command, sizeof(command),
-		 "$MU_STAT --json | jq -er '.jobs[] | select(.tasks[0].pid == %d).id'", getpid());
-	CHECK_EQ(setenv("JOB", output_of(command), 1), 0);
-}
-
 static void obey(void)
 {
 	for (uint64_t order = 1;; order++) {

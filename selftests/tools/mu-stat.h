@@ -4,6 +4,7 @@
 #define SELFTESTS_TOOLS_MU_STAT_H
 
 #include <string.h>
+#include <unistd.h>
 
 #include "selftests/support/job.h"
 
@@ -32,6 +33,16 @@ static inline const char *output_of(const char *command)
 		exit(1);
 	}
 	return text;
+}
+
+/* Other jobs may be running: ours is the one whose first task is this process. */
+static inline void find_own_job(void)
+{
+	char command[256];
+
+	snprintf(command, sizeof(command),
+		 "$MU_STAT --json | jq -er '.jobs[] | select(.tasks[0].pid == %d).id'", getpid());
+	CHECK_EQ(setenv("JOB", output_of(command), 1), 0);
 }
 
 static inline void expect_output(const char *command, const char *expected)

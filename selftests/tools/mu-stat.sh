@@ -25,6 +25,7 @@ refuses_mistakes() {
 	refuses "not '18446744073709551616'" --job 18446744073709551616
 	refuses "takes no argument" info 3
 	refuses "--count does not go with 'list'" --count 3
+	refuses "--task does not go with 'waits'" waits --task 1
 	refuses "not 'nan'" watch --interval nan
 	refuses "say what to dump" dump 0
 	refuses "not 'lane8'" dump 0 lane8

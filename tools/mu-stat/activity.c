@@ -18,7 +18,7 @@ static const struct domain_view *earlier_domain(const struct snapshot *before,
 	for (size_t i = 0; i < before->nr_jobs; i++) {
 		const struct job_view *old = &before->jobs[i];
 
-		if (old->backing != job->backing || old->id != job->id || old->inode != job->inode)
+		if (!is_same_job(old, job))
 			continue;
 		for (size_t domain = 0; domain < old->nr_domains; domain++) {
 			if (old->domains[domain].number == number)

@@ -8,6 +8,7 @@
 int list_command(const struct options *options);
 int dump_command(const struct options *options);
 int watch_command(const struct options *options);
+int waits_command(const struct options *options);
 int events_command(const struct options *options);
 int info_command(const struct options *options);
 

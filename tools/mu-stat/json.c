@@ -68,6 +68,12 @@ void json_null(const char *key)
 	fputs("null", stdout);
 }
 
+void json_bool(const char *key, bool value)
+{
+	begin_value(key);
+	fputs(value ? "true" : "false", stdout);
+}
+
 void json_number(const char *key, uint64_t value)
 {
 	begin_value(key);

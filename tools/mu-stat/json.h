@@ -3,6 +3,7 @@
 #ifndef TOOLS_MU_STAT_JSON_H
 #define TOOLS_MU_STAT_JSON_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -18,6 +19,7 @@ void json_begin_array(const char *key);
 void json_end_array(void);
 
 void json_null(const char *key);
+void json_bool(const char *key, bool value);
 void json_number(const char *key, uint64_t value);
 void json_real(const char *key, double value);
 void json_string(const char *key, const char *value);

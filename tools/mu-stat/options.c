@@ -32,7 +32,7 @@ static const struct command {
 } commands[] = {
 	{ "list", list_command, "jJcta" },    { "dump", dump_command, "jJcrb" },
 	{ "watch", watch_command, "jJctin" }, { "events", events_command, "jJtn" },
-	{ "info", info_command, "j" },
+	{ "info", info_command, "j" },	      { "waits", waits_command, "jJ" },
 };
 
 static const char help[] =
@@ -43,6 +43,7 @@ static const char help[] =
 	"  dump TASK[.CONTEXT] FIFO  what waits in reception, service, injection or laneN\n"
 	"  dump atomic ID|NAME       the words of an atomic page that are not zero\n"
 	"  watch                     rates, FIFO fill and bytes by path\n"
+	"  waits                     what MPI ranks are blocked in; unmatched messages; deadlocks\n"
 	"  events                    the driver's tasks as they join, exit and die\n"
 	"  info                      which backing a job would use, and why\n"
 	"\n"

@@ -79,6 +79,11 @@ struct job_view {
 	int fd; /* -1 without SNAPSHOT_KEEP_FILES */
 };
 
+static inline bool is_same_job(const struct job_view *a, const struct job_view *b)
+{
+	return a->backing == b->backing && a->id == b->id && a->inode == b->inode;
+}
+
 struct snapshot {
 	double seconds; /* when it was taken, on the monotonic clock */
 	struct job_view *jobs;

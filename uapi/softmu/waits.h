@@ -53,9 +53,10 @@ struct mu_board_request {
 struct mu_board_wait {
 	char call[MU_NAME_BYTES];
 	__aligned_u64 waited_ns;
+	__aligned_u64 events; /* grows whenever the thread finds work to do, for any request */
 	__u32 nr_requests;
 	__u16 first, nr_listed; /* those that the board's .requests had room for */
-	__aligned_u64 reserved[2];
+	__aligned_u64 reserved;
 };
 
 /* A message that has come, and that no receive has matched. */
