@@ -249,14 +249,27 @@ static int start_duplicate(struct comm *parent, MPI_Comm *newcomm, MPI_Request *
 	return err;
 }
 
-int PMPI_Comm_idup(MPI_Comm comm, MPI_Comm *newcomm, MPI_Request *request)
+static int duplicate_later(MPI_Comm handle, MPI_Comm *newcomm, MPI_Request *request,
+			   const char *call)
 {
 	struct comm *parent;
-	int err = comm_lookup(comm, &parent) ?: check_pointer(newcomm) ?: check_pointer(request);
+	int err = comm_lookup(handle, &parent) ?: check_pointer(newcomm) ?: check_pointer(request);
 
-	return on_comm(comm, err ?: start_duplicate(parent, newcomm, request, __func__));
+	return err ?: start_duplicate(parent, newcomm, request, call);
+}
+
+int PMPI_Comm_idup(MPI_Comm comm, MPI_Comm *newcomm, MPI_Request *request)
+{
+	return on_comm(comm, duplicate_later(comm, newcomm, request, __func__));
 }
 EXPORT_MPI(Comm_idup);
+
+LATER_MPI(int, Comm_idup_with_info,
+	  (MPI_Comm comm, MPI_Info info, MPI_Comm *newcomm, MPI_Request *request))
+{
+	return on_comm(comm, info_check(info) ?: duplicate_later(comm, newcomm, request, __func__));
+}
+EXPORT_MPI(Comm_idup_with_info);
 
 /* Down a binomial tree, since the rest of @parent takes no part. */
 static int pass_ticket_aside(struct comm *parent, const struct group *group, int tag,

@@ -166,7 +166,7 @@ WORLD(MPI_Abi_get_fortran_booleans) WORLD(MPI_Abi_get_fortran_info) WORLD(MPI_Ab
 WORLD(MPI_Abi_get_version) WORLD(MPI_Abi_set_fortran_booleans) WORLD(MPI_Abi_set_fortran_info)
 WORLD(MPI_Buffer_flush) WORLD(MPI_Buffer_iflush) COMM(MPI_Comm_attach_buffer, 0)
 COMM(MPI_Comm_attach_buffer_c, 0) COMM(MPI_Comm_detach_buffer, 0) COMM(MPI_Comm_detach_buffer_c, 0)
-COMM(MPI_Comm_flush_buffer, 0) COMM(MPI_Comm_idup_with_info, 0) COMM(MPI_Comm_iflush_buffer, 0)
+COMM(MPI_Comm_flush_buffer, 0) COMM(MPI_Comm_iflush_buffer, 0)
 WORLD(MPI_Get_hw_resource_info) COMM(MPI_Isendrecv, 10) COMM(MPI_Isendrecv_c, 10)
 COMM(MPI_Isendrecv_replace, 7) COMM(MPI_Isendrecv_replace_c, 7) WORLD(MPI_Remove_error_class)
 WORLD(MPI_Remove_error_code) WORLD(MPI_Remove_error_string) WORLD(MPI_Request_get_status_all)

@@ -5,6 +5,9 @@
 
 #include "selftests/support/mpi_members.h"
 
+/* Of MPI-4, which mpi.h does not declare. */
+int MPI_Comm_idup_with_info(MPI_Comm comm, MPI_Info info, MPI_Comm *newcomm, MPI_Request *request);
+
 /* Every rank keeps the model of its own, and draws the same random numbers. */
 struct model {
 	MPI_Comm comm;
@@ -74,7 +77,7 @@ static void check_duplicates(const struct model *parent)
 
 	MPI_Comm_idup(parent->comm, &copies[0].comm, &requests[0]);
 	MPI_Comm_dup(parent->comm, &copies[1].comm);
-	MPI_Comm_idup(parent->comm, &copies[2].comm, &requests[1]);
+	MPI_Comm_idup_with_info(parent->comm, MPI_INFO_ENV, &copies[2].comm, &requests[1]);
 	MPI_Comm_dup_with_info(parent->comm, MPI_INFO_ENV, &copies[3].comm);
 	MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
 	check_comparison(parent->comm, parent->comm, MPI_IDENT);
