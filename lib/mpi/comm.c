@@ -37,6 +37,12 @@ int comm_lookup_inter(MPI_Comm handle, struct comm **comm)
 	return !err && !(*comm)->is_inter ? fail(MPI_ERR_COMM, "comm is no intercommunicator") : err;
 }
 
+int comm_lookup_early(MPI_Comm handle, struct comm **comm)
+{
+	*comm = table_find(&comm_table, sizeof(**comm), handle);
+	return *comm && (*comm)->promised ? check_running() : comm_lookup(handle, comm);
+}
+
 static int by_serial(const void *left, const void *right)
 {
 	return (address_of(left) > address_of(right)) - (address_of(left) < address_of(right));
@@ -125,6 +131,7 @@ void comm_release(struct comm *comm)
 	struct channel *channel = comm->channel;
 
 	comm->object.names = 0;
+	comm->promised = false;
 	if (!channel) {
 		comm_destroy(comm);
 		return;

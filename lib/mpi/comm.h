@@ -24,6 +24,7 @@ struct comm {
 	struct group *group;
 	bool is_inter;
 	bool drew_id; /* this task did, and gives it back */
+	bool promised; /* the program has had the handle since MPI_Comm_idup(), id or not */
 
 	/* Collectives: see plan.c. The geometry is made for the first that needs it. */
 	struct queue plans;
@@ -63,6 +64,9 @@ static always_inline int comm_lookup(MPI_Comm handle, struct comm **comm)
 /* The same, for calls that take only one sort. */
 int comm_lookup_intra(MPI_Comm handle, struct comm **comm);
 int comm_lookup_inter(MPI_Comm handle, struct comm **comm);
+
+/* Also finds one whose MPI_Comm_idup() is not complete: mpi4py sets a handler that early. */
+int comm_lookup_early(MPI_Comm handle, struct comm **comm);
 
 /* For MPI_Init() and MPI_Finalize(). */
 int comms_start(void);

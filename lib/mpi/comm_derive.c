@@ -198,7 +198,7 @@ static int accept_ticket_step(void *argument)
 	return birth_accept_ticket(*(struct birth **)argument);
 }
 
-/* No handle leads to a communicator that never got its id, so the program cannot free it. */
+/* The program cannot free a communicator that never got its id. */
 static void release_if_unborn(void *argument)
 {
 	struct comm *comm = argument;
@@ -211,8 +211,10 @@ static void begin_duplicate(struct birth *birth, struct comm *parent)
 {
 	birth_begin(birth, parent, parent->group, remote_group(parent), draws_for_all(parent));
 	birth->err = birth->err ?: inherit(parent, birth->comm);
-	if (!birth->err)
+	if (!birth->err) {
+		birth->comm->promised = true;
 		return;
+	}
 	if (birth->comm)
 		comm_release(birth->comm);
 	birth->comm = NULL;

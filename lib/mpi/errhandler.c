@@ -153,7 +153,7 @@ EXPORT_MPI(Comm_create_errhandler);
 int PMPI_Comm_set_errhandler(MPI_Comm handle, MPI_Errhandler errhandler)
 {
 	struct comm *comm;
-	int err = comm_lookup(handle, &comm);
+	int err = comm_lookup_early(handle, &comm);
 
 	return on_comm(handle, err ?: errhandler_replace(&comm->errhandler, KIND_COMM, errhandler));
 }

@@ -337,6 +337,23 @@ static void check_idup_copies_at_the_call(void)
 	MPI_Comm_free_keyval(&keyval);
 }
 
+/* Rank 0 has not even drawn the id when rank 1 does it. */
+static void check_handler_before_idup_ends(void)
+{
+	MPI_Errhandler handler;
+	MPI_Request request;
+	MPI_Comm comm;
+
+	MPI_Recv(NULL, 0, MPI_INT, rank ? MPI_PROC_NULL : 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+	MPI_Comm_idup(MPI_COMM_WORLD, &comm, &request);
+	CHECK_CLASS(MPI_SUCCESS, MPI_Comm_set_errhandler(comm, MPI_ERRORS_ARE_FATAL));
+	MPI_Send(NULL, 0, MPI_INT, rank ? 0 : MPI_PROC_NULL, 0, MPI_COMM_WORLD);
+	MPI_Wait(&request, MPI_STATUS_IGNORE);
+	MPI_Comm_get_errhandler(comm, &handler);
+	CHECK_EQ(handler, MPI_ERRORS_ARE_FATAL);
+	MPI_Comm_free(&comm);
+}
+
 static void check_bad_arguments(MPI_Comm world)
 {
 	MPI_Comm made = MPI_COMM_NULL, stale;
@@ -374,6 +391,7 @@ MPI_TEST(names_hints_and_errors, 2)
 	return_errors();
 	check_names_and_hints();
 	check_idup_copies_at_the_call();
+	check_handler_before_idup_ends();
 	check_bad_arguments(MPI_COMM_WORLD);
 }
 
