@@ -86,7 +86,7 @@ static always_inline bool deliver(struct channel *channel, struct key key, const
 				  size_t bytes)
 {
 	struct posting *posting = posting_find(&channel->matcher, key);
-	struct request *request = request_of(posting);
+	struct request *request = likely(posting) ? request_of(posting) : NULL;
 
 	if (unlikely(!posting || request->kind != REQUEST_RECEIVE || request->data.type ||
 		     bytes > request->data.bytes))
