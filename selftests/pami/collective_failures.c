@@ -3,9 +3,7 @@
  * A member dies, or calls something else than the others. Each case has a geometry to itself, so
  * that one death serves them all. A collective that does succeed must have the right data.
  */
-#include <fcntl.h>
 #include <signal.h>
-#include <sys/mman.h>
 
 #include "selftests/support/collective_model.h"
 #include "selftests/support/job.h"
@@ -83,29 +81,13 @@ static void survive(void)
 	mu_l2_store_add(&signals[FINISHED], 1);
 	ADVANCE_UNTIL(mu_l2_load(&signals[FINISHED]) == NR_SURVIVORS);
 	task_stop();
-	CHECK_EQ(write((int)strtol(getenv("SURVIVORS_FD") ?: "-1", NULL, 10), "", 1), 1);
-}
-
-/* mu-run's status is the victim's, so each survivor vouches for itself with a byte. */
-static bool others_survive(const char *body)
-{
-	int file = memfd_create("survivors", 0);
-	char environment[32];
-	off_t vouched;
-	int status;
-
-	CHECK(file >= 0 && fcntl(file, F_SETFL, O_APPEND) == 0);
-	snprintf(environment, sizeof(environment), "SURVIVORS_FD=%d", file);
-	status = job_run_with("--keep-going", body, NR_TASKS, environment);
-	vouched = lseek(file, 0, SEEK_END);
-	close(file);
-	return status == 128 + SIGKILL && vouched == NR_SURVIVORS;
+	job_vouch();
 }
 
 #define DEATH_TEST(name)				\
 	TEST(name)					\
 	{						\
-		ASSERT_TRUE(others_survive(#name));	\
+		ASSERT_TRUE(job_outlives_one(#name, NR_TASKS));	\
 	}						\
 	JOB_BODY(name)
 

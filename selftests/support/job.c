@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <string.h>
@@ -227,4 +228,37 @@ int job_run_with(const char *option, const char *body_name, unsigned int nr_task
 		printf("# %s, %u tasks: stopped after %d s\n", body_name, nr_tasks, JOB_SECONDS);
 	fflush(stdout);
 	return status;
+}
+
+/* mu-run's status is the victim's, so each survivor vouches for itself with a byte. */
+bool job_outlives_one(const char *body_name, unsigned int nr_tasks)
+{
+	int file = memfd_create("survivors", 0);
+	char environment[32];
+	off_t vouched;
+	int status;
+
+	CHECK(file >= 0 && fcntl(file, F_SETFL, O_APPEND) == 0);
+	snprintf(environment, sizeof(environment), "SURVIVORS_FD=%d", file);
+	status = job_run_with("--keep-going", body_name, nr_tasks, environment);
+	vouched = lseek(file, 0, SEEK_END);
+	close(file);
+	return status == 128 + SIGKILL && vouched == nr_tasks - 1;
+}
+
+void job_vouch(void)
+{
+	CHECK_EQ(write((int)strtol(getenv("SURVIVORS_FD") ?: "-1", NULL, 10), "", 1), 1);
+}
+
+void job_keep_to_cpus(int count)
+{
+	cpu_set_t cpus;
+	int kept = 0;
+
+	CHECK_EQ(sched_getaffinity(0, sizeof(cpus), &cpus), 0);
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		if (CPU_ISSET(cpu, &cpus) && ++kept > count)
+			CPU_CLR(cpu, &cpus);
+	CHECK_EQ(sched_setaffinity(0, sizeof(cpus), &cpus), 0);
 }

@@ -46,6 +46,13 @@ int job_run(const char *body_name, unsigned int nr_tasks, const char *environmen
 int job_run_with(const char *option, const char *body_name, unsigned int nr_tasks,
 		 const char *environment);
 
+/* Whether one task died of SIGKILL, and all the others went on to call job_vouch(). */
+bool job_outlives_one(const char *body_name, unsigned int nr_tasks);
+void job_vouch(void);
+
+/* For the jobs that this process starts. */
+void job_keep_to_cpus(int count);
+
 /* The path of a file in the build folder, such as "bin/mu-stat". It stays valid. */
 const char *build_path(const char *relative);
 

@@ -4,6 +4,7 @@
 #define SELFTESTS_SUPPORT_MPI_JOB_H
 
 #include <mpi.h>
+#include <string.h>
 
 #include "selftests/support/job.h"
 
@@ -45,6 +46,25 @@ static inline void return_errors(void)
 {
 	MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
 	MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+}
+
+static inline void check_text_has(int code, const char *words)
+{
+	char text[MPI_MAX_ERROR_STRING];
+	int length;
+
+	CHECK_EQ(MPI_Error_string(code, text, &length), MPI_SUCCESS);
+	if (!strstr(text, words))
+		fprintf(stderr, "\"%s\" lacks \"%s\"\n", text, words);
+	CHECK(strstr(text, words));
+}
+
+static inline int bytes_in(const MPI_Status *status)
+{
+	int bytes;
+
+	MPI_Get_count(status, MPI_BYTE, &bytes);
+	return bytes;
 }
 
 #define CHECK_CLASS(class, call) CHECK_EQ(class_of(call), class)

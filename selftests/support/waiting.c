@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 double seconds_on(clockid_t clock)
@@ -83,4 +84,40 @@ void step_epoll(void)
 		return;
 	CHECK_OK(result);
 	CHECK(descriptor_fires(LOST_SECONDS * 1000));
+}
+
+static uint64_t switches(void)
+{
+	struct rusage usage;
+
+	CHECK_EQ(getrusage(RUSAGE_THREAD, &usage), 0);
+	return usage.ru_nvcsw + usage.ru_nivcsw;
+}
+
+static uint64_t cpu_us(void)
+{
+	return (uint64_t)(seconds_on(CLOCK_THREAD_CPUTIME_ID) * 1e6);
+}
+
+/* Neither figure is wall time, so other load on the machine does not count. */
+void check_cost_of_crowding(const char *name, void (*run_rounds)(size_t rounds))
+{
+	const uint64_t max_us_per_switch = 700; /* a time slice is at least twice as long */
+	size_t rounds = soaking() ? 20000 : 50;
+	uint64_t switched, used;
+
+	run_rounds(2);
+	switched = switches();
+	used = cpu_us();
+	run_rounds(rounds);
+	switched = switches() - switched;
+	used = task_sum(cpu_us() - used);
+	switched = task_sum(switched);
+	if (!task.id)
+		printf("%s: %.1f switches a task and round, %.1f us each\n", name,
+		       (double)switched / (double)task.nr_tasks / (double)rounds,
+		       (double)used / (double)switched);
+	CHECK(used < switched * max_us_per_switch);
+	if (timing_is_strict())
+		CHECK(switched < 20 * task.nr_tasks * rounds);
 }

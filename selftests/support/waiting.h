@@ -26,6 +26,9 @@ double seconds_now(void);
 /* Whether a time may be held to its real bound: in a soak, and not under emulation. */
 bool timing_is_strict(void);
 
+/* For all tasks of a crowded job: checks that rounds cost context switches, not time slices. */
+void check_cost_of_crowding(const char *name, void (*run_rounds)(size_t rounds));
+
 /* Checks that this thread's latest PAMI error contains @words. */
 void check_error_says(const char *words);
 

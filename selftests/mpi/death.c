@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: MIT
+/* Every wait for a rank that has died ends with an error that names it (N4). */
+#include <signal.h>
+
+#include "selftests/support/mpi_job.h"
+#include "selftests/support/waiting.h"
+
+#define WORLD MPI_COMM_WORLD
+
+enum { VICTIM = 1, NR_RANKS = 3, LONG = 1 << 20 };
+
+static char data[LONG];
+
+static void check_obituary(int code)
+{
+	CHECK_CLASS(MPI_ERR_OTHER, code);
+	check_text_has(code, "task 1 has died");
+}
+
+static void add(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+	for (int i = 0; i < *count; i++)
+		((int *)inout)[i] += ((int *)in)[i];
+}
+
+static void die_holding_a_lock(MPI_Win win)
+{
+	MPI_Request request;
+
+	MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, win);
+	for (int to = 0; to < NR_RANKS; to += 2) {
+		MPI_Isend(data, LONG, MPI_BYTE, to, 1, WORLD, &request);
+		MPI_Ssend(&rank, 1, MPI_INT, to, 2, WORLD);
+		MPI_Send(&rank, 1, MPI_INT, to, 3, WORLD);
+	}
+	usleep(50000);
+	kill(getpid(), SIGKILL);
+}
+
+static void wait_in_every_way(MPI_Comm unused, MPI_Op op)
+{
+	int word = 0, flag = 0, code = MPI_SUCCESS;
+	MPI_Request request;
+
+	check_obituary(MPI_Recv(&word, 1, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, MPI_STATUS_IGNORE));
+	check_obituary(MPI_Recv(data, LONG, MPI_BYTE, VICTIM, 1, WORLD, MPI_STATUS_IGNORE));
+	check_obituary(MPI_Probe(VICTIM, 0, WORLD, MPI_STATUS_IGNORE));
+	check_obituary(MPI_Ssend(&word, 1, MPI_INT, VICTIM, 0, WORLD));
+	check_obituary(MPI_Send(data, LONG, MPI_BYTE, VICTIM, 0, WORLD));
+	MPI_Irecv(&word, 1, MPI_INT, VICTIM, 0, WORLD, &request);
+	while (!flag)
+		code = MPI_Test(&request, &flag, MPI_STATUS_IGNORE);
+	check_obituary(code);
+	for (code = MPI_SUCCESS; !code;)
+		code = MPI_Iprobe(VICTIM, 0, WORLD, &flag, MPI_STATUS_IGNORE);
+	check_obituary(code);
+	check_obituary(MPI_Barrier(WORLD));
+	check_obituary(MPI_Allreduce(MPI_IN_PLACE, &word, 1, MPI_INT, op, unused));
+}
+
+static void outlive_the_victim(void)
+{
+	double start;
+	MPI_Comm unused;
+	MPI_Win win;
+	MPI_Op op;
+	int word;
+
+	return_errors();
+	MPI_Op_create(add, false, &op);
+	MPI_Comm_dup(WORLD, &unused);
+	MPI_Win_create(&word, sizeof(word), 1, MPI_INFO_NULL, WORLD, &win);
+	MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
+	if (rank == VICTIM)
+		die_holding_a_lock(win);
+	MPI_Recv(&word, 1, MPI_INT, VICTIM, 2, WORLD, MPI_STATUS_IGNORE);
+	start = seconds_now();
+	check_obituary(MPI_Recv(&word, 1, MPI_INT, VICTIM, 0, WORLD, MPI_STATUS_IGNORE));
+	CHECK(!timing_is_strict() || seconds_now() - start < 1);
+
+	/* What it sent before still counts. */
+	CHECK_EQ(MPI_Recv(&word, 1, MPI_INT, VICTIM, 3, WORLD, MPI_STATUS_IGNORE), MPI_SUCCESS);
+	CHECK_EQ(word, VICTIM);
+	check_obituary(MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, win));
+	wait_in_every_way(unused, op);
+	CHECK_EQ(MPI_Sendrecv_replace(&word, 1, MPI_INT, 2 - rank, 4, 2 - rank, 4, WORLD,
+				      MPI_STATUS_IGNORE),
+		 MPI_SUCCESS);
+	job_vouch();
+}
+
+JOB_BODY(one_thread)
+{
+	mpi_job_run(MPI_THREAD_SINGLE, outlive_the_victim);
+}
+
+JOB_BODY(threads)
+{
+	mpi_job_run(MPI_THREAD_MULTIPLE, outlive_the_victim);
+}
+
+TEST(waits_end_and_name_the_dead)
+{
+	EXPECT_TRUE(job_outlives_one("one_thread", NR_RANKS));
+	EXPECT_TRUE(job_outlives_one("threads", NR_RANKS));
+}
+
+MPI_TEST(so_does_one_for_a_rank_that_exits_without_finalizing, 2)
+{
+	int word = 5;
+
+	return_errors();
+	if (rank == VICTIM) {
+		MPI_Send(&word, 1, MPI_INT, 0, 1, WORLD);
+		exit(0);
+	}
+	check_text_has(MPI_Recv(&word, 1, MPI_INT, VICTIM, 0, WORLD, MPI_STATUS_IGNORE), "task 1");
+	CHECK_EQ(MPI_Recv(&word, 1, MPI_INT, VICTIM, 1, WORLD, MPI_STATUS_IGNORE), MPI_SUCCESS);
+	check_text_has(MPI_Probe(MPI_ANY_SOURCE, 0, WORLD, MPI_STATUS_IGNORE), "have left");
+}
+
+JOB_TEST_MAIN
