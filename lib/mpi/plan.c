@@ -45,6 +45,7 @@ struct plan {
 	struct possession *possessions;
 	struct continuation next_turn;
 	unsigned int in_flight;
+	bool uses_geometry;
 	int err;
 };
 
@@ -137,6 +138,7 @@ void plan_collective(struct plan *plan, pami_xfer_type_t kind, const pami_collec
 
 	if (!step)
 		return;
+	plan->uses_geometry = true;
 	step->collective.kind = kind;
 	if (command)
 		step->collective.xfer.cmd = *command;
@@ -304,7 +306,8 @@ static void start_steps(struct plan *plan)
 	struct step *step = container_of(plan->steps.first, struct step, link);
 	int err = MPI_SUCCESS;
 
-	if (step->kind == STEP_COLLECTIVE && !plan->comm->geometry) {
+	/* Before any step that can fail, or the other members would wait for us to join. */
+	if (plan->uses_geometry && !plan->comm->geometry) {
 		err = create_geometry(plan);
 	} else if (!is_message(step)) {
 		queue_pop(&plan->steps);
