@@ -12,7 +12,7 @@ static int unsupported(void)
 
 /*
  * The assembler's names get around the prototypes in mpi.h. Both are weak, so a real function in
- * another file takes their place. The selftests tell these from real ones by the third name.
+ * another file takes their place. The selftests tell a stub by its static name.
  */
 #define STUB(name, parameters, result)							\
 	static int unsupported_##name parameters					\
@@ -102,23 +102,23 @@ COMM(MPI_Ireduce_scatter_block_c, 5) COMM(MPI_Ireduce_scatter_c, 5) COMM(MPI_Irs
 COMM(MPI_Iscan_c, 5) COMM(MPI_Iscatter_c, 7) COMM(MPI_Iscatterv_c, 8) COMM(MPI_Isend_c, 5)
 COMM(MPI_Issend_c, 5) WORLD(MPI_Mrecv_c) COMM(MPI_Neighbor_allgather_c, 6)
 COMM(MPI_Neighbor_allgatherv_c, 7) COMM(MPI_Neighbor_alltoall_c, 6)
-COMM(MPI_Neighbor_alltoallv_c, 8) COMM(MPI_Neighbor_alltoallw_c, 8) WORLD(MPI_Op_create_c)
-COMM(MPI_Pack_c, 6) WORLD(MPI_Pack_external_c) WORLD(MPI_Pack_external_size_c)
-COMM(MPI_Pack_size_c, 2) WIN(MPI_Put_c, 7) WIN(MPI_Raccumulate_c, 8) COMM(MPI_Recv_c, 5)
-COMM(MPI_Recv_init_c, 5) COMM(MPI_Reduce_c, 6) WORLD(MPI_Reduce_local_c)
-COMM(MPI_Reduce_scatter_block_c, 5) COMM(MPI_Reduce_scatter_c, 5) WIN(MPI_Rget_accumulate_c, 11)
-WIN(MPI_Rget_c, 7) WIN(MPI_Rput_c, 7) COMM(MPI_Rsend_c, 5) COMM(MPI_Rsend_init_c, 5)
-COMM(MPI_Scan_c, 5) COMM(MPI_Scatter_c, 7) COMM(MPI_Scatterv_c, 8) COMM(MPI_Send_c, 5)
-COMM(MPI_Send_init_c, 5) COMM(MPI_Sendrecv_c, 10) COMM(MPI_Sendrecv_replace_c, 7)
-COMM(MPI_Ssend_c, 5) COMM(MPI_Ssend_init_c, 5) WORLD(MPI_Status_set_elements_c)
-WORLD(MPI_Type_contiguous_c) WORLD(MPI_Type_create_darray_c) WORLD(MPI_Type_create_hindexed_block_c)
-WORLD(MPI_Type_create_hindexed_c) WORLD(MPI_Type_create_hvector_c)
-WORLD(MPI_Type_create_indexed_block_c) WORLD(MPI_Type_create_resized_c)
-WORLD(MPI_Type_create_struct_c) WORLD(MPI_Type_create_subarray_c) WORLD(MPI_Type_get_contents_c)
-WORLD(MPI_Type_get_envelope_c) WORLD(MPI_Type_get_extent_c) WORLD(MPI_Type_get_true_extent_c)
-WORLD(MPI_Type_indexed_c) WORLD(MPI_Type_size_c) WORLD(MPI_Type_vector_c) COMM(MPI_Unpack_c, 6)
-WORLD(MPI_Unpack_external_c) COMM(MPI_Win_allocate_c, 3) COMM(MPI_Win_allocate_shared_c, 3)
-COMM(MPI_Win_create_c, 4) WIN(MPI_Win_shared_query_c, 0)
+COMM(MPI_Neighbor_alltoallv_c, 8) COMM(MPI_Neighbor_alltoallw_c, 8) COMM(MPI_Pack_c, 6)
+WORLD(MPI_Pack_external_c) WORLD(MPI_Pack_external_size_c) COMM(MPI_Pack_size_c, 2)
+WIN(MPI_Put_c, 7) WIN(MPI_Raccumulate_c, 8) COMM(MPI_Recv_c, 5) COMM(MPI_Recv_init_c, 5)
+COMM(MPI_Reduce_c, 6) WORLD(MPI_Reduce_local_c) COMM(MPI_Reduce_scatter_block_c, 5)
+COMM(MPI_Reduce_scatter_c, 5) WIN(MPI_Rget_accumulate_c, 11) WIN(MPI_Rget_c, 7) WIN(MPI_Rput_c, 7)
+COMM(MPI_Rsend_c, 5) COMM(MPI_Rsend_init_c, 5) COMM(MPI_Scan_c, 5) COMM(MPI_Scatter_c, 7)
+COMM(MPI_Scatterv_c, 8) COMM(MPI_Send_c, 5) COMM(MPI_Send_init_c, 5) COMM(MPI_Sendrecv_c, 10)
+COMM(MPI_Sendrecv_replace_c, 7) COMM(MPI_Ssend_c, 5) COMM(MPI_Ssend_init_c, 5)
+WORLD(MPI_Status_set_elements_c) WORLD(MPI_Type_contiguous_c) WORLD(MPI_Type_create_darray_c)
+WORLD(MPI_Type_create_hindexed_block_c) WORLD(MPI_Type_create_hindexed_c)
+WORLD(MPI_Type_create_hvector_c) WORLD(MPI_Type_create_indexed_block_c)
+WORLD(MPI_Type_create_resized_c) WORLD(MPI_Type_create_struct_c) WORLD(MPI_Type_create_subarray_c)
+WORLD(MPI_Type_get_contents_c) WORLD(MPI_Type_get_envelope_c) WORLD(MPI_Type_get_extent_c)
+WORLD(MPI_Type_get_true_extent_c) WORLD(MPI_Type_indexed_c) WORLD(MPI_Type_size_c)
+WORLD(MPI_Type_vector_c) COMM(MPI_Unpack_c, 6) WORLD(MPI_Unpack_external_c)
+COMM(MPI_Win_allocate_c, 3) COMM(MPI_Win_allocate_shared_c, 3) COMM(MPI_Win_create_c, 4)
+WIN(MPI_Win_shared_query_c, 0)
 
 /* Persistent collectives */
 COMM(MPI_Allgather_init, 6) COMM(MPI_Allgather_init_c, 6) COMM(MPI_Allgatherv_init, 7)

@@ -127,6 +127,7 @@
 /* Addresses that stand for something else */
 #define MPI_BOTTOM ((void *)0)
 #define MPI_IN_PLACE ((void *)-1)
+#define MPI_BUFFER_AUTOMATIC ((void *)-2)
 #define MPI_STATUS_IGNORE ((MPI_Status *)1)
 #define MPI_STATUSES_IGNORE ((MPI_Status *)1)
 #define MPI_ERRCODES_IGNORE ((int *)0)
@@ -173,16 +174,21 @@
 
 /* Ways to split by type */
 #define MPI_COMM_TYPE_SHARED 1
+#define MPI_COMM_TYPE_HW_GUIDED 2
+#define MPI_COMM_TYPE_HW_UNGUIDED 3
+#define MPI_COMM_TYPE_RESOURCE_GUIDED 4
+
+/* A status in Fortran: its length, and indexes from 0 */
+#define MPI_F_STATUS_SIZE 5
+#define MPI_F_SOURCE 2
+#define MPI_F_TAG 3
+#define MPI_F_ERROR 4
 
 /* Topologies */
-enum {
-	MPI_GRAPH = 1,
-	MPI_CART,
-	MPI_DIST_GRAPH,
-};
+enum { MPI_GRAPH = 1, MPI_CART, MPI_DIST_GRAPH };
 
 /* For the constructors of datatypes */
-#define MPI_DISTRIBUTE_DFLT_DARG -49767
+#define MPI_DISTRIBUTE_DFLT_DARG (-49767)
 #define MPI_TYPECLASS_REAL 1
 #define MPI_TYPECLASS_INTEGER 2
 #define MPI_TYPECLASS_COMPLEX 3
@@ -213,6 +219,7 @@ enum {
 	MPI_COMBINER_F90_INTEGER,
 	MPI_COMBINER_RESIZED,
 	MPI_COMBINER_HINDEXED_BLOCK,
+	MPI_COMBINER_VALUE_INDEX
 };
 
 /* Flavours of windows */
@@ -220,14 +227,11 @@ enum {
 	MPI_WIN_FLAVOR_CREATE = 1,
 	MPI_WIN_FLAVOR_ALLOCATE,
 	MPI_WIN_FLAVOR_DYNAMIC,
-	MPI_WIN_FLAVOR_SHARED,
+	MPI_WIN_FLAVOR_SHARED
 };
 
 /* Their memory models */
-enum {
-	MPI_WIN_SEPARATE = 1,
-	MPI_WIN_UNIFIED,
-};
+enum { MPI_WIN_SEPARATE = 1, MPI_WIN_UNIFIED };
 
 /* Their locks and assertions */
 #define MPI_LOCK_EXCLUSIVE 234
@@ -328,7 +332,13 @@ enum {
 #define MPI_T_ERR_PVAR_NO_ATOMIC 72
 #define MPI_T_ERR_INVALID_NAME 73
 #define MPI_T_ERR_INVALID 74
+#define MPI_ERR_SESSION 75
+#define MPI_ERR_PROC_ABORTED 76
 #define MPI_ERR_VALUE_TOO_LARGE 77
+#define MPI_T_ERR_NOT_SUPPORTED 78
+#define MPI_T_ERR_NOT_ACCESSIBLE 79
+#define MPI_ERR_ERRHANDLER 80
+#define MPI_ERR_ABI 81
 #define MPI_ERR_LASTCODE 0x3fffffff
 
 /* The tool interface: verbosities */
@@ -341,7 +351,7 @@ enum {
 	MPI_T_VERBOSITY_TUNER_ALL,
 	MPI_T_VERBOSITY_MPIDEV_BASIC,
 	MPI_T_VERBOSITY_MPIDEV_DETAIL,
-	MPI_T_VERBOSITY_MPIDEV_ALL,
+	MPI_T_VERBOSITY_MPIDEV_ALL
 };
 
 /* What its variables belong to */
@@ -357,6 +367,7 @@ enum {
 	MPI_T_BIND_MPI_WIN,
 	MPI_T_BIND_MPI_MESSAGE,
 	MPI_T_BIND_MPI_INFO,
+	MPI_T_BIND_MPI_SESSION
 };
 
 /* Their scopes */
@@ -367,7 +378,7 @@ enum {
 	MPI_T_SCOPE_GROUP,
 	MPI_T_SCOPE_GROUP_EQ,
 	MPI_T_SCOPE_ALL,
-	MPI_T_SCOPE_ALL_EQ,
+	MPI_T_SCOPE_ALL_EQ
 };
 
 /* Their classes */
@@ -381,7 +392,7 @@ enum {
 	MPI_T_PVAR_CLASS_COUNTER,
 	MPI_T_PVAR_CLASS_AGGREGATE,
 	MPI_T_PVAR_CLASS_TIMER,
-	MPI_T_PVAR_CLASS_GENERIC,
+	MPI_T_PVAR_CLASS_GENERIC
 };
 
 #endif
