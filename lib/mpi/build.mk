@@ -6,7 +6,7 @@ LIBMPI_OBJECTS := $(call objects,lib/mpi)
 MPI_HEADERS := $(patsubst lib/mpi/include/%,$(BUILD)/include/%,$(wildcard lib/mpi/include/*.h))
 
 all: $(LIBMPI) $(BUILD)/lib/libmpich.so.12
-all: $(MPI_HEADERS) $(BUILD)/bin/mpicc $(BUILD)/bin/mpiexec $(BUILD)/lib/pkgconfig/mpi.pc
+all: $(MPI_HEADERS) $(addprefix $(BUILD)/bin/,mpicc mpicxx mpiexec) $(BUILD)/lib/pkgconfig/mpi.pc
 
 $(BUILD)/obj/lib/mpi/%.o: ALL_CFLAGS += -fno-plt
 
@@ -32,6 +32,9 @@ $(BUILD)/include/%.h: lib/mpi/include/%.h
 $(BUILD)/bin/mpicc: tools/mpicc
 	$(call say,COPY)
 	$(Q)cp $< $@
+
+$(BUILD)/bin/mpicxx: | $(BUILD)/bin/mpicc
+	$(Q)ln -sf mpicc $@
 
 $(BUILD)/bin/mpiexec: | $(BUILD)/bin/mu-run
 	$(Q)ln -sf mu-run $@
