@@ -30,6 +30,7 @@ struct peer {
 	size_t filled, due; /* bytes */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each has its own cache lines. */
 struct channel {
 	_Alignas(128) pami_context_t context;
 	struct peer *peers; /* by task */

@@ -35,8 +35,10 @@ static always_inline void list_remove(struct list *item)
 }
 
 /* The body may remove @item, and nothing else. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares @item. */
 #define list_for_each(item, head)							\
 	for (struct list *item = (head)->next, *item##_next = item->next; item != (head);	\
 	     item = item##_next, item##_next = item->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

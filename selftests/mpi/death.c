@@ -101,8 +101,8 @@ JOB_BODY(threads)
 
 TEST(waits_end_and_name_the_dead)
 {
-	EXPECT_TRUE(job_outlives_one("one_thread", NR_RANKS));
-	EXPECT_TRUE(job_outlives_one("threads", NR_RANKS));
+	EXPECT_TRUE(job_outlives_one("one_thread", NR_RANKS, ""));
+	EXPECT_TRUE(job_outlives_one("threads", NR_RANKS, ""));
 }
 
 MPI_TEST(so_does_one_for_a_rank_that_exits_without_finalizing, 2)

@@ -166,34 +166,17 @@ static void survive(size_t due_failures)
 	CHECK_EQ(deaths + late, 1);
 	CHECK_EQ(failures, due_failures);
 	task_stop();
-	CHECK_EQ(write((int)strtol(getenv("SURVIVORS_FD") ?: "-1", NULL, 10), "", 1), 1);
-}
-
-/* mu-run's status is the victim's, so each survivor vouches for itself with a byte. */
-static bool others_survive(const char *body, const char *settings, bool with_child)
-{
-	int file = memfd_create("survivors", 0);
-	char environment[128];
-	off_t survivors;
-	int status;
-
-	CHECK(file >= 0 && fcntl(file, F_SETFL, O_APPEND) == 0);
-	snprintf(environment, sizeof(environment), "SURVIVORS_FD=%d %s %s", file, settings,
-		 with_child ? "WITH_CHILD=1" : "");
-	status = job_run_with("--keep-going", body, NR_TASKS, environment);
-	survivors = lseek(file, 0, SEEK_END);
-	close(file);
-	return status == 128 + SIGKILL && survivors == NR_SURVIVORS;
+	job_vouch();
 }
 
 #define DEATH_TEST(name, settings)				\
 	TEST(name)						\
 	{							\
-		ASSERT_TRUE(others_survive(#name, settings, false));	\
+		ASSERT_TRUE(job_outlives_one(#name, NR_TASKS, settings));	\
 	}							\
 	TEST(name##_leaving_a_child)				\
 	{							\
-		ASSERT_TRUE(others_survive(#name, settings, true));	\
+		ASSERT_TRUE(job_outlives_one(#name, NR_TASKS, settings " WITH_CHILD=1"));	\
 	}							\
 	JOB_BODY(name)
 
@@ -368,7 +351,7 @@ static void send_again(pami_context_t context, void *cookie, pami_result_t resul
 /* A callback is due in every round, so the context is never at rest as a whole. */
 TEST(a_busy_context_still_fails_what_waits_for_the_dead)
 {
-	ASSERT_TRUE(others_survive("busy", "SOFTMU_ENGINE=off", false));
+	ASSERT_TRUE(job_outlives_one("busy", NR_TASKS, "SOFTMU_ENGINE=off"));
 }
 
 JOB_BODY(busy)

@@ -87,7 +87,7 @@ static void survive(void)
 #define DEATH_TEST(name)				\
 	TEST(name)					\
 	{						\
-		ASSERT_TRUE(job_outlives_one(#name, NR_TASKS));	\
+		ASSERT_TRUE(job_outlives_one(#name, NR_TASKS, ""));	\
 	}						\
 	JOB_BODY(name)
 

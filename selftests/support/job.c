@@ -231,15 +231,15 @@ int job_run_with(const char *option, const char *body_name, unsigned int nr_task
 }
 
 /* mu-run's status is the victim's, so each survivor vouches for itself with a byte. */
-bool job_outlives_one(const char *body_name, unsigned int nr_tasks)
+bool job_outlives_one(const char *body_name, unsigned int nr_tasks, const char *settings)
 {
 	int file = memfd_create("survivors", 0);
-	char environment[32];
+	char environment[128];
 	off_t vouched;
 	int status;
 
 	CHECK(file >= 0 && fcntl(file, F_SETFL, O_APPEND) == 0);
-	snprintf(environment, sizeof(environment), "SURVIVORS_FD=%d", file);
+	snprintf(environment, sizeof(environment), "SURVIVORS_FD=%d %s", file, settings);
 	status = job_run_with("--keep-going", body_name, nr_tasks, environment);
 	vouched = lseek(file, 0, SEEK_END);
 	close(file);

@@ -47,7 +47,7 @@ int job_run_with(const char *option, const char *body_name, unsigned int nr_task
 		 const char *environment);
 
 /* Whether one task died of SIGKILL, and all the others went on to call job_vouch(). */
-bool job_outlives_one(const char *body_name, unsigned int nr_tasks);
+bool job_outlives_one(const char *body_name, unsigned int nr_tasks, const char *settings);
 void job_vouch(void);
 
 /* For the jobs that this process starts. */
