@@ -37,7 +37,7 @@ static void activate(struct mu_unit *unit)
 }
 
 /* There is no way to refuse a frame, and a lost one would hang the job. */
-static void *allocate_surely(size_t bytes)
+void *wire_allocate(size_t bytes)
 {
 	void *memory;
 
@@ -49,7 +49,7 @@ static void *allocate_surely(size_t bytes)
 static void park(struct queue *queue, uint32_t task, const struct wire *wire)
 {
 	size_t payload = wire->kind == WIRE_PACKET ? wire_payload(wire->label) : 0;
-	struct parked *parked = allocate_surely(sizeof(*parked) + payload);
+	struct parked *parked = wire_allocate(sizeof(*parked) + payload);
 
 	parked->task = task;
 	parked->wire = *wire;
@@ -149,7 +149,7 @@ static void take_presence(struct mu_domain *domain, uint32_t task, enum mu_prese
 
 static void take_signal(struct mu_domain *domain, const struct wire *wire)
 {
-	struct signal *signal = allocate_surely(sizeof(*signal));
+	struct signal *signal = wire_allocate(sizeof(*signal));
 
 	*signal = (struct signal){ .tag = wire->tag, .value = wire->value };
 	queue_add(&domain->signals, &signal->link);
@@ -203,6 +203,10 @@ static bool take(uint32_t task, const struct wire *wire)
 		take_presence(domain, task, wire->value);
 	else if (wire->kind == WIRE_SIGNAL)
 		take_signal(domain, wire);
+	else if (wire->kind == WIRE_QUESTION)
+		wire_take_question(domain, task, wire);
+	else if (wire->kind == WIRE_NOTICE)
+		wire_take_notice(domain, wire);
 	else if (!unit)
 		return own != MU_PRESENT;
 	else if (wire->kind == WIRE_PACKET || wire->kind == WIRE_ASK)
@@ -216,7 +220,7 @@ static bool is_sound(const struct wire *wire, size_t bytes)
 {
 	union mu_label label;
 
-	if (bytes < sizeof(*wire) || wire->kind > WIRE_SIGNAL || wire->flow >= MU_NR_FLOWS ||
+	if (bytes < sizeof(*wire) || wire->kind > WIRE_NOTICE || wire->flow >= MU_NR_FLOWS ||
 	    wire->from >= MU_MAX_UNITS || wire->to >= MU_MAX_UNITS)
 		return false;
 	if (wire->kind != WIRE_PACKET)

@@ -42,6 +42,7 @@ struct mu_domain {
 	struct mu_remote_member *remotes; /* by task */
 	struct mu_unit *units[MU_MAX_UNITS];
 	struct queue signals;
+	struct mu_notices *notices;
 };
 
 int mu_domain_open(struct mu_domain *domain, const char *name);

@@ -132,6 +132,7 @@ void mu_remote_close_domain(struct mu_domain *domain)
 	net_unlock();
 	while (domain->signals.first)
 		free(queue_pop(&domain->signals));
+	wire_free_notices(domain);
 	free(domain->remotes);
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What the MU sends between nodes, and what its two files for that share. All want the net's lock. */
+/* What the MU sends between nodes, and what its files for that share. All want the net's lock. */
 #ifndef LIB_MU_WIRE_H
 #define LIB_MU_WIRE_H
 
@@ -13,6 +13,8 @@ enum wire_kind {
 	WIRE_WATCH,    /* tell me when you leave the domain */
 	WIRE_PRESENCE, /* .value is an enum mu_presence */
 	WIRE_SIGNAL,   /* see mu_signal() */
+	WIRE_QUESTION, /* see mu_notice_ask() */
+	WIRE_NOTICE,
 };
 
 struct wire {
@@ -53,7 +55,13 @@ struct mu_domain *wire_domain(uint64_t key, bool *closed);
 /* Something that was blocked may go on. */
 void wire_wake_executor(void);
 
+/* notice.c */
+void wire_take_question(struct mu_domain *domain, uint32_t task, const struct wire *wire);
+void wire_take_notice(struct mu_domain *domain, const struct wire *wire);
+void wire_free_notices(struct mu_domain *domain);
+
 /* arrival.c */
+void *wire_allocate(size_t bytes); /* waits for memory */
 bool wire_received(uint32_t task, const void *frame, size_t bytes);
 bool wire_retry(void);
 void wire_replay_early(void);

@@ -260,6 +260,7 @@ static noinline bool wide_seat_advance(struct seat *seat)
 
 	if (!wide_is_over(collective->wide))
 		return moved;
+	seat->nr_done++;
 	if (seat->failure)
 		fail_first(seat);
 	else
@@ -345,7 +346,7 @@ static void check_members(struct seat *seat)
 
 bool collectives_check_members(struct context *context)
 {
-	bool due = false;
+	bool due = context->unit.spans_nodes && context->seats && mail_check_senders(context);
 
 	for (struct seat *seat = context->seats; seat; seat = seat->next) {
 		if (!seat->pages)

@@ -162,6 +162,8 @@ static bool try_to_leave(struct context *context, struct geometry *geometry)
 	/* Who waits for a later post has called more than we have. */
 	for (uint32_t i = 0; i < local->nr_seats; i++)
 		seat_withdraw(&local->seats[i], context, FAILURE_MISMATCH);
+	if (geometry->nodes)
+		mail_close(context, geometry);
 	return true;
 }
 

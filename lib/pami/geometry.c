@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "lib/mu/hash.h"
 #include "lib/mu/meeting.h"
 #include "lib/pami/client.h"
 #include "lib/pami/collective.h"
@@ -192,10 +193,14 @@ static int enlist(struct geometry *geometry)
 	if (*found != geometry)
 		return fail(-EINVAL, "this task is already in a geometry of id %u", geometry->id);
 	err = enter_room(geometry_on_node(geometry));
-	if (err)
+	if (err) {
 		tdelete(geometry, &client->geometries, by_id);
-	else if (lineage)
-		geometry->nodes->instance = geometry->key + lineage->count++;
+	} else if (lineage) {
+		/* Tags are hashed from it, and a sum would give neighbours the same ones. */
+		geometry->nodes->instance = mu_hash(geometry->key, &lineage->count,
+						    sizeof(lineage->count));
+		lineage->count++;
+	}
 	return err;
 }
 

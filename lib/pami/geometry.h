@@ -33,6 +33,7 @@ struct member_pages {
 	uint64_t awaited_step;
 	uint32_t failure;  /* it will never post again: see struct seat */
 	uint32_t nr_syncs; /* see errand.h */
+	uint64_t wide_end; /* see mail_close() */
 };
 
 struct geometry_pages {
@@ -70,6 +71,7 @@ struct seat {
 	struct geometry *geometry;
 	struct context *context; /* NULL while nothing is queued */
 	struct context *failed_on; /* of a wide geometry: there its letters are thrown away */
+	uint32_t nr_done; /* of a wide geometry: collectives that have ended */
 	struct seat *next, **previous; /* among that context's */
 };
 

@@ -2,6 +2,8 @@
 /* The messages of wide collectives. */
 #include <stdlib.h>
 
+#include "lib/mu/hash.h"
+#include "lib/mu/notice.h"
 #include "lib/mu/remote.h"
 #include "lib/pami/wide.h"
 
@@ -22,6 +24,8 @@ struct letter {
 	struct operation *awaited; /* stands for it, so that its sender's loss ends the wait */
 	struct landing landing;
 	size_t bytes;
+	uint32_t rank; /* of the other member */
+	bool asked; /* whether it has destroyed the geometry */
 };
 
 static void note_result(const struct letter *letter, pami_result_t result)
@@ -63,6 +67,7 @@ static struct letter *start_letter(struct seat *seat, struct collective *collect
 		.seat = seat,
 		.wide = collective->wide,
 		.with = peer->upper,
+		.rank = rank,
 	};
 	letter->wide->pending++;
 	return letter;
@@ -172,12 +177,13 @@ void mail_expect(struct seat *seat, struct collective *collective, uint32_t from
 	mu_remote_watch(context->unit.domain, mu_peer_task(letter->with->peer));
 }
 
-static bool has_failed(struct context *context, const struct postmark *postmark)
+static bool is_unwanted(struct context *context, const struct postmark *postmark)
 {
 	struct geometry *geometry = geometry_find(context->client, postmark->id, postmark->key);
+	uint32_t unused;
 
 	if (!geometry || geometry->nodes->instance != postmark->instance)
-		return false;
+		return mu_notice_find(context->unit.domain, postmark->instance, &unused);
 	for (uint32_t i = 0; i < geometry->nr_seats; i++)
 		if (READ_ONCE(geometry->seats[i].failed_on) == context)
 			return true;
@@ -196,7 +202,7 @@ bool mail_receive(struct context *context, const struct message *message)
 		open_letter(context, letter, message);
 		return true;
 	}
-	if (has_failed(context, postmark)) {
+	if (is_unwanted(context, postmark)) {
 		message_acknowledge(message);
 		return true;
 	}
@@ -225,4 +231,73 @@ void mail_cancel(struct context *context, const struct geometry *geometry)
 			free(held);
 		}
 	}
+}
+
+#define HAS_ENDED (UINT64_C(1) << 32)
+
+static uint64_t tag_of(const struct geometry *geometry, uint32_t rank)
+{
+	return mu_hash(geometry->nodes->instance, &rank, sizeof(rank));
+}
+
+static uint64_t *end_of_neighbour(const struct geometry *geometry, uint32_t rank)
+{
+	const struct geometry *local = geometry->nodes->local;
+	uint32_t endpoint = members_endpoint(&geometry->members, rank);
+
+	return &local->pages->members[members_rank(&local->members, endpoint)].wide_end;
+}
+
+/* Our last letters may still be on their way, so the news is a count of collectives. */
+void mail_close(struct context *context, const struct geometry *geometry)
+{
+	for (uint32_t i = 0; i < geometry->nr_seats; i++) {
+		const struct seat *seat = &geometry->seats[i];
+
+		WRITE_ONCE(*end_of_neighbour(geometry, seat->rank), HAS_ENDED | seat->nr_done);
+		mu_notice_post(context->unit.domain, tag_of(geometry, seat->rank), seat->nr_done);
+	}
+	mu_notice_post(context->unit.domain, geometry->nodes->instance, 0); /* for is_unwanted() */
+	mail_cancel(context, geometry);
+}
+
+static bool check_sender(struct context *context, struct letter *letter)
+{
+	struct seat *seat = letter->seat;
+	uint32_t task = mu_peer_task(letter->with->peer), count = 0;
+	uint64_t tag = tag_of(seat->geometry, letter->rank);
+	bool has_ended;
+
+	if (mu_is_neighbour(task)) {
+		uint64_t end = READ_ONCE(*end_of_neighbour(seat->geometry, letter->rank));
+
+		has_ended = end;
+		count = (uint32_t)end;
+	} else {
+		letter->asked = letter->asked ||
+				mu_notice_ask(context->unit.domain, task, tag, seat->nr_done);
+		has_ended = context->departures_seen &&
+			    mu_notice_find(context->unit.domain, tag, &count);
+	}
+	if (has_ended && !mu_count_passes(count, seat->nr_done))
+		wide_fail(seat, FAILURE_MISMATCH);
+	/* A neighbour wakes nobody as it goes. */
+	return seat->failure || !letter->asked;
+}
+
+bool mail_check_senders(struct context *context)
+{
+	bool due = false;
+
+	for (struct link *link = context->awaited.first; link; link = link->next) {
+		const struct remote *remote = container_of(link, struct remote, link);
+
+		for (struct link *item = remote->expected.first; item; item = item->next) {
+			struct letter *letter = container_of(item, struct letter, link);
+
+			if (letter->seat->geometry->id)
+				due |= check_sender(context, letter);
+		}
+	}
+	return due;
 }

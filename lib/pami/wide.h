@@ -77,6 +77,12 @@ void mail_expect(struct seat *seat, struct collective *collective, uint32_t from
 /* Forgets what the geometry expects and holds on this context. */
 void mail_cancel(struct context *context, const struct geometry *geometry);
 
+/* For a destroyed geometry that is idle: members who have called more than we have will fail. */
+void mail_close(struct context *context, const struct geometry *geometry);
+
+/* Fails seats that expect a letter from such a member. Returns whether to come back soon. */
+bool mail_check_senders(struct context *context);
+
 /* Returns false for lack of memory. */
 bool mail_receive(struct context *context, const struct message *message);
 

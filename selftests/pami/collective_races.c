@@ -167,7 +167,7 @@ JOB_TEST(a_geometry_gets_nothing_that_was_sent_to_the_last_of_its_id, 2)
 	task_finish();
 }
 
-NODE_TEST(a_wait_ends_when_the_awaited_member_destroys_the_geometry, 2)
+JOB_TEST(a_wait_ends_when_the_awaited_member_destroys_the_geometry, 2)
 {
 	size_t failed = 0;
 	pami_xfer_t barrier = { .cb_done = count_failure, .cookie = &failed };
@@ -185,6 +185,43 @@ NODE_TEST(a_wait_ends_when_the_awaited_member_destroys_the_geometry, 2)
 	}
 	CHECK_OK(PAMI_Geometry_destroy(task.client, &pair, task.context, count_event, &destroyed));
 	ADVANCE_UNTIL(destroyed);
+	task_finish();
+}
+
+/* Each task in turn leaves after one gather: on three nodes, the root's neighbour too. */
+JOB_TEST(only_calls_beyond_those_of_a_destroyed_member_fail, 4)
+{
+	static char blocks[2][4 * 8];
+	pami_task_t all[] = { 0, 1, 2, 3 };
+	size_t gathered = 0, failed = 0;
+	pami_geometry_t geometry;
+	pami_xfer_t gather = {
+		.cmd.xfer_gather = { 0, blocks[0], PAMI_TYPE_BYTE, 8, blocks[1], PAMI_TYPE_BYTE, 8 },
+	};
+
+	task_start(1);
+	for (pami_task_t leaver = 1; leaver < 4; leaver++) {
+		CHECK_OK(PAMI_Geometry_create_tasklist(task.client, 0, NULL, 0, &geometry,
+						       PAMI_GEOMETRY_NULL, 1, all, 4, task.context,
+						       count_event, &created));
+		ADVANCE_UNTIL(created == leaver);
+		gather.algorithm = algorithm_on(geometry, PAMI_XFER_GATHER);
+		if (task.id == 0)
+			usleep(50000);
+		gather.cb_done = count_event;
+		gather.cookie = &gathered;
+		CHECK_OK(PAMI_Collective(task.context, &gather));
+		STEP_UNTIL(step_blocking, gathered == leaver);
+		gather.cb_done = task.id ? NULL : count_failure;
+		gather.cookie = &failed;
+		if (task.id != leaver)
+			CHECK_OK(PAMI_Collective(task.context, &gather));
+		STEP_UNTIL(step_blocking, task.id || failed == leaver);
+		CHECK_OK(PAMI_Geometry_destroy(task.client, &geometry, task.context, count_event,
+					       &destroyed));
+		STEP_UNTIL(step_blocking, destroyed == leaver);
+		task_barrier();
+	}
 	task_finish();
 }
 
