@@ -249,6 +249,6 @@ void mu_remote_poll(void)
 {
 	if (!net_trylock())
 		return;
-	net_poll();
+	net_advance();
 	net_unlock();
 }

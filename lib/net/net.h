@@ -51,6 +51,7 @@ void net_unlock(void);
 
 /* For the program's threads. While they poll, the serving thread keeps out of their way. */
 void net_poll(void);
+void net_advance(void); /* polls, unless its calls are rare */
 bool net_is_serving_thread(void);
 
 /* Without the lock: the caller will not poll for some time. */
