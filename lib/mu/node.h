@@ -16,10 +16,13 @@
 #include "lib/base.h"
 #include "lib/mu/directory.h"
 
+#define MU_KEPT_REGISTRATIONS 32
+
 struct mu_commons_task {
 	_Alignas(MU_LINE_BYTES) pthread_mutex_t life; /* see vigil.h */
 	uint64_t arena_start, arena_bytes; /* see heap.h */
 	uint32_t sleepers; /* contexts that must be woken when a task departs */
+	uint32_t stale[MU_KEPT_REGISTRATIONS]; /* see registration.h */
 };
 
 /* The library's job-wide atomic pages. */

@@ -2,6 +2,7 @@
 #include "lib/mu/rdma.h"
 
 #include "lib/mu/descriptor.h"
+#include "lib/mu/registration.h"
 #include "lib/mu/remote.h"
 
 #define MIN_BYTES (64 << 10)
@@ -15,7 +16,8 @@ struct net_memory *mu_register(const struct mu_view *view, uint64_t bytes, enum 
 
 	if (bytes < MIN_BYTES || !mu_view_is_flat(view))
 		return NULL;
-	memory = mu_heap_registration(mu_view_start(view), bytes);
+	memory = mu_heap_registration(mu_view_start(view), bytes) ?:
+			 mu_kept_registration(mu_view_start(view), bytes, access);
 	if (memory || (net_limits()->pins && bytes < MIN_PINNED_BYTES))
 		return memory;
 	return net_memory_open(mu_view_start(view), bytes, access == MU_WRITE);

@@ -16,7 +16,7 @@
 #include <stdint.h>
 #include <sys/socket.h>
 
-#define LINK_ABI_VERSION 2
+#define LINK_ABI_VERSION 3
 #define LINK_CARD_BYTES	 128
 #define LINK_FRAME_BYTES (36 << 10) /* the most in a frame; its buffers are aligned to 8 or more */
 
@@ -53,6 +53,7 @@ struct link_limits {
 	uint32_t nr_receives; /* frames that can arrive, from all peers, with no call of poll() */
 	uint64_t max_rdma_bytes; /* in one write or read; 0 if there is no RDMA */
 	bool pins;		 /* registering costs time and locked memory */
+	bool worth_keeping; /* it pins, and a child still inherits registered memory */
 	bool writes_only; /* read() is not to be called, by us or on our memory */
 	bool loses_silently;	 /* a connection may break, with its frames, and no broken() follow */
 };

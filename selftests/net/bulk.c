@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Long transfers between two nodes, and the memory that they register. */
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "selftests/support/job.h"
 #include "selftests/support/pattern.h"
 #include "selftests/support/waiting.h"
@@ -34,6 +38,74 @@ JOB_TEST(long_transfers_between_allocator_buffers_are_not_copied, 2)
 	      nr_streamed * (BULK_BYTES + BULK_BYTES / 16) + 4 * KIB);
 	CHECK_EQ(task_sum(task_attribute(PAMIX_CLIENT_LINK_RDMA_BYTES).intval),
 		 (2 - nr_streamed) * BULK_BYTES);
+	task_finish();
+}
+
+#define AREA_BYTES (128 * KIB) /* too few to be pinned for one transfer */
+
+enum way { MUNMAP, MAP_OVER, MREMAP, DISCARD, FORK, NR_WAYS };
+
+static char *map_area(char *where)
+{
+	char *area = mmap(where, AREA_BYTES, PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS | (where ? MAP_FIXED : 0), -1, 0);
+
+	CHECK(area != MAP_FAILED);
+	return area;
+}
+
+static void replace_pages(char *area, enum way way)
+{
+	if (way == MUNMAP)
+		CHECK_EQ(munmap(area, AREA_BYTES), 0);
+	if (way == MUNMAP || way == MAP_OVER)
+		map_area(area);
+	if (way == MREMAP)
+		CHECK(mremap(map_area(NULL), AREA_BYTES, AREA_BYTES, MREMAP_MAYMOVE | MREMAP_FIXED,
+			     area) == area);
+	if (way == DISCARD)
+		CHECK_EQ(madvise(area, AREA_BYTES, MADV_DONTNEED), 0);
+	if (way == FORK && !fork())
+		_exit(0);
+	if (way == FORK)
+		CHECK(wait(NULL) > 0);
+}
+
+/* Task 0 gets new data from task 1. Returns whether it went by RDMA. */
+static bool get_afresh(pami_rma_addr_t areas)
+{
+	static uint64_t seed;
+	size_t done = 0, before = task_attribute(PAMIX_CLIENT_LINK_RDMA_BYTES).intval;
+	pami_get_simple_t get = { .rma = { 1, .bytes = AREA_BYTES, &done, count_event },
+				  .addr = areas };
+
+	seed++;
+	if (task.id == 1)
+		pattern_fill(areas.local, AREA_BYTES, seed);
+	task_barrier();
+	if (task.id == 0) {
+		CHECK_OK(PAMI_Get(task.context, &get));
+		STEP_UNTIL(step_blocking, done);
+		CHECK(pattern_matches(areas.local, AREA_BYTES, seed));
+	}
+	task_barrier();
+	return task_sum(task_attribute(PAMIX_CLIENT_LINK_RDMA_BYTES).intval - before);
+}
+
+JOB_TEST(memory_that_comes_back_stays_registered_until_it_is_replaced, 2)
+{
+	pami_rma_addr_t areas = { .local = map_area(NULL) };
+
+	task_start(1);
+	areas.remote = task_address_in(1, areas.local);
+	for (unsigned int round = 0; round < 2 * NR_WAYS; round++) {
+		for (int tries = 0; !get_afresh(areas); tries++)
+			CHECK(tries < 4);
+		CHECK(get_afresh(areas));
+		if (task.id == round % 2)
+			replace_pages(areas.local, round / 2);
+		get_afresh(areas);
+	}
 	task_finish();
 }
 

@@ -129,6 +129,7 @@ static int verbs_open(const struct link_host *host, struct link_limits *limits)
 		.nr_receives = verbs.pool.nr_receives - 1,
 		.max_rdma_bytes = peer_max_rdma_bytes(),
 		.pins = true,
+		.worth_keeping = ibv_is_fork_initialized() == IBV_FORK_UNNEEDED,
 	};
 	snprintf(limits->name, sizeof(limits->name), "%.20s:%u:%u",
 		 ibv_get_device_name(verbs.port.context->device), verbs.port.number,

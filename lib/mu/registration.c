@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: MIT
+#include "lib/mu/registration.h"
+
+#include <softmu/ioctl.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "lib/net/net.h"
+
+#define NR_CANDIDATES	   64
+#define SIGHTS_TO_KEEP	   2
+#define SIGHTS_AFTER_WASTE (-16)
+#define USES_TO_PAY	   2
+#define LOOKUPS_TO_IDLE	   256 /* so that too large a working set does not evict itself */
+
+struct range {
+	uint64_t start, bytes;
+	enum mu_access access;
+};
+
+struct entry {
+	struct range range; /* empty while the entry is free */
+	struct net_memory *memory;
+	void *anchor; /* a mapping keeps the region, and unlike a descriptor is not inherited */
+	uint64_t uses, last_use;
+};
+
+struct candidate {
+	struct range range;
+	int sights;
+};
+
+static pthread_mutex_t cache_lock = PTHREAD_MUTEX_INITIALIZER; /* comes before the net's */
+static struct entry entries[MU_KEPT_REGISTRATIONS];
+static struct candidate candidates[NR_CANDIDATES];
+static uint64_t lookups, kept_bytes;
+static uint32_t next_candidate;
+
+static bool covers(const struct range *outer, const struct range *inner)
+{
+	uint64_t offset = inner->start - outer->start;
+
+	return offset < outer->bytes && inner->bytes <= outer->bytes - offset &&
+	       outer->access >= inner->access;
+}
+
+static uint32_t *stale_word(const struct entry *entry)
+{
+	return &mu_node.commons->tasks[mu_node.job.place].stale[entry - entries];
+}
+
+static struct candidate *candidate_for(const struct range *range)
+{
+	struct candidate *candidate;
+
+	for (candidate = candidates; candidate < candidates + NR_CANDIDATES; candidate++)
+		if (covers(&candidate->range, range) && covers(range, &candidate->range))
+			return candidate;
+	candidate = &candidates[next_candidate++ % NR_CANDIDATES];
+	*candidate = (struct candidate){ *range, 0 };
+	return candidate;
+}
+
+static void release(struct entry *entry)
+{
+	if (entry->memory)
+		net_memory_drop(entry->memory);
+	munmap(entry->anchor, 1);
+	kept_bytes -= entry->range.bytes;
+	*entry = (struct entry){ 0 };
+}
+
+static void release_stale(void)
+{
+	for (struct entry *entry = entries; entry < entries + ARRAY_SIZE(entries); entry++) {
+		/* Pairs with STALE in the driver. The news that led us here came after any change. */
+		if (!entry->memory || !smp_load_acquire(stale_word(entry)))
+			continue;
+		if (entry->uses < USES_TO_PAY)
+			candidate_for(&entry->range)->sights = SIGHTS_AFTER_WASTE;
+		release(entry);
+	}
+}
+
+/* The link's buffers take up to half of the limit, and regions and allocator memory need some. */
+static uint64_t budget(void)
+{
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_MEMLOCK, &limit);
+	return min_size(limit.rlim_cur / 4, MU_REGION_MAX_BYTES);
+}
+
+static struct entry *make_room(uint64_t bytes)
+{
+	uint64_t most = budget();
+	struct entry *vacant = NULL;
+
+	for (struct entry *entry = entries; entry < entries + ARRAY_SIZE(entries); entry++) {
+		bool is_needed = bytes <= most && (!vacant || kept_bytes + bytes > most);
+
+		if (entry->memory && is_needed && lookups - entry->last_use >= LOOKUPS_TO_IDLE)
+			release(entry);
+		if (!entry->memory)
+			vacant = entry;
+	}
+	return kept_bytes + bytes <= most ? vacant : NULL;
+}
+
+/* The region comes first, so that no change of the pages can fall between the two unseen. */
+static bool fill(struct entry *entry, const struct range *range)
+{
+	struct mu_region_attach request = {
+		.size = sizeof(request),
+		.flags = range->access == MU_WRITE ? MU_REGION_F_WRITE : 0,
+		.task = mu_node.job.place,
+		.address = range->start,
+		.bytes = range->bytes,
+		.stale_offset = mu_segment_offset(mu_segment(0, MU_SEGMENT_ATOMIC, 0)) +
+				(address_of(stale_word(entry)) - address_of(mu_node.commons)),
+	};
+	int fd = ioctl(mu_node.fd, MU_IOCTL_REGION_ATTACH, &request);
+	void *anchor;
+
+	if (fd < 0)
+		return false;
+	anchor = mmap(NULL, 1, PROT_NONE, MAP_SHARED, fd, 0);
+	close(fd);
+	if (anchor == MAP_FAILED)
+		return false;
+	*entry = (struct entry){ .range = *range, .anchor = anchor };
+	kept_bytes += range->bytes;
+	entry->memory = net_memory_open(pointer_to(range->start), range->bytes,
+					range->access == MU_WRITE);
+	if (!entry->memory)
+		release(entry);
+	return entry->memory;
+}
+
+static struct entry *look_up(const struct range *wanted)
+{
+	struct candidate *candidate;
+	struct entry *entry;
+
+	release_stale();
+	for (entry = entries; entry < entries + ARRAY_SIZE(entries); entry++)
+		if (covers(&entry->range, wanted))
+			return entry;
+	candidate = candidate_for(wanted);
+	if (++candidate->sights < SIGHTS_TO_KEEP)
+		return NULL;
+	entry = make_room(wanted->bytes);
+	if (entry && !fill(entry, wanted))
+		entry = NULL;
+	candidate->sights = entry ? 0 : SIGHTS_AFTER_WASTE;
+	return entry;
+}
+
+struct net_memory *mu_kept_registration(void *start, uint64_t bytes, enum mu_access access)
+{
+	struct net_memory *memory = NULL;
+	struct entry *entry;
+
+	if (!net_limits()->worth_keeping || !mu_node.backing->reaches_memory)
+		return NULL;
+	pthread_mutex_lock(&cache_lock);
+	lookups++;
+	entry = look_up(&(struct range){ address_of(start), bytes, access });
+	if (entry) {
+		entry->uses++;
+		entry->last_use = lookups;
+		memory = net_memory_hold(entry->memory);
+	}
+	pthread_mutex_unlock(&cache_lock);
+	return memory;
+}
