@@ -61,17 +61,17 @@ static int reap(const char *call)
 
 static int send_copy(struct transfer send)
 {
-	struct block *block, **link = find_room(send.data.bytes, &block);
 	struct data original = send.data;
+	struct block *block, **link;
 	int err;
 
-	if (!link) {
+	/* First of all, or a block that is done with would push this one into the middle. */
+	if (blocks)
 		channels_poll();
-		err = reap(NULL);
-		if (err)
-			return err;
-		link = find_room(original.bytes, &block);
-	}
+	err = reap(NULL);
+	if (err)
+		return err;
+	link = find_room(original.bytes, &block);
 	if (!link)
 		return fail(MPI_ERR_BUFFER, "the attached buffer of %zu bytes has no room for %zu",
 			    buffer_bytes, original.bytes);

@@ -39,7 +39,7 @@ struct channel {
 	struct link *spare_requests;
 	struct queue due; /* struct continuation */
 	struct matcher matcher;
-	uint32_t polls; /* by calls that do not block */
+	uint32_t polls;
 	uint32_t tickets; /* the latest given to a send that can be cancelled */
 	struct list cancelling; /* sends whose receivers have yet to answer */
 	int64_t audited_ns;

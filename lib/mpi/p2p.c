@@ -59,6 +59,7 @@ static bool begin_send(struct request *request, const struct transfer *send, enu
 		return false;
 	request_init(request, send->comm, REQUEST_SEND);
 	request->data = send->data;
+	request_pin(request);
 	start_send(request, send);
 	return true;
 }
@@ -203,6 +204,7 @@ static always_inline void begin_receive(struct request *request, const struct tr
 {
 	request_init(request, receive->comm, REQUEST_RECEIVE);
 	request->data = receive->data;
+	request_pin(request);
 	start_receive(request, receive);
 }
 

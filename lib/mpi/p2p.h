@@ -65,6 +65,9 @@ int probe_once(struct comm *comm, int source, int tag, int *flag);
 /* completion.c: as MPI_Wait(), but it raises nothing. On an error it may set *@comm. */
 int wait_and_finish(MPI_Request *handle, MPI_Status *status, MPI_Comm *comm, const char *call);
 
+/* request_calls.c: the same for MPI_Request_free(). */
+int request_give_up(MPI_Request *handle);
+
 /* buffer.c */
 int send_buffered(const struct transfer *send);
 int buffer_flush(const char *call);

@@ -64,9 +64,8 @@ static struct possession *possess(struct plan *plan, size_t bytes)
 
 	if (!plan || plan->err)
 		return NULL;
-	if (bytes > PTRDIFF_MAX ||
-	    posix_memalign((void **)&possession, _Alignof(struct possession),
-			   sizeof(*possession) + bytes)) {
+	if (bytes > PTRDIFF_MAX || posix_memalign((void **)&possession, _Alignof(struct possession),
+						  sizeof(*possession) + bytes)) {
 		plan->err = fail_memory();
 		return NULL;
 	}
@@ -192,8 +191,9 @@ static int copy(void *argument)
 
 	data_copy(to, 0, from, 0, min_size(to->bytes, from->bytes));
 	if (from->bytes > to->bytes)
-		return fail(MPI_ERR_TRUNCATE, "this rank sends itself %zu bytes, and has room for %zu",
-			    from->bytes, to->bytes);
+		return fail(MPI_ERR_TRUNCATE,
+			    "this rank sends itself %zu bytes, and has room for %zu", from->bytes,
+			    to->bytes);
 	return MPI_SUCCESS;
 }
 
@@ -262,9 +262,10 @@ static int create_geometry(struct plan *plan)
 		return fail_memory();
 	for (int rank = 0; rank < comm->size; rank++)
 		tasks[rank] = group_task(comm->group, rank);
-	err = pami_code(PAMI_Geometry_create_tasklist(
-		process.client, comm->channel->index, NULL, 0, &comm->geometry, PAMI_GEOMETRY_NULL,
-		comm->id, tasks, comm->size, comm->channel->context, called_back, plan));
+	err = pami_code(PAMI_Geometry_create_tasklist(process.client, comm->channel->index, NULL, 0,
+						      &comm->geometry, PAMI_GEOMETRY_NULL, comm->id,
+						      tasks, comm->size, comm->channel->context,
+						      called_back, plan));
 	plan->in_flight += !err;
 	free(tasks);
 	return err;
@@ -288,8 +289,8 @@ static int start_collective(struct plan *plan, struct step *step)
 	int err = MPI_SUCCESS;
 
 	if (!comm->algorithms[kind])
-		err = pami_code(
-			PAMIX_Geometry_algorithm(comm->geometry, kind, "", &comm->algorithms[kind]));
+		err = pami_code(PAMIX_Geometry_algorithm(comm->geometry, kind, "",
+							 &comm->algorithms[kind]));
 	err = err ?: pami_code(start_xfer(comm, kind, &step->collective.xfer, called_back, plan));
 	plan->in_flight += !err;
 	return err;
@@ -404,10 +405,12 @@ int plan_run(struct plan *plan, MPI_Request *handle, const char *call)
 	}
 	comm = plan->comm;
 	channel_enter(comm->channel);
-	if (handle)
+	if (handle) {
 		request = request_create(comm, REQUEST_COLLECTIVE);
-	else
+	} else {
 		request_init(request, comm, REQUEST_COLLECTIVE);
+		request_pin(request);
+	}
 	if (request)
 		enqueue(plan, request);
 	else
@@ -443,6 +446,8 @@ int run_collective(struct comm *comm, pami_xfer_type_t kind, pami_xfer_t *xfer, 
 	}
 	err = pami_code(start_xfer(comm, kind, xfer, request_called_back, &request));
 	request_init(&request, comm, REQUEST_COLLECTIVE);
+	if (likely(!err))
+		request_pin(&request);
 	channel_leave(channel);
 	return err ?: wait_for_status(&request, MPI_STATUS_IGNORE, call);
 }

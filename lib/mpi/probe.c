@@ -49,6 +49,7 @@ static int block_for(struct request *probe, struct key key, const char *call)
 	struct channel *channel = probe->comm->channel;
 
 	channel_enter(channel);
+	request_pin(probe);
 	if (!look(probe, key))
 		request_post(channel, probe, key);
 	channel_leave(channel);

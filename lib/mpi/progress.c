@@ -59,14 +59,19 @@ static void audit_channels(int64_t now)
 	}
 }
 
-void progress_poll(struct channel *home)
+/* The count outlasts a call, so that many short ones add up. Threads may lose a few to each other. */
+static bool is_time_to_look_around(struct channel *home)
 {
 	uint32_t polls = READ_ONCE(home->polls) + 1;
 
-	/* Threads may lose each other's counts, which only delays the next turn. */
 	WRITE_ONCE(home->polls, polls);
+	return polls % POLLS_PER_LOOK_AROUND == 0;
+}
+
+void progress_poll(struct channel *home)
+{
 	channel_poll_if_free(home, 1);
-	if (polls % POLLS_PER_LOOK_AROUND)
+	if (!is_time_to_look_around(home))
 		return;
 	if (process.nr_channels > 1)
 		channels_poll();
@@ -141,10 +146,12 @@ static void spin_then_yield(struct wait *wait, struct sleeper *sleeper, uint32_t
 	unsigned int yields = 0;
 
 	for (unsigned int polls = 1; yields < YIELDS && !is_over(wait); polls++) {
+		bool events = poll_each(homes, yields ? 1 : ROUNDS_PER_POLL);
 		int64_t now;
 
-		if (poll_each(homes, yields ? 1 : ROUNDS_PER_POLL) ||
-		    (polls % POLLS_PER_LOOK_AROUND == 0 && channels_poll())) {
+		if (is_time_to_look_around(&channels[__builtin_ctz(homes)]))
+			events |= channels_poll();
+		if (events) {
 			stat_add(wait->notice.events, 1);
 			quiet_since = 0;
 			yields = 0;

@@ -49,11 +49,15 @@ static always_inline void wait_for(struct request *request, const char *call)
 			wait_for_any((struct request *[]){ request }, 1, call);
 }
 
+void request_unpin(struct request *request);
+
 /* For one on the stack. Returns its error. */
 static always_inline int wait_for_status(struct request *request, MPI_Status *status,
 					 const char *call)
 {
 	wait_for(request, call);
+	if (unlikely(request->pinned))
+		request_unpin(request);
 	status_report(status, &request->status);
 	return request->status.MPI_ERROR;
 }

@@ -44,6 +44,16 @@ bool requests_refill(struct channel *channel)
 	return batch.first;
 }
 
+void request_unpin(struct request *request)
+{
+	struct channel *channel = request->comm->channel;
+
+	datatype_drop(request->data.type);
+	channel_enter(channel);
+	comm_drop(request->comm);
+	channel_leave(channel);
+}
+
 void request_adopt(struct request *request, void (*on_done)(struct request *), void *owner)
 {
 	request->on_done = on_done;

@@ -43,6 +43,7 @@ struct request {
 			bool posted; /* in the matcher; or a send that has asked to be cancelled */
 			bool watched;  /* a thread may be asleep until it is done */
 			bool adopted;  /* .on_done frees it, and nobody waits */
+			bool pinned;   /* see request_pin() */
 			uint8_t holds; /* of a send: callbacks and answers to come */
 		};
 	};
@@ -126,6 +127,16 @@ static always_inline void request_set_data(struct request *request, struct data 
 	request->data = data;
 	if (unlikely(data.type))
 		datatype_hold(data.type);
+}
+
+/* For one on the stack, until its wait is over: another thread may free what it uses. */
+static always_inline void request_pin(struct request *request)
+{
+	if (likely(!process.threaded))
+		return;
+	comm_hold(request->comm);
+	datatype_hold(request->data.type);
+	request->pinned = true;
 }
 
 static always_inline void request_free(struct request *request)

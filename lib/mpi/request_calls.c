@@ -23,7 +23,7 @@ static void abandon(struct request *request)
 	channel_leave(channel);
 }
 
-static int free_request(MPI_Request *handle)
+int request_give_up(MPI_Request *handle)
 {
 	struct request *request = NULL;
 	int err = *handle == REQUEST_SENT ? MPI_SUCCESS : request_lookup(*handle, &request);
@@ -40,7 +40,7 @@ static int free_request(MPI_Request *handle)
 
 int PMPI_Request_free(MPI_Request *request)
 {
-	return on_world(check_running() ?: check_pointer(request) ?: free_request(request));
+	return on_world(check_running() ?: check_pointer(request) ?: request_give_up(request));
 }
 EXPORT_MPI(Request_free);
 

@@ -131,12 +131,12 @@ int operation_start(struct target *target, start_function *start, const void *ar
 {
 	struct channel *channel = target->window->comm->channel;
 	bool unpacks = result && result->type;
-	int err = READ_ONCE(target->pending) < MAX_PENDING ? MPI_SUCCESS :
-							     target_flush(target, call);
+	int err;
 
-	if (err)
-		return err;
 	channel_enter(channel);
+	/* Another thread's flush would never end if we kept the target busy. */
+	if (target->pending >= MAX_PENDING || !list_is_empty(&target->flushers))
+		target_drain(target, call);
 	if (handle || unpacks)
 		err = start_with_record(target, start, argument,
 					unpacks ? *result : data_of(NULL, 0), handle);

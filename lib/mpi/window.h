@@ -140,6 +140,9 @@ static always_inline int result_on_window(MPI_Win win, const char *call, int cod
 void target_begin(struct target *target);
 void target_end(struct target *target, int err);
 
+/* Inside the channel, which it leaves while it waits for the target to have none. */
+void target_drain(struct target *target, const char *call);
+
 /* These wait, from outside the channel. The first two return the error of any operation. */
 int target_flush(struct target *target, const char *call);
 int window_flush(struct window *window, const char *call);

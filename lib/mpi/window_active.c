@@ -69,14 +69,17 @@ static struct transfer signal_of(const struct window *window, int rank, int tag)
 	return (struct transfer){ window->comm, data_of(NULL, 0), rank, tag };
 }
 
-static int tell(struct window *window, const struct partners *partners, int tag, const char *call)
+static int tell(struct window *window, const struct partners *partners, int tag)
 {
 	int err = MPI_SUCCESS;
 
 	for (int i = 0; !err && i < partners->count; i++) {
 		struct transfer signal = signal_of(window, partners->ranks[i], tag);
+		MPI_Request request;
 
-		err = send_slowly(&signal, SEND_STANDARD, NULL, call);
+		/* Without credit it ends only when it is heard, and neither call may wait for that. */
+		err = send_slowly(&signal, SEND_STANDARD, &request, NULL) ?:
+									    request_give_up(&request);
 	}
 	return err;
 }
@@ -102,7 +105,7 @@ int PMPI_Win_post(MPI_Group group, int assert, MPI_Win win)
 		err = fail(MPI_ERR_RMA_SYNC, "the window is exposed already");
 	err = err ?: partners_find(window, group, &window->posted);
 	if (!err && !(assert &MPI_MODE_NOCHECK))
-		err = tell(window, &window->posted, TAG_POSTED, __func__);
+		err = tell(window, &window->posted, TAG_POSTED);
 	return on_window(win, err);
 }
 EXPORT_MPI(Win_post);
@@ -143,7 +146,7 @@ int PMPI_Win_complete(MPI_Win win)
 	if (err)
 		return on_window(win, err);
 	err = window_flush(window, __func__);
-	err = tell(window, &window->started, TAG_COMPLETED, __func__) ?: err;
+	err = tell(window, &window->started, TAG_COMPLETED) ?: err;
 	set_access(window, 0);
 	partners_clear(&window->started);
 	return on_window(win, err);

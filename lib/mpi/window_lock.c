@@ -154,24 +154,22 @@ EXPORT_MPI(Win_lock);
 /* A program may spin on a window, while a rank waits for it to take a message. */
 static always_inline void keep_up_progress(struct window *window)
 {
-	struct channel *channel = window->comm->channel;
 	uint32_t calls = READ_ONCE(window->quick_calls) + 1;
 
 	WRITE_ONCE(window->quick_calls, calls);
 	if (unlikely(calls % QUICK_CALLS_PER_POLL == 0))
-		progress_poll(channel);
+		channels_poll();
 }
 
 static always_inline int complete_at(struct target *target, const char *call)
 {
 	struct window *window = target->window;
 
+	keep_up_progress(window);
 	/* Pairs with ANSWERED. */
 	if (likely(target->mapped && !smp_load_acquire(&target->pending) &&
-		   !READ_ONCE(window->err))) {
-		keep_up_progress(window);
+		   !READ_ONCE(window->err)))
 		return MPI_SUCCESS;
-	}
 	return target_flush(target, call);
 }
 
@@ -298,8 +296,9 @@ int PMPI_Win_sync(MPI_Win win)
 	struct window *window;
 	int err = window_lookup(win, &window);
 
+	/* Programs spin on this call, for a write that may be waiting in our FIFO. */
 	if (!err)
-		keep_up_progress(window);
+		progress_poll(window->comm->channel);
 	smp_mb(); /* pairs with the flushes of other ranks */
 	return on_window(win, err);
 }

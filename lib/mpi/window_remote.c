@@ -38,8 +38,7 @@ static void request_init_for(struct request *request, const struct target *targe
 	request->posting.entry.key = (struct key){ comm->id, target_rank(target), 0 };
 }
 
-/* Inside the channel, which it leaves for the wait. */
-static void drain(struct target *target, const char *call)
+void target_drain(struct target *target, const char *call)
 {
 	struct channel *channel = target->window->comm->channel;
 	struct request request;
@@ -68,7 +67,7 @@ int target_flush(struct target *target, const char *call)
 	int err;
 
 	channel_enter(channel);
-	drain(target, call);
+	target_drain(target, call);
 	err = take_error(target->window);
 	channel_leave(channel);
 	return err;
@@ -77,11 +76,15 @@ int target_flush(struct target *target, const char *call)
 int window_flush(struct window *window, const char *call)
 {
 	struct channel *channel = window->comm->channel;
+	size_t count = 0;
 	int err;
 
 	channel_enter(channel);
-	while (!list_is_empty(&window->touched))
-		drain(container_of(window->touched.next, struct target, touched), call);
+	list_for_each(item, &window->touched)
+		count++;
+	/* Other threads may add targets meanwhile, behind these. */
+	for (; count && !list_is_empty(&window->touched); count--)
+		target_drain(container_of(window->touched.next, struct target, touched), call);
 	err = take_error(window);
 	channel_leave(channel);
 	return err;

@@ -52,6 +52,75 @@ MPI_TEST(the_target_may_compute, 2)
 	task_finish();
 }
 
+/* Rank 0 only ever looks at its own window, and rank 1 sets the flag there after a send. */
+static void spin_on_own_window(const struct test_window *window, bool by_get)
+{
+	MPI_Request request;
+	char flag = 1;
+
+	MPI_Barrier(window->comm);
+	if (rank == 1) {
+		usleep(10000);
+		MPI_Ssend(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
+		MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window->win);
+		MPI_Put(&flag, 1, MPI_CHAR, 0, window->starts[0] + by_get, 1, MPI_CHAR,
+			window->win);
+		MPI_Win_unlock(0, window->win);
+		return;
+	}
+	MPI_Irecv(NULL, 0, MPI_BYTE, 1, 0, MPI_COMM_WORLD, &request);
+	do {
+		MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window->win);
+		if (by_get)
+			MPI_Get(&flag, 1, MPI_CHAR, 0, window->starts[0] + 1, 1, MPI_CHAR,
+				window->win);
+		else
+			flag = __atomic_load_n(window->base, __ATOMIC_ACQUIRE);
+		MPI_Win_unlock(0, window->win);
+	} while (!flag);
+	MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+static void post_without_credit(const struct test_window *window)
+{
+	enum { LONG = 32 << 10, NR_LONG = 260, COUNT = NR_LONG + 400 };
+	static MPI_Request requests[COUNT];
+	static char out[LONG], in[LONG];
+	MPI_Group all;
+
+	/* The short ones take what the long ones leave. */
+	for (int i = 0; i < COUNT; i++)
+		MPI_Isend(out, i < NR_LONG ? LONG : 0, MPI_BYTE, !rank, 0, window->comm,
+			  &requests[i]);
+	MPI_Win_get_group(window->win, &all);
+	MPI_Win_post(all, 0, window->win);
+	MPI_Win_start(all, 0, window->win);
+	MPI_Win_complete(window->win);
+	MPI_Win_wait(window->win);
+	MPI_Group_free(&all);
+	for (int i = 0; i < COUNT; i++)
+		MPI_Recv(in, LONG, MPI_BYTE, !rank, 0, window->comm, MPI_STATUS_IGNORE);
+	MPI_Waitall(COUNT, requests, MPI_STATUSES_IGNORE);
+}
+
+MPI_THREADS_TEST(epochs_keep_messages_moving, 2)
+{
+	struct test_window window = window_open(MPI_WIN_FLAVOR_DYNAMIC, 2);
+
+	spin_on_own_window(&window, false);
+	spin_on_own_window(&window, true);
+	window_close(&window);
+}
+
+/* With one thread, the window's signals and the program's messages draw on the same credit. */
+MPI_TEST(epochs_need_no_credit, 2)
+{
+	struct test_window window = window_open(MPI_WIN_FLAVOR_ALLOCATE, 1);
+
+	post_without_credit(&window);
+	window_close(&window);
+}
+
 /* Rank 0's. The last two are elements that PAMI does not have. */
 struct ledger {
 	long wide[WIDE]; /* its first element is also a ticket counter's */

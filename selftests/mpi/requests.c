@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The corners of requests: null ones, cancelled, freed, persistent, generalised, truncated. */
+#include <pthread.h>
+
 #include "selftests/support/mpi_job.h"
 #include "selftests/support/pattern.h"
 #include "selftests/support/task.h"
@@ -154,6 +156,66 @@ static void try_buffering(int bytes)
 	free(buffer);
 }
 
+/* A message that has been received leaves no hole. */
+static void try_refilling_the_buffer(void)
+{
+	int bytes = sizeof(out) / 2, room = 2 * (bytes + MPI_BSEND_OVERHEAD);
+	void *buffer = allocate(room);
+
+	MPI_Buffer_attach(buffer, room);
+	MPI_Bsend(out, 40000, MPI_BYTE, next, 6, WORLD);
+	MPI_Recv(in, bytes, MPI_BYTE, previous, 6, WORLD, MPI_STATUS_IGNORE);
+	MPI_Sendrecv(out, bytes, MPI_BYTE, next, 7, in, bytes, MPI_BYTE, previous, 7, WORLD,
+		     MPI_STATUS_IGNORE);
+	MPI_Barrier(WORLD);
+	for (int i = 0; i < 2; i++)
+		CHECK_EQ(MPI_Bsend(out, bytes, MPI_BYTE, next, 6, WORLD), MPI_SUCCESS);
+	for (int i = 0; i < 2; i++)
+		MPI_Recv(in, bytes, MPI_BYTE, previous, 6, WORLD, MPI_STATUS_IGNORE);
+	MPI_Buffer_detach(&buffer, &room);
+	free(buffer);
+}
+
+struct doomed {
+	MPI_Datatype type;
+	MPI_Comm comm;
+};
+
+/* Once the other thread's call has sent, it is waiting to receive. */
+static void *free_under_a_call(void *argument)
+{
+	struct doomed doomed = *(struct doomed *)argument;
+	MPI_Request request;
+	MPI_Datatype wider;
+
+	MPI_Recv(NULL, 0, MPI_BYTE, 0, 1, doomed.comm, MPI_STATUS_IGNORE);
+	MPI_Send_init("abc", 3, MPI_CHAR, 0, 2, doomed.comm, &request);
+	MPI_Type_free(&doomed.type);
+	MPI_Comm_free(&doomed.comm);
+	MPI_Type_vector(3, 1, 3, MPI_CHAR, &wider);
+	MPI_Type_commit(&wider);
+	MPI_Start(&request);
+	MPI_Request_free(&request);
+	MPI_Type_free(&wider);
+	return NULL;
+}
+
+static void try_freeing_under_a_call(void)
+{
+	char got[] = ".......";
+	struct doomed doomed;
+	pthread_t thread;
+
+	MPI_Comm_dup(MPI_COMM_SELF, &doomed.comm);
+	MPI_Type_vector(3, 1, 2, MPI_CHAR, &doomed.type);
+	MPI_Type_commit(&doomed.type);
+	CHECK_EQ(pthread_create(&thread, NULL, free_under_a_call, &doomed), 0);
+	MPI_Sendrecv(NULL, 0, MPI_BYTE, 0, 1, got, 1, doomed.type, 0, 2, doomed.comm,
+		     MPI_STATUS_IGNORE);
+	CHECK_EQ(pthread_join(thread, NULL), 0);
+	CHECK(!strcmp(got, "a.b.c.."));
+}
+
 struct calls {
 	int queries, frees, cancels;
 };
@@ -209,6 +271,7 @@ static void try_everything(void)
 	return_errors();
 	try_nobody();
 	try_generalised();
+	try_refilling_the_buffer();
 	for (size_t i = 0; i < ARRAY_LENGTH(sizes); i++) {
 		try_cancelling(sizes[i]);
 		try_truncating(sizes[i], true);
@@ -227,6 +290,7 @@ MPI_TEST(with_itself, 1)
 MPI_THREADS_TEST(in_a_ring, 3)
 {
 	try_everything();
+	try_freeing_under_a_call();
 }
 
 JOB_TEST_MAIN
