@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "lib/mpi/blocks.h"
 
+#include <stdlib.h>
+
+#include "lib/mpi/large_count.h"
+
 int check_counts(const int *counts, int nr, const char *name)
 {
 	if (nr && !counts)
@@ -23,8 +27,43 @@ static MPI_Aint displacement_at(const struct blocks *blocks, int peer)
 				       blocks->wide_displacements[peer];
 }
 
-static int check_arrays(const struct blocks *blocks, int nr_peers)
+/* Displacements in bytes stay wide: they never reach PAMI. */
+static int narrow_arrays(struct blocks *blocks, int nr_peers)
 {
+	struct large_arrays *large = blocks->large;
+	int err = narrow_array(large->counts, nr_peers, MPI_ERR_COUNT, blocks->names->count,
+			       &large->narrow_counts);
+
+	if (!err && blocks->form == BLOCKS_VARIED)
+		err = narrow_array(as_counts(blocks->wide_displacements), nr_peers,
+				   MPI_ERR_VALUE_TOO_LARGE, large->displacements_name,
+				   &large->narrow_displacements);
+	blocks->counts = large->narrow_counts;
+	blocks->displacements = large->narrow_displacements;
+	return err;
+}
+
+static void free_arrays(const struct large_arrays *large)
+{
+	if (!large)
+		return;
+	free(large->narrow_counts);
+	free(large->narrow_displacements);
+}
+
+int blocks_release(const struct blocks *send, const struct blocks *receive, int err)
+{
+	free_arrays(send->large);
+	free_arrays(receive->large);
+	return err;
+}
+
+static int check_arrays(struct blocks *blocks, int nr_peers)
+{
+	int err = blocks->large ? narrow_arrays(blocks, nr_peers) : MPI_SUCCESS;
+
+	if (err)
+		return err;
 	if (nr_peers && !blocks->displacements && !blocks->wide_displacements)
 		return fail(MPI_ERR_ARG, "the displacements of %s are NULL", blocks->names->buffer);
 	if (nr_peers && blocks->form == BLOCKS_TYPED && !blocks->handles)
@@ -52,7 +91,7 @@ static int check_typed(const struct blocks *blocks, int nr_peers)
 	return err;
 }
 
-static int largest_count(const struct blocks *blocks, int nr_peers)
+static MPI_Count largest_count(const struct blocks *blocks, int nr_peers)
 {
 	int largest = 0;
 
@@ -71,6 +110,9 @@ int blocks_check(struct blocks *blocks, int nr_peers)
 
 	if (err)
 		return err;
+	if (nr_peers && !fits_int(blocks->count))
+		return fail(MPI_ERR_COUNT, "%s is %lld, which does not fit an int",
+			    blocks->names->count, blocks->count);
 	if (blocks->buffer == MPI_IN_PLACE)
 		return fail(MPI_ERR_BUFFER, "%s cannot be MPI_IN_PLACE here",
 			    blocks->names->buffer);
@@ -83,7 +125,7 @@ int blocks_check(struct blocks *blocks, int nr_peers)
 struct data block_at(const struct blocks *blocks, int peer)
 {
 	uint64_t first = blocks->form == BLOCKS_EVEN ? (uint64_t)peer * blocks->count : 0;
-	int count = blocks->count;
+	MPI_Count count = blocks->count;
 	struct data data;
 
 	if (blocks->form == BLOCKS_TYPED) {

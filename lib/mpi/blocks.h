@@ -12,17 +12,25 @@ enum blocks_form {
 	BLOCKS_TYPED,  /* each with a count, a type, and a displacement in bytes */
 };
 
+/* Of a _c call. Checking the blocks narrows them. */
+struct large_arrays {
+	const MPI_Count *counts;
+	const char *displacements_name;
+	int *narrow_counts, *narrow_displacements; /* for free() */
+};
+
 struct blocks {
-	enum blocks_form form;
 	const struct data_names *names;
+	enum blocks_form form;
 
 	/* The arguments, as they were given. */
-	const void *buffer;
-	int count;
 	MPI_Datatype handle;
+	const void *buffer;
+	MPI_Count count; /* fits an int once it is checked */
 	const int *counts, *displacements;
 	const MPI_Aint *wide_displacements; /* in place of .displacements */
 	const MPI_Datatype *handles;
+	struct large_arrays *large; /* in place of .counts */
 
 	struct datatype *type; /* behind .handle; NULL unless they have been checked */
 };
@@ -38,10 +46,20 @@ struct blocks {
 	BLOCKS(BLOCKS_TYPED, buffer, ns, types, .counts = (ns), .displacements = (displs), .handles = (types))
 #define WIDE_TYPED_BLOCKS(buffer, ns, displs, types) \
 	BLOCKS(BLOCKS_TYPED, buffer, ns, types, .counts = (ns), .wide_displacements = (displs), .handles = (types))
+#define LARGE_ARRAYS(ns, displs)                                                         \
+	.large = &(struct large_arrays){ .counts = (ns), .displacements_name = #displs }, \
+	.wide_displacements = (displs)
+#define LARGE_VARIED_BLOCKS(buffer, ns, displs, type) \
+	BLOCKS(BLOCKS_VARIED, buffer, ns, type, LARGE_ARRAYS(ns, displs), .handle = (type))
+#define LARGE_TYPED_BLOCKS(buffer, ns, displs, types) \
+	BLOCKS(BLOCKS_TYPED, buffer, ns, types, LARGE_ARRAYS(ns, displs), .handles = (types))
 
 /* Only a side that matters at this rank may be checked, and only a checked one may be used. */
 int blocks_check(struct blocks *blocks, int nr_peers);
 struct data block_at(const struct blocks *blocks, int peer);
+
+/* After a call that has large arrays, whose result @err is passed on. */
+int blocks_release(const struct blocks *send, const struct blocks *receive, int err);
 
 /* MPI_ERR_COUNT for a negative one among @nr counts. @name is the array's. */
 int check_counts(const int *counts, int nr, const char *name);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Buffered sends, and the buffer that the program attaches for them. */
+#include "lib/mpi/large_count.h"
 #include "lib/mpi/p2p.h"
 #include "lib/mpi/progress.h"
 
@@ -107,10 +108,18 @@ int buffer_flush(const char *call)
 	return err;
 }
 
-static int attach(void *address, size_t size)
+static int attach(void *address, MPI_Count size)
 {
-	int err = MPI_SUCCESS;
+	int err = check_running();
 
+	if (err)
+		return err;
+	if (size < 0)
+		return fail(MPI_ERR_ARG, "size is %lld", size);
+	if (size && !address)
+		return fail(MPI_ERR_BUFFER, "buffer is NULL");
+	if (address == MPI_BUFFER_AUTOMATIC)
+		return fail(MPI_ERR_UNSUPPORTED_OPERATION, "buffer is MPI_BUFFER_AUTOMATIC");
 	pthread_mutex_lock(&lock);
 	if (attached) {
 		err = fail(MPI_ERR_BUFFER, "a buffer is attached already");
@@ -125,30 +134,49 @@ static int attach(void *address, size_t size)
 
 int PMPI_Buffer_attach(void *address, int size)
 {
-	int err = check_running();
-
-	if (!err && size < 0)
-		err = fail(MPI_ERR_ARG, "size is %d", size);
-	if (!err && size && !address)
-		err = fail(MPI_ERR_BUFFER, "buffer is NULL");
-	return on_world(err ?: attach(address, size));
+	return on_world(attach(address, size));
 }
 EXPORT_MPI(Buffer_attach);
 
-int PMPI_Buffer_detach(void *buffer_addr, int *size)
+LATER_MPI(int, Buffer_attach_c, (void *address, MPI_Count size))
 {
-	int err = check_running() ?: check_pointer(buffer_addr) ?: check_pointer(size);
+	return on_world(attach(address, size));
+}
+EXPORT_MPI(Buffer_attach_c);
 
-	if (err)
-		return on_world(err);
+/* The buffer is given back even if a send from it has failed. */
+static int detach(void **address, MPI_Count *size, const char *call)
+{
+	int err;
+
 	pthread_mutex_lock(&lock);
-	err = reap(__func__);
-	*(void **)buffer_addr = buffer;
-	*size = (int)buffer_bytes;
+	err = reap(call);
+	*address = buffer;
+	*size = (MPI_Count)buffer_bytes;
 	attached = false;
 	buffer = NULL;
 	buffer_bytes = 0;
 	pthread_mutex_unlock(&lock);
+	return err;
+}
+
+int PMPI_Buffer_detach(void *buffer_addr, int *size)
+{
+	MPI_Count bytes;
+	int err = check_running() ?: check_pointer(buffer_addr) ?: check_pointer(size);
+
+	if (err)
+		return on_world(err);
+	err = detach(buffer_addr, &bytes, __func__);
+	*size = int_or_undefined(bytes);
 	return on_world(err);
 }
 EXPORT_MPI(Buffer_detach);
+
+LATER_MPI(int, Buffer_detach_c, (void *buffer_addr, MPI_Count *size))
+{
+	int err = check_running() ?: check_pointer(buffer_addr) ?: check_pointer(size);
+
+	return on_world(err ?: detach(buffer_addr, size, __func__));
+}
+EXPORT_MPI(Buffer_detach_c);

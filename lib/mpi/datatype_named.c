@@ -201,3 +201,21 @@ void datatypes_stop(void)
 		type->pieces = NULL;
 	}
 }
+
+LATER_MPI(int, Type_get_value_index,
+	  (MPI_Datatype value_type, MPI_Datatype index_type, MPI_Datatype *pair_type))
+{
+	struct datatype *type;
+	int err = datatype_lookup(value_type, "value_type", &type)	   ?:
+			  datatype_lookup(index_type, "index_type", &type) ?:
+									     check_pointer(pair_type);
+
+	if (err)
+		return on_world(err);
+	*pair_type = MPI_DATATYPE_NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(definitions); i++)
+		if (definitions[i].value == value_type && definitions[i].index == index_type)
+			*pair_type = definitions[i].handle;
+	return MPI_SUCCESS;
+}
+EXPORT_MPI(Type_get_value_index);

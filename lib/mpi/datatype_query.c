@@ -2,13 +2,9 @@
 /* What a program can ask of a type, and of an address. */
 #include <string.h>
 
+#include "lib/mpi/large_count.h"
 #include "lib/mpi/request.h"
 #include "lib/mpi/typemap.h"
-
-static int int_or_undefined(MPI_Count value)
-{
-	return value > INT32_MAX ? MPI_UNDEFINED : (int)value;
-}
 
 int PMPI_Type_size(MPI_Datatype datatype, int *size)
 {
@@ -22,19 +18,30 @@ int PMPI_Type_size(MPI_Datatype datatype, int *size)
 }
 EXPORT_MPI(Type_size);
 
-int PMPI_Type_size_x(MPI_Datatype datatype, MPI_Count *size)
+static int get_size(MPI_Datatype datatype, MPI_Count *size)
 {
 	struct datatype *type;
 	int err = datatype_lookup(datatype, "datatype", &type) ?: check_pointer(size);
 
 	if (err)
-		return on_world(err);
+		return err;
 	*size = type->size;
 	return MPI_SUCCESS;
 }
+
+int PMPI_Type_size_x(MPI_Datatype datatype, MPI_Count *size)
+{
+	return on_world(get_size(datatype, size));
+}
 EXPORT_MPI(Type_size_x);
 
-int PMPI_Type_get_extent(MPI_Datatype datatype, MPI_Aint *lb, MPI_Aint *extent)
+LATER_MPI(int, Type_size_c, (MPI_Datatype datatype, MPI_Count *size))
+{
+	return on_world(get_size(datatype, size));
+}
+EXPORT_MPI(Type_size_c);
+
+static int get_extent(MPI_Datatype datatype, MPI_Count *lb, MPI_Count *extent)
 {
 	struct datatype *type;
 	int err = datatype_lookup(datatype, "datatype", &type) ?:
@@ -42,29 +49,31 @@ int PMPI_Type_get_extent(MPI_Datatype datatype, MPI_Aint *lb, MPI_Aint *extent)
 								 check_pointer(extent);
 
 	if (err)
-		return on_world(err);
+		return err;
 	*lb = type->lb;
 	*extent = type->extent;
 	return MPI_SUCCESS;
+}
+
+int PMPI_Type_get_extent(MPI_Datatype datatype, MPI_Aint *lb, MPI_Aint *extent)
+{
+	return on_world(get_extent(datatype, as_counts(lb), as_counts(extent)));
 }
 EXPORT_MPI(Type_get_extent);
 
 int PMPI_Type_get_extent_x(MPI_Datatype datatype, MPI_Count *lb, MPI_Count *extent)
 {
-	struct datatype *type;
-	int err = datatype_lookup(datatype, "datatype", &type) ?:
-			  check_pointer(lb)		       ?:
-								 check_pointer(extent);
-
-	if (err)
-		return on_world(err);
-	*lb = type->lb;
-	*extent = type->extent;
-	return MPI_SUCCESS;
+	return on_world(get_extent(datatype, lb, extent));
 }
 EXPORT_MPI(Type_get_extent_x);
 
-int PMPI_Type_get_true_extent(MPI_Datatype datatype, MPI_Aint *true_lb, MPI_Aint *true_extent)
+LATER_MPI(int, Type_get_extent_c, (MPI_Datatype datatype, MPI_Count *lb, MPI_Count *extent))
+{
+	return on_world(get_extent(datatype, lb, extent));
+}
+EXPORT_MPI(Type_get_extent_c);
+
+static int get_true_extent(MPI_Datatype datatype, MPI_Count *true_lb, MPI_Count *true_extent)
 {
 	struct datatype *type;
 	int err = datatype_lookup(datatype, "datatype", &type) ?:
@@ -72,27 +81,30 @@ int PMPI_Type_get_true_extent(MPI_Datatype datatype, MPI_Aint *true_lb, MPI_Aint
 								 check_pointer(true_extent);
 
 	if (err)
-		return on_world(err);
+		return err;
 	*true_lb = type->true_lb;
 	*true_extent = type->true_extent;
 	return MPI_SUCCESS;
+}
+
+int PMPI_Type_get_true_extent(MPI_Datatype datatype, MPI_Aint *true_lb, MPI_Aint *true_extent)
+{
+	return on_world(get_true_extent(datatype, as_counts(true_lb), as_counts(true_extent)));
 }
 EXPORT_MPI(Type_get_true_extent);
 
 int PMPI_Type_get_true_extent_x(MPI_Datatype datatype, MPI_Count *true_lb, MPI_Count *true_extent)
 {
-	struct datatype *type;
-	int err = datatype_lookup(datatype, "datatype", &type) ?:
-			  check_pointer(true_lb)	       ?:
-								 check_pointer(true_extent);
-
-	if (err)
-		return on_world(err);
-	*true_lb = type->true_lb;
-	*true_extent = type->true_extent;
-	return MPI_SUCCESS;
+	return on_world(get_true_extent(datatype, true_lb, true_extent));
 }
 EXPORT_MPI(Type_get_true_extent_x);
+
+LATER_MPI(int, Type_get_true_extent_c,
+	  (MPI_Datatype datatype, MPI_Count *true_lb, MPI_Count *true_extent))
+{
+	return on_world(get_true_extent(datatype, true_lb, true_extent));
+}
+EXPORT_MPI(Type_get_true_extent_c);
 
 int PMPI_Type_extent(MPI_Datatype datatype, MPI_Aint *extent)
 {
@@ -260,6 +272,12 @@ int PMPI_Get_elements_x(const MPI_Status *status, MPI_Datatype datatype, MPI_Cou
 }
 EXPORT_MPI(Get_elements_x);
 
+LATER_MPI(int, Get_elements_c, (const MPI_Status *status, MPI_Datatype datatype, MPI_Count *count))
+{
+	return on_world(get_elements(status, datatype, count));
+}
+EXPORT_MPI(Get_elements_c);
+
 static int set_elements(MPI_Status *status, MPI_Datatype datatype, MPI_Count count)
 {
 	struct datatype *type;
@@ -292,6 +310,12 @@ int PMPI_Status_set_elements_x(MPI_Status *status, MPI_Datatype datatype, MPI_Co
 	return on_world(set_elements(status, datatype, count));
 }
 EXPORT_MPI(Status_set_elements_x);
+
+LATER_MPI(int, Status_set_elements_c, (MPI_Status * status, MPI_Datatype datatype, MPI_Count count))
+{
+	return on_world(set_elements(status, datatype, count));
+}
+EXPORT_MPI(Status_set_elements_c);
 
 static int get_address(const void *location, MPI_Aint *address)
 {

@@ -13,7 +13,7 @@
 #include "lib/mpi/process.h"
 
 #define CLASS_BITS  7
-#define LAST_CLASS  MPI_ERR_VALUE_TOO_LARGE
+#define LAST_CLASS  MPI_ERR_ABI
 #define LAST_SERIAL ((MPI_ERR_LASTCODE >> CLASS_BITS) - 1)
 #define RING_TEXTS  128
 
@@ -96,7 +96,11 @@ static const char *const class_texts[LAST_CLASS + 1] = {
 	[MPI_ERR_RMA_ATTACH] = "memory cannot be attached",
 	[MPI_ERR_RMA_SHARED] = "memory cannot be shared",
 	[MPI_ERR_RMA_FLAVOR] = "wrong flavour of window",
+	[MPI_ERR_SESSION] = "bad session",
+	[MPI_ERR_PROC_ABORTED] = "a process has aborted",
 	[MPI_ERR_VALUE_TOO_LARGE] = "value too large",
+	[MPI_ERR_ERRHANDLER] = "bad error handler",
+	[MPI_ERR_ABI] = "the ABI is set already",
 };
 
 static int record(int class, const char *text, bool names_call)

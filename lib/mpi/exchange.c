@@ -33,7 +33,7 @@ static always_inline struct operand operand_of(const struct blocks *blocks)
 		return (struct operand){ .buffer = pointer_to(address_of(buffer) + type->true_lb),
 					 .type = PAMI_TYPE_BYTE,
 					 .count = (int)(blocks->count * type->size) };
-	return (struct operand){ buffer, type->layout, blocks->count, (int *)blocks->counts,
+	return (struct operand){ buffer, type->layout, (int)blocks->count, (int *)blocks->counts,
 				 (int *)blocks->displacements };
 }
 

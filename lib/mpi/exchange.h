@@ -14,4 +14,8 @@ int allgather_blocks(struct blocks *send, struct blocks *receive, MPI_Comm handl
 int alltoall_blocks(struct blocks *send, struct blocks *receive, MPI_Comm handle,
 		    MPI_Request *request, const char *call);
 
+/* neighbourhood.c */
+int along_edges(struct blocks *send, struct blocks *receive, MPI_Comm handle, MPI_Request *request,
+		const char *call);
+
 #endif

@@ -4,8 +4,8 @@
  * their order. On a grid, one rank may be the neighbour on both sides, so a tag tells the direction:
  * what is sent upwards is received from below.
  */
-#include "lib/mpi/blocks.h"
 #include "lib/mpi/collective.h"
+#include "lib/mpi/exchange.h"
 #include "lib/mpi/topology.h"
 
 /* A grid lists the two neighbours of a dimension side by side. */
@@ -14,8 +14,8 @@ static int opposite(int direction)
 	return direction ^ 1;
 }
 
-static int along_edges(struct blocks *send, struct blocks *receive, MPI_Comm handle,
-		       MPI_Request *request, const char *call)
+int along_edges(struct blocks *send, struct blocks *receive, MPI_Comm handle, MPI_Request *request,
+		const char *call)
 {
 	struct neighbours edges;
 	struct comm *comm;

@@ -110,7 +110,7 @@ static always_inline bool send_quickly(const struct transfer *send)
 /* The copy lets the original live in registers. */
 #define COPY_OF(original) ((const struct transfer[]){ original })
 
-static always_inline int send_now(const void *buf, int count, MPI_Datatype datatype, int dest,
+static always_inline int send_now(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest,
 				  int tag, MPI_Comm comm, enum send_mode mode, const char *call)
 {
 	struct transfer send;
@@ -121,8 +121,8 @@ static always_inline int send_now(const void *buf, int count, MPI_Datatype datat
 	return result_on_comm(comm, call, err ?: send_slowly(COPY_OF(send), mode, NULL, call));
 }
 
-static always_inline int send_soon(const void *buf, int count, MPI_Datatype datatype, int dest,
-				   int tag, MPI_Comm comm, enum send_mode mode,
+static always_inline int send_soon(const void *buf, MPI_Count count, MPI_Datatype datatype,
+				   int dest, int tag, MPI_Comm comm, enum send_mode mode,
 				   MPI_Request *request, const char *call)
 {
 	struct transfer send;
@@ -141,11 +141,27 @@ int PMPI_Send(const void *buf, int count, MPI_Datatype datatype, int dest, int t
 }
 EXPORT_MPI(Send);
 
+LATER_MPI(int, Send_c,
+	  (const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
+	   MPI_Comm comm))
+{
+	return send_now(buf, count, datatype, dest, tag, comm, SEND_STANDARD, __func__);
+}
+EXPORT_MPI(Send_c);
+
 int PMPI_Rsend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
 	return send_now(buf, count, datatype, dest, tag, comm, SEND_STANDARD, __func__);
 }
 EXPORT_MPI(Rsend);
+
+LATER_MPI(int, Rsend_c,
+	  (const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
+	   MPI_Comm comm))
+{
+	return send_now(buf, count, datatype, dest, tag, comm, SEND_STANDARD, __func__);
+}
+EXPORT_MPI(Rsend_c);
 
 int PMPI_Ssend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
@@ -153,11 +169,27 @@ int PMPI_Ssend(const void *buf, int count, MPI_Datatype datatype, int dest, int 
 }
 EXPORT_MPI(Ssend);
 
+LATER_MPI(int, Ssend_c,
+	  (const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
+	   MPI_Comm comm))
+{
+	return send_now(buf, count, datatype, dest, tag, comm, SEND_SYNCHRONOUS, __func__);
+}
+EXPORT_MPI(Ssend_c);
+
 int PMPI_Bsend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
 	return send_now(buf, count, datatype, dest, tag, comm, SEND_BUFFERED, __func__);
 }
 EXPORT_MPI(Bsend);
+
+LATER_MPI(int, Bsend_c,
+	  (const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
+	   MPI_Comm comm))
+{
+	return send_now(buf, count, datatype, dest, tag, comm, SEND_BUFFERED, __func__);
+}
+EXPORT_MPI(Bsend_c);
 
 int PMPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
 	       MPI_Request *request)
@@ -166,12 +198,28 @@ int PMPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int 
 }
 EXPORT_MPI(Isend);
 
+LATER_MPI(int, Isend_c,
+	  (const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
+	   MPI_Comm comm, MPI_Request *request))
+{
+	return send_soon(buf, count, datatype, dest, tag, comm, SEND_STANDARD, request, __func__);
+}
+EXPORT_MPI(Isend_c);
+
 int PMPI_Irsend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
 		MPI_Request *request)
 {
 	return send_soon(buf, count, datatype, dest, tag, comm, SEND_STANDARD, request, __func__);
 }
 EXPORT_MPI(Irsend);
+
+LATER_MPI(int, Irsend_c,
+	  (const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
+	   MPI_Comm comm, MPI_Request *request))
+{
+	return send_soon(buf, count, datatype, dest, tag, comm, SEND_STANDARD, request, __func__);
+}
+EXPORT_MPI(Irsend_c);
 
 int PMPI_Issend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
 		MPI_Request *request)
@@ -181,12 +229,29 @@ int PMPI_Issend(const void *buf, int count, MPI_Datatype datatype, int dest, int
 }
 EXPORT_MPI(Issend);
 
+LATER_MPI(int, Issend_c,
+	  (const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
+	   MPI_Comm comm, MPI_Request *request))
+{
+	return send_soon(buf, count, datatype, dest, tag, comm, SEND_SYNCHRONOUS, request,
+			 __func__);
+}
+EXPORT_MPI(Issend_c);
+
 int PMPI_Ibsend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
 		MPI_Request *request)
 {
 	return send_soon(buf, count, datatype, dest, tag, comm, SEND_BUFFERED, request, __func__);
 }
 EXPORT_MPI(Ibsend);
+
+LATER_MPI(int, Ibsend_c,
+	  (const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
+	   MPI_Comm comm, MPI_Request *request))
+{
+	return send_soon(buf, count, datatype, dest, tag, comm, SEND_BUFFERED, request, __func__);
+}
+EXPORT_MPI(Ibsend_c);
 
 /* Inside the channel, for a request whose .data is set. */
 static always_inline void start_receive(struct request *request, const struct transfer *receive)
@@ -252,6 +317,18 @@ int PMPI_Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, 
 }
 EXPORT_MPI(Recv);
 
+LATER_MPI(int, Recv_c,
+	  (void *buf, MPI_Count count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+	   MPI_Status *status))
+{
+	struct transfer receive;
+	int err = read_receive(&receive, buf, count, datatype, source, tag, comm) ?:
+			  check_pointer(status);
+
+	return on_comm(comm, err ?: receive_now(&receive, status, __func__));
+}
+EXPORT_MPI(Recv_c);
+
 int PMPI_Irecv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
 	       MPI_Request *request)
 {
@@ -262,6 +339,18 @@ int PMPI_Irecv(void *buf, int count, MPI_Datatype datatype, int source, int tag,
 	return on_comm(comm, err ?: receive_soon(&receive, request));
 }
 EXPORT_MPI(Irecv);
+
+LATER_MPI(int, Irecv_c,
+	  (void *buf, MPI_Count count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+	   MPI_Request *request))
+{
+	struct transfer receive;
+	int err = read_receive(&receive, buf, count, datatype, source, tag, comm) ?:
+			  check_pointer(request);
+
+	return on_comm(comm, err ?: receive_soon(&receive, request));
+}
+EXPORT_MPI(Irecv_c);
 
 static int exchange(const struct transfer *send, const struct transfer *receive, MPI_Status *status,
 		    const char *call)
@@ -286,9 +375,11 @@ static int exchange(const struct transfer *send, const struct transfer *receive,
 	return wait_for_status(&receiving, status, call) ?: err;
 }
 
-int PMPI_Sendrecv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, int dest, int sendtag,
-		  void *recvbuf, int recvcount, MPI_Datatype recvtype, int source, int recvtag,
-		  MPI_Comm comm, MPI_Status *status)
+static always_inline int send_and_receive(const void *sendbuf, MPI_Count sendcount,
+					  MPI_Datatype sendtype, int dest, int sendtag,
+					  void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype,
+					  int source, int recvtag, MPI_Comm comm,
+					  MPI_Status *status, const char *call)
 {
 	struct transfer send = { .rank = dest, .tag = sendtag };
 	struct transfer receive = { .rank = source, .tag = recvtag };
@@ -300,9 +391,29 @@ int PMPI_Sendrecv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, int
 			  check_pointer(status);
 
 	receive.comm = send.comm;
-	return on_comm(comm, err ?: exchange(&send, &receive, status, __func__));
+	return err ?: exchange(&send, &receive, status, call);
+}
+
+int PMPI_Sendrecv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, int dest, int sendtag,
+		  void *recvbuf, int recvcount, MPI_Datatype recvtype, int source, int recvtag,
+		  MPI_Comm comm, MPI_Status *status)
+{
+	return on_comm(comm, send_and_receive(sendbuf, sendcount, sendtype, dest, sendtag, recvbuf,
+					      recvcount, recvtype, source, recvtag, comm, status,
+					      __func__));
 }
 EXPORT_MPI(Sendrecv);
+
+LATER_MPI(int, Sendrecv_c,
+	  (const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, int dest, int sendtag,
+	   void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int source, int recvtag,
+	   MPI_Comm comm, MPI_Status *status))
+{
+	return on_comm(comm, send_and_receive(sendbuf, sendcount, sendtype, dest, sendtag, recvbuf,
+					      recvcount, recvtype, source, recvtag, comm, status,
+					      __func__));
+}
+EXPORT_MPI(Sendrecv_c);
 
 static int exchange_in_place(struct transfer send, const struct transfer *receive,
 			     MPI_Status *status, const char *call)
@@ -318,17 +429,34 @@ static int exchange_in_place(struct transfer send, const struct transfer *receiv
 	return err;
 }
 
-int PMPI_Sendrecv_replace(void *buf, int count, MPI_Datatype datatype, int dest, int sendtag,
-			  int source, int recvtag, MPI_Comm comm, MPI_Status *status)
+static int send_and_replace(void *buf, MPI_Count count, MPI_Datatype datatype, int dest,
+			    int sendtag, int source, int recvtag, MPI_Comm comm, MPI_Status *status,
+			    const char *call)
 {
 	struct transfer send, receive;
 	int err = read_send(&send, buf, count, datatype, dest, sendtag, comm) ?:
 			  read_receive(&receive, buf, count, datatype, source, recvtag, comm) ?:
 			  check_pointer(status);
 
-	return on_comm(comm, err ?: exchange_in_place(send, &receive, status, __func__));
+	return err ?: exchange_in_place(send, &receive, status, call);
+}
+
+int PMPI_Sendrecv_replace(void *buf, int count, MPI_Datatype datatype, int dest, int sendtag,
+			  int source, int recvtag, MPI_Comm comm, MPI_Status *status)
+{
+	return on_comm(comm, send_and_replace(buf, count, datatype, dest, sendtag, source, recvtag,
+					      comm, status, __func__));
 }
 EXPORT_MPI(Sendrecv_replace);
+
+LATER_MPI(int, Sendrecv_replace_c,
+	  (void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int sendtag, int source,
+	   int recvtag, MPI_Comm comm, MPI_Status *status))
+{
+	return on_comm(comm, send_and_replace(buf, count, datatype, dest, sendtag, source, recvtag,
+					      comm, status, __func__));
+}
+EXPORT_MPI(Sendrecv_replace_c);
 
 int comm_send_aside(struct comm *comm, int rank, int tag, const void *data, size_t bytes,
 		    const char *call)

@@ -37,7 +37,7 @@ static int create(const struct persistent *arguments, MPI_Request *handle)
 	return MPI_SUCCESS;
 }
 
-static int send_init(const void *buf, int count, MPI_Datatype datatype, int dest, int tag,
+static int send_init(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
 		     MPI_Comm comm, enum send_mode mode, MPI_Request *request)
 {
 	struct persistent send = { .mode = mode };
@@ -55,6 +55,15 @@ int PMPI_Send_init(const void *buf, int count, MPI_Datatype datatype, int dest, 
 }
 EXPORT_MPI(Send_init);
 
+LATER_MPI(int, Send_init_c,
+	  (const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
+	   MPI_Comm comm, MPI_Request *request))
+{
+	return on_comm(comm,
+		       send_init(buf, count, datatype, dest, tag, comm, SEND_STANDARD, request));
+}
+EXPORT_MPI(Send_init_c);
+
 int PMPI_Rsend_init(const void *buf, int count, MPI_Datatype datatype, int dest, int tag,
 		    MPI_Comm comm, MPI_Request *request)
 {
@@ -62,6 +71,15 @@ int PMPI_Rsend_init(const void *buf, int count, MPI_Datatype datatype, int dest,
 		       send_init(buf, count, datatype, dest, tag, comm, SEND_STANDARD, request));
 }
 EXPORT_MPI(Rsend_init);
+
+LATER_MPI(int, Rsend_init_c,
+	  (const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
+	   MPI_Comm comm, MPI_Request *request))
+{
+	return on_comm(comm,
+		       send_init(buf, count, datatype, dest, tag, comm, SEND_STANDARD, request));
+}
+EXPORT_MPI(Rsend_init_c);
 
 int PMPI_Ssend_init(const void *buf, int count, MPI_Datatype datatype, int dest, int tag,
 		    MPI_Comm comm, MPI_Request *request)
@@ -71,6 +89,15 @@ int PMPI_Ssend_init(const void *buf, int count, MPI_Datatype datatype, int dest,
 }
 EXPORT_MPI(Ssend_init);
 
+LATER_MPI(int, Ssend_init_c,
+	  (const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
+	   MPI_Comm comm, MPI_Request *request))
+{
+	return on_comm(comm,
+		       send_init(buf, count, datatype, dest, tag, comm, SEND_SYNCHRONOUS, request));
+}
+EXPORT_MPI(Ssend_init_c);
+
 int PMPI_Bsend_init(const void *buf, int count, MPI_Datatype datatype, int dest, int tag,
 		    MPI_Comm comm, MPI_Request *request)
 {
@@ -78,6 +105,15 @@ int PMPI_Bsend_init(const void *buf, int count, MPI_Datatype datatype, int dest,
 		       send_init(buf, count, datatype, dest, tag, comm, SEND_BUFFERED, request));
 }
 EXPORT_MPI(Bsend_init);
+
+LATER_MPI(int, Bsend_init_c,
+	  (const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
+	   MPI_Comm comm, MPI_Request *request))
+{
+	return on_comm(comm,
+		       send_init(buf, count, datatype, dest, tag, comm, SEND_BUFFERED, request));
+}
+EXPORT_MPI(Bsend_init_c);
 
 int PMPI_Recv_init(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
 		   MPI_Request *request)
@@ -89,6 +125,18 @@ int PMPI_Recv_init(void *buf, int count, MPI_Datatype datatype, int source, int 
 	return on_comm(comm, err ?: create(&receive, request));
 }
 EXPORT_MPI(Recv_init);
+
+LATER_MPI(int, Recv_init_c,
+	  (void *buf, MPI_Count count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+	   MPI_Request *request))
+{
+	struct persistent receive = { .receives = true };
+	int err = read_receive(&receive.transfer, buf, count, datatype, source, tag, comm) ?:
+			  check_pointer(request);
+
+	return on_comm(comm, err ?: create(&receive, request));
+}
+EXPORT_MPI(Recv_init_c);
 
 static int start(MPI_Request handle, MPI_Comm *comm)
 {

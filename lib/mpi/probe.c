@@ -146,7 +146,7 @@ int PMPI_Improbe(int source, int tag, MPI_Comm comm, int *flag, MPI_Message *mes
 EXPORT_MPI(Improbe);
 
 /* The message's object becomes the receive's request. */
-static int receive_message(void *buf, int count, MPI_Datatype datatype, MPI_Message *message,
+static int receive_message(void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Message *message,
 			   MPI_Request *handle)
 {
 	struct transfer receive = { .comm = &comm_self, .rank = MPI_PROC_NULL };
@@ -182,6 +182,15 @@ int PMPI_Imrecv(void *buf, int count, MPI_Datatype datatype, MPI_Message *messag
 }
 EXPORT_MPI(Imrecv);
 
+LATER_MPI(int, Imrecv_c,
+	  (void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Message *message,
+	   MPI_Request *request))
+{
+	return on_world(check_pointer(request) ?:
+				receive_message(buf, count, datatype, message, request));
+}
+EXPORT_MPI(Imrecv_c);
+
 int PMPI_Mrecv(void *buf, int count, MPI_Datatype datatype, MPI_Message *message,
 	       MPI_Status *status)
 {
@@ -193,3 +202,16 @@ int PMPI_Mrecv(void *buf, int count, MPI_Datatype datatype, MPI_Message *message
 	return on_comm(comm, err);
 }
 EXPORT_MPI(Mrecv);
+
+LATER_MPI(int, Mrecv_c,
+	  (void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Message *message,
+	   MPI_Status *status))
+{
+	MPI_Comm comm = MPI_COMM_WORLD;
+	MPI_Request request;
+	int err = check_pointer(status) ?: receive_message(buf, count, datatype, message, &request);
+
+	err = err ?: wait_and_finish(&request, status, &comm, __func__);
+	return on_comm(comm, err);
+}
+EXPORT_MPI(Mrecv_c);

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "lib/mpi/large_count.h"
 #include "lib/mpi/p2p.h"
 
 static void abandon(struct request *request)
@@ -105,23 +106,96 @@ int PMPI_Status_set_cancelled(MPI_Status *status, int flag)
 }
 EXPORT_MPI(Status_set_cancelled);
 
-int PMPI_Get_count(const MPI_Status *status, MPI_Datatype datatype, int *count)
+static always_inline int get_count(const MPI_Status *status, MPI_Datatype datatype,
+				   MPI_Count *count)
 {
 	struct datatype *type;
 	size_t bytes;
-	int err = check_status(status)				       ?:
-			  datatype_lookup(datatype, "datatype", &type) ?:
-									 check_pointer(count);
+	int err = check_status(status) ?: datatype_lookup(datatype, "datatype", &type);
 
 	if (err)
-		return on_world(err);
+		return err;
 	bytes = status_bytes(status);
 	if (!type->size)
 		*count = bytes ? MPI_UNDEFINED : 0;
-	else if (bytes % type->size || bytes / type->size > INT_MAX)
-		*count = MPI_UNDEFINED;
 	else
-		*count = (int)(bytes / type->size);
+		*count = bytes % type->size ? MPI_UNDEFINED : (MPI_Count)(bytes / type->size);
 	return MPI_SUCCESS;
 }
+
+int PMPI_Get_count(const MPI_Status *status, MPI_Datatype datatype, int *count)
+{
+	MPI_Count found;
+	int err = check_pointer(count) ?: get_count(status, datatype, &found);
+
+	if (!err)
+		*count = int_or_undefined(found);
+	return on_world(err);
+}
 EXPORT_MPI(Get_count);
+
+LATER_MPI(int, Get_count_c, (const MPI_Status *status, MPI_Datatype datatype, MPI_Count *count))
+{
+	return on_world(check_pointer(count) ?: get_count(status, datatype, count));
+}
+EXPORT_MPI(Get_count_c);
+
+LATER_MPI(int, Status_get_source, (const MPI_Status *status, int *source))
+{
+	int err = check_status(status) ?: check_pointer(source);
+
+	if (!err)
+		*source = status->MPI_SOURCE;
+	return on_world(err);
+}
+EXPORT_MPI(Status_get_source);
+
+LATER_MPI(int, Status_set_source, (MPI_Status * status, int source))
+{
+	int err = check_status(status);
+
+	if (!err)
+		status->MPI_SOURCE = source;
+	return on_world(err);
+}
+EXPORT_MPI(Status_set_source);
+
+LATER_MPI(int, Status_get_tag, (const MPI_Status *status, int *tag))
+{
+	int err = check_status(status) ?: check_pointer(tag);
+
+	if (!err)
+		*tag = status->MPI_TAG;
+	return on_world(err);
+}
+EXPORT_MPI(Status_get_tag);
+
+LATER_MPI(int, Status_set_tag, (MPI_Status * status, int tag))
+{
+	int err = check_status(status);
+
+	if (!err)
+		status->MPI_TAG = tag;
+	return on_world(err);
+}
+EXPORT_MPI(Status_set_tag);
+
+LATER_MPI(int, Status_get_error, (const MPI_Status *status, int *error))
+{
+	int err = check_status(status) ?: check_pointer(error);
+
+	if (!err)
+		*error = status->MPI_ERROR;
+	return on_world(err);
+}
+EXPORT_MPI(Status_get_error);
+
+LATER_MPI(int, Status_set_error, (MPI_Status * status, int error))
+{
+	int err = check_status(status);
+
+	if (!err)
+		status->MPI_ERROR = error;
+	return on_world(err);
+}
+EXPORT_MPI(Status_set_error);
