@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "lib/mpi/collective.h"
+#include "lib/mpi/memory.h"
 #include "lib/mpi/p2p.h"
 #include "lib/mpi/plan.h"
 #include "lib/mpi/progress.h"
@@ -122,6 +123,7 @@ int PMPI_Finalize(void)
 	channels_close();
 	sleep_stop();
 	comms_stop();
+	memory_drop_spares();
 	PAMI_Client_destroy(&process.client);
 	datatypes_stop();
 	WRITE_ONCE(process.stage, STAGE_FINALIZED);

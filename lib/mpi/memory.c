@@ -1,38 +1,153 @@
 // SPDX-License-Identifier: MIT
 /* MPI_Alloc_mem(): memory that the node's other ranks map. */
+#include "lib/mpi/memory.h"
+
 #include <search.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "lib/mpi/info.h"
+#include "lib/mpi/list.h"
 #include "lib/mpi/process.h"
 
 /* Shared pages cost two system calls and their faults, which a smaller buffer never earns back. */
 #define SHARED_MIN_BYTES (64 << 10)
 #define ALIGNMENT	 64
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static void *private_blocks; /* a tsearch() tree */
+/*
+ * Every page of a shared block is backed at once, touched or not, and programs use these calls like
+ * malloc(): NWChem takes and frees 40 MiB hundreds of times. So the latest freed are kept as spares.
+ */
+#define MAX_SPARES	16
+#define MAX_SPARE_BYTES (128 << 20)
+
+struct block {
+	void *memory;
+	size_t bytes;
+	pid_t owner; /* of a shared one: a forked child must not take its parent's spare */
+	struct list list;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards all that follows */
+static void *used_blocks;				 /* a tsearch() tree */
+static struct list spares = { &spares, &spares };	 /* oldest first */
+static size_t nr_spares, spare_bytes;
 
 static int by_address(const void *left, const void *right)
 {
-	return (address_of(left) > address_of(right)) - (address_of(left) < address_of(right));
+	const struct block *a = left, *b = right;
+
+	return (address_of(a->memory) > address_of(b->memory)) -
+	       (address_of(a->memory) < address_of(b->memory));
 }
 
-static int allocate_private(size_t bytes, void **memory)
+static void block_destroy(struct block *block)
 {
-	void *block = NULL;
-	bool listed;
+	if (block->bytes < SHARED_MIN_BYTES)
+		free(block->memory);
+	else
+		PAMIX_Memory_free(process.client, block->memory);
+	free(block);
+}
 
-	if (posix_memalign(&block, ALIGNMENT, bytes ?: 1))
+static int block_create(size_t bytes, struct block **created)
+{
+	struct block *block = calloc(1, sizeof(*block));
+	int err;
+
+	if (!block)
 		return fail_memory();
+	block->bytes = bytes;
+	if (bytes < SHARED_MIN_BYTES) {
+		err = posix_memalign(&block->memory, ALIGNMENT, bytes ?: 1) ? fail_memory() :
+									      MPI_SUCCESS;
+	} else {
+		block->owner = getpid();
+		err = pami_code(PAMIX_Memory_alloc(process.client, bytes, &block->memory));
+	}
+	if (err)
+		free(block);
+	else
+		*created = block;
+	return err;
+}
+
+static struct block *remove_spare(struct block *block)
+{
+	list_remove(&block->list);
+	nr_spares--;
+	spare_bytes -= block->bytes;
+	return block;
+}
+
+/* The smallest that is large enough, unless over half of it would go to waste. Or NULL. */
+static struct block *take_spare(size_t bytes)
+{
+	struct block *best = NULL;
+
+	if (bytes < SHARED_MIN_BYTES)
+		return NULL;
 	pthread_mutex_lock(&lock);
-	listed = tsearch(block, &private_blocks, by_address);
+	list_for_each(item, &spares) {
+		struct block *block = container_of(item, struct block, list);
+
+		if (block->bytes >= bytes && block->bytes <= (best ? best->bytes : 2 * bytes))
+			best = block;
+	}
+	best = best && best->owner == getpid() ? remove_spare(best) : NULL;
+	pthread_mutex_unlock(&lock);
+	return best;
+}
+
+/* With the lock. */
+static void trim_spares(size_t max_count)
+{
+	list_for_each(item, &spares)
+		if (nr_spares > max_count || spare_bytes > MAX_SPARE_BYTES)
+			block_destroy(remove_spare(container_of(item, struct block, list)));
+}
+
+void memory_drop_spares(void)
+{
+	pthread_mutex_lock(&lock);
+	trim_spares(0);
+	pthread_mutex_unlock(&lock);
+}
+
+static void retire(struct block *block)
+{
+	if (block->bytes < SHARED_MIN_BYTES || block->bytes > MAX_SPARE_BYTES) {
+		block_destroy(block);
+		return;
+	}
+	pthread_mutex_lock(&lock);
+	list_append(&spares, &block->list);
+	nr_spares++;
+	spare_bytes += block->bytes;
+	trim_spares(MAX_SPARES);
+	pthread_mutex_unlock(&lock);
+}
+
+static int allocate(size_t bytes, void **memory)
+{
+	struct block *block = take_spare(bytes);
+	bool listed;
+	int err;
+
+	if (!block && block_create(bytes, &block)) {
+		memory_drop_spares();
+		err = block_create(bytes, &block);
+		if (err)
+			return err;
+	}
+	pthread_mutex_lock(&lock);
+	listed = tsearch(block, &used_blocks, by_address);
 	pthread_mutex_unlock(&lock);
 	if (!listed) {
-		free(block);
+		block_destroy(block);
 		return fail_memory();
 	}
-	*memory = block;
+	*memory = block->memory;
 	return MPI_SUCCESS;
 }
 
@@ -42,28 +157,26 @@ int PMPI_Alloc_mem(MPI_Aint size, MPI_Info info, void *baseptr)
 
 	if (!err && size < 0)
 		err = fail(MPI_ERR_ARG, "size is %ld", size);
-	if (!err)
-		err = size < SHARED_MIN_BYTES ?
-			      allocate_private(size, baseptr) :
-			      pami_code(PAMIX_Memory_alloc(process.client, size, baseptr));
-	return on_world(err);
+	return on_world(err ?: allocate(size, baseptr));
 }
 EXPORT_MPI(Alloc_mem);
 
 int PMPI_Free_mem(void *base)
 {
-	bool is_private;
+	struct block key = { .memory = base }, **found, *block;
 	int err = check_running();
 
-	if (err)
+	if (err || !base)
 		return on_world(err);
 	pthread_mutex_lock(&lock);
-	is_private = tdelete(base, &private_blocks, by_address);
+	found = tfind(&key, &used_blocks, by_address);
+	block = found ? *found : NULL;
+	tdelete(&key, &used_blocks, by_address);
 	pthread_mutex_unlock(&lock);
-	if (is_private)
-		free(base);
-	else if (PAMIX_Memory_free(process.client, base) != PAMI_SUCCESS)
-		err = fail(MPI_ERR_BASE, "base is %p, which MPI_Alloc_mem did not give", base);
-	return on_world(err);
+	if (!block)
+		return on_world(
+			fail(MPI_ERR_BASE, "base is %p, which MPI_Alloc_mem did not give", base));
+	retire(block);
+	return MPI_SUCCESS;
 }
 EXPORT_MPI(Free_mem);
