@@ -62,11 +62,16 @@ SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell 
 run_selftests = BUILD=$(BUILD) selftests/run $(if $(filter-out 0,$(STRICT)),--strict) \
 	$(if $(V),--verbose) $(1) '$(value TESTS)'
 
-.PHONY: check check-debug check-native check-sanitize check-verbs soak
+.PHONY: check check-apps check-debug check-native check-sanitize check-verbs soak
 check:
 	$(Q)scripts/need-packages check
 	$(Q)$(MAKE) $(SUBMAKE_FLAGS) selftests
 	$(Q)$(call run_selftests)
+
+check-apps:
+	$(Q)scripts/need-packages apps
+	$(Q)$(MAKE) $(SUBMAKE_FLAGS) all
+	$(Q)SELFTEST_SECONDS=$${SELFTEST_SECONDS:-1000} $(call run_selftests,--apps)
 
 check-debug:
 	$(Q)scripts/need-packages build vm

@@ -18,8 +18,8 @@ tap_test_with() {
 # Programs built here have no sanitizer, so an instrumented library needs its runtime preloaded.
 SANITIZER_RUNTIME=$(ldd "$BUILD/lib/libmpi.so.12" | awk '/lib[at]san/ { print $3 }')
 
-# job ARGUMENT...: mu-run, with a time limit.
+# job ARGUMENT...: mu-run, with a time limit of $JOB_SECONDS, or a minute.
 job() {
-	timeout -k 5 60 env LD_PRELOAD="$SANITIZER_RUNTIME" ASAN_OPTIONS=detect_leaks=0 \
-		"$BUILD/bin/mu-run" "$@"
+	timeout -k 5 "${JOB_SECONDS:-60}" env LD_PRELOAD="$SANITIZER_RUNTIME" \
+		ASAN_OPTIONS=detect_leaks=0 "$BUILD/bin/mu-run" "$@"
 }
