@@ -13,11 +13,12 @@
 #include <mpi.h>
 #include <sched.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "mpi_example.h"
 
 #define CACHE_LINE	 64
-#define SPINS		 100
+#define SPIN_SECONDS	 50e-6
 #define PATIENCE_SECONDS 1e-3
 #define NAP_NS		 20000
 
@@ -48,6 +49,7 @@ struct exchange {
 	volatile unsigned char *counters;
 	MPI_Win counters_win;
 	unsigned char round;
+	double spin_seconds;
 };
 
 static void *address_of(const struct exchange *exchange, struct part part)
@@ -82,23 +84,21 @@ static void exchange_by_fence(struct exchange *exchange, const struct link *link
 	MPI_Win_fence(0, exchange->win);
 }
 
-/* MPI has no call that sleeps until a put lands, and the peer may need this very CPU. */
+/* MPI has no call that sleeps until a put lands. So spin, then offer the CPU, then take naps. */
 static void await_delivery(struct exchange *exchange, int peer)
 {
 	const volatile unsigned char *counter = &exchange->counters[(size_t)peer * CACHE_LINE];
 	unsigned char previous = exchange->round - 1;
-	double since = 0;
+	double since = *counter == previous ? MPI_Wtime() : 0;
 
-	for (long polls = 0; *counter == previous; polls++) {
-		MPI_Win_sync(exchange->counters_win);
-		if (polls < SPINS)
-			continue;
-		if (polls == SPINS)
-			since = MPI_Wtime();
-		if (MPI_Wtime() - since < PATIENCE_SECONDS)
-			sched_yield();
-		else
+	while (*counter == previous) {
+		double waited = MPI_Wtime() - since;
+
+		if (waited >= PATIENCE_SECONDS)
 			nanosleep(&(struct timespec){ .tv_nsec = NAP_NS }, NULL);
+		else if (waited >= exchange->spin_seconds)
+			sched_yield();
+		MPI_Win_sync(exchange->counters_win);
 	}
 }
 
@@ -149,6 +149,17 @@ static void *allocate_zeroed_window(MPI_Aint bytes, int element_bytes, MPI_Win *
 	return memset(memory, 0, bytes);
 }
 
+static bool ranks_outnumber_cpus(void)
+{
+	MPI_Comm node;
+	int ranks_here;
+
+	MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+	MPI_Comm_size(node, &ranks_here);
+	MPI_Comm_free(&node);
+	return ranks_here > sysconf(_SC_NPROCESSORS_ONLN);
+}
+
 /* Collective. Returns this rank's memory, zeroed. */
 static void *exchange_open(struct exchange *exchange, enum variant variant, MPI_Aint nr_elements,
 			   int element_bytes)
@@ -161,6 +172,8 @@ static void *exchange_open(struct exchange *exchange, enum variant variant, MPI_
 	} else if (variant == FENCE) {
 		MPI_Win_fence(MPI_MODE_NOPRECEDE, exchange->win);
 	} else {
+		/* Spinning only delays a peer that needs this very CPU. */
+		exchange->spin_seconds = ranks_outnumber_cpus() ? 0 : SPIN_SECONDS;
 		exchange->counters = allocate_zeroed_window((MPI_Aint)nr_ranks * CACHE_LINE, 1,
 							    &exchange->counters_win);
 		/* One epoch lasts the whole run. Nobody locks exclusively, so nothing is checked. */
