@@ -43,12 +43,24 @@ refuses_bad_options() {
 	refuses "too small for 3 x 1 ranks" stencil --size 2
 }
 
-# Only a put to another node passes through PAMI, where it can be spoilt.
+# Each rank loses one put, late enough that its target has an older value there.
 notices_lost_data() {
-	# shellcheck source=selftests/support/lossy.sh
-	. "$ROOT/selftests/support/lossy.sh"
-	expect_status 1 example "$1" '-n 2 --fake-nodes 2' --size 14 --steps 2 --variant fence
-	verdicts_are "fence WRONG"
+	[ -e "$SCRATCH/lossy.so" ] ||
+		${CC:-cc} -shared -fPIC -I"$BUILD/include" -o "$SCRATCH/lossy.so" -x c - <<-'END'
+			#include <mpi.h>
+
+			int MPI_Put(const void *from, int count, MPI_Datatype type, int rank,
+				    MPI_Aint disp, int to_count, MPI_Datatype to_type, MPI_Win win)
+			{
+				static int calls;
+
+				return PMPI_Put(from, count, type, ++calls == 5 ? MPI_PROC_NULL : rank,
+						disp, to_count, to_type, win);
+			}
+		END
+	export ASAN_OPTIONS=${ASAN_OPTIONS:+$ASAN_OPTIONS:}verify_asan_link_order=0
+	LD_PRELOAD=$SCRATCH/lossy.so expect_status 1 example "$1" '-n 2' --size 11 --steps 6
+	verdicts_are "p2p correct fence WRONG passive correct"
 }
 
 # test_example NAME TITLE COMMAND...
@@ -61,7 +73,7 @@ test_example() {
 }
 
 for name in stencil fft; do
-	for launch in '-n 1' '-n 6' '-n 4 --fake-nodes 2'; do
+	for launch in '-n 1' '-n 9' '-n 3 --fake-nodes 2'; do
 		test_example $name "$launch" all_are_correct $name "$launch" --size 11 --steps 5
 	done
 	test_example $name "lost data" notices_lost_data $name
