@@ -144,7 +144,9 @@ JOB_BODY(limited)
 		send.send.data = (struct iovec){ buffer, bytes };
 		CHECK_OK(PAMI_Send(task.context, &send));
 	}
-	ADVANCE_UNTIL(sent || received);
+	/* In a guest a soak outlasts the usual waits, so only the job's time limit holds. */
+	while (!sent && !received)
+		PAMIX_Context_wait(task.context, 1);
 	CHECK(pattern_matches(buffer, bytes, 1));
 	task_finish();
 }

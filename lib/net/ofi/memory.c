@@ -16,24 +16,26 @@ struct ofi_loan {
 };
 
 /* Where the key is ours to choose it is random, since nothing else keeps strangers out. */
-int ofi_register(void *start, size_t bytes, uint64_t access, struct fid_mr **region)
+int ofi_register(void *start, size_t bytes, uint64_t access, struct fid_mr **result)
 {
 	size_t key_bytes = ofi.info->domain_attr->mr_key_size;
+	struct fid_mr *region;
 	uint64_t key = 0;
 	int err;
 
 	if (!(ofi.info->domain_attr->mr_mode & FI_MR_PROV_KEY) &&
 	    getrandom(&key, sizeof(key), 0) > 0 && key_bytes < sizeof(key))
 		key &= (UINT64_C(1) << 8 * key_bytes) - 1;
-	err = fi_mr_reg(ofi.domain, start, bytes, access, 0, key, 0, region, NULL);
+	err = fi_mr_reg(ofi.domain, start, bytes, access, 0, key, 0, &region, NULL);
 	if (!err && ofi.info->domain_attr->mr_mode & FI_MR_ENDPOINT) {
-		err = fi_mr_bind(*region, &ofi.endpoint->fid, 0) ?: fi_mr_enable(*region);
+		err = fi_mr_bind(region, &ofi.endpoint->fid, 0) ?: fi_mr_enable(region);
 		if (err)
-			fi_close(&(*region)->fid);
+			fi_close(&region->fid);
 	}
 	if (err)
-		*region = NULL;
-	return err ? ofi_failed("fi_mr_reg", err) : 0;
+		return ofi_failed("fi_mr_reg", err);
+	*result = region;
+	return 0;
 }
 
 int ofi_memory_open(void *start, size_t bytes, bool writable, struct link_memory **result)
