@@ -60,7 +60,10 @@ struct seat {
 	/* What the first collective waits for: room to offer, or once it has, the others' data. */
 	bool offered;
 	struct ranks awaited;
-	uint32_t arrived; /* the awaited before this rank have posted */
+	union {
+		uint32_t arrived; /* the awaited before this rank have posted */
+		uint32_t nr_done; /* of a wide geometry, which posts nothing: collectives so far */
+	};
 	uint64_t awaited_step;
 
 	uint32_t failure; /* a lost task plus 1, a FAILURE_, or 0 */
@@ -71,7 +74,6 @@ struct seat {
 	struct geometry *geometry;
 	struct context *context; /* NULL while nothing is queued */
 	struct context *failed_on; /* of a wide geometry: there its letters are thrown away */
-	uint32_t nr_done; /* of a wide geometry: collectives that have ended */
 	struct seat *next, **previous; /* among that context's */
 };
 

@@ -85,7 +85,7 @@ void ofi_revoke_keys(struct link_peer *peer)
 
 static int add_loan(struct link_peer *peer, struct link_memory *memory, struct ofi_loan **result)
 {
-	struct ofi_loan *loan = malloc(sizeof(*loan));
+	struct ofi_loan *loan = calloc(1, sizeof(*loan));
 	int err;
 
 	if (!loan)
@@ -93,7 +93,7 @@ static int add_loan(struct link_peer *peer, struct link_memory *memory, struct o
 	err = ofi_register(memory->start, memory->bytes,
 			   FI_REMOTE_READ | (memory->writable ? FI_REMOTE_WRITE : 0),
 			   &loan->region);
-	if (err) {
+	if (!loan->region) {
 		free(loan);
 		return err;
 	}
