@@ -25,7 +25,7 @@ struct record {
 
 /* A class or a code that the program has added. */
 struct addition {
-	int class;
+	int class; /* -1 once it is removed; its number is not used again */
 	char *text;
 };
 
@@ -154,9 +154,12 @@ int error_bad_handle(int class, const char *argument, int handle, const char *no
 /* Both under the lock. */
 static struct addition *addition_of(int code)
 {
-	return code > MPI_ERR_LASTCODE && code - MPI_ERR_LASTCODE <= nr_additions ?
-		       &additions[code - MPI_ERR_LASTCODE - 1] :
-		       NULL;
+	struct addition *addition;
+
+	if (code <= MPI_ERR_LASTCODE || code - MPI_ERR_LASTCODE > nr_additions)
+		return NULL;
+	addition = &additions[code - MPI_ERR_LASTCODE - 1];
+	return addition->class < 0 ? NULL : addition;
 }
 
 static const struct record *record_of(int code)
@@ -331,3 +334,58 @@ int PMPI_Add_error_string(int errorcode, const char *string)
 	return on_world(check_pointer(string) ?: set_text(errorcode, string));
 }
 EXPORT_MPI(Add_error_string);
+
+enum removal { REMOVE_TEXT, REMOVE_CODE, REMOVE_CLASS };
+
+/* Under the lock. A text must go before its code, and codes before their class. */
+static const char *obstacle_to(enum removal removal, int code)
+{
+	const struct addition *addition = addition_of(code);
+
+	if (!addition)
+		return "the program has not added";
+	if (removal == REMOVE_TEXT)
+		return addition->text ? NULL : "has no string";
+	if ((addition->class == code) != (removal == REMOVE_CLASS))
+		return addition->class == code ? "is a class" : "is no class";
+	for (int i = 0; i < nr_additions; i++)
+		if (additions[i].class == code && &additions[i] != addition)
+			return "still has codes";
+	return addition->text ? "still has a string" : NULL;
+}
+
+static int remove_addition(enum removal removal, int code, const char *argument)
+{
+	const char *obstacle;
+
+	pthread_mutex_lock(&lock);
+	obstacle = obstacle_to(removal, code);
+	if (!obstacle) {
+		struct addition *addition = &additions[code - MPI_ERR_LASTCODE - 1];
+
+		free(addition->text);
+		*addition = (struct addition){ removal == REMOVE_TEXT ? addition->class : -1,
+					       NULL };
+	}
+	pthread_mutex_unlock(&lock);
+	return obstacle ? fail(MPI_ERR_ARG, "%s is %d, which %s", argument, code, obstacle) :
+			  MPI_SUCCESS;
+}
+
+LATER_MPI(int, Remove_error_class, (int errorclass))
+{
+	return on_world(remove_addition(REMOVE_CLASS, errorclass, "errorclass"));
+}
+EXPORT_MPI(Remove_error_class);
+
+LATER_MPI(int, Remove_error_code, (int errorcode))
+{
+	return on_world(remove_addition(REMOVE_CODE, errorcode, "errorcode"));
+}
+EXPORT_MPI(Remove_error_code);
+
+LATER_MPI(int, Remove_error_string, (int errorcode))
+{
+	return on_world(remove_addition(REMOVE_TEXT, errorcode, "errorcode"));
+}
+EXPORT_MPI(Remove_error_string);

@@ -133,7 +133,6 @@ WORLD(MPI_Buffer_iflush) COMM(MPI_Comm_attach_buffer, 0) COMM(MPI_Comm_attach_bu
 COMM(MPI_Comm_detach_buffer, 0) COMM(MPI_Comm_detach_buffer_c, 0) COMM(MPI_Comm_flush_buffer, 0)
 COMM(MPI_Comm_iflush_buffer, 0) WORLD(MPI_Get_hw_resource_info) COMM(MPI_Isendrecv, 10)
 COMM(MPI_Isendrecv_c, 10) COMM(MPI_Isendrecv_replace, 7) COMM(MPI_Isendrecv_replace_c, 7)
-WORLD(MPI_Remove_error_class) WORLD(MPI_Remove_error_code) WORLD(MPI_Remove_error_string)
 WORLD(MPI_Request_get_status_all) WORLD(MPI_Request_get_status_any)
 WORLD(MPI_Request_get_status_some)
 

@@ -26,22 +26,26 @@ static void try_bad_arguments(void)
 	copy = freed;
 	MPI_Comm_free(&copy);
 	expect(MPI_Send(&word, 1, MPI_INT, size, 0, WORLD), MPI_ERR_RANK, "MPI_Send", "dest");
-	expect(MPI_Send(&word, 1, MPI_INT, MPI_ANY_SOURCE, 0, WORLD), MPI_ERR_RANK, "MPI_Send", "dest");
+	expect(MPI_Send(&word, 1, MPI_INT, MPI_ANY_SOURCE, 0, WORLD), MPI_ERR_RANK, "MPI_Send",
+	       "dest");
 	expect(MPI_Send(&word, -1, MPI_INT, 0, 0, WORLD), MPI_ERR_COUNT, "MPI_Send", "count");
 	expect(MPI_Ssend(NULL, 1, MPI_INT, 0, 0, WORLD), MPI_ERR_BUFFER, "MPI_Ssend", "buf");
 	expect(MPI_Send(&word, 1, MPI_SUM, 0, 0, WORLD), MPI_ERR_TYPE, "MPI_Send", "datatype");
 	expect(MPI_Send(&word, 1, MPI_INT, 0, MPI_ANY_TAG, WORLD), MPI_ERR_TAG, "MPI_Send", "tag");
 	expect(MPI_Send(&word, 1, MPI_INT, 0, 0, freed), MPI_ERR_COMM, "MPI_Send", "comm");
 	expect(MPI_Send(&word, 1, MPI_INT, 0, 0, MPI_COMM_NULL), MPI_ERR_COMM, "MPI_Send", "null");
-	expect(MPI_Isend(&word, 1, MPI_INT, 0, 0, WORLD, NULL), MPI_ERR_ARG, "MPI_Isend", "request");
-	expect(MPI_Recv(&word, 1, MPI_INT, -7, 0, WORLD, MPI_STATUS_IGNORE), MPI_ERR_RANK, "MPI_Recv",
-	       "source");
+	expect(MPI_Isend(&word, 1, MPI_INT, 0, 0, WORLD, NULL), MPI_ERR_ARG, "MPI_Isend",
+	       "request");
+	expect(MPI_Recv(&word, 1, MPI_INT, -7, 0, WORLD, MPI_STATUS_IGNORE), MPI_ERR_RANK,
+	       "MPI_Recv", "source");
 	expect(MPI_Recv(&word, 1, MPI_INT, 0, 0, WORLD, NULL), MPI_ERR_ARG, "MPI_Recv", "status");
 	expect(MPI_Probe(0, -5, WORLD, MPI_STATUS_IGNORE), MPI_ERR_TAG, "MPI_Probe", "tag");
 	expect(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_ERR_REQUEST, "MPI_Wait", "request");
-	expect(MPI_Waitall(-1, &request, MPI_STATUSES_IGNORE), MPI_ERR_COUNT, "MPI_Waitall", "count");
+	expect(MPI_Waitall(-1, &request, MPI_STATUSES_IGNORE), MPI_ERR_COUNT, "MPI_Waitall",
+	       "count");
 	expect(MPI_Free_mem(&word), MPI_ERR_BASE, "MPI_Free_mem", "base");
-	expect(MPI_Alloc_mem(1L << 60, MPI_INFO_NULL, &request), MPI_ERR_NO_MEM, "MPI_Alloc_mem", "");
+	expect(MPI_Alloc_mem(1L << 60, MPI_INFO_NULL, &request), MPI_ERR_NO_MEM, "MPI_Alloc_mem",
+	       "");
 	expect(MPI_Init(NULL, NULL), MPI_ERR_OTHER, "MPI_Init", "before");
 }
 
@@ -50,6 +54,25 @@ static void note_error(MPI_Comm *comm, int *code, ...)
 	handled++;
 	last_comm = *comm;
 	last_class = class_of(*code);
+}
+
+/* MPI-4.1's. */
+int MPI_Remove_error_class(int errorclass);
+int MPI_Remove_error_code(int errorcode);
+int MPI_Remove_error_string(int errorcode);
+
+/* @code is of @class, and has a string. */
+static void remove_in_order(int class, int code)
+{
+	CHECK_CLASS(MPI_ERR_ARG, MPI_Remove_error_code(code));
+	CHECK_EQ(MPI_Remove_error_string(code), MPI_SUCCESS);
+	CHECK_CLASS(MPI_ERR_ARG, MPI_Remove_error_class(class));
+	CHECK_CLASS(MPI_ERR_ARG, MPI_Remove_error_class(code));
+	CHECK_EQ(MPI_Remove_error_code(code), MPI_SUCCESS);
+	CHECK_CLASS(MPI_ERR_ARG, MPI_Error_class(code, &word));
+	CHECK_EQ(MPI_Remove_error_class(class), MPI_SUCCESS);
+	CHECK_CLASS(MPI_ERR_ARG, MPI_Remove_error_class(class));
+	CHECK_CLASS(MPI_ERR_ARG, MPI_Remove_error_class(MPI_ERR_RANK));
 }
 
 static void try_handlers(void)
@@ -77,6 +100,7 @@ static void try_handlers(void)
 	CHECK(handled == 2 && last_class == class && class > MPI_ERR_LASTCODE);
 	check_text_has(code, "a fault of ours");
 	CHECK_CLASS(MPI_ERR_ARG, MPI_Add_error_string(MPI_ERR_RANK, "not ours"));
+	remove_in_order(class, code);
 	MPI_Comm_free(&child);
 }
 
