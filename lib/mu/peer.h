@@ -9,6 +9,9 @@
 #include "lib/mu/region.h"
 #include "lib/mu/unit.h"
 
+/* Stores leave in order, so a burst would take its slots from the receiver's cache one by one. */
+#define MU_SLOTS_AHEAD 8
+
 /* Descriptors keep their order within a flow. A blocked flow holds up no other. */
 enum mu_flow_kind {
 	MU_FLOW_MESSAGES, /* from the owner, to the reception FIFO or a lane */
@@ -191,6 +194,7 @@ static always_inline bool mu_send_small(struct mu_unit *unit, struct mu_peer *pe
 	tail.slot++;
 	WRITE_ONCE(ring->tail.word, tail.word);
 	unit->next_out = mu_slot_at(&peer->lane, tail.slot);
+	prefetchw(mu_slot_at(&peer->lane, tail.slot + MU_SLOTS_AHEAD));
 	mu_alert_unit(peer->pages, &peer->segment);
 	return true;
 }
