@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "lib/mu/fifo.h"
 
+#include "lib/mu/pace.h"
+
 static uint32_t lines_of(const struct mu_packet *packet)
 {
 	return mu_spill_lines(packet->label.header_bytes, packet->label.data_bytes);
@@ -24,7 +26,7 @@ static bool has_room(const struct mu_fifo *fifo, union mu_position after)
 /* The slot comes last: its receiver may be polling that line. */
 static always_inline void fill(const struct mu_fifo *fifo, union mu_position after, uint32_t lines,
 			       const struct mu_packet *packet, const struct mu_view *gather,
-			       uint32_t origin)
+			       bool bypasses_cache, uint32_t origin)
 {
 	struct mu_slot *slot = mu_slot_at(fifo, after.slot - 1);
 	uint32_t header_bytes = packet->label.header_bytes;
@@ -44,6 +46,8 @@ static always_inline void fill(const struct mu_fifo *fifo, union mu_position aft
 		mu_view_copy(mu_view_of(data), *gather, data_bytes);
 	else if (!lines)
 		mu_copy_small(data, packet->data, data_bytes);
+	else if (bypasses_cache)
+		mu_copy_past_cache(data, packet->data, data_bytes);
 	else if (data_bytes)
 		memcpy(data, packet->data, data_bytes);
 	if (lines)
@@ -62,7 +66,7 @@ bool mu_fifo_write_lane(const struct mu_fifo *lane, const struct mu_packet *pack
 	if (!has_room(lane, after))
 		return false;
 	WRITE_ONCE(lane->ring->tail.word, after.word);
-	fill(lane, after, lines, packet, NULL, origin);
+	fill(lane, after, lines, packet, NULL, false, origin);
 	return true;
 }
 
@@ -93,7 +97,7 @@ bool mu_fifo_write_shared(const struct mu_fifo *fifo, const struct mu_packet *pa
 		}
 		tail = after;
 	}
-	fill(fifo, after, lines, packet, packet->gather, origin);
+	fill(fifo, after, lines, packet, packet->gather, packet->bypasses_cache, origin);
 	*position = after.slot;
 	return true;
 }

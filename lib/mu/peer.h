@@ -6,6 +6,7 @@
 #include <softmu/service.h>
 
 #include "lib/mu/heap.h"
+#include "lib/mu/pace.h"
 #include "lib/mu/region.h"
 #include "lib/mu/unit.h"
 
@@ -72,6 +73,8 @@ struct mu_peer {
 	struct mu_wire_flow *wire; /* by kind; NULL for a neighbour */
 	struct mu_fifo reception, service;
 	struct mu_arena arenas[MU_NR_ROLES];
+
+	struct mu_pace paces[MU_NR_FLOWS]; /* with each flow's state */
 
 	uint32_t laneless;    /* messages since we last asked for a lane */
 	uint32_t lane_opened; /* the lane's tail when we took it */

@@ -49,8 +49,8 @@ void mu_apply_by_exchange(struct mu_service_atomic request, void *word, void *ol
 static void reply(struct mu_flow *replies, uint8_t kind, const void *header, size_t header_bytes,
 		  const void *data, size_t data_bytes)
 {
-	struct mu_packet packet = { mu_label(kind, 0, header_bytes, data_bytes), header, data,
-				    NULL };
+	struct mu_packet packet = { mu_label(kind, 0, header_bytes, data_bytes), header, data, NULL,
+				    false };
 
 	mu_inject_packet(replies, &packet, MU_DATA_GOES, NULL);
 }

@@ -50,6 +50,18 @@ static uint64_t *note_of(const struct seat *seat, const struct collective *colle
 	return pointer_to(cell_of(seat, collective, from, to, false).base - NOTE_BYTES);
 }
 
+static void stage_chunk(struct seat *seat, struct mu_view cell, struct block block, size_t bytes)
+{
+	bool is_paced = block.bytes >= MU_PACED_MIN_BYTES && !block.view.shape;
+
+	if (is_paced && seat->pace.bypasses_cache)
+		mu_copy_past_cache(mu_view_start(&cell), mu_view_start(&block.view), bytes);
+	else
+		mu_view_copy(cell, block.view, bytes);
+	if (is_paced)
+		mu_pace_note(&seat->pace, bytes, now_ns());
+}
+
 static void offer(struct seat *seat, struct collective *collective, size_t step)
 {
 	struct ranks to = collective->exchange.to;
@@ -69,8 +81,8 @@ static void offer(struct seat *seat, struct collective *collective, size_t step)
 			copy_small_view(cell_of(seat, collective, seat->rank, rank, true),
 					block.view, bytes);
 		else
-			mu_view_copy(cell_of(seat, collective, seat->rank, rank, false), block.view,
-				     bytes);
+			stage_chunk(seat, cell_of(seat, collective, seat->rank, rank, false), block,
+				    bytes);
 		if (!collective->exchange.dealt)
 			return;
 	}

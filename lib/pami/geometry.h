@@ -71,6 +71,8 @@ struct seat {
 	struct queue queued; /* collectives; the first is running */
 	struct link *spare;
 
+	struct mu_pace pace; /* of what it writes to its stages */
+
 	struct geometry *geometry;
 	struct context *context; /* NULL while nothing is queued */
 	struct context *failed_on; /* of a wide geometry: there its letters are thrown away */
