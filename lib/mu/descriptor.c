@@ -52,11 +52,6 @@ static void note_progress(struct mu_direct_put *put, size_t bytes)
 static bool stream_put(struct mu_flow *flow, enum mu_role role, struct mu_direct_put *put,
 		       int *budget)
 {
-	struct mu_pace *pace = &flow->peer->paces[flow->kind];
-	/* The end of a long put comes here alone, if it has had to queue. */
-	size_t least = mu_flow_is_idle(flow) ? MU_PACED_MIN_BYTES : MIN_CHUNK_BYTES;
-	bool is_paced = !flow->peer->wire && put->bytes >= least;
-
 	do {
 		size_t bytes = mu_chunk_bytes(put->bytes);
 		struct mu_service_put header = {
@@ -68,13 +63,10 @@ static bool stream_put(struct mu_flow *flow, enum mu_role role, struct mu_direct
 			.label = mu_label(MU_SERVICE_PUT, 0, sizeof(header), bytes),
 			.header = &header,
 			.data = pointer_to(put->source),
-			.bypasses_cache = is_paced && pace->bypasses_cache,
 		};
 
 		if (!mu_write_packet(flow, role, &packet, budget))
 			return false;
-		if (is_paced)
-			mu_pace_note(pace, bytes, now_ns());
 		mu_count_copied(flow->peer->unit, role, MU_PATH_STREAMED, bytes);
 		note_progress(put, bytes);
 	} while (put->bytes);

@@ -26,7 +26,7 @@ static bool has_room(const struct mu_fifo *fifo, union mu_position after)
 /* The slot comes last: its receiver may be polling that line. */
 static always_inline void fill(const struct mu_fifo *fifo, union mu_position after, uint32_t lines,
 			       const struct mu_packet *packet, const struct mu_view *gather,
-			       bool bypasses_cache, uint32_t origin)
+			       uint32_t origin)
 {
 	struct mu_slot *slot = mu_slot_at(fifo, after.slot - 1);
 	uint32_t header_bytes = packet->label.header_bytes;
@@ -46,7 +46,7 @@ static always_inline void fill(const struct mu_fifo *fifo, union mu_position aft
 		mu_view_copy(mu_view_of(data), *gather, data_bytes);
 	else if (!lines)
 		mu_copy_small(data, packet->data, data_bytes);
-	else if (bypasses_cache)
+	else if (packet->bypasses_cache)
 		mu_copy_past_cache(data, packet->data, data_bytes);
 	else if (data_bytes)
 		memcpy(data, packet->data, data_bytes);
@@ -55,6 +55,17 @@ static always_inline void fill(const struct mu_fifo *fifo, union mu_position aft
 	if (header_bytes <= MU_SLOT_BODY_BYTES)
 		mu_copy_small(slot->body, packet->header, header_bytes);
 	mu_slot_publish(slot, after.slot - 1, packet->label, origin);
+}
+
+/* The next packet is likely as long as the last, and its lines are in the receiver's cache. */
+static void take_lines_back(const struct mu_fifo *lane, union mu_position next, uint32_t lines)
+{
+	const uint8_t *spill = lane->spill + mu_spill_offset(next.line, lines, lane->lines);
+
+	if (!has_room(lane, next))
+		return;
+	for (uint32_t line = 0; line < lines; line++)
+		prefetchw(spill + (size_t)line * MU_LINE_BYTES);
 }
 
 bool mu_fifo_write_lane(const struct mu_fifo *lane, const struct mu_packet *packet, uint32_t origin)
@@ -66,7 +77,9 @@ bool mu_fifo_write_lane(const struct mu_fifo *lane, const struct mu_packet *pack
 	if (!has_room(lane, after))
 		return false;
 	WRITE_ONCE(lane->ring->tail.word, after.word);
-	fill(lane, after, lines, packet, NULL, false, origin);
+	fill(lane, after, lines, packet, NULL, origin);
+	if (lines && packet->label.data_bytes < MU_PACED_CHUNK_BYTES)
+		take_lines_back(lane, mu_tail_after(after, lines, lane->lines), lines);
 	return true;
 }
 
@@ -97,7 +110,7 @@ bool mu_fifo_write_shared(const struct mu_fifo *fifo, const struct mu_packet *pa
 		}
 		tail = after;
 	}
-	fill(fifo, after, lines, packet, packet->gather, packet->bypasses_cache, origin);
+	fill(fifo, after, lines, packet, packet->gather, origin);
 	*position = after.slot;
 	return true;
 }

@@ -24,7 +24,7 @@ struct mu_packet {
 	const void *data;
 	const struct mu_view
 		*gather; /* for a service FIFO: if not NULL, the data comes from here */
-	bool bypasses_cache; /* likewise: see pace.h */
+	bool bypasses_cache; /* see pace.h */
 };
 
 static inline struct mu_fifo mu_fifo_at(struct mu_unit_pages *pages, uint32_t number)

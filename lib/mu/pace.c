@@ -7,46 +7,43 @@
 #include <emmintrin.h>
 #endif
 
-#define LAP_BYTES (1 << 20) /* twice round a service FIFO */
+/* Several times round a service FIFO, so that a lap has the reader's pace and not the writer's. */
+#define LAP_BYTES (4 << 20)
 
 /* No core streams through memory faster than 16 bytes a nanosecond, so such a lap needs no rival. */
 #define FAST_LAP_NS (LAP_BYTES / 16)
 
-/* A chunk that takes longer than this for each byte has had a pause before it. */
-#define PAUSE_NS_PER_BYTE 2
+/* Longer than a reader takes to empty a FIFO: the stream has paused. */
+#define PAUSE_NS (200 * NSEC_PER_USEC)
 
-#define TRIAL_LAPS 2 /* the first is still the other way's, in part */
-#define FIRST_REST 3 /* laps between trials; it doubles with each that is lost */
-#define MAX_LOSSES 5
+/* The laps between two trials double with each that is lost. */
+#define MAX_LOSSES 6
 
 static void end_trial(struct mu_pace *pace, int64_t lap_ns)
 {
-	bool wins = lap_ns < pace->best_ns - pace->best_ns / 8;
+	int64_t in_cache = pace->bypasses_cache ? pace->settled_ns : lap_ns;
+	int64_t past_cache = pace->bypasses_cache ? lap_ns : pace->settled_ns;
+	/* The cache also spares the memory's bandwidth, so it wins a close race. */
+	bool bypasses = past_cache < in_cache - in_cache / 8;
 
-	pace->bypasses_cache ^= !wins;
-	pace->losses = wins ? 0 : min_size(pace->losses + 1, MAX_LOSSES);
-	pace->laps = 0;
+	pace->losses = bypasses == pace->bypasses_cache ? 0 :
+							  min_size(pace->losses + 1, MAX_LOSSES);
+	pace->bypasses_cache = bypasses;
+	pace->on_trial = false;
 }
 
 static void end_lap(struct mu_pace *pace, int64_t lap_ns)
 {
-	uint32_t rest = FIRST_REST << pace->losses;
-
-	if (pace->trial_laps) {
-		if (!--pace->trial_laps)
-			end_trial(pace, lap_ns);
+	if (pace->on_trial) {
+		end_trial(pace, lap_ns);
 		return;
 	}
-	/* Threads move, so only the laps just before a trial count. */
-	pace->best_ns = ++pace->laps <= rest - FIRST_REST + 1 ? lap_ns :
-								min_ns(pace->best_ns, lap_ns);
-	if (pace->laps < rest)
+	if (++pace->laps < 2U << pace->losses)
 		return;
 	pace->laps = 0;
-	if (pace->bypasses_cache || pace->best_ns > FAST_LAP_NS) {
-		pace->bypasses_cache = !pace->bypasses_cache;
-		pace->trial_laps = TRIAL_LAPS;
-	}
+	pace->settled_ns = lap_ns;
+	pace->on_trial = pace->bypasses_cache || lap_ns > FAST_LAP_NS;
+	pace->bypasses_cache ^= pace->on_trial;
 }
 
 void mu_pace_note(struct mu_pace *pace, size_t bytes, int64_t now)
@@ -54,7 +51,7 @@ void mu_pace_note(struct mu_pace *pace, size_t bytes, int64_t now)
 	int64_t taken = now - pace->last_ns;
 
 	pace->last_ns = now;
-	if (taken > (int64_t)bytes * PAUSE_NS_PER_BYTE)
+	if (taken > PAUSE_NS)
 		return;
 	pace->lap_ns += taken;
 	pace->lap_bytes += bytes;

@@ -9,16 +9,16 @@
 
 #include "lib/base.h"
 
-/* A shorter transfer is over before its two copies have overlapped. */
-#define MU_PACED_MIN_BYTES (64 << 10)
+/* A smaller one is not worth a look at the clock. */
+#define MU_PACED_CHUNK_BYTES 4096
 
 /* One writer's, for one stream. Zeroed, it writes to the cache. */
 struct mu_pace {
 	bool bypasses_cache;
-	uint8_t trial_laps; /* left, of the way that is on trial */
+	bool on_trial;	    /* that is the other way, for one lap */
 	uint8_t losses;	    /* of the other way, in a row */
 	uint32_t laps;	    /* since the last trial */
-	int64_t best_ns;    /* the lately fastest lap of the settled way */
+	int64_t settled_ns; /* the lap before it */
 	int64_t last_ns, lap_ns;
 	uint64_t lap_bytes;
 };

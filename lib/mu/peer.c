@@ -178,13 +178,12 @@ static bool write_message(struct mu_flow *flow, enum mu_role role, const struct 
 	return true;
 }
 
-bool mu_flow_write(struct mu_flow *flow, enum mu_role role, const struct mu_packet *packet)
+static bool write_to_neighbour(struct mu_flow *flow, enum mu_role role,
+			       const struct mu_packet *packet)
 {
 	struct mu_peer *peer = flow->peer;
 	struct mu_mark unused;
 
-	if (peer->wire)
-		return mu_remote_write(flow, packet);
 	if (flow->kind == MU_FLOW_MESSAGES)
 		return write_message(flow, role, packet);
 	if (!write_shared(peer, &peer->service, role, packet,
@@ -192,6 +191,26 @@ bool mu_flow_write(struct mu_flow *flow, enum mu_role role, const struct mu_pack
 		return false;
 	mu_alert_engine(mu_place_of(mu_peer_task(peer)));
 	return true;
+}
+
+static noinline bool write_paced(struct mu_flow *flow, enum mu_role role, struct mu_packet packet)
+{
+	struct mu_pace *pace = &flow->peer->paces[flow->kind];
+
+	packet.bypasses_cache = pace->bypasses_cache;
+	if (!write_to_neighbour(flow, role, &packet))
+		return false;
+	mu_pace_note(pace, packet.label.data_bytes, now_ns());
+	return true;
+}
+
+bool mu_flow_write(struct mu_flow *flow, enum mu_role role, const struct mu_packet *packet)
+{
+	if (flow->peer->wire)
+		return mu_remote_write(flow, packet);
+	if (packet->label.data_bytes >= MU_PACED_CHUNK_BYTES && !packet->gather)
+		return write_paced(flow, role, *packet);
+	return write_to_neighbour(flow, role, packet);
 }
 
 /* A lane's fast path records nothing: its tail tells. */

@@ -5,6 +5,7 @@
 
 /* Finding one's place in a shape is paid once for this many. */
 #define SPANS_PER_BATCH 48
+#define BLOCKS_AHEAD 32
 
 struct harvest {
 	const struct mu_run *runs;
@@ -171,11 +172,17 @@ static always_inline struct mu_span take_pieces(struct walker *walker, uint64_t 
 
 static always_inline void copy_each(struct mu_span to, struct mu_span from, size_t bytes)
 {
-	for (; to.count; to.count--, to.address += to.stride, from.address += from.stride)
+	for (; to.count; to.count--, to.address += to.stride, from.address += from.stride) {
+		/* The CPU does not see far enough ahead of words that are each in another line. */
+		if (__builtin_constant_p(bytes)) {
+			__builtin_prefetch(pointer_to(from.address + BLOCKS_AHEAD * from.stride));
+			__builtin_prefetch(pointer_to(to.address + BLOCKS_AHEAD * to.stride));
+		}
 		if (__builtin_constant_p(bytes) || bytes > MU_SLOT_BODY_BYTES)
 			memmove(pointer_to(to.address), pointer_to(from.address), bytes);
 		else
 			mu_copy_small(pointer_to(to.address), pointer_to(from.address), bytes);
+	}
 }
 
 /* With a constant size, a block is one load and one store. */

@@ -52,7 +52,7 @@ static uint64_t *note_of(const struct seat *seat, const struct collective *colle
 
 static void stage_chunk(struct seat *seat, struct mu_view cell, struct block block, size_t bytes)
 {
-	bool is_paced = block.bytes >= MU_PACED_MIN_BYTES && !block.view.shape;
+	bool is_paced = bytes >= MU_PACED_CHUNK_BYTES && !block.view.shape;
 
 	if (is_paced && seat->pace.bypasses_cache)
 		mu_copy_past_cache(mu_view_start(&cell), mu_view_start(&block.view), bytes);
