@@ -7,6 +7,7 @@
 
 struct shaped_request {
 	struct mu_service_accumulate request;
+	uint64_t offset;
 	union mu_excerpt excerpt;
 };
 
@@ -32,17 +33,35 @@ bool mu_accumulate_trylock(uint64_t *lock)
 
 void mu_accumulate_and_unlock(const struct mu_accumulate *work, uint64_t *lock, void *old)
 {
-	const struct mu_service_accumulate *request = &work->request;
 	uint64_t found;
 
 	if (old)
 		mu_view_copy(mu_view_of(old), work->target, work->bytes);
-	if (request->compare)
+	if (work->test)
 		mu_view_copy(mu_view_of(&found), work->target, work->bytes);
-	if (work->has_source && (!request->compare || !memcmp(&found, &request->test, work->bytes)))
-		mu_combine(work->target, work->source, work->bytes, request->element,
-			   request->function);
+	if (work->has_source && (!work->test || !memcmp(&found, work->test, work->bytes)))
+		mu_combine(work->target, work->source, work->bytes, work->request.element,
+			   work->request.function);
 	smp_store_release(lock, 0); /* UNLOCK, pairs with LOCK */
+}
+
+/* Returns its size. It may lower *@bytes to what a shape that fits can cover. */
+static size_t fill_header(struct shaped_request *header, const struct mu_accumulate *work,
+			  uint64_t *bytes)
+{
+	struct mu_view target = work->target;
+
+	header->request = work->request;
+	header->request.compare = !!work->test;
+	if (target.shape)
+		target = mu_view_excerpt(&work->target, bytes, &header->excerpt);
+	header->request.bytes = *bytes;
+	header->request.target = target.base + (target.shape ? 0 : target.offset);
+	if (!target.shape)
+		return sizeof(header->request);
+	header->offset = target.offset;
+	return offsetof(struct shaped_request, excerpt) +
+	       mu_place_shape(&header->excerpt, target.shape);
 }
 
 static int send_chunk(struct mu_flow *requests, struct mu_accumulate *work)
@@ -50,25 +69,22 @@ static int send_chunk(struct mu_flow *requests, struct mu_accumulate *work)
 	_Alignas(64) uint8_t packed[MU_ACCUMULATE_CHUNK_BYTES];
 	uint64_t bytes = min_size(work->bytes, sizeof(packed));
 	struct shaped_request header;
-	struct mu_view target = mu_view_excerpt(&work->target, &bytes, &header.excerpt);
-	size_t header_bytes = sizeof(header.request) +
-			      mu_place_shape(&header.excerpt, target.shape);
+	size_t header_bytes = fill_header(&header, work, &bytes);
+	size_t source_bytes = work->has_source ? bytes : 0;
+	bool packs = work->source.shape || work->test;
 	struct mu_packet packet = {
 		.label = mu_label(MU_SERVICE_ACCUMULATE, 0, header_bytes,
-				  work->has_source ? bytes : 0),
+				  source_bytes + (work->test ? bytes : 0)),
 		.header = &header,
-		.data = work->source.shape ? packed : mu_view_start(&work->source),
+		.data = packs ? packed : mu_view_start(&work->source),
 	};
 	int result;
 
-	header.request = work->request;
-	header.request.target = target.base;
-	header.request.offset = target.offset;
-	header.request.bytes = bytes;
-	if (work->source.shape)
-		mu_view_copy(mu_view_of(packed), work->source, packet.label.data_bytes);
-	result = mu_inject_packet(requests, &packet,
-				  work->source.shape ? MU_DATA_GOES : MU_DATA_STAYS, NULL);
+	if (packs)
+		mu_view_copy(mu_view_of(packed), work->source, source_bytes);
+	if (work->test)
+		memcpy(packed + source_bytes, work->test, bytes);
+	result = mu_inject_packet(requests, &packet, packs ? MU_DATA_GOES : MU_DATA_STAYS, NULL);
 	if (result < 0)
 		return result;
 	mu_count_copied(requests->peer->unit, MU_ROLE_OWNER, MU_PATH_STREAMED, bytes);
@@ -106,13 +122,16 @@ static void answer(struct mu_flow *replies, const struct mu_service_accumulate *
 bool mu_serve_accumulate(struct mu_flow *replies, const struct mu_packet *packet)
 {
 	_Alignas(64) uint8_t old[MU_ACCUMULATE_CHUNK_BYTES];
+	const struct shaped_request *header = packet->header;
 	const struct mu_service_accumulate *request = packet->header;
+	const struct mu_shape *shape = mu_shape_in(header, packet->label.header_bytes,
+						   offsetof(struct shaped_request, excerpt));
 	struct mu_accumulate work = {
 		.request = *request,
 		.source = mu_view_of(packet->data),
-		.target = { request->target, request->offset,
-			    mu_shape_in(request, packet->label.header_bytes, sizeof(*request)), 0 },
+		.target = { request->target, shape ? header->offset : 0, shape, 0 },
 		.bytes = request->bytes,
+		.test = request->compare ? (const char *)packet->data + request->bytes : NULL,
 		.has_source = packet->label.data_bytes,
 	};
 

@@ -10,9 +10,10 @@ extern void (*mu_combine)(struct mu_view to, struct mu_view from, size_t bytes, 
 			  uint8_t function);
 
 struct mu_accumulate {
-	struct mu_service_accumulate request; /* but for .target, .offset and .bytes */
+	struct mu_service_accumulate request; /* but for .target, .bytes and .compare */
 	struct mu_view source, target;
 	uint64_t bytes;
+	const void *test; /* or NULL; only with a source */
 	bool has_source;
 };
 

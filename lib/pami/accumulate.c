@@ -49,7 +49,7 @@ static bool read_call(struct mu_accumulate *work, const pamix_accumulate_t *para
 		return refuse(false, call, "the element and the function must be predefined");
 	if (!parameters->lock || address_of(parameters->lock) % sizeof(*parameters->lock))
 		return refuse(false, call, "lock is %p, not a word", (void *)parameters->lock);
-	if (parameters->test && (bytes != element->size || bytes > sizeof(work->request.test)))
+	if (parameters->test && (bytes != element->size || bytes > sizeof(uint64_t)))
 		return refuse(false, call, "a test takes one element of up to 8 bytes");
 	*work = (struct mu_accumulate){
 		.request = {
@@ -57,13 +57,11 @@ static bool read_call(struct mu_accumulate *work, const pamix_accumulate_t *para
 			.result = address_of(parameters->result),
 			.element = element - predefined_types,
 			.function = (uintptr_t)parameters->function,
-			.compare = !!parameters->test,
 		},
 		.bytes = bytes,
+		.test = parameters->function != PAMI_DATA_NOOP ? parameters->test : NULL,
 		.has_source = parameters->function != PAMI_DATA_NOOP,
 	};
-	if (parameters->test)
-		memcpy(&work->request.test, parameters->test, bytes);
 	if (work->has_source &&
 	    !read_view(&work->source, parameters->addr.local, parameters->type.local, bytes, &type,
 		       "the local address"))

@@ -82,20 +82,18 @@ struct mu_service_atomic {
 
 /*
  * Combines the packet's data into memory while it holds the word at .lock, which is 0 or its
- * holder's task plus 1. The memory's shape follows in the header, unless it is flat. Answered as
- * an atomic is; .counter falls by .bytes.
+ * holder's task plus 1. Unless the memory is flat, a 64-bit packed offset and a shape follow in the
+ * header. Answered as an atomic is; .counter falls by .bytes. With one word of data it fits a slot.
  */
 struct mu_service_accumulate {
 	__aligned_u64 target;
-	__aligned_u64 offset; /* in packed bytes */
 	__aligned_u64 lock;
 	__aligned_u64 result;
 	__aligned_u64 counter;
-	__aligned_u64 test;
 	__u32 bytes;   /* the data's, unless .function needs none */
 	__u8 element;  /* its place among the predefined types of pami.h */
 	__u8 function; /* and among the data functions there */
-	__u8 compare;  /* apply it only to one element that equals the first bytes of .test */
+	__u8 compare;  /* the data is one element, and then what the memory must equal for it to apply */
 	__u8 reserved;
 };
 
