@@ -10,19 +10,19 @@
 /* Several times round a service FIFO, so that a lap has the reader's pace and not the writer's. */
 #define LAP_BYTES (4 << 20)
 
-/* No core streams through memory faster than 16 bytes a nanosecond, so such a lap needs no rival. */
-#define FAST_LAP_NS (LAP_BYTES / 16)
+/* No core streams through memory faster than 6 bytes a tick, so such a lap needs no rival. */
+#define FAST_LAP_TICKS (LAP_BYTES / 6)
 
 /* Longer than a reader takes to empty a FIFO: the stream has paused. */
-#define PAUSE_NS (200 * NSEC_PER_USEC)
+#define PAUSE_TICKS 500000
 
 /* The laps between two trials double with each that is lost. */
 #define MAX_LOSSES 6
 
-static void end_trial(struct mu_pace *pace, int64_t lap_ns)
+static void end_trial(struct mu_pace *pace, int64_t lap_ticks)
 {
-	int64_t in_cache = pace->bypasses_cache ? pace->settled_ns : lap_ns;
-	int64_t past_cache = pace->bypasses_cache ? lap_ns : pace->settled_ns;
+	int64_t in_cache = pace->bypasses_cache ? pace->settled_ticks : lap_ticks;
+	int64_t past_cache = pace->bypasses_cache ? lap_ticks : pace->settled_ticks;
 	/* The cache also spares the memory's bandwidth, so it wins a close race. */
 	bool bypasses = past_cache < in_cache - in_cache / 8;
 
@@ -32,33 +32,33 @@ static void end_trial(struct mu_pace *pace, int64_t lap_ns)
 	pace->on_trial = false;
 }
 
-static void end_lap(struct mu_pace *pace, int64_t lap_ns)
+static void end_lap(struct mu_pace *pace, int64_t lap_ticks)
 {
 	if (pace->on_trial) {
-		end_trial(pace, lap_ns);
+		end_trial(pace, lap_ticks);
 		return;
 	}
 	if (++pace->laps < 2U << pace->losses)
 		return;
 	pace->laps = 0;
-	pace->settled_ns = lap_ns;
-	pace->on_trial = pace->bypasses_cache || lap_ns > FAST_LAP_NS;
+	pace->settled_ticks = lap_ticks;
+	pace->on_trial = pace->bypasses_cache || lap_ticks > FAST_LAP_TICKS;
 	pace->bypasses_cache ^= pace->on_trial;
 }
 
 void mu_pace_note(struct mu_pace *pace, size_t bytes, int64_t now)
 {
-	int64_t taken = now - pace->last_ns;
+	int64_t taken = now - pace->last_tick;
 
-	pace->last_ns = now;
-	if (taken > PAUSE_NS)
+	pace->last_tick = now;
+	if (taken < 0 || taken > PAUSE_TICKS)
 		return;
-	pace->lap_ns += taken;
+	pace->lap_ticks += taken;
 	pace->lap_bytes += bytes;
 	if (pace->lap_bytes < LAP_BYTES)
 		return;
-	end_lap(pace, pace->lap_ns * LAP_BYTES / (int64_t)pace->lap_bytes);
-	pace->lap_ns = 0;
+	end_lap(pace, pace->lap_ticks * LAP_BYTES / (int64_t)pace->lap_bytes);
+	pace->lap_ticks = 0;
 	pace->lap_bytes = 0;
 }
 

@@ -18,10 +18,23 @@ struct mu_pace {
 	bool on_trial;	    /* that is the other way, for one lap */
 	uint8_t losses;	    /* of the other way, in a row */
 	uint32_t laps;	    /* since the last trial */
-	int64_t settled_ns; /* the lap before it */
-	int64_t last_ns, lap_ns;
+	int64_t settled_ticks; /* the lap before it */
+	int64_t last_tick, lap_ticks;
 	uint64_t lap_bytes;
 };
+
+/*
+ * A few ticks a nanosecond, and never a system call. Where there is no second way it stands still,
+ * which makes every lap a fast one.
+ */
+static inline int64_t mu_pace_clock(void)
+{
+#ifdef __x86_64__
+	return (int64_t)__builtin_ia32_rdtsc();
+#else
+	return 0;
+#endif
+}
 
 /* After each chunk. It may change .bypasses_cache. */
 void mu_pace_note(struct mu_pace *pace, size_t bytes, int64_t now);

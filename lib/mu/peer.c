@@ -200,7 +200,7 @@ static noinline bool write_paced(struct mu_flow *flow, enum mu_role role, struct
 	packet.bypasses_cache = pace->bypasses_cache;
 	if (!write_to_neighbour(flow, role, &packet))
 		return false;
-	mu_pace_note(pace, packet.label.data_bytes, now_ns());
+	mu_pace_note(pace, packet.label.data_bytes, mu_pace_clock());
 	return true;
 }
 

@@ -202,6 +202,14 @@ static always_inline bool mu_send_small(struct mu_unit *unit, struct mu_peer *pe
 	return true;
 }
 
+/* Before the work that leads to a service packet: taking its slot from the poller overlaps that. */
+static always_inline void mu_expect_service(const struct mu_peer *peer)
+{
+	if (peer->service.ring)
+		prefetchw(
+			mu_slot_at(&peer->service, mu_position_of(&peer->service.ring->tail).slot));
+}
+
 /* Answers are for the peer's sake: if it leaves without them, nothing of ours is lost. */
 static inline bool mu_is_answer(const struct mu_flow *flow, uint8_t packet_kind)
 {

@@ -138,11 +138,12 @@ pami_result_t PAMIX_Accumulate(pami_context_t handle, const pamix_accumulate_t *
 		return PAMI_INVAL;
 	if (!parameters)
 		return invalid(call, "parameters is NULL");
-	if (!read_call(&work, parameters))
-		return PAMI_INVAL;
 	result = context_peer(context, parameters->rma.dest, &peer, call);
 	if (result != PAMI_SUCCESS)
 		return result;
+	mu_expect_service(peer);
+	if (!read_call(&work, parameters))
+		return PAMI_INVAL;
 	events = (pami_send_event_t){ parameters->rma.cookie, NULL, parameters->rma.done_fn };
 	lock = work.bytes ? reach(context, peer, &work) : NULL;
 	if (lock)

@@ -59,7 +59,7 @@ static void stage_chunk(struct seat *seat, struct mu_view cell, struct block blo
 	else
 		mu_view_copy(cell, block.view, bytes);
 	if (is_paced)
-		mu_pace_note(&seat->pace, bytes, now_ns());
+		mu_pace_note(&seat->pace, bytes, mu_pace_clock());
 }
 
 static void offer(struct seat *seat, struct collective *collective, size_t step)
