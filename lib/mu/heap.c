@@ -229,6 +229,17 @@ struct net_memory *mu_heap_registration(const void *start, size_t bytes)
 	return memory;
 }
 
+static uint8_t *map_once(uint32_t place, uint64_t bytes)
+{
+	uint8_t *arena;
+
+	pthread_mutex_lock(&heap_lock);
+	arena = mapped[place] ?: map_arena(place, bytes);
+	smp_store_release(&mapped[place], arena); /* MAPPED, pairs with mu_arena_learn() */
+	pthread_mutex_unlock(&heap_lock);
+	return arena;
+}
+
 bool mu_arena_learn(struct mu_arena *known, uint32_t task, uint64_t address, uint64_t bytes)
 {
 	struct mu_arena arena = mu_arena_of(task);
@@ -236,11 +247,9 @@ bool mu_arena_learn(struct mu_arena *known, uint32_t task, uint64_t address, uin
 
 	if (!mu_arena_holds(&arena, address, bytes))
 		return false;
-	pthread_mutex_lock(&heap_lock);
-	if (!mapped[place])
-		mapped[place] = map_arena(place, arena.bytes);
-	arena.mapped = mapped[place];
-	pthread_mutex_unlock(&heap_lock);
+	arena.mapped = smp_load_acquire(&mapped[place]); /* pairs with MAPPED */
+	if (!arena.mapped)
+		arena.mapped = map_once(place, arena.bytes);
 	if (arena.mapped == MAP_FAILED)
 		return false;
 	*known = arena;
