@@ -59,7 +59,7 @@ mpicc_moves_and_shows() {
 	here=$(realpath moved)
 	expect_equal "$(moved/bin/mpicc -compile-info)" "cc -I$here/include"
 	expect_equal "$(MPICH_CC=other moved/bin/mpicc -show x.c)" \
-		"other -I$here/include x.c -L$here/lib -Wl,-rpath,$here/lib -lmpi"
+		"other x.c -I$here/include -L$here/lib -Wl,-rpath,$here/lib -lmpi"
 	expect_equal "$(moved/bin/mpicc -link-info)" "$(moved/bin/mpicc -show)"
 }
 
