@@ -15,7 +15,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wundef -Wvla -Wno-unuse
 	$(if $(WERROR),-Werror)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 ALL_CPPFLAGS = -D_GNU_SOURCE -DSOFTMU_VERSION='"$(VERSION)"' -I. -Iuapi -Ilib/pami/include -Ilib/mpi/include \
-	$(CPPFLAGS)
+	-Ilib/armci/include $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 -pthread -fno-strict-aliasing $(WARNINGS) $(SANITIZERS) $(CFLAGS)
 # The target is named through BUILD, which one make may spell otherwise than the last.
 DEPFLAGS = -MMD -MP -MT '$$(BUILD)/$(@:$(BUILD)/%=%)'

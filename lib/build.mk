@@ -31,3 +31,4 @@ $(BUILD)/include/softmu/%.h: uapi/softmu/%.h
 -include $(wildcard lib/net/*/build.mk)
 include lib/job/pmix/build.mk
 include lib/mpi/build.mk
+include lib/armci/build.mk

@@ -16,6 +16,7 @@ LIBPAMI_ARCHIVE := $(BUILD)/obj/libpami.a
 DRIVER_SELFTESTS := $(filter $(BUILD)/selftests/driver/%,$(SELFTESTS))
 WHITE_BOX_SELFTESTS := $(filter $(BUILD)/selftests/job/% $(BUILD)/selftests/mu/%,$(SELFTESTS))
 MPI_SELFTESTS := $(filter $(BUILD)/selftests/mpi/%,$(SELFTESTS))
+ARMCI_SELFTESTS := $(filter $(BUILD)/selftests/armci/%,$(SELFTESTS))
 CLIENT_SELFTESTS := $(filter-out $(DRIVER_SELFTESTS) $(WHITE_BOX_SELFTESTS),$(SELFTESTS))
 
 .PHONY: selftests
@@ -47,6 +48,10 @@ $(CLIENT_SELFTESTS): $(LIBPAMI)
 $(CLIENT_SELFTESTS): SELFTEST_LIBS = $(call link_pami,../..)
 $(MPI_SELFTESTS): $(LIBMPI)
 $(MPI_SELFTESTS): SELFTEST_LIBS = $(call link_pami,../..) -lmpi
+$(ARMCI_SELFTESTS): $(LIBARMCI)
+$(ARMCI_SELFTESTS): SELFTEST_LIBS = $(call link_pami,../..) -larmci
+$(BUILD)/selftests/armci/beside_mpi: $(LIBMPI)
+$(BUILD)/selftests/armci/beside_mpi: SELFTEST_LIBS += -lmpi
 $(BUILD)/selftests/mpi/grids_native: $(BUILD)/obj/lib/mpi/tiling.o
 $(WHITE_BOX_SELFTESTS) $(CLIENT_SELFTESTS): \
 	| $(if $(wildcard tools/mu-run/build.mk),$(BUILD)/bin/mu-run)

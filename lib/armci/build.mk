@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: MIT
+# libarmci needs libpami alone: its references to MPI are weak.
+
+LIBARMCI := $(BUILD)/lib/libarmci.so
+LIBARMCI_OBJECTS := $(call objects,lib/armci)
+ARMCI_HEADERS := $(patsubst lib/armci/include/%,$(BUILD)/include/%,$(wildcard lib/armci/include/*.h))
+
+all: $(LIBARMCI) $(ARMCI_HEADERS)
+
+$(BUILD)/obj/lib/armci/%.o: ALL_CFLAGS += -fno-plt
+$(BUILD)/obj/lib/armci/element.o: ALL_CFLAGS += -ftree-vectorize
+
+$(LIBARMCI).1: $(LIBARMCI_OBJECTS) lib/armci/libarmci.map $(LIBPAMI)
+	$(call say,LD)
+	$(Q)$(CC) -shared $(ALL_LDFLAGS) -Wl,-soname,$(@F) -Wl,--version-script,lib/armci/libarmci.map \
+		-Wl,-z,nodelete -Wl,-z,now -o $@ $(LIBARMCI_OBJECTS) -L$(@D) -lpami -Wl,-rpath,'$$ORIGIN'
+
+$(LIBARMCI): $(LIBARMCI).1
+	$(Q)ln -sf $(<F) $@
+
+$(BUILD)/include/%.h: lib/armci/include/%.h
+	$(call say,COPY)
+	$(Q)cp $< $@

@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: MIT
+/* ARMCI's errors end the process. */
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "lib/armci/process.h"
+
+#define TEXT_BYTES 512
+
+static void __attribute__((format(printf, 1, 0))) print(const char *format, va_list arguments)
+{
+	char text[TEXT_BYTES];
+
+	vsnprintf(text, sizeof(text), format, arguments);
+	if (process.peers)
+		fprintf(stderr, "softmu: process %d: %s: %s\n", process.me, process.call, text);
+	else
+		fprintf(stderr, "softmu: %s: %s\n", process.call, text);
+}
+
+void complain(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	print(format, arguments);
+	va_end(arguments);
+}
+
+/* Leaving as a dead task, with no draining, is what makes the launcher end the others. */
+static _Noreturn void leave(int code)
+{
+	fflush(NULL);
+	/* An exit status has eight bits, and an error must not look like success. */
+	_exit((code & 0xff) ?: 1);
+}
+
+void die(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	print(format, arguments);
+	va_end(arguments);
+	leave(1);
+}
+
+void complain_of_pami(void)
+{
+	char text[TEXT_BYTES] = "";
+
+	PAMI_Error_text(text, sizeof(text));
+	complain("%s", text);
+}
+
+void die_of_pami(void)
+{
+	complain_of_pami();
+	leave(1);
+}
+
+void *allocate(size_t count, size_t size)
+{
+	void *memory = calloc(count ?: 1, size);
+
+	if (!memory)
+		die("out of memory");
+	return memory;
+}
+
+void ARMCI_Error(const char *message, int code)
+{
+	process.call = __func__;
+	complain("%s (%d)", message ?: "", code);
+	leave(code);
+}
+
+void armci_msg_abort(int code)
+{
+	process.call = __func__;
+	complain("code %d", code);
+	leave(code);
+}

@@ -1,0 +1,290 @@
+// SPDX-License-Identifier: MIT
+/* Reductions, which ARMCI calls global operations, and selections. */
+#include <string.h>
+
+#include "lib/armci/group.h"
+
+union number {
+	int i;
+	long l;
+	long long ll;
+	float f;
+	double d;
+};
+
+static const struct number_type {
+	size_t bytes;
+	const pami_type_t *pami;
+	bool is_real;
+} number_types[] = {
+	[ARMCI_INT] = { sizeof(int), &PAMI_TYPE_SIGNED_INT, false },
+	[ARMCI_LONG] = { sizeof(long), &PAMI_TYPE_SIGNED_LONG, false },
+	[ARMCI_LONG_LONG] = { sizeof(long long), &PAMI_TYPE_SIGNED_LONG_LONG, false },
+	[ARMCI_FLOAT] = { sizeof(float), &PAMI_TYPE_FLOAT, true },
+	[ARMCI_DOUBLE] = { sizeof(double), &PAMI_TYPE_DOUBLE, true },
+};
+
+/* A name comes before those that begin it. */
+static const struct op {
+	const char *name;
+	const pami_data_function *function;
+	enum { NUMBERS, MAGNITUDES, BITS, TRUTHS } takes;
+} ops[] = {
+	{ "+", &PAMI_DATA_SUM, NUMBERS },
+	{ "*", &PAMI_DATA_PROD, NUMBERS },
+	{ "min", &PAMI_DATA_MIN, NUMBERS },
+	{ "max", &PAMI_DATA_MAX, NUMBERS },
+	{ "absmin", &PAMI_DATA_MIN, MAGNITUDES },
+	{ "absmax", &PAMI_DATA_MAX, MAGNITUDES },
+	{ "&&", &PAMI_DATA_LAND, TRUTHS },
+	{ "land", &PAMI_DATA_LAND, TRUTHS },
+	{ "||", &PAMI_DATA_LOR, TRUTHS },
+	{ "lor", &PAMI_DATA_LOR, TRUTHS },
+	{ "&", &PAMI_DATA_BAND, BITS },
+	{ "band", &PAMI_DATA_BAND, BITS },
+	{ "|", &PAMI_DATA_BOR, BITS },
+	{ "bor", &PAMI_DATA_BOR, BITS },
+	{ "or", &PAMI_DATA_BOR, BITS },
+};
+
+static const struct number_type *number_type_of(int type)
+{
+	if (type < 0 || type >= (int)ARRAY_SIZE(number_types))
+		die("type is %d, which is not from ARMCI_INT to ARMCI_DOUBLE", type);
+	return &number_types[type];
+}
+
+/* A string from Fortran has no end, so only its start counts. */
+static const struct op *op_of(const char *op)
+{
+	check_pointer(op);
+	for (size_t i = 0; i < ARRAY_SIZE(ops); i++)
+		if (!strncmp(op, ops[i].name, strlen(ops[i].name)))
+			return &ops[i];
+	die("op is \"%.8s\", which is unknown", op);
+}
+
+static void make_absolute(void *x, int count, int type)
+{
+	for (int i = 0; i < count; i++) {
+		if (type == ARMCI_INT)
+			((int *)x)[i] = abs(((int *)x)[i]);
+		else if (type == ARMCI_LONG)
+			((long *)x)[i] = labs(((long *)x)[i]);
+		else if (type == ARMCI_LONG_LONG)
+			((long long *)x)[i] = llabs(((long long *)x)[i]);
+		else if (type == ARMCI_FLOAT)
+			((float *)x)[i] = __builtin_fabsf(((float *)x)[i]);
+		else
+			((double *)x)[i] = __builtin_fabs(((double *)x)[i]);
+	}
+}
+
+static void reduce(struct group *group, int scope, void *x, int count, const char *name, int type)
+{
+	const struct number_type *number = number_type_of(type);
+	const struct op *op = op_of(name);
+
+	check_buffer(x, count);
+	if (number->is_real && (op->takes == BITS || op->takes == TRUTHS))
+		die("op is \"%s\", which takes integers", op->name);
+	group = group_scope(group, scope);
+	if (!group || !count)
+		return;
+	if (op->takes == MAGNITUDES)
+		make_absolute(x, count, type);
+	/* A lone member's result is 0 or 1 too. */
+	if (op->takes == TRUTHS && group->size == 1)
+		must(PAMI_Type_transform_data(x, *number->pami, 0, x, *number->pami, 0,
+					      count * number->bytes, *op->function, NULL));
+	group_allreduce(group, x, count, *number->pami, *op->function);
+}
+
+void armci_msg_gop_scope(int scope, void *x, int count, const char *op, int type)
+{
+	enter(__func__);
+	reduce(world, scope, x, count, op, type);
+}
+
+void armci_msg_reduce(void *x, int count, const char *op, int type)
+{
+	enter(__func__);
+	reduce(world, SCOPE_ALL, x, count, op, type);
+}
+
+void armci_msg_reduce_scope(int scope, void *x, int count, const char *op, int type)
+{
+	enter(__func__);
+	reduce(world, scope, x, count, op, type);
+}
+
+void armci_msg_group_gop_scope(int scope, void *x, int count, const char *op, int type,
+			       ARMCI_Group *group)
+{
+	enter(__func__);
+	reduce(own_group_of(group), scope, x, count, op, type);
+}
+
+void armci_msg_igop(int *x, int count, const char *op)
+{
+	enter(__func__);
+	reduce(world, SCOPE_ALL, x, count, op, ARMCI_INT);
+}
+
+void armci_msg_lgop(long *x, int count, const char *op)
+{
+	enter(__func__);
+	reduce(world, SCOPE_ALL, x, count, op, ARMCI_LONG);
+}
+
+void armci_msg_llgop(long long *x, int count, const char *op)
+{
+	enter(__func__);
+	reduce(world, SCOPE_ALL, x, count, op, ARMCI_LONG_LONG);
+}
+
+void armci_msg_fgop(float *x, int count, const char *op)
+{
+	enter(__func__);
+	reduce(world, SCOPE_ALL, x, count, op, ARMCI_FLOAT);
+}
+
+void armci_msg_dgop(double *x, int count, const char *op)
+{
+	enter(__func__);
+	reduce(world, SCOPE_ALL, x, count, op, ARMCI_DOUBLE);
+}
+
+void armci_msg_group_igop(int *x, int count, const char *op, ARMCI_Group *group)
+{
+	enter(__func__);
+	reduce(own_group_of(group), SCOPE_ALL, x, count, op, ARMCI_INT);
+}
+
+void armci_msg_group_lgop(long *x, int count, const char *op, ARMCI_Group *group)
+{
+	enter(__func__);
+	reduce(own_group_of(group), SCOPE_ALL, x, count, op, ARMCI_LONG);
+}
+
+void armci_msg_group_llgop(long long *x, int count, const char *op, ARMCI_Group *group)
+{
+	enter(__func__);
+	reduce(own_group_of(group), SCOPE_ALL, x, count, op, ARMCI_LONG_LONG);
+}
+
+void armci_msg_group_fgop(float *x, int count, const char *op, ARMCI_Group *group)
+{
+	enter(__func__);
+	reduce(own_group_of(group), SCOPE_ALL, x, count, op, ARMCI_FLOAT);
+}
+
+void armci_msg_group_dgop(double *x, int count, const char *op, ARMCI_Group *group)
+{
+	enter(__func__);
+	reduce(own_group_of(group), SCOPE_ALL, x, count, op, ARMCI_DOUBLE);
+}
+
+void armci_msg_clus_igop(int *x, int count, const char *op)
+{
+	enter(__func__);
+	reduce(world, SCOPE_NODE, x, count, op, ARMCI_INT);
+}
+
+void armci_msg_clus_lgop(long *x, int count, const char *op)
+{
+	enter(__func__);
+	reduce(world, SCOPE_NODE, x, count, op, ARMCI_LONG);
+}
+
+void armci_msg_clus_llgop(long long *x, int count, const char *op)
+{
+	enter(__func__);
+	reduce(world, SCOPE_NODE, x, count, op, ARMCI_LONG_LONG);
+}
+
+void armci_msg_clus_fgop(float *x, int count, const char *op)
+{
+	enter(__func__);
+	reduce(world, SCOPE_NODE, x, count, op, ARMCI_FLOAT);
+}
+
+void armci_msg_clus_dgop(double *x, int count, const char *op)
+{
+	enter(__func__);
+	reduce(world, SCOPE_NODE, x, count, op, ARMCI_DOUBLE);
+}
+
+struct candidate {
+	union number value;
+	long contributes;
+};
+
+static bool is_less(const union number *a, const union number *b, int type)
+{
+	switch (type) {
+	case ARMCI_INT:
+		return a->i < b->i;
+	case ARMCI_LONG:
+		return a->l < b->l;
+	case ARMCI_LONG_LONG:
+		return a->ll < b->ll;
+	case ARMCI_FLOAT:
+		return a->f < b->f;
+	default:
+		return a->d < b->d;
+	}
+}
+
+static int elect(const struct candidate *all, int count, int type, bool least)
+{
+	int best = NO_RANK;
+
+	for (int rank = 0; rank < count; rank++)
+		if (all[rank].contributes &&
+		    (best == NO_RANK || is_less(&all[least ? rank : best].value,
+						&all[least ? best : rank].value, type)))
+			best = rank;
+	return best;
+}
+
+static void select_record(int scope, void *record, int bytes, const char *name, int type,
+			  bool contribute)
+{
+	size_t value_bytes = number_type_of(type)->bytes;
+	const struct op *op = op_of(name);
+	bool least = op->function == &PAMI_DATA_MIN;
+	const struct group *group;
+	struct candidate *all;
+	int best;
+
+	check_pointer(record);
+	if (bytes < (int)value_bytes)
+		die("a record of %d bytes cannot hold a value of %zu", bytes, value_bytes);
+	if (op->takes != NUMBERS || (!least && op->function != &PAMI_DATA_MAX))
+		die("op is \"%s\", not min or max", op->name);
+	group = group_scope(world, scope);
+	if (!group)
+		return;
+	all = allocate(group->size, sizeof(*all));
+	memcpy(&all[group->rank].value, record, value_bytes);
+	all[group->rank].contributes = contribute;
+	group_allgather(group, all, sizeof(*all));
+	best = elect(all, group->size, type, least);
+	free(all);
+	if (best != NO_RANK)
+		group_broadcast(group, record, bytes, best);
+}
+
+void armci_msg_sel(void *record, int bytes, const char *op, int type, int contribute)
+{
+	enter(__func__);
+	select_record(SCOPE_ALL, record, bytes, op, type, contribute);
+}
+
+void armci_msg_sel_scope(int scope, void *record, int bytes, const char *op, int type,
+			 int contribute)
+{
+	enter(__func__);
+	select_record(scope, record, bytes, op, type, contribute);
+}

@@ -1,0 +1,350 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The calls that put, get and accumulate. PAMI's transfers may pass each other; a blocking call keeps
+ * ARMCI's order by returning only when the target has the data.
+ */
+#include "lib/armci/operation.h"
+#include "lib/armci/transfer.h"
+#include "lib/armci/wait.h"
+
+static const struct action put = { .kind = PUT }, put_value = { .kind = PUT_VALUE },
+			   get = { .kind = GET };
+
+#define ADDING(type, scale) (&(struct action){ ADD, type, scale })
+
+/* In place of a handle. */
+static armci_hdl_t blocking;
+
+/* Ends a call whose operations, if it needed any, are numbered from @first. */
+static always_inline int finish(const struct action *action, uint64_t first, armci_hdl_t *handle)
+{
+	if (handle && handle != &blocking)
+		operations_add_to(handle, first);
+	else if (handle && first != next_operation)
+		operations_wait(first);
+	if (action->kind == GET) {
+		smp_rmb(); /* pairs with WRITTEN: what preceded a flag is visible after the flag */
+		count_poll();
+	} else {
+		smp_mb(); /* WRITTEN: the data is visible before our next load or store */
+	}
+	return 0;
+}
+
+static always_inline int contiguous(const struct action *action, void *src, void *dst, int bytes,
+				    int proc, armci_hdl_t *handle, const char *call)
+{
+	uint64_t first = next_operation;
+	struct patch patch;
+
+	enter(call);
+	patch_read_block(&patch, src, dst, bytes);
+	transfer(action, &patch, peer_of(proc));
+	return finish(action, first, handle);
+}
+
+static int strided(const struct action *action, void *src, const int src_stride[], void *dst,
+		   const int dst_stride[], const int count[], int levels, int proc,
+		   armci_hdl_t *handle, const char *call)
+{
+	uint64_t first = next_operation;
+	struct patch patch;
+
+	enter(call);
+	patch_read(&patch, src, src_stride, dst, dst_stride, count, levels);
+	transfer(action, &patch, peer_of(proc));
+	return finish(action, first, handle);
+}
+
+static void transfer_set(const struct action *action, const armci_giov_t *set, struct peer *peer)
+{
+	struct patch patch;
+
+	check_count(set->ptr_array_len);
+	if (set->ptr_array_len && (!set->src_ptr_array || !set->dst_ptr_array))
+		die("an array of segments is NULL");
+	for (int i = 0; i < set->ptr_array_len; i++) {
+		patch_read_block(&patch, set->src_ptr_array[i], set->dst_ptr_array[i], set->bytes);
+		transfer(action, &patch, peer);
+	}
+}
+
+static int vector(const struct action *action, const armci_giov_t *sets, int count, int proc,
+		  armci_hdl_t *handle, const char *call)
+{
+	uint64_t first = next_operation;
+	struct peer *peer;
+
+	enter(call);
+	peer = peer_of(proc);
+	check_count(count);
+	if (count)
+		check_pointer(sets);
+	for (int i = 0; i < count; i++)
+		transfer_set(action, &sets[i], peer);
+	return finish(action, first, handle);
+}
+
+static int put_word(void *value, int bytes, void *dst, int proc, armci_hdl_t *handle,
+		    const char *call)
+{
+	return contiguous(&put_value, value, dst, bytes, proc, handle, call);
+}
+
+static void get_word(void *value, int bytes, void *src, int proc, const char *call)
+{
+	contiguous(&get, src, value, bytes, proc, &blocking, call);
+}
+
+static int put_flag(int *flag, int value, int proc, const char *call)
+{
+	check_pointer(flag);
+	return put_word(&value, sizeof(value), flag, proc, &blocking, call);
+}
+
+int ARMCI_Put(void *src, void *dst, int bytes, int proc)
+{
+	return contiguous(&put, src, dst, bytes, proc, &blocking, __func__);
+}
+PROFILED(ARMCI_Put);
+
+int ARMCI_Get(void *src, void *dst, int bytes, int proc)
+{
+	return contiguous(&get, src, dst, bytes, proc, &blocking, __func__);
+}
+PROFILED(ARMCI_Get);
+
+int ARMCI_Acc(int type, void *scale, void *src, void *dst, int bytes, int proc)
+{
+	return contiguous(ADDING(type, scale), src, dst, bytes, proc, &blocking, __func__);
+}
+PROFILED(ARMCI_Acc);
+
+int ARMCI_NbPut(void *src, void *dst, int bytes, int proc, armci_hdl_t *handle)
+{
+	return contiguous(&put, src, dst, bytes, proc, handle, __func__);
+}
+PROFILED(ARMCI_NbPut);
+
+int ARMCI_NbGet(void *src, void *dst, int bytes, int proc, armci_hdl_t *handle)
+{
+	return contiguous(&get, src, dst, bytes, proc, handle, __func__);
+}
+PROFILED(ARMCI_NbGet);
+
+int ARMCI_NbAcc(int type, void *scale, void *src, void *dst, int bytes, int proc,
+		armci_hdl_t *handle)
+{
+	return contiguous(ADDING(type, scale), src, dst, bytes, proc, handle, __func__);
+}
+PROFILED(ARMCI_NbAcc);
+
+int ARMCI_PutS(void *src, int src_stride[], void *dst, int dst_stride[], int count[], int levels,
+	       int proc)
+{
+	return strided(&put, src, src_stride, dst, dst_stride, count, levels, proc, &blocking,
+		       __func__);
+}
+PROFILED(ARMCI_PutS);
+
+int ARMCI_GetS(void *src, int src_stride[], void *dst, int dst_stride[], int count[], int levels,
+	       int proc)
+{
+	return strided(&get, src, src_stride, dst, dst_stride, count, levels, proc, &blocking,
+		       __func__);
+}
+PROFILED(ARMCI_GetS);
+
+int ARMCI_AccS(int type, void *scale, void *src, int src_stride[], void *dst, int dst_stride[],
+	       int count[], int levels, int proc)
+{
+	return strided(ADDING(type, scale), src, src_stride, dst, dst_stride, count, levels, proc,
+		       &blocking, __func__);
+}
+PROFILED(ARMCI_AccS);
+
+int ARMCI_NbPutS(void *src, int src_stride[], void *dst, int dst_stride[], int count[], int levels,
+		 int proc, armci_hdl_t *handle)
+{
+	return strided(&put, src, src_stride, dst, dst_stride, count, levels, proc, handle,
+		       __func__);
+}
+PROFILED(ARMCI_NbPutS);
+
+int ARMCI_NbGetS(void *src, int src_stride[], void *dst, int dst_stride[], int count[], int levels,
+		 int proc, armci_hdl_t *handle)
+{
+	return strided(&get, src, src_stride, dst, dst_stride, count, levels, proc, handle,
+		       __func__);
+}
+PROFILED(ARMCI_NbGetS);
+
+int ARMCI_NbAccS(int type, void *scale, void *src, int src_stride[], void *dst, int dst_stride[],
+		 int count[], int levels, int proc, armci_hdl_t *handle)
+{
+	return strided(ADDING(type, scale), src, src_stride, dst, dst_stride, count, levels, proc,
+		       handle, __func__);
+}
+PROFILED(ARMCI_NbAccS);
+
+int ARMCI_PutV(armci_giov_t *sets, int count, int proc)
+{
+	return vector(&put, sets, count, proc, &blocking, __func__);
+}
+PROFILED(ARMCI_PutV);
+
+int ARMCI_GetV(armci_giov_t *sets, int count, int proc)
+{
+	return vector(&get, sets, count, proc, &blocking, __func__);
+}
+PROFILED(ARMCI_GetV);
+
+int ARMCI_AccV(int type, void *scale, armci_giov_t *sets, int count, int proc)
+{
+	return vector(ADDING(type, scale), sets, count, proc, &blocking, __func__);
+}
+PROFILED(ARMCI_AccV);
+
+int ARMCI_NbPutV(armci_giov_t *sets, int count, int proc, armci_hdl_t *handle)
+{
+	return vector(&put, sets, count, proc, handle, __func__);
+}
+PROFILED(ARMCI_NbPutV);
+
+int ARMCI_NbGetV(armci_giov_t *sets, int count, int proc, armci_hdl_t *handle)
+{
+	return vector(&get, sets, count, proc, handle, __func__);
+}
+PROFILED(ARMCI_NbGetV);
+
+int ARMCI_NbAccV(int type, void *scale, armci_giov_t *sets, int count, int proc,
+		 armci_hdl_t *handle)
+{
+	return vector(ADDING(type, scale), sets, count, proc, handle, __func__);
+}
+PROFILED(ARMCI_NbAccV);
+
+int ARMCI_Put_flag(void *src, void *dst, int bytes, int *flag, int value, int proc)
+{
+	contiguous(&put, src, dst, bytes, proc, &blocking, __func__);
+	return put_flag(flag, value, proc, __func__);
+}
+PROFILED(ARMCI_Put_flag);
+
+int ARMCI_PutS_flag(void *src, int src_stride[], void *dst, int dst_stride[], int count[],
+		    int levels, int *flag, int value, int proc)
+{
+	strided(&put, src, src_stride, dst, dst_stride, count, levels, proc, &blocking, __func__);
+	return put_flag(flag, value, proc, __func__);
+}
+PROFILED(ARMCI_PutS_flag);
+
+int ARMCI_PutValueInt(int value, void *dst, int proc)
+{
+	return put_word(&value, sizeof(value), dst, proc, &blocking, __func__);
+}
+PROFILED(ARMCI_PutValueInt);
+
+int ARMCI_PutValueLong(long value, void *dst, int proc)
+{
+	return put_word(&value, sizeof(value), dst, proc, &blocking, __func__);
+}
+PROFILED(ARMCI_PutValueLong);
+
+int ARMCI_PutValueFloat(float value, void *dst, int proc)
+{
+	return put_word(&value, sizeof(value), dst, proc, &blocking, __func__);
+}
+PROFILED(ARMCI_PutValueFloat);
+
+int ARMCI_PutValueDouble(double value, void *dst, int proc)
+{
+	return put_word(&value, sizeof(value), dst, proc, &blocking, __func__);
+}
+PROFILED(ARMCI_PutValueDouble);
+
+int ARMCI_NbPutValueInt(int value, void *dst, int proc, armci_hdl_t *handle)
+{
+	return put_word(&value, sizeof(value), dst, proc, handle, __func__);
+}
+PROFILED(ARMCI_NbPutValueInt);
+
+int ARMCI_NbPutValueLong(long value, void *dst, int proc, armci_hdl_t *handle)
+{
+	return put_word(&value, sizeof(value), dst, proc, handle, __func__);
+}
+PROFILED(ARMCI_NbPutValueLong);
+
+int ARMCI_NbPutValueFloat(float value, void *dst, int proc, armci_hdl_t *handle)
+{
+	return put_word(&value, sizeof(value), dst, proc, handle, __func__);
+}
+PROFILED(ARMCI_NbPutValueFloat);
+
+int ARMCI_NbPutValueDouble(double value, void *dst, int proc, armci_hdl_t *handle)
+{
+	return put_word(&value, sizeof(value), dst, proc, handle, __func__);
+}
+PROFILED(ARMCI_NbPutValueDouble);
+
+int ARMCI_GetValueInt(void *src, int proc)
+{
+	int value;
+
+	get_word(&value, sizeof(value), src, proc, __func__);
+	return value;
+}
+PROFILED(ARMCI_GetValueInt);
+
+long ARMCI_GetValueLong(void *src, int proc)
+{
+	long value;
+
+	get_word(&value, sizeof(value), src, proc, __func__);
+	return value;
+}
+PROFILED(ARMCI_GetValueLong);
+
+float ARMCI_GetValueFloat(void *src, int proc)
+{
+	float value;
+
+	get_word(&value, sizeof(value), src, proc, __func__);
+	return value;
+}
+PROFILED(ARMCI_GetValueFloat);
+
+double ARMCI_GetValueDouble(void *src, int proc)
+{
+	double value;
+
+	get_word(&value, sizeof(value), src, proc, __func__);
+	return value;
+}
+PROFILED(ARMCI_GetValueDouble);
+
+void ARMCI_Copy(void *src, void *dst, int bytes)
+{
+	contiguous(&put, src, dst, bytes, process.me, NULL, __func__);
+}
+
+static void repack(void *start, int levels, const int stride[], const int count[], char *packed,
+		   bool packs, const char *call)
+{
+	struct patch patch;
+
+	enter(call);
+	patch_read(&patch, start, stride, start, stride, count, levels);
+	patch_pack_side(&patch, packs ? &patch.to : &patch.from, packed);
+	transfer(&put, &patch, self());
+}
+
+void armci_write_strided(void *start, int levels, int stride[], int count[], char *packed)
+{
+	repack(start, levels, stride, count, packed, true, __func__);
+}
+
+void armci_read_strided(void *start, int levels, int stride[], int count[], char *packed)
+{
+	repack(start, levels, stride, count, packed, false, __func__);
+}
