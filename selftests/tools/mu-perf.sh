@@ -26,10 +26,10 @@ rows() {
 every_test() {
 	perf "$1" -s 0,13,100001
 	expect_equal "$(rows "\$1")" "$(echo {send,put,get}-{latency,stream,strided} \
-		rmw-{latency,stream} barrier broadcast allreduce reduce scan gather allgather \
-		scatter alltoall threads-{1,2})"
+		rmw-{latency,stream} armci-{puts,gets} barrier broadcast allreduce reduce scan \
+		gather allgather scatter alltoall threads-{1,2})"
 	head -n 1 "$SCRATCH/out" | grep -Eq '^TEST +SIZE +TIME us +RATE M/s +GB/s +SPREAD$'
-	expect_equal "$(grep -Ec '^[a-z-]+ +[0-9]+ B( +[0-9]+\.[0-9]+){3} +0%$' "$SCRATCH/out")" 54
+	expect_equal "$(grep -Ec '^[a-z-]+ +[0-9]+ B( +[0-9]+\.[0-9]+){3} +0%$' "$SCRATCH/out")" 60
 }
 
 groups() {
@@ -61,7 +61,7 @@ strided() {
 	perf 2 --json strided -s 20,20000 -b 100
 	expect_equal "$(jq -c '[.results[].block_bytes] | [length, unique]' "$SCRATCH/out")" \
 		'[6,[100]]'
-	perf 2 strided -s 20000 --block=3B -m shared
+	perf 2 strided armci -s 20000 --block=3B -m shared
 }
 
 threads() {

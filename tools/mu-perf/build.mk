@@ -4,6 +4,6 @@ MU_PERF_OBJECTS := $(call objects,tools/mu-perf)
 
 all: $(BUILD)/bin/mu-perf
 
-$(BUILD)/bin/mu-perf: $(MU_PERF_OBJECTS) $(LIBPAMI)
+$(BUILD)/bin/mu-perf: $(MU_PERF_OBJECTS) $(LIBPAMI) $(LIBARMCI)
 	$(call say,LD)
-	$(Q)$(CC) $(ALL_LDFLAGS) -o $@ $(MU_PERF_OBJECTS) $(call link_pami,..)
+	$(Q)$(CC) $(ALL_LDFLAGS) -o $@ $(MU_PERF_OBJECTS) $(call link_pami,..) -larmci

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* mu-perf: latency, rate and bandwidth by size, through libpami's public calls alone. */
+/* mu-perf: latency, rate and bandwidth by size, through public calls alone. */
 #include <err.h>
 
 #include "algorithm.h"

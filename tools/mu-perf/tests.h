@@ -79,6 +79,12 @@ void rmw_prepare(struct worker *worker, const struct round *round);
 void rmw_run(struct worker *worker, const struct round *round);
 bool rmw_check(const struct worker *worker, const struct round *round);
 
+/* armci.c */
+void armci_begin(struct worker *worker);
+void armci_end(struct worker *worker);
+void armci_puts(struct worker *worker, const struct round *round);
+void armci_gets(struct worker *worker, const struct round *round);
+
 /* collectives.c */
 void collective_repeat(struct worker *worker, const struct round *round, pami_collective_t command);
 void barrier_run(struct worker *worker, const struct round *round);
