@@ -11,6 +11,14 @@ hydra() {
 	timeout -k 5 60 mpiexec.hydra -hosts 127.0.0.1 -localhost 127.0.0.1 "$@"
 }
 
+halo_on_two_nodes() {
+	local out
+
+	out=$(SOFTMU_NET_INTERFACE=lo timeout -k 5 60 mpiexec.hydra -launcher fork \
+		-hosts localhost,127.0.0.1 -localhost 127.0.0.1 -n 4 "$BUILD/examples/halo" --size 30)
+	[[ $out == *' 4 tasks'*': correct' ]]
+}
+
 mu_run() {
 	timeout -k 5 60 "$BUILD/bin/mu-run" "$@"
 }
@@ -60,6 +68,7 @@ if command -v mpiexec.hydra >/dev/null; then
 	for name in everything look_ups_race_with_the_exit a_card_outlives_its_task; do
 		tap_test "Hydra, two nodes: $name" hydra_on_two_nodes localhost,127.0.0.1 01010 $name
 	done
+	tap_test "Hydra, two nodes: halo" halo_on_two_nodes
 else
 	tap_skip Hydra "mpiexec.hydra is not installed"
 fi
