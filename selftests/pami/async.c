@@ -347,16 +347,20 @@ static size_t context_switches(int thread)
 /* A thread that polled would take the CPU. Returns how often it woke, in a second. */
 static double check_at_rest(void)
 {
+	/* A guest is charged for the time in which a busy host does not run it. */
+	int tries = timing_is_strict() ? 1 : 10;
 	double begun, used;
 	size_t switches;
 
 	usleep(DEEP_SLEEP_US);
-	switches = context_switches(first->thread);
-	begun = seconds_now();
-	used = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
-	usleep(soaking() ? 5000000 : 100000);
-	used = seconds_on(CLOCK_PROCESS_CPUTIME_ID) - used;
-	CHECK(used < (timing_is_strict() ? 0.02 : 0.3) * (seconds_now() - begun));
+	do {
+		CHECK(tries-- > 0);
+		switches = context_switches(first->thread);
+		begun = seconds_now();
+		used = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
+		usleep(soaking() ? 5000000 : 100000);
+		used = seconds_on(CLOCK_PROCESS_CPUTIME_ID) - used;
+	} while (used >= (timing_is_strict() ? 0.02 : 0.3) * (seconds_now() - begun));
 	return (double)(context_switches(first->thread) - switches) / (seconds_now() - begun);
 }
 
