@@ -14,7 +14,6 @@
 #include "lib/net/contact.h"
 
 #define DOZE_NS 1000000
-#define MAX_DOZES  16
 #define MIN_NAP_NS 50000
 #define MAX_NAP_NS 8000000
 
@@ -22,7 +21,7 @@ enum { KICK, LINES, LINK, NR_WAITED };
 
 static struct pollfd waited[NR_WAITED];
 static _Thread_local bool is_serving;
-static bool has_polled; /* another thread has, since the serving one last looked; needs no lock */
+static bool has_polled; /* another thread has, since the serving one last looked */
 static int64_t last_try_ns;
 static bool is_dozing, is_kicked;
 static bool room_is_due, wants_more;
@@ -83,7 +82,7 @@ void net_poll(void)
 {
 	if (net.closed)
 		return;
-	WRITE_ONCE(has_polled, true);
+	has_polled = true;
 	poll_link();
 	/* The serving thread is waiting on the link, or without a time limit. */
 	serve_kick();
@@ -110,7 +109,7 @@ bool net_is_serving_thread(void)
 void net_hand_over(void)
 {
 	net_lock();
-	WRITE_ONCE(has_polled, false);
+	has_polled = false;
 	if (is_dozing) {
 		is_dozing = false;
 		serve_kick();
@@ -129,7 +128,8 @@ static int64_t plan_wait(int64_t *next_nap)
 	int64_t nap = *next_nap;
 	int fd;
 
-	is_dozing = xchg(&has_polled, false);
+	is_dozing = has_polled;
+	has_polled = false;
 	waited[LINK].fd = -1;
 	if (is_dozing)
 		return DOZE_NS;
@@ -164,30 +164,20 @@ static int64_t serve_once(int64_t *next_nap)
 	return plan_wait(next_nap);
 }
 
-/* A thread that polls holds the lock nearly always, so while it does we seldom ask for it. */
-static void wait_for_work(int64_t limit, bool dozing)
-{
-	struct timespec timeout = timespec_of(limit);
-
-	for (int dozes = 1; !ppoll(waited, NR_WAITED, limit < 0 ? NULL : &timeout, NULL); dozes++)
-		if (!dozing || dozes == MAX_DOZES || !xchg(&has_polled, false))
-			return;
-}
-
 _Noreturn void net_serve(void)
 {
 	int64_t next_nap = MIN_NAP_NS, limit;
-	bool dozing;
+	struct timespec timeout;
 
 	is_serving = true;
 	for (;;) {
 		net_lock();
 		limit = serve_once(&next_nap);
-		dozing = is_dozing && !net.closed;
 		net_unlock();
 		/* The lock is not fair, and whoever we have just woken will want it. */
 		if (!limit)
 			sched_yield();
-		wait_for_work(limit, dozing);
+		timeout = timespec_of(limit);
+		ppoll(waited, NR_WAITED, limit < 0 ? NULL : &timeout, NULL);
 	}
 }
