@@ -78,7 +78,7 @@ bool mu_fifo_write_lane(const struct mu_fifo *lane, const struct mu_packet *pack
 		return false;
 	WRITE_ONCE(lane->ring->tail.word, after.word);
 	fill(lane, after, lines, packet, NULL, origin);
-	if (lines && packet->label.data_bytes < MU_PACED_CHUNK_BYTES)
+	if (lines && !packet->bypasses_cache)
 		take_lines_back(lane, mu_tail_after(after, lines, lane->lines), lines);
 	return true;
 }

@@ -172,12 +172,15 @@ static always_inline struct mu_span take_pieces(struct walker *walker, uint64_t 
 
 static always_inline void copy_each(struct mu_span to, struct mu_span from, size_t bytes)
 {
+	struct mu_span sparse = to.stride == bytes ? from : to;
+	uint64_t ahead = sparse.address + BLOCKS_AHEAD * sparse.stride;
+
+#pragma GCC unroll 4
 	for (; to.count; to.count--, to.address += to.stride, from.address += from.stride) {
 		/* The CPU does not see far enough ahead of words that are each in another line. */
-		if (__builtin_constant_p(bytes)) {
-			__builtin_prefetch(pointer_to(from.address + BLOCKS_AHEAD * from.stride));
-			__builtin_prefetch(pointer_to(to.address + BLOCKS_AHEAD * to.stride));
-		}
+		if (__builtin_constant_p(bytes))
+			__builtin_prefetch(pointer_to(ahead));
+		ahead += sparse.stride;
 		if (__builtin_constant_p(bytes) || bytes > MU_SLOT_BODY_BYTES)
 			memmove(pointer_to(to.address), pointer_to(from.address), bytes);
 		else
