@@ -192,7 +192,7 @@ static int put(const char *key, const void *bytes, size_t size)
 static int get_text(const char *key, struct pmi_line *reply)
 {
 	return request("cmd=get kvsname=%s key=%s", pmi.kvs_name, key) ?:
-									 await("get_result", reply);
+	       await("get_result", reply);
 }
 
 /* The job has one store, so it does not matter who put the key. */

@@ -97,9 +97,8 @@ EXPORT_MPI(Abi_get_fortran_info);
 LATER_MPI(int, Abi_get_fortran_booleans,
 	  (int logical_size, void *logical_true, void *logical_false, int *is_set))
 {
-	int err = check_pointer(logical_true)	       ?:
-			  check_pointer(logical_false) ?:
-							 check_pointer(is_set);
+	int err = check_pointer(logical_true) ?: check_pointer(logical_false) ?:
+		  check_pointer(is_set);
 
 	if (!err && (logical_size < 1 || logical_size > 16 || logical_size & (logical_size - 1)))
 		err = fail(MPI_ERR_ARG, "logical_size is %d", logical_size);

@@ -181,8 +181,8 @@ static int carry_out(struct accumulate *work, MPI_Request *handle, const char *c
 	work->bytes = work->source.bytes;
 	work->result.bytes = work->bytes;
 	return operation_start(target, start_in_pami, &fetch, &fetch.result, NULL, call) ?:
-		       target_flush(target, call) ?:
-		       operation_start(target, start_in_pami, work, &work->result, handle, call);
+	       target_flush(target, call) ?:
+	       operation_start(target, start_in_pami, work, &work->result, handle, call);
 }
 
 static int check_element(const struct accumulate *work, const struct data *data,
@@ -262,18 +262,15 @@ static noinline int accumulate(const struct buffers *buffers, int rank, MPI_Aint
 {
 	struct accumulate work = { .compare = buffers->compare };
 	struct window *window;
-	int err = window_lookup(win, &window)		   ?:
-			  read_buffers(&work, buffers, op) ?:
-			  read_remote(&work.remote, window, rank, disp, count, datatype, handle,
-				      call);
+	int err = window_lookup(win, &window) ?: read_buffers(&work, buffers, op) ?:
+		  read_remote(&work.remote, window, rank, disp, count, datatype, handle, call);
 
 	if (!err && !work.remote.target)
 		return operation_is_over(handle);
-	err = err					  ?:
-		      settle(&work, op, buffers->fetches) ?:
-		      check_element(&work, &work.source, buffers->origin_datatype, "origin_datatype") ?:
-		      check_element(&work, &work.result, buffers->result_datatype, "result_datatype") ?:
-		      carry_out(&work, handle, call);
+	err = err ?: settle(&work, op, buffers->fetches) ?:
+	      check_element(&work, &work.source, buffers->origin_datatype, "origin_datatype") ?:
+	      check_element(&work, &work.result, buffers->result_datatype, "result_datatype") ?:
+	      carry_out(&work, handle, call);
 	return result_on_window(win, call, err);
 }
 
@@ -295,8 +292,8 @@ int PMPI_Raccumulate(const void *origin_addr, int origin_count, MPI_Datatype ori
 	struct buffers buffers = { origin_addr, origin_count, origin_datatype, .fetches = false };
 
 	return on_window(win, check_pointer(request)) ?:
-		       accumulate(&buffers, target_rank, target_disp, target_count, target_datatype,
-				  op, win, request, __func__);
+	       accumulate(&buffers, target_rank, target_disp, target_count, target_datatype, op,
+			  win, request, __func__);
 }
 EXPORT_MPI(Raccumulate);
 
@@ -322,8 +319,8 @@ int PMPI_Rget_accumulate(const void *origin_addr, int origin_count, MPI_Datatype
 				   result_addr, result_count, result_datatype, NULL };
 
 	return on_window(win, check_pointer(request)) ?:
-		       accumulate(&buffers, target_rank, target_disp, target_count, target_datatype,
-				  op, win, request, __func__);
+	       accumulate(&buffers, target_rank, target_disp, target_count, target_datatype, op,
+			  win, request, __func__);
 }
 EXPORT_MPI(Rget_accumulate);
 
@@ -350,8 +347,9 @@ static noinline int accumulate_one(const void *origin_addr, const void *compare,
 		origin_addr, 1, datatype, true, result_addr, 1, datatype, compare
 	};
 
-	return result_on_window(win, call, check_running() ?: check_predefined(datatype, compare)) ?:
-		       accumulate(&buffers, rank, disp, 1, datatype, op, win, NULL, call);
+	return result_on_window(win, call,
+				check_running() ?: check_predefined(datatype, compare)) ?:
+	       accumulate(&buffers, rank, disp, 1, datatype, op, win, NULL, call);
 }
 
 static always_inline bool is_counter_type(MPI_Datatype datatype)
@@ -420,7 +418,7 @@ int PMPI_Compare_and_swap(const void *origin_addr, const void *compare_addr, voi
 			  MPI_Datatype datatype, int target_rank, MPI_Aint target_disp, MPI_Win win)
 {
 	return on_window(win, check_pointer(compare_addr)) ?:
-		       accumulate_one(origin_addr, compare_addr, result_addr, datatype, target_rank,
-				      target_disp, MPI_REPLACE, win, __func__);
+	       accumulate_one(origin_addr, compare_addr, result_addr, datatype, target_rank,
+			      target_disp, MPI_REPLACE, win, __func__);
 }
 EXPORT_MPI(Compare_and_swap);

@@ -237,7 +237,7 @@ int attribute_set(const struct bearer *bearer, int keyval, void *value, enum val
 
 	pthread_mutex_lock(&lock);
 	err = keyval_lookup(keyval, bearer->kind, &found) ?:
-		      replace(bearer, create(found, value, form));
+	      replace(bearer, create(found, value, form));
 	pthread_mutex_unlock(&lock);
 	return err;
 }

@@ -118,9 +118,8 @@ static int get_attr(enum handle_kind kind, int handle, int keyval, void *attribu
 		    enum value_form form)
 {
 	struct bearer bearer;
-	int err = bearer_lookup(kind, handle, &bearer) ?:
-			  check_pointer(attribute_val) ?:
-							 check_pointer(flag);
+	int err = bearer_lookup(kind, handle, &bearer) ?: check_pointer(attribute_val) ?:
+		  check_pointer(flag);
 
 	if (err)
 		return err;
@@ -147,9 +146,8 @@ static int delete_attr(enum handle_kind kind, int handle, int keyval)
 static int create_keyval(enum handle_kind kind, MPI_Copy_function *copy_fn,
 			 MPI_Delete_function *delete_fn, int *keyval, void *extra_state)
 {
-	return check_running()		     ?:
-		       check_pointer(keyval) ?:
-		       keyval_create(kind, copy_fn, delete_fn, extra_state, keyval);
+	return check_running() ?: check_pointer(keyval) ?:
+	       keyval_create(kind, copy_fn, delete_fn, extra_state, keyval);
 }
 
 static int free_keyval(enum handle_kind kind, int *keyval)

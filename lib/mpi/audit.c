@@ -44,9 +44,9 @@ int check_members(struct comm *comm)
 {
 	int left;
 
-	return check_group(comm->channel, comm->peers, &left) ?:
-		       comm->is_inter ? check_group(comm->channel, comm->group, &left) :
-					MPI_SUCCESS;
+	return check_group(comm->channel, comm->peers, &left) ?: comm->is_inter ?
+		       check_group(comm->channel, comm->group, &left) :
+		       MPI_SUCCESS;
 }
 
 /* The one that died may have been the one who was to send. */

@@ -118,8 +118,9 @@ int blocks_check(struct blocks *blocks, int nr_peers)
 			    blocks->names->buffer);
 	if (blocks->form == BLOCKS_TYPED)
 		return check_typed(blocks, nr_peers);
-	return data_describe(&data, blocks->buffer, largest_count(blocks, nr_peers), blocks->handle, blocks->names) ?:
-		       datatype_lookup(blocks->handle, blocks->names->type, &blocks->type);
+	return data_describe(&data, blocks->buffer, largest_count(blocks, nr_peers), blocks->handle,
+			     blocks->names) ?:
+	       datatype_lookup(blocks->handle, blocks->names->type, &blocks->type);
 }
 
 struct data block_at(const struct blocks *blocks, int peer)

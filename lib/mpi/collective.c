@@ -138,8 +138,7 @@ EXPORT_MPI(Bcast);
 int PMPI_Ibcast(void *buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm,
 		MPI_Request *request)
 {
-	return on_comm(comm,
-		       check_pointer(request) ?:
-			       broadcast(buffer, count, datatype, root, comm, request, __func__));
+	return on_comm(comm, check_pointer(request) ?: broadcast(buffer, count, datatype, root,
+								 comm, request, __func__));
 }
 EXPORT_MPI(Ibcast);

@@ -34,7 +34,8 @@ int comm_lookup_inter(MPI_Comm handle, struct comm **comm)
 {
 	int err = comm_lookup(handle, comm);
 
-	return !err && !(*comm)->is_inter ? fail(MPI_ERR_COMM, "comm is no intercommunicator") : err;
+	return !err && !(*comm)->is_inter ? fail(MPI_ERR_COMM, "comm is no intercommunicator") :
+					    err;
 }
 
 int comm_lookup_early(MPI_Comm handle, struct comm **comm)
@@ -83,7 +84,8 @@ static void set_groups(struct comm *comm, struct group *group, struct group *rem
 	comm->nr_peers = comm->peers->size;
 }
 
-int comm_create(struct comm *parent, struct group *group, struct group *remote, struct comm **result)
+int comm_create(struct comm *parent, struct group *group, struct group *remote,
+		struct comm **result)
 {
 	struct comm *comm = table_add(&comm_table, sizeof(*comm), KIND_COMM);
 
@@ -158,8 +160,8 @@ static int start_predefined(struct comm *comm, uint32_t first, uint32_t size, ui
 int comms_start(void)
 {
 	return start_predefined(&comm_world, 0, process.nr_tasks, WORLD_ID) ?:
-		       start_predefined(&comm_self, process.task, 1, SELF_ID) ?:
-		       pami_code(PAMI_Geometry_world(process.client, &comm_world.geometry));
+	       start_predefined(&comm_self, process.task, 1, SELF_ID) ?:
+	       pami_code(PAMI_Geometry_world(process.client, &comm_world.geometry));
 }
 
 /* Their geometries go with the client. Those that the program has not freed only lose their names. */

@@ -158,8 +158,7 @@ int comm_duplicate_bare(struct comm *parent, struct comm **comm, const char *cal
 static int inherit(struct comm *parent, struct comm *comm)
 {
 	int err = topology_copy(parent->topology, &comm->topology) ?:
-			  attributes_copy(&parent->attributes, comm_handle(parent),
-					  &comm->attributes);
+		  attributes_copy(&parent->attributes, comm_handle(parent), &comm->attributes);
 
 	if (err)
 		attributes_clear(&comm->attributes, comm_handle(comm));

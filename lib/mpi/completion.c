@@ -97,10 +97,8 @@ int wait_and_finish(MPI_Request *handle, MPI_Status *status, MPI_Comm *comm, con
 int PMPI_Wait(MPI_Request *request, MPI_Status *status)
 {
 	MPI_Comm comm = MPI_COMM_WORLD;
-	int err = check_running()		 ?:
-			  check_pointer(request) ?:
-			  check_pointer(status)	 ?:
-						   wait_one(request, status, &comm, __func__);
+	int err = check_running() ?: check_pointer(request) ?: check_pointer(status) ?:
+		  wait_one(request, status, &comm, __func__);
 
 	return on_comm(comm, err);
 }
@@ -123,9 +121,8 @@ int PMPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
 {
 	MPI_Comm comm = MPI_COMM_WORLD;
 	struct standing standing;
-	int err = check_pointer(request)	?:
-			  check_pointer(status) ?:
-						  test_one(request, &standing, flag);
+	int err = check_pointer(request) ?: check_pointer(status) ?:
+		  test_one(request, &standing, flag);
 
 	if (!err && *flag)
 		err = finish(standing, status, &comm);
@@ -195,10 +192,8 @@ static int conclude(const struct outcome *outcome, const char *call)
 static always_inline int check_several(int count, const MPI_Request array_of_requests[],
 				       const MPI_Status *array_of_statuses)
 {
-	return check_running()				     ?:
-		       check_count(count)		     ?:
-		       check_array(array_of_requests, count) ?:
-							       check_array(array_of_statuses, count);
+	return check_running() ?: check_count(count) ?: check_array(array_of_requests, count) ?:
+	       check_array(array_of_statuses, count);
 }
 
 /* Finishes the rest of the requests as far as they are done. */
@@ -305,8 +300,7 @@ int PMPI_Testall(int count, MPI_Request array_of_requests[], int *flag,
 	struct outcome outcome = { .statuses = array_of_statuses, .comm = MPI_COMM_WORLD };
 	struct survey found;
 	int err = check_several(count, array_of_requests, array_of_statuses) ?:
-			  check_pointer(flag)				     ?:
-			  poll_and_survey(count, array_of_requests, &found);
+		  check_pointer(flag) ?: poll_and_survey(count, array_of_requests, &found);
 
 	if (err)
 		return on_world(err);
@@ -344,10 +338,9 @@ static int finish_any(int count, MPI_Request requests[], const struct survey *fo
 int PMPI_Waitany(int count, MPI_Request array_of_requests[], int *index, MPI_Status *status)
 {
 	struct survey found;
-	int err = check_pointer(status)					  ?:
-			  check_several(count, array_of_requests, status) ?:
-			  check_pointer(index) ?:
-			  wait_and_survey(count, array_of_requests, &found, __func__);
+	int err = check_pointer(status) ?: check_several(count, array_of_requests, status) ?:
+		  check_pointer(index) ?:
+		  wait_and_survey(count, array_of_requests, &found, __func__);
 
 	return err ? on_world(err) :
 		     finish_any(count, array_of_requests, &found, index, status, __func__);
@@ -358,11 +351,9 @@ int PMPI_Testany(int count, MPI_Request array_of_requests[], int *index, int *fl
 		 MPI_Status *status)
 {
 	struct survey found;
-	int err = check_pointer(status)					  ?:
-			  check_several(count, array_of_requests, status) ?:
-			  check_pointer(index)				  ?:
-			  check_pointer(flag)				  ?:
-			  poll_and_survey(count, array_of_requests, &found);
+	int err = check_pointer(status) ?: check_several(count, array_of_requests, status) ?:
+		  check_pointer(index) ?: check_pointer(flag) ?:
+		  poll_and_survey(count, array_of_requests, &found);
 
 	if (err)
 		return on_world(err);
@@ -380,8 +371,7 @@ static int finish_some(int incount, MPI_Request array_of_requests[], int *outcou
 	struct standing standing;
 	struct survey found;
 	int err = check_several(incount, array_of_requests, array_of_statuses) ?:
-			  check_pointer(outcount)			       ?:
-			  check_array(array_of_indices, incount);
+		  check_pointer(outcount) ?: check_array(array_of_indices, incount);
 
 	if (!err)
 		err = waits ? wait_and_survey(incount, array_of_requests, &found, call) :

@@ -15,9 +15,8 @@ struct datatype *datatype_find(MPI_Datatype handle)
 int datatype_lookup(MPI_Datatype handle, const char *argument, struct datatype **type)
 {
 	*type = datatype_find(handle);
-	return check_running() ?:
-		       *type   ? MPI_SUCCESS :
-				 fail_handle(MPI_ERR_TYPE, argument, handle, "datatype");
+	return check_running() ?: *type ? MPI_SUCCESS :
+					  fail_handle(MPI_ERR_TYPE, argument, handle, "datatype");
 }
 
 int datatype_lookup_committed(MPI_Datatype handle, const char *argument, struct datatype **type)
@@ -162,9 +161,8 @@ static int unname(struct datatype *type)
 int PMPI_Type_free(MPI_Datatype *datatype)
 {
 	struct datatype *type;
-	int err = check_pointer(datatype)				?:
-			  datatype_lookup(*datatype, "datatype", &type) ?:
-									  unname(type);
+	int err = check_pointer(datatype) ?: datatype_lookup(*datatype, "datatype", &type) ?:
+		  unname(type);
 
 	if (!err)
 		*datatype = MPI_DATATYPE_NULL;
@@ -198,8 +196,7 @@ int PMPI_Type_dup(MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
 	struct datatype *old;
 
-	return on_world(datatype_lookup(oldtype, "oldtype", &old) ?:
-				check_pointer(newtype)		  ?:
-								    duplicate(oldtype, old, newtype));
+	return on_world(datatype_lookup(oldtype, "oldtype", &old) ?: check_pointer(newtype) ?:
+			duplicate(oldtype, old, newtype));
 }
 EXPORT_MPI(Type_dup);

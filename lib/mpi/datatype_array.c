@@ -88,17 +88,15 @@ int PMPI_Type_create_subarray(int ndims, const int array_of_sizes[], const int a
 		.nr_types = 1,
 	};
 	struct axis *axes = NULL;
-	int err = create_axes(ndims, order, &axes)	   ?:
-			  check_pointer(array_of_sizes)	   ?:
-			  check_pointer(array_of_subsizes) ?:
-							     check_pointer(array_of_starts);
+	int err = create_axes(ndims, order, &axes) ?: check_pointer(array_of_sizes) ?:
+		  check_pointer(array_of_subsizes) ?: check_pointer(array_of_starts);
 
 	for (int i = 0; !err && i < ndims; i++) {
 		int size = array_of_sizes[i], subsize = array_of_subsizes[i];
 
 		err = check_range(array_of_sizes, i, 0, INT32_MAX) ?:
-			      check_range(array_of_subsizes, i, 0, size) ?:
-			      check_range(array_of_starts, i, 0, size - subsize);
+		      check_range(array_of_subsizes, i, 0, size) ?:
+		      check_range(array_of_starts, i, 0, size - subsize);
 		axes[i] = (struct axis){ size, .first = array_of_starts[i], .tail = subsize };
 	}
 	err = err ?: build(axes, ndims, order, &recipe, newtype);
@@ -139,10 +137,8 @@ static int distribute(int size, int rank, int ndims, const int *array_of_gsizes,
 		      const int *array_of_psizes, struct axis *axes)
 {
 	int64_t processes = 1;
-	int err = check_pointer(array_of_gsizes)	   ?:
-			  check_pointer(array_of_distribs) ?:
-			  check_pointer(array_of_dargs)	   ?:
-							     check_pointer(array_of_psizes);
+	int err = check_pointer(array_of_gsizes) ?: check_pointer(array_of_distribs) ?:
+		  check_pointer(array_of_dargs) ?: check_pointer(array_of_psizes);
 
 	if (err)
 		return err;
@@ -153,10 +149,11 @@ static int distribute(int size, int rank, int ndims, const int *array_of_gsizes,
 		int gsize = array_of_gsizes[i], psize = array_of_psizes[i], block;
 
 		err = check_range(array_of_gsizes, i, 0, INT32_MAX) ?:
-			      check_range(array_of_psizes, i, 1, size / processes) ?:
-			      check_range(array_of_distribs, i, MPI_DISTRIBUTE_BLOCK, MPI_DISTRIBUTE_NONE) ?:
-			      block_length(i, gsize, array_of_distribs[i], array_of_dargs[i], psize,
-					   &block);
+		      check_range(array_of_psizes, i, 1, size / processes) ?:
+		      check_range(array_of_distribs, i, MPI_DISTRIBUTE_BLOCK,
+				  MPI_DISTRIBUTE_NONE) ?:
+		      block_length(i, gsize, array_of_distribs[i], array_of_dargs[i], psize,
+				   &block);
 		if (err)
 			return err;
 		axes[i] = deal(gsize, block, psize, (int)(rank / processes % psize));
@@ -184,10 +181,10 @@ int PMPI_Type_create_darray(int size, int rank, int ndims, const int array_of_gs
 		.nr_types = 1,
 	};
 	struct axis *axes = NULL;
-	int err =
-		create_axes(ndims, order, &axes) ?:
-			distribute(size, rank, ndims, array_of_gsizes, array_of_distribs, array_of_dargs, array_of_psizes, axes) ?:
-			build(axes, ndims, order, &recipe, newtype);
+	int err = create_axes(ndims, order, &axes) ?:
+		  distribute(size, rank, ndims, array_of_gsizes, array_of_distribs, array_of_dargs,
+			     array_of_psizes, axes) ?:
+		  build(axes, ndims, order, &recipe, newtype);
 
 	free(axes);
 	return on_world(err);

@@ -59,10 +59,9 @@ static int vector(int combiner, int count, int blocklength, MPI_Aint stride, MPI
 		.nr_types = 1,
 	};
 	struct datatype *old, *block, *type;
-	int err = check_count(count)				    ?:
-			  check_length(blocklength)  ?:
-			  datatype_lookup(oldtype, "oldtype", &old) ?:
-			  datatype_repeat(blocklength, old->extent, old, &block);
+	int err = check_count(count) ?: check_length(blocklength) ?:
+		  datatype_lookup(oldtype, "oldtype", &old) ?:
+		  datatype_repeat(blocklength, old->extent, old, &block);
 
 	if (err)
 		return err;
@@ -111,14 +110,10 @@ static int check_blocks(const struct blocks *blocks)
 	int count = blocks->count, blocklength = blocks->one_length ? *blocks->lengths : 0;
 	struct datatype *old;
 
-	return check_running()					  ?:
-		       check_count(count)			  ?:
-		       check_array(array_of_blocklengths, count)  ?:
-		       check_array(array_of_displacements, count) ?:
-		       check_array(array_of_types, count)	  ?:
-		       check_length(blocklength) ?:
-		       (blocks->one_type ? datatype_lookup(*blocks->types, "oldtype", &old) :
-					   MPI_SUCCESS);
+	return check_running() ?: check_count(count) ?: check_array(array_of_blocklengths, count) ?:
+	       check_array(array_of_displacements, count) ?: check_array(array_of_types, count) ?:
+	       check_length(blocklength) ?:
+	       (blocks->one_type ? datatype_lookup(*blocks->types, "oldtype", &old) : MPI_SUCCESS);
 }
 
 static int add_block(struct datatype *type, const struct blocks *blocks, int i)

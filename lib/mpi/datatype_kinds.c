@@ -137,8 +137,7 @@ static int match_size(int typeclass, int size, MPI_Datatype *datatype)
 
 int PMPI_Type_match_size(int typeclass, int size, MPI_Datatype *datatype)
 {
-	return on_world(check_running()			?:
-				check_pointer(datatype) ?:
-							  match_size(typeclass, size, datatype));
+	return on_world(check_running() ?: check_pointer(datatype) ?:
+			match_size(typeclass, size, datatype));
 }
 EXPORT_MPI(Type_match_size);

@@ -131,8 +131,8 @@ static int define_basic(struct datatype *type)
 		return MPI_SUCCESS;
 	}
 	return pami_code(PAMI_Type_create(&type->layout)) ?:
-		       pami_code(PAMI_Type_add_simple(type->layout, type->size, 0, 1, type->size)) ?:
-		       pami_code(PAMI_Type_complete(type->layout, type->size));
+	       pami_code(PAMI_Type_add_simple(type->layout, type->size, 0, 1, type->size)) ?:
+	       pami_code(PAMI_Type_complete(type->layout, type->size));
 }
 
 static int define_pair(struct datatype *type, struct datatype *value, struct datatype *index)
@@ -206,9 +206,8 @@ LATER_MPI(int, Type_get_value_index,
 	  (MPI_Datatype value_type, MPI_Datatype index_type, MPI_Datatype *pair_type))
 {
 	struct datatype *type;
-	int err = datatype_lookup(value_type, "value_type", &type)	   ?:
-			  datatype_lookup(index_type, "index_type", &type) ?:
-									     check_pointer(pair_type);
+	int err = datatype_lookup(value_type, "value_type", &type) ?:
+		  datatype_lookup(index_type, "index_type", &type) ?: check_pointer(pair_type);
 
 	if (err)
 		return on_world(err);

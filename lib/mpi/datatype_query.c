@@ -44,9 +44,8 @@ EXPORT_MPI(Type_size_c);
 static int get_extent(MPI_Datatype datatype, MPI_Count *lb, MPI_Count *extent)
 {
 	struct datatype *type;
-	int err = datatype_lookup(datatype, "datatype", &type) ?:
-			  check_pointer(lb)		       ?:
-								 check_pointer(extent);
+	int err = datatype_lookup(datatype, "datatype", &type) ?: check_pointer(lb) ?:
+		  check_pointer(extent);
 
 	if (err)
 		return err;
@@ -76,9 +75,8 @@ EXPORT_MPI(Type_get_extent_c);
 static int get_true_extent(MPI_Datatype datatype, MPI_Count *true_lb, MPI_Count *true_extent)
 {
 	struct datatype *type;
-	int err = datatype_lookup(datatype, "datatype", &type) ?:
-			  check_pointer(true_lb)	       ?:
-								 check_pointer(true_extent);
+	int err = datatype_lookup(datatype, "datatype", &type) ?: check_pointer(true_lb) ?:
+		  check_pointer(true_extent);
 
 	if (err)
 		return err;
@@ -146,11 +144,9 @@ int PMPI_Type_get_envelope(MPI_Datatype datatype, int *num_integers, int *num_ad
 			   int *num_datatypes, int *combiner)
 {
 	struct datatype *type;
-	int err = datatype_lookup(datatype, "datatype", &type) ?:
-			  check_pointer(num_integers)	       ?:
-			  check_pointer(num_addresses)	       ?:
-			  check_pointer(num_datatypes)	       ?:
-								 check_pointer(combiner);
+	int err = datatype_lookup(datatype, "datatype", &type) ?: check_pointer(num_integers) ?:
+		  check_pointer(num_addresses) ?: check_pointer(num_datatypes) ?:
+		  check_pointer(combiner);
 
 	if (err)
 		return on_world(err);
@@ -184,11 +180,11 @@ int PMPI_Type_get_contents(MPI_Datatype datatype, int max_integers, int max_addr
 		return on_world(
 			fail(MPI_ERR_TYPE, "datatype is a named type, and has no contents"));
 	err = check_room("max_integers", max_integers, contents->nr_integers) ?:
-		      check_room("max_addresses", max_addresses, contents->nr_addresses) ?:
-		      check_room("max_datatypes", max_datatypes, contents->nr_types)	 ?:
-		      check_array(array_of_integers, contents->nr_integers)		 ?:
-		      check_array(array_of_addresses, contents->nr_addresses)		 ?:
-		      check_array(array_of_datatypes, contents->nr_types);
+	      check_room("max_addresses", max_addresses, contents->nr_addresses) ?:
+	      check_room("max_datatypes", max_datatypes, contents->nr_types) ?:
+	      check_array(array_of_integers, contents->nr_integers) ?:
+	      check_array(array_of_addresses, contents->nr_addresses) ?:
+	      check_array(array_of_datatypes, contents->nr_types);
 	if (err)
 		return on_world(err);
 	for (int i = 0; i < contents->nr_integers; i++)
@@ -243,9 +239,8 @@ EXPORT_MPI(Type_get_name);
 static int get_elements(const MPI_Status *status, MPI_Datatype datatype, MPI_Count *count)
 {
 	struct datatype *type;
-	int err = check_status(status)				       ?:
-			  datatype_lookup(datatype, "datatype", &type) ?:
-									 check_pointer(count);
+	int err = check_status(status) ?: datatype_lookup(datatype, "datatype", &type) ?:
+		  check_pointer(count);
 
 	if (err)
 		return err;
@@ -283,9 +278,8 @@ static int set_elements(MPI_Status *status, MPI_Datatype datatype, MPI_Count cou
 	struct datatype *type;
 	MPI_Count bytes;
 	int cancelled;
-	int err = check_status(status)				       ?:
-			  datatype_lookup(datatype, "datatype", &type) ?:
-									 check_count(count);
+	int err = check_status(status) ?: datatype_lookup(datatype, "datatype", &type) ?:
+		  check_count(count);
 
 	if (err)
 		return err;

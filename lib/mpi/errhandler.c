@@ -30,7 +30,8 @@ static int refuse(MPI_Errhandler handle)
 	return fail_handle(MPI_ERR_ARG, "errhandler", handle, "handler of errors");
 }
 
-static int errhandler_lookup(MPI_Errhandler handle, enum handle_kind kind, struct errhandler **handler)
+static int errhandler_lookup(MPI_Errhandler handle, enum handle_kind kind,
+			     struct errhandler **handler)
 {
 	*handler = find(handle);
 	if (!*handler)

@@ -62,7 +62,7 @@ static int describe_place(MPI_Info info)
 
 	if (!uname(&names))
 		err = info_put(info, "host", names.nodename) ?:
-							       info_put(info, "arch", names.machine);
+		      info_put(info, "arch", names.machine);
 	if (!err && getcwd(folder, sizeof(folder)))
 		err = put_if_fits(info, "wdir", folder);
 	return err;

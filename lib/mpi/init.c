@@ -36,7 +36,7 @@ static int join_job(void)
 		{ .name = PAMI_CLIENT_LOCAL_TASKS },
 	};
 	int err = pami_code(PAMI_Client_create("SoftMU MPI", &process.client, NULL, 0)) ?:
-			  pami_code(PAMI_Client_query(process.client, facts, ARRAY_SIZE(facts)));
+		  pami_code(PAMI_Client_query(process.client, facts, ARRAY_SIZE(facts)));
 
 	if (err)
 		return err;
@@ -112,8 +112,8 @@ int PMPI_Finalize(void)
 {
 	/* The barrier keeps every rank answering, to a cancellation too, until all have come. */
 	int err = check_running() ?: attributes_clear(&comm_self.attributes, MPI_COMM_SELF) ?:
-			  attributes_clear(&comm_world.attributes, MPI_COMM_WORLD) ?:
-			  buffer_flush(__func__) ?: comm_barrier(&comm_world, __func__);
+		  attributes_clear(&comm_world.attributes, MPI_COMM_WORLD) ?:
+		  buffer_flush(__func__) ?: comm_barrier(&comm_world, __func__);
 
 	/* While there is a handler to run. */
 	err = on_world(err);
@@ -166,6 +166,7 @@ EXPORT_MPI(Query_thread);
 
 int PMPI_Is_thread_main(int *flag)
 {
-	return on_world(check_running() ?: tell(flag, !!pthread_equal(pthread_self(), main_thread)));
+	return on_world(check_running() ?:
+			tell(flag, !!pthread_equal(pthread_self(), main_thread)));
 }
 EXPORT_MPI(Is_thread_main);

@@ -66,9 +66,9 @@ LATER_MPI(int, Type_indexed_c,
 	   const MPI_Count array_of_displacements[], MPI_Datatype oldtype, MPI_Datatype *newtype))
 {
 	int *blocklengths = NULL, *displacements = NULL;
-	int err = check_int_count(count)					     ?:
-			  narrow_values(array_of_blocklengths, count, &blocklengths) ?:
-			  narrow_values(array_of_displacements, count, &displacements);
+	int err = check_int_count(count) ?:
+		  narrow_values(array_of_blocklengths, count, &blocklengths) ?:
+		  narrow_values(array_of_displacements, count, &displacements);
 
 	err = err ? on_world(err) :
 		    PMPI_Type_indexed((int)count, blocklengths, displacements, oldtype, newtype);
@@ -84,7 +84,7 @@ LATER_MPI(int, Type_create_hindexed_c,
 {
 	int *blocklengths = NULL;
 	int err = check_int_count(count) ?:
-					   narrow_values(array_of_blocklengths, count, &blocklengths);
+		  narrow_values(array_of_blocklengths, count, &blocklengths);
 
 	err = err ? on_world(err) :
 		    PMPI_Type_create_hindexed((int)count, blocklengths,
@@ -99,9 +99,8 @@ LATER_MPI(int, Type_create_indexed_block_c,
 	   MPI_Datatype oldtype, MPI_Datatype *newtype))
 {
 	int *displacements = NULL;
-	int err = check_int_count(count)	 ?:
-			  check_int(blocklength) ?:
-			  narrow_values(array_of_displacements, count, &displacements);
+	int err = check_int_count(count) ?: check_int(blocklength) ?:
+		  narrow_values(array_of_displacements, count, &displacements);
 
 	err = err ? on_world(err) :
 		    PMPI_Type_create_indexed_block((int)count, (int)blocklength, displacements,
@@ -131,7 +130,7 @@ LATER_MPI(int, Type_create_struct_c,
 {
 	int *blocklengths = NULL;
 	int err = check_int_count(count) ?:
-					   narrow_values(array_of_blocklengths, count, &blocklengths);
+		  narrow_values(array_of_blocklengths, count, &blocklengths);
 
 	err = err ? on_world(err) :
 		    PMPI_Type_create_struct((int)count, blocklengths,
@@ -148,9 +147,9 @@ LATER_MPI(int, Type_create_subarray_c,
 	   MPI_Datatype *newtype))
 {
 	int *sizes = NULL, *subsizes = NULL, *starts = NULL;
-	int err = narrow_values(array_of_sizes, ndims, &sizes)		     ?:
-			  narrow_values(array_of_subsizes, ndims, &subsizes) ?:
-			  narrow_values(array_of_starts, ndims, &starts);
+	int err = narrow_values(array_of_sizes, ndims, &sizes) ?:
+		  narrow_values(array_of_subsizes, ndims, &subsizes) ?:
+		  narrow_values(array_of_starts, ndims, &starts);
 
 	err = err ? on_world(err) :
 		    PMPI_Type_create_subarray(ndims, sizes, subsizes, starts, order, oldtype,
@@ -191,12 +190,9 @@ LATER_MPI(int, Type_get_envelope_c,
 	   MPI_Count *num_large_counts, MPI_Count *num_datatypes, int *combiner))
 {
 	struct datatype *type;
-	int err = datatype_lookup(datatype, "datatype", &type) ?:
-			  check_pointer(num_integers)	       ?:
-			  check_pointer(num_addresses)	       ?:
-			  check_pointer(num_large_counts)      ?:
-			  check_pointer(num_datatypes)	       ?:
-								 check_pointer(combiner);
+	int err = datatype_lookup(datatype, "datatype", &type) ?: check_pointer(num_integers) ?:
+		  check_pointer(num_addresses) ?: check_pointer(num_large_counts) ?:
+		  check_pointer(num_datatypes) ?: check_pointer(combiner);
 
 	if (err)
 		return on_world(err);

@@ -133,8 +133,7 @@ LATER_MPI(int, Get_accumulate_c,
 	   MPI_Win win))
 {
 	int err = (op == MPI_NO_OP ? MPI_SUCCESS : check_int_count(origin_count)) ?:
-			  check_int_count(result_count)				  ?:
-			  check_int_count(target_count);
+		  check_int_count(result_count) ?: check_int_count(target_count);
 
 	return err ? on_window(win, err) :
 		     PMPI_Get_accumulate(origin_addr, (int)origin_count, origin_datatype,
@@ -151,8 +150,7 @@ LATER_MPI(int, Rget_accumulate_c,
 	   MPI_Win win, MPI_Request *request))
 {
 	int err = (op == MPI_NO_OP ? MPI_SUCCESS : check_int_count(origin_count)) ?:
-			  check_int_count(result_count)				  ?:
-			  check_int_count(target_count);
+		  check_int_count(result_count) ?: check_int_count(target_count);
 
 	return err ? on_window(win, err) :
 		     PMPI_Rget_accumulate(origin_addr, (int)origin_count, origin_datatype,

@@ -24,7 +24,8 @@ void index_grow(struct index *index)
 		return;
 	for (size_t i = 0; i < index->nr_buckets; i++)
 		list_for_each(item, &index->buckets[i])
-			list_append(bucket_of(&larger, container_of(item, struct match_entry, list)->key),
+			list_append(bucket_of(&larger,
+					      container_of(item, struct match_entry, list)->key),
 				    item);
 	larger.count = index->count;
 	free(index->buckets);

@@ -22,9 +22,8 @@ int along_edges(struct blocks *send, struct blocks *receive, MPI_Comm handle, MP
 	struct plan *plan;
 	int err = comm_lookup(handle, &comm) ?: topology_neighbours(comm, &edges);
 
-	err = err						?:
-		      blocks_check(send, edges.nr_destinations) ?:
-		      blocks_check(receive, edges.nr_sources);
+	err = err ?: blocks_check(send, edges.nr_destinations) ?:
+	      blocks_check(receive, edges.nr_sources);
 	if (!err && edges.nr_destinations && edges.nr_sources)
 		err = check_apart(block_at(send, 0), block_at(receive, 0));
 	if (err)

@@ -195,11 +195,10 @@ int PMPI_Reduce_local(const void *inbuf, void *inoutbuf, int count, MPI_Datatype
 	struct datatype *type;
 	struct data data;
 	struct op *found;
-	int err = datatype_lookup(datatype, "datatype", &type)	       ?:
-			  check_data(&data, inbuf, count, datatype)    ?:
-			  check_data(&data, inoutbuf, count, datatype) ?:
-			  op_lookup(op, &found)			       ?:
-									 op_check(found, type);
+	int err = datatype_lookup(datatype, "datatype", &type) ?:
+		  check_data(&data, inbuf, count, datatype) ?:
+		  check_data(&data, inoutbuf, count, datatype) ?: op_lookup(op, &found) ?:
+		  op_check(found, type);
 
 	if (!err && data.bytes && inbuf == inoutbuf)
 		err = fail(MPI_ERR_BUFFER, "inbuf and inoutbuf are the same");

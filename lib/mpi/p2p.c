@@ -311,7 +311,7 @@ int PMPI_Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, 
 {
 	struct transfer receive;
 	int err = read_receive(&receive, buf, count, datatype, source, tag, comm) ?:
-			  check_pointer(status);
+		  check_pointer(status);
 
 	return on_comm(comm, err ?: receive_now(&receive, status, __func__));
 }
@@ -323,7 +323,7 @@ LATER_MPI(int, Recv_c,
 {
 	struct transfer receive;
 	int err = read_receive(&receive, buf, count, datatype, source, tag, comm) ?:
-			  check_pointer(status);
+		  check_pointer(status);
 
 	return on_comm(comm, err ?: receive_now(&receive, status, __func__));
 }
@@ -334,7 +334,7 @@ int PMPI_Irecv(void *buf, int count, MPI_Datatype datatype, int source, int tag,
 {
 	struct transfer receive;
 	int err = read_receive(&receive, buf, count, datatype, source, tag, comm) ?:
-			  check_pointer(request);
+		  check_pointer(request);
 
 	return on_comm(comm, err ?: receive_soon(&receive, request));
 }
@@ -346,7 +346,7 @@ LATER_MPI(int, Irecv_c,
 {
 	struct transfer receive;
 	int err = read_receive(&receive, buf, count, datatype, source, tag, comm) ?:
-			  check_pointer(request);
+		  check_pointer(request);
 
 	return on_comm(comm, err ?: receive_soon(&receive, request));
 }
@@ -383,12 +383,10 @@ static always_inline int send_and_receive(const void *sendbuf, MPI_Count sendcou
 {
 	struct transfer send = { .rank = dest, .tag = sendtag };
 	struct transfer receive = { .rank = source, .tag = recvtag };
-	int err = comm_lookup(comm, &send.comm)					  ?:
-			  check_destination(send.comm, dest, sendtag)		  ?:
-			  check_source(send.comm, source, recvtag) ?:
-			  check_data(&send.data, sendbuf, sendcount, sendtype) ?:
-			  check_data(&receive.data, recvbuf, recvcount, recvtype) ?:
-			  check_pointer(status);
+	int err = comm_lookup(comm, &send.comm) ?: check_destination(send.comm, dest, sendtag) ?:
+		  check_source(send.comm, source, recvtag) ?:
+		  check_data(&send.data, sendbuf, sendcount, sendtype) ?:
+		  check_data(&receive.data, recvbuf, recvcount, recvtype) ?: check_pointer(status);
 
 	receive.comm = send.comm;
 	return err ?: exchange(&send, &receive, status, call);
@@ -435,8 +433,8 @@ static int send_and_replace(void *buf, MPI_Count count, MPI_Datatype datatype, i
 {
 	struct transfer send, receive;
 	int err = read_send(&send, buf, count, datatype, dest, sendtag, comm) ?:
-			  read_receive(&receive, buf, count, datatype, source, recvtag, comm) ?:
-			  check_pointer(status);
+		  read_receive(&receive, buf, count, datatype, source, recvtag, comm) ?:
+		  check_pointer(status);
 
 	return err ?: exchange_in_place(send, &receive, status, call);
 }

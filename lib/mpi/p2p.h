@@ -39,9 +39,8 @@ static always_inline int read_send(struct transfer *send, const void *buf, MPI_C
 {
 	send->rank = dest;
 	send->tag = tag;
-	return comm_lookup(comm, &send->comm)			?:
-		       check_destination(send->comm, dest, tag) ?:
-		       check_data(&send->data, buf, count, datatype);
+	return comm_lookup(comm, &send->comm) ?: check_destination(send->comm, dest, tag) ?:
+	       check_data(&send->data, buf, count, datatype);
 }
 
 static always_inline int read_receive(struct transfer *receive, void *buf, MPI_Count count,
@@ -49,9 +48,8 @@ static always_inline int read_receive(struct transfer *receive, void *buf, MPI_C
 {
 	receive->rank = source;
 	receive->tag = tag;
-	return comm_lookup(comm, &receive->comm)		?:
-		       check_source(receive->comm, source, tag) ?:
-		       check_data(&receive->data, buf, count, datatype);
+	return comm_lookup(comm, &receive->comm) ?: check_source(receive->comm, source, tag) ?:
+	       check_data(&receive->data, buf, count, datatype);
 }
 
 /* With a @handle it starts the send. Without, it waits in the name of @call. */

@@ -62,9 +62,9 @@ int PMPI_Pack(const void *inbuf, int incount, MPI_Datatype datatype, void *outbu
 	struct comm *found;
 	struct data data;
 
-	return on_comm(comm, comm_lookup(comm, &found)				 ?:
+	return on_comm(comm, comm_lookup(comm, &found) ?:
 				     check_data(&data, inbuf, incount, datatype) ?:
-				     check_pointer(position)			 ?:
+				     check_pointer(position) ?:
 				     move_native_int(PACK, &data, outbuf, outsize, position));
 }
 EXPORT_MPI(Pack);
@@ -76,9 +76,9 @@ LATER_MPI(int, Pack_c,
 	struct comm *found;
 	struct data data;
 
-	return on_comm(comm, comm_lookup(comm, &found)				 ?:
+	return on_comm(comm, comm_lookup(comm, &found) ?:
 				     check_data(&data, inbuf, incount, datatype) ?:
-				     check_pointer(position)			 ?:
+				     check_pointer(position) ?:
 				     move_native(PACK, &data, outbuf, outsize, position));
 }
 EXPORT_MPI(Pack_c);
@@ -89,9 +89,9 @@ int PMPI_Unpack(const void *inbuf, int insize, int *position, void *outbuf, int 
 	struct comm *found;
 	struct data data;
 
-	return on_comm(comm, comm_lookup(comm, &found)				   ?:
+	return on_comm(comm, comm_lookup(comm, &found) ?:
 				     check_data(&data, outbuf, outcount, datatype) ?:
-				     check_pointer(position)			   ?:
+				     check_pointer(position) ?:
 				     move_native_int(UNPACK, &data, inbuf, insize, position));
 }
 EXPORT_MPI(Unpack);
@@ -103,9 +103,9 @@ LATER_MPI(int, Unpack_c,
 	struct comm *found;
 	struct data data;
 
-	return on_comm(comm, comm_lookup(comm, &found)				   ?:
+	return on_comm(comm, comm_lookup(comm, &found) ?:
 				     check_data(&data, outbuf, outcount, datatype) ?:
-				     check_pointer(position)			   ?:
+				     check_pointer(position) ?:
 				     move_native(UNPACK, &data, inbuf, insize, position));
 }
 EXPORT_MPI(Unpack_c);
@@ -125,9 +125,8 @@ int PMPI_Pack_size(int incount, MPI_Datatype datatype, MPI_Comm comm, int *size)
 {
 	struct comm *found;
 	MPI_Count bytes;
-	int err = comm_lookup(comm, &found)   ?:
-			  check_pointer(size) ?:
-						pack_size(incount, datatype, false, &bytes);
+	int err = comm_lookup(comm, &found) ?: check_pointer(size) ?:
+		  pack_size(incount, datatype, false, &bytes);
 
 	if (!err)
 		*size = int_or_undefined(bytes);
@@ -159,10 +158,10 @@ static int move_external(enum packing way, const struct data *data, MPI_Datatype
 	struct parcel parcel = { way, buffer, size, *position };
 	struct datatype *type;
 	struct data packed;
-	int err =
-		datatype_lookup(datatype, "datatype", &type) ?:
-			take(&parcel, data->bytes ? data->bytes / type->size * type->external_size : 0, &packed) ?:
-			external32_convert(way, data, type, packed.address);
+	int err = datatype_lookup(datatype, "datatype", &type) ?:
+		  take(&parcel, data->bytes ? data->bytes / type->size * type->external_size : 0,
+		       &packed) ?:
+		  external32_convert(way, data, type, packed.address);
 
 	if (!err)
 		*position = parcel.position;
@@ -174,10 +173,9 @@ int PMPI_Pack_external(const char *datarep, const void *inbuf, int incount, MPI_
 {
 	struct data data;
 
-	return on_world(check_datarep(datarep)				    ?:
-				check_data(&data, inbuf, incount, datatype) ?:
-				check_pointer(position)			    ?:
-				move_external(PACK, &data, datatype, outbuf, outsize, position));
+	return on_world(check_datarep(datarep) ?: check_data(&data, inbuf, incount, datatype) ?:
+			check_pointer(position) ?:
+			move_external(PACK, &data, datatype, outbuf, outsize, position));
 }
 EXPORT_MPI(Pack_external);
 
@@ -187,10 +185,8 @@ LATER_MPI(int, Pack_external_c,
 {
 	struct data data;
 
-	return on_world(
-		check_datarep(datarep)				    ?:
-			check_data(&data, inbuf, incount, datatype) ?:
-			check_pointer(position)			    ?:
+	return on_world(check_datarep(datarep) ?: check_data(&data, inbuf, incount, datatype) ?:
+			check_pointer(position) ?:
 			move_external(PACK, &data, datatype, outbuf, outsize, as_aints(position)));
 }
 EXPORT_MPI(Pack_external_c);
@@ -200,10 +196,9 @@ int PMPI_Unpack_external(const char datarep[], const void *inbuf, MPI_Aint insiz
 {
 	struct data data;
 
-	return on_world(check_datarep(datarep)				      ?:
-				check_data(&data, outbuf, outcount, datatype) ?:
-				check_pointer(position)			      ?:
-				move_external(UNPACK, &data, datatype, inbuf, insize, position));
+	return on_world(check_datarep(datarep) ?: check_data(&data, outbuf, outcount, datatype) ?:
+			check_pointer(position) ?:
+			move_external(UNPACK, &data, datatype, inbuf, insize, position));
 }
 EXPORT_MPI(Unpack_external);
 
@@ -213,10 +208,8 @@ LATER_MPI(int, Unpack_external_c,
 {
 	struct data data;
 
-	return on_world(
-		check_datarep(datarep)				      ?:
-			check_data(&data, outbuf, outcount, datatype) ?:
-			check_pointer(position)			      ?:
+	return on_world(check_datarep(datarep) ?: check_data(&data, outbuf, outcount, datatype) ?:
+			check_pointer(position) ?:
 			move_external(UNPACK, &data, datatype, inbuf, insize, as_aints(position)));
 }
 EXPORT_MPI(Unpack_external_c);

@@ -43,8 +43,7 @@ static int send_init(const void *buf, MPI_Count count, MPI_Datatype datatype, in
 	struct persistent send = { .mode = mode };
 
 	return read_send(&send.transfer, buf, count, datatype, dest, tag, comm) ?:
-		       check_pointer(request)					?:
-		       create(&send, request);
+	       check_pointer(request) ?: create(&send, request);
 }
 
 int PMPI_Send_init(const void *buf, int count, MPI_Datatype datatype, int dest, int tag,
@@ -120,7 +119,7 @@ int PMPI_Recv_init(void *buf, int count, MPI_Datatype datatype, int source, int 
 {
 	struct persistent receive = { .receives = true };
 	int err = read_receive(&receive.transfer, buf, count, datatype, source, tag, comm) ?:
-			  check_pointer(request);
+		  check_pointer(request);
 
 	return on_comm(comm, err ?: create(&receive, request));
 }
@@ -132,7 +131,7 @@ LATER_MPI(int, Recv_init_c,
 {
 	struct persistent receive = { .receives = true };
 	int err = read_receive(&receive.transfer, buf, count, datatype, source, tag, comm) ?:
-			  check_pointer(request);
+		  check_pointer(request);
 
 	return on_comm(comm, err ?: create(&receive, request));
 }

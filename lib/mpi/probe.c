@@ -95,9 +95,8 @@ static int probe(int source, int tag, MPI_Comm handle, int *flag, MPI_Message *m
 {
 	struct request request;
 	struct comm *comm;
-	int err = comm_lookup(handle, &comm)		  ?:
-			  check_source(comm, source, tag) ?:
-							    check_pointer(status);
+	int err = comm_lookup(handle, &comm) ?: check_source(comm, source, tag) ?:
+		  check_pointer(status);
 
 	if (err)
 		return err;
@@ -151,9 +150,8 @@ static int receive_message(void *buf, MPI_Count count, MPI_Datatype datatype, MP
 {
 	struct transfer receive = { .comm = &comm_self, .rank = MPI_PROC_NULL };
 	struct request *request;
-	int err = check_running()		 ?:
-			  check_pointer(message) ?:
-						   check_data(&receive.data, buf, count, datatype);
+	int err = check_running() ?: check_pointer(message) ?:
+		  check_data(&receive.data, buf, count, datatype);
 
 	if (err)
 		return err;
@@ -178,7 +176,7 @@ int PMPI_Imrecv(void *buf, int count, MPI_Datatype datatype, MPI_Message *messag
 		MPI_Request *request)
 {
 	return on_world(check_pointer(request) ?:
-				receive_message(buf, count, datatype, message, request));
+			receive_message(buf, count, datatype, message, request));
 }
 EXPORT_MPI(Imrecv);
 
@@ -187,7 +185,7 @@ LATER_MPI(int, Imrecv_c,
 	   MPI_Request *request))
 {
 	return on_world(check_pointer(request) ?:
-				receive_message(buf, count, datatype, message, request));
+			receive_message(buf, count, datatype, message, request));
 }
 EXPORT_MPI(Imrecv_c);
 

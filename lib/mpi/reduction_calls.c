@@ -6,8 +6,7 @@
 static int read_operation(struct reduction *reduction, MPI_Datatype datatype, MPI_Op op)
 {
 	return datatype_lookup_committed(datatype, "datatype", &reduction->type) ?:
-		       op_lookup(op, &reduction->op)				 ?:
-		       op_check(reduction->op, reduction->type);
+	       op_lookup(op, &reduction->op) ?: op_check(reduction->op, reduction->type);
 }
 
 static int check_buffer(const struct reduction *reduction, struct data *data, const void *buffer,
@@ -34,8 +33,8 @@ static int read_buffers(struct reduction *reduction, const void *sendbuf, void *
 	if (!reduction->target_count)
 		return check_buffer(reduction, &sent, sendbuf, reduction->count, "sendbuf");
 	return check_buffer(reduction, &sent, sendbuf, reduction->count, "sendbuf") ?:
-		       check_buffer(reduction, &received, recvbuf, reduction->target_count, "recvbuf") ?:
-		       check_apart(sent, received);
+	       check_buffer(reduction, &received, recvbuf, reduction->target_count, "recvbuf") ?:
+	       check_apart(sent, received);
 }
 
 static int reduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
@@ -67,9 +66,8 @@ static noinline int allreduce(const void *sendbuf, void *recvbuf, int count, MPI
 				       .target_count = count };
 	int err = comm_lookup(comm, &reduction.comm) ?: check_count(count);
 
-	err = err					       ?:
-		      read_operation(&reduction, datatype, op) ?:
-		      read_buffers(&reduction, sendbuf, recvbuf, true);
+	err = err ?: read_operation(&reduction, datatype, op) ?:
+	      read_buffers(&reduction, sendbuf, recvbuf, true);
 	return err ?: reduction_run(&reduction, request, call);
 }
 
@@ -111,7 +109,7 @@ static int scan(const void *sendbuf, void *recvbuf, int count, MPI_Datatype data
 		return err;
 	reduction.target_count = exclusive && !reduction.comm->rank ? 0 : count;
 	err = read_operation(&reduction, datatype, op) ?:
-		      read_buffers(&reduction, sendbuf, recvbuf, true);
+	      read_buffers(&reduction, sendbuf, recvbuf, true);
 	return err ?: reduction_run(&reduction, request, call);
 }
 
@@ -127,7 +125,7 @@ static int reduce_scatter_block(const void *sendbuf, void *recvbuf, int recvcoun
 		return err;
 	reduction.count = (size_t)recvcount * reduction.comm->size;
 	err = read_operation(&reduction, datatype, op) ?:
-		      read_buffers(&reduction, sendbuf, recvbuf, true);
+	      read_buffers(&reduction, sendbuf, recvbuf, true);
 	return err ?: reduction_run(&reduction, request, call);
 }
 
@@ -137,7 +135,7 @@ static int reduce_scatter(const void *sendbuf, void *recvbuf, const int recvcoun
 {
 	struct reduction reduction = { .kind = PAMI_XFER_REDUCE_SCATTER, .shares = recvcounts };
 	int err = comm_lookup(comm, &reduction.comm) ?:
-			  check_counts(recvcounts, reduction.comm->size, "recvcounts");
+		  check_counts(recvcounts, reduction.comm->size, "recvcounts");
 
 	if (err)
 		return err;
@@ -145,7 +143,7 @@ static int reduce_scatter(const void *sendbuf, void *recvbuf, const int recvcoun
 		reduction.count += recvcounts[rank];
 	reduction.target_count = recvcounts[reduction.comm->rank];
 	err = read_operation(&reduction, datatype, op) ?:
-		      read_buffers(&reduction, sendbuf, recvbuf, true);
+	      read_buffers(&reduction, sendbuf, recvbuf, true);
 	return err ?: reduction_run(&reduction, request, call);
 }
 
@@ -162,9 +160,8 @@ int PMPI_Ireduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype dat
 {
 	int err = check_pointer(request);
 
-	return on_comm(comm, err   ?:
-				     reduce(sendbuf, recvbuf, count, datatype, op, root, comm,
-					    request, __func__));
+	return on_comm(comm, err ?: reduce(sendbuf, recvbuf, count, datatype, op, root, comm,
+					   request, __func__));
 }
 EXPORT_MPI(Ireduce);
 
@@ -181,9 +178,8 @@ int PMPI_Iallreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype 
 {
 	int err = check_pointer(request);
 
-	return on_comm(comm, err   ?:
-				     allreduce(sendbuf, recvbuf, count, datatype, op, comm, request,
-					       __func__));
+	return on_comm(comm, err ?: allreduce(sendbuf, recvbuf, count, datatype, op, comm, request,
+					      __func__));
 }
 EXPORT_MPI(Iallreduce);
 
@@ -200,9 +196,8 @@ int PMPI_Iscan(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datat
 {
 	int err = check_pointer(request);
 
-	return on_comm(comm, err   ?:
-				     scan(sendbuf, recvbuf, count, datatype, op, false, comm,
-					  request, __func__));
+	return on_comm(comm, err ?: scan(sendbuf, recvbuf, count, datatype, op, false, comm,
+					 request, __func__));
 }
 EXPORT_MPI(Iscan);
 
@@ -219,9 +214,8 @@ int PMPI_Iexscan(const void *sendbuf, void *recvbuf, int count, MPI_Datatype dat
 {
 	int err = check_pointer(request);
 
-	return on_comm(comm, err   ?:
-				     scan(sendbuf, recvbuf, count, datatype, op, true, comm,
-					  request, __func__));
+	return on_comm(comm, err ?: scan(sendbuf, recvbuf, count, datatype, op, true, comm, request,
+					 __func__));
 }
 EXPORT_MPI(Iexscan);
 
@@ -239,9 +233,8 @@ int PMPI_Ireduce_scatter_block(const void *sendbuf, void *recvbuf, int recvcount
 {
 	int err = check_pointer(request);
 
-	return on_comm(comm, err   ?:
-				     reduce_scatter_block(sendbuf, recvbuf, recvcount, datatype, op,
-							  comm, request, __func__));
+	return on_comm(comm, err ?: reduce_scatter_block(sendbuf, recvbuf, recvcount, datatype, op,
+							 comm, request, __func__));
 }
 EXPORT_MPI(Ireduce_scatter_block);
 
@@ -258,8 +251,7 @@ int PMPI_Ireduce_scatter(const void *sendbuf, void *recvbuf, const int recvcount
 {
 	int err = check_pointer(request);
 
-	return on_comm(comm, err   ?:
-				     reduce_scatter(sendbuf, recvbuf, recvcounts, datatype, op,
-						    comm, request, __func__));
+	return on_comm(comm, err ?: reduce_scatter(sendbuf, recvbuf, recvcounts, datatype, op, comm,
+						   request, __func__));
 }
 EXPORT_MPI(Ireduce_scatter);

@@ -48,8 +48,7 @@ int read_remote(struct remote *remote, struct window *window, int rank, MPI_Aint
 	uint32_t access;
 	size_t bytes;
 	int err = check_count(target_count) ?:
-			  datatype_lookup_committed(target_datatype, "target_datatype",
-						    &remote->type);
+		  datatype_lookup_committed(target_datatype, "target_datatype", &remote->type);
 
 	remote->target = NULL;
 	if (err || rank == MPI_PROC_NULL)
@@ -188,9 +187,8 @@ static noinline int move_slowly(enum direction direction, const void *origin_add
 	struct move move = { .direction = direction };
 	struct window *window;
 	int err = window_lookup(win, &window) ?:
-			  check_data(&move.local, origin_addr, origin_count, origin_datatype) ?:
-			  read_remote(&move.remote, window, rank, disp, count, datatype, handle,
-				      call);
+		  check_data(&move.local, origin_addr, origin_count, origin_datatype) ?:
+		  read_remote(&move.remote, window, rank, disp, count, datatype, handle, call);
 
 	if (!err)
 		err = move.remote.target ? carry_out(&move, handle, call) :

@@ -24,8 +24,8 @@ int send_control(struct channel *channel, uint32_t task, enum dispatch_id id, st
 	union header_words out = { .header = header };
 
 	return find_route(channel, task) ?:
-		       pami_code(PAMIX_Route_queue(channel->peers[task].route, id, out.words[0],
-						   out.words[1], NULL, 0));
+	       pami_code(PAMIX_Route_queue(channel->peers[task].route, id, out.words[0],
+					   out.words[1], NULL, 0));
 }
 
 /* Callbacks send no message of a program's, so none comes between two fragments. */

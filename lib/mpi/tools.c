@@ -139,9 +139,8 @@ static int check_session(MPI_T_pvar_session session)
 /* To start, stop or reset all of no variables succeeds. */
 static int on_all_handles(MPI_T_pvar_session session, MPI_T_pvar_handle handle)
 {
-	return check_session(session)	      ?:
-		       handle == &all_handles ? MPI_SUCCESS :
-						MPI_T_ERR_INVALID_HANDLE;
+	return check_session(session) ?: handle == &all_handles ? MPI_SUCCESS :
+								  MPI_T_ERR_INVALID_HANDLE;
 }
 
 /* Performance variables */

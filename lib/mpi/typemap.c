@@ -135,7 +135,7 @@ static int fill_layout(const struct datatype *type)
 		position = piece->offset + (size_t)piece->count * piece->stride;
 	}
 	return pami_code(PAMI_Type_add_simple(type->layout, 0, type->extent - position, 0, 0)) ?:
-		       pami_code(PAMI_Type_complete(type->layout, atom));
+	       pami_code(PAMI_Type_complete(type->layout, atom));
 }
 
 int typemap_finish(struct datatype *type)

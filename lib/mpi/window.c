@@ -204,9 +204,8 @@ int PMPI_Win_allocate(MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm
 {
 	int err = check_pointer(baseptr);
 
-	return on_comm(comm, err   ?:
-				     create(MPI_WIN_FLAVOR_ALLOCATE, baseptr, size, disp_unit, info,
-					    comm, win, __func__));
+	return on_comm(comm, err ?: create(MPI_WIN_FLAVOR_ALLOCATE, baseptr, size, disp_unit, info,
+					   comm, win, __func__));
 }
 EXPORT_MPI(Win_allocate);
 
@@ -215,9 +214,8 @@ int PMPI_Win_allocate_shared(MPI_Aint size, int disp_unit, MPI_Info info, MPI_Co
 {
 	int err = check_pointer(baseptr);
 
-	return on_comm(comm, err   ?:
-				     create(MPI_WIN_FLAVOR_SHARED, baseptr, size, disp_unit, info,
-					    comm, win, __func__));
+	return on_comm(comm, err ?: create(MPI_WIN_FLAVOR_SHARED, baseptr, size, disp_unit, info,
+					   comm, win, __func__));
 }
 EXPORT_MPI(Win_allocate_shared);
 
@@ -246,11 +244,9 @@ int PMPI_Win_free(MPI_Win *win)
 	if (!win)
 		return on_world(check_pointer(win));
 	/* After the barrier nobody reaches our memory. A failure leaves it, since somebody may. */
-	err = window_lookup(*win, &window)			  ?:
-		      check_closed(window)			  ?:
-		      attributes_clear(&window->attributes, *win) ?:
-		      window_flush(window, __func__)		  ?:
-		      comm_barrier(window->comm, __func__);
+	err = window_lookup(*win, &window) ?: check_closed(window) ?:
+	      attributes_clear(&window->attributes, *win) ?: window_flush(window, __func__) ?:
+	      comm_barrier(window->comm, __func__);
 	if (err)
 		return on_window(*win, err);
 	destroy(window);

@@ -23,10 +23,10 @@ static int check_no_access(const struct window *window)
 int PMPI_Win_fence(int assert, MPI_Win win)
 {
 	struct window *window;
-	int err =
-		window_lookup(win, &window) ?:
-			check_assertion(assert, MPI_MODE_NOSTORE | MPI_MODE_NOPUT | MPI_MODE_NOPRECEDE | MPI_MODE_NOSUCCEED) ?:
-			check_no_access(window);
+	int err = window_lookup(win, &window) ?:
+		  check_assertion(assert, MPI_MODE_NOSTORE | MPI_MODE_NOPUT | MPI_MODE_NOPRECEDE |
+						  MPI_MODE_NOSUCCEED) ?:
+		  check_no_access(window);
 
 	if (err)
 		return on_window(win, err);
@@ -79,7 +79,7 @@ static int tell(struct window *window, const struct partners *partners, int tag)
 
 		/* Without credit it ends only when it is heard, and neither call may wait for that. */
 		err = send_slowly(&signal, SEND_STANDARD, &request, NULL) ?:
-									    request_give_up(&request);
+		      request_give_up(&request);
 	}
 	return err;
 }
@@ -91,15 +91,14 @@ static int hear(struct window *window, int rank, int tag, const char *call)
 	MPI_Comm comm;
 
 	return receive_later(&signal, &request) ?:
-		       wait_and_finish(&request, MPI_STATUS_IGNORE, &comm, call);
+	       wait_and_finish(&request, MPI_STATUS_IGNORE, &comm, call);
 }
 
 int PMPI_Win_post(MPI_Group group, int assert, MPI_Win win)
 {
 	struct window *window;
 	int err = window_lookup(win, &window) ?:
-						check_assertion(assert,
-								MPI_MODE_NOCHECK | MPI_MODE_NOSTORE | MPI_MODE_NOPUT);
+		  check_assertion(assert, MPI_MODE_NOCHECK | MPI_MODE_NOSTORE | MPI_MODE_NOPUT);
 
 	if (!err && window->posted.ranks)
 		err = fail(MPI_ERR_RMA_SYNC, "the window is exposed already");
@@ -120,10 +119,8 @@ static void set_access(struct window *window, uint32_t access)
 int PMPI_Win_start(MPI_Group group, int assert, MPI_Win win)
 {
 	struct window *window;
-	int err = window_lookup(win, &window)			    ?:
-			  check_assertion(assert, MPI_MODE_NOCHECK) ?:
-			  check_no_access(window)		    ?:
-			  partners_find(window, group, &window->started);
+	int err = window_lookup(win, &window) ?: check_assertion(assert, MPI_MODE_NOCHECK) ?:
+		  check_no_access(window) ?: partners_find(window, group, &window->started);
 
 	if (err)
 		return on_window(win, err);

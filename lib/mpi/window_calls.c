@@ -18,10 +18,8 @@ int PMPI_Win_shared_query(MPI_Win win, int rank, MPI_Aint *size, int *disp_unit,
 {
 	struct window *window;
 	struct target *target;
-	int err = window_lookup(win, &window)	   ?:
-			  check_pointer(size)	   ?:
-			  check_pointer(disp_unit) ?:
-						     check_pointer(baseptr);
+	int err = window_lookup(win, &window) ?: check_pointer(size) ?: check_pointer(disp_unit) ?:
+		  check_pointer(baseptr);
 
 	if (!err && window->flavor == MPI_WIN_FLAVOR_DYNAMIC)
 		err = fail(MPI_ERR_RMA_FLAVOR, "win is dynamic");
@@ -95,9 +93,8 @@ EXPORT_MPI(Win_set_name);
 int PMPI_Win_get_name(MPI_Win win, char *win_name, int *resultlen)
 {
 	struct window *window;
-	int err = window_lookup(win, &window)	  ?:
-			  check_pointer(win_name) ?:
-						    check_pointer(resultlen);
+	int err = window_lookup(win, &window) ?: check_pointer(win_name) ?:
+		  check_pointer(resultlen);
 
 	if (!err)
 		*resultlen = snprintf(win_name, MPI_MAX_OBJECT_NAME, "%s", window->name);

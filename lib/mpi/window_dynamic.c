@@ -163,8 +163,7 @@ static int fetch_once(struct target *target, const char *call)
 	struct region *copy;
 	struct data local, remote;
 	int err = read_word(target, offsetof(struct control, catalogue.count), &count, call) ?:
-			  read_word(target, offsetof(struct control, catalogue.regions), &address,
-				    call);
+		  read_word(target, offsetof(struct control, catalogue.regions), &address, call);
 
 	target->nr_regions = 0;
 	if (err || !count)

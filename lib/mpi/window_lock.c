@@ -109,7 +109,7 @@ static int release(struct target *target, uint32_t access, const char *call)
 	if (!(access & ACCESS_EXCLUSIVE))
 		return leave(target, access & ACCESS_SHARED ? LOCK : ALL_LOCKS, LOW_ONE, call);
 	return leave(target, LOCK, HIGH_ONE, call) ?:
-		       leave(target->window->targets, ALL_LOCKS, HIGH_ONE, call);
+	       leave(target->window->targets, ALL_LOCKS, HIGH_ONE, call);
 }
 
 static int read_assertion(int assert, uint32_t *access)

@@ -17,7 +17,7 @@ struct net_memory *mu_register(const struct mu_view *view, uint64_t bytes, enum 
 	if (bytes < MIN_BYTES || !mu_view_is_flat(view))
 		return NULL;
 	memory = mu_heap_registration(mu_view_start(view), bytes) ?:
-			 mu_kept_registration(mu_view_start(view), bytes, access);
+		 mu_kept_registration(mu_view_start(view), bytes, access);
 	if (memory || (net_limits()->pins && bytes < MIN_PINNED_BYTES))
 		return memory;
 	return net_memory_open(mu_view_start(view), bytes, access == MU_WRITE);

@@ -118,10 +118,9 @@ static bool sync_across_nodes(struct context *context, struct sync *sync)
 	bool is_done = (int32_t)(done - sync->count) >= 0;
 
 	if (leader != mu_node.job.task) {
-		sync->failure = sync->failure	?:
-					is_done ? READ_ONCE(pages->wide_failure) :
+		sync->failure = sync->failure ?: is_done ? READ_ONCE(pages->wide_failure) :
 				has_left	? leader + 1 :
-						  0;
+							   0;
 		return is_done || sync->failure;
 	}
 	WRITE_ONCE(context->unit.heat, MU_HOT_ROUNDS);

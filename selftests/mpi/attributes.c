@@ -109,7 +109,7 @@ static int delete_both(int comm, int keyval, void *value, void *other_keyval)
 {
 	CHECK_EQ(get(comm, keyval), (long)value);
 	return MPI_Comm_delete_attr(comm, keyval) ?:
-						    MPI_Comm_delete_attr(comm, *(int *)other_keyval);
+	       MPI_Comm_delete_attr(comm, *(int *)other_keyval);
 }
 
 MPI_TEST(callbacks_call_mpi, 1)

@@ -52,9 +52,13 @@ static void play_event(int number, struct rng *rng, MPI_Comm pacing)
 	struct event *event = &events[number];
 
 	/* Long runs of one kind let either queue grow. */
-	*event = (struct event){ rng_below(rng, 10) < (number / 50 % 2 ? 2 : 8), true,
-				 (int)rng_below(rng, NR_RANKS), (int)rng_below(rng, NR_TAGS),
-				 NO_MESSAGE, NO_MESSAGE, MPI_REQUEST_NULL };
+	*event = (struct event){ rng_below(rng, 10) < (number / 50 % 2 ? 2 : 8),
+				 true,
+				 (int)rng_below(rng, NR_RANKS),
+				 (int)rng_below(rng, NR_TAGS),
+				 NO_MESSAGE,
+				 NO_MESSAGE,
+				 MPI_REQUEST_NULL };
 	if (event->is_receive) {
 		event->source = rng_below(rng, 3) ? event->source : MPI_ANY_SOURCE;
 		event->tag = rng_below(rng, 3) ? event->tag : MPI_ANY_TAG;

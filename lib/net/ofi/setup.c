@@ -128,13 +128,13 @@ static int open_endpoint(void)
 	struct fi_av_attr table = { .type = FI_AV_UNSPEC };
 
 	return TRY(fi_fabric(ofi.info->fabric_attr, &ofi.fabric, NULL)) ?:
-		       TRY(fi_domain(ofi.fabric, ofi.info, &ofi.domain, NULL))	   ?:
-		       TRY(fi_av_open(ofi.domain, &table, &ofi.addresses, NULL))   ?:
-		       TRY(open_completions())					   ?:
-		       TRY(fi_endpoint(ofi.domain, ofi.info, &ofi.endpoint, NULL)) ?:
-		       TRY(fi_ep_bind(ofi.endpoint, &ofi.addresses->fid, 0))	   ?:
-		       TRY(fi_ep_bind(ofi.endpoint, &ofi.completions->fid, FI_TRANSMIT | FI_RECV)) ?:
-		       TRY(fi_enable(ofi.endpoint));
+	       TRY(fi_domain(ofi.fabric, ofi.info, &ofi.domain, NULL)) ?:
+	       TRY(fi_av_open(ofi.domain, &table, &ofi.addresses, NULL)) ?:
+	       TRY(open_completions()) ?:
+	       TRY(fi_endpoint(ofi.domain, ofi.info, &ofi.endpoint, NULL)) ?:
+	       TRY(fi_ep_bind(ofi.endpoint, &ofi.addresses->fid, 0)) ?:
+	       TRY(fi_ep_bind(ofi.endpoint, &ofi.completions->fid, FI_TRANSMIT | FI_RECV)) ?:
+	       TRY(fi_enable(ofi.endpoint));
 }
 
 static int open_buffers(uint32_t nr_receives)
