@@ -119,7 +119,7 @@ static void empty(struct comm *comm)
 
 void comm_destroy(struct comm *comm)
 {
-	if (comm->geometry)
+	if (comm->channel && comm->geometry)
 		PAMI_Geometry_destroy(process.client, &comm->geometry, comm->channel->context, NULL,
 				      NULL);
 	if (comm->drew_id)

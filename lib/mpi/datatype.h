@@ -43,6 +43,7 @@ struct datatype {
 	MPI_Aint alignment;
 	MPI_Count nr_basics,
 		external_size; /* of one instance: basic elements, bytes in external32 */
+	bool pads; /* its extent: it is a struct or a pair, or has one inside */
 	struct contents contents;
 	struct link link; /* among the dying, or the types of Fortran's kinds */
 	char name[MPI_MAX_OBJECT_NAME];

@@ -154,6 +154,8 @@ static int list_blocks(int combiner, const struct blocks *blocks, MPI_Datatype *
 	struct datatype *type = NULL;
 	int err = check_blocks(blocks) ?: datatype_create(count, &type);
 
+	if (!err)
+		type->pads = combiner == MPI_COMBINER_STRUCT;
 	for (int i = 0; !err && i < count; i++)
 		err = add_block(type, blocks, i);
 	if (err)

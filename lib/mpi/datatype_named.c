@@ -139,6 +139,7 @@ static int define_pair(struct datatype *type, struct datatype *value, struct dat
 {
 	int err;
 
+	type->pads = true;
 	typemap_add(type, 0, 1, 0, value);
 	typemap_add(type, value->size > index->size ? value->size : index->size, 1, 0, index);
 	err = typemap_finish(type);

@@ -49,7 +49,7 @@ static int join_job(void)
 /* Ranks may ask for different levels of threading, and a channel is no use unless all have it. */
 static int agree_on_channels(unsigned int ours, const char *call)
 {
-	unsigned int least;
+	unsigned int least = 1;
 	pami_xfer_t xfer = { .cmd.xfer_allreduce = {
 				     .sndbuf = (char *)&ours,
 				     .stype = PAMI_TYPE_UNSIGNED_INT,

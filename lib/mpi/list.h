@@ -24,6 +24,7 @@ static always_inline void list_append(struct list *head, struct list *item)
 {
 	item->next = head;
 	item->previous = head->previous;
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it loses count of an index's buckets. */
 	head->previous->next = item;
 	head->previous = item;
 }

@@ -9,7 +9,7 @@
 static bool index_init(struct index *index, unsigned int bits)
 {
 	*index = (struct index){ .shift = 32 - bits, .nr_buckets = (size_t)1 << bits };
-	index->buckets = malloc(index->nr_buckets * sizeof(*index->buckets));
+	index->buckets = calloc(index->nr_buckets, sizeof(*index->buckets));
 	for (size_t i = 0; index->buckets && i < index->nr_buckets; i++)
 		list_init(&index->buckets[i]);
 	return index->buckets;

@@ -98,6 +98,7 @@ static void operation_done(pami_context_t context, void *cookie, pami_result_t r
 	operation_free(operation);
 }
 
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc): the callback frees the operation. */
 static int start_with_record(struct target *target, start_function *start, const void *argument,
 			     struct data result, MPI_Request *handle)
 {
@@ -121,9 +122,9 @@ static int start_with_record(struct target *target, start_function *start, const
 		request->posting.entry.key = (struct key){ comm->id, target_rank(target), 0 };
 		*handle = request->object.handle;
 	}
-	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the callback frees it. */
 	return err;
 }
+/* NOLINTEND(clang-analyzer-unix.Malloc) */
 
 int operation_start(struct target *target, start_function *start, const void *argument,
 		    const struct data *result, MPI_Request *handle, const char *call)

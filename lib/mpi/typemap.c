@@ -56,6 +56,7 @@ static void add_data(struct datatype *type, const struct piece *piece)
 	struct datatype *inner = piece->type;
 	wide_int count = piece->count;
 
+	type->pads |= inner->pads;
 	type->dense &= continues_densely(type, piece);
 	type->element = !type->size || type->element == inner->element ? inner->element : NULL;
 	cover(type, &type->data, piece, inner->data);
@@ -96,17 +97,21 @@ void typemap_resize(struct datatype *type, MPI_Aint lb, wide_int extent)
 	type->ub_markers = (struct range){ ub, ub };
 }
 
-/* Markers win over data. Without an upper one, the extent is padded to the strictest alignment. */
+/*
+ * Markers win over data. Without an upper one, a struct's extent is padded to the strictest
+ * alignment. The standard would pad a misaligned vector too; programs built for MPICH expect not.
+ */
 static void set_bounds(struct datatype *type)
 {
 	struct range all = hull(type->data, hull(type->lb_markers, type->ub_markers));
+	MPI_Aint alignment = type->pads ? type->alignment : 1;
 	wide_int extent;
 
 	if (is_empty(all))
 		return;
 	type->lb = is_empty(type->lb_markers) ? all.low : type->lb_markers.low;
 	if (is_empty(type->ub_markers))
-		extent = ((wide_int)all.high - type->lb + type->alignment - 1) & -type->alignment;
+		extent = ((wide_int)all.high - type->lb + alignment - 1) & -alignment;
 	else
 		extent = (wide_int)type->ub_markers.high - type->lb;
 	type->extent = narrow(type, extent);

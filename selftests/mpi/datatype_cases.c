@@ -50,6 +50,11 @@ static void named_types(void)
 	check_name(MPIX_C_FLOAT16, "MPIX_C_FLOAT16");
 	check_name(MPI_DATATYPE_NULL, "MPI_DATATYPE_NULL");
 
+	/* As in MPICH, a vector is not padded. */
+	MPI_Type_create_hvector(3, 4, 25, MPI_INT, &type);
+	check_shape(type, 48, 66);
+	MPI_Type_free(&type);
+
 	/* A complex number is aligned as its parts are. */
 	MPI_Type_create_struct(2, (int[]){ 1, 1 }, (MPI_Aint[]){ 0, 8 },
 			       (MPI_Datatype[]){ MPI_C_FLOAT_COMPLEX, MPI_CHAR }, &type);

@@ -93,7 +93,7 @@ static int complete_some(struct traffic *traffic, int count, unsigned int call)
 {
 	MPI_Request *requests = traffic->receives;
 	MPI_Status statuses[MAX_RANKS * BATCH];
-	int slots[MAX_RANKS * BATCH], done = 1;
+	int slots[MAX_RANKS * BATCH] = { 0 }, done = 1;
 
 	for (int slot = 0; slot < count; slot++)
 		slots[slot] = slot;

@@ -51,6 +51,7 @@ static void append_basic(struct model_type *type, MPI_Datatype basic, MPI_Aint d
 static void append_block(struct model_type *type, const struct model_type *old, MPI_Aint offset,
 			 int length)
 {
+	type->pads |= length && old->size && old->pads;
 	for (int i = 0; i < length; i++) {
 		for (size_t j = 0; j < old->nr_entries; j++) {
 			struct map_entry entry = old->entries[j];
@@ -103,7 +104,8 @@ static void measure(struct model_type *type)
 	}
 	type->lb = lbs.any ? lbs.low : all.low;
 	type->extent = (ubs.any ? ubs.high : all.high) - type->lb;
-	while (!ubs.any && type->extent % alignment)
+	type->pads |= type->combiner == MPI_COMBINER_STRUCT;
+	while (type->pads && !ubs.any && type->extent % alignment)
 		type->extent++;
 	type->true_lb = data.low;
 	type->true_extent = data.high - data.low;
@@ -133,7 +135,8 @@ static void make_named(struct rng *rng, struct model_type *type, MPI_Datatype el
 
 	type->handle = any ? named[pick].handle : element;
 	append_basic(type, any ? named[pick].value : element, 0);
-	if (any && named[pick].index_at)
+	type->pads = any && named[pick].index_at;
+	if (type->pads)
 		append_basic(type, MPI_INT, named[pick].index_at);
 }
 

@@ -20,6 +20,7 @@ struct model_type {
 	struct map_entry *entries;
 	size_t nr_entries, size;
 	MPI_Aint lb, extent, true_lb, true_extent;
+	bool pads; /* as MPICH does, only where there is a struct or a pair */
 	MPI_Aint *places; /* of each packed byte */
 
 	/* What MPI_Type_get_contents() must say. */
