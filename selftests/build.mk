@@ -102,7 +102,8 @@ check-sanitize:
 		SANITIZE=address,undefined
 
 # The tests in which threads of one task meet: the program's own, or an owner and the engine.
-TSAN_TESTS := async clients congestion context fence geometry post progress rma rmw wait
+TSAN_TESTS := $(addprefix pami/,async clients congestion context fence geometry post progress rma \
+	rmw wait) $(addprefix mpi/,messages progress requests)
 TSAN_BUILD := $(BUILD)/tsan
 # Bulk copies are ordered through the peer, like all in tsan.supp; suppressing them takes minutes.
 TSAN_SETTINGS := halt_on_error=1 atexit_sleep_ms=0 intercept_intrin=0 \
@@ -114,6 +115,6 @@ FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 check-tsan:
 	$(Q)scripts/need-packages native
 	$(Q)$(MAKE) $(SUBMAKE_FLAGS) BUILD=$(TSAN_BUILD) SANITIZE=thread all \
-		$(TSAN_TESTS:%=$(TSAN_BUILD)/selftests/pami/%)
+		$(TSAN_TESTS:%=$(TSAN_BUILD)/selftests/%)
 	$(Q)BUILD=$(TSAN_BUILD) TSAN_OPTIONS='$(TSAN_SETTINGS)' $(FIXED_ADDRESSES) selftests/run \
-		--native --strict $(if $(V),--verbose) "^pami/($$(echo $(TSAN_TESTS) | tr ' ' '|'))$$"
+		--native --strict $(if $(V),--verbose) "^($$(echo $(TSAN_TESTS) | tr ' ' '|'))$$"

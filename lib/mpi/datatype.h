@@ -27,6 +27,7 @@ struct datatype {
 	bool predefined, committed;
 	bool dense; /* one instance is .size bytes in order, from .true_lb on */
 	bool overflowed; /* while it was being made */
+	bool pads; /* its extent: it is a struct or a pair, or has one inside */
 
 	/* Once it is committed: one instance, placed at the buffer's address, of the same extent. */
 	pami_type_t layout;
@@ -43,7 +44,6 @@ struct datatype {
 	MPI_Aint alignment;
 	MPI_Count nr_basics,
 		external_size; /* of one instance: basic elements, bytes in external32 */
-	bool pads; /* its extent: it is a struct or a pair, or has one inside */
 	struct contents contents;
 	struct link link; /* among the dying, or the types of Fortran's kinds */
 	char name[MPI_MAX_OBJECT_NAME];

@@ -243,6 +243,9 @@ void error_die(int code, const char *call)
 
 	describe_in_call(code, call, text);
 	fprintf(stderr, "softmu: %s\n", text);
+	/* We may know of a death before the launcher does, which should name that and then end us. */
+	if (class == MPI_ERR_OTHER && process.stage == STAGE_RUNNING && process.nr_tasks > 1)
+		nap_ns(NSEC_PER_SEC);
 	process_abort(class > 0 && class <= LAST_CLASS ? class : MPI_ERR_OTHER);
 }
 

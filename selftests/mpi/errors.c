@@ -120,13 +120,14 @@ MPI_TEST(errors_name_the_call_the_argument_and_the_rank, 2)
 	check_text_has(first, "count");
 }
 
+/* Rank 0 fails in turn, and must not be taken for the cause. */
 static void end_the_job_from_rank_1(void)
 {
 	if (rank == 1 && getenv("ABORT_CODE"))
 		MPI_Abort(WORLD, (int)strtol(getenv("ABORT_CODE") ?: "", NULL, 10));
 	if (rank == 1)
 		MPI_Send(&word, 1, MPI_INT, size, 0, WORLD);
-	pause();
+	MPI_Barrier(WORLD);
 }
 
 JOB_BODY(ending)
