@@ -7,7 +7,7 @@ FORMATTED = $(call files_in,$(USER_FOLDERS) driver uapi,-name '*.[ch]' -o -name 
 KERNEL_FILES = $(call files_in,driver uapi,-name '*.[ch]')
 SHELL_SCRIPTS = $(shell grep -rlIE '^\#(!/.*sh$$| shellcheck shell=)' $(USER_FOLDERS) scripts .ci)
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(call files_in,$(USER_FOLDERS),-name '*.c'))
-LINTS := lint-format lint-shell lint-checkpatch lint-werror lint-module lint-tidy
+LINTS := lint-format lint-includes lint-shell lint-checkpatch lint-werror lint-module lint-tidy
 
 .PHONY: lint format $(LINTS)
 lint:
@@ -19,6 +19,9 @@ format:
 
 lint-format:
 	$(Q)scripts/format --check $(FORMATTED)
+
+lint-includes:
+	$(Q)scripts/lint-includes
 
 # SC2317 takes every function that a trap or tap_test calls for dead code.
 lint-shell:
