@@ -4,6 +4,7 @@
 # make module   softmu.ko, for the running kernel or KDIR=
 # make demo     build and run a real job
 # make check    every selftest, natively and in a guest
+# make bench    time it beside the other MPIs that are installed
 # make lint     formatters and static checks
 #
 # Everything is written under $(BUILD). SANITIZE=address,undefined builds with those sanitizers.
@@ -41,7 +42,7 @@ $(BUILD)/obj/%.o: %.c
 
 include lib/build.mk
 include $(wildcard driver/build.mk tools/*/build.mk Documentation/examples/build.mk \
-	selftests/build.mk scripts/lint.mk)
+	selftests/build.mk bench/build.mk scripts/lint.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
 clean:

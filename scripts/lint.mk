@@ -2,12 +2,14 @@
 # `make lint` is every lint-* target below. Each can be run alone.
 
 files_in = $(sort $(shell find $(wildcard $(1)) -type f \( $(2) \)))
-USER_FOLDERS := lib tools selftests Documentation
+USER_FOLDERS := lib tools selftests bench Documentation
 FORMATTED = $(call files_in,$(USER_FOLDERS) driver uapi,-name '*.[ch]' -o -name '*.cpp')
 KERNEL_FILES = $(call files_in,driver uapi,-name '*.[ch]')
 SHELL_SCRIPTS = $(shell grep -rlIE '^\#(!/.*sh$$| shellcheck shell=)' $(USER_FOLDERS) scripts .ci)
+PYTHON_FILES = bench/run $(call files_in,bench selftests/bench,-name '*.py')
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(call files_in,$(USER_FOLDERS),-name '*.c'))
-LINTS := lint-format lint-includes lint-shell lint-checkpatch lint-werror lint-module lint-tidy
+LINTS := lint-format lint-includes lint-shell lint-python lint-checkpatch lint-werror \
+	lint-module lint-tidy
 
 .PHONY: lint format $(LINTS)
 lint:
@@ -27,11 +29,15 @@ lint-includes:
 lint-shell:
 	$(Q)shellcheck --exclude=SC2317 --external-sources $(SHELL_SCRIPTS)
 
+lint-python:
+	$(Q)flake8 $(PYTHON_FILES)
+	$(Q)mypy --strict --cache-dir=$(BUILD)/mypy $(PYTHON_FILES)
+
 lint-checkpatch: | $(KERNEL_TOOLS)
 	$(Q)$(KERNEL_TOOLS)/checkpatch.pl --no-tree --quiet --terse --no-summary --show-types --file $(KERNEL_FILES)
 
 lint-werror:
-	$(Q)$(MAKE) --no-print-directory --silent BUILD=$(BUILD)/werror WERROR=1 selftests
+	$(Q)$(MAKE) --no-print-directory --silent BUILD=$(BUILD)/werror WERROR=1 selftests bench-objects
 
 lint-module:
 	+$(Q)scripts/lint-module $(BUILD)/lint-module
