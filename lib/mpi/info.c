@@ -143,14 +143,6 @@ static int read_value(struct info *info, const char *key, char *value, size_t ro
 	return length;
 }
 
-bool info_flag(MPI_Info info, const char *key)
-{
-	struct info *found = table_find(&info_table, sizeof(*found), info);
-	char value[sizeof("true") + 1];
-
-	return found && read_value(found, key, value, sizeof(value)) >= 0 && !strcmp(value, "true");
-}
-
 static int check_key(const char *key)
 {
 	if (!key || !*key)

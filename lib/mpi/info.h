@@ -8,9 +8,6 @@
 /* MPI_INFO_NULL passes. */
 int info_check(MPI_Info info);
 
-/* Whether @key is there with the value "true". */
-bool info_flag(MPI_Info info, const char *key);
-
 /* An empty one, which is the program's to free. */
 int info_create(MPI_Info *info);
 int info_put(MPI_Info info, const char *key, const char *value);

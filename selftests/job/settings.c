@@ -84,6 +84,27 @@ TEST(words_and_numbers)
 	EXPECT_EQ(86400, with("SOFTMU_DRAIN_SECONDS", " 86400 ").drain_seconds);
 }
 
+TEST(sizes_and_times_have_units)
+{
+	static const char *const sizes[] = { "4096", "4096B", "4k", "4K", "4KB", " 4 KiB\r\n" };
+	static const char *const times[] = { "120", "120s", "120 Sec", "2m", "2min", "120000ms" };
+
+	for (size_t i = 0; i < sizeof(sizes) / sizeof(sizes[0]); i++) {
+		EXPECT_EQ(4096, with("SOFTMU_IMMEDIATE_MAX", sizes[i]).immediate_max);
+		EXPECT_EQ(120, with("SOFTMU_DRAIN_SECONDS", times[i]).drain_seconds);
+		EXPECT_EQ(120, with("SOFTMU_NET_TIMEOUT", times[i]).net_timeout_seconds);
+	}
+	EXPECT_EQ(512, with("SOFTMU_IMMEDIATE_MAX", "0.5k").immediate_max);
+	EXPECT_EQ(5400, with("SOFTMU_NET_TIMEOUT", "1.5h").net_timeout_seconds);
+	EXPECT_STREQ("SOFTMU_IMMEDIATE_MAX=\"64k\" is not valid: "
+		     "use 128 to 16384 bytes, such as 512 or 4k",
+		     refusal("SOFTMU_IMMEDIATE_MAX", "64k"));
+	EXPECT_NE(NULL, strstr(refusal("SOFTMU_IMMEDIATE_MAX", "1s"), "bytes"));
+	EXPECT_NE(NULL, strstr(refusal("SOFTMU_IMMEDIATE_MAX", "0.3k"), "bytes"));
+	EXPECT_NE(NULL, strstr(refusal("SOFTMU_NET_TIMEOUT", "2500ms"), "whole seconds"));
+	EXPECT_NE(NULL, strstr(refusal("SOFTMU_NET_TIMEOUT", "4k"), "whole seconds"));
+}
+
 TEST(a_refusal_names_variable_value_and_choices)
 {
 	static const char *const wrong[] = { "-1", "86401", "1.5", "1 2", "ten", "4294967297" };
@@ -140,6 +161,13 @@ TEST(a_misspelt_name_gets_one_warning)
 		"softmu: ignoring SOFTMU_DRAIN_SECS, which is no setting; "
 		"did you mean SOFTMU_DRAIN_SECONDS?\n",
 		warnings());
+}
+
+TEST(a_name_like_no_other_gets_no_guess)
+{
+	clearenv();
+	setenv("SOFTMU_VERBOSE", "1", 1);
+	EXPECT_STREQ("softmu: ignoring SOFTMU_VERBOSE, which is no setting\n", warnings());
 }
 
 TEST(a_very_long_name_gets_a_warning)

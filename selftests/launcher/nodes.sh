@@ -37,6 +37,8 @@ settings() {
 	printed "lo,"
 	job 0 -n 2 --fake-nodes 2 "${show[@]}"
 	printed "lo,on lo,on"
+	SOFTMU_YIELD=Auto job 0 -n 2 --fake-nodes 2 "${show[@]}"
+	printed "lo,on lo,on"
 	SOFTMU_YIELD=off job 0 -n 2 --fake-nodes 2 "${show[@]}"
 	printed "lo,off lo,off"
 }

@@ -45,6 +45,15 @@ mistakes() {
 	refused "auto or none, not 'core'" -n 2 --bind core echo hello
 	refused "unknown option '--hosts'" -n 2 --hosts a echo hello
 	refused "unknown option '-x'" -x -n 2 echo hello
+	refused "'--bind-to'; did you mean --bind?" -n 2 --bind-to none echo hello
+	refused "--mpi takes no value" -n 2 --mpi=pmix echo hello
+}
+
+spellings() {
+	for option in -n2 -np2 --np=2 -np=2 "--np= 2" --np=+2; do
+		job 0 "$option" --bind=OFF echo hello
+		printed "hello hello"
+	done
 }
 
 bad_programs() {
@@ -92,6 +101,7 @@ closed_streams() {
 tap_test "each task knows its number" identities
 tap_test "the program's arguments pass through" arguments_pass_through
 tap_test "--help and --version" help_and_version
+tap_test "options as people type them" spellings
 tap_test "mistakes are explained" mistakes
 tap_test "a program that cannot run gets one message" bad_programs
 tap_test "300 tasks with a soft limit of 32 files" many_tasks_few_files

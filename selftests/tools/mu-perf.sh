@@ -42,7 +42,7 @@ sizes() {
 	perf 2 put-latency -s '64k,1,64K,2B,64KiB,3,64 kb' --sizes=1.5k,1MiB,256-1k
 	expect_equal "$(rows "\$2 \$3")" \
 		"64KiB 1B 64KiB 2B 64KiB 3B 64KiB 1536B 1MiB 256B 512B 1KiB"
-	perf 2 allreduce -s 1-16,17
+	perf 2 allreduce -s '1 - 16, 17' -t '500 us'
 	expect_equal "$(rows "\$2")" "8 16 24"
 }
 
@@ -107,6 +107,14 @@ bad_arguments() {
 	refused "reduce has no algorithm 'fast': give I0:" -a fast reduce
 	refused "unknown option '--fast'" --fast
 	refused "--sizes needs a value" --sizes
+	refused "'--size-list'; did you mean --sizes?" send --size-list 8
+	refused "'--t' could be --time or --threads" --t 1
+	refused "--json takes no value" --json=yes
+	refused "unknown option '-x'" send -xj
+	refused "did you mean barrier?" barier
+	refused "bad --time '61s'" -t 61s
+	refused "bad --rounds '1001'" -r 1001
+	refused "more than 256 sizes" -s "$(seq -s, 257)"
 }
 
 alone() {

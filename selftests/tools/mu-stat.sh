@@ -8,6 +8,8 @@ stat=$BUILD/bin/mu-stat
 
 helps() {
 	"$stat" --help | grep -q '^Usage: mu-stat'
+	"$stat" Help | grep -q '^Usage: mu-stat'
+	"$stat" WATCH -i 10ms -n 1 >/dev/null
 	"$stat" --version | grep -q '^mu-stat (SoftMU) [0-9]'
 }
 
@@ -27,6 +29,11 @@ refuses_mistakes() {
 	refuses "--count does not go with 'list'" --count 3
 	refuses "--task does not go with 'waits'" waits --task 1
 	refuses "not 'nan'" watch --interval nan
+	refuses "not '5ms'" watch --interval 5ms
+	refuses "not '65k'" dump 0 service --bytes 65k
+	refuses "did you mean watch?" wacth
+	refuses "did you mean --interval?" watch --intervall 1
+	refuses "--job needs a value" list --job
 	refuses "say what to dump" dump 0
 	refuses "not 'lane8'" dump 0 lane8
 	refuses "CONTEXT must be" dump 0.64 service

@@ -6,4 +6,4 @@ all: $(BUILD)/bin/mu-perf
 
 $(BUILD)/bin/mu-perf: $(MU_PERF_OBJECTS) $(LIBPAMI) $(LIBARMCI)
 	$(call say,LD)
-	$(Q)$(CC) $(ALL_LDFLAGS) -o $@ $(MU_PERF_OBJECTS) $(call link_pami,..) -larmci
+	$(Q)$(CC) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(call link_pami,..) -larmci

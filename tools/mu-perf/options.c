@@ -1,16 +1,32 @@
 // SPDX-License-Identifier: MIT
-#include <ctype.h>
 #include <getopt.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "lib/base.h"
+#include "lib/job/word.h"
 #include "options.h"
+#include "tools/common/mistake.h"
 
 #define DEFAULT_SIZES "8,64,512,4K,32K,256K,4M"
 #define MAX_BYTES (1UL << 30)
 enum { DEFAULT_ROUNDS = 5, DEFAULT_ROUND_MS = 10, MAX_ROUND_MS = 60000 };
 enum { DEFAULT_BLOCK_BYTES = 1024, DEFAULT_THREADS = 2 };
+
+static const struct option long_options[] = {
+	{ "sizes", required_argument, NULL, 's' },
+	{ "rounds", required_argument, NULL, 'r' },
+	{ "time", required_argument, NULL, 't' },
+	{ "memory", required_argument, NULL, 'm' },
+	{ "block", required_argument, NULL, 'b' },
+	{ "threads", required_argument, NULL, 'T' },
+	{ "algorithm", required_argument, NULL, 'a' },
+	{ "json", no_argument, NULL, 'j' },
+	{ "help", no_argument, NULL, 'h' },
+	{ "version", no_argument, NULL, 'V' },
+	{ NULL, 0, NULL, 0 },
+};
 
 static _Noreturn void help(void)
 {
@@ -25,7 +41,8 @@ static _Noreturn void help(void)
 	       "  -T, --threads N       compare N threads with one (default: %d)\n"
 	       "  -a, --algorithm NAME  for collectives, such as 'staged' (default: the first)\n"
 	       "  -j, --json            print JSON instead of a table\n"
-	       "  -h, --help            print this\n\n"
+	       "  -h, --help            print this\n"
+	       "      --version         print the version\n\n"
 	       "Tests (default: all; \"send\", \"latency\" and the like name a group):\n",
 	       DEFAULT_SIZES, DEFAULT_ROUNDS, DEFAULT_ROUND_MS, DEFAULT_BLOCK_BYTES,
 	       DEFAULT_THREADS);
@@ -45,74 +62,53 @@ __attribute__((format(printf, 2, 3))) static bool refuse(struct options *options
 	return false;
 }
 
-static const char *skip_spaces(const char *text)
+static bool read_size(struct word word, uint64_t *bytes)
 {
-	return text + strspn(text, " ");
+	return word_to_bytes(word, bytes) && *bytes <= MAX_BYTES;
 }
 
-/* Reads "64", "64B", "64k", "64 KiB" or "1.5MB". Returns what follows it, or NULL. */
-static const char *read_size(const char *text, size_t *bytes)
+/* "64k", or "1k-1M" for every doubling. */
+static bool add_range(struct options *options, struct word range)
 {
-	static const char prefixes[] = "kmg";
-	const char *prefix;
-	double value;
-	char *end;
+	char text[64];
+	const char *rest = text;
+	uint64_t low = 0, high;
+	bool is_sound;
 
-	text = skip_spaces(text);
-	if (!isdigit((unsigned char)*text))
-		return NULL;
-	value = strtod(text, &end);
-	text = skip_spaces(end);
-	prefix = *text ? strchr(prefixes, tolower((unsigned char)*text)) : NULL;
-	if (prefix) {
-		value *= (double)(1UL << 10 * (prefix - prefixes + 1));
-		text += tolower((unsigned char)text[1]) == 'i' ? 2 : 1;
+	snprintf(text, sizeof(text), "%.*s", (int)range.length, range.start);
+	is_sound = range.length < sizeof(text) && read_size(word_split(&rest, "-"), &low);
+	high = low;
+	if (!is_sound || (rest && !read_size(word_of(rest), &high)))
+		return refuse(options, "bad size '%s': give 0 to 1G, such as 512 or 64k", text);
+	if (low > high)
+		return refuse(options, "the range '%s' runs backwards", text);
+	for (size_t bytes = low; bytes <= high; bytes = bytes ? 2 * bytes : 1) {
+		if (options->nr_sizes == MAX_SIZES)
+			return refuse(options, "more than %d sizes", MAX_SIZES);
+		options->sizes[options->nr_sizes++] = bytes;
 	}
-	if (tolower((unsigned char)*text) == 'b')
-		text++;
-	if (value > MAX_BYTES || value != (double)(size_t)value)
-		return NULL;
-	*bytes = (size_t)value;
-	return skip_spaces(text);
+	return true;
 }
 
 static bool add_sizes(struct options *options, const char *list)
 {
-	for (const char *item = list, *end;; item = end + 1) {
-		int length = (int)strcspn(item, ",");
-		size_t low = 0, high;
-
-		end = read_size(item, &low);
-		high = low;
-		if (end && *end == '-')
-			end = read_size(end + 1, &high);
-		if (end != item + length)
-			return refuse(options, "bad size '%.*s': give 0 to 1G, such as 512 or 64k",
-				      length, item);
-		if (low > high)
-			return refuse(options, "the range '%.*s' runs backwards", length, item);
-		for (size_t bytes = low; bytes <= high; bytes = bytes ? 2 * bytes : 1) {
-			if (options->nr_sizes == MAX_SIZES)
-				return refuse(options, "more than %d sizes", MAX_SIZES);
-			options->sizes[options->nr_sizes++] = bytes;
-		}
-		if (!*end)
-			return true;
-	}
+	while (list)
+		if (!add_range(options, word_split(&list, ",")))
+			return false;
+	return true;
 }
 
 /* "put-stream" also answers to "put" and to "stream". */
-static bool answers_to(const struct test *test, const char *word)
+static bool answers_to(const struct test *test, struct word word)
 {
 	const char *dash = strchr(test->name, '-');
-	size_t length = strlen(word);
 
-	if (strcasecmp(test->name, word) == 0)
+	if (word_is(word, test->name))
 		return true;
 	if (!dash)
 		return false;
-	return strcasecmp(dash + 1, word) == 0 ||
-	       ((size_t)(dash - test->name) == length && !strncasecmp(test->name, word, length));
+	return word_is(word, dash + 1) || ((size_t)(dash - test->name) == word.length &&
+					   !strncasecmp(test->name, word.start, word.length));
 }
 
 static void add_test(struct options *options, const struct test *test)
@@ -125,68 +121,72 @@ static void add_test(struct options *options, const struct test *test)
 		options->tests[options->nr_tests++] = test;
 }
 
-static bool add_tests(struct options *options, char *list)
+static bool add_tests(struct options *options, const char *list)
 {
-	for (char *word = strsep(&list, ","); word; word = strsep(&list, ",")) {
+	while (list) {
+		struct word word = word_split(&list, ",");
+		struct guess guess = { .typed = word };
 		bool known = false;
 
 		for (const struct test *test = tests; test->name; test++) {
+			guess_offer(&guess, test->name);
 			if (answers_to(test, word)) {
 				add_test(options, test);
 				known = true;
 			}
 		}
+		if (!known && guess.name)
+			return refuse(options, "no test is called '%.*s'; did you mean %s?",
+				      (int)word.length, word.start, guess.name);
 		if (!known)
-			return refuse(options, "no test is called '%s'", word);
+			return refuse(options, "no test is called '%.*s'", (int)word.length,
+				      word.start);
 	}
 	return true;
 }
 
-static bool set_count(struct options *options, const char *option, const char *text, int most,
-		      size_t *count)
+static bool set_count(struct options *options, const char *option, const char *text,
+		      unsigned int most, size_t *count)
 {
-	char *end;
-	long number = strtol(text, &end, 10);
+	uint64_t number;
 
-	if (*skip_spaces(end) || number < 1 || number > most)
-		return refuse(options, "bad %s '%s': give 1 to %d", option, text, most);
+	if (!word_to_count(word_of(text), &number) || number < 1 || number > most)
+		return refuse(options, "bad %s '%s': give 1 to %u", option, text, most);
 	*count = number;
 	return true;
 }
 
 static bool set_block(struct options *options, const char *text)
 {
-	const char *end = read_size(text, &options->block_bytes);
+	uint64_t bytes;
 
-	if (!end || *end || !options->block_bytes)
+	if (!read_size(word_of(text), &bytes) || !bytes)
 		return refuse(options, "bad --block '%s': give 1 to 1G, such as 64 or 4k", text);
+	options->block_bytes = bytes;
 	return true;
 }
 
 static bool set_round_time(struct options *options, const char *text)
 {
-	char *unit;
-	double ms = strtod(text, &unit);
-	bool seconds = strcmp(unit, "s") == 0;
+	uint64_t ns;
 
-	if (seconds)
-		ms *= 1000;
-	if ((*unit && !seconds && strcmp(unit, "ms") != 0) || !(ms > 0 && ms <= MAX_ROUND_MS))
-		return refuse(options, "bad --time '%s': give milliseconds, above 0 and up to %d",
-			      text, MAX_ROUND_MS);
-	options->round_seconds = ms / 1000;
+	if (!word_to_ns(word_of(text), NSEC_PER_MSEC, &ns) || !ns ||
+	    ns > MAX_ROUND_MS * NSEC_PER_MSEC)
+		return refuse(options, "bad --time '%s': give up to %d s, such as 20ms or 0.5s",
+			      text, MAX_ROUND_MS / 1000);
+	options->round_seconds = (double)ns / NSEC_PER_SEC;
 	return true;
 }
 
 static bool set_memory(struct options *options, const char *kind)
 {
-	options->shared = strcasecmp(kind, "shared") == 0;
-	if (!options->shared && strcasecmp(kind, "malloc") != 0)
+	options->shared = word_is(word_of(kind), "shared");
+	if (!options->shared && !word_is(word_of(kind), "malloc"))
 		return refuse(options, "bad --memory '%s': give malloc or shared", kind);
 	return true;
 }
 
-static bool apply_option(struct options *options, int letter, const char *word)
+static bool apply_option(struct options *options, int letter, const char *typed)
 {
 	switch (letter) {
 	case 's':
@@ -209,39 +209,29 @@ static bool apply_option(struct options *options, int letter, const char *word)
 		return true;
 	case 'h':
 		help();
-	case ':':
-		return refuse(options, "%s needs a value", word);
+	case 'V':
+		puts("mu-perf (SoftMU) " SOFTMU_VERSION);
+		exit(0);
 	default:
-		if (optopt && strncmp(word, "--", 2) != 0)
-			return refuse(options, "unknown option '-%c'", optopt);
-		return refuse(options, "unknown option '%s'", word);
+		return refuse(options, "%s", option_mistake(letter, typed, long_options));
 	}
 }
 
 bool options_parse(struct options *options, int argc, char **argv)
 {
-	static const struct option long_options[] = {
-		{ "sizes", required_argument, NULL, 's' },
-		{ "rounds", required_argument, NULL, 'r' },
-		{ "time", required_argument, NULL, 't' },
-		{ "memory", required_argument, NULL, 'm' },
-		{ "block", required_argument, NULL, 'b' },
-		{ "threads", required_argument, NULL, 'T' },
-		{ "algorithm", required_argument, NULL, 'a' },
-		{ "json", no_argument, NULL, 'j' },
-		{ "help", no_argument, NULL, 'h' },
-		{ NULL, 0, NULL, 0 },
-	};
-	int letter;
-
 	*options = (struct options){
 		.block_bytes = DEFAULT_BLOCK_BYTES,
 		.threads = DEFAULT_THREADS,
 		.rounds = DEFAULT_ROUNDS,
 		.round_seconds = DEFAULT_ROUND_MS / 1000.0,
 	};
-	while ((letter = getopt_long(argc, argv, ":s:r:t:m:b:T:a:jh", long_options, NULL)) != -1) {
-		if (!apply_option(options, letter, argv[optind - 1]))
+	for (;;) {
+		const char *typed = next_option(argc, argv);
+		int letter = getopt_long(argc, argv, ":s:r:t:m:b:T:a:jh", long_options, NULL);
+
+		if (letter < 0)
+			break;
+		if (!apply_option(options, letter, typed))
 			return false;
 	}
 	for (int i = optind; i < argc; i++) {

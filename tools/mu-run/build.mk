@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
-# The launcher knows nothing of the MU: it shares with the library only PMI's wire format and the
-# counting of CPUs.
+# The launcher knows nothing of the MU: it shares with the library only PMI's wire format, the
+# counting of CPUs and the reading of values.
 
 all: $(BUILD)/bin/mu-run
 

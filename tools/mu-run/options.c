@@ -4,9 +4,9 @@
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
 
-#include "lib/job/pmi_line.h"
+#include "lib/job/word.h"
+#include "tools/common/mistake.h"
 #include "tools/mu-run/report.h"
 
 enum { TASKS_MAX = 65536, NODE_TASKS_MAX = 4096 };
@@ -66,30 +66,36 @@ static _Noreturn void exit_with_hint(void)
 
 static unsigned int parse_nr_tasks(const char *text)
 {
-	int number;
+	uint64_t number;
 
-	if (!pmi_parse_int(text, &number) || number < 1 || number > TASKS_MAX)
+	if (!word_to_count(word_of(text), &number) || number < 1 || number > TASKS_MAX)
 		refuse("-n takes a number of tasks from 1 to %d, not '%s'", TASKS_MAX, text);
 	return number;
 }
 
 static bool parse_bind(const char *text)
 {
-	if (strcasecmp(text, "auto") != 0 && strcasecmp(text, "none") != 0)
+	struct word word = word_of(text);
+	bool on;
+
+	if (word_is(word, "auto") || word_is(word, "none"))
+		return word_is(word, "auto");
+	if (!word_to_switch(word, &on))
 		refuse("--bind takes auto or none, not '%s'", text);
-	return strcasecmp(text, "auto") == 0;
+	return on;
 }
 
 static void parse_fake_nodes(struct nodes *nodes, const char *text)
 {
-	char *order;
-	long long number = strtoll(text, &order, 10);
+	const char *order = text;
+	uint64_t number;
 
-	nodes->cyclic = strcasecmp(order, ":cyclic") == 0;
-	if (number < 1 || number > TASKS_MAX || (*order && !nodes->cyclic))
+	if (!word_to_count(word_split(&order, ":"), &number) || number < 1 || number > TASKS_MAX ||
+	    (order && !word_is(word_of(order), "cyclic")))
 		refuse("--fake-nodes takes K or K:cyclic, with K from 1 to %d, not '%s'", TASKS_MAX,
 		       text);
 	nodes->nr_nodes = number;
+	nodes->cyclic = order;
 }
 
 static void deal_tasks(struct nodes *nodes, unsigned int nr_tasks)
@@ -106,7 +112,9 @@ static void apply_option(struct options *options, int option, const char *typed)
 {
 	switch (option) {
 	case 'n':
-		options->nr_tasks = parse_nr_tasks(optarg);
+		/* To getopt, -np4 is -n with the value p4. */
+		options->nr_tasks =
+			parse_nr_tasks(optarg + (optarg == typed + 2 && *optarg == 'p'));
 		break;
 	case OPTION_BIND:
 		options->bind = parse_bind(optarg);
@@ -128,10 +136,8 @@ static void apply_option(struct options *options, int option, const char *typed)
 		print_and_exit(help);
 	case OPTION_VERSION:
 		print_and_exit("mu-run (SoftMU) " SOFTMU_VERSION "\n");
-	case ':':
-		refuse("%s needs a value", typed);
 	default:
-		refuse("unknown option '%s'", typed);
+		refuse("%s", option_mistake(option, typed, long_options));
 	}
 }
 
@@ -139,7 +145,7 @@ void options_parse(struct options *options, int argc, char **argv)
 {
 	*options = (struct options){ .nodes.nr_nodes = 1, .bind = true };
 	for (;;) {
-		const char *typed = argv[optind];
+		const char *typed = next_option(argc, argv);
 		/* "long_only" for -np; "+" leaves the program's own options alone. */
 		int option = getopt_long_only(argc, argv, "+:n:h", long_options, NULL);
 

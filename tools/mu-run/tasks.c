@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "lib/job/cpus.h"
+#include "lib/job/word.h"
 #include "tools/mu-run/binding.h"
 #include "tools/mu-run/preload.h"
 #include "tools/mu-run/report.h"
@@ -54,10 +55,11 @@ static bool outnumber_cpus(unsigned int nr_tasks)
 
 static bool export_fake_node_settings(unsigned int nr_tasks)
 {
-	const char *yield = getenv("SOFTMU_YIELD");
+	struct word yield = word_of(getenv("SOFTMU_YIELD") ?: "");
+	bool is_auto = !yield.length || word_is(yield, "auto");
 
 	/* The library counts only its own node's tasks, but here all nodes share the CPUs. */
-	if (!(yield && *yield) && outnumber_cpus(nr_tasks) && setenv("SOFTMU_YIELD", "on", 1))
+	if (is_auto && outnumber_cpus(nr_tasks) && setenv("SOFTMU_YIELD", "on", 1))
 		return false;
 	return !setenv("SOFTMU_NET_INTERFACE", "lo", 1);
 }

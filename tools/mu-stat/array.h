@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#include "lib/base.h"
 
 /* Adds a zeroed element after the first @count. The room doubles at each power of two. */
 static inline void *array_extend(void *array, size_t count, size_t element_bytes)

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include "lib/job/word.h"
+#include "tools/common/mistake.h"
 #include "tools/mu-stat/options.h"
 
 #include <getopt.h>
@@ -6,6 +8,8 @@
 
 #include "tools/mu-stat/array.h"
 #include "tools/mu-stat/commands.h"
+
+#define MAX_SHOWN_BYTES (64 << 10)
 
 /* Options are known by their letters; these have no short form. */
 enum { OPTION_JOB = 'J', OPTION_VERSION = 'V' };
@@ -86,14 +90,24 @@ static uint64_t number_for(const char *what, const char *text, uint64_t least, u
 	return number;
 }
 
+static uint32_t parse_bytes(const char *text)
+{
+	uint64_t bytes;
+
+	if (!word_to_bytes(word_of(text), &bytes) || bytes > MAX_SHOWN_BYTES)
+		refuse("--bytes must be a size from 0 to 64k, not '%s'", text);
+	return bytes;
+}
+
 static double parse_interval(const char *text)
 {
-	char *end;
-	double seconds = strtod(text, &end);
+	uint64_t ns;
 
-	if (*end || !(seconds >= 0.01 && seconds <= 86400))
-		refuse("--interval must be from 0.01 to 86400 seconds, not '%s'", text);
-	return seconds;
+	if (!word_to_ns(word_of(text), NSEC_PER_SEC, &ns) || ns < 10 * NSEC_PER_MSEC ||
+	    ns > 86400 * NSEC_PER_SEC)
+		refuse("--interval must be from 0.01 to 86400 seconds, as in 2, 0.5s or 100ms, not '%s'",
+		       text);
+	return (double)ns / NSEC_PER_SEC;
 }
 
 static void apply_filter(struct filter *filter, int letter)
@@ -109,7 +123,7 @@ static void apply_filter(struct filter *filter, int letter)
 	}
 }
 
-static void apply_option(struct options *options, int letter)
+static void apply_option(struct options *options, int letter, const char *typed)
 {
 	switch (letter) {
 	case OPTION_JOB:
@@ -124,7 +138,7 @@ static void apply_option(struct options *options, int letter)
 		options->nr_received = number_for("--received", optarg, 0, MU_FIFO_SLOTS);
 		break;
 	case 'b':
-		options->payload_bytes = number_for("--bytes", optarg, 0, UINT16_MAX);
+		options->payload_bytes = parse_bytes(optarg);
 		break;
 	case 'i':
 		options->interval_seconds = parse_interval(optarg);
@@ -139,24 +153,31 @@ static void apply_option(struct options *options, int letter)
 		print_and_exit(help);
 	case OPTION_VERSION:
 		print_and_exit("mu-stat (SoftMU) " SOFTMU_VERSION "\n");
-	default: /* getopt has said what is wrong */
-		exit_with_hint();
+	default:
+		refuse("%s", option_mistake(letter, typed, long_options));
 	}
 }
 
 static const struct command *find_command(const char *name)
 {
+	struct guess guess = { .typed = word_of(name) };
+
+	if (word_is(guess.typed, "help"))
+		print_and_exit(help);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		if (!strcmp(commands[i].name, name))
+		if (word_is(guess.typed, commands[i].name))
 			return &commands[i];
+		guess_offer(&guess, commands[i].name);
 	}
+	if (guess.name)
+		refuse("unknown command '%s'; did you mean %s?", name, guess.name);
 	refuse("unknown command '%s'", name);
 }
 
 static uint32_t parse_fifo(const char *name)
 {
 	for (uint32_t fifo = 0; fifo <= FIFO_INJECTION; fifo++) {
-		if (!strcmp(name, fifo_name(fifo).chars))
+		if (word_is(word_of(name), fifo_name(fifo).chars))
 			return fifo;
 	}
 	refuse("a FIFO is reception, service, injection or lane0 to lane%d, not '%s'",
@@ -175,7 +196,7 @@ static struct dump_target parse_target(char **words, int nr_words)
 {
 	if (nr_words != 2)
 		refuse("say what to dump, as in 'mu-stat dump 1 reception' or 'dump atomic 0'");
-	if (!strcmp(words[0], "atomic"))
+	if (word_is(word_of(words[0]), "atomic"))
 		return (struct dump_target){ .atomic = words[1] };
 	return (struct dump_target){
 		.fifo = parse_fifo(words[1]),
@@ -187,11 +208,15 @@ void options_parse(struct options *options, int argc, char **argv)
 {
 	const struct command *command = &commands[0];
 	bool given[UINT8_MAX + 1] = { false };
-	int letter;
 
 	*options = (struct options){ .payload_bytes = 16, .interval_seconds = 1 };
-	while ((letter = getopt_long(argc, argv, "c:t:ar:b:i:n:jh", long_options, NULL)) >= 0) {
-		apply_option(options, letter);
+	for (;;) {
+		const char *typed = next_option(argc, argv);
+		int letter = getopt_long(argc, argv, ":c:t:ar:b:i:n:jh", long_options, NULL);
+
+		if (letter < 0)
+			break;
+		apply_option(options, letter, typed);
 		given[letter] = true;
 	}
 	if (optind < argc)

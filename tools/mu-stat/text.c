@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "tools/mu-stat/text.h"
 
-#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "lib/job/word.h"
 #include "tools/mu-stat/array.h"
 
 struct text text_of(const char *format, ...)
@@ -154,9 +154,5 @@ const char *path_name(enum mu_path path)
 
 bool parse_number(const char *text, uint64_t most, uint64_t *number)
 {
-	if (!*text || text[strspn(text, "0123456789")])
-		return false;
-	errno = 0;
-	*number = strtoull(text, NULL, 10);
-	return !errno && *number <= most;
+	return word_to_count(word_of(text), number) && *number <= most;
 }

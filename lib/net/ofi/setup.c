@@ -63,7 +63,7 @@ static bool is_of(const struct fi_info *info, const char *provider)
 	const char *layers = info->fabric_attr->prov_name;
 
 	return strlen(provider) == strcspn(layers, ";") &&
-	       !strncmp(provider, layers, strlen(provider));
+	       !strncasecmp(provider, layers, strlen(provider));
 }
 
 /* A device is a provider, such as tcp, or one of its domains. */
@@ -93,10 +93,13 @@ static int choose_provider(void)
 	fi_freeinfo(hints);
 	if (err && err != -FI_ENODATA)
 		return ofi_failed("fi_getinfo", err);
+	if (!ofi.info && *ofi.host->device)
+		return ofi.host->fail(-ENODEV, "SOFTMU_NET_DEVICE=%s is no provider or domain %s",
+				      ofi.host->device,
+				      "of libfabric with reliable messages and RMA");
 	if (!ofi.info)
-		return ofi.host->fail(
-			-ENODEV, "libfabric has no provider%s%s with reliable messages and RMA",
-			*ofi.host->device ? " or domain " : "", ofi.host->device);
+		return ofi.host->fail(-ENODEV,
+				      "libfabric has no provider with reliable messages and RMA");
 	return 0;
 }
 
