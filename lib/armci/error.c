@@ -46,6 +46,21 @@ void die(const char *format, ...)
 	leave(1);
 }
 
+/* We may know of a loss before the launcher does, which should name that and then end us. */
+static _Noreturn void leave_after_launcher(void)
+{
+	fflush(NULL);
+	if (process.nr_procs > 1)
+		nap_ns(NSEC_PER_SEC);
+	leave(1);
+}
+
+void die_of_loss(pami_task_t task, const char *fate)
+{
+	complain("task %u has %s", task, fate);
+	leave_after_launcher();
+}
+
 void complain_of_pami(void)
 {
 	char text[TEXT_BYTES] = "";
@@ -57,7 +72,7 @@ void complain_of_pami(void)
 void die_of_pami(void)
 {
 	complain_of_pami();
-	leave(1);
+	leave_after_launcher();
 }
 
 void *allocate(size_t count, size_t size)

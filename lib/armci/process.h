@@ -36,6 +36,9 @@ extern struct process process __attribute__((visibility("hidden")));
 void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 _Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2), cold));
 
+/* @fate is "died" or "left". */
+_Noreturn void die_of_loss(pami_task_t task, const char *fate) __attribute__((cold));
+
 /* These give PAMI's account of its last failure. */
 void complain_of_pami(void);
 _Noreturn void die_of_pami(void) __attribute__((cold));

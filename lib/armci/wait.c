@@ -12,7 +12,7 @@ static void mourn(pami_context_t context, void *unused, pami_task_t task)
 {
 	for (int proc = 0; proc < process.nr_procs; proc++)
 		if (process.peers[proc].task == task)
-			die("task %u has died", task);
+			die_of_loss(task, "died");
 }
 
 void waits_start(void)
@@ -26,7 +26,7 @@ static bool is_present(int proc)
 	pami_result_t result = PAMIX_Task_check(process.context, task);
 
 	if (result == PAMI_ERROR)
-		die("task %u has died", task);
+		die_of_loss(task, "died");
 	return result != PAMI_SHUTDOWN;
 }
 
@@ -34,7 +34,7 @@ static void check_sender(int sender)
 {
 	if (sender != ANY_PROC) {
 		if (!is_present(sender))
-			die("task %u has left", process.peers[sender].task);
+			die_of_loss(process.peers[sender].task, "left");
 		return;
 	}
 	for (int proc = 0; proc < process.nr_procs; proc++)

@@ -106,7 +106,7 @@ NODE_TEST(bad_arguments, 1)
 	CHECK_EQ(ARMCI_Finalize(), 0);
 }
 
-enum { VICTIM = 1 };
+enum { VICTIM = 1, VICTIM_STATUS = 7 };
 
 /* The victim holds a mutex. The others write their last words to a file of the test's. */
 JOB_BODY(death)
@@ -133,6 +133,31 @@ TEST(death)
 	snprintf(environment, sizeof(environment), "WORDS_FD=%d", file);
 	ASSERT_EQ(128 + SIGKILL, job_run_with("--keep-going", "death", 2, environment));
 	check_last_words(file, "ARMCI_Lock: task 1 has died");
+}
+
+/* Like a script around a program, the victim's process ends only some time after its task. */
+JOB_BODY(slow_death)
+{
+	int file = (int)strtol(getenv("WORDS_FD") ?: "-1", NULL, 10);
+	bool is_victim = strtol(getenv("PMI_RANK") ?: "0", NULL, 10) == VICTIM;
+
+	if (is_victim && fork()) {
+		while (!pread(file, &(char){ 0 }, 1, 0))
+			usleep(1000);
+		usleep(50000);
+		_exit(VICTIM_STATUS);
+	}
+	job_body_death();
+}
+
+TEST(the_job_has_the_status_of_the_task_that_died_first)
+{
+	int file = catch_stderr();
+	char environment[32];
+
+	snprintf(environment, sizeof(environment), "WORDS_FD=%d", file);
+	ASSERT_EQ(VICTIM_STATUS, job_run("slow_death", 2, environment));
+	check_last_words(file, "task 1 has died");
 }
 
 JOB_TEST_MAIN
