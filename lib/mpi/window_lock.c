@@ -1,18 +1,27 @@
 // SPDX-License-Identifier: MIT
 /*
- * Passive targets. A target's .lock counts its shared locks, and has a bit for an exclusive one.
- * Rank 0's .all_locks counts the lock-alls in its low half, and the exclusive locks of the whole
- * window in its high half. Either half keeps the other at 0, so a lock-all touches only that word.
+ * Passive targets. A lock word has three counts: shared locks, exclusive locks, and waiters for the
+ * latter. Either of the first two keeps the other at 0. A target's .lock counts its own. Rank 0's
+ * .all_locks counts lock-alls as shared, and the rest for the whole window, so that a lock-all
+ * touches only that word.
+ *
+ * New shared locks give way to waiters, or they could starve them. But a holder may be waiting for
+ * another rank to get a shared lock, so they give way only in every other turn of the clock.
  */
 #include <sched.h>
 
 #include "lib/mpi/progress.h"
 #include "lib/mpi/window.h"
 
-#define LOW_ONE	  UINT64_C(1)
-#define HIGH_ONE  (UINT64_C(1) << 32)
-#define LOW_HALF  (HIGH_ONE - 1)
-#define HIGH_HALF (~LOW_HALF)
+/* The waiters come last, since their count may wrap. */
+#define ONE_SHARED    UINT64_C(1)
+#define ONE_EXCLUSIVE (UINT64_C(1) << 24)
+#define ONE_WAITER    (UINT64_C(1) << 50)
+#define SHARED_COUNT	(ONE_EXCLUSIVE - ONE_SHARED)
+#define EXCLUSIVE_COUNT (ONE_WAITER - ONE_EXCLUSIVE)
+#define WAITER_COUNT	(-ONE_WAITER)
+
+#define TURN_NS (50 * NSEC_PER_MSEC)
 
 #define LOCK	  offsetof(struct control, lock)
 #define ALL_LOCKS offsetof(struct control, all_locks)
@@ -70,51 +79,105 @@ static int try_to_enter(struct target *target, size_t word, uint64_t one, uint64
 	return err || *entered ? err : leave(target, word, one, call);
 }
 
-static int try_exclusively(struct target *target, bool *entered, const char *call)
+/* By the time of day, so that nodes agree. If they do not, locks are only less fair. */
+static bool is_the_waiters_turn(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return now.tv_nsec / TURN_NS % 2;
+}
+
+static int acquire_shared(struct target *target, size_t word, const char *call)
+{
+	uint64_t rivals = EXCLUSIVE_COUNT | WAITER_COUNT;
+	struct backoff backoff = { 0 };
+
+	for (;;) {
+		bool entered;
+		int err = try_to_enter(target, word, ONE_SHARED, rivals, &entered, call);
+
+		if (err || entered)
+			return err;
+		err = back_off(&backoff, target->window);
+		if (err)
+			return err;
+		rivals = is_the_waiters_turn() ? EXCLUSIVE_COUNT | WAITER_COUNT : EXCLUSIVE_COUNT;
+	}
+}
+
+/* *@waiters is what the target's word had of them when we last looked. */
+static int try_exclusively(struct target *target, uint64_t *waiters, bool *entered,
+			   const char *call)
 {
 	struct target *first = target->window->targets;
-	uint64_t old = 0;
-	int err = try_to_enter(first, ALL_LOCKS, HIGH_ONE, LOW_HALF, entered, call);
+	uint64_t old = *waiters;
+	int err = try_to_enter(first, ALL_LOCKS, ONE_EXCLUSIVE, SHARED_COUNT, entered, call);
 
 	if (!*entered)
 		return err;
-	err = target_exchange(target, LOCK, HIGH_ONE, &old, call); /* ENTER, pairs with LEAVE */
-	*entered = !err && !old;
-	return *entered ? MPI_SUCCESS : leave(first, ALL_LOCKS, HIGH_ONE, call) ?: err;
+	/* ENTER, pairs with LEAVE. */
+	err = target_exchange(target, LOCK, *waiters + ONE_EXCLUSIVE, &old, call);
+	*entered = !err && old == *waiters;
+	*waiters = old & WAITER_COUNT;
+	return *entered ? MPI_SUCCESS : leave(first, ALL_LOCKS, ONE_EXCLUSIVE, call) ?: err;
+}
+
+static int add_to_waiters(struct target *target, uint64_t amount, const char *call)
+{
+	uint64_t old;
+	int err = target_add(target, LOCK, amount, &old, call);
+
+	return target_add(target->window->targets, ALL_LOCKS, amount, &old, call) ?: err;
+}
+
+static int acquire_exclusive(struct target *target, const char *call)
+{
+	struct backoff backoff = { 0 };
+	bool entered, is_waiter = false;
+	uint64_t waiters = 0;
+	int err = try_exclusively(target, &waiters, &entered, call);
+
+	while (!err && !entered) {
+		if (backoff.tries == BACKOFF_POLLS) {
+			is_waiter = true;
+			err = add_to_waiters(target, ONE_WAITER, call);
+		}
+		err = err ?: back_off(&backoff, target->window) ?:
+		      try_exclusively(target, &waiters, &entered, call);
+	}
+	return is_waiter ? add_to_waiters(target, -ONE_WAITER, call) ?: err : err;
+}
+
+static size_t shared_word(uint32_t access)
+{
+	return access & ACCESS_SHARED ? LOCK : ALL_LOCKS;
 }
 
 static int acquire(struct target *target, uint32_t access, const char *call)
 {
-	struct backoff backoff = { 0 };
-	bool entered = access & ACCESS_UNCHECKED;
-	int err = MPI_SUCCESS;
-
-	while (!err && !entered) {
-		if (access & ACCESS_EXCLUSIVE)
-			err = try_exclusively(target, &entered, call);
-		else
-			err = try_to_enter(target, access & ACCESS_SHARED ? LOCK : ALL_LOCKS,
-					   LOW_ONE, HIGH_HALF, &entered, call);
-		if (!err && !entered)
-			err = back_off(&backoff, target->window);
-	}
-	return err;
+	if (access & ACCESS_UNCHECKED)
+		return MPI_SUCCESS;
+	if (access & ACCESS_EXCLUSIVE)
+		return acquire_exclusive(target, call);
+	return acquire_shared(target, shared_word(access), call);
 }
 
 static int release(struct target *target, uint32_t access, const char *call)
 {
-	smp_mb(); /* as in a flush */
+	smp_mb(); /* pairs with the flushes of other ranks, and with MPI_Win_sync() */
 	if (access & ACCESS_UNCHECKED)
 		return MPI_SUCCESS;
 	if (!(access & ACCESS_EXCLUSIVE))
-		return leave(target, access & ACCESS_SHARED ? LOCK : ALL_LOCKS, LOW_ONE, call);
-	return leave(target, LOCK, HIGH_ONE, call) ?:
-	       leave(target->window->targets, ALL_LOCKS, HIGH_ONE, call);
+		return leave(target, shared_word(access), ONE_SHARED, call);
+	return leave(target, LOCK, ONE_EXCLUSIVE, call) ?:
+	       leave(target->window->targets, ALL_LOCKS, ONE_EXCLUSIVE, call);
 }
 
 static int read_assertion(int assert, uint32_t *access)
 {
-	*access |= assert &MPI_MODE_NOCHECK ? ACCESS_UNCHECKED : 0;
+	if (MPI_MODE_NOCHECK & assert)
+		*access |= ACCESS_UNCHECKED;
 	return assert & ~MPI_MODE_NOCHECK ? fail(MPI_ERR_ASSERT, "assert is %#x", assert) :
 					    MPI_SUCCESS;
 }
@@ -274,7 +337,7 @@ int PMPI_Win_flush_all(MPI_Win win)
 {
 	int err = flush_all(win, __func__);
 
-	smp_mb(); /* as above */
+	smp_mb(); /* pairs as the one in MPI_Win_flush() does */
 	return on_window(win, err);
 }
 EXPORT_MPI(Win_flush_all);
