@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A stack that any thread pushes to without a lock, and that one thread at a time empties. */
+/* A stack that any thread pushes to, or empties, without a lock. */
 #ifndef LIB_STACK_H
 #define LIB_STACK_H
 

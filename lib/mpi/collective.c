@@ -25,7 +25,7 @@ static always_inline int run_broadcast(struct comm *comm, struct data data, int 
 	pami_xfer_t xfer;
 
 	xfer.cmd.xfer_broadcast = broadcast_of(comm, data, root);
-	return run_collective(comm, PAMI_XFER_BROADCAST, &xfer, call);
+	return run_typed_collective(comm, PAMI_XFER_BROADCAST, &xfer, data.type, NULL, call);
 }
 
 int comm_broadcast(struct comm *comm, void *data, size_t bytes, int root, const char *call)

@@ -60,7 +60,7 @@ struct ticket {
 struct birth {
 	struct comm *comm;
 	int err;
-	bool draws;
+	bool draws, accepted;
 	struct ticket ticket;
 };
 
@@ -93,6 +93,7 @@ static int birth_accept_ticket(struct birth *birth)
 		return fail_elsewhere(birth->ticket.class);
 	if (!birth->draws)
 		comm_set_id(birth->comm, birth->ticket.id);
+	birth->accepted = true;
 	return MPI_SUCCESS;
 }
 
@@ -197,13 +198,34 @@ static int accept_ticket_step(void *argument)
 	return birth_accept_ticket(*(struct birth **)argument);
 }
 
-/* The program cannot free a communicator that never got its id. */
-static void release_if_unborn(void *argument)
-{
-	struct comm *comm = argument;
+/*
+ * Duplicates whose MPI_Comm_idup() has failed. That is found inside a channel, where the delete
+ * callbacks of their attributes must not run.
+ */
+static struct stack failed_duplicates;
 
-	if (!comm->channel)
+static void set_aside_if_failed(void *argument)
+{
+	const struct birth *birth = argument;
+
+	if (!birth->comm || birth->accepted)
+		return;
+	birth->comm->object.names = 0;
+	birth->comm->promised = false;
+	stack_push(&failed_duplicates, &birth->comm->failed_link);
+}
+
+void comm_release_failed_duplicates(void)
+{
+	struct queue failed = { 0 };
+
+	stack_take(&failed_duplicates, &failed);
+	while (failed.first) {
+		struct comm *comm = container_of(queue_pop(&failed), struct comm, failed_link);
+
+		attributes_clear(&comm->attributes, comm_handle(comm));
 		comm_release(comm);
+	}
 }
 
 static void begin_duplicate(struct birth *birth, struct comm *parent)
@@ -224,30 +246,18 @@ static void begin_duplicate(struct birth *birth, struct comm *parent)
 static int start_duplicate(struct comm *parent, MPI_Comm *newcomm, MPI_Request *request,
 			   const char *call)
 {
-	struct birth begun, *birth;
-	struct plan *plan;
-	MPI_Comm handle;
-	int err;
+	struct plan *plan = plan_create(parent);
+	struct birth *birth = plan_alloc(plan, sizeof(*birth));
 
-	begin_duplicate(&begun, parent);
-	handle = comm_handle(begun.comm);
-	plan = plan_create(parent);
-	birth = plan_alloc(plan, sizeof(*birth));
+	comm_release_failed_duplicates();
 	if (birth) {
-		*birth = begun;
+		begin_duplicate(birth, parent);
+		*newcomm = comm_handle(birth->comm);
 		plan_ticket(plan, parent, &birth->ticket);
 		plan_call(plan, accept_ticket_step, &birth, sizeof(birth));
+		plan_at_end(plan, set_aside_if_failed, birth);
 	}
-	if (begun.comm && !begun.draws)
-		plan_at_end(plan, release_if_unborn, begun.comm);
-	err = plan_run(plan, request, call);
-	if (!err)
-		*newcomm = handle;
-	if (err && begun.comm && begun.draws) {
-		attributes_clear(&begun.comm->attributes, handle);
-		comm_release(begun.comm);
-	}
-	return err;
+	return plan_run(plan, request, call);
 }
 
 static int duplicate_later(MPI_Comm handle, MPI_Comm *newcomm, MPI_Request *request,

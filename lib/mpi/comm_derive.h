@@ -28,6 +28,9 @@ int comm_swap(struct comm *comm, const void *ours, size_t our_bytes, void *their
 
 /* The rest is local. */
 
+/* Frees what failed calls of MPI_Comm_idup() have left, and runs its attributes' delete callbacks. */
+void comm_release_failed_duplicates(void);
+
 int lookup_subgroup(const struct comm *parent, MPI_Group handle, struct group **group);
 
 static inline int check_constructor_tag(int tag)

@@ -90,7 +90,7 @@ static int exchange_in_group(struct comm *comm, pami_xfer_type_t kind, struct bl
 
 	if (!request) {
 		fill_command(&xfer.cmd, kind, send, receive, comm_endpoint(comm, root));
-		return run_collective(comm, kind, &xfer, call);
+		return run_typed_collective(comm, kind, &xfer, send->type, receive->type, call);
 	}
 	plan = plan_create(comm);
 	keep_blocks(plan, send, comm->size);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "lib/mpi/collective.h"
+#include "lib/mpi/comm_derive.h"
 #include "lib/mpi/memory.h"
 #include "lib/mpi/p2p.h"
 #include "lib/mpi/plan.h"
@@ -108,12 +109,18 @@ int PMPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 }
 EXPORT_MPI(Init_thread);
 
+static int delete_attributes(void)
+{
+	comm_release_failed_duplicates();
+	return attributes_clear(&comm_self.attributes, MPI_COMM_SELF) ?:
+	       attributes_clear(&comm_world.attributes, MPI_COMM_WORLD);
+}
+
 int PMPI_Finalize(void)
 {
 	/* The barrier keeps every rank answering, to a cancellation too, until all have come. */
-	int err = check_running() ?: attributes_clear(&comm_self.attributes, MPI_COMM_SELF) ?:
-		  attributes_clear(&comm_world.attributes, MPI_COMM_WORLD) ?:
-		  buffer_flush(__func__) ?: comm_barrier(&comm_world, __func__);
+	int err = check_running() ?: delete_attributes() ?: buffer_flush(__func__) ?:
+		  comm_barrier(&comm_world, __func__);
 
 	/* While there is a handler to run. */
 	err = on_world(err);

@@ -41,6 +41,7 @@ struct plan {
 	struct link link; /* in the communicator's queue */
 	struct comm *comm;
 	struct request *request;
+	const char *call;
 	struct queue steps; /* that have yet to start */
 	struct possession *possessions;
 	struct continuation next_turn;
@@ -104,10 +105,8 @@ void plan_hold(struct plan *plan, struct datatype *type)
 		plan_at_end(plan, drop_type, datatype_hold(type));
 }
 
-void plan_discard(struct plan *plan)
+static void plan_free(struct plan *plan)
 {
-	if (!plan)
-		return;
 	for (struct possession *own = plan->possessions; own; own = own->older)
 		if (own->release)
 			own->release(own->argument);
@@ -241,7 +240,7 @@ static int start_message(struct plan *plan, const struct step *step)
 		return err;
 	request = request_create(comm, sends ? REQUEST_SEND : REQUEST_RECEIVE);
 	if (!request)
-		return fail_memory();
+		error_die(fail_memory(), plan->call);
 	request_set_data(request, step->message.data);
 	request_adopt(request, message_done, plan);
 	plan->in_flight++;
@@ -259,7 +258,7 @@ static int create_geometry(struct plan *plan)
 	int err;
 
 	if (!tasks)
-		return fail_memory();
+		error_die(fail_memory(), plan->call);
 	for (int rank = 0; rank < comm->size; rank++)
 		tasks[rank] = group_task(comm->group, rank);
 	err = pami_code(PAMI_Geometry_create_tasklist(process.client, comm->channel->index, NULL, 0,
@@ -362,7 +361,7 @@ static void end(struct plan *plan)
 	if (comm->plans.first)
 		channel_continue(comm->channel,
 				 &container_of(comm->plans.first, struct plan, link)->next_turn);
-	plan_discard(plan);
+	plan_free(plan);
 	request_complete(request);
 }
 
@@ -397,12 +396,10 @@ int plan_run(struct plan *plan, MPI_Request *handle, const char *call)
 {
 	struct request on_stack, *request = &on_stack;
 	struct comm *comm;
-	int err = plan ? plan->err : fail_memory();
 
-	if (err) {
-		plan_discard(plan);
-		return err;
-	}
+	if (!plan || plan->err)
+		error_die(fail_memory(), call);
+	plan->call = call;
 	comm = plan->comm;
 	channel_enter(comm->channel);
 	if (handle) {
@@ -411,13 +408,10 @@ int plan_run(struct plan *plan, MPI_Request *handle, const char *call)
 		request_init(request, comm, REQUEST_COLLECTIVE);
 		request_pin(request);
 	}
-	if (request)
-		enqueue(plan, request);
-	else
-		plan_discard(plan);
-	channel_leave(comm->channel);
 	if (!request)
-		return fail_memory();
+		error_die(fail_memory(), call);
+	enqueue(plan, request);
+	channel_leave(comm->channel);
 	if (!handle)
 		return wait_for_status(request, MPI_STATUS_IGNORE, call);
 	*handle = request->object.handle;
@@ -425,15 +419,18 @@ int plan_run(struct plan *plan, MPI_Request *handle, const char *call)
 }
 
 static noinline int run_as_plan(struct comm *comm, pami_xfer_type_t kind, const pami_xfer_t *xfer,
-				const char *call)
+				struct datatype *sent, struct datatype *received, const char *call)
 {
 	struct plan *plan = plan_create(comm);
 
+	plan_hold(plan, sent);
+	plan_hold(plan, received);
 	plan_collective(plan, kind, &xfer->cmd);
 	return plan_run(plan, NULL, call);
 }
 
-int run_collective(struct comm *comm, pami_xfer_type_t kind, pami_xfer_t *xfer, const char *call)
+int run_typed_collective(struct comm *comm, pami_xfer_type_t kind, pami_xfer_t *xfer,
+			 struct datatype *sent, struct datatype *received, const char *call)
 {
 	struct channel *channel = comm->channel;
 	struct request request;
@@ -442,7 +439,7 @@ int run_collective(struct comm *comm, pami_xfer_type_t kind, pami_xfer_t *xfer, 
 	channel_enter(channel);
 	if (unlikely(comm->plans.first || !comm->algorithms[kind] || comm->broken)) {
 		channel_leave(channel);
-		return run_as_plan(comm, kind, xfer, call);
+		return run_as_plan(comm, kind, xfer, sent, received, call);
 	}
 	err = pami_code(start_xfer(comm, kind, xfer, request_called_back, &request));
 	request_init(&request, comm, REQUEST_COLLECTIVE);

@@ -7,7 +7,8 @@
  * plan, sends and receives that follow each other run side by side; any other step waits for all
  * before it, and all after it wait for it. After a failure the rest is passed over.
  *
- * Building cannot fail: a plan remembers a lack of memory, and even NULL will do for one.
+ * Building cannot fail: a plan remembers a lack of memory, and even NULL will do for one. Running such
+ * a plan ends the job, since the other members would wait for this one, and cannot be told.
  */
 #ifndef LIB_MPI_PLAN_H
 #define LIB_MPI_PLAN_H
@@ -50,14 +51,19 @@ void plan_call(struct plan *plan, int (*fn)(void *argument), const void *argumen
 /* Takes over the plan, and waits for its end; or with a @request, starts it and returns. */
 int plan_run(struct plan *plan, MPI_Request *request, const char *call);
 
-/* For a plan that is not run after all. */
-void plan_discard(struct plan *plan);
-
 /*
- * As a plan of that one step, but faster if it blocks; then the caller's arrays and types will do.
- * Only .cmd of @xfer need be set.
+ * As a blocking plan of that one step, but faster; the caller's arrays will do. Only .cmd of @xfer
+ * need be set. @sent and @received, or NULL, own its PAMI types, and are held if it has to queue.
  */
-int run_collective(struct comm *comm, pami_xfer_type_t kind, pami_xfer_t *xfer, const char *call);
+int run_typed_collective(struct comm *comm, pami_xfer_type_t kind, pami_xfer_t *xfer,
+			 struct datatype *sent, struct datatype *received, const char *call);
+
+/* For PAMI's predefined types. */
+static always_inline int run_collective(struct comm *comm, pami_xfer_type_t kind, pami_xfer_t *xfer,
+					const char *call)
+{
+	return run_typed_collective(comm, kind, xfer, NULL, NULL, call);
+}
 
 static inline pami_endpoint_t comm_endpoint(const struct comm *comm, int rank)
 {

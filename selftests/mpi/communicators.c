@@ -395,4 +395,48 @@ MPI_TEST(names_hints_and_errors, 2)
 	check_bad_arguments(MPI_COMM_WORLD);
 }
 
+static int deletions;
+
+static int count_deletion(MPI_Comm comm, int keyval, void *value, void *unused)
+{
+	deletions++;
+	return MPI_SUCCESS;
+}
+
+static void fail_idup(void)
+{
+	MPI_Request request;
+	MPI_Comm comm;
+
+	CHECK_CLASS(MPI_SUCCESS, MPI_Comm_idup(MPI_COMM_WORLD, &comm, &request));
+	CHECK_CLASS(MPI_ERR_OTHER, MPI_Wait(&request, MPI_STATUS_IGNORE));
+}
+
+/* Rank 0 draws the id, so the others learn of its failure when they have made their copies. */
+static void copy_in_vain(void)
+{
+	bool allowed = rank;
+	MPI_Request request;
+	MPI_Comm comm;
+	int keyval;
+
+	return_errors();
+	MPI_Comm_create_keyval(copy_if_allowed, count_deletion, &keyval, &allowed);
+	MPI_Comm_set_attr(MPI_COMM_WORLD, keyval, NULL);
+	fail_idup();
+	MPI_Comm_idup(MPI_COMM_SELF, &comm, &request);
+	MPI_Wait(&request, MPI_STATUS_IGNORE);
+	MPI_Comm_free(&comm);
+	CHECK_EQ(deletions, allowed);
+	fail_idup();
+	MPI_Comm_delete_attr(MPI_COMM_WORLD, keyval);
+	MPI_Comm_free_keyval(&keyval);
+}
+
+JOB_TEST(a_failed_idup_deletes_its_attributes, 2)
+{
+	mpi_job_run(MPI_THREAD_MULTIPLE, copy_in_vain);
+	CHECK_EQ(deletions, rank ? 3 : 1);
+}
+
 JOB_TEST_MAIN
