@@ -7,12 +7,14 @@ import time
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from . import contenders, laps, machine, sizes, sweep, tables
+from . import (contenders, floor, instructions, laps, machine, programs, race, sizes, startup,
+               sweep, tables)
 from .commands import Failure, say
 from .part import Options
 from .results import OURS, Results
 
-PARTS = {"sweep": sweep.PART}
+PARTS = {"floor": floor.PART, "race": race.PART, "sweep": sweep.PART, "programs": programs.PART,
+         "startup": startup.PART, "instructions": instructions.PART}
 
 
 def names_from(known: Collection[str]) -> Callable[[str], list[str]]:
@@ -50,6 +52,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--laps", type=number_in(1, 1000), help="run so many laps, however long they take")
     add("--only", metavar="NAME,...", help="contenders, such as softmu,ompi-sm")
     add("--report", action="store_true", help="time nothing: report the last results again")
+    add("--rows", metavar="NAME,...", type=names_from(race.TARGETS), default=list(race.TARGETS),
+        help=f"of the race: {', '.join(race.TARGETS)}")
     add("--operations", metavar="NAME,...", type=names_from(sweep.OPERATIONS),
         default=sweep.OPERATIONS, help=f"of the sweep: {', '.join(sweep.OPERATIONS)}")
     add("--sizes", type=size_list, default=sizes.ladder(0, sizes.LARGEST),
@@ -92,14 +96,14 @@ def write_report(name: str, options: Options, results: Results, folder: Path) ->
     (folder / f"{name}.md").write_text(text)
     for stale in folder.glob(f"{name}*.svg"):
         stale.unlink()
-    for chart, svg in part.charts(results).items():
+    for chart, svg in (part.charts(results) if results.rows else {}).items():
         (folder / f"{chart}.svg").write_text(svg)
 
 
 def run_parts(arguments: argparse.Namespace) -> bool:
     """Returns whether all of SoftMU's jobs ran, and gave right answers."""
     build = Path(os.environ.get("BUILD", contenders.ROOT / "build")).resolve()
-    options = Options(build, [], arguments.operations, arguments.sizes,
+    options = Options(build, arguments.rows, arguments.operations, arguments.sizes,
                       arguments.ranks, arguments.round, arguments.dip_margin / 100,
                       arguments.peer_margin / 100)
     field = [] if arguments.report else choose_contenders(build, arguments.only)

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -30,3 +31,10 @@ def output_of(command: Sequence[str | Path], seconds: int = 60,
         last_words = " ".join((done.stderr.strip() or done.stdout).split())[-300:]
         raise Failure(f"exit status {done.returncode}: {last_words}")
     return done.stdout
+
+
+def timed_output_of(command: Sequence[str | Path], seconds: int, environment: Mapping[str, str],
+                    folder: Path | None = None) -> tuple[str, float]:
+    start = time.monotonic()
+    output = output_of(command, seconds, environment, folder)
+    return output, time.monotonic() - start

@@ -12,6 +12,7 @@ from .commands import Failure, output_of, say
 from .results import OURS
 
 ROOT = Path(__file__).resolve().parents[2]
+COMPILER = shlex.split(os.environ.get("CC", "cc"))
 DEBIAN_SUFFIXES = (".mpich", ".openmpi")
 OPEN_MPI_ENVIRONMENT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
 # Keeps UCX from probing for network cards.
@@ -28,12 +29,7 @@ class Contender:
     environment: dict[str, str] = field(default_factory=dict)
 
     def compile(self, source: Path, folder: Path, libraries: Sequence[str] = ()) -> Path:
-        """All get the same compiler and options, which their own mpicc would not give them."""
-        program = folder / self.name / source.stem
-        program.parent.mkdir(parents=True, exist_ok=True)
-        output_of([*shlex.split(os.environ.get("CC", "cc")), "-O2", "-g", "-w", "-pthread",
-                   "-D_GNU_SOURCE", source, "-o", program, *self.flags, *libraries, "-lm"])
-        return program
+        return compile_program(source, folder / self.name, [*self.flags, *libraries])
 
     def launch(self, nr_ranks: int) -> list[str | Path]:
         """Ranks get a core each, as under mu-run, unless there is one rank or too few cores."""
@@ -46,6 +42,22 @@ class Contender:
 
     def library_folders(self) -> list[Path]:
         return [Path(flag[2:]) for flag in self.flags if flag.startswith("-L")]
+
+    def mpich_library(self) -> Path:
+        for folder in self.library_folders():
+            for library in (folder / "libmpich.so.12", folder / "libmpi.so.12"):
+                if library.exists():
+                    return library
+        raise Failure("it has neither libmpich.so.12 nor libmpi.so.12")
+
+
+def compile_program(source: Path, folder: Path, flags: Sequence[str]) -> Path:
+    """All get the same compiler and options, which their own mpicc would not give them."""
+    program = folder / source.stem
+    folder.mkdir(parents=True, exist_ok=True)
+    output_of([*COMPILER, "-O2", "-g", "-w", "-pthread", "-D_GNU_SOURCE", source, "-o", program,
+               *flags, "-lm"])
+    return program
 
 
 def count_cores() -> int:

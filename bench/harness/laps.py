@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Has the contenders take turns at a part's jobs, lap after lap."""
+import re
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -15,6 +16,12 @@ class Job:
     name: str
     contender: str
     run: Callable[[], Iterable[Figure]]
+
+
+def figures_in(output: str) -> list[Figure]:
+    """Reads the lines of "row value unit". A library may print others."""
+    return [(row, unit, float(value))
+            for row, value, unit in re.findall(r"^(\w+) +(\d+\.\d+) (\S+)$", output, re.M)]
 
 
 def run_job(job: Job, results: Results) -> bool:

@@ -3,11 +3,11 @@
 import os
 import platform
 import re
-import shlex
 import time
 from pathlib import Path
 
 from .commands import output_of
+from .contenders import COMPILER
 
 
 def processor() -> str:
@@ -23,7 +23,7 @@ def backing() -> str:
 
 
 def describe() -> dict[str, str]:
-    compiler = output_of([*shlex.split(os.environ.get("CC", "cc")), "--version"])
+    compiler = output_of([*COMPILER, "--version"])
     settings = [f"{name}={value}" for name, value in sorted(os.environ.items())
                 if name.startswith("SOFTMU_")]
     return {

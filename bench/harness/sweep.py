@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from . import dips, sizes, tables
+from . import dips, plots, sizes, tables
 from .commands import output_of
 from .contenders import ROOT, Contender
 from .laps import Figure, Job
@@ -73,4 +73,12 @@ def report(options: Options, results: Results) -> str:
     return "\n\n".join(sections)
 
 
-PART = Part("Every size", 5, 150, jobs, report)
+def draw(results: Results) -> dict[str, str]:
+    drawn = {f"sweep-{operation}": plots.operation(operation, curve, results)
+             for operation, curve in curves(results).items()}
+    if any(row.lead() for row in results.rows.values()):
+        drawn["sweep"] = plots.leads(curves(results), results)
+    return drawn
+
+
+PART = Part("Every size", 5, 130, jobs, report, draw)

@@ -35,8 +35,9 @@ def scores(row: Row, contenders: Sequence[str]) -> list[str]:
 
 def comparison(results: Results) -> str:
     names = results.contenders()
-    return table(["row", "unit", *names, "lead"],
-                 [[name, row.unit, *scores(row, names)] for name, row in results.rows.items()], 2)
+    heads = ["row", "unit", *names] + ["lead"] * (len(names) > 1)
+    return table(heads, [[name, row.unit, *scores(row, names)][:len(heads)]
+                         for name, row in results.rows.items()], 2)
 
 
 def footnotes(results: Results) -> str:
