@@ -3,6 +3,7 @@
 # make          the library, its headers and the tools
 # make module   softmu.ko, for the running kernel or KDIR=
 # make demo     build and run a real job
+# make install  under PREFIX; `make deb` builds Debian packages instead
 # make check    every selftest, natively and in a guest
 # make bench    time it beside the other MPIs that are installed
 # make lint     formatters and static checks
@@ -42,7 +43,7 @@ $(BUILD)/obj/%.o: %.c
 
 include lib/build.mk
 include $(wildcard driver/build.mk tools/*/build.mk Documentation/examples/build.mk \
-	selftests/build.mk bench/build.mk scripts/lint.mk)
+	Documentation/man/build.mk selftests/build.mk bench/build.mk scripts/lint.mk scripts/install.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
 clean:

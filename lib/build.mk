@@ -28,6 +28,17 @@ $(BUILD)/include/softmu/%.h: uapi/softmu/%.h
 	$(call say,COPY)
 	$(Q)cp $< $@
 
+# These move with the build folder. scripts/install fills the same templates with fixed paths.
+PKG_CONFIG_FILES := $(patsubst %,$(BUILD)/lib/pkgconfig/%.pc,pami mpi armci)
+vpath %.pc.in lib/pami lib/mpi lib/armci
+
+all: $(PKG_CONFIG_FILES)
+
+$(PKG_CONFIG_FILES): $(BUILD)/lib/pkgconfig/%: %.in Makefile
+	$(call say,SED)
+	$(Q)sed -e 1d -e 's|@VERSION@|$(VERSION)|' -e 's|@LIBDIR@|$${pcfiledir}/..|' \
+		-e 's|@INCLUDEDIR@|$${pcfiledir}/../../include|' $< >$@
+
 -include $(wildcard lib/net/*/build.mk)
 include lib/job/pmix/build.mk
 include lib/mpi/build.mk

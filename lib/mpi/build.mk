@@ -6,7 +6,7 @@ LIBMPI_OBJECTS := $(call objects,lib/mpi)
 MPI_HEADERS := $(patsubst lib/mpi/include/%,$(BUILD)/include/%,$(wildcard lib/mpi/include/*.h))
 
 all: $(LIBMPI) $(BUILD)/lib/libmpich.so.12
-all: $(MPI_HEADERS) $(addprefix $(BUILD)/bin/,mpicc mpicxx mpiexec) $(BUILD)/lib/pkgconfig/mpi.pc
+all: $(MPI_HEADERS) $(addprefix $(BUILD)/bin/,mpicc mpicxx mpiexec)
 
 $(BUILD)/obj/lib/mpi/%.o: ALL_CFLAGS += -fno-plt
 
@@ -38,7 +38,3 @@ $(BUILD)/bin/mpicxx: | $(BUILD)/bin/mpicc
 
 $(BUILD)/bin/mpiexec: | $(BUILD)/bin/mu-run
 	$(Q)ln -sf mu-run $@
-
-$(BUILD)/lib/pkgconfig/mpi.pc: lib/mpi/mpi.pc.in
-	$(call say,SED)
-	$(Q)sed -e 1d -e 's/@VERSION@/$(VERSION)/' $< >$@

@@ -4,6 +4,8 @@
 # shellcheck disable=SC2016 # The inner shell expands its own variables.
 # shellcheck source=selftests/support/tap.sh
 . "$(dirname "$0")/../support/tap.sh"
+# shellcheck source=selftests/support/openmpi.sh
+. "$ROOT/selftests/support/openmpi.sh"
 
 collective=("$BUILD/selftests/job/collective" --job-body)
 nodes=("$BUILD/selftests/job/nodes" --job-body)
@@ -11,13 +13,6 @@ nodes=("$BUILD/selftests/job/nodes" --job-body)
 # libpmix leaks a few bytes of its own.
 echo leak:libpmix.so >"$SCRATCH/leaks"
 export LSAN_OPTIONS=suppressions=$SCRATCH/leaks:print_suppressions=0
-
-# mpirun listens on every interface, so it gets a network that has only loopback.
-mpirun() {
-	TMPDIR=$SCRATCH timeout -k 5 60 unshare -rn \
-		sh -c 'PATH=$PATH:/usr/sbin:/sbin ip link set lo up && exec "$@"' sh \
-		mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none "$@"
-}
 
 # In place of ssh: each "host" gets a daemon of its own on this machine, under its own name.
 cat >"$SCRATCH/agent" <<'EOF'

@@ -4,6 +4,7 @@
 ifeq ($(shell pkg-config --exists pmix 2>/dev/null && echo yes),yes)
 PMIX_PLUGIN := $(BUILD)/lib/softmu/pmix.so
 PMIX_CPPFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags pmix))
+PMIX_LIBS ?= $(shell pkg-config --libs pmix)
 
 all: $(PMIX_PLUGIN)
 
@@ -12,5 +13,5 @@ $(BUILD)/tidy/lib/job/pmix/%.ok: ALL_CPPFLAGS += $(PMIX_CPPFLAGS)
 
 $(PMIX_PLUGIN): $(call objects,lib/job/pmix)
 	$(call say,LD)
-	$(Q)$(CC) -shared $(ALL_LDFLAGS) -o $@ $^ $(shell pkg-config --libs pmix)
+	$(Q)$(CC) -shared $(ALL_LDFLAGS) -o $@ $^ $(PMIX_LIBS)
 endif

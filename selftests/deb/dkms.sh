@@ -1,0 +1,135 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# Installs the packages in a guest, on a writable copy of this machine's root, and uses them there.
+# The script calls itself in the guest, and again in that copy.
+set -u
+shopt -s extglob
+self=$(realpath "$0")
+readonly MODULE=/sys/module/softmu
+
+# They are only unpacked, in the guest: installing udev would upgrade systemd, for many minutes.
+fetch_dependencies() {
+	local package
+
+	download dkms udev
+	for package in dkms udev; do
+		dpkg-deb --fsys-tarfile "$package"_*.deb >"$package.tar"
+	done
+	rm ./*.deb
+}
+
+start_guest() {
+	local root=${self%/*/*/*}
+
+	set -e
+	# shellcheck source=scripts/cache.sh
+	. "$root/scripts/cache.sh"
+	cache_entry dkms-udev fetch_dependencies
+	DEPENDENCIES=$cache/dkms-udev
+	HEADERS=$("$root/scripts/debian-kernel" 6.1)/headers
+	export DEPENDENCIES HEADERS
+	exec "$root/tools/mu-vm" --kernel 6.1 --timeout 0 -- "$self" guest
+}
+
+enter_copy() {
+	local folder
+
+	set -e
+	rmmod softmu
+	mkdir -p /run/copy/{changes,work,root}
+	mount -t overlay -o lowerdir=/,upperdir=/run/copy/changes,workdir=/run/copy/work \
+		overlay /run/copy/root
+	for folder in dev proc sys; do
+		mount --rbind "/$folder" "/run/copy/root/$folder"
+	done
+	mount -t tmpfs -o mode=755 tmpfs /run/copy/root/run
+	mkdir /run/copy/root/run/changes
+	mount --bind /run/copy/changes /run/copy/root/run/changes
+	# udevadm would otherwise do nothing in a chroot.
+	export SYSTEMD_IGNORE_CHROOT=1 PATH=/usr/sbin:/usr/bin:/sbin:/bin
+	exec chroot /run/copy/root "$self" copy
+}
+
+prepare() {
+	local release
+
+	release=$(uname -r)
+	# DKMS is to see one kernel: the one that runs.
+	rm -rf /lib/modules /boot /var/lib/dkms
+	mkdir -p /boot "/lib/modules/$release"
+	touch "/lib/modules/$release"/modules.{order,builtin,builtin.modinfo} "/boot/config-$release"
+	ln -s "$HEADERS" "/lib/modules/$release/build"
+	cat "$DEPENDENCIES"/*.tar | tar -xi --keep-directory-symlink -C /
+	/lib/systemd/systemd-udevd --daemon 2>"$SCRATCH/udev.log"
+}
+
+dkms_builds() {
+	dpkg --install --no-triggers --ignore-depends=dkms,udev "$BUILD"/deb/!(*-dbgsym_*).deb ||
+		{ cat /var/lib/dkms/softmu/*/build/make.log && false; }
+	dkms status softmu | grep -F "$(uname -r)" | grep -q ': installed'
+}
+
+loads_for_the_group() {
+	[ ! -d "$MODULE" ]
+	xargs modprobe </usr/lib/modules-load.d/softmu.conf
+	[[ -d $MODULE && $(modinfo -n softmu) == */updates/dkms/softmu.ko ]]
+	udevadm settle
+	expect_equal "$(stat -c '%a %U %G' /dev/softmu)" '660 root softmu'
+}
+
+# as USER COMMAND: through PAM, and with none of our environment.
+as() {
+	runuser --login "$1" --command "timeout 600 env $2"
+}
+
+serves_a_member() {
+	useradd --create-home --groups softmu mu-member
+	cp /usr/share/doc/libsoftmu-dev/examples/hello.c "$ROOT/selftests/support/programs/sum.c" \
+		~mu-member
+	# shellcheck disable=SC2016
+	as mu-member 'cc hello.c -o hello $(pkg-config --cflags --libs pami)'
+	as mu-member 'SOFTMU_BACKING=driver mu-run -n 2 ./hello'
+	as mu-member 'mpicc.softmu sum.c -o sum'
+	expect_equal "$(as mu-member 'SOFTMU_BACKING=driver mu-run -n 3 ./sum')" 'SoftMU 3'
+	as mu-member 'mu-stat info --json' | grep -q '"backing": *"driver"'
+}
+
+refuses_an_outsider() {
+	useradd --create-home mu-outsider
+	cp ~mu-member/sum ~mu-outsider
+	expect_status 1 as mu-outsider 'SOFTMU_BACKING=driver mu-stat info' >"$SCRATCH/refusal" 2>&1
+	grep 'forbidden to this user' "$SCRATCH/refusal"
+	as mu-outsider 'mu-stat info --json' | grep -q '"backing": *"embedded"'
+	expect_equal "$(as mu-outsider 'mu-run -n 3 ./sum')" 'SoftMU 3'
+}
+
+only_members_may_lock_memory() {
+	expect_equal "$(as mu-member 'bash -c "ulimit -l"')" unlimited
+	[ "$(as mu-outsider 'bash -c "ulimit -l"')" -gt 0 ]
+}
+
+purging_leaves_nothing() {
+	rmmod softmu
+	dpkg --purge --no-triggers softmu-{dkms,tools} libsoftmu-{dev,mpi,plugins} libpami1 >/dev/null
+	expect_equal "$(dkms status softmu)" ''
+	expect_equal "$(find /run/changes/{etc,usr} -name '*softmu*' -o -name '*pami*')" ''
+}
+
+# What follows would wreck a real machine.
+case ${1-},${MU_VM_MODULE:+inside} in
+,) start_guest ;;
+guest,inside) enter_copy ;;
+copy,inside) mountpoint -q /run/changes || exit ;;
+*) echo "dkms.sh takes no arguments, and starts its own guest" >&2 && exit 2 ;;
+esac
+
+# shellcheck source=selftests/support/tap.sh
+. "${self%/*}/../support/tap.sh"
+tap_test "dkms and udev are set up" prepare
+tap_test "the packages install, and DKMS builds the module" dkms_builds
+tap_test "the module loads, and udev gives the device to the group" loads_for_the_group
+tap_test "a member of the group builds programs, and runs them on the driver" serves_a_member
+tap_test "another user is refused the driver, and runs without it" refuses_an_outsider
+tap_test "only members get the locked-memory limit" only_members_may_lock_memory
+tap_test "purging leaves nothing behind" purging_leaves_nothing
+tap_done
