@@ -7,7 +7,6 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "lib/mpi/process.h"
@@ -23,19 +22,9 @@ struct record {
 	char text[MPI_MAX_ERROR_STRING];
 };
 
-/* A class or a code that the program has added. */
-struct addition {
-	int class; /* -1 once it is removed; its number is not used again */
-	char *text;
-};
-
-int last_used_code = MPI_ERR_LASTCODE;
-
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards what follows */
 static struct record ring[RING_TEXTS];
 static int last_serial;
-static struct addition *additions; /* from MPI_ERR_LASTCODE + 1 on */
-static int nr_additions;
 
 static const char *const class_texts[LAST_CLASS + 1] = {
 	[MPI_SUCCESS] = "no error",
@@ -151,17 +140,7 @@ int error_bad_handle(int class, const char *argument, int handle, const char *no
 			    noun);
 }
 
-/* Both under the lock. */
-static struct addition *addition_of(int code)
-{
-	struct addition *addition;
-
-	if (code <= MPI_ERR_LASTCODE || code - MPI_ERR_LASTCODE > nr_additions)
-		return NULL;
-	addition = &additions[code - MPI_ERR_LASTCODE - 1];
-	return addition->class < 0 ? NULL : addition;
-}
-
+/* Under the lock. */
 static const struct record *record_of(int code)
 {
 	const struct record *entry = &ring[((unsigned int)code >> CLASS_BITS) % RING_TEXTS];
@@ -177,10 +156,7 @@ int error_class(int code)
 		return code;
 	if (code < MPI_ERR_LASTCODE)
 		return code >= 0 && class <= LAST_CLASS && (class || !code) ? class : -1;
-	pthread_mutex_lock(&lock);
-	class = addition_of(code) ? addition_of(code)->class : -1;
-	pthread_mutex_unlock(&lock);
-	return class;
+	return added_error_class(code);
 }
 
 static const char *class_text(int class)
@@ -193,11 +169,11 @@ void error_describe(int code, char *text)
 {
 	const char *words = class_text(error_class(code));
 
+	if (added_error_describe(code, text))
+		return;
 	pthread_mutex_lock(&lock);
 	if (record_of(code))
 		words = record_of(code)->text;
-	else if (addition_of(code))
-		words = addition_of(code)->text ?: "";
 	snprintf(text, MPI_MAX_ERROR_STRING, "%s", words);
 	pthread_mutex_unlock(&lock);
 }
@@ -276,119 +252,3 @@ int PMPI_Error_string(int errorcode, char *string, int *resultlen)
 	return MPI_SUCCESS;
 }
 EXPORT_MPI(Error_string);
-
-/* With MPI_SUCCESS for a @class, it adds one. */
-static int add(int class, int *code)
-{
-	struct addition *grown;
-
-	pthread_mutex_lock(&lock);
-	grown = realloc(additions, (nr_additions + (size_t)1) * sizeof(*grown));
-	if (grown) {
-		additions = grown;
-		*code = MPI_ERR_LASTCODE + 1 + nr_additions;
-		additions[nr_additions++] = (struct addition){ class ?: *code, NULL };
-		if (!class)
-			WRITE_ONCE(last_used_code, *code);
-	}
-	pthread_mutex_unlock(&lock);
-	return grown ? MPI_SUCCESS : fail_memory();
-}
-
-int PMPI_Add_error_class(int *errorclass)
-{
-	return on_world(check_pointer(errorclass) ?: add(MPI_SUCCESS, errorclass));
-}
-EXPORT_MPI(Add_error_class);
-
-int PMPI_Add_error_code(int errorclass, int *errorcode)
-{
-	int err = check_pointer(errorcode);
-
-	if (!err && (!errorclass || error_class(errorclass) != errorclass))
-		err = fail(MPI_ERR_ARG, "errorclass is %d, which is no error class", errorclass);
-	return on_world(err ?: add(errorclass, errorcode));
-}
-EXPORT_MPI(Add_error_code);
-
-static int set_text(int errorcode, const char *string)
-{
-	struct addition *addition;
-	char *copy;
-
-	if (strlen(string) >= MPI_MAX_ERROR_STRING)
-		return fail(MPI_ERR_ARG, "string is longer than MPI_MAX_ERROR_STRING allows");
-	copy = strdup(string);
-	if (!copy)
-		return fail_memory();
-	pthread_mutex_lock(&lock);
-	addition = addition_of(errorcode);
-	free(addition ? addition->text : copy);
-	if (addition)
-		addition->text = copy;
-	pthread_mutex_unlock(&lock);
-	return addition ? MPI_SUCCESS :
-			  fail(MPI_ERR_ARG, "errorcode is %d, which the program has not added",
-			       errorcode);
-}
-
-int PMPI_Add_error_string(int errorcode, const char *string)
-{
-	return on_world(check_pointer(string) ?: set_text(errorcode, string));
-}
-EXPORT_MPI(Add_error_string);
-
-enum removal { REMOVE_TEXT, REMOVE_CODE, REMOVE_CLASS };
-
-/* Under the lock. A text must go before its code, and codes before their class. */
-static const char *obstacle_to(enum removal removal, int code)
-{
-	const struct addition *addition = addition_of(code);
-
-	if (!addition)
-		return "the program has not added";
-	if (removal == REMOVE_TEXT)
-		return addition->text ? NULL : "has no string";
-	if ((addition->class == code) != (removal == REMOVE_CLASS))
-		return addition->class == code ? "is a class" : "is no class";
-	for (int i = 0; i < nr_additions; i++)
-		if (additions[i].class == code && &additions[i] != addition)
-			return "still has codes";
-	return addition->text ? "still has a string" : NULL;
-}
-
-static int remove_addition(enum removal removal, int code, const char *argument)
-{
-	const char *obstacle;
-
-	pthread_mutex_lock(&lock);
-	obstacle = obstacle_to(removal, code);
-	if (!obstacle) {
-		struct addition *addition = &additions[code - MPI_ERR_LASTCODE - 1];
-
-		free(addition->text);
-		*addition = (struct addition){ removal == REMOVE_TEXT ? addition->class : -1,
-					       NULL };
-	}
-	pthread_mutex_unlock(&lock);
-	return obstacle ? fail(MPI_ERR_ARG, "%s is %d, which %s", argument, code, obstacle) :
-			  MPI_SUCCESS;
-}
-
-LATER_MPI(int, Remove_error_class, (int errorclass))
-{
-	return on_world(remove_addition(REMOVE_CLASS, errorclass, "errorclass"));
-}
-EXPORT_MPI(Remove_error_class);
-
-LATER_MPI(int, Remove_error_code, (int errorcode))
-{
-	return on_world(remove_addition(REMOVE_CODE, errorcode, "errorcode"));
-}
-EXPORT_MPI(Remove_error_code);
-
-LATER_MPI(int, Remove_error_string, (int errorcode))
-{
-	return on_world(remove_addition(REMOVE_TEXT, errorcode, "errorcode"));
-}
-EXPORT_MPI(Remove_error_string);

@@ -48,9 +48,6 @@ int error_bad_handle(int class, const char *argument, int handle, const char *no
 	__attribute__((cold));
 #define fail_handle(...) failure(error_bad_handle(__VA_ARGS__))
 
-/* What MPI_LASTUSEDCODE points to. */
-extern int last_used_code;
-
 /* -1 if @code is no error code. */
 int error_class(int code);
 
@@ -62,6 +59,15 @@ int error_in_call(int code, const char *call);
 
 /* For what can neither be returned nor left undone. */
 void error_die(int code, const char *call) __attribute__((cold, noreturn));
+
+/* error_added.c */
+
+/* What MPI_LASTUSEDCODE points to. */
+extern int last_used_code;
+
+/* As error_class() and error_describe(); -1 and false unless the program has added @code. */
+int added_error_class(int code);
+bool added_error_describe(int code, char *text);
 
 /* errhandler.c */
 

@@ -162,7 +162,7 @@ int target_exchange(struct target *target, size_t offset, uint64_t value, uint64
 int target_start_move(struct target *target, enum direction direction, const struct data *local,
 		      const struct data *remote, pami_event_function done_fn, void *cookie);
 
-/* window_lock.c */
+/* window_backoff.c */
 
 /* Between tries at a word that another rank holds. Zeroed, it is the first. */
 struct backoff {

@@ -8,8 +8,6 @@
  * New shared locks give way to waiters, or they could starve them. But a holder may be waiting for
  * another rank to get a shared lock, so they give way only in every other turn of the clock.
  */
-#include <sched.h>
-
 #include "lib/mpi/progress.h"
 #include "lib/mpi/window.h"
 
@@ -21,44 +19,13 @@
 #define EXCLUSIVE_COUNT (ONE_WAITER - ONE_EXCLUSIVE)
 #define WAITER_COUNT	(-ONE_WAITER)
 
-#define TURN_NS (50 * NSEC_PER_MSEC)
+#define TRIES_TO_BE_A_WAITER 64
+#define TURN_NS		     (50 * NSEC_PER_MSEC)
 
 #define LOCK	  offsetof(struct control, lock)
 #define ALL_LOCKS offsetof(struct control, all_locks)
 
 #define QUICK_CALLS_PER_POLL 64
-
-#define BACKOFF_POLLS  64
-#define BACKOFF_YIELDS 64
-#define FIRST_NAP_NS   (16 * NSEC_PER_USEC)
-#define NAP_DOUBLINGS  7
-
-int back_off(struct backoff *backoff, struct window *window)
-{
-	struct channel *channel = window->comm->channel;
-	unsigned int tries = backoff->tries;
-	int64_t now;
-	int err;
-
-	/* The holder may be waiting for a message of ours to be received. */
-	channels_poll();
-	backoff->tries += tries < BACKOFF_POLLS + BACKOFF_YIELDS + NAP_DOUBLINGS;
-	if (tries < BACKOFF_POLLS + BACKOFF_YIELDS) {
-		if (tries >= BACKOFF_POLLS)
-			sched_yield();
-		return MPI_SUCCESS;
-	}
-	nap_ns(FIRST_NAP_NS << (tries - BACKOFF_POLLS - BACKOFF_YIELDS));
-	now = now_ns();
-	backoff->checked_ns = backoff->checked_ns ?: now;
-	if (now - backoff->checked_ns < TICK_NS)
-		return MPI_SUCCESS;
-	backoff->checked_ns = now;
-	channel_enter(channel);
-	err = check_members(window->comm);
-	channel_leave(channel);
-	return err;
-}
 
 /* LEAVE, pairs with ENTER. */
 static int leave(struct target *target, size_t word, uint64_t one, const char *call)
@@ -139,7 +106,7 @@ static int acquire_exclusive(struct target *target, const char *call)
 	int err = try_exclusively(target, &waiters, &entered, call);
 
 	while (!err && !entered) {
-		if (backoff.tries == BACKOFF_POLLS) {
+		if (backoff.tries == TRIES_TO_BE_A_WAITER) {
 			is_waiter = true;
 			err = add_to_waiters(target, ONE_WAITER, call);
 		}
