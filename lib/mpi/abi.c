@@ -65,11 +65,7 @@ static int describe(const struct fact *facts, size_t nr_facts, MPI_Info *info)
 		return err;
 	for (size_t i = 0; !err && i < nr_facts; i++)
 		err = put_fact(created, &facts[i]);
-	if (err)
-		info_destroy(created);
-	else
-		*info = created;
-	return err;
+	return info_hand_over(created, err, info);
 }
 
 LATER_MPI(int, Abi_get_version, (int *abi_major, int *abi_minor))

@@ -43,6 +43,20 @@ int comm_allgather(struct comm *comm, const void *mine, void *all, size_t bytes_
 	return run_collective(comm, PAMI_XFER_ALLGATHER, &xfer, call);
 }
 
+int comm_allreduce_int(struct comm *comm, int mine, pami_data_function op, int *result,
+		       const char *call)
+{
+	pami_xfer_t xfer = {
+		.cmd.xfer_allreduce = {
+			.sndbuf = (char *)&mine, .stype = PAMI_TYPE_SIGNED_INT, .stypecount = 1,
+			.rcvbuf = (char *)result, .rtype = PAMI_TYPE_SIGNED_INT, .rtypecount = 1,
+			.op = op, .commutative = 1,
+		},
+	};
+
+	return run_collective(comm, PAMI_XFER_ALLREDUCE, &xfer, call);
+}
+
 void plan_broadcast_data(struct plan *plan, struct comm *comm, struct data data, int root)
 {
 	pami_collective_t command = { .xfer_broadcast = broadcast_of(comm, data, root) };

@@ -17,6 +17,8 @@ int comm_barrier(struct comm *comm, const char *call);
 int comm_broadcast(struct comm *comm, void *data, size_t bytes, int root, const char *call);
 int comm_allgather(struct comm *comm, const void *mine, void *all, size_t bytes_each,
 		   const char *call);
+int comm_allreduce_int(struct comm *comm, int mine, pami_data_function op, int *result,
+		       const char *call);
 
 void plan_broadcast(struct plan *plan, struct comm *comm, void *data, size_t bytes, int root);
 void plan_broadcast_data(struct plan *plan, struct comm *comm, struct data data, int root);

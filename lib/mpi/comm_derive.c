@@ -22,14 +22,7 @@ int comm_swap(struct comm *comm, const void *ours, size_t our_bytes, void *their
 int comm_agree_locally(struct comm *comm, int err, const char *call)
 {
 	int ours = err ? error_class(err) : MPI_SUCCESS, worst = MPI_SUCCESS;
-	pami_xfer_t xfer = {
-		.cmd.xfer_allreduce = {
-			.sndbuf = (char *)&ours, .stype = PAMI_TYPE_SIGNED_INT, .stypecount = 1,
-			.rcvbuf = (char *)&worst, .rtype = PAMI_TYPE_SIGNED_INT, .rtypecount = 1,
-			.op = PAMI_DATA_MAX, .commutative = 1,
-		},
-	};
-	int lost = run_collective(comm, PAMI_XFER_ALLREDUCE, &xfer, call);
+	int lost = comm_allreduce_int(comm, ours, PAMI_DATA_MAX, &worst, call);
 
 	if (err || lost)
 		return err ?: lost;

@@ -94,7 +94,7 @@ int PMPI_Type_hvector(int count, int blocklength, MPI_Aint stride, MPI_Datatype 
 EXPORT_MPI(Type_hvector);
 
 /* The arguments of the five constructors that list blocks. */
-struct blocks {
+struct block_list {
 	int count;
 	const int *lengths;
 	const void *displacements;
@@ -103,7 +103,7 @@ struct blocks {
 	bool in_bytes; /* displacements are MPI_Aints; otherwise ints, which count extents */
 };
 
-static int check_blocks(const struct blocks *blocks)
+static int check_blocks(const struct block_list *blocks)
 {
 	const void *array_of_blocklengths = blocks->lengths, *array_of_types = blocks->types;
 	const void *array_of_displacements = blocks->displacements;
@@ -116,7 +116,7 @@ static int check_blocks(const struct blocks *blocks)
 	       (blocks->one_type ? datatype_lookup(*blocks->types, "oldtype", &old) : MPI_SUCCESS);
 }
 
-static int add_block(struct datatype *type, const struct blocks *blocks, int i)
+static int add_block(struct datatype *type, const struct block_list *blocks, int i)
 {
 	int length = blocks->lengths[blocks->one_length ? 0 : i];
 	struct datatype *old;
@@ -136,7 +136,7 @@ static int add_block(struct datatype *type, const struct blocks *blocks, int i)
 	return MPI_SUCCESS;
 }
 
-static int list_blocks(int combiner, const struct blocks *blocks, MPI_Datatype *newtype)
+static int list_blocks(int combiner, const struct block_list *blocks, MPI_Datatype *newtype)
 {
 	int count = blocks->count;
 	struct recipe recipe = {
@@ -167,8 +167,8 @@ int PMPI_Type_indexed(int count, const int array_of_blocklengths[],
 		      const int array_of_displacements[], MPI_Datatype oldtype,
 		      MPI_Datatype *newtype)
 {
-	struct blocks blocks = { count, array_of_blocklengths, array_of_displacements, &oldtype,
-				 .one_type = true };
+	struct block_list blocks = { count, array_of_blocklengths, array_of_displacements, &oldtype,
+				     .one_type = true };
 
 	return on_world(list_blocks(MPI_COMBINER_INDEXED, &blocks, newtype));
 }
@@ -177,8 +177,8 @@ EXPORT_MPI(Type_indexed);
 int PMPI_Type_create_indexed_block(int count, int blocklength, const int array_of_displacements[],
 				   MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	struct blocks blocks = { count,	   &blocklength,       array_of_displacements,
-				 &oldtype, .one_length = true, .one_type = true };
+	struct block_list blocks = { count,	   &blocklength,       array_of_displacements,
+				     &oldtype, .one_length = true, .one_type = true };
 
 	return on_world(list_blocks(MPI_COMBINER_INDEXED_BLOCK, &blocks, newtype));
 }
@@ -188,9 +188,9 @@ int PMPI_Type_create_hindexed_block(int count, int blocklength,
 				    const MPI_Aint array_of_displacements[], MPI_Datatype oldtype,
 				    MPI_Datatype *newtype)
 {
-	struct blocks blocks = { count,		  &blocklength,	      array_of_displacements,
-				 &oldtype,	  .one_length = true, .one_type = true,
-				 .in_bytes = true };
+	struct block_list blocks = { count,		  &blocklength,	      array_of_displacements,
+				     &oldtype,	      .one_length = true, .one_type = true,
+				     .in_bytes = true };
 
 	return on_world(list_blocks(MPI_COMBINER_HINDEXED_BLOCK, &blocks, newtype));
 }
@@ -199,8 +199,8 @@ EXPORT_MPI(Type_create_hindexed_block);
 static int hindexed(int count, const int *lengths, const MPI_Aint *displacements,
 		    MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	struct blocks blocks = { count,	   lengths,	     displacements,
-				 &oldtype, .one_type = true, .in_bytes = true };
+	struct block_list blocks = { count,	   lengths,	     displacements,
+				     &oldtype, .one_type = true, .in_bytes = true };
 
 	return list_blocks(MPI_COMBINER_HINDEXED, &blocks, newtype);
 }
@@ -225,7 +225,7 @@ EXPORT_MPI(Type_hindexed);
 static int structure(int count, const int *lengths, const MPI_Aint *displacements,
 		     const MPI_Datatype *types, MPI_Datatype *newtype)
 {
-	struct blocks blocks = { count, lengths, displacements, types, .in_bytes = true };
+	struct block_list blocks = { count, lengths, displacements, types, .in_bytes = true };
 
 	return list_blocks(MPI_COMBINER_STRUCT, &blocks, newtype);
 }

@@ -52,7 +52,7 @@ struct errhandler *errhandler_get(struct errhandler *const *slot)
 	return handler;
 }
 
-void errhandler_drop(struct errhandler *handler)
+static void errhandler_drop(struct errhandler *handler)
 {
 	if (handler && object_drop(&handler->object))
 		table_remove(&errhandlers, &handler->object);

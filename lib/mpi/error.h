@@ -80,7 +80,6 @@ struct errhandler {
 /* An object's handler, NULL for the fatal one, may be replaced while another thread raises an error. */
 struct errhandler *errhandler_get(struct errhandler *const *slot); /* with a hold */
 void errhandler_set(struct errhandler **slot, struct errhandler *handler);
-void errhandler_drop(struct errhandler *handler);
 
 /* The work of the calls that create a handler, and get or set an object's. They check the last. */
 int errhandler_create(MPI_Handler_function *function, enum handle_kind kind,

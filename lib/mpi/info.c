@@ -106,7 +106,7 @@ int info_create(MPI_Info *info)
 	return MPI_SUCCESS;
 }
 
-void info_destroy(MPI_Info info)
+static void info_destroy(MPI_Info info)
 {
 	struct info *found = table_find(&info_table, sizeof(*found), info);
 
@@ -118,6 +118,15 @@ void info_destroy(MPI_Info info)
 	}
 	pthread_mutex_destroy(&found->lock);
 	table_remove(&info_table, &found->object);
+}
+
+int info_hand_over(MPI_Info made, int err, MPI_Info *info)
+{
+	if (err)
+		info_destroy(made);
+	else
+		*info = made;
+	return err;
 }
 
 int info_put(MPI_Info info, const char *key, const char *value)
@@ -312,23 +321,13 @@ static int copy_pairs(struct info *from, MPI_Info to)
 	return err;
 }
 
-/* Gives the program @made, or destroys it after an error. */
-static int hand_over(MPI_Info made, int err, MPI_Info *info)
-{
-	if (err)
-		info_destroy(made);
-	else
-		*info = made;
-	return err;
-}
-
 int PMPI_Info_dup(MPI_Info info, MPI_Info *newinfo)
 {
 	struct info *found;
 	MPI_Info made;
 	int err = info_lookup(info, &found) ?: check_pointer(newinfo) ?: info_create(&made);
 
-	return on_world(err ?: hand_over(made, copy_pairs(found, made), newinfo));
+	return on_world(err ?: info_hand_over(made, copy_pairs(found, made), newinfo));
 }
 EXPORT_MPI(Info_dup);
 
@@ -337,6 +336,6 @@ LATER_MPI(int, Info_create_env, (int argc, char *argv[], MPI_Info *info))
 	MPI_Info made;
 	int err = check_length(argc) ?: check_pointer(info) ?: info_create(&made);
 
-	return on_world(err ?: hand_over(made, info_describe_process(made, argc, argv), info));
+	return on_world(err ?: info_hand_over(made, info_describe_process(made, argc, argv), info));
 }
 EXPORT_MPI(Info_create_env);

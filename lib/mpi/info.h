@@ -12,8 +12,8 @@ int info_check(MPI_Info info);
 int info_create(MPI_Info *info);
 int info_put(MPI_Info info, const char *key, const char *value);
 
-/* For one that does not reach the program after all. */
-void info_destroy(MPI_Info info);
+/* Gives the program @made; or after an @err, which it returns, destroys that. */
+int info_hand_over(MPI_Info made, int err, MPI_Info *info);
 
 /* Puts MPI_INFO_ENV's keys. Without @argv, the command is the one that the kernel knows. */
 int info_describe_process(MPI_Info info, int argc, char *argv[]);

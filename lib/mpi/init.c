@@ -50,17 +50,8 @@ static int join_job(void)
 /* Ranks may ask for different levels of threading, and a channel is no use unless all have it. */
 static int agree_on_channels(unsigned int ours, const char *call)
 {
-	unsigned int least = 1;
-	pami_xfer_t xfer = { .cmd.xfer_allreduce = {
-				     .sndbuf = (char *)&ours,
-				     .stype = PAMI_TYPE_UNSIGNED_INT,
-				     .stypecount = 1,
-				     .rcvbuf = (char *)&least,
-				     .rtype = PAMI_TYPE_UNSIGNED_INT,
-				     .rtypecount = 1,
-				     .op = PAMI_DATA_MIN,
-			     } };
-	int err = run_collective(&comm_world, PAMI_XFER_ALLREDUCE, &xfer, call);
+	int least = 1;
+	int err = comm_allreduce_int(&comm_world, (int)ours, PAMI_DATA_MIN, &least, call);
 
 	if (!err)
 		process.nr_channels = least;

@@ -209,7 +209,7 @@ EXPORT_MPI(Reduce_local);
 static int create(MPI_User_function *function, large_user_function *large_function, int commute,
 		  MPI_Op *op)
 {
-	bool user_fn = function || large_function;
+	bool user_fn = function || large_function; /* named as in the message */
 	struct op *created;
 	int err = check_running() ?: check_pointer(user_fn) ?: check_pointer(op);
 

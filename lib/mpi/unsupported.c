@@ -27,8 +27,6 @@ static int unsupported(void)
 /* Whose error handler runs. The number says how many arguments come before the object. */
 #define COMM(name, skipped) \
 	STUB(name, (SKIP_##skipped MPI_Comm comm), raise_on_comm(comm, #name, unsupported()))
-#define WIN(name, skipped) \
-	STUB(name, (SKIP_##skipped MPI_Win win), raise_on_window(win, #name, unsupported()))
 #define WORLD(name) STUB(name, (void), raise_on_comm(MPI_COMM_WORLD, #name, unsupported()))
 /* Files start with MPI_ERRORS_RETURN, and MPI_T has no handlers. */
 #define QUIET(name) STUB(name, (void), error_in_call(unsupported(), #name))
@@ -45,7 +43,6 @@ static int unsupported(void)
 #define SKIP_8 SKIP_7 long a8,
 #define SKIP_9 SKIP_8 long a9,
 #define SKIP_10 SKIP_9 long a10,
-#define SKIP_11 SKIP_10 long a11,
 
 /* clang-format off */
 

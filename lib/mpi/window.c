@@ -230,8 +230,7 @@ EXPORT_MPI(Win_create_dynamic);
 
 static int check_closed(const struct window *window)
 {
-	if (window->access & ACCESS_LOCK_ALL || window->nr_locks || window->started.ranks ||
-	    window->posted.ranks)
+	if (has_access_epoch(window) || window->posted.ranks)
 		return fail(MPI_ERR_RMA_SYNC, "an epoch of the window is still open");
 	return MPI_SUCCESS;
 }

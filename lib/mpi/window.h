@@ -124,6 +124,18 @@ static inline int target_rank(const struct target *target)
 	return (int)(target - target->window->targets);
 }
 
+/* Other than a fence's, which any other may follow. */
+static inline bool has_access_epoch(const struct window *window)
+{
+	return window->access & ACCESS_LOCK_ALL || window->nr_locks || window->started.ranks;
+}
+
+static inline int check_assertion(int assertion, int allowed)
+{
+	return assertion & ~allowed ? fail(MPI_ERR_ASSERT, "assert is %#x", assertion) :
+				      MPI_SUCCESS;
+}
+
 /* A handle that is no window's has MPI_COMM_WORLD's handler. */
 int raise_on_window(MPI_Win win, const char *call, int code) __attribute__((cold));
 

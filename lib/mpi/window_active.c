@@ -8,14 +8,9 @@
 
 enum { TAG_POSTED, TAG_COMPLETED };
 
-static int check_assertion(int assert, int allowed)
-{
-	return assert & ~allowed ? fail(MPI_ERR_ASSERT, "assert is %#x", assert) : MPI_SUCCESS;
-}
-
 static int check_no_access(const struct window *window)
 {
-	if (window->access & ACCESS_LOCK_ALL || window->nr_locks || window->started.ranks)
+	if (has_access_epoch(window))
 		return fail(MPI_ERR_RMA_SYNC, "another kind of epoch is open");
 	return MPI_SUCCESS;
 }
@@ -33,7 +28,7 @@ int PMPI_Win_fence(int assert, MPI_Win win)
 	err = window_flush(window, __func__);
 	/* The barrier orders loads and stores on mapped memory too. */
 	err = comm_barrier(window->comm, __func__) ?: err;
-	WRITE_ONCE(window->access, assert &MPI_MODE_NOSUCCEED ? 0 : ACCESS_FENCE);
+	WRITE_ONCE(window->access, MPI_MODE_NOSUCCEED & assert ? 0 : ACCESS_FENCE);
 	return on_window(win, err);
 }
 EXPORT_MPI(Win_fence);
@@ -103,7 +98,7 @@ int PMPI_Win_post(MPI_Group group, int assert, MPI_Win win)
 	if (!err && window->posted.ranks)
 		err = fail(MPI_ERR_RMA_SYNC, "the window is exposed already");
 	err = err ?: partners_find(window, group, &window->posted);
-	if (!err && !(assert &MPI_MODE_NOCHECK))
+	if (!err && !(MPI_MODE_NOCHECK & assert))
 		err = tell(window, &window->posted, TAG_POSTED);
 	return on_window(win, err);
 }
@@ -124,7 +119,7 @@ int PMPI_Win_start(MPI_Group group, int assert, MPI_Win win)
 
 	if (err)
 		return on_window(win, err);
-	for (int i = 0; !err && !(assert &MPI_MODE_NOCHECK) && i < window->started.count; i++)
+	for (int i = 0; !err && !(MPI_MODE_NOCHECK & assert) && i < window->started.count; i++)
 		err = hear(window, window->started.ranks[i], TAG_POSTED, __func__);
 	if (err)
 		partners_clear(&window->started);

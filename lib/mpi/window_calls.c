@@ -68,14 +68,14 @@ int PMPI_Win_get_info(MPI_Win win, MPI_Info *info_used)
 		{ "alloc_shared_noncontig", "false" },
 	};
 	struct window *window;
-	int err = window_lookup(win, &window) ?: check_pointer(info_used) ?: info_create(info_used);
+	MPI_Info made;
+	int err = window_lookup(win, &window) ?: check_pointer(info_used) ?: info_create(&made);
 
-	for (size_t i = 0; !err && i < ARRAY_SIZE(hints); i++) {
-		err = info_put(*info_used, hints[i][0], hints[i][1]);
-		if (err)
-			PMPI_Info_free(info_used);
-	}
-	return on_window(win, err);
+	if (err)
+		return on_window(win, err);
+	for (size_t i = 0; !err && i < ARRAY_SIZE(hints); i++)
+		err = info_put(made, hints[i][0], hints[i][1]);
+	return on_window(win, info_hand_over(made, err, info_used));
 }
 EXPORT_MPI(Win_get_info);
 

@@ -145,8 +145,7 @@ static int read_assertion(int assert, uint32_t *access)
 {
 	if (MPI_MODE_NOCHECK & assert)
 		*access |= ACCESS_UNCHECKED;
-	return assert & ~MPI_MODE_NOCHECK ? fail(MPI_ERR_ASSERT, "assert is %#x", assert) :
-					    MPI_SUCCESS;
+	return check_assertion(assert, MPI_MODE_NOCHECK);
 }
 
 static int lock(struct window *window, int lock_type, int rank, int assert, const char *call)
@@ -235,7 +234,7 @@ int PMPI_Win_lock_all(int assert, MPI_Win win)
 	struct window *window;
 	int err = window_lookup(win, &window) ?: read_assertion(assert, &access);
 
-	if (!err && (window->access & ACCESS_LOCK_ALL || window->nr_locks || window->started.ranks))
+	if (!err && has_access_epoch(window))
 		err = fail(MPI_ERR_RMA_SYNC, "an epoch is open already");
 	err = err ?: acquire(window->targets, access, __func__);
 	if (!err)
