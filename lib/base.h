@@ -81,6 +81,11 @@ static inline int64_t now_ns(void)
 	return time.tv_sec * NSEC_PER_SEC + time.tv_nsec;
 }
 
+static inline int64_t now_ms(void)
+{
+	return now_ns() / NSEC_PER_MSEC;
+}
+
 static inline struct timespec timespec_of(int64_t ns)
 {
 	return (struct timespec){ ns / NSEC_PER_SEC, ns % NSEC_PER_SEC };

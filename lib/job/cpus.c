@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "lib/base.h"
 #include "lib/job/cgroup.h"
 
 /* The kernel refuses a mask smaller than its own, which has at most 8192 bits. */
@@ -20,7 +21,7 @@ void cpus_allowed(cpu_set_t *set)
 
 	CPU_ZERO(set);
 	if (!sched_getaffinity(0, sizeof(parts), parts))
-		for (size_t i = 0; i < sizeof(parts) / sizeof(parts[0]); i++)
+		for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
 			CPU_OR(set, set, &parts[i]);
 	if (CPU_COUNT(set))
 		return;
@@ -69,7 +70,7 @@ unsigned int cpus_mhz(void)
 		{ "/proc/cpuinfo", "clock", 1 }, /* POWER */
 	};
 
-	for (size_t i = 0; i < sizeof(sources) / sizeof(sources[0]); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
 		unsigned int mhz = read_labelled(sources[i].path, sources[i].label) /
 				   sources[i].per_mhz;
 

@@ -11,10 +11,11 @@
 #include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/un.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "lib/base.h"
 #include "lib/job/error.h"
+#include "lib/job/secret.h"
 #include "lib/job/socket.h"
 
 /*
@@ -109,24 +110,12 @@ int handover_listen(struct handover_ticket *ticket)
 	return err;
 }
 
-static int64_t now_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * INT64_C(1000) + now.tv_nsec / 1000000;
-}
-
 static bool receive_token(int fd, const struct handover_ticket *ticket)
 {
-	unsigned char shown[sizeof(ticket->token)], difference = 0;
+	uint8_t shown[sizeof(ticket->token)];
 
-	if (socket_receive(fd, shown, sizeof(shown), MSG_TRUNC) != sizeof(shown))
-		return false;
-	/* No early exit: the time taken tells a guesser nothing. */
-	for (size_t i = 0; i < sizeof(shown); i++)
-		difference |= shown[i] ^ ticket->token[i];
-	return !difference;
+	return socket_receive(fd, shown, sizeof(shown), MSG_TRUNC) == sizeof(shown) &&
+	       secret_matches(shown, ticket->token, sizeof(shown));
 }
 
 static bool send_file(int fd, int file)

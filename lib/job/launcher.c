@@ -10,6 +10,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "lib/base.h"
 #include "lib/job/error.h"
 #include "lib/job/plugin.h"
 #include "lib/job/pmi.h"
@@ -51,7 +52,7 @@ static const char *variable(const char *name)
 
 static const struct launcher_mark *find_mark(void)
 {
-	for (size_t i = 0; i < sizeof(marks) / sizeof(marks[0]); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
 		if (variable(marks[i].variable))
 			return &marks[i];
 	return NULL;

@@ -9,6 +9,7 @@
 #include <sys/random.h>
 
 #include "lib/job/error.h"
+#include "lib/job/secret.h"
 
 /* How long frames may still come in after their sender's socket has closed. */
 #define GRACE_NS  (100 * NSEC_PER_MSEC)
@@ -172,16 +173,6 @@ struct contact *contact_for(uint32_t task)
 	return contact;
 }
 
-/* In a time that does not tell how much of it was right. */
-static bool is_secret(const uint8_t *shown, const uint8_t *secret)
-{
-	uint8_t difference = 0;
-
-	for (size_t i = 0; i < NET_SECRET_BYTES; i++)
-		difference |= shown[i] ^ secret[i];
-	return !difference;
-}
-
 static bool connect_link(struct contact *contact, const struct record *record)
 {
 	if (net.link->peer_connect(contact->peer, &record->card)) {
@@ -201,7 +192,8 @@ static void take_hello(struct line *line, const struct record *hello)
 {
 	struct contact *contact;
 
-	if (hello->kind != RECORD_HELLO || !is_secret(hello->secret, net.card.knock) ||
+	if (hello->kind != RECORD_HELLO ||
+	    !secret_matches(hello->secret, net.card.knock, NET_SECRET_BYTES) ||
 	    hello->task >= net.job->nr_tasks || job_is_local(net.job, hello->task)) {
 		net_count(rejected, 1);
 		line_close(line);
@@ -226,7 +218,8 @@ static void take_hello(struct line *line, const struct record *hello)
 
 static void take_welcome(struct contact *contact, const struct record *record)
 {
-	if (record->kind != RECORD_WELCOME || !is_secret(record->secret, contact->card.answer))
+	if (record->kind != RECORD_WELCOME ||
+	    !secret_matches(record->secret, contact->card.answer, NET_SECRET_BYTES))
 		contact_lost(contact, ECONNRESET); /* if crossed, its call comes before our next */
 	else if (connect_link(contact, record))
 		credit_open(contact);

@@ -133,9 +133,8 @@ struct net {
 
 extern struct net net __attribute__((visibility("hidden")));
 
-/* Neither counter has another writer. */
-#define net_count(field, n) \
-	__atomic_store_n(&net.traffic->field, net.traffic->field + (n), __ATOMIC_RELAXED)
+/* The counters have no other writer. */
+#define net_count(field, n) stat_add(net.traffic->field, n)
 
 /* serve.c */
 int serve_open(void);

@@ -87,7 +87,7 @@ static void conclude(struct net_rdma *rdma, enum net_rdma_state state)
 	if (rdma->unwanted)
 		free(rdma);
 	else /* pairs with net_rdma_state(): what was read is visible */
-		__atomic_store_n(&rdma->state, state, __ATOMIC_RELEASE);
+		smp_store_release(&rdma->state, state);
 	net.refused = true;
 	note_room();
 }
@@ -167,7 +167,7 @@ struct net_rdma *net_rdma_start(const struct net_rdma_request *request)
 
 enum net_rdma_state net_rdma_state(const struct net_rdma *rdma)
 {
-	return __atomic_load_n(&rdma->state, __ATOMIC_ACQUIRE); /* pairs with conclude() */
+	return smp_load_acquire(&rdma->state); /* pairs with conclude() */
 }
 
 void net_rdma_end(struct net_rdma *rdma)

@@ -7,9 +7,9 @@
 #include <string.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "lib/base.h"
 #include "tools/mu-run/descendants.h"
 #include "tools/mu-run/pmi_server.h"
 #include "tools/mu-run/procfs.h"
@@ -42,14 +42,6 @@ struct keeper {
 	bool status_seen[256];
 	int named_early; /* a task reported before it was reaped, or -1 */
 };
-
-static int64_t now_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * INT64_C(1000) + now.tv_nsec / 1000000;
-}
 
 static void enter_phase(struct keeper *keeper, enum phase phase, int duration_ms)
 {

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "lib/base.h"
 #include "tools/mu-run/descendants.h"
 #include "tools/mu-run/keeper.h"
 #include "tools/mu-run/options.h"
@@ -27,7 +28,7 @@ static void block_signals(struct signal_sets *signals)
 
 	sigaction(SIGCHLD, &on_child, NULL);
 	sigemptyset(&signals->awaited);
-	for (size_t i = 0; i < sizeof(awaited) / sizeof(awaited[0]); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(awaited); i++)
 		sigaddset(&signals->awaited, awaited[i]);
 	sigaddset(&signals->awaited, SIGNAL_FRONT_DIED);
 	/* Not under nohup. */

@@ -10,6 +10,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "lib/base.h"
 #include "lib/job/pmi_line.h"
 #include "tools/mu-run/kvs.h"
 
@@ -203,7 +204,7 @@ static const struct command {
 
 static void serve_request(struct client *client, const struct pmi_line *request)
 {
-	for (size_t i = 0; i < sizeof(commands) / sizeof(commands[0]); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		if (!pmi_line_has(request, "cmd", commands[i].name))
 			continue;
 		if (commands[i].serve)

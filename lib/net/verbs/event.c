@@ -25,7 +25,7 @@ static struct events {
 	int64_t next_check_ms;
 } events = { .epoll_fd = -1, .failure_fd = -1 };
 
-static int64_t now_ms(void)
+static int64_t coarse_ms(void)
 {
 	struct timespec now;
 
@@ -141,7 +141,7 @@ static void read_device_events(void)
 /* An idle poll() after arm() may have been woken by the device. */
 void event_check(bool idle)
 {
-	int64_t now = now_ms();
+	int64_t now = coarse_ms();
 
 	if (now < events.next_check_ms && !(idle && events.armed))
 		return;
@@ -157,14 +157,14 @@ void event_check(bool idle)
 void event_await_last_receive(struct link_peer *peer)
 {
 	struct pollfd device = { .fd = verbs.port.context->async_fd, .events = POLLIN };
-	int64_t deadline = now_ms() + LAST_RECEIVE_MS;
+	int64_t deadline = coarse_ms() + LAST_RECEIVE_MS;
 
 	for (;;) {
 		read_device_events();
 		if (peer->receives_ended || verbs.failure ||
 		    (events.last_receive_missed && !events.last_receive_seen))
 			return;
-		if (now_ms() >= deadline) {
+		if (coarse_ms() >= deadline) {
 			events.last_receive_missed = true;
 			return;
 		}
