@@ -8,33 +8,22 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "lib/mu/candidate.h"
+
 /* Shorter transfers share the region of the aligned window around them. */
 #define WINDOW_BYTES	   (256 << 10)
 #define LONG_BYTES	   (16 << 10)
 #define MAX_REGION_BYTES   (UINT64_C(256) << 20)
-#define NR_CANDIDATES	   64
 #define POINTS_TO_ATTACH   8 /* a short transfer scores 1, and a long one half of this */
 #define POINTS_AFTER_WASTE (-16 * POINTS_TO_ATTACH)
 #define USES_TO_PAY	   4
 #define LOOKUPS_TO_IDLE	   1024 /* so that too large a working set does not evict itself */
 
-struct range {
-	uint32_t task;
-	enum mu_access access;
-	uint64_t start, bytes;
-};
-
 struct region {
-	struct range range; /* empty while the entry is free */
+	struct mu_range range; /* empty while the entry is free */
 	uint8_t *mapped;
 	uint64_t uses, last_use;
 	bool retired; /* to be detached when the holds end */
-};
-
-/* A range that has been asked for, and is not attached. */
-struct candidate {
-	struct range range;
-	int points;
 };
 
 struct mu_region_cache {
@@ -43,18 +32,10 @@ struct mu_region_cache {
 	uint64_t lookups;
 	uint64_t held_since; /* in lookups */
 	uint32_t holds;
-	uint32_t latest, next_candidate;
+	uint32_t latest;
 	struct region regions[MU_UNIT_REGIONS];
-	struct candidate candidates[NR_CANDIDATES];
+	struct mu_candidates candidates;
 };
-
-static bool covers(const struct range *outer, const struct range *inner)
-{
-	uint64_t offset = inner->start - outer->start;
-
-	return offset < outer->bytes && inner->bytes <= outer->bytes - offset &&
-	       outer->task == inner->task && outer->access >= inner->access;
-}
 
 static bool is_stale(const struct mu_region_cache *cache, uint32_t index)
 {
@@ -73,21 +54,13 @@ static void detach(const struct mu_region_cache *cache, struct region *region)
 	*region = (struct region){ 0 };
 }
 
-static struct candidate *candidate_for(struct mu_region_cache *cache, struct range range)
+static struct mu_candidate *candidate_for(struct mu_region_cache *cache, struct mu_range range)
 {
-	struct candidate *candidate;
-
 	if (range.bytes < LONG_BYTES) {
 		range.start &= -(uint64_t)WINDOW_BYTES;
 		range.bytes = WINDOW_BYTES;
 	}
-	for (candidate = cache->candidates; candidate < cache->candidates + NR_CANDIDATES;
-	     candidate++)
-		if (covers(&candidate->range, &range) && covers(&range, &candidate->range))
-			return candidate;
-	candidate = &cache->candidates[cache->next_candidate++ % NR_CANDIDATES];
-	*candidate = (struct candidate){ range, 0 };
-	return candidate;
+	return mu_candidate_for(&cache->candidates, &range);
 }
 
 /* Lets go of stale regions, and if @short_of_pins of idle ones. Returns a free entry, or -1. */
@@ -113,12 +86,12 @@ static int make_room(struct mu_region_cache *cache, bool short_of_pins)
 }
 
 /* Returns 0 or a negative errno, which is nobody's error: the bytes will go another way. */
-static int attach(struct mu_region_cache *cache, int index, const struct range *wanted)
+static int attach(struct mu_region_cache *cache, int index, const struct mu_range *wanted)
 {
 	struct mu_region_attach request = {
 		.size = sizeof(request),
 		.flags = wanted->access == MU_WRITE ? MU_REGION_F_WRITE : 0,
-		.task = wanted->task,
+		.task = wanted->place,
 		.window = wanted->bytes < LONG_BYTES ? WINDOW_BYTES : 0,
 		.address = wanted->start,
 		.bytes = wanted->bytes,
@@ -135,16 +108,16 @@ static int attach(struct mu_region_cache *cache, int index, const struct range *
 	if (mapped == MAP_FAILED)
 		return -ENOMEM;
 	cache->regions[index] = (struct region){
-		.range = { wanted->task, wanted->access, request.out_address, request.out_bytes },
+		.range = { wanted->place, wanted->access, request.out_address, request.out_bytes },
 		.mapped = mapped,
 	};
 	return 0;
 }
 
 /* Returns the entry of a new region for @wanted, if its time has come, or -1. */
-static int consider(struct mu_region_cache *cache, const struct range *wanted)
+static int consider(struct mu_region_cache *cache, const struct mu_range *wanted)
 {
-	struct candidate *candidate = candidate_for(cache, *wanted);
+	struct mu_candidate *candidate = candidate_for(cache, *wanted);
 	int index, err;
 
 	candidate->points += wanted->bytes < LONG_BYTES ? 1 : POINTS_TO_ATTACH / 2;
@@ -160,18 +133,19 @@ static int consider(struct mu_region_cache *cache, const struct range *wanted)
 	if (err)
 		return -1;
 	for (int i = 0; i < MU_UNIT_REGIONS; i++)
-		if (i != index && covers(&cache->regions[index].range, &cache->regions[i].range))
+		if (i != index &&
+		    mu_range_covers(&cache->regions[index].range, &cache->regions[i].range))
 			detach(cache, &cache->regions[i]);
 	return index;
 }
 
-static int look_up(struct mu_region_cache *cache, const struct range *wanted)
+static int look_up(struct mu_region_cache *cache, const struct mu_range *wanted)
 {
 	for (uint32_t n = 0; n < MU_UNIT_REGIONS; n++) {
 		uint32_t index = (cache->latest + n) % MU_UNIT_REGIONS;
 		struct region *region = &cache->regions[index];
 
-		if (!covers(&region->range, wanted) || region->retired)
+		if (!mu_range_covers(&region->range, wanted) || region->retired)
 			continue;
 		if (!is_stale(cache, index))
 			return (int)index;
@@ -201,7 +175,7 @@ static struct mu_region_cache *cache_of(struct mu_unit *unit, enum mu_role role)
 void *mu_region_reach(struct mu_unit *unit, enum mu_role role, uint32_t place, uint64_t address,
 		      uint64_t bytes, enum mu_access access)
 {
-	struct range wanted = { place, access, address, bytes };
+	struct mu_range wanted = { place, access, address, bytes };
 	struct mu_region_cache *cache = cache_of(unit, role);
 	struct region *region;
 	int index;

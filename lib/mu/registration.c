@@ -7,60 +7,29 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "lib/mu/candidate.h"
 #include "lib/net/net.h"
 
-#define NR_CANDIDATES	   64
-#define SIGHTS_TO_KEEP	   2
-#define SIGHTS_AFTER_WASTE (-16)
+#define POINTS_TO_KEEP	   2 /* each use scores 1 */
+#define POINTS_AFTER_WASTE (-16)
 #define USES_TO_PAY	   2
 #define LOOKUPS_TO_IDLE	   256 /* so that too large a working set does not evict itself */
 
-struct range {
-	uint64_t start, bytes;
-	enum mu_access access;
-};
-
 struct entry {
-	struct range range; /* empty while the entry is free */
+	struct mu_range range; /* empty while the entry is free */
 	struct net_memory *memory;
 	void *anchor; /* a mapping keeps the region, and unlike a descriptor is not inherited */
 	uint64_t uses, last_use;
 };
 
-struct candidate {
-	struct range range;
-	int sights;
-};
-
 static pthread_mutex_t cache_lock = PTHREAD_MUTEX_INITIALIZER; /* comes before the net's */
 static struct entry entries[MU_KEPT_REGISTRATIONS];
-static struct candidate candidates[NR_CANDIDATES];
+static struct mu_candidates candidates;
 static uint64_t lookups, kept_bytes;
-static uint32_t next_candidate;
-
-static bool covers(const struct range *outer, const struct range *inner)
-{
-	uint64_t offset = inner->start - outer->start;
-
-	return offset < outer->bytes && inner->bytes <= outer->bytes - offset &&
-	       outer->access >= inner->access;
-}
 
 static uint32_t *stale_word(const struct entry *entry)
 {
 	return &mu_node.commons->tasks[mu_node.job.place].stale[entry - entries];
-}
-
-static struct candidate *candidate_for(const struct range *range)
-{
-	struct candidate *candidate;
-
-	for (candidate = candidates; candidate < candidates + NR_CANDIDATES; candidate++)
-		if (covers(&candidate->range, range) && covers(range, &candidate->range))
-			return candidate;
-	candidate = &candidates[next_candidate++ % NR_CANDIDATES];
-	*candidate = (struct candidate){ *range, 0 };
-	return candidate;
 }
 
 static void release(struct entry *entry)
@@ -79,7 +48,7 @@ static void release_stale(void)
 		if (!entry->memory || !smp_load_acquire(stale_word(entry)))
 			continue;
 		if (entry->uses < USES_TO_PAY)
-			candidate_for(&entry->range)->sights = SIGHTS_AFTER_WASTE;
+			mu_candidate_for(&candidates, &entry->range)->points = POINTS_AFTER_WASTE;
 		release(entry);
 	}
 }
@@ -110,12 +79,12 @@ static struct entry *make_room(uint64_t bytes)
 }
 
 /* The region comes first, so that no change of the pages can fall between the two unseen. */
-static bool fill(struct entry *entry, const struct range *range)
+static bool fill(struct entry *entry, const struct mu_range *range)
 {
 	struct mu_region_attach request = {
 		.size = sizeof(request),
 		.flags = range->access == MU_WRITE ? MU_REGION_F_WRITE : 0,
-		.task = mu_node.job.place,
+		.task = range->place,
 		.address = range->start,
 		.bytes = range->bytes,
 		.stale_offset = mu_segment_offset(mu_segment(0, MU_SEGMENT_ATOMIC, 0)) +
@@ -139,22 +108,22 @@ static bool fill(struct entry *entry, const struct range *range)
 	return entry->memory;
 }
 
-static struct entry *look_up(const struct range *wanted)
+static struct entry *look_up(const struct mu_range *wanted)
 {
-	struct candidate *candidate;
+	struct mu_candidate *candidate;
 	struct entry *entry;
 
 	release_stale();
 	for (entry = entries; entry < entries + ARRAY_SIZE(entries); entry++)
-		if (covers(&entry->range, wanted))
+		if (mu_range_covers(&entry->range, wanted))
 			return entry;
-	candidate = candidate_for(wanted);
-	if (++candidate->sights < SIGHTS_TO_KEEP)
+	candidate = mu_candidate_for(&candidates, wanted);
+	if (++candidate->points < POINTS_TO_KEEP)
 		return NULL;
 	entry = make_room(wanted->bytes);
 	if (entry && !fill(entry, wanted))
 		entry = NULL;
-	candidate->sights = entry ? 0 : SIGHTS_AFTER_WASTE;
+	candidate->points = entry ? 0 : POINTS_AFTER_WASTE;
 	return entry;
 }
 
@@ -167,7 +136,7 @@ struct net_memory *mu_kept_registration(void *start, uint64_t bytes, enum mu_acc
 		return NULL;
 	pthread_mutex_lock(&cache_lock);
 	lookups++;
-	entry = look_up(&(struct range){ address_of(start), bytes, access });
+	entry = look_up(&(struct mu_range){ mu_node.job.place, access, address_of(start), bytes });
 	if (entry) {
 		entry->uses++;
 		entry->last_use = lookups;
