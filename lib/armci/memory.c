@@ -133,6 +133,6 @@ PROFILED(ARMCI_Access_begin);
 
 void ARMCI_Access_end(void *memory)
 {
-	smp_mb(); /* as WRITTEN, for the program's own stores */
+	smp_mb(); /* WRITTEN, for the program's own stores: pairs with a get and with the above */
 }
 PROFILED(ARMCI_Access_end);

@@ -26,7 +26,7 @@ static always_inline int finish(const struct action *action, uint64_t first, arm
 		smp_rmb(); /* pairs with WRITTEN: what preceded a flag is visible after the flag */
 		count_poll();
 	} else {
-		smp_mb(); /* WRITTEN: the data is visible before our next load or store */
+		smp_mb(); /* WRITTEN, pairs with the above: the data precedes our next access */
 	}
 	return 0;
 }

@@ -42,7 +42,7 @@ struct quad_complex {
 };
 
 LOOP(prod_quad_complex, struct quad_complex,
-     ((struct quad_complex){ a.re * b.re - a.im * b.im, a.re *b.im + a.im *b.re }))
+     ((struct quad_complex){ a.re * b.re - a.im * b.im, (a.re * b.im) + (a.im * b.re) }))
 
 /*
  * Not every compiler has the two 16-bit formats, so they are computed as floats. A float has more

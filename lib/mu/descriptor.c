@@ -79,7 +79,7 @@ uint64_t mu_copy_and_count(struct mu_flow *flow, enum mu_role role, struct mu_vi
 {
 	uint64_t done = 0;
 
-	while (done<bytes && * budget> 0) {
+	while (*budget > 0 && done < bytes) {
 		struct mu_service_count count = { counter,
 						  min_size(bytes - done, MU_MAX_COPY_BYTES) };
 		struct mu_packet packet = mu_header_packet(MU_SERVICE_COUNT, &count, sizeof(count));

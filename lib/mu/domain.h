@@ -33,7 +33,7 @@ struct mu_remote_member {
 struct mu_domain {
 	uint32_t number;
 	struct mu_roster *roster;
-	struct mu_board *board; /* see meeting.h; mapped on first need */
+	struct mu_meeting_board *board; /* see meeting.h; mapped on first need */
 	pthread_mutex_t lock; /* guards .mapped, and additions to each unit's peers */
 	struct mu_unit_pages **mapped[MU_MAX_UNITS]; /* by index, then by place */
 

@@ -18,7 +18,7 @@ struct notice {
 };
 
 /* The directory's lock guards it. Single stores post and take down, so a death can only leak. */
-struct mu_board {
+struct mu_meeting_board {
 	struct mu_atomic_header header;
 	uint32_t nr_notices; /* those beyond are free */
 	struct notice notices[MAX_NOTICES];
@@ -31,7 +31,7 @@ void *mu_room_open(const struct mu_domain *domain, uint32_t room, int which, uin
 	return mu_atomic_open(domain->number, 2 * room + which, bytes, name);
 }
 
-static int take_room(struct mu_board *board)
+static int take_room(struct mu_meeting_board *board)
 {
 	board->rooms[0] |= 1 | 1 << MU_COMMON_ROOM;
 	for (size_t word = 0; word < ARRAY_SIZE(board->rooms); word++) {
@@ -61,7 +61,7 @@ void mu_room_free(struct mu_domain *domain, uint32_t room)
 }
 
 /* The notice for @key, or else a free one, or NULL. */
-static struct notice *find_notice(struct mu_board *board, uint64_t key)
+static struct notice *find_notice(struct mu_meeting_board *board, uint64_t key)
 {
 	struct notice *unused = NULL;
 

@@ -87,7 +87,7 @@ struct contact {
 	/* See credit.c. */
 	uint32_t credits, granted;
 	bool counted; /* among the open ones */
-	bool wanting;	   /* we have asked for credits, and not used one since */
+	bool said_want;	   /* we have asked for credits, and not used one since */
 	bool is_wanting;   /* it has asked, and not got any */
 	bool was_recalled; /* and has yet to answer */
 

@@ -79,8 +79,8 @@ static bool is_any_starved(void)
 
 bool credit_available(struct contact *contact)
 {
-	if (!contact->credits && !contact->wanting) {
-		contact->wanting = true;
+	if (!contact->credits && !contact->said_want) {
+		contact->said_want = true;
 		contact_tell(contact, RECORD_WANT, 0);
 	}
 	return contact->credits;
@@ -138,7 +138,7 @@ void credit_take_record(struct contact *contact, const struct record *record)
 		break;
 	case RECORD_RECALL:
 		/* One that has just come for a waiting frame is not idle. */
-		idle = contact->credits - (contact->wanting && contact->credits);
+		idle = contact->credits - (contact->said_want && contact->credits);
 		contact->credits -= idle;
 		contact_tell(contact, RECORD_RETURN, idle);
 		break;

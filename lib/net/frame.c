@@ -34,7 +34,7 @@ static bool transmit(struct contact *contact, size_t bytes)
 		return false;
 	credit_give(contact, credits);
 	contact->credits--;
-	contact->wanting = false;
+	contact->said_want = false;
 	contact->frames_sent++;
 	audit_schedule();
 	net_count(frames_sent, 1);

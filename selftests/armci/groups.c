@@ -174,7 +174,6 @@ static void check_messages(void)
 	CHECK_EQ(length, 0);
 }
 
-/* N2 */
 static void check_failed_allocation(void)
 {
 	void *at[MAX_PROCS];
@@ -213,7 +212,6 @@ JOB_TEST(together, MAX_PROCS)
 	}
 }
 
-/* M7 */
 JOB_TEST(many_allocations, 2)
 {
 	enum { COUNT = 1000 };

@@ -39,7 +39,7 @@ static void values_and_flags(struct area *area)
 		CHECK(ours->d[i] == i + 0.5);
 }
 
-/* M5 and W3: the last element is a counter too, whose low half the tickets have to themselves. */
+/* The last element is a counter too, whose low half the tickets have to themselves. */
 static void exact_totals(struct area *area)
 {
 	enum { WIDE = 10000, ROUNDS = 40, SHIFT = 20 };
@@ -95,7 +95,7 @@ static void mutexes_exclude(struct area *area)
 	CHECK_EQ(ARMCI_GetValueInt(counter, 0), nr_procs * ROUNDS);
 }
 
-/* M2: process 1 makes no call until all the others have finished with it. */
+/* Process 1 makes no call until all the others have finished with it. */
 static void target_computes(struct area *area)
 {
 	int *words = area->at[1], values[] = { 1, 2, 3, 4 }, got[4], three = 3, old;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Every wait for a rank that has died ends with an error that names it (N4). */
+/* Every wait for a rank that has died ends with an error that names it. */
 #include <signal.h>
 
 #include "selftests/support/mpi_job.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Eight ranks on two CPUs (N6); and sizes around 2^16 or, in a soak, 2^31 and 2^32 (N7). */
+/* Eight ranks on two CPUs; and sizes around 2^16 or, in a soak, 2^31 and 2^32. */
 #include "selftests/support/mpi_job.h"
 #include "selftests/support/pattern.h"
 #include "selftests/support/waiting.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Which receive gets which message: against a naive list, and with very many waiting (M4). */
+/* Which receive gets which message: against a naive list, and with very many waiting. */
 #include "selftests/support/mpi_job.h"
 #include "selftests/support/pattern.h"
 #include "selftests/support/waiting.h"

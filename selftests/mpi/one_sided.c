@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* One-sided means that the target does nothing (M2); and that no update is lost (M5, W3). */
+/* One-sided means that the target does nothing; and that no update is lost. */
 #include <complex.h>
 #include <pthread.h>
 #include <stddef.h>

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Sends end while their rank computes (M1), a slow receiver keeps little (M3), and waits sleep and
- * are woken (N5). The ranks signal each other through a PAMI client of their own, beside MPI.
+ * Sends end while their rank computes, a slow receiver keeps little, and waits sleep and
+ * are woken. The ranks signal each other through a PAMI client of their own, beside MPI.
  */
 #include <malloc.h>
 #include <pthread.h>

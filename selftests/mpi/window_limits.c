@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Accesses outside a window or an epoch, memory that cannot be had (N2), and many windows (M7). */
+/* Accesses outside a window or an epoch, memory that cannot be had, and many windows. */
 #include <sys/resource.h>
 
 #include "selftests/support/mpi_window.h"

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "algorithm.h"
+#include "tools/mu-perf/algorithm.h"
 
 enum { MAX_ALGORITHMS = 16 };
 

@@ -3,7 +3,7 @@
 #ifndef MU_PERF_ALGORITHM_H
 #define MU_PERF_ALGORITHM_H
 
-#include "options.h"
+#include "tools/mu-perf/options.h"
 
 /* Returns the full name, or NULL if the collective has none such. A NULL @typed is the first. */
 const char *algorithm_find(const struct worker *worker, const struct test *test, const char *typed,

@@ -2,7 +2,7 @@
 /* ARMCI's strided put and get, whose errors are fatal. */
 #include <armci.h>
 
-#include "tests.h"
+#include "tools/mu-perf/tests.h"
 
 typedef int strided_call(void *src, int src_stride[], void *dst, int dst_stride[], int count[],
 			 int levels, int proc);

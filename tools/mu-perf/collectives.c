@@ -2,7 +2,7 @@
 /* Collectives of the whole job. A task starts the next as soon as it is done with the last. */
 #include <string.h>
 
-#include "tests.h"
+#include "tools/mu-perf/tests.h"
 
 /* The fields that the gathers, the scatter and the alltoall have in common. */
 #define BLOCKS(worker, round)								\

@@ -2,8 +2,8 @@
 /* mu-perf: latency, rate and bandwidth by size, through public calls alone. */
 #include <err.h>
 
-#include "algorithm.h"
-#include "report.h"
+#include "tools/mu-perf/algorithm.h"
+#include "tools/mu-perf/report.h"
 
 enum { EXIT_USAGE = 2 };
 

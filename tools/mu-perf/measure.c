@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <err.h>
 
-#include "measure.h"
+#include "tools/mu-perf/measure.h"
 
 /* Returns the slowest task's time in every task, so that they all calibrate alike. */
 static double time_round(struct worker *worker, const struct test *test, struct round *round)

@@ -3,7 +3,7 @@
 #ifndef MU_PERF_MEASURE_H
 #define MU_PERF_MEASURE_H
 
-#include "options.h"
+#include "tools/mu-perf/options.h"
 
 struct result {
 	const struct test *test;

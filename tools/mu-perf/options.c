@@ -6,7 +6,7 @@
 
 #include "lib/base.h"
 #include "lib/job/word.h"
-#include "options.h"
+#include "tools/mu-perf/options.h"
 #include "tools/common/mistake.h"
 
 #define DEFAULT_SIZES "8,64,512,4K,32K,256K,4M"

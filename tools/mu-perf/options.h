@@ -3,7 +3,7 @@
 #ifndef MU_PERF_OPTIONS_H
 #define MU_PERF_OPTIONS_H
 
-#include "tests.h"
+#include "tools/mu-perf/tests.h"
 
 enum { MAX_SIZES = 256, MAX_TESTS = 64, MAX_ROUNDS = 1000, MAX_THREADS = 64 };
 

@@ -2,7 +2,7 @@
 /* Data that shows which task wrote it, in which round, and at which offset. */
 #include <string.h>
 
-#include "tests.h"
+#include "tools/mu-perf/tests.h"
 
 /* Every byte is odd, so none can be mistaken for a cleared target's. */
 static uint64_t pattern_word(const struct round *round, pami_task_t task, size_t index)

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "places.h"
+#include "tools/mu-perf/places.h"
 
 /* A core goes by the number of its first hardware thread. */
 static int core_of(int cpu)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Sums of doubles over the whole job. */
-#include "tests.h"
+#include "tools/mu-perf/tests.h"
 
 /* The fields that all reductions have in common. */
 #define SUM(worker, round)								\

@@ -2,7 +2,7 @@
 #include <err.h>
 #include <stdio.h>
 
-#include "report.h"
+#include "tools/mu-perf/report.h"
 
 static void flush(void)
 {

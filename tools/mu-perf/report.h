@@ -3,7 +3,7 @@
 #ifndef MU_PERF_REPORT_H
 #define MU_PERF_REPORT_H
 
-#include "measure.h"
+#include "tools/mu-perf/measure.h"
 
 struct report {
 	bool json;

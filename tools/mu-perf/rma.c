@@ -2,7 +2,7 @@
 /* Put, get and fetch-and-add. The responder spends the round polling in the closing barrier. */
 #include <string.h>
 
-#include "tests.h"
+#include "tools/mu-perf/tests.h"
 
 void put_run(struct worker *worker, const struct round *round)
 {

@@ -2,7 +2,7 @@
 /* Active messages. However a message arrives, its data ends up in the receiver's target buffer. */
 #include <string.h>
 
-#include "tests.h"
+#include "tools/mu-perf/tests.h"
 
 enum { DISPATCH_DATA, DISPATCH_STRIDED };
 

@@ -2,7 +2,7 @@
 /* Buffers in which each block is followed by a gap as long. A size counts only the blocks. */
 #include <string.h>
 
-#include "tests.h"
+#include "tools/mu-perf/tests.h"
 
 /* Even, unlike the pattern's bytes, and not 0 like a target's gaps. */
 #define SOURCE_GAP 0xaa

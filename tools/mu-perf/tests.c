@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "tests.h"
+#include "tools/mu-perf/tests.h"
 
 const struct test tests[] = {
 	{

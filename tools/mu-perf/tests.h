@@ -3,7 +3,7 @@
 #ifndef MU_PERF_TESTS_H
 #define MU_PERF_TESTS_H
 
-#include "worker.h"
+#include "tools/mu-perf/worker.h"
 
 /* One timed stretch of a test; the same in every task. */
 struct round {

@@ -8,8 +8,8 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "options.h"
-#include "places.h"
+#include "tools/mu-perf/options.h"
+#include "tools/mu-perf/places.h"
 
 /* Two cache lines, since CPUs fetch them in pairs. */
 #define APART 128

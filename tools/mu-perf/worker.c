@@ -2,7 +2,7 @@
 #include <err.h>
 #include <unistd.h>
 
-#include "worker.h"
+#include "tools/mu-perf/worker.h"
 
 void pami_failed(const char *what, pami_result_t result)
 {
