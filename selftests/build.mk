@@ -7,7 +7,8 @@ ALL_CXXFLAGS = -std=gnu++17 -pthread $(filter-out %missing-prototypes,$(WARNINGS
 
 KERNEL_TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/softmu/kernel-tools
 SELFTEST_CPPFLAGS := -isystem $(KERNEL_TOOLS)
-SELFTEST_SOURCES := $(filter-out selftests/support/%,$(wildcard selftests/*/*.c selftests/*/*.cpp))
+SELFTEST_SOURCES := $(filter-out selftests/support/% selftests/fuzz/%, \
+	$(wildcard selftests/*/*.c selftests/*/*.cpp))
 SELFTESTS := $(addprefix $(BUILD)/,$(basename $(SELFTEST_SOURCES)))
 SELFTEST_OBJECTS := $(SELFTESTS:$(BUILD)/%=$(BUILD)/obj/%.o)
 SELFTEST_SUPPORT := $(BUILD)/obj/selftests/support.a
@@ -96,6 +97,7 @@ check-native:
 soak:
 	$(Q)SELFTEST_SOAK=1 SELFTEST_SECONDS=$${SELFTEST_SECONDS:-3600} \
 		$(MAKE) --no-print-directory check
+	$(Q)SELFTEST_SOAK=1 $(MAKE) --no-print-directory check-fuzz TESTS=
 
 check-sanitize:
 	$(Q)$(MAKE) --no-print-directory check-native BUILD=$(BUILD)/sanitize \
@@ -118,3 +120,5 @@ check-tsan:
 		$(TSAN_TESTS:%=$(TSAN_BUILD)/selftests/%)
 	$(Q)BUILD=$(TSAN_BUILD) TSAN_OPTIONS='$(TSAN_SETTINGS)' $(FIXED_ADDRESSES) selftests/run \
 		--native --strict $(if $(V),--verbose) "^($$(echo $(TSAN_TESTS) | tr ' ' '|'))$$"
+
+include selftests/fuzz/build.mk

@@ -147,6 +147,7 @@ static void finalize(void)
 	if (!request("cmd=finalize"))
 		await("finalize_ack", &reply);
 	close(pmi.fd);
+	pmi.input.length = 0;
 }
 
 /* Values travel in hexadecimal: launchers disagree about blanks and '='. */
