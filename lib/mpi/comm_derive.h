@@ -35,8 +35,9 @@ int lookup_subgroup(const struct comm *parent, MPI_Group handle, struct group **
 
 static inline int check_constructor_tag(int tag)
 {
-	return tag >= 0 && tag <= TAG_UPPER_BOUND ? MPI_SUCCESS :
-						    fail(MPI_ERR_TAG, "tag is %d", tag);
+	if (tag < 0 || tag > TAG_UPPER_BOUND)
+		return fail(MPI_ERR_TAG, "tag is %d, not from 0 to %d", tag, TAG_UPPER_BOUND);
+	return MPI_SUCCESS;
 }
 
 /* The error of a member that did nothing wrong itself. */

@@ -42,7 +42,7 @@ static int take_room(struct mu_meeting_board *board)
 			return (int)(word * 64 + __builtin_ctzll(unused));
 		}
 	}
-	return fail(-ENOMEM, "the client already has %d geometries", MAX_ROOMS);
+	return fail(-ENOMEM, "the client already has %d geometries", MAX_ROOMS - 2);
 }
 
 static void free_room(struct mu_domain *domain, uint32_t room)

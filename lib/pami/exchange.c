@@ -299,7 +299,8 @@ pami_result_t exchange_prepare(struct seat *seat, struct collective *collective,
 	varied = collective->exchange.varied;
 	if (varied && collective->exchange.dealt && seat->size > MAX_NOTED_SIZE)
 		return refuse(PAMI_ENOMEM, COLLECTIVE_CALL,
-			      "%u members are too many for a scatterv or an alltoallv", seat->size);
+			      "%u members are too many: a scatterv or an alltoallv takes %d",
+			      seat->size, (int)MAX_NOTED_SIZE);
 	collective->exchange.variant = algorithm->variant;
 	sent = largest_block(seat, &collective->send);
 	bytes = largest_block(seat, &collective->receive);

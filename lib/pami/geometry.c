@@ -50,6 +50,9 @@ static size_t pages_bytes(const struct geometry *geometry)
 	return sizeof(struct geometry_pages) + geometry->members.size * sizeof(struct member_pages);
 }
 
+/* A segment holds a header, and two stages for each member and for the result. */
+#define MAX_STAGED_MEMBERS ((uint32_t)(mu_segment_offset(1) / STAGE_SIZE / 2) - 2)
+
 static size_t stages_bytes(const struct geometry *geometry)
 {
 	return sizeof(struct mu_atomic_header) +
@@ -61,9 +64,9 @@ int geometry_map_stages(struct geometry *geometry)
 	size_t bytes = stages_bytes(geometry);
 	uint8_t *stages, *none = NULL;
 
-	if (bytes > mu_segment_offset(1))
-		return fail(-ENOMEM, "%u members are too many for a collective of this size",
-			    geometry->members.size);
+	if (geometry->members.size > MAX_STAGED_MEMBERS)
+		return fail(-ENOMEM, "%u members are too many: a collective of this size takes %u",
+			    geometry->members.size, MAX_STAGED_MEMBERS);
 	stages = mu_room_open(&geometry->client->domain, geometry->room, 1, bytes, "stages");
 	if (!stages)
 		return -ENOMEM;

@@ -106,6 +106,12 @@ NODE_TEST(bad_arguments, 1)
 	CHECK_EQ(ARMCI_Finalize(), 0);
 }
 
+JOB_TEST(a_wrong_setting_is_named, 1)
+{
+	CHECK_EQ(setenv("SOFTMU_ENGINE", "maybe", 1), 0);
+	CHECK_FATAL("SOFTMU_ENGINE=\"maybe\" is not valid: use on or off", ARMCI_Init());
+}
+
 enum { VICTIM = 1, VICTIM_STATUS = 7 };
 
 /* The victim holds a mutex. The others write their last words to a file of the test's. */

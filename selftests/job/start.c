@@ -9,10 +9,12 @@
 
 #include "lib/job/error.h"
 #include "lib/job/job.h"
+#include "lib/mu/node.h"
 #include "selftests/support/job.h"
 
 #define HELLO "cmd=response_to_init rc=0\ncmd=my_kvsname kvsname=store\n"
 #define GREETING HELLO "cmd=get_result rc=-1\n" /* no PMI_process_mapping */
+#define NO_OBJECTION "cmd=barrier_out\ncmd=get_result rc=-1\n"
 
 enum { LAUNCHER_FD = 50 };
 #define TASK_1_OF_3 "PMI_FD=50 PMI_RANK=1 PMI_SIZE=3"
@@ -139,6 +141,28 @@ TEST(a_bad_launcher_is_an_error)
 	converse("cmd=response_to_init rc=-1\ncmd=my_kvsname kvsname=store\n", start_and_fail, 0);
 	converse("cmd=response_to_init rc=0\ncmd=my_kvsname\n", start_and_fail, 0);
 	converse(HELLO "cmd=get_result rc=0 value=(vector,(0,1\n", start_and_fail, 0);
+}
+
+static void start_too_many(void)
+{
+	struct job job;
+
+	CHECK_EQ(setenv("PMI_SIZE", "8388609", 1), 0);
+	CHECK_EQ(job_start(&job), -E2BIG);
+	CHECK(strstr(error_text(), "8388609 tasks, but a job has at most 8388608"));
+}
+
+static void crowd_a_node(void)
+{
+	CHECK(!setenv("PMI_RANK", "0", 1) && !setenv("PMI_SIZE", "4097", 1));
+	CHECK_EQ(mu_node_start(), -EINVAL);
+	CHECK(strstr(error_text(), "4097 tasks on one node; the limit is 4096"));
+}
+
+TEST(a_job_may_be_too_large)
+{
+	converse(HELLO, start_too_many, 0);
+	converse(GREETING NO_OBJECTION "cmd=put_result rc=0\n" NO_OBJECTION, crowd_a_node, 0);
 }
 
 static void start(void)

@@ -32,7 +32,7 @@ JOB_TEST(a_cell_has_room_for_its_note_and_for_data, NR_TASKS)
 		return;
 	CHECK_OK(start_scatterv(MOST_MEMBERS));
 	CHECK_RESULT(start_scatterv(MOST_MEMBERS + 1), PAMI_ENOMEM);
-	check_error_says("too many");
+	check_error_says("too many: a scatterv or an alltoallv takes 4096");
 }
 
 JOB_TEST_MAIN
