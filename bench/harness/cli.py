@@ -3,6 +3,7 @@
 import argparse
 import math
 import os
+import signal
 import time
 from collections.abc import Callable, Collection
 from pathlib import Path
@@ -80,9 +81,9 @@ def choose_contenders(build: Path, only: str | None) -> list[contenders.Contende
 def measure(name: str, options: Options, field: list[contenders.Contender],
             nr_laps: int | None) -> Results:
     part, start = PARTS[name], time.monotonic()
-    say(f"{name}: {', '.join(contender.name for contender in field)}")
     results = Results(machine.describe(), {each.name: each.version for each in field})
     jobs = part.jobs(options, field, results)
+    say(f"{name}: {', '.join(results.versions)}")
     seconds = math.inf if nr_laps else start + part.seconds - time.monotonic()
     results.setting["laps"] = str(laps.run_laps(jobs, results, nr_laps or part.nr_laps, seconds))
     results.setting["took"] = f"{time.monotonic() - start:.0f} s"
@@ -92,12 +93,12 @@ def measure(name: str, options: Options, field: list[contenders.Contender],
 def write_report(name: str, options: Options, results: Results, folder: Path) -> None:
     part = PARTS[name]
     text = f"## {part.title}\n\n{part.report(options, results)}\n\n{tables.footnotes(results)}\n"
-    print(text, flush=True)
     (folder / f"{name}.md").write_text(text)
     for stale in folder.glob(f"{name}*.svg"):
         stale.unlink()
     for chart, svg in (part.charts(results) if results.rows else {}).items():
         (folder / f"{chart}.svg").write_text(svg)
+    print(text, flush=True)
 
 
 def run_parts(arguments: argparse.Namespace) -> bool:
@@ -124,6 +125,7 @@ def run_parts(arguments: argparse.Namespace) -> bool:
 
 
 def main() -> int:
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     try:
         return 0 if run_parts(parse_arguments()) else 1
     except (Failure, argparse.ArgumentTypeError) as failure:

@@ -16,10 +16,30 @@ Lines = dict[str, dict[int, float]]  # by contender, then size
 
 
 @dataclass
+class Axis:
+    ticks: Callable[[list[float]], list[float]]
+    label: Callable[[float], str]
+    logarithmic: bool
+    baseline: float | None = None
+
+
+def time_label(nanoseconds: float) -> str:
+    for factor, unit in ((1e9, "s"), (1e6, "ms"), (1e3, "µs")):
+        if nanoseconds >= factor:
+            return f"{nanoseconds / factor:g} {unit}"
+    return f"{nanoseconds:g} ns"
+
+
+TIME = Axis(svg.decade_ticks, time_label, logarithmic=True)
+RATE = Axis(svg.linear_ticks, "{:g}".format, logarithmic=False, baseline=0)
+LEAD = Axis(svg.doubling_ticks, charts.times, logarithmic=True, baseline=1)
+
+
+@dataclass
 class Panel:
     title: str
+    axis: Axis
     lines: Lines
-    of_leads: bool = False
 
 
 def stroke_of(contender: str, results: Results) -> str:
@@ -50,15 +70,14 @@ def draw_panel(drawing: svg.Drawing, panel: Panel, corner: svg.Point, height: in
                results: Results) -> None:
     left, top = corner
     values = [value for line in panel.lines.values() for value in line.values()]
-    ticks = svg.doubling_ticks(values) if panel.of_leads else svg.linear_ticks(max(values))
-    y = svg.Scale(ticks[0], ticks[-1], top + height - 28, top + 24, panel.of_leads)
+    ticks = panel.axis.ticks(values)
+    y = svg.Scale(ticks[0], ticks[-1], top + height - 28, top + 24, panel.axis.logarithmic)
     x = size_axis(drawing, [size for line in panel.lines.values() for size in line], left, y)
     drawing.text((left + 50, top + 14), panel.title, 'font-weight="bold"')
     for tick in ticks:
         drawing.rule((left + 50, y(tick)), (left + PANEL_WIDTH - 26, y(tick)),
-                     strong=tick == (1 if panel.of_leads else 0))
-        drawing.text((left + 45, y(tick) + 4), charts.times(tick) if panel.of_leads else
-                     f"{tick:,g}", 'font-size="11"', "end")
+                     strong=tick == panel.axis.baseline)
+        drawing.text((left + 45, y(tick) + 4), panel.axis.label(tick), 'font-size="11"', "end")
     for contender, line in reversed(panel.lines.items()):  # ours on top
         if line:
             drawing.line([(x(size), y(line[size])) for size in sorted(line)],
@@ -83,14 +102,15 @@ def operation(name: str, curve: Curve, results: Results) -> str:
         large[contender] = {size: size / ns for size, ns in scores.items() if size >= SPLIT_BYTES}
         drawing.line([(10 + 108 * i, 38), (34 + 108 * i, 38)], stroke_of(contender, results))
         drawing.text((40 + 108 * i, 42), contender)
-    panels = [Panel("ns; lower is better", small), Panel("GB/s; higher is better", large)]
+    panels = [Panel("time; lower is better", TIME, small),
+              Panel("GB/s; higher is better", RATE, large)]
     return draw_panels(drawing, panels, 50, 250, results)
 
 
 def leads(curves: dict[str, Curve], results: Results) -> str:
     drawing = svg.Drawing("SoftMU's lead over the best peer at each size, on "
                           f"{results.setting['ranks']} ranks; above 1× is ahead")
-    panels = [Panel(name, {OURS: {size: lead for size, row in curve.items()
-                                  if (lead := row.lead())}}, of_leads=True)
+    panels = [Panel(name, LEAD, {OURS: {size: lead for size, row in curve.items()
+                                        if (lead := row.lead())}})
               for name, curve in curves.items()]
     return draw_panels(drawing, panels, 32, 160, results)

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Draws on a transparent ground, in colours that show on both white and black."""
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
 
@@ -25,11 +25,18 @@ class Scale:
         return self.start + (self.end - self.start) * ((at - low) / (high - low or 1))
 
 
-def linear_ticks(high: float) -> list[float]:
-    """At most six round numbers, from 0 to at least high."""
+def linear_ticks(values: Iterable[float]) -> list[float]:
+    """At most six round numbers, which start at 0 and enclose the values."""
+    high = max(values)
     decade = 10.0 ** math.floor(math.log10(high / 5))
     step = next(decade * factor for factor in (1, 2, 5, 10) if decade * factor * 5 >= high)
     return [step * i for i in range(math.ceil(high / step) + 1)]
+
+
+def decade_ticks(values: Collection[float]) -> list[float]:
+    """Powers of ten that enclose the values."""
+    return [10.0 ** power for power in range(math.floor(math.log10(min(values))),
+                                             math.floor(math.log10(max(values))) + 2)]
 
 
 def doubling_ticks(values: Iterable[float]) -> list[float]:

@@ -123,7 +123,8 @@ class Tables(unittest.TestCase):
 
 class Charts(unittest.TestCase):
     def test_ticks(self) -> None:
-        self.assertEqual(svg.linear_ticks(73), [0, 20, 40, 60, 80])
+        self.assertEqual(svg.linear_ticks([73]), [0, 20, 40, 60, 80])
+        self.assertEqual(svg.decade_ticks([67, 450]), [10, 100, 1000])
         self.assertEqual(svg.doubling_ticks([0.3, 3]), [0.25, 0.5, 1, 2, 4])
 
     def test_leads_grow_from_one(self) -> None:
