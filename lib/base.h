@@ -42,6 +42,7 @@
 #define smp_rmb() __atomic_thread_fence(__ATOMIC_ACQUIRE)
 #endif
 
+/* Unlike the kernel's, the atomics above are full barriers only on x86: later accesses may pass. */
 #ifdef __x86_64__
 #define smp_mb__after_atomic() barrier()
 #else

@@ -76,8 +76,8 @@ static int start(int level, const char *call)
 		return err;
 	waits_start();
 	err = agree_on_channels(nr_channels, call);
-	if (!err)
-		WRITE_ONCE(process.stage, STAGE_RUNNING);
+	if (!err) /* STAGE, pairs with stage_reached() */
+		smp_store_release(&process.stage, STAGE_RUNNING);
 	return err;
 }
 
@@ -124,7 +124,7 @@ int PMPI_Finalize(void)
 	memory_drop_spares();
 	PAMI_Client_destroy(&process.client);
 	datatypes_stop();
-	WRITE_ONCE(process.stage, STAGE_FINALIZED);
+	smp_store_release(&process.stage, STAGE_FINALIZED); /* STAGE, as above */
 	return err;
 }
 EXPORT_MPI(Finalize);
@@ -144,15 +144,21 @@ static int tell(int *flag, int value)
 	return check_pointer(flag);
 }
 
+/* Pairs with STAGE: a thread may wait for another's MPI_Init() by asking. */
+static int stage_reached(void)
+{
+	return smp_load_acquire(&process.stage);
+}
+
 int PMPI_Initialized(int *flag)
 {
-	return on_world(tell(flag, READ_ONCE(process.stage) != STAGE_UNBORN));
+	return on_world(tell(flag, stage_reached() != STAGE_UNBORN));
 }
 EXPORT_MPI(Initialized);
 
 int PMPI_Finalized(int *flag)
 {
-	return on_world(tell(flag, READ_ONCE(process.stage) == STAGE_FINALIZED));
+	return on_world(tell(flag, stage_reached() == STAGE_FINALIZED));
 }
 EXPORT_MPI(Finalized);
 

@@ -177,6 +177,8 @@ static int carry_out(const struct move *move, MPI_Request *handle, const char *c
 		return operation_start(move->remote.target, start_move, move, NULL, handle, call);
 	mapped = mapped_data(&move->remote);
 	data_copy(puts ? &mapped : &move->local, 0, puts ? &move->local : &mapped, 0, bytes);
+	if (!puts)
+		smp_rmb(); /* GOT, as in move() */
 	return operation_is_over(handle);
 }
 
@@ -224,6 +226,9 @@ static always_inline int move(enum direction direction, void *origin_addr, int o
 				   disp, count, datatype, win, NULL, call);
 	copy_flat(direction == PUT ? mapped : origin_addr, direction == PUT ? origin_addr : mapped,
 		  bytes);
+	/* GOT, pairs with a writer's flush: a get that follows a flag sees what preceded it. */
+	if (direction == GET)
+		smp_rmb();
 	return MPI_SUCCESS;
 }
 

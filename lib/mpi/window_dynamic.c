@@ -70,7 +70,8 @@ static void splice(struct window *window, size_t index, size_t removed, const st
 	struct region *regions = window->pages->regions;
 	size_t count = catalogue->count;
 
-	atomic_add(&catalogue->version, 1); /* CHANGE, pairs with the readers' look at it after */
+	atomic_add(&catalogue->version, 1);
+	smp_mb__after_atomic(); /* CHANGE, pairs with the readers' look at the version after */
 	memmove(regions + index + !!added, regions + index + removed,
 		(count - index - removed) * sizeof(*regions));
 	if (added)

@@ -96,5 +96,6 @@ void mu_depart(void)
 	mu_drain(NULL);
 	if (mu_spans_nodes())
 		mu_remote_leave();
-	WRITE_ONCE(mu_own_status()->state, MU_TASK_EXITED);
+	/* Pairs with mu_task_state(): whoever sees this finds all that we have sent. */
+	smp_store_release(&mu_own_status()->state, MU_TASK_EXITED);
 }

@@ -122,6 +122,7 @@ static int submit(struct mu_flow *flow, struct mu_request *request)
 		return -ENOMEM;
 	atomic_add(&flow->queued, 1);
 	atomic_add(&mu_injection_of(unit)->backlog, 1);
+	smp_mb__after_atomic(); /* pairs with take_report() in arrival.c */
 	if (producer_of(flow) == MU_ROLE_EXECUTOR) {
 		enqueue(unit, request);
 	} else {

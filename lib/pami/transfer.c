@@ -104,7 +104,7 @@ int transfer_put_indirect(struct context *context, const struct transfer *transf
 	uint64_t sent_counter;
 
 	if (transfer_by_doorbell(transfer, MU_WRITE)) {
-		mu_peer_note_write(transfer->peer);
+		transfer_publish(transfer->peer);
 		return transfer_call_back(context, &transfer->events);
 	}
 	op = start(context, transfer);
