@@ -21,6 +21,7 @@
 struct mu_commons_task {
 	_Alignas(MU_LINE_BYTES) pthread_mutex_t life; /* see vigil.h */
 	uint64_t arena_start, arena_bytes; /* see heap.h */
+	uint32_t locks_record; /* instead of .life */
 	uint32_t sleepers; /* contexts that must be woken when a task departs */
 	uint32_t stale[MU_KEPT_REGISTRATIONS]; /* see registration.h */
 };

@@ -2,6 +2,9 @@
 #include "lib/mu/vigil.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "lib/mu/departure.h"
 #include "lib/mu/node.h"
@@ -13,36 +16,67 @@ int64_t mu_vigil_period(void)
 	return mu_node.backing->sees_deaths || mu_node.job.nr_places == 1 ? -1 : PERIOD_NS;
 }
 
+static bool has_robust_mutexes(void)
+{
+	size_t bytes;
+	void *head;
+
+	return !syscall(SYS_get_robust_list, 0, &head, &bytes);
+}
+
+static struct flock record_of(uint32_t place)
+{
+	return (struct flock){ .l_type = F_WRLCK,
+			       .l_whence = SEEK_SET,
+			       .l_start = place,
+			       .l_len = 1 };
+}
+
 void mu_vigil_begin(void)
 {
-	pthread_mutex_t *life = &mu_node.commons->tasks[mu_node.job.place].life;
+	struct mu_commons_task *self = &mu_node.commons->tasks[mu_node.job.place];
+	struct flock record = record_of(mu_node.job.place);
 	pthread_mutexattr_t attributes;
 
 	if (mu_vigil_period() < 0)
 		return;
+	self->locks_record = !has_robust_mutexes() && !fcntl(mu_node.fd, F_SETLK, &record);
+	if (self->locks_record)
+		return;
 	pthread_mutexattr_init(&attributes);
 	pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
 	pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-	pthread_mutex_init(life, &attributes);
+	pthread_mutex_init(&self->life, &attributes);
 	pthread_mutexattr_destroy(&attributes);
-	pthread_mutex_lock(life);
+	pthread_mutex_lock(&self->life);
+}
+
+static void publish_end(uint32_t place)
+{
+	struct mu_task_status *status = &mu_node.status->tasks[place];
+	uint32_t running = MU_TASK_RUNNING;
+
+	try_cmpxchg(&status->state, &running, MU_TASK_DEAD); /* pairs with mu_task_state() */
+	smp_store_release(&status->ended, 1); /* DEPART, pairs with mu_task_has_ended() */
+	mu_announce_departure();
 }
 
 /* Should the finder die too before it has told anyone, the next one finds both. */
 static void look_at(uint32_t place)
 {
 	uint32_t task = job_task_at(&mu_node.job, place);
-	struct mu_task_status *status = &mu_node.status->tasks[place];
-	pthread_mutex_t *life = &mu_node.commons->tasks[place].life;
+	struct mu_commons_task *other = &mu_node.commons->tasks[place];
+	struct flock record = record_of(place);
 
-	if (mu_task_state(task) == MU_TASK_ABSENT || mu_task_has_ended(task) ||
-	    pthread_mutex_trylock(life) != EOWNERDEAD)
+	if (mu_task_state(task) == MU_TASK_ABSENT || mu_task_has_ended(task))
 		return;
-	if (mu_task_state(task) == MU_TASK_RUNNING)
-		WRITE_ONCE(status->state, MU_TASK_DEAD);
-	smp_store_release(&status->ended, 1); /* DEPART, pairs with mu_task_has_ended() */
-	mu_announce_departure();
-	pthread_mutex_unlock(life);
+	if (other->locks_record) {
+		if (!fcntl(mu_node.fd, F_GETLK, &record) && record.l_type == F_UNLCK)
+			publish_end(place);
+	} else if (pthread_mutex_trylock(&other->life) == EOWNERDEAD) {
+		publish_end(place);
+		pthread_mutex_unlock(&other->life);
+	}
 }
 
 void mu_vigil_look(void)

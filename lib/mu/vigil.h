@@ -3,6 +3,9 @@
  * Noticing the end of a task without the driver. Each engine holds a robust mutex for life, which the kernel
  * marks when the process exits or execs, whatever children it leaves. The others try it now and
  * then. A stopped task still holds its mutex. With the driver, these do nothing.
+ *
+ * Under qemu-user there are no robust mutexes, and libc does not say so. There a task holds a
+ * record lock on its byte of the job's file, which ends alike but costs a system call to try.
  */
 #ifndef LIB_MU_VIGIL_H
 #define LIB_MU_VIGIL_H
