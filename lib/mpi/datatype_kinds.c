@@ -3,6 +3,7 @@
 #include <float.h>
 #include <string.h>
 
+#include "lib/mpi/format.h"
 #include "lib/mpi/process.h"
 #include "lib/mpi/typemap.h"
 
@@ -25,7 +26,9 @@ static const struct kind real_kinds[] = {
 	{ 6, 37, MPI_REAL4, MPI_COMPLEX8 },
 	{ 15, 307, MPI_REAL8, MPI_COMPLEX16 },
 	{ LDBL_DIG, -LDBL_MIN_10_EXP, MPI_LONG_DOUBLE, MPI_C_LONG_DOUBLE_COMPLEX },
+#if !LONG_DOUBLE_IS_PAIR
 	{ 33, 4931, MPI_REAL16, MPI_COMPLEX32 },
+#endif
 	{ 0 },
 };
 

@@ -14,6 +14,9 @@ typedef long double quad;
 typedef __float128 quad;
 #endif
 
+/* Debian's POWER has a pair of doubles for long double, and for Fortran's REAL*16 as well. */
+#define LONG_DOUBLE_IS_PAIR (LDBL_MANT_DIG == 2 * DBL_MANT_DIG)
+
 /* A predefined operation's place in tables. MPI_OP_NULL has place 0. */
 #define OP_PLACE(op) ((op) & (NR_OP_PLACES - 1))
 #define NR_OP_PLACES 16

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* What random datatypes do not reach: named types, extremes, external32's forms, bad arguments. */
 #include <complex.h>
+#include <float.h>
 #include <limits.h>
 #include <pthread.h>
 #include <string.h>
@@ -251,6 +252,12 @@ static void check_external(MPI_Datatype type, const void *value, const char *hex
 		CHECK(!memcmp(back, value, native));
 }
 
+#if LDBL_MIN_EXP == -968 /* a pair of doubles */
+#define EXTERNAL_LDBL_MIN "3c360000000000000000000000000000"
+#else
+#define EXTERNAL_LDBL_MIN "00010000000000000000000000000000"
+#endif
+
 static void external32(void)
 {
 	struct {
@@ -270,9 +277,8 @@ static void external32(void)
 	check_external(MPI_LONG_INT, &pair, "fffffffd00000009");
 	check_external(MPI_LONG_DOUBLE, &(long double){ 1 + 0x1p-63L },
 		       "3fff0000000000000002000000000000");
-	check_external(MPI_C_LONG_DOUBLE_COMPLEX, (long double[]){ -2.5L, 0x1p-16382L },
-		       "c0004000000000000000000000000000"
-		       "00010000000000000000000000000000");
+	check_external(MPI_C_LONG_DOUBLE_COMPLEX, (long double[]){ -2.5L, LDBL_MIN },
+		       "c0004000000000000000000000000000" EXTERNAL_LDBL_MIN);
 }
 
 MPI_THREADS_TEST(special_types, 1)

@@ -11,10 +11,11 @@
 
 #define COUNT 300 /* more pairs than the library stages at a time */
 
-#if LDBL_MANT_DIG == 113
-typedef long double quad;
-#else
+/* Fortran's REAL*16, which is long double unless that is x87's. */
+#if LDBL_MANT_DIG == 64
 typedef __float128 quad;
+#else
+typedef long double quad;
 #endif
 
 int MPI_Op_create_c(void (*function)(void *, void *, MPI_Count *, MPI_Datatype *), int commute,
