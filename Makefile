@@ -43,7 +43,8 @@ $(BUILD)/obj/%.o: %.c
 
 include lib/build.mk
 include $(wildcard driver/build.mk tools/*/build.mk Documentation/examples/build.mk \
-	Documentation/man/build.mk selftests/build.mk bench/build.mk scripts/lint.mk scripts/install.mk)
+	Documentation/man/build.mk selftests/build.mk bench/build.mk scripts/lint.mk scripts/install.mk \
+	scripts/cross.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
 clean:

@@ -10,6 +10,8 @@ all: $(LIBPAMI) $(HEADERS)
 
 # The public headers give their own declarations default visibility.
 $(BUILD)/obj/lib/%.o: ALL_CFLAGS += -fPIC -fvisibility=hidden -fno-semantic-interposition
+# A fused multiply-add rounds otherwise, so a product's bits would depend on the CPU and the loop.
+$(BUILD)/obj/lib/%.o: ALL_CFLAGS += -ffp-contract=off
 
 # nodelete: the engine thread and the exit handler outlive a dlclose().
 $(LIBPAMI).1: $(LIBPAMI_OBJECTS) lib/libpami.map
@@ -43,3 +45,7 @@ $(PKG_CONFIG_FILES): $(BUILD)/lib/pkgconfig/%: %.in Makefile
 include lib/job/pmix/build.mk
 include lib/mpi/build.mk
 include lib/armci/build.mk
+
+# What needs no other package than libc, and so builds with a bare cross compiler.
+.PHONY: libraries
+libraries: $(LIBPAMI) $(LIBMPI) $(LIBARMCI) $(HEADERS) $(MPI_HEADERS) $(ARMCI_HEADERS)

@@ -117,7 +117,7 @@ static void prepare_side(struct trial *trial, bool sending, bool has_many)
 	struct buffer *buffer = sending ? &trial->send : &trial->receive;
 	enum spacing spacing = has_many && is_varied(trial->kind) ? SCATTERED : END_TO_END;
 	struct span span = span_of(trial, sending);
-	int lengths[MAX_BLOCKS], self = self_of(trial);
+	int lengths[MAX_BLOCKS] = { 0 }, self = self_of(trial);
 
 	for (int i = 0; i < span.count; i++)
 		lengths[i] = sending ? length_of(trial, self, span.first + i) :

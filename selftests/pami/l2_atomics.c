@@ -78,6 +78,16 @@ static uint64_t edgy_value(struct rng *rng)
 	return rng_below(rng, 4) ? edge + rng_below(rng, 5) - 2 : rng_next(rng);
 }
 
+/* The POWER of qemu-user 7.2 fails every stqcx., so a 16-byte compare-and-swap never ends. */
+static bool can_store_twins(void)
+{
+#ifdef __powerpc64__
+	return !test_emulator();
+#else
+	return true;
+#endif
+}
+
 enum { NR_WORDS = 6 };
 
 static void compare_with_reference(uint64_t *words)
@@ -92,7 +102,7 @@ static void compare_with_reference(uint64_t *words)
 
 		if (choice < NR_LOADS) {
 			CHECK_EQ(loads[choice](&words[at]), reference_load(choice, &model[at]));
-		} else {
+		} else if (choice != NR_LOADS + TWIN || can_store_twins()) {
 			stores[choice - NR_LOADS](&words[at], value);
 			reference_store(choice - NR_LOADS, &model[at], value);
 		}
@@ -102,6 +112,8 @@ static void compare_with_reference(uint64_t *words)
 
 TEST(every_operation_matches_the_reference)
 {
+	if (!can_store_twins())
+		TH_LOG("store_twin is left out: the emulator cannot run it");
 	task_start(1);
 	compare_with_reference(task_shared_words(NR_WORDS));
 	task_finish();
@@ -146,7 +158,8 @@ static void contend(struct contended *shared, uint64_t value, uint64_t *entries)
 		mu_l2_store_add(&shared->steps_granted, 1);
 	if (mu_l2_load_decrement_bounded(&shared->falling) != MU_L2_FAILED)
 		mu_l2_store_add(&shared->steps_granted, 1);
-	mu_l2_store_twin(shared->twins, value);
+	if (can_store_twins())
+		mu_l2_store_twin(shared->twins, value);
 	try_the_lock(shared, entries);
 }
 
@@ -166,7 +179,7 @@ static void check_totals(const struct contended *shared, uint64_t total, uint64_
 	CHECK_EQ(shared->collected, total);
 	CHECK(shared->rising == total / 2 && shared->falling == 0);
 	CHECK_EQ(shared->steps_granted, total);
-	CHECK(shared->twins[0] && shared->twins[0] == shared->twins[1]);
+	CHECK(!can_store_twins() || (shared->twins[0] && shared->twins[0] == shared->twins[1]));
 	CHECK(entries && shared->guarded == entries);
 }
 

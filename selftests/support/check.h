@@ -38,6 +38,14 @@ static inline const char *test_nodes(void)
 	return nodes && *nodes ? nodes : NULL;
 }
 
+/* The program that runs ours, if they are built for another machine; or NULL. */
+static inline const char *test_emulator(void)
+{
+	const char *emulator = getenv("SELFTEST_EMULATOR");
+
+	return emulator && *emulator ? emulator : NULL;
+}
+
 /* Whether long tests run in full, and time bounds are tight. */
 static inline bool soaking(void)
 {

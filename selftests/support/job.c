@@ -104,23 +104,30 @@ static bool on_hosts(void)
 static _Noreturn void exec_launcher(const char *option, const char *body_name,
 				    unsigned int nr_tasks, int output)
 {
-	const char *launcher = build_path("bin/mu-run");
 	int input = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	const char *words[16], **word = words;
 	char count[16];
 
 	snprintf(count, sizeof(count), "%u", nr_tasks);
 	CHECK(input >= 0 && dup2(input, STDIN_FILENO) >= 0);
 	CHECK(dup2(output, STDOUT_FILENO) >= 0 && dup2(output, STDERR_FILENO) >= 0);
-	if (on_hosts())
-		execlp("mpiexec.hydra", "mpiexec.hydra", "-hosts", test_nodes(), "-n", count,
-		       own_path(), BODY_OPTION, body_name, NULL);
-	else if (test_nodes())
-		execl(launcher, launcher, "-n", count, "--fake-nodes", test_nodes(), option,
-		      own_path(), BODY_OPTION, body_name, NULL);
-	else
-		execl(launcher, launcher, "-n", count, option, own_path(), BODY_OPTION, body_name,
-		      NULL);
-	perror(launcher);
+	*word++ = on_hosts() ? "mpiexec.hydra" : build_path("bin/mu-run");
+	if (test_nodes()) {
+		*word++ = on_hosts() ? "-hosts" : "--fake-nodes";
+		*word++ = test_nodes();
+	}
+	*word++ = "-n";
+	*word++ = count;
+	if (!on_hosts())
+		*word++ = option;
+	if (test_emulator())
+		*word++ = test_emulator();
+	*word++ = own_path();
+	*word++ = BODY_OPTION;
+	*word++ = body_name;
+	*word = NULL;
+	execvp(words[0], (char **)words);
+	perror(words[0]);
 	_exit(127);
 }
 

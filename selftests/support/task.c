@@ -265,5 +265,7 @@ void *allocate(size_t bytes)
 
 size_t scaled(size_t count)
 {
-	return getenv("MU_VM_MODULE") ? (count + GUEST_SLOWDOWN - 1) / GUEST_SLOWDOWN : count;
+	bool emulated = getenv("MU_VM_MODULE") || test_emulator();
+
+	return emulated ? (count + GUEST_SLOWDOWN - 1) / GUEST_SLOWDOWN : count;
 }
