@@ -9,7 +9,7 @@ SHELL_SCRIPTS = $(shell grep -rlIE '^\#(!/.*sh$$| shellcheck shell=)' $(USER_FOL
 PYTHON_FILES = bench/run $(call files_in,bench selftests/bench,-name '*.py')
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(call files_in,$(USER_FOLDERS),-name '*.c'))
 LINTS := lint-format lint-includes lint-shell lint-python lint-checkpatch lint-werror \
-	lint-module lint-tidy
+	lint-clang lint-module lint-tidy
 
 .PHONY: lint format $(LINTS)
 lint:
@@ -38,6 +38,11 @@ lint-checkpatch: | $(KERNEL_TOOLS)
 
 lint-werror:
 	$(Q)$(MAKE) --no-print-directory --silent BUILD=$(BUILD)/werror WERROR=1 selftests bench-objects
+
+# clang's warnings do not depend on its optimiser.
+lint-clang:
+	$(Q)$(MAKE) --no-print-directory --silent BUILD=$(BUILD)/clang WERROR=1 CC=clang CXX=clang++ \
+		CFLAGS=-O0 CXXFLAGS=-O0 selftests bench-objects
 
 lint-module:
 	+$(Q)scripts/lint-module $(BUILD)/lint-module

@@ -139,8 +139,9 @@ noinline bool context_tend(struct context *context)
 	again = collectives_check_members(context);
 	if (likely(!context->departures_seen))
 		return again;
-	return again | mu_mend_orphan(unit, &unit->reception, MU_CLAIM_CONTEXT) |
-	       mu_mend_orphan(unit, &unit->service, MU_CLAIM_CONTEXT);
+	again |= mu_mend_orphan(unit, &unit->reception, MU_CLAIM_CONTEXT);
+	again |= mu_mend_orphan(unit, &unit->service, MU_CLAIM_CONTEXT);
+	return again;
 }
 
 /* Returns whether anything happened. When idle, it reads nothing that another CPU is writing. */

@@ -132,7 +132,7 @@ static void receive_into(pami_context_t context, void *buffer, const void *heade
 JOB_BODY(limited)
 {
 	size_t bytes = soaking() ? KIB * MIB : 9 * MIB, sent = 0;
-	pami_send_t send = { .send.dest = 1, .events = { &sent, count_event } };
+	pami_send_t send = { .send.dest = 1, .events = { &sent, count_event, NULL } };
 	void *buffer;
 
 	limit_locked_memory(strtoul(getenv("LIMIT") ?: "", NULL, 10));

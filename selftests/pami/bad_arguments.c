@@ -351,7 +351,8 @@ TEST(allreduce)
 {
 	pami_xfer_t xfer = { count_event, &callbacks,
 			     .cmd.xfer_allreduce = { buffer, PAMI_TYPE_DOUBLE, 2, buffer + 64,
-						     PAMI_TYPE_DOUBLE, 2, PAMI_DATA_SUM } };
+						     PAMI_TYPE_DOUBLE, 2, PAMI_DATA_SUM, NULL,
+						     0 } };
 
 	start();
 	xfer.algorithm = task.allreduce;

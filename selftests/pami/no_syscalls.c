@@ -44,7 +44,7 @@ static void run_messages(size_t count)
 	static char data[200];
 	pami_send_t send = {
 		.send = { .header = { data, 8 }, .data.iov_base = data, .dest = !task.id },
-		.events = { &finished, count_event },
+		.events = { &finished, count_event, NULL },
 	};
 
 	for (size_t i = 1; i <= count; i++) {

@@ -91,7 +91,7 @@ static void exchange(const struct recipe *recipe, struct rng *rng, size_t max_by
 	size_t sent = 0;
 	pami_send_t send = {
 		.send = { { expected, rng_below(rng, 5) }, { source, bytes }, .dest = !task.id },
-		.events = { &sent, count_event },
+		.events = { &sent, count_event, NULL },
 	};
 
 	pattern_fill(source, bytes, rng_next(rng));

@@ -68,8 +68,14 @@ struct wait {
 
 void wait_step(struct wait *wait, pami_context_t contexts[], size_t count);
 
+/* Callbacks change the condition. Were it bare, clang would warn that the loop cannot end. */
+static inline bool not_yet(bool condition)
+{
+	return !condition;
+}
+
 #define ADVANCEV_UNTIL(contexts, count, condition)					\
-	for (struct wait wait_ = { #condition, __FILE__, __LINE__, 0, 0 }; !(condition);)	\
+	for (struct wait wait_ = { #condition, __FILE__, __LINE__, 0, 0 }; not_yet(condition);)	\
 		wait_step(&wait_, contexts, count)
 #define ADVANCE_UNTIL(condition) ADVANCEV_UNTIL(task.contexts, task.nr_contexts, condition)
 #define COMPUTE_UNTIL(condition) ADVANCEV_UNTIL(NULL, 0, condition)

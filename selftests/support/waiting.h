@@ -16,7 +16,7 @@ void step_epoll(void);
 bool descriptor_fires(int milliseconds);
 
 #define STEP_UNTIL(step, condition)							\
-	for (struct wait wait_ = { #condition, __FILE__, __LINE__, 0, 0 }; !(condition);	\
+	for (struct wait wait_ = { #condition, __FILE__, __LINE__, 0, 0 }; not_yet(condition);	\
 	     wait_step(&wait_, NULL, 0))						\
 		(step)()
 
