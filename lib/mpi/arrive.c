@@ -65,23 +65,38 @@ static void pour(struct request *request, size_t offset, const struct data *part
 }
 
 /* Words are the commonest messages, and a call would cost more than their copy. */
-static always_inline void copy_packet(char *to, const char *from, size_t bytes)
+static always_inline bool is_a_few_words(size_t bytes)
 {
-	if (likely(bytes - 8 <= 8)) {
-		uint64_t first, last;
+	return bytes - 4 <= 12;
+}
 
+static always_inline void copy_words(char *to, const char *from, size_t bytes)
+{
+	uint64_t first, last;
+	uint32_t short_first, short_last;
+
+	if (likely(bytes >= 8)) {
 		memcpy(&first, from, 8);
 		memcpy(&last, from + bytes - 8, 8);
 		memcpy(to, &first, 8);
 		memcpy(to + bytes - 8, &last, 8);
-	} else if (bytes == 4) {
-		memmove(to, from, 4);
-	} else if (bytes) {
-		memmove(to, from, bytes);
+	} else {
+		memcpy(&short_first, from, 4);
+		memcpy(&short_last, from + bytes - 4, 4);
+		memcpy(to, &short_first, 4);
+		memcpy(to + bytes - 4, &short_last, 4);
 	}
 }
 
-/* The fast path, for a whole message in a row. Returns false, with nothing done, for the rest. */
+static always_inline void copy_packet(char *to, const char *from, size_t bytes)
+{
+	if (likely(is_a_few_words(bytes)))
+		copy_words(to, from, bytes);
+	else if (bytes)
+		memmove(to, from, bytes);
+}
+
+/* For a whole message in a row. Returns false, with nothing done, for the rest. */
 static always_inline bool deliver(struct channel *channel, struct key key, const char *data,
 				  size_t bytes)
 {
@@ -187,16 +202,55 @@ static noinline void begin_eager(struct channel *channel, uint32_t task, struct 
 	take_fragment(peer, first);
 }
 
-static void on_eager(pami_context_t context, void *channel, const void *packet, size_t header_bytes,
-		     const void *data, size_t bytes, pami_endpoint_t origin, pami_recv_t *recv)
+static noinline void take_eager(struct channel *channel, const struct header *header,
+				const void *data, size_t bytes, pami_endpoint_t origin)
 {
-	const struct header *header = packet;
-
 	if (likely(header->detail == bytes && deliver(channel, header->key, data, bytes)))
 		owe_credit(channel, endpoint_task(origin), bytes);
 	else
 		begin_eager(channel, endpoint_task(origin), header->key, header->detail,
 			    (struct data[]){ data_of(data, bytes) });
+}
+
+/* The receive for a whole message of a few words, if nothing is to be done but to fill it. */
+static always_inline struct request *plain_taker(struct channel *channel,
+						 const struct header *header, size_t bytes)
+{
+	struct match_entry *entry;
+	struct request *request;
+
+	if (unlikely(header->detail != bytes) || unlikely(!is_a_few_words(bytes)) ||
+	    unlikely(channel->matcher.nr_wild))
+		return NULL;
+	entry = index_find(&channel->matcher.posted, header->key);
+	if (unlikely(!entry))
+		return NULL;
+	request = request_of(container_of(entry, struct posting, entry));
+	if (unlikely(request->kind != REQUEST_RECEIVE) || unlikely(request->data.type) ||
+	    unlikely(bytes > request->data.bytes) || unlikely(request->watched | request->adopted))
+		return NULL;
+	return request;
+}
+
+static void on_eager(pami_context_t context, void *cookie, const void *packet, size_t header_bytes,
+		     const void *data, size_t bytes, pami_endpoint_t origin, pami_recv_t *recv)
+{
+	const struct header *header = packet;
+	struct channel *channel = cookie;
+	struct request *request = plain_taker(channel, header, bytes);
+
+	if (unlikely(!request)) {
+		take_eager(channel, header, data, bytes, origin);
+		return;
+	}
+	request->posted = false;
+	index_remove(&channel->matcher.posted, &request->posting.entry);
+	request->status.MPI_SOURCE = header->key.source;
+	request->status.MPI_TAG = header->key.tag;
+	status_set_bytes(&request->status, bytes);
+	copy_words(request->data.address, data, bytes);
+	smp_store_release(&request->done, true); /* DONE, pairs with request_is_done() */
+	owe_credit(channel, endpoint_task(origin), bytes);
 }
 
 static void on_fragment(pami_context_t context, void *cookie, const void *packet,

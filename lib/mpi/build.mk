@@ -9,6 +9,8 @@ all: $(LIBMPI) $(BUILD)/lib/libmpich.so.12
 all: $(MPI_HEADERS) $(addprefix $(BUILD)/bin/,mpicc mpicxx mpiexec)
 
 $(BUILD)/obj/lib/mpi/%.o: ALL_CFLAGS += -fno-plt
+# Gathering a request's few words into vectors takes longer than storing them.
+$(BUILD)/obj/lib/mpi/%.o: ALL_CFLAGS += -fno-tree-slp-vectorize
 
 $(LIBMPI).12: $(LIBMPI_OBJECTS) lib/mpi/libmpi.map $(LIBPAMI)
 	$(call say,LD)

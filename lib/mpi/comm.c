@@ -98,6 +98,17 @@ int comm_create(struct comm *parent, struct group *group, struct group *remote,
 	return MPI_SUCCESS;
 }
 
+static void find_plain_peers(struct comm *comm)
+{
+	const struct group *peers = comm->peers;
+
+	comm->nr_plain_peers = process.threaded || peers->tasks ? 0 : comm->nr_peers;
+	if (!comm->nr_plain_peers)
+		return;
+	comm->first_peer = (char *)&comm->channel->peers[peers->first];
+	comm->peer_stride = (int32_t)peers->stride * (ptrdiff_t)sizeof(struct peer);
+}
+
 void comm_set_id(struct comm *comm, uint32_t id)
 {
 	uint32_t serial = id == SELF_ID ? 0 : id / process.nr_tasks;
@@ -105,6 +116,7 @@ void comm_set_id(struct comm *comm, uint32_t id)
 	comm->id = id;
 	comm->drew_id = serial && id % process.nr_tasks == process.task;
 	comm->channel = &channels[serial % process.nr_channels];
+	find_plain_peers(comm);
 	comm->object.names = 1;
 	channel_put_in_use(comm->channel);
 }

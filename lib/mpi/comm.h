@@ -21,6 +21,12 @@ struct comm {
 	uint32_t id;
 	int rank, nr_peers;
 	int size; /* of .group */
+
+	/* For plain.c: .nr_peers and where they are; or 0 if that takes a table, or a lock. */
+	uint32_t nr_plain_peers;
+	char *first_peer;
+	ptrdiff_t peer_stride;
+
 	struct group *group;
 	bool is_inter;
 	bool drew_id; /* this task did, and gives it back */
@@ -52,6 +58,11 @@ static always_inline struct comm *comm_find(MPI_Comm handle)
 		comm = handle == MPI_COMM_SELF ? &comm_self :
 						 table_find(&comm_table, sizeof(*comm), handle);
 	return likely(comm && comm->object.names) ? comm : NULL;
+}
+
+static always_inline struct peer *comm_plain_peer(const struct comm *comm, unsigned int rank)
+{
+	return (struct peer *)(comm->first_peer + rank * comm->peer_stride);
 }
 
 int comm_refuse(MPI_Comm handle) __attribute__((cold));

@@ -88,11 +88,22 @@ static always_inline struct match_entry *index_find(const struct index *index, s
 /* Without memory it stays as it is, and only gets slower. */
 void index_grow(struct index *index);
 
-static always_inline void index_add(struct index *index, struct match_entry *entry, struct key key)
+static always_inline bool index_has_room(const struct index *index)
+{
+	return index->count < index->nr_buckets;
+}
+
+static always_inline void index_file(struct index *index, struct match_entry *entry, struct key key)
 {
 	entry->key = key;
 	list_append(bucket_of(index, key), &entry->list);
-	if (unlikely(++index->count > index->nr_buckets))
+	index->count++;
+}
+
+static always_inline void index_add(struct index *index, struct match_entry *entry, struct key key)
+{
+	index_file(index, entry, key);
+	if (unlikely(index->count > index->nr_buckets))
 		index_grow(index);
 }
 
@@ -111,6 +122,14 @@ static always_inline void posting_add(struct matcher *matcher, struct posting *p
 		matcher->nr_of_form[key_form(key)]++;
 	}
 	index_add(&matcher->posted, &posting->entry, key);
+}
+
+/* The same for a key with no wildcard, and an index with room. */
+static always_inline void posting_add_exact(struct matcher *matcher, struct posting *posting,
+					    struct key key)
+{
+	posting->serial = matcher->serial++;
+	index_file(&matcher->posted, &posting->entry, key);
 }
 
 static always_inline void posting_remove(struct matcher *matcher, struct posting *posting)

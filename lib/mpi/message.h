@@ -71,26 +71,47 @@ enum send_mode { SEND_STANDARD, SEND_SYNCHRONOUS, SEND_BUFFERED };
 /* send.c */
 
 /* A header travels as two words, in the byte order that all tasks share. */
-union header_words {
-	struct header header;
-	uint64_t words[2];
+struct header_words {
+	uint64_t first, second;
 };
 
-/* The fast path: one packet, with credit and room. Returns false, with nothing sent, otherwise. */
+/* By arithmetic: a load of two stores would wait for them, and so for the last message's slot. */
+static always_inline uint64_t word_of(uint32_t first, uint32_t second)
+{
+	if (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__)
+		return (uint64_t)second << 32 | first;
+	return (uint64_t)first << 32 | second;
+}
+
+static always_inline struct header_words header_words(struct key key, uint32_t detail)
+{
+	return (struct header_words){ word_of(key.comm_id, key.source), word_of(key.tag, detail) };
+}
+
+static always_inline struct key key_from(const struct comm *comm, int tag)
+{
+	return (struct key){ comm->id, comm->rank, tag };
+}
+
+static always_inline bool has_credit(const struct channel *channel, const struct peer *peer,
+				     size_t bytes)
+{
+	return peer->spent + credit_for(bytes) <= channel->credit;
+}
+
+/* One packet, with credit and room. Returns false, with nothing sent, otherwise. */
 static always_inline bool send_packet(struct comm *comm, uint32_t task, int tag, struct data data)
 {
-	struct channel *channel = comm->channel;
-	struct peer *peer = &channel->peers[task];
-	union header_words out = { .header = { { comm->id, comm->rank, tag }, data.bytes } };
-	uint32_t spent = peer->spent + credit_for(data.bytes);
+	struct peer *peer = &comm->channel->peers[task];
+	struct header_words out = header_words(key_from(comm, tag), data.bytes);
 
 	if (unlikely(data.type || data.bytes > FRAGMENT_BYTES || !peer->route ||
-		     spent > channel->credit))
+		     !has_credit(comm->channel, peer, data.bytes)))
 		return false;
-	if (unlikely(PAMIX_Route_send(peer->route, DISPATCH_EAGER, out.words[0], out.words[1],
+	if (unlikely(PAMIX_Route_send(peer->route, DISPATCH_EAGER, out.first, out.second,
 				      data.address, data.bytes)))
 		return false;
-	peer->spent = spent;
+	peer->spent += credit_for(data.bytes);
 	return true;
 }
 

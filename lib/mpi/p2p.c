@@ -87,29 +87,6 @@ int send_slowly(const struct transfer *send, enum send_mode mode, MPI_Request *h
 	return waits ? wait_for_status(&request, MPI_STATUS_IGNORE, call) : err;
 }
 
-static always_inline bool send_quickly(const struct transfer *send)
-{
-	struct comm *comm = send->comm;
-	struct channel *channel = comm->channel;
-	uint32_t task;
-	bool sent;
-
-	if (unlikely(send->rank == MPI_PROC_NULL))
-		return false;
-	task = group_task(comm->peers, send->rank);
-	channel_enter(channel);
-	if (likely(task != process.task))
-		sent = send_packet(comm, task, send->tag, send->data);
-	else
-		sent = arrive_at_once(channel, (struct key){ comm->id, comm->rank, send->tag },
-				      (struct data[]){ send->data });
-	channel_leave(channel);
-	return sent;
-}
-
-/* The copy lets the original live in registers. */
-#define COPY_OF(original) ((const struct transfer[]){ original })
-
 static always_inline int send_now(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest,
 				  int tag, MPI_Comm comm, enum send_mode mode, const char *call)
 {
@@ -135,11 +112,11 @@ static always_inline int send_soon(const void *buf, MPI_Count count, MPI_Datatyp
 	return result_on_comm(comm, call, err ?: send_slowly(COPY_OF(send), mode, request, call));
 }
 
-int PMPI_Send(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
+int general_send(const void *buf, int count, MPI_Datatype datatype, int dest, int tag,
+		 MPI_Comm comm)
 {
-	return send_now(buf, count, datatype, dest, tag, comm, SEND_STANDARD, __func__);
+	return send_now(buf, count, datatype, dest, tag, comm, SEND_STANDARD, "PMPI_Send");
 }
-EXPORT_MPI(Send);
 
 LATER_MPI(int, Send_c,
 	  (const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
@@ -191,12 +168,12 @@ LATER_MPI(int, Bsend_c,
 }
 EXPORT_MPI(Bsend_c);
 
-int PMPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
-	       MPI_Request *request)
+int general_isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag,
+		  MPI_Comm comm, MPI_Request *request)
 {
-	return send_soon(buf, count, datatype, dest, tag, comm, SEND_STANDARD, request, __func__);
+	return send_soon(buf, count, datatype, dest, tag, comm, SEND_STANDARD, request,
+			 "PMPI_Isend");
 }
-EXPORT_MPI(Isend);
 
 LATER_MPI(int, Isend_c,
 	  (const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
@@ -329,16 +306,15 @@ LATER_MPI(int, Recv_c,
 }
 EXPORT_MPI(Recv_c);
 
-int PMPI_Irecv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
-	       MPI_Request *request)
+int general_irecv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+		  MPI_Request *request)
 {
 	struct transfer receive;
 	int err = read_receive(&receive, buf, count, datatype, source, tag, comm) ?:
 		  check_pointer(request);
 
-	return on_comm(comm, err ?: receive_soon(&receive, request));
+	return result_on_comm(comm, "PMPI_Irecv", err ?: receive_soon(&receive, request));
 }
-EXPORT_MPI(Irecv);
 
 LATER_MPI(int, Irecv_c,
 	  (void *buf, MPI_Count count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,

@@ -52,10 +52,42 @@ static always_inline int read_receive(struct transfer *receive, void *buf, MPI_C
 	       check_data(&receive->data, buf, count, datatype);
 }
 
+/* One packet, or a message to this task. Returns false, with nothing sent, for any other. */
+static always_inline bool send_quickly(const struct transfer *send)
+{
+	struct comm *comm = send->comm;
+	struct channel *channel = comm->channel;
+	uint32_t task;
+	bool sent;
+
+	if (unlikely(send->rank == MPI_PROC_NULL))
+		return false;
+	task = group_task(comm->peers, send->rank);
+	channel_enter(channel);
+	if (likely(task != process.task))
+		sent = send_packet(comm, task, send->tag, send->data);
+	else
+		sent = arrive_at_once(channel, key_from(comm, send->tag),
+				      (struct data[]){ send->data });
+	channel_leave(channel);
+	return sent;
+}
+
+/* The copy lets the original live in registers. */
+#define COPY_OF(original) ((const struct transfer[]){ original })
+
 /* With a @handle it starts the send. Without, it waits in the name of @call. */
 int send_slowly(const struct transfer *send, enum send_mode mode, MPI_Request *handle,
 		const char *call);
 int receive_later(const struct transfer *receive, MPI_Request *handle);
+
+/* The three calls that plain.c has a shortcut for, without it. */
+int general_send(const void *buf, int count, MPI_Datatype datatype, int dest, int tag,
+		 MPI_Comm comm);
+int general_isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag,
+		  MPI_Comm comm, MPI_Request *request);
+int general_irecv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+		  MPI_Request *request);
 
 /* probe.c: as MPI_Iprobe(), unchecked. */
 int probe_once(struct comm *comm, int source, int tag, int *flag);

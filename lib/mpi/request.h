@@ -107,19 +107,24 @@ static always_inline bool request_is_done(const struct request *request)
 
 bool requests_refill(struct channel *channel);
 
-/* NULL for lack of memory. */
-static always_inline struct request *request_create(struct comm *comm, enum request_kind kind)
+static always_inline struct request *request_take_spare(struct comm *comm, enum request_kind kind)
 {
 	struct channel *channel = comm->channel;
-	struct request *request;
+	struct request *request = container_of(channel->spare_requests, struct request,
+					       object.vacancy);
 
-	if (unlikely(!channel->spare_requests) && !requests_refill(channel))
-		return NULL;
-	request = container_of(channel->spare_requests, struct request, object.vacancy);
 	channel->spare_requests = channel->spare_requests->next;
 	WRITE_ONCE(request->object.handle, (int)request->object.holds);
 	request_init(request, comm_hold(comm), kind);
 	return request;
+}
+
+/* NULL for lack of memory. */
+static always_inline struct request *request_create(struct comm *comm, enum request_kind kind)
+{
+	if (unlikely(!comm->channel->spare_requests) && !requests_refill(comm->channel))
+		return NULL;
+	return request_take_spare(comm, kind);
 }
 
 static always_inline void request_set_data(struct request *request, struct data data)

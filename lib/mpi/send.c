@@ -21,19 +21,19 @@ static int find_route(struct channel *channel, uint32_t task)
 
 int send_control(struct channel *channel, uint32_t task, enum dispatch_id id, struct header header)
 {
-	union header_words out = { .header = header };
+	struct header_words out = header_words(header.key, header.detail);
 
 	return find_route(channel, task) ?:
-	       pami_code(PAMIX_Route_queue(channel->peers[task].route, id, out.words[0],
-					   out.words[1], NULL, 0));
+	       pami_code(PAMIX_Route_queue(channel->peers[task].route, id, out.first, out.second,
+					   NULL, 0));
 }
 
 /* Callbacks send no message of a program's, so none comes between two fragments. */
 static int send_fragment(struct channel *channel, pamix_route_t route, enum dispatch_id id,
-			 union header_words out, const void *data, size_t bytes)
+			 struct header_words out, const void *data, size_t bytes)
 {
 	for (int polls = 0; polls < ROOM_POLLS; polls++) {
-		pami_result_t result = PAMIX_Route_send(route, id, out.words[0], out.words[1], data,
+		pami_result_t result = PAMIX_Route_send(route, id, out.first, out.second, data,
 							bytes);
 
 		if (likely(result == PAMI_SUCCESS))
@@ -43,13 +43,13 @@ static int send_fragment(struct channel *channel, pamix_route_t route, enum disp
 			break;
 		PAMIX_Context_poll(channel->context, result == PAMI_OTHER ? 1 : ROUNDS_PER_POLL);
 	}
-	return pami_code(PAMIX_Route_queue(route, id, out.words[0], out.words[1], data, bytes));
+	return pami_code(PAMIX_Route_queue(route, id, out.first, out.second, data, bytes));
 }
 
 static int send_eagerly(struct channel *channel, pamix_route_t route, struct key key,
 			const struct data *data)
 {
-	union header_words out = { .header = { key, data->bytes } };
+	struct header_words out = header_words(key, data->bytes);
 	_Alignas(64) char packed[FRAGMENT_BYTES];
 	size_t sent = 0;
 	int err;
@@ -70,16 +70,11 @@ static int send_eagerly(struct channel *channel, pamix_route_t route, struct key
 	return err;
 }
 
-static bool has_credit(const struct channel *channel, const struct peer *peer, size_t bytes)
-{
-	return peer->spent + credit_for(bytes) <= channel->credit;
-}
-
 bool send_at_once(struct comm *comm, uint32_t task, int tag, const struct data *data, int *err)
 {
 	struct channel *channel = comm->channel;
 	struct peer *peer = &channel->peers[task];
-	struct key key = { comm->id, comm->rank, tag };
+	struct key key = key_from(comm, tag);
 
 	*err = MPI_SUCCESS;
 	if (task == process.task)
@@ -132,7 +127,7 @@ void send_start(struct request *request, uint32_t task, int rank, int tag)
 
 	/* Ticket 0 is an eager message's. */
 	channel->tickets += channel->tickets == UINT32_MAX ? 2 : 1;
-	request->header = (struct header){ { comm->id, comm->rank, tag }, channel->tickets };
+	request->header = (struct header){ key_from(comm, tag), channel->tickets };
 	request->posting.entry.key = (struct key){ comm->id, rank, tag };
 	request->status = EMPTY_STATUS;
 	request->holds = 1;

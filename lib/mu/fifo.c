@@ -42,12 +42,12 @@ static always_inline void fill(const struct mu_fifo *fifo, union mu_position aft
 	} else {
 		data = slot->body + mu_padded(header_bytes);
 	}
-	if (gather)
+	if (packet->bypasses_cache)
+		mu_copy_past_cache(data, gather ? *gather : mu_view_of(packet->data), data_bytes);
+	else if (gather)
 		mu_view_copy(mu_view_of(data), *gather, data_bytes);
 	else if (!lines)
 		mu_copy_small(data, packet->data, data_bytes);
-	else if (packet->bypasses_cache)
-		mu_copy_past_cache(data, packet->data, data_bytes);
 	else if (data_bytes)
 		memcpy(data, packet->data, data_bytes);
 	if (lines)

@@ -69,9 +69,13 @@ static inline struct mu_packet mu_header_packet(uint8_t kind, const void *header
 /* Up to a slot's body, with no call: two moves that may overlap cover each class of sizes. */
 static always_inline void mu_copy_small(uint8_t *to, const uint8_t *from, size_t bytes)
 {
-	if (!bytes)
+	if (likely(bytes == 8)) {
+		memcpy(to, from, 8);
+	} else if (!bytes) {
 		return;
-	if (likely(bytes - 8 <= 8)) {
+	} else if (__builtin_constant_p(bytes) && bytes == 16) {
+		memcpy(to, from, 16);
+	} else if (bytes - 8 <= 8) {
 		memcpy(to, from, 8);
 		memcpy(to + bytes - 8, from + bytes - 8, 8);
 	} else if (bytes > 16) {

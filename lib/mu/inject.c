@@ -120,6 +120,8 @@ static int submit(struct mu_flow *flow, struct mu_request *request)
 
 	if (!request)
 		return -ENOMEM;
+	if (flow->kind == MU_FLOW_MESSAGES)
+		mu_runway_shut(flow->peer);
 	atomic_add(&flow->queued, 1);
 	atomic_add(&mu_injection_of(unit)->backlog, 1);
 	smp_mb__after_atomic(); /* pairs with take_report() in arrival.c */

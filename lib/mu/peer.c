@@ -38,6 +38,7 @@ static struct mu_peer *create_peer(struct mu_unit *unit, uint32_t endpoint)
 	if (!peer)
 		return fail(NULL, "out of memory");
 	*peer = (struct mu_peer){ .endpoint = endpoint, .unit = unit, .next = unit->first_peer };
+	mu_runway_shut(peer);
 	for (int kind = 0; kind < MU_NR_FLOWS; kind++)
 		peer->flows[kind] = (struct mu_flow){ .kind = kind, .peer = peer };
 	if (mu_is_neighbour(mu_peer_task(peer)) ? find_fifos(peer) : add_wire(peer))
@@ -161,6 +162,16 @@ static void ask_for_lane(struct mu_peer *peer, enum mu_role role)
 		WRITE_ONCE(control->lanes_wanted, 1);
 }
 
+/* It stops short of the ring's end, so that the fast path's position never wraps. */
+static void lay_runway(struct mu_peer *peer)
+{
+	uint32_t tail = lane_tail(peer), head = mu_position_of(&peer->lane.ring->head_seen).slot;
+
+	peer->runway.tail = &peer->lane.ring->tail;
+	peer->runway.end.slot = tail + min_size(MU_FIFO_SLOTS - (tail - head),
+						MU_FIFO_SLOTS - 1 - tail % MU_FIFO_SLOTS);
+}
+
 static bool write_message(struct mu_flow *flow, enum mu_role role, const struct mu_packet *packet)
 {
 	struct mu_peer *peer = flow->peer;
@@ -168,6 +179,8 @@ static bool write_message(struct mu_flow *flow, enum mu_role role, const struct 
 	if (peer->lane.ring) {
 		if (!mu_fifo_write_lane(&peer->lane, packet, peer->unit->endpoint))
 			return false;
+		if (role == MU_ROLE_OWNER)
+			lay_runway(peer);
 		mu_alert_unit(peer->pages, &peer->segment);
 		return true;
 	}
@@ -195,12 +208,14 @@ static bool write_to_neighbour(struct mu_flow *flow, enum mu_role role,
 
 static noinline bool write_paced(struct mu_flow *flow, enum mu_role role, struct mu_packet packet)
 {
-	struct mu_pace *pace = &flow->peer->paces[flow->kind];
+	size_t bytes = packet.label.data_bytes;
+	struct mu_pace *pace = mu_pace_for(&flow->peer->pacers[flow->kind], bytes);
+	int64_t began = mu_pace_begin(bytes);
 
 	packet.bypasses_cache = pace->bypasses_cache;
 	if (!write_to_neighbour(flow, role, &packet))
 		return false;
-	mu_pace_note(pace, packet.label.data_bytes, mu_pace_clock());
+	mu_pace_note(pace, bytes, began, mu_pace_clock());
 	return true;
 }
 
@@ -208,7 +223,7 @@ bool mu_flow_write(struct mu_flow *flow, enum mu_role role, const struct mu_pack
 {
 	if (flow->peer->wire)
 		return mu_remote_write(flow, packet);
-	if (packet->label.data_bytes >= MU_PACED_CHUNK_BYTES && !packet->gather)
+	if (packet->label.data_bytes >= MU_PACED_BYTES)
 		return write_paced(flow, role, *packet);
 	return write_to_neighbour(flow, role, packet);
 }
@@ -241,6 +256,7 @@ static void return_lane_if_idle(struct mu_peer *peer)
 		return;
 	WRITE_ONCE(*wanted, 0);
 	peer->lane.ring = NULL;
+	mu_runway_shut(peer);
 	atomic_sub(&peer->unit->lanes_held, 1);
 }
 

@@ -60,21 +60,31 @@ struct mu_wire_flow {
 	bool is_asked;
 };
 
+/*
+ * How far the owner may fill its lane with no other check: those slots are free, and nothing is
+ * queued. It is shut, by pointing .tail at .end, before the flow's state passes to anybody else.
+ */
+struct mu_runway {
+	const union mu_position *tail;
+	union mu_position end; /* only .slot counts */
+};
+
 struct mu_peer {
-	/* A message on a lane needs the first cache line alone. */
-	_Alignas(MU_LINE_BYTES) struct mu_fifo lane; /* .ring is NULL while we hold none */
+	/* A small message needs the first cache line alone. */
+	_Alignas(MU_LINE_BYTES) struct mu_runway runway;
 	struct mu_unit_pages *pages; /* NULL on another node */
+	struct mu_unit *unit;
+	struct mu_fifo lane; /* .ring is NULL while we hold none */
 	uint32_t segment;
 	uint32_t endpoint;
 	struct mu_flow flows[MU_NR_FLOWS];
 
-	struct mu_unit *unit;
 	struct mu_peer *next;
 	struct mu_wire_flow *wire; /* by kind; NULL for a neighbour */
 	struct mu_fifo reception, service;
 	struct mu_arena arenas[MU_NR_ROLES];
 
-	struct mu_pace paces[MU_NR_FLOWS]; /* with each flow's state */
+	struct mu_pacer pacers[MU_NR_FLOWS]; /* with each flow's state */
 
 	uint32_t laneless;    /* messages since we last asked for a lane */
 	uint32_t lane_opened; /* the lane's tail when we took it */
@@ -165,41 +175,59 @@ static always_inline bool mu_flow_is_idle(const struct mu_flow *flow)
 	return !smp_load_acquire(&flow->queued);
 }
 
-/*
- * The fast path: a packet that fits a slot, on a lane with room and nothing queued ahead. It has
- * no locked instruction and no fence. Returns false, with nothing sent, in any other case.
- */
-static always_inline bool mu_send_small(struct mu_unit *unit, struct mu_peer *peer,
-					uint8_t dispatch, const void *header, size_t header_bytes,
-					const void *data, size_t data_bytes)
+static always_inline bool mu_runway_is_clear(const struct mu_peer *peer)
 {
-	union mu_position tail, head;
-	struct mu_ring *ring;
-	struct mu_slot *slot;
+	return READ_ONCE(peer->runway.tail->slot) != peer->runway.end.slot;
+}
 
-	if (unlikely((header_bytes | data_bytes) >= MU_LINE_BYTES ||
-		     mu_padded(header_bytes) + data_bytes > MU_SLOT_BODY_BYTES ||
-		     !mu_flow_is_idle(&peer->flows[MU_FLOW_MESSAGES])))
-		return false;
-	ring = peer->lane.ring;
-	if (unlikely(!ring))
-		return false;
-	tail.word = READ_ONCE(ring->tail.word);
-	head.word = READ_ONCE(ring->head_seen.word);
-	if (unlikely(tail.slot - head.slot >= MU_FIFO_SLOTS))
-		return false;
-	slot = mu_slot_at(&peer->lane, tail.slot);
+static inline void mu_runway_shut(struct mu_peer *peer)
+{
+	peer->runway.tail = &peer->runway.end;
+}
+
+static always_inline bool mu_fits_a_slot(size_t header_bytes, size_t data_bytes)
+{
+	return (header_bytes | data_bytes) < MU_LINE_BYTES &&
+	       mu_padded(header_bytes) + data_bytes <= MU_SLOT_BODY_BYTES;
+}
+
+/*
+ * The fast path: a message that fits a slot, on a clear runway. It has no locked
+ * instruction and no fence, and few stores: the fewer, the more slots a CPU fetches side by side.
+ */
+static always_inline void mu_send_small(struct mu_peer *peer, uint8_t dispatch, const void *header,
+					size_t header_bytes, const void *data, size_t data_bytes)
+{
+	union mu_label label = mu_label(MU_PACKET_MESSAGE, dispatch, header_bytes, data_bytes);
+	union mu_position tail = { .word = READ_ONCE(peer->lane.ring->tail.word) };
+	struct mu_slot *slot = mu_slot_at(&peer->lane, tail.slot);
+
 	mu_copy_small(slot->body, header, header_bytes);
 	mu_copy_small(slot->body + mu_padded(header_bytes), data, data_bytes);
-	mu_slot_publish(slot, tail.slot,
-			mu_label(MU_PACKET_MESSAGE, dispatch, header_bytes, data_bytes),
-			unit->endpoint);
-	tail.slot++;
-	WRITE_ONCE(ring->tail.word, tail.word);
-	unit->next_out = mu_slot_at(&peer->lane, tail.slot);
-	prefetchw(mu_slot_at(&peer->lane, tail.slot + MU_SLOTS_AHEAD));
+	mu_slot_publish(slot, tail.slot, label, peer->unit->endpoint);
+	/* This does not carry: see lay_runway(). */
+	WRITE_ONCE(peer->lane.ring->tail.word, tail.word + (union mu_position){ .slot = 1 }.word);
+	if (unlikely(peer->unit->last_addressee != peer))
+		peer->unit->last_addressee = peer;
+	prefetchw(slot + MU_SLOTS_AHEAD);
 	mu_alert_unit(peer->pages, &peer->segment);
-	return true;
+}
+
+/*
+ * A message that arrives often leads to one that leaves, by the lane that was used last. Its
+ * receiver is polling that slot; taking the line now, once, hides the miss behind the handler.
+ */
+static always_inline void mu_expect_reply(struct mu_unit *unit)
+{
+	const struct mu_peer *peer = unit->last_addressee;
+	const struct mu_slot *slot;
+
+	if (!peer || !mu_runway_is_clear(peer))
+		return;
+	slot = mu_slot_at(&peer->lane, READ_ONCE(peer->runway.tail->slot));
+	if (slot != unit->expected)
+		prefetchw(slot);
+	unit->expected = slot;
 }
 
 /* Before the work that leads to a service packet: taking its slot from the poller overlaps that. */

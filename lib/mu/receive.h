@@ -26,16 +26,6 @@ static inline bool mu_is_control(union mu_label label)
 	return label.kind != MU_PACKET_MESSAGE && label.kind < MU_PACKET_USER;
 }
 
-/*
- * A message that arrives often leads to one that leaves, by the lane that was used last. Its
- * receiver is polling that slot; taking the line now hides the miss behind the handler.
- */
-static always_inline void mu_expect_reply(struct mu_unit *unit)
-{
-	prefetchw(unit->next_out);
-	unit->next_out = (const void *)unit; /* once for each send: this line is ours anyway */
-}
-
 /* Delivers a batch of packets, and returns how many. */
 static always_inline uint32_t mu_receive_from(struct mu_unit *unit, const struct mu_fifo *fifo,
 					      mu_deliver_fn deliver)

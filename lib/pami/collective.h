@@ -71,6 +71,7 @@ struct reduction {
 	pami_data_function combine;
 	void *cookie;
 	size_t granule;
+	bool keeps_slice; /* our slice of a chunk is read where it is, and never staged */
 	uint8_t *result; /* of a plain allreduce */
 	size_t start, end;	      /* the part of the result that we want */
 	const size_t *scatter_counts; /* or NULL */
@@ -194,6 +195,12 @@ static always_inline void copy_small_view(struct mu_view to, struct mu_view from
 		mu_view_copy(to, from, bytes);
 	else
 		mu_copy_small(mu_view_start(&to), mu_view_start(&from), bytes);
+}
+
+/* Copies to a stage. */
+static inline void stage(struct seat *seat, void *to, struct mu_view from, size_t bytes)
+{
+	mu_copy_paced(&seat->pacer, to, from, bytes);
 }
 
 /* Several chunks let the offering and the taking overlap. */

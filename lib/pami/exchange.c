@@ -50,18 +50,6 @@ static uint64_t *note_of(const struct seat *seat, const struct collective *colle
 	return pointer_to(cell_of(seat, collective, from, to, false).base - NOTE_BYTES);
 }
 
-static void stage_chunk(struct seat *seat, struct mu_view cell, struct block block, size_t bytes)
-{
-	bool is_paced = bytes >= MU_PACED_CHUNK_BYTES && !block.view.shape;
-
-	if (is_paced && seat->pace.bypasses_cache)
-		mu_copy_past_cache(mu_view_start(&cell), mu_view_start(&block.view), bytes);
-	else
-		mu_view_copy(cell, block.view, bytes);
-	if (is_paced)
-		mu_pace_note(&seat->pace, bytes, mu_pace_clock());
-}
-
 static void offer(struct seat *seat, struct collective *collective, size_t step)
 {
 	struct ranks to = collective->exchange.to;
@@ -81,8 +69,9 @@ static void offer(struct seat *seat, struct collective *collective, size_t step)
 			copy_small_view(cell_of(seat, collective, seat->rank, rank, true),
 					block.view, bytes);
 		else
-			stage_chunk(seat, cell_of(seat, collective, seat->rank, rank, false), block,
-				    bytes);
+			stage(seat,
+			      pointer_to(cell_of(seat, collective, seat->rank, rank, false).base),
+			      block.view, bytes);
 		if (!collective->exchange.dealt)
 			return;
 	}

@@ -71,7 +71,7 @@ struct seat {
 	struct queue queued; /* collectives; the first is running */
 	struct link *spare;
 
-	struct mu_pace pace; /* of what it writes to its stages */
+	struct mu_pacer pacer; /* of what it writes to its stages */
 
 	struct geometry *geometry;
 	struct context *context; /* NULL while nothing is queued */

@@ -48,9 +48,9 @@ static void offer_small(struct seat *seat, struct collective *collective, size_t
 
 static void offer_chunk(struct seat *seat, struct collective *collective, size_t step)
 {
-	mu_view_copy(mu_view_of(offer_of(seat, seat->rank, false)),
-		     blocks_view(&collective->send, step * collective->chunk),
-		     chunk_at(collective, collective->send.bytes, step));
+	stage(seat, offer_of(seat, seat->rank, false),
+	      blocks_view(&collective->send, step * collective->chunk),
+	      chunk_at(collective, collective->send.bytes, step));
 }
 
 static noinline void take_whole_shaped(struct seat *seat, struct collective *collective, bool small)
@@ -107,6 +107,11 @@ static size_t slice_unit(const struct collective *collective)
 	return granule * MU_LINE_BYTES / min_size(granule & -granule, MU_LINE_BYTES);
 }
 
+static size_t block_bytes(const struct collective *collective)
+{
+	return BLOCK_BYTES / slice_unit(collective) * slice_unit(collective);
+}
+
 static size_t slice_start(const struct seat *seat, const struct collective *collective,
 			  size_t bytes, uint32_t rank)
 {
@@ -153,41 +158,101 @@ static void scan_block(struct seat *seat, const struct collective *collective,
 static void scan_range(struct seat *seat, const struct collective *collective,
 		       const struct berth *berths, size_t start, size_t end)
 {
-	size_t block = BLOCK_BYTES / slice_unit(collective) * slice_unit(collective);
+	size_t block = block_bytes(collective);
 
 	for (; start < end; start += block)
 		scan_block(seat, collective, berths, start, min_size(end - start, block));
 }
 
-/* The part of the last step's results that we want. A scan leaves them in each member's stage. */
-static void collect(struct seat *seat, const struct collective *collective, size_t step)
+/* Our slice of a step's chunk of @bytes. */
+struct slice {
+	size_t start, end, bytes;
+};
+
+static struct slice own_slice(const struct seat *seat, const struct collective *collective,
+			      size_t step)
+{
+	size_t bytes = chunk_at(collective, collective->send.bytes, step);
+
+	return (struct slice){ slice_start(seat, collective, bytes, seat->rank),
+			       slice_start(seat, collective, bytes, seat->rank + 1), bytes };
+}
+
+static void offer_slices(struct seat *seat, struct collective *collective, size_t step)
+{
+	struct mu_view chunk = blocks_view(&collective->send, step * collective->chunk);
+	struct slice own = own_slice(seat, collective, step);
+	uint8_t *to = offer_of(seat, seat->rank, false);
+
+	if (!collective->reduction.keeps_slice) {
+		offer_chunk(seat, collective, step);
+		return;
+	}
+	stage(seat, to, chunk, own.start);
+	stage(seat, to + own.end, mu_view_after(chunk, own.end), own.bytes - own.end);
+}
+
+/* Of the results from @first to @end, which lie at @results, keeps those that we want. */
+static void keep_results(const struct collective *collective, const uint8_t *results, size_t first,
+			 size_t end)
 {
 	const struct reduction *reduction = &collective->reduction;
-	size_t first = step * collective->chunk;
 	size_t start = first > reduction->start ? first : reduction->start;
-	size_t end = min_size(first + collective->chunk, reduction->end);
-	const uint8_t *results = stage_of(seat->geometry,
-					  reduction->prefix ? seat->rank : seat->size,
-					  seat->step - 1);
 
+	end = min_size(end, reduction->end);
 	if (start < end)
 		mu_view_copy(blocks_view(&collective->receive, start - reduction->start),
 			     mu_view_of(results + (start - first)), end - start);
 }
 
+/* The last step's results. A scan leaves them in each member's stage. */
+static void collect(struct seat *seat, const struct collective *collective, size_t step)
+{
+	bool scans = collective->reduction.prefix;
+	const uint8_t *results = stage_of(seat->geometry, scans ? seat->rank : seat->size,
+					  seat->step - 1);
+	struct slice own = own_slice(seat, collective, step);
+	size_t first = step * collective->chunk;
+
+	keep_results(collective, results, first, first + (scans ? own.end : own.start));
+	keep_results(collective, results + own.end, first + own.end, first + own.bytes);
+}
+
+/* The block at @offset in the chunk that starts at @first. We keep its result, and stage it. */
+static void fold_block(struct seat *seat, const struct collective *collective, size_t first,
+		       size_t offset, size_t bytes)
+{
+	struct mu_view own = blocks_view(&collective->send, first + offset);
+	_Alignas(MU_LINE_BYTES) uint8_t sum[BLOCK_BYTES];
+
+	for (uint32_t rank = 0; rank < seat->size; rank++) {
+		const void *offer = rank == seat->rank && collective->reduction.keeps_slice ?
+					    mu_view_start(&own) :
+					    offer_of(seat, rank, false) + offset;
+
+		if (rank)
+			combine(collective, sum, offer, bytes);
+		else
+			memcpy(sum, offer, bytes);
+	}
+	keep_results(collective, sum, first + offset, first + offset + bytes);
+	stage(seat, stage_of(seat->geometry, seat->size, seat->step) + offset, mu_view_of(sum),
+	      bytes);
+}
+
 /* Each member reduces a slice of this step's stages. */
 static void take_slices(struct seat *seat, struct collective *collective, size_t step)
 {
-	size_t bytes = chunk_at(collective, collective->send.bytes, step);
-	size_t start = slice_start(seat, collective, bytes, seat->rank);
-	size_t end = slice_start(seat, collective, bytes, seat->rank + 1);
+	struct slice own = own_slice(seat, collective, step);
+	size_t block = block_bytes(collective);
 
-	if (collective->reduction.prefix)
-		scan_range(seat, collective, NULL, start, end);
-	else if (start < end)
-		fold_offers(seat, collective,
-			    stage_of(seat->geometry, seat->size, seat->step) + start, start,
-			    end - start, seat->size, false);
+	for (size_t at = own.start; at < own.end; at += block) {
+		if (collective->reduction.prefix)
+			scan_block(seat, collective, NULL, at, min_size(own.end - at, block));
+		else
+			fold_block(seat, collective, step * collective->chunk, at,
+				   min_size(own.end - at, block));
+	}
 	if (step)
 		collect(seat, collective, step - 1);
 	if (step + 2 != collective->course.nr_steps)
@@ -197,7 +262,7 @@ static void take_slices(struct seat *seat, struct collective *collective, size_t
 		collective->course.awaited = NOBODY;
 }
 
-static const struct method sliced_reduction = { offer_chunk, take_slices };
+static const struct method sliced_reduction = { offer_slices, take_slices };
 
 /* A reduce-scatter is cut where its results are, so that each member makes its own. */
 static void describe(const struct seat *seat, const struct collective *collective,
@@ -280,6 +345,10 @@ static noinline pami_result_t plan_stages(struct seat *seat, struct collective *
 	}
 	if (bytes > POST_BYTES && bytes * seat->size > WHOLE_BYTES) {
 		collective->chunk = (size_t)STAGE_SIZE / unit * unit;
+		/* The program's own function gets a copy, which it may take to be aligned. */
+		collective->reduction.keeps_slice = !collective->reduction.prefix &&
+						    !collective->send.type->shape &&
+						    data_function_is_predefined(op);
 		collective->signature ^= (uint32_t)unit << 12; /* members must cut alike */
 		collective->course = (struct course){
 			.method = &sliced_reduction,

@@ -3,6 +3,13 @@
 #include "lib/mu/inject.h"
 #include "lib/pami/context.h"
 
+_Static_assert(offsetof(struct mu_peer, runway.tail) == offsetof(struct pamix_route, next) &&
+		       offsetof(struct mu_peer, runway.end.slot) ==
+			       offsetof(struct pamix_route, end) &&
+		       offsetof(union mu_position, slot) == 0,
+	       "a route is a peer's runway");
+_Static_assert(2 * sizeof(uint64_t) + PAMIX_ROUTE_SHORT_BYTES == MU_SLOT_BODY_BYTES, "one slot");
+
 pami_result_t PAMIX_Route_find(pami_context_t handle, pami_endpoint_t dest, pamix_route_t *route)
 {
 	struct context *context = context_of(handle, __func__);
@@ -53,14 +60,20 @@ static noinline pami_result_t send_packet(struct mu_peer *peer, unsigned int dis
 	return mu_flow_write(flow, MU_ROLE_OWNER, &packet) ? PAMI_SUCCESS : PAMI_EAGAIN;
 }
 
+pami_result_t PAMIX_Route_post(pamix_route_t route, unsigned int dispatch, uint64_t first_word,
+			       uint64_t second_word, const void *data, size_t bytes)
+{
+	/* As a vector, it is one store. */
+	const uint64_t header __attribute__((vector_size(16))) = { first_word, second_word };
+
+	mu_send_small((struct mu_peer *)route, dispatch, &header, sizeof(header), data, bytes);
+	return PAMI_SUCCESS;
+}
+
 pami_result_t PAMIX_Route_send(pamix_route_t route, unsigned int dispatch, uint64_t first_word,
 			       uint64_t second_word, const void *data, size_t bytes)
 {
-	struct mu_peer *peer = (struct mu_peer *)route;
-
-	if (likely(mu_send_small(peer->unit, peer, dispatch,
-				 (const uint64_t[]){ first_word, second_word },
-				 2 * sizeof(uint64_t), data, bytes)))
-		return PAMI_SUCCESS;
-	return send_packet(peer, dispatch, first_word, second_word, data, bytes);
+	if (likely(PAMIX_Route_can_post(route, bytes)))
+		return PAMIX_Route_post(route, dispatch, first_word, second_word, data, bytes);
+	return send_packet((struct mu_peer *)route, dispatch, first_word, second_word, data, bytes);
 }

@@ -35,9 +35,12 @@ static always_inline bool send_small(struct context *context, const pami_send_im
 		     lacks_base(&send->data)))
 		return false;
 	peer = mu_peer_find(&context->unit, send->dest);
-	return likely(peer) &&
-	       mu_send_small(&context->unit, peer, send->dispatch, send->header.iov_base,
-			     send->header.iov_len, send->data.iov_base, send->data.iov_len);
+	if (unlikely(!peer || !mu_runway_is_clear(peer) ||
+		     !mu_fits_a_slot(send->header.iov_len, send->data.iov_len)))
+		return false;
+	mu_send_small(peer, send->dispatch, send->header.iov_base, send->header.iov_len,
+		      send->data.iov_base, send->data.iov_len);
+	return true;
 }
 
 /* All but the data. */

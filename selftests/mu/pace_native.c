@@ -4,47 +4,85 @@
 #include "selftests/support/job.h"
 #include "selftests/support/pattern.h"
 
-enum { CHUNK = 32768, NR_CHUNKS = 1 << 18 };
+enum { CHUNK = 32768, SMALL_CHUNK = 1024, NR_CHUNKS = 1 << 18 };
 
-/* Speeds are in bytes in four ticks. Returns the percentage of chunks that went past the cache. */
-static int stream(struct mu_pace *pace, int in_cache, int past_cache)
+/*
+ * Times are ticks a chunk. One chunk in @pauses comes after a long computation. Returns the
+ * percentage of the stream's time that went on the slower way.
+ */
+static int stream(struct mu_pace *pace, size_t bytes, int in_cache, int past_cache, int pauses)
 {
 	struct rng rng = rng_for(in_cache);
-	int bypassed = 0;
+	int64_t spent[2] = { 0 };
 
 	for (int chunk = 0; chunk < NR_CHUNKS; chunk++) {
-		int64_t pause = rng_below(&rng, 100) ? 0 : NSEC_PER_SEC;
-		int speed = pace->bypasses_cache ? past_cache : in_cache;
+		int64_t pause = rng_below(&rng, pauses) ? 1 : 10000 + rng_below(&rng, 1 << 30);
+		int64_t began = pace->last_tick + pause;
+		int ticks = pace->bypasses_cache ? past_cache : in_cache;
 
-		bypassed += pace->bypasses_cache;
-		mu_pace_note(pace, CHUNK, pace->last_tick + pause + 4 * CHUNK / speed);
+		spent[pace->bypasses_cache] += ticks;
+		mu_pace_note(pace, bytes, bytes < MU_BULK_BYTES ? 0 : began, began + ticks);
 	}
-	return 100 * bypassed / NR_CHUNKS;
+	return (int)(100 * spent[in_cache < past_cache] / (spent[0] + spent[1]));
 }
 
 TEST(it_follows_the_cores_as_they_move)
 {
 	struct mu_pace pace = { 0 };
 
-	EXPECT_EQ(0, stream(&pace, 40, 12));
-	EXPECT_LT(90, stream(&pace, 6, 12));
-	EXPECT_GT(10, stream(&pace, 40, 12));
-	EXPECT_GT(10, stream(&pace, 11, 12));
+	EXPECT_EQ(0, stream(&pace, CHUNK, 3000, 10000, 100));
+	EXPECT_GT(5, stream(&pace, CHUNK, 40000, 5000, 100));
+	EXPECT_GT(5, stream(&pace, CHUNK, 3000, 10000, 100));
+	EXPECT_GT(5, stream(&pace, CHUNK, 20000, 10000, 100));
+}
+
+TEST(the_cache_wins_a_close_race)
+{
+	struct mu_pace pace = { 0 };
+
+	EXPECT_LT(90, stream(&pace, CHUNK, 11000, 10500, 1000));
+}
+
+TEST(small_chunks_are_judged_by_their_round_trips)
+{
+	struct mu_pace pace = { 0 };
+
+	EXPECT_GT(10, stream(&pace, SMALL_CHUNK, 700, 2800, 100));
+	EXPECT_GT(50, stream(&pace, SMALL_CHUNK, 5400, 3100, 100));
+	EXPECT_GT(10, stream(&pace, SMALL_CHUNK, 5400, 3100, 100));
+}
+
+TEST(computing_between_all_chunks_hides_nothing)
+{
+	struct mu_pace pace = { 0 };
+
+	EXPECT_GT(5, stream(&pace, CHUNK, 40000, 5000, 1));
+	EXPECT_GT(5, stream(&pace, CHUNK, 3000, 10000, 1));
 }
 
 TEST(a_copy_past_the_cache_is_exact_at_any_alignment)
 {
-	static char from[8192], to[8192], expected[8192];
+	static char from[32768], to[16384], expected[16384];
 	struct rng rng = rng_for(0);
 
-	for (int round = 0; round < 2000; round++) {
-		size_t bytes = random_size(&rng, 8000);
+	for (int round = 0; round < 1000; round++) {
+		size_t bytes = random_size(&rng, 16000), block = 1 + rng_below(&rng, 100);
 		size_t source = rng_below(&rng, 128), target = rng_below(&rng, 128);
+		struct mu_view view = mu_view_of(from + source);
+		size_t stride = round % 2 ? 2 * block : block;
+		struct mu_draft draft = { 0 };
+		struct mu_shape *shape;
 
+		ASSERT_EQ(0, mu_draft_add_blocks(&draft, (struct mu_placement){ 0, 1, 0 }, block));
+		ASSERT_EQ(0, mu_draft_compile(&draft, stride, &shape));
+		view.shape = round % 2 ? shape : NULL;
 		pattern_fill(from, sizeof(from), round);
-		memcpy(expected + target, from + source, bytes);
-		mu_copy_past_cache(to + target, from + source, bytes);
+		for (size_t i = 0; i < bytes; i++)
+			expected[target + i] = from[source + i / block * stride + i % block];
+		mu_copy_past_cache(to + target, view, bytes);
 		ASSERT_EQ(0, memcmp(to, expected, sizeof(to)));
+		mu_draft_free(&draft);
+		free(shape);
 	}
 }
 

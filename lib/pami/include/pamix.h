@@ -68,12 +68,28 @@ pami_result_t PAMIX_Task_node(pami_client_t client, pami_task_t task, size_t *no
  * and PAMI_OTHER that earlier messages are queued. Neither has a text.
  */
 #define PAMIX_ROUTE_MAX_BYTES 16368
-typedef struct pamix_route *pamix_route_t;
+typedef struct pamix_route {
+	const uint32_t *next; /* both are for PAMIX_Route_can_post(); the library's own follow */
+	uint32_t end;
+} * pamix_route_t;
 pami_result_t PAMIX_Route_find(pami_context_t context, pami_endpoint_t dest, pamix_route_t *route);
 pami_result_t PAMIX_Route_send(pamix_route_t route, unsigned int dispatch, uint64_t first_word,
 			       uint64_t second_word, const void *data, size_t bytes);
 pami_result_t PAMIX_Route_queue(pamix_route_t route, unsigned int dispatch, uint64_t first_word,
 				uint64_t second_word, const void *data, size_t bytes);
+
+/*
+ * The shortest way of all, in two halves, so that a caller can know before it commits itself.
+ * PAMIX_Route_post() always succeeds, and is only for straight after a yes.
+ */
+#define PAMIX_ROUTE_SHORT_BYTES 32
+static inline int PAMIX_Route_can_post(pamix_route_t route, size_t bytes)
+{
+	return bytes <= PAMIX_ROUTE_SHORT_BYTES && *route->next != route->end;
+}
+
+pami_result_t PAMIX_Route_post(pamix_route_t route, unsigned int dispatch, uint64_t first_word,
+			       uint64_t second_word, const void *data, size_t bytes);
 
 /*
  * For receivers that learn only later where a message goes. A handler that has a pami_recv_t may
