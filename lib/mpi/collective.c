@@ -140,7 +140,7 @@ static always_inline int broadcast(void *buffer, int count, MPI_Datatype datatyp
 		return err;
 	if (request || unlikely(comm->is_inter))
 		return broadcast_by_plan(comm, data, root, request, call);
-	return run_broadcast(comm, data, root, call);
+	return data.bytes ? run_broadcast(comm, data, root, call) : MPI_SUCCESS;
 }
 
 int PMPI_Bcast(void *buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm)

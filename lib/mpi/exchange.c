@@ -81,6 +81,17 @@ static void keep_blocks(struct plan *plan, struct blocks *blocks, int nr_peers)
 	blocks->displacements = keep_array(plan, blocks->displacements, nr_peers);
 }
 
+/* Only where all blocks are alike does a rank know that every other has nothing to move either. */
+static bool moves_nothing(pami_xfer_type_t kind, const struct blocks *send,
+			  const struct blocks *receive)
+{
+	const struct blocks *used = send->type ? send : receive;
+
+	return (kind == PAMI_XFER_GATHER || kind == PAMI_XFER_SCATTER ||
+		kind == PAMI_XFER_ALLGATHER || kind == PAMI_XFER_ALLTOALL) &&
+	       (!used->count || !used->type->size);
+}
+
 static int exchange_in_group(struct comm *comm, pami_xfer_type_t kind, struct blocks *send,
 			     struct blocks *receive, int root, MPI_Request *request,
 			     const char *call)
@@ -88,6 +99,8 @@ static int exchange_in_group(struct comm *comm, pami_xfer_type_t kind, struct bl
 	struct plan *plan;
 	pami_xfer_t xfer;
 
+	if (!request && moves_nothing(kind, send, receive))
+		return MPI_SUCCESS;
 	if (!request) {
 		fill_command(&xfer.cmd, kind, send, receive, comm_endpoint(comm, root));
 		return run_typed_collective(comm, kind, &xfer, send->type, receive->type, call);

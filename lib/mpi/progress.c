@@ -19,7 +19,7 @@ static bool take_if_free(struct channel *channel)
 	return !READ_ONCE(channel->wanted) && !READ_ONCE(channel->lock) && channel_trylock(channel);
 }
 
-bool channel_poll_if_free(struct channel *channel, size_t rounds)
+static bool channel_poll_if_free(struct channel *channel, size_t rounds)
 {
 	if (!process.threaded)
 		return channel_poll(channel, rounds);

@@ -21,10 +21,7 @@ static always_inline bool channel_poll(struct channel *channel, size_t rounds)
 	return true;
 }
 
-/* As channel_poll() from outside, unless another thread has the channel or wants it. */
-bool channel_poll_if_free(struct channel *channel, size_t rounds);
-
-/* The same once for each channel that is in use. */
+/* The same from outside, once for each channel that is in use and that no other thread wants. */
 bool channels_poll(void);
 
 /* One look, for a call that does not block. Programs loop on those, so the rest have turns too. */
@@ -48,8 +45,6 @@ static always_inline void wait_for(struct request *request, const char *call)
 			     !channel_poll(request->comm->channel, FIRST_ROUNDS)))
 			wait_for_any((struct request *[]){ request }, 1, call);
 }
-
-void request_unpin(struct request *request);
 
 /* For one on the stack. Returns its error. */
 static always_inline int wait_for_status(struct request *request, MPI_Status *status,

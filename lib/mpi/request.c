@@ -89,16 +89,3 @@ void request_called_back(pami_context_t context, void *request, pami_result_t re
 	request_note(request, pami_code(result));
 	request_complete(request);
 }
-
-int request_create_done(struct comm *comm, enum request_kind kind, MPI_Status status,
-			MPI_Request *handle)
-{
-	struct request *request = request_create(comm, kind);
-
-	if (!request)
-		return fail_memory();
-	request->status = status;
-	request_complete(request);
-	*handle = request->object.handle;
-	return MPI_SUCCESS;
-}

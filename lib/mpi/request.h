@@ -144,6 +144,8 @@ static always_inline void request_pin(struct request *request)
 	request->pinned = true;
 }
 
+void request_unpin(struct request *request);
+
 static always_inline void request_free(struct request *request)
 {
 	struct comm *comm = request->comm;
@@ -162,9 +164,6 @@ void request_adopt(struct request *request, void (*on_done)(struct request *), v
 
 /* Has it freed when it is done. */
 void request_abandon(struct request *request);
-
-int request_create_done(struct comm *comm, enum request_kind kind, MPI_Status status,
-			MPI_Request *handle);
 
 void request_complete_slowly(struct request *request);
 

@@ -119,6 +119,11 @@ static inline bool is_reduction(pami_xfer_type_t kind)
 /* For a post's worth that has been offered. It needs .send.bytes, and the function and .result. */
 extern const struct method plain_allreduce;
 
+/* For a post's worth of any reduction; and the course for more, or for one copy. */
+extern const struct method small_reduction;
+pami_result_t reduction_plan_stages(struct seat *seat, struct collective *collective,
+				    const struct algorithm *algorithm, pami_data_function op);
+
 /* Has the members try one copy first. If that cannot be, the present course goes on. */
 void direct_try(struct seat *seat, struct collective *collective);
 void direct_end(struct seat *seat, struct collective *collective);

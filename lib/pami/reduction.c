@@ -10,6 +10,9 @@
 /* While all members' data together is no more, each reduces all of it, and saves a step. */
 #define WHOLE_BYTES (16 << 10)
 
+/* With more members, a root alone is slower than all of them in two steps. */
+#define MAX_ROOTED_SIZE 3
+
 /* What is combined at a time where there is no room for more. It stays in the first cache. */
 #define BLOCK_BYTES (8 << 10)
 
@@ -96,7 +99,7 @@ static void take_stage(struct seat *seat, struct collective *collective, size_t 
 	take_whole(seat, collective, false);
 }
 
-static const struct method small_reduction = { offer_small, take_small };
+const struct method small_reduction = { offer_small, take_small };
 static const struct method whole_reduction = { offer_chunk, take_stage };
 
 /* Slices start at whole lines and whole granules. */
@@ -218,9 +221,9 @@ static void collect(struct seat *seat, const struct collective *collective, size
 	keep_results(collective, results + own.end, first + own.end, first + own.bytes);
 }
 
-/* The block at @offset in the chunk that starts at @first. We keep its result, and stage it. */
+/* The block at @offset in the chunk that starts at @first. We keep its result, and may stage it. */
 static void fold_block(struct seat *seat, const struct collective *collective, size_t first,
-		       size_t offset, size_t bytes)
+		       size_t offset, size_t bytes, bool stages)
 {
 	struct mu_view own = blocks_view(&collective->send, first + offset);
 	_Alignas(MU_LINE_BYTES) uint8_t sum[BLOCK_BYTES];
@@ -236,8 +239,9 @@ static void fold_block(struct seat *seat, const struct collective *collective, s
 			memcpy(sum, offer, bytes);
 	}
 	keep_results(collective, sum, first + offset, first + offset + bytes);
-	stage(seat, stage_of(seat->geometry, seat->size, seat->step) + offset, mu_view_of(sum),
-	      bytes);
+	if (stages)
+		stage(seat, stage_of(seat->geometry, seat->size, seat->step) + offset,
+		      mu_view_of(sum), bytes);
 }
 
 /* Each member reduces a slice of this step's stages. */
@@ -251,7 +255,7 @@ static void take_slices(struct seat *seat, struct collective *collective, size_t
 			scan_block(seat, collective, NULL, at, min_size(own.end - at, block));
 		else
 			fold_block(seat, collective, step * collective->chunk, at,
-				   min_size(own.end - at, block));
+				   min_size(own.end - at, block), true);
 	}
 	if (step)
 		collect(seat, collective, step - 1);
@@ -263,6 +267,25 @@ static void take_slices(struct seat *seat, struct collective *collective, size_t
 }
 
 static const struct method sliced_reduction = { offer_slices, take_slices };
+
+static void offer_to_root(struct seat *seat, struct collective *collective, size_t step)
+{
+	if (collective->course.stages)
+		offer_chunk(seat, collective, step);
+}
+
+static void take_at_root(struct seat *seat, struct collective *collective, size_t step)
+{
+	size_t bytes = chunk_at(collective, collective->reduction.end, step);
+	size_t block = block_bytes(collective);
+
+	for (size_t at = 0; at < bytes; at += block)
+		fold_block(seat, collective, step * collective->chunk, at,
+			   min_size(bytes - at, block), false);
+}
+
+/* Among few members the root reduces it all, as it comes. The others wait only for room. */
+static const struct method rooted_reduction = { offer_to_root, take_at_root };
 
 /* A reduce-scatter is cut where its results are, so that each member makes its own. */
 static void describe(const struct seat *seat, const struct collective *collective,
@@ -331,31 +354,41 @@ static bool suits_direct(const struct collective *collective, pami_data_function
 						 !collective->reduction.scatter_counts)));
 }
 
-static noinline pami_result_t plan_stages(struct seat *seat, struct collective *collective,
-					  const struct algorithm *algorithm, pami_data_function op)
+static void plan_chunks(const struct seat *seat, struct collective *collective, bool is_rooted,
+			pami_data_function op)
 {
 	size_t bytes = collective->send.bytes, unit = slice_unit(collective);
+	struct reduction *reduction = &collective->reduction;
+
+	collective->chunk = (is_rooted ? chunk_for(bytes) : STAGE_SIZE) / unit * unit;
+	collective->signature ^= (uint32_t)unit << 12; /* members must cut alike */
+	/* The program's own function gets a copy, which it may take to be aligned. */
+	reduction->keeps_slice = !reduction->prefix && !collective->send.type->shape &&
+				 data_function_is_predefined(op);
+	collective->course = (struct course){
+		.method = is_rooted ? &rooted_reduction : &sliced_reduction,
+		.nr_steps = steps_for(bytes, collective->chunk) + !is_rooted,
+		.awaited = is_rooted && !reduction->end ? NOBODY : everyone(seat),
+		.stages = !is_rooted || !reduction->end || !reduction->keeps_slice,
+	};
+}
+
+pami_result_t reduction_plan_stages(struct seat *seat, struct collective *collective,
+				    const struct algorithm *algorithm, pami_data_function op)
+{
+	size_t bytes = collective->send.bytes;
 
 	if (geometry_need_stages(seat->geometry))
 		return result_of(-ENOMEM, COLLECTIVE_CALL);
 	collective->chunk = bytes;
-	if (bytes > POST_BYTES) {
+	if (bytes > POST_BYTES && algorithm->kind == PAMI_XFER_REDUCE &&
+	    seat->size <= MAX_ROOTED_SIZE) {
+		plan_chunks(seat, collective, true, op);
+	} else if (bytes > POST_BYTES && bytes * seat->size > WHOLE_BYTES) {
+		plan_chunks(seat, collective, false, op);
+	} else if (bytes > POST_BYTES) {
 		collective->course.method = &whole_reduction;
 		collective->course.stages = true;
-	}
-	if (bytes > POST_BYTES && bytes * seat->size > WHOLE_BYTES) {
-		collective->chunk = (size_t)STAGE_SIZE / unit * unit;
-		/* The program's own function gets a copy, which it may take to be aligned. */
-		collective->reduction.keeps_slice = !collective->reduction.prefix &&
-						    !collective->send.type->shape &&
-						    data_function_is_predefined(op);
-		collective->signature ^= (uint32_t)unit << 12; /* members must cut alike */
-		collective->course = (struct course){
-			.method = &sliced_reduction,
-			.nr_steps = steps_for(bytes, collective->chunk) + 1,
-			.awaited = everyone(seat),
-			.stages = true,
-		};
 	}
 	if (algorithm->variant == VARIANT_DIRECT ||
 	    (algorithm->variant == VARIANT_ADAPTIVE && bytes >= DIRECT_MIN_BYTES)) {
@@ -363,173 +396,4 @@ static noinline pami_result_t plan_stages(struct seat *seat, struct collective *
 		direct_try(seat, collective);
 	}
 	return PAMI_SUCCESS;
-}
-
-static always_inline bool read_buffers(struct collective *collective, const pami_allreduce_t *call,
-				       bool receives)
-{
-	struct blocks *send = &collective->send, *receive = &collective->receive;
-
-	if (receives && !blocks_set(receive, call->rcvbuf, call->rtype, call->rtypecount, "rcvbuf"))
-		return false;
-	if (!(receives && call->sndbuf == PAMI_IN_PLACE ?
-		      blocks_set(send, call->rcvbuf, call->rtype, call->rtypecount, "rcvbuf") :
-		      blocks_set(send, call->sndbuf, call->stype, call->stypecount, "sndbuf")))
-		return false;
-	collective->reduction.end = receives ? send->bytes : 0;
-	return !receives || send->bytes == receive->bytes ||
-	       refuse(false, COLLECTIVE_CALL, "%zu bytes are sent and %zu received", send->bytes,
-		      receive->bytes);
-}
-
-static noinline bool read_scatter(const struct seat *seat, struct collective *collective,
-				  const pami_reduce_scatter_t *call)
-{
-	struct blocks *send = &collective->send, *receive = &collective->receive;
-	size_t before = 0, total = 0, bytes;
-
-	if (!call->rcounts)
-		return refuse(false, COLLECTIVE_CALL, "rcounts is NULL");
-	for (uint32_t rank = 0; rank < seat->size; rank++) {
-		before = rank == seat->rank ? total : before;
-		if (__builtin_add_overflow(total, call->rcounts[rank], &total))
-			total = SIZE_MAX;
-	}
-	if (!blocks_set(receive, call->rcvbuf, call->rtype, call->rcounts[seat->rank], "rcvbuf") ||
-	    !(call->sndbuf == PAMI_IN_PLACE ?
-		      blocks_set(send, call->rcvbuf, call->rtype, total, "rcvbuf") :
-		      blocks_set(send, call->sndbuf, call->stype, call->stypecount, "sndbuf")))
-		return false;
-	if (__builtin_mul_overflow(total, receive->type->size, &bytes) || bytes > send->bytes)
-		return refuse(false, COLLECTIVE_CALL,
-			      "rcounts add up to more than the %zu bytes sent", send->bytes);
-	send->bytes = bytes;
-	collective->reduction.scatter_counts = call->rcounts;
-	collective->reduction.start = before * receive->type->size;
-	collective->reduction.end = collective->reduction.start + receive->bytes;
-	return true;
-}
-
-/* Every member checks every cut, so that all refuse or none. */
-static bool cuts_granules(const struct seat *seat, const struct collective *collective)
-{
-	const struct reduction *reduction = &collective->reduction;
-
-	for (uint32_t rank = 0; rank < seat->size; rank++)
-		if (reduction->scatter_counts[rank] * collective->receive.type->size %
-		    reduction->granule)
-			return true;
-	return false;
-}
-
-static always_inline bool read_function(const struct seat *seat, struct collective *collective,
-					pami_data_function op, void *cookie)
-{
-	struct reduction *reduction = &collective->reduction;
-	const struct datatype *type = collective->send.type;
-
-	reduction->combine = datatype_combiner(type, op);
-	reduction->cookie = cookie;
-	reduction->granule = datatype_granule(type, op);
-	if (unlikely(!reduction->combine))
-		return refuse(false, COLLECTIVE_CALL, "%s does not apply to %s",
-			      data_function_name(op), type->element->name);
-	if (unlikely(reduction->scatter_counts) && cuts_granules(seat, collective))
-		return refuse(false, COLLECTIVE_CALL, "rcounts would cut atoms of %zu bytes",
-			      reduction->granule);
-	return true;
-}
-
-#define COMMON_FIELDS(call)                                                                   \
-	(&(pami_allreduce_t){ (call).sndbuf, (call).stype, (call).stypecount, (call).rcvbuf, \
-			      (call).rtype, (call).rtypecount, (call).op, (call).data_cookie, 0 })
-
-static always_inline bool read_common(const struct seat *seat, struct collective *collective,
-				      const pami_allreduce_t *call, bool receives)
-{
-	return read_buffers(collective, call, receives) &&
-	       read_function(seat, collective, call->op, call->data_cookie);
-}
-
-/* *@detail is what the members must agree on, besides the size. */
-static noinline bool read_other_call(const struct seat *seat, struct collective *collective,
-				     pami_xfer_type_t kind, const pami_collective_t *call,
-				     pami_data_function *op, uint32_t *detail)
-{
-	const pami_reduce_scatter_t *scatter = &call->xfer_reduce_scatter;
-	bool exclusive;
-
-	if (kind == PAMI_XFER_REDUCE) {
-		*op = call->xfer_reduce.op;
-		*detail = root_rank(seat, call->xfer_reduce.root);
-		return *detail != NO_RANK &&
-		       read_common(seat, collective, COMMON_FIELDS(call->xfer_reduce),
-				   *detail == seat->rank);
-	}
-	if (kind == PAMI_XFER_REDUCE_SCATTER) {
-		*op = scatter->op;
-		return read_scatter(seat, collective, scatter) &&
-		       read_function(seat, collective, scatter->op, scatter->data_cookie);
-	}
-	exclusive = call->xfer_scan.exclusive;
-	*op = call->xfer_scan.op;
-	*detail = exclusive;
-	collective->reduction.prefix = exclusive ? PREFIX_EXCLUSIVE : PREFIX_INCLUSIVE;
-	return read_common(seat, collective, COMMON_FIELDS(call->xfer_scan),
-			   !exclusive || seat->rank || call->xfer_scan.sndbuf == PAMI_IN_PLACE);
-}
-
-/* The members whose data goes into our result are those before this one. */
-static always_inline uint32_t contributors_end(const struct seat *seat,
-					       const struct reduction *reduction)
-{
-	return reduction->prefix ? seat->rank + (reduction->prefix == PREFIX_INCLUSIVE) :
-				   seat->size;
-}
-
-static always_inline bool read_call(const struct seat *seat, struct collective *collective,
-				    pami_xfer_type_t kind, const pami_collective_t *call,
-				    pami_data_function *op, uint32_t *detail)
-{
-	struct reduction *reduction = &collective->reduction;
-
-	reduction->start = 0;
-	reduction->scatter_counts = NULL;
-	reduction->prefix = PREFIX_NONE;
-	*op = call->xfer_allreduce.op;
-	if (kind == PAMI_XFER_ALLREDUCE)
-		return read_common(seat, collective, &call->xfer_allreduce, true);
-	if (!read_other_call(seat, collective, kind, call, op, detail))
-		return false;
-	if (!contributors_end(seat, reduction))
-		reduction->end = 0;
-	return true;
-}
-
-bool reduction_read_call(const struct seat *seat, struct collective *collective,
-			 pami_xfer_type_t kind, const pami_collective_t *call,
-			 pami_data_function *op, uint32_t *detail)
-{
-	return read_call(seat, collective, kind, call, op, detail);
-}
-
-pami_result_t reduction_prepare(struct seat *seat, struct collective *collective,
-				const struct algorithm *algorithm, const pami_collective_t *call)
-{
-	struct reduction *reduction = &collective->reduction;
-	pami_data_function op;
-	uint32_t detail = 0;
-
-	if (!read_call(seat, collective, algorithm->kind, call, &op, &detail))
-		return PAMI_INVAL;
-	collective->signature = signature_of(algorithm, collective->send.bytes, detail);
-	collective->course = (struct course){
-		.method = &small_reduction,
-		.nr_steps = 1,
-		.awaited.end =
-			reduction->start < reduction->end ? contributors_end(seat, reduction) : 0,
-	};
-	if (likely(collective->send.bytes <= POST_BYTES && algorithm->variant != VARIANT_DIRECT))
-		return PAMI_SUCCESS;
-	return plan_stages(seat, collective, algorithm, op);
 }
