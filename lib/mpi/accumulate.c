@@ -392,19 +392,45 @@ static always_inline void fetch_and_add(void *word, const void *operand, void *r
 	}
 }
 
+static noinline int fetch_and_add_remotely(struct target *target, uint64_t offset,
+					   const void *operand, void *result, size_t bytes,
+					   const char *call)
+{
+	struct accumulate work;
+
+	/* No more than start_in_pami() reads. Sums wrap, so the sign makes no difference. */
+	work.remote.target = target;
+	work.remote.data = data_of(pointer_to(target->base + offset), bytes);
+	work.source = data_of(operand, bytes);
+	work.result = data_of(result, bytes);
+	work.bytes = bytes;
+	work.compare = NULL;
+	work.combiner.element = bytes == sizeof(int) ? PAMI_TYPE_UNSIGNED_INT :
+						       PAMI_TYPE_UNSIGNED_LONG;
+	work.combiner.function = PAMI_DATA_SUM;
+	return operation_start(target, start_in_pami, &work, NULL, NULL, call);
+}
+
 int PMPI_Fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype datatype,
 		      int target_rank, MPI_Aint target_disp, MPI_Op op, MPI_Win win)
 {
 	size_t bytes = builtin_type_size(datatype);
-	struct target *target;
-	char *word = NULL;
+	struct target *target = NULL;
+	uint64_t offset = 0;
+	char *word;
 
 	/* Shared counters are what most programs have this call for. */
-	if (likely(op == MPI_SUM && is_counter_type(datatype) && origin_addr && result_addr))
-		word = reach_quickly(win, target_rank, target_disp, bytes, &target);
-	if (unlikely(!word || !try_lock(&target->mapped_control->accumulating)))
+	if (likely(op == MPI_SUM && is_counter_type(datatype) && (intptr_t)origin_addr > 0 &&
+		   (intptr_t)result_addr > 0))
+		target = find_quickly(win, target_rank, target_disp, bytes, &offset);
+	if (target && unlikely(!target->mapped) && target->window->flavor != MPI_WIN_FLAVOR_DYNAMIC)
+		return on_window(win, fetch_and_add_remotely(target, offset, origin_addr,
+							     result_addr, bytes, __func__));
+	if (unlikely(!target || !target->mapped ||
+		     !try_lock(&target->mapped_control->accumulating)))
 		return accumulate_one(origin_addr, NULL, result_addr, datatype, target_rank,
 				      target_disp, op, win, __func__);
+	word = target->mapped + offset;
 	if (bytes == sizeof(uint64_t))
 		fetch_and_add(word, origin_addr, result_addr, sizeof(uint64_t));
 	else

@@ -43,6 +43,7 @@ static int send_later(const struct transfer *send, enum send_mode mode, MPI_Requ
 		return err;
 	}
 	request = request_create(send->comm, REQUEST_SEND);
+	*handle = MPI_REQUEST_NULL;
 	if (!request)
 		return fail_memory();
 	request_set_data(request, send->data);

@@ -25,25 +25,33 @@ static inline struct data mapped_data(const struct remote *remote)
 }
 
 /*
- * The fast path: where so many bytes lie here, if the target is mapped, they are within it, and an
- * epoch is open. In any other case NULL, and the general path has the words for it.
+ * The fast path: the target, if so many bytes at *@offset are within it and an epoch is open. In
+ * any other case NULL, and the general path has the words for it.
  */
-static always_inline char *reach_quickly(MPI_Win win, int rank, MPI_Aint disp, size_t bytes,
-					 struct target **found)
+static always_inline struct target *find_quickly(MPI_Win win, int rank, MPI_Aint disp, size_t bytes,
+						 uint64_t *offset)
 {
 	struct window *window = table_find(&window_table, sizeof(*window), win);
 	struct target *target;
-	uint64_t offset;
 
 	if (unlikely(!window || (unsigned int)rank >= (unsigned int)window->nr_targets))
 		return NULL;
 	target = &window->targets[rank];
-	if (unlikely(!target->mapped || !(READ_ONCE(window->access) | READ_ONCE(target->access)) ||
-		     __builtin_mul_overflow((uint64_t)disp, target->disp_unit, &offset) ||
-		     offset > target->size || bytes > target->size - offset))
+	if (unlikely(!(READ_ONCE(window->access) | READ_ONCE(target->access)) ||
+		     __builtin_mul_overflow((uint64_t)disp, target->disp_unit, offset) ||
+		     *offset > target->size || bytes > target->size - *offset))
 		return NULL;
-	*found = target;
-	return target->mapped + offset;
+	return target;
+}
+
+/* The same for where those bytes lie here, if the target is mapped. */
+static always_inline char *reach_quickly(MPI_Win win, int rank, MPI_Aint disp, size_t bytes,
+					 struct target **found)
+{
+	uint64_t offset;
+
+	*found = find_quickly(win, rank, disp, bytes, &offset);
+	return likely(*found && (*found)->mapped) ? (*found)->mapped + offset : NULL;
 }
 
 /* One that PAMI does. The simplest need no struct: their cookie is the target. */

@@ -111,7 +111,7 @@ static void answer(struct mu_flow *replies, const struct mu_service_accumulate *
 	struct mu_service_put put = { request->result, request->counter, 0 };
 	struct mu_service_count count = { request->counter, request->bytes };
 	struct mu_packet packet = { mu_label(MU_SERVICE_PUT, 0, sizeof(put), request->bytes), &put,
-				    old, NULL, false };
+				    old, NULL, MU_WAY_CACHED };
 
 	if (!request->result)
 		packet = mu_header_packet(MU_SERVICE_COUNT, &count, sizeof(count));

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "lib/mu/fifo.h"
 
-#include "lib/mu/pace.h"
-
 static uint32_t lines_of(const struct mu_packet *packet)
 {
 	return mu_spill_lines(packet->label.header_bytes, packet->label.data_bytes);
@@ -42,7 +40,7 @@ static always_inline void fill(const struct mu_fifo *fifo, union mu_position aft
 	} else {
 		data = slot->body + mu_padded(header_bytes);
 	}
-	if (packet->bypasses_cache)
+	if (packet->way == MU_WAY_PAST_CACHE)
 		mu_copy_past_cache(data, gather ? *gather : mu_view_of(packet->data), data_bytes);
 	else if (gather)
 		mu_view_copy(mu_view_of(data), *gather, data_bytes);
@@ -50,22 +48,29 @@ static always_inline void fill(const struct mu_fifo *fifo, union mu_position aft
 		mu_copy_small(data, packet->data, data_bytes);
 	else if (data_bytes)
 		memcpy(data, packet->data, data_bytes);
-	if (lines)
+	if (lines) {
 		slot->spill_end = after.line;
+		slot->body[MU_SLOT_ADVICE] = packet->way == MU_WAY_HANDED_OVER ?
+						     MU_ADVICE_TAKE_LINES :
+						     0;
+	}
 	if (header_bytes <= MU_SLOT_BODY_BYTES)
 		mu_copy_small(slot->body, packet->header, header_bytes);
 	mu_slot_publish(slot, after.slot - 1, packet->label, origin);
 }
 
-/* The next packet is likely as long as the last, and its lines are in the receiver's cache. */
+/*
+ * The next packet is likely as long as the last, and its lines are in the receiver's cache. It
+ * takes stores: some CPUs ignore a prefetch of a line that they can read.
+ */
 static void take_lines_back(const struct mu_fifo *lane, union mu_position next, uint32_t lines)
 {
-	const uint8_t *spill = lane->spill + mu_spill_offset(next.line, lines, lane->lines);
+	uint8_t *spill = lane->spill + mu_spill_offset(next.line, lines, lane->lines);
 
 	if (!has_room(lane, next))
 		return;
 	for (uint32_t line = 0; line < lines; line++)
-		prefetchw(spill + (size_t)line * MU_LINE_BYTES);
+		WRITE_ONCE(spill[(size_t)line * MU_LINE_BYTES], 0);
 }
 
 bool mu_fifo_write_lane(const struct mu_fifo *lane, const struct mu_packet *packet, uint32_t origin)
@@ -78,7 +83,7 @@ bool mu_fifo_write_lane(const struct mu_fifo *lane, const struct mu_packet *pack
 		return false;
 	WRITE_ONCE(lane->ring->tail.word, after.word);
 	fill(lane, after, lines, packet, NULL, origin);
-	if (lines && !packet->bypasses_cache)
+	if (lines && packet->way == MU_WAY_CACHED)
 		take_lines_back(lane, mu_tail_after(after, lines, lane->lines), lines);
 	return true;
 }

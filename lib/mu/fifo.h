@@ -6,7 +6,7 @@
 #include <softmu/layout.h>
 #include <string.h>
 
-#include "lib/mu/view.h"
+#include "lib/mu/pace.h"
 
 /* Where one FIFO lies in this address space. */
 struct mu_fifo {
@@ -24,7 +24,7 @@ struct mu_packet {
 	const void *data;
 	const struct mu_view
 		*gather; /* for a service FIFO: if not NULL, the data comes from here */
-	bool bypasses_cache; /* see pace.h */
+	uint8_t way; /* an enum mu_way */
 };
 
 static inline struct mu_fifo mu_fifo_at(struct mu_unit_pages *pages, uint32_t number)
@@ -148,6 +148,15 @@ static always_inline union mu_position mu_fifo_open(const struct mu_fifo *fifo,
 		packet->header = spill;
 	packet->data = spill + mu_spilt_header(header_bytes);
 	return head;
+}
+
+/* When the receiver has finished with a packet that mu_fifo_open() found at @position. */
+static always_inline void mu_fifo_close(const struct mu_fifo *fifo, uint32_t position,
+					const struct mu_packet *packet)
+{
+	if (unlikely(packet->label.data_bytes >= MU_PACED_BYTES) &&
+	    mu_slot_at(fifo, position)->body[MU_SLOT_ADVICE] == MU_ADVICE_TAKE_LINES)
+		mu_take_lines(packet->data, packet->label.data_bytes);
 }
 
 static always_inline void mu_fifo_release(const struct mu_fifo *fifo, union mu_position head,

@@ -13,12 +13,8 @@
 /* Several times round a service FIFO, so that a lap has the reader's pace and not the writer's. */
 #define LAP_WORK (4 << 20)
 
-/* A way that is plainly slow shows it in a part of a lap. */
-#define LEAST_LAP_WORK (LAP_WORK / 8)
+/* A settled way that is plainly slow need not finish its lap. */
 #define SLOW_LAP_TICKS 2000000
-
-/* No core streams through memory faster than 6 bytes a tick, so such a lap needs no rival. */
-#define FAST_LAP_TICKS (LAP_WORK / 6)
 
 /* A chunk's time is mostly this, and its copy at both ends. More than that is the program's. */
 #define ROUND_TRIP_TICKS 8000
@@ -28,57 +24,59 @@
 #define PREEMPTED_TICKS 500000
 
 /* The laps between two trials double with each that is lost. */
-#define MAX_LOSSES 6
+#define MAX_LOSSES 5
+
+static int64_t with_handicap(int64_t ticks, enum mu_way way)
+{
+	return ticks * (16 + way);
+}
 
 static void end_trial(struct mu_pace *pace, int64_t lap_ticks)
 {
-	int64_t in_cache = pace->bypasses_cache ? pace->settled_ticks : lap_ticks;
-	int64_t past_cache = pace->bypasses_cache ? lap_ticks : pace->settled_ticks;
-	/* The cache also spares the memory's bandwidth, so it wins a close race. */
-	bool bypasses = past_cache < in_cache - in_cache / 8;
-
-	pace->losses = bypasses == pace->bypasses_cache ? 0 :
-							  min_size(pace->losses + 1, MAX_LOSSES);
-	pace->bypasses_cache = bypasses;
-	pace->on_trial = false;
+	if (with_handicap(lap_ticks, pace->way) <
+	    with_handicap(pace->settled_ticks, pace->settled_way)) {
+		pace->settled_way = pace->way;
+		pace->settled_ticks = lap_ticks;
+		pace->losses = 0;
+	} else {
+		pace->way = pace->settled_way;
+		pace->losses += pace->losses < MAX_LOSSES;
+	}
 }
 
 static void end_lap(struct mu_pace *pace, int64_t lap_ticks)
 {
 	/* One of the two has been moved to another core, most likely. */
-	bool has_slowed = lap_ticks > 2 * pace->settled_ticks;
-
+	if (lap_ticks > 2 * pace->settled_ticks || 2 * lap_ticks < pace->settled_ticks)
+		pace->losses = 0;
 	pace->settled_ticks = lap_ticks;
-	if (++pace->laps < 1U << pace->losses && !has_slowed)
+	if (++pace->laps < 1U << pace->losses || !lap_ticks)
 		return;
 	pace->laps = 0;
-	pace->on_trial = pace->bypasses_cache || lap_ticks > FAST_LAP_TICKS;
-	pace->bypasses_cache ^= pace->on_trial;
+	pace->way = (pace->settled_way + 1 + pace->trials++ % (MU_NR_WAYS - 1)) % MU_NR_WAYS;
 }
 
-static bool lap_is_over(const struct mu_pace *pace)
+/* The first turn of a ring still pays for the way before, so a trial gets an eighth of a lap. */
+static bool is_hopeless(const struct mu_pace *pace)
 {
-	if (pace->lap_work >= LAP_WORK || pace->lap_work < LEAST_LAP_WORK)
-		return pace->lap_work >= LAP_WORK;
-	if (!pace->on_trial)
-		return pace->lap_ticks > SLOW_LAP_TICKS;
-	/* It is a quarter behind the settled way. */
-	return pace->lap_ticks * LAP_WORK * 4 > pace->settled_ticks * pace->lap_work * 5;
+	return pace->lap_ticks * LAP_WORK > pace->settled_ticks * (pace->lap_work + LAP_WORK / 8);
 }
 
 void mu_pace_note(struct mu_pace *pace, size_t bytes, int64_t began, int64_t now)
 {
 	int64_t copying = began ? now - began : 0, taken = now - pace->last_tick;
 	int64_t most = ROUND_TRIP_TICKS + COPIES_PER_CHUNK * copying;
+	bool on_trial = pace->way != pace->settled_way;
 
 	pace->last_tick = now;
 	if (taken < 0 || copying < 0 || copying > PREEMPTED_TICKS)
 		return;
 	pace->lap_ticks += taken < most ? taken : most;
 	pace->lap_work += CHUNK_WORK + (int64_t)bytes;
-	if (!lap_is_over(pace))
+	if (pace->lap_work < LAP_WORK &&
+	    !(on_trial ? is_hopeless(pace) : pace->lap_ticks > SLOW_LAP_TICKS))
 		return;
-	(pace->on_trial ? end_trial : end_lap)(pace, pace->lap_ticks * LAP_WORK / pace->lap_work);
+	(on_trial ? end_trial : end_lap)(pace, pace->lap_ticks * LAP_WORK / pace->lap_work);
 	pace->lap_ticks = 0;
 	pace->lap_work = 0;
 }
@@ -131,15 +129,17 @@ void mu_copy_past_cache(void *to, struct mu_view from, size_t bytes)
 }
 #endif
 
-void mu_copy_paced(struct mu_pacer *pacer, void *to, struct mu_view from, size_t bytes)
+enum mu_way mu_copy_paced(struct mu_pacer *pacer, void *to, struct mu_view from, size_t bytes)
 {
 	struct mu_pace *pace = mu_pace_for(pacer, bytes);
+	enum mu_way way = bytes < MU_PACED_BYTES ? MU_WAY_CACHED : pace->way;
 	int64_t began = mu_pace_begin(bytes);
 
-	if (bytes >= MU_PACED_BYTES && pace->bypasses_cache)
+	if (way == MU_WAY_PAST_CACHE)
 		mu_copy_past_cache(to, from, bytes);
 	else
 		mu_view_copy(mu_view_of(to), from, bytes);
 	if (bytes >= MU_PACED_BYTES)
 		mu_pace_note(pace, bytes, began, mu_pace_clock());
+	return way;
 }

@@ -212,7 +212,7 @@ static noinline bool write_paced(struct mu_flow *flow, enum mu_role role, struct
 	struct mu_pace *pace = mu_pace_for(&flow->peer->pacers[flow->kind], bytes);
 	int64_t began = mu_pace_begin(bytes);
 
-	packet.bypasses_cache = pace->bypasses_cache;
+	packet.way = pace->way;
 	if (!write_to_neighbour(flow, role, &packet))
 		return false;
 	mu_pace_note(pace, bytes, began, mu_pace_clock());

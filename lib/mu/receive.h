@@ -42,6 +42,7 @@ static always_inline uint32_t mu_receive_from(struct mu_unit *unit, const struct
 			    !mu_receive_control(unit, packet.label, deliver) :
 			    !deliver(unit, &packet, origin))
 			break;
+		mu_fifo_close(fifo, head.slot, &packet);
 		head = next;
 		bytes += packet.label.header_bytes + packet.label.data_bytes;
 		if (++packets + bytes / MU_LINE_BYTES >= MU_RECEIVE_BUDGET)

@@ -50,7 +50,7 @@ static void reply(struct mu_flow *replies, uint8_t kind, const void *header, siz
 		  const void *data, size_t data_bytes)
 {
 	struct mu_packet packet = { mu_label(kind, 0, header_bytes, data_bytes), header, data, NULL,
-				    false };
+				    MU_WAY_CACHED };
 
 	mu_inject_packet(replies, &packet, MU_DATA_GOES, NULL);
 }
@@ -147,6 +147,7 @@ int mu_serve(struct mu_unit *unit)
 		head = mu_fifo_open(fifo, head, &packet);
 		if (!serve_packet(unit, &origin->flows[MU_FLOW_REPLIES], &packet))
 			break;
+		mu_fifo_close(fifo, head.slot - 1, &packet);
 		mu_fifo_release(fifo, head, 1, packet.label.data_bytes);
 		mu_alert_room_waiters(unit->pages);
 		budget -= 16 + packet.label.data_bytes / MU_LINE_BYTES;

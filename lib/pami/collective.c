@@ -186,6 +186,19 @@ bool collectives_advance(struct context *context)
 	return moved;
 }
 
+bool collective_save_source(struct collective *collective)
+{
+	struct blocks *send = &collective->send;
+
+	collective->saved_source = malloc(send->bytes);
+	if (!collective->saved_source)
+		return false;
+	mu_view_copy(mu_view_of(collective->saved_source), blocks_view(send, 0), send->bytes);
+	send->type = byte_type();
+	send->base = address_of(collective->saved_source);
+	return true;
+}
+
 uint32_t root_rank(const struct seat *seat, pami_endpoint_t root)
 {
 	uint32_t rank = members_rank(&seat->geometry->members, root);

@@ -202,10 +202,26 @@ static always_inline void copy_small_view(struct mu_view to, struct mu_view from
 		mu_copy_small(mu_view_start(&to), mu_view_start(&from), bytes);
 }
 
+static inline bool *hands_over(const struct seat *seat, uint32_t rank, size_t bytes)
+{
+	return &seat->pages->members[rank].hands_over[bytes >= MU_BULK_BYTES];
+}
+
 /* Copies to a stage. */
 static inline void stage(struct seat *seat, void *to, struct mu_view from, size_t bytes)
 {
-	mu_copy_paced(&seat->pacer, to, from, bytes);
+	bool advises = mu_copy_paced(&seat->pacer, to, from, bytes) == MU_WAY_HANDED_OVER;
+	bool *advice = hands_over(seat, seat->rank, bytes);
+
+	if (bytes >= MU_PACED_BYTES && READ_ONCE(*advice) != advises)
+		WRITE_ONCE(*advice, advises);
+}
+
+/* In a take, after reading what @rank has staged for us alone. Its advice may be a step stale. */
+static inline void unstage(const struct seat *seat, uint32_t rank, const void *staged, size_t bytes)
+{
+	if (bytes >= MU_PACED_BYTES && READ_ONCE(*hands_over(seat, rank, bytes)))
+		mu_take_lines(staged, bytes);
 }
 
 /* Several chunks let the offering and the taking overlap. */
@@ -231,6 +247,9 @@ static inline size_t chunk_at(const struct collective *collective, size_t bytes,
 
 /* We will never post again, so those who wait for us must fail in turn. */
 void seat_give_up(struct seat *seat, uint32_t failure);
+
+/* Has .send, of one block, be a packed copy. Returns false for lack of memory. */
+bool collective_save_source(struct collective *collective);
 
 /* The rank of a root, or NO_RANK with the reason worded. */
 uint32_t root_rank(const struct seat *seat, pami_endpoint_t root);

@@ -94,18 +94,12 @@ static bool is_in_place(const struct seat *seat, const struct collective *collec
 /* A gather's source that starts its rcvbuf, and is not its own slot, would be overwritten unread. */
 bool exchange_save_source(const struct seat *seat, struct collective *collective)
 {
-	struct blocks *send = &collective->send;
+	const struct blocks *send = &collective->send;
 
 	if (collective->exchange.dealt || !has_own_block(seat, collective) ||
 	    send->base != collective->receive.base || !send->bytes || is_in_place(seat, collective))
 		return true;
-	collective->saved_source = malloc(send->bytes);
-	if (!collective->saved_source)
-		return false;
-	mu_view_copy(mu_view_of(collective->saved_source), blocks_view(send, 0), send->bytes);
-	send->type = byte_type();
-	send->base = address_of(collective->saved_source);
-	return true;
+	return collective_save_source(collective);
 }
 
 /* Up to @most bytes, from @offset on. Returns how many. */
@@ -145,6 +139,16 @@ static void learn_length(struct seat *seat, struct collective *collective)
 		direct_try(seat, collective);
 }
 
+static void take_cell(struct seat *seat, const struct collective *collective, uint32_t from,
+		      struct mu_view to, size_t bytes)
+{
+	struct mu_view cell = cell_of(seat, collective, from, seat->rank, false);
+
+	mu_view_copy(to, cell, bytes);
+	if (collective->exchange.dealt || collective->exchange.gather || seat->size == 2)
+		unstage(seat, from, mu_view_start(&cell), bytes);
+}
+
 static void take(struct seat *seat, struct collective *collective, size_t step)
 {
 	struct ranks from = collective->exchange.from;
@@ -169,8 +173,7 @@ static void take(struct seat *seat, struct collective *collective, size_t step)
 			copy_small_view(block.view,
 					cell_of(seat, collective, rank, seat->rank, true), bytes);
 		else
-			mu_view_copy(block.view, cell_of(seat, collective, rank, seat->rank, false),
-				     bytes);
+			take_cell(seat, collective, rank, block.view, bytes);
 	}
 	if (collective->exchange.varied && !step)
 		learn_length(seat, collective);

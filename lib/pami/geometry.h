@@ -33,6 +33,7 @@ struct member_pages {
 	uint64_t awaited_step;
 	uint32_t failure;  /* it will never post again: see struct seat */
 	uint32_t nr_syncs; /* see errand.h */
+	bool hands_over[2]; /* what it stages, small and bulk: see unstage() */
 	uint64_t wide_end; /* see mail_close() */
 };
 

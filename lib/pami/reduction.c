@@ -219,6 +219,11 @@ static void collect(struct seat *seat, const struct collective *collective, size
 
 	keep_results(collective, results, first, first + (scans ? own.end : own.start));
 	keep_results(collective, results + own.end, first + own.end, first + own.bytes);
+	/* An allreduce of two, where each result has one reader. */
+	if (seat->size == 2 && !scans && !collective->reduction.scatter_counts) {
+		unstage(seat, !seat->rank, results, own.start);
+		unstage(seat, !seat->rank, results + own.end, own.bytes - own.end);
+	}
 }
 
 /* The block at @offset in the chunk that starts at @first. We keep its result, and may stage it. */
@@ -237,6 +242,8 @@ static void fold_block(struct seat *seat, const struct collective *collective, s
 			combine(collective, sum, offer, bytes);
 		else
 			memcpy(sum, offer, bytes);
+		if (rank != seat->rank)
+			unstage(seat, rank, offer, bytes);
 	}
 	keep_results(collective, sum, first + offset, first + offset + bytes);
 	if (stages)
@@ -373,12 +380,23 @@ static void plan_chunks(const struct seat *seat, struct collective *collective, 
 	};
 }
 
+/* In one buffer with two layouts, the first results would overwrite data that is yet to be read. */
+static bool is_overlaid(const struct collective *collective)
+{
+	const struct blocks *send = &collective->send, *receive = &collective->receive;
+
+	return receive->type && send->base == receive->base && send->bytes &&
+	       (send->type->shape != receive->type->shape ||
+		send->type->origin != receive->type->origin);
+}
+
 pami_result_t reduction_plan_stages(struct seat *seat, struct collective *collective,
 				    const struct algorithm *algorithm, pami_data_function op)
 {
 	size_t bytes = collective->send.bytes;
 
-	if (geometry_need_stages(seat->geometry))
+	if (geometry_need_stages(seat->geometry) ||
+	    (is_overlaid(collective) && !collective_save_source(collective)))
 		return result_of(-ENOMEM, COLLECTIVE_CALL);
 	collective->chunk = bytes;
 	if (bytes > POST_BYTES && algorithm->kind == PAMI_XFER_REDUCE &&

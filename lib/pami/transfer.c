@@ -195,7 +195,7 @@ int transfer_get_shaped(struct context *context, const struct transfer *transfer
 	if (transfer_at_once(context, transfer->bytes, &transfer->events))
 		return -ENOMEM;
 	mu_view_copy(transfer->local, mapped, transfer->bytes);
-	smp_rmb(); /* as in transfer_get() */
+	smp_rmb(); /* pairs with the target's store-release of a flag, as in transfer_get() */
 	return 0;
 }
 

@@ -167,7 +167,7 @@ static always_inline int transfer_atomic(struct context *context,
 	if (transfer_at_once(context, transfer->bytes, &transfer->events))
 		return -ENOMEM;
 	mu_apply_atomic(request, mapped, transfer->local ?: &unwanted);
-	smp_mb__after_atomic(); /* as in transfer_publish() */
+	smp_mb__after_atomic(); /* pairs with the target's own fence or WRITTEN */
 	if (writes)
 		mu_peer_note_write(transfer->peer);
 	return 0;

@@ -7,57 +7,66 @@
 enum { CHUNK = 32768, SMALL_CHUNK = 1024, NR_CHUNKS = 1 << 18 };
 
 /*
- * Times are ticks a chunk. One chunk in @pauses comes after a long computation. Returns the
- * percentage of the stream's time that went on the slower way.
+ * @ticks are each way's, for a chunk. One chunk in @pauses comes after a long computation. Returns
+ * how many per cent longer the stream took than on the fastest way alone.
  */
-static int stream(struct mu_pace *pace, size_t bytes, int in_cache, int past_cache, int pauses)
+static int stream(struct mu_pace *pace, size_t bytes, const int ticks[MU_NR_WAYS], int pauses)
 {
-	struct rng rng = rng_for(in_cache);
-	int64_t spent[2] = { 0 };
+	int64_t spent = 0, least = (int64_t)min_size(ticks[0], min_size(ticks[1], ticks[2]));
+	struct rng rng = rng_for(ticks[0]);
 
 	for (int chunk = 0; chunk < NR_CHUNKS; chunk++) {
 		int64_t pause = rng_below(&rng, pauses) ? 1 : 10000 + rng_below(&rng, 1 << 30);
 		int64_t began = pace->last_tick + pause;
-		int ticks = pace->bypasses_cache ? past_cache : in_cache;
 
-		spent[pace->bypasses_cache] += ticks;
-		mu_pace_note(pace, bytes, bytes < MU_BULK_BYTES ? 0 : began, began + ticks);
+		spent += ticks[pace->way];
+		mu_pace_note(pace, bytes, bytes < MU_BULK_BYTES ? 0 : began,
+			     began + ticks[pace->way]);
 	}
-	return (int)(100 * spent[in_cache < past_cache] / (spent[0] + spent[1]));
+	return (int)(100 * spent / (least * NR_CHUNKS)) - 100;
 }
+
+static const int siblings[] = { 2000, 2500, 6000 }, neighbours[] = { 9000, 4000, 6000 };
+static const int strangers[] = { 45000, 7000, 5000 };
 
 TEST(it_follows_the_cores_as_they_move)
 {
-	struct mu_pace pace = { 0 };
+	const int *const places[] = { siblings,	  strangers, neighbours, siblings,
+				      neighbours, strangers, siblings };
 
-	EXPECT_EQ(0, stream(&pace, CHUNK, 3000, 10000, 100));
-	EXPECT_GT(5, stream(&pace, CHUNK, 40000, 5000, 100));
-	EXPECT_GT(5, stream(&pace, CHUNK, 3000, 10000, 100));
-	EXPECT_GT(5, stream(&pace, CHUNK, 20000, 10000, 100));
+	/* Also with computing between all chunks. */
+	for (int pauses = 1; pauses <= 100; pauses *= 100) {
+		struct mu_pace pace = { 0 };
+
+		for (size_t i = 0; i < ARRAY_SIZE(places); i++)
+			EXPECT_GT(5, stream(&pace, CHUNK, places[i], pauses));
+	}
 }
 
 TEST(the_cache_wins_a_close_race)
 {
 	struct mu_pace pace = { 0 };
 
-	EXPECT_LT(90, stream(&pace, CHUNK, 11000, 10500, 1000));
+	stream(&pace, CHUNK, (const int[]){ 11000, 10800, 10500 }, 1000);
+	EXPECT_EQ(MU_WAY_CACHED, pace.settled_way);
 }
 
 TEST(small_chunks_are_judged_by_their_round_trips)
 {
 	struct mu_pace pace = { 0 };
 
-	EXPECT_GT(10, stream(&pace, SMALL_CHUNK, 700, 2800, 100));
-	EXPECT_GT(50, stream(&pace, SMALL_CHUNK, 5400, 3100, 100));
-	EXPECT_GT(10, stream(&pace, SMALL_CHUNK, 5400, 3100, 100));
+	EXPECT_GT(10, stream(&pace, SMALL_CHUNK, (const int[]){ 700, 900, 2800 }, 100));
+	EXPECT_GT(10, stream(&pace, SMALL_CHUNK, (const int[]){ 5400, 5000, 3100 }, 100));
 }
 
-TEST(computing_between_all_chunks_hides_nothing)
+TEST(a_clock_that_stands_still_tries_nothing)
 {
 	struct mu_pace pace = { 0 };
 
-	EXPECT_GT(5, stream(&pace, CHUNK, 40000, 5000, 1));
-	EXPECT_GT(5, stream(&pace, CHUNK, 3000, 10000, 1));
+	for (int chunk = 0; chunk < NR_CHUNKS; chunk++) {
+		mu_pace_note(&pace, CHUNK, 0, 0);
+		ASSERT_EQ(MU_WAY_CACHED, pace.way);
+	}
 }
 
 TEST(a_copy_past_the_cache_is_exact_at_any_alignment)

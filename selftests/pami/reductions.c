@@ -299,4 +299,46 @@ JOB_TEST(valid_pairs_work_and_others_are_refused, 3)
 	task_finish();
 }
 
+/* The sum of a row of words goes to every other word of the same buffer, or to the next. */
+static void reduce_onto_source(pami_algorithm_t algorithm, size_t count, size_t shift,
+			       size_t stride)
+{
+	uint64_t *words = allocate((2 * count + 1) * sizeof(*words));
+	pami_type_t result;
+	pami_xfer_t xfer = { .algorithm = algorithm };
+
+	CHECK_OK(PAMI_Type_create(&result));
+	CHECK_OK(
+		PAMI_Type_add_typed(result, PAMI_TYPE_UNSIGNED_LONG, 8 * shift, count, 8 * stride));
+	CHECK_OK(PAMI_Type_complete(result, 8));
+	for (size_t i = 0; i < count; i++)
+		words[i] = 3 * i + task.id;
+	xfer.cmd.xfer_allreduce = (pami_allreduce_t){ (char *)words,
+						      PAMI_TYPE_UNSIGNED_LONG,
+						      count,
+						      (char *)words,
+						      result,
+						      1,
+						      PAMI_DATA_SUM,
+						      NULL,
+						      1 };
+	task_collective(&xfer);
+	for (size_t i = 0; i < count; i++)
+		CHECK_EQ(words[shift + i * stride], 6 * i + 1);
+	CHECK_OK(PAMI_Type_destroy(&result));
+	free(words);
+}
+
+JOB_TEST(one_buffer_may_have_two_layouts, 2)
+{
+	task_start(1);
+	for (size_t count = 4, turn = 0; count <= 1 << 16; count *= 4) {
+		reduce_onto_source(algorithm_at(world_geometry(), PAMI_XFER_ALLREDUCE, turn++),
+				   count, 0, 2);
+		reduce_onto_source(algorithm_at(world_geometry(), PAMI_XFER_ALLREDUCE, turn++),
+				   count, 1, 1);
+	}
+	task_finish();
+}
+
 JOB_TEST_MAIN

@@ -64,6 +64,13 @@ struct mu_slot {
 	__u8 body[MU_SLOT_BODY_BYTES];
 };
 
+/*
+ * In a packet that spills, a byte of the body that the header leaves free may advise the receiver
+ * to write to each line of the data when it has read it. Either side may ignore that.
+ */
+#define MU_SLOT_ADVICE (MU_SLOT_BODY_BYTES - 1)
+#define MU_ADVICE_TAKE_LINES 0xa1
+
 union mu_position {
 	__aligned_u64 word;
 	struct {
