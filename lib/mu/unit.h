@@ -54,7 +54,7 @@ struct mu_unit {
 	bool counted_asleep;
 	uint32_t nr_open_lanes;
 	struct mu_fifo open_lanes[MU_NR_LANES];
-	const struct mu_peer *last_addressee; /* see mu_expect_reply(), for both */
+	struct mu_peer *last_addressee; /* see mu_expect_reply(), for both */
 	const struct mu_slot *expected;
 	uint32_t submissions;
 

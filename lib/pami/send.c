@@ -34,7 +34,9 @@ static always_inline bool send_small(struct context *context, const pami_send_im
 		     !context->dispatch[send->dispatch].handler || lacks_base(&send->header) ||
 		     lacks_base(&send->data)))
 		return false;
-	peer = mu_peer_find(&context->unit, send->dest);
+	peer = context->unit.last_addressee;
+	if (!peer || peer->endpoint != send->dest)
+		peer = mu_peer_find(&context->unit, send->dest);
 	if (unlikely(!peer || !mu_runway_is_clear(peer) ||
 		     !mu_fits_a_slot(send->header.iov_len, send->data.iov_len)))
 		return false;
