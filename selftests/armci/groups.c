@@ -205,7 +205,7 @@ JOB_TEST(together, MAX_PROCS)
 	armci_msg_finalize();
 	CHECK(!ARMCI_Initialized());
 	/* A quick process starts again while a slow one is still ending. */
-	for (int round = 0; round < (soaking() ? 200 : 3); round++) {
+	for (int round = 0; round < (soaking_natively() ? 200 : 3); round++) {
 		CHECK_EQ(ARMCI_Init(), 0);
 		check_selection();
 		CHECK_EQ(ARMCI_Finalize(), 0);

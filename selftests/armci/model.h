@@ -227,7 +227,7 @@ static inline void run_model(int type, bool ordinary)
 	struct call call = { 0 };
 
 	memset(shadows, 0, sizeof(shadows));
-	for (int i = 0; i < (soaking() ? 100 * STEPS : STEPS); i++) {
+	for (int i = 0; i < (soaking_natively() ? 100 * STEPS : STEPS); i++) {
 		choose_step(&step, type);
 		predict(&step);
 		spell_out(&step, (char *)area.at[step.proc] + ours, &call);

@@ -402,7 +402,7 @@ static void try_all_kinds(struct team team, int nr_rounds, int nr_large)
 {
 	struct trial trial;
 
-	for (int round = 0; round < nr_rounds * (soaking() ? 20 : 1); round++) {
+	for (int round = 0; round < nr_rounds * (soaking_natively() ? 20 : 1); round++) {
 		for (enum kind kind = 0; kind < nr_kinds(&team); kind++) {
 			int length = any_length(&team, round % nr_rounds < nr_large);
 			MPI_Request request = MPI_REQUEST_NULL;

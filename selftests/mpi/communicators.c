@@ -217,7 +217,7 @@ static void check_constructors(int nr_rounds)
 
 MPI_TEST(constructors_agree_with_lists, 7)
 {
-	check_constructors(soaking() ? 1000 : 10);
+	check_constructors(soaking_natively() ? 1000 : 10);
 }
 
 #define NR_THREADS 4

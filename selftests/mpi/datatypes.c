@@ -144,7 +144,7 @@ MPI_TEST(agree_with_their_type_maps, 1)
 {
 	struct rng rng = rng_for(1);
 
-	for (int round = 0; round < (soaking() ? 100000 : 1500); round++) {
+	for (int round = 0; round < (soaking_natively() ? 100000 : 1500); round++) {
 		struct model_type *type = model_type_random(&rng, round % 5, MPI_DATATYPE_NULL);
 
 		check_bounds(type);
@@ -232,7 +232,7 @@ MPI_TEST(travel_between_layouts_and_are_freed_in_flight, 2)
 	static const size_t edges[] = { 40, 4096, 8192, 32768, 33000, MAX_BYTES / 2 };
 	struct rng rng = rng_for(2);
 
-	for (int round = 0; round < (soaking() ? 20000 : 360); round++) {
+	for (int round = 0; round < (soaking_natively() ? 20000 : 360); round++) {
 		size_t bytes = edges[round % ARRAY_SIZE(edges)] - 16 + rng_below(&rng, 33);
 		int shift = rng_below(&rng, 4) > 0;
 

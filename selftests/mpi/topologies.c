@@ -294,7 +294,7 @@ static void check_topologies(int nr_rounds)
 
 MPI_TEST(agree_with_tables, 8)
 {
-	check_topologies(soaking() ? 1000 : 15);
+	check_topologies(soaking_natively() ? 1000 : 15);
 }
 
 static void check_bad_grids(MPI_Comm world)

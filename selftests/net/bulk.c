@@ -112,7 +112,7 @@ JOB_TEST(memory_that_comes_back_stays_registered_until_it_is_replaced, 2)
 /* With too little for the buffers of the verbs link, the job takes libfabric. */
 TEST(a_message_arrives_whatever_the_limit_on_locked_memory)
 {
-	if (soaking() || !getenv("MU_VM_MODULE"))
+	if (soak_is_asked_for() || !getenv("MU_VM_MODULE"))
 		ASSERT_EQ(0, job_run("limited", 2, "SOFTMU_NET=auto LIMIT=0"));
 	ASSERT_EQ(0, job_run("limited", 2, "SOFTMU_NET=auto LIMIT=65536"));
 	ASSERT_EQ(0, job_run("limited", 2, "LIMIT=8388608"));
@@ -131,7 +131,8 @@ static void receive_into(pami_context_t context, void *buffer, const void *heade
 /* From the allocator, which would have the link register all of it. */
 JOB_BODY(limited)
 {
-	size_t bytes = soaking() ? KIB * MIB : 9 * MIB, sent = 0;
+	size_t bytes = soak_is_asked_for() && !getenv("MU_VM_MODULE") ? KIB * MIB : 9 * MIB,
+	       sent = 0;
 	pami_send_t send = { .send.dest = 1, .events = { &sent, count_event, NULL } };
 	void *buffer;
 

@@ -69,7 +69,7 @@ static size_t edge_size(struct rng *rng)
 
 JOB_BODY(random_transfers)
 {
-	size_t effort = strtoul(getenv("EFFORT") ?: "1", NULL, 10) * (soaking() ? 20 : 1);
+	size_t effort = strtoul(getenv("EFFORT") ?: "1", NULL, 10) * (soaking_natively() ? 20 : 1);
 	struct rng rng = rng_for(100 + effort);
 
 	typed_start();

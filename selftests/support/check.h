@@ -46,12 +46,23 @@ static inline const char *test_emulator(void)
 	return emulator && *emulator ? emulator : NULL;
 }
 
-/* Whether long tests run in full, and time bounds are tight. */
-static inline bool soaking(void)
+static inline bool soak_is_asked_for(void)
 {
 	const char *soak = getenv("SELFTEST_SOAK");
 
 	return soak && *soak == '1';
+}
+
+/* Whether long tests run in full, and time bounds are tight. Across nodes that would take hours. */
+static inline bool soaking(void)
+{
+	return soak_is_asked_for() && !getenv("SELFTEST_NODES");
+}
+
+/* For work that is no more telling in a guest, where it would take hours too. */
+static inline bool soaking_natively(void)
+{
+	return soaking() && !getenv("MU_VM_MODULE");
 }
 
 #endif

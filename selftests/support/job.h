@@ -9,7 +9,7 @@
 #include "selftests/support/check.h"
 
 /* Generous, since the guest is emulated. The harness's limit is a constant, and must fit a soak. */
-#define JOB_SECONDS	(soaking() ? 1500 : 100)
+#define JOB_SECONDS	(soak_is_asked_for() ? 1500 : 100)
 #define TEST_SECONDS	3000
 
 /* The harness defines global symbols, so only a program's own file may hold it. It is not C++. */
