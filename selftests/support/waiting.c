@@ -22,7 +22,7 @@ double seconds_now(void)
 
 bool timing_is_strict(void)
 {
-	return soaking() && !getenv("MU_VM_MODULE");
+	return soaking_natively();
 }
 
 void check_error_says(const char *words)
