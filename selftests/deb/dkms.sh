@@ -18,6 +18,21 @@ fetch_dependencies() {
 	rm ./*.deb
 }
 
+# Each open() of a file of the host's is several round trips, and a build makes many thousands. So
+# the guest gets what it will use most in one piece.
+pack_busy_files() {
+	local packages=(bash dash coreutils findutils grep sed make kmod gcc gcc-12 cpp-12
+		binutils{,-x86-64-linux-gnu} lib{acl1,attr1,binutils,c6,ctf0,elf1,gmp10,isl23,jansson4}
+		lib{mpc3,mpfr6,pcre2-8-0,selinux1,tinfo6,zstd1} zlib1g)
+
+	{
+		dpkg --listfiles "${packages[@]}" | sed -E 's,^/(s?bin|lib|lib64)/,/usr&,' |
+			grep '^/usr/' | grep -vE '^/usr/share|/gconv/|lto1|lto-dump|gold|dwp'
+		printf '%s\n' /bin /sbin /lib /lib64 /etc/ld.so.cache "$HEADERS"
+		find "${HEADERS%/*}/usr" | grep -vP '/arch/(?!x86)'
+	} | sed 's,^/,,' | tar -c -C / --no-recursion --ignore-failed-read -T - -f "$1"
+}
+
 start_guest() {
 	local root=${self%/*/*/*}
 
@@ -27,8 +42,10 @@ start_guest() {
 	cache_entry dkms-udev fetch_dependencies
 	DEPENDENCIES=$cache/dkms-udev
 	HEADERS=$("$root/scripts/debian-kernel" 6.1)/headers
-	export DEPENDENCIES HEADERS
-	exec "$root/tools/mu-vm" --kernel 6.1 --timeout 0 -- "$self" guest
+	BUILD=$(realpath "${BUILD:-$root/build}")
+	export BUILD DEPENDENCIES HEADERS LC_ALL=C
+	pack_busy_files "$BUILD/deb/busy.tar"
+	exec "$root/tools/mu-vm" --kernel 6.1 --timeout "${SELFTEST_SECONDS:-3600}" -- "$self" guest
 }
 
 enter_copy() {
@@ -37,6 +54,7 @@ enter_copy() {
 	set -e
 	rmmod softmu
 	mkdir -p /run/copy/{changes,work,root}
+	tar -xf "$BUILD/deb/busy.tar" -C /run/copy/changes
 	mount -t overlay -o lowerdir=/,upperdir=/run/copy/changes,workdir=/run/copy/work \
 		overlay /run/copy/root
 	for folder in dev proc sys; do
@@ -55,17 +73,29 @@ prepare() {
 
 	release=$(uname -r)
 	# DKMS is to see one kernel: the one that runs.
+	# shellcheck disable=SC2114 # Only in the copy.
 	rm -rf /lib/modules /boot /var/lib/dkms
 	mkdir -p /boot "/lib/modules/$release"
 	touch "/lib/modules/$release"/modules.{order,builtin,builtin.modinfo} "/boot/config-$release"
 	ln -s "$HEADERS" "/lib/modules/$release/build"
+	# dpkg would read a file for each package of the host's. It only warns if they are gone.
+	cp /var/lib/dpkg/status "$SCRATCH"
+	mount -t tmpfs -o mode=755 tmpfs /var/lib/dpkg
+	mkdir /var/lib/dpkg/{info,triggers,updates}
+	cp "$SCRATCH/status" /var/lib/dpkg
+	echo 1 >/var/lib/dpkg/info/format
 	cat "$DEPENDENCIES"/*.tar | tar -xi --keep-directory-symlink -C /
 	/lib/systemd/systemd-udevd --daemon 2>"$SCRATCH/udev.log"
 }
 
+run_dpkg() {
+	dpkg --no-triggers --ignore-depends=dkms,udev "$@" 2>&1 | sed '/files list file for package/d'
+	return "${PIPESTATUS[0]}"
+}
+
 dkms_builds() {
-	dpkg --install --no-triggers --ignore-depends=dkms,udev "$BUILD"/deb/!(*-dbgsym_*).deb ||
-		{ cat /var/lib/dkms/softmu/*/build/make.log && false; }
+	run_dpkg --install "$BUILD"/deb/!(*-dbgsym_*).deb ||
+		{ cat /var/lib/dkms/softmu/*/build/make.log; false; }
 	dkms status softmu | grep -F "$(uname -r)" | grep -q ': installed'
 }
 
@@ -110,7 +140,7 @@ only_members_may_lock_memory() {
 
 purging_leaves_nothing() {
 	rmmod softmu
-	dpkg --purge --no-triggers softmu-{dkms,tools} libsoftmu-{dev,mpi,plugins} libpami1 >/dev/null
+	run_dpkg --purge softmu-{dkms,tools} libsoftmu-{dev,mpi,plugins} libpami1
 	expect_equal "$(dkms status softmu)" ''
 	expect_equal "$(find /run/changes/{etc,usr} -name '*softmu*' -o -name '*pami*')" ''
 }
