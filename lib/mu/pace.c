@@ -82,7 +82,9 @@ void mu_pace_note(struct mu_pace *pace, size_t bytes, int64_t began, int64_t now
 }
 
 #ifdef __x86_64__
-static void stream(uint8_t *to, const uint8_t *from, size_t bytes)
+/* ThreadSanitizer leaves out payload copies, whose order passes through the peer. */
+static __attribute__((no_sanitize("thread"))) void stream(uint8_t *to, const uint8_t *from,
+							  size_t bytes)
 {
 	const size_t line = 4 * sizeof(__m128i);
 	size_t done = min_size(-address_of(to) % line, bytes);
