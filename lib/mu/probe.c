@@ -15,7 +15,8 @@ static int explain_open(int error)
 	if (error == ENOENT || error == ENODEV || error == ENXIO)
 		return fail(-ENODEV, MU_DEVICE_PATH " is absent: softmu.ko is not loaded");
 	if (error == EACCES || error == EPERM)
-		return fail(-EACCES, MU_DEVICE_PATH " is forbidden to this user: check its mode");
+		return fail(-EACCES, MU_DEVICE_PATH
+			    " is forbidden to this user: check its mode, and the group softmu");
 	return fail(-error, "cannot open " MU_DEVICE_PATH ": %s", strerror(error));
 }
 
