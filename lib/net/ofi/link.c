@@ -149,7 +149,8 @@ static int start_rdma(struct link_peer *peer, struct link_memory *memory, struct
 			fi_writemsg(ofi.endpoint, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE);
 	if (err)
 		free(work);
-	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the completion brings it back. */
+	else
+		LIST_INSERT_HEAD(&ofi.rdmas, work, among_rdmas);
 	return result_of("RMA", err);
 }
 
@@ -213,6 +214,7 @@ static void complete(struct ofi_work *work, size_t bytes, bool succeeded)
 	} else {
 		if (peer->owner)
 			ofi.host->rdma_done(work->cookie, succeeded);
+		LIST_REMOVE(work, among_rdmas);
 		free(work);
 	}
 }

@@ -26,6 +26,7 @@ struct ofi_work {
 	enum ofi_work_kind kind;
 	struct link_peer *peer;
 	struct ofi_work *next;
+	LIST_ENTRY(ofi_work) among_rdmas;
 	void *cookie;
 	size_t bytes;
 	struct ofi_head *buffer;
@@ -65,6 +66,7 @@ struct ofi {
 	struct fid_mr *buffer_region; /* NULL if the provider needs none */
 	struct ofi_work works[OFI_RECEIVES + OFI_SENDS];
 	struct ofi_work *free_sends, *unposted;
+	LIST_HEAD(, ofi_work) rdmas; /* in flight: a provider that is closed hands none back */
 
 	struct link_peer **peers; /* closed ones too, since work in flight may name them */
 	uint32_t nr_peers;

@@ -229,5 +229,9 @@ void ofi_close(void)
 	for (uint32_t i = 0; i < ofi.nr_peers; i++)
 		free(ofi.peers[i]);
 	free(ofi.peers);
+	for (struct ofi_work *work = LIST_FIRST(&ofi.rdmas), *next; work; work = next) {
+		next = LIST_NEXT(work, among_rdmas);
+		free(work);
+	}
 	ofi = (struct ofi){ 0 };
 }
