@@ -46,16 +46,24 @@ static int send_fragment(struct channel *channel, pamix_route_t route, enum disp
 	return pami_code(PAMIX_Route_queue(route, id, out.first, out.second, data, bytes));
 }
 
+/* Whole lines, and all alike: a short last one would be paced apart from the rest. */
+static size_t fragment_bytes(size_t bytes)
+{
+	size_t count = (bytes + FRAGMENT_BYTES - 1) / FRAGMENT_BYTES;
+
+	return count > 1 ? ((bytes + count - 1) / count + 63) & -64UL : FRAGMENT_BYTES;
+}
+
 static int send_eagerly(struct channel *channel, pamix_route_t route, struct key key,
 			const struct data *data)
 {
 	struct header_words out = header_words(key, data->bytes);
 	_Alignas(64) char packed[FRAGMENT_BYTES];
-	size_t sent = 0;
+	size_t sent = 0, most = fragment_bytes(data->bytes);
 	int err;
 
 	do {
-		size_t bytes = min_size(data->bytes - sent, FRAGMENT_BYTES);
+		size_t bytes = min_size(data->bytes - sent, most);
 		struct data space = data_of(packed, bytes);
 
 		if (data->type)
