@@ -76,7 +76,7 @@ static void outlive_the_victim(void)
 	MPI_Recv(&word, 1, MPI_INT, VICTIM, 2, WORLD, MPI_STATUS_IGNORE);
 	start = seconds_now();
 	check_obituary(MPI_Recv(&word, 1, MPI_INT, VICTIM, 0, WORLD, MPI_STATUS_IGNORE));
-	CHECK(!timing_is_strict() || seconds_now() - start < 1);
+	CHECK(!soaking_natively() || seconds_now() - start < 1);
 
 	/* What it sent before still counts. */
 	CHECK_EQ(MPI_Recv(&word, 1, MPI_INT, VICTIM, 3, WORLD, MPI_STATUS_IGNORE), MPI_SUCCESS);

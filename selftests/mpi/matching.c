@@ -143,7 +143,7 @@ MPI_TEST(a_hundred_thousand_in_reverse, 2)
 		double seconds = match_in_reverse((int)scaled(100000),
 						  variant % 2 ? MPI_ANY_SOURCE : 0, variant / 2);
 
-		if (timing_is_strict() && !test_nodes())
+		if (soaking_natively() && !test_nodes())
 			CHECK(seconds < 1);
 	}
 }

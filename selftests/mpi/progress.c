@@ -100,7 +100,7 @@ static void wait_long(MPI_Comm comm)
 	}
 	MPI_Recv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, 0, comm, MPI_STATUS_IGNORE);
 	used = seconds_on(CLOCK_PROCESS_CPUTIME_ID) - used;
-	CHECK(used < seconds * (timing_is_strict() ? 0.02 : 0.5));
+	CHECK(used < seconds * (soaking_natively() ? 0.02 : 0.5));
 }
 
 struct pair {

@@ -64,7 +64,7 @@ static void check_promptness(void)
 	uint64_t died = mu_l2_load(&signals[DIED_US]);
 
 	CHECK(died);
-	CHECK(microseconds() - died < (timing_is_strict() ? 1 : 20) * UINT64_C(1000000));
+	CHECK(microseconds() - died < (soaking_natively() ? 1 : 20) * UINT64_C(1000000));
 }
 
 static void count_death(pami_context_t context, void *cookie, pami_task_t dead)

@@ -348,7 +348,7 @@ static size_t context_switches(int thread)
 static double check_at_rest(void)
 {
 	/* A guest is charged for the time in which a busy host does not run it. */
-	int tries = timing_is_strict() ? 1 : 10;
+	int tries = soaking_natively() ? 1 : 10;
 	double begun, used;
 	size_t switches;
 
@@ -360,7 +360,7 @@ static double check_at_rest(void)
 		used = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
 		usleep(soaking() ? 5000000 : 100000);
 		used = seconds_on(CLOCK_PROCESS_CPUTIME_ID) - used;
-	} while (used >= (timing_is_strict() ? 0.02 : 0.3) * (seconds_now() - begun));
+	} while (used >= (soaking_natively() ? 0.02 : 0.3) * (seconds_now() - begun));
 	return (double)(context_switches(first->thread) - switches) / (seconds_now() - begun);
 }
 

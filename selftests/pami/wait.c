@@ -186,7 +186,7 @@ JOB_TEST(an_idle_wait_times_out_and_an_idle_descriptor_is_quiet, 1)
 	begun = seconds_now();
 	CHECK_RESULT(PAMIX_Context_wait(task.context, 0.05), PAMI_EAGAIN);
 	CHECK(seconds_now() - begun >= 0.05);
-	CHECK(seconds_now() - begun < (timing_is_strict() ? 0.5 : 20));
+	CHECK(seconds_now() - begun < (soaking_natively() ? 0.5 : 20));
 
 	CHECK_OK(PAMIX_Context_fd(task.context, &fd));
 	CHECK_OK(PAMIX_Context_fd(task.context, &again));
@@ -218,7 +218,7 @@ SLEEP_TEST(a_long_wait_takes_little_cpu)
 	}
 	used = seconds_on(CLOCK_PROCESS_CPUTIME_ID) - used;
 	if (task.id == SLEEPER)
-		CHECK(used < (timing_is_strict() ? 0.02 : 0.3) * (seconds_now() - begun));
+		CHECK(used < (soaking_natively() ? 0.02 : 0.3) * (seconds_now() - begun));
 	task_finish();
 }
 

@@ -59,7 +59,7 @@ static inline bool soaking(void)
 	return soak_is_asked_for() && !getenv("SELFTEST_NODES");
 }
 
-/* For work that is no more telling in a guest, where it would take hours too. */
+/* For real bounds on time, and for work that would take hours in a guest and tell no more. */
 static inline bool soaking_natively(void)
 {
 	return soaking() && !getenv("MU_VM_MODULE");

@@ -20,11 +20,6 @@ double seconds_now(void)
 	return seconds_on(CLOCK_MONOTONIC);
 }
 
-bool timing_is_strict(void)
-{
-	return soaking_natively();
-}
-
 void check_error_says(const char *words)
 {
 	char text[512];
@@ -118,6 +113,6 @@ void check_cost_of_crowding(const char *name, void (*run_rounds)(size_t rounds))
 		       (double)switched / (double)task.nr_tasks / (double)rounds,
 		       (double)used / (double)switched);
 	CHECK(used < switched * max_us_per_switch);
-	if (timing_is_strict())
+	if (soaking_natively())
 		CHECK(switched < 20 * task.nr_tasks * rounds);
 }

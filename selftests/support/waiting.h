@@ -23,9 +23,6 @@ bool descriptor_fires(int milliseconds);
 double seconds_on(clockid_t clock);
 double seconds_now(void);
 
-/* Whether a time may be held to its real bound: in a soak, and not under emulation. */
-bool timing_is_strict(void);
-
 /* For all tasks of a crowded job: checks that rounds cost context switches, not time slices. */
 void check_cost_of_crowding(const char *name, void (*run_rounds)(size_t rounds));
 
