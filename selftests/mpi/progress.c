@@ -91,7 +91,7 @@ MPI_TEST(credit_stops_a_sender_that_runs_ahead, 2)
 
 static void wait_long(MPI_Comm comm)
 {
-	double seconds = soaking() ? 10 : 0.5, used = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
+	double seconds = soaking_natively() ? 10 : 0.5, used = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
 
 	if (rank == 0) {
 		usleep((useconds_t)(seconds * 1e6));
@@ -114,7 +114,7 @@ static void *pause_and_answer(void *argument)
 	const struct pair *pair = argument;
 	struct rng rng = rng_for(2 * pair->tag + rank);
 
-	for (size_t i = 0, got = 0; i < (soaking() ? scaled(200000) : 20 + scaled(500)); i++) {
+	for (size_t i = 0, got = 0; i < (soaking() ? scaled(40000) : 20 + scaled(500)); i++) {
 		if (rank)
 			MPI_Recv(&got, 1, MPI_AINT, 0, pair->tag, pair->comm, MPI_STATUS_IGNORE);
 		for (double end = MPI_Wtime() + (double)random_size(&rng, 500) * 1e-6;

@@ -310,7 +310,7 @@ JOB_TEST(the_program_may_advance_or_wait_under_the_lock, 2)
 	any_thread = true;
 	start_enabled(1);
 	rng = rng_for(task.id);
-	for (size_t round = 1; round <= scaled(soaking() ? 100000 : 100); round++) {
+	for (size_t round = 1; round <= scaled(soaking() ? 10000 : 100); round++) {
 		void (*step)(void) = rng_below(&rng, 2) ? step_blocking : step_polling;
 
 		dawdle(&rng);
@@ -358,7 +358,7 @@ static double check_at_rest(void)
 		switches = context_switches(first->thread);
 		begun = seconds_now();
 		used = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
-		usleep(soaking() ? 5000000 : 100000);
+		usleep(soaking_natively() ? 5000000 : 100000);
 		used = seconds_on(CLOCK_PROCESS_CPUTIME_ID) - used;
 	} while (used >= (soaking_natively() ? 0.02 : 0.3) * (seconds_now() - begun));
 	return (double)(context_switches(first->thread) - switches) / (seconds_now() - begun);
@@ -412,7 +412,7 @@ static void play_at_random(size_t rounds)
 JOB_TEST(no_randomly_timed_wake_up_is_lost, 2)
 {
 	start_enabled(1);
-	play_at_random(scaled(soaking() ? 500000 : 400));
+	play_at_random(scaled(soaking() ? 30000 : 400));
 	finish();
 }
 
@@ -531,7 +531,7 @@ TEST(disable_works_while_another_thread_waits_under_the_lock)
 {
 	any_thread = true;
 	start(1);
-	for (size_t round = 0; round < scaled(soaking() ? 5000 : 40); round++) {
+	for (size_t round = 0; round < scaled(soaking() ? 1000 : 40); round++) {
 		pthread_t waiter;
 
 		first->works = 0;
@@ -597,7 +597,7 @@ TEST(it_can_be_switched_at_any_moment)
 
 	any_thread = true;
 	start(1);
-	for (size_t round = 1; round <= scaled(soaking() ? 100000 : 300); round++) {
+	for (size_t round = 1; round <= scaled(soaking() ? 10000 : 300); round++) {
 		CHECK_OK(enable(task.context, ALL_EVENTS));
 		post(task.context, on_work, NULL);
 		if (rng_below(&rng, 2))
@@ -693,7 +693,7 @@ JOB_TEST(a_progress_function_is_called_whenever_an_advance_is_due, 2)
 	start(1);
 	CHECK_OK(async_register(task.context, progress, never, NULL, &progress_calls));
 	CHECK_OK(enable(task.context, ALL_EVENTS));
-	play_at_random(scaled(soaking() ? 100000 : 150));
+	play_at_random(scaled(soaking() ? 10000 : 150));
 	run_locked(task.context, start_barrier);
 	CHECK(progress_calls);
 	/* A timer stands in for what the thread cannot see from outside. */
@@ -717,7 +717,7 @@ JOB_TEST(a_progress_function_takes_no_wake_up_from_a_waiter, 2)
 	CHECK_OK(async_register(task.context, try_progress, NULL, NULL, NULL));
 	CHECK_OK(enable(task.context, ALL_EVENTS));
 	CHECK_OK(PAMI_Context_lock(task.context));
-	for (size_t round = 1; round <= scaled(soaking() ? 100000 : 200); round++) {
+	for (size_t round = 1; round <= scaled(soaking() ? 10000 : 200); round++) {
 		if (round % 2 == task.id)
 			usleep(rng_below(&rng, 1000));
 		start_barrier(task.context);

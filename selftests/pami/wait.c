@@ -231,10 +231,13 @@ static void dawdle(struct rng *rng)
 		;
 }
 
-/* Each side's next move needs the other's last, so one lost wake-up stops both. */
+/*
+ * Each side's next move needs the other's last, so one lost wake-up stops both. A soak has a million
+ * of them, shared between the two ways to sleep.
+ */
 SLEEP_TEST(no_randomly_timed_wake_up_is_lost)
 {
-	size_t rounds = scaled(soaking() ? 1000000 : 800), due = 0;
+	size_t rounds = scaled(soaking() ? 500000 : 800), due = 0;
 	struct rng kinds = rng_for(0), delays;
 
 	start();
