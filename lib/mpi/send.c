@@ -28,22 +28,58 @@ int send_control(struct channel *channel, uint32_t task, enum dispatch_id id, st
 					   NULL, 0));
 }
 
+/* What one packet carries of an eager message. */
+struct fragment {
+	struct header_words header;
+	const struct data *of;
+	size_t offset, bytes;
+};
+
+static enum dispatch_id dispatch_of(const struct fragment *part)
+{
+	return part->offset ? DISPATCH_FRAGMENT : DISPATCH_EAGER;
+}
+
+static pami_result_t write_fragment(pamix_route_t route, const struct fragment *part)
+{
+	const struct data *data = part->of;
+
+	if (data->type)
+		return PAMIX_Route_send_typed(route, dispatch_of(part), part->header.first,
+					      part->header.second, data->address, data_layout(data),
+					      part->offset, part->bytes);
+	return PAMIX_Route_send(route, dispatch_of(part), part->header.first, part->header.second,
+				part->bytes ? data->address + part->offset : NULL, part->bytes);
+}
+
+static noinline pami_result_t queue_fragment(pamix_route_t route, const struct fragment *part)
+{
+	_Alignas(64) char packed[FRAGMENT_BYTES];
+	struct data space = data_of(packed, part->bytes);
+	const char *start = packed;
+
+	if (part->of->type)
+		data_copy(&space, 0, part->of, part->offset, part->bytes);
+	else if (part->bytes)
+		start = part->of->address + part->offset;
+	return PAMIX_Route_queue(route, dispatch_of(part), part->header.first, part->header.second,
+				 start, part->bytes);
+}
+
 /* Callbacks send no message of a program's, so none comes between two fragments. */
-static int send_fragment(struct channel *channel, pamix_route_t route, enum dispatch_id id,
-			 struct header_words out, const void *data, size_t bytes)
+static int send_fragment(struct channel *channel, pamix_route_t route, const struct fragment *part)
 {
 	for (int polls = 0; polls < ROOM_POLLS; polls++) {
-		pami_result_t result = PAMIX_Route_send(route, id, out.first, out.second, data,
-							bytes);
+		pami_result_t result = write_fragment(route, part);
 
-		if (likely(result == PAMI_SUCCESS))
-			return MPI_SUCCESS;
+		if (likely(result != PAMI_EAGAIN && result != PAMI_OTHER))
+			return pami_code(result);
 		/* A queue that one poll does not clear says that the receiver is elsewhere. */
 		if (result == PAMI_OTHER && polls)
 			break;
 		PAMIX_Context_poll(channel->context, result == PAMI_OTHER ? 1 : ROUNDS_PER_POLL);
 	}
-	return pami_code(PAMIX_Route_queue(route, id, out.first, out.second, data, bytes));
+	return pami_code(queue_fragment(route, part));
 }
 
 /* Whole lines, and all alike: a short last one would be paced apart from the rest. */
@@ -57,24 +93,18 @@ static size_t fragment_bytes(size_t bytes)
 static int send_eagerly(struct channel *channel, pamix_route_t route, struct key key,
 			const struct data *data)
 {
-	struct header_words out = header_words(key, data->bytes);
-	_Alignas(64) char packed[FRAGMENT_BYTES];
-	size_t sent = 0, most = fragment_bytes(data->bytes);
+	struct fragment part = { .header = header_words(key, data->bytes), .of = data };
+	size_t most = fragment_bytes(data->bytes);
 	int err;
 
 	do {
-		size_t bytes = min_size(data->bytes - sent, most);
-		struct data space = data_of(packed, bytes);
-
-		if (data->type)
-			data_copy(&space, 0, data, sent, bytes);
-		err = send_fragment(channel, route, sent ? DISPATCH_FRAGMENT : DISPATCH_EAGER, out,
-				    data->type || !bytes ? packed : data->address + sent, bytes);
+		part.bytes = min_size(data->bytes - part.offset, most);
+		err = send_fragment(channel, route, &part);
 		/* Half a message can be neither finished nor taken back. */
-		if (unlikely(err) && sent)
+		if (unlikely(err) && part.offset)
 			error_die(err, "a send");
-		sent += bytes;
-	} while (!err && sent < data->bytes);
+		part.offset += part.bytes;
+	} while (!err && part.offset < data->bytes);
 	return err;
 }
 

@@ -23,9 +23,9 @@ static bool has_room(const struct mu_fifo *fifo, union mu_position after)
 
 /* The slot comes last: its receiver may be polling that line. */
 static always_inline void fill(const struct mu_fifo *fifo, union mu_position after, uint32_t lines,
-			       const struct mu_packet *packet, const struct mu_view *gather,
-			       uint32_t origin)
+			       const struct mu_packet *packet, uint32_t origin)
 {
+	const struct mu_view *gather = packet->gather;
 	struct mu_slot *slot = mu_slot_at(fifo, after.slot - 1);
 	uint32_t header_bytes = packet->label.header_bytes;
 	uint32_t data_bytes = packet->label.data_bytes;
@@ -82,8 +82,8 @@ bool mu_fifo_write_lane(const struct mu_fifo *lane, const struct mu_packet *pack
 	if (!has_room(lane, after))
 		return false;
 	WRITE_ONCE(lane->ring->tail.word, after.word);
-	fill(lane, after, lines, packet, NULL, origin);
-	if (lines && packet->way == MU_WAY_CACHED)
+	fill(lane, after, lines, packet, origin);
+	if (lines && packet->way == MU_WAY_CACHED && !packet->gather)
 		take_lines_back(lane, mu_tail_after(after, lines, lane->lines), lines);
 	return true;
 }
@@ -115,7 +115,7 @@ bool mu_fifo_write_shared(const struct mu_fifo *fifo, const struct mu_packet *pa
 		}
 		tail = after;
 	}
-	fill(fifo, after, lines, packet, packet->gather, origin);
+	fill(fifo, after, lines, packet, origin);
 	*position = after.slot;
 	return true;
 }

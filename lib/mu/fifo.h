@@ -22,9 +22,8 @@ struct mu_packet {
 	union mu_label label;
 	const void *header;
 	const void *data;
-	const struct mu_view
-		*gather; /* for a service FIFO: if not NULL, the data comes from here */
-	uint8_t way; /* an enum mu_way */
+	const struct mu_view *gather; /* if not NULL, in place of .data; never queued */
+	uint8_t way;		      /* an enum mu_way */
 };
 
 static inline struct mu_fifo mu_fifo_at(struct mu_unit_pages *pages, uint32_t number)

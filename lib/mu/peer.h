@@ -70,7 +70,7 @@ struct mu_runway {
 };
 
 struct mu_peer {
-	/* A small message needs the first cache line alone. */
+	/* What a small message needs comes first. */
 	_Alignas(MU_LINE_BYTES) struct mu_runway runway;
 	struct mu_unit_pages *pages; /* NULL on another node */
 	struct mu_unit *unit;

@@ -2,6 +2,7 @@
 /* Routes: the shortest way to send, for libraries that have made their own checks. */
 #include "lib/mu/inject.h"
 #include "lib/pami/context.h"
+#include "lib/pami/datatype.h"
 
 _Static_assert(offsetof(struct mu_peer, runway.tail) == offsetof(struct pamix_route, next) &&
 		       offsetof(struct mu_peer, runway.end.slot) ==
@@ -47,17 +48,39 @@ pami_result_t PAMIX_Route_queue(pamix_route_t route, unsigned int dispatch, uint
 	return result < 0 ? result_of(result, __func__) : PAMI_SUCCESS;
 }
 
-static noinline pami_result_t send_packet(struct mu_peer *peer, unsigned int dispatch,
-					  uint64_t first_word, uint64_t second_word,
-					  const void *data, size_t bytes)
+static pami_result_t write_now(pamix_route_t route, const struct mu_packet *packet)
 {
-	struct mu_flow *flow = &peer->flows[MU_FLOW_MESSAGES];
-	const uint64_t header[] = { first_word, second_word };
-	struct mu_packet packet = packet_of(dispatch, header, data, bytes);
+	struct mu_flow *flow = &((struct mu_peer *)route)->flows[MU_FLOW_MESSAGES];
 
 	if (!mu_flow_is_idle(flow))
 		return PAMI_OTHER;
-	return mu_flow_write(flow, MU_ROLE_OWNER, &packet) ? PAMI_SUCCESS : PAMI_EAGAIN;
+	return mu_flow_write(flow, MU_ROLE_OWNER, packet) ? PAMI_SUCCESS : PAMI_EAGAIN;
+}
+
+pami_result_t PAMIX_Route_send_typed(pamix_route_t route, unsigned int dispatch,
+				     uint64_t first_word, uint64_t second_word, const void *data,
+				     pami_type_t type, size_t offset, size_t bytes)
+{
+	const struct datatype *layout = datatype_of(type, __func__);
+	const uint64_t header[] = { first_word, second_word };
+	struct mu_packet packet = packet_of(dispatch, header, NULL, bytes);
+	struct mu_view view;
+
+	if (!layout || !datatype_holds(layout, data, bytes, "data", __func__))
+		return PAMI_INVAL;
+	view = datatype_view(layout, address_of(data), offset);
+	packet.gather = &view;
+	return write_now(route, &packet);
+}
+
+static noinline pami_result_t send_packet(pamix_route_t route, unsigned int dispatch,
+					  uint64_t first_word, uint64_t second_word,
+					  const void *data, size_t bytes)
+{
+	const uint64_t header[] = { first_word, second_word };
+	struct mu_packet packet = packet_of(dispatch, header, data, bytes);
+
+	return write_now(route, &packet);
 }
 
 pami_result_t PAMIX_Route_post(pamix_route_t route, unsigned int dispatch, uint64_t first_word,
@@ -75,5 +98,5 @@ pami_result_t PAMIX_Route_send(pamix_route_t route, unsigned int dispatch, uint6
 {
 	if (likely(PAMIX_Route_can_post(route, bytes)))
 		return PAMIX_Route_post(route, dispatch, first_word, second_word, data, bytes);
-	return send_packet((struct mu_peer *)route, dispatch, first_word, second_word, data, bytes);
+	return send_packet(route, dispatch, first_word, second_word, data, bytes);
 }

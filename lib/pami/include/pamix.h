@@ -78,6 +78,11 @@ pami_result_t PAMIX_Route_send(pamix_route_t route, unsigned int dispatch, uint6
 pami_result_t PAMIX_Route_queue(pamix_route_t route, unsigned int dispatch, uint64_t first_word,
 				uint64_t second_word, const void *data, size_t bytes);
 
+/* PAMIX_Route_send() of what lies in @type at @data, from the packed @offset on. */
+pami_result_t PAMIX_Route_send_typed(pamix_route_t route, unsigned int dispatch,
+				     uint64_t first_word, uint64_t second_word, const void *data,
+				     pami_type_t type, size_t offset, size_t bytes);
+
 /*
  * The shortest way of all, in two halves, so that a caller can know before it commits itself.
  * PAMIX_Route_post() always succeeds, and is only for straight after a yes.
