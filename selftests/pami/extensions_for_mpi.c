@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* What MPI's tests cannot reach of the extensions that it stands on: their refusals. */
+/* What MPI's tests cannot reach of the extensions that it stands on: refusals, and odd parts. */
 #include <string.h>
 
 #include "selftests/support/job.h"
+#include "selftests/support/layout.h"
 #include "selftests/support/waiting.h"
 
 static pamix_message_t kept;
@@ -73,6 +74,17 @@ static void refuse_accumulates(void)
 	refuse_accumulate(bad[4], "NULL");
 }
 
+static void refuse_typed_routes(void)
+{
+	pamix_route_t route;
+
+	CHECK_OK(PAMIX_Route_find(task.context, !task.id, &route));
+	CHECK_RESULT(PAMIX_Route_send_typed(route, 0, 0, 0, &route, NULL, 0, 1), PAMI_INVAL);
+	CHECK_RESULT(PAMIX_Route_send_typed(route, 0, 0, 0, NULL, PAMI_TYPE_BYTE, 0, 1),
+		     PAMI_INVAL);
+	check_error_says("NULL");
+}
+
 JOB_TEST(mistakes_are_refused, 2)
 {
 	pamix_route_t route;
@@ -80,10 +92,53 @@ JOB_TEST(mistakes_are_refused, 2)
 	task_start(2);
 	keep_and_take_half();
 	refuse_accumulates();
+	refuse_typed_routes();
 	CHECK_RESULT(PAMIX_Route_find(task.context, 2, &route), PAMI_INVAL);
 	CHECK_RESULT(PAMIX_Task_check(task.context, 2), PAMI_INVAL);
 	CHECK_OK(PAMIX_Task_check(task.context, !task.id));
 	CHECK(!PAMIX_Memory_map(task.client, !task.id, &route, 1));
+	task_finish();
+}
+
+enum { OFFSET_MAX = 1000, BLOCK = 12, STRIDE = 20 };
+
+static struct layout strided;
+static char spread[(OFFSET_MAX + PAMIX_ROUTE_MAX_BYTES) / BLOCK * STRIDE + STRIDE];
+
+static void check_gathered(pami_context_t context, void *cookie, const void *header,
+			   size_t header_bytes, const void *data, size_t data_bytes,
+			   pami_endpoint_t origin, pami_recv_t *recv)
+{
+	static char expected[PAMIX_ROUTE_MAX_BYTES];
+	const uint64_t *offset_and_bytes = header;
+
+	CHECK_EQ(data_bytes, offset_and_bytes[1]);
+	layout_gather(&strided, spread, offset_and_bytes[0], data_bytes, expected);
+	CHECK(!memcmp(data, expected, data_bytes));
+	done++;
+}
+
+JOB_TEST(a_route_gathers_any_part_of_a_type, 2)
+{
+	size_t count = scaled(2000);
+	struct rng rng;
+	pamix_route_t route;
+
+	task_start(1);
+	rng = rng_for(task.id);
+	strided = layout_strided(BLOCK, STRIDE, 1);
+	pattern_fill(spread, sizeof(spread), test_seed());
+	set_handler(task.context, 0, check_gathered, NULL, NO_HINTS);
+	CHECK_OK(PAMIX_Route_find(task.context, !task.id, &route));
+	for (size_t i = 0; i < count; i++) {
+		size_t offset = rng_below(&rng, OFFSET_MAX);
+		size_t bytes = random_size(&rng, PAMIX_ROUTE_MAX_BYTES);
+
+		ADVANCE_UNTIL(PAMIX_Route_send_typed(route, 0, offset, bytes, spread, strided.type,
+						     offset, bytes) == PAMI_SUCCESS);
+	}
+	ADVANCE_UNTIL(done == count);
+	layout_free(&strided);
 	task_finish();
 }
 
