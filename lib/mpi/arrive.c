@@ -34,6 +34,13 @@ static always_inline void owe_credit(struct channel *channel, uint32_t task, siz
 		return_credit(channel, task);
 }
 
+static always_inline void note_match(struct request *request, struct key key, size_t bytes)
+{
+	request->status.MPI_SOURCE = key.source;
+	request->status.MPI_TAG = key.tag;
+	status_set_bytes(&request->status, bytes);
+}
+
 /* Notes the match in the request's status. Returns how many of the bytes fit its buffer. */
 static always_inline size_t accept(struct request *request, struct key key, size_t bytes)
 {
@@ -45,9 +52,7 @@ static always_inline size_t accept(struct request *request, struct key key, size
 			     key.source, key.tag, bytes, request->data.bytes));
 		bytes = request->data.bytes;
 	}
-	request->status.MPI_SOURCE = key.source;
-	request->status.MPI_TAG = key.tag;
-	status_set_bytes(&request->status, bytes);
+	note_match(request, key, bytes);
 	return bytes;
 }
 
@@ -96,6 +101,12 @@ static always_inline void copy_packet(char *to, const char *from, size_t bytes)
 		memmove(to, from, bytes);
 }
 
+static always_inline bool takes_in_a_row(const struct request *request, size_t bytes)
+{
+	return likely(request->kind == REQUEST_RECEIVE) && likely(!request->data.type) &&
+	       likely(bytes <= request->data.bytes);
+}
+
 /* For a whole message in a row. Returns false, with nothing done, for the rest. */
 static always_inline bool deliver(struct channel *channel, struct key key, const char *data,
 				  size_t bytes)
@@ -103,8 +114,7 @@ static always_inline bool deliver(struct channel *channel, struct key key, const
 	struct posting *posting = posting_find(&channel->matcher, key);
 	struct request *request = likely(posting) ? request_of(posting) : NULL;
 
-	if (unlikely(!posting || request->kind != REQUEST_RECEIVE || request->data.type ||
-		     bytes > request->data.bytes))
+	if (unlikely(!posting) || !takes_in_a_row(request, bytes))
 		return false;
 	request_unpost(channel, request);
 	copy_packet(request->data.address, data, accept(request, key, bytes));
@@ -226,8 +236,7 @@ static always_inline struct request *plain_taker(struct channel *channel,
 	if (unlikely(!entry))
 		return NULL;
 	request = request_of(container_of(entry, struct posting, entry));
-	if (unlikely(request->kind != REQUEST_RECEIVE) || unlikely(request->data.type) ||
-	    unlikely(bytes > request->data.bytes) || unlikely(request->watched | request->adopted))
+	if (!takes_in_a_row(request, bytes) || unlikely(request->watched | request->adopted))
 		return NULL;
 	return request;
 }
@@ -245,9 +254,7 @@ static void on_eager(pami_context_t context, void *cookie, const void *packet, s
 	}
 	request->posted = false;
 	index_remove(&channel->matcher.posted, &request->posting.entry);
-	request->status.MPI_SOURCE = header->key.source;
-	request->status.MPI_TAG = header->key.tag;
-	status_set_bytes(&request->status, bytes);
+	note_match(request, header->key, bytes);
 	copy_words(request->data.address, data, bytes);
 	smp_store_release(&request->done, true); /* DONE, pairs with request_is_done() */
 	owe_credit(channel, endpoint_task(origin), bytes);

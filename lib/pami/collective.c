@@ -295,33 +295,21 @@ static noinline bool add_spare(struct seat *seat)
 	return fresh;
 }
 
-pami_result_t PAMI_Collective(pami_context_t handle, pami_xfer_t *xfer)
+static always_inline pami_result_t start(struct context *context, struct seat *seat,
+					 const struct algorithm *algorithm, pami_xfer_t *xfer,
+					 const char *call)
 {
-	struct context *context = context_of(handle, __func__);
 	struct collective *collective;
-	struct algorithm algorithm;
 	pami_result_t result;
-	struct seat *seat;
 	bool posted;
 
-	if (!context)
-		return PAMI_INVAL;
-	if (!xfer)
-		return invalid(__func__, "cmd is NULL");
-	if (!algorithm_of(context, xfer->algorithm, &algorithm, __func__))
-		return PAMI_INVAL;
-	if (unlikely(is_active_message_kind(algorithm.kind)))
-		return am_collective_start(context, algorithm.geometry, algorithm.kind, xfer);
-	seat = seat_for(context, algorithm.geometry);
-	if (!seat)
-		return PAMI_INVAL;
 	if (unlikely(!seat->spare) && !add_spare(seat))
-		return refuse(PAMI_ENOMEM, __func__, "out of memory");
+		return refuse(PAMI_ENOMEM, call, "out of memory");
 	collective = collective_of(seat->spare);
 	collective->send.type = NULL;
 	collective->receive.type = NULL;
-	posted = post_plain(seat, collective, &algorithm, &xfer->cmd.xfer_allreduce);
-	result = posted ? PAMI_SUCCESS : prepare(seat, collective, &algorithm, &xfer->cmd);
+	posted = post_plain(seat, collective, algorithm, &xfer->cmd.xfer_allreduce);
+	result = posted ? PAMI_SUCCESS : prepare(seat, collective, algorithm, &xfer->cmd);
 	if (result != PAMI_SUCCESS)
 		return result;
 
@@ -339,4 +327,22 @@ pami_result_t PAMI_Collective(pami_context_t handle, pami_xfer_t *xfer)
 	seat->spare = collective->link.next;
 	queue_add(&seat->queued, &collective->link);
 	return PAMI_SUCCESS;
+}
+
+pami_result_t PAMI_Collective(pami_context_t handle, pami_xfer_t *xfer)
+{
+	struct context *context = context_of(handle, __func__);
+	struct algorithm algorithm;
+	struct seat *seat;
+
+	if (!context)
+		return PAMI_INVAL;
+	if (!xfer)
+		return invalid(__func__, "cmd is NULL");
+	if (!algorithm_of(context, xfer->algorithm, &algorithm, __func__))
+		return PAMI_INVAL;
+	if (unlikely(is_active_message_kind(algorithm.kind)))
+		return am_collective_start(context, algorithm.geometry, algorithm.kind, xfer);
+	seat = seat_for(context, algorithm.geometry);
+	return seat ? start(context, seat, &algorithm, xfer, __func__) : PAMI_INVAL;
 }
