@@ -10,7 +10,9 @@
 /* A channel keeps at most this much of unmatched eager messages, if each peer can have its least. */
 #define ALL_CREDIT   (256 << 20)
 #define MOST_CREDIT  (8 << 20)
-#define LEAST_CREDIT (4 * EAGER_MAX)
+#define LEAST_CREDIT (128 << 10)
+
+_Static_assert(LEAST_CREDIT > 2 * EAGER_MAX, "credit must come back before it has run out");
 
 #define LOCK_SPINS  256
 #define LOCK_YIELDS 64

@@ -15,7 +15,9 @@
 #include "lib/mpi/request.h"
 
 #define FRAGMENT_BYTES 4096
-#define EAGER_MAX      32768
+
+/* Below a lane's 64 KiB, where a rendezvous has caught up. */
+#define EAGER_MAX (56 << 10)
 
 enum dispatch_id {
 	DISPATCH_EAGER,	   /* .detail is the message's size; the first fragment comes with it */

@@ -229,7 +229,7 @@ static void pass_on(struct rng *rng, size_t bytes, int shift, bool receive_first
 MPI_TEST(travel_between_layouts_and_are_freed_in_flight, 2)
 {
 	/* Around a cache line, a fragment, two, and the longest eager message. */
-	static const size_t edges[] = { 40, 4096, 8192, 32768, 33000, MAX_BYTES / 2 };
+	static const size_t edges[] = { 40, 4096, 8192, 57344, 57600, MAX_BYTES / 2 };
 	struct rng rng = rng_for(2);
 
 	for (int round = 0; round < (soaking_natively() ? 20000 : 360); round++) {
