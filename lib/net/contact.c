@@ -23,8 +23,20 @@ static void set_deadline(struct contact *contact, int64_t from_now)
 		serve_kick();
 }
 
+/* The task itself may be well, so nobody else will say what went wrong. */
+static void say_unreachable(const struct contact *contact, const char *why)
+{
+	fprintf(stderr, "softmu: task %u cannot reach task %u: %s\n", net.job->task, contact->task,
+		why);
+}
+
 static void end(struct contact *contact)
 {
+	/* A task that had died or left would have closed its socket by now. */
+	if (contact->link_failure && contact->line && !contact->heard_bye)
+		say_unreachable(contact, contact->link_failure);
+	free(contact->link_failure);
+	contact->link_failure = NULL;
 	set_deadline(contact, 0);
 	line_close(contact->line);
 	probe_end(&contact->probe);
@@ -46,11 +58,9 @@ static void begin_ending(struct contact *contact, enum net_fate fate, int64_t de
 	set_deadline(contact, delay_ns);
 }
 
-/* The task itself may be well, so nobody else will say what went wrong. */
 void contact_give_up(struct contact *contact, const char *why)
 {
-	fprintf(stderr, "softmu: task %u cannot reach task %u: %s\n", net.job->task, contact->task,
-		why);
+	say_unreachable(contact, why);
 	line_close(contact->line);
 	begin_ending(contact, NET_DIED, 1);
 }
@@ -71,6 +81,17 @@ void contact_lost(struct contact *contact, int err)
 		set_deadline(contact, REDIAL_NS);
 	} else {
 		contact_give_up(contact, strerror(err));
+	}
+}
+
+/* Calling again would not help: the link's own connection is opened only once. */
+void contact_link_broke(struct contact *contact, const char *why)
+{
+	if (contact->state < CONTACT_OPEN) {
+		contact_give_up(contact, why);
+	} else if (contact->state == CONTACT_OPEN) {
+		contact->link_failure = strdup(why);
+		begin_ending(contact, NET_DIED, GRACE_NS);
 	}
 }
 

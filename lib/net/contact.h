@@ -99,6 +99,7 @@ struct contact {
 	uint64_t frames_sent, frames_received, last_frame;
 	bool said_bye, heard_bye;
 	enum net_fate fate;
+	char *link_failure; /* while it is ending for that reason */
 	int64_t deadline_ns; /* or 0 */
 
 	struct posted_frame *first_post, **last_post;
@@ -165,6 +166,7 @@ struct contact *contact_for(uint32_t task);
 void contact_dialed(struct contact *contact, int err);
 void contact_take_record(struct line *line);
 void contact_lost(struct contact *contact, int err);
+void contact_link_broke(struct contact *contact, const char *why);
 void contact_give_up(struct contact *contact, const char *why);
 void contact_tell(struct contact *contact, enum record_kind kind, uint64_t value);
 void contact_end_if_complete(struct contact *contact);

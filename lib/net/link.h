@@ -16,7 +16,7 @@
 #include <stdint.h>
 #include <sys/socket.h>
 
-#define LINK_ABI_VERSION 3
+#define LINK_ABI_VERSION 4
 #define LINK_CARD_BYTES	 128
 #define LINK_FRAME_BYTES (36 << 10) /* the most in a frame; its buffers are aligned to 8 or more */
 
@@ -38,14 +38,13 @@ struct link_host {
 	/* These three are called from poll() alone, and may call anything but poll() and close(). */
 	void (*received)(const void *frame, size_t bytes); /* valid until it returns */
 	void (*rdma_done)(void *cookie, bool succeeded);
-	void (*broken)(void *owner); /* a connection has failed; peer_close() will follow */
+	void (*broken)(void *owner); /* follows .fail, for a connection; then peer_close() */
 
 	/* Words a failure, and returns @err. */
 	int (*fail)(int err, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 	const char *device;		/* SOFTMU_NET_DEVICE, or "" */
 	const struct sockaddr *address; /* the IP address by which other nodes reach this one */
-	uint32_t nr_tasks;
 };
 
 struct link_limits {

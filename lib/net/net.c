@@ -50,7 +50,7 @@ static int word_failure(int err, const char *format, ...)
 
 static void link_broke(void *contact)
 {
-	contact_lost(contact, ECONNRESET);
+	contact_link_broke(contact, error_text());
 }
 
 static struct link_host host = {
@@ -132,7 +132,6 @@ int net_start(const struct job *job, const struct settings *settings, const stru
 	net.traffic = traffic;
 	net.timeout_ns = settings->net_timeout_seconds * NSEC_PER_SEC;
 	host.device = settings->net_device;
-	host.nr_tasks = job->nr_tasks;
 	err = job_agree(address_choose(settings->net_interface, &net.card));
 	err = err ?: choose_link(settings->net);
 	err = err ?: job_agree(open_contacts());

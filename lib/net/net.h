@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Ordered frames and RDMA between this task and those of other nodes. Only a job that spans nodes
- * comes here. Unless it says otherwise, a function wants the lock held, and no call blocks.
+ * comes here. Unless it says otherwise, a function wants the lock held. None blocks, but
+ * that the first for a task waits for the launcher.
  */
 #ifndef LIB_NET_NET_H
 #define LIB_NET_NET_H
@@ -85,7 +86,7 @@ struct net_rdma_request {
 	size_t bytes;
 };
 
-/* These take the lock themselves. NULL for lack of memory. It may be ended at any time. */
+/* None wants the lock held. NULL for lack of memory. It may be ended at any time. */
 struct net_rdma *net_rdma_start(const struct net_rdma_request *request);
 enum net_rdma_state net_rdma_state(const struct net_rdma *rdma);
 void net_rdma_end(struct net_rdma *rdma);

@@ -269,7 +269,7 @@ static void step(void)
 	else if (event == 2)
 		let_time_pass(contact);
 	else if (event == 3 && contact && contact->peer)
-		contact_lost(contact, ECONNRESET); /* the link has broken */
+		contact_link_broke(contact, "the input says so");
 	else if (event <= 5 && contact)
 		hear_frame(contact);
 	else if (contact && contact->line)

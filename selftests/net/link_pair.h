@@ -92,7 +92,6 @@ static int open_link(const char *device)
 		.broken = broken,
 		.fail = complain,
 		.address = (struct sockaddr *)&address,
-		.nr_tasks = 2,
 	};
 
 	address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);

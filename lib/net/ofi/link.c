@@ -198,22 +198,24 @@ static void receive(struct ofi_work *work)
 	}
 }
 
-static void complete(struct ofi_work *work, size_t bytes, bool succeeded)
+static void complete(struct ofi_work *work, size_t bytes, int err)
 {
 	struct link_peer *peer = work->peer;
 
 	if (work->kind == OFI_RECEIVE) {
-		work->bytes = succeeded ? bytes : 0;
+		work->bytes = err ? 0 : bytes;
 		receive(work);
 	} else if (work->kind == OFI_SEND) {
 		work->peer = NULL;
 		push(&ofi.free_sends, work);
 		peer->nr_sends--;
-		if (!succeeded && peer->owner)
+		if (err && peer->owner) {
+			ofi_failed("a send", err);
 			ofi.host->broken(peer->owner);
+		}
 	} else {
 		if (peer->owner)
-			ofi.host->rdma_done(work->cookie, succeeded);
+			ofi.host->rdma_done(work->cookie, !err);
 		LIST_REMOVE(work, among_rdmas);
 		free(work);
 	}
@@ -236,14 +238,15 @@ static int poll_completions(void)
 	ofi_post_receives();
 	count = fi_cq_read(ofi.completions, entries, BATCH);
 	for (ssize_t i = 0; i < count; i++)
-		complete(entries[i].op_context, entries[i].len, true);
+		complete(entries[i].op_context, entries[i].len, 0);
 	if (count >= 0 || count == -FI_EAGAIN || count == -FI_EINTR)
 		return count > 0 ? (int)count : 0;
 	if (count == -FI_EAVAIL && fi_cq_readerr(ofi.completions, &error, 0) == 1 &&
 	    error.op_context)
-		complete(error.op_context, 0, false);
+		complete(error.op_context, 0, -error.err ?: -FI_EOTHER);
 	if (count == -FI_EAVAIL && error.err != FI_EOVERRUN)
 		return 1;
+	ofi_failed("fi_cq_read", count == -FI_EAVAIL ? -error.err : count);
 	break_all_peers();
 	return 0;
 }

@@ -24,7 +24,9 @@ int ofi_register(void *start, size_t bytes, uint64_t access, struct fid_mr **res
 	int err;
 
 	if (!(ofi.info->domain_attr->mr_mode & FI_MR_PROV_KEY) &&
-	    getrandom(&key, sizeof(key), 0) > 0 && key_bytes < sizeof(key))
+	    getrandom(&key, sizeof(key), 0) < 0)
+		return ofi.host->fail(-errno, "no random numbers");
+	if (key_bytes < sizeof(key))
 		key &= (UINT64_C(1) << 8 * key_bytes) - 1;
 	err = fi_mr_reg(ofi.domain, start, bytes, access, 0, key, 0, &region, NULL);
 	if (!err && ofi.info->domain_attr->mr_mode & FI_MR_ENDPOINT) {
