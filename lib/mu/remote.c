@@ -74,7 +74,8 @@ int mu_remote_start(void)
 	err = err ?: net_start(&mu_node.job, &mu_node.settings, &hooks, &mu_own_status()->traffic);
 	if (err)
 		return err;
-	pthread_atfork(NULL, NULL, net_forget);
+	/* With the lock, a child finds every socket listed, and none that has been closed. */
+	pthread_atfork(net_lock, net_unlock, net_forget);
 	err = mu_thread_start(&thread, "mu-net", serve, NULL);
 	if (!err)
 		pthread_detach(thread);

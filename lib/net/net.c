@@ -184,4 +184,5 @@ void net_leave(unsigned int seconds)
 void net_forget(void)
 {
 	lines_forget();
+	net_unlock();
 }
