@@ -95,6 +95,8 @@ int mu_unit_deliver(struct mu_segment *unit, const struct mu_packet *packet,
 	data = lines ? spill + mu_spilt_header(label.header_bytes) :
 		       slot->body + mu_padded(label.header_bytes);
 
+	if (lines)
+		slot->body[MU_SLOT_ADVICE] = 0;
 	memcpy(header, packet->header, label.header_bytes);
 	memcpy(data, packet->data, label.data_bytes);
 	slot->origin = packet->origin;

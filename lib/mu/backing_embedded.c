@@ -53,7 +53,7 @@ static int write_status(int fd, unsigned int nr_tasks)
 
 static int embedded_create(unsigned int nr_tasks)
 {
-	int fd = memfd_create_sparse("softmu-job");
+	int fd = memfd_create_sparse(MU_MEMFD_NAME);
 	int err;
 
 	if (fd < 0)

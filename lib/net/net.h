@@ -41,7 +41,7 @@ _Noreturn void net_serve(void);
 /* Without the lock: waits until peers have all our frames, or for @seconds with nothing moving. */
 void net_leave(unsigned int seconds);
 
-/* In a forked child, whose copies of the sockets would hide the parent's death. */
+/* In a forked child, whose copies of the sockets would hide the parent's death. It unlocks. */
 void net_forget(void);
 
 const struct link_limits *net_limits(void);

@@ -13,7 +13,7 @@
 #include "tools/mu-stat/array.h"
 #include "tools/mu-stat/text.h"
 
-#define JOB_MEMFD_LINK "/memfd:softmu-job (deleted)"
+#define JOB_MEMFD_LINK "/memfd:" MU_MEMFD_NAME " (deleted)"
 
 struct search {
 	job_visitor *visit;

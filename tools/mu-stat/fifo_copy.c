@@ -17,7 +17,8 @@ static void copy_injection(struct fifo_copy *copy, int fd, uint64_t unit)
 	copy->head = before.head;
 	copy->tail = before.tail;
 	copy->waiting = ring_distance(copy->head, copy->tail, MU_INJECTION_SLOTS);
-	copy->tail_after.slot = after.tail;
+	/* If there is room, its producer may be writing the descriptor at the tail. */
+	copy->tail_after.slot = after.tail + (after.tail - after.head < MU_INJECTION_SLOTS);
 }
 
 static void copy_packets(struct fifo_copy *copy, int fd, uint64_t unit)

@@ -186,21 +186,31 @@ static void free_job(struct job_view *job)
 		close(job->fd);
 }
 
+/* A watch takes many snapshots, and warns of each job once. */
+static bool is_news(uint64_t id)
+{
+	static uint64_t *ids;
+	static size_t nr_ids;
+
+	for (size_t i = 0; i < nr_ids; i++)
+		if (ids[i] == id)
+			return false;
+	*array_append(ids, nr_ids) = id;
+	return true;
+}
+
 static bool understood(const struct mu_status *status, uint64_t id)
 {
-	static bool reported;
-
 	if (status->magic == MU_MAGIC && status->abi_version == MU_ABI_VERSION)
 		return true;
 	/* With no magic yet, the job is being made. */
-	if (!status->magic || reported)
+	if (!status->magic || !is_news(id))
 		return false;
 	if (status->magic != MU_MAGIC)
 		warnx("job %" PRIu64 " is left out: its status page is damaged", id);
 	else
 		warnx("job %" PRIu64 " is left out: it has ABI version %u, and mu-stat reads %u",
 		      id, status->abi_version, MU_ABI_VERSION);
-	reported = true;
 	return false;
 }
 

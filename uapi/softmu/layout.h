@@ -21,6 +21,7 @@
 
 #define MU_MAGIC 0x554d7466 /* "ftMU" */
 #define MU_ABI_VERSION 1
+#define MU_MEMFD_NAME "softmu-job" /* without the driver */
 
 #define MU_MAX_TASKS 4096
 #define MU_MAX_UNITS 64 /* of one task in one domain */
@@ -94,7 +95,7 @@ static inline __u32 mu_unit_endpoint(__u32 segment)
 	return mu_endpoint(id / MU_MAX_UNITS, id % MU_MAX_UNITS);
 }
 
-/* The status segment. The driver writes to it, and believes nothing that it finds there. */
+/* The status segment. The driver writes to it, and believes only MU_TASK_EXITED. */
 
 enum mu_backing { MU_BACKING_DRIVER = 1, MU_BACKING_EMBEDDED = 2 };
 
@@ -131,7 +132,7 @@ struct mu_task_status {
 	__u32 ended; /* its address space is gone; until then an exited task may still write */
 	char name[16];
 	__aligned_u64 engine_rings; /* system calls by this task to get an engine going */
-	__u32 number; /* in the whole job, as the origins of packets have it */
+	__u32 number; /* in the whole job, as origins, lane owners and intents have it */
 	__u32 reserved0;
 	struct mu_link_traffic traffic;
 };
