@@ -36,3 +36,12 @@ download() {
 	apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$@" ||
 		die "cannot fetch $*: try 'sudo apt-get update'"
 }
+
+# Unpacks the kernel's source into the current folder, with the arguments as tar's options.
+unpack_linux_source() {
+	local package=linux-source-6.12
+
+	download $package
+	dpkg-deb --fsys-tarfile ./*.deb | tar -xO ./usr/src/$package.tar.xz | xz -dc -T0 | tar -x "$@"
+	rm ./*.deb
+}

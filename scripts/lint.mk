@@ -5,7 +5,7 @@ files_in = $(sort $(shell find $(wildcard $(1)) -type f \( $(2) \)))
 USER_FOLDERS := lib tools selftests bench Documentation
 FORMATTED = $(call files_in,$(USER_FOLDERS) driver uapi,-name '*.[ch]' -o -name '*.cpp')
 KERNEL_FILES = $(call files_in,driver uapi,-name '*.[ch]')
-SHELL_SCRIPTS = $(shell grep -rlIE '^\#(!/.*sh$$| shellcheck shell=)' $(USER_FOLDERS) scripts .ci)
+SHELL_SCRIPTS = $(shell grep -rlIE '^\#(!/.*sh$$| shellcheck shell=)' $(USER_FOLDERS) scripts .ci debian)
 PYTHON_FILES = bench/run $(call files_in,bench selftests/bench,-name '*.py')
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(call files_in,$(USER_FOLDERS),-name '*.c'))
 LINTS := lint-format lint-includes lint-shell lint-python lint-checkpatch lint-werror \

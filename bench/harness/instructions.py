@@ -31,10 +31,13 @@ def cost_of_calls(profile: str, caller: str, callee: str) -> tuple[int, int]:
 
 
 def run(softmu: Contender, program: Path, function: str) -> Iterator[Figure]:
+    dump = Path(f"{program}.rank0.1")  # rank 0's first
+    dump.unlink(missing_ok=True)
     output = output_of([*softmu.launch(2), *CALLGRIND,
                         f"--callgrind-out-file={program}.rank%q{{PMI_RANK}}", program])
-    profile = Path(f"{program}.rank0.1").read_text()  # rank 0's first dump
-    nr_calls, nr_instructions = cost_of_calls(profile, "send_window", function)
+    if not dump.exists():
+        raise Failure("callgrind left no profile")
+    nr_calls, nr_instructions = cost_of_calls(dump.read_text(), "send_window", function)
     if f"{nr_calls} sends" not in output.splitlines():
         raise Failure(f"callgrind saw {nr_calls} calls, which is not how many were made")
     yield function, "instructions", nr_instructions / nr_calls

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 """The rows of yardstick.c, each with the lead over the best peer that we aim for."""
+import os
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +17,7 @@ TARGETS = {
     "barrier": 1.3, "allreduce_8": 1.5, "allreduce_1m": 1.5, "bcast_1m": 1.0,
     "put_flush": 1.2, "fetch_add": 1.5, "fetch_add_own": 2.0, "crowded": 1.2, "threads": 4.0,
 }
-SPECIAL_RANKS = {"crowded": 8, "threads": 1}
+SPECIAL_RANKS = {"crowded": 4 * len(os.sched_getaffinity(0)), "threads": 1}
 
 
 def run(contender: Contender, program: Path, nr_ranks: int, rows: list[str]) -> list[Figure]:

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * The input is a value, which every reader and every setting gets. They must agree with regular
- * expressions and school arithmetic on what it means.
+ * The input is a value, which every reader and a setting of each kind get. They must agree with
+ * regular expressions and school arithmetic on what it means.
  */
 #include <ctype.h>
 #include <errno.h>

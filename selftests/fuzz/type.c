@@ -117,10 +117,12 @@ static bool opens(size_t bytes, struct input *input)
 	pami_type_t type;
 
 	CHECK(copy);
+	error_record("%s", "");
 	result = PAMI_Type_deserialize(&type, memcpy(copy + 1, words, bytes), bytes);
 	free(copy);
 	if (result != PAMI_SUCCESS) {
-		CHECK(result == PAMI_INVAL && strstr(error_text(), "PAMI_Type_deserialize: "));
+		CHECK(result == PAMI_INVAL &&
+		      strlen(error_text()) > strlen("PAMI_Type_deserialize: "));
 		return false;
 	}
 	check_opened(type, input);
