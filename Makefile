@@ -4,7 +4,7 @@
 # make module   softmu.ko, for the running kernel or KDIR=
 # make demo     build and run a real job
 # make install  under PREFIX; `make deb` builds Debian packages instead
-# make check    every selftest, natively and in a guest
+# make check    the selftests, natively and in a guest
 # make bench    time it beside the other MPIs that are installed
 # make lint     formatters and static checks
 #
