@@ -257,6 +257,13 @@ static void let_time_pass(struct contact *due)
 	frames_flush();
 }
 
+/* In any state: a contact that called again would wait for ever on its failed connection. */
+static void break_link(struct contact *contact)
+{
+	contact_link_broke(contact, "the input says so");
+	CHECK(contact->state >= CONTACT_ENDING);
+}
+
 static void step(void)
 {
 	unsigned int event = take_below(&input, 8), task = take_below(&input, NR_TASKS);
@@ -269,7 +276,7 @@ static void step(void)
 	else if (event == 2)
 		let_time_pass(contact);
 	else if (event == 3 && contact && contact->peer)
-		contact_link_broke(contact, "the input says so");
+		break_link(contact);
 	else if (event <= 5 && contact)
 		hear_frame(contact);
 	else if (contact && contact->line)
