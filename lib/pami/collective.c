@@ -65,6 +65,8 @@ static always_inline void post_step(struct seat *seat, struct collective *collec
 
 	if (course->stages)
 		seat->stage_steps[step % 2] = step;
+	if (course->stages && !course->narrow)
+		seat->whole_steps[step % 2] = step;
 	if (course->method->offer)
 		course->method->offer(seat, collective, course->step);
 	publish(seat, collective->signature, course->nr_steps);
@@ -79,8 +81,14 @@ static always_inline void begin_step(struct seat *seat, struct collective *colle
 	/* Asking for more than is needed lets one look at the others serve several steps. */
 	if (unlikely(is_before(needed, step - NR_POSTS + 1)))
 		needed = step - NR_POSTS / 2;
-	if (collective->course.stages && is_before(needed, seat->stage_steps[step % 2] + 1))
-		needed = seat->stage_steps[step % 2] + 1;
+	if (collective->course.stages) {
+		/* A narrow step's share is as free as its post, unless a whole stage covers it. */
+		uint64_t used = (collective->course.narrow ? seat->whole_steps :
+							     seat->stage_steps)[step % 2];
+
+		if (is_before(needed, used + 1))
+			needed = used + 1;
+	}
 	if (needed != seat->floor) {
 		seat->offered = false;
 		await(seat, everyone(seat), needed);
@@ -237,8 +245,7 @@ static always_inline pami_result_t prepare(struct seat *seat, struct collective 
 		return wide_prepare(seat, collective, algorithm, call);
 	if (algorithm->kind == PAMI_XFER_BARRIER) {
 		collective->signature = PAMI_XFER_BARRIER;
-		collective->course = (struct course){ &barrier_method, 0, 1, everyone(seat),
-						      false };
+		collective->course = one_step(&barrier_method, everyone(seat));
 		return PAMI_SUCCESS;
 	}
 	return is_reduction(algorithm->kind) ?
@@ -279,7 +286,7 @@ static always_inline bool post_plain(struct seat *seat, struct collective *colle
 
 	mu_copy_small(seat->own_post, source, bytes);
 	collective->signature = signature;
-	collective->course = (struct course){ &plain_allreduce, 0, 1, everyone(seat), false };
+	collective->course = one_step(&plain_allreduce, everyone(seat));
 	collective->send.bytes = bytes;
 	collective->reduction.combine = combine;
 	collective->reduction.cookie = call->data_cookie;

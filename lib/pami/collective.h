@@ -8,6 +8,7 @@
  *
  * A member posts step s + 1 only after it has taken from s. So the post or the stage of step s
  * may be used again once all have posted s + 1, and a member waits for that before it offers.
+ * A narrow step uses only its post's share of a stage, so that a member can run further ahead.
  */
 #ifndef LIB_PAMI_COLLECTIVE_H
 #define LIB_PAMI_COLLECTIVE_H
@@ -32,6 +33,7 @@ struct course {
 	size_t step, nr_steps; /* counted from 0; during a take, .step is already the next */
 	struct ranks awaited;  /* in the next step */
 	bool stages;	       /* the next offer uses our stage */
+	bool narrow;	       /* no member's offer is more than NARROW_BYTES */
 };
 
 /* A buffer, as one block for all members or one for each. */
@@ -169,6 +171,11 @@ static inline struct ranks only(uint32_t rank)
 
 #define NOBODY ((struct ranks){ 0, 0 })
 
+static always_inline struct course one_step(const struct method *method, struct ranks awaited)
+{
+	return (struct course){ .method = method, .nr_steps = 1, .awaited = awaited };
+}
+
 static inline bool is_among(struct ranks ranks, uint32_t rank)
 {
 	return rank - ranks.first < ranks.end - ranks.first;
@@ -191,6 +198,15 @@ static always_inline struct post *post_at(const struct seat *seat, uint32_t rank
 static always_inline uint8_t *small_offer_of(struct seat *seat, uint32_t rank)
 {
 	return rank == seat->rank ? seat->own_post : post_at(seat, rank, seat->step)->data;
+}
+
+/* Its staged data. Two stages take turns, so each has a share for every second post. */
+static always_inline uint8_t *staged_offer_of(const struct seat *seat,
+					      const struct collective *collective, uint32_t rank)
+{
+	size_t share = collective->course.narrow ? seat->step % NR_POSTS / 2 : 0;
+
+	return stage_of(seat->geometry, rank, seat->step) + share * NARROW_BYTES;
 }
 
 /* As mu_view_copy(), for a post's worth. */

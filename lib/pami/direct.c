@@ -104,7 +104,13 @@ static const struct method direct_steps = { offer, take };
 void direct_try(struct seat *seat, struct collective *collective)
 {
 	collective->fallback = collective->course;
-	collective->course = (struct course){ &direct_steps, SHOW, NR_STEPS, everyone(seat), true };
+	collective->course = (struct course){
+		.method = &direct_steps,
+		.step = SHOW,
+		.nr_steps = NR_STEPS,
+		.awaited = everyone(seat),
+		.stages = true,
+	};
 }
 
 void direct_end(struct seat *seat, struct collective *collective)

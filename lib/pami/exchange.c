@@ -34,7 +34,7 @@ static always_inline struct mu_view cell_of(const struct seat *seat,
 					    uint32_t to, bool small)
 {
 	const uint8_t *offer = small ? post_at(seat, from, seat->step)->data :
-				       stage_of(seat->geometry, from, seat->step);
+				       staged_offer_of(seat, collective, from);
 	size_t note = collective->exchange.varied ? NOTE_BYTES : 0;
 
 	if (collective->exchange.dealt)
@@ -279,6 +279,15 @@ static size_t choose_chunk(const struct seat *seat, const struct collective *col
 	return collective->exchange.varied ? cell - NOTE_BYTES : min_size(bytes, cell);
 }
 
+/* Where all wait for all, nobody runs ahead, and shares would only take more of the cache. */
+static bool is_narrow(const struct collective *collective)
+{
+	const struct exchange *exchange = &collective->exchange;
+
+	return (exchange->broadcast || exchange->gather) && !exchange->varied &&
+	       collective->chunk <= NARROW_BYTES;
+}
+
 static void offer_plain(struct seat *seat, struct collective *collective, size_t step)
 {
 	mu_copy_small(post_at(seat, seat->rank, seat->step)->data,
@@ -312,9 +321,8 @@ static always_inline bool prepare_plain(struct seat *seat, struct collective *co
 	collective->send.base = address_of(call->buf);
 	collective->send.bytes = call->typecount * type->size;
 	collective->signature = signature_of(algorithm, collective->send.bytes, root);
-	collective->course = root == seat->rank ?
-				     (struct course){ &at_root, 0, 1, NOBODY, false } :
-				     (struct course){ &elsewhere, 0, 1, only(root), false };
+	collective->course = root == seat->rank ? one_step(&at_root, NOBODY) :
+						  one_step(&elsewhere, only(root));
 	return true;
 }
 
@@ -350,6 +358,7 @@ static noinline pami_result_t prepare_any(struct seat *seat, struct collective *
 		.nr_steps = steps_for(bytes, collective->chunk),
 		.awaited = collective->exchange.from,
 		.stages = collective->send.type && !is_small(seat, collective, sent),
+		.narrow = is_narrow(collective),
 	};
 	if (varied && collective->exchange.gather && seat->rank != root)
 		collective->course.awaited = only(root);

@@ -93,6 +93,7 @@ static int add_seats(struct geometry *geometry)
 			.rank = ranks[i],
 			.size = members->size,
 			.stage_steps = { -1, -1 },
+			.whole_steps = { -1, -1 },
 			.geometry = geometry,
 		};
 	geometry->nr_seats = count;

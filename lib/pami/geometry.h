@@ -10,6 +10,7 @@
 #define POST_BYTES     MU_SLOT_BODY_BYTES
 #define NR_POSTS       8
 #define STAGE_SIZE     (64 << 10)
+#define NARROW_BYTES   (STAGE_SIZE / (NR_POSTS / 2))
 #define GEOMETRY_BYTES 256
 
 /* A member's line for one step: the news that it has come so far, and small data with it. */
@@ -57,6 +58,7 @@ struct seat {
 	uint64_t step;	/* the latest that we have posted */
 	uint64_t floor; /* all members are known to have posted it */
 	uint64_t stage_steps[2]; /* that last used each of our stages */
+	uint64_t whole_steps[2]; /* the last of those that were not narrow */
 
 	/* What the first collective waits for: room to offer, or once it has, the others' data. */
 	bool offered;

@@ -22,9 +22,10 @@ static always_inline void combine(const struct collective *collective, void *int
 	collective->reduction.combine(into, (void *)from, bytes, collective->reduction.cookie);
 }
 
-static always_inline uint8_t *offer_of(struct seat *seat, uint32_t rank, bool small)
+static always_inline uint8_t *offer_of(struct seat *seat, const struct collective *collective,
+				       uint32_t rank, bool small)
 {
-	return small ? small_offer_of(seat, rank) : stage_of(seat->geometry, rank, seat->step);
+	return small ? small_offer_of(seat, rank) : staged_offer_of(seat, collective, rank);
 }
 
 /* Combines a part of what the members before @end have offered. */
@@ -33,11 +34,12 @@ static always_inline void fold_offers(struct seat *seat, const struct collective
 				      bool small)
 {
 	if (small)
-		mu_copy_small(result, offer_of(seat, 0, small) + offset, bytes);
+		mu_copy_small(result, offer_of(seat, collective, 0, small) + offset, bytes);
 	else
-		memcpy(result, offer_of(seat, 0, small) + offset, bytes);
+		memcpy(result, offer_of(seat, collective, 0, small) + offset, bytes);
 	for (uint32_t rank = 1; rank < end; rank++)
-		combine(collective, result, offer_of(seat, rank, small) + offset, bytes);
+		combine(collective, result, offer_of(seat, collective, rank, small) + offset,
+			bytes);
 }
 
 static void offer_small(struct seat *seat, struct collective *collective, size_t step)
@@ -51,7 +53,7 @@ static void offer_small(struct seat *seat, struct collective *collective, size_t
 
 static void offer_chunk(struct seat *seat, struct collective *collective, size_t step)
 {
-	stage(seat, offer_of(seat, seat->rank, false),
+	stage(seat, offer_of(seat, collective, seat->rank, false),
 	      blocks_view(&collective->send, step * collective->chunk),
 	      chunk_at(collective, collective->send.bytes, step));
 }
@@ -130,7 +132,7 @@ static struct berth berth_at(struct seat *seat, const struct berth *berths, uint
 
 	if (berths)
 		return berths[rank];
-	stage = address_of(offer_of(seat, rank, false));
+	stage = address_of(stage_of(seat->geometry, rank, seat->step));
 	return (struct berth){ stage, STAGE_SIZE, stage, STAGE_SIZE };
 }
 
@@ -185,7 +187,7 @@ static void offer_slices(struct seat *seat, struct collective *collective, size_
 {
 	struct mu_view chunk = blocks_view(&collective->send, step * collective->chunk);
 	struct slice own = own_slice(seat, collective, step);
-	uint8_t *to = offer_of(seat, seat->rank, false);
+	uint8_t *to = offer_of(seat, collective, seat->rank, false);
 
 	if (!collective->reduction.keeps_slice) {
 		offer_chunk(seat, collective, step);
@@ -236,7 +238,7 @@ static void fold_block(struct seat *seat, const struct collective *collective, s
 	for (uint32_t rank = 0; rank < seat->size; rank++) {
 		const void *offer = rank == seat->rank && collective->reduction.keeps_slice ?
 					    mu_view_start(&own) :
-					    offer_of(seat, rank, false) + offset;
+					    offer_of(seat, collective, rank, false) + offset;
 
 		if (rank)
 			combine(collective, sum, offer, bytes);
@@ -377,6 +379,7 @@ static void plan_chunks(const struct seat *seat, struct collective *collective, 
 		.nr_steps = steps_for(bytes, collective->chunk) + !is_rooted,
 		.awaited = is_rooted && !reduction->end ? NOBODY : everyone(seat),
 		.stages = !is_rooted || !reduction->end || !reduction->keeps_slice,
+		.narrow = is_rooted && collective->chunk <= NARROW_BYTES,
 	};
 }
 

@@ -27,9 +27,15 @@ c_code {
 #define THREADS 3
 #define DEPTH 3
 
+/* A set of plain words. A model that has more than 8 of them makes it a short. */
+#ifndef SET
+#define SET byte
+#define EVERY_WORD 255
+#endif
+
 typedef Store {
 	byte word, value;
-	byte carries;
+	SET carries;
 	bit release;
 	bit awaited /* a brief sleep lasts until it has landed */
 }
@@ -39,8 +45,8 @@ Store buffer[THREADS * DEPTH];
 byte buffered[THREADS];
 
 /* Sets of plain words whose last access a thread has seen, or an acquire would show it. */
-byte knows[THREADS] = 255;
-byte carries[NR_WORDS];
+SET knows[THREADS] = EVERY_WORD;
+SET carries[NR_WORDS];
 
 byte news; /* the threads that have not looked since memory last changed */
 hidden byte i_, j_, found_;
@@ -87,7 +93,7 @@ inline put(w, v, ordered)
 #define store_release(point, w, v) release_if(KEPT(point), w, v)
 #define update(point, old, w, condition, v) update_if(KEPT(point), old, w, condition, v)
 
-/* Goes with every read or write of plain word p, which is below 8. */
+/* Goes with every read or write of plain word p. */
 inline touch(p)
 {
 	assert(knows[me] & 1 << (p)); /* or it is a data race */

@@ -1,27 +1,31 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The steps of collectives: begin_step() and wait_is_over() in lib/pami/collective.c, and
- * take_slices() in reduction.c. Member 0 offers in a post or a stage, and runs ahead unless the
- * step is a reduction's. Then it also leaves a result, which member 1 collects a step later.
+ * take_slices() in reduction.c. Member 0 offers in a post, a stage or a share of one, and runs
+ * ahead unless the step is a reduction's. Then it also leaves a result, which member 1 collects a
+ * step later.
  *
  * Member 1 takes what was offered for that very step, with no data race, and nobody is stuck.
  */
 #define NR_POSTS 4
-#define NR_STEPS 6
+#define NR_STEPS 5
 
 #define STEP_OF(member, step) ((member) * NR_POSTS + (step) % NR_POSTS)
 #define NR_WORDS (2 * NR_POSTS)
+#define SET short
+#define EVERY_WORD 1023
 #include "memory.pml"
 
 /* Plain words. Each holds the number of the step that filled it. */
 #define POST_DATA(step) ((step) % NR_POSTS)
-#define STAGE(step) (NR_POSTS + (step) % 2)
-#define RESULT(step) (NR_POSTS + 2 + (step) % 2)
-byte plain[8];
+#define SHARE(step) (NR_POSTS + (step) % NR_POSTS) /* a stage is its own and the next but one */
+#define RESULT(step) (2 * NR_POSTS + (step) % 2)
+byte plain[10];
 
 #define SMALL 0
-#define STAGED 1
-#define SLICED 2
+#define NARROW 1
+#define STAGED 2
+#define SLICED 3
 byte kinds[NR_POSTS]; /* with the post's data, as its signature is */
 
 inline fill(p, number)
@@ -49,6 +53,7 @@ active proctype offerer()
 {
 	byte me = 0, step, floor, needed, seen, kind;
 	byte stage_free_at[2]; /* stage_steps[] + 1 */
+	byte share_free_at[2]; /* whole_steps[] + 1 */
 
 	for (step : 1 .. NR_STEPS) {
 		atomic {
@@ -60,8 +65,10 @@ active proctype offerer()
 			:: else
 			fi;
 			if
-			:: KEPT(STAGE_REUSE) && kind != SMALL && needed < stage_free_at[step % 2] ->
+			:: KEPT(STAGE_REUSE) && kind >= STAGED && needed < stage_free_at[step % 2] ->
 				needed = stage_free_at[step % 2]
+			:: KEPT(SHARE_REUSE) && kind == NARROW && needed < share_free_at[step % 2] ->
+				needed = share_free_at[step % 2]
 			:: else
 			fi
 		};
@@ -71,7 +78,11 @@ active proctype offerer()
 		fi;
 		atomic {
 			if
-			:: kind != SMALL -> stage_free_at[step % 2] = step + 1; fill(STAGE(step), step)
+			:: kind != SMALL -> stage_free_at[step % 2] = step + 1; fill(SHARE(step), step)
+			:: else
+			fi;
+			if
+			:: kind >= STAGED -> share_free_at[step % 2] = step + 1; fill(SHARE(step + 2), step)
 			:: else
 			fi;
 			fill(POST_DATA(step), step);
@@ -106,7 +117,11 @@ active proctype taker()
 			kind = kinds[POST_DATA(step)];
 			kinds[POST_DATA(step)] = 0;
 			if
-			:: kind != SMALL -> take(STAGE(step), step)
+			:: kind != SMALL -> take(SHARE(step), step)
+			:: else
+			fi;
+			if
+			:: kind >= STAGED -> take(SHARE(step + 2), step)
 			:: else
 			fi
 		}

@@ -165,6 +165,32 @@ static void run_ahead(pami_xfer_type_t kind, bool root_leads)
 	free(calls);
 }
 
+/* A broadcast takes shares of the stages and a scatter all of one, in each order of six calls. */
+static void run_ahead_mixed(void)
+{
+	uint64_t *ahead = task_shared_words(1);
+	struct call calls[6];
+
+	for (uint64_t scatters = 0; scatters < 1 << ARRAY_SIZE(calls); scatters++) {
+		task_barrier();
+		if (task.id)
+			COMPUTE_UNTIL(mu_l2_load(ahead) > scatters);
+		for (size_t i = 0; i < ARRAY_SIZE(calls); i++) {
+			struct plan plan = scatters >> i & 1 ?
+						   plan_of(&world, PAMI_XFER_SCATTER, 20 * KIB) :
+						   plan_of(&world, PAMI_XFER_BROADCAST, 6 * KIB);
+
+			plan.root = 0;
+			call_start(&calls[i], &world, plan);
+			PAMI_Context_advance(task.context, 1);
+		}
+		if (!task.id)
+			mu_l2_store_add(ahead, 1);
+		for (size_t i = 0; i < ARRAY_SIZE(calls); i++)
+			call_wait(&calls[i]);
+	}
+}
+
 /* A member that never waits for the others must not overwrite what they have yet to read. */
 JOB_TEST(senders_run_far_ahead, 3)
 {
@@ -174,6 +200,7 @@ JOB_TEST(senders_run_far_ahead, 3)
 	run_ahead(PAMI_XFER_SCATTERV, true);
 	run_ahead(PAMI_XFER_GATHER, false);
 	run_ahead(PAMI_XFER_REDUCE, false);
+	run_ahead_mixed();
 	team_close(&world);
 	task_finish();
 }
