@@ -33,10 +33,8 @@ static void say_unreachable(const struct contact *contact, const char *why)
 static void end(struct contact *contact)
 {
 	/* A task that had died or left would have closed its socket by now. */
-	if (contact->link_failure && contact->line && !contact->heard_bye)
+	if (*contact->link_failure && contact->line && !contact->heard_bye)
 		say_unreachable(contact, contact->link_failure);
-	free(contact->link_failure);
-	contact->link_failure = NULL;
 	set_deadline(contact, 0);
 	line_close(contact->line);
 	probe_end(&contact->probe);
@@ -90,7 +88,7 @@ void contact_link_broke(struct contact *contact, const char *why)
 	if (contact->state < CONTACT_OPEN) {
 		contact_give_up(contact, why);
 	} else if (contact->state == CONTACT_OPEN) {
-		contact->link_failure = strdup(why);
+		snprintf(contact->link_failure, sizeof(contact->link_failure), "%s", why);
 		begin_ending(contact, NET_DIED, GRACE_NS);
 	}
 }

@@ -99,7 +99,7 @@ struct contact {
 	uint64_t frames_sent, frames_received, last_frame;
 	bool said_bye, heard_bye;
 	enum net_fate fate;
-	char *link_failure; /* while it is ending for that reason */
+	char link_failure[96]; /* empty unless it ends for that reason */
 	int64_t deadline_ns; /* or 0 */
 
 	struct posted_frame *first_post, **last_post;
