@@ -37,8 +37,9 @@ static int read_buffers(struct reduction *reduction, const void *sendbuf, void *
 	       check_apart(sent, received);
 }
 
-static int reduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
-		  int root, MPI_Comm comm, MPI_Request *request, const char *call)
+static noinline int reduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype,
+			   MPI_Op op, int root, MPI_Comm comm, MPI_Request *request,
+			   const char *call)
 {
 	struct reduction reduction = { .kind = PAMI_XFER_REDUCE, .root = root };
 	int err = comm_lookup(comm, &reduction.comm) ?: check_root(reduction.comm, root);
@@ -71,7 +72,47 @@ static noinline int allreduce(const void *sendbuf, void *recvbuf, int count, MPI
 	return err ?: reduction_run(&reduction, request, call);
 }
 
-/* Solvers wait on this. Whatever is not plainly right, allreduce() looks at. */
+static always_inline bool is_plainly_right(const struct comm *comm, int count,
+					   MPI_Datatype datatype, MPI_Op op,
+					   struct combiner *combiner)
+{
+	return comm && !comm->is_inter && count > 0 && is_builtin_type(datatype) &&
+	       handle_is_builtin(op, KIND_OP) && op != MPI_REPLACE && op != MPI_NO_OP &&
+	       op_combiner(op, datatype, combiner);
+}
+
+/* MPI_IN_PLACE, which is -1, passes only as @sendbuf. */
+static always_inline bool may_receive(const void *sendbuf, const void *recvbuf)
+{
+	return sendbuf && sendbuf != recvbuf && (intptr_t)recvbuf > 0;
+}
+
+/* Solvers wait on these two. Whatever is not plainly right, the general form looks at. */
+static always_inline int reduce_at_once(const void *sendbuf, void *recvbuf, int count,
+					MPI_Datatype datatype, MPI_Op op, int root, MPI_Comm handle,
+					const char *call)
+{
+	struct comm *comm = comm_find(handle);
+	struct combiner combiner;
+	pami_xfer_t xfer;
+
+	if (unlikely(!is_plainly_right(comm, count, datatype, op, &combiner) || root < 0 ||
+		     root >= comm->size ||
+		     !(root == comm->rank ? may_receive(sendbuf, recvbuf) : (intptr_t)sendbuf > 0)))
+		return reduce(sendbuf, recvbuf, count, datatype, op, root, handle, NULL, call);
+	xfer.cmd.xfer_reduce = (pami_reduce_t){
+		.root = comm_endpoint(comm, root),
+		.sndbuf = (char *)sendbuf,
+		.stype = combiner.element,
+		.stypecount = count,
+		.rcvbuf = recvbuf,
+		.rtype = combiner.element,
+		.rtypecount = count,
+		.op = combiner.function,
+	};
+	return run_collective(comm, PAMI_XFER_REDUCE, &xfer, call);
+}
+
 static always_inline int allreduce_at_once(const void *sendbuf, void *recvbuf, int count,
 					   MPI_Datatype datatype, MPI_Op op, MPI_Comm handle,
 					   const char *call)
@@ -80,10 +121,8 @@ static always_inline int allreduce_at_once(const void *sendbuf, void *recvbuf, i
 	struct combiner combiner;
 	pami_xfer_t xfer;
 
-	if (unlikely(!comm || comm->is_inter || count <= 0 || !sendbuf || sendbuf == recvbuf ||
-		     (intptr_t)recvbuf <= 0 || !is_builtin_type(datatype) ||
-		     !handle_is_builtin(op, KIND_OP) || op == MPI_REPLACE || op == MPI_NO_OP ||
-		     !op_combiner(op, datatype, &combiner)))
+	if (unlikely(!may_receive(sendbuf, recvbuf) ||
+		     !is_plainly_right(comm, count, datatype, op, &combiner)))
 		return allreduce(sendbuf, recvbuf, count, datatype, op, handle, NULL, call);
 	xfer.cmd.xfer_allreduce = (pami_allreduce_t){
 		.sndbuf = (char *)sendbuf, /* MPI_IN_PLACE is PAMI_IN_PLACE */
@@ -151,7 +190,7 @@ int PMPI_Reduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype data
 		int root, MPI_Comm comm)
 {
 	return on_comm(comm,
-		       reduce(sendbuf, recvbuf, count, datatype, op, root, comm, NULL, __func__));
+		       reduce_at_once(sendbuf, recvbuf, count, datatype, op, root, comm, __func__));
 }
 EXPORT_MPI(Reduce);
 
