@@ -37,6 +37,10 @@
 /* ThreadSanitizer takes no fences. Ours order wake-ups and other processes, which it cannot see. */
 #define smp_mb() __atomic_fetch_add(&(int){ 0 }, 0, __ATOMIC_SEQ_CST)
 #define smp_rmb() barrier()
+#elif defined(__x86_64__)
+/* The compilers' own is an mfence, or locks the word that the next pop or return then waits for. */
+#define smp_mb() __asm__ volatile("lock addl $0, -4(%%rsp)" ::: "memory", "cc")
+#define smp_rmb() barrier()
 #else
 #define smp_mb() __atomic_thread_fence(__ATOMIC_SEQ_CST)
 #define smp_rmb() __atomic_thread_fence(__ATOMIC_ACQUIRE)
