@@ -83,6 +83,7 @@ bool mu_fifo_write_lane(const struct mu_fifo *lane, const struct mu_packet *pack
 		return false;
 	WRITE_ONCE(lane->ring->tail.word, after.word);
 	fill(lane, after, lines, packet, origin);
+	/* A gather is bound by its own misses, and these would add to them. */
 	if (lines && packet->way == MU_WAY_CACHED && !packet->gather)
 		take_lines_back(lane, mu_tail_after(after, lines, lane->lines), lines);
 	return true;

@@ -204,7 +204,7 @@ int mu_inject_packet(struct mu_flow *flow, const struct mu_packet *packet, enum 
 {
 	struct mu_descriptor descriptor;
 
-	if (likely(mu_flow_is_idle(flow) && mu_flow_write(flow, producer_of(flow), packet)))
+	if (likely(mu_flow_try_write(flow, producer_of(flow), packet)))
 		return MU_EXECUTED;
 	descriptor = (struct mu_descriptor){
 		.kind = MU_DESCRIPTOR_MEMORY_FIFO,

@@ -247,6 +247,13 @@ static inline bool mu_is_answer(const struct mu_flow *flow, uint8_t packet_kind)
 /* Writes any packet of a flow whose state the caller has. Returns false if there is no room. */
 bool mu_flow_write(struct mu_flow *flow, enum mu_role role, const struct mu_packet *packet);
 
+/* For its producer. Returns false as well if the packet would pass others that are queued. */
+static always_inline bool mu_flow_try_write(struct mu_flow *flow, enum mu_role role,
+					    const struct mu_packet *packet)
+{
+	return mu_flow_is_idle(flow) && mu_flow_write(flow, role, packet);
+}
+
 /* For the caller who has the flow's state. */
 struct mu_mark mu_flow_mark(const struct mu_flow *flow);
 

@@ -48,6 +48,7 @@ pami_result_t PAMIX_Route_queue(pamix_route_t route, unsigned int dispatch, uint
 	return result < 0 ? result_of(result, __func__) : PAMI_SUCCESS;
 }
 
+/* Its callers tell a full lane, which soon has room, from a queue that they would pass. */
 static pami_result_t write_now(pamix_route_t route, const struct mu_packet *packet)
 {
 	struct mu_flow *flow = &((struct mu_peer *)route)->flows[MU_FLOW_MESSAGES];

@@ -73,13 +73,6 @@ static struct mu_packet packet_of(uint8_t dispatch, const struct iovec *header, 
 	};
 }
 
-static bool write_now(struct mu_peer *peer, const struct mu_packet *packet)
-{
-	struct mu_flow *flow = &peer->flows[MU_FLOW_MESSAGES];
-
-	return mu_flow_is_idle(flow) && mu_flow_write(flow, MU_ROLE_OWNER, packet);
-}
-
 static noinline pami_result_t send_immediate(struct context *context,
 					     const pami_send_immediate_t *send, const char *call)
 {
@@ -96,7 +89,7 @@ static noinline pami_result_t send_immediate(struct context *context,
 			       send->header.iov_len, send->data.iov_len,
 			       mu_node.settings.immediate_max);
 	packet = packet_of(send->dispatch, &send->header, send->data.iov_base, send->data.iov_len);
-	if (write_now(peer, &packet))
+	if (mu_flow_try_write(&peer->flows[MU_FLOW_MESSAGES], MU_ROLE_OWNER, &packet))
 		return PAMI_SUCCESS;
 	if (context->dispatch[send->dispatch].hints.queue_immediate == PAMI_HINT_DISABLE &&
 	    mu_peer_presence(peer) == MU_PRESENT)
