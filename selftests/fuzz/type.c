@@ -112,6 +112,7 @@ static void check_opened(pami_type_t type, struct input *input)
 /* From memory that ends where the form does, at an odd address. */
 static bool opens(size_t bytes, struct input *input)
 {
+	static const char prefix[] = "PAMI_Type_deserialize: ";
 	uint8_t *copy = malloc(bytes + 1);
 	pami_result_t result;
 	pami_type_t type;
@@ -121,8 +122,9 @@ static bool opens(size_t bytes, struct input *input)
 	result = PAMI_Type_deserialize(&type, memcpy(copy + 1, words, bytes), bytes);
 	free(copy);
 	if (result != PAMI_SUCCESS) {
-		CHECK(result == PAMI_INVAL &&
-		      strlen(error_text()) > strlen("PAMI_Type_deserialize: "));
+		CHECK_EQ(result, PAMI_INVAL);
+		CHECK(!strncmp(error_text(), prefix, strlen(prefix)) &&
+		      error_text()[strlen(prefix)]);
 		return false;
 	}
 	check_opened(type, input);
