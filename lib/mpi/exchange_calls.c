@@ -2,6 +2,33 @@
 /* Brings the arguments of the gathers, scatters and alltoalls to one form. */
 #include "lib/mpi/exchange.h"
 
+#include "lib/mpi/collective.h"
+
+/*
+ * Solvers wait on allgathers and alltoalls of one predefined type. If the arguments are plainly
+ * right this fills in the command, and gives the communicator. If not, the general form looks.
+ */
+static always_inline struct comm *read_plainly(pami_allgather_t *command, bool dealt,
+					       const void *sendbuf, int sendcount,
+					       MPI_Datatype sendtype, void *recvbuf, int recvcount,
+					       MPI_Datatype recvtype, MPI_Comm handle)
+{
+	size_t bytes = (size_t)recvcount * builtin_type_size(recvtype);
+	struct comm *comm = comm_find(handle);
+
+	if (!comm || comm->is_inter || recvcount < 0 || !is_builtin_type(recvtype) || !bytes ||
+	    (intptr_t)recvbuf <= 0)
+		return NULL;
+	if (sendbuf != MPI_IN_PLACE &&
+	    (!sendbuf || sendcount != recvcount || sendtype != recvtype ||
+	     address_of(sendbuf) == address_of(recvbuf) + (dealt ? 0 : comm->rank * bytes)))
+		return NULL;
+	/* MPI_IN_PLACE is PAMI_IN_PLACE. */
+	*command = (pami_allgather_t){ (char *)sendbuf, PAMI_TYPE_BYTE, bytes,
+				       recvbuf, PAMI_TYPE_BYTE, bytes };
+	return comm;
+}
+
 int PMPI_Gather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
 		int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm)
 {
@@ -95,10 +122,15 @@ EXPORT_MPI(Iscatterv);
 int PMPI_Allgather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
 		   int recvcount, MPI_Datatype recvtype, MPI_Comm comm)
 {
-	struct blocks *send = ONE_BLOCK(sendbuf, sendcount, sendtype);
-	struct blocks *receive = EVEN_BLOCKS(recvbuf, recvcount, recvtype);
+	pami_xfer_t xfer;
+	struct comm *found = read_plainly(&xfer.cmd.xfer_allgather, false, sendbuf, sendcount,
+					  sendtype, recvbuf, recvcount, recvtype, comm);
 
-	return on_comm(comm, allgather_blocks(send, receive, comm, NULL, __func__));
+	if (likely(found))
+		return on_comm(comm, run_collective(found, PAMI_XFER_ALLGATHER, &xfer, __func__));
+	return on_comm(comm, allgather_blocks(ONE_BLOCK(sendbuf, sendcount, sendtype),
+					      EVEN_BLOCKS(recvbuf, recvcount, recvtype), comm, NULL,
+					      __func__));
 }
 EXPORT_MPI(Allgather);
 
@@ -139,10 +171,15 @@ EXPORT_MPI(Iallgatherv);
 int PMPI_Alltoall(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
 		  int recvcount, MPI_Datatype recvtype, MPI_Comm comm)
 {
-	struct blocks *send = EVEN_BLOCKS(sendbuf, sendcount, sendtype);
-	struct blocks *receive = EVEN_BLOCKS(recvbuf, recvcount, recvtype);
+	pami_xfer_t xfer;
+	struct comm *found = read_plainly(&xfer.cmd.xfer_allgather, true, sendbuf, sendcount,
+					  sendtype, recvbuf, recvcount, recvtype, comm);
 
-	return on_comm(comm, alltoall_blocks(send, receive, comm, NULL, __func__));
+	if (likely(found))
+		return on_comm(comm, run_collective(found, PAMI_XFER_ALLTOALL, &xfer, __func__));
+	return on_comm(comm, alltoall_blocks(EVEN_BLOCKS(sendbuf, sendcount, sendtype),
+					     EVEN_BLOCKS(recvbuf, recvcount, recvtype), comm, NULL,
+					     __func__));
 }
 EXPORT_MPI(Alltoall);
 

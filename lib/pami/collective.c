@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "lib/pami/client.h"
+#include "lib/pami/plain.h"
 #include "lib/pami/seat.h"
 
 static const struct method barrier_method;
@@ -34,15 +35,6 @@ static always_inline bool wait_is_over(struct seat *seat, const struct collectiv
 	if (seat->awaited.end - seat->awaited.first == seat->size)
 		seat->floor = step;
 	return true;
-}
-
-static always_inline void publish(struct seat *seat, uint32_t signature, size_t nr_steps)
-{
-	struct post *post = post_at(seat, seat->rank, seat->step);
-
-	post->signature = signature;
-	post->nr_steps = nr_steps;
-	smp_store_release(&post->step, seat->step); /* POST, pairs with ARRIVE */
 }
 
 static always_inline void await_offers(struct seat *seat, const struct collective *collective)
@@ -167,8 +159,10 @@ static always_inline bool seat_advance(struct seat *seat)
 		begin_next_step(seat, collective);
 		return true;
 	}
-	/* Taking our next post's line back now hides that miss from the next step. */
+	/* Taking back the lines that the next step writes first hides those misses from it. */
 	prefetchw(post_at(seat, seat->rank, seat->step + 1));
+	if (course->stages)
+		prefetchw(staged_offer_at(seat, collective, seat->rank, seat->step + 1));
 	course->step++;
 	if (course->method->take)
 		course->method->take(seat, collective, course->step - 1);
@@ -245,53 +239,14 @@ static always_inline pami_result_t prepare(struct seat *seat, struct collective 
 		return wide_prepare(seat, collective, algorithm, call);
 	if (algorithm->kind == PAMI_XFER_BARRIER) {
 		collective->signature = PAMI_XFER_BARRIER;
-		collective->course = one_step(&barrier_method, everyone(seat));
+		plan_one_step(collective, &barrier_method, everyone(seat));
 		return PAMI_SUCCESS;
 	}
+	if (plain_prepare(seat, collective, algorithm, call))
+		return PAMI_SUCCESS;
 	return is_reduction(algorithm->kind) ?
 		       reduction_prepare(seat, collective, algorithm, call) :
 		       exchange_prepare(seat, collective, algorithm, call);
-}
-
-/*
- * Solvers wait on small allreduces more than on anything else. A plain one on an idle seat is posted
- * at once, and filled in while the line travels. Returns false, with nothing done, for any other.
- */
-static always_inline bool post_plain(struct seat *seat, struct collective *collective,
-				     const struct algorithm *algorithm,
-				     const pami_allreduce_t *call)
-{
-	pami_data_function combine;
-	uint32_t signature;
-	const struct datatype *type;
-	const void *source;
-	size_t bytes;
-
-	if (algorithm->kind != PAMI_XFER_ALLREDUCE || algorithm->variant == VARIANT_DIRECT ||
-	    !seat->pages || seat->queued.first || seat->failure || seat->floor != seat->step)
-		return false;
-	type = predefined_type_of(call->rtype);
-	source = call->sndbuf == PAMI_IN_PLACE ? call->rcvbuf : call->sndbuf;
-	if (!type || call->stype != type || call->stypecount != call->rtypecount ||
-	    call->rtypecount > POST_BYTES || !source || !call->rcvbuf ||
-	    call->rcvbuf == PAMI_IN_PLACE)
-		return false;
-	bytes = call->rtypecount * type->size;
-	combine = datatype_combiner(type, call->op);
-	if (!bytes || bytes > POST_BYTES || !combine)
-		return false;
-	signature = signature_of(algorithm, bytes, 0);
-	mu_copy_small(post_at(seat, seat->rank, ++seat->step)->data, source, bytes);
-	publish(seat, signature, 1);
-
-	mu_copy_small(seat->own_post, source, bytes);
-	collective->signature = signature;
-	collective->course = one_step(&plain_allreduce, everyone(seat));
-	collective->send.bytes = bytes;
-	collective->reduction.combine = combine;
-	collective->reduction.cookie = call->data_cookie;
-	collective->reduction.result = (uint8_t *)call->rcvbuf;
-	return true;
 }
 
 static noinline bool add_spare(struct seat *seat)
@@ -315,7 +270,7 @@ static always_inline pami_result_t start(struct context *context, struct seat *s
 	collective = collective_of(seat->spare);
 	collective->send.type = NULL;
 	collective->receive.type = NULL;
-	posted = post_plain(seat, collective, algorithm, &xfer->cmd.xfer_allreduce);
+	posted = plain_post(seat, collective, algorithm, &xfer->cmd.xfer_allreduce);
 	result = posted ? PAMI_SUCCESS : prepare(seat, collective, algorithm, &xfer->cmd);
 	if (result != PAMI_SUCCESS)
 		return result;

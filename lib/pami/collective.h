@@ -74,7 +74,6 @@ struct reduction {
 	void *cookie;
 	size_t granule;
 	bool keeps_slice; /* our slice of a chunk is read where it is, and never staged */
-	uint8_t *result; /* of a plain allreduce */
 	size_t start, end;	      /* the part of the result that we want */
 	const size_t *scatter_counts; /* or NULL */
 	enum { PREFIX_NONE, PREFIX_INCLUSIVE, PREFIX_EXCLUSIVE } prefix;
@@ -117,9 +116,6 @@ static inline bool is_reduction(pami_xfer_type_t kind)
 	return kind == PAMI_XFER_ALLREDUCE || kind == PAMI_XFER_REDUCE || kind == PAMI_XFER_SCAN ||
 	       kind == PAMI_XFER_REDUCE_SCATTER;
 }
-
-/* For a post's worth that has been offered. It needs .send.bytes, and the function and .result. */
-extern const struct method plain_allreduce;
 
 /* For a post's worth of any reduction; and the course for more, or for one copy. */
 extern const struct method small_reduction;
@@ -171,9 +167,19 @@ static inline struct ranks only(uint32_t rank)
 
 #define NOBODY ((struct ranks){ 0, 0 })
 
-static always_inline struct course one_step(const struct method *method, struct ranks awaited)
+/* By fields: copying a whole struct would wait for the stores that made it, and so for a post. */
+static always_inline void plan_one_step(struct collective *collective, const struct method *method,
+					struct ranks awaited)
 {
-	return (struct course){ .method = method, .nr_steps = 1, .awaited = awaited };
+	struct course *course = &collective->course;
+
+	course->method = method;
+	course->step = 0;
+	course->nr_steps = 1;
+	course->awaited.first = awaited.first;
+	course->awaited.end = awaited.end;
+	course->stages = false;
+	course->narrow = false;
 }
 
 static inline bool is_among(struct ranks ranks, uint32_t rank)
@@ -194,19 +200,36 @@ static always_inline struct post *post_at(const struct seat *seat, uint32_t rank
 	return &seat->pages->members[rank].posts[step % NR_POSTS];
 }
 
+static always_inline void publish(struct seat *seat, uint32_t signature, size_t nr_steps)
+{
+	struct post *post = post_at(seat, seat->rank, seat->step);
+
+	post->signature = signature;
+	post->nr_steps = nr_steps;
+	smp_store_release(&post->step, seat->step); /* POST, pairs with ARRIVE */
+}
+
 /* The small data of a member in the current step. */
 static always_inline uint8_t *small_offer_of(struct seat *seat, uint32_t rank)
 {
 	return rank == seat->rank ? seat->own_post : post_at(seat, rank, seat->step)->data;
 }
 
-/* Its staged data. Two stages take turns, so each has a share for every second post. */
+/* Two stages take turns, so each has a share for every second post. */
+static always_inline uint8_t *staged_offer_at(const struct seat *seat,
+					      const struct collective *collective, uint32_t rank,
+					      uint64_t step)
+{
+	size_t share = collective->course.narrow ? step % NR_POSTS / 2 : 0;
+
+	return stage_of(seat->geometry, rank, step) + share * NARROW_BYTES;
+}
+
+/* The staged data of a member in the current step. */
 static always_inline uint8_t *staged_offer_of(const struct seat *seat,
 					      const struct collective *collective, uint32_t rank)
 {
-	size_t share = collective->course.narrow ? seat->step % NR_POSTS / 2 : 0;
-
-	return stage_of(seat->geometry, rank, seat->step) + share * NARROW_BYTES;
+	return staged_offer_at(seat, collective, rank, seat->step);
 }
 
 /* As mu_view_copy(), for a post's worth. */

@@ -288,47 +288,8 @@ static bool is_narrow(const struct collective *collective)
 	       collective->chunk <= NARROW_BYTES;
 }
 
-static void offer_plain(struct seat *seat, struct collective *collective, size_t step)
-{
-	mu_copy_small(post_at(seat, seat->rank, seat->step)->data,
-		      pointer_to(collective->send.base), collective->send.bytes);
-}
-
-static void take_plain(struct seat *seat, struct collective *collective, size_t step)
-{
-	mu_copy_small(pointer_to(collective->send.base),
-		      post_at(seat, collective->course.awaited.first, seat->step)->data,
-		      collective->send.bytes);
-}
-
-/*
- * A post's worth of a predefined type, with good arguments. Its step is the general one's, which
- * other members may be taking. Returns false, with nothing done, for any other broadcast.
- */
-static always_inline bool prepare_plain(struct seat *seat, struct collective *collective,
-					const struct algorithm *algorithm,
-					const pami_broadcast_t *call)
-{
-	static const struct method at_root = { offer_plain, NULL },
-				   elsewhere = { NULL, take_plain };
-	const struct datatype *type = predefined_type_of(call->type);
-	uint32_t root = members_rank(&seat->geometry->members, call->root);
-
-	if (!type || call->typecount > POST_BYTES || call->typecount * type->size > POST_BYTES ||
-	    !call->buf || call->buf == PAMI_IN_PLACE || root == NO_RANK ||
-	    algorithm->variant == VARIANT_DIRECT)
-		return false;
-	collective->send.base = address_of(call->buf);
-	collective->send.bytes = call->typecount * type->size;
-	collective->signature = signature_of(algorithm, collective->send.bytes, root);
-	collective->course = root == seat->rank ? one_step(&at_root, NOBODY) :
-						  one_step(&elsewhere, only(root));
-	return true;
-}
-
-static noinline pami_result_t prepare_any(struct seat *seat, struct collective *collective,
-					  const struct algorithm *algorithm,
-					  const pami_collective_t *call)
+pami_result_t exchange_prepare(struct seat *seat, struct collective *collective,
+			       const struct algorithm *algorithm, const pami_collective_t *call)
 {
 	uint32_t root = 0;
 	size_t sent, bytes;
@@ -367,13 +328,4 @@ static noinline pami_result_t prepare_any(struct seat *seat, struct collective *
 	if (maps)
 		direct_try(seat, collective);
 	return PAMI_SUCCESS;
-}
-
-pami_result_t exchange_prepare(struct seat *seat, struct collective *collective,
-			       const struct algorithm *algorithm, const pami_collective_t *call)
-{
-	if (algorithm->kind == PAMI_XFER_BROADCAST &&
-	    prepare_plain(seat, collective, algorithm, &call->xfer_broadcast))
-		return PAMI_SUCCESS;
-	return prepare_any(seat, collective, algorithm, call);
 }

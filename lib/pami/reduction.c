@@ -88,14 +88,6 @@ static void take_small(struct seat *seat, struct collective *collective, size_t 
 	take_whole(seat, collective, true);
 }
 
-static void take_plain(struct seat *seat, struct collective *collective, size_t step)
-{
-	fold_offers(seat, collective, collective->reduction.result, 0, collective->send.bytes,
-		    seat->size, true);
-}
-
-const struct method plain_allreduce = { NULL, take_plain };
-
 static void take_stage(struct seat *seat, struct collective *collective, size_t step)
 {
 	take_whole(seat, collective, false);

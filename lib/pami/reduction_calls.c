@@ -154,18 +154,16 @@ pami_result_t reduction_prepare(struct seat *seat, struct collective *collective
 				const struct algorithm *algorithm, const pami_collective_t *call)
 {
 	struct reduction *reduction = &collective->reduction;
+	struct ranks awaited = NOBODY;
 	pami_data_function op;
 	uint32_t detail = 0;
 
 	if (!read_call(seat, collective, algorithm->kind, call, &op, &detail))
 		return PAMI_INVAL;
 	collective->signature = signature_of(algorithm, collective->send.bytes, detail);
-	collective->course = (struct course){
-		.method = &small_reduction,
-		.nr_steps = 1,
-		.awaited.end =
-			reduction->start < reduction->end ? contributors_end(seat, reduction) : 0,
-	};
+	if (reduction->start < reduction->end)
+		awaited.end = contributors_end(seat, reduction);
+	plan_one_step(collective, &small_reduction, awaited);
 	if (likely(collective->send.bytes <= POST_BYTES && algorithm->variant != VARIANT_DIRECT))
 		return PAMI_SUCCESS;
 	return reduction_plan_stages(seat, collective, algorithm, op);

@@ -43,6 +43,12 @@ static void refuse_exchanges(void)
 		    MPI_Allgatherv(from, 1, MPI_INT, to, NULL, places, MPI_INT, WORLD));
 	CHECK_CLASS(MPI_ERR_ARG, MPI_Allgatherv(from, 1, MPI_INT, to, ones, NULL, MPI_INT, WORLD));
 	CHECK_CLASS(MPI_ERR_BUFFER, MPI_Alltoall(to, 1, MPI_INT, to, 1, MPI_INT, WORLD));
+	CHECK_CLASS(MPI_ERR_BUFFER, MPI_Alltoall(NULL, 1, MPI_INT, to, 1, MPI_INT, WORLD));
+	CHECK_CLASS(MPI_ERR_BUFFER, MPI_Alltoall(from, 1, MPI_INT, NULL, 1, MPI_INT, WORLD));
+	CHECK_CLASS(MPI_ERR_BUFFER,
+		    MPI_Alltoall(from, 1, MPI_INT, MPI_IN_PLACE, 1, MPI_INT, WORLD));
+	CHECK_CLASS(MPI_ERR_COUNT, MPI_Alltoall(from, -1, MPI_INT, to, -1, MPI_INT, WORLD));
+	CHECK_CLASS(MPI_ERR_TRUNCATE, MPI_Alltoall(from, 1, MPI_INT, to, 1, MPI_SHORT, WORLD));
 	CHECK_CLASS(MPI_ERR_TYPE, MPI_Alltoall(from, 1, MPI_INT, to, 1, MPI_DATATYPE_NULL, WORLD));
 	CHECK_CLASS(MPI_ERR_TYPE,
 		    MPI_Alltoallw(from, ones, places, types, to, ones, places, types, WORLD));
