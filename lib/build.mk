@@ -12,6 +12,11 @@ all: $(LIBPAMI) $(HEADERS)
 $(BUILD)/obj/lib/%.o: ALL_CFLAGS += -fPIC -fvisibility=hidden -fno-semantic-interposition
 # A fused multiply-add rounds otherwise, so a product's bits would depend on the CPU and the loop.
 $(BUILD)/obj/lib/%.o: ALL_CFLAGS += -ffp-contract=off
+# On x86, gcc would clear or copy a struct of a few lines with "rep", which is slow to start.
+# Other compilers and CPUs have neither the habit nor the options.
+NO_REP := $(foreach f,memset memcpy,-m$(f)-strategy=vector_loop:512:noalign,libcall:-1:noalign)
+NO_REP := $(shell $(CC) -Werror $(NO_REP) -fsyntax-only -x c /dev/null 2>/dev/null && echo $(NO_REP))
+$(BUILD)/obj/lib/%.o: ALL_CFLAGS += $(NO_REP)
 
 # nodelete: the engine thread and the exit handler outlive a dlclose().
 $(LIBPAMI).1: $(LIBPAMI_OBJECTS) lib/libpami.map
