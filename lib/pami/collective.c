@@ -8,6 +8,8 @@
 #include "lib/pami/plain.h"
 #include "lib/pami/seat.h"
 
+#define READ_AHEAD_BYTES 256
+
 static const struct method barrier_method;
 
 static always_inline void await(struct seat *seat, struct ranks ranks, uint64_t step)
@@ -15,6 +17,18 @@ static always_inline void await(struct seat *seat, struct ranks ranks, uint64_t 
 	seat->awaited = ranks;
 	seat->arrived = ranks.first;
 	seat->awaited_step = step;
+}
+
+/*
+ * The senders of rooted collectives run ahead, so their misses can overlap. If a member is not
+ * ahead this costs nothing, as long as @step is past the next, whose lines it is taking back.
+ */
+static always_inline void read_ahead(const struct seat *seat, const struct collective *collective,
+				     uint32_t rank, uint64_t step)
+{
+	__builtin_prefetch(post_at(seat, rank, step));
+	for (size_t at = 0; collective->course.narrow && at < READ_AHEAD_BYTES; at += MU_LINE_BYTES)
+		__builtin_prefetch(staged_offer_at(seat, collective, rank, step) + at);
 }
 
 static always_inline bool wait_is_over(struct seat *seat, const struct collective *collective)
@@ -31,6 +45,7 @@ static always_inline bool wait_is_over(struct seat *seat, const struct collectiv
 			seat_give_up(seat, FAILURE_MISMATCH);
 			return false;
 		}
+		read_ahead(seat, collective, seat->arrived, step + 2);
 	}
 	if (seat->awaited.end - seat->awaited.first == seat->size)
 		seat->floor = step;
