@@ -12,15 +12,19 @@ RATES = ("M/s", "GB/s")
 class Row:
     unit: str
     laps: dict[str, list[float]] = field(default_factory=dict)  # by contender
+    by_median: bool = False
 
     def score(self, contender: str) -> float | None:
-        """The second-best lap, or the best of fewer than three.
+        """The median lap; or else the second-best, or the best of fewer than three.
 
         A shared machine's CPUs drift between near and far cores, which changes a figure up to
-        fivefold. This compares all at their best, and lets one lucky lap count for nothing.
+        fivefold. The second-best compares all at their best, if each had two laps on near cores.
+        The median compares all on the cores that they had most often, whichever those were.
         """
         laps = sorted(self.laps.get(contender, []), reverse=self.unit in RATES)
-        return laps[len(laps) > 2] if laps else None
+        if not laps:
+            return None
+        return laps[(len(laps) - 1) // 2 if self.by_median else len(laps) > 2]
 
     def best_peer(self) -> tuple[float, str] | None:
         scores = [(score, name) for name in self.laps
@@ -42,9 +46,11 @@ class Results:
     rows: dict[str, Row] = field(default_factory=dict)
     failures: dict[str, list[str]] = field(default_factory=dict)  # by contender
     skipped: list[str] = field(default_factory=list)
+    by_median: bool = False  # for the rows that are added
 
     def add(self, row: str, unit: str, contender: str, value: float) -> None:
-        self.rows.setdefault(row, Row(unit)).laps.setdefault(contender, []).append(value)
+        laps = self.rows.setdefault(row, Row(unit, by_median=self.by_median)).laps
+        laps.setdefault(contender, []).append(value)
 
     def fail(self, contender: str, reason: str) -> None:
         self.failures.setdefault(contender, []).append(reason)

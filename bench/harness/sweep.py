@@ -26,6 +26,7 @@ def run(options: Options, contender: Contender, program: Path) -> Iterator[Figur
 
 def jobs(options: Options, contenders: list[Contender], results: Results) -> list[Job]:
     results.setting["ranks"] = str(options.nr_ranks)
+    results.by_median = True
     return [Job("sweep", contender.name, partial(
                 run, options, contender,
                 contender.compile(ROOT / "bench/sweep.c", options.programs)))

@@ -48,6 +48,13 @@ class Scores(unittest.TestCase):
         self.assertEqual(Row("GB/s", {OURS: [9, 1, 5, 3]}).score(OURS), 5)
         self.assertEqual(Row("ns", {OURS: [9, 4]}).score(OURS), 4)
 
+    def test_median_lap_ignores_a_few_on_near_cores(self) -> None:
+        results = Results(by_median=True)
+        for ours, theirs in (100, 170), (300, 420), (290, 410), (310, 175), (305, 400):
+            results.add("row", "ns", OURS, ours)
+            results.add("row", "ns", "peer", theirs)
+        self.assertEqual(results.rows["row"].lead(), 400 / 300)
+
     def test_lead_over_the_best_peer(self) -> None:
         figures = {OURS: [10.0], "a": [20.0], "b": [40.0]}
         self.assertEqual(Row("ns", figures).lead(), 2)
