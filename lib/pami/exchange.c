@@ -319,7 +319,7 @@ pami_result_t exchange_prepare(struct seat *seat, struct collective *collective,
 		.nr_steps = steps_for(bytes, collective->chunk),
 		.awaited = collective->exchange.from,
 		.stages = collective->send.type && !is_small(seat, collective, sent),
-		.narrow = is_narrow(collective),
+		.narrow = is_narrow(collective) && !is_small(seat, collective, bytes),
 	};
 	if (varied && collective->exchange.gather && seat->rank != root)
 		collective->course.awaited = only(root);
