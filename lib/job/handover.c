@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "lib/base.h"
+#include "lib/fd.h"
 #include "lib/job/error.h"
 #include "lib/job/secret.h"
 #include "lib/job/socket.h"
@@ -99,7 +100,7 @@ int handover_listen(struct handover_ticket *ticket)
 		 "softmu-%016" PRIx64 "%016" PRIx64, name[0], name[1]);
 	gethostname(ticket->host, sizeof(ticket->host) - 1);
 
-	fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	fd = fd_above_stdio(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
 	if (fd < 0)
 		return fail_errno("open a socket for the other tasks");
 	address_size = ticket_address(ticket, &address);
@@ -158,7 +159,7 @@ static int admit_caller(struct giver *giver, int listener)
 
 	if (giver->nr_callers == giver->capacity)
 		drop_caller(giver, 0);
-	fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+	fd = fd_above_stdio(accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK));
 	if (fd >= 0 && peer_is_same_user(fd))
 		giver->callers[giver->nr_callers++] = (struct caller){ fd, now_ms() + PATIENCE_MS };
 	else if (fd >= 0)
@@ -235,7 +236,8 @@ static int receive_file(int fd)
 	if (!rights || rights->cmsg_type != SCM_RIGHTS || rights->cmsg_len < CMSG_LEN(sizeof(file)))
 		return fail(-EMFILE, "cannot receive the job's file: too many open files");
 	memcpy(&file, CMSG_DATA(rights), sizeof(file));
-	return file;
+	file = fd_above_stdio(file);
+	return file < 0 ? fail_errno("keep the job's file") : file;
 }
 
 static int call_giver(int fd, const struct handover_ticket *ticket)
@@ -258,7 +260,7 @@ static int call_giver(int fd, const struct handover_ticket *ticket)
 int handover_take(const struct handover_ticket *ticket)
 {
 	for (int attempt = 0; attempt < ATTEMPTS_MAX; attempt++) {
-		int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+		int fd = fd_above_stdio(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
 		int file;
 
 		if (fd < 0)

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "lib/base.h"
+#include "lib/fd.h"
 #include "lib/job/error.h"
 #include "lib/job/plugin.h"
 #include "lib/job/pmi.h"
@@ -148,7 +149,7 @@ static int connect_to_any(const struct addrinfo *address)
 	int err = -EHOSTUNREACH;
 
 	for (; address; address = address->ai_next) {
-		int fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+		int fd = fd_above_stdio(socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
 
 		if (fd >= 0 &&
 		    !TEMP_FAILURE_RETRY(connect(fd, address->ai_addr, address->ai_addrlen)))

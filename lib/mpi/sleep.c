@@ -13,6 +13,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "lib/fd.h"
 #include "lib/mpi/progress.h"
 
 #define FIRST_NAP_NS (50 * NSEC_PER_USEC)
@@ -27,7 +28,7 @@ int sleep_start(void)
 {
 	int err = MPI_SUCCESS;
 
-	kick_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	kick_fd = fd_above_stdio(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
 	if (kick_fd < 0)
 		return fail(MPI_ERR_OTHER, "cannot create an eventfd: %s", strerror(errno));
 	for (uint32_t i = 0; !err && i < MAX_CHANNELS; i++)

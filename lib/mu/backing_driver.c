@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "lib/fd.h"
 #include "lib/job/error.h"
 #include "lib/mu/backing.h"
 #include "lib/mu/probe.h"
@@ -45,7 +46,7 @@ static int driver_create(unsigned int nr_tasks)
 static int driver_join(int job_fd, unsigned int task)
 {
 	struct mu_task_join join = { .size = sizeof(join), .task = task };
-	int fd = ioctl(job_fd, MU_IOCTL_TASK_JOIN, &join);
+	int fd = fd_above_stdio(ioctl(job_fd, MU_IOCTL_TASK_JOIN, &join));
 
 	if (fd < 0)
 		fd = refused("admit this task");

@@ -10,6 +10,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "lib/fd.h"
 #include "lib/job/error.h"
 
 int memfd_create_sparse(const char *name)
@@ -21,7 +22,7 @@ int memfd_create_sparse(const char *name)
 	if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < MEMFD_BYTES)
 		return fail(-EFBIG,
 			    "shared memory is a sparse file: it needs 'ulimit -f unlimited'");
-	fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	fd = fd_above_stdio(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
 	if (fd < 0)
 		return fail(-errno, "cannot create a memfd: %s", strerror(errno));
 	if (!ftruncate(fd, MEMFD_BYTES) && !fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL))

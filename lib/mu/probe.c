@@ -8,6 +8,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "lib/fd.h"
 #include "lib/job/error.h"
 
 static int explain_open(int error)
@@ -22,7 +23,7 @@ static int explain_open(int error)
 
 int mu_probe_driver(struct mu_info *info)
 {
-	int fd = open(MU_DEVICE_PATH, O_RDWR | O_CLOEXEC);
+	int fd = fd_above_stdio(open(MU_DEVICE_PATH, O_RDWR | O_CLOEXEC));
 	int err;
 
 	if (fd < 0)

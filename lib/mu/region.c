@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "lib/fd.h"
 #include "lib/mu/candidate.h"
 
 /* Shorter transfers share the region of the aligned window around them. */
@@ -98,7 +99,7 @@ static int attach(struct mu_region_cache *cache, int index, const struct mu_rang
 		.stale_offset = cache->stale_offset + index * sizeof(*cache->stale),
 	};
 	int protection = PROT_READ | (wanted->access == MU_WRITE ? PROT_WRITE : 0);
-	int fd = ioctl(mu_node.fd, MU_IOCTL_REGION_ATTACH, &request);
+	int fd = fd_above_stdio(ioctl(mu_node.fd, MU_IOCTL_REGION_ATTACH, &request));
 	void *mapped;
 
 	if (fd < 0)

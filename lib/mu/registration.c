@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "lib/fd.h"
 #include "lib/mu/candidate.h"
 #include "lib/net/net.h"
 
@@ -90,7 +91,7 @@ static bool fill(struct entry *entry, const struct mu_range *range)
 		.stale_offset = mu_segment_offset(mu_segment(0, MU_SEGMENT_ATOMIC, 0)) +
 				(address_of(stale_word(entry)) - address_of(mu_node.commons)),
 	};
-	int fd = ioctl(mu_node.fd, MU_IOCTL_REGION_ATTACH, &request);
+	int fd = fd_above_stdio(ioctl(mu_node.fd, MU_IOCTL_REGION_ATTACH, &request));
 	void *anchor;
 
 	if (fd < 0)

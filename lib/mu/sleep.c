@@ -5,6 +5,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "lib/fd.h"
 #include "lib/job/error.h"
 
 static uint32_t *task_sleepers(void)
@@ -60,7 +61,7 @@ bool mu_sleep(struct mu_unit *unit, int64_t timeout_ns)
 int mu_relay_fd(struct mu_unit *unit)
 {
 	if (unit->relay_fd < 0)
-		unit->relay_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+		unit->relay_fd = fd_above_stdio(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
 	if (unit->relay_fd < 0)
 		return fail(-errno, "cannot create an eventfd: %s", strerror(errno));
 	return unit->relay_fd;

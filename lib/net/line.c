@@ -7,6 +7,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#include "lib/fd.h"
 #include "lib/job/error.h"
 #include "lib/job/socket.h"
 #include "lib/net/contact.h"
@@ -22,7 +23,8 @@ static bool any_closed;
 
 static int new_socket(const struct net_card *card)
 {
-	return socket(card->address.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	return fd_above_stdio(
+		socket(card->address.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
 }
 
 static int watch(int operation, int fd, uint32_t events, struct line *line)
@@ -52,7 +54,7 @@ int lines_open(void)
 {
 	struct net_card witness = net.card;
 
-	poller = epoll_create1(EPOLL_CLOEXEC);
+	poller = fd_above_stdio(epoll_create1(EPOLL_CLOEXEC));
 	if (poller < 0 || !listen_at(&net.card, &listeners[CALLS]) ||
 	    !listen_at(&witness, &listeners[WITNESS]))
 		return fail(-errno, "cannot listen for other nodes: %s", strerror(errno));
@@ -196,7 +198,8 @@ static void read_records(struct line *line)
 static void accept_from(int listener)
 {
 	for (;;) {
-		int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+		int fd =
+			fd_above_stdio(accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK));
 		struct line *line = fd < 0 ? NULL : add_line(fd, EPOLLIN);
 
 		if (fd < 0 && errno != ECONNABORTED && errno != EINTR) {

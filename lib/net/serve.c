@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/eventfd.h>
 
+#include "lib/fd.h"
 #include "lib/job/error.h"
 #include "lib/net/contact.h"
 
@@ -28,7 +29,8 @@ static bool room_is_due, wants_more;
 
 int serve_open(void)
 {
-	int lines = lines_open(), kick = lines < 0 ? -1 : eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	int lines = lines_open(),
+	    kick = lines < 0 ? -1 : fd_above_stdio(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
 
 	if (lines < 0)
 		return lines;

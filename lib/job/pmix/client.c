@@ -11,6 +11,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "lib/fd.h"
+
 /* The ballot of a task that has no objection. */
 static const char assent = 1;
 
@@ -228,7 +230,7 @@ static int connect_to_server(error_recorder *record, struct job *job)
 		record_error("the launcher calls this task %u of %u", self.rank, job_size);
 		return -EPROTO;
 	}
-	fence_fd = eventfd(0, EFD_CLOEXEC);
+	fence_fd = fd_above_stdio(eventfd(0, EFD_CLOEXEC));
 	if (fence_fd < 0) {
 		record_error("cannot open an eventfd for PMIx: %m");
 		return -EMFILE;

@@ -8,6 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "lib/fd.h"
 #include "lib/net/verbs/verbs.h"
 
 /* Looking for events is a system call, which poll() should seldom make. */
@@ -43,8 +44,8 @@ static bool watch(int fd, enum source source)
 
 int event_open(void)
 {
-	events.epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-	events.failure_fd = eventfd(0, EFD_CLOEXEC);
+	events.epoll_fd = fd_above_stdio(epoll_create1(EPOLL_CLOEXEC));
+	events.failure_fd = fd_above_stdio(eventfd(0, EFD_CLOEXEC));
 	if (events.epoll_fd < 0 || events.failure_fd < 0 ||
 	    !watch(verbs.channel->fd, SOURCE_CHANNEL) ||
 	    !watch(verbs.port.context->async_fd, SOURCE_DEVICE) ||
