@@ -8,9 +8,9 @@
 #define LIB_NET_CONTACT_H
 
 #include <netinet/in.h>
-#include <pthread.h>
 
 #include "lib/base.h"
+#include "lib/cancel.h"
 #include "lib/net/net.h"
 
 #define NET_SECRET_BYTES 16
@@ -112,7 +112,7 @@ struct contact {
 };
 
 struct net {
-	pthread_mutex_t lock;
+	struct mutex lock;
 	const struct job *job;
 	const struct net_hooks *hooks;
 	const struct link_ops *link;

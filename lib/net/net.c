@@ -14,21 +14,21 @@
 _Static_assert(sizeof(struct net_card) <= JOB_CARD_BYTES, "the card is too large");
 _Static_assert(sizeof(struct frame_head) + NET_FRAME_BYTES == LINK_FRAME_BYTES, "frames differ");
 
-struct net net = { .lock = PTHREAD_MUTEX_INITIALIZER };
+struct net net = { .lock = MUTEX_INITIALIZER };
 
 void net_lock(void)
 {
-	pthread_mutex_lock(&net.lock);
+	mutex_lock(&net.lock);
 }
 
 bool net_trylock(void)
 {
-	return !pthread_mutex_trylock(&net.lock);
+	return mutex_trylock(&net.lock);
 }
 
 void net_unlock(void)
 {
-	pthread_mutex_unlock(&net.lock);
+	mutex_unlock(&net.lock);
 }
 
 const struct link_limits *net_limits(void)
