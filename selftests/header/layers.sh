@@ -9,7 +9,7 @@ verdict() {
 	local file
 	cd "$(mktemp -d "$SCRATCH/tree.XXXXXX")" || return
 	for file in uapi/softmu/fifo.h driver/job.h lib/mu/unit.h lib/pami/context.h \
-		lib/pami/include/pami.h tools/main.c "$2"; do
+		lib/pami/include/pami.h lib/pami/private.h tools/main.c "$2"; do
 		mkdir -p "${file%/*}"
 		touch "$file"
 	done
@@ -19,6 +19,7 @@ verdict() {
 
 tap_test "pami may include mu" verdict 0 lib/pami/a.c '"lib/mu/unit.h"'
 tap_test "mpi may include pami.h" verdict 0 lib/mpi/a.c '<pami.h>'
+tap_test "and private.h" verdict 0 lib/mpi/a.c '"lib/pami/private.h"'
 tap_test "mpi may not include the inside of pami" verdict 1 lib/mpi/a.c '"lib/pami/context.h"'
 tap_test "mu may not include pami.h" verdict 1 lib/mu/a.c '<pami.h>'
 tap_test "nor by a relative path" verdict 1 lib/mu/a.c '"../pami/context.h"'

@@ -33,6 +33,7 @@ records() {
 	grep -qx 'MU_IOCTL_INFO 47424' record/uapi.layout
 	grep -qx 'mu_descriptor.cookie offset 56 size 8' record/uapi.layout
 	expect_status 1 grep -rE "['\"]/(tmp|usr)/|$ROOT" record
+	expect_status 1 grep -r SOFTMU_PRIVATE record
 }
 
 accepts_additions() {

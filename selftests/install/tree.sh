@@ -125,10 +125,21 @@ finds_pmix() {
 exports_only_declared() {
 	cc -E -P -I"$PRIVATE/include" "$PRIVATE/include/$2" | grep -oE '\w+' | sed "s/\$/@@$3/" |
 		sort -u >declared
-	nm -D --defined-only "$PRIVATE/lib/$1" | awk '$2 != "A" && !/__odr_asan/ { print $3 }' |
-		sort >exported
+	nm -D --defined-only "$PRIVATE/lib/$1" |
+		awk '$2 != "A" && !/__odr_asan|@SOFTMU_PRIVATE$/ { print $3 }' | sort >exported
 	[ -s exported ]
 	expect_equal "$(comm -13 declared exported)" "${4-}"
+}
+
+keeps_the_rest_private() {
+	local name
+
+	nm -D --defined-only "$LIBDIR/libpami.so.1" | sed -n 's/.* \(.*\)@@SOFTMU_PRIVATE$/\1/p' >private
+	[ -s private ]
+	while read -r name; do
+		grep -qw "$name" "$ROOT/lib/pami/private.h"
+	done <private
+	expect_status 1 grep -rwFf private "$PREFIX/include" "$PRIVATE/include"
 }
 
 manual_pages() {
@@ -185,6 +196,7 @@ else
 fi
 tap_test "libpami exports only what its headers declare, and one old name" \
 	exports_only_declared libpami.so.1 pamix.h SOFTMU_1 PAMI_TYPE_LOGICAL@@SOFTMU_1
+tap_test "its private names are in private.h, and in no installed header" keeps_the_rest_private
 tap_test "libarmci exports only what its headers declare" \
 	exports_only_declared libarmci.so.1 armci.h SOFTMU_ARMCI_1
 tap_test_with mandoc mandoc "the manual pages are well formed, and have every option" manual_pages

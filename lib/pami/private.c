@@ -1,0 +1,10 @@
+// SPDX-License-Identifier: MIT
+/* The calls of private.h that only pass on what the job's layer offers. */
+#include "lib/pami/private.h"
+
+#include "lib/job/abort.h"
+
+void softmu_abort(int code, bool after_loss, const char *text)
+{
+	abort_job(code, after_loss, text);
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What libmpi and libarmci need of libpami beyond pamix.h. This header is not installed and is free
+ * to change, since the three libraries always come from one build. Each name here is also listed
+ * under SOFTMU_PRIVATE in lib/libpami.map.
+ */
+#ifndef LIB_PAMI_PRIVATE_H
+#define LIB_PAMI_PRIVATE_H
+
+#include <pamix.h>
+#include <stdbool.h>
+
+#pragma GCC visibility push(default)
+
+/*
+ * Prints "softmu: @text" and ends the job. The exit status is the low 8 bits of @code, or 1 if they
+ * are 0. @after_loss says that another task's end may be the cause: the launcher then gets a moment
+ * to name that task first. No client is needed.
+ */
+_Noreturn void softmu_abort(int code, bool after_loss, const char *text);
+
+#pragma GCC visibility pop
+
+#endif
