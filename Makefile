@@ -4,11 +4,12 @@
 # make module   softmu.ko, for the running kernel or KDIR=
 # make demo     build and run a real job
 # make install  under PREFIX; `make deb` builds Debian packages instead
-# make check    the selftests, natively and in a guest
+# make check    the selftests, natively and in a guest; `make check-quick` is the short form
 # make bench    time it beside the other MPIs that are installed
 # make lint     formatters and static checks
 #
-# Everything is written under $(BUILD). SANITIZE=address,undefined builds with those sanitizers.
+# Everything is written under $(BUILD). SANITIZE=address,undefined builds with those sanitizers,
+# and WERROR=1 makes every warning an error.
 
 VERSION := 0.1.0
 BUILD ?= build
@@ -32,7 +33,10 @@ link_pami = -L$(BUILD)/lib -lpami -Wl,-rpath,'$$ORIGIN/$(1)/lib'
 Q := $(if $(V),,@)
 say = @$(if $(V),:,printf '  %-6s %s\n' $(1) $@); mkdir -p $(@D)
 
-.PHONY: all clean
+# An object that was compiled without -Werror is marked, so that WERROR=1 compiles it again.
+mark_unchecked = $(if $(WERROR),rm -f,touch) $@.unchecked
+
+.PHONY: all clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 all:
@@ -40,12 +44,17 @@ all:
 $(BUILD)/obj/%.o: %.c
 	$(call say,CC)
 	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(DEPFLAGS) -c -o $@ $<
+	@$(mark_unchecked)
 
 include lib/build.mk
 include $(wildcard driver/build.mk tools/*/build.mk Documentation/examples/build.mk \
 	Documentation/man/build.mk selftests/build.mk bench/build.mk scripts/lint.mk scripts/install.mk \
 	scripts/cross.mk)
--include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+-include $(shell find $(BUILD)/obj $(BUILD)/tidy -name '*.d' 2>/dev/null)
+
+ifneq ($(WERROR),)
+$(basename $(shell find $(BUILD)/obj -name '*.unchecked' 2>/dev/null)): FORCE
+endif
 
 clean:
 	rm -rf $(BUILD)

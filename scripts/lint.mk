@@ -7,20 +7,24 @@ FORMATTED = $(call files_in,$(USER_FOLDERS) driver uapi,-name '*.[ch]' -o -name 
 KERNEL_FILES = $(call files_in,driver uapi,-name '*.[ch]')
 SHELL_SCRIPTS = $(shell grep -rlIE '^\#(!/.*sh$$| shellcheck shell=)' $(USER_FOLDERS) scripts .ci debian)
 PYTHON_FILES = bench/run $(call files_in,bench selftests/bench,-name '*.py')
+FORMAT_STAMPS := $(FORMATTED:%=$(BUILD)/format/%.ok)
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(call files_in,$(USER_FOLDERS),-name '*.c'))
-LINTS := lint-format lint-includes lint-shell lint-python lint-checkpatch lint-werror \
-	lint-clang lint-module lint-tidy
+QUICK_LINTS := lint-shell lint-python lint-checkpatch lint-includes lint-format
+LINTS := $(QUICK_LINTS) lint-werror lint-module lint-clang++ lint-tidy
 
-.PHONY: lint format $(LINTS)
-lint:
+.PHONY: lint lint-quick format $(LINTS)
+lint lint-quick:
 	$(Q)scripts/need-packages lint
-	$(Q)$(MAKE) $(SUBMAKE_FLAGS) --keep-going --output-sync=target $(LINTS)
+	$(Q)$(MAKE) $(SUBMAKE_FLAGS) --keep-going --output-sync=target \
+		$(if $(filter lint,$@),$(LINTS),$(QUICK_LINTS))
 
 format:
 	$(Q)scripts/format --apply $(FORMATTED)
 
-lint-format:
-	$(Q)scripts/format --check $(FORMATTED)
+lint-format: $(FORMAT_STAMPS)
+
+$(BUILD)/format/%.ok: % .clang-format scripts/format
+	$(Q)scripts/format --check $< && mkdir -p $(@D) && touch $@
 
 lint-includes:
 	$(Q)scripts/lint-includes
@@ -37,22 +41,29 @@ lint-checkpatch: | $(KERNEL_TOOLS)
 	$(Q)$(KERNEL_TOOLS)/checkpatch.pl --no-tree --quiet --terse --no-summary --show-types --file $(KERNEL_FILES)
 
 lint-werror:
-	$(Q)$(MAKE) --no-print-directory --silent BUILD=$(BUILD)/werror WERROR=1 selftests bench-objects
-
-# clang's warnings do not depend on its optimiser.
-lint-clang:
-	$(Q)$(MAKE) --no-print-directory --silent BUILD=$(BUILD)/clang WERROR=1 CC=clang CXX=clang++ \
-		CFLAGS=-O0 CXXFLAGS=-O0 selftests bench-objects
+	$(Q)$(MAKE) --no-print-directory --silent WERROR=1 selftests bench-objects
 
 lint-module:
 	+$(Q)scripts/lint-module $(BUILD)/lint-module
 
+lint-clang++: | $(KERNEL_TOOLS)
+	$(Q)clang++ -fsyntax-only -Werror $(ALL_CPPFLAGS) $(SELFTEST_CPPFLAGS) $(ALL_CXXFLAGS) \
+		$(filter %.cpp,$(SELFTEST_SOURCES))
+
 lint-tidy: $(TIDY_STAMPS)
 
 $(BUILD)/tidy/selftests/%.ok: ALL_CPPFLAGS += $(SELFTEST_CPPFLAGS)
+$(BUILD)/tidy/selftests/%.ok: WARNINGS += -Wno-missing-prototypes
 $(BUILD)/tidy/selftests/support/%.ok: ALL_CPPFLAGS += -DSELFTEST_SUPPORT
 
-# A pass prints only a count of what was ignored in system headers.
-$(BUILD)/tidy/%.ok: %.c .clang-tidy $(call files_in,$(USER_FOLDERS) uapi,-name '*.h') | $(KERNEL_TOOLS)
+# The analyzer follows a function's paths until it has made this many nodes, and nearly all of its
+# time goes to functions that use up any budget. Its own default is 225000, which `make soak` uses.
+TIDY_NODES ?= 25000
+
+# clang gives its own warnings, and the list of headers, which clang-tidy cannot write. When
+# clang-tidy passes, it prints only a count of what it ignored in system headers.
+$(BUILD)/tidy/%.ok: %.c .clang-tidy | $(KERNEL_TOOLS)
 	$(call say,TIDY)
-	$(Q)clang-tidy --quiet $< -- $(ALL_CPPFLAGS) -std=gnu11 >$@ 2>&1 || { cat $@; false; }
+	$(Q)clang -fsyntax-only -std=gnu11 $(WARNINGS) -Werror $(ALL_CPPFLAGS) $(DEPFLAGS) -MF $(@:.ok=.d) $<
+	$(Q)clang-tidy --quiet $< -- $(ALL_CPPFLAGS) -std=gnu11 \
+		-Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES) >$@ 2>&1 || { cat $@; false; }

@@ -19,9 +19,11 @@ WHITE_BOX_SELFTESTS := $(filter $(BUILD)/selftests/job/% $(BUILD)/selftests/mu/%
 MPI_SELFTESTS := $(filter $(BUILD)/selftests/mpi/%,$(SELFTESTS))
 ARMCI_SELFTESTS := $(filter $(BUILD)/selftests/armci/%,$(SELFTESTS))
 CLIENT_SELFTESTS := $(filter-out $(DRIVER_SELFTESTS) $(WHITE_BOX_SELFTESTS),$(SELFTESTS))
+NATIVE_SELFTESTS := $(filter-out $(DRIVER_SELFTESTS) %_guest %_verbs,$(SELFTESTS))
 
-.PHONY: selftests
+.PHONY: selftests native-selftests
 selftests: all $(SELFTESTS)
+native-selftests: all $(NATIVE_SELFTESTS)
 
 $(KERNEL_TOOLS):
 	$(Q)scripts/kernel-tools >/dev/null
@@ -35,6 +37,7 @@ $(SELFTEST_OBJECTS): WARNINGS += -Wno-missing-prototypes
 $(BUILD)/obj/selftests/%.o: selftests/%.cpp
 	$(call say,CXX)
 	$(Q)$(CXX) $(ALL_CPPFLAGS) $(ALL_CXXFLAGS) $(DEPFLAGS) -c -o $@ $<
+	@$(mark_unchecked)
 
 # Archives, so that a program holds only the objects that it uses.
 $(SELFTEST_SUPPORT): $(call objects,selftests/support)
@@ -66,9 +69,9 @@ $(SELFTESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(SELFTEST_SUPPORT)
 # CPU, unless the caller chose with -j.
 SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 run_selftests = BUILD=$(BUILD) selftests/run $(if $(filter-out 0,$(STRICT)),--strict) \
-	$(if $(V),--verbose) $(1) '$(value TESTS)'
+	$(if $(SANITIZE),--sanitized) $(if $(V),--verbose) $(1) '$(value TESTS)'
 
-.PHONY: check check-apps check-debug check-native check-sanitize check-verbs soak
+.PHONY: check check-apps check-debug check-native check-quick check-sanitize check-verbs soak
 check:
 	$(Q)scripts/need-packages check
 	$(Q)$(MAKE) $(SUBMAKE_FLAGS) selftests
@@ -91,17 +94,29 @@ check-verbs:
 
 check-native:
 	$(Q)scripts/need-packages native
-	$(Q)$(MAKE) $(SUBMAKE_FLAGS) selftests
+	$(Q)$(MAKE) $(SUBMAKE_FLAGS) native-selftests
+	$(Q)$(call run_selftests,--native)
+
+check-quick:
+	$(Q)scripts/need-packages native format
+	$(Q)$(MAKE) $(SUBMAKE_FLAGS) --keep-going --output-sync=target lint-includes lint-format
+	$(Q)$(MAKE) $(SUBMAKE_FLAGS) WERROR=1 selftests bench-objects
+	$(Q)$(MAKE) --no-print-directory WERROR=1 check-abi
 	$(Q)$(call run_selftests,--native)
 
 soak:
 	$(Q)SELFTEST_SOAK=1 SELFTEST_SECONDS=$${SELFTEST_SECONDS:-3600} \
 		$(MAKE) --no-print-directory check
 	$(Q)SELFTEST_SOAK=1 $(MAKE) --no-print-directory check-fuzz TESTS=
+	$(Q)scripts/need-packages lint
+	$(Q)$(MAKE) $(SUBMAKE_FLAGS) --always-make --assume-old=$(KERNEL_TOOLS) lint-tidy TIDY_NODES=225000
+
+# Instrumented code compiles several times faster so, and reports still have files and lines.
+SANITIZE_FLAGS := CFLAGS='-O1 -g1' CXXFLAGS='-O1 -g1'
 
 check-sanitize:
 	$(Q)$(MAKE) --no-print-directory check-native BUILD=$(BUILD)/sanitize \
-		SANITIZE=address,undefined
+		SANITIZE=address,undefined $(SANITIZE_FLAGS)
 
 # The tests in which threads of one task meet: the program's own, or an owner and the engine.
 TSAN_TESTS := $(addprefix pami/,async clients congestion context fence geometry post progress rma \
@@ -116,8 +131,8 @@ FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 .PHONY: check-tsan
 check-tsan:
 	$(Q)scripts/need-packages native
-	$(Q)$(MAKE) $(SUBMAKE_FLAGS) BUILD=$(TSAN_BUILD) SANITIZE=thread all \
-		$(TSAN_TESTS:%=$(TSAN_BUILD)/selftests/%)
+	$(Q)$(MAKE) $(SUBMAKE_FLAGS) BUILD=$(TSAN_BUILD) SANITIZE=thread $(SANITIZE_FLAGS) \
+		$(TSAN_BUILD)/lib/softmu/ofi.so $(TSAN_TESTS:%=$(TSAN_BUILD)/selftests/%)
 	$(Q)BUILD=$(TSAN_BUILD) TSAN_OPTIONS='$(TSAN_SETTINGS)' $(FIXED_ADDRESSES) selftests/run \
 		--native --strict $(if $(V),--verbose) "^($$(echo $(TSAN_TESTS) | tr ' ' '|'))$$"
 

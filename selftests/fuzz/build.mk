@@ -24,6 +24,6 @@ fuzzers: $(FUZZERS)
 
 check-fuzz:
 	$(Q)scripts/need-packages fuzz
-	$(Q)$(MAKE) $(SUBMAKE_FLAGS) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='-O1 -g' \
+	$(Q)$(MAKE) $(SUBMAKE_FLAGS) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='-O1 -g1' \
 		SANITIZE=fuzzer-no-link,address,undefined fuzzers
 	$(Q)BUILD=$(BUILD)/fuzz $(FIXED_ADDRESSES) selftests/fuzz/run '$(value TESTS)'

@@ -23,6 +23,32 @@ hang_is_ended() {
 	[[ $(ps -o state= -p "$(<"$SCRATCH/pid")" || :) != [RS] ]]
 }
 
+# The area pami runs in two places. Here each of the two runs waits for the other.
+places_run_side_by_side() {
+	mkdir "$tree/pami"
+	cat >"$tree/pami/meet.sh" <<-END
+		#!/bin/bash
+		touch "$SCRATCH/here\$SELFTEST_NODES"
+		until [[ -e "$SCRATCH/here" && -e "$SCRATCH/here3" ]]; do sleep 0.05; done
+		echo 1..1; echo ok 1
+	END
+	chmod +x "$tree/pami/meet.sh"
+	SELFTEST_SOAK='' SELFTEST_SECONDS=60 judged 2 0 0 '' pami/meet
+	rm -r "$tree/pami"
+}
+
+stopped_run_ends_its_tests() {
+	local run pid
+
+	printf '#!/bin/bash\necho $$ >%q; exec sleep 60\n' "$SCRATCH/sleeper" >"$tree/sample/program.sh"
+	"$tree/run" --native >/dev/null &
+	run=$!
+	until [ -s "$SCRATCH/sleeper" ]; do sleep 0.05; done
+	kill "$run"
+	pid=$(<"$SCRATCH/sleeper")
+	timeout 30 bash -c "while [[ \$(ps -o state= -p $pid) == [RS] ]]; do sleep 0.05; done"
+}
+
 tap_test "passes are counted" judged 2 0 0 'echo 1..2; echo ok 1 a; echo ok 2 - b'
 tap_test "a failure counts once" judged 1 1 0 'echo 1..2; echo ok 1; echo not ok 2; exit 1'
 tap_test "a failure with status 0" judged 0 1 0 'echo 1..1; echo not ok 1'
@@ -37,4 +63,6 @@ tap_test "a pattern that matches nothing" judged 0 1 0 'echo 1..1; echo ok 1' mi
 tap_test "tap_test stops at the first failing command" judged 0 1 0 \
 	". $tree/support/tap.sh; f() { false; true; }; tap_test f f; tap_done"
 tap_test "a hang is ended, with its children" hang_is_ended
+tap_test "two places run side by side" places_run_side_by_side
+tap_test "a run that is stopped ends its tests" stopped_run_ends_its_tests
 tap_done

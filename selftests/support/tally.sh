@@ -6,6 +6,7 @@
 passed=0
 skipped=0
 failures=()
+durations=()
 
 # report pass|skip|fail NAME: one result, after the lines in $comments if they are wanted.
 report() {
@@ -49,7 +50,7 @@ end_program() {
 
 # tally_program NAME: reads one program's share of what run-programs prints.
 tally_program() {
-	local name=$1 plan='' results=0 before=${#failures[@]} comments=() line title status seconds
+	local name=$1 plan='' results=0 before=${#failures[@]} comments=() line title status seconds cpu
 	local result='^\|(not )?ok( +[0-9]+)?( +-)?( +(.*))?$' skip=' # [Ss][Kk][Ii][Pp]'
 
 	while IFS= read -r line; do
@@ -66,9 +67,10 @@ tally_program() {
 		elif [[ $line =~ ^\|1\.\.([0-9]+) ]]; then
 			plan=${BASH_REMATCH[1]}
 		elif [[ $line == 'exit '* ]]; then
-			read -r _ status seconds <<<"$line"
+			read -r _ status seconds cpu <<<"$line"
 			end_program "$name" "$status" "$plan" "$results" $((${#failures[@]} - before))
-			echo "# $name took $seconds s"
+			echo "# $name took $seconds s at ${cpu%[.,]*}% of a CPU"
+			durations+=("$seconds s $name")
 			return
 		elif [[ $line != '|TAP version '* ]]; then
 			line=${line#|}
@@ -78,9 +80,11 @@ tally_program() {
 	report fail "$name: did not finish"
 }
 
-# Prints the plan and the totals. Fails if anything failed.
+# Prints the plan, the slowest programs and the totals. Fails if anything failed.
 tally_finish() {
 	echo "1..$((passed + skipped + ${#failures[@]}))"
+	[ ${#durations[@]} -le 10 ] ||
+		printf '%s\n' "${durations[@]}" | sort -rn | sed -n '1,10s/^/# slow: /p'
 	[ ${#failures[@]} -eq 0 ] || printf '# failed: %s\n' "${failures[@]}"
 	echo "$passed passed, ${#failures[@]} failed, $skipped skipped"
 	[ ${#failures[@]} -eq 0 ]
