@@ -4,9 +4,16 @@
 
 #define PREDEFINED(handle) { .object = { handle, 1, { 1 } } }
 
+/* MPI::ERRORS_THROW_EXCEPTIONS. The C++ library throws when it gets the code. */
+#define ERRORS_THROW_EXCEPTIONS ((MPI_Errhandler)0x54000002)
+
+/* What a handler_proxy takes as a kind. */
+enum { PROXY_COMM = 0, PROXY_WINDOW = 2 };
+
 static struct errhandler errors_are_fatal = PREDEFINED(MPI_ERRORS_ARE_FATAL);
 static struct errhandler errors_abort = PREDEFINED(MPI_ERRORS_ABORT);
 static struct errhandler errors_return = PREDEFINED(MPI_ERRORS_RETURN);
+static struct errhandler errors_throw = PREDEFINED(ERRORS_THROW_EXCEPTIONS);
 
 static struct table errhandlers;
 static pthread_mutex_t slots_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -20,6 +27,8 @@ static struct errhandler *find(MPI_Errhandler handle)
 		return &errors_abort;
 	case MPI_ERRORS_RETURN:
 		return &errors_return;
+	case ERRORS_THROW_EXCEPTIONS:
+		return &errors_throw;
 	default:
 		return table_find(&errhandlers, sizeof(struct errhandler), handle);
 	}
@@ -54,8 +63,10 @@ struct errhandler *errhandler_get(struct errhandler *const *slot)
 
 static void errhandler_drop(struct errhandler *handler)
 {
-	if (handler && object_drop(&handler->object))
-		table_remove(&errhandlers, &handler->object);
+	if (!handler || !object_drop(&handler->object))
+		return;
+	extra_state_destroy(&handler->function.state);
+	table_remove(&errhandlers, &handler->object);
 }
 
 void errhandler_set(struct errhandler **slot, struct errhandler *handler)
@@ -71,33 +82,71 @@ void errhandler_set(struct errhandler **slot, struct errhandler *handler)
 	errhandler_drop(old);
 }
 
+/*
+ * Takes over the hold. The function may throw or jump past us, so the hold goes first, unless there
+ * is state that it must keep.
+ */
+static void call_program(struct errhandler *handler, int handle, int code)
+{
+	struct handler_function function = handler->function;
+	int kind = handler->kind == KIND_COMM ? PROXY_COMM : PROXY_WINDOW;
+
+	if (function.stateful)
+		function.stateful(handle, code, function.state.pointer);
+	errhandler_drop(handler);
+	if (function.proxy)
+		function.proxy(kind, &handle, &code, function.plain);
+	else if (function.plain)
+		function.plain(&handle, &code);
+}
+
+/*
+ * MPICH's C++ library passes each code that a call returns to MPI_Comm_call_errhandler() or its
+ * sibling. The handler has heard of this one already, and must not run twice.
+ */
+static __thread int returned_to_library;
+
 int errhandler_raise(struct errhandler *const *slot, int handle, const char *call, int code)
 {
 	struct errhandler *handler = errhandler_get(slot);
-	int told;
+	bool has_library = handler->function.proxy || handler->function.stateful;
+	int named;
 
-	if (!handler->function && handler != &errors_return)
+	if (handler == &errors_are_fatal || handler == &errors_abort)
 		error_die(code, call);
-	code = error_in_call(code, call);
-	told = code;
-	if (handler->function)
-		handler->function(&handle, &told);
-	errhandler_drop(handler);
-	return code;
+	named = error_in_call(code, call);
+	if (code && code == returned_to_library)
+		errhandler_drop(handler);
+	else
+		call_program(handler, handle, named);
+	returned_to_library = has_library && named != code ? named : MPI_SUCCESS;
+	return named;
+}
+
+/* MPI-3.1 raises errors that have no object on the world, and MPI-4 on MPI_COMM_SELF. */
+static struct comm *comm_for_no_object(void)
+{
+	bool only_self;
+
+	pthread_mutex_lock(&slots_lock);
+	only_self = comm_self.errhandler && !comm_world.errhandler;
+	pthread_mutex_unlock(&slots_lock);
+	return only_self ? &comm_self : &comm_world;
 }
 
 int raise_on_comm(MPI_Comm handle, const char *call, int code)
 {
-	struct comm *comm = comm_find(handle) ?: &comm_world;
+	struct comm *comm = comm_find(handle) ?: comm_for_no_object();
 
 	return errhandler_raise(&comm->errhandler, comm->object.handle, call, code);
 }
 
-int errhandler_create(MPI_Handler_function *function, enum handle_kind kind,
+int errhandler_create(struct handler_function function, enum handle_kind kind,
 		      MPI_Errhandler *errhandler)
 {
 	struct errhandler *handler;
-	int err = check_pointer(function) ?: check_pointer(errhandler);
+	int err = function.plain || function.stateful ? check_pointer(errhandler) :
+							fail(MPI_ERR_ARG, "function is NULL");
 
 	if (err)
 		return err;
@@ -108,6 +157,14 @@ int errhandler_create(MPI_Handler_function *function, enum handle_kind kind,
 	handler->function = function;
 	*errhandler = handler->object.handle;
 	return MPI_SUCCESS;
+}
+
+void errhandler_set_proxy(MPI_Errhandler errhandler, handler_proxy *proxy)
+{
+	struct errhandler *handler = find(errhandler);
+
+	if (handler && handler->function.plain)
+		handler->function.proxy = proxy;
 }
 
 int errhandler_name(struct errhandler *const *slot, MPI_Errhandler *errhandler)
@@ -147,7 +204,8 @@ EXPORT_MPI(Errhandler_free);
 
 int PMPI_Comm_create_errhandler(MPI_Comm_errhandler_function *function, MPI_Errhandler *errhandler)
 {
-	return on_world(errhandler_create(function, KIND_COMM, errhandler));
+	return on_world(errhandler_create((struct handler_function){ .plain = function }, KIND_COMM,
+					  errhandler));
 }
 EXPORT_MPI(Comm_create_errhandler);
 

@@ -71,10 +71,34 @@ bool added_error_describe(int code, char *text);
 
 /* errhandler.c */
 
+/* What MPICH's Fortran and C++ libraries attach to a handler or an operation. */
+struct extra_state {
+	void *pointer;
+	void (*destructor)(void *pointer); /* or NULL */
+};
+
+static inline void extra_state_destroy(const struct extra_state *state)
+{
+	if (state->destructor)
+		state->destructor(state->pointer);
+}
+
+/* MPICH's MPIX_Comm_errhandler_function_x, and the proxy through which MPICH 4.0 calls C++. */
+typedef void stateful_handler_function(int handle, int code, void *state);
+typedef void handler_proxy(int kind, int *handle, int *code, MPI_Handler_function *function);
+
+/* The program's handler has one of the two functions. */
+struct handler_function {
+	MPI_Handler_function *plain;
+	handler_proxy *proxy; /* calls .plain for us, unless it is NULL */
+	stateful_handler_function *stateful;
+	struct extra_state state; /* of .stateful */
+};
+
 struct errhandler {
 	struct object object;
 	enum handle_kind kind; /* of the objects that it serves; 0 for a predefined one */
-	void (*function)(int *handle, int *code, ...);
+	struct handler_function function;
 };
 
 /* An object's handler, NULL for the fatal one, may be replaced while another thread raises an error. */
@@ -82,15 +106,17 @@ struct errhandler *errhandler_get(struct errhandler *const *slot); /* with a hol
 void errhandler_set(struct errhandler **slot, struct errhandler *handler);
 
 /* The work of the calls that create a handler, and get or set an object's. They check the last. */
-int errhandler_create(MPI_Handler_function *function, enum handle_kind kind,
+int errhandler_create(struct handler_function function, enum handle_kind kind,
 		      MPI_Errhandler *errhandler);
 int errhandler_name(struct errhandler *const *slot, MPI_Errhandler *errhandler);
 int errhandler_replace(struct errhandler **slot, enum handle_kind kind, MPI_Errhandler errhandler);
 
+void errhandler_set_proxy(MPI_Errhandler errhandler, handler_proxy *proxy);
+
 /* Runs the handler in @slot for the object @handle. Returns the code for the program. */
 int errhandler_raise(struct errhandler *const *slot, int handle, const char *call, int code);
 
-/* A handle that is no communicator's has MPI_COMM_WORLD's handler. */
+/* A handle that is no communicator's has MPI_COMM_WORLD's handler, or else MPI_COMM_SELF's. */
 int raise_on_comm(MPI_Comm comm, const char *call, int code) __attribute__((cold));
 
 static always_inline int result_on_comm(MPI_Comm comm, const char *call, int code)
@@ -99,6 +125,6 @@ static always_inline int result_on_comm(MPI_Comm comm, const char *call, int cod
 }
 
 #define on_comm(comm, code) result_on_comm(comm, __func__, code)
-#define on_world(code)	    on_comm(MPI_COMM_WORLD, code)
+#define on_world(code)	    on_comm(MPI_COMM_NULL, code)
 
 #endif

@@ -18,6 +18,18 @@ MPI_F08_status *MPI_F08_STATUSES_IGNORE = MPIR_F08_MPI_STATUSES_IGNORE_OBJ;
 /* A C program built for MPICH 4 may name these. */
 exported int MPIR_F08_MPI_IN_PLACE, MPIR_F08_MPI_BOTTOM;
 
+/* MPICH 5's Fortran library asks what a LOGICAL holds. These are gfortran's, as in our reductions. */
+exported int MPIR_fortran_true = 1, MPIR_fortran_false;
+
+/* MPICH 4.0's mpi_f08 also defines these two, so an initialiser would fill in the wrong copy. */
+exported int *MPIR_C_MPI_UNWEIGHTED, *MPIR_C_MPI_WEIGHTS_EMPTY;
+
+static __attribute__((constructor)) void tell_weights(void)
+{
+	MPIR_C_MPI_UNWEIGHTED = MPI_UNWEIGHTED;
+	MPIR_C_MPI_WEIGHTS_EMPTY = MPI_WEIGHTS_EMPTY;
+}
+
 void MPII_Keyval_set_proxy(int keyval, copy_proxy *copier, delete_proxy *deleter)
 {
 	keyval_set_proxies(keyval, copier, deleter);

@@ -17,7 +17,7 @@ static int contiguous_in_runs(int nr_runs, int rest, MPI_Datatype oldtype, MPI_D
 	int err = PMPI_Type_get_extent(oldtype, &lb, &extent);
 
 	if (!err && __builtin_mul_overflow((MPI_Aint)nr_runs * INT_MAX, extent, &offsets[1]))
-		err = result_on_comm(MPI_COMM_WORLD, "MPI_Type_contiguous_c",
+		err = result_on_comm(MPI_COMM_NULL, "MPI_Type_contiguous_c",
 				     fail(MPI_ERR_COUNT, "count is more than memory holds"));
 	err = err ?: PMPI_Type_vector(nr_runs, INT_MAX, INT_MAX, oldtype, &parts[0]);
 	err = err ?: PMPI_Type_contiguous(rest, oldtype, &parts[1]);

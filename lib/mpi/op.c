@@ -99,8 +99,10 @@ struct op *op_hold(struct op *op)
 
 void op_drop(struct op *op)
 {
-	if (op && !op->predefined && object_drop(&op->object))
-		table_remove(&ops, &op->object);
+	if (!op || op->predefined || !object_drop(&op->object))
+		return;
+	extra_state_destroy(&op->function.state);
+	table_remove(&ops, &op->object);
 }
 
 int op_check(const struct op *op, const struct datatype *type)
@@ -121,19 +123,28 @@ int op_check(const struct op *op, const struct datatype *type)
 	return MPI_SUCCESS;
 }
 
+static void call_function(const struct user_function *function, void *in, void *inout, int count,
+			  MPI_Datatype type)
+{
+	if (function->proxy)
+		function->proxy(in, inout, count, type, function->plain);
+	else if (function->plain)
+		function->plain(in, inout, &count, &type);
+	else if (function->large)
+		function->large(in, inout, &(MPI_Count){ count }, &type);
+	else
+		function->stateful(in, inout, count, type, function->state.pointer);
+}
+
+/* Even the functions that take an MPI_Count get an int: MPICH's Fortran library narrows it. */
 static void call_program(const struct op *op, uint64_t in, uint64_t inout, size_t count,
 			 const struct datatype *type)
 {
 	while (count) {
-		size_t batch = op->function ? min_size(count, INT32_MAX) : count;
-		MPI_Datatype handle = type->object.handle;
+		size_t batch = min_size(count, INT32_MAX);
 
-		if (op->function)
-			op->function(pointer_to(in), pointer_to(inout), &(int){ (int)batch },
-				     &handle);
-		else
-			op->large_function(pointer_to(in), pointer_to(inout),
-					   &(MPI_Count){ (MPI_Count)batch }, &handle);
+		call_function(&op->function, pointer_to(in), pointer_to(inout), (int)batch,
+			      type->object.handle);
 		in += batch * type->extent;
 		inout += batch * type->extent;
 		count -= batch;
@@ -206,10 +217,9 @@ int PMPI_Reduce_local(const void *inbuf, void *inoutbuf, int count, MPI_Datatype
 }
 EXPORT_MPI(Reduce_local);
 
-static int create(MPI_User_function *function, large_user_function *large_function, int commute,
-		  MPI_Op *op)
+int op_create(struct user_function function, int commute, MPI_Op *op)
 {
-	bool user_fn = function || large_function; /* named as in the message */
+	bool user_fn = function.plain || function.large || function.stateful; /* for the message */
 	struct op *created;
 	int err = check_running() ?: check_pointer(user_fn) ?: check_pointer(op);
 
@@ -220,20 +230,19 @@ static int create(MPI_User_function *function, large_user_function *large_functi
 		return fail_memory();
 	created->commutative = commute;
 	created->function = function;
-	created->large_function = large_function;
 	*op = created->object.handle;
 	return MPI_SUCCESS;
 }
 
 int PMPI_Op_create(MPI_User_function *user_fn, int commute, MPI_Op *op)
 {
-	return on_world(create(user_fn, NULL, commute, op));
+	return on_world(op_create((struct user_function){ .plain = user_fn }, commute, op));
 }
 EXPORT_MPI(Op_create);
 
 LATER_MPI(int, Op_create_c, (large_user_function * user_fn, int commute, MPI_Op *op))
 {
-	return on_world(create(NULL, user_fn, commute, op));
+	return on_world(op_create((struct user_function){ .large = user_fn }, commute, op));
 }
 EXPORT_MPI(Op_create_c);
 

@@ -8,12 +8,25 @@
 /* MPI-4's MPI_User_function_c. */
 typedef void large_user_function(void *in, void *inout, MPI_Count *len, MPI_Datatype *datatype);
 
+/* MPICH's MPIX_User_function_x, and the proxy through which MPICH 4.0 calls a function in C++. */
+typedef void stateful_user_function(void *in, void *inout, MPI_Count len, MPI_Datatype datatype,
+				    void *state);
+typedef void op_proxy(void *in, void *inout, int len, MPI_Datatype datatype,
+		      MPI_User_function *function);
+
+/* The program's operation has one of the three functions. */
+struct user_function {
+	MPI_User_function *plain;
+	op_proxy *proxy; /* calls .plain for us, unless it is NULL */
+	large_user_function *large;
+	stateful_user_function *stateful;
+	struct extra_state state; /* of .stateful */
+};
+
 struct op {
 	struct object object;
 	bool predefined, commutative;
-	/* The program's has one of these. */
-	MPI_User_function *function;
-	large_user_function *large_function;
+	struct user_function function;
 };
 
 /* A predefined operation on a predefined type, in PAMI's terms. */
@@ -22,6 +35,7 @@ struct combiner {
 	pami_data_function function; /* one of PAMI's tokens, or a function of ours */
 };
 
+int op_create(struct user_function function, int commute, MPI_Op *op);
 int op_lookup(MPI_Op handle, struct op **op);
 
 /* As for datatypes. */

@@ -27,7 +27,7 @@ static int unsupported(void)
 /* Whose error handler runs. The number says how many arguments come before the object. */
 #define COMM(name, skipped) \
 	STUB(name, (SKIP_##skipped MPI_Comm comm), raise_on_comm(comm, #name, unsupported()))
-#define WORLD(name) STUB(name, (void), raise_on_comm(MPI_COMM_WORLD, #name, unsupported()))
+#define WORLD(name) STUB(name, (void), raise_on_comm(MPI_COMM_NULL, #name, unsupported()))
 /* Files start with MPI_ERRORS_RETURN, and MPI_T has no handlers. */
 #define QUIET(name) STUB(name, (void), error_in_call(unsupported(), #name))
 
@@ -136,14 +136,14 @@ WORLD(MPI_Request_get_status_some)
 /* MPICH's extensions */
 COMM(MPIX_Allreduce_enqueue, 5) COMM(MPIX_Allreduce_enqueue_c, 5) WORLD(MPIX_Async_get_state)
 WORLD(MPIX_Async_spawn) WORLD(MPIX_Async_start) COMM(MPIX_Comm_agree, 0)
-WORLD(MPIX_Comm_create_errhandler_x) COMM(MPIX_Comm_failure_ack, 0)
+COMM(MPIX_Comm_failure_ack, 0)
 COMM(MPIX_Comm_failure_get_acked, 0) COMM(MPIX_Comm_get_failed, 0) COMM(MPIX_Comm_get_stream, 0)
 COMM(MPIX_Comm_revoke, 0) COMM(MPIX_Comm_shrink, 0) COMM(MPIX_Comm_test_threadcomm, 0)
 WORLD(MPIX_Delete_error_class) WORLD(MPIX_Delete_error_code) WORLD(MPIX_Delete_error_string)
 WORLD(MPIX_File_create_errhandler_x) WORLD(MPIX_Grequest_class_allocate)
 WORLD(MPIX_Grequest_class_create) WORLD(MPIX_Grequest_start) WORLD(MPIX_Info_set_hex)
 COMM(MPIX_Irecv_enqueue, 5) COMM(MPIX_Irecv_enqueue_c, 5) COMM(MPIX_Isend_enqueue, 5)
-COMM(MPIX_Isend_enqueue_c, 5) WORLD(MPIX_Op_create_x) COMM(MPIX_Recv_enqueue, 5)
+COMM(MPIX_Isend_enqueue_c, 5) COMM(MPIX_Recv_enqueue, 5)
 COMM(MPIX_Recv_enqueue_c, 5) WORLD(MPIX_Request_is_complete) COMM(MPIX_Send_enqueue, 5)
 COMM(MPIX_Send_enqueue_c, 5) WORLD(MPIX_Session_create_errhandler_x)
 WORLD(MPIX_Start_progress_thread) WORLD(MPIX_Stop_progress_thread) COMM(MPIX_Stream_comm_create, 0)
@@ -153,21 +153,6 @@ COMM(MPIX_Stream_isend_c, 5) WORLD(MPIX_Stream_progress) COMM(MPIX_Stream_recv, 
 COMM(MPIX_Stream_recv_c, 5) COMM(MPIX_Stream_send, 5) COMM(MPIX_Stream_send_c, 5)
 COMM(MPIX_Threadcomm_finish, 0) WORLD(MPIX_Threadcomm_free) COMM(MPIX_Threadcomm_init, 0)
 COMM(MPIX_Threadcomm_start, 0) WORLD(MPIX_Type_iov) WORLD(MPIX_Type_iov_len)
-WORLD(MPIX_Wait_enqueue) WORLD(MPIX_Waitall_enqueue) WORLD(MPIX_Win_create_errhandler_x)
+WORLD(MPIX_Wait_enqueue) WORLD(MPIX_Waitall_enqueue)
 
 	/* clang-format on */
-
-	/* libmpichcxx calls these for MPI::Op::Init() and Create_errhandler(), and expects no result. */
-
-	exported void MPII_Op_set_cxx(void);
-exported void MPII_Errhandler_set_cxx(void);
-
-void MPII_Op_set_cxx(void)
-{
-	error_die(unsupported(), "MPI::Op::Init");
-}
-
-void MPII_Errhandler_set_cxx(void)
-{
-	error_die(unsupported(), "MPI::Comm::Create_errhandler");
-}

@@ -32,7 +32,7 @@ int PMPI_Win_shared_query(MPI_Win win, int rank, MPI_Aint *size, int *disp_unit,
 	/* As in MPI-4.1, any flavour may be asked: what is not mapped has no size. */
 	*size = target->mapped ? (MPI_Aint)target->size : 0;
 	*disp_unit = (int)target->disp_unit;
-	*(void **)baseptr = target->mapped;
+	*(void **)baseptr = *size ? target->mapped : NULL;
 	return MPI_SUCCESS;
 }
 EXPORT_MPI(Win_shared_query);
@@ -93,9 +93,13 @@ EXPORT_MPI(Win_set_name);
 int PMPI_Win_get_name(MPI_Win win, char *win_name, int *resultlen)
 {
 	struct window *window;
-	int err = window_lookup(win, &window) ?: check_pointer(win_name) ?:
-		  check_pointer(resultlen);
+	int err = check_pointer(win_name) ?: check_pointer(resultlen);
 
+	if (!err && win == MPI_WIN_NULL) { /* as MPI-4.1 and MPICH allow */
+		*resultlen = snprintf(win_name, MPI_MAX_OBJECT_NAME, "MPI_WIN_NULL");
+		return MPI_SUCCESS;
+	}
+	err = err ?: window_lookup(win, &window);
 	if (!err)
 		*resultlen = snprintf(win_name, MPI_MAX_OBJECT_NAME, "%s", window->name);
 	return on_window(win, err);
@@ -104,7 +108,8 @@ EXPORT_MPI(Win_get_name);
 
 int PMPI_Win_create_errhandler(MPI_Win_errhandler_function *function, MPI_Errhandler *errhandler)
 {
-	return on_world(errhandler_create(function, KIND_WINDOW, errhandler));
+	return on_world(errhandler_create((struct handler_function){ .plain = function },
+					  KIND_WINDOW, errhandler));
 }
 EXPORT_MPI(Win_create_errhandler);
 

@@ -7,7 +7,7 @@ module checks
   integer, parameter :: wide = MPI_ADDRESS_KIND
   integer(wide), parameter :: big = 2_wide**40 + 5
   integer(wide) :: deleted = 0
-  integer :: rank, ranks, e
+  integer :: rank, ranks, e, handled = 0, handled_object, handled_class
 contains
   subroutine check(condition, what)
     logical :: condition
@@ -122,6 +122,59 @@ contains
     call MPI_Wait(request, status, e)
     call check(status(MPI_TAG) == 21 .and. deleted == 21, 'a generalised request')
   end subroutine
+
+  ! This does not commute: it writes one number's digits after the other's.
+  subroutine append(in, inout, length, datatype)
+    integer :: length, datatype, in(length), inout(length)
+
+    call check(datatype == MPI_INTEGER, 'the datatype of an operation')
+    inout = in * 10**(1 + int(log10(real(inout)))) + inout
+  end subroutine
+
+  subroutine operation
+    integer :: op, digits(2)
+    logical :: commutes, all(2)
+
+    call MPI_Op_create(append, .false., op, e)
+    call MPI_Op_commutative(op, commutes, e)
+    call MPI_Allreduce([rank + 1, 7], digits, 2, MPI_INTEGER, op, MPI_COMM_WORLD, e)
+    call check(.not. commutes .and. digits(1) == 123 .and. digits(2) == 777, 'an operation')
+    call MPI_Op_free(op, e)
+    call MPI_Allreduce([.true., rank > 0], all, 2, MPI_LOGICAL, MPI_LAND, MPI_COMM_WORLD, e)
+    call check(all(1) .and. .not. all(2), 'logicals')
+  end subroutine
+
+  subroutine note_error(object, code)
+    integer :: object, code, ierror
+
+    handled = handled + 1
+    handled_object = object
+    call MPI_Error_class(code, handled_class, ierror)
+  end subroutine
+
+  subroutine handlers
+    integer :: handler, copy, win
+    integer, save :: memory(1)
+
+    call MPI_Comm_dup(MPI_COMM_WORLD, copy, e)
+    call MPI_Comm_create_errhandler(note_error, handler, e)
+    call MPI_Comm_set_errhandler(copy, handler, e)
+    call MPI_Errhandler_free(handler, e)
+    call MPI_Send(rank, 1, MPI_INTEGER, ranks, 0, copy, e)
+    call check(handled == 1 .and. handled_object == copy .and. handled_class == MPI_ERR_RANK, &
+               'the handler of a communicator')
+    call check(e /= MPI_SUCCESS, 'the code comes back after the handler')
+    call MPI_Comm_free(copy, e)
+
+    call MPI_Win_create(memory, 4_wide, 4, MPI_INFO_NULL, MPI_COMM_WORLD, win, e)
+    call MPI_Win_create_errhandler(note_error, handler, e)
+    call MPI_Win_set_errhandler(win, handler, e)
+    call MPI_Errhandler_free(handler, e)
+    call MPI_Win_call_errhandler(win, MPI_ERR_DISP, e)
+    call check(handled == 2 .and. handled_object == win .and. handled_class == MPI_ERR_DISP, &
+               'the handler of a window')
+    call MPI_Win_free(win, e)
+  end subroutine
 end module
 
 subroutine modern
@@ -129,7 +182,8 @@ subroutine modern
   use checks, only: check, rank, ranks, wide
   implicit none
   integer(wide) :: value
-  integer :: sum, got
+  type(MPI_Comm) :: graph
+  integer :: sum, got, ins, outs, none(0)
   logical :: flag
 
   sum = 1
@@ -140,6 +194,17 @@ subroutine modern
   call check(got == sum .and. MPI_STATUS_IGNORE%MPI_TAG /= 6, 'mpi_f08: MPI_STATUS_IGNORE')
   call MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_UNIVERSE_SIZE, value, flag)
   call check(flag .and. value == ranks, 'mpi_f08: a predefined attribute')
+
+  call MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 1, [rank], MPI_UNWEIGHTED, 1, [rank], &
+                                      MPI_UNWEIGHTED, MPI_INFO_NULL, .false., graph)
+  call MPI_Dist_graph_neighbors_count(graph, ins, outs, flag)
+  call check(ins == 1 .and. outs == 1 .and. .not. flag, 'mpi_f08: MPI_UNWEIGHTED')
+  call MPI_Comm_free(graph)
+  call MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 0, none, MPI_WEIGHTS_EMPTY, 0, none, &
+                                      MPI_WEIGHTS_EMPTY, MPI_INFO_NULL, .false., graph)
+  call MPI_Dist_graph_neighbors_count(graph, ins, outs, flag)
+  call check(ins == 0 .and. outs == 0 .and. flag, 'mpi_f08: MPI_WEIGHTS_EMPTY')
+  call MPI_Comm_free(graph)
 end subroutine
 
 program fortran
@@ -155,6 +220,8 @@ program fortran
   call attributes
   call sentinels
   call generalised_request
+  call operation
+  call handlers
   call modern
   call MPI_Finalize(e)
   if (rank == 0) print '(a)', library(1:6)

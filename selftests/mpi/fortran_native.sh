@@ -8,7 +8,9 @@
 
 on_libmpichfort() {
 	cd "$SCRATCH"
-	gfortran -I"$MPICH_INCLUDE" -o program "$ROOT/selftests/mpi/fortran.f90" -lmpichfort -lmpich
+	# Debian's module mpi declares no buffers, so one call cannot otherwise take two types.
+	gfortran -fallow-argument-mismatch -w -I"$MPICH_INCLUDE" -o program \
+		"$ROOT/selftests/mpi/fortran.f90" -lmpichfort -lmpich
 	job -n 3 --mpi ./program | tee output
 	expect_equal "${PIPESTATUS[0]} $(cat output)" "0 SoftMU"
 }

@@ -134,6 +134,25 @@ MPI_Copy_function MPIR_Dup_fn;
 #define MPI_Win_c2f(handle) ((MPI_Fint)(handle))
 #define MPI_Win_f2c(handle) ((MPI_Win)(handle))
 
+#define PMPI_Comm_c2f(handle) ((MPI_Fint)(handle))
+#define PMPI_Comm_f2c(handle) ((MPI_Comm)(handle))
+#define PMPI_Errhandler_c2f(handle) ((MPI_Fint)(handle))
+#define PMPI_Errhandler_f2c(handle) ((MPI_Errhandler)(handle))
+#define PMPI_Group_c2f(handle) ((MPI_Fint)(handle))
+#define PMPI_Group_f2c(handle) ((MPI_Group)(handle))
+#define PMPI_Info_c2f(handle) ((MPI_Fint)(handle))
+#define PMPI_Info_f2c(handle) ((MPI_Info)(handle))
+#define PMPI_Message_c2f(handle) ((MPI_Fint)(handle))
+#define PMPI_Message_f2c(handle) ((MPI_Message)(handle))
+#define PMPI_Op_c2f(handle) ((MPI_Fint)(handle))
+#define PMPI_Op_f2c(handle) ((MPI_Op)(handle))
+#define PMPI_Request_c2f(handle) ((MPI_Fint)(handle))
+#define PMPI_Request_f2c(handle) ((MPI_Request)(handle))
+#define PMPI_Type_c2f(handle) ((MPI_Fint)(handle))
+#define PMPI_Type_f2c(handle) ((MPI_Datatype)(handle))
+#define PMPI_Win_c2f(handle) ((MPI_Fint)(handle))
+#define PMPI_Win_f2c(handle) ((MPI_Win)(handle))
+
 #include "mpi_functions.h"
 
 #pragma GCC visibility pop
