@@ -69,19 +69,26 @@ int keyval_create(enum handle_kind kind, MPI_Copy_function *copy_fn, MPI_Delete_
 	return MPI_SUCCESS;
 }
 
+/* With the lock. */
+static bool is_gone(int keyval)
+{
+	const struct object *place = table_at(&keyval_table, sizeof(struct keyval), keyval);
+
+	return keyval == handle_of(KIND_KEYVAL, handle_index(keyval)) && place && !place->handle;
+}
+
+/* Libraries free a keyval in its delete callback, so once for each attribute. MPICH allows that. */
 int keyval_free(enum handle_kind kind, int *keyval)
 {
-	struct keyval *found;
+	struct keyval *found = NULL;
 	int err;
 
 	pthread_mutex_lock(&lock);
-	err = keyval_lookup(*keyval, kind, &found);
-	if (!err && !object_unname(&found->object))
-		err = fail(MPI_ERR_KEYVAL, "keyval %#x has been freed already", *keyval);
-	if (!err) {
+	err = is_gone(*keyval) ? MPI_SUCCESS : keyval_lookup(*keyval, kind, &found);
+	if (!err && found && object_unname(&found->object))
 		keyval_drop(found);
+	if (!err)
 		*keyval = MPI_KEYVAL_INVALID;
-	}
 	pthread_mutex_unlock(&lock);
 	return err;
 }

@@ -71,12 +71,8 @@ static int check_arrays(struct blocks *blocks, int nr_peers)
 	return check_counts(blocks->counts, nr_peers, blocks->names->count);
 }
 
-/* The type of an empty block is not looked at: programs leave it unset. */
 static int describe_typed(const struct blocks *blocks, int peer, struct data *data)
 {
-	*data = data_of(NULL, 0);
-	if (!blocks->counts[peer])
-		return MPI_SUCCESS;
 	return data_describe(data, address_in(blocks, displacement_at(blocks, peer)),
 			     blocks->counts[peer], blocks->handles[peer], blocks->names);
 }
@@ -105,6 +101,7 @@ static MPI_Count largest_count(const struct blocks *blocks, int nr_peers)
 
 int blocks_check(struct blocks *blocks, int nr_peers)
 {
+	MPI_Count largest;
 	struct data data;
 	int err = blocks->form >= BLOCKS_VARIED ? check_arrays(blocks, nr_peers) : MPI_SUCCESS;
 
@@ -118,8 +115,10 @@ int blocks_check(struct blocks *blocks, int nr_peers)
 			    blocks->names->buffer);
 	if (blocks->form == BLOCKS_TYPED)
 		return check_typed(blocks, nr_peers);
-	return data_describe(&data, blocks->buffer, largest_count(blocks, nr_peers), blocks->handle,
-			     blocks->names) ?:
+	largest = largest_count(blocks, nr_peers);
+	if (!largest)
+		blocks->handle = MPI_BYTE; /* the program's may be null */
+	return data_describe(&data, blocks->buffer, largest, blocks->handle, blocks->names) ?:
 	       datatype_lookup(blocks->handle, blocks->names->type, &blocks->type);
 }
 

@@ -128,6 +128,8 @@ int PMPI_Cart_create(MPI_Comm comm_old, int ndims, const int dims[], const int p
 	int color, cell;
 	int err = comm_lookup_intra(comm_old, &parent) ?: check_grid(&grid, parent);
 
+	if (comm_cart)
+		*comm_cart = MPI_COMM_NULL; /* what MPICH leaves after a failure */
 	err = err ?: check_pointer(comm_cart);
 	if (err)
 		return on_comm(comm_old, err);

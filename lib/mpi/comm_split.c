@@ -140,8 +140,6 @@ int PMPI_Comm_split(MPI_Comm comm, int color, int key, MPI_Comm *newcomm)
 	struct comm *parent;
 	int err = comm_lookup(comm, &parent);
 
-	if (!err && color != MPI_UNDEFINED)
-		err = check_length(color);
 	return on_comm(comm, err ?: split(parent, color, key, newcomm, __func__));
 }
 EXPORT_MPI(Comm_split);

@@ -26,13 +26,15 @@ int data_describe_slowly(struct data *data, const void *buffer, MPI_Count count,
 	*data = data_of(NULL, 0);
 	if (count < 0)
 		return fail(MPI_ERR_COUNT, "%s is %lld", names->count, count);
+	if (!count) /* as in MPICH, the type may then be null, unset or not committed */
+		return MPI_SUCCESS;
 	err = datatype_lookup_committed(handle, names->type, &type);
 	if (err)
 		return err;
 	if (__builtin_mul_overflow(count, type->size, &bytes))
 		return fail(MPI_ERR_COUNT, "%s is %lld, which is more than memory holds",
 			    names->count, count);
-	if (count && buffer == MPI_IN_PLACE)
+	if (buffer == MPI_IN_PLACE)
 		return fail(MPI_ERR_BUFFER, "%s cannot be MPI_IN_PLACE", names->buffer);
 	if (bytes && !buffer && type->true_lb < LOWEST_ADDRESS)
 		return fail(MPI_ERR_BUFFER, "%s is NULL", names->buffer);

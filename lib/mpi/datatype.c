@@ -187,8 +187,7 @@ static int duplicate(MPI_Datatype oldtype, struct datatype *old, MPI_Datatype *n
 	err = attributes_copy(&old->attributes, oldtype, &type->attributes);
 	if (err)
 		unname(type);
-	else
-		*newtype = handle;
+	*newtype = err ? MPI_DATATYPE_NULL : handle;
 	return err;
 }
 

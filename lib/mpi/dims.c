@@ -38,14 +38,35 @@ static int64_t power(int64_t base, int exponent)
 	return result;
 }
 
+/* Of two grids with one spread, MPICH takes that with the larger sides, from the smallest up. */
+static bool trial_is_better(const struct search *search, int spread)
+{
+	int i = search->nr_factors - 1;
+
+	if (spread != search->best_spread)
+		return spread < search->best_spread;
+	while (i && search->trial[i] == search->best[i])
+		i--;
+	return search->trial[i] > search->best[i];
+}
+
+static void consider_trial(struct search *search)
+{
+	int spread = search->trial[0] - search->trial[search->nr_factors - 1];
+
+	if (!trial_is_better(search, spread))
+		return;
+	search->best_spread = spread;
+	memcpy(search->best, search->trial, sizeof(search->best));
+}
+
 /* Tries each way to make @rest from the factors from @level on, none of them above @limit. */
 static void factorise(struct search *search, int level, int rest, int limit)
 {
 	int left = search->nr_factors - level;
 
 	if (!left) {
-		search->best_spread = search->trial[0] - search->trial[level - 1];
-		memcpy(search->best, search->trial, sizeof(search->best));
+		consider_trial(search);
 		return;
 	}
 	for (int i = 0; i < search->nr_divisors && search->divisors[i] <= limit; i++) {
@@ -54,7 +75,7 @@ static void factorise(struct search *search, int level, int rest, int limit)
 		if (rest % factor || power(factor, left) < rest)
 			continue;
 		search->trial[level] = factor;
-		least = search->trial[0] - search->best_spread + 1; /* for a better result */
+		least = search->trial[0] - search->best_spread; /* for as good a result */
 		if (least > 1 && power(least, left - 1) > rest / factor)
 			return;
 		if (factor >= least)
@@ -92,8 +113,6 @@ static int create_dims(int nnodes, int ndims, int dims[])
 		else
 			nr_free++;
 	}
-	if (!nr_free && rest != 1)
-		return fail(MPI_ERR_DIMS, "dims has %d cells, not %d", nnodes / rest, nnodes);
 	if (nr_free)
 		fill_dims(ndims, dims, nr_free, rest);
 	return MPI_SUCCESS;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The error classes, codes and texts that the program adds. */
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,7 @@
 /* A class or a code. */
 struct addition {
 	int class; /* -1 once it is removed; its number is not used again */
+	int nr_codes; /* of a class */
 	char *text;
 };
 
@@ -16,7 +18,7 @@ int last_used_code = MPI_ERR_LASTCODE;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards what follows */
 static struct addition *additions; /* from MPI_ERR_LASTCODE + 1 on */
-static int nr_additions;
+static int nr_additions, capacity;
 
 /* Under the lock. */
 static struct addition *addition_of(int code)
@@ -53,22 +55,48 @@ bool added_error_describe(int code, char *text)
 	return addition;
 }
 
+/* Under the lock. */
+static bool make_room(void)
+{
+	int wanted = (int)min_size(2 * (size_t)capacity + 16, INT_MAX - MPI_ERR_LASTCODE);
+	struct addition *grown;
+
+	if (nr_additions < capacity)
+		return true;
+	grown = wanted > capacity ? reallocarray(additions, wanted, sizeof(*grown)) : NULL;
+	if (grown) {
+		additions = grown;
+		capacity = wanted;
+	}
+	return grown;
+}
+
+/* Under the lock. A predefined class keeps no count. */
+static void count_codes(int class, int change)
+{
+	struct addition *addition = addition_of(class);
+
+	if (addition)
+		addition->nr_codes += change;
+}
+
 /* With MPI_SUCCESS for a @class, it adds one. */
 static int add(int class, int *code)
 {
-	struct addition *grown;
+	bool has_room;
 
 	pthread_mutex_lock(&lock);
-	grown = realloc(additions, (nr_additions + (size_t)1) * sizeof(*grown));
-	if (grown) {
-		additions = grown;
+	has_room = make_room();
+	if (has_room) {
 		*code = MPI_ERR_LASTCODE + 1 + nr_additions;
-		additions[nr_additions++] = (struct addition){ class ?: *code, NULL };
-		if (!class)
+		additions[nr_additions++] = (struct addition){ .class = class ?: *code };
+		if (class)
+			count_codes(class, 1);
+		else
 			WRITE_ONCE(last_used_code, *code);
 	}
 	pthread_mutex_unlock(&lock);
-	return grown ? MPI_SUCCESS : fail_memory();
+	return has_room ? MPI_SUCCESS : fail_memory();
 }
 
 int PMPI_Add_error_class(int *errorclass)
@@ -87,14 +115,12 @@ int PMPI_Add_error_code(int errorclass, int *errorcode)
 }
 EXPORT_MPI(Add_error_code);
 
+/* As in MPICH, a string that is too long is cut. */
 static int set_text(int errorcode, const char *string)
 {
+	char *copy = strndup(string, MPI_MAX_ERROR_STRING - 1);
 	struct addition *addition;
-	char *copy;
 
-	if (strlen(string) >= MPI_MAX_ERROR_STRING)
-		return fail(MPI_ERR_ARG, "string is longer than MPI_MAX_ERROR_STRING allows");
-	copy = strdup(string);
 	if (!copy)
 		return fail_memory();
 	pthread_mutex_lock(&lock);
@@ -127,9 +153,8 @@ static const char *obstacle_to(enum removal removal, int code)
 		return addition->text ? NULL : "has no string";
 	if ((addition->class == code) != (removal == REMOVE_CLASS))
 		return addition->class == code ? "is a class" : "is no class";
-	for (int i = 0; i < nr_additions; i++)
-		if (additions[i].class == code && &additions[i] != addition)
-			return "still has codes";
+	if (addition->nr_codes)
+		return "still has codes";
 	return addition->text ? "still has a string" : NULL;
 }
 
@@ -143,8 +168,11 @@ static int remove_addition(enum removal removal, int code, const char *argument)
 		struct addition *addition = &additions[code - MPI_ERR_LASTCODE - 1];
 
 		free(addition->text);
-		*addition = (struct addition){ removal == REMOVE_TEXT ? addition->class : -1,
-					       NULL };
+		addition->text = NULL;
+		if (removal == REMOVE_CODE)
+			count_codes(addition->class, -1);
+		if (removal != REMOVE_TEXT)
+			addition->class = -1;
 	}
 	pthread_mutex_unlock(&lock);
 	return obstacle ? fail(MPI_ERR_ARG, "%s is %d, which %s", argument, code, obstacle) :

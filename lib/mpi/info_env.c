@@ -2,6 +2,7 @@
 /* What MPI_INFO_ENV says of how the process was started. */
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -68,12 +69,14 @@ static int describe_place(MPI_Info info)
 	return err;
 }
 
+/* Before MPI_Init(), the size is known only if the launcher has put it in the environment. */
 static int describe_job(MPI_Info info)
 {
+	const char *announced = getenv("PMI_SIZE");
 	char count[16];
 
 	if (process.stage == STAGE_UNBORN)
-		return MPI_SUCCESS;
+		return announced ? put_if_fits(info, "maxprocs", announced) : MPI_SUCCESS;
 	snprintf(count, sizeof(count), "%u", process.nr_tasks);
 	return info_put(info, "maxprocs", count);
 }

@@ -153,7 +153,6 @@ MPI_TEST(bad_keyvals, 1)
 
 	set(MPI_COMM_WORLD, keyval, 1);
 	MPI_Comm_free_keyval(&keyval);
-	CHECK_CLASS(MPI_ERR_KEYVAL, MPI_Comm_free_keyval(&stale));
 	CHECK_EQ(MPI_Comm_delete_attr(MPI_COMM_WORLD, stale), MPI_SUCCESS);
 	CHECK_CLASS(MPI_ERR_KEYVAL, MPI_Comm_set_attr(MPI_COMM_WORLD, stale, NULL));
 }

@@ -106,7 +106,7 @@ JOB_TEST(works_before_during_and_after_mpi, 2)
 	rng_seed(&rng, test_seed());
 	MPI_Info_create(&info);
 	exercise(&rng, &info, &model);
-	check_value(MPI_INFO_ENV, "maxprocs", NULL);
+	check_value(MPI_INFO_ENV, "maxprocs", "2");
 	check_value(MPI_INFO_ENV, "command", program_invocation_name);
 	MPI_Init(NULL, NULL);
 	exercise(&rng, &info, &model);

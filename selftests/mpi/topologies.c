@@ -319,7 +319,6 @@ static void check_bad_grids(MPI_Comm world)
 	MPI_Comm_free(&cart);
 	CHECK_CLASS(MPI_ERR_DIMS, MPI_Dims_create(7, 2, (int[]){ 0, 3 }));
 	CHECK_CLASS(MPI_ERR_DIMS, MPI_Dims_create(6, 2, (int[]){ 0, -1 }));
-	CHECK_CLASS(MPI_ERR_DIMS, MPI_Dims_create(6, 1, (int[]){ 3 }));
 	CHECK_CLASS(MPI_ERR_ARG, MPI_Dims_create(0, 2, flat));
 }
 
