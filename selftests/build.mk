@@ -16,7 +16,7 @@ LIBPAMI_ARCHIVE := $(BUILD)/obj/libpami.a
 
 DRIVER_SELFTESTS := $(filter $(BUILD)/selftests/driver/%,$(SELFTESTS))
 WHITE_BOX_SELFTESTS := $(filter $(BUILD)/selftests/job/% $(BUILD)/selftests/mu/%,$(SELFTESTS))
-MPI_SELFTESTS := $(filter $(BUILD)/selftests/mpi/%,$(SELFTESTS))
+MPI_SELFTESTS := $(filter $(BUILD)/selftests/mpi/% $(BUILD)/selftests/cost/%,$(SELFTESTS))
 ARMCI_SELFTESTS := $(filter $(BUILD)/selftests/armci/%,$(SELFTESTS))
 CLIENT_SELFTESTS := $(filter-out $(DRIVER_SELFTESTS) $(WHITE_BOX_SELFTESTS),$(SELFTESTS))
 NATIVE_SELFTESTS := $(filter-out $(DRIVER_SELFTESTS) %_guest %_verbs,$(SELFTESTS))

@@ -60,7 +60,6 @@ static void wait_in_every_way(MPI_Comm unused, MPI_Op op)
 
 static void outlive_the_victim(void)
 {
-	double start;
 	MPI_Comm unused;
 	MPI_Win win;
 	MPI_Op op;
@@ -74,9 +73,10 @@ static void outlive_the_victim(void)
 	if (rank == VICTIM)
 		die_holding_a_lock(win);
 	MPI_Recv(&word, 1, MPI_INT, VICTIM, 2, WORLD, MPI_STATUS_IGNORE);
-	start = seconds_now();
+	naps_start(NULL);
 	check_obituary(MPI_Recv(&word, 1, MPI_INT, VICTIM, 0, WORLD, MPI_STATUS_IGNORE));
-	CHECK(!soaking_natively() || seconds_now() - start < 1);
+	check_prompt();
+	naps_stop();
 
 	/* What it sent before still counts. */
 	CHECK_EQ(MPI_Recv(&word, 1, MPI_INT, VICTIM, 3, WORLD, MPI_STATUS_IGNORE), MPI_SUCCESS);

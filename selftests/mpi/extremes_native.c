@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* Eight ranks on two CPUs; and sizes around 2^16 or, in a soak, 2^31 and 2^32. */
+/* Eight ranks on two CPUs; and sizes around 2^16, 2^31 and 2^32. */
+#include "selftests/support/huge.h"
 #include "selftests/support/mpi_job.h"
-#include "selftests/support/pattern.h"
 #include "selftests/support/waiting.h"
 
 #define WORLD MPI_COMM_WORLD
@@ -62,39 +62,94 @@ static MPI_Datatype type_of(size_t bytes)
 	return whole;
 }
 
-static void transfer(char *data, size_t bytes, bool broadcasts)
+enum way { SEND, BROADCAST, PUT, GET };
+
+static char *data;
+static MPI_Win win;
+
+static void send_to_rank_1(char *start, size_t bytes, MPI_Datatype type)
 {
-	MPI_Datatype type = type_of(bytes);
 	MPI_Status status;
 	MPI_Count count;
 
-	pattern_fill(data, bytes, bytes + rank);
-	data[bytes] = (char)rank;
-	if (broadcasts) {
-		MPI_Bcast(data, 1, type, 0, WORLD);
-	} else if (rank == 0) {
-		MPI_Send(data, 1, type, 1, 0, WORLD);
-	} else {
-		MPI_Recv(data, 1, type, 0, 0, WORLD, &status);
-		MPI_Get_elements_x(&status, MPI_BYTE, &count);
-		CHECK_EQ(count, bytes);
-		CHECK_EQ(bytes_in(&status), bytes >> 31 ? MPI_UNDEFINED : (int)bytes);
+	if (rank == 0) {
+		MPI_Send(start, 1, type, 1, 0, WORLD);
+		return;
 	}
-	CHECK(pattern_matches(data, bytes, bytes));
-	CHECK_EQ(data[bytes], rank);
+	MPI_Recv(start, 1, type, 0, 0, WORLD, &status);
+	MPI_Get_elements_x(&status, MPI_BYTE, &count);
+	CHECK_EQ(count, bytes);
+	CHECK_EQ(bytes_in(&status), bytes >> 31 ? MPI_UNDEFINED : (int)bytes);
+}
+
+/* From rank 0's buffer to the same place in rank 1's. */
+static void transfer(enum way way, size_t from, size_t bytes)
+{
+	MPI_Datatype type = type_of(bytes);
+
+	if (rank == 1)
+		huge_clear(data);
+	MPI_Win_fence(0, win);
+	if (way == SEND)
+		send_to_rank_1(data + from, bytes, type);
+	else if (way == BROADCAST)
+		MPI_Bcast(data + from, 1, type, 0, WORLD);
+	else if (way == PUT && rank == 0)
+		MPI_Put(data + from, 1, type, 1, (MPI_Aint)from, 1, type, win);
+	else if (way == GET && rank == 1)
+		MPI_Get(data + from, 1, type, 0, (MPI_Aint)from, 1, type, win);
+	MPI_Win_fence(0, win);
+	if (rank == 1)
+		huge_check(data, from, from + bytes);
 	MPI_Type_free(&type);
 }
 
-MPI_TEST(every_byte_arrives_and_is_counted, 2)
+static void transfer_around(enum way way, size_t edge)
 {
-	size_t limit = (size_t)1 << (soaking() ? 32 : 16);
-	char *data = allocate(limit + 2);
+	for (size_t bytes = edge - 1; bytes <= edge + 1; bytes++)
+		transfer(way, 0, bytes);
+}
 
-	for (size_t edge = limit / 2; edge <= limit; edge *= 2)
-		for (size_t bytes = edge - 1; bytes <= edge + 1; bytes++)
-			transfer(data, bytes, false);
-	transfer(data, limit + 1, true);
-	free(data);
+static void transfer_every_size(enum way way)
+{
+	data = huge_map();
+	if (rank == 0)
+		huge_fill(data);
+	MPI_Win_create(data, HUGE_BYTES, 1, MPI_INFO_NULL, WORLD, &win);
+	transfer_around(way, 32 * KIB);
+	transfer_around(way, 64 * KIB);
+	transfer(way, 0, HUGE_BYTES);
+	/* Cut to 32 bits, this length would pass for that of an eager message. */
+	if (way == SEND)
+		transfer(way, 0, FOUR_GIB + 8);
+	/* These are displacements too, in a window. */
+	transfer(way, TWO_GIB, 8);
+	transfer(way, FOUR_GIB, MIB);
+	if (soaking()) {
+		transfer_around(way, TWO_GIB);
+		transfer_around(way, FOUR_GIB);
+	}
+	MPI_Win_free(&win);
+}
+
+MPI_TEST(a_send_moves_every_byte_and_no_more, 2)
+{
+	transfer_every_size(SEND);
+}
+
+MPI_TEST(a_broadcast_moves_every_byte_and_no_more, 2)
+{
+	transfer_every_size(BROADCAST);
+}
+
+MPI_TEST(a_put_moves_every_byte_and_no_more, 2)
+{
+	transfer_every_size(PUT);
+}
+
+MPI_TEST(a_get_moves_every_byte_and_no_more, 2)
+{
+	transfer_every_size(GET);
 }
 
 JOB_TEST_MAIN

@@ -2,7 +2,7 @@
 /* Which receive gets which message: against a naive list, and with very many waiting. */
 #include "selftests/support/mpi_job.h"
 #include "selftests/support/pattern.h"
-#include "selftests/support/waiting.h"
+#include "selftests/support/task.h"
 
 enum { NR_RANKS = 3, NR_TAGS = 3, NR_EVENTS = 300, NO_MESSAGE = -1 };
 
@@ -110,12 +110,11 @@ MPI_TEST(as_a_naive_list_would, NR_RANKS)
 	}
 }
 
-/* Returns rank 1's CPU time. The messages come last first, after the receives or before them. */
-static double match_in_reverse(int count, int source, bool posts_first)
+/* The messages come last first, after the receives or before them. */
+static void match_in_reverse(int count, int source, bool posts_first)
 {
 	MPI_Request *requests = allocate(count * sizeof(*requests));
 	int *values = allocate(count * sizeof(*values));
-	double start = seconds_on(CLOCK_THREAD_CPUTIME_ID);
 
 	for (int turn = 0; turn < 2; turn++) {
 		for (int i = 0; rank == 1 && turn == !posts_first && i < count; i++)
@@ -133,19 +132,14 @@ static double match_in_reverse(int count, int source, bool posts_first)
 		CHECK_EQ(values[i], ~i);
 	free(requests);
 	free(values);
-	return seconds_on(CLOCK_THREAD_CPUTIME_ID) - start;
 }
 
-/* A search would take 5 billion steps. The soak holds the cost to a bound. */
+/* cost/matching checks that this takes no search. */
 MPI_TEST(a_hundred_thousand_in_reverse, 2)
 {
-	for (int variant = 0; variant < 4; variant++) {
-		double seconds = match_in_reverse((int)scaled(100000),
-						  variant % 2 ? MPI_ANY_SOURCE : 0, variant / 2);
-
-		if (soaking_natively() && !test_nodes())
-			CHECK(seconds < 1);
-	}
+	for (int variant = 0; variant < 4; variant++)
+		match_in_reverse((int)scaled(100000), variant % 2 ? MPI_ANY_SOURCE : 0,
+				 variant / 2);
 }
 
 JOB_TEST_MAIN

@@ -91,16 +91,15 @@ MPI_TEST(credit_stops_a_sender_that_runs_ahead, 2)
 
 static void wait_long(MPI_Comm comm)
 {
-	double seconds = soaking_natively() ? 10 : 0.5, used = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
+	struct usage start = usage_now();
 
 	if (rank == 0) {
-		usleep((useconds_t)(seconds * 1e6));
+		usleep(500000);
 		MPI_Send(NULL, 0, MPI_BYTE, 1, 0, comm);
 		return;
 	}
 	MPI_Recv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, 0, comm, MPI_STATUS_IGNORE);
-	used = seconds_on(CLOCK_PROCESS_CPUTIME_ID) - used;
-	CHECK(used < seconds * (soaking_natively() ? 0.02 : 0.5));
+	check_slept_since(start);
 }
 
 struct pair {

@@ -14,7 +14,7 @@
 
 enum { VICTIM = 1, NR_TASKS = 3, NR_SURVIVORS = 2 };
 enum { NOTE = NR_TRAFFIC_DISPATCHES, BULK };
-enum { POISED, READY, DIED_US, CHILD, SERVED, FINISHED, NR_SIGNALS };
+enum { POISED, READY, DIED, CHILD, SERVED, FINISHED, NR_SIGNALS };
 
 #define BULK_BYTES (4 * MIB)
 #define HOLE	   (3 * MIB) /* the victim cannot read its buffer from here on */
@@ -27,11 +27,6 @@ static void (*step)(void);
 static size_t notes, deaths, failures;
 static int torn_fifo = -1; /* of task 0 */
 
-static uint64_t microseconds(void)
-{
-	return (uint64_t)(seconds_now() * 1e6);
-}
-
 static void await_signal(int which, uint64_t least)
 {
 	while (mu_l2_load(&signals[which]) < least)
@@ -40,7 +35,7 @@ static void await_signal(int which, uint64_t least)
 
 static _Noreturn void die(void)
 {
-	mu_l2_store(&signals[DIED_US], microseconds());
+	mu_l2_store(&signals[DIED], 1);
 	kill(getpid(), SIGKILL);
 	abort();
 }
@@ -61,10 +56,8 @@ static void die_of_fault(int number)
 
 static void check_promptness(void)
 {
-	uint64_t died = mu_l2_load(&signals[DIED_US]);
-
-	CHECK(died);
-	CHECK(microseconds() - died < (soaking_natively() ? 1 : 20) * UINT64_C(1000000));
+	CHECK(mu_l2_load(&signals[DIED]));
+	check_prompt();
 }
 
 static void count_death(pami_context_t context, void *cookie, pami_task_t dead)
@@ -131,6 +124,7 @@ static void start(void)
 		mu_l2_store(&signals[POISED], 1);
 	}
 	await_signal(POISED, 1);
+	naps_start(&signals[DIED]);
 }
 
 /* The delay lets the survivors fall asleep. */
@@ -165,6 +159,7 @@ static void survive(size_t due_failures)
 	task_linger();
 	CHECK_EQ(deaths + late, 1);
 	CHECK_EQ(failures, due_failures);
+	naps_stop();
 	task_stop();
 	job_vouch();
 }
@@ -254,7 +249,7 @@ DEATH_TEST(killed_with_a_service_slot_unpublished, "")
 		put_from(buffer + HOLE - 500, 1000, 0);
 		abort();
 	}
-	await_signal(DIED_US, 1);
+	await_signal(DIED, 1);
 	if (task.id) {
 		get_from(0, 8, count_event, &got);
 		STEP_UNTIL(step, got);
@@ -399,6 +394,7 @@ JOB_TEST(a_stopped_task_is_not_dead, NR_TASKS)
 		STEP_UNTIL(step, done);
 	}
 	traffic_close(traffic, 0);
+	naps_stop();
 	task_finish();
 	CHECK_EQ(deaths, 0);
 }

@@ -348,7 +348,7 @@ static size_t context_switches(int thread)
 static double check_at_rest(void)
 {
 	/* A guest is charged for the time in which a busy host does not run it. */
-	int tries = soaking_natively() ? 1 : 10;
+	int tries = 10;
 	double begun, used;
 	size_t switches;
 
@@ -358,9 +358,9 @@ static double check_at_rest(void)
 		switches = context_switches(first->thread);
 		begun = seconds_now();
 		used = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
-		usleep(soaking_natively() ? 5000000 : 100000);
+		usleep(100000);
 		used = seconds_on(CLOCK_PROCESS_CPUTIME_ID) - used;
-	} while (used >= (soaking_natively() ? 0.02 : 0.3) * (seconds_now() - begun));
+	} while (used >= 0.3 * (seconds_now() - begun));
 	return (double)(context_switches(first->thread) - switches) / (seconds_now() - begun);
 }
 

@@ -1,35 +1,14 @@
 // SPDX-License-Identifier: MIT
-/* Sizes around the limits of 16-bit counts and, in a soak, of 32-bit ones. That takes 4 GiB. */
-#include <sys/mman.h>
-
+/* Sizes around the limits of 16-bit and 32-bit counts. */
+#include "selftests/support/huge.h"
 #include "selftests/support/job.h"
 #include "selftests/support/task.h"
 
 enum { SOURCE, TARGET };
-enum { STALE = 0xff, STRIDE = 64 * 1021 };
-enum way { SEND, PUT, GET, BROADCAST, NR_WAYS };
+enum way { SEND, PUT, GET, BROADCAST };
 
-static uint8_t *buffer, *buffers[2];
+static char *buffer, *buffers[2];
 static size_t bytes, done;
-
-/* The source is zeros but for a sparse series of marks, so it takes little memory. */
-static uint8_t mark_at(size_t offset)
-{
-	return 1 + offset / STRIDE % 251;
-}
-
-static void check_arrival(void)
-{
-	static const uint8_t zeros[STRIDE];
-
-	for (size_t at = 0; at < bytes; at += STRIDE) {
-		size_t run = bytes - at < STRIDE ? bytes - at : STRIDE;
-
-		CHECK_EQ(buffer[at], mark_at(at));
-		CHECK(!memcmp(buffer + at + 1, zeros, run - 1));
-	}
-	CHECK_EQ(buffer[bytes], STALE);
-}
 
 static void receive(pami_context_t context, void *cookie, const void *header, size_t header_bytes,
 		    const void *data, size_t data_bytes, pami_endpoint_t origin, pami_recv_t *recv)
@@ -64,40 +43,65 @@ static void transfer(enum way way)
 		ADVANCE_UNTIL(done);
 }
 
-static void try_every_way(void)
+static void try(enum way way, size_t size)
 {
-	for (enum way way = 0; way < NR_WAYS; way++) {
-		done = 0;
-		if (task.id == TARGET)
-			memset(buffer, STALE, bytes + 1);
-		task_barrier();
-		transfer(way);
-		task_barrier();
-		if (task.id == TARGET)
-			check_arrival();
-	}
+	bytes = size;
+	done = 0;
+	if (task.id == TARGET)
+		huge_clear(buffer);
+	task_barrier();
+	transfer(way);
+	task_barrier();
+	if (task.id == TARGET)
+		huge_check(buffer, 0, bytes);
 }
 
-JOB_TEST(every_byte_arrives_and_no_more, 2)
+static void try_around(enum way way, size_t edge)
 {
-	size_t limit = (size_t)1 << (soaking() ? 32 : 16), room = limit + 2;
+	for (size_t size = edge - 1; size <= edge + 1; size++)
+		try(way, size);
+}
 
+static void try_every_size(enum way way)
+{
 	task_start(1);
 	set_handler(task.context, 0, receive, NULL, NO_HINTS);
-	buffer = mmap(NULL, room, PROT_READ | PROT_WRITE,
-		      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	CHECK(buffer != MAP_FAILED);
-	if (task.id == SOURCE) {
-		madvise(buffer, room, MADV_NOHUGEPAGE);
-		for (size_t at = 0; at < room; at += STRIDE)
-			buffer[at] = mark_at(at);
-	}
+	buffer = huge_map();
+	if (task.id == SOURCE)
+		huge_fill(buffer);
 	buffers[SOURCE] = task_address_in(SOURCE, buffer);
 	buffers[TARGET] = task_address_in(TARGET, buffer);
-	for (size_t edge = limit / 2; edge <= limit; edge *= 2)
-		for (bytes = edge - 1; bytes <= edge + 1; bytes++)
-			try_every_way();
+	try_around(way, 32 * KIB);
+	try_around(way, 64 * KIB);
+	try(way, HUGE_BYTES);
+	/* Cut to 32 bits, this length would pass for that of an immediate message. */
+	if (way == SEND)
+		try(way, FOUR_GIB + 8);
+	if (soaking()) {
+		try_around(way, TWO_GIB);
+		try_around(way, FOUR_GIB);
+	}
 	task_finish();
+}
+
+JOB_TEST(a_send_moves_every_byte_and_no_more, 2)
+{
+	try_every_size(SEND);
+}
+
+JOB_TEST(a_put_moves_every_byte_and_no_more, 2)
+{
+	try_every_size(PUT);
+}
+
+JOB_TEST(a_get_moves_every_byte_and_no_more, 2)
+{
+	try_every_size(GET);
+}
+
+JOB_TEST(a_broadcast_moves_every_byte_and_no_more, 2)
+{
+	try_every_size(BROADCAST);
 }
 
 JOB_TEST_MAIN

@@ -183,10 +183,12 @@ JOB_TEST(an_idle_wait_times_out_and_an_idle_descriptor_is_quiet, 1)
 	CHECK_RESULT(PAMIX_Context_arm(task.context), PAMI_INVAL);
 	CHECK_RESULT(PAMIX_Context_fd(task.context, NULL), PAMI_INVAL);
 	CHECK_RESULT(PAMIX_Context_wait(task.context, 0), PAMI_EAGAIN);
+	naps_start(NULL);
 	begun = seconds_now();
 	CHECK_RESULT(PAMIX_Context_wait(task.context, 0.05), PAMI_EAGAIN);
 	CHECK(seconds_now() - begun >= 0.05);
-	CHECK(seconds_now() - begun < (soaking_natively() ? 0.5 : 20));
+	check_prompt();
+	naps_stop();
 
 	CHECK_OK(PAMIX_Context_fd(task.context, &fd));
 	CHECK_OK(PAMIX_Context_fd(task.context, &again));
@@ -202,23 +204,20 @@ JOB_TEST(an_idle_wait_times_out_and_an_idle_descriptor_is_quiet, 1)
 	task_finish();
 }
 
-/* The process's clock counts the engine too. */
-SLEEP_TEST(a_long_wait_takes_little_cpu)
+SLEEP_TEST(a_long_wait_seldom_wakes)
 {
-	double begun, used;
+	struct usage begun;
 
 	start();
 	/* Once before, since an emulator is slow the first time. */
 	for (int pass = 0; pass < 2; pass++) {
-		begun = seconds_now();
-		used = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
+		begun = usage_now();
 		if (task.id == WAKER)
-			usleep(!pass ? 20000 : soaking() ? 10000000 : 500000);
+			usleep(pass ? 500000 : 20000);
 		by_collective();
 	}
-	used = seconds_on(CLOCK_PROCESS_CPUTIME_ID) - used;
 	if (task.id == SLEEPER)
-		CHECK(used < (soaking_natively() ? 0.02 : 0.3) * (seconds_now() - begun));
+		check_slept_since(begun);
 	task_finish();
 }
 

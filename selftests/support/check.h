@@ -53,13 +53,13 @@ static inline bool soak_is_asked_for(void)
 	return soak && *soak == '1';
 }
 
-/* Whether long tests run in full, and time bounds are tight. Across nodes that would take hours. */
+/* Whether long tests run in full. Across nodes that would take hours. */
 static inline bool soaking(void)
 {
 	return soak_is_asked_for() && !getenv("SELFTEST_NODES");
 }
 
-/* For real bounds on time, and for work that would take hours in a guest and tell no more. */
+/* For work that would take hours in a guest and tell no more. */
 static inline bool soaking_natively(void)
 {
 	return soaking() && !getenv("MU_VM_MODULE");

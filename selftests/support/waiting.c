@@ -2,6 +2,8 @@
 #include "selftests/support/waiting.h"
 
 #include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
@@ -79,6 +81,68 @@ void step_epoll(void)
 		return;
 	CHECK_OK(result);
 	CHECK(descriptor_fires(LOST_SECONDS * 1000));
+}
+
+struct usage usage_now(void)
+{
+	struct rusage usage;
+
+	CHECK_EQ(getrusage(RUSAGE_SELF, &usage), 0);
+	return (struct usage){ seconds_now(), seconds_on(CLOCK_PROCESS_CPUTIME_ID),
+			       usage.ru_nvcsw };
+}
+
+/*
+ * A wait naps briefly at first, and MPI's then looks around ten times in a second. A busy machine
+ * can only make wake-ups rarer. A thread that spins is never woken: cost/waits counts its
+ * instructions on one node, and the share of a CPU catches it elsewhere.
+ */
+void check_slept_since(struct usage start)
+{
+	const double at_first = 100, per_second = 60;
+	struct usage now = usage_now();
+	double seconds = now.seconds - start.seconds;
+	uint64_t wake_ups = now.wake_ups - start.wake_ups;
+
+	printf("%llu wake-ups in %.1f s\n", (unsigned long long)wake_ups, seconds);
+	CHECK((double)wake_ups <= at_first + per_second * seconds);
+	CHECK(now.cpu_seconds - start.cpu_seconds < 0.3 * seconds);
+}
+
+static struct {
+	pthread_t thread;
+	atomic_uint count;
+	atomic_bool stopping;
+} naps;
+
+static void *count_naps(void *trigger)
+{
+	while (!naps.stopping) {
+		usleep(10000);
+		naps.count += !trigger || mu_l2_load(trigger);
+	}
+	return NULL;
+}
+
+void naps_start(const uint64_t *trigger)
+{
+	naps.count = 0;
+	naps.stopping = false;
+	CHECK_EQ(pthread_create(&naps.thread, NULL, count_naps, (void *)trigger), 0);
+}
+
+void naps_stop(void)
+{
+	naps.stopping = true;
+	CHECK_EQ(pthread_join(naps.thread, NULL), 0);
+}
+
+/* An emulator slows the library and not the naps. The promise is for one node. */
+void check_prompt(void)
+{
+	bool lenient = getenv("MU_VM_MODULE") || test_emulator() || test_nodes();
+
+	CHECK(naps.count < (lenient ? 2000 : 100));
 }
 
 static uint64_t switches(void)

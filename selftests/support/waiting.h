@@ -23,6 +23,26 @@ bool descriptor_fires(int milliseconds);
 double seconds_on(clockid_t clock);
 double seconds_now(void);
 
+/* What this process's threads, the library's among them, have cost so far. */
+struct usage {
+	double seconds, cpu_seconds;
+	uint64_t wake_ups;
+};
+
+struct usage usage_now(void);
+
+/* Checks that this process has been asleep since @start, and has been woken only now and then. */
+void check_slept_since(struct usage start);
+
+/*
+ * A clock that a busy machine slows as much as it slows the library: a thread that counts its naps
+ * of 10 ms, at once or from when the word at @trigger is not 0. check_prompt() fails if there have
+ * been a second's worth.
+ */
+void naps_start(const uint64_t *trigger);
+void naps_stop(void);
+void check_prompt(void);
+
 /* For all tasks of a crowded job: checks that rounds cost context switches, not time slices. */
 void check_cost_of_crowding(const char *name, void (*run_rounds)(size_t rounds));
 
