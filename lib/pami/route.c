@@ -37,14 +37,22 @@ static struct mu_packet packet_of(unsigned int dispatch, const uint64_t header[2
 	};
 }
 
+static noinline pami_result_t refuse_size(size_t bytes, int limit, const char *call)
+{
+	return invalid(call, "%zu bytes exceed the limit of %d", bytes, limit);
+}
+
 pami_result_t PAMIX_Route_queue(pamix_route_t route, unsigned int dispatch, uint64_t first_word,
 				uint64_t second_word, const void *data, size_t bytes)
 {
 	struct mu_flow *flow = &((struct mu_peer *)route)->flows[MU_FLOW_MESSAGES];
 	const uint64_t header[] = { first_word, second_word };
 	struct mu_packet packet = packet_of(dispatch, header, data, bytes);
-	int result = mu_inject_packet(flow, &packet, MU_DATA_GOES, NULL);
+	int result;
 
+	if (unlikely(bytes > PAMIX_ROUTE_MAX_BYTES))
+		return refuse_size(bytes, PAMIX_ROUTE_MAX_BYTES, __func__);
+	result = mu_inject_packet(flow, &packet, MU_DATA_GOES, NULL);
 	return result < 0 ? result_of(result, __func__) : PAMI_SUCCESS;
 }
 
@@ -67,6 +75,8 @@ pami_result_t PAMIX_Route_send_typed(pamix_route_t route, unsigned int dispatch,
 	struct mu_packet packet = packet_of(dispatch, header, NULL, bytes);
 	struct mu_view view;
 
+	if (unlikely(bytes > PAMIX_ROUTE_MAX_BYTES))
+		return refuse_size(bytes, PAMIX_ROUTE_MAX_BYTES, __func__);
 	if (!layout || !datatype_holds(layout, data, bytes, "data", __func__))
 		return PAMI_INVAL;
 	view = datatype_view(layout, address_of(data), offset);
@@ -81,6 +91,8 @@ static noinline pami_result_t send_packet(pamix_route_t route, unsigned int disp
 	const uint64_t header[] = { first_word, second_word };
 	struct mu_packet packet = packet_of(dispatch, header, data, bytes);
 
+	if (unlikely(bytes > PAMIX_ROUTE_MAX_BYTES))
+		return refuse_size(bytes, PAMIX_ROUTE_MAX_BYTES, "PAMIX_Route_send");
 	return write_now(route, &packet);
 }
 
@@ -89,8 +101,15 @@ pami_result_t PAMIX_Route_post(pamix_route_t route, unsigned int dispatch, uint6
 {
 	/* As a vector, it is one store. */
 	const uint64_t header __attribute__((vector_size(16))) = { first_word, second_word };
+	struct mu_peer *peer = (struct mu_peer *)route;
 
-	mu_send_small((struct mu_peer *)route, dispatch, &header, sizeof(header), data, bytes);
+	/* The copy has to single out one word anyway, so that size pays nothing for the check. */
+	if (likely(bytes == sizeof(uint64_t)))
+		mu_send_small(peer, dispatch, &header, sizeof(header), data, sizeof(uint64_t));
+	else if (likely(bytes <= PAMIX_ROUTE_SHORT_BYTES))
+		mu_send_small(peer, dispatch, &header, sizeof(header), data, bytes);
+	else
+		return refuse_size(bytes, PAMIX_ROUTE_SHORT_BYTES, __func__);
 	return PAMI_SUCCESS;
 }
 

@@ -85,6 +85,34 @@ static void refuse_typed_routes(void)
 	check_error_says("NULL");
 }
 
+/* The last size looks like 8 to a packet's label, which has 16 bits for it. */
+static void refuse_oversized_sends(void)
+{
+	static const size_t sizes[] = { PAMIX_ROUTE_MAX_BYTES + 1, 60000, SIZE_MAX, 65536 + 8 };
+	static char data[PAMIX_ROUTE_MAX_BYTES];
+	size_t received = 0;
+	pamix_route_t route;
+
+	set_handler(task.context, 9, count_message, &received, NO_HINTS);
+	CHECK_OK(PAMIX_Route_find(task.context, task.id, &route));
+	for (size_t i = 0; i < ARRAY_LENGTH(sizes); i++) {
+		CHECK_RESULT(PAMIX_Route_send(route, 9, 0, 0, data, sizes[i]), PAMI_INVAL);
+		check_error_says("limit of 16368");
+		CHECK_RESULT(PAMIX_Route_queue(route, 9, 0, 0, data, sizes[i]), PAMI_INVAL);
+		CHECK_RESULT(PAMIX_Route_send_typed(route, 9, 0, 0, data, PAMI_TYPE_BYTE, 0,
+						    sizes[i]),
+			     PAMI_INVAL);
+		CHECK_RESULT(PAMIX_Route_post(route, 9, 0, 0, data, sizes[i]), PAMI_INVAL);
+	}
+	CHECK_RESULT(PAMIX_Route_post(route, 9, 0, 0, data, PAMIX_ROUTE_SHORT_BYTES + 1),
+		     PAMI_INVAL);
+	check_error_says("limit of 32");
+	CHECK_OK(PAMIX_Route_queue(route, 9, 0, 0, data, sizeof(data)));
+	ADVANCE_UNTIL(received);
+	task_linger();
+	CHECK_EQ(received, 1);
+}
+
 JOB_TEST(mistakes_are_refused, 2)
 {
 	pamix_route_t route;
@@ -93,6 +121,7 @@ JOB_TEST(mistakes_are_refused, 2)
 	keep_and_take_half();
 	refuse_accumulates();
 	refuse_typed_routes();
+	refuse_oversized_sends();
 	CHECK_RESULT(PAMIX_Route_find(task.context, 2, &route), PAMI_INVAL);
 	CHECK_RESULT(PAMIX_Task_check(task.context, 2), PAMI_INVAL);
 	CHECK_OK(PAMIX_Task_check(task.context, !task.id));

@@ -63,7 +63,8 @@ pami_result_t PAMIX_Task_node(pami_client_t client, pami_task_t task, size_t *no
 /*
  * A route is a context's way to one endpoint, found once. It lasts as long as the context.
  *
- * PAMIX_Route_queue() is PAMI_Send_immediate() with a header of two words, and with no checks.
+ * PAMIX_Route_queue() is PAMI_Send_immediate() with a header of two words. It checks only that
+ * @bytes is within the limit, and gives PAMI_INVAL otherwise, as do the other sends on a route.
  * PAMIX_Route_send() is faster, and never queues: PAMI_EAGAIN says that there is no room just now,
  * and PAMI_OTHER that earlier messages are queued. Neither has a text.
  */
@@ -85,7 +86,7 @@ pami_result_t PAMIX_Route_send_typed(pamix_route_t route, unsigned int dispatch,
 
 /*
  * The shortest way of all, in two halves, so that a caller can know before it commits itself.
- * PAMIX_Route_post() always succeeds, and is only for straight after a yes.
+ * PAMIX_Route_post() is only for straight after a yes for that size, and then always succeeds.
  */
 #define PAMIX_ROUTE_SHORT_BYTES 32
 static inline int PAMIX_Route_can_post(pamix_route_t route, size_t bytes)
