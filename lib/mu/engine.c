@@ -21,6 +21,8 @@ static pthread_mutex_t units_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct mu_unit *units;
 static uint32_t lock_waiters; /* a busy engine would otherwise starve them */
 static uint32_t departures_seen;
+static pthread_t thread;
+static bool running;
 
 struct mu_unit *mu_lock_units(void)
 {
@@ -185,7 +187,7 @@ static void run(void)
 	uint32_t *bell = &mu_own_status()->engine_bell;
 
 	pthread_mutex_lock(&units_lock);
-	for (;;) {
+	while (running) {
 		bool tired = rhythm.quiet_looks >= QUIET_DOZES &&
 			     READ_ONCE(*bell) != MU_ENGINE_AWAKE;
 		uint32_t state = tired ? MU_ENGINE_ASLEEP : MU_ENGINE_DOZING;
@@ -210,6 +212,7 @@ static void run(void)
 			want_room();
 		sleep_once(&rhythm, state);
 	}
+	pthread_mutex_unlock(&units_lock);
 }
 
 static void *engine_main(void *started)
@@ -224,13 +227,25 @@ static void *engine_main(void *started)
 int mu_engine_start(void)
 {
 	static sem_t started;
-	pthread_t thread;
 
 	sem_init(&started, 0, 0);
-	if (mu_thread_start(&thread, "mu-engine", engine_main, &started))
+	running = true;
+	if (mu_thread_start(&thread, "mu-engine", engine_main, &started)) {
+		running = false;
 		return -ENOMEM;
-	pthread_detach(thread);
+	}
 	while (sem_wait(&started))
 		;
 	return 0;
+}
+
+void mu_engine_stop(void)
+{
+	if (!running)
+		return;
+	mu_lock_units();
+	running = false;
+	mu_unlock_units();
+	mu_ring_engine(mu_node.job.place);
+	pthread_join(thread, NULL);
 }

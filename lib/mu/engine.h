@@ -12,6 +12,10 @@
 #include "lib/mu/unit.h"
 
 int mu_engine_start(void);
+
+/* Peers take this for the end of the task (see vigil.h), so it must never open a domain again. */
+void mu_engine_stop(void);
+
 void mu_engine_add(struct mu_unit *unit);
 
 /* On return the engine has left the unit. */

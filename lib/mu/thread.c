@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "lib/mu/thread.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
@@ -9,6 +10,11 @@
 
 #include "lib/job/error.h"
 #include "lib/base.h"
+#include "lib/cancel.h"
+
+/* Our own calls do not recurse, and take under 64 KiB. The rest is for a link's library. */
+#define SMALL_STACK_BYTES (256 << 10)
+#define USUAL_STACK_BYTES (8 << 20)
 
 /* A short time slice lets a thread preempt a computing task at once (Linux 6.12 and later). */
 void mu_thread_ask_for_short_slices(void)
@@ -28,17 +34,55 @@ void mu_thread_ask_for_short_slices(void)
 	syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
-int mu_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument)
+/*
+ * glibc takes static TLS out of a thread's stack, and only this function tells how much that is:
+ * the program's and its libraries' variables, and a reserve that GLIBC_TUNABLES can raise. It is
+ * private, so linking to it would tie the library to one build of glibc.
+ */
+static size_t stack_overhead(const pthread_attr_t *attributes)
 {
-	sigset_t all, before;
-	int error;
+	size_t (*least)(const pthread_attr_t *) = dlsym(RTLD_DEFAULT, "__pthread_get_minstack");
 
+	return least ? least(attributes) : 0;
+}
+
+static int start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument,
+		 size_t stack_bytes)
+{
+	pthread_attr_t attributes;
+	sigset_t all, before;
+	int error, cancel_state;
+
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, stack_bytes + stack_overhead(&attributes));
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &before); /* the thread inherits it */
-	error = pthread_create(thread, NULL, run, argument);
+	error = pthread_create(thread, &attributes, run, argument);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	pthread_attr_destroy(&attributes);
 	if (error)
 		return fail(-ENOMEM, "cannot start the thread %s: %s", name, strerror(error));
+	cancel_state = cancel_disable(); /* naming another thread writes to a file */
 	pthread_setname_np(*thread, name);
+	cancel_restore(cancel_state);
 	return 0;
+}
+
+int mu_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument)
+{
+	return start(thread, name, run, argument, SMALL_STACK_BYTES);
+}
+
+/* The default follows `ulimit -s`, except that glibc takes "unlimited" for 2 MiB. */
+int mu_thread_start_for_callbacks(pthread_t *thread, const char *name, void *(*run)(void *),
+				  void *argument)
+{
+	pthread_attr_t defaults;
+	size_t bytes;
+
+	pthread_attr_init(&defaults);
+	pthread_attr_getstacksize(&defaults, &bytes);
+	pthread_attr_destroy(&defaults);
+	return start(thread, name, run, argument,
+		     bytes > USUAL_STACK_BYTES ? bytes : USUAL_STACK_BYTES);
 }
