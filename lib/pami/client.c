@@ -5,7 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/cancel.h"
 #include "lib/mu/departure.h"
+#include "lib/mu/engine.h"
 #include "lib/pami/collective.h"
 #include "lib/pami/result.h"
 
@@ -14,7 +16,9 @@ pami_endpoint_t PAMI_ENDPOINT_NULL = UINT32_MAX;
 
 /* Handles point into this array, so a wrong or stale one is recognised without being followed. */
 static struct client clients[MAX_CLIENTS];
-static pthread_mutex_t clients_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex clients_lock = MUTEX_INITIALIZER;
+static uint32_t nr_starting; /* calls that are joining the job */
+static bool exiting;
 
 struct client *client_of(pami_client_t handle, const char *call)
 {
@@ -30,11 +34,11 @@ bool is_a_context(const void *address)
 {
 	bool found = false;
 
-	pthread_mutex_lock(&clients_lock);
+	mutex_lock(&clients_lock);
 	for (const struct client *client = clients; client < clients + MAX_CLIENTS; client++)
 		for (int i = 0; client->live && i < MAX_CONTEXTS; i++)
 			found |= READ_ONCE(client->contexts[i]) == address;
-	pthread_mutex_unlock(&clients_lock);
+	mutex_unlock(&clients_lock);
 	return found;
 }
 
@@ -77,26 +81,62 @@ static int add_client(const char *name, pami_client_t *handle)
 	return err;
 }
 
+/* Joining the job waits for the other tasks, which must not keep an exit waiting for the lock. */
+static int create_client(const char *name, pami_client_t *handle)
+{
+	int err;
+
+	mutex_lock(&clients_lock);
+	err = exiting ? fail(-EPERM, "this task is exiting") : 0;
+	nr_starting += !err;
+	mutex_unlock(&clients_lock);
+	if (err)
+		return err;
+	err = mu_node_start();
+	mutex_lock(&clients_lock);
+	err = err ?: add_client(name, handle);
+	nr_starting--;
+	mutex_unlock(&clients_lock);
+	return err;
+}
+
 pami_result_t PAMI_Client_create(const char *name, pami_client_t *client,
 				 pami_configuration_t configuration[], size_t count)
 {
-	int err;
+	int err, cancel_state;
 
 	if (!name || !client)
 		return invalid(__func__, "%s is NULL", name ? "client" : "name");
 	if (count && !configuration)
 		return invalid(__func__, "configuration is NULL");
-	err = mu_node_start();
-	if (!err) {
-		pthread_mutex_lock(&clients_lock);
-		err = add_client(name, client);
-		pthread_mutex_unlock(&clients_lock);
-	}
+	cancel_state = cancel_disable();
+	/* A child may have been forked with the lock held. All that it gets is the refusal. */
+	err = mu_node.forked ? mu_node_start() : create_client(name, client);
+	cancel_restore(cancel_state);
 	return err ? result_of(err, __func__) : PAMI_SUCCESS;
+}
+
+/*
+ * A leak checker reports the memory of a thread that is still running at exit. But peers take the
+ * engine's end for the task's, so it stays if there is a client, whose threads may still be writing.
+ * The priority makes this run after the library's other destructor, which leaves the job.
+ */
+static void __attribute__((destructor(101))) stop_engine_if_unused(void)
+{
+	if (mu_node.forked || !mutex_trylock(&clients_lock))
+		return;
+	exiting = !nr_starting;
+	for (const struct client *client = clients; client < clients + MAX_CLIENTS; client++)
+		exiting &= !client->live;
+	if (exiting)
+		mu_engine_stop();
+	mutex_unlock(&clients_lock);
 }
 
 static void close_client(struct client *client)
 {
+	int cancel_state = cancel_disable();
+
 	mu_drain(&client->domain);
 	for (int i = 0; i < MAX_CONTEXTS; i++)
 		if (client->contexts[i])
@@ -110,10 +150,11 @@ static void close_client(struct client *client)
 			context_free(client->contexts[i]);
 	geometries_close(client);
 	mu_domain_close(&client->domain);
-	pthread_mutex_lock(&clients_lock);
+	mutex_lock(&clients_lock);
 	free(client->name);
 	client->live = false;
-	pthread_mutex_unlock(&clients_lock);
+	mutex_unlock(&clients_lock);
+	cancel_restore(cancel_state);
 }
 
 pami_result_t PAMI_Client_destroy(pami_client_t *handle)
