@@ -104,7 +104,15 @@ int mu_send_accumulate(struct mu_flow *requests, struct mu_accumulate *work)
 	return err;
 }
 
-/* It cannot be undone, and its origin waits: so the answer waits for memory if it must. */
+/* An accumulate cannot be undone, so the memory to queue its answer comes first. */
+static int reserve_answer(struct mu_unit *unit, const struct mu_service_accumulate *request)
+{
+	if (!request->result)
+		return 0; /* mu_serve() has reserved a line */
+	return mu_spare_reserve(&unit->spare[MU_ROLE_EXECUTOR],
+				mu_padded(sizeof(struct mu_service_put)) + request->bytes);
+}
+
 static void answer(struct mu_flow *replies, const struct mu_service_accumulate *request,
 		   const void *old)
 {
@@ -115,8 +123,7 @@ static void answer(struct mu_flow *replies, const struct mu_service_accumulate *
 
 	if (!request->result)
 		packet = mu_header_packet(MU_SERVICE_COUNT, &count, sizeof(count));
-	while (mu_inject_packet(replies, &packet, MU_DATA_GOES, NULL) < 0)
-		nap_ns(NSEC_PER_MSEC);
+	mu_inject_packet(replies, &packet, MU_DATA_GOES, NULL);
 }
 
 bool mu_serve_accumulate(struct mu_flow *replies, const struct mu_packet *packet)
@@ -136,7 +143,8 @@ bool mu_serve_accumulate(struct mu_flow *replies, const struct mu_packet *packet
 	};
 
 	mu_expect_service(replies->peer);
-	if (!mu_accumulate_trylock(pointer_to(request->lock)))
+	if (reserve_answer(replies->peer->unit, request) ||
+	    !mu_accumulate_trylock(pointer_to(request->lock)))
 		return false;
 	mu_accumulate_and_unlock(&work, pointer_to(request->lock), request->result ? old : NULL);
 	answer(replies, request, old);

@@ -29,7 +29,7 @@ void mu_accumulate_and_unlock(const struct mu_accumulate *work, uint64_t *lock, 
  */
 int mu_send_accumulate(struct mu_flow *requests, struct mu_accumulate *work);
 
-/* For the executor. Returns false, with nothing done, if the lock is held. */
+/* For the executor. Returns false, with nothing done, if the lock is held or memory is short. */
 bool mu_serve_accumulate(struct mu_flow *replies, const struct mu_packet *packet);
 
 #endif

@@ -15,6 +15,7 @@ struct mu_request {
 	struct link link;
 	struct mu_flow *flow;
 	struct mu_descriptor descriptor;
+	size_t room; /* of a spare one's payload */
 	_Alignas(8) uint8_t payload[];
 };
 
@@ -33,11 +34,25 @@ static struct mu_descriptor *slot_at(struct mu_unit *unit, uint32_t position)
 	return &unit->pages->descriptors[position % MU_INJECTION_SLOTS];
 }
 
+int mu_spare_reserve(struct mu_request **spare, size_t bytes)
+{
+	size_t room = bytes > MU_LINE_BYTES ? bytes : MU_LINE_BYTES;
+	struct mu_request *fresh;
+
+	if (*spare && (*spare)->room >= room)
+		return 0;
+	fresh = malloc(sizeof(*fresh) + room);
+	if (!fresh)
+		return fail(-ENOMEM, "out of memory for a queued transfer");
+	fresh->room = room;
+	free(*spare);
+	*spare = fresh;
+	return 0;
+}
+
 int mu_inject_reserve(struct mu_unit *unit, enum mu_role role)
 {
-	if (unlikely(!unit->spare[role]))
-		unit->spare[role] = malloc(sizeof(struct mu_request) + MU_LINE_BYTES);
-	return unit->spare[role] ? 0 : fail(-ENOMEM, "out of memory for a queued transfer");
+	return likely(unit->spare[role]) ? 0 : mu_spare_reserve(&unit->spare[role], 0);
 }
 
 static size_t payload_bytes(const struct mu_descriptor *descriptor, enum mu_data_life life)
@@ -67,7 +82,7 @@ static struct mu_request *make_request(struct mu_flow *flow, const struct mu_des
 	struct mu_request *request = *spare;
 	struct mu_descriptor *to;
 
-	if (bytes <= MU_LINE_BYTES)
+	if (bytes <= request->room)
 		*spare = NULL;
 	else
 		request = malloc(sizeof(*request) + bytes);
@@ -220,6 +235,18 @@ int mu_inject_packet(struct mu_flow *flow, const struct mu_packet *packet, enum 
 		},
 	};
 	return mu_inject(flow, &descriptor, life);
+}
+
+void mu_inject_reserved(struct mu_flow *flow, const struct mu_packet *packet,
+			struct mu_request **spare)
+{
+	struct mu_request **own = &flow->peer->unit->spare[producer_of(flow)];
+
+	if (unlikely(!*own)) {
+		*own = *spare;
+		*spare = NULL;
+	}
+	mu_inject_packet(flow, packet, MU_DATA_GOES, NULL);
 }
 
 /* Nobody will make room for these. Their counters stay, and the owner fails their operations. */

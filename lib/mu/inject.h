@@ -40,6 +40,16 @@ int mu_inject_move(struct mu_flow *flow, const struct mu_move *move, uint64_t se
 /* After this has succeeded, @role's next injection of at most a line of payload cannot fail. */
 int mu_inject_reserve(struct mu_unit *unit, enum mu_role role);
 
+/*
+ * Makes *@spare, which is NULL at first and is for free(), the memory to queue @bytes of header and
+ * data, or a line if that is more. Returns 0 or -ENOMEM.
+ */
+int mu_spare_reserve(struct mu_request **spare, size_t bytes);
+
+/* Injects a packet of at most a line, and cannot fail: it takes *@spare if it needs memory. */
+void mu_inject_reserved(struct mu_flow *flow, const struct mu_packet *packet,
+			struct mu_request **spare);
+
 /* For the executor: one turn for each queued flow. Returns how many packets went. */
 int mu_run_backlog(struct mu_unit *unit);
 

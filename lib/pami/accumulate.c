@@ -4,6 +4,7 @@
 
 #include <sched.h>
 
+#include "lib/cancel.h"
 #include "lib/pami/sink.h"
 #include "lib/pami/transfer.h"
 
@@ -91,16 +92,26 @@ static uint64_t *reach(const struct context *context, struct mu_peer *peer,
 	return lock;
 }
 
-static int apply(struct context *context, struct mu_peer *peer, const struct mu_accumulate *work,
-		 uint64_t *lock, const pami_send_event_t *events)
+/* The callback is queued already, so the thread must not be cancelled in its nap. */
+static noinline void lock_slowly(uint64_t *lock)
 {
-	if (transfer_at_once(context, work->bytes, events))
-		return -ENOMEM;
+	int cancel_state = cancel_disable();
+
 	for (unsigned int tries = 0; !mu_accumulate_trylock(lock); tries += tries < LOCK_YIELDS)
 		if (tries < LOCK_YIELDS)
 			sched_yield();
 		else
 			nap_ns(MU_BRIEF_SLEEP_NS);
+	cancel_restore(cancel_state);
+}
+
+static int apply(struct context *context, struct mu_peer *peer, const struct mu_accumulate *work,
+		 uint64_t *lock, const pami_send_event_t *events)
+{
+	if (transfer_at_once(context, work->bytes, events))
+		return -ENOMEM;
+	if (!mu_accumulate_trylock(lock))
+		lock_slowly(lock);
 	mu_accumulate_and_unlock(work, lock, pointer_to(work->request.result));
 	transfer_publish(peer);
 	return 0;

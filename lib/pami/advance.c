@@ -9,7 +9,7 @@
 #include "lib/pami/errand.h"
 #include "lib/pami/failure.h"
 #include "lib/pami/fence.h"
-#include "lib/pami/message.h"
+#include "lib/pami/receipt.h"
 
 /* Rounds stand in for a clock, which may cost a system call: these take about 15 us when idle. */
 #define ROUNDS_PER_TENDING     4096
@@ -84,6 +84,15 @@ static noinline bool receive(struct context *context, const struct mu_fifo *fifo
 	return mu_receive_from(&context->unit, fifo, deliver);
 }
 
+/* The chore stays until a whole round has not lacked memory. */
+static bool retry_for_memory(struct context *context)
+{
+	if (!context->lacked_memory)
+		context->chores &= ~CHORE_MEMORY;
+	context->lacked_memory = false;
+	return receipts_retry(context);
+}
+
 static noinline bool do_chores(struct context *context)
 {
 	bool events = false;
@@ -104,6 +113,8 @@ static noinline bool do_chores(struct context *context)
 		events |= fences_advance(context);
 	if (context->chores & CHORE_ERRANDS)
 		events |= errands_advance(context);
+	if (context->chores & CHORE_MEMORY)
+		events |= retry_for_memory(context);
 	return events;
 }
 

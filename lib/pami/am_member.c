@@ -5,6 +5,7 @@
 
 #include "lib/pami/algorithm.h"
 #include "lib/pami/am_collective.h"
+#include "lib/pami/receipt.h"
 
 static const char member_call[] = "an active-message collective";
 
@@ -73,31 +74,49 @@ void am_handlers_clear(struct context *context)
 	}
 }
 
-/* With a NULL @type it tells the root that there is no data, so that it does not wait. */
-static void contribute(struct context *context, const struct message *invited,
-		       const pami_recv_t *send, const struct datatype *type, struct mu_view data)
+/*
+ * The receipt's landing names the source. With a NULL type there, this tells the root that there
+ * is no data, so that it does not wait.
+ */
+static void send_contribution(struct context *context, struct receipt *receipt)
 {
-	const struct invitation *invitation = invited->header;
+	struct landing source = receipt->landing;
+	const struct datatype *type = source.sink.type;
 	struct contribution *contribution = malloc(sizeof(*contribution));
 	struct outgoing message = {
 		.dispatch = DISPATCH_CONTRIBUTION,
 		.header = { contribution, sizeof(*contribution) },
-		.data = data,
-		.bytes = type ? invitation->bytes : 0,
+		.data = source.sink.to,
+		.bytes = type ? receipt->contribution.bytes : 0,
 		.type = type,
 		.scratch = contribution,
-		.events = { .cookie = send->cookie, .local_fn = type ? send->local_fn : NULL },
+		.events = { .cookie = source.cookie, .local_fn = source.done_fn },
 	};
-	pami_result_t result = type ? PAMI_SUCCESS : PAMI_INVAL;
 
 	if (contribution)
-		*contribution = (struct contribution){ invitation->share, !type };
-	if (!contribution || send_message(context, invited->from->peer, &message, member_call)) {
-		free(contribution);
-		result = refuse(PAMI_ENOMEM, member_call, "out of memory");
+		*contribution = (struct contribution){ receipt->contribution.share, !type };
+	if (contribution && !send_message(context, receipt->peer, &message, member_call)) {
+		receipt_acknowledge(receipt);
+		return;
 	}
-	if (result != PAMI_SUCCESS && send->local_fn)
-		send->local_fn(context, send->cookie, result);
+	free(contribution);
+	receipt_postpone(context, receipt, send_contribution);
+}
+
+static void contribute(struct context *context, const struct message *invited,
+		       const pami_recv_t *send, const struct datatype *type, struct mu_view data)
+{
+	const struct invitation *invitation = invited->header;
+	struct landing source = { { .to = data, .type = type },
+				  type ? send->local_fn : NULL,
+				  send->cookie };
+	struct receipt *receipt = receipt_save(invited, &source);
+
+	receipt->contribution.share = invitation->share;
+	receipt->contribution.bytes = invitation->bytes;
+	if (!type && send->local_fn)
+		send->local_fn(context, send->cookie, PAMI_INVAL);
+	send_contribution(context, receipt);
 }
 
 static bool asks_for_data(const struct invitation *invitation)
@@ -147,12 +166,10 @@ static void take_part(struct context *context, const struct am_handler *handler,
 		type = receive_view(&recv, invitation->bytes, &data, member_call);
 	if (is_own(context, message))
 		am_root_adopt(invitation->share, &recv, type, op);
-	if (asks_for_data(invitation)) {
-		message_acknowledge(message);
+	if (asks_for_data(invitation))
 		contribute(context, message, &recv, type, data);
-	} else {
+	else
 		receive_as_told(context, message, &recv);
-	}
 }
 
 /* Returns false if it has to wait: for its handler, or behind others that have just got theirs. */

@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "lib/cancel.h"
 #include "lib/mu/thread.h"
 #include "lib/pami/extension.h"
 #include "lib/pami/wait.h"
@@ -17,9 +18,19 @@
 #define MIN_NAP_NS (50 * NSEC_PER_USEC)
 #define MAX_NAP_NS (8 * NSEC_PER_MSEC)
 
+/* A function that tries each context's lock once, and would return, never gets this far. */
+#define TRIES_BEFORE_BORROWING 1000
+
 enum { ON_ANY_EVENT, ON_RECEIVE, ON_TIMER };
 
 typedef void (*async_function)(pami_context_t context, void *cookie);
+
+/* A thread that is waiting for the communication thread to leave the context. */
+struct waiter {
+	struct link link;
+	pthread_t thread;
+	bool released;
+};
 
 struct async {
 	struct context *context;
@@ -32,6 +43,8 @@ struct async {
 	uint32_t changes; /* to the three above; the thread polls it without the lock */
 	bool inside;	  /* the thread is working on the context */
 	bool ending;
+	struct queue waiters;
+	uint32_t failed_tries; /* for locks, since there have been waiters */
 };
 
 /* What the thread knows while it is inside. */
@@ -45,6 +58,7 @@ struct shift {
 };
 
 static pthread_mutex_t creation_lock = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local struct async *own_async; /* NULL in the program's threads */
 
 static struct mu_bell bell_of(const struct context *context)
 {
@@ -220,10 +234,19 @@ static void call_until_over(struct shift *shift, async_function progress_fn, voi
 	}
 }
 
+static void release_waiters(struct async *async)
+{
+	while (async->waiters.first)
+		container_of(queue_pop(&async->waiters), struct waiter, link)->released = true;
+	async->failed_tries = 0;
+	pthread_cond_broadcast(&async->changed);
+}
+
 static void *thread_main(void *argument)
 {
 	struct async *async = argument;
 
+	own_async = async;
 	mu_thread_ask_for_short_slices();
 	pthread_mutex_lock(&async->lock);
 	while (!async->ending) {
@@ -244,7 +267,7 @@ static void *thread_main(void *argument)
 			advance_until_over(&shift);
 		pthread_mutex_lock(&async->lock);
 		async->inside = false;
-		pthread_cond_broadcast(&async->changed);
+		release_waiters(async);
 	}
 	pthread_mutex_unlock(&async->lock);
 	return NULL;
@@ -271,7 +294,7 @@ static int start(struct context *context)
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.changed = PTHREAD_COND_INITIALIZER,
 	};
-	err = mu_thread_start(&async->thread, "mu-comm", thread_main, async);
+	err = mu_thread_start_for_callbacks(&async->thread, "mu-comm", thread_main, async);
 	if (err)
 		free(async);
 	else
@@ -308,6 +331,18 @@ static void wait_and_wake_again(struct async *async)
 		wake(async->context);
 }
 
+/* The thread may borrow our locks, so we stay until its shift ends even if it is enabled again. */
+static void wait_for_thread(struct async *async)
+{
+	struct waiter waiter = { .thread = pthread_self() };
+	int cancel_state = cancel_disable();
+
+	queue_add(&async->waiters, &waiter.link);
+	while (!waiter.released)
+		wait_and_wake_again(async);
+	cancel_restore(cancel_state);
+}
+
 /* Ends the thread's shift, so that it reads its orders anew; and unlocks. */
 static void announce(struct async *async)
 {
@@ -316,8 +351,8 @@ static void announce(struct async *async)
 	pthread_cond_broadcast(&async->changed);
 	if (async->inside)
 		wake(async->context);
-	while (async->inside && !async->events && !pthread_equal(async->thread, pthread_self()))
-		wait_and_wake_again(async);
+	if (async->inside && !async->events && async != own_async)
+		wait_for_thread(async);
 	pthread_mutex_unlock(&async->lock);
 }
 
@@ -382,6 +417,30 @@ bool async_is_this_thread(const struct context *context)
 	const struct async *async = async_if_any(context);
 
 	return async && pthread_equal(async->thread, pthread_self());
+}
+
+bool async_is_any_thread(void)
+{
+	return own_async;
+}
+
+bool async_borrows_lock(const struct context *context, bool blocks)
+{
+	struct async *async = own_async;
+	bool borrows = false;
+
+	if (!async)
+		return false;
+	/* The mutex orders our use of the context after the waiter's, and before its next. */
+	pthread_mutex_lock(&async->lock);
+	if (!blocks && async->waiters.first && async->failed_tries < TRIES_BEFORE_BORROWING)
+		async->failed_tries++;
+	else
+		for (struct link *link = async->waiters.first; link; link = link->next)
+			borrows |= pthread_equal(container_of(link, struct waiter, link)->thread,
+						 READ_ONCE(context->lock_owner));
+	pthread_mutex_unlock(&async->lock);
+	return borrows;
 }
 
 void async_reset(struct context *context)

@@ -8,15 +8,17 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "lib/cancel.h"
 #include "lib/pami/advance.h"
 #include "lib/pami/am_collective.h"
 #include "lib/pami/async.h"
 #include "lib/pami/client.h"
 #include "lib/pami/collective.h"
 #include "lib/pami/errand.h"
-#include "lib/pami/operation.h"
+#include "lib/pami/receipt.h"
 
 #define LOCK_SPINS	    2000
+#define BORROWER_NAP_NS (2 * NSEC_PER_MSEC)
 
 enum { UNLOCKED, LOCKED, CONTENDED };
 
@@ -57,8 +59,10 @@ pami_result_t PAMI_Context_createv(pami_client_t handle, pami_configuration_t co
 			return invalid(__func__,
 				       "the client has contexts; create them in one call");
 	for (size_t i = 0; i < count; i++) {
+		int cancel_state = cancel_disable();
 		int err = client->contexts[i] ? 0 : add_context(client, i);
 
+		cancel_restore(cancel_state);
 		if (err)
 			return result_of(err, __func__);
 	}
@@ -97,6 +101,8 @@ pami_result_t PAMI_Context_destroyv(pami_context_t *contexts, size_t count)
 
 		context->magic = 0;
 		context->lock = UNLOCKED;
+		context->lock_owner = 0;
+		context->lock_depth = 0;
 		context->death_fn = NULL;
 		memset(context->dispatch, 0, sizeof(context->dispatch));
 		/* Posted work lives in the program's memory, which is its own again. */
@@ -104,6 +110,7 @@ pami_result_t PAMI_Context_destroyv(pami_context_t *contexts, size_t count)
 		queue_take(&context->work);
 		am_handlers_clear(context);
 		operations_silence(context);
+		receipts_silence(context);
 		collectives_silence(context);
 		am_roots_silence(context);
 		errands_silence(context);
@@ -117,6 +124,7 @@ void context_free(struct context *context)
 	async_free(context);
 	mu_unit_halt(&context->unit);
 	operations_free(context);
+	receipts_free(context);
 	errands_free(context);
 	am_roots_free(context);
 	am_handlers_clear(context);
@@ -166,13 +174,28 @@ pami_result_t PAMI_Resume(pami_context_t context, pami_endpoint_t *dest, size_t 
 bool context_trylock(struct context *context)
 {
 	uint32_t unlocked = UNLOCKED;
+	pthread_t self = pthread_self();
 
 	/* LOCK, pairs with UNLOCK. */
-	return !READ_ONCE(context->lock) && try_cmpxchg(&context->lock, &unlocked, LOCKED);
+	if (likely(!READ_ONCE(context->lock) && try_cmpxchg(&context->lock, &unlocked, LOCKED))) {
+		WRITE_ONCE(context->lock_owner, self);
+		return true;
+	}
+	/* Only this thread stores its own name there, so a stale value is never a match. */
+	if (!pthread_equal(READ_ONCE(context->lock_owner), self) &&
+	    !async_borrows_lock(context, false))
+		return false;
+	context->lock_depth++;
+	return true;
 }
 
 bool context_release(struct context *context)
 {
+	if (context->lock_depth) {
+		context->lock_depth--;
+		return false;
+	}
+	WRITE_ONCE(context->lock_owner, 0);
 	/* UNLOCK, pairs with LOCK. */
 	if (xchg(&context->lock, UNLOCKED) != CONTENDED)
 		return false;
@@ -182,9 +205,26 @@ bool context_release(struct context *context)
 
 void context_unlock(struct context *context)
 {
-	if (unlikely(READ_ONCE(context->async_asleep)))
+	if (unlikely(READ_ONCE(context->async_asleep)) && !context->lock_depth)
 		async_hand_back(context);
 	context_release(context);
+}
+
+/* Nothing wakes a communication thread when it may borrow the lock, so that one only naps. */
+static void sleep_for_lock(struct context *context)
+{
+	const struct timespec nap = timespec_of(BORROWER_NAP_NS);
+
+	while (xchg(&context->lock, CONTENDED) != UNLOCKED) { /* LOCK, pairs with UNLOCK */
+		if (async_borrows_lock(context, true)) {
+			context->lock_depth++;
+			return;
+		}
+		syscall(SYS_futex, &context->lock, FUTEX_WAIT_PRIVATE, CONTENDED,
+			async_is_any_thread() ? &nap : NULL);
+	}
+	WRITE_ONCE(context->lock_owner, pthread_self());
+	stat_add(context->lock_turns, 1);
 }
 
 pami_result_t PAMI_Context_lock(pami_context_t handle)
@@ -196,9 +236,7 @@ pami_result_t PAMI_Context_lock(pami_context_t handle)
 	for (int spin = 0; spin < LOCK_SPINS; spin++)
 		if (context_trylock(context))
 			return PAMI_SUCCESS;
-	while (xchg(&context->lock, CONTENDED) != UNLOCKED) /* LOCK, pairs with UNLOCK */
-		syscall(SYS_futex, &context->lock, FUTEX_WAIT_PRIVATE, CONTENDED, NULL);
-	stat_add(context->lock_turns, 1);
+	sleep_for_lock(context);
 	return PAMI_SUCCESS;
 }
 

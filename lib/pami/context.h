@@ -28,6 +28,7 @@ enum chore {
 	CHORE_NOTICE = 1 << 3, /* see failure.h, for both */
 	CHORE_SETTLE = 1 << 4,
 	CHORE_ERRANDS = 1 << 5,
+	CHORE_MEMORY = 1 << 6, /* something is waiting for memory, whose return wakes nobody */
 };
 
 /* How far the FIFOs had been filled when a departure was noticed. */
@@ -60,6 +61,11 @@ struct context {
 	struct link *free_ops;
 	struct dispatch dispatch[NR_DISPATCH_IDS];
 
+	struct link *spare_receipts;
+	struct receipt *newest_receipt;
+	struct queue postponed; /* receipts that are waiting for memory */
+	bool lacked_memory; /* since CHORE_MEMORY was last attended to */
+
 	struct am_handler *am_handlers;
 	struct am_root *am_roots;
 	struct queue invitations; /* that wait for a handler */
@@ -77,6 +83,8 @@ struct context {
 	_Alignas(MU_LINE_BYTES) struct stack posted;
 	_Alignas(MU_LINE_BYTES) uint32_t lock;
 	uint32_t lock_turns; /* how often it went to a thread that had given up spinning */
+	pthread_t lock_owner; /* 0 while it is free */
+	size_t lock_depth; /* how many more times the owner has taken it */
 };
 
 /* The live context behind a handle, or NULL with the reason worded for @call. */
@@ -97,6 +105,13 @@ static inline struct context *context_of_unit(struct mu_unit *unit)
 	return container_of(unit, struct context, unit);
 }
 
+/* For work that the next advance will try again: no wait may sleep for long meanwhile. */
+static inline void context_lacks_memory(struct context *context)
+{
+	context->lacked_memory = true;
+	context->chores |= CHORE_MEMORY;
+}
+
 pami_result_t context_meet(struct context *context, pami_endpoint_t dest, struct mu_peer **peer,
 			   const char *call);
 
@@ -115,6 +130,7 @@ static always_inline pami_result_t context_peer(struct context *context, pami_en
 	return result;
 }
 
+/* The lock is recursive. Only an unlock that undoes the first lock frees it. */
 bool context_trylock(struct context *context);
 void context_unlock(struct context *context);
 

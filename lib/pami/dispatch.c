@@ -2,6 +2,7 @@
 /* Registering handlers, and bringing each message to its own. */
 #include <stdlib.h>
 
+#include "lib/pami/receipt.h"
 #include "lib/pami/wide.h"
 
 static pami_result_t check_hints(pami_dispatch_hint_t hints, const char *call)
@@ -214,7 +215,14 @@ static bool take_message(struct context *context, const struct message *message)
 	return held;
 }
 
-bool dispatch_packet(struct context *context, const struct mu_packet *packet, uint32_t origin)
+/* A member may answer an invitation with a contribution. */
+static bool needs_receipt(const struct mu_packet *packet)
+{
+	return packet->label.kind != MU_PACKET_MESSAGE ||
+	       packet->label.dispatch == DISPATCH_INVITATION;
+}
+
+static bool take_packet(struct context *context, const struct mu_packet *packet, uint32_t origin)
 {
 	struct mu_peer *peer = mu_peer_get(&context->unit, origin);
 	struct remote *from = peer ? remote_of(peer) : NULL;
@@ -225,11 +233,27 @@ bool dispatch_packet(struct context *context, const struct mu_packet *packet, ui
 	if (packet->label.kind == PACKET_HEADER_PART)
 		return take_header_part(from, packet);
 	message = message_in(packet, from);
-	if (!take_message(context, &message))
+	if (needs_receipt(packet)) {
+		message.receipt = receipt_get(context, &message);
+		if (!message.receipt)
+			return false;
+	}
+	if (!take_message(context, &message)) {
+		if (message.receipt)
+			receipt_put(message.receipt);
 		return false;
+	}
 	if (message.envelope.long_header_bytes) {
 		free(from->long_header);
 		from->long_header = NULL;
 	}
 	return true;
+}
+
+bool dispatch_packet(struct context *context, const struct mu_packet *packet, uint32_t origin)
+{
+	if (likely(take_packet(context, packet, origin)))
+		return true;
+	context_lacks_memory(context);
+	return false;
 }

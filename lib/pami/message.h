@@ -45,6 +45,7 @@ struct message {
 	const void *data; /* NULL if it is still at .envelope.source */
 	struct envelope envelope;
 	const struct mu_shape *source_shape; /* our copy of the envelope's, or NULL */
+	struct receipt *receipt; /* NULL if the sender waits for nothing: see receipt.h */
 };
 
 struct held_message {
@@ -101,7 +102,7 @@ void receive_into(struct context *context, const struct message *message,
 const struct datatype *receive_view(const pami_recv_t *recv, size_t bytes, struct mu_view *view,
 				    const char *call);
 
-/* Tells the sender that its message is done with. */
+/* Tells the sender that its message is done with. It cannot fail, and is called at most once. */
 void message_acknowledge(const struct message *message);
 
 #endif

@@ -1,27 +1,18 @@
 // SPDX-License-Identifier: MIT
 /* Bringing a message's data to where its handler wants it. */
-#include <errno.h>
 #include <stdlib.h>
 
-#include "lib/pami/message.h"
+#include "lib/pami/receipt.h"
 #include "lib/pami/transfer.h"
 
 #define STAGE_BYTES (256 << 10)
 
 static const char receive_call[] = "a receive";
 
-/* A data function runs in an advance, never in the engine, so its input is fetched in stages. */
-struct staged_receive {
-	struct landing landing;
-	struct message message;
-	size_t fetched;
-	_Alignas(64) uint8_t stage[];
-};
-
 void message_acknowledge(const struct message *message)
 {
-	transfer_count_down(message->from->peer, message->envelope.sent_counter,
-			    message->envelope.ack_counter, 1);
+	if (message->receipt)
+		receipt_acknowledge(message->receipt);
 }
 
 static void conclude(struct context *context, const struct message *message,
@@ -42,57 +33,73 @@ static struct mu_view source_of(const struct message *message)
 	};
 }
 
-static size_t stage_bytes(const struct staged_receive *receive)
+static size_t stage_bytes(const struct receipt *receipt)
 {
-	size_t granule = receive->landing.sink.granule;
+	size_t granule = receipt->landing.sink.granule;
 
-	return min_size(receive->message.envelope.bytes - receive->fetched,
+	return min_size(receipt->message.envelope.bytes - receipt->fetched,
 			STAGE_BYTES / granule * granule);
 }
 
-static void fetch_stage(struct context *context, struct staged_receive *so_far);
+static void fetch_stage(struct context *context, struct receipt *receipt);
 
-/* The operation owns @cookie, and frees it after this call unless the next one has a copy. */
+/* The operation owns the stage, and frees it after this call. */
 static void stage_arrived(pami_context_t context, void *cookie, pami_result_t result)
 {
-	struct staged_receive *receive = cookie;
+	struct receipt *receipt = cookie;
 
 	if (result == PAMI_SUCCESS) {
-		sink_pour(&receive->landing.sink, receive->fetched, mu_view_of(receive->stage),
-			  stage_bytes(receive));
-		receive->fetched += stage_bytes(receive);
+		sink_pour(&receipt->landing.sink, receipt->fetched, mu_view_of(receipt->stage),
+			  stage_bytes(receipt));
+		receipt->fetched += stage_bytes(receipt);
 	}
-	if (result == PAMI_SUCCESS && stage_bytes(receive))
-		fetch_stage(context, receive);
+	if (result == PAMI_SUCCESS && stage_bytes(receipt))
+		fetch_stage(context, receipt);
 	else
-		conclude(context, &receive->message, &receive->landing, result);
+		conclude(context, &receipt->message, &receipt->landing, result);
 }
 
-static void fetch_stage(struct context *context, struct staged_receive *so_far)
+/* A data function runs in an advance, never in the engine, so its input is fetched in stages. */
+static void fetch_stage(struct context *context, struct receipt *receipt)
 {
-	size_t bytes = stage_bytes(so_far);
-	struct staged_receive *receive = aligned_alloc(_Alignof(struct staged_receive),
-						       sizeof(*receive) + ((bytes + 63) & -64UL));
+	size_t bytes = stage_bytes(receipt);
+	void *stage = aligned_alloc(MU_LINE_BYTES,
+				    (bytes + MU_LINE_BYTES - 1) & -(size_t)MU_LINE_BYTES);
 	struct transfer transfer = {
-		.peer = so_far->message.from->peer,
-		.remote = mu_view_after(source_of(&so_far->message), so_far->fetched),
+		.peer = receipt->peer,
+		.local = mu_view_of(stage),
+		.remote = mu_view_after(source_of(&receipt->message), receipt->fetched),
 		.bytes = bytes,
-		.events = { .cookie = receive, .remote_fn = stage_arrived },
-		.scratch = receive,
-		.types = { so_far->landing.sink.type },
+		.events = { .cookie = receipt, .remote_fn = stage_arrived },
+		.scratch = stage,
+		.types = { receipt->landing.sink.type },
 		.call = receive_call,
 	};
 
-	if (receive) {
-		*receive = *so_far;
-		receive->message.source_shape = NULL; /* it lies in the packet */
-		transfer.local = mu_view_of(receive->stage);
-	}
-	if (receive && !transfer_fetch(context, &transfer, 0, 0))
+	receipt->stage = stage;
+	if (stage && !transfer_fetch(context, &transfer, 0, 0))
 		return;
-	free(receive);
-	conclude(context, &so_far->message, &so_far->landing,
-		 refuse(PAMI_ENOMEM, receive_call, "out of memory"));
+	free(stage);
+	receipt_postpone(context, receipt, fetch_stage);
+}
+
+static void fetch_again(struct context *context, struct receipt *receipt)
+{
+	receive_into(context, &receipt->message, &receipt->landing);
+}
+
+/* The sender's executor copies the data, and counts its own counters down. */
+static void ask_sender(struct context *context, const struct message *message,
+		       const struct landing *landing, const struct transfer *transfer)
+{
+	struct receipt *receipt = message->receipt;
+
+	if (transfer_fetch(context, transfer, message->envelope.sent_counter,
+			   message->envelope.ack_counter)) {
+		receipt_postpone(context, receipt_save(message, landing), fetch_again);
+		return;
+	}
+	receipt_put(receipt);
 }
 
 static void fetch(struct context *context, const struct message *message,
@@ -115,21 +122,21 @@ static void fetch(struct context *context, const struct message *message,
 		      transfer_reach_view(context, &transfer, MU_READ, &source);
 
 	if (mapped && !sink->combine &&
-	    transfer_share_copy(context, &transfer, &source, envelope->sent_counter,
-				envelope->ack_counter))
+	    transfer_share_copy(context, &transfer, &source, message->receipt->acks)) {
+		message_acknowledge(message);
 		return;
+	}
 	if (mapped) {
 		sink_pour(sink, 0, source, envelope->bytes);
 		mu_count_copied(&context->unit, MU_ROLE_OWNER, MU_PATH_REGION, envelope->bytes);
 		conclude(context, message, landing, PAMI_SUCCESS);
 	} else if (sink->combine) {
-		fetch_stage(context,
-			    &(struct staged_receive){ .landing = *landing, .message = *message });
+		receipt_save(message, landing)->fetched = 0;
+		fetch_stage(context, message->receipt);
 	} else if (transfer_by_doorbell(&transfer, MU_READ)) {
 		conclude(context, message, landing, PAMI_SUCCESS);
-	} else if (transfer_fetch(context, &transfer, envelope->sent_counter,
-				  envelope->ack_counter)) {
-		conclude(context, message, landing, result_of(-ENOMEM, receive_call));
+	} else {
+		ask_sender(context, message, landing, &transfer);
 	}
 }
 

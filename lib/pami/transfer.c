@@ -199,20 +199,16 @@ int transfer_get_shaped(struct context *context, const struct transfer *transfer
 	return 0;
 }
 
-static void count_down_at(struct mu_peer *peer, uint64_t counter, int64_t amount)
+/* Adds one to a counter of the peer, and so to what we owe it. False for lack of memory. */
+static bool raise_count(const struct transfer *transfer, struct mu_service_count *ack)
 {
-	struct mu_service_count count = { counter, amount };
+	struct mu_service_count count = { ack->counter, -1 };
 	struct mu_packet packet = mu_header_packet(MU_SERVICE_COUNT, &count, sizeof(count));
 
-	if (counter)
-		mu_inject_packet(&peer->flows[MU_FLOW_REQUESTS], &packet, MU_DATA_GOES, NULL);
-}
-
-void transfer_count_down(struct mu_peer *peer, uint64_t sent_counter, uint64_t ack_counter,
-			 int64_t amount)
-{
-	count_down_at(peer, sent_counter, amount);
-	count_down_at(peer, ack_counter, amount);
+	if (mu_inject_packet(requests_of(transfer), &packet, MU_DATA_GOES, NULL) < 0)
+		return false;
+	ack->amount++;
+	return true;
 }
 
 /* Only a peer that may reach our buffer, and has a CPU to do it on, is any help. */
@@ -230,11 +226,10 @@ static bool is_worth_sharing(const struct transfer *transfer)
 }
 
 bool transfer_share_copy(struct context *context, const struct transfer *transfer,
-			 const struct mu_view *source, uint64_t sent_counter, uint64_t ack_counter)
+			 const struct mu_view *source, struct mu_service_count acks[2])
 {
 	size_t ours = transfer->bytes / 2 & -(size_t)MU_LINE_BYTES;
 	struct transfer theirs = *transfer;
-	bool shared;
 
 	if (!is_worth_sharing(transfer))
 		return false;
@@ -242,12 +237,13 @@ bool transfer_share_copy(struct context *context, const struct transfer *transfe
 	theirs.remote.offset += ours;
 	theirs.bytes -= ours;
 	/* The peer's counters go up by one, so that each half can count them down. */
-	transfer_count_down(transfer->peer, sent_counter, ack_counter, -1);
-	shared = !transfer_fetch(context, &theirs, sent_counter, ack_counter);
-	if (shared)
-		mu_copy_attentively(&context->unit, transfer->local, *source, ours);
-	transfer_count_down(transfer->peer, sent_counter, ack_counter, 1);
-	return shared;
+	if (!raise_count(transfer, &acks[0]) || !raise_count(transfer, &acks[1]) ||
+	    transfer_fetch(context, &theirs, acks[0].counter, acks[1].counter))
+		return false;
+	acks[0].amount--;
+	acks[1].amount--;
+	mu_copy_attentively(&context->unit, transfer->local, *source, ours);
+	return true;
 }
 
 int transfer_atomic_indirect(struct context *context, const struct transfer *transfer,

@@ -43,9 +43,13 @@ int transfer_atomic_indirect(struct context *context, const struct transfer *tra
 int transfer_fetch(struct context *context, const struct transfer *transfer, uint64_t sent_counter,
 		   uint64_t ack_counter);
 
-/* The same from a mapped @source, each end copying half. False, with nothing done, if no use. */
+/*
+ * The same from a mapped @source, each end copying half. False, with nothing copied, if that is no
+ * use or memory is short. @acks are the two counters, and the amounts by which the caller is to
+ * count them down after its copy; this may raise those.
+ */
 bool transfer_share_copy(struct context *context, const struct transfer *transfer,
-			 const struct mu_view *source, uint64_t sent_counter, uint64_t ack_counter);
+			 const struct mu_view *source, struct mu_service_count acks[2]);
 
 /* Put and get, by any way. */
 int transfer_put_shaped(struct context *context, const struct transfer *transfer);
@@ -54,10 +58,6 @@ int transfer_get_shaped(struct context *context, const struct transfer *transfer
 /* Returns whether the remote view is mapped, as *@mapped. */
 bool transfer_reach_view(const struct context *context, const struct transfer *transfer,
 			 enum mu_access access, struct mu_view *mapped);
-
-/* Lowers two counters of the peer; either may be 0. */
-void transfer_count_down(struct mu_peer *peer, uint64_t sent_counter, uint64_t ack_counter,
-			 int64_t amount);
 
 /* The memory of a task that has left is its own again. */
 static always_inline bool peer_has_left(const struct context *context, const struct mu_peer *peer)

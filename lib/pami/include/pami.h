@@ -167,7 +167,7 @@ typedef struct {
 pami_result_t PAMI_Client_create(const char *name, pami_client_t *client,
 				 pami_configuration_t configuration[], size_t num_configs);
 
-/* Sets *@client to NULL. Destroy its contexts first. */
+/* Sets *@client to NULL. Contexts that it still has go with it. */
 pami_result_t PAMI_Client_destroy(pami_client_t *client);
 
 pami_result_t PAMI_Client_query(pami_client_t client, pami_configuration_t configuration[],
@@ -210,11 +210,14 @@ pami_result_t PAMI_Context_post(pami_context_t context, pami_work_t *work, pami_
 pami_result_t PAMI_Context_advance(pami_context_t context, size_t maximum);
 pami_result_t PAMI_Context_advancev(pami_context_t contexts[], size_t count, size_t maximum);
 
-/* Locks, advances and unlocks each context that no one has locked. Succeeds even when idle. */
+/* Locks, advances and unlocks each context that no other thread has locked. Succeeds when idle. */
 pami_result_t PAMI_Context_trylock_advancev(pami_context_t contexts[], size_t count,
 					    size_t maximum);
 
-/* A lock that threads may use to share a context. Trying a held lock gives PAMI_EAGAIN. */
+/*
+ * A lock that threads may use to share a context. It is recursive: its holder may take it again,
+ * and unlocks once for each time. Trying it while another thread holds it gives PAMI_EAGAIN.
+ */
 pami_result_t PAMI_Context_lock(pami_context_t context);
 pami_result_t PAMI_Context_trylock(pami_context_t context);
 pami_result_t PAMI_Context_unlock(pami_context_t context);
@@ -668,7 +671,7 @@ pami_result_t PAMI_Type_transform_data(void *src_addr, pami_type_t src_type, siz
  * out pass NULL for @geometry; with PAMI_GEOMETRY_NULL, the members alone make it.
  */
 
-/* As a @context_offset: all the contexts of each task. There can then be no parent. */
+/* As a @context_offset: all the contexts of each task. */
 extern size_t PAMI_ALL_CONTEXTS;
 
 /* The tasks from lo to hi, inclusive. */
