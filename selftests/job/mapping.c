@@ -7,7 +7,8 @@
 #include "selftests/support/job.h"
 #include "selftests/support/random.h"
 
-enum { TASKS_MAX = 64, BLOCKS_MAX = 5, HOSTS_MAX = 12, TEXT_MAX = 128, ROUNDS = 20000 };
+enum { TASKS_MAX = 64, ITEMS_MAX = 4, HOSTS_MAX = 12, PASS_MAX = 512, TEXT_MAX = 256 };
+enum { ROUNDS = 20000 };
 
 /* @expected has a digit for each task. */
 static bool deals(const char *text, const char *expected)
@@ -34,6 +35,16 @@ TEST(what_launchers_say)
 	EXPECT_TRUE(deals(" ( vector , ( 0 , 2 , 1 ) ) ", "01"));
 }
 
+TEST(what_hydra_says_since_4_1)
+{
+	EXPECT_TRUE(deals("(vector,[(0,2,1)]x2)", "0101"));
+	EXPECT_TRUE(deals("(vector,2,0,1)", "201"));
+	EXPECT_TRUE(deals("(vector,(0,1,2),1)", "001"));
+	EXPECT_TRUE(deals("(vector,[(0,1,2),1]x2,0)", "0010010"));
+	EXPECT_TRUE(deals("(vector,3,[0,2]x2,[(1,1,2),0]x2,4)", "302021101104"));
+	EXPECT_TRUE(deals("(vector,[1,0]x8388608)", "101"));
+}
+
 TEST(malformed_text_is_refused)
 {
 	static const char *const texts[] = {
@@ -53,6 +64,16 @@ TEST(malformed_text_is_refused)
 		"(vector,(8388607,2,1))",
 		"(vector,(4294967296,1,1))",
 		"(vector,(0,1,99999999999999999999999))",
+		"(vector,8388608)",
+		"(vector,0 1)",
+		"(vector,[]x2)",
+		"(vector,[0,]x2)",
+		"(vector,[0])",
+		"(vector,[0]x)",
+		"(vector,[0]x0)",
+		"(vector,[0)",
+		"(vector,0]x2)",
+		"(vector,[[0]x2]x2)",
 	};
 	uint32_t hosts[4];
 
@@ -61,22 +82,52 @@ TEST(malformed_text_is_refused)
 		EXPECT_STREQ("", mapping_parse(texts[i], hosts, 4) ? texts[i] : "");
 }
 
+/* Appends a block to @text. Returns how many tasks it deals, and their hosts in @pass. */
+static unsigned int random_block(struct rng *rng, char *text, uint32_t *pass)
+{
+	unsigned int first = rng_below(rng, HOSTS_MAX - 3), count = 1, each = 1, dealt = 0;
+
+	if (rng_below(rng, 3)) {
+		count += rng_below(rng, 3);
+		each += rng_below(rng, 4);
+		sprintf(strchr(text, '\0'), "(%u,%u,%u)", first, count, each);
+	} else {
+		sprintf(strchr(text, '\0'), "%u", first);
+	}
+	for (unsigned int host = first; host < first + count; host++)
+		for (unsigned int i = 0; i < each; i++)
+			pass[dealt++] = host;
+	return dealt;
+}
+
+/* The same for a few rounds of a few blocks. */
+static unsigned int random_rounds(struct rng *rng, char *text, uint32_t *pass)
+{
+	unsigned int nr_blocks = 1 + rng_below(rng, 3), nr_rounds = 1 + rng_below(rng, 3);
+	unsigned int dealt = 0;
+
+	for (unsigned int block = 0; block < nr_blocks; block++) {
+		sprintf(strchr(text, '\0'), block ? "," : "[");
+		dealt += random_block(rng, text, pass + dealt);
+	}
+	sprintf(strchr(text, '\0'), "]x%u", nr_rounds);
+	for (size_t round = 1; round < nr_rounds; round++)
+		memcpy(pass + round * dealt, pass, dealt * sizeof(*pass));
+	return nr_rounds * dealt;
+}
+
 /* Returns how many tasks one pass over @text deals, and their hosts in @pass. */
 static unsigned int random_mapping(struct rng *rng, char *text, uint32_t *pass)
 {
-	int length = sprintf(text, "(vector");
 	unsigned int dealt = 0;
 
-	for (uint64_t left = 1 + rng_below(rng, BLOCKS_MAX); left; left--) {
-		unsigned int first = rng_below(rng, HOSTS_MAX - 3), count = 1 + rng_below(rng, 3);
-		unsigned int each = 1 + rng_below(rng, 4);
-
-		length += sprintf(text + length, ",(%u,%u,%u)", first, count, each);
-		for (unsigned int host = first; host < first + count; host++)
-			for (unsigned int i = 0; i < each; i++)
-				pass[dealt++] = host;
+	sprintf(text, "(vector");
+	for (uint64_t left = 1 + rng_below(rng, ITEMS_MAX); left; left--) {
+		sprintf(strchr(text, '\0'), ",");
+		dealt += (rng_below(rng, 3) ? random_block : random_rounds)(rng, text,
+									    pass + dealt);
 	}
-	sprintf(text + length, ")");
+	sprintf(strchr(text, '\0'), ")");
 	return dealt;
 }
 
@@ -114,7 +165,7 @@ TEST(random_mappings)
 	rng_seed(&rng, test_seed());
 	for (int round = 0; round < ROUNDS; round++) {
 		unsigned int nr_tasks = 1 + rng_below(&rng, TASKS_MAX);
-		uint32_t pass[TASKS_MAX], hosts[TASKS_MAX];
+		uint32_t pass[PASS_MAX], hosts[TASKS_MAX];
 		char text[TEXT_MAX];
 		unsigned int period = random_mapping(&rng, text, pass);
 
@@ -127,12 +178,12 @@ TEST(random_mappings)
 
 TEST(damaged_text_is_refused_or_places_every_task)
 {
-	static const char noise[] = "(),,0199 -v\xff";
+	static const char noise[] = "()[]x,,0199 -v\xff";
 	struct rng rng;
 
 	rng_seed(&rng, test_seed());
 	for (int round = 0; round < ROUNDS; round++) {
-		uint32_t hosts[TASKS_MAX];
+		uint32_t hosts[PASS_MAX];
 		char text[TEXT_MAX];
 		size_t length;
 
