@@ -12,6 +12,7 @@
 
 #include "lib/base.h"
 #include "lib/fd.h"
+#include "lib/job/environment.h"
 #include "lib/job/error.h"
 #include "lib/job/plugin.h"
 #include "lib/job/pmi.h"
@@ -77,7 +78,9 @@ static int check_alone(void)
 
 static int mark_taken(void)
 {
-	return setenv("PMI_FD", PMI_FD_TAKEN, 1) ? fail(-ENOMEM, "no memory to update PMI_FD") : 0;
+	if (!environment_put("PMI_FD=" PMI_FD_TAKEN))
+		return fail(-ENOMEM, "no memory to update PMI_FD");
+	return 0;
 }
 
 static int load_pmix(const struct launcher_client **client)
@@ -95,7 +98,6 @@ static int load_pmix(const struct launcher_client **client)
 static int connect_pmix(const struct protocol **protocol, struct job *job)
 {
 	const struct launcher_client *client = NULL;
-	/* setenv() comes first: libpmix starts a thread that reads the environment. */
 	int err = mark_taken() ?: load_pmix(&client) ?: client->connect(error_record, job);
 
 	if (!err)
