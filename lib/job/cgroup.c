@@ -22,7 +22,7 @@ static FILE *open_in(const char *dir, const char *name)
 
 	if (snprintf(path, sizeof(path), "%s/%s", dir, name) >= (int)sizeof(path))
 		return NULL;
-	return fopen(path, "re");
+	return fopen(path, "rec"); /* with "c", reading is no cancellation point */
 }
 
 /* The number in column 0 or 1 of a file; 0 if there is none, as for "max". */

@@ -40,7 +40,7 @@ unsigned int cpus_quota(void)
 /* The whole number on the first line that starts with @label, or 0. */
 static unsigned long read_labelled(const char *path, const char *label)
 {
-	FILE *file = fopen(path, "re");
+	FILE *file = fopen(path, "rec"); /* with "c", reading is no cancellation point */
 	unsigned long number = 0;
 	char line[256];
 

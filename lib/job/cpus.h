@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What the machine gives this process. None of these fails. */
+/* What the machine gives this process. None of these fails, or is a cancellation point. */
 #ifndef LIB_JOB_CPUS_H
 #define LIB_JOB_CPUS_H
 

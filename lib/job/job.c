@@ -11,8 +11,11 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "lib/base.h"
+#include "lib/cancel.h"
 #include "lib/job/error.h"
 #include "lib/job/handover.h"
+#include "lib/job/hostnames.h"
 #include "lib/job/launcher.h"
 #include "lib/job/placement.h"
 
@@ -30,30 +33,44 @@ _Static_assert(sizeof(struct outcome) <= PROTOCOL_VALUE_MAX, "an outcome must fi
 
 static const struct protocol *launcher; /* NULL for a program on its own */
 static struct job self = { .nr_tasks = 1 };
+static int appnum = -1;
+static pid_t connected_pid; /* this process, for as long as the launcher listens to it */
 static unsigned int nr_steps;
 static unsigned char own_card[JOB_CARD_BYTES];
 static bool has_card, exiting_cleanly;
 static atomic_bool finished;
 
 /* Held for each talk with the launcher, since a thread may look up a card as another exits. */
-static pthread_mutex_t talk_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex talk_lock = MUTEX_INITIALIZER;
 
 static int begin_talk(void)
 {
 	/* Look first too: a thread that asks again and again must not keep the exit from the lock. */
 	if (!finished) {
-		pthread_mutex_lock(&talk_lock);
+		mutex_lock(&talk_lock);
 		if (!finished)
 			return 0;
-		pthread_mutex_unlock(&talk_lock);
+		mutex_unlock(&talk_lock);
 	}
 	return fail(-ESHUTDOWN, "this task is exiting, and has left its launcher");
 }
 
 static int end_talk(int result)
 {
-	pthread_mutex_unlock(&talk_lock);
+	mutex_unlock(&talk_lock);
 	return result;
+}
+
+/* A forked child shares the connection, but must not speak in its parent's name. */
+static bool is_connected(void)
+{
+	return smp_load_acquire(&connected_pid) == getpid(); /* pairs with CONNECT */
+}
+
+void job_abort(int status, bool after_loss)
+{
+	if (is_connected())
+		launcher->abort(status, after_loss);
 }
 
 /*
@@ -64,15 +81,16 @@ static void finalize_if_due(void)
 {
 	struct timespec deadline;
 
-	if (!exiting_cleanly || !finished || !launcher)
+	if (!exiting_cleanly || !finished || !is_connected())
 		return;
 	clock_gettime(CLOCK_REALTIME, &deadline);
 	deadline.tv_sec += EXIT_PATIENCE_SECONDS;
-	if (pthread_mutex_timedlock(&talk_lock, &deadline))
+	if (pthread_mutex_timedlock(&talk_lock.raw, &deadline))
 		return;
+	talk_lock.cancel_state = cancel_disable();
+	WRITE_ONCE(connected_pid, 0);
 	launcher->finalize();
-	launcher = NULL;
-	pthread_mutex_unlock(&talk_lock);
+	mutex_unlock(&talk_lock);
 }
 
 static void note_exit_status(int status, void *unused)
@@ -85,35 +103,6 @@ void job_finish(void)
 {
 	finished = true;
 	finalize_if_due();
-}
-
-static int find_places(void)
-{
-	uint32_t *hosts;
-	int err;
-
-	if (self.nr_tasks > JOB_MAX_TASKS)
-		return fail(-E2BIG, "the launcher started %u tasks, but a job has at most %u",
-			    self.nr_tasks, JOB_MAX_TASKS);
-	hosts = calloc(self.nr_tasks, sizeof(*hosts));
-	if (!hosts)
-		return fail(-ENOMEM, "no memory for the nodes of %u tasks", self.nr_tasks);
-	err = launcher && self.nr_tasks > 1 ? launcher->locate(hosts, self.nr_tasks) : 0;
-	err = err ?: placement_fill(&self, hosts);
-	free(hosts);
-	return err;
-}
-
-int job_start(struct job *job)
-{
-	int err = launcher_connect(&launcher, &self);
-
-	if (!err && launcher && on_exit(note_exit_status, NULL))
-		return fail(-ENOMEM, "no memory for an exit handler");
-	err = err ?: find_places();
-	if (!err)
-		*job = self;
-	return err;
 }
 
 /* Every collective step has a key of its own, since not all launchers can overwrite one. */
@@ -176,16 +165,59 @@ int job_agree(int result)
 	return begin_talk() ?: end_talk(agree(result));
 }
 
-/* Gets what @owner must have put before the latest agreement. */
-static int fetch(unsigned int owner, const char *key, void *bytes, size_t size)
+static int locate(uint32_t *hosts)
 {
-	bool found = false;
-	int err = launcher->get(owner, key, bytes, size, &found);
+	int err = launcher->locate(hosts, self.nr_tasks);
 
-	if (!err && !found)
-		return fail(-ENOENT, "task %u left no %s with the launcher; %s", owner, key,
-			    "do all tasks use one libpami?");
+	if (err != -ENODATA)
+		return err;
+	err = agree(hostnames_publish(launcher, self.task));
+	err = err ?: agree(self.task ? 0 : hostnames_number(launcher, hosts, self.nr_tasks));
+	return err ?: hostnames_fetch(launcher, hosts, self.nr_tasks);
+}
+
+static int find_places(void)
+{
+	uint32_t *hosts;
+	int err;
+
+	if (self.nr_tasks > JOB_MAX_TASKS)
+		return fail(-E2BIG, "the launcher started %u tasks, but a job has at most %u",
+			    self.nr_tasks, JOB_MAX_TASKS);
+	hosts = calloc(self.nr_tasks, sizeof(*hosts));
+	if (!hosts)
+		return fail(-ENOMEM, "no memory for the nodes of %u tasks", self.nr_tasks);
+	err = launcher && self.nr_tasks > 1 ? locate(hosts) : 0;
+	err = err ?: placement_fill(&self, hosts);
+	free(hosts);
 	return err;
+}
+
+static int greet_launcher(void)
+{
+	smp_store_release(&connected_pid, getpid()); /* CONNECT, pairs with is_connected() */
+	if (on_exit(note_exit_status, NULL))
+		return fail(-ENOMEM, "no memory for an exit handler");
+	return launcher->get_appnum(&appnum);
+}
+
+int job_start(struct job *job)
+{
+	int cancel_state = cancel_disable();
+	int err = launcher_connect(&launcher, &self);
+
+	if (!err && launcher)
+		err = greet_launcher();
+	err = err ?: find_places();
+	if (!err)
+		*job = self;
+	cancel_restore(cancel_state);
+	return err;
+}
+
+int job_appnum(void)
+{
+	return appnum;
 }
 
 /*
@@ -230,7 +262,8 @@ static int take_file(const char *key, int *fd)
 
 	if (err)
 		return err;
-	file = fetch(job_task_at(&self, 0), key, &ticket, sizeof(ticket)) ?: handover_take(&ticket);
+	err = protocol_fetch(launcher, job_task_at(&self, 0), key, &ticket, sizeof(ticket));
+	file = err ?: handover_take(&ticket);
 	err = agree(file < 0 ? file : 0);
 	if (!err)
 		*fd = file;
@@ -294,7 +327,7 @@ static int look_up_card(unsigned int task, void *card)
 		return 0;
 	}
 	card_key(key, task);
-	return fetch(task, key, card, JOB_CARD_BYTES);
+	return protocol_fetch(launcher, task, key, card, JOB_CARD_BYTES);
 }
 
 int job_look_up_card(unsigned int task, void *card)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Who am I, and who are the others. Functions return 0 or a negative errno, with the cause in
- * error_text(). One thread calls them at a time.
+ * error_text(). One thread calls them at a time. None is a cancellation point.
  */
 #ifndef LIB_JOB_JOB_H
 #define LIB_JOB_JOB_H
@@ -63,6 +63,15 @@ int job_publish_card(const void *card);
  * It blocks for the launcher's answer, and while another thread is in a collective call above.
  */
 int job_look_up_card(unsigned int task, void *card);
+
+/* Which program of the launcher's command line this task runs, from 0; -1 if nothing says. */
+int job_appnum(void);
+
+/*
+ * Asks the launcher, if there is one, to end the job with @status. Any thread may call it at any
+ * time. @after_loss says that this task gives up because another one has gone.
+ */
+void job_abort(int status, bool after_loss);
 
 /* Takes leave of the launcher as the process exits. A nonzero exit status ends the whole job. */
 void job_finish(void);

@@ -10,6 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "lib/cancel.h"
 #include "lib/job/error.h"
 
 static char home[PATH_MAX]; /* the folder of the file that holds this code, or empty */
@@ -34,6 +35,7 @@ const void *plugin_open(const char *name, const char *symbol)
 {
 	char path[PATH_MAX];
 	const void *address;
+	int cancel_state;
 	void *handle;
 
 	/* A program's own constructor may run before ours. */
@@ -44,7 +46,10 @@ const void *plugin_open(const char *name, const char *symbol)
 		return fail(NULL, "cannot find libpami's folder, which has the %s plug-in", name);
 	if (access(path, F_OK))
 		return fail(NULL, "the %s plug-in is not installed: %s: %m", name, path);
+	/* The constructors of other libraries read files. */
+	cancel_state = cancel_disable();
 	handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+	cancel_restore(cancel_state);
 	if (!handle)
 		return fail(NULL, "cannot load the %s plug-in: %s", name, dlerror());
 	address = dlsym(handle, symbol);

@@ -150,6 +150,19 @@ static void finalize(void)
 	pmi.input.length = 0;
 }
 
+/*
+ * No reply comes. The line is sent whole or not at all, so it cannot tear another thread's request.
+ * Only mu-run reads "cause": under --keep-going, what follows from a death does not end the job.
+ */
+static void send_abort(int status, bool after_loss)
+{
+	char line[64];
+	int length = snprintf(line, sizeof(line), "cmd=abort exitcode=%d%s\n", status,
+			      after_loss ? " cause=loss" : "");
+
+	socket_send(pmi.fd, line, length, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
 /* Values travel in hexadecimal: launchers disagree about blanks and '='. */
 static void encode(char *text, const unsigned char *bytes, size_t size)
 {
@@ -217,14 +230,26 @@ static int locate(uint32_t *hosts, unsigned int nr_tasks)
 	const char *mapping;
 	int err = get_text("PMI_process_mapping", &reply);
 
-	if (err || refused(&reply))
+	if (err)
 		return err;
 	/* An empty value, like none, comes from a launcher that cannot tell. */
 	mapping = pmi_line_value(&reply, "value");
-	if (mapping && *mapping && !mapping_parse(mapping, hosts, nr_tasks))
+	if (refused(&reply) || !mapping || !*mapping)
+		return fail(-ENODATA, "the launcher gives no PMI_process_mapping");
+	if (!mapping_parse(mapping, hosts, nr_tasks))
 		return fail(-EPROTO, "the launcher's PMI_process_mapping is malformed: %.200s",
 			    mapping);
 	return 0;
+}
+
+static int get_appnum(int *appnum)
+{
+	struct pmi_line reply;
+	int err = request("cmd=get_appnum") ?: await("appnum", &reply);
+
+	if (err || refused(&reply) || !pmi_parse_int(pmi_line_value(&reply, "appnum"), appnum))
+		*appnum = -1;
+	return err;
 }
 
 /* All objections go to one key, so that everyone has just one to read. The first may keep it. */
@@ -249,9 +274,11 @@ static int vote_wait(const char *key, void *objection, size_t size, bool *found)
 
 const struct protocol pmi_protocol = {
 	.locate = locate,
+	.get_appnum = get_appnum,
 	.put = put,
 	.get = get,
 	.vote_enter = vote_enter,
 	.vote_wait = vote_wait,
 	.finalize = finalize,
+	.abort = send_abort,
 };

@@ -183,10 +183,10 @@ static void warn_if_unknown(const char *entry)
 		guess_offer(&guess, table[i].name + skipped);
 	}
 	if (guess.name)
-		fprintf(stderr, "softmu: ignoring %.*s, which is no setting; did you mean %s%s?\n",
-			(int)length, entry, PREFIX, guess.name);
+		error_print("ignoring %.*s, which is no setting; did you mean %s%s?", (int)length,
+			    entry, PREFIX, guess.name);
 	else
-		fprintf(stderr, "softmu: ignoring %.*s, which is no setting\n", (int)length, entry);
+		error_print("ignoring %.*s, which is no setting", (int)length, entry);
 }
 
 /* Once a job, not once a task: the tasks of a job have the same environment. */

@@ -63,6 +63,8 @@ static int predefined_of_comm(int keyval, struct predefined *found)
 		*found = predefined_int(&last_used_code);
 		return MPI_SUCCESS;
 	case MPI_APPNUM:
+		if (process.appnum >= 0)
+			*found = predefined_int(&process.appnum);
 		return MPI_SUCCESS;
 	}
 	return fail(MPI_ERR_KEYVAL, "keyval %#x is not for communicators", keyval);

@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "lib/mpi/process.h"
+#include "lib/pami/private.h"
 
 #define CLASS_BITS  7
 #define LAST_CLASS  MPI_ERR_ABI
@@ -216,13 +217,12 @@ void error_die(int code, const char *call)
 {
 	char text[MPI_MAX_ERROR_STRING];
 	int class = error_class(code);
+	/* Another rank's death has no class of its own. */
+	bool may_be_loss = class == MPI_ERR_OTHER && process.stage == STAGE_RUNNING &&
+			   process.nr_tasks > 1;
 
 	describe_in_call(code, call, text);
-	fprintf(stderr, "softmu: %s\n", text);
-	/* We may know of a death before the launcher does, which should name that and then end us. */
-	if (class == MPI_ERR_OTHER && process.stage == STAGE_RUNNING && process.nr_tasks > 1)
-		nap_ns(NSEC_PER_SEC);
-	process_abort(class > 0 && class <= LAST_CLASS ? class : MPI_ERR_OTHER);
+	softmu_abort(class > 0 && class <= LAST_CLASS ? class : MPI_ERR_OTHER, may_be_loss, text);
 }
 
 static int check_code(int errorcode)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The start and the end of MPI in a process. */
 #include <stdio.h>
-#include <unistd.h>
 
 #include "lib/mpi/collective.h"
 #include "lib/mpi/comm_derive.h"
@@ -10,6 +9,7 @@
 #include "lib/mpi/plan.h"
 #include "lib/mpi/progress.h"
 #include "lib/mpi/waits.h"
+#include "lib/pami/private.h"
 
 struct process process;
 
@@ -20,13 +20,6 @@ int refuse_stage(void)
 {
 	return fail(MPI_ERR_OTHER, process.stage == STAGE_UNBORN ? "MPI_Init has not been called" :
 								   "MPI_Finalize has been called");
-}
-
-/* Leaving as a dead task, with no draining, is what makes the launcher end the others. */
-void process_abort(int status)
-{
-	fflush(NULL);
-	_exit(status);
 }
 
 static int join_job(void)
@@ -44,6 +37,7 @@ static int join_job(void)
 	process.task = facts[0].value.intval;
 	process.nr_tasks = facts[1].value.intval;
 	process.node = facts[2].value.intarray[0];
+	process.appnum = softmu_appnum();
 	return MPI_SUCCESS;
 }
 
@@ -131,9 +125,11 @@ EXPORT_MPI(Finalize);
 
 int PMPI_Abort(MPI_Comm comm, int errorcode)
 {
-	fprintf(stderr, "softmu: rank %u calls MPI_Abort with code %d\n", process.task, errorcode);
-	/* An exit status has eight bits, and an abort must not look like success. */
-	process_abort((errorcode & 0xff) ?: 1);
+	char text[64];
+
+	snprintf(text, sizeof(text), "rank %u calls MPI_Abort with code %d", process.task,
+		 errorcode);
+	softmu_abort(errorcode, false, text);
 }
 EXPORT_MPI(Abort);
 

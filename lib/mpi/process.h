@@ -14,6 +14,7 @@ struct process {
 	uint32_t task, nr_tasks; /* our rank in MPI_COMM_WORLD, and its size */
 	uint32_t node;		 /* the first task of our node */
 	uint32_t nr_channels;	 /* the same in every task */
+	int appnum;		 /* negative if the launcher gives none */
 };
 
 extern struct process process __attribute__((visibility("hidden")));
@@ -25,8 +26,5 @@ static always_inline int check_running(void)
 {
 	return likely(process.stage == STAGE_RUNNING) ? MPI_SUCCESS : failure(refuse_stage());
 }
-
-/* Ends the job. */
-void process_abort(int status) __attribute__((noreturn));
 
 #endif

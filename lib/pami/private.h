@@ -15,9 +15,13 @@
 /*
  * Prints "softmu: @text" and ends the job. The exit status is the low 8 bits of @code, or 1 if they
  * are 0. @after_loss says that another task's end may be the cause: the launcher then gets a moment
- * to name that task first. No client is needed.
+ * to name that task first. It flushes what streams it can, and waits for no other thread. No client
+ * is needed.
  */
 _Noreturn void softmu_abort(int code, bool after_loss, const char *text);
+
+/* Once there is a client: which program of the launcher's command line this task runs, or -1. */
+int softmu_appnum(void);
 
 #pragma GCC visibility pop
 

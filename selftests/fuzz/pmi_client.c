@@ -38,10 +38,13 @@ static void converse(int fd)
 	uint8_t value[4] = { 1, 2, 3, 4 };
 	bool found = false;
 	struct job job;
+	int appnum;
 
 	if (said.left % 2 && worked(pmi_introduce(fd, 1, &job)))
 		CHECK(job.task < job.nr_tasks);
 	worked(pmi_init(fd));
+	if (!worked(pmi_protocol.get_appnum(&appnum)))
+		CHECK_EQ(appnum, -1);
 	if (worked(pmi_protocol.locate(hosts, NR_TASKS)))
 		for (int task = 0; task < NR_TASKS; task++)
 			CHECK(hosts[task] < JOB_MAX_TASKS);
@@ -51,6 +54,7 @@ static void converse(int fd)
 	if (worked(pmi_protocol.vote_enter("vote", value, sizeof(value))) &&
 	    worked(pmi_protocol.vote_wait("vote", value, sizeof(value), &found)) && found)
 		check_was_sent(value);
+	pmi_protocol.abort(1, found);
 	pmi_protocol.finalize();
 }
 

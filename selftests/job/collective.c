@@ -65,11 +65,17 @@ JOB_TEST(share, 3)
 	share_and_check();
 }
 
+/* Start-up is linear only if each task sleeps a few times, and the giver a few times for each. */
 JOB_TEST(share_with_many_tasks_and_few_descriptors, 300)
 {
+	struct rusage before, after;
+
+	CHECK_EQ(getrusage(RUSAGE_SELF, &before), 0);
 	start();
 	limit_files(64);
 	share_and_check();
+	CHECK_EQ(getrusage(RUSAGE_SELF, &after), 0);
+	CHECK(after.ru_nvcsw - before.ru_nvcsw < 100 + (job.task ? 0 : 5 * job.nr_tasks));
 }
 
 JOB_TEST(sharing_leaks_no_descriptor, 3)

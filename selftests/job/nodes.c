@@ -7,8 +7,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "lib/job/cpus.h"
 #include "lib/job/error.h"
 #include "lib/job/job.h"
+#include "lib/job/plugin.h"
 #include "selftests/support/job.h"
 
 static struct job job;
@@ -182,6 +184,34 @@ TEST(late_look_ups)
 {
 	EXPECT_EQ(0, job_run_with("--fake-nodes=2", "look_ups_race_with_the_exit", 4, NULL));
 	EXPECT_EQ(0, job_run_with("--fake-nodes=2", "a_card_outlives_its_task", 4, NULL));
+}
+
+static void *start_while_cancelled(void *reached)
+{
+	int fd = memfd_create("shared", MFD_CLOEXEC);
+	unsigned char card[JOB_CARD_BYTES] = { 0 };
+
+	CHECK_EQ(pthread_cancel(pthread_self()), 0);
+	CHECK(!job_start(&job) && !job_share_file(&fd) && !job_agree(0));
+	CHECK(!job_publish_card(card) && !job_look_up_card(0, card));
+	CHECK(cpus_quota() && cpus_mhz() && !plugin_open("absent", "nothing"));
+	error_print("task %u is still there", job.task);
+	*(bool *)reached = true;
+	pthread_testcancel();
+	return NULL;
+}
+
+JOB_TEST(a_cancelled_thread_ends_only_outside_the_library, 3)
+{
+	bool reached = false;
+	pthread_t thread;
+	void *result;
+
+	CHECK_EQ(atexit(job_finish), 0);
+	CHECK_EQ(pthread_create(&thread, NULL, start_while_cancelled, &reached), 0);
+	CHECK_EQ(pthread_join(thread, &result), 0);
+	CHECK(reached && result == PTHREAD_CANCELED);
+	CHECK_EQ(job_agree(0), 0);
 }
 
 JOB_TEST_MAIN

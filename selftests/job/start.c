@@ -7,13 +7,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "lib/job/environment.h"
 #include "lib/job/error.h"
 #include "lib/job/job.h"
 #include "lib/mu/node.h"
 #include "selftests/support/job.h"
 
 #define HELLO "cmd=response_to_init rc=0\ncmd=my_kvsname kvsname=store\n"
-#define GREETING HELLO "cmd=get_result rc=-1\n" /* no PMI_process_mapping */
+#define APPNUM HELLO "cmd=appnum appnum=2\n"
+#define ONE_NODE "cmd=get_result rc=0 value=(vector,(0,1,1))\n"
+#define GREETING APPNUM ONE_NODE
 #define NO_OBJECTION "cmd=barrier_out\ncmd=get_result rc=-1\n"
 
 enum { LAUNCHER_FD = 50 };
@@ -37,7 +40,8 @@ static bool is_alone(const char *environment)
 
 	set_environment(environment);
 	return !job_start(&job) && job.task == 0 && job.nr_tasks == 1 && !job_share_file(&fd) &&
-	       fd == STDERR_FILENO && job_agree(0) == 0 && job_agree(-EIO) == -EIO;
+	       fd == STDERR_FILENO && job_agree(0) == 0 && job_agree(-EIO) == -EIO &&
+	       job_appnum() == -1;
 }
 
 static bool is_refused(const char *environment, const char *explanation)
@@ -140,7 +144,7 @@ TEST(a_bad_launcher_is_an_error)
 	converse("cmd=barrier_out\n", start_and_fail, 0);
 	converse("cmd=response_to_init rc=-1\ncmd=my_kvsname kvsname=store\n", start_and_fail, 0);
 	converse("cmd=response_to_init rc=0\ncmd=my_kvsname\n", start_and_fail, 0);
-	converse(HELLO "cmd=get_result rc=0 value=(vector,(0,1\n", start_and_fail, 0);
+	converse(APPNUM "cmd=get_result rc=0 value=(vector,(0,1\n", start_and_fail, 0);
 }
 
 static void start_too_many(void)
@@ -161,7 +165,7 @@ static void crowd_a_node(void)
 
 TEST(a_job_may_be_too_large)
 {
-	converse(HELLO, start_too_many, 0);
+	converse(APPNUM, start_too_many, 0);
 	converse(GREETING NO_OBJECTION "cmd=put_result rc=0\n" NO_OBJECTION, crowd_a_node, 0);
 }
 
@@ -174,18 +178,81 @@ static void start(void)
 	CHECK_EQ(fcntl(LAUNCHER_FD, F_GETFD), FD_CLOEXEC);
 }
 
-static void start_on_one_node(void)
+static void start_beside_task_2(void)
 {
 	struct job job;
 
 	CHECK_EQ(job_start(&job), 0);
-	CHECK(job.nr_nodes == 1 && job.place == 1 && job.nr_places == 3 && !job.node_of);
+	CHECK(job.nr_nodes == 2 && job.node == 1 && job.place == 0 && job.nr_places == 2);
 }
 
-TEST(no_mapping_means_one_node)
+#define BY_NAME "cmd=put_result rc=0\n" NO_OBJECTION NO_OBJECTION "cmd=get_result rc=0 value="
+
+TEST(without_a_mapping_task_0_places_the_tasks)
 {
-	converse(GREETING, start_on_one_node, 0);
-	converse(HELLO "cmd=get_result rc=0 value=\n", start_on_one_node, 0);
+	converse(APPNUM "cmd=get_result rc=-1\n" BY_NAME "010000000000000000000000\n",
+		 start_beside_task_2, 0);
+	converse(APPNUM "cmd=get_result rc=0 value=\n" BY_NAME "010000000000000000000000\n",
+		 start_beside_task_2, 0);
+	converse(APPNUM "cmd=get_result rc=-1\n" BY_NAME "ffffffff0000000000000000\n",
+		 start_and_fail, 0);
+}
+
+static void exit_with_appnum(void)
+{
+	start();
+	exit(10 + job_appnum());
+}
+
+/* Slurm always answers -1. */
+TEST(the_launcher_says_which_program_this_is)
+{
+	converse(GREETING, exit_with_appnum, 12);
+	converse(HELLO "cmd=appnum rc=0 appnum=-1\n" ONE_NODE, exit_with_appnum, 9);
+	converse(HELLO "cmd=appnum rc=-1 appnum=0\n" ONE_NODE, exit_with_appnum, 9);
+	converse(HELLO "cmd=appnum\n" ONE_NODE, exit_with_appnum, 9);
+}
+
+static void abort_with_status_7(void)
+{
+	start();
+	job_abort(7, false);
+}
+
+static void abort_in_a_child(void)
+{
+	start();
+	if (fork())
+		CHECK(wait(NULL) > 0);
+	else
+		job_abort(7, false);
+}
+
+TEST(only_the_task_itself_aborts_the_job)
+{
+	EXPECT_NE(NULL,
+		  strstr(converse(GREETING, abort_with_status_7, 0), "\ncmd=abort exitcode=7\n"));
+	EXPECT_EQ(NULL, strstr(converse(GREETING, abort_in_a_child, 0), "abort"));
+}
+
+/* This is what a getenv() in another thread does, however slowly. */
+static void start_under_a_reader(void)
+{
+	char **earlier = environ;
+
+	start();
+	CHECK(!strcmp(getenv("PMI_FD") ?: "", "-1") && environ == earlier);
+	CHECK(environment_put("ONE=1") && environment_put("ON=2") && environment_put("ONE=3"));
+	CHECK(!strcmp(earlier[2], "PMI_SIZE=3") && !earlier[3]);
+	CHECK(!strcmp(environ[3], "ONE=3") && !strcmp(environ[4], "ON=2") && !environ[5]);
+	/* The program's own calls go on working. */
+	CHECK(!setenv("TWO", "2", 1) && !unsetenv("ONE") && getenv("ON") && !getenv("ONE"));
+	CHECK(!clearenv() && environment_put("ONE=1") && getenv("ONE"));
+}
+
+TEST(the_environment_changes_without_harm_to_its_readers)
+{
+	converse(GREETING, start_under_a_reader, 0);
 }
 
 static void finish_before_the_exit_handler(void)

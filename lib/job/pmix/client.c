@@ -2,6 +2,7 @@
 #include "lib/job/pmix/client.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <pmix.h>
 #include <pthread.h>
 #include <signal.h>
@@ -165,6 +166,15 @@ static int locate(uint32_t *hosts, unsigned int nr_tasks)
 	return fence_after(err) ?: get(0, "softmu-hosts", hosts, size, &found);
 }
 
+static int get_appnum(int *appnum)
+{
+	uint32_t number;
+	pmix_status_t status = get_number(self.rank, PMIX_APPNUM, &number);
+
+	*appnum = status == PMIX_SUCCESS && number <= INT_MAX ? (int)number : -1;
+	return 0;
+}
+
 static int cast(const char *key, const void *objection, size_t size)
 {
 	return objection ? put(key, objection, size) : put(key, &assent, sizeof(assent));
@@ -200,6 +210,11 @@ static void finalize(void)
 {
 	if (is_initialized)
 		PMIx_Finalize(NULL, 0);
+}
+
+static void send_abort(int status, bool after_loss)
+{
+	PMIx_Abort(status, "a task of SoftMU has aborted the job", NULL, 0);
 }
 
 /* libpmix starts a thread, which must not take the program's signals. */
@@ -244,10 +259,12 @@ const struct launcher_client softmu_pmix = {
 	.connect = connect_to_server,
 	.protocol = {
 		.locate = locate,
+		.get_appnum = get_appnum,
 		.put = put,
 		.get = get,
 		.vote_enter = vote_enter,
 		.vote_wait = vote_wait,
 		.finalize = finalize,
+		.abort = send_abort,
 	},
 };

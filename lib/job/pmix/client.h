@@ -7,7 +7,7 @@
 #include "lib/job/protocol.h"
 
 /* Raise it with any change to this struct or to those in it. */
-#define CLIENT_ABI_VERSION 1
+#define CLIENT_ABI_VERSION 2
 
 typedef void error_recorder(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

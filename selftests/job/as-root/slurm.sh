@@ -67,6 +67,18 @@ late_look_ups() {
 	EXPECT_NODES=01 srun --mpi="$1" -N 2 -n 2 "${nodes[@]}" a_card_outlives_its_task
 }
 
+# Without an abort, srun would wait for the ranks that sleep until timeout ends it with 124.
+abort_ends_the_step() {
+	local status=0
+
+	"$BUILD/bin/mpicc" "$ROOT/selftests/support/programs/ending.c" -o "$SCRATCH/ending" -larmci
+	SOFTMU_NET_INTERFACE=lo srun --mpi="$1" -N 2 -n 3 "$SCRATCH/ending" abort \
+		>"$SCRATCH/out" 2>&1 || status=$?
+	((status == 42 || status == 137))
+	grep -q 'last words' "$SCRATCH/out"
+	grep -q 'rank 1 calls MPI_Abort' "$SCRATCH/out"
+}
+
 no_protocol() {
 	expect_status 1 srun --mpi=none -n 2 "$BUILD/examples/halo" 2>"$SCRATCH/err"
 	grep -q 'use srun --mpi=pmix' "$SCRATCH/err"
@@ -77,6 +89,7 @@ for protocol in pmix pmi2; do
 	tap_test "$protocol: halo" halo $protocol
 	tap_test "$protocol: two nodes" two_nodes $protocol
 	tap_test "$protocol: a card outlives its node's tasks" late_look_ups $protocol
+	tap_test "$protocol: an abort ends the step" abort_ends_the_step $protocol
 done
 tap_test "no protocol is an error that names the fix" no_protocol
 tap_done

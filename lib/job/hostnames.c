@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: MIT
+#include "lib/job/hostnames.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "lib/base.h"
+#include "lib/job/error.h"
+
+#define NAME_KEY  "softmu-hostname-%u"
+#define TABLE_KEY "softmu-hosts-%u"
+
+/* The table travels in parts that each fit one value. */
+enum { TASKS_PER_PART = PROTOCOL_VALUE_MAX / sizeof(uint32_t) };
+
+struct resident {
+	char host[HOST_NAME_MAX + 1]; /* padded with zeros */
+	uint32_t task;
+};
+
+int hostnames_publish(const struct protocol *launcher, unsigned int task)
+{
+	struct resident own = { 0 };
+	char key[PROTOCOL_KEY_MAX];
+
+	if (gethostname(own.host, sizeof(own.host)))
+		return fail(-EIO, "cannot learn this host's name: %m");
+	snprintf(key, sizeof(key), NAME_KEY, task);
+	return launcher->put(key, own.host, sizeof(own.host));
+}
+
+static int read_names(const struct protocol *launcher, struct resident *all, unsigned int nr_tasks)
+{
+	char key[PROTOCOL_KEY_MAX];
+	int err = 0;
+
+	for (unsigned int task = 0; task < nr_tasks && !err; task++) {
+		snprintf(key, sizeof(key), NAME_KEY, task);
+		all[task].task = task;
+		err = protocol_fetch(launcher, task, key, all[task].host, sizeof(all->host));
+	}
+	return err;
+}
+
+static int compare_hosts(const void *one, const void *other)
+{
+	const struct resident *a = one, *b = other;
+
+	return memcmp(a->host, b->host, sizeof(a->host));
+}
+
+static void number_hosts(struct resident *all, uint32_t *hosts, unsigned int nr_tasks)
+{
+	uint32_t number = 0;
+
+	qsort(all, nr_tasks, sizeof(*all), compare_hosts);
+	for (unsigned int i = 0; i < nr_tasks; i++) {
+		number += i && compare_hosts(&all[i - 1], &all[i]);
+		hosts[all[i].task] = number;
+	}
+}
+
+/* Names the part of the table that starts at task @first, and returns its size in bytes. */
+static size_t name_part(char key[PROTOCOL_KEY_MAX], unsigned int first, unsigned int nr_tasks)
+{
+	snprintf(key, PROTOCOL_KEY_MAX, TABLE_KEY, first);
+	return min_size(nr_tasks - first, TASKS_PER_PART) * sizeof(uint32_t);
+}
+
+int hostnames_number(const struct protocol *launcher, uint32_t *hosts, unsigned int nr_tasks)
+{
+	struct resident *all = calloc(nr_tasks, sizeof(*all));
+	char key[PROTOCOL_KEY_MAX];
+	int err;
+
+	if (!all)
+		return fail(-ENOMEM, "no memory for the host names of %u tasks", nr_tasks);
+	err = read_names(launcher, all, nr_tasks);
+	if (!err)
+		number_hosts(all, hosts, nr_tasks);
+	free(all);
+	for (unsigned int first = 0; first < nr_tasks && !err; first += TASKS_PER_PART)
+		err = launcher->put(key, hosts + first, name_part(key, first, nr_tasks));
+	return err;
+}
+
+int hostnames_fetch(const struct protocol *launcher, uint32_t *hosts, unsigned int nr_tasks)
+{
+	char key[PROTOCOL_KEY_MAX];
+	int err = 0;
+
+	for (unsigned int first = 0; first < nr_tasks && !err; first += TASKS_PER_PART)
+		err = protocol_fetch(launcher, 0, key, hosts + first,
+				     name_part(key, first, nr_tasks));
+	for (unsigned int task = 0; task < nr_tasks && !err; task++)
+		if (hosts[task] >= nr_tasks)
+			err = fail(-EPROTO, "the launcher has garbled the table of hosts");
+	return err;
+}
