@@ -436,7 +436,7 @@ int PMPI_Fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype d
 	else
 		fetch_and_add(word, origin_addr, result_addr, sizeof(uint32_t));
 	unlock(&target->mapped_control->accumulating);
-	return MPI_SUCCESS;
+	return keep_up_progress();
 }
 EXPORT_MPI(Fetch_and_op);
 

@@ -3,35 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/mpi/message.h"
-
-/* Credit goes back in a few large parts, so that it costs a stream of messages nothing. */
-#define CREDIT_PARTS 4
+#include "lib/mpi/credit.h"
+#include "lib/mpi/offer.h"
 
 static always_inline struct request *request_of(struct posting *posting)
 {
 	return container_of(posting, struct request, posting);
-}
-
-static noinline void return_credit(struct channel *channel, uint32_t task)
-{
-	struct peer *peer = &channel->peers[task];
-
-	if (task == process.task)
-		peer->spent -= peer->owed;
-	else if (send_control(channel, task, DISPATCH_CREDIT,
-			      (struct header){ .detail = peer->owed }))
-		return;
-	peer->owed = 0;
-}
-
-static always_inline void owe_credit(struct channel *channel, uint32_t task, size_t bytes)
-{
-	struct peer *peer = &channel->peers[task];
-
-	peer->owed += credit_for(bytes);
-	if (unlikely(peer->owed >= channel->credit / CREDIT_PARTS))
-		return_credit(channel, task);
 }
 
 static always_inline void note_match(struct request *request, struct key key, size_t bytes)
@@ -56,8 +33,7 @@ static always_inline size_t accept(struct request *request, struct key key, size
 	return bytes;
 }
 
-/* Copies a part of the message that starts at @offset, as far as the buffer goes. */
-static void pour(struct request *request, size_t offset, const struct data *part)
+void request_pour(struct request *request, size_t offset, const struct data *part)
 {
 	size_t bytes = offset < request->data.bytes ?
 			       min_size(part->bytes, request->data.bytes - offset) :
@@ -152,10 +128,16 @@ static struct unexpected *unexpected_create(uint32_t task, size_t bytes, size_t 
 	if (!message)
 		error_die(fail_memory(), "keeping an unexpected message");
 	message->task = task;
-	message->ticket = 0;
+	message->is_offer = false;
 	message->bytes = bytes;
-	message->envelope = NULL;
-	message->sender = NULL;
+	return message;
+}
+
+static struct unexpected *offer_create(uint32_t task, size_t bytes, struct offer offer)
+{
+	struct unexpected *message = unexpected_create(task, bytes, sizeof(offer));
+
+	*offer_of(message) = offer;
 	return message;
 }
 
@@ -167,6 +149,8 @@ static void put_aside(struct channel *channel, struct unexpected *message, struc
 		arrival_add(&channel->matcher, &message->arrival, key);
 		return;
 	}
+	if (message->is_offer)
+		offer_commit(channel, message);
 	message->arrival.entries[EXACT].key = key;
 	prober->status = unexpected_status(message);
 	prober->owner = message;
@@ -178,7 +162,7 @@ static void take_fragment(struct peer *peer, const struct data *part)
 	struct request *request = peer->filling;
 
 	if (request) {
-		pour(request, peer->filled, part);
+		request_pour(request, peer->filled, part);
 	} else if (peer->buffering) {
 		struct data space = data_of(peer->buffering->data, peer->due);
 
@@ -203,9 +187,10 @@ static noinline void begin_eager(struct channel *channel, uint32_t task, struct 
 	peer->due = bytes;
 	if (is_receive(taker)) {
 		accept(taker, key, bytes);
-		owe_credit(channel, task, bytes);
+		credit_owe(channel, task, credit_for(bytes));
 		peer->filling = taker;
 	} else {
+		peer->held += credit_for(bytes);
 		peer->buffering = unexpected_create(task, bytes, bytes);
 		put_aside(channel, peer->buffering, key, taker);
 	}
@@ -216,7 +201,7 @@ static noinline void take_eager(struct channel *channel, const struct header *he
 				const void *data, size_t bytes, pami_endpoint_t origin)
 {
 	if (likely(header->detail == bytes && deliver(channel, header->key, data, bytes)))
-		owe_credit(channel, endpoint_task(origin), bytes);
+		credit_owe(channel, endpoint_task(origin), credit_for(bytes));
 	else
 		begin_eager(channel, endpoint_task(origin), header->key, header->detail,
 			    (struct data[]){ data_of(data, bytes) });
@@ -257,7 +242,7 @@ static void on_eager(pami_context_t context, void *cookie, const void *packet, s
 	note_match(request, header->key, bytes);
 	copy_words(request->data.address, data, bytes);
 	smp_store_release(&request->done, true); /* DONE, pairs with request_is_done() */
-	owe_credit(channel, endpoint_task(origin), bytes);
+	credit_owe(channel, endpoint_task(origin), credit_for(bytes));
 }
 
 static void on_fragment(pami_context_t context, void *cookie, const void *packet,
@@ -270,28 +255,9 @@ static void on_fragment(pami_context_t context, void *cookie, const void *packet
 		      (struct data[]){ data_of(data, bytes) });
 }
 
-static pami_recv_t landing_in(struct request *request)
+static void take_envelope(struct channel *channel, const struct header *header, size_t bytes,
+			  uint32_t task, pami_recv_t *recv, bool lacks_credit)
 {
-	return (pami_recv_t){
-		.cookie = request,
-		.local_fn = request_called_back,
-		.addr = request->data.address,
-		.type = data_layout(&request->data),
-	};
-}
-
-static void fetch(struct request *request, pamix_message_t envelope, size_t bytes)
-{
-	pami_recv_t recv = landing_in(request);
-
-	PAMIX_Message_receive(request->comm->channel->context, envelope, &recv, bytes);
-}
-
-static void on_envelope(pami_context_t context, void *channel, const void *packet,
-			size_t header_bytes, const void *data, size_t bytes, pami_endpoint_t origin,
-			pami_recv_t *recv)
-{
-	const struct header *header = packet;
 	struct request *taker = find_taker(channel, header->key, bytes);
 	struct unexpected *message;
 	pamix_message_t envelope;
@@ -303,18 +269,31 @@ static void on_envelope(pami_context_t context, void *channel, const void *packe
 	if (PAMIX_Message_keep(recv, &envelope) != PAMI_SUCCESS)
 		error_die(fail_memory(), "keeping an unexpected message");
 	if (is_receive(taker)) {
-		fetch(taker, envelope, taker->data.bytes);
+		envelope_fetch(taker, envelope, taker->data.bytes);
 		return;
 	}
-	message = unexpected_create(endpoint_task(origin), bytes, 0);
-	message->ticket = header->detail;
-	message->envelope = envelope;
+	message = offer_create(task, bytes, (struct offer){ .envelope = envelope });
+	offer_open(channel, message, header->detail, lacks_credit);
 	put_aside(channel, message, header->key, taker);
 }
 
-static void copy_from_sender(struct request *request, struct request *sender)
+static void on_envelope(pami_context_t context, void *channel, const void *packet,
+			size_t header_bytes, const void *data, size_t bytes, pami_endpoint_t origin,
+			pami_recv_t *recv)
 {
-	pour(request, 0, &sender->data);
+	take_envelope(channel, packet, bytes, endpoint_task(origin), recv, false);
+}
+
+static void on_no_credit(pami_context_t context, void *channel, const void *packet,
+			 size_t header_bytes, const void *data, size_t bytes,
+			 pami_endpoint_t origin, pami_recv_t *recv)
+{
+	take_envelope(channel, packet, bytes, endpoint_task(origin), recv, true);
+}
+
+void receive_from_self(struct request *request, struct request *sender)
+{
+	request_pour(request, 0, &sender->data);
 	send_release(sender);
 	request_complete(request);
 }
@@ -342,12 +321,13 @@ void arrive_from_self(struct channel *channel, struct request *sender)
 
 	if (is_receive(taker)) {
 		accept(taker, key, sender->data.bytes);
-		copy_from_sender(taker, sender);
+		receive_from_self(taker, sender);
 		return;
 	}
-	message = unexpected_create(process.task, sender->data.bytes, 0);
-	message->ticket = sender->header.detail;
-	message->sender = sender;
+	message = offer_create(process.task, sender->data.bytes,
+			       (struct offer){ .sender = sender });
+	offer_open(channel, message, sender->header.detail,
+		   !sender->synchronous && sender->data.bytes <= channel->credit);
 	put_aside(channel, message, key, taker);
 }
 
@@ -358,8 +338,8 @@ static void receive_buffered(struct request *request, const struct unexpected *m
 	bool is_whole = peer->buffering != message;
 	struct data so_far = data_of(message->data, is_whole ? message->bytes : peer->filled);
 
-	pour(request, 0, &so_far);
-	owe_credit(channel, message->task, message->bytes);
+	request_pour(request, 0, &so_far);
+	credit_release(channel, message->task, credit_for(message->bytes));
 	if (is_whole) {
 		request_complete(request);
 	} else {
@@ -374,12 +354,11 @@ void receive_unexpected(struct request *request, struct unexpected *message)
 	size_t bytes = accept(request, key, message->bytes);
 
 	request->posting.entry.key = key;
-	if (message->envelope)
-		fetch(request, message->envelope, bytes);
-	else if (message->sender)
-		copy_from_sender(request, message->sender);
-	else
-		receive_buffered(request, message);
+	if (message->is_offer) {
+		offer_receive(request, message, bytes);
+		return;
+	}
+	receive_buffered(request, message);
 	free(message);
 }
 
@@ -391,32 +370,6 @@ void receive_cancel(struct request *request)
 	request->status = EMPTY_STATUS;
 	request->status.count_hi_and_cancelled = true;
 	request_complete(request);
-}
-
-/* Its sender sees the send end. */
-static void discard(struct channel *channel, struct unexpected *message)
-{
-	arrival_remove(&channel->matcher, &message->arrival);
-	if (message->envelope)
-		PAMIX_Message_receive(channel->context, message->envelope, NULL, 0);
-	else if (message->sender)
-		send_release(message->sender);
-	free(message);
-}
-
-bool arrival_cancel(struct channel *channel, uint32_t task, struct header header)
-{
-	list_for_each(item, bucket_of(&channel->matcher.unexpected, header.key)) {
-		struct match_entry *entry = container_of(item, struct match_entry, list);
-		struct unexpected *message = (struct unexpected *)entry;
-
-		if (key_form(entry->key) == EXACT && message->task == task &&
-		    message->ticket == header.detail) {
-			discard(channel, message);
-			return true;
-		}
-	}
-	return false;
 }
 
 static void on_credit(pami_context_t context, void *cookie, const void *packet, size_t header_bytes,
@@ -434,7 +387,7 @@ static void on_cancel(pami_context_t context, void *channel, const void *packet,
 {
 	struct header verdict = *(const struct header *)packet;
 
-	verdict.key.tag = arrival_cancel(channel, endpoint_task(origin), verdict);
+	verdict.key.tag = offer_cancel(channel, endpoint_task(origin), verdict.detail);
 	send_control(channel, endpoint_task(origin), DISPATCH_VERDICT, verdict);
 }
 
@@ -443,8 +396,12 @@ static void on_verdict(pami_context_t context, void *channel, const void *packet
 		       pami_recv_t *recv)
 {
 	const struct header *header = packet;
+	struct request *request = request_find(header->key.source);
 
-	send_take_verdict(channel, header->detail, header->key.tag);
+	/* An audit may have given up on the answer, and the handle may be another send's by now. */
+	if (request && request->kind == REQUEST_SEND && request->posted &&
+	    request->header.detail == header->detail)
+		send_take_verdict(request, header->key.tag);
 }
 
 int arrivals_start(struct channel *channel)
@@ -453,14 +410,16 @@ int arrivals_start(struct channel *channel)
 		[DISPATCH_EAGER] = on_eager,	   [DISPATCH_FRAGMENT] = on_fragment,
 		[DISPATCH_ENVELOPE] = on_envelope, [DISPATCH_CREDIT] = on_credit,
 		[DISPATCH_CANCEL] = on_cancel,	   [DISPATCH_VERDICT] = on_verdict,
+		[DISPATCH_NO_CREDIT] = on_no_credit,
 	};
 	int err = MPI_SUCCESS;
 
 	for (size_t id = 0; !err && id < NR_DISPATCHES; id++) {
 		pami_dispatch_callback_function handler = { .p2p = handlers[id] };
+		bool is_envelope = id == DISPATCH_ENVELOPE || id == DISPATCH_NO_CREDIT;
 		pami_dispatch_hint_t hints = {
 			.consistency = PAMI_HINT_ENABLE,
-			.recv_immediate = id == DISPATCH_ENVELOPE ? PAMI_HINT_DISABLE :
+			.recv_immediate = is_envelope ? PAMI_HINT_DISABLE :
 								    PAMI_HINT_DEFAULT,
 		};
 
@@ -471,6 +430,15 @@ int arrivals_start(struct channel *channel)
 
 void arrivals_stop(struct channel *channel)
 {
-	list_for_each(item, &channel->matcher.arrivals)
-		discard(channel, unexpected_of(container_of(item, struct arrival, in_order)));
+	list_for_each(item, &channel->matcher.arrivals) {
+		struct unexpected *message = container_of(item, struct unexpected,
+							  arrival.in_order);
+
+		if (message->is_offer) {
+			offer_discard(channel, message);
+		} else {
+			arrival_remove(&channel->matcher, &message->arrival);
+			free(message);
+		}
+	}
 }

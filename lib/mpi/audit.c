@@ -6,6 +6,9 @@
 #include "lib/mpi/message.h"
 #include "lib/mpi/progress.h"
 
+/* Audits take at most one part in so many of the time. */
+#define AUDIT_REST 10
+
 static int loss_of(uint32_t task, pami_result_t fate)
 {
 	return fail(MPI_ERR_OTHER, "task %u has %s", task,
@@ -132,14 +135,17 @@ static void audit_cancellations(struct channel *channel)
 		struct request *request = container_of(item, struct request, posting.entry.list);
 
 		if (check_task(channel, key_task(request->comm, request->posting.entry.key)))
-			send_take_verdict(channel, request->header.detail, false);
+			send_take_verdict(request, false);
 	}
 }
 
-void channel_audit(struct channel *channel, int64_t now)
+void channel_audit(struct channel *channel)
 {
-	WRITE_ONCE(channel->audited_ns, now);
+	int64_t start = now_ns();
+
 	audit_postings(channel);
 	audit_fragments(channel);
 	audit_cancellations(channel);
+	/* An audit of a million receives takes longer than a tick, and must not run back to back. */
+	WRITE_ONCE(channel->audited_ns, start + AUDIT_REST * (now_ns() - start));
 }

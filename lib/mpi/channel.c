@@ -5,9 +5,9 @@
 #include <sched.h>
 #include <stdlib.h>
 
-#include "lib/mpi/message.h"
+#include "lib/mpi/credit.h"
 
-/* A channel keeps at most this much of unmatched eager messages, if each peer can have its least. */
+/* The credit of all peers together, if each can have its least. */
 #define ALL_CREDIT   (256 << 20)
 #define MOST_CREDIT  (8 << 20)
 #define LEAST_CREDIT (128 << 10)
@@ -32,10 +32,12 @@ static int open_one(struct channel *channel, uint32_t index)
 		.peers = calloc(process.nr_tasks, sizeof(*channel->peers)),
 		.index = index,
 		.credit = credit > LEAST_CREDIT ? credit : LEAST_CREDIT,
+		.review_ns = NEVER_NS,
 		.fd = -1,
 	};
 	list_init(&channel->cancelling);
-	if (!channel->peers || matcher_init(&channel->matcher))
+	list_init(&channel->borrowers);
+	if (!channel->peers || matcher_init(&channel->matcher) || !index_init(&channel->offers))
 		return fail_memory();
 	return arrivals_start(channel);
 }
@@ -53,7 +55,9 @@ void channels_close(void)
 {
 	for (uint32_t i = 0; i < nr_open; i++) {
 		arrivals_stop(&channels[i]);
+		credit_stop(&channels[i]);
 		matcher_free(&channels[i].matcher);
+		free(channels[i].offers.buckets);
 		free(channels[i].peers);
 	}
 	PAMI_Context_destroyv(contexts, nr_open);

@@ -15,6 +15,9 @@
 
 #define MAX_CHANNELS 8
 
+#define NEVER_NS INT64_MAX
+
+struct borrower;
 struct request;
 struct unexpected;
 
@@ -23,11 +26,13 @@ struct peer {
 	pamix_route_t route;
 	uint32_t spent; /* of our credit there */
 	uint32_t owed;	/* credit for its messages that have been matched */
+	uint32_t held;	/* credit for those that have not, unless it has been lent */
+	struct borrower *borrower; /* or NULL: see credit.c */
 
 	/* Its message whose later fragments are still to come: one of the two, or neither. */
 	struct request *filling;
 	struct unexpected *buffering;
-	size_t filled, due; /* bytes */
+	uint32_t filled, due; /* bytes */
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each has its own cache lines. */
@@ -42,6 +47,9 @@ struct channel {
 	uint32_t polls;
 	uint32_t tickets; /* the latest given to a send that can be cancelled */
 	struct list cancelling; /* sends whose receivers have yet to answer */
+	struct index offers;	/* unexpected messages that can be cancelled, by task and ticket */
+	struct list borrowers;	/* peers with a send that waits for lack of credit */
+	int64_t review_ns;	/* when to consider lending to them */
 	int64_t audited_ns;
 	int64_t probed_ns; /* what that was when a probe last checked on its source */
 

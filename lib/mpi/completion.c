@@ -100,7 +100,7 @@ int PMPI_Wait(MPI_Request *request, MPI_Status *status)
 	int err = check_running() ?: check_pointer(request) ?: check_pointer(status) ?:
 		  wait_one(request, status, &comm, __func__);
 
-	return on_comm(comm, err);
+	return unlikely(err) ? on_comm(comm, err) : keep_up_progress();
 }
 EXPORT_MPI(Wait);
 
@@ -113,6 +113,8 @@ static int test_one(MPI_Request *handle, struct standing *standing, int *flag)
 		return err;
 	if (is_pending(*standing))
 		progress_poll(standing->request->comm->channel);
+	else
+		keep_up_progress();
 	*flag = !is_pending(*standing);
 	return MPI_SUCCESS;
 }
@@ -231,7 +233,7 @@ int PMPI_Waitall(int count, MPI_Request array_of_requests[], MPI_Status *array_o
 		note(&outcome, err, __func__);
 		return finish_all(&outcome, count, array_of_requests, __func__);
 	}
-	return MPI_SUCCESS;
+	return keep_up_progress();
 }
 EXPORT_MPI(Waitall);
 
@@ -270,7 +272,7 @@ static int poll_and_survey(int count, MPI_Request requests[], struct survey *fou
 	int err = survey(count, requests, found, NULL);
 
 	if (err || !found->nr_pending)
-		return err;
+		return err ?: keep_up_progress();
 	for (uint32_t mask = found->channels; mask; mask &= mask - 1)
 		progress_poll(&channels[__builtin_ctz(mask)]);
 	return survey(count, requests, found, NULL);
@@ -289,6 +291,8 @@ static int wait_and_survey(int count, MPI_Request requests[], struct survey *fou
 	/* Without this, requests that are always ready would keep the others from ever being so. */
 	else if (!err && found->nr_pending)
 		progress_poll(pending[0]->comm->channel);
+	else
+		keep_up_progress();
 	if (pending != few)
 		free(pending);
 	return err;

@@ -6,7 +6,7 @@
 #define FIRST_BUCKET_BITS 8
 #define LAST_BUCKET_BITS  30
 
-static bool index_init(struct index *index, unsigned int bits)
+static bool index_create(struct index *index, unsigned int bits)
 {
 	*index = (struct index){ .shift = 32 - bits, .nr_buckets = (size_t)1 << bits };
 	index->buckets = calloc(index->nr_buckets, sizeof(*index->buckets));
@@ -15,12 +15,17 @@ static bool index_init(struct index *index, unsigned int bits)
 	return index->buckets;
 }
 
+bool index_init(struct index *index)
+{
+	return index_create(index, FIRST_BUCKET_BITS);
+}
+
 void index_grow(struct index *index)
 {
 	unsigned int bits = 32 - index->shift + 2;
 	struct index larger;
 
-	if (bits > LAST_BUCKET_BITS || !index_init(&larger, bits))
+	if (bits > LAST_BUCKET_BITS || !index_create(&larger, bits))
 		return;
 	for (size_t i = 0; i < index->nr_buckets; i++)
 		list_for_each(item, &index->buckets[i])
@@ -36,8 +41,7 @@ int matcher_init(struct matcher *matcher)
 {
 	*matcher = (struct matcher){ 0 };
 	list_init(&matcher->arrivals);
-	if (index_init(&matcher->posted, FIRST_BUCKET_BITS) &&
-	    index_init(&matcher->unexpected, FIRST_BUCKET_BITS))
+	if (index_init(&matcher->posted) && index_init(&matcher->unexpected))
 		return MPI_SUCCESS;
 	return MPI_ERR_NO_MEM;
 }

@@ -85,6 +85,9 @@ static always_inline struct match_entry *index_find(const struct index *index, s
 	return NULL;
 }
 
+/* Returns false for lack of memory. */
+bool index_init(struct index *index);
+
 /* Without memory it stays as it is, and only gets slower. */
 void index_grow(struct index *index);
 

@@ -7,7 +7,8 @@
  *   rendezvous   The data stays with the sender until a receive has matched; PAMI then fetches it.
  *
  * The first two spend *credit*, which comes back as the messages are matched. So what a sender can
- * leave with a receiver is bounded: without credit even a small message goes by rendezvous.
+ * leave with a receiver is bounded: without credit even a small message goes by rendezvous, until
+ * the receiver lends more (credit.h).
  */
 #ifndef LIB_MPI_MESSAGE_H
 #define LIB_MPI_MESSAGE_H
@@ -23,8 +24,9 @@ enum dispatch_id {
 	DISPATCH_EAGER,	   /* .detail is the message's size; the first fragment comes with it */
 	DISPATCH_FRAGMENT, /* the next of the sender's latest eager message */
 	DISPATCH_ENVELOPE, /* .detail is the send's ticket; it ends when it is matched */
+	DISPATCH_NO_CREDIT, /* the same, for a send that would have been eager */
 	DISPATCH_CREDIT,   /* .detail is how much comes back */
-	DISPATCH_CANCEL,   /* .detail is a ticket */
+	DISPATCH_CANCEL,   /* .detail is a ticket, and .key.source the send's handle */
 	DISPATCH_VERDICT,  /* the answer to that; .key.tag says whether the send is cancelled */
 	NR_DISPATCHES,
 };
@@ -33,10 +35,8 @@ enum dispatch_id {
 struct unexpected {
 	struct arrival arrival;
 	uint32_t task;
-	uint32_t ticket;
+	bool is_offer; /* a struct offer follows, and not the data */
 	size_t bytes;
-	pamix_message_t envelope; /* or NULL, and the data follows */
-	struct request *sender;	  /* or this task's own send, which has the data */
 	_Alignas(16) char data[];
 };
 
@@ -120,7 +120,7 @@ static always_inline bool send_packet(struct comm *comm, uint32_t task, int tag,
 /* Returns whether all of it has gone, or has failed with *@err. Otherwise it needs a request. */
 bool send_at_once(struct comm *comm, uint32_t task, int tag, const struct data *data, int *err);
 
-/* For a request whose .data is set. @rank is only for show. */
+/* For a request whose .data and .synchronous are set. @rank is only for show. */
 void send_start(struct request *request, uint32_t task, int rank, int tag);
 void send_cancel(struct request *request);
 
@@ -135,7 +135,7 @@ static inline void send_release(struct request *request)
 int send_control(struct channel *channel, uint32_t task, enum dispatch_id id, struct header header);
 
 /* The receiver's answer to a cancellation. */
-void send_take_verdict(struct channel *channel, uint32_t ticket, bool cancelled);
+void send_take_verdict(struct request *request, bool cancelled);
 
 /* arrive.c */
 
@@ -151,8 +151,11 @@ void arrive_from_self(struct channel *channel, struct request *sender);
 /* Completes a receive as cancelled, unless it has matched. */
 void receive_cancel(struct request *request);
 
-/* Takes back the message of that ticket, if it is still unmatched. */
-bool arrival_cancel(struct channel *channel, uint32_t task, struct header header);
+/* Copies a part of a message, which starts at @offset, as far as the receive's buffer goes. */
+void request_pour(struct request *request, size_t offset, const struct data *part);
+
+/* Completes a receive and the send of this task's that it has matched. */
+void receive_from_self(struct request *request, struct request *sender);
 
 /* Gives a message that has left the matcher to a receive, and frees it. */
 void receive_unexpected(struct request *request, struct unexpected *message);

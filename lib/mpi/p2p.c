@@ -28,8 +28,9 @@ static bool needs_request(const struct transfer *send, enum send_mode mode, int 
 			     &send->data, err);
 }
 
-static void start_send(struct request *request, const struct transfer *send)
+static void start_send(struct request *request, const struct transfer *send, enum send_mode mode)
 {
+	request->synchronous = mode == SEND_SYNCHRONOUS;
 	send_start(request, group_task(send->comm->peers, send->rank), send->rank, send->tag);
 }
 
@@ -47,7 +48,7 @@ static int send_later(const struct transfer *send, enum send_mode mode, MPI_Requ
 	if (!request)
 		return fail_memory();
 	request_set_data(request, send->data);
-	start_send(request, send);
+	start_send(request, send, mode);
 	*handle = request->object.handle;
 	return MPI_SUCCESS;
 }
@@ -61,7 +62,7 @@ static bool begin_send(struct request *request, const struct transfer *send, enu
 	request_init(request, send->comm, REQUEST_SEND);
 	request->data = send->data;
 	request_pin(request);
-	start_send(request, send);
+	start_send(request, send, mode);
 	return true;
 }
 
@@ -73,6 +74,7 @@ int send_slowly(const struct transfer *send, enum send_mode mode, MPI_Request *h
 	bool waits = false;
 	int err;
 
+	keep_up_progress();
 	if (mode == SEND_BUFFERED) {
 		err = send->rank == MPI_PROC_NULL ? MPI_SUCCESS : send_buffered(send);
 		if (handle)
@@ -260,6 +262,8 @@ static always_inline int receive_now(const struct transfer *receive, MPI_Status 
 	channel_enter(channel);
 	begin_receive(&request, receive);
 	channel_leave(channel);
+	if (unlikely(receive->rank == MPI_PROC_NULL))
+		keep_up_progress();
 	return wait_for_status(&request, status, call);
 }
 
@@ -337,6 +341,7 @@ static int exchange(const struct transfer *send, const struct transfer *receive,
 	bool waits;
 	int err;
 
+	keep_up_progress();
 	channel_enter(channel);
 	begin_receive(&receiving, receive);
 	waits = begin_send(&sending, send, SEND_STANDARD, &err);

@@ -4,6 +4,7 @@
 #define LIB_MPI_P2P_H
 
 #include "lib/mpi/message.h"
+#include "lib/mpi/progress.h"
 
 /* One end of a message. */
 struct transfer {
@@ -70,6 +71,8 @@ static always_inline bool send_quickly(const struct transfer *send)
 		sent = arrive_at_once(channel, key_from(comm, send->tag),
 				      (struct data[]){ send->data });
 	channel_leave(channel);
+	if (unlikely(task == process.task))
+		keep_up_progress();
 	return sent;
 }
 

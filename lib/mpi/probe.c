@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Probes, matched probes, and the receives of what those have taken. */
+#include "lib/mpi/offer.h"
 #include "lib/mpi/p2p.h"
 #include "lib/mpi/progress.h"
 
@@ -13,8 +14,11 @@ static bool look(struct request *probe, struct key key)
 		return false;
 	probe->status = unexpected_status(unexpected_of(arrival));
 	probe->owner = unexpected_of(arrival);
-	if (probe->kind == REQUEST_MATCHED_PROBE)
+	if (probe->kind == REQUEST_MATCHED_PROBE) {
 		arrival_remove(matcher, arrival);
+		if (unexpected_of(arrival)->is_offer)
+			offer_commit(probe->comm->channel, unexpected_of(arrival));
+	}
 	request_complete(probe);
 	return true;
 }
@@ -106,7 +110,7 @@ static int probe(int source, int tag, MPI_Comm handle, int *flag, MPI_Message *m
 			*flag = true;
 		if (message)
 			*message = MPI_MESSAGE_NO_PROC;
-		return MPI_SUCCESS;
+		return keep_up_progress();
 	}
 	if (message)
 		return probe_and_take(comm, source, tag, flag, message, status, call);

@@ -3,6 +3,7 @@
 
 #include <sched.h>
 
+#include "lib/mpi/credit.h"
 #include "lib/mpi/waits.h"
 
 /* As in PAMI's own wait: spin for about as long as a wake-up takes, yield a little, then sleep. */
@@ -13,6 +14,12 @@
 
 /* Looking at another thread's channel takes its cache lines away. */
 #define POLLS_PER_LOOK_AROUND 64
+
+/* Calls that need no poll of their own share one, unless the program makes them slowly. */
+#define QUICK_CALLS_PER_POLL 256
+#define SLOW_CALL_NS	     NSEC_PER_MSEC
+
+unsigned int calls_until_poll;
 
 static bool take_if_free(struct channel *channel)
 {
@@ -54,9 +61,26 @@ static void audit_channels(int64_t now)
 		    now - READ_ONCE(channel->audited_ns) < TICK_NS / 2)
 			continue;
 		channel_enter(channel);
-		channel_audit(channel, now);
+		channel_audit(channel);
 		channel_leave(channel);
 	}
+}
+
+/* Returns when the next review is due, which is not before @now. */
+static int64_t review_channels(int64_t now)
+{
+	int64_t next = NEVER_NS;
+
+	for (struct channel *channel = channels; channel < channels + process.nr_channels;
+	     channel++) {
+		if (now >= READ_ONCE(channel->review_ns)) {
+			channel_enter(channel);
+			credit_review(channel, now);
+			channel_leave(channel);
+		}
+		next = min_ns(next, READ_ONCE(channel->review_ns));
+	}
+	return next > now ? next : now;
 }
 
 /* The count outlasts a call, so that many short ones add up. Threads may lose a few to each other. */
@@ -70,12 +94,48 @@ static bool is_time_to_look_around(struct channel *home)
 
 void progress_poll(struct channel *home)
 {
+	int64_t now;
+
 	channel_poll_if_free(home, 1);
+	if (unlikely(READ_ONCE(home->review_ns) != NEVER_NS))
+		review_channels(now_ns());
 	if (!is_time_to_look_around(home))
 		return;
 	if (process.nr_channels > 1)
 		channels_poll();
-	audit_channels(now_ns());
+	now = now_ns();
+	review_channels(now);
+	audit_channels(now);
+}
+
+void progress_poll_all(void)
+{
+	channels_poll();
+	review_channels(now_ns());
+}
+
+int keep_up_slowly(void)
+{
+	/* Threads count apart, since a shared count's cache line would bounce between them. */
+	static __thread struct {
+		unsigned int left, period;
+		int64_t polled_ns;
+	} own;
+	int64_t elapsed;
+
+	if (process.stage != STAGE_RUNNING)
+		return MPI_SUCCESS;
+	if (own.left) {
+		own.left--;
+		return MPI_SUCCESS;
+	}
+	elapsed = now_ns() - own.polled_ns;
+	own.period = elapsed > own.period * SLOW_CALL_NS ? 1 : QUICK_CALLS_PER_POLL;
+	*(process.threaded ? &own.left : &calls_until_poll) = own.period - 1;
+	channels_poll();
+	own.polled_ns = now_ns();
+	review_channels(own.polled_ns);
+	return MPI_SUCCESS;
 }
 
 struct wait {
@@ -83,6 +143,7 @@ struct wait {
 	size_t count;
 	const char *call;
 	int64_t next_tick; /* 0 before the first look at the clock */
+	int64_t wake_ns;   /* that, or an earlier review of credit */
 	struct wait_notice notice;
 };
 
@@ -95,13 +156,14 @@ static int64_t keep_time(struct wait *wait)
 {
 	int64_t now = now_ns();
 
-	if (now < wait->next_tick)
-		return now;
-	if (wait->next_tick) {
-		audit_channels(now);
-		waits_show(&wait->notice, wait->call, wait->requests, wait->count);
+	if (now >= wait->next_tick) {
+		if (wait->next_tick) {
+			audit_channels(now);
+			waits_show(&wait->notice, wait->call, wait->requests, wait->count);
+		}
+		wait->next_tick = now + TICK_NS;
 	}
-	wait->next_tick = now + TICK_NS;
+	wait->wake_ns = min_ns(wait->next_tick, review_channels(now));
 	return now;
 }
 
@@ -113,8 +175,7 @@ static void wait_alone(struct wait *wait)
 
 		if (is_over(wait))
 			return;
-		if (!PAMIX_Context_wait(channels[0].context,
-					(double)(wait->next_tick - now) * 1e-9))
+		if (!PAMIX_Context_wait(channels[0].context, (double)(wait->wake_ns - now) * 1e-9))
 			stat_add(wait->notice.events, 1);
 		channel_run_due(&channels[0]);
 	}

@@ -27,6 +27,26 @@ bool channels_poll(void);
 /* One look, for a call that does not block. Programs loop on those, so the rest have turns too. */
 void progress_poll(struct channel *home);
 
+/* One look at every channel, for a loop that waits for something else than a request. */
+void progress_poll_all(void);
+
+/* How many more calls may pass without a poll. It stays 0 under MPI_THREAD_MULTIPLE. */
+extern unsigned int calls_until_poll __attribute__((visibility("hidden")));
+
+int keep_up_slowly(void);
+
+/*
+ * For a call that can end without a poll. A program may loop on it, while another rank waits for
+ * this one to match a message. Returns MPI_SUCCESS, so that a fast path can end in it.
+ */
+static always_inline int keep_up_progress(void)
+{
+	if (unlikely(!calls_until_poll))
+		return keep_up_slowly();
+	calls_until_poll--;
+	return MPI_SUCCESS;
+}
+
 /* Until one of the requests is done. Some may be NULL, but not all. */
 void wait_for_any(struct request *const requests[], size_t count, const char *call);
 
@@ -60,7 +80,7 @@ static always_inline int wait_for_status(struct request *request, MPI_Status *st
 /* audit.c, for inside the channel */
 
 /* Fails the requests that wait for a task that has left. */
-void channel_audit(struct channel *channel, int64_t now);
+void channel_audit(struct channel *channel);
 
 /* Errors that name @task if it has left, or if it has died; and a member of @comm that has died. */
 int check_task(struct channel *channel, uint32_t task);

@@ -45,6 +45,7 @@ struct request {
 			bool adopted;  /* .on_done frees it, and nobody waits */
 			bool pinned;   /* see request_pin() */
 			uint8_t holds; /* of a send: callbacks and answers to come */
+			bool synchronous; /* a send that may end only once it is matched */
 		};
 	};
 	struct header header; /* of a send */

@@ -145,7 +145,7 @@ int operation_start(struct target *target, start_function *start, const void *ar
 	if (!err)
 		target_begin(target);
 	channel_leave(channel);
-	return err;
+	return err ?: keep_up_progress();
 }
 
 struct move {
@@ -229,7 +229,7 @@ static always_inline int move(enum direction direction, void *origin_addr, int o
 	/* GOT, pairs with a writer's flush: a get that follows a flag sees what preceded it. */
 	if (direction == GET)
 		smp_rmb();
-	return MPI_SUCCESS;
+	return keep_up_progress();
 }
 
 int PMPI_Put(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,

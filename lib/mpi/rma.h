@@ -3,6 +3,7 @@
 #ifndef LIB_MPI_RMA_H
 #define LIB_MPI_RMA_H
 
+#include "lib/mpi/progress.h"
 #include "lib/mpi/window.h"
 
 /* The target's side of a call. */
@@ -75,7 +76,7 @@ static inline int operation_is_over(MPI_Request *handle)
 {
 	if (handle)
 		*handle = REQUEST_SENT;
-	return MPI_SUCCESS;
+	return keep_up_progress();
 }
 
 #endif

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The sender's side of the protocols in message.h. */
-#include "lib/mpi/message.h"
+#include "lib/mpi/offer.h"
 
 /* So little data costs a receiver no more than an envelope does, and saves it the fetch. */
 #define ENVELOPE_DATA_MAX 256
@@ -139,11 +139,12 @@ static void envelope_done(pami_context_t context, void *request, pami_result_t r
 static int send_envelope(struct request *request, uint32_t task)
 {
 	struct channel *channel = request->comm->channel;
+	bool lacks_credit = !request->synchronous && request->data.bytes <= EAGER_MAX;
 	pami_send_typed_t send = {
 		.send = {
 			.header = { &request->header, sizeof(request->header) },
 			.data = { request->data.address, request->data.bytes },
-			.dispatch = DISPATCH_ENVELOPE,
+			.dispatch = lacks_credit ? DISPATCH_NO_CREDIT : DISPATCH_ENVELOPE,
 			.dest = channel_endpoint(channel, task),
 		},
 		.events.cookie = request,
@@ -163,9 +164,7 @@ void send_start(struct request *request, uint32_t task, int rank, int tag)
 	struct comm *comm = request->comm;
 	struct channel *channel = comm->channel;
 
-	/* Ticket 0 is an eager message's. */
-	channel->tickets += channel->tickets == UINT32_MAX ? 2 : 1;
-	request->header = (struct header){ key_from(comm, tag), channel->tickets };
+	request->header = (struct header){ key_from(comm, tag), ++channel->tickets };
 	request->posting.entry.key = (struct key){ comm->id, rank, tag };
 	request->status = EMPTY_STATUS;
 	request->holds = 1;
@@ -182,30 +181,25 @@ void send_cancel(struct request *request)
 {
 	struct channel *channel = request->comm->channel;
 	uint32_t task = key_task(request->comm, request->posting.entry.key);
+	struct header question = { .key.source = request->object.handle,
+				   .detail = request->header.detail };
 
 	if (request->done || request->posted)
 		return;
 	/* If the receiver cannot be asked, the send fails or goes on. */
-	if (task != process.task && send_control(channel, task, DISPATCH_CANCEL, request->header))
+	if (task != process.task && send_control(channel, task, DISPATCH_CANCEL, question))
 		return;
 	request->holds++;
 	request->posted = true;
 	list_append(&channel->cancelling, &request->posting.entry.list);
 	if (task == process.task)
-		send_take_verdict(channel, request->header.detail,
-				  arrival_cancel(channel, task, request->header));
+		send_take_verdict(request, offer_cancel(channel, task, question.detail));
 }
 
-void send_take_verdict(struct channel *channel, uint32_t ticket, bool cancelled)
+void send_take_verdict(struct request *request, bool cancelled)
 {
-	list_for_each(item, &channel->cancelling) {
-		struct request *request = container_of(item, struct request, posting.entry.list);
-
-		if (request->header.detail != ticket)
-			continue;
-		list_remove(item);
-		request->status.count_hi_and_cancelled = cancelled;
-		send_release(request);
-		return;
-	}
+	list_remove(&request->posting.entry.list);
+	request->posted = false;
+	request->status.count_hi_and_cancelled |= cancelled;
+	send_release(request);
 }

@@ -13,6 +13,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "lib/cancel.h"
 #include "lib/fd.h"
 #include "lib/mpi/progress.h"
 
@@ -44,12 +45,15 @@ void sleep_stop(void)
 
 static void wake(bool everyone)
 {
+	int state = cancel_disable();
+
 	pthread_mutex_lock(&lock);
 	if (has_watcher)
 		eventfd_write(kick_fd, 1);
 	if (everyone)
 		pthread_cond_broadcast(&news);
 	pthread_mutex_unlock(&lock);
+	cancel_restore(state);
 }
 
 void sleepers_wake(void)
@@ -122,10 +126,20 @@ static int64_t arm_all(struct sleeper *sleeper, struct pollfd fds[])
 	return visited ? FIRST_NAP_NS << (sleeper->naps - 1) : TICK_NS;
 }
 
+static int64_t until_next_review(void)
+{
+	int64_t next = NEVER_NS, now = now_ns();
+
+	for (uint32_t i = 0; i < process.nr_channels; i++)
+		next = min_ns(next, READ_ONCE(channels[i].review_ns));
+	return next > now ? next - now : 0;
+}
+
 static void watch(struct sleeper *sleeper)
 {
 	struct pollfd fds[MAX_CHANNELS + 1];
-	struct timespec timeout = timespec_of(arm_all(sleeper, fds));
+	int64_t safe_ns = arm_all(sleeper, fds);
+	struct timespec timeout = timespec_of(min_ns(safe_ns, until_next_review()));
 	uint32_t count = process.nr_channels;
 	eventfd_t kicks;
 
@@ -151,6 +165,7 @@ static void mark_watched(struct request *request)
 void sleeper_sleep(struct sleeper *sleeper, struct request *const requests[], size_t count)
 {
 	struct timespec deadline = timespec_of(now_ns() + TICK_NS);
+	int state = cancel_disable(); /* the requests may lie on this thread's stack */
 
 	for (size_t i = 0; !sleeper->has_slept && i < count; i++)
 		if (requests[i])
@@ -169,6 +184,7 @@ void sleeper_sleep(struct sleeper *sleeper, struct request *const requests[], si
 		has_watcher = false;
 	}
 	pthread_mutex_unlock(&lock);
+	cancel_restore(state);
 }
 
 void sleeper_leave(const struct sleeper *sleeper)

@@ -75,7 +75,6 @@ struct window {
 	int nr_targets;
 	uint32_t access;   /* to all targets: ACCESS_FENCE or ACCESS_LOCK_ALL */
 	uint32_t nr_locks; /* on single targets */
-	uint32_t quick_calls; /* that synchronised with no need to poll */
 
 	/* The channel guards these. */
 	struct list touched;

@@ -141,7 +141,7 @@ int PMPI_Win_complete(MPI_Win win)
 	err = tell(window, &window->started, TAG_COMPLETED) ?: err;
 	set_access(window, 0);
 	partners_clear(&window->started);
-	return on_window(win, err);
+	return on_window(win, err ?: keep_up_progress());
 }
 EXPORT_MPI(Win_complete);
 
@@ -168,7 +168,7 @@ static int close_exposure(MPI_Win win, int *flag, const char *call)
 	if (flag)
 		*flag = true;
 	partners_clear(origins);
-	return err;
+	return err ?: keep_up_progress();
 }
 
 int PMPI_Win_wait(MPI_Win win)

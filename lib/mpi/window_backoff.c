@@ -18,7 +18,7 @@ int back_off(struct backoff *backoff, struct window *window)
 	int err;
 
 	/* The holder may be waiting for a message of ours to be received. */
-	channels_poll();
+	progress_poll_all();
 	backoff->tries += tries < BACKOFF_POLLS + BACKOFF_YIELDS + NAP_DOUBLINGS;
 	if (tries < BACKOFF_POLLS + BACKOFF_YIELDS) {
 		if (tries >= BACKOFF_POLLS)

@@ -25,8 +25,6 @@
 #define LOCK	  offsetof(struct control, lock)
 #define ALL_LOCKS offsetof(struct control, all_locks)
 
-#define QUICK_CALLS_PER_POLL 64
-
 /* LEAVE, pairs with ENTER. */
 static int leave(struct target *target, size_t word, uint64_t one, const char *call)
 {
@@ -180,21 +178,11 @@ int PMPI_Win_lock(int lock_type, int rank, int assert, MPI_Win win)
 }
 EXPORT_MPI(Win_lock);
 
-/* A program may spin on a window, while a rank waits for it to take a message. */
-static always_inline void keep_up_progress(struct window *window)
-{
-	uint32_t calls = READ_ONCE(window->quick_calls) + 1;
-
-	WRITE_ONCE(window->quick_calls, calls);
-	if (unlikely(calls % QUICK_CALLS_PER_POLL == 0))
-		channels_poll();
-}
-
 static always_inline int complete_at(struct target *target, const char *call)
 {
 	struct window *window = target->window;
 
-	keep_up_progress(window);
+	keep_up_progress();
 	/* Pairs with ANSWERED. */
 	if (likely(target->mapped && !smp_load_acquire(&target->pending) &&
 		   !READ_ONCE(window->err)))
@@ -255,7 +243,7 @@ int PMPI_Win_unlock_all(MPI_Win win)
 		return on_window(win, err);
 	access = window->access;
 	err = window_flush(window, __func__);
-	keep_up_progress(window);
+	keep_up_progress();
 	WRITE_ONCE(window->access, 0);
 	return on_window(win, release(window->targets, access, __func__) ?: err);
 }
@@ -286,7 +274,7 @@ static int flush_all(MPI_Win win, const char *call)
 		return err;
 	if (!(READ_ONCE(window->access) & ACCESS_LOCK_ALL) && !READ_ONCE(window->nr_locks))
 		return fail(MPI_ERR_RMA_SYNC, "no rank is locked");
-	keep_up_progress(window);
+	keep_up_progress();
 	return window_flush(window, call);
 }
 

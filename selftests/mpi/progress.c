@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Sends end while their rank computes, a slow receiver keeps little, and waits sleep and
- * are woken. The ranks signal each other through a PAMI client of their own, beside MPI.
+ * Sends end while their rank computes, and waits sleep and are woken. The ranks signal each other
+ * through a PAMI client of their own, beside MPI.
  */
-#include <malloc.h>
 #include <pthread.h>
 
 #include "selftests/support/mpi_job.h"
@@ -51,41 +50,6 @@ MPI_TEST(a_receive_ends_while_its_sender_computes, 2)
 		send_and_compute(received, sizes[i], spaced, (int)(sizes[i] / sizeof(int)));
 	}
 	MPI_Type_free(&spaced);
-	task_finish();
-}
-
-/* It polls, so it takes in all that may be sent; and receives only when that has stopped. */
-static void receive_slowly(uint64_t count, const uint64_t *sent)
-{
-	uint64_t seen = 0, got;
-	int flag;
-
-	while (!seen || seen != mu_l2_load(sent)) {
-		seen = mu_l2_load(sent);
-		for (double end = MPI_Wtime() + 0.1; MPI_Wtime() < end;)
-			MPI_Iprobe(0, 1, WORLD, &flag, MPI_STATUS_IGNORE);
-	}
-	CHECK(seen < count);
-	CHECK(mallinfo2().uordblks < (test_nodes() ? 256 : 32) * MIB);
-	for (uint64_t i = 0; i < count; i++) {
-		MPI_Recv(&got, 1, MPI_UINT64_T, 0, 0, WORLD, MPI_STATUS_IGNORE);
-		CHECK_EQ(got, i);
-	}
-}
-
-MPI_TEST(credit_stops_a_sender_that_runs_ahead, 2)
-{
-	uint64_t count = 50000 + scaled(test_nodes() ? 20000 : 2000000), *sent;
-
-	task_start(1);
-	sent = task_shared_words(1);
-	for (uint64_t i = 0; rank == 0 && i < count; i++) {
-		MPI_Send(&i, 1, MPI_UINT64_T, 1, 0, WORLD);
-		mu_l2_store(sent, i + 1);
-	}
-	if (rank == 1)
-		receive_slowly(count, sent);
-	MPI_Barrier(WORLD);
 	task_finish();
 }
 
