@@ -62,6 +62,14 @@ _softmu_run() {
 		_command_offset "$first"
 	elif [ "$prev" = --bind ]; then
 		_softmu_offer 'auto none'
+	elif [ "$prev" = --bind-to ]; then
+		_softmu_offer 'none hwthread core l3cache numa socket'
+	elif [ "$prev" = --map-by ]; then
+		_softmu_offer 'slot node hwthread core l3cache numa socket'
+	elif [[ $prev =~ ^--?(f|(host|machine|config)file)$ ]]; then
+		_filedir
+	elif [[ $prev =~ ^--?(wdir|path)$ ]]; then
+		_filedir -d
 	elif _softmu_takes_value "$1" "$prev"; then
 		return
 	elif [[ $cur == -* ]]; then
@@ -103,6 +111,6 @@ _softmu_perf() {
 	fi
 }
 
-complete -F _softmu_run mu-run mpiexec.softmu
+complete -F _softmu_run mu-run mpiexec.softmu mpirun.softmu
 complete -F _softmu_stat mu-stat
 complete -F _softmu_perf mu-perf

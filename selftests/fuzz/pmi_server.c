@@ -103,7 +103,11 @@ static bool ask(struct pmi_server *server, int task, const char *text, size_t le
 		CHECK(!strncmp(verdict->reason, "task ", 5) && verdict->reason[5] == '0' + task);
 		return false;
 	}
-	CHECK(!err && !pmi_line_has(request, "cmd", "abort"));
+	CHECK(!err);
+	if (pmi_line_has(request, "cmd", "abort")) {
+		CHECK(pmi_line_has(request, "cause", "loss"));
+		return true;
+	}
 	check_replies(task, request);
 	return nr_stored < MAX_PUTS;
 }
@@ -117,7 +121,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	nr_stored = 0;
 	waiting = 0;
 	for (int task = 0; task < NR_TASKS; task++) {
-		fds[task] = pmi_server_connect(server, task);
+		fds[task] = pmi_server_connect(server, task, 0);
 		CHECK(fds[task] >= 0);
 	}
 	while (end - next > 1 && (newline = memchr(next + 1, '\n', end - next - 1)) &&

@@ -39,6 +39,8 @@ completes_mu_run() {
 	expect_offers 'mu-run --bind ' 'auto none'
 	expect_offers 'mu-run --bind=a' auto
 	expect_offers 'mu-run -np ' ''
+	expect_offers 'mu-run --bind-to n' 'none numa'
+	expect_offers 'mu-run -l -ppn 2 mu-per' mu-perf
 	expect_offers 'mu-run -n 2 --mpi mu-per' mu-perf
 	expect_offers 'mu-run --bind=none --fake-nodes 2:cyclic -n 2 --kee' --keep-going
 	expect_offers 'mu-run -n 2 mu-perf --rou' --rounds

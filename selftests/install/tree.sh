@@ -58,7 +58,7 @@ replaces_no_mpi() {
 	local name
 
 	for name in lib{mpi,mpich}.so.12 lib{mpi,armci}.so {mpi,armci,message}.h {mpi,armci}.pc \
-		mpicc mpicxx mpiexec; do
+		mpicc mpicxx mpiexec mpirun; do
 		[[ $(find "$PREFIX" -name "$name") == "$PRIVATE"/* ]]
 		expect_equal "$(find "$PREFIX" -name "$name" ! -path "$PRIVATE/*")" ''
 	done
@@ -99,6 +99,8 @@ with_cmake() {
 built_for_mpich() {
 	cc -I"$MPICH_INCLUDE" -o for-mpich "$PROGRAMS/sum.c" "$MPICH_LIB/libmpich.so.12"
 	job_prints 'SoftMU 3' --mpi ./for-mpich
+	expect_equal "$(LD_PRELOAD=$SANITIZER_RUNTIME ASAN_OPTIONS=detect_leaks=0 \
+		timeout 60 "$PREFIX/bin/mpirun.softmu" -np 3 ./for-mpich)" 'SoftMU 3'
 	LD_LIBRARY_PATH=$(pkg-config --variable=libdir softmu-mpi) job_prints 'SoftMU 3' ./for-mpich
 }
 

@@ -7,10 +7,22 @@
 cd "$SCRATCH" || exit
 ulimit -c 0
 export LC_ALL=C MU_RUN=$BUILD/bin/mu-run
+unset MPIEXEC_TIMEOUT HYDRA_HOST_FILE PBS_NODEFILE "${!SLURM_@}"
+
+# The real Hydra would try to reach the hosts that a test makes up.
+HYDRA=$(command -v mpiexec.hydra)
+mkdir mock
+ln -s "$ROOT/selftests/launcher/programs/mock-hydra" mock/mpiexec.hydra
+export HYDRA PATH=$SCRATCH/mock:$PATH
 
 mu_run() {
 	timeout -k 5 60 "$MU_RUN" "$@"
 }
+
+# Programs built here have no sanitizer, so an instrumented library needs its runtime preloaded.
+RUNTIME=$(ldd "$BUILD/lib/libmpi.so.12" | awk '/lib[at]san/ { print $3 }')
+# shellcheck disable=SC2034
+WITH_RUNTIME=(-genv LD_PRELOAD "$RUNTIME" -genv ASAN_OPTIONS detect_leaks=0)
 
 # job STATUS ARGUMENT...: runs mu-run, which must exit with STATUS, into the files out and err.
 job() {
@@ -20,6 +32,20 @@ job() {
 	mu_run "$@" >out 2>err || status=$?
 	[ "$status" -eq "$expected" ] || cat out err
 	expect_equal "$status" "$expected"
+}
+
+# refused EXPLANATION ARGUMENT...: mu-run must take the arguments for a mistake, and run nothing.
+refused() {
+	local explanation=$1
+
+	shift
+	job 2 "$@"
+	grep -qF -- "$explanation" err || { cat err && false; }
+	printed ""
+}
+
+has_lines() {
+	[ "$(wc -l <"$1")" -eq "$2" ]
 }
 
 # said LINE...: the last job's standard error was exactly this.

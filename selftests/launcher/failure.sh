@@ -58,6 +58,25 @@ slow_death() {
 	said "mu-run: task 0 was killed by signal 9 (Killed)" "mu-run: task 1 exited with status 5"
 }
 
+# A peer that sees a task go aborts the job, and may be heard first.
+abort_after_exit() {
+	both_fail 5 'echo cmd=abort exitcode=9 >&$PMI_FD; exit 9'
+	expect_equal "$(head -n 1 err)" "mu-run: task 1 exited with status 5"
+}
+
+# Task 1 aborts, and is slower to exit than task 0, which aborts in turn.
+abort_after_abort() {
+	job 7 -n 2 bash -c 'pmi cmd=barrier_in
+		if [ "$PMI_RANK" = 1 ]; then
+			kill -STOP $PPID; within 30 grep -qs "^State:.T" /proc/$PPID/status
+			echo cmd=abort exitcode=7 >&$PMI_FD; touch aborted; exec sleep 100
+		fi
+		within 30 test -e aborted
+		(within 30 grep -qs "^State:.Z" /proc/$$/status; kill -CONT $PPID) &
+		echo cmd=abort exitcode=9 >&$PMI_FD; exit 9'
+	expect_equal "$(head -n 1 err)" "mu-run: task 1 aborted the job with code 7"
+}
+
 alike_failures() {
 	job 4 -n 50 sh -c 'exit 4'
 	expect_equal "$(wc -l <err)" 1
@@ -100,6 +119,8 @@ tap_test "a death ends the job" death
 tap_test "an abort never looks like success" aborts
 tap_test "the first cause decides" first_cause
 tap_test "a death comes before an exit that overtook it" slow_death
+tap_test "an exit comes before the abort that it caused" abort_after_exit
+tap_test "the first abort decides" abort_after_abort
 tap_test "tasks that fail alike get one line" alike_failures
 tap_test "a survivor that ignores SIGTERM is killed" stubborn_survivor
 tap_test "a barrier that cannot end ends the job" exit_before_barrier

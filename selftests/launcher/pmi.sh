@@ -86,7 +86,7 @@ tap_test "queries" queries
 tap_test "the store" store
 tap_test "put, barrier, get" exchange
 tap_test "a task that breaks the protocol is named" misuses
-if command -v mpiexec.hydra >/dev/null; then
+if [ -n "$HYDRA" ]; then
 	tap_test "a program linked with MPICH" mpich
 else
 	tap_skip "a program linked with MPICH" "MPICH is not installed"

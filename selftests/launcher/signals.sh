@@ -18,10 +18,6 @@ wait
 END
 chmod +x family
 
-has_lines() {
-	[ "$(wc -l <"$1")" -eq "$2" ]
-}
-
 none_left() {
 	local pid
 

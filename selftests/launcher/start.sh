@@ -17,6 +17,8 @@ identities() {
 arguments_pass_through() {
 	job 0 -n 1 printf '[%s]' -n 2 --help '' 'a b' --
 	printed "[-n][2][--help][][a b][--]"
+	job 0 -n 1 printf '[%s]' -d : -f 1 :
+	printed "[-d][:][-f][1][:]"
 }
 
 help_and_version() {
@@ -24,15 +26,6 @@ help_and_version() {
 	grep -q '^Usage: mu-run -n N' out
 	job 0 --version
 	grep -q '^mu-run (SoftMU) [0-9]' out
-}
-
-refused() {
-	local explanation=$1
-
-	shift
-	job 2 "$@"
-	grep -qF -- "$explanation" err
-	printed ""
 }
 
 mistakes() {
@@ -43,9 +36,9 @@ mistakes() {
 		refused "not '$count'" -n "$count" echo hello
 	done
 	refused "auto or none, not 'core'" -n 2 --bind core echo hello
-	refused "unknown option '--hosts'" -n 2 --hosts a echo hello
-	refused "unknown option '-x'" -x -n 2 echo hello
-	refused "'--bind-to'; did you mean --bind?" -n 2 --bind-to none echo hello
+	refused "unknown option '--colour'" -n 2 --colour echo hello
+	refused "unknown option '-z'" -z -n 2 echo hello
+	refused "'--bind-too'; did you mean --bind-to?" -n 2 --bind-too none echo hello
 	refused "--mpi takes no value" -n 2 --mpi=pmix echo hello
 }
 

@@ -22,12 +22,17 @@ never_read() {
 # on_terminal SCRIPT: runs two tasks in a terminal's foreground, and types our input there.
 on_terminal() {
 	TASK=$1 SHELL=/bin/sh timeout -k 5 60 \
-		script -qec 'exec env --default-signal "$MU_RUN" -n 2 bash -c "$TASK"' /dev/null >out
+		script -qec 'exec env --default-signal "$MU_RUN" -n 2 --grace 1 bash -c "$TASK"' /dev/null >out
 }
 
 terminal() {
 	echo hello | on_terminal '[ "$PMI_RANK" = 1 ] || { [ -t 0 ] && read -r line && echo "<$line>"; }'
 	grep -q '<hello>' out
+}
+
+output_to_terminal() {
+	on_terminal '[ -t 1 ] && [ -t 2 ] && echo "<$PMI_RANK>"' </dev/null
+	expect_equal "$(grep -c '<[01]>' out)" 2
 }
 
 # The tasks outlast the interrupt, so that they would see a second one.
@@ -44,5 +49,6 @@ control_c() {
 tap_test "100 MiB reach task 0, and nothing the others" same_bytes
 tap_test "task 0 need not read" never_read
 tap_test "task 0 reads a terminal" terminal
+tap_test "tasks write to a terminal themselves" output_to_terminal
 tap_test "Ctrl-C reaches each task once" control_c
 tap_done

@@ -121,16 +121,6 @@ profiler_comes_first() {
 	expect_equal "$(cat output)" $'SoftMU 0\nprofiled'
 }
 
-never_falls_back_to_mpich() {
-	install_in 'a b'
-	expect_status 125 'a b/bin/mu-run' -n 1 --mpi true 2>complaint
-	grep -q 'a space or a colon' complaint
-	mv 'a b' bare
-	rm bare/lib/libmpich.so.12
-	expect_status 125 bare/bin/mu-run -n 1 --mpi true 2>complaint
-	grep -q 'cannot preload .*libmpich.so.12' complaint
-}
-
 # With -i it checks every byte. The loader's log shows whose library that was.
 netpipe() {
 	job -n 2 --mpi env LD_DEBUG=libs LD_DEBUG_OUTPUT=loader \
@@ -155,6 +145,5 @@ tap_test "--mpi beats an RPATH to libmpi.so.12" past_rpath libmpi.so.12
 tap_test "--mpi beats an RPATH to libmpich.so.12" past_rpath libmpich.so.12
 tap_test "both names are one library" one_copy_for_both_names
 against_mpich "--mpi keeps the user's LD_PRELOAD in front" profiler_comes_first
-tap_test "--mpi fails if it cannot preload" never_falls_back_to_mpich
 tap_test_with NPmpich2 netpipe-mpich2 "Debian's NetPIPE" netpipe
 tap_done

@@ -68,21 +68,42 @@ static size_t gather_children(struct process_list *list, size_t nr_found, pid_t 
 	return nr_found;
 }
 
-int descendants_signal(int signal)
+/* Returns for how many @visit was true. */
+static int visit_all(bool (*visit)(pid_t pid, int signal), int signal)
 {
 	struct process_list list = { 0 };
-	int nr_signalled = -1;
+	int count = -1;
 
 	if (procfs_is_ours() && list_processes(&list)) {
 		size_t nr_found = gather_children(&list, 0, getpid());
 
 		/* Parents first: a script must not see its child die and go on to the next. */
-		nr_signalled = 0;
+		count = 0;
 		for (size_t i = 0; i < nr_found; i++) {
-			nr_signalled += !kill(list.items[i].pid, signal);
+			count += visit(list.items[i].pid, signal);
 			nr_found = gather_children(&list, nr_found, list.items[i].pid);
 		}
 	}
 	free(list.items);
-	return nr_signalled;
+	return count;
+}
+
+static bool send_signal(pid_t pid, int signal)
+{
+	return !kill(pid, signal);
+}
+
+int descendants_signal(int signal)
+{
+	return visit_all(send_signal, signal);
+}
+
+int descendants_count(void)
+{
+	return descendants_signal(0);
+}
+
+int descendants_count_ignoring(int signal)
+{
+	return visit_all(procfs_ignores, signal);
 }

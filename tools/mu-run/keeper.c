@@ -2,6 +2,7 @@
 #include "tools/mu-run/keeper.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdint.h>
 #include <string.h>
@@ -11,6 +12,7 @@
 
 #include "lib/base.h"
 #include "tools/mu-run/descendants.h"
+#include "tools/mu-run/grace.h"
 #include "tools/mu-run/pmi_server.h"
 #include "tools/mu-run/procfs.h"
 #include "tools/mu-run/report.h"
@@ -18,13 +20,13 @@
 
 /* A job goes through these in order, and is over as soon as no process is left. */
 enum phase {
-	RUNNING,
+	RUNNING, /* until the time limit, if there is one */
 	LINGERING, /* for LINGER_MS, so that tasks about to exit can have their last words */
-	SIGNALLED, /* for GRACE_MS */
+	SIGNALLED, /* for SIGNALLED_MS, and again for as long as a grace lasts */
 	KILLING, /* anew every SWEEP_MS */
 };
 
-enum { LINGER_MS = 250, GRACE_MS = 1000, SWEEP_MS = 50 };
+enum { LINGER_MS = 250, SIGNALLED_MS = 1000, SWEEP_MS = 50 };
 
 /* Tasks started between two looks at signals and requests. */
 enum { START_BATCH = 32 };
@@ -35,7 +37,8 @@ struct keeper {
 	struct pmi_server *server;
 	int signal_fd;
 	enum phase phase;
-	int64_t deadline_ms; /* of any phase but RUNNING */
+	int64_t deadline_ms; /* of the phase */
+	struct grace grace;
 	bool starting;
 	bool over;
 	int status; /* of the first failure */
@@ -83,20 +86,8 @@ static void end_now(struct keeper *keeper, int signal)
 	if (keeper->phase >= SIGNALLED)
 		return;
 	stop_starting(keeper);
-	enter_phase(keeper, SIGNALLED, GRACE_MS);
+	enter_phase(keeper, SIGNALLED, SIGNALLED_MS);
 	signal_everyone(keeper, signal);
-}
-
-static void end_phase(struct keeper *keeper)
-{
-	if (keeper->phase == LINGERING) {
-		end_now(keeper, SIGTERM);
-		return;
-	}
-	/* What is left may be beyond our reach, such as another user's process. */
-	if (!signal_everyone(keeper, SIGKILL) && !keeper->tasks.nr_running)
-		keeper->over = true;
-	enter_phase(keeper, KILLING, SWEEP_MS);
 }
 
 /* Returns whether no failure before had this status. */
@@ -108,6 +99,31 @@ static bool note_failure(struct keeper *keeper, int status)
 	if (!keeper->status)
 		keeper->status = status;
 	return is_new;
+}
+
+static void kill_everyone(struct keeper *keeper)
+{
+	/* What is left may be beyond our reach, such as another user's process. */
+	if (!signal_everyone(keeper, SIGKILL) && !keeper->tasks.nr_running)
+		keeper->over = true;
+	enter_phase(keeper, KILLING, SWEEP_MS);
+}
+
+static void end_phase(struct keeper *keeper)
+{
+	int64_t left_ms = keeper->phase == SIGNALLED ? grace_left_ms(&keeper->grace) : 0;
+
+	if (keeper->phase == RUNNING) {
+		report("ending the job at its time limit of %g s",
+		       (double)keeper->options->timeout_ms / 1000);
+		note_failure(keeper, STATUS_TIMED_OUT);
+	}
+	if (keeper->phase < SIGNALLED)
+		end_now(keeper, SIGTERM);
+	else if (left_ms > 0)
+		enter_phase(keeper, SIGNALLED, (int)min_ns(left_ms, SIGNALLED_MS));
+	else
+		kill_everyone(keeper);
 }
 
 static void task_failed(struct keeper *keeper, int task, int wait_status)
@@ -135,9 +151,10 @@ static bool was_killed(int wait_status)
 
 /*
  * Peers learn of a death before the kernel has freed the victim's memory, and can give up before
- * we hear of it. So a task that is dying just now comes before the first that gives up.
+ * we hear of it. So a task that is dying just now comes before the first that gives up. So does one
+ * that is exiting with an error, if @exits_count.
  */
-static void name_earlier_death(struct keeper *keeper)
+static void name_earlier_death(struct keeper *keeper, bool exits_count)
 {
 	const struct tasks *tasks = &keeper->tasks;
 
@@ -146,12 +163,19 @@ static void name_earlier_death(struct keeper *keeper)
 	for (unsigned int task = 0; task < tasks->nr_started; task++) {
 		int wait_status = tasks->pids[task] ? procfs_exit_status(tasks->pids[task]) : 0;
 
-		if (was_killed(wait_status)) {
+		if (pmi_server_has_aborted(keeper->server, task))
+			continue;
+		if (was_killed(wait_status) || (wait_status && exits_count)) {
 			keeper->named_early = (int)task;
 			task_failed(keeper, (int)task, wait_status);
 			return;
 		}
 	}
+}
+
+static bool is_running(const struct tasks *tasks, unsigned int task)
+{
+	return tasks->pids[task] && !procfs_exit_status(tasks->pids[task]);
 }
 
 static void heed_server(struct keeper *keeper)
@@ -160,16 +184,20 @@ static void heed_server(struct keeper *keeper)
 
 	if (!verdict->status || keeper->phase != RUNNING)
 		return;
-	name_earlier_death(keeper);
+	/* A task that is still there has not caused another's exit by its own. */
+	name_earlier_death(keeper, is_running(&keeper->tasks, verdict->task));
 	report("%s", verdict->reason);
 	note_failure(keeper, verdict->status);
 	end_soon(keeper);
 }
 
-static void exec_failed(struct keeper *keeper, int err)
+static void exec_failed(struct keeper *keeper, unsigned int task)
 {
+	const struct program *program = options_program_of(keeper->options, task);
+	int err = keeper->tasks.exec_errors[task];
+
 	if (note_failure(keeper, err == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE))
-		report("cannot run %s: %s", keeper->options->command[0], strerror(err));
+		report("cannot run %s: %s", program->command.items[0], strerror(err));
 	end_now(keeper, SIGTERM);
 }
 
@@ -180,14 +208,20 @@ static void child_exited(struct keeper *keeper, pid_t pid, int wait_status)
 	/* Once we have sent a signal, deaths are our doing. */
 	if (task < 0 || keeper->phase >= SIGNALLED)
 		return;
-	/* In the order of cause and effect: an abort, the exit, a barrier left short. */
+	/*
+	 * In the order of cause and effect: the aborts as they were sent, the exit, a barrier left
+	 * short. But if this task has failed without a word, another's abort is the effect.
+	 */
+	pmi_server_serve(keeper->server);
 	pmi_server_drain(keeper->server, task);
-	heed_server(keeper);
+	if (!wait_status || pmi_server_has_aborted(keeper->server, task) ||
+	    pmi_server_verdict(keeper->server)->task == (unsigned int)task)
+		heed_server(keeper);
 	if (keeper->tasks.exec_errors[task]) {
-		exec_failed(keeper, keeper->tasks.exec_errors[task]);
+		exec_failed(keeper, task);
 	} else if (wait_status && task != keeper->named_early) {
 		if (!was_killed(wait_status))
-			name_earlier_death(keeper);
+			name_earlier_death(keeper, false);
 		task_failed(keeper, task, wait_status);
 	}
 	pmi_server_task_gone(keeper->server, task);
@@ -209,11 +243,25 @@ static void reap(struct keeper *keeper, pid_t first)
 static void interrupted(struct keeper *keeper, const struct signalfd_siginfo *info)
 {
 	int signal = (int)info->ssi_signo;
-	bool tasks_have_it = info->ssi_code == SI_QUEUE && info->ssi_int == RELAY_TASKS_HAVE_IT;
+	bool is_relayed = info->ssi_code == SI_QUEUE;
 
+	if (keeper->grace.signal) {
+		if (grace_is_refused(&keeper->grace, is_relayed))
+			kill_everyone(keeper);
+		return;
+	}
 	if (note_failure(keeper, STATUS_SIGNAL_BASE + signal))
 		report("ending the job on %s", describe_signal(signal));
-	end_now(keeper, tasks_have_it ? 0 : signal);
+	grace_begin(&keeper->grace, signal, is_relayed, keeper->options->grace_ms);
+	end_now(keeper, is_relayed && info->ssi_int == RELAY_TASKS_HAVE_IT ? 0 : signal);
+	keeper->deadline_ms = min_ns(keeper->deadline_ms, keeper->grace.end_ms);
+}
+
+/* Whoever has killed the front wants no waiting. */
+static void front_died(struct keeper *keeper)
+{
+	keeper->grace.end_ms = 0;
+	end_now(keeper, SIGTERM);
 }
 
 static void handle_signals(struct keeper *keeper)
@@ -226,7 +274,7 @@ static void handle_signals(struct keeper *keeper)
 		if (signal == SIGCHLD)
 			reap(keeper, (pid_t)info.ssi_pid);
 		else if (signal == SIGNAL_FRONT_DIED)
-			end_now(keeper, SIGTERM);
+			front_died(keeper);
 		else if (signal_ends_job(signal))
 			interrupted(keeper, &info);
 		else
@@ -237,7 +285,9 @@ static void handle_signals(struct keeper *keeper)
 static void start_task(struct keeper *keeper)
 {
 	struct tasks *tasks = &keeper->tasks;
-	int pmi_fd = pmi_server_connect(keeper->server, tasks->nr_started);
+	const struct program *program = options_program_of(keeper->options, tasks->nr_started);
+	int pmi_fd = pmi_server_connect(keeper->server, tasks->nr_started,
+					program - keeper->options->programs);
 
 	if (pmi_fd < 0 || !tasks_start_next(tasks, pmi_fd)) {
 		report("cannot start task %u: %m", tasks->nr_started);
@@ -250,15 +300,24 @@ static void start_task(struct keeper *keeper)
 		stop_starting(keeper);
 }
 
-static int poll_timeout_ms(const struct keeper *keeper)
+/* Returns what to wait for if a relay has fallen behind, or -1. */
+static int start_batch(struct keeper *keeper)
+{
+	for (int i = 0; i < START_BATCH && keeper->starting; i++) {
+		int congested_fd = output_congested_fd(keeper->tasks.output);
+
+		if (congested_fd >= 0)
+			return congested_fd;
+		start_task(keeper);
+	}
+	return -1;
+}
+
+static int time_left_ms(const struct keeper *keeper)
 {
 	int64_t left = keeper->deadline_ms - now_ms();
 
-	if (keeper->starting)
-		return 0;
-	if (keeper->phase == RUNNING)
-		return -1;
-	return left > 0 ? (int)left : 0;
+	return left > 0 ? (int)min_ns(left, INT_MAX) : 0;
 }
 
 static bool has_children(void)
@@ -270,14 +329,15 @@ static bool has_children(void)
 
 static void step(struct keeper *keeper)
 {
+	int congested_fd = start_batch(keeper);
 	struct pollfd sources[] = {
 		{ .fd = keeper->signal_fd, .events = POLLIN },
 		{ .fd = pmi_server_fd(keeper->server), .events = POLLIN },
+		{ .fd = congested_fd, .events = POLLOUT },
 	};
 
-	for (int i = 0; i < START_BATCH && keeper->starting; i++)
-		start_task(keeper);
-	poll(sources, 2, poll_timeout_ms(keeper));
+	poll(sources, ARRAY_SIZE(sources),
+	     keeper->starting && congested_fd < 0 ? 0 : time_left_ms(keeper));
 	handle_signals(keeper);
 	pmi_server_serve(keeper->server);
 	heed_server(keeper);
@@ -287,7 +347,7 @@ static void step(struct keeper *keeper)
 		end_soon(keeper);
 		keeper->over = !has_children();
 	}
-	if (!keeper->over && keeper->phase != RUNNING && now_ms() >= keeper->deadline_ms)
+	if (!keeper->over && now_ms() >= keeper->deadline_ms)
 		end_phase(keeper);
 }
 
@@ -310,12 +370,16 @@ static int run_job(struct keeper *keeper, const sigset_t *awaited)
 	return keeper->status;
 }
 
-int keeper_run(const struct options *options, const struct signal_sets *signals)
+int keeper_run(const struct options *options, const struct output *output,
+	       const struct signal_sets *signals)
 {
 	struct keeper keeper = { .options = options, .starting = true, .named_early = -1 };
 	int status = STATUS_LAUNCHER_FAILED;
 
-	if (tasks_init(&keeper.tasks, options, &signals->original_mask))
+	if (!output_join_as_keeper(output))
+		give_up("cannot pass on the tasks' output: %m");
+	keeper.deadline_ms = options->timeout_ms ? now_ms() + options->timeout_ms : INT64_MAX;
+	if (tasks_init(&keeper.tasks, options, output, &signals->original_mask))
 		status = run_job(&keeper, &signals->awaited);
 	tasks_destroy(&keeper.tasks);
 	return status;

@@ -6,12 +6,13 @@
 #include <signal.h>
 
 #include "tools/mu-run/options.h"
+#include "tools/mu-run/output.h"
 
 /* The keeper's parent-death signal. */
 #define SIGNAL_FRONT_DIED SIGRTMIN
 
 /* The value that comes with a signal which the front process relays by sigqueue(). */
-enum relay { RELAY_TO_TASKS, RELAY_TASKS_HAVE_IT };
+enum { RELAY_TO_TASKS, RELAY_TASKS_HAVE_IT };
 
 struct signal_sets {
 	sigset_t original_mask;
@@ -24,6 +25,7 @@ static inline bool signal_ends_job(int signal)
 }
 
 /* Returns mu-run's exit status. */
-int keeper_run(const struct options *options, const struct signal_sets *signals);
+int keeper_run(const struct options *options, const struct output *output,
+	       const struct signal_sets *signals);
 
 #endif

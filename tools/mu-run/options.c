@@ -1,162 +1,205 @@
 // SPDX-License-Identifier: MIT
 #include "tools/mu-run/options.h"
 
-#include <getopt.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 
 #include "lib/job/word.h"
-#include "tools/common/mistake.h"
+#include "tools/mu-run/option_table.h"
+#include "tools/mu-run/redirect.h"
 #include "tools/mu-run/report.h"
+#include "tools/mu-run/text_file.h"
 
-enum { TASKS_MAX = 65536, NODE_TASKS_MAX = 4096 };
+enum { NODE_TASKS_MAX = 4096, GRACE_DEFAULT_MS = 30000 };
 
-enum {
-	OPTION_BIND = 256,
-	OPTION_FAKE_NODES,
-	OPTION_REPORT_BINDINGS,
-	OPTION_KEEP_GOING,
-	OPTION_MPI,
-	OPTION_VERSION
-};
-
-static const struct option long_options[] = {
-	{ "np", required_argument, NULL, 'n' },
-	{ "bind", required_argument, NULL, OPTION_BIND },
-	{ "fake-nodes", required_argument, NULL, OPTION_FAKE_NODES },
-	{ "report-bindings", no_argument, NULL, OPTION_REPORT_BINDINGS },
-	{ "keep-going", no_argument, NULL, OPTION_KEEP_GOING },
-	{ "mpi", no_argument, NULL, OPTION_MPI },
-	{ "help", no_argument, NULL, 'h' },
-	{ "version", no_argument, NULL, OPTION_VERSION },
-	{}
-};
-
-static const char help[] =
-	"Usage: mu-run -n N [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
-	"Run N tasks of PROGRAM on this machine, as one job.\n"
-	"\n"
-	"  -n, -np N          the number of tasks\n"
-	"  --bind auto|none   auto, the default, gives each task its own cores if they fit\n"
-	"  --report-bindings  say which CPUs each task gets\n"
-	"  --fake-nodes K     deal the tasks in blocks to K nodes, which talk over loopback;\n"
-	"                     K:cyclic deals them round-robin\n"
-	"  --keep-going       when a task fails, let the others run on\n"
-	"  --mpi              run a program that was linked with MPICH on SoftMU's MPI\n"
-	"  -h, --help         show this text\n"
-	"  --version          show the version\n"
-	"\n"
-	"Task 0 gets standard input. The exit status is that of the first task to fail.\n";
-
-static _Noreturn void print_and_exit(const char *text)
+/* The program that the next options describe. */
+static struct program *open_program(struct options *options)
 {
-	if (fputs(text, stdout) != EOF && !fflush(stdout))
-		exit(EXIT_SUCCESS);
-	report("cannot write to standard output: %m");
-	exit(STATUS_LAUNCHER_FAILED);
+	unsigned int count = options->nr_programs;
+
+	if (!count || options->programs[count - 1].command.length) {
+		options->programs = grow_array(options->programs, count, sizeof(struct program));
+		options->programs[options->nr_programs++] = (struct program){ 0 };
+	}
+	return &options->programs[options->nr_programs - 1];
 }
 
-static _Noreturn void exit_with_hint(void)
+/*
+ * For mpiexec a colon always ends a program's arguments. For mu-run, and after "--", it may be one
+ * of them, as in "cut -d : -f 1", unless the options of another program follow.
+ */
+static char **take_command(struct program *program, char **words, bool colon_always_ends)
 {
-	fputs("Try 'mu-run --help'.\n", stderr);
-	exit(STATUS_USAGE);
+	for (; *words; words++) {
+		if (!strcmp(*words, ":") && (colon_always_ends || !program->command.length ||
+					     (words[1] && option_is_for_program(words[1]))))
+			break;
+		strings_add(&program->command, *words);
+	}
+	return words;
 }
 
-#define refuse(...) (report(__VA_ARGS__), exit_with_hint())
-
-static unsigned int parse_nr_tasks(const char *text)
+/* Returns the file that -configfile names, if any. */
+static const char *parse_words(struct options *options, char **words)
 {
-	uint64_t number;
+	const char *config_file = NULL;
+	struct option_use use = { .options = options, .config_file = &config_file };
 
-	if (!word_to_count(word_of(text), &number) || number < 1 || number > TASKS_MAX)
-		refuse("-n takes a number of tasks from 1 to %d, not '%s'", TASKS_MAX, text);
-	return number;
+	while (*words) {
+		bool is_marked;
+
+		use.program = open_program(options);
+		while (*words && **words == '-' && strcmp(*words, "--") != 0)
+			words = option_apply(&use, words);
+		is_marked = *words && !strcmp(*words, "--");
+		words = take_command(use.program, words + is_marked,
+				     options->is_mpiexec && !is_marked);
+		if (!*words)
+			break;
+		if (!use.program->command.length || !*++words)
+			refuse("a colon needs a program on each side");
+	}
+	return config_file;
 }
 
-static bool parse_bind(const char *text)
+static void read_config_line(void *options, char **words, const char *place)
 {
-	struct word word = word_of(text);
-	bool on;
-
-	if (word_is(word, "auto") || word_is(word, "none"))
-		return word_is(word, "auto");
-	if (!word_to_switch(word, &on))
-		refuse("--bind takes auto or none, not '%s'", text);
-	return on;
+	if (parse_words(options, words))
+		refuse("%s: a file of options cannot name another", place);
 }
 
-static void parse_fake_nodes(struct nodes *nodes, const char *text)
+static void parse_command_line(struct options *options, char **words)
 {
-	const char *order = text;
-	uint64_t number;
+	const char *config_file = parse_words(options, words);
 
-	if (!word_to_count(word_split(&order, ":"), &number) || number < 1 || number > TASKS_MAX ||
-	    (order && !word_is(word_of(order), "cyclic")))
-		refuse("--fake-nodes takes K or K:cyclic, with K from 1 to %d, not '%s'", TASKS_MAX,
-		       text);
-	nodes->nr_nodes = number;
-	nodes->cyclic = order;
+	if (config_file && options->programs[0].command.length)
+		refuse("name the programs either in %s or on the command line", config_file);
+	if (config_file)
+		text_file_read(config_file, read_config_line, options);
+	if (!options->nr_programs || !options->programs[options->nr_programs - 1].command.length)
+		refuse("no program to run");
 }
 
-static void deal_tasks(struct nodes *nodes, unsigned int nr_tasks)
+static uint64_t count_in(const char *variable)
 {
-	nodes->nr_tasks = nr_tasks;
-	if (nodes->nr_nodes > nr_tasks)
-		nodes->nr_nodes = nr_tasks;
+	uint64_t count;
+
+	return word_to_count(word_of(getenv(variable) ?: ""), &count) ? count : 0;
+}
+
+/* In a batch job, mpiexec is expected to use all the nodes that the job was given. */
+static const char *find_allocated_host(struct options *options)
+{
+	static struct hosts allocated;
+	const char *file = getenv("PBS_NODEFILE");
+
+	if (count_in("SLURM_JOB_NUM_NODES") > 1)
+		return "a node of Slurm's allocation";
+	if (!file || !*file)
+		return NULL;
+	hosts_add_file(&allocated, file);
+	if (!hosts_find_remote(&allocated))
+		options->hosts = allocated;
+	return hosts_find_remote(&allocated);
+}
+
+static void find_hosts(struct options *options)
+{
+	const char *file = getenv("HYDRA_HOST_FILE"), *remote = NULL;
+	bool are_named = options->hosts.length;
+
+	for (unsigned int i = 0; i < options->nr_programs; i++) {
+		are_named |= options->programs[i].hosts.length != 0;
+		remote = remote ?: hosts_find_remote(&options->programs[i].hosts);
+	}
+	/* A task of another job that calls mpiexec means its own node. */
+	if (!are_named && options->is_mpiexec && !options->fake_nodes && !getenv("PMI_RANK")) {
+		if (file && *file)
+			hosts_add_file(&options->hosts, file);
+		else
+			remote = find_allocated_host(options);
+	}
+	options->remote_host = remote ?: hosts_find_remote(&options->hosts);
+}
+
+static size_t default_nr_tasks(const struct options *options, const struct program *program)
+{
+	const struct binding_policy *binding = &options->binding;
+
+	if (options->nr_programs == 1 && binding->tasks_per_object)
+		return (size_t)binding->tasks_per_object * binding_nr_objects(binding->map_by);
+	if (options->nr_programs == 1 && options->tasks_per_node)
+		return (size_t)options->tasks_per_node * options->nodes.nr_nodes;
+	if (program->hosts.length)
+		return hosts_nr_slots(&program->hosts);
+	if (options->nr_programs == 1 && options->hosts.length)
+		return hosts_nr_slots(&options->hosts);
+	if (!options->is_mpiexec)
+		refuse("say how many tasks to run, as in 'mu-run -n 2 %s'",
+		       program->command.items[0]);
+	return options->nr_programs == 1 ? count_in("SLURM_NTASKS") ?: 1 : 1;
+}
+
+static void count_tasks(struct options *options)
+{
+	struct nodes *nodes = &options->nodes;
+
+	for (unsigned int i = 0; i < options->nr_programs; i++) {
+		struct program *program = &options->programs[i];
+		size_t nr_tasks = program->nr_tasks ?: default_nr_tasks(options, program);
+
+		if (nr_tasks > TASKS_MAX - options->nr_tasks)
+			refuse("a job has at most %d tasks", TASKS_MAX);
+		program->nr_tasks = nr_tasks;
+		options->nr_tasks += nr_tasks;
+	}
+	nodes->nr_tasks = options->nr_tasks;
+	if (nodes->nr_nodes > nodes->nr_tasks)
+		nodes->nr_nodes = nodes->nr_tasks;
 	if (nodes_nr_places(nodes, 0) > NODE_TASKS_MAX)
 		refuse("a node holds at most %d tasks, not %u", NODE_TASKS_MAX,
 		       nodes_nr_places(nodes, 0));
 }
 
-static void apply_option(struct options *options, int option, const char *typed)
+static void check_folder(const char *folder)
 {
-	switch (option) {
-	case 'n':
-		/* To getopt, -np4 is -n with the value p4. */
-		options->nr_tasks =
-			parse_nr_tasks(optarg + (optarg == typed + 2 && *optarg == 'p'));
-		break;
-	case OPTION_BIND:
-		options->bind = parse_bind(optarg);
-		break;
-	case OPTION_FAKE_NODES:
-		parse_fake_nodes(&options->nodes, optarg);
-		options->fake_nodes = true;
-		break;
-	case OPTION_REPORT_BINDINGS:
-		options->report_bindings = true;
-		break;
-	case OPTION_KEEP_GOING:
-		options->keep_going = true;
-		break;
-	case OPTION_MPI:
-		options->mpi = true;
-		break;
-	case 'h':
-		print_and_exit(help);
-	case OPTION_VERSION:
-		print_and_exit("mu-run (SoftMU) " SOFTMU_VERSION "\n");
-	default:
-		refuse("%s", option_mistake(option, typed, long_options));
-	}
+	struct stat status;
+
+	/* The dot has the kernel check that it is a folder, and that we may enter it. */
+	if (folder && stat(format("%s%s", folder, *folder ? "/." : ""), &status))
+		refuse("cannot run in '%s': %m", folder);
 }
 
 void options_parse(struct options *options, int argc, char **argv)
 {
-	*options = (struct options){ .nodes.nr_nodes = 1, .bind = true };
-	for (;;) {
-		const char *typed = next_option(argc, argv);
-		/* "long_only" for -np; "+" leaves the program's own options alone. */
-		int option = getopt_long_only(argc, argv, "+:n:h", long_options, NULL);
+	const char *name = argc ? basename(argv[0]) : "", *timeout = getenv("MPIEXEC_TIMEOUT");
 
-		if (option < 0)
-			break;
-		apply_option(options, option, typed);
+	*options = (struct options){ .nodes.nr_nodes = 1, .grace_ms = GRACE_DEFAULT_MS };
+	options->is_mpiexec = strstr(name, "mpiexec") || strstr(name, "mpirun");
+	options->mpi = options->is_mpiexec;
+	options->timeout_ms = -1;
+	parse_command_line(options, argv + !!argc);
+	if (options->timeout_ms < 0)
+		option_set_timeout(options, "MPIEXEC_TIMEOUT", timeout && *timeout ? timeout : "0");
+	if (options->mpi)
+		options->audit_module = redirect_module();
+	find_hosts(options);
+	for (unsigned int i = 0; i < options->nr_programs; i++) {
+		struct program *program = &options->programs[i];
+
+		program->folder = program->folder ?: options->folder;
+		if (!options->remote_host)
+			check_folder(program->folder);
 	}
-	if (optind >= argc)
-		refuse("no program to run");
-	if (!options->nr_tasks)
-		refuse("say how many tasks to run, as in 'mu-run -n 2 %s'", argv[optind]);
-	deal_tasks(&options->nodes, options->nr_tasks);
-	options->command = argv + optind;
+	if (!options->remote_host)
+		count_tasks(options);
+}
+
+const struct program *options_program_of(const struct options *options, unsigned int task)
+{
+	const struct program *program = options->programs;
+
+	for (; task >= program->nr_tasks; program++)
+		task -= program->nr_tasks;
+	return program;
 }

@@ -19,9 +19,11 @@ enum { EVENTS_MAX = 64 };
 struct client {
 	struct pmi_server *server;
 	unsigned int task;
+	unsigned int appnum;
 	int fd;
 	unsigned int nr_inits;
 	bool in_barrier;
+	bool has_aborted;
 	struct pmi_input input;
 };
 
@@ -47,6 +49,7 @@ __attribute__((format(printf, 3, 4))) static void blame(const struct client *cli
 	if (verdict->status)
 		return;
 	verdict->status = status;
+	verdict->task = client->task;
 	length = snprintf(verdict->reason, sizeof(verdict->reason), "task %u ", client->task);
 	va_start(args, format);
 	vsnprintf(verdict->reason + length, sizeof(verdict->reason) - length, format, args);
@@ -97,6 +100,11 @@ static void serve_get_maxes(struct client *client, const struct pmi_line *reques
 {
 	reply(client, "cmd=maxes kvsname_max=%d keylen_max=%d vallen_max=%d", PMI_KVS_NAME_MAX,
 	      PMI_KEY_MAX, PMI_VALUE_MAX);
+}
+
+static void serve_get_appnum(struct client *client, const struct pmi_line *request)
+{
+	reply(client, "cmd=appnum appnum=%u", client->appnum);
 }
 
 static void serve_get_universe_size(struct client *client, const struct pmi_line *request)
@@ -176,6 +184,10 @@ static void serve_abort(struct client *client, const struct pmi_line *request)
 	const char *message = pmi_line_value(request, "message");
 	int code = EXIT_FAILURE;
 
+	/* A task that gives up on a dead peer exits next, and --keep-going applies to that exit. */
+	if (pmi_line_has(request, "cause", "loss"))
+		return;
+	client->has_aborted = true;
 	pmi_parse_int(pmi_line_value(request, "exitcode"), &code);
 	/* An exit status has eight bits, and an abort must not look like success. */
 	blame(client, (code & 0xff) ?: EXIT_FAILURE, "aborted the job with code %d%s%s", code,
@@ -189,7 +201,7 @@ static const struct command {
 } commands[] = {
 	{ "init", .serve = serve_init },
 	{ "get_maxes", .serve = serve_get_maxes },
-	{ "get_appnum", .fixed_reply = "cmd=appnum appnum=0" },
+	{ "get_appnum", .serve = serve_get_appnum },
 	{ "get_universe_size", .serve = serve_get_universe_size },
 	{ "get_my_kvsname", .serve = serve_get_my_kvsname },
 	{ "put", .serve = serve_put },
@@ -276,7 +288,7 @@ void pmi_server_task_gone(struct pmi_server *server, unsigned int task)
 	check_barrier_can_end(server);
 }
 
-int pmi_server_connect(struct pmi_server *server, unsigned int task)
+int pmi_server_connect(struct pmi_server *server, unsigned int task, unsigned int appnum)
 {
 	struct epoll_event event = { .events = EPOLLIN, .data.ptr = &server->clients[task] };
 	int ends[2];
@@ -289,6 +301,7 @@ int pmi_server_connect(struct pmi_server *server, unsigned int task)
 		return -1;
 	}
 	server->clients[task].fd = ends[0];
+	server->clients[task].appnum = appnum;
 	return ends[1];
 }
 
@@ -325,6 +338,11 @@ void pmi_server_destroy(struct pmi_server *server)
 int pmi_server_fd(const struct pmi_server *server)
 {
 	return server->epoll_fd;
+}
+
+bool pmi_server_has_aborted(const struct pmi_server *server, unsigned int task)
+{
+	return server->clients[task].has_aborted;
 }
 
 const struct pmi_verdict *pmi_server_verdict(const struct pmi_server *server)

@@ -8,7 +8,13 @@
 #include <unistd.h>
 
 /* Fields of /proc/PID/stat, as proc(5) numbers them. */
-enum stat_field { STAT_NAME = 2, STAT_PARENT = 4, STAT_FLAGS = 9, STAT_EXIT_CODE = 52 };
+enum stat_field {
+	STAT_NAME = 2,
+	STAT_PARENT = 4,
+	STAT_FLAGS = 9,
+	STAT_IGNORED = 33,
+	STAT_EXIT_CODE = 52,
+};
 
 enum { PF_EXITING = 0x4 };
 
@@ -44,6 +50,11 @@ static long long read_stat(pid_t pid, enum stat_field wanted)
 pid_t procfs_parent(pid_t pid)
 {
 	return (pid_t)read_stat(pid, STAT_PARENT);
+}
+
+bool procfs_ignores(pid_t pid, int signal)
+{
+	return read_stat(pid, STAT_IGNORED) >> (signal - 1) & 1;
 }
 
 int procfs_exit_status(pid_t pid)

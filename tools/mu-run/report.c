@@ -21,6 +21,12 @@ void report(const char *format, ...)
 	fprintf(stderr, "mu-run: %s\n", text);
 }
 
+void exit_with_hint(void)
+{
+	fputs("Try 'mu-run --help'.\n", stderr);
+	exit(STATUS_USAGE);
+}
+
 const char *describe_signal(int signal)
 {
 	static char text[80];

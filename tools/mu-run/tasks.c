@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -12,37 +13,16 @@
 #include "lib/job/cpus.h"
 #include "lib/job/word.h"
 #include "tools/mu-run/binding.h"
-#include "tools/mu-run/preload.h"
+#include "tools/mu-run/environment.h"
 #include "tools/mu-run/report.h"
 
-/* Descriptors that mu-run needs beside one for each task. */
-enum { SPARE_FILES = 16 };
-
-static bool raise_file_limit(struct tasks *tasks)
+static void raise_file_limit(struct tasks *tasks)
 {
-	unsigned int nr_tasks = tasks->options->nr_tasks;
 	struct rlimit raised;
 
 	getrlimit(RLIMIT_NOFILE, &tasks->file_limit);
 	raised = (struct rlimit){ tasks->file_limit.rlim_max, tasks->file_limit.rlim_max };
-	if (raised.rlim_max < nr_tasks + SPARE_FILES) {
-		report("%u tasks need %u open files, but the hard limit (ulimit -Hn) is %llu",
-		       nr_tasks, nr_tasks + SPARE_FILES, (unsigned long long)raised.rlim_max);
-		return false;
-	}
 	setrlimit(RLIMIT_NOFILE, &raised);
-	return true;
-}
-
-/* It also fills any closed standard stream, whose number a socket would otherwise get. */
-static int open_null(void)
-{
-	int fd;
-
-	do
-		fd = open("/dev/null", O_RDWR);
-	while (fd >= 0 && fd <= STDERR_FILENO);
-	return fd;
 }
 
 static bool outnumber_cpus(unsigned int nr_tasks)
@@ -53,27 +33,28 @@ static bool outnumber_cpus(unsigned int nr_tasks)
 	return nr_tasks > (unsigned int)CPU_COUNT(&allowed) || nr_tasks > cpus_quota();
 }
 
-static bool export_fake_node_settings(unsigned int nr_tasks)
+static bool export_fake_node_settings(const struct tasks *tasks)
 {
 	struct word yield = word_of(getenv("SOFTMU_YIELD") ?: "");
 	bool is_auto = !yield.length || word_is(yield, "auto");
 
 	/* The library counts only its own node's tasks, but here all nodes share the CPUs. */
-	if (is_auto && outnumber_cpus(nr_tasks) && setenv("SOFTMU_YIELD", "on", 1))
+	if (is_auto && tasks->outnumber_cpus && setenv("SOFTMU_YIELD", "on", 1))
 		return false;
 	return !setenv("SOFTMU_NET_INTERFACE", "lo", 1);
 }
 
-bool tasks_init(struct tasks *tasks, const struct options *options, const sigset_t *signal_mask)
+bool tasks_init(struct tasks *tasks, const struct options *options, const struct output *output,
+		const sigset_t *signal_mask)
 {
-	*tasks = (struct tasks){ .options = options, .signal_mask = *signal_mask };
-	tasks->null_fd = open_null();
+	*tasks =
+		(struct tasks){ .options = options, .output = output, .signal_mask = *signal_mask };
+	tasks->null_fd = open("/dev/null", O_RDWR);
 	if (tasks->null_fd < 0) {
 		report("cannot open /dev/null: %m");
 		return false;
 	}
-	if (!raise_file_limit(tasks))
-		return false;
+	raise_file_limit(tasks);
 
 	tasks->pids = calloc(options->nr_tasks, sizeof(pid_t));
 	tasks->exec_errors = mmap(NULL, options->nr_tasks * sizeof(int), PROT_READ | PROT_WRITE,
@@ -82,14 +63,8 @@ bool tasks_init(struct tasks *tasks, const struct options *options, const sigset
 		report("no memory for %u tasks", options->nr_tasks);
 		return false;
 	}
-	if (options->fake_nodes && !export_fake_node_settings(options->nr_tasks)) {
-		report("no memory for the tasks' environment");
-		return false;
-	}
-	if (options->mpi && !preload_mpi())
-		return false;
-	if (options->bind)
-		tasks->binding = binding_plan(options->nr_tasks);
+	tasks->outnumber_cpus = options->fake_nodes && outnumber_cpus(options->nr_tasks);
+	tasks->binding = binding_plan(&options->binding, options->nr_tasks);
 	if (options->report_bindings)
 		binding_report(tasks->binding);
 	return true;
@@ -125,12 +100,30 @@ static bool export_identity(unsigned int task, const struct nodes *nodes, int pm
 	       export_number("MPI_LOCALNRANKS", nodes_nr_places(nodes, nodes_node_of(nodes, task)));
 }
 
+static bool enter_folder(const char *folder)
+{
+	char path[PATH_MAX];
+
+	return !folder || (!chdir(folder) && getcwd(path, sizeof(path)) && !setenv("PWD", path, 1));
+}
+
+static bool take_streams(const struct tasks *tasks, unsigned int task, const int ends[NR_STREAMS])
+{
+	for (int i = 0; i < NR_STREAMS; i++)
+		if (ends[i] >= 0 && dup2(ends[i], STDOUT_FILENO + i) < 0)
+			return false;
+	return task == 0 || dup2(tasks->null_fd, STDIN_FILENO) >= 0;
+}
+
 /* In the child. Returns only on failure, with errno set. */
 static void become_task(const struct tasks *tasks, unsigned int task, int pmi_fd)
 {
 	const struct options *options = tasks->options;
+	const struct program *program = options_program_of(options, task);
+	const char *our_path = getenv("PATH");
 
-	if (task != 0 && dup2(tasks->null_fd, STDIN_FILENO) < 0)
+	if (!enter_folder(program->folder) || !environment_adopt(options, program) ||
+	    (options->fake_nodes && !export_fake_node_settings(tasks)))
 		return;
 	/* PMI_FD takes over that number, which is low enough for select() and any file limit. */
 	if (dup2(pmi_fd, tasks->null_fd) < 0 ||
@@ -139,10 +132,11 @@ static void become_task(const struct tasks *tasks, unsigned int task, int pmi_fd
 	binding_apply(tasks->binding, task);
 	setrlimit(RLIMIT_NOFILE, &tasks->file_limit);
 	sigprocmask(SIG_SETMASK, &tasks->signal_mask, NULL);
-	execvp(options->command[0], options->command);
+	execvp(environment_find_command(program, getenv("PATH") ?: our_path),
+	       program->command.items);
 }
 
-bool tasks_start_next(struct tasks *tasks, int pmi_fd)
+static bool fork_task(struct tasks *tasks, int pmi_fd, const int ends[NR_STREAMS])
 {
 	unsigned int task = tasks->nr_started;
 	pid_t keeper = getpid(), pid = fork();
@@ -152,7 +146,7 @@ bool tasks_start_next(struct tasks *tasks, int pmi_fd)
 	if (!pid) {
 		/* The last resort, should both of mu-run's processes be killed at once. */
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
-		if (getppid() == keeper)
+		if (getppid() == keeper && take_streams(tasks, task, ends))
 			become_task(tasks, task, pmi_fd);
 		tasks->exec_errors[task] = errno;
 		_exit(STATUS_CANNOT_EXECUTE);
@@ -161,6 +155,18 @@ bool tasks_start_next(struct tasks *tasks, int pmi_fd)
 	tasks->nr_started++;
 	tasks->nr_running++;
 	return true;
+}
+
+bool tasks_start_next(struct tasks *tasks, int pmi_fd)
+{
+	int ends[NR_STREAMS];
+	bool started = output_connect(tasks->output, tasks->nr_started, ends) &&
+		       fork_task(tasks, pmi_fd, ends);
+
+	for (int i = 0; i < NR_STREAMS; i++)
+		if (ends[i] >= 0)
+			close(ends[i]);
+	return started;
 }
 
 int tasks_forget(struct tasks *tasks, pid_t pid)

@@ -9,10 +9,13 @@
 #include <sys/types.h>
 
 #include "tools/mu-run/options.h"
+#include "tools/mu-run/output.h"
 
 struct tasks {
 	const struct options *options;
+	const struct output *output;
 	struct binding *binding;
+	bool outnumber_cpus;
 	unsigned int nr_started;
 	unsigned int nr_running;
 	pid_t *pids; /* 0 once reaped */
@@ -24,7 +27,8 @@ struct tasks {
 };
 
 /* Reports its own failure. Call tasks_destroy() either way. */
-bool tasks_init(struct tasks *tasks, const struct options *options, const sigset_t *signal_mask);
+bool tasks_init(struct tasks *tasks, const struct options *options, const struct output *output,
+		const sigset_t *signal_mask);
 void tasks_destroy(struct tasks *tasks);
 
 /* Starts task number nr_started, with a copy of @pmi_fd. Sets errno if it cannot. */
