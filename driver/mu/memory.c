@@ -2,6 +2,7 @@
 #include <linux/highmem.h>
 #include <linux/sched/signal.h>
 #include <linux/uaccess.h>
+#include <linux/uio.h>
 
 #include "driver/compat.h"
 #include "driver/mu/memory.h"
@@ -11,9 +12,16 @@
 /* Moves one piece, which lies within a page of the other task, to or from @near. */
 typedef int (*move_fn)(void *far, u64 near, size_t bytes);
 
+/* After a fault copy_from_user() would fill the rest with zeros, which the source never held. */
 static int move_from_caller(void *far, u64 near, size_t bytes)
 {
-	return copy_from_user(far, u64_to_user_ptr(near), bytes) ? -EFAULT : 0;
+	struct iovec source = { .iov_base = u64_to_user_ptr(near), .iov_len = bytes };
+	struct iov_iter iter;
+
+	if (!access_ok(source.iov_base, bytes))
+		return -EFAULT;
+	iov_iter_init(&iter, WRITE, &source, 1, bytes);
+	return copy_from_iter(far, bytes, &iter) == bytes ? 0 : -EFAULT;
 }
 
 static int move_to_caller(void *far, u64 near, size_t bytes)

@@ -8,7 +8,7 @@
 
 #include <linux/mm_types.h>
 
-/* All return 0, -EFAULT, or -EINTR for a fatal signal. */
+/* All return 0, -EFAULT, or -EINTR for a fatal signal. A failed copy may have done a part. */
 
 /* One of the two address spaces is the caller's. */
 int mu_memory_copy(struct mm_struct *to_mm, u64 to, struct mm_struct *from_mm, u64 from, u64 bytes);

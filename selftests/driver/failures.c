@@ -106,6 +106,27 @@ TEST(bad_addresses)
 	expect_packet(peer_unit, 0, &one, sizeof(one));
 }
 
+/* The source ends after @good bytes. Each byte of the target is then the source's or its own. */
+TEST(a_source_that_faults_leaves_the_rest_of_the_target_alone)
+{
+	static const size_t lengths[] = { 0, 8, 104, PAGE - 8, PAGE, PAGE + 200 };
+	char *source = guarded_pages(2 * PAGE), *target = guarded_pages(3 * PAGE);
+
+	memset(source, 's', 2 * PAGE);
+	start_pair();
+	for (size_t i = 0; i < COUNT_OF(lengths); i++) {
+		size_t good = lengths[i], at = 0;
+
+		memset(target, 't', 3 * PAGE);
+		CHECK_EQ(failure_of(put_to(0, target + 8, source + 2 * PAGE - good, 2 * PAGE)),
+			 -EFAULT);
+		while (at < good && target[8 + at] == 's')
+			at++;
+		for (at += 8; at < 3 * PAGE; at++)
+			CHECK_EQ(target[at], 't');
+	}
+}
+
 TEST(page_protections_hold)
 {
 	long *constant = guarded_pages(PAGE), *forbidden = constant + PAGE / sizeof(long);
