@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "lib/mu/departure.h"
+#include "lib/mu/notice.h"
 #include "lib/mu/receive.h"
 #include "lib/mu/wire.h"
 
@@ -48,7 +49,7 @@ void *wire_allocate(size_t bytes)
 
 static void park(struct queue *queue, uint32_t task, const struct wire *wire)
 {
-	size_t payload = wire->kind == WIRE_PACKET ? wire_payload(wire->label) : 0;
+	size_t payload = wire_has_label(wire) ? wire_payload(wire->label) : 0;
 	struct parked *parked = wire_allocate(sizeof(*parked) + payload);
 
 	parked->task = task;
@@ -71,14 +72,17 @@ static bool land(struct mu_peer *peer, const struct wire *wire)
 		.header = wire + 1,
 		.data = (const uint8_t *)(wire + 1) + mu_padded(wire->label.header_bytes),
 	};
+	uint32_t position;
 
 	if (!mu_fifo_write_shared(fifo_for(unit, wire->flow), &packet, peer->endpoint,
-				  &unit->pages->control.link_intent, unit->endpoint,
-				  &state->landed.position))
+				  &unit->pages->control.link_intent, unit->endpoint, &position))
 		return false;
+	mu_alert_unit(unit->pages, &unit->segment);
+	if (wire->kind == WIRE_NOTICE) /* which the sender's flow has not counted */
+		return true;
+	state->landed.position = position;
 	state->landed.count++;
 	state->unreported += wire_cost(wire->label);
-	mu_alert_unit(unit->pages, &unit->segment);
 	if (wire->flow != MU_FLOW_MESSAGES)
 		wire_wake_executor();
 	if (state->unreported >= wire_window(wire->flow) / 2 &&
@@ -87,13 +91,13 @@ static bool land(struct mu_peer *peer, const struct wire *wire)
 	return true;
 }
 
-/* A packet or an ask, which keep their order. Returns false if it has to wait. */
+/* A packet, a notice or an ask, which keep their order. Returns false if it has to wait. */
 static bool try_in_turn(struct mu_unit *unit, uint32_t task, const struct wire *wire)
 {
 	struct mu_peer *peer = mu_peer_get(unit, mu_endpoint(task, wire->from));
 	struct mu_wire_flow *state = peer ? &peer->wire[wire->flow] : NULL;
 
-	if (!peer || wire->kind == WIRE_PACKET)
+	if (!peer || wire->kind != WIRE_ASK)
 		return peer && land(peer, wire);
 	/* The oldest ask stays, or a stream of fences would keep putting off the first. */
 	state->last_asked = state->landed;
@@ -205,11 +209,9 @@ static bool take(uint32_t task, const struct wire *wire)
 		take_signal(domain, wire);
 	else if (wire->kind == WIRE_QUESTION)
 		wire_take_question(domain, task, wire);
-	else if (wire->kind == WIRE_NOTICE)
-		wire_take_notice(domain, wire);
 	else if (!unit)
 		return own != MU_PRESENT;
-	else if (wire->kind == WIRE_PACKET || wire->kind == WIRE_ASK)
+	else if (wire_has_label(wire) || wire->kind == WIRE_ASK)
 		take_in_turn(unit, task, wire);
 	else
 		take_report(unit, task, wire);
@@ -223,12 +225,15 @@ static bool is_sound(const struct wire *wire, size_t bytes)
 	if (bytes < sizeof(*wire) || wire->kind > WIRE_NOTICE || wire->flow >= MU_NR_FLOWS ||
 	    wire->from >= MU_MAX_UNITS || wire->to >= MU_MAX_UNITS)
 		return false;
-	if (wire->kind != WIRE_PACKET)
+	if (!wire_has_label(wire))
 		return bytes == sizeof(*wire) &&
 		       (wire->kind != WIRE_PRESENCE || wire->value <= MU_LEFT);
 	label = wire->label;
 	if (label.stamp || bytes != sizeof(*wire) + wire_payload(label))
 		return false;
+	if (wire->kind != WIRE_PACKET)
+		return wire->flow == MU_FLOW_MESSAGES && label.kind == MU_PACKET_MESSAGE &&
+		       label.header_bytes == sizeof(struct mu_question) && !label.data_bytes;
 	return wire->flow != MU_FLOW_MESSAGES ||
 	       (!mu_is_control(label) &&
 		label.header_bytes + label.data_bytes <= MU_PACKET_MAX_BYTES);

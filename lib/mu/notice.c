@@ -3,143 +3,159 @@
 
 #include <stdlib.h>
 
-#include "lib/mu/departure.h"
 #include "lib/mu/wire.h"
 
-#define NR_NOTICES 1024
+#define NR_BUCKETS 1024
 
-struct notice {
-	uint64_t tag;
-	uint32_t count;
+struct question_frame {
+	struct wire wire;
+	struct mu_question question;
 };
 
-struct question {
+struct asker {
 	struct link link;
-	uint64_t tag;
-	uint32_t task, value;
+	uint32_t task;
+	struct question_frame frame;
 };
 
 struct mu_notices {
-	struct queue questions;
-	uint64_t nr_posted;
-	struct notice latest[NR_NOTICES];
+	struct mu_subject *buckets[NR_BUCKETS];
 };
 
-static struct mu_notices *notices_of(struct mu_domain *domain)
+static struct mu_subject **bucket_of(struct mu_domain *domain, uint64_t key)
 {
 	if (!domain->notices) {
 		domain->notices = wire_allocate(sizeof(*domain->notices));
 		*domain->notices = (struct mu_notices){ 0 };
 	}
-	return domain->notices;
+	return &domain->notices->buckets[(key ^ key >> 32) % NR_BUCKETS];
 }
 
-static const struct notice *find(const struct mu_notices *notices, uint64_t tag)
+static struct mu_subject *find(struct mu_domain *domain, uint64_t key, uint64_t instance)
 {
-	for (size_t i = 0; notices && i < min_size(notices->nr_posted, NR_NOTICES); i++)
-		if (notices->latest[i].tag == tag)
-			return &notices->latest[i];
-	return NULL;
+	struct mu_subject *unknown = NULL;
+
+	for (struct mu_subject *subject = *bucket_of(domain, key); subject;
+	     subject = subject->next) {
+		if (subject->key == key && subject->instance == instance)
+			return subject;
+		if (subject->key == key && !subject->instance)
+			unknown = subject;
+	}
+	return unknown;
 }
 
-static void keep(struct mu_notices *notices, struct notice notice)
+/* A task that is leaving the domain says so itself, which makes for a better error. */
+static void answer(const struct mu_domain *domain, uint32_t task,
+		   const struct question_frame *asked)
 {
-	notices->latest[notices->nr_posted++ % NR_NOTICES] = notice;
+	struct question_frame notice = *asked;
+
+	if (mu_presence(domain, mu_node.job.task) != MU_PRESENT)
+		return;
+	notice.wire.kind = WIRE_NOTICE;
+	notice.wire.from = asked->wire.to;
+	notice.wire.to = asked->wire.from;
+	while (!net_post(task, &notice, sizeof(notice)))
+		nap_ns(NSEC_PER_MSEC); /* until there is memory, as in wire_allocate() */
 }
 
-static bool tell(const struct mu_domain *domain, uint32_t task, enum wire_kind kind, uint64_t tag,
-		 uint32_t value)
+/* Those stay who ask about this very instance, while it is open. */
+static void answer_askers(const struct mu_domain *domain, struct mu_subject *subject)
 {
-	struct wire wire = { .domain = domain->key, .kind = kind, .value = value, .tag = tag };
+	struct queue askers = queue_take(&subject->askers);
 
-	return net_post(task, &wire, sizeof(wire));
-}
+	while (askers.first) {
+		struct asker *asker = container_of(queue_pop(&askers), struct asker, link);
 
-static void answer(const struct mu_domain *domain, uint32_t task, uint32_t value,
-		   struct notice notice)
-{
-	if (!mu_count_passes(notice.count, value))
-		tell(domain, task, WIRE_NOTICE, notice.tag, notice.count);
-}
-
-void mu_notice_post(struct mu_domain *domain, uint64_t tag, uint32_t count)
-{
-	struct notice notice = { tag, count };
-	struct mu_notices *notices;
-	struct queue questions;
-
-	net_lock();
-	notices = notices_of(domain);
-	keep(notices, notice);
-	questions = queue_take(&notices->questions);
-	while (questions.first) {
-		struct question *question = container_of(queue_pop(&questions), struct question,
-							 link);
-
-		if (question->tag != tag) {
-			queue_add(&notices->questions, &question->link);
+		if (subject->is_open && asker->frame.question.instance == subject->instance) {
+			queue_add(&subject->askers, &asker->link);
 			continue;
 		}
-		answer(domain, question->task, question->value, notice);
-		free(question);
+		answer(domain, asker->task, &asker->frame);
+		free(asker);
 	}
+}
+
+void mu_subject_open(struct mu_domain *domain, struct mu_subject *subject)
+{
+	struct mu_subject **bucket;
+
+	net_lock();
+	bucket = bucket_of(domain, subject->key);
+	subject->next = *bucket;
+	subject->is_open = true;
+	*bucket = subject;
 	net_unlock();
 }
 
-bool mu_notice_ask(struct mu_domain *domain, uint32_t task, uint64_t tag, uint32_t value)
+void mu_subject_set_instance(struct mu_domain *domain, struct mu_subject *subject,
+			     uint64_t instance)
 {
-	bool asked;
+	net_lock();
+	smp_store_release(&subject->instance, instance); /* pairs with nodes_instance() */
+	answer_askers(domain, subject);
+	net_unlock();
+}
+
+void mu_subject_close(struct mu_domain *domain, struct mu_subject *subject)
+{
+	struct mu_subject **link;
+
+	if (!subject->is_open)
+		return;
+	net_lock();
+	for (link = bucket_of(domain, subject->key); *link != subject; link = &(*link)->next)
+		;
+	*link = subject->next;
+	subject->is_open = false;
+	answer_askers(domain, subject);
+	net_unlock();
+}
+
+bool mu_subject_exists(struct mu_domain *domain, uint64_t key, uint64_t instance)
+{
+	bool exists;
 
 	net_lock();
-	asked = tell(domain, task, WIRE_QUESTION, tag, value);
+	exists = find(domain, key, instance);
+	net_unlock();
+	return exists;
+}
+
+bool mu_notice_ask(const struct mu_peer *peer, uint8_t dispatch, const struct mu_question *question)
+{
+	struct question_frame frame = { wire_to(peer, WIRE_QUESTION, MU_FLOW_MESSAGES), *question };
+	bool asked;
+
+	frame.wire.label = mu_label(MU_PACKET_MESSAGE, dispatch, sizeof(*question), 0);
+	net_lock();
+	asked = net_post(mu_peer_task(peer), &frame, sizeof(frame));
 	net_unlock();
 	return asked;
 }
 
-bool mu_notice_find(struct mu_domain *domain, uint64_t tag, uint32_t *count)
+static void add_asker(struct mu_subject *subject, uint32_t task, const struct question_frame *frame)
 {
-	const struct notice *notice;
+	struct asker *asker;
 
-	net_lock();
-	notice = find(domain->notices, tag);
-	if (notice)
-		*count = notice->count;
-	net_unlock();
-	return notice;
+	for (struct link *link = subject->askers.first; link; link = link->next) {
+		asker = container_of(link, struct asker, link);
+		if (asker->task == task && !memcmp(&asker->frame, frame, sizeof(*frame)))
+			return;
+	}
+	asker = wire_allocate(sizeof(*asker));
+	*asker = (struct asker){ .task = task, .frame = *frame };
+	queue_add(&subject->askers, &asker->link);
 }
 
 void wire_take_question(struct mu_domain *domain, uint32_t task, const struct wire *wire)
 {
-	struct mu_notices *notices = notices_of(domain);
-	const struct notice *notice = find(notices, wire->tag);
-	struct question *question;
+	const struct question_frame *frame = container_of(wire, struct question_frame, wire);
+	struct mu_subject *subject = find(domain, frame->question.key, frame->question.instance);
 
-	if (notice) {
-		answer(domain, task, wire->value, *notice);
-		return;
-	}
-	for (struct link *link = notices->questions.first; link; link = link->next) {
-		question = container_of(link, struct question, link);
-		if (question->tag != wire->tag || question->task != task)
-			continue;
-		if (mu_count_passes(wire->value, question->value))
-			question->value = wire->value;
-		return;
-	}
-	question = wire_allocate(sizeof(*question));
-	*question = (struct question){ .tag = wire->tag, .task = task, .value = wire->value };
-	queue_add(&notices->questions, &question->link);
-}
-
-void wire_take_notice(struct mu_domain *domain, const struct wire *wire)
-{
-	keep(notices_of(domain), (struct notice){ wire->tag, wire->value });
-	mu_announce_departure();
-}
-
-void wire_free_notices(struct mu_domain *domain)
-{
-	while (domain->notices && domain->notices->questions.first)
-		free(queue_pop(&domain->notices->questions));
-	free(domain->notices);
+	if (subject && frame->question.kind == MU_HAS_ENDED)
+		add_asker(subject, task, frame);
+	else if (!subject || subject->is_behind(subject, frame->question.count))
+		answer(domain, task, frame);
 }

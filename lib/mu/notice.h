@@ -1,24 +1,50 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A *notice* says that a count, known by its tag, has stopped for good. Whoever waits for it to
- * pass some value can ask to be warned, and so nothing travels unless somebody waits in vain.
- * Only the latest notices are kept. Any thread may call these, in a job that spans nodes.
+ * A task that waits long for a message can ask its sender whether it waits in vain. The answer is a
+ * *notice*: the question comes back as the header of a message, behind all that the sender has sent
+ * to that unit. The sender's network thread gives it, so the sender need not advance.
+ *
+ * Questions are about *subjects*, which are registered while they last. The asker must know that
+ * the other task has had the subject, so one that is not found has ended, and nothing needs to be
+ * remembered of it. Any thread may call these functions, in a job that spans nodes.
  */
 #ifndef LIB_MU_NOTICE_H
 #define LIB_MU_NOTICE_H
 
-#include "lib/mu/domain.h"
+#include "lib/mu/peer.h"
 
-static inline bool mu_count_passes(uint32_t count, uint32_t value)
-{
-	return (int32_t)(count - value) > 0;
-}
+enum mu_question_kind {
+	MU_HAS_ENDED, /* answered when the subject ends */
+	MU_IS_BEHIND, /* answered at once if .is_behind() says so or it has ended, or else never */
+};
 
-void mu_notice_post(struct mu_domain *domain, uint64_t tag, uint32_t count);
+struct mu_question {
+	uint64_t key, instance;
+	uint32_t kind;
+	uint32_t count; /* for .is_behind() */
+};
 
-/* Has @task's notice posted here too, as a departure, if its count does not pass @value. */
-bool mu_notice_ask(struct mu_domain *domain, uint32_t task, uint64_t tag, uint32_t value);
+struct mu_subject {
+	uint64_t key;
+	uint64_t instance; /* tells those of one key apart; 0 until it is known */
+	bool (*is_behind)(const struct mu_subject *subject, uint32_t count);
+	struct mu_subject *next; /* in its bucket */
+	struct queue askers;
+	bool is_open;
+};
 
-bool mu_notice_find(struct mu_domain *domain, uint64_t tag, uint32_t *count);
+/* With .key and .is_behind set, and the rest zero. */
+void mu_subject_open(struct mu_domain *domain, struct mu_subject *subject);
+void mu_subject_set_instance(struct mu_domain *domain, struct mu_subject *subject,
+			     uint64_t instance);
+/* Does nothing if it is not open. */
+void mu_subject_close(struct mu_domain *domain, struct mu_subject *subject);
+
+/* Whether that instance is open, or one of that key whose instance is not known yet. */
+bool mu_subject_exists(struct mu_domain *domain, uint64_t key, uint64_t instance);
+
+/* The notice will have the id @dispatch. Returns false for lack of memory. */
+bool mu_notice_ask(const struct mu_peer *peer, uint8_t dispatch,
+		   const struct mu_question *question);
 
 #endif

@@ -133,7 +133,7 @@ void mu_remote_close_domain(struct mu_domain *domain)
 	net_unlock();
 	while (domain->signals.first)
 		free(queue_pop(&domain->signals));
-	wire_free_notices(domain);
+	free(domain->notices);
 	free(domain->remotes);
 }
 
@@ -152,7 +152,7 @@ void mu_remote_close_unit(struct mu_unit *unit)
 	net_unlock();
 }
 
-static struct wire wire_to(const struct mu_peer *peer, enum wire_kind kind, enum mu_flow_kind flow)
+struct wire wire_to(const struct mu_peer *peer, enum wire_kind kind, enum mu_flow_kind flow)
 {
 	return (struct wire){
 		.domain = peer->unit->domain->key,

@@ -13,7 +13,7 @@ enum wire_kind {
 	WIRE_WATCH,    /* tell me when you leave the domain */
 	WIRE_PRESENCE, /* .value is an enum mu_presence */
 	WIRE_SIGNAL,   /* see mu_signal() */
-	WIRE_QUESTION, /* see mu_notice_ask() */
+	WIRE_QUESTION, /* see notice.h; both have a label, and a struct mu_question follows */
 	WIRE_NOTICE,
 };
 
@@ -45,6 +45,13 @@ static inline uint32_t wire_cost(union mu_label label)
 	return MU_LINE_BYTES + wire_payload(label);
 }
 
+static inline bool wire_has_label(const struct wire *wire)
+{
+	return wire->kind == WIRE_PACKET || wire->kind >= WIRE_QUESTION;
+}
+
+struct wire wire_to(const struct mu_peer *peer, enum wire_kind kind, enum mu_flow_kind flow);
+
 /* A frame of no payload about one of the peer's flows, or one of ours to it. */
 bool wire_post(const struct mu_peer *peer, enum wire_kind kind, enum mu_flow_kind flow,
 	       uint32_t value);
@@ -57,8 +64,6 @@ void wire_wake_executor(void);
 
 /* notice.c */
 void wire_take_question(struct mu_domain *domain, uint32_t task, const struct wire *wire);
-void wire_take_notice(struct mu_domain *domain, const struct wire *wire);
-void wire_free_notices(struct mu_domain *domain);
 
 /* arrival.c */
 void *wire_allocate(size_t bytes); /* waits for memory */

@@ -15,7 +15,6 @@ struct client {
 	struct mu_domain domain;
 	pthread_mutex_t lock; /* guards the next two */
 	void *geometries; /* a tsearch() tree, by id */
-	void *lineages;	  /* another, by key; see geometry.c */
 	struct geometry *world;
 	/* A destroyed context stays here, so that what it has queued still goes out. */
 	struct context *contexts[MAX_CONTEXTS];

@@ -6,6 +6,9 @@
  * Members *sync* by counting in their own lines; a task's n-th sync ends when all have counted to
  * n. A geometry's first is its own creation. Where it spans nodes, the leaders' tasks then signal each
  * other as in a barrier, and each tells its node.
+ *
+ * A wide geometry's letters must not be taken for those of an earlier one with the same key. So the
+ * signals of its creation spread a serial number of the first leader's, which makes its *instance*.
  */
 #ifndef LIB_PAMI_ERRAND_H
 #define LIB_PAMI_ERRAND_H
@@ -21,6 +24,7 @@ struct errand {
 		struct geometry *geometry; /* held; may be NULL */
 		uint32_t count, arrived;
 		uint32_t failure; /* as a seat's */
+		uint32_t serial; /* of a creation, or 0 */
 		uint32_t signals_sent, signals_taken;
 	} syncs[2];
 	struct geometry *doomed; /* dropped once created and idle; may be NULL */

@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "lib/mu/hash.h"
 #include "lib/mu/meeting.h"
 #include "lib/pami/client.h"
 #include "lib/pami/collective.h"
@@ -157,54 +156,21 @@ static int add_nodes(struct geometry *geometry)
 	return geometry->nodes->local ? 0 : -ENOMEM;
 }
 
-/* How often this task has been in a wide geometry of one key. All its members count alike. */
-struct lineage {
-	uint64_t key, count;
-};
-
-static int by_key(const void *left, const void *right)
-{
-	const struct lineage *a = left, *b = right;
-
-	return (a->key > b->key) - (a->key < b->key);
-}
-
-static struct lineage *lineage_of(struct client *client, uint64_t key)
-{
-	struct lineage *fresh = malloc(sizeof(*fresh)), **found;
-
-	if (!fresh)
-		return NULL;
-	*fresh = (struct lineage){ .key = key };
-	found = tsearch(fresh, &client->lineages, by_key);
-	if (!found || *found != fresh)
-		free(fresh);
-	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the tree has it. */
-	return found ? *found : NULL;
-}
-
 static int enlist(struct geometry *geometry)
 {
 	struct client *client = geometry->client;
-	struct lineage *lineage = geometry->nodes ? lineage_of(client, geometry->key) : NULL;
-	struct geometry **found = NULL;
+	struct geometry **found = tsearch(geometry, &client->geometries, by_id);
 	int err;
 
-	if (lineage || !geometry->nodes)
-		found = tsearch(geometry, &client->geometries, by_id);
 	if (!found)
 		return fail(-ENOMEM, "out of memory");
 	if (*found != geometry)
 		return fail(-EINVAL, "this task is already in a geometry of id %u", geometry->id);
 	err = enter_room(geometry_on_node(geometry));
-	if (err) {
+	if (err)
 		tdelete(geometry, &client->geometries, by_id);
-	} else if (lineage) {
-		/* Tags are hashed from it, and a sum would give neighbours the same ones. */
-		geometry->nodes->instance = mu_hash(geometry->key, &lineage->count,
-						    sizeof(lineage->count));
-		lineage->count++;
-	}
+	else if (geometry->nodes)
+		nodes_open(geometry);
 	return err;
 }
 
@@ -273,6 +239,8 @@ void geometry_drop(struct geometry *geometry)
 {
 	if (!geometry || atomic_sub(&geometry->holds, 1) != 1)
 		return;
+	if (geometry->nodes)
+		mu_subject_close(&geometry->client->domain, &geometry->nodes->subject);
 	if (geometry->nodes && geometry->nodes->local)
 		free_geometry(geometry->nodes->local);
 	free_geometry(geometry);
@@ -286,5 +254,4 @@ static void drop_listed(void *geometry)
 void geometries_close(struct client *client)
 {
 	tdestroy(client->geometries, drop_listed);
-	tdestroy(client->lineages, free);
 }

@@ -3,6 +3,7 @@
 #ifndef LIB_PAMI_GEOMETRY_H
 #define LIB_PAMI_GEOMETRY_H
 
+#include "lib/mu/notice.h"
 #include "lib/pami/context.h"
 #include "lib/pami/members.h"
 #include "lib/pami/pool.h"
@@ -27,6 +28,8 @@ struct ranks {
 	uint32_t first, end;
 };
 
+#define WIDE_ENDED (UINT64_C(1) << 63) /* the member has destroyed the geometry */
+
 struct member_pages {
 	struct post posts[NR_POSTS];
 	_Alignas(2 * MU_LINE_BYTES) uint32_t sleeper; /* the endpoint to wake, plus 1 */
@@ -35,14 +38,14 @@ struct member_pages {
 	uint32_t failure;  /* it will never post again: see struct seat */
 	uint32_t nr_syncs; /* see errand.h */
 	bool hands_over[2]; /* what it stages, small and bulk: see unstage() */
-	uint64_t wide_end; /* see mail_close() */
+	uint64_t wide_calls; /* how many wide collectives it has started, and WIDE_ENDED */
 };
 
 struct geometry_pages {
 	struct mu_atomic_header header;
 	uint32_t nr_sleepers;
 	uint32_t nr_gone;
-	uint32_t nr_wide_syncs, wide_failure; /* see errand.h */
+	uint32_t nr_wide_syncs, wide_failure, wide_creation; /* see errand.h */
 	struct member_pages members[];
 };
 
@@ -87,7 +90,9 @@ enum variant { VARIANT_ADAPTIVE, VARIANT_STAGED, VARIANT_DIRECT, NR_VARIANTS };
 
 /* Of a geometry that spans nodes: see wide.h. */
 struct nodes {
-	uint64_t instance; /* as the key, but unlike that of an earlier geometry with that key */
+	struct mu_subject subject; /* its creation chooses the instance: see errand.h */
+	uint32_t failure;	   /* of its creation, as a seat's */
+	uint32_t nr_unsent;	   /* letters that tell of a failure, for which no collective waits */
 	struct geometry *local; /* the members on this node, with seats in the same order */
 	uint32_t count, own;
 	bool together;	    /* each node's members have ranks in a row */
@@ -156,6 +161,25 @@ static inline struct geometry *geometry_on_node(struct geometry *geometry)
 bool members_span_nodes(const struct members *members);
 struct nodes *nodes_survey(const struct members *members);
 int members_on_node(const struct members *all, struct members *local);
+
+/* Lets other nodes ask about a wide geometry, once it has its pages. */
+void nodes_open(struct geometry *geometry);
+
+/* Returns 0 until its creation has ended. */
+static inline uint64_t nodes_instance(const struct nodes *nodes)
+{
+	/* Pairs with mu_subject_set_instance(). */
+	return smp_load_acquire(&nodes->subject.instance);
+}
+
+/* Whether a member with these .wide_calls has started the collective that follows @count others. */
+static inline bool has_called(uint64_t wide_calls, uint32_t count)
+{
+	return (int32_t)((uint32_t)wide_calls - count) > 0;
+}
+
+/* Whether some member on this node has yet to start that collective. */
+bool nodes_is_behind(const struct nodes *nodes, uint32_t count);
 
 /* Which of a wide geometry's nodes has @rank. */
 uint32_t nodes_find(const struct geometry *geometry, uint32_t rank);

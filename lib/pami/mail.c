@@ -1,11 +1,20 @@
 // SPDX-License-Identifier: MIT
-/* The messages of wide collectives. */
+/*
+ * The messages of wide collectives. A letter that comes before its collective has started is held.
+ * To bound those, a receiver gives credit for the letters that it is done with, and a sender with
+ * too much out waits until each further letter has been read. Nothing is ever refused, so one
+ * geometry's letters do not hold up another's.
+ */
 #include <stdlib.h>
 
-#include "lib/mu/hash.h"
+#include "lib/mu/inject.h"
 #include "lib/mu/notice.h"
 #include "lib/mu/remote.h"
 #include "lib/pami/wide.h"
+
+#define WINDOW_COST (256 << 10)
+#define CREDIT_COST (WINDOW_COST / 4)
+#define LETTER_COST 256 /* besides its data */
 
 struct postmark {
 	uint64_t key, instance; /* of the geometry */
@@ -13,6 +22,9 @@ struct postmark {
 	uint32_t signature;
 	uint64_t failure; /* its sender's; then there is no data */
 };
+
+/* A header's size tells a letter from a notice, and from a credit, which is a uint32_t. */
+_Static_assert(sizeof(struct postmark) > sizeof(struct mu_question), "headers look alike");
 
 /* One that we send, or expect. */
 struct letter {
@@ -25,7 +37,7 @@ struct letter {
 	struct landing landing;
 	size_t bytes;
 	uint32_t rank; /* of the other member */
-	bool asked; /* whether it has destroyed the geometry */
+	bool asked[2]; /* by enum mu_question_kind */
 };
 
 static void note_result(const struct letter *letter, pami_result_t result)
@@ -40,6 +52,13 @@ static void note_result(const struct letter *letter, pami_result_t result)
 static void letter_sent(pami_context_t context, void *letter, pami_result_t result)
 {
 	note_result(letter, result);
+}
+
+static void failure_sent(pami_context_t context, void *cookie, pami_result_t result)
+{
+	const struct letter *letter = cookie;
+
+	atomic_sub(&letter->seat->geometry->nodes->nr_unsent, 1); /* pairs with mail_close() */
 }
 
 static void letter_landed(pami_context_t context, void *letter, pami_result_t result)
@@ -62,7 +81,7 @@ static struct letter *start_letter(struct seat *seat, struct collective *collect
 		return NULL;
 	}
 	*letter = (struct letter){
-		.postmark = { geometry->key, geometry->nodes->instance, geometry->id,
+		.postmark = { geometry->key, nodes_instance(geometry->nodes), geometry->id,
 			      collective->signature, seat->failure },
 		.seat = seat,
 		.wide = collective->wide,
@@ -71,6 +90,34 @@ static struct letter *start_letter(struct seat *seat, struct collective *collect
 	};
 	letter->wide->pending++;
 	return letter;
+}
+
+/* The data of a longer letter stays with its sender. */
+static uint32_t cost_of(size_t bytes)
+{
+	return LETTER_COST + min_size(bytes, IMMEDIATE_MAX);
+}
+
+/* Without memory for the message, the credit goes with the next. */
+static void give_credit(const struct message *read)
+{
+	struct remote *from = read->from;
+	uint32_t credit = from->mail_read + cost_of(read->envelope.bytes);
+	struct mu_packet packet = {
+		.label = mu_label(MU_PACKET_MESSAGE, DISPATCH_MAIL, sizeof(credit), 0),
+		.header = &credit,
+	};
+
+	from->mail_read = credit;
+	if (credit >= CREDIT_COST && mu_inject_packet(&from->peer->flows[MU_FLOW_MESSAGES], &packet,
+						      MU_DATA_GOES, NULL) >= 0)
+		from->mail_read = 0;
+}
+
+static void discard(const struct message *message)
+{
+	give_credit(message);
+	message_acknowledge(message);
 }
 
 void mail_send(struct seat *seat, struct collective *collective, uint32_t to, struct block block,
@@ -83,16 +130,23 @@ void mail_send(struct seat *seat, struct collective *collective, uint32_t to, st
 		.bytes = seat->failure ? 0 : block.bytes,
 		.type = type,
 		.scratch = letter,
-		.events = { .cookie = letter, .local_fn = seat->failure ? NULL : letter_sent },
+		.events = { .cookie = letter, .local_fn = seat->failure ? failure_sent : letter_sent },
 	};
 
 	if (!letter)
 		return;
 	message.header = (struct iovec){ &letter->postmark, sizeof(letter->postmark) };
-	if (send_message(seat->context, letter->with->peer, &message, COLLECTIVE_CALL))
+	if (!seat->failure && letter->with->mail_unread >= WINDOW_COST)
+		message.events = (pami_send_event_t){ .cookie = letter, .remote_fn = letter_sent };
+	if (send_message(seat->context, letter->with->peer, &message, COLLECTIVE_CALL)) {
 		letter_landed(seat->context, letter, PAMI_ENOMEM);
-	else if (!message.events.local_fn)
-		collective->wide->pending--;
+		return;
+	}
+	letter->with->mail_unread += cost_of(message.bytes);
+	if (!seat->failure)
+		return;
+	collective->wide->pending--;
+	atomic_add(&seat->geometry->nodes->nr_unsent, 1);
 }
 
 static void open_letter(struct context *context, struct letter *letter,
@@ -108,6 +162,7 @@ static void open_letter(struct context *context, struct letter *letter,
 		wide_fail(letter->seat, FAILURE_MISMATCH);
 	if (letter->seat->failure)
 		landing.sink.type = NULL;
+	give_credit(message);
 	receive_into(context, message, &landing);
 }
 
@@ -177,20 +232,20 @@ void mail_expect(struct seat *seat, struct collective *collective, uint32_t from
 	mu_remote_watch(context->unit.domain, mu_peer_task(letter->with->peer));
 }
 
+/* A letter's sender has seen the geometry's creation end, so we have had the geometry too. */
 static bool is_unwanted(struct context *context, const struct postmark *postmark)
 {
 	struct geometry *geometry = geometry_find(context->client, postmark->id, postmark->key);
-	uint32_t unused;
 
-	if (!geometry || geometry->nodes->instance != postmark->instance)
-		return mu_notice_find(context->unit.domain, postmark->instance, &unused);
+	if (!geometry || nodes_instance(geometry->nodes) != postmark->instance)
+		return !mu_subject_exists(context->unit.domain, postmark->key, postmark->instance);
 	for (uint32_t i = 0; i < geometry->nr_seats; i++)
 		if (READ_ONCE(geometry->seats[i].failed_on) == context)
 			return true;
 	return false;
 }
 
-bool mail_receive(struct context *context, const struct message *message)
+static bool take_letter(struct context *context, const struct message *message)
 {
 	const struct postmark *postmark = message->header;
 	struct letter *letter = take_first(&message->from->expected, instance_of_expected,
@@ -203,7 +258,7 @@ bool mail_receive(struct context *context, const struct message *message)
 		return true;
 	}
 	if (is_unwanted(context, postmark)) {
-		message_acknowledge(message);
+		discard(message);
 		return true;
 	}
 	held = message_hold(message);
@@ -212,9 +267,56 @@ bool mail_receive(struct context *context, const struct message *message)
 	return held;
 }
 
+/* A notice comes behind its sender's letters, so one that is still expected is not on its way. */
+static void take_notice(const struct remote *from, const struct mu_question *notice)
+{
+	for (struct link *item = from->expected.first; item; item = item->next) {
+		struct letter *letter = container_of(item, struct letter, link);
+
+		if (letter->postmark.instance != notice->instance)
+			continue;
+		if (notice->kind == MU_HAS_ENDED)
+			wide_fail(letter->seat, FAILURE_MISMATCH);
+		else if (letter->seat->nr_done == notice->count)
+			wide_fail(letter->seat, letter->wide->departed);
+	}
+}
+
+bool mail_receive(struct context *context, const struct message *message)
+{
+	if (message->header_bytes == sizeof(struct postmark))
+		return take_letter(context, message);
+	if (message->header_bytes == sizeof(struct mu_question))
+		take_notice(message->from, message->header);
+	else
+		message->from->mail_unread -= *(const uint32_t *)message->header;
+	return true;
+}
+
+void mail_discard_unwanted(struct context *context, const struct geometry *geometry)
+{
+	for (struct mu_peer *peer = mu_first_peer(&context->unit); peer; peer = peer->next) {
+		struct remote *remote = peer->upper;
+		struct queue mail = remote ? queue_take(&remote->mail) : (struct queue){ 0 };
+
+		while (mail.first) {
+			struct held_message *held = container_of(queue_pop(&mail),
+								 struct held_message, link);
+			const struct postmark *postmark = held->message.header;
+
+			if (postmark->key != geometry->key || !is_unwanted(context, postmark)) {
+				queue_add(&remote->mail, &held->link);
+				continue;
+			}
+			discard(&held->message);
+			free(held);
+		}
+	}
+}
+
 void mail_cancel(struct context *context, const struct geometry *geometry)
 {
-	uint64_t instance = geometry->nodes->instance;
+	uint64_t instance = nodes_instance(geometry->nodes);
 
 	for (struct mu_peer *peer = mu_first_peer(&context->unit); peer; peer = peer->next) {
 		struct remote *remote = peer->upper;
@@ -227,62 +329,59 @@ void mail_cancel(struct context *context, const struct geometry *geometry)
 			letter_landed(context, letter, PAMI_SUCCESS);
 		}
 		while (remote && (held = take_first(&remote->mail, instance_of_held, instance))) {
-			message_acknowledge(&held->message);
+			discard(&held->message);
 			free(held);
 		}
 	}
 }
 
-#define HAS_ENDED (UINT64_C(1) << 32)
-
-static uint64_t tag_of(const struct geometry *geometry, uint32_t rank)
+bool mail_close(struct context *context, const struct geometry *geometry)
 {
-	return mu_hash(geometry->nodes->instance, &rank, sizeof(rank));
-}
-
-static uint64_t *end_of_neighbour(const struct geometry *geometry, uint32_t rank)
-{
-	const struct geometry *local = geometry->nodes->local;
-	uint32_t endpoint = members_endpoint(&geometry->members, rank);
-
-	return &local->pages->members[members_rank(&local->members, endpoint)].wide_end;
-}
-
-/* Our last letters may still be on their way, so the news is a count of collectives. */
-void mail_close(struct context *context, const struct geometry *geometry)
-{
-	for (uint32_t i = 0; i < geometry->nr_seats; i++) {
-		const struct seat *seat = &geometry->seats[i];
-
-		WRITE_ONCE(*end_of_neighbour(geometry, seat->rank), HAS_ENDED | seat->nr_done);
-		mu_notice_post(context->unit.domain, tag_of(geometry, seat->rank), seat->nr_done);
-	}
-	mu_notice_post(context->unit.domain, geometry->nodes->instance, 0); /* for is_unwanted() */
+	/* Pairs with failure_sent(). A notice must not overtake the news of the true cause. */
+	if (!nodes_instance(geometry->nodes) || smp_load_acquire(&geometry->nodes->nr_unsent))
+		return false;
+	for (uint32_t i = 0; i < geometry->nr_seats; i++)
+		atomic_or(wide_calls_of(&geometry->seats[i]), WIDE_ENDED);
+	mu_subject_close(context->unit.domain, &geometry->nodes->subject);
 	mail_cancel(context, geometry);
+	return true;
 }
 
-static bool check_sender(struct context *context, struct letter *letter)
+/* A neighbour's last letters may still be on their way, so its count of collectives decides. */
+static void check_neighbour(const struct letter *letter)
 {
-	struct seat *seat = letter->seat;
-	uint32_t task = mu_peer_task(letter->with->peer), count = 0;
-	uint64_t tag = tag_of(seat->geometry, letter->rank);
-	bool has_ended;
+	const struct geometry *geometry = letter->seat->geometry, *local = geometry->nodes->local;
+	uint32_t rank = members_rank(&local->members,
+				     members_endpoint(&geometry->members, letter->rank));
+	uint64_t calls = READ_ONCE(local->pages->members[rank].wide_calls);
 
-	if (mu_is_neighbour(task)) {
-		uint64_t end = READ_ONCE(*end_of_neighbour(seat->geometry, letter->rank));
+	if (calls & WIDE_ENDED && !has_called(calls, letter->seat->nr_done))
+		wide_fail(letter->seat, FAILURE_MISMATCH);
+}
 
-		has_ended = end;
-		count = (uint32_t)end;
-	} else {
-		letter->asked = letter->asked ||
-				mu_notice_ask(context->unit.domain, task, tag, seat->nr_done);
-		has_ended = context->departures_seen &&
-			    mu_notice_find(context->unit.domain, tag, &count);
-	}
-	if (has_ended && !mu_count_passes(count, seat->nr_done))
-		wide_fail(seat, FAILURE_MISMATCH);
-	/* A neighbour wakes nobody as it goes. */
-	return seat->failure || !letter->asked;
+/* Returns whether it has been asked, now or before. */
+static bool ask(struct letter *letter, enum mu_question_kind kind, uint32_t count)
+{
+	struct mu_question question = { letter->postmark.key, letter->postmark.instance, kind,
+					count };
+
+	if (!letter->asked[kind])
+		letter->asked[kind] = mu_notice_ask(letter->with->peer, DISPATCH_MAIL, &question);
+	return letter->asked[kind];
+}
+
+/* Returns whether to come back soon. */
+static bool check_sender(struct letter *letter)
+{
+	bool can_be_destroyed = letter->seat->geometry->id;
+
+	if (!mu_is_neighbour(mu_peer_task(letter->with->peer)))
+		return (can_be_destroyed && !ask(letter, MU_HAS_ENDED, 0)) ||
+		       (letter->wide->departed &&
+			!ask(letter, MU_IS_BEHIND, letter->seat->nr_done));
+	if (can_be_destroyed)
+		check_neighbour(letter);
+	return can_be_destroyed; /* since a neighbour wakes nobody as it does so */
 }
 
 bool mail_check_senders(struct context *context)
@@ -292,12 +391,8 @@ bool mail_check_senders(struct context *context)
 	for (struct link *link = context->awaited.first; link; link = link->next) {
 		const struct remote *remote = container_of(link, struct remote, link);
 
-		for (struct link *item = remote->expected.first; item; item = item->next) {
-			struct letter *letter = container_of(item, struct letter, link);
-
-			if (letter->seat->geometry->id)
-				due |= check_sender(context, letter);
-		}
+		for (struct link *item = remote->expected.first; item; item = item->next)
+			due |= check_sender(container_of(item, struct letter, link));
 	}
 	return due;
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "lib/pami/client.h"
 #include "lib/pami/geometry.h"
 
 static uint32_t node_of(const struct members *members, uint32_t rank)
@@ -56,6 +57,30 @@ int members_on_node(const struct members *all, struct members *local)
 		if (node_of(all, rank) == mu_node.job.node)
 			entries[count++] = members_endpoint(all, rank);
 	return members_init(local, entries, count, all->width);
+}
+
+bool nodes_is_behind(const struct nodes *nodes, uint32_t count)
+{
+	for (uint32_t rank = 0; rank < nodes->local->members.size; rank++)
+		if (!has_called(READ_ONCE(nodes->local->pages->members[rank].wide_calls), count))
+			return true;
+	return false;
+}
+
+static bool subject_is_behind(const struct mu_subject *subject, uint32_t count)
+{
+	return nodes_is_behind(container_of(subject, struct nodes, subject), count);
+}
+
+void nodes_open(struct geometry *geometry)
+{
+	struct nodes *nodes = geometry->nodes;
+
+	/* A client has only one world, so there is nothing to agree on. */
+	nodes->subject = (struct mu_subject){ .key = geometry->key,
+					      .instance = !geometry->id,
+					      .is_behind = subject_is_behind };
+	mu_subject_open(&nodes->local->client->domain, &nodes->subject);
 }
 
 /* The node's leader is @rank or comes before it; if members stand together, right before. */

@@ -107,7 +107,7 @@ static void check_members(struct seat *seat)
 
 bool collectives_check_members(struct context *context)
 {
-	bool due = context->unit.spans_nodes && context->seats && mail_check_senders(context);
+	bool due = context->unit.spans_nodes && context->seats && wide_check_members(context);
 
 	for (struct seat *seat = context->seats; seat; seat = seat->next) {
 		if (!seat->pages)

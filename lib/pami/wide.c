@@ -170,16 +170,16 @@ static bool go_on_with_schedule(struct seat *seat, struct collective *collective
 	return false;
 }
 
-static struct seat *seat_on_node(const struct seat *seat)
+static struct collective *first_collective(const struct seat *seat)
 {
-	return &seat->geometry->nodes->local->seats[seat - seat->geometry->seats];
+	return container_of(seat->queued.first, struct collective, link);
 }
 
 static void node_done(pami_context_t context, void *cookie, pami_result_t result)
 {
 	struct seat *seat = cookie;
 
-	container_of(seat->queued.first, struct collective, link)->wide->pending--;
+	first_collective(seat)->wide->pending--;
 	if (result != PAMI_SUCCESS)
 		wide_fail(seat, seat_on_node(seat)->failure);
 }
@@ -310,6 +310,9 @@ bool wide_advance(struct seat *seat, struct collective *collective)
 	struct wide *wide = collective->wide;
 	uint32_t phase = wide->phase, round = wide->round;
 
+	if (!nodes_instance(seat->geometry->nodes))
+		return false;
+	wide_fail(seat, seat->geometry->nodes->failure);
 	for (;;) {
 		if (seat->failure && !wide->cancelled)
 			take_failure(seat, wide);
@@ -321,4 +324,64 @@ bool wide_advance(struct seat *seat, struct collective *collective)
 			return phase != wide->phase || round != wide->round;
 		}
 	}
+}
+
+static bool needs_every_member(const struct wide *wide)
+{
+	enum schedule_kind kind = wide->schedule.kind;
+
+	return wide->schedule.size && (kind == SCHEDULE_BARRIER || kind == SCHEDULE_ALLGATHER ||
+				       kind == SCHEDULE_DOUBLING || kind == SCHEDULE_HALVING);
+}
+
+/* Returns its task plus 1, or 0. */
+static uint32_t departed_member(const struct seat *seat)
+{
+	int lost = -1;
+
+	for (uint32_t rank = 0; rank < seat->size; rank++) {
+		uint32_t task = members_task(&seat->geometry->members, rank);
+
+		if (mu_presence(seat->context->unit.domain, task) == MU_LEFT &&
+		    is_more_to_blame(task, lost))
+			lost = (int)task;
+	}
+	return lost + 1;
+}
+
+/*
+ * A member may depart right after its last collective, so a departure alone fails none. But if the
+ * collective needs every member, nobody has finished it while some member has yet to start it. We
+ * look for such a member on our node here, and mail_check_senders() asks the nodes that we wait for.
+ */
+static void check_departures(struct seat *seat, struct wide *wide)
+{
+	struct seat *local = seat_on_node(seat);
+
+	if (seat->failure || wide->departures_seen == seat->context->departures_seen ||
+	    !needs_every_member(wide))
+		return;
+	wide->departures_seen = seat->context->departures_seen;
+	wide->departed = departed_member(seat);
+	if (!wide->departed || !nodes_is_behind(seat->geometry->nodes, seat->nr_done))
+		return;
+	/* A late neighbour may yet write to the buffers of a direct collective. */
+	if (!local->queued.first)
+		wide_fail(seat, wide->departed);
+	else if (!local->failure && !direct_is_exposed(first_collective(local)))
+		seat_give_up(local, wide->departed);
+}
+
+bool wide_check_members(struct context *context)
+{
+	bool due = false;
+
+	for (struct seat *seat = context->seats; seat; seat = seat->next) {
+		if (seat->pages)
+			continue;
+		check_departures(seat, first_collective(seat)->wide);
+		/* The creation may end on another context, which does not wake this one. */
+		due |= seat->failure || !nodes_instance(seat->geometry->nodes);
+	}
+	return mail_check_senders(context) || due;
 }

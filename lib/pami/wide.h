@@ -6,6 +6,7 @@
  *
  * A member that fails goes through the remaining phases without waiting, and sends news of the
  * failure in place of data. So it reaches everyone who depends on that member.
+ * A member that is late would hold that news up: see wide_check_members().
  */
 #ifndef LIB_PAMI_WIDE_H
 #define LIB_PAMI_WIDE_H
@@ -38,6 +39,8 @@ struct wide {
 	uint32_t round;
 	uint32_t pending; /* letters and collectives of the node */
 	bool cancelled;	  /* after a failure, we expect no more letters */
+	uint32_t departures_seen;
+	uint32_t departed; /* a member's task plus 1, if the collective needs every member; or 0 */
 
 	pami_xfer_type_t kind;
 	enum variant variant;
@@ -63,6 +66,21 @@ void wide_free(struct wide *wide);
 /* wide.c. Goes on as far as it can, and returns whether that was anywhere. */
 bool wide_advance(struct seat *seat, struct collective *collective);
 
+/* Fails the context's wide collectives that wait in vain. Returns whether to come back soon. */
+bool wide_check_members(struct context *context);
+
+static inline struct seat *seat_on_node(const struct seat *seat)
+{
+	return &seat->geometry->nodes->local->seats[seat - seat->geometry->seats];
+}
+
+static inline uint64_t *wide_calls_of(const struct seat *seat)
+{
+	const struct seat *local = seat_on_node(seat);
+
+	return &local->pages->members[local->rank].wide_calls;
+}
+
 static inline bool wide_is_over(const struct wide *wide)
 {
 	return wide->phases[wide->phase] == PHASE_END && !wide->pending;
@@ -77,8 +95,14 @@ void mail_expect(struct seat *seat, struct collective *collective, uint32_t from
 /* Forgets what the geometry expects and holds on this context. */
 void mail_cancel(struct context *context, const struct geometry *geometry);
 
-/* For a destroyed geometry that is idle: members who have called more than we have will fail. */
-void mail_close(struct context *context, const struct geometry *geometry);
+/* Throws away the held letters with the geometry's key that nobody will ever expect. */
+void mail_discard_unwanted(struct context *context, const struct geometry *geometry);
+
+/*
+ * For a destroyed geometry that is idle: members who have called more than we have will fail.
+ * Returns false if it is too early for that.
+ */
+bool mail_close(struct context *context, const struct geometry *geometry);
 
 /* Fails seats that expect a letter from such a member. Returns whether to come back soon. */
 bool mail_check_senders(struct context *context);

@@ -215,6 +215,7 @@ pami_result_t wide_prepare(struct seat *seat, struct collective *collective,
 	    reduces ? plan_reduction(seat, collective, wide) :
 		      plan_exchange(seat, collective, wide)) {
 		collective->wide = wide;
+		stat_add(*wide_calls_of(seat), 1);
 		return PAMI_SUCCESS;
 	}
 	wide_free(wide);

@@ -23,6 +23,7 @@ static struct world {
 	enum { NOTHING_OPEN, DOMAIN_OPEN, UNIT_OPEN, ALL_CLOSED } stage;
 	struct mu_domain domain;
 	struct mu_unit unit;
+	struct mu_subject subject;
 	/* By FIFO. The payload of the n-th packet starts n bytes into the pattern. */
 	struct expected {
 		struct {
@@ -35,7 +36,10 @@ static struct world {
 
 bool net_post(uint32_t task, const void *frame, size_t bytes)
 {
-	CHECK(task > 0 && task < NR_TASKS && bytes == sizeof(struct wire));
+	const struct wire *wire = frame;
+
+	CHECK(task > 0 && task < NR_TASKS);
+	CHECK_EQ(bytes - sizeof(*wire), wire->kind == WIRE_NOTICE ? sizeof(struct mu_question) : 0);
 	return true;
 }
 
@@ -74,6 +78,8 @@ static void join_job(void)
 	mu_node.commons = memset(aligned_alloc(4096, 1 << 20), 0, 1 << 20);
 	for (size_t i = 0; i < sizeof(pattern); i++)
 		pattern[i] = i * i / 3;
+	/* The first question waits for its subject's end. */
+	memset(pattern + offsetof(struct mu_question, kind), 0, sizeof(uint32_t));
 }
 
 static void open_next(void)
@@ -95,6 +101,10 @@ static bool is_well_formed(const struct wire *wire, size_t bytes)
 		return false;
 	if (wire->kind == WIRE_PRESENCE && wire->value > MU_LEFT)
 		return false;
+	if (wire->kind == WIRE_QUESTION || wire->kind == WIRE_NOTICE)
+		return wire->flow == MU_FLOW_MESSAGES && !wire->label.stamp && !wire->label.kind &&
+		       header == sizeof(struct mu_question) && !data &&
+		       bytes == sizeof(*wire) + header;
 	if (wire->kind != WIRE_PACKET)
 		return wire->kind <= WIRE_NOTICE && bytes == sizeof(*wire);
 	if (wire->flow == MU_FLOW_MESSAGES && (header + data > MU_PACKET_MAX_BYTES ||
@@ -114,6 +124,8 @@ static struct wire take_wire(struct input *input)
 	if (wire.kind == WIRE_PACKET) {
 		wire.label.header_bytes = take_number(input);
 		wire.label.data_bytes = take_number(input);
+	} else if (wire_has_label(&wire)) {
+		wire.label.header_bytes = sizeof(struct mu_question);
 	} else {
 		wire.value = take_number(input);
 		wire.tag = take_below(input, 4);
@@ -142,8 +154,8 @@ static void hear(uint32_t task, const struct wire *wire, size_t bytes)
 		CHECK_EQ(wire_received(task, frame, bytes), is_sound);
 		expected->packets[expected->nr_sent].label = wire->label;
 		expected->packets[expected->nr_sent].origin = mu_endpoint(task, wire->from);
-		expected->nr_sent += is_sound && wire->kind == WIRE_PACKET && wire->domain == KEY &&
-				     !wire->to;
+		expected->nr_sent += is_sound && wire->domain == KEY && !wire->to &&
+				     (wire->kind == WIRE_PACKET || wire->kind == WIRE_NOTICE);
 	}
 	free(frame);
 }
@@ -152,7 +164,7 @@ static void hear_some(struct input *input)
 {
 	uint32_t task = 1 + take_below(input, NR_TASKS - 1);
 	struct wire wire = take_wire(input);
-	size_t bytes = sizeof(wire) + (wire.kind == WIRE_PACKET ? wire_payload(wire.label) : 0);
+	size_t bytes = sizeof(wire) + (wire_has_label(&wire) ? wire_payload(wire.label) : 0);
 
 	if (take_below(input, 8) == 7)
 		bytes += take_number(input);
@@ -185,6 +197,27 @@ static bool read_one(uint32_t number)
 	return true;
 }
 
+static bool is_behind(const struct mu_subject *subject, uint32_t count)
+{
+	return count % 2;
+}
+
+/* A question is a part of the pattern, so the subject takes its key from there. */
+static void change_subject(struct input *input)
+{
+	struct mu_question question;
+
+	memcpy(&question, pattern + take_below(input, 4), sizeof(question));
+	if (!world.subject.is_open) {
+		world.subject = (struct mu_subject){ .key = question.key, .is_behind = is_behind };
+		mu_subject_open(&world.domain, &world.subject);
+	} else if (!world.subject.instance) {
+		mu_subject_set_instance(&world.domain, &world.subject, question.instance);
+	} else {
+		mu_subject_close(&world.domain, &world.subject);
+	}
+}
+
 static void step(struct input *input)
 {
 	unsigned int event = take_below(input, 8);
@@ -197,7 +230,7 @@ static void step(struct input *input)
 	else if (event == 2 && take_below(input, 2))
 		mu_take_signal(&world.domain, take_below(input, 4), &value);
 	else if (event == 2)
-		mu_notice_post(&world.domain, take_below(input, 4), 20);
+		change_subject(input);
 	else
 		hear_some(input);
 }
@@ -214,6 +247,7 @@ static void finish(void)
 		memset(pages.slots[number], 0, MAX_PACKETS * sizeof(struct mu_slot));
 	}
 	CHECK(!wire_retry());
+	mu_subject_close(&world.domain, &world.subject);
 	mu_unit_halt(&world.unit);
 	mu_unit_close(&world.unit);
 	world.stage = ALL_CLOSED;
