@@ -7,6 +7,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "lib/cancel.h"
 #include "lib/mpi/info.h"
 #include "lib/mpi/process.h"
 
@@ -21,6 +22,7 @@ static size_t read_words(int argc, char *argv[], char *words, size_t room)
 {
 	size_t bytes = 0;
 	FILE *file;
+	int state;
 
 	if (argv && argc) {
 		for (int i = 0; i < argc && argv[i]; i++) {
@@ -31,11 +33,13 @@ static size_t read_words(int argc, char *argv[], char *words, size_t room)
 		}
 		return bytes;
 	}
+	state = cancel_disable(); /* the caller may hold a lock */
 	file = fopen("/proc/self/cmdline", "re");
 	if (file) {
 		bytes = fread(words, 1, room, file);
 		fclose(file);
 	}
+	cancel_restore(state);
 	return bytes;
 }
 

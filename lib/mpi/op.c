@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "lib/mpi/op.h"
 
+#include "lib/cancel.h"
 #include "lib/mpi/format.h"
 #include "lib/mpi/process.h"
 #include "lib/mpi/typemap.h"
@@ -140,6 +141,8 @@ static void call_function(const struct user_function *function, void *in, void *
 static void call_program(const struct op *op, uint64_t in, uint64_t inout, size_t count,
 			 const struct datatype *type)
 {
+	int state = cancel_disable(); /* a collective calls it with its channel locked */
+
 	while (count) {
 		size_t batch = min_size(count, INT32_MAX);
 
@@ -149,6 +152,7 @@ static void call_program(const struct op *op, uint64_t in, uint64_t inout, size_
 		inout += batch * type->extent;
 		count -= batch;
 	}
+	cancel_restore(state);
 }
 
 /* Both sides have one layout. */
