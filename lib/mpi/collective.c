@@ -2,6 +2,8 @@
 /* Barrier and broadcast, and the library's own collectives. */
 #include "lib/mpi/collective.h"
 
+#include "lib/mpi/relay.h"
+
 int comm_barrier(struct comm *comm, const char *call)
 {
 	pami_xfer_t xfer;
@@ -118,11 +120,10 @@ static noinline int broadcast_by_plan(struct comm *comm, struct data data, int r
 	if (!comm->is_inter) {
 		plan_broadcast_data(plan, comm, data, root);
 	} else if (root == MPI_ROOT) {
-		plan_send(plan, SIDE_REMOTE, LEADER, 0, data);
+		plan_relay(plan, comm, &(struct relay){ .sends = true, .own = data });
 	} else if (root != MPI_PROC_NULL) {
-		if (comm->rank == LEADER)
-			plan_receive(plan, SIDE_REMOTE, root, 0, data);
-		plan_broadcast_data(plan, comm, data, LEADER);
+		plan_relay(plan, comm,
+			   &(struct relay){ .first = root, .count = 1, .rooms = &data });
 	}
 	return plan_run(plan, request, call);
 }

@@ -13,6 +13,9 @@
 /* The rank that speaks for its group. */
 #define LEADER 0
 
+/* How many peers a rank has messages in flight with. */
+#define MESSAGE_WINDOW 32
+
 int comm_barrier(struct comm *comm, const char *call);
 int comm_broadcast(struct comm *comm, void *data, size_t bytes, int root, const char *call);
 int comm_allgather(struct comm *comm, const void *mine, void *all, size_t bytes_each,
@@ -22,6 +25,12 @@ int comm_allreduce_int(struct comm *comm, int mine, pami_data_function op, int *
 
 void plan_broadcast(struct plan *plan, struct comm *comm, void *data, size_t bytes, int root);
 void plan_broadcast_data(struct plan *plan, struct comm *comm, struct data data, int root);
+
+static inline void plan_end_round(struct plan *plan, int round)
+{
+	if (round % MESSAGE_WINDOW == MESSAGE_WINDOW - 1)
+		plan_fence(plan);
+}
 
 /* In an intercommunicator, the root and the rest of its group do not name a rank. */
 static always_inline bool is_in_root_group(int root)

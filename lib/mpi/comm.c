@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/pami/private.h"
+
 /* All other ids are serial * nr_tasks + task, with a serial from 1 on: no two tasks draw the same. */
 #define WORLD_ID 0
 #define SELF_ID	 UINT32_MAX
@@ -171,6 +173,7 @@ static int start_predefined(struct comm *comm, uint32_t first, uint32_t size, ui
 
 int comms_start(void)
 {
+	softmu_let_lengths_differ(process.client);
 	return start_predefined(&comm_world, 0, process.nr_tasks, WORLD_ID) ?:
 	       start_predefined(&comm_self, process.task, 1, SELF_ID) ?:
 	       pami_code(PAMI_Geometry_world(process.client, &comm_world.geometry));

@@ -127,9 +127,10 @@ int error_from_pami(pami_result_t result)
 
 	PAMI_Error_text(text, sizeof(text));
 	after_call = strstr(text, ": ");
-	return record(result == PAMI_ENOMEM ? MPI_ERR_NO_MEM :
-		      result == PAMI_INVAL  ? MPI_ERR_ARG :
-					      MPI_ERR_OTHER,
+	return record(result == PAMI_ENOMEM	 ? MPI_ERR_NO_MEM :
+		      result == PAMI_INVAL	 ? MPI_ERR_ARG :
+		      result == SOFTMU_TRUNCATED ? MPI_ERR_TRUNCATE :
+						   MPI_ERR_OTHER,
 		      after_call && !strncmp(text, "PAMI", 4) ? after_call + 2 : text, false);
 }
 

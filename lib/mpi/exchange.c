@@ -9,9 +9,7 @@
 #include <string.h>
 
 #include "lib/mpi/collective.h"
-
-/* How many peers a rank has messages in flight with. */
-#define WINDOW 32
+#include "lib/mpi/relay.h"
 
 /* Blocks in PAMI's terms. */
 struct operand {
@@ -81,15 +79,18 @@ static void keep_blocks(struct plan *plan, struct blocks *blocks, int nr_peers)
 	blocks->displacements = keep_array(plan, blocks->displacements, nr_peers);
 }
 
+static bool is_empty(const struct blocks *blocks)
+{
+	return !blocks->type || !blocks->count || !blocks->type->size;
+}
+
 /* Only where all blocks are alike does a rank know that every other has nothing to move either. */
 static bool moves_nothing(pami_xfer_type_t kind, const struct blocks *send,
 			  const struct blocks *receive)
 {
-	const struct blocks *used = send->type ? send : receive;
-
 	return (kind == PAMI_XFER_GATHER || kind == PAMI_XFER_SCATTER ||
 		kind == PAMI_XFER_ALLGATHER || kind == PAMI_XFER_ALLTOALL) &&
-	       (!used->count || !used->type->size);
+	       is_empty(send) && is_empty(receive);
 }
 
 static int exchange_in_group(struct comm *comm, pami_xfer_type_t kind, struct blocks *send,
@@ -113,15 +114,6 @@ static int exchange_in_group(struct comm *comm, pami_xfer_type_t kind, struct bl
 	return plan_run(plan, request, call);
 }
 
-static int check_own_block(struct data sent, struct data received)
-{
-	if (sent.bytes == received.bytes)
-		return check_apart(sent, received);
-	return fail(sent.bytes > received.bytes ? MPI_ERR_TRUNCATE : MPI_ERR_COUNT,
-		    "this rank sends itself %zu bytes and receives %zu", sent.bytes,
-		    received.bytes);
-}
-
 /* For a rank that uses both sides. Within a group, @optional may be MPI_IN_PLACE. */
 static int check_sides(const struct comm *comm, struct blocks *send, struct blocks *receive,
 		       const struct blocks *optional)
@@ -133,26 +125,18 @@ static int check_sides(const struct comm *comm, struct blocks *send, struct bloc
 	err = blocks_check(send, comm->nr_peers) ?: blocks_check(receive, comm->nr_peers);
 	if (err || comm->is_inter)
 		return err;
-	return check_own_block(block_at(send, comm->rank), block_at(receive, comm->rank));
+	return check_apart(block_at(send, comm->rank), block_at(receive, comm->rank));
 }
 
-/* Both ends know that a block is empty, so it takes no message. */
+/* An empty block takes a message too, since the other end may have given another count. */
 static void send_block(struct plan *plan, int peer, struct data block)
 {
-	if (block.bytes)
-		plan_send(plan, SIDE_REMOTE, peer, 0, block);
+	plan_send(plan, SIDE_REMOTE, peer, 0, block);
 }
 
 static void receive_block(struct plan *plan, int peer, struct data block)
 {
-	if (block.bytes)
-		plan_receive(plan, SIDE_REMOTE, peer, 0, block);
-}
-
-static void end_round(struct plan *plan, int round)
-{
-	if (round % WINDOW == WINDOW - 1)
-		plan_fence(plan);
+	plan_receive(plan, SIDE_REMOTE, peer, 0, block);
 }
 
 typedef void (*block_mover)(struct plan *plan, int peer, struct data block);
@@ -162,7 +146,7 @@ static void move_all_blocks(struct plan *plan, const struct comm *comm, block_mo
 {
 	for (int peer = 0; peer < comm->nr_peers; peer++) {
 		move(plan, peer, block_at(blocks, peer));
-		end_round(plan, peer);
+		plan_end_round(plan, peer);
 	}
 }
 
@@ -178,6 +162,7 @@ static int exchange_with_root(struct comm *comm, struct blocks *all, struct bloc
 	if (err)
 		return err;
 	plan = plan_create(comm);
+	plan_survive_truncation(plan);
 	if (root == MPI_ROOT)
 		move_all_blocks(plan, comm, gathers ? receive_block : send_block, all);
 	else if (root != MPI_PROC_NULL)
@@ -218,49 +203,18 @@ int scatter_blocks(struct blocks *send, struct blocks *receive, int root, MPI_Co
 	return err ?: exchange_in_group(comm, kind, send, receive, root, request, call);
 }
 
-/* Varied blocks lie differently in each rank, so they are broadcast packed. */
-static void broadcast_varied(struct plan *plan, struct comm *comm, const struct blocks *blocks)
-{
-	size_t bytes = 0;
-	char *packed;
-
-	for (int peer = 0; peer < comm->nr_peers; peer++)
-		bytes += block_at(blocks, peer).bytes;
-	packed = plan_alloc(plan, bytes);
-	if (!packed)
-		return;
-	if (comm->rank != LEADER)
-		plan_broadcast(plan, comm, packed, bytes, LEADER);
-	for (size_t peer = 0, at = 0; at < bytes; peer++) {
-		struct data block = block_at(blocks, (int)peer);
-		struct data piece = data_of(packed + at, block.bytes);
-
-		if (comm->rank == LEADER)
-			plan_copy(plan, piece, block);
-		else
-			plan_copy(plan, block, piece);
-		at += block.bytes;
-	}
-	if (comm->rank == LEADER)
-		plan_broadcast(plan, comm, packed, bytes, LEADER);
-}
-
 /* Each leader gathers the other group's blocks, and broadcasts them in its own. */
 static int allgather_between_groups(struct comm *comm, const struct blocks *send,
 				    const struct blocks *receive, MPI_Request *request,
 				    const char *call)
 {
-	size_t count = (size_t)receive->count * comm->nr_peers;
 	struct plan *plan = plan_create(comm);
+	struct data *rooms = plan_alloc(plan, comm->nr_peers * sizeof(*rooms));
 
-	send_block(plan, LEADER, block_at(send, 0));
-	if (comm->rank == LEADER)
-		move_all_blocks(plan, comm, receive_block, receive);
-	if (receive->form == BLOCKS_VARIED)
-		broadcast_varied(plan, comm, receive);
-	else
-		plan_broadcast_data(plan, comm, data_in(receive->buffer, count, receive->type),
-				    LEADER);
+	for (int peer = 0; rooms && peer < comm->nr_peers; peer++)
+		rooms[peer] = block_at(receive, peer);
+	plan_relay(plan, comm,
+		   &(struct relay){ true, block_at(send, 0), 0, comm->nr_peers, rooms });
 	return plan_run(plan, request, call);
 }
 
@@ -299,7 +253,7 @@ static void swap_in_pairs(struct plan *plan, const struct comm *comm, const stru
 			receive_block(plan, peer, block_at(receive, peer));
 			send_block(plan, peer, block_at(send, peer));
 		}
-		end_round(plan, round);
+		plan_end_round(plan, round);
 	}
 }
 
@@ -317,7 +271,7 @@ static void swap_in_place(struct plan *plan, const struct comm *comm, const stru
 		int peer = partner_in(comm, round, comm->size);
 		struct data block = block_at(blocks, peer), saved = data_of(spare, block.bytes);
 
-		if (peer == comm->rank || !block.bytes)
+		if (peer == comm->rank)
 			continue;
 		plan_copy(plan, saved, block);
 		receive_block(plan, peer, block);
@@ -339,6 +293,7 @@ int alltoall_blocks(struct blocks *send, struct blocks *receive, MPI_Comm handle
 	if (!comm->is_inter && receive->form != BLOCKS_TYPED)
 		return exchange_in_group(comm, kind, send, receive, 0, request, call);
 	plan = plan_create(comm);
+	plan_survive_truncation(plan);
 	if (send->buffer == MPI_IN_PLACE)
 		swap_in_place(plan, comm, receive);
 	else

@@ -7,6 +7,7 @@
 
 #include "lib/mpi/message.h"
 #include "lib/mpi/progress.h"
+#include "lib/pami/private.h"
 
 enum step_kind { STEP_SEND, STEP_RECEIVE, STEP_FENCE, STEP_CALL, STEP_COLLECTIVE };
 
@@ -46,8 +47,8 @@ struct plan {
 	struct possession *possessions;
 	struct continuation next_turn;
 	unsigned int in_flight;
-	bool uses_geometry;
-	int err;
+	bool uses_geometry, survives_truncation;
+	int err, truncation;
 };
 
 struct plan *plan_create(struct comm *comm)
@@ -92,6 +93,12 @@ void plan_at_end(struct plan *plan, void (*fn)(void *argument), void *argument)
 	}
 	possession->release = fn;
 	possession->argument = argument;
+}
+
+void plan_survive_truncation(struct plan *plan)
+{
+	if (plan)
+		plan->survives_truncation = true;
 }
 
 static void drop_type(void *type)
@@ -190,9 +197,8 @@ static int copy(void *argument)
 
 	data_copy(to, 0, from, 0, min_size(to->bytes, from->bytes));
 	if (from->bytes > to->bytes)
-		return fail(MPI_ERR_TRUNCATE,
-			    "this rank sends itself %zu bytes, and has room for %zu", from->bytes,
-			    to->bytes);
+		return fail(MPI_ERR_TRUNCATE, "a block has %zu bytes, and there is room for %zu",
+			    from->bytes, to->bytes);
 	return MPI_SUCCESS;
 }
 
@@ -207,15 +213,27 @@ void plan_copy(struct plan *plan, struct data to, struct data from)
 
 /* The rest runs inside the channel. */
 
+static void note_result(struct plan *plan, int err)
+{
+	if (likely(!err))
+		return;
+	if (plan->survives_truncation && error_class(err) == MPI_ERR_TRUNCATE)
+		plan->truncation = plan->truncation ?: err;
+	else
+		plan->err = plan->err ?: err;
+}
+
 static void step_done(struct plan *plan, int err)
 {
-	plan->err = plan->err ?: err;
+	note_result(plan, err);
 	if (!--plan->in_flight)
 		channel_continue(plan->comm->channel, &plan->next_turn);
 }
 
 static void called_back(pami_context_t context, void *plan, pami_result_t result)
 {
+	if (result == SOFTMU_TRUNCATED)
+		plan_survive_truncation(plan); /* the other ranks have gone on */
 	step_done(plan, pami_code(result));
 }
 
@@ -319,7 +337,7 @@ static void start_steps(struct plan *plan)
 		while (!err && plan->steps.first && is_message((struct step *)plan->steps.first))
 			err = start_message(plan, (struct step *)queue_pop(&plan->steps));
 	}
-	plan->err = plan->err ?: err;
+	note_result(plan, err);
 }
 
 /*
@@ -356,6 +374,8 @@ static void end(struct plan *plan)
 	if (plan->err) {
 		give_up(plan);
 		request_note(request, check_members(comm) ?: plan->err);
+	} else if (plan->truncation) {
+		request_note(request, plan->truncation);
 	}
 	queue_pop(&comm->plans);
 	if (comm->plans.first)

@@ -32,6 +32,9 @@ void plan_hold(struct plan *plan, struct datatype *type);
 /* Has @fn called inside the channel when the plan ends, however that is; at once if it cannot. */
 void plan_at_end(struct plan *plan, void (*fn)(void *argument), void *argument);
 
+/* Lets the plan go on after an MPI_ERR_TRUNCATE, which is then its result. */
+void plan_survive_truncation(struct plan *plan);
+
 /* Over the local group. A root is comm_endpoint() of a rank there. Arrays must outlast the call. */
 void plan_collective(struct plan *plan, pami_xfer_type_t kind, const pami_collective_t *command);
 
@@ -45,7 +48,10 @@ void plan_fence(struct plan *plan);
 /* MPI_ERR_TRUNCATE if @from is the longer. */
 void plan_copy(struct plan *plan, struct data to, struct data from);
 
-/* @fn runs inside the channel and returns an error code. It gets a copy of the @bytes at @argument. */
+/*
+ * @fn runs inside the channel, may add steps, and returns an error code. It gets a copy of the
+ * @bytes at @argument.
+ */
 void plan_call(struct plan *plan, int (*fn)(void *argument), const void *argument, size_t bytes);
 
 /* Takes over the plan, and waits for its end; or with a @request, starts it and returns. */

@@ -11,6 +11,7 @@
 
 struct client {
 	bool live;
+	bool lengths_may_differ; /* see lengths.h */
 	char *name;
 	struct mu_domain domain;
 	pthread_mutex_t lock; /* guards the next two */

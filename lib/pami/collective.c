@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "lib/pami/client.h"
+#include "lib/pami/lengths.h"
 #include "lib/pami/plain.h"
 #include "lib/pami/seat.h"
 
@@ -31,7 +32,7 @@ static always_inline void read_ahead(const struct seat *seat, const struct colle
 		__builtin_prefetch(staged_offer_at(seat, collective, rank, step) + at);
 }
 
-static always_inline bool wait_is_over(struct seat *seat, const struct collective *collective)
+static always_inline bool wait_is_over(struct seat *seat, struct collective *collective)
 {
 	uint64_t step = seat->awaited_step;
 
@@ -40,11 +41,11 @@ static always_inline bool wait_is_over(struct seat *seat, const struct collectiv
 			continue;
 		if (!has_posted(seat, seat->arrived, step))
 			return false;
-		if (seat->offered && unlikely(post_at(seat, seat->arrived, step)->signature !=
-					      collective->signature)) {
-			seat_give_up(seat, FAILURE_MISMATCH);
+		if (seat->offered &&
+		    unlikely(post_at(seat, seat->arrived, step)->signature !=
+			     collective->signature) &&
+		    !lengths_excuse(seat, collective, seat->arrived))
 			return false;
-		}
 		read_ahead(seat, collective, seat->arrived, step + 2);
 	}
 	if (seat->awaited.end - seat->awaited.first == seat->size)
@@ -76,7 +77,7 @@ static always_inline void post_step(struct seat *seat, struct collective *collec
 		seat->whole_steps[step % 2] = step;
 	if (course->method->offer)
 		course->method->offer(seat, collective, course->step);
-	publish(seat, collective->signature, course->nr_steps);
+	publish(seat, collective->signature, collective->posted_length);
 	await_offers(seat, collective);
 }
 
@@ -139,9 +140,14 @@ pami_result_t failure_result(const struct geometry *geometry, uint32_t failure, 
 		geometry->id);
 }
 
+/* A truncation is ours alone, and leaves the members in step. */
 static noinline void fail_first(struct seat *seat)
 {
-	finish_first(seat, failure_result(seat->geometry, seat->failure, COLLECTIVE_CALL));
+	collective_of(seat->queued.first)->truncated = false;
+	finish_first(seat, seat->failure ?
+				   failure_result(seat->geometry, seat->failure, COLLECTIVE_CALL) :
+				   refuse(SOFTMU_TRUNCATED, COLLECTIVE_CALL,
+					  "a block is longer than the room for it"));
 }
 
 static noinline bool wide_seat_advance(struct seat *seat)
@@ -152,7 +158,7 @@ static noinline bool wide_seat_advance(struct seat *seat)
 	if (!wide_is_over(collective->wide))
 		return moved;
 	seat->nr_done++;
-	if (seat->failure)
+	if (seat->failure || collective->truncated)
 		fail_first(seat);
 	else
 		finish_first(seat, PAMI_SUCCESS);
@@ -185,6 +191,8 @@ static always_inline bool seat_advance(struct seat *seat)
 		fail_first(seat);
 	else if (course->step < course->nr_steps)
 		begin_next_step(seat, collective);
+	else if (unlikely(collective->truncated))
+		fail_first(seat);
 	else
 		finish_first(seat, PAMI_SUCCESS);
 	return true;

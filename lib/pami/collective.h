@@ -66,7 +66,11 @@ struct exchange {
 	bool dealt;  /* each member gets a different block */
 	bool varied; /* blocks may differ in size */
 	bool broadcast, gather;
+	bool cuts_own_block; /* we send ourselves more than we have room for */
+	bool uneven; /* a gather whose senders have posted different lengths */
 	enum variant variant;
+	uint32_t root;
+	size_t length; /* of a block as it is sent, unless they vary: see lengths.h */
 };
 
 struct reduction {
@@ -84,6 +88,8 @@ struct collective {
 	pami_event_function done_fn;
 	void *cookie;
 	uint32_t signature;
+	uint32_t posted_length; /* of an exchange: see struct post */
+	bool truncated; /* a block was longer than our room for it */
 	struct course course;
 	struct blocks send, receive;
 	size_t chunk; /* of a block, in a step */
@@ -195,17 +201,22 @@ static inline uint32_t signature_of(const struct algorithm *algorithm, size_t by
 	return (uint32_t)(hash >> 39) << 7 | algorithm->variant << 5 | algorithm->kind;
 }
 
+static inline struct algorithm signature_algorithm(uint32_t signature)
+{
+	return (struct algorithm){ .kind = signature & 31, .variant = signature >> 5 & 3 };
+}
+
 static always_inline struct post *post_at(const struct seat *seat, uint32_t rank, uint64_t step)
 {
 	return &seat->pages->members[rank].posts[step % NR_POSTS];
 }
 
-static always_inline void publish(struct seat *seat, uint32_t signature, size_t nr_steps)
+static always_inline void publish(struct seat *seat, uint32_t signature, uint32_t length)
 {
 	struct post *post = post_at(seat, seat->rank, seat->step);
 
 	post->signature = signature;
-	post->nr_steps = nr_steps;
+	post->length = length;
 	smp_store_release(&post->step, seat->step); /* POST, pairs with ARRIVE */
 }
 

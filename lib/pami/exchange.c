@@ -4,12 +4,14 @@
  *
  * A member offers a chunk of its one block, or if blocks are *dealt* a chunk of each, in a cell
  * for each member. Where block sizes vary, nobody knows the number of steps before the first,
- * and the signature cannot cover them; so a sender notes each size for its receiver to check.
+ * and the signature cannot cover them; so a sender notes each size for its receiver.
  */
 #include "lib/pami/exchange.h"
 
 #include <errno.h>
 #include <stdlib.h>
+
+#include "lib/pami/lengths.h"
 
 /* Up to here, the root of a broadcast is a noticeable share of the CPUs, and copies as well. */
 #define MAX_HELPED_SIZE 4
@@ -54,6 +56,8 @@ static void offer(struct seat *seat, struct collective *collective, size_t step)
 {
 	struct ranks to = collective->exchange.to;
 
+	if (unlikely(collective->posted_length == LONG_LENGTH))
+		post_at(seat, seat->rank, seat->step)->block_bytes = collective->exchange.length;
 	for (uint32_t rank = to.first; rank < to.end; rank++) {
 		struct block block;
 		size_t bytes;
@@ -61,7 +65,7 @@ static void offer(struct seat *seat, struct collective *collective, size_t step)
 		if (rank == seat->rank)
 			continue;
 		block = block_at(&collective->send, rank);
-		if (collective->exchange.varied && !step)
+		if (collective->exchange.varied)
 			*note_of(seat, collective, seat->rank, rank) = block.bytes;
 		block.view.offset = step * collective->chunk;
 		bytes = chunk_at(collective, block.bytes, step);
@@ -112,6 +116,7 @@ static size_t copy_own_block(const struct seat *seat, const struct collective *c
 		return 0;
 	from = block_at(&collective->send, seat->rank);
 	to = block_at(&collective->receive, seat->rank);
+	to.bytes = min_size(to.bytes, from.bytes);
 	most = offset < to.bytes ? min_size(to.bytes - offset, most) : 0;
 	mu_view_copy(mu_view_after(to.view, offset), mu_view_after(from.view, offset), most);
 	return most;
@@ -125,18 +130,30 @@ static bool pays_to_map(const struct collective *collective, size_t block_bytes)
 	       (variant == VARIANT_ADAPTIVE && block_bytes >= DIRECT_MIN_BYTES);
 }
 
+static void map_after_first_step(struct seat *seat, struct collective *collective)
+{
+	size_t nr_left = collective->course.nr_steps - 1;
+
+	if (nr_left && pays_to_map(collective, nr_left * collective->chunk))
+		direct_try(seat, collective);
+}
+
+/* The root says how many steps there are; without one, the member that needs most. */
 static void learn_length(struct seat *seat, struct collective *collective)
 {
+	const struct exchange *exchange = &collective->exchange;
 	struct course *course = &collective->course;
+	struct ranks deciding = exchange_is_rooted(exchange) ? only(exchange->root) :
+							       everyone(seat);
 
-	for (uint32_t rank = course->awaited.first; rank < course->awaited.end; rank++)
+	if (!is_among(deciding, seat->rank))
+		course->nr_steps = 1;
+	for (uint32_t rank = deciding.first; rank < deciding.end; rank++)
 		if (rank != seat->rank &&
-		    post_at(seat, rank, seat->step)->nr_steps > course->nr_steps)
-			course->nr_steps = post_at(seat, rank, seat->step)->nr_steps;
+		    post_at(seat, rank, seat->step)->length > course->nr_steps)
+			course->nr_steps = post_at(seat, rank, seat->step)->length;
 	course->awaited = collective->exchange.from;
-	if (course->nr_steps > 1 &&
-	    pays_to_map(collective, (course->nr_steps - 1) * collective->chunk))
-		direct_try(seat, collective);
+	map_after_first_step(seat, collective);
 }
 
 static void take_cell(struct seat *seat, const struct collective *collective, uint32_t from,
@@ -149,34 +166,55 @@ static void take_cell(struct seat *seat, const struct collective *collective, ui
 		unstage(seat, from, mu_view_start(&cell), bytes);
 }
 
+static always_inline size_t length_from(const struct seat *seat,
+					const struct collective *collective, uint32_t rank)
+{
+	if (collective->exchange.varied)
+		return *note_of(seat, collective, rank, seat->rank);
+	return unlikely(collective->exchange.uneven) ? length_posted_by(seat, rank) :
+						       collective->exchange.length;
+}
+
+/* Returns false if we have given up. */
+static always_inline bool take_block(struct seat *seat, struct collective *collective,
+				     uint32_t rank, size_t step)
+{
+	struct block block = block_at(&collective->receive, rank);
+	size_t length = length_from(seat, collective, rank), bytes;
+
+	if (unlikely(length != block.bytes)) {
+		if (!lengths_may_differ(seat)) {
+			seat_give_up(seat, FAILURE_MISMATCH);
+			return false;
+		}
+		collective->truncated |= length > block.bytes;
+		block.bytes = min_size(block.bytes, length);
+	}
+	block.view.offset = step * collective->chunk;
+	bytes = chunk_at(collective, block.bytes, step);
+	if (is_small(seat, collective, length))
+		copy_small_view(block.view, cell_of(seat, collective, rank, seat->rank, true),
+				bytes);
+	else
+		take_cell(seat, collective, rank, block.view, bytes);
+	return true;
+}
+
 static void take(struct seat *seat, struct collective *collective, size_t step)
 {
 	struct ranks from = collective->exchange.from;
-	size_t offset = step * collective->chunk;
+	bool is_last = step + 1 == collective->course.nr_steps;
 
-	copy_own_block(seat, collective, offset, collective->chunk);
-	for (uint32_t rank = from.first; rank < from.end; rank++) {
-		struct block block;
-		size_t bytes;
-
-		if (rank == seat->rank)
-			continue;
-		block = block_at(&collective->receive, rank);
-		if (collective->exchange.varied && !step &&
-		    *note_of(seat, collective, rank, seat->rank) != block.bytes) {
-			seat_give_up(seat, FAILURE_MISMATCH);
+	/* A gather's root may have a longer block than the members whose steps it follows. */
+	copy_own_block(seat, collective, step * collective->chunk,
+		       is_last ? SIZE_MAX : collective->chunk);
+	for (uint32_t rank = from.first; rank < from.end; rank++)
+		if (rank != seat->rank && !take_block(seat, collective, rank, step))
 			return;
-		}
-		block.view.offset = offset;
-		bytes = chunk_at(collective, block.bytes, step);
-		if (is_small(seat, collective, block.bytes))
-			copy_small_view(block.view,
-					cell_of(seat, collective, rank, seat->rank, true), bytes);
-		else
-			take_cell(seat, collective, rank, block.view, bytes);
-	}
 	if (collective->exchange.varied && !step)
 		learn_length(seat, collective);
+	else if (unlikely(collective->posted_length == LONG_LENGTH) && !step)
+		map_after_first_step(seat, collective);
 }
 
 static const struct method staged_exchange = { offer, take };
@@ -231,9 +269,10 @@ static size_t work(struct seat *seat, struct collective *collective, const struc
 		}
 		if (berth->target_bytes) {
 			block = block_at(&collective->send, rank);
-			bytes = min_size(block.bytes, berth->target_bytes);
-			mu_view_copy(mu_view_of(pointer_to(berth->target)),
-				     mu_view_after(block.view, block.bytes - bytes), bytes);
+			bytes = pushed_bytes(seat, collective, block.bytes);
+			block.view.offset = block.bytes - bytes;
+			bytes = min_size(bytes, berth->target_bytes);
+			mu_view_copy(mu_view_of(pointer_to(berth->target)), block.view, bytes);
 			copied += bytes;
 		}
 	}
@@ -249,6 +288,9 @@ static bool suits_direct(const struct seat *seat, const struct collective *colle
 
 	if ((send->type && send->type->shape) || (receive->type && receive->type->shape))
 		return false;
+	/* Both ends of a broadcast work out the root's share from their own length. */
+	if (collective->exchange.broadcast && receive->type)
+		return receive->bytes == collective->exchange.length;
 	if (!send->type || !receive->type || send->base != receive->base)
 		return true;
 	return is_in_place(seat, collective) &&
@@ -288,43 +330,78 @@ static bool is_narrow(const struct collective *collective)
 	       collective->chunk <= NARROW_BYTES;
 }
 
-pami_result_t exchange_prepare(struct seat *seat, struct collective *collective,
-			       const struct algorithm *algorithm, const pami_collective_t *call)
+static bool has_too_many_cells(const struct seat *seat, const struct exchange *exchange)
 {
-	uint32_t root = 0;
-	size_t sent, bytes;
-	bool varied, maps;
+	return exchange->varied && exchange->dealt && seat->size > MAX_NOTED_SIZE;
+}
 
-	if (!exchange_read_call(seat, collective, algorithm->kind, call, &root))
-		return PAMI_INVAL;
-	varied = collective->exchange.varied;
-	if (varied && collective->exchange.dealt && seat->size > MAX_NOTED_SIZE)
-		return refuse(PAMI_ENOMEM, COLLECTIVE_CALL,
-			      "%u members are too many: a scatterv or an alltoallv takes %d",
-			      seat->size, (int)MAX_NOTED_SIZE);
-	collective->exchange.variant = algorithm->variant;
-	sent = largest_block(seat, &collective->send);
-	bytes = largest_block(seat, &collective->receive);
-	bytes = sent > bytes ? sent : bytes;
-	maps = !varied && pays_to_map(collective, bytes);
-	if ((varied || maps || !is_small(seat, collective, bytes)) &&
-	    geometry_need_stages(seat->geometry))
-		return result_of(-ENOMEM, COLLECTIVE_CALL);
-	if (!exchange_save_source(seat, collective))
-		return result_of(-ENOMEM, COLLECTIVE_CALL);
-	collective->signature = signature_of(algorithm, varied ? 0 : bytes, root);
+/* The block that decides our steps. A gatherv's root tells the others, and so goes by its room. */
+static size_t deciding_bytes(const struct seat *seat, const struct collective *collective)
+{
+	if (!collective->exchange.varied)
+		return collective->exchange.length;
+	return largest_block(seat, collective->exchange.gather && collective->receive.type ?
+					   &collective->receive :
+					   &collective->send);
+}
+
+static always_inline bool plan(struct seat *seat, struct collective *collective,
+			       const struct algorithm *algorithm, bool *maps)
+{
+	const struct exchange *exchange = &collective->exchange;
+	size_t bytes = deciding_bytes(seat, collective);
+	bool varied = exchange->varied, may_map = varied || pays_to_map(collective, bytes);
+	bool small = is_small(seat, collective, bytes);
+
+	if (((may_map || !small) && geometry_need_stages(seat->geometry)) ||
+	    !exchange_save_source(seat, collective))
+		return false;
+	collective->signature = signature_of(algorithm, varied ? 0 : bytes, exchange->root);
 	collective->chunk = choose_chunk(seat, collective, bytes);
 	collective->course = (struct course){
 		.method = &staged_exchange,
 		.nr_steps = steps_for(bytes, collective->chunk),
-		.awaited = collective->exchange.from,
-		.stages = collective->send.type && !is_small(seat, collective, sent),
-		.narrow = is_narrow(collective) && !is_small(seat, collective, bytes),
+		.awaited = exchange->from,
+		.stages = collective->send.type && !small,
+		.narrow = is_narrow(collective) && !small,
 	};
-	if (varied && collective->exchange.gather && seat->rank != root)
-		collective->course.awaited = only(root);
-	if (varied || maps)
+	collective->posted_length = min_size(varied ? collective->course.nr_steps : bytes,
+					     LONG_LENGTH);
+	if (varied && exchange->gather && seat->rank != exchange->root)
+		collective->course.awaited = only(exchange->root);
+	if (may_map)
 		collective->direct = suits_direct(seat, collective) ? &direct_exchange : NULL;
+	/* Only a staged step can tell the others a varied or a long length. */
+	*maps = may_map && !varied && bytes < LONG_LENGTH;
+	return true;
+}
+
+bool exchange_plan(struct seat *seat, struct collective *collective,
+		   const struct algorithm *algorithm, bool *maps)
+{
+	return !has_too_many_cells(seat, &collective->exchange) &&
+	       plan(seat, collective, algorithm, maps);
+}
+
+pami_result_t exchange_prepare(struct seat *seat, struct collective *collective,
+			       const struct algorithm *algorithm, const pami_collective_t *call)
+{
+	struct exchange *exchange = &collective->exchange;
+	uint32_t root = 0;
+	bool maps;
+
+	if (!exchange_read_call(seat, collective, algorithm->kind, call, &root))
+		return PAMI_INVAL;
+	if (has_too_many_cells(seat, exchange))
+		return refuse(PAMI_ENOMEM, COLLECTIVE_CALL,
+			      "%u members are too many: a scatterv or an alltoallv takes %d",
+			      seat->size, (int)MAX_NOTED_SIZE);
+	exchange->variant = algorithm->variant;
+	exchange->root = root;
+	exchange->length = exchange_own_length(collective);
+	if (!plan(seat, collective, algorithm, &maps))
+		return result_of(-ENOMEM, COLLECTIVE_CALL);
+	collective->truncated = exchange->cuts_own_block;
 	if (maps)
 		direct_try(seat, collective);
 	return PAMI_SUCCESS;

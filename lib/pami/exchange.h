@@ -33,11 +33,29 @@ static always_inline struct block block_at(const struct blocks *blocks, uint32_t
 	};
 }
 
+static inline bool exchange_is_rooted(const struct exchange *exchange)
+{
+	return exchange->to.end - exchange->to.first != exchange->from.end - exchange->from.first;
+}
+
+/* Where blocks do not vary: the length of those that we send, or else our room. */
+static inline size_t exchange_own_length(const struct collective *collective)
+{
+	return collective->send.type ? collective->send.bytes : collective->receive.bytes;
+}
+
 /* Fills in the buffers and .exchange, and *@root if there is one. On false the reason is worded. */
 bool exchange_read_call(const struct seat *seat, struct collective *collective,
 			pami_xfer_type_t kind, const pami_collective_t *call, uint32_t *root);
 
 /* The last thing that may fail in preparing a call. Returns false for lack of memory. */
 bool exchange_save_source(const struct seat *seat, struct collective *collective);
+
+/*
+ * Sets the signature and the staged course from .exchange. Returns false for lack of memory.
+ * *@maps says whether one copy should be tried first.
+ */
+bool exchange_plan(struct seat *seat, struct collective *collective,
+		   const struct algorithm *algorithm, bool *maps);
 
 #endif

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Brings the arguments of the collectives that move data to one form, and checks them. */
-#include "lib/pami/exchange.h"
+#include "lib/pami/lengths.h"
 
 enum family { GATHER, ALLGATHER, SCATTER, ALLTOALL };
 
@@ -125,7 +125,8 @@ static bool read_both_sides(const struct seat *seat, struct collective *collecti
 		take_place_in(seat, scatter ? receive : send, scatter ? send : receive);
 	sent = block_at(send, seat->rank).bytes;
 	received = block_at(receive, seat->rank).bytes;
-	return sent == received ||
+	collective->exchange.cuts_own_block = sent > received;
+	return sent == received || lengths_may_differ(seat) ||
 	       refuse(false, COLLECTIVE_CALL, "this member sends itself %zu bytes and receives %zu",
 		      sent, received);
 }

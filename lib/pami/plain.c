@@ -73,6 +73,7 @@ static bool prepare_broadcast(struct seat *seat, struct collective *collective,
 		return false;
 	collective->send.base = address_of(call->buf);
 	collective->send.bytes = bytes;
+	collective->posted_length = bytes;
 	collective->signature = signature_of(algorithm, bytes, root);
 	if (root == seat->rank)
 		plan_one_step(collective, &sender, NOBODY);
@@ -123,6 +124,7 @@ static always_inline bool prepare_blocks(struct seat *seat, struct collective *c
 	collective->send.bytes = offered;
 	collective->receive.base = address_of(call->rcvbuf);
 	collective->receive.bytes = bytes;
+	collective->posted_length = bytes;
 	collective->signature = signature_of(algorithm, bytes, 0);
 	plan_one_step(collective, dealt ? &alltoall : &allgather, everyone(seat));
 	return true;
@@ -145,5 +147,31 @@ bool plain_prepare(struct seat *seat, struct collective *collective,
 		return prepare_blocks(seat, collective, algorithm, &call->xfer_allgather, true);
 	default:
 		return false;
+	}
+}
+
+static struct blocks byte_blocks(int kind, uint64_t base, size_t bytes)
+{
+	return (struct blocks){ kind, byte_type(), base, bytes, bytes, NULL, NULL };
+}
+
+void plain_generalise(const struct seat *seat, struct collective *collective)
+{
+	const struct method *method = collective->course.method;
+	size_t bytes = collective->posted_length;
+	struct exchange *exchange = &collective->exchange;
+
+	if (method == &broadcast_receiver) {
+		*exchange = (struct exchange){ .from = collective->course.awaited,
+					       .broadcast = true,
+					       .root = collective->course.awaited.first };
+		collective->receive = byte_blocks(BLOCKS_ONE, collective->send.base, bytes);
+	} else if (method == &allgather || method == &alltoall) {
+		*exchange = (struct exchange){ .to = everyone(seat),
+					       .from = everyone(seat),
+					       .dealt = method == &alltoall };
+		collective->send = byte_blocks(exchange->dealt ? BLOCKS_EVEN : BLOCKS_ONE,
+					       collective->send.base, bytes);
+		collective->receive = byte_blocks(BLOCKS_EVEN, collective->receive.base, bytes);
 	}
 }

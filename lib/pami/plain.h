@@ -13,6 +13,9 @@
 bool plain_prepare(struct seat *seat, struct collective *collective,
 		   const struct algorithm *algorithm, const pami_collective_t *call);
 
+/* Gives an exchange that plain_prepare() has filled in the buffers and roles of the general form. */
+void plain_generalise(const struct seat *seat, struct collective *collective);
+
 /* For an allreduce that has been offered. It needs .send.bytes, .receive.base and the function. */
 extern const struct method plain_allreduce;
 
@@ -48,7 +51,7 @@ static always_inline bool plain_post(struct seat *seat, struct collective *colle
 		return false;
 	signature = signature_of(algorithm, bytes, 0);
 	mu_copy_small(post_at(seat, seat->rank, ++seat->step)->data, source, bytes);
-	publish(seat, signature, 1);
+	publish(seat, signature, 0);
 
 	mu_copy_small(seat->own_post, source, bytes);
 	collective->signature = signature;

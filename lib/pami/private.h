@@ -23,6 +23,14 @@ _Noreturn void softmu_abort(int code, bool after_loss, const char *text);
 /* Once there is a client: which program of the launcher's command line this task runs, or -1. */
 int softmu_appnum(void);
 
+/*
+ * Lets the client's collectives that only move data have receive counts other than what is sent.
+ * A member that gets more than it has room for is told SOFTMU_TRUNCATED, and stays in step.
+ */
+void softmu_let_lengths_differ(pami_client_t client);
+
+#define SOFTMU_TRUNCATED PAMI_RESULT_EXT
+
 #pragma GCC visibility pop
 
 #endif
