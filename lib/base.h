@@ -8,6 +8,8 @@
 #include <stdint.h>
 #include <time.h>
 
+#include "lib/cancel.h"
+
 #define likely(condition)   __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define always_inline	    inline __attribute__((__always_inline__))
@@ -96,12 +98,14 @@ static inline struct timespec timespec_of(int64_t ns)
 	return (struct timespec){ ns / NSEC_PER_SEC, ns % NSEC_PER_SEC };
 }
 
-/* A signal may cut it short. */
+/* A signal may cut it short. It is no cancellation point: most callers are in the midst of work. */
 static inline void nap_ns(int64_t ns)
 {
 	struct timespec time = timespec_of(ns);
+	int cancel_state = cancel_disable();
 
 	nanosleep(&time, NULL);
+	cancel_restore(cancel_state);
 }
 
 static inline size_t min_size(size_t a, size_t b)

@@ -12,6 +12,7 @@
 
 #include <pthread.h>
 #include <stdbool.h>
+#include <unistd.h>
 
 /* Returns the state for cancel_restore(). Pairs may nest. */
 static inline int cancel_disable(void)
@@ -26,6 +27,14 @@ static inline int cancel_disable(void)
 static inline void cancel_restore(int state)
 {
 	pthread_setcancelstate(state, &state);
+}
+
+static inline void close_nocancel(int fd)
+{
+	int state = cancel_disable();
+
+	close(fd);
+	cancel_restore(state);
 }
 
 /*

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "lib/cancel.h"
 #include "lib/fd.h"
 #include "lib/mu/candidate.h"
 
@@ -105,7 +106,7 @@ static int attach(struct mu_region_cache *cache, int index, const struct mu_rang
 	if (fd < 0)
 		return -errno;
 	mapped = mmap(NULL, request.out_bytes, protection, MAP_SHARED, fd, 0);
-	close(fd);
+	close_nocancel(fd);
 	if (mapped == MAP_FAILED)
 		return -ENOMEM;
 	cache->regions[index] = (struct region){

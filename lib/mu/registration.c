@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "lib/cancel.h"
 #include "lib/fd.h"
 #include "lib/mu/candidate.h"
 #include "lib/net/net.h"
@@ -23,7 +24,7 @@ struct entry {
 	uint64_t uses, last_use;
 };
 
-static pthread_mutex_t cache_lock = PTHREAD_MUTEX_INITIALIZER; /* comes before the net's */
+static struct mutex cache_lock = MUTEX_INITIALIZER; /* comes before the net's */
 static struct entry entries[MU_KEPT_REGISTRATIONS];
 static struct mu_candidates candidates;
 static uint64_t lookups, kept_bytes;
@@ -97,7 +98,7 @@ static bool fill(struct entry *entry, const struct mu_range *range)
 	if (fd < 0)
 		return false;
 	anchor = mmap(NULL, 1, PROT_NONE, MAP_SHARED, fd, 0);
-	close(fd);
+	close_nocancel(fd);
 	if (anchor == MAP_FAILED)
 		return false;
 	*entry = (struct entry){ .range = *range, .anchor = anchor };
@@ -135,7 +136,7 @@ struct net_memory *mu_kept_registration(void *start, uint64_t bytes, enum mu_acc
 
 	if (!net_limits()->worth_keeping || !mu_node.backing->reaches_memory)
 		return NULL;
-	pthread_mutex_lock(&cache_lock);
+	mutex_lock(&cache_lock);
 	lookups++;
 	entry = look_up(&(struct mu_range){ mu_node.job.place, access, address_of(start), bytes });
 	if (entry) {
@@ -143,6 +144,6 @@ struct net_memory *mu_kept_registration(void *start, uint64_t bytes, enum mu_acc
 		entry->last_use = lookups;
 		memory = net_memory_hold(entry->memory);
 	}
-	pthread_mutex_unlock(&cache_lock);
+	mutex_unlock(&cache_lock);
 	return memory;
 }

@@ -5,6 +5,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "lib/cancel.h"
 #include "lib/fd.h"
 #include "lib/job/error.h"
 
@@ -13,12 +14,27 @@ static uint32_t *task_sleepers(void)
 	return &mu_node.commons->tasks[mu_node.job.place].sleepers;
 }
 
-void mu_arm(struct mu_unit *unit, bool relay)
+static void empty_relay(const struct mu_unit *unit)
 {
+	int cancel_state = cancel_disable();
 	eventfd_t stale;
 
+	eventfd_read(unit->relay_fd, &stale);
+	cancel_restore(cancel_state);
+}
+
+static void fill_relay(const struct mu_unit *unit)
+{
+	int cancel_state = cancel_disable();
+
+	eventfd_write(unit->relay_fd, 1);
+	cancel_restore(cancel_state);
+}
+
+void mu_arm(struct mu_unit *unit, bool relay)
+{
 	if (relay)
-		eventfd_read(unit->relay_fd, &stale);
+		empty_relay(unit);
 	if (!unit->counted_asleep)
 		atomic_add(task_sleepers(), 1);
 	unit->counted_asleep = true;
@@ -71,7 +87,7 @@ void mu_sleep_close(struct mu_unit *unit)
 {
 	mu_disarm(unit);
 	if (unit->relay_fd >= 0)
-		close(unit->relay_fd);
+		close_nocancel(unit->relay_fd);
 }
 
 void mu_relay(struct mu_unit *unit)
@@ -80,7 +96,7 @@ void mu_relay(struct mu_unit *unit)
 	if (smp_load_acquire(&unit->relay_armed) &&
 	    !(READ_ONCE(unit->pages->control.bell) & MU_BELL_RELAY) &&
 	    xchg(&unit->relay_armed, false))
-		eventfd_write(unit->relay_fd, 1);
+		fill_relay(unit);
 }
 
 /* Whatever the bell says: a task may have died between clearing it and waking the sleeper. */

@@ -26,8 +26,7 @@ static void set_deadline(struct contact *contact, int64_t from_now)
 /* The task itself may be well, so nobody else will say what went wrong. */
 static void say_unreachable(const struct contact *contact, const char *why)
 {
-	fprintf(stderr, "softmu: task %u cannot reach task %u: %s\n", net.job->task, contact->task,
-		why);
+	error_print("task %u cannot reach task %u: %s", net.job->task, contact->task, why);
 }
 
 static void end(struct contact *contact)
