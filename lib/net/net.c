@@ -10,6 +10,7 @@
 #include "lib/job/error.h"
 #include "lib/job/plugin.h"
 #include "lib/net/contact.h"
+#include "lib/net/fabric.h"
 
 _Static_assert(sizeof(struct net_card) <= JOB_CARD_BYTES, "the card is too large");
 _Static_assert(sizeof(struct frame_head) + NET_FRAME_BYTES == LINK_FRAME_BYTES, "frames differ");
@@ -70,21 +71,12 @@ static int open_link(const char *name)
 		return -ENODEV;
 	if (net.link->abi_version != LINK_ABI_VERSION)
 		return fail(-EPROTO, "the %s link belongs to another version of SoftMU", name);
+	if (!strcmp(name, "ofi"))
+		fabric_bind_to_libc();
 	err = net.link->open(&host, &net.limits);
 	if (!err)
 		snprintf(net.card.link, sizeof(net.card.link), "%s", name);
 	return err;
-}
-
-/* What is under libfabric would otherwise take signals, forbid fork(), or hook malloc(). */
-static int open_fabric(void)
-{
-	setenv("IPATH_NO_BACKTRACE", "1", 0);
-	setenv("HFI_NO_BACKTRACE", "1", 0);
-	setenv("RDMAV_FORK_SAFE", "1", 0);
-	setenv("FI_EFA_FORK_SAFE", "1", 0);
-	setenv("FI_MR_CACHE_MONITOR", "disabled", 0);
-	return open_link("ofi");
 }
 
 /* All tasks must have the same link, so verbs are for when every node has them. */
@@ -100,7 +92,7 @@ static int choose_link(enum net_choice choice)
 		if (!own)
 			net.link->close();
 	}
-	err = job_agree(open_fabric());
+	err = job_agree(fabric_prepare() ?: open_link("ofi"));
 	if (err)
 		return fail(err, "the job spans nodes, and has no link: %s", error_text());
 	error_record("%s", ""); /* that there are no verbs was no error */

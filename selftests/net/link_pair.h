@@ -184,6 +184,9 @@ static void run_pair(void (*body)(struct connection *first))
 	int fds[2], status;
 	pid_t child;
 
+	/* As libpami does before it loads libfabric. */
+	setenv("FI_AV_REMOVE_CLEANUP", "1", 1);
+	setenv("FI_OFI_RXM_EAGER_LIMIT", "36928", 1);
 	CHECK(!socketpair(AF_UNIX, SOCK_SEQPACKET, 0, fds));
 	child = fork();
 	CHECK(child >= 0);

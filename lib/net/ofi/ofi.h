@@ -58,7 +58,7 @@ struct ofi {
 	struct fid_av *addresses;
 	struct fid_cq *completions;
 	struct fid_ep *endpoint;
-	bool on_tcp;
+	bool on_tcp, on_rxm;
 	bool disconnects; /* removing an address closes the connection to it */
 	int wait_fd;
 

@@ -183,14 +183,13 @@ static void describe(struct link_limits *limits)
 	snprintf(limits->name, sizeof(limits->name), "%s", info->fabric_attr->prov_name);
 }
 
-/* Removing an address closes its connection; and a frame is sent at once, not fetched by a read. */
-static void configure_rxm(void)
+/* libfabric reads the variable once, as it starts: see fabric_prepare(). */
+static bool removal_disconnects(void)
 {
-	char bytes[16];
+	const char *cleanup = getenv("FI_AV_REMOVE_CLEANUP");
 
-	snprintf(bytes, sizeof(bytes), "%d", BUFFER_BYTES);
-	setenv("FI_OFI_RXM_EAGER_LIMIT", bytes, 1);
-	setenv("FI_AV_REMOVE_CLEANUP", "1", 1);
+	return ofi.on_rxm && FI_VERSION_GE(fi_version(), FI_VERSION(1, 17)) && cleanup &&
+	       !strcmp(cleanup, "1");
 }
 
 int ofi_open(const struct link_host *host, struct link_limits *limits)
@@ -198,11 +197,10 @@ int ofi_open(const struct link_host *host, struct link_limits *limits)
 	int err;
 
 	ofi.host = host;
-	configure_rxm();
 	err = choose_provider() ?: open_endpoint();
 	if (!err) {
-		ofi.disconnects = strstr(ofi.info->fabric_attr->prov_name, "ofi_rxm") &&
-				  FI_VERSION_GE(fi_version(), FI_VERSION(1, 17));
+		ofi.on_rxm = strstr(ofi.info->fabric_attr->prov_name, "ofi_rxm");
+		ofi.disconnects = removal_disconnects();
 		describe(limits);
 		err = open_buffers(limits->nr_receives);
 	}
