@@ -2,6 +2,7 @@
 #include "lib/job/plugin.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <link.h>
 #include <stdbool.h>
@@ -31,6 +32,22 @@ __attribute__((constructor)) static void find_home(void)
 		home[0] = '\0';
 }
 
+/*
+ * The libraries behind a plug-in open sockets at any time, and one that took the number of a closed
+ * standard stream would receive the program's printf(). A descriptor with O_PATH holds the number,
+ * and still fails every read and write.
+ */
+static void hold_closed_streams(void)
+{
+	int fd;
+
+	do
+		fd = open("/dev/null", O_PATH | O_CLOEXEC);
+	while (fd >= 0 && fd <= STDERR_FILENO);
+	if (fd >= 0)
+		close(fd);
+}
+
 const void *plugin_open(const char *name, const char *symbol)
 {
 	char path[PATH_MAX];
@@ -48,6 +65,7 @@ const void *plugin_open(const char *name, const char *symbol)
 		return fail(NULL, "the %s plug-in is not installed: %s: %m", name, path);
 	/* The constructors of other libraries read files. */
 	cancel_state = cancel_disable();
+	hold_closed_streams();
 	handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
 	cancel_restore(cancel_state);
 	if (!handle)
