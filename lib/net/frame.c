@@ -114,9 +114,9 @@ bool net_post(uint32_t task, const void *frame, size_t bytes)
 	if (contact->state >= CONTACT_ENDING || contact->said_bye ||
 	    (flush(contact) && send_copy(contact, frame, bytes)))
 		return true;
-	post = malloc(sizeof(*post) + bytes);
-	if (!post)
-		return false;
+	/* Most callers cannot try again, and a lost request or report would hang the job. */
+	while (!(post = malloc(sizeof(*post) + bytes)))
+		nap_ns(NSEC_PER_MSEC);
 	*post = (struct posted_frame){ .bytes = bytes };
 	memcpy(post->frame, frame, bytes);
 	*contact->last_post = post;

@@ -62,7 +62,7 @@ void net_hand_over(void);
 void *net_reserve(uint32_t task, size_t bytes);
 bool net_send(uint32_t task, size_t bytes);
 
-/* A short frame that goes as soon as it can, in its turn. Returns false for lack of memory. */
+/* A short frame that goes as soon as it can, in its turn. False if a contact cannot be made. */
 bool net_post(uint32_t task, const void *frame, size_t bytes);
 
 /* Posts it to every task that we are in touch with. */
