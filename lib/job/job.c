@@ -37,7 +37,7 @@ static int appnum = -1;
 static pid_t connected_pid; /* this process, for as long as the launcher listens to it */
 static unsigned int nr_steps;
 static unsigned char own_card[JOB_CARD_BYTES];
-static bool has_card, exiting_cleanly;
+static bool has_card, exiting_cleanly, failing;
 static atomic_bool finished;
 
 /* Held for each talk with the launcher, since a thread may look up a card as another exits. */
@@ -96,7 +96,13 @@ static void finalize_if_due(void)
 static void note_exit_status(int status, void *unused)
 {
 	exiting_cleanly = (status & 0xff) == 0;
+	WRITE_ONCE(failing, !exiting_cleanly);
 	finalize_if_due();
+}
+
+bool job_is_failing(void)
+{
+	return READ_ONCE(failing);
 }
 
 void job_finish(void)

@@ -73,6 +73,9 @@ int job_appnum(void);
  */
 void job_abort(int status, bool after_loss);
 
+/* Whether this task is exiting with a status that will end the job. */
+bool job_is_failing(void);
+
 /* Takes leave of the launcher as the process exits. A nonzero exit status ends the whole job. */
 void job_finish(void);
 

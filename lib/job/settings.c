@@ -209,5 +209,6 @@ int settings_read(struct settings *settings)
 	warn_of_unknown_names();
 	for (size_t i = 0; i < ARRAY_SIZE(table) && !err; i++)
 		err = read_setting(&table[i], settings);
+	settings->drain_is_set = word_of(getenv(PREFIX "DRAIN_SECONDS") ?: "").length;
 	return err;
 }

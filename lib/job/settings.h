@@ -28,6 +28,7 @@ struct settings {
 	bool engine;			/* SOFTMU_ENGINE, on: serve peers while the task computes */
 	bool idle_success;		/* SOFTMU_IDLE_SUCCESS, off: an idle advance succeeds */
 	unsigned int drain_seconds;	/* SOFTMU_DRAIN_SECONDS, 10: patience with a peer at exit */
+	bool drain_is_set;		/* that limit then holds for unread messages too */
 	unsigned int immediate_max; /* SOFTMU_IMMEDIATE_MAX: for programs with small buffers */
 	enum net_choice net;		/* SOFTMU_NET, auto */
 	char net_device[NAME_SETTING_BYTES];	/* SOFTMU_NET_DEVICE, empty: the link chooses */

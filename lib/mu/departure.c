@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "lib/mu/departure.h"
 
-#include <stdio.h>
-
+#include "lib/job/error.h"
 #include "lib/mu/engine.h"
 #include "lib/mu/orphan.h"
 #include "lib/mu/remote.h"
@@ -53,14 +52,49 @@ static int drain_turn(struct mu_domain *domain, bool *moved)
 	return task;
 }
 
+/* A peer that has read a long message and keeps it may be waiting for us, so it does not count. */
+static bool has_yet_to_read(struct mu_peer *peer)
+{
+	struct mu_flow *flow = &peer->flows[MU_FLOW_MESSAGES];
+
+	if (mu_peer_presence(peer) != MU_PRESENT)
+		return false;
+	if (!mu_flow_is_idle(flow))
+		return true;
+	if (!READ_ONCE(peer->loans) || mu_mark_passed(mu_flow_mark(flow)))
+		return false;
+	if (peer->wire)
+		mu_remote_ask(flow);
+	return true;
+}
+
+/*
+ * A receiver may compute for any length of time before its next advance, and must then find its
+ * messages. Returns such a task if we are to wait for it, or -1.
+ */
+static int find_late_reader(struct mu_domain *domain)
+{
+	int task = -1;
+
+	if (mu_node.settings.drain_is_set || job_is_failing())
+		return -1;
+	for (struct mu_unit *unit = mu_lock_units(); unit; unit = unit->next)
+		for (struct mu_peer *peer = mu_first_peer(unit); peer; peer = peer->next)
+			if ((!domain || unit->domain == domain) && has_yet_to_read(peer))
+				task = (int)mu_peer_task(peer);
+	mu_unlock_units();
+	return task;
+}
+
 void mu_drain(struct mu_domain *domain)
 {
 	int64_t patience = mu_node.settings.drain_seconds * NSEC_PER_SEC;
 	int64_t last_moved = now_ns();
+	bool has_said = false;
 
 	for (;;) {
 		bool moved = false;
-		int task = drain_turn(domain, &moved);
+		int task = drain_turn(domain, &moved), reader;
 		int64_t idle = now_ns() - last_moved;
 
 		if (task < 0)
@@ -69,14 +103,24 @@ void mu_drain(struct mu_domain *domain)
 			net_hand_over();
 		if (moved) {
 			last_moved += idle;
-		} else if (idle < patience) {
+			continue;
+		}
+		if (idle < patience) {
 			nap_ns(min_ns(idle / 2, MAX_NAP_NS));
-		} else {
-			fprintf(stderr,
-				"softmu: task %u drops what task %d has not taken in %u s (SOFTMU_DRAIN_SECONDS)\n",
+			continue;
+		}
+		reader = find_late_reader(domain);
+		if (reader < 0) {
+			error_print(
+				"task %u drops what task %d has not taken in %u s (SOFTMU_DRAIN_SECONDS)",
 				mu_node.job.task, task, mu_node.settings.drain_seconds);
 			return;
 		}
+		if (!has_said)
+			error_print("task %u waits to leave until task %d has read its messages",
+				    mu_node.job.task, reader);
+		has_said = true;
+		last_moved += idle;
 	}
 }
 

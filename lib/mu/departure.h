@@ -7,7 +7,8 @@
 
 /*
  * Takes no more messages in @domain (NULL: in any), and works until nothing is queued or lent
- * there. Gives up, with a warning, when nothing has moved for SOFTMU_DRAIN_SECONDS.
+ * there. Gives up, with a warning, when nothing has moved for SOFTMU_DRAIN_SECONDS; but by default
+ * not on a task that has yet to read our messages.
  */
 void mu_drain(struct mu_domain *domain);
 
