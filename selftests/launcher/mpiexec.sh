@@ -47,6 +47,7 @@ config_file() {
 		printed '0/4:0:a  b x#y 1/4:0:a  b x#y 3/4:2:$(id) A=1'
 	done
 	refused "either in config or on the command line" -configfile config echo hello
+	refused "--app may be given only once" -configfile config --app config
 	refused "cannot read missing" -configfile missing
 	refused "cannot read ." -configfile .
 	echo '# nothing' >config

@@ -74,6 +74,8 @@ static void set_path(const struct option_use *use)
 
 static void set_config_file(const struct option_use *use)
 {
+	if (*use->config_file)
+		refuse("%s may be given only once", use->typed);
 	*use->config_file = use->values[0];
 }
 
