@@ -32,12 +32,13 @@ as_typed() {
 	ln -s "$ROOT/Documentation" .
 	cp "$source" program.c
 	cp "$source" program.cpp
-	cat >CMakeLists.txt <<-END
+	mkdir project
+	cat >project/CMakeLists.txt <<-END
 		cmake_minimum_required(VERSION 3.13)
 		project(programs C CXX)
 		find_package(MPI REQUIRED)
-		add_executable(in_c program.c)
-		add_executable(in_cxx program.cpp)
+		add_executable(in_c ../program.c)
+		add_executable(in_cxx ../program.cpp)
 		target_link_libraries(in_c MPI::MPI_C)
 		target_link_libraries(in_cxx MPI::MPI_CXX)
 	END
