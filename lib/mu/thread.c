@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "lib/mu/thread.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
@@ -9,6 +8,7 @@
 #include <unistd.h>
 
 #include "lib/job/error.h"
+#include "lib/job/stack_size.h"
 #include "lib/base.h"
 #include "lib/cancel.h"
 
@@ -34,18 +34,6 @@ void mu_thread_ask_for_short_slices(void)
 	syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
-/*
- * glibc takes static TLS out of a thread's stack, and only this function tells how much that is:
- * the program's and its libraries' variables, and a reserve that GLIBC_TUNABLES can raise. It is
- * private, so linking to it would tie the library to one build of glibc.
- */
-static size_t stack_overhead(const pthread_attr_t *attributes)
-{
-	size_t (*least)(const pthread_attr_t *) = dlsym(RTLD_DEFAULT, "__pthread_get_minstack");
-
-	return least ? least(attributes) : 0;
-}
-
 static int start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument,
 		 size_t stack_bytes)
 {
@@ -54,7 +42,7 @@ static int start(pthread_t *thread, const char *name, void *(*run)(void *), void
 	int error, cancel_state;
 
 	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, stack_bytes + stack_overhead(&attributes));
+	set_usable_stack_size(&attributes, stack_bytes);
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &before); /* the thread inherits it */
 	error = pthread_create(thread, &attributes, run, argument);

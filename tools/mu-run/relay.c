@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "lib/base.h"
+#include "lib/job/stack_size.h"
 #include "tools/mu-run/lines.h"
 #include "tools/mu-run/report.h"
 
@@ -216,7 +217,7 @@ static int start_thread(struct relay *relay)
 
 	/* The default follows ulimit -s, which users of Fortran raise to gigabytes. */
 	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, STACK_BYTES);
+	set_usable_stack_size(&attributes, STACK_BYTES);
 	err = pthread_create(&relay->thread, &attributes, run, relay);
 	pthread_attr_destroy(&attributes);
 	return err;
