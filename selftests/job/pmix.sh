@@ -27,8 +27,8 @@ chmod +x "$SCRATCH/agent"
 on_two_nodes() {
 	[ "$1" = default ] || export PMIX_MCA_gds=$1
 	EXPECT_NODES=01010 mpirun --mca plm_rsh_agent "$SCRATCH/agent" \
-		--mca oob_tcp_if_include lo --mca rtc ^hwloc --host a:3,b:3 --map-by node -n 5 \
-		"${nodes[@]}" "$2"
+		--mca oob_tcp_if_include lo --mca rtc ^hwloc --host 127.0.0.2:3,127.0.0.3:3 \
+		--map-by node -n 5 "${nodes[@]}" "$2"
 }
 
 halo() {
