@@ -49,7 +49,7 @@ void group_allreduce(const struct group *group, void *x, size_t count, pami_type
 void armci_msg_barrier(void)
 {
 	enter(__func__);
-	group_barrier(world);
+	group_barrier(own_default_group());
 }
 extern __typeof__(armci_msg_barrier) parmci_msg_barrier __attribute__((alias("armci_msg_barrier")));
 
@@ -92,22 +92,32 @@ static void broadcast(struct group *group, int scope, void *buffer, int bytes, i
 	group_broadcast(group, buffer, bytes, rank);
 }
 
+/* Here @root is a rank in the group that takes part. */
+static void broadcast_by_default(int scope, void *buffer, int bytes, int root)
+{
+	struct group *group = group_around(scope);
+
+	if (root < 0 || root >= group->size)
+		die("root is %d, and there are %d members", root, group->size);
+	broadcast(group, scope, buffer, bytes, group->procs[root]);
+}
+
 void armci_msg_bcast(void *buffer, int bytes, int root)
 {
 	enter(__func__);
-	broadcast(world, SCOPE_ALL, buffer, bytes, root);
+	broadcast_by_default(SCOPE_ALL, buffer, bytes, root);
 }
 
 void armci_msg_brdcst(void *buffer, int bytes, int root)
 {
 	enter(__func__);
-	broadcast(world, SCOPE_ALL, buffer, bytes, root);
+	broadcast_by_default(SCOPE_ALL, buffer, bytes, root);
 }
 
 void armci_msg_bcast_scope(int scope, void *buffer, int bytes, int root)
 {
 	enter(__func__);
-	broadcast(world, scope, buffer, bytes, root);
+	broadcast_by_default(scope, buffer, bytes, root);
 }
 
 void armci_msg_group_bcast_scope(int scope, void *buffer, int bytes, int root, ARMCI_Group *group)
@@ -134,7 +144,7 @@ static void exchange(const struct group *group, void *addresses[], int count)
 void armci_exchange_address(void *addresses[], int count)
 {
 	enter(__func__);
-	exchange(world, addresses, count);
+	exchange(own_default_group(), addresses, count);
 }
 
 void armci_exchange_address_grp(void *addresses[], int count, ARMCI_Group *group)

@@ -146,6 +146,13 @@ struct group *group_of(const ARMCI_Group *group)
 	return table[group->id - 1];
 }
 
+struct group *own_default_group(void)
+{
+	if (default_group->rank == NO_RANK)
+		die("this process is not in the default group");
+	return default_group;
+}
+
 struct group *own_group_of(const ARMCI_Group *group)
 {
 	struct group *found = group_of(group);

@@ -22,9 +22,16 @@ extern struct group *world;
 void groups_start(MPI_Comm comm);
 void groups_stop(void);
 
-/* The second ends a caller that is no member. */
+/* The last two end a caller that is no member. */
 struct group *group_of(const ARMCI_Group *group);
 struct group *own_group_of(const ARMCI_Group *group);
+struct group *own_default_group(void);
+
+/* For the calls that take a scope and no group. A node is whole, whatever the default group is. */
+static inline struct group *group_around(int scope)
+{
+	return scope == SCOPE_NODE ? world : own_default_group();
+}
 
 int group_rank_of(const struct group *group, int proc);
 

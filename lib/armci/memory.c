@@ -46,7 +46,7 @@ int group_release(const struct group *group, void *memory)
 int ARMCI_Malloc(void **addresses, armci_size_t bytes)
 {
 	enter(__func__);
-	return group_allocate(world, addresses, bytes);
+	return group_allocate(own_default_group(), addresses, bytes);
 }
 PROFILED(ARMCI_Malloc);
 
@@ -60,7 +60,7 @@ PROFILED(ARMCI_Malloc_group);
 int ARMCI_Malloc_memdev(void **addresses, armci_size_t bytes, const char *device)
 {
 	enter(__func__);
-	return group_allocate(world, addresses, bytes);
+	return group_allocate(own_default_group(), addresses, bytes);
 }
 PROFILED(ARMCI_Malloc_memdev);
 
@@ -75,7 +75,7 @@ PROFILED(ARMCI_Malloc_group_memdev);
 int ARMCI_Free(void *memory)
 {
 	enter(__func__);
-	return group_release(world, memory);
+	return group_release(own_default_group(), memory);
 }
 PROFILED(ARMCI_Free);
 
@@ -89,7 +89,7 @@ PROFILED(ARMCI_Free_group);
 int ARMCI_Free_memdev(void *memory)
 {
 	enter(__func__);
-	return group_release(world, memory);
+	return group_release(own_default_group(), memory);
 }
 PROFILED(ARMCI_Free_memdev);
 

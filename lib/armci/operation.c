@@ -171,6 +171,6 @@ void ARMCI_Barrier(void)
 {
 	enter(__func__);
 	fence_all();
-	group_barrier(world);
+	group_barrier(own_default_group());
 }
 PROFILED(ARMCI_Barrier);

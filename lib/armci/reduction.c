@@ -103,19 +103,19 @@ static void reduce(struct group *group, int scope, void *x, int count, const cha
 void armci_msg_gop_scope(int scope, void *x, int count, const char *op, int type)
 {
 	enter(__func__);
-	reduce(world, scope, x, count, op, type);
+	reduce(group_around(scope), scope, x, count, op, type);
 }
 
 void armci_msg_reduce(void *x, int count, const char *op, int type)
 {
 	enter(__func__);
-	reduce(world, SCOPE_ALL, x, count, op, type);
+	reduce(own_default_group(), SCOPE_ALL, x, count, op, type);
 }
 
 void armci_msg_reduce_scope(int scope, void *x, int count, const char *op, int type)
 {
 	enter(__func__);
-	reduce(world, scope, x, count, op, type);
+	reduce(group_around(scope), scope, x, count, op, type);
 }
 
 void armci_msg_group_gop_scope(int scope, void *x, int count, const char *op, int type,
@@ -128,31 +128,31 @@ void armci_msg_group_gop_scope(int scope, void *x, int count, const char *op, in
 void armci_msg_igop(int *x, int count, const char *op)
 {
 	enter(__func__);
-	reduce(world, SCOPE_ALL, x, count, op, ARMCI_INT);
+	reduce(own_default_group(), SCOPE_ALL, x, count, op, ARMCI_INT);
 }
 
 void armci_msg_lgop(long *x, int count, const char *op)
 {
 	enter(__func__);
-	reduce(world, SCOPE_ALL, x, count, op, ARMCI_LONG);
+	reduce(own_default_group(), SCOPE_ALL, x, count, op, ARMCI_LONG);
 }
 
 void armci_msg_llgop(long long *x, int count, const char *op)
 {
 	enter(__func__);
-	reduce(world, SCOPE_ALL, x, count, op, ARMCI_LONG_LONG);
+	reduce(own_default_group(), SCOPE_ALL, x, count, op, ARMCI_LONG_LONG);
 }
 
 void armci_msg_fgop(float *x, int count, const char *op)
 {
 	enter(__func__);
-	reduce(world, SCOPE_ALL, x, count, op, ARMCI_FLOAT);
+	reduce(own_default_group(), SCOPE_ALL, x, count, op, ARMCI_FLOAT);
 }
 
 void armci_msg_dgop(double *x, int count, const char *op)
 {
 	enter(__func__);
-	reduce(world, SCOPE_ALL, x, count, op, ARMCI_DOUBLE);
+	reduce(own_default_group(), SCOPE_ALL, x, count, op, ARMCI_DOUBLE);
 }
 
 void armci_msg_group_igop(int *x, int count, const char *op, ARMCI_Group *group)
@@ -263,7 +263,7 @@ static void select_record(int scope, void *record, int bytes, const char *name, 
 		die("a record of %d bytes cannot hold a value of %zu", bytes, value_bytes);
 	if (op->takes != NUMBERS || (!least && op->function != &PAMI_DATA_MAX))
 		die("op is \"%s\", not min or max", op->name);
-	group = group_scope(world, scope);
+	group = group_scope(group_around(scope), scope);
 	if (!group)
 		return;
 	all = allocate(group->size, sizeof(*all));

@@ -84,6 +84,70 @@ static void check_member(ARMCI_Group *group, const int *procs, int rank, int siz
 	CHECK_EQ(ARMCI_Free_group(at[rank], group), 0);
 }
 
+static int sum_of(const int *procs, int size)
+{
+	int sum = 0;
+
+	for (int i = 0; i < size; i++)
+		sum += procs[i];
+	return sum;
+}
+
+/* Only the members of the default group make these calls, which name no group. */
+static void check_default_collectives(const int *procs, int rank, int size)
+{
+	int words[] = { me, me, me }, sum = sum_of(procs, size), record[] = { rank, me };
+	long long wide = me;
+	long narrow = me;
+	double precise = me;
+	float rough = (float)me;
+
+	armci_msg_bcast(&words[0], sizeof(int), 0);
+	armci_msg_brdcst(&words[1], sizeof(int), size - 1);
+	armci_msg_bcast_scope(SCOPE_ALL, &words[2], sizeof(int), size / 2);
+	CHECK(words[0] == procs[0] && words[1] == procs[size - 1] && words[2] == procs[size / 2]);
+	words[0] = words[1] = words[2] = me;
+	armci_msg_igop(&words[0], 1, "+");
+	armci_msg_reduce(&words[1], 1, "+", ARMCI_INT);
+	armci_msg_gop_scope(SCOPE_ALL, &words[2], 1, "+", ARMCI_INT);
+	CHECK(words[0] == sum && words[1] == sum && words[2] == sum);
+	armci_msg_lgop(&narrow, 1, "+");
+	armci_msg_llgop(&wide, 1, "+");
+	armci_msg_fgop(&rough, 1, "+");
+	armci_msg_dgop(&precise, 1, "+");
+	CHECK(narrow == sum && wide == sum && (int)rough == sum && (int)precise == sum);
+	armci_msg_sel(record, sizeof(record), "max", ARMCI_INT, 1);
+	CHECK_EQ(record[1], procs[size - 1]);
+	armci_msg_barrier();
+}
+
+static void check_default_memory(const int *procs, int rank, int size)
+{
+	void *at[MAX_PROCS], *again[MAX_PROCS];
+	int next = (rank + 1) % size;
+
+	for (int with_device = 0; with_device < 2; with_device++) {
+		CHECK(!(with_device ? ARMCI_Malloc_memdev(at, sizeof(int), "dram") :
+				      ARMCI_Malloc(at, sizeof(int))));
+		again[rank] = at[rank];
+		armci_exchange_address(again, size);
+		CHECK(!memcmp(at, again, size * sizeof(*at)));
+		ARMCI_NbPutValueInt(next + 1, at[next], procs[next], NULL);
+		ARMCI_Barrier();
+		CHECK_EQ(*(int *)at[rank], rank + 1);
+		CHECK(!(with_device ? ARMCI_Free_memdev(at[rank]) : ARMCI_Free(at[rank])));
+	}
+}
+
+/* The node is whole, although the default group is not. */
+static void check_node_scope(void)
+{
+	int count = 1;
+
+	armci_msg_gop_scope(SCOPE_NODE, &count, 1, "+", ARMCI_INT);
+	CHECK_EQ(count, armci_domain_nprocs(ARMCI_DOMAIN_SMP, -1));
+}
+
 /* Each group is a child of the one before: some of its members, shuffled. */
 static void check_descendants(void)
 {
@@ -110,8 +174,12 @@ static void check_descendants(void)
 			procs[i] = parents[ranks[i]];
 			CHECK_EQ(ARMCI_Absolute_id(group, i), procs[i]);
 		}
-		if (!ARMCI_Group_rank(group, &rank))
-			check_member(group, procs, rank, size);
+		check_node_scope();
+		if (ARMCI_Group_rank(group, &rank))
+			continue;
+		check_member(group, procs, rank, size);
+		check_default_collectives(procs, rank, size);
+		check_default_memory(procs, rank, size);
 	}
 	for (int i = 0; i < nr_procs; i++)
 		ARMCI_Group_free(&groups[i]);

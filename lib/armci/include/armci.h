@@ -28,7 +28,10 @@ int ARMCI_Finalize(void);
 void ARMCI_Cleanup(void); /* does nothing: a process leaves nothing behind */
 void ARMCI_Error(const char *message, int code) __attribute__((__noreturn__));
 
-/* Groups. The struct may be copied; its copies end with the group. */
+/*
+ * Groups. The struct may be copied; its copies end with the group. An allocation, a barrier or a
+ * collective that takes no group is over the default one, which is the world at first.
+ */
 typedef struct {
 	MPI_Comm comm; /* MPI_COMM_NULL in a process that is no member, or has no MPI */
 	int id;

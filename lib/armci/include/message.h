@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* ARMCI's messages and collectives. They do not fence. A root is a rank in the world. */
+/*
+ * ARMCI's messages and collectives. They do not fence. A collective that takes no group is over the
+ * default group, and its root is a rank in that; with SCOPE_NODE it is over the whole node. Any other
+ * root or process is a rank in the world.
+ */
 #ifndef SOFTMU_ARMCI_MESSAGE_H
 #define SOFTMU_ARMCI_MESSAGE_H
 
