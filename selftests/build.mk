@@ -120,7 +120,7 @@ check-sanitize:
 
 # The tests in which threads of one task meet: the program's own, or an owner and the engine.
 TSAN_TESTS := $(addprefix pami/,async clients congestion context fence geometry post progress rma \
-	rmw wait) $(addprefix mpi/,messages progress requests)
+	rmw wait) $(addprefix mpi/,messages progress requests) armci/threads
 TSAN_BUILD := $(BUILD)/tsan
 # Bulk copies are ordered through the peer, like all in tsan.supp; suppressing them takes minutes.
 TSAN_SETTINGS := halt_on_error=1 atexit_sleep_ms=0 intercept_intrin=0 \

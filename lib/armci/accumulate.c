@@ -9,6 +9,7 @@
 #include "lib/armci/operation.h"
 #include "lib/armci/transfer.h"
 #include "lib/armci/wait.h"
+#include "lib/cancel.h"
 
 /* Others get the lock after this much. Every element's size divides it. */
 #define TURN_BYTES (64 << 10)
@@ -21,12 +22,14 @@ static always_inline bool try_lock(uint64_t *word)
 {
 	uint64_t unlocked = 0;
 
-	return try_cmpxchg(word, &unlocked, self()->task + 1); /* LOCK, pairs with UNLOCK */
+	return try_cmpxchg(word, &unlocked, process.task + 1); /* LOCK, pairs with UNLOCK */
 }
 
 /* Holders are brief and wake nobody. If one has died, looking around finds that out. */
 static noinline void lock_slowly(uint64_t *word)
 {
+	int cancel_state = cancel_disable(); /* an accumulate may be half done */
+
 	for (uint64_t tries = 0; READ_ONCE(*word) || !try_lock(word); tries++) {
 		if (tries < LOCK_SPINS) {
 			cpu_relax();
@@ -37,6 +40,7 @@ static noinline void lock_slowly(uint64_t *word)
 			nap_ns(LOCK_NAP_NS);
 		}
 	}
+	cancel_restore(cancel_state);
 }
 
 static always_inline void lock(uint64_t *word)
@@ -48,6 +52,23 @@ static always_inline void lock(uint64_t *word)
 static always_inline void unlock(uint64_t *word)
 {
 	smp_store_release(word, 0); /* UNLOCK, pairs with LOCK here and in PAMI */
+}
+
+static noinline uint64_t *map_lock(struct peer *peer)
+{
+	uint64_t *word = peer_map(peer, peer->lock, sizeof(*word));
+
+	if (word)
+		smp_store_release(&peer->mapped_lock, word); /* MAPPED, pairs with lock_of() */
+	return word;
+}
+
+/* Returns NULL if we cannot map it. */
+static always_inline uint64_t *lock_of(struct peer *peer)
+{
+	uint64_t *word = smp_load_acquire(&peer->mapped_lock); /* pairs with MAPPED */
+
+	return likely(word) ? word : map_lock(peer);
 }
 
 struct turn {
@@ -74,9 +95,9 @@ static always_inline void add_in_turns(void *to, const void *from, size_t bytes,
 }
 
 static void add_here(const struct element *element, void *scale, const struct patch *patch,
-		     const struct peer *peer)
+		     uint64_t *word)
 {
-	struct turn turn = { peer->mapped_lock, TURN_BYTES, element->add, scale };
+	struct turn turn = { word, TURN_BYTES, element->add, scale };
 
 	lock(turn.lock);
 	patch_walk(patch, add_in_turns, &turn);
@@ -95,12 +116,14 @@ static void *scale_source(const struct element *element, void *scale, struct pat
 }
 
 static void start_in_pami(const struct element *element, pami_data_function function,
-			  const struct patch *patch, struct peer *peer, void *scratch, void *result)
+			  const struct patch *patch, struct peer *peer, void *scratch, void *result,
+			  armci_hdl_t *handle)
 {
+	void *cookie = operation_begin(peer, scratch, patch->bytes);
 	pamix_accumulate_t parameters = {
 		.rma = { .dest = peer->task,
 			 .bytes = patch->bytes,
-			 .cookie = operation_begin(peer, scratch, patch->bytes),
+			 .cookie = cookie,
 			 .done_fn = operation_end },
 		.addr = { patch->from.start, patch->to.start },
 		.type = { scratch ? *element->pami :
@@ -113,24 +136,27 @@ static void start_in_pami(const struct element *element, pami_data_function func
 	};
 
 	must(PAMIX_Accumulate(process.context, &parameters));
+	operation_commit(handle);
 }
 
-void accumulate(const struct action *action, struct patch *patch, struct peer *peer)
+void accumulate(const struct action *action, struct patch *patch, struct peer *peer,
+		armci_hdl_t *handle)
 {
 	const struct element *element = element_of(action->type);
 	void *scale = action->scale, *scratch = NULL;
+	uint64_t *word = lock_of(peer);
 
 	check_pointer(scale);
 	if (patch->block & (element->bytes - 1))
 		die("a block of %zu bytes is not made of elements of %zu", patch->block,
 		    element->bytes);
-	if (side_map(patch, &patch->to, peer)) {
-		add_here(element, scale, patch, peer);
+	if (word && side_map(patch, &patch->to, peer)) {
+		add_here(element, scale, patch, word);
 		return;
 	}
 	if (memcmp(scale, element->one, element->bytes) != 0)
 		scratch = scale_source(element, scale, patch);
-	start_in_pami(element, PAMI_DATA_SUM, patch, peer, scratch, NULL);
+	start_in_pami(element, PAMI_DATA_SUM, patch, peer, scratch, NULL, handle);
 }
 
 union word {
@@ -155,9 +181,11 @@ int ARMCI_Rmw(int op, void *local, void *remote, int increment, int proc)
 	union word old;
 	struct patch patch;
 	struct peer *peer;
+	uint64_t *word;
 
 	enter(__func__);
 	peer = peer_of(proc);
+	word = lock_of(peer);
 	if (!wide && !swaps && op != ARMCI_FETCH_AND_ADD)
 		die("op is %d, which is neither a swap nor a fetch-and-add", op);
 	check_pointer(local);
@@ -165,18 +193,17 @@ int ARMCI_Rmw(int op, void *local, void *remote, int increment, int proc)
 	if (swaps)
 		copy_word(&operand, local, wide);
 	patch_read_block(&patch, &operand, remote, (int)element->bytes);
-	if (side_map(&patch, &patch.to, peer)) {
-		lock(peer->mapped_lock);
+	if (word && side_map(&patch, &patch.to, peer)) {
+		lock(word);
 		copy_word(&old, patch.to.start, wide);
 		if (!swaps)
 			element->add(&operand, &old, element->bytes, (void *)element->one);
 		copy_word(patch.to.start, &operand, wide);
-		unlock(peer->mapped_lock);
+		unlock(word);
 		count_poll();
 	} else {
 		start_in_pami(element, swaps ? PAMI_DATA_COPY : PAMI_DATA_SUM, &patch, peer, NULL,
-			      &old);
-		operations_wait(next_operation - 1);
+			      &old, &blocking);
 	}
 	copy_word(local, &old, wide);
 	return 0;

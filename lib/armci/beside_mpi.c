@@ -1,20 +1,59 @@
 // SPDX-License-Identifier: MIT
 #include "lib/armci/beside_mpi.h"
 
-/* These are NULL unless the program has loaded libmpi. */
-#pragma weak PMPI_Comm_create_group
-#pragma weak PMPI_Comm_dup
-#pragma weak PMPI_Comm_free
-#pragma weak PMPI_Comm_group
-#pragma weak PMPI_Finalized
-#pragma weak PMPI_Group_free
-#pragma weak PMPI_Group_incl
-#pragma weak PMPI_Group_size
-#pragma weak PMPI_Group_translate_ranks
-#pragma weak PMPI_Initialized
-#pragma weak PMPI_Iprobe
+#include <dlfcn.h>
 
-#define TAG 32767
+#include "lib/cancel.h"
+
+#define LIBMPI	"libmpi.so.12"
+#define NR_TAGS 32768 /* the least that any MPI has */
+
+#define MPI_CALLS(X)									\
+	X(Allreduce) X(Comm_create_group) X(Comm_dup) X(Comm_free) X(Comm_group)	\
+	X(Finalize) X(Finalized)							\
+	X(Group_free) X(Group_incl) X(Group_size) X(Group_translate_ranks)		\
+	X(Init) X(Initialized) X(Iprobe) X(Is_thread_main) X(Query_thread)
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a member's name. */
+#define DECLARE(name) __typeof__(PMPI_##name) *name;
+#define LOOK_UP(name) mpi.name = look_up(library, "PMPI_" #name);
+
+static struct {
+	MPI_CALLS(DECLARE)
+} mpi;
+
+static bool is_found;
+
+/* Below MPI_THREAD_MULTIPLE, this keeps two of our calls from being inside MPI at once. */
+static struct mutex turn = MUTEX_INITIALIZER;
+
+static void *look_up(void *library, const char *name)
+{
+	void *function = dlsym(library, name);
+
+	if (!function)
+		die(LIBMPI " has no %s", name);
+	return function;
+}
+
+/* A profiler has to see MPI start and end, but none of the calls that we make for ourselves. */
+static void *profiled(const char *name, void *unprofiled)
+{
+	return dlsym(RTLD_DEFAULT, name) ?: unprofiled;
+}
+
+/* Weak references would miss a libmpi that dlopen() has loaded after us. */
+void mpi_find(void)
+{
+	void *library = is_found ? NULL : dlopen(LIBMPI, RTLD_LAZY | RTLD_NOLOAD);
+
+	if (!library)
+		return;
+	MPI_CALLS(LOOK_UP)
+	mpi.Init = profiled("MPI_Init", mpi.Init);
+	mpi.Finalize = profiled("MPI_Finalize", mpi.Finalize);
+	smp_store_release(&is_found, true); /* FOUND, pairs with mpi_is_running() */
+}
 
 static void must_mpi(int code)
 {
@@ -22,23 +61,69 @@ static void must_mpi(int code)
 		die("MPI failed with code %d", code);
 }
 
-bool mpi_is_running(void)
+static bool ask(int (*question)(int *answer))
 {
-	int started = 0, ended = 0;
+	int answer;
 
-	if (!PMPI_Initialized)
-		return false;
-	PMPI_Initialized(&started);
-	PMPI_Finalized(&ended);
-	return started && !ended;
+	must_mpi(question(&answer));
+	return answer;
 }
 
+bool mpi_is_running(void)
+{
+	/* Pairs with FOUND. */
+	return smp_load_acquire(&is_found) && ask(mpi.Initialized) && !ask(mpi.Finalized);
+}
+
+bool mpi_start(int *argc, char ***argv)
+{
+	if (!is_found || ask(mpi.Initialized))
+		return false;
+	must_mpi(mpi.Init(argc, argv));
+	return true;
+}
+
+void mpi_stop(void)
+{
+	if (mpi_is_running())
+		must_mpi(mpi.Finalize());
+}
+
+static int thread_level(void)
+{
+	int level;
+
+	must_mpi(mpi.Query_thread(&level));
+	return level;
+}
+
+bool mpi_admits_this_thread(void)
+{
+	return mpi_is_running() &&
+	       (thread_level() >= MPI_THREAD_SERIALIZED || ask(mpi.Is_thread_main));
+}
+
+/* If another thread has the turn, that one is advancing MPI. */
 void mpi_advance(void)
 {
 	int found;
 
-	if (mpi_is_running())
-		PMPI_Iprobe(0, TAG, MPI_COMM_SELF, &found, MPI_STATUS_IGNORE);
+	if (!mpi_admits_this_thread() || !mutex_trylock(&turn))
+		return;
+	mpi.Iprobe(0, NR_TAGS - 1, MPI_COMM_SELF, &found, MPI_STATUS_IGNORE);
+	mutex_unlock(&turn);
+}
+
+static void take_turn(void)
+{
+	if (thread_level() < MPI_THREAD_MULTIPLE)
+		mutex_lock(&turn);
+}
+
+static void end_turn(void)
+{
+	if (thread_level() < MPI_THREAD_MULTIPLE)
+		mutex_unlock(&turn);
 }
 
 /* A rank in MPI_COMM_WORLD is a task. */
@@ -47,16 +132,28 @@ int *mpi_tasks_of(MPI_Comm comm, int *count)
 	MPI_Group group, world;
 	int *ranks, *tasks;
 
-	must_mpi(PMPI_Comm_group(comm, &group) ?: PMPI_Comm_group(MPI_COMM_WORLD, &world));
-	must_mpi(PMPI_Group_size(group, count));
+	take_turn();
+	must_mpi(mpi.Comm_group(comm, &group) ?: mpi.Comm_group(MPI_COMM_WORLD, &world));
+	must_mpi(mpi.Group_size(group, count));
 	ranks = allocate(*count, sizeof(*ranks));
 	tasks = allocate(*count, sizeof(*tasks));
 	for (int rank = 0; rank < *count; rank++)
 		ranks[rank] = rank;
-	must_mpi(PMPI_Group_translate_ranks(group, *count, ranks, world, tasks));
-	must_mpi(PMPI_Group_free(&group) ?: PMPI_Group_free(&world));
+	must_mpi(mpi.Group_translate_ranks(group, *count, ranks, world, tasks));
+	must_mpi(mpi.Group_free(&group) ?: mpi.Group_free(&world));
+	end_turn();
 	free(ranks);
 	return tasks;
+}
+
+bool mpi_holds_in_all(MPI_Comm comm, bool here)
+{
+	int own = here, all;
+
+	take_turn();
+	must_mpi(mpi.Allreduce(&own, &all, 1, MPI_INT, MPI_LAND, comm));
+	end_turn();
+	return all;
 }
 
 MPI_Comm mpi_duplicate(MPI_Comm comm)
@@ -64,25 +161,30 @@ MPI_Comm mpi_duplicate(MPI_Comm comm)
 	MPI_Comm copy = MPI_COMM_NULL;
 
 	if (mpi_is_running())
-		must_mpi(PMPI_Comm_dup(comm, &copy));
+		must_mpi(mpi.Comm_dup(comm, &copy));
 	return copy;
 }
 
-MPI_Comm mpi_subset(MPI_Comm parent, const int *ranks, int count)
+MPI_Comm mpi_subset(MPI_Comm parent, const int *ranks, int count, unsigned int tag)
 {
 	MPI_Comm comm = MPI_COMM_NULL;
 	MPI_Group all, some;
 
 	if (parent == MPI_COMM_NULL || !mpi_is_running())
 		return comm;
-	must_mpi(PMPI_Comm_group(parent, &all) ?: PMPI_Group_incl(all, count, ranks, &some));
-	must_mpi(PMPI_Comm_create_group(parent, some, TAG, &comm));
-	must_mpi(PMPI_Group_free(&some) ?: PMPI_Group_free(&all));
+	take_turn();
+	must_mpi(mpi.Comm_group(parent, &all) ?: mpi.Group_incl(all, count, ranks, &some));
+	must_mpi(mpi.Comm_create_group(parent, some, (int)(tag % NR_TAGS), &comm));
+	must_mpi(mpi.Group_free(&some) ?: mpi.Group_free(&all));
+	end_turn();
 	return comm;
 }
 
 void mpi_free(MPI_Comm *comm)
 {
-	if (*comm != MPI_COMM_NULL && mpi_is_running())
-		must_mpi(PMPI_Comm_free(comm));
+	if (*comm == MPI_COMM_NULL || !mpi_is_running())
+		return;
+	take_turn();
+	must_mpi(mpi.Comm_free(comm));
+	end_turn();
 }

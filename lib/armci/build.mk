@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# libarmci needs libpami alone: its references to MPI are weak.
+# libarmci needs libpami alone: it looks for libmpi when it starts.
 
 LIBARMCI := $(BUILD)/lib/libarmci.so
 LIBARMCI_OBJECTS := $(call objects,lib/armci)

@@ -10,10 +10,12 @@ static void run(const struct group *group, pami_xfer_type_t kind, pami_collectiv
 
 	if (!group->geometry)
 		return;
+	context_lock();
 	must(PAMI_Geometry_algorithms_query(group->geometry, kind, &xfer.algorithm, NULL, 1, NULL,
 					    NULL, 0));
 	must(PAMI_Collective(process.context, &xfer));
 	wait_for_flag(&done);
+	context_unlock();
 }
 
 void group_barrier(const struct group *group)
@@ -69,7 +71,7 @@ void armci_msg_bintree(int scope, int *root, int *up, int *left, int *right)
 	enter(__func__);
 	if (!root || !up || !left || !right)
 		die("a pointer to a result is NULL");
-	members = group_scope(world, scope);
+	members = group_scope(process.world, scope);
 	if (members)
 		tree = group_tree(members);
 	*root = members ? members->procs[0] : 0;
@@ -130,7 +132,7 @@ void armci_msg_clus_brdcst(void *buffer, int bytes)
 {
 	enter(__func__);
 	check_buffer(buffer, bytes);
-	group_broadcast(group_scope(world, SCOPE_NODE), buffer, bytes, 0);
+	group_broadcast(group_scope(process.world, SCOPE_NODE), buffer, bytes, 0);
 }
 
 static void exchange(const struct group *group, void *addresses[], int count)

@@ -4,11 +4,10 @@
 
 void domains_start(void)
 {
-	pami_configuration_t tasks = { .name = PAMI_CLIENT_NUM_TASKS };
-	int *numbers; /* ours plus 1, by PAMI's */
+	int *numbers = allocate(process.nr_tasks, sizeof(*numbers)); /* ours plus 1, by PAMI's */
+	size_t own_node;
 
-	must(PAMI_Client_query(process.client, &tasks, 1));
-	numbers = allocate(tasks.value.intval, sizeof(*numbers));
+	must(PAMIX_Task_node(process.client, process.task, &own_node));
 	for (struct peer *peer = process.peers; peer < process.peers + process.nr_procs; peer++) {
 		size_t node;
 
@@ -16,6 +15,7 @@ void domains_start(void)
 		if (!numbers[node])
 			numbers[node] = ++process.nr_nodes;
 		peer->node = numbers[node] - 1;
+		peer->is_neighbour = node == own_node;
 	}
 	free(numbers);
 }

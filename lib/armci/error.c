@@ -14,12 +14,12 @@ static void __attribute__((format(printf, 1, 0))) print(const char *format, va_l
 
 	vsnprintf(text, sizeof(text), format, arguments);
 	if (process.peers)
-		fprintf(stderr, "softmu: process %d: %s: %s\n", process.me, process.call, text);
+		fprintf(stderr, "softmu: process %d: %s: %s\n", process.me, this_thread.call, text);
 	else
-		fprintf(stderr, "softmu: %s: %s\n", process.call, text);
+		fprintf(stderr, "softmu: %s: %s\n", this_thread.call, text);
 }
 
-void complain(const char *format, ...)
+static void __attribute__((format(printf, 1, 2))) complain(const char *format, ...)
 {
 	va_list arguments;
 
@@ -86,14 +86,14 @@ void *allocate(size_t count, size_t size)
 
 void ARMCI_Error(const char *message, int code)
 {
-	process.call = __func__;
+	this_thread.call = __func__;
 	complain("%s (%d)", message ?: "", code);
 	leave(code);
 }
 
 void armci_msg_abort(int code)
 {
-	process.call = __func__;
+	this_thread.call = __func__;
 	complain("code %d", code);
 	leave(code);
 }

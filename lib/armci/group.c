@@ -2,14 +2,16 @@
 /* Making a group involves its members alone, so a scope can be made when it is first used. */
 #include "lib/armci/group.h"
 
+#include <limits.h>
+#include <pthread.h>
+
 #include "lib/armci/mail.h"
 
-struct group *world;
-
-static struct group *default_group;
+static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct group **table; /* by a handle's id, less 1 */
 static int table_size;
-static unsigned int next_geometry_id = 1;
+
+static struct group *all_led; /* under the context's lock */
 
 int group_rank_of(const struct group *group, int proc)
 {
@@ -30,25 +32,63 @@ struct tree group_tree(const struct group *group)
 	return tree;
 }
 
-/* An id that no member has used: the greatest of their next ones goes up the tree, and down. */
-static unsigned int agree_on_id(const struct group *group)
+static bool is_taken(unsigned int id)
 {
-	struct subject wanted = { .topic = TOPIC_ID_WANTED }, chosen = { .topic = TOPIC_ID_CHOSEN };
-	struct tree tree = group_tree(group);
-	unsigned int id = next_geometry_id, theirs;
+	for (const struct group *group = all_led; group; group = group->next_led)
+		if (group->id == id)
+			return true;
+	return false;
+}
 
-	for (int i = 0; i < 2 && tree.down[i] != NO_RANK; i++) {
-		mail_receive(wanted, &theirs, sizeof(theirs), NULL, tree.down[i]);
-		id = theirs > id ? theirs : id;
-	}
-	if (tree.up != NO_RANK) {
-		mail_send(wanted, &id, sizeof(id), tree.up);
-		mail_receive(chosen, &id, sizeof(id), NULL, tree.up);
-	}
+/*
+ * Each task draws ids from a series of its own, so groups that threads create at the same time
+ * never get the same one. An id comes again as late as it can: a member may be slow to free it.
+ */
+static void draw_id(struct group *group)
+{
+	unsigned int nr_serials = (UINT_MAX - 1) / process.nr_tasks, id, tries = 0;
+
+	do {
+		if (tries++ == nr_serials)
+			die("this process is the first member of %u groups already", nr_serials);
+		process.next_serial %= nr_serials;
+		id = 1 + process.task + process.nr_tasks * process.next_serial++;
+	} while (is_taken(id));
+	group->id = id;
+	group->next_led = all_led;
+	all_led = group;
+}
+
+static void return_id(const struct group *group)
+{
+	struct group **link = &all_led;
+
+	while (*link != group)
+		link = &(*link)->next_led;
+	*link = group->next_led;
+}
+
+/* Tells apart the groups that threads create at the same time. It is 32-bit FNV-1a, by tasks. */
+static unsigned int hash_members(const struct group *group)
+{
+	unsigned int hash = 0x811c9dc5;
+
+	for (int rank = 0; rank < group->size; rank++)
+		hash = (hash ^ process.peers[group->procs[rank]].task) * 0x01000193;
+	return hash;
+}
+
+static void agree_on_id(struct group *group)
+{
+	struct subject subject = { .topic = TOPIC_GROUP_ID, .tag = (int)hash_members(group) };
+	struct tree tree = group_tree(group);
+
+	if (tree.up == NO_RANK)
+		draw_id(group);
+	else
+		mail_receive(subject, &group->id, sizeof(group->id), NULL, tree.up);
 	for (int i = 0; i < 2 && tree.down[i] != NO_RANK; i++)
-		mail_send(chosen, &id, sizeof(id), tree.down[i]);
-	next_geometry_id = id + 1;
-	return id;
+		mail_send(subject, &group->id, sizeof(group->id), tree.down[i]);
 }
 
 static void create_geometry(struct group *group)
@@ -59,8 +99,8 @@ static void create_geometry(struct group *group)
 	for (int rank = 0; rank < group->size; rank++)
 		tasks[rank] = process.peers[group->procs[rank]].task;
 	must(PAMI_Geometry_create_tasklist(process.client, 0, NULL, 0, &group->geometry,
-					   PAMI_GEOMETRY_NULL, agree_on_id(group), tasks,
-					   group->size, process.context, set_flag, &done));
+					   PAMI_GEOMETRY_NULL, group->id, tasks, group->size,
+					   process.context, set_flag, &done));
 	wait_for_flag(&done);
 	free(tasks);
 }
@@ -71,41 +111,54 @@ static struct group *create(int *procs, int size)
 	struct group *group = allocate(1, sizeof(*group));
 
 	*group = (struct group){ .handle.comm = MPI_COMM_NULL, .size = size, .procs = procs };
+	group->world = process.world;
 	group->rank = group_rank_of(group, process.me);
-	if (group->rank != NO_RANK && size > 1)
+	if (group->rank == NO_RANK)
+		return group;
+	context_lock();
+	agree_on_id(group);
+	if (size > 1)
 		create_geometry(group);
+	context_unlock();
 	return group;
 }
 
-/* Unless it is @collective, the geometry is left to end with the client. */
-static void destroy_one(struct group *group, bool collective)
+/* It does not wait for the other members. */
+static void destroy_one(struct group *group)
 {
 	bool done = false;
 
 	if (!group)
 		return;
-	if (collective && group->geometry) {
+	context_lock();
+	if (group->geometry) {
 		must(PAMI_Geometry_destroy(process.client, &group->geometry, process.context,
 					   set_flag, &done));
 		wait_for_flag(&done);
 	}
+	if (group->rank == 0)
+		return_id(group);
+	context_unlock();
 	mpi_free(&group->handle.comm);
 	free(group->procs);
 	free(group);
 }
 
-static void withdraw(struct group *group, bool collective)
+static void withdraw(struct group *group)
 {
+	pthread_mutex_lock(&table_lock);
 	table[group->handle.id - 1] = NULL;
-	destroy_one(group->node, collective);
-	destroy_one(group->masters, collective);
-	destroy_one(group, collective);
+	pthread_mutex_unlock(&table_lock);
+	destroy_one(group->node);
+	destroy_one(group->masters);
+	destroy_one(group);
 }
 
 static void publish(struct group *group, MPI_Comm comm)
 {
 	int place = 0;
 
+	pthread_mutex_lock(&table_lock);
 	while (place < table_size && table[place])
 		place++;
 	if (place == table_size)
@@ -114,6 +167,7 @@ static void publish(struct group *group, MPI_Comm comm)
 		die("out of memory");
 	table[place] = group;
 	group->handle = (ARMCI_Group){ comm, place + 1 };
+	pthread_mutex_unlock(&table_lock);
 }
 
 void groups_start(MPI_Comm comm)
@@ -122,35 +176,54 @@ void groups_start(MPI_Comm comm)
 
 	for (int proc = 0; proc < process.nr_procs; proc++)
 		procs[proc] = proc;
-	world = create(procs, process.nr_procs);
-	default_group = world;
-	publish(world, comm);
+	process.world = create(procs, process.nr_procs);
+	process.default_group = process.world;
+	publish(process.world, comm);
+}
+
+static bool is_in_this_world(const struct group *group)
+{
+	return group && (group->world ?: group) == process.world;
 }
 
 void groups_stop(void)
 {
 	for (int place = 0; place < table_size; place++)
-		if (table[place])
-			withdraw(table[place], false);
-	free(table);
-	table = NULL;
-	table_size = 0;
-	world = NULL;
+		if (is_in_this_world(table[place]) && table[place] != process.world)
+			withdraw(table[place]);
+	withdraw(process.world);
 }
 
 struct group *group_of(const ARMCI_Group *group)
 {
+	struct group *found;
+
 	check_pointer(group);
-	if (group->id < 1 || group->id > table_size || !table[group->id - 1])
+	pthread_mutex_lock(&table_lock);
+	found = group->id >= 1 && group->id <= table_size ? table[group->id - 1] : NULL;
+	pthread_mutex_unlock(&table_lock);
+	if (!is_in_this_world(found))
 		die("the group does not exist");
-	return table[group->id - 1];
+	return found;
+}
+
+static struct group *default_group(void)
+{
+	return smp_load_acquire(&process.default_group); /* pairs with DEFAULT */
+}
+
+static void set_default_group(struct group *group)
+{
+	smp_store_release(&process.default_group, group); /* DEFAULT, pairs with default_group() */
 }
 
 struct group *own_default_group(void)
 {
-	if (default_group->rank == NO_RANK)
+	struct group *group = default_group();
+
+	if (group->rank == NO_RANK)
 		die("this process is not in the default group");
-	return default_group;
+	return group;
 }
 
 struct group *own_group_of(const ARMCI_Group *group)
@@ -195,6 +268,7 @@ static void create_child(int count, const int *ranks, ARMCI_Group *group,
 			 const struct group *parent)
 {
 	bool *seen = allocate(parent->size, sizeof(*seen));
+	MPI_Comm comm = MPI_COMM_NULL;
 	struct group *child;
 	int *procs;
 
@@ -210,15 +284,16 @@ static void create_child(int count, const int *ranks, ARMCI_Group *group,
 	}
 	free(seen);
 	child = create(procs, count);
-	publish(child, child->rank == NO_RANK ? MPI_COMM_NULL :
-						mpi_subset(parent->handle.comm, ranks, count));
+	if (child->rank != NO_RANK)
+		comm = mpi_subset(parent->handle.comm, ranks, count, hash_members(child));
+	publish(child, comm);
 	*group = child->handle;
 }
 
 void ARMCI_Group_create(int count, int *ranks, ARMCI_Group *group)
 {
 	enter(__func__);
-	create_child(count, ranks, group, default_group);
+	create_child(count, ranks, group, default_group());
 }
 
 void ARMCI_Group_create_child(int count, int *ranks, ARMCI_Group *group, ARMCI_Group *parent)
@@ -233,11 +308,11 @@ void ARMCI_Group_free(ARMCI_Group *group)
 
 	enter(__func__);
 	doomed = group_of(group);
-	if (doomed == world)
+	if (doomed == process.world)
 		die("the world cannot be freed");
-	if (doomed == default_group)
-		default_group = world;
-	withdraw(doomed, true);
+	if (doomed == default_group())
+		set_default_group(process.world);
+	withdraw(doomed);
 	*group = (ARMCI_Group){ .comm = MPI_COMM_NULL };
 }
 
@@ -259,21 +334,21 @@ void ARMCI_Group_size(ARMCI_Group *group, int *size)
 void ARMCI_Group_set_default(ARMCI_Group *group)
 {
 	enter(__func__);
-	default_group = group_of(group);
+	set_default_group(group_of(group));
 }
 
 void ARMCI_Group_get_default(ARMCI_Group *group)
 {
 	enter(__func__);
 	check_pointer(group);
-	*group = default_group->handle;
+	*group = default_group()->handle;
 }
 
 void ARMCI_Group_get_world(ARMCI_Group *group)
 {
 	enter(__func__);
 	check_pointer(group);
-	*group = world->handle;
+	*group = process.world->handle;
 }
 
 int ARMCI_Absolute_id(ARMCI_Group *group, int rank)

@@ -12,13 +12,14 @@ struct group {
 	int size;
 	int rank; /* ours, or NO_RANK */
 	int *procs;
+	unsigned int id;	      /* the same in all members; 0 if we are none */
 	pami_geometry_t geometry;     /* NULL if we are alone in it, or not in it */
 	struct group *node, *masters; /* its scopes, from their first use */
+	const struct group *world;    /* that it is part of; NULL in the world itself */
+	struct group *next_led;	      /* among the groups whose first member we are */
 };
 
-extern struct group *world;
-
-/* Collective. The world keeps @comm. */
+/* The start is collective, and the world keeps @comm. The end is local. */
 void groups_start(MPI_Comm comm);
 void groups_stop(void);
 
@@ -30,7 +31,7 @@ struct group *own_default_group(void);
 /* For the calls that take a scope and no group. A node is whole, whatever the default group is. */
 static inline struct group *group_around(int scope)
 {
-	return scope == SCOPE_NODE ? world : own_default_group();
+	return scope == SCOPE_NODE ? process.world : own_default_group();
 }
 
 int group_rank_of(const struct group *group, int proc);

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "lib/armci/group.h"
+
 #define DISPATCH 0
 
 struct envelope {
@@ -18,7 +20,36 @@ struct letter {
 	char data[];
 };
 
+/* A thread that waits for a letter. */
+struct receiver {
+	struct receiver *next;
+	struct envelope wanted; /* the sender may be ANY_PROC */
+	struct letter *letter;
+	bool matched;
+};
+
 static struct letter *inbox, **inbox_end = &inbox;
+static struct receiver *receivers;
+
+static bool matches(const struct envelope *envelope, const struct envelope *wanted)
+{
+	return !memcmp(&envelope->subject, &wanted->subject, sizeof(wanted->subject)) &&
+	       (wanted->sender == ANY_PROC || envelope->sender == wanted->sender);
+}
+
+static void deliver(struct letter *letter)
+{
+	for (struct receiver **link = &receivers; *link; link = &(*link)->next) {
+		if (matches(&letter->envelope, &(*link)->wanted)) {
+			(*link)->letter = letter;
+			(*link)->matched = true;
+			*link = (*link)->next;
+			return;
+		}
+	}
+	*inbox_end = letter;
+	inbox_end = &letter->next;
+}
 
 static void arrive(pami_context_t context, void *cookie, const void *header, size_t header_bytes,
 		   const void *data, size_t bytes, pami_endpoint_t origin, pami_recv_t *recv)
@@ -28,8 +59,6 @@ static void arrive(pami_context_t context, void *cookie, const void *header, siz
 	memcpy(&letter->envelope, header, sizeof(letter->envelope));
 	letter->bytes = bytes;
 	letter->whole = !recv;
-	*inbox_end = letter;
-	inbox_end = &letter->next;
 	if (recv) {
 		recv->addr = letter->data;
 		recv->cookie = &letter->whole;
@@ -37,6 +66,7 @@ static void arrive(pami_context_t context, void *cookie, const void *header, siz
 	} else if (bytes) {
 		memcpy(letter->data, data, bytes);
 	}
+	deliver(letter);
 }
 
 void mail_start(void)
@@ -56,10 +86,27 @@ static struct letter *take(struct letter **link)
 	return letter;
 }
 
-void mail_stop(void)
+void mail_flush(void)
 {
-	while (inbox)
-		free(take(&inbox));
+	bool done = false;
+
+	must(PAMI_Fence_all(process.context, set_flag, &done));
+	wait_for_flag(&done);
+}
+
+void mail_drop(void)
+{
+	for (struct letter **link = &inbox; *link;) {
+		struct letter *letter = *link;
+
+		if (letter->envelope.subject.world != process.world->id) {
+			link = &letter->next;
+			continue;
+		}
+		take(link);
+		wait_for_flag(&letter->whole);
+		free(letter);
+	}
 }
 
 void mail_send(struct subject subject, const void *data, size_t bytes, int proc)
@@ -78,23 +125,25 @@ void mail_send(struct subject subject, const void *data, size_t bytes, int proc)
 	wait_for_flag(&sent);
 }
 
-static bool matches(const struct envelope *envelope, const struct subject *subject, int proc)
+static struct letter *await(struct envelope wanted)
 {
-	return !memcmp(&envelope->subject, subject, sizeof(*subject)) &&
-	       (proc == ANY_PROC || envelope->sender == proc);
+	struct receiver receiver = { .wanted = wanted }, **end = &receivers;
+
+	for (struct letter **link = &inbox; *link; link = &(*link)->next)
+		if (matches(&(*link)->envelope, &wanted))
+			return take(link);
+	while (*end)
+		end = &(*end)->next;
+	*end = &receiver;
+	wait_for_message(&receiver.matched, wanted.sender);
+	/* NOLINTNEXTLINE(clang-analyzer-core.StackAddressEscape): deliver() has unlinked it. */
+	return receiver.letter;
 }
 
 int mail_receive(struct subject subject, void *buffer, size_t room, int *length, int proc)
 {
-	struct wait wait = { .for_message = true, .sender = proc };
-	struct letter **link = &inbox, *letter;
+	struct letter *letter = await((struct envelope){ subject, proc });
 
-	while (!*link || !matches(&(*link)->envelope, &subject, proc))
-		if (*link)
-			link = &(*link)->next;
-		else
-			wait_more(&wait);
-	letter = take(link);
 	proc = letter->envelope.sender;
 	if (letter->bytes > room)
 		die("process %d sent %zu bytes, and there is room for %zu", proc, letter->bytes,
@@ -108,28 +157,38 @@ int mail_receive(struct subject subject, void *buffer, size_t room, int *length,
 	return proc;
 }
 
-static struct subject program_subject(int tag, const void *buffer, int bytes, const char *call)
+static struct subject program_subject(int tag)
 {
-	enter(call);
-	check_buffer(buffer, bytes);
-	return (struct subject){ .topic = TOPIC_PROGRAM, .tag = tag };
+	return (struct subject){ .topic = TOPIC_PROGRAM, .world = process.world->id, .tag = tag };
 }
 
 void armci_msg_snd(int tag, void *buffer, int bytes, int proc)
 {
-	mail_send(program_subject(tag, buffer, bytes, __func__), buffer, bytes, proc);
+	enter(__func__);
+	check_buffer(buffer, bytes);
+	context_lock();
+	mail_send(program_subject(tag), buffer, bytes, proc);
+	context_unlock();
+}
+
+static int receive(int tag, void *buffer, int room, int *length, int proc)
+{
+	check_buffer(buffer, room);
+	context_lock();
+	proc = mail_receive(program_subject(tag), buffer, room, length, proc);
+	context_unlock();
+	return proc;
 }
 
 void armci_msg_rcv(int tag, void *buffer, int room, int *length, int proc)
 {
-	struct subject subject = program_subject(tag, buffer, room, __func__);
-
+	enter(__func__);
 	check_index(proc, process.nr_procs, "proc");
-	mail_receive(subject, buffer, room, length, proc);
+	receive(tag, buffer, room, length, proc);
 }
 
 int armci_msg_rcvany(int tag, void *buffer, int room, int *length)
 {
-	return mail_receive(program_subject(tag, buffer, room, __func__), buffer, room, length,
-			    ANY_PROC);
+	enter(__func__);
+	return receive(tag, buffer, room, length, ANY_PROC);
 }

@@ -7,21 +7,28 @@
 
 enum topic {
 	TOPIC_PROGRAM,
-	TOPIC_ID_WANTED,
-	TOPIC_ID_CHOSEN,
+	TOPIC_GROUP_ID,
 	TOPIC_MUTEX_WANTED,
-	TOPIC_MUTEX_YOURS
+	TOPIC_MUTEX_YOURS,
 };
 
 /* A receive takes the oldest message whose subject is the same in all its parts. */
 struct subject {
 	enum topic topic;
+	unsigned int world; /* its id; 0 for a group's id, which may be that of a new world */
 	int tag;
 	int host; /* of a mutex */
 };
 
 void mail_start(void);
-void mail_stop(void);
+
+/* The caller of the rest holds the context's lock. */
+
+/* Returns when all that we have sent has arrived. */
+void mail_flush(void);
+
+/* Drops what nobody has received in this world. */
+void mail_drop(void);
 
 void mail_send(struct subject subject, const void *data, size_t bytes, int proc);
 

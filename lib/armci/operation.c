@@ -14,22 +14,42 @@ struct operation {
 	size_t copied;
 };
 
-uint64_t next_operation;
+/* The operations from .first to before .end: those on .peer, or with NULL all. */
+struct range {
+	uint64_t first, end;
+	const struct peer *peer;
+};
 
+armci_hdl_t blocking;
+
+/* The context's lock guards these. The counts of pending operations are also read without it. */
 static struct operation ring[MAX_OPERATIONS];
-static size_t all_pending, all_copied;
+static uint64_t oldest, next; /* all operations before the oldest are over */
+static unsigned int all_pending;
+static size_t all_copied;
+
+static struct operation *operation_at(uint64_t number)
+{
+	return &ring[number % MAX_OPERATIONS];
+}
+
+static bool has_room(void *unused)
+{
+	return next - oldest < MAX_OPERATIONS && all_copied <= MAX_COPIED_BYTES;
+}
 
 void *operation_begin(struct peer *peer, void *scratch, size_t copied)
 {
-	struct operation *operation = &ring[next_operation % MAX_OPERATIONS];
-	struct wait wait = { 0 };
+	struct operation *operation;
 
-	while (operation->peer || all_copied > MAX_COPIED_BYTES)
-		wait_more(&wait);
+	context_lock();
+	if (!has_room(NULL))
+		wait_until(has_room, NULL);
+	operation = operation_at(next++);
 	*operation = (struct operation){ peer, scratch, copied };
-	next_operation++;
-	peer->pending++;
-	all_pending++;
+	/* These also pass on what ENDED has published. */
+	smp_store_release(&peer->pending, peer->pending + 1);
+	smp_store_release(&all_pending, all_pending + 1);
 	all_copied += copied;
 	return operation;
 }
@@ -37,64 +57,105 @@ void *operation_begin(struct peer *peer, void *scratch, size_t copied)
 void operation_end(pami_context_t context, void *cookie, pami_result_t result)
 {
 	struct operation *operation = cookie;
+	struct peer *peer = operation->peer;
 
 	must(result);
 	free(operation->scratch);
 	all_copied -= operation->copied;
-	all_pending--;
-	operation->peer->pending--;
 	operation->peer = NULL;
+	while (oldest < next && !operation_at(oldest)->peer)
+		oldest++;
+	/* ENDED, pairs with is_zero(): the data of a get has arrived. */
+	smp_store_release(&peer->pending, peer->pending - 1);
+	smp_store_release(&all_pending, all_pending - 1);
+}
+
+static bool is_zero(const unsigned int *pending)
+{
+	return !smp_load_acquire(pending); /* pairs with ENDED */
+}
+
+static bool is_awaited(const struct range *range, uint64_t number)
+{
+	const struct peer *peer = operation_at(number)->peer;
+
+	return peer && (!range->peer || peer == range->peer);
 }
 
 /* Drops what is over from the front. Any bits will do: programs forget to initialise handles. */
-static bool is_complete(armci_hdl_t *handle)
+static bool is_complete(void *cookie)
 {
-	if (handle->end > next_operation || handle->first >= handle->end)
+	struct range *range = cookie;
+
+	if (range->end > next)
 		return true;
-	if (next_operation - handle->first > MAX_OPERATIONS)
-		handle->first = next_operation - MAX_OPERATIONS;
-	while (handle->first < handle->end && !ring[handle->first % MAX_OPERATIONS].peer)
-		handle->first++;
-	return handle->first >= handle->end;
+	if (range->first < oldest)
+		range->first = oldest;
+	while (range->first < range->end && !is_awaited(range, range->first))
+		range->first++;
+	return range->first >= range->end;
 }
 
-static void complete(armci_hdl_t *handle)
+/* Empties the handle if it is complete. The caller holds the context's lock. */
+static bool handle_test(armci_hdl_t *handle)
 {
-	struct wait wait = { 0 };
+	struct range range = { handle->first, handle->end, NULL };
+	bool complete = is_complete(&range);
 
-	while (!is_complete(handle))
-		wait_more(&wait);
+	handle->first = complete ? handle->end : range.first;
+	return complete;
 }
 
-void operations_wait(uint64_t first)
+void operation_commit(armci_hdl_t *handle)
 {
-	complete(&(armci_hdl_t){ first, next_operation });
+	if (handle == &blocking) {
+		wait_until(is_complete, &(struct range){ next - 1, next, NULL });
+	} else if (handle) {
+		if (handle->end >= next || handle_test(handle))
+			handle->first = next - 1;
+		handle->end = next;
+	}
+	context_unlock();
 }
 
-void operations_add_to(armci_hdl_t *handle, uint64_t first)
+static bool needs_no_wait(const armci_hdl_t *handle)
 {
-	if (handle->end > first || is_complete(handle))
-		*handle = (armci_hdl_t){ first, next_operation };
-	else if (first != next_operation)
-		handle->end = next_operation;
+	return is_zero(&all_pending) || handle->first >= handle->end;
 }
 
-static void drain(const size_t *pending)
+void handle_wait(armci_hdl_t *handle)
 {
-	struct wait wait = { 0 };
+	if (needs_no_wait(handle))
+		return;
+	context_lock();
+	wait_until(is_complete, &(struct range){ handle->first, handle->end, NULL });
+	handle_test(handle);
+	context_unlock();
+}
 
-	while (*pending)
-		wait_more(&wait);
+/* It leaves out later operations, or else busy threads could keep it waiting for good. */
+static noinline void wait_for_earlier(const struct peer *peer)
+{
+	context_lock();
+	wait_until(is_complete, &(struct range){ oldest, next, peer });
+	context_unlock();
+}
+
+static void fence(const struct peer *peer)
+{
+	if (!is_zero(&peer->pending))
+		wait_for_earlier(peer);
 }
 
 void fence_all(void)
 {
-	drain(&all_pending);
+	if (!is_zero(&all_pending))
+		wait_for_earlier(NULL);
 }
 
 void ARMCI_INIT_HANDLE(armci_hdl_t *handle)
 {
-	process.call = __func__;
+	this_thread.call = __func__;
 	check_pointer(handle);
 	*handle = (armci_hdl_t){ 0 };
 }
@@ -111,25 +172,33 @@ int ARMCI_Wait(armci_hdl_t *handle)
 {
 	enter(__func__);
 	check_pointer(handle);
-	complete(handle);
+	handle_wait(handle);
 	return 0;
 }
 PROFILED(ARMCI_Wait);
 
 int ARMCI_Test(armci_hdl_t *handle)
 {
+	bool complete;
+
 	enter(__func__);
 	check_pointer(handle);
-	if (!is_complete(handle))
-		look_around();
-	return !is_complete(handle);
+	if (needs_no_wait(handle))
+		return 0;
+	context_lock();
+	context_poll();
+	complete = handle_test(handle);
+	context_unlock();
+	if (!complete)
+		mpi_advance();
+	return !complete;
 }
 PROFILED(ARMCI_Test);
 
 int ARMCI_WaitProc(int proc)
 {
 	enter(__func__);
-	drain(&peer_of(proc)->pending);
+	fence(peer_of(proc));
 	return 0;
 }
 PROFILED(ARMCI_WaitProc);
@@ -145,7 +214,7 @@ PROFILED(ARMCI_WaitAll);
 void ARMCI_Fence(int proc)
 {
 	enter(__func__);
-	drain(&peer_of(proc)->pending);
+	fence(peer_of(proc));
 }
 PROFILED(ARMCI_Fence);
 
@@ -155,8 +224,8 @@ void ARMCI_GroupFence(ARMCI_Group *group)
 
 	enter(__func__);
 	members = group_of(group);
-	for (int rank = 0; all_pending && rank < members->size; rank++)
-		drain(&process.peers[members->procs[rank]].pending);
+	for (int rank = 0; !is_zero(&all_pending) && rank < members->size; rank++)
+		fence(&process.peers[members->procs[rank]]);
 }
 PROFILED(ARMCI_GroupFence);
 

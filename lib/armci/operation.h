@@ -8,19 +8,20 @@
 
 #include "lib/armci/process.h"
 
-extern uint64_t next_operation __attribute__((visibility("hidden")));
+/* In place of a handle, for a call that waits for its operation. */
+extern armci_hdl_t blocking __attribute__((visibility("hidden")));
 
 /*
- * Returns the cookie for operation_end(), which frees @scratch. @copied is what we or PAMI may hold
- * of the data until then. It waits if too much is in flight.
+ * Takes the context's lock, and returns the cookie for operation_end(), which frees @scratch.
+ * @copied is what we or PAMI may hold of the data until then. It waits if too much is in flight.
  */
 void *operation_begin(struct peer *peer, void *scratch, size_t copied);
 void operation_end(pami_context_t context, void *cookie, pami_result_t result);
 
-/* Both are about the operations from number @first on. */
-void operations_wait(uint64_t first);
-void operations_add_to(armci_hdl_t *handle, uint64_t first);
+/* Once PAMI has the operation: adds it to @handle, which may be NULL, and releases the lock. */
+void operation_commit(armci_hdl_t *handle);
 
+void handle_wait(armci_hdl_t *handle);
 void fence_all(void);
 
 #endif

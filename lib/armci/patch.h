@@ -81,7 +81,10 @@ static always_inline void patch_walk(const struct patch *patch, block_function *
 /* Both sides are in this process's reach. */
 void patch_copy(const struct patch *patch);
 
-/* layout.c: @side as a PAMI type of @element. It lasts through the next such call. */
+/*
+ * layout.c, under the context's lock: @side as a PAMI type of @element. It lasts through the next
+ * such call.
+ */
 pami_type_t layout_of(const struct patch *patch, const struct side *side, pami_type_t element,
 		      size_t element_bytes);
 void layouts_stop(void);

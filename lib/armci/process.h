@@ -14,26 +14,46 @@
 #define FAILED (-1) /* the status of a call that can fail and return */
 
 struct peer {
-	pami_task_t task; /* which also names its context */
-	int node;	  /* counting only those that have a process of ours */
-	uint64_t *lock;	  /* over all accumulates to it; its own address */
-	uint64_t *mapped_lock; /* NULL on another node */
-	size_t pending;	       /* our operations on it */
+	pami_task_t task;      /* which also names its context */
+	int node;	       /* counting only those that have a process of ours */
+	uint64_t *lock;	       /* over all accumulates to it; its own address */
+	uint64_t *mapped_lock; /* from its first use */
+	unsigned int pending;  /* our operations on it */
+	bool is_neighbour;     /* it is on this node */
 };
 
 struct process {
-	unsigned int starts; /* less ends */
-	const char *call;    /* in progress, for messages */
+	/*
+	 * These last from the first start until the process ends. PAMI expects every task of the
+	 * job to create and destroy a client equally often, but ARMCI may start on any subset.
+	 */
 	pami_client_t client;
 	pami_context_t context;
+	pami_task_t task, nr_tasks;
+	uint64_t *lock;
+
+	/* These describe the world: the processes among which ARMCI runs now. */
+	unsigned int starts; /* less ends */
 	int me, nr_procs, nr_nodes;
 	struct peer *peers;
+	struct group *world, *default_group;
+	struct mutexes *mutexes;
+	unsigned int next_serial; /* for the ids of the groups whose first member we are */
+
+	struct process *outer; /* what this world has set aside, and its end brings back */
 };
 
 extern struct process process __attribute__((visibility("hidden")));
 
-/* Both print the text after the names of the process and the call. */
-void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+struct thread {
+	const char *call; /* in progress, for messages */
+	unsigned int polls;
+};
+
+extern _Thread_local struct thread this_thread
+	__attribute__((visibility("hidden"), tls_model("initial-exec")));
+
+/* Ends the job, with the text after the names of the process and the call. */
 _Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2), cold));
 
 /* @fate is "died" or "left". */
@@ -54,8 +74,8 @@ static always_inline void must(pami_result_t result)
 
 static always_inline void enter(const char *call)
 {
-	process.call = call;
-	if (unlikely(!process.starts))
+	this_thread.call = call;
+	if (unlikely(!READ_ONCE(process.starts)))
 		die("ARMCI is not initialised");
 }
 
@@ -91,8 +111,8 @@ static always_inline void *peer_map(const struct peer *peer, void *address, size
 {
 	if (peer == self())
 		return address;
-	return peer->mapped_lock ? PAMIX_Memory_map(process.client, peer->task, address, bytes) :
-				   NULL;
+	return peer->is_neighbour ? PAMIX_Memory_map(process.client, peer->task, address, bytes) :
+				    NULL;
 }
 
 /* domain.c: fills in the peers' nodes. */

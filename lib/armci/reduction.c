@@ -188,31 +188,31 @@ void armci_msg_group_dgop(double *x, int count, const char *op, ARMCI_Group *gro
 void armci_msg_clus_igop(int *x, int count, const char *op)
 {
 	enter(__func__);
-	reduce(world, SCOPE_NODE, x, count, op, ARMCI_INT);
+	reduce(process.world, SCOPE_NODE, x, count, op, ARMCI_INT);
 }
 
 void armci_msg_clus_lgop(long *x, int count, const char *op)
 {
 	enter(__func__);
-	reduce(world, SCOPE_NODE, x, count, op, ARMCI_LONG);
+	reduce(process.world, SCOPE_NODE, x, count, op, ARMCI_LONG);
 }
 
 void armci_msg_clus_llgop(long long *x, int count, const char *op)
 {
 	enter(__func__);
-	reduce(world, SCOPE_NODE, x, count, op, ARMCI_LONG_LONG);
+	reduce(process.world, SCOPE_NODE, x, count, op, ARMCI_LONG_LONG);
 }
 
 void armci_msg_clus_fgop(float *x, int count, const char *op)
 {
 	enter(__func__);
-	reduce(world, SCOPE_NODE, x, count, op, ARMCI_FLOAT);
+	reduce(process.world, SCOPE_NODE, x, count, op, ARMCI_FLOAT);
 }
 
 void armci_msg_clus_dgop(double *x, int count, const char *op)
 {
 	enter(__func__);
-	reduce(world, SCOPE_NODE, x, count, op, ARMCI_DOUBLE);
+	reduce(process.world, SCOPE_NODE, x, count, op, ARMCI_DOUBLE);
 }
 
 struct candidate {

@@ -11,9 +11,11 @@ struct action {
 	void *scale;
 };
 
-/* Both may change the patch. */
-void transfer(const struct action *action, struct patch *patch, struct peer *peer);
-void accumulate(const struct action *action, struct patch *patch, struct peer *peer);
+/* Both may change the patch. @handle is as for operation_commit(). */
+void transfer(const struct action *action, struct patch *patch, struct peer *peer,
+	      armci_hdl_t *handle);
+void accumulate(const struct action *action, struct patch *patch, struct peer *peer,
+		armci_hdl_t *handle);
 
 /* Points the patch's @remote side to where it is mapped, if it is. */
 static always_inline bool side_map(const struct patch *patch, struct side *remote,

@@ -12,16 +12,8 @@ static const struct action put = { .kind = PUT }, put_value = { .kind = PUT_VALU
 
 #define ADDING(type, scale) (&(struct action){ ADD, type, scale })
 
-/* In place of a handle. */
-static armci_hdl_t blocking;
-
-/* Ends a call whose operations, if it needed any, are numbered from @first. */
-static always_inline int finish(const struct action *action, uint64_t first, armci_hdl_t *handle)
+static always_inline int finish(const struct action *action)
 {
-	if (handle && handle != &blocking)
-		operations_add_to(handle, first);
-	else if (handle && first != next_operation)
-		operations_wait(first);
 	if (action->kind == GET) {
 		smp_rmb(); /* pairs with WRITTEN: what preceded a flag is visible after the flag */
 		count_poll();
@@ -34,29 +26,28 @@ static always_inline int finish(const struct action *action, uint64_t first, arm
 static always_inline int contiguous(const struct action *action, void *src, void *dst, int bytes,
 				    int proc, armci_hdl_t *handle, const char *call)
 {
-	uint64_t first = next_operation;
 	struct patch patch;
 
 	enter(call);
 	patch_read_block(&patch, src, dst, bytes);
-	transfer(action, &patch, peer_of(proc));
-	return finish(action, first, handle);
+	transfer(action, &patch, peer_of(proc), handle);
+	return finish(action);
 }
 
 static int strided(const struct action *action, void *src, const int src_stride[], void *dst,
 		   const int dst_stride[], const int count[], int levels, int proc,
 		   armci_hdl_t *handle, const char *call)
 {
-	uint64_t first = next_operation;
 	struct patch patch;
 
 	enter(call);
 	patch_read(&patch, src, src_stride, dst, dst_stride, count, levels);
-	transfer(action, &patch, peer_of(proc));
-	return finish(action, first, handle);
+	transfer(action, &patch, peer_of(proc), handle);
+	return finish(action);
 }
 
-static void transfer_set(const struct action *action, const armci_giov_t *set, struct peer *peer)
+static void transfer_set(const struct action *action, const armci_giov_t *set, struct peer *peer,
+			 armci_hdl_t *handle)
 {
 	struct patch patch;
 
@@ -65,14 +56,14 @@ static void transfer_set(const struct action *action, const armci_giov_t *set, s
 		die("an array of segments is NULL");
 	for (int i = 0; i < set->ptr_array_len; i++) {
 		patch_read_block(&patch, set->src_ptr_array[i], set->dst_ptr_array[i], set->bytes);
-		transfer(action, &patch, peer);
+		transfer(action, &patch, peer, handle);
 	}
 }
 
 static int vector(const struct action *action, const armci_giov_t *sets, int count, int proc,
 		  armci_hdl_t *handle, const char *call)
 {
-	uint64_t first = next_operation;
+	armci_hdl_t own = { 0 }; /* lets the segments of a blocking call overlap */
 	struct peer *peer;
 
 	enter(call);
@@ -81,8 +72,10 @@ static int vector(const struct action *action, const armci_giov_t *sets, int cou
 	if (count)
 		check_pointer(sets);
 	for (int i = 0; i < count; i++)
-		transfer_set(action, &sets[i], peer);
-	return finish(action, first, handle);
+		transfer_set(action, &sets[i], peer, handle == &blocking ? &own : handle);
+	if (own.end)
+		handle_wait(&own);
+	return finish(action);
 }
 
 static int put_word(void *value, int bytes, void *dst, int proc, armci_hdl_t *handle,
@@ -336,7 +329,7 @@ static void repack(void *start, int levels, const int stride[], const int count[
 	enter(call);
 	patch_read(&patch, start, stride, start, stride, count, levels);
 	patch_pack_side(&patch, packs ? &patch.to : &patch.from, packed);
-	transfer(&put, &patch, self());
+	transfer(&put, &patch, self(), NULL);
 }
 
 void armci_write_strided(void *start, int levels, int stride[], int count[], char *packed)

@@ -7,12 +7,22 @@
 #define FIRST_NAP_NS  (200 * NSEC_PER_USEC)
 #define NAP_DOUBLINGS 5
 
+struct wait {
+	condition_function *is_met;
+	void *cookie;
+	bool for_message; /* PAMI fails all else that waits for a process that has left */
+	int sender;	  /* or ANY_PROC */
+	unsigned int naps;
+	int64_t next_audit;
+};
+
 /* ARMCI cannot go on without one of its processes, which may have held a mutex. */
 static void mourn(pami_context_t context, void *unused, pami_task_t task)
 {
-	for (int proc = 0; proc < process.nr_procs; proc++)
-		if (process.peers[proc].task == task)
-			die_of_loss(task, "died");
+	for (const struct process *level = &process; level; level = level->outer)
+		for (int proc = 0; proc < level->nr_procs; proc++)
+			if (level->peers[proc].task == task)
+				die_of_loss(task, "died");
 }
 
 void waits_start(void)
@@ -54,20 +64,44 @@ static void audit(struct wait *wait)
 	wait->next_audit = now + AUDIT_NS;
 }
 
-void wait_more(struct wait *wait)
+/* Other threads' traffic may end every nap early, so the clock says when one is over. */
+static void nap(struct wait *wait)
 {
-	int64_t nap = mpi_is_running() ? FIRST_NAP_NS << wait->naps : AUDIT_NS;
-	pami_result_t result = PAMIX_Context_wait(process.context, (double)nap / NSEC_PER_SEC);
+	int64_t left = mpi_admits_this_thread() ? FIRST_NAP_NS << wait->naps : AUDIT_NS;
+	int64_t end = now_ns() + left;
 
-	if (result != PAMI_EAGAIN) {
-		must(result);
-		count_poll();
-		return;
-	}
+	while (left > 0 && context_wait(wait->is_met, wait->cookie, left) &&
+	       !wait->is_met(wait->cookie))
+		left = end - now_ns();
 	wait->naps += wait->naps < NAP_DOUBLINGS;
-	mpi_advance();
-	if (wait->for_message)
-		audit(wait);
+}
+
+static noinline void wait_long(struct wait *wait)
+{
+	for (nap(wait); !wait->is_met(wait->cookie);) {
+		if (wait->for_message)
+			audit(wait);
+		context_call_unlocked(mpi_advance);
+		if (!wait->is_met(wait->cookie))
+			nap(wait);
+	}
+}
+
+/* Most waits end with the first event, and need neither the clock nor a question to MPI. */
+static always_inline void run(struct wait *wait)
+{
+	if (is_time_to_look_around())
+		context_call_unlocked(mpi_advance);
+	if (wait->is_met(wait->cookie))
+		return;
+	context_wait(wait->is_met, wait->cookie, FIRST_NAP_NS);
+	if (!wait->is_met(wait->cookie))
+		wait_long(wait);
+}
+
+void wait_until(condition_function *is_met, void *cookie)
+{
+	run(&(struct wait){ .is_met = is_met, .cookie = cookie });
 }
 
 void set_flag(pami_context_t context, void *flag, pami_result_t result)
@@ -76,19 +110,23 @@ void set_flag(pami_context_t context, void *flag, pami_result_t result)
 	*(bool *)flag = true;
 }
 
-void wait_for_flag(const bool *flag)
+static bool is_set(void *flag)
 {
-	struct wait wait = { 0 };
+	return *(bool *)flag;
+}
 
-	while (!*flag)
-		wait_more(&wait);
+void wait_for_flag(bool *flag)
+{
+	wait_until(is_set, flag);
+}
+
+void wait_for_message(bool *arrived, int sender)
+{
+	run(&(struct wait){ is_set, arrived, .for_message = true, .sender = sender });
 }
 
 void look_around(void)
 {
-	pami_result_t result = PAMIX_Context_poll(process.context, 1);
-
-	if (result != PAMI_EAGAIN)
-		must(result);
+	context_poll_if_free();
 	mpi_advance();
 }

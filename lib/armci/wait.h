@@ -1,39 +1,39 @@
 /* SPDX-License-Identifier: MIT */
-/* Waiting: asleep, but not for the dead, and without holding up MPI. */
+/* Waiting: asleep, but not for the dead, and without holding up MPI or other threads. */
 #ifndef LIB_ARMCI_WAIT_H
 #define LIB_ARMCI_WAIT_H
 
 #include "lib/armci/beside_mpi.h"
+#include "lib/armci/context.h"
 
 #define POLLS_PER_LOOK_AROUND 1024
 
 #define ANY_PROC (-1)
 
-struct wait {
-	bool for_message; /* PAMI fails all else that waits for a process that has left */
-	int sender;	  /* or ANY_PROC */
-	unsigned int naps;
-	int64_t next_audit;
-};
-
 void waits_start(void);
 
-/* while (!condition) wait_more(&wait); */
-void wait_more(struct wait *wait);
+/* The caller of each wait holds the context's lock, which other threads may take meanwhile. */
+void wait_until(condition_function *is_met, void *cookie);
 
 /* A callback whose cookie is a bool, and the wait for it. */
 void set_flag(pami_context_t context, void *flag, pami_result_t result);
-void wait_for_flag(const bool *flag);
+void wait_for_flag(bool *flag);
 
-/* Advances PAMI and MPI once. */
+/* This one also ends the caller if @sender, which may be ANY_PROC, has left. */
+void wait_for_message(bool *arrived, int sender);
+
+/* Advances PAMI and MPI once, if no other thread does. The caller does not hold the lock. */
 void look_around(void);
+
+static always_inline bool is_time_to_look_around(void)
+{
+	return unlikely(++this_thread.polls % POLLS_PER_LOOK_AROUND == 0);
+}
 
 /* In a call that a program may repeat until another process has done something. */
 static always_inline void count_poll(void)
 {
-	static unsigned int polls;
-
-	if (unlikely(++polls % POLLS_PER_LOOK_AROUND == 0))
+	if (is_time_to_look_around())
 		look_around();
 }
 

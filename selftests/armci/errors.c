@@ -83,6 +83,8 @@ static void bad_groups(void)
 	CHECK_FATAL("a rank is 1", ARMCI_Group_create(1, (int[]){ 1 }, &group));
 	ARMCI_Group_create(0, NULL, &group);
 	CHECK_FATAL("not in the group", ARMCI_Malloc_group(&at, 1, &group));
+	ARMCI_Group_set_default(&group);
+	CHECK_FATAL("not in the default group", ARMCI_Barrier());
 	ARMCI_Group_free(&group);
 	CHECK_FATAL("does not exist", armci_msg_group_barrier(&group));
 	CHECK_FATAL("bytes is -1", ARMCI_Malloc(&at, -1));
@@ -97,7 +99,6 @@ NODE_TEST(bad_arguments, 1)
 {
 	CHECK_FATAL("ARMCI_Barrier: ARMCI is not initialised", ARMCI_Barrier());
 	CHECK_FATAL("MPI is not initialised", ARMCI_Init_mpi_comm(MPI_COMM_WORLD));
-	CHECK(ARMCI_Init_thread(MPI_THREAD_MULTIPLE));
 	CHECK_EQ(ARMCI_Init(), 0);
 	bad_transfers();
 	bad_mutexes();

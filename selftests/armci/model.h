@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Random transfers against a naive reference. Each origin has a slice of each target's memory, and a
+ * Random transfers against a naive reference. Each thread has a slice of each target's memory, and a
  * shadow of it. Blocking calls follow each other with no fence, so their order is tested too.
  */
 #ifndef SELFTESTS_ARMCI_MODEL_H
@@ -29,8 +29,12 @@ struct step {
 	struct end local, remote;
 };
 
-static struct rng rng;
-static _Alignas(16) char buffer[SLICE], expected[SLICE], shadows[MAX_PROCS][SLICE];
+struct model {
+	char buffer[SLICE], expected[SLICE], shadows[MAX_PROCS][SLICE];
+};
+
+static _Thread_local struct rng rng;
+static _Thread_local struct model *model;
 
 static inline int below(int limit)
 {
@@ -132,8 +136,8 @@ static inline void add_naively(const struct step *step, void *to, const void *fr
 static inline void predict(const struct step *step)
 {
 	for (int block = 0; block < step->blocks; block++) {
-		char *local = buffer + step->local.offsets[block];
-		char *remote = shadows[step->proc] + step->remote.offsets[block];
+		char *local = model->buffer + step->local.offsets[block];
+		char *remote = model->shadows[step->proc] + step->remote.offsets[block];
 
 		for (int i = 0; i < numbers_in(step->type, step->count[0]); i++)
 			set_number(step->type, local, i, below(199) - 99);
@@ -141,9 +145,9 @@ static inline void predict(const struct step *step)
 			memcpy(remote, local, step->count[0]);
 		else if (step->kind == ACC)
 			add_naively(step, remote, local);
-		memcpy(expected + step->local.offsets[block], remote, step->count[0]);
+		memcpy(model->expected + step->local.offsets[block], remote, step->count[0]);
 		if (step->kind != GET)
-			memcpy(expected + step->local.offsets[block], local, step->count[0]);
+			memcpy(model->expected + step->local.offsets[block], local, step->count[0]);
 	}
 }
 
@@ -160,7 +164,7 @@ static inline void spell_out(struct step *step, char *slice, struct call *call)
 	int half = step->blocks / 2;
 
 	for (int block = 0; block < step->blocks; block++) {
-		(gets ? call->dst : call->src)[block] = buffer + step->local.offsets[block];
+		(gets ? call->dst : call->src)[block] = model->buffer + step->local.offsets[block];
 		(gets ? call->src : call->dst)[block] = slice + step->remote.offsets[block];
 	}
 	call->src_stride = gets ? step->remote.stride : step->local.stride;
@@ -219,29 +223,37 @@ static inline void call_and_complete(struct step *step, struct call *call)
 		CHECK_EQ(ARMCI_WaitAll(), 0);
 }
 
-static inline void run_model(int type, bool ordinary)
+/* The slice of number @slice must be zero in every process. */
+static inline void run_model_in(const struct area *area, int slice, int type)
 {
-	struct area area = area_create((size_t)nr_procs * SLICE, ordinary);
-	size_t ours = (size_t)me * SLICE;
+	size_t ours = (size_t)slice * SLICE;
 	struct step step;
 	struct call call = { 0 };
 
-	memset(shadows, 0, sizeof(shadows));
+	model = calloc(1, sizeof(*model));
+	CHECK(model);
 	for (int i = 0; i < (soaking_natively() ? 100 * STEPS : STEPS); i++) {
 		choose_step(&step, type);
 		predict(&step);
-		spell_out(&step, (char *)area.at[step.proc] + ours, &call);
+		spell_out(&step, (char *)area->at[step.proc] + ours, &call);
 		if (below(2))
 			CHECK_EQ(call_blocking(&step, &call), 0);
 		else
 			call_and_complete(&step, &call);
-		CHECK(!memcmp(buffer, expected, SLICE));
+		CHECK(!memcmp(model->buffer, model->expected, SLICE));
 	}
 	for (int proc = 0; proc < nr_procs; proc++) {
-		ARMCI_Get((char *)area.at[proc] + ours, buffer, SLICE, proc);
-		CHECK(!memcmp(buffer, shadows[proc], SLICE));
+		ARMCI_Get((char *)area->at[proc] + ours, model->buffer, SLICE, proc);
+		CHECK(!memcmp(model->buffer, model->shadows[proc], SLICE));
 	}
-	memcpy(expected, buffer, SLICE);
+	free(model);
+}
+
+static inline void run_model(int type, bool ordinary)
+{
+	struct area area = area_create((size_t)nr_procs * SLICE, ordinary);
+
+	run_model_in(&area, me, type);
 	area_free(&area);
 }
 

@@ -4,7 +4,7 @@
  *
  * A process is named by its rank, @proc, and its memory by the address that it has there. A call
  * that returns a status gives 0 for success. A bad argument, or the death of a process, ends the
- * caller with a message. One thread at a time may be inside the library.
+ * job with a message. Any number of threads may be inside the library.
  */
 #ifndef SOFTMU_ARMCI_H
 #define SOFTMU_ARMCI_H
@@ -20,8 +20,8 @@ extern "C" {
 
 /* Starting and ending are collective, and nest. Beside MPI, start that first. */
 int ARMCI_Init(void);
-int ARMCI_Init_args(int *argc, char ***argv);
-int ARMCI_Init_thread(int level); /* fails for MPI_THREAD_MULTIPLE */
+int ARMCI_Init_args(int *argc, char ***argv); /* starts MPI, if that is loaded and nobody has */
+int ARMCI_Init_thread(int level); /* every level is granted */
 int ARMCI_Init_mpi_comm(MPI_Comm comm); /* among its ranks: 1, or 0 for MPI_COMM_NULL */
 int ARMCI_Initialized(void);
 int ARMCI_Finalize(void);
@@ -167,7 +167,7 @@ enum { ARMCI_FETCH_AND_ADD, ARMCI_FETCH_AND_ADD_LONG, ARMCI_SWAP, ARMCI_SWAP_LON
 
 int ARMCI_Rmw(int op, void *local, void *remote, int increment, int proc);
 
-/* Creating and destroying are collective. Each process says how many mutexes it is to have. */
+/* The whole world creates and destroys. Each process says how many mutexes it is to have. */
 int ARMCI_Create_mutexes(int count);
 int ARMCI_Destroy_mutexes(void);
 void ARMCI_Lock(int mutex, int proc);

@@ -19,8 +19,13 @@ enum { SCOPE_ALL, SCOPE_NODE, SCOPE_MASTERS };
 
 enum { ARMCI_INT, ARMCI_LONG, ARMCI_LONG_LONG, ARMCI_FLOAT, ARMCI_DOUBLE };
 
-void armci_msg_init(int *argc, char ***argv); /* as ARMCI_Init() */
+/*
+ * The first is ARMCI_Init_args(). The second ends ARMCI, and then MPI, unless the program had
+ * started MPI itself before the first.
+ */
+void armci_msg_init(int *argc, char ***argv);
 void armci_msg_finalize(void);
+
 void armci_msg_abort(int code) __attribute__((__noreturn__));
 int armci_msg_me(void);
 int armci_msg_nproc(void);
@@ -36,7 +41,7 @@ void armci_msg_group_barrier(ARMCI_Group *group);
 extern __typeof__(armci_msg_barrier) parmci_msg_barrier;
 extern __typeof__(armci_msg_group_barrier) parmci_msg_group_barrier;
 
-/* The caller's place in a binary tree of the scope; -1 where there is nobody. */
+/* The caller's place in a binary tree of the world's scope; -1 where there is nobody. */
 void armci_msg_bintree(int scope, int *root, int *up, int *left, int *right);
 
 void armci_msg_bcast(void *buffer, int bytes, int root);

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: MIT
+/*
+ * One waiting thread sleeps inside PAMI, with the lock held, and advances the context for all. A
+ * thread that wants the lock posts work to wake it. The waiter then steps aside, and sleeps on a
+ * semaphore until its condition is met or nobody else is left to advance.
+ */
+#include "lib/armci/context.h"
+
+#include <semaphore.h>
+
+#include "lib/cancel.h"
+
+struct sleeper {
+	struct sleeper *next;
+	condition_function *is_met;
+	void *cookie;
+	sem_t bell;
+	bool woken;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* The lock guards these. */
+static int holder_cancel_state;
+static struct sleeper *sleepers;
+static unsigned int nr_woken; /* sleepers on their way back to the lock */
+
+/* These are atomic. */
+static unsigned int nr_contenders;
+static bool interrupt_is_posted;
+
+static pami_result_t take_interrupt(pami_context_t context, void *unused)
+{
+	smp_store_release(&interrupt_is_posted, false); /* pairs with the exchange in contend() */
+	smp_mb(); /* pairs with CONTEND: we see the contender, or it posts again */
+	return PAMI_SUCCESS;
+}
+
+static noinline void contend(void)
+{
+	static pami_work_t interrupt;
+
+	atomic_add(&nr_contenders, 1);
+	smp_mb__after_atomic(); /* CONTEND, pairs with take_interrupt() */
+	if (!xchg(&interrupt_is_posted, true))
+		must(PAMI_Context_post(process.context, &interrupt, take_interrupt, NULL));
+	pthread_mutex_lock(&lock);
+	atomic_sub(&nr_contenders, 1);
+}
+
+static void acquire(int cancel_state)
+{
+	if (unlikely(pthread_mutex_trylock(&lock)))
+		contend();
+	holder_cancel_state = cancel_state;
+}
+
+static bool lock_is_wanted(void)
+{
+	return nr_woken || READ_ONCE(nr_contenders);
+}
+
+static void wake(struct sleeper **link)
+{
+	struct sleeper *sleeper = *link;
+
+	*link = sleeper->next;
+	sleeper->woken = true;
+	nr_woken++;
+	sem_post(&sleeper->bell);
+}
+
+static void wake_finished(void)
+{
+	for (struct sleeper **link = &sleepers; *link;)
+		if ((*link)->is_met((*link)->cookie))
+			wake(link);
+		else
+			link = &(*link)->next;
+}
+
+/* Returns the state for acquire(). Cancellation stays disabled. */
+static int release(void)
+{
+	int cancel_state = holder_cancel_state;
+
+	if (unlikely(sleepers)) {
+		wake_finished();
+		if (!lock_is_wanted())
+			wake(&sleepers);
+	}
+	pthread_mutex_unlock(&lock);
+	return cancel_state;
+}
+
+void context_lock(void)
+{
+	acquire(cancel_disable());
+}
+
+void context_unlock(void)
+{
+	cancel_restore(release());
+}
+
+void context_call_unlocked(void (*function)(void))
+{
+	int cancel_state = release();
+
+	function();
+	acquire(cancel_state);
+}
+
+static bool had_events(pami_result_t result)
+{
+	if (result != PAMI_EAGAIN)
+		must(result);
+	return result == PAMI_SUCCESS;
+}
+
+void context_poll(void)
+{
+	had_events(PAMIX_Context_poll(process.context, 1));
+}
+
+void context_poll_if_free(void)
+{
+	if (pthread_mutex_trylock(&lock))
+		return;
+	holder_cancel_state = cancel_disable();
+	context_poll();
+	context_unlock();
+}
+
+static void forget(const struct sleeper *sleeper)
+{
+	struct sleeper **link = &sleepers;
+
+	while (*link != sleeper)
+		link = &(*link)->next;
+	*link = sleeper->next;
+}
+
+static bool step_aside(condition_function *is_met, void *cookie, int64_t timeout_ns)
+{
+	struct sleeper sleeper = { .next = sleepers, .is_met = is_met, .cookie = cookie };
+	struct timespec deadline = timespec_of(now_ns() + timeout_ns);
+	int cancel_state;
+
+	sem_init(&sleeper.bell, 0, 0);
+	sleepers = &sleeper;
+	cancel_state = release();
+	sem_clockwait(&sleeper.bell, CLOCK_MONOTONIC, &deadline);
+	acquire(cancel_state);
+	if (sleeper.woken)
+		nr_woken--;
+	else
+		forget(&sleeper);
+	sem_destroy(&sleeper.bell);
+	return sleeper.woken;
+}
+
+bool context_wait(condition_function *is_met, void *cookie, int64_t timeout_ns)
+{
+	wake_finished();
+	if (likely(!lock_is_wanted()))
+		return had_events(
+			PAMIX_Context_wait(process.context, (double)timeout_ns / NSEC_PER_SEC));
+	/* The threads that want the lock may only start operations, and never advance. */
+	context_poll();
+	return is_met(cookie) || step_aside(is_met, cookie, timeout_ns);
+}
