@@ -1,78 +1,72 @@
 // SPDX-License-Identifier: MIT
-/* ARMCI's errors end the process. */
+/* ARMCI's errors end the job. */
 #include <stdarg.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "lib/armci/process.h"
+#include "lib/cancel.h"
+#include "lib/pami/private.h"
 
-#define TEXT_BYTES 512
+#define TEXT_BYTES   512
+#define PREFIX_BYTES 64
 
-static void __attribute__((format(printf, 1, 0))) print(const char *format, va_list arguments)
+struct line {
+	char text[PREFIX_BYTES + TEXT_BYTES];
+};
+
+static struct line line_of(const char *text)
 {
-	char text[TEXT_BYTES];
+	struct line line;
 
-	vsnprintf(text, sizeof(text), format, arguments);
 	if (process.peers)
-		fprintf(stderr, "softmu: process %d: %s: %s\n", process.me, this_thread.call, text);
+		snprintf(line.text, sizeof(line.text), "process %d: %s: %s", process.me,
+			 this_thread.call, text);
 	else
-		fprintf(stderr, "softmu: %s: %s\n", this_thread.call, text);
+		snprintf(line.text, sizeof(line.text), "%s: %s", this_thread.call, text);
+	return line;
 }
 
-static void __attribute__((format(printf, 1, 2))) complain(const char *format, ...)
+/* After a loss, the launcher gets time to name the task that died, and to take its status. */
+static _Noreturn void end_job(int code, bool after_loss, const char *text)
 {
-	va_list arguments;
-
-	va_start(arguments, format);
-	print(format, arguments);
-	va_end(arguments);
-}
-
-/* Leaving as a dead task, with no draining, is what makes the launcher end the others. */
-static _Noreturn void leave(int code)
-{
-	fflush(NULL);
-	/* An exit status has eight bits, and an error must not look like success. */
-	_exit((code & 0xff) ?: 1);
+	softmu_abort(code, after_loss && process.nr_procs > 1, line_of(text).text);
 }
 
 void die(const char *format, ...)
 {
+	char text[TEXT_BYTES];
 	va_list arguments;
 
 	va_start(arguments, format);
-	print(format, arguments);
+	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
-	leave(1);
-}
-
-/* We may know of a loss before the launcher does, which should name that and then end us. */
-static _Noreturn void leave_after_launcher(void)
-{
-	fflush(NULL);
-	if (process.nr_procs > 1)
-		nap_ns(NSEC_PER_SEC);
-	leave(1);
+	end_job(1, false, text);
 }
 
 void die_of_loss(pami_task_t task, const char *fate)
 {
-	complain("task %u has %s", task, fate);
-	leave_after_launcher();
+	char text[TEXT_BYTES];
+
+	snprintf(text, sizeof(text), "task %u has %s", task, fate);
+	end_job(1, true, text);
 }
 
 void complain_of_pami(void)
 {
+	int cancel_state = cancel_disable(); /* the other members of a group may wait for us */
 	char text[TEXT_BYTES] = "";
 
 	PAMI_Error_text(text, sizeof(text));
-	complain("%s", text);
+	fprintf(stderr, "softmu: %s\n", line_of(text).text);
+	cancel_restore(cancel_state);
 }
 
 void die_of_pami(void)
 {
-	complain_of_pami();
-	leave_after_launcher();
+	char text[TEXT_BYTES] = "";
+
+	PAMI_Error_text(text, sizeof(text));
+	end_job(1, true, text);
 }
 
 void *allocate(size_t count, size_t size)
@@ -86,14 +80,18 @@ void *allocate(size_t count, size_t size)
 
 void ARMCI_Error(const char *message, int code)
 {
+	char text[TEXT_BYTES];
+
 	this_thread.call = __func__;
-	complain("%s (%d)", message ?: "", code);
-	leave(code);
+	snprintf(text, sizeof(text), "%s (%d)", message ?: "", code);
+	end_job(code, false, text);
 }
 
 void armci_msg_abort(int code)
 {
+	char text[TEXT_BYTES];
+
 	this_thread.call = __func__;
-	complain("code %d", code);
-	leave(code);
+	snprintf(text, sizeof(text), "code %d", code);
+	end_job(code, false, text);
 }

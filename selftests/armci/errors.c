@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* Bad arguments and lost processes end the caller, with words that say why. */
+/* Bad arguments and lost processes end the job, with words that say why. */
+#include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -107,10 +108,58 @@ NODE_TEST(bad_arguments, 1)
 	CHECK_EQ(ARMCI_Finalize(), 0);
 }
 
-JOB_TEST(a_wrong_setting_is_named, 1)
+/* In a task: the file to which the test wants last words written. */
+static int words_file(void)
 {
+	return (int)strtol(getenv("WORDS_FD") ?: "-1", NULL, 10);
+}
+
+JOB_BODY(wrong_setting)
+{
+	CHECK(dup2(words_file(), STDERR_FILENO) >= 0);
 	CHECK_EQ(setenv("SOFTMU_ENGINE", "maybe", 1), 0);
-	CHECK_FATAL("SOFTMU_ENGINE=\"maybe\" is not valid: use on or off", ARMCI_Init());
+	ARMCI_Init();
+}
+
+TEST(a_wrong_setting_is_named)
+{
+	int file = catch_stderr();
+	char environment[32];
+
+	snprintf(environment, sizeof(environment), "WORDS_FD=%d", file);
+	ASSERT_EQ(1, job_run("wrong_setting", 1, environment));
+	check_last_words(file, "SOFTMU_ENGINE=\"maybe\" is not valid: use on or off");
+}
+
+static void *read_a_line(void *stream)
+{
+	char line[8];
+
+	return fgets(line, sizeof(line), stream) ? stream : NULL;
+}
+
+/* Process 1 waits in a barrier, and a thread of process 0 for a line that never comes. */
+JOB_BODY(error_beside_a_reader)
+{
+	pthread_t thread;
+	FILE *stream;
+	int ends[2];
+
+	CHECK_EQ(ARMCI_Init(), 0);
+	if (armci_msg_me())
+		ARMCI_Barrier();
+	CHECK_EQ(pipe(ends), 0);
+	stream = fdopen(ends[0], "r");
+	CHECK(stream);
+	CHECK_EQ(pthread_create(&thread, NULL, read_a_line, stream), 0);
+	for (; !ftrylockfile(stream); usleep(1000))
+		funlockfile(stream);
+	ARMCI_Error("no luck", 5);
+}
+
+TEST(an_error_waits_for_no_thread)
+{
+	ASSERT_EQ(5, job_run("error_beside_a_reader", 2, NULL));
 }
 
 enum { VICTIM = 1, VICTIM_STATUS = 7 };
@@ -120,7 +169,7 @@ JOB_BODY(death)
 {
 	CHECK_EQ(ARMCI_Init(), 0);
 	learn_world();
-	CHECK(dup2((int)strtol(getenv("WORDS_FD") ?: "-1", NULL, 10), STDERR_FILENO) >= 0);
+	CHECK(dup2(words_file(), STDERR_FILENO) >= 0);
 	CHECK_EQ(ARMCI_Create_mutexes(1), 0);
 	if (me == VICTIM)
 		ARMCI_Lock(0, 0);
@@ -145,7 +194,7 @@ TEST(death)
 /* Like a script around a program, the victim's process ends only some time after its task. */
 JOB_BODY(slow_death)
 {
-	int file = (int)strtol(getenv("WORDS_FD") ?: "-1", NULL, 10);
+	int file = words_file();
 	bool is_victim = strtol(getenv("PMI_RANK") ?: "0", NULL, 10) == VICTIM;
 
 	if (is_victim && fork()) {
