@@ -2,27 +2,43 @@
 /* Put and get. */
 #include "lib/armci/transfer.h"
 
-#include <string.h>
-
 #include "lib/armci/operation.h"
 
-static pami_rma_typed_t layouts_of(const struct patch *patch, const struct side *local,
-				   const struct side *remote)
+/*
+ * An Nb put of up to this much is done with its source when the call returns. A value needs that.
+ * Programs count on it too, since ARMCIs over MPI send such a put eagerly.
+ */
+#define EAGER_BYTES 4096
+
+static pami_type_t bytes_of(const struct patch *patch, const struct side *side)
 {
-	return (pami_rma_typed_t){ layout_of(patch, local, PAMI_TYPE_BYTE, 1),
-				   layout_of(patch, remote, PAMI_TYPE_BYTE, 1) };
+	return layout_of(patch, side, PAMI_TYPE_BYTE, 1);
 }
 
-static noinline void start_put(const struct patch *patch, struct peer *peer, bool is_value,
-			       armci_hdl_t *handle)
+/* Returns a packed copy of the source, which takes its place in the patch. */
+static void *copy_source(struct patch *patch)
 {
-	void *copy = is_value ? memcpy(allocate(1, patch->bytes), patch->from.start, patch->bytes) :
-				NULL;
+	void *copy = malloc(patch->bytes); /* calloc() would bypass glibc's per-thread cache */
+	struct patch packing = *patch;
+
+	if (!copy)
+		die("out of memory");
+	patch_pack_side(patch, &packing.to, copy);
+	patch_copy(&packing);
+	patch->from = packing.to;
+	return copy;
+}
+
+static noinline void start_put(struct patch *patch, struct peer *peer, armci_hdl_t *handle)
+{
+	bool is_eager = handle != &blocking && patch->bytes <= EAGER_BYTES;
+	void *copy = is_eager ? copy_source(patch) : NULL;
 	void *cookie = operation_begin(peer, copy, 0);
 	pami_put_typed_t put = {
 		.rma = { .dest = peer->task, .bytes = patch->bytes, .cookie = cookie },
-		.addr = { copy ?: patch->from.start, patch->to.start },
-		.type = layouts_of(patch, &patch->from, &patch->to),
+		.addr = { patch->from.start, patch->to.start },
+		.type = { copy ? PAMI_TYPE_BYTE : bytes_of(patch, &patch->from),
+			  bytes_of(patch, &patch->to) },
 		.put.rdone_fn = operation_end,
 	};
 
@@ -39,7 +55,7 @@ static noinline void start_get(const struct patch *patch, struct peer *peer, arm
 			 .cookie = cookie,
 			 .done_fn = operation_end },
 		.addr = { patch->to.start, patch->from.start },
-		.type = layouts_of(patch, &patch->to, &patch->from),
+		.type = { bytes_of(patch, &patch->to), bytes_of(patch, &patch->from) },
 	};
 
 	must(PAMI_Get_typed(process.context, &get));
@@ -60,5 +76,5 @@ void transfer(const struct action *action, struct patch *patch, struct peer *pee
 	else if (action->kind == GET)
 		start_get(patch, peer, handle);
 	else
-		start_put(patch, peer, action->kind == PUT_VALUE, handle);
+		start_put(patch, peer, handle);
 }

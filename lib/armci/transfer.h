@@ -6,8 +6,8 @@
 #include "lib/armci/element.h"
 
 struct action {
-	enum { PUT, PUT_VALUE, GET, ADD } kind; /* a value is gone when the call returns */
-	int type;				/* these two are for ADD */
+	enum { PUT, GET, ADD } kind;
+	int type; /* these two are for ADD */
 	void *scale;
 };
 

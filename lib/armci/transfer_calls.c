@@ -7,8 +7,7 @@
 #include "lib/armci/transfer.h"
 #include "lib/armci/wait.h"
 
-static const struct action put = { .kind = PUT }, put_value = { .kind = PUT_VALUE },
-			   get = { .kind = GET };
+static const struct action put = { .kind = PUT }, get = { .kind = GET };
 
 #define ADDING(type, scale) (&(struct action){ ADD, type, scale })
 
@@ -81,7 +80,7 @@ static int vector(const struct action *action, const armci_giov_t *sets, int cou
 static int put_word(void *value, int bytes, void *dst, int proc, armci_hdl_t *handle,
 		    const char *call)
 {
-	return contiguous(&put_value, value, dst, bytes, proc, handle, call);
+	return contiguous(&put, value, dst, bytes, proc, handle, call);
 }
 
 static void get_word(void *value, int bytes, void *src, int proc, const char *call)

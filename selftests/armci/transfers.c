@@ -39,6 +39,25 @@ static void values_and_flags(struct area *area)
 		CHECK(ours->d[i] == i + 0.5);
 }
 
+/* The puts are too many to go at once, and each overwrites the source of the one before. */
+static void short_puts_free_their_source(struct area *area)
+{
+	enum { COUNT = 64, WORDS = 512 };
+	int(*ours)[WORDS] = area->at[me], (*theirs)[WORDS] = area->at[(me + 1) % nr_procs];
+	int source[2 * WORDS], count[] = { sizeof(int), WORDS };
+
+	for (int put = 0; put < COUNT; put++) {
+		for (int i = 0; i < 2 * WORDS; i++)
+			source[i] = put + i;
+		ARMCI_NbPutS(source, &(int){ 2 * sizeof(int) }, theirs[put], count, count, 1,
+			     (me + 1) % nr_procs, NULL);
+	}
+	ARMCI_Barrier();
+	for (int put = 0; put < COUNT; put++)
+		for (int i = 0; i < WORDS; i++)
+			CHECK_EQ(ours[put][i], put + 2 * i);
+}
+
 /* The last element is a counter too, whose low half the tickets have to themselves. */
 static void exact_totals(struct area *area)
 {
@@ -149,6 +168,7 @@ JOB_TEST(one_sided, 4)
 	transfers_match_the_model(0);
 	CHECK_EQ(ARMCI_Create_mutexes(me), 0);
 	on_both_memories(values_and_flags);
+	on_both_memories(short_puts_free_their_source);
 	on_both_memories(exact_totals);
 	on_both_memories(swaps_lose_nothing);
 	on_both_memories(mutexes_exclude);
