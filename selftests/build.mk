@@ -56,6 +56,8 @@ $(ARMCI_SELFTESTS): $(LIBARMCI)
 $(ARMCI_SELFTESTS): SELFTEST_LIBS = $(call link_pami,../..) -larmci
 $(BUILD)/selftests/armci/beside_mpi: $(LIBMPI)
 $(BUILD)/selftests/armci/beside_mpi: SELFTEST_LIBS += -lmpi
+$(BUILD)/selftests/cost/armci: $(LIBARMCI)
+$(BUILD)/selftests/cost/armci: SELFTEST_LIBS += -larmci
 $(BUILD)/selftests/mpi/grids_native: $(BUILD)/obj/lib/mpi/tiling.o
 $(WHITE_BOX_SELFTESTS) $(CLIENT_SELFTESTS): \
 	| $(if $(wildcard tools/mu-run/build.mk),$(BUILD)/bin/mu-run)
