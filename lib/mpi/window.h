@@ -20,12 +20,19 @@ struct catalogue {
 	uint64_t regions, count;
 };
 
+/* A reader-writer lock: see window_lock.c. */
+struct lock {
+	uint64_t counts;
+	uint64_t eldest; /* the lowest ticket among its waiters, or 0 */
+};
+
 /* A rank's words for a window, which its node maps. Others use PAMI on them. */
 struct control {
 	_Alignas(128) uint64_t accumulating; /* the lock of PAMIX_Accumulate() */
 	_Alignas(128) uint64_t emulating;    /* the same, for elements that PAMI does not have */
-	_Alignas(128) uint64_t lock;	     /* see window_lock.c, for both */
-	_Alignas(128) uint64_t all_locks;
+	_Alignas(128) struct lock lock;
+	_Alignas(128) struct lock all_locks; /* only rank 0's is used, as are its tickets */
+	uint64_t tickets;
 	_Alignas(128) struct catalogue catalogue;
 };
 
@@ -37,6 +44,7 @@ enum access {
 	ACCESS_SHARED = 1 << 3,
 	ACCESS_EXCLUSIVE = 1 << 4,
 	ACCESS_UNCHECKED = 1 << 5, /* with a lock's bit: no word has been changed for it */
+	ACCESS_NESTED = 1 << 6,	   /* an exclusive lock that did not give way to lock-alls */
 };
 
 #define ACCESS_LOCKED (ACCESS_SHARED | ACCESS_EXCLUSIVE)
@@ -163,15 +171,55 @@ enum direction { PUT, GET };
 int target_move(struct target *target, enum direction direction, const struct data *local,
 		const struct data *remote, const char *call);
 
-/* On the word at @offset of its struct control. Exchanges only if it finds *@old there. */
-int target_add(struct target *target, size_t offset, uint64_t amount, uint64_t *old,
-	       const char *call);
-int target_exchange(struct target *target, size_t offset, uint64_t value, uint64_t *old,
-		    const char *call);
-
 /* Inside the channel. */
 int target_start_move(struct target *target, enum direction direction, const struct data *local,
 		      const struct data *remote, pami_event_function done_fn, void *cookie);
+
+/* Returns when PAMI has done @operation on the word at @offset of the target's struct control. */
+int target_modify(struct target *target, size_t offset, pami_atomic_t operation, uint64_t value,
+		  uint64_t *old, const char *call);
+
+static inline uint64_t *mapped_word(const struct target *target, size_t offset)
+{
+	return (uint64_t *)((char *)target->mapped_control + offset);
+}
+
+/* These three act on such a word from any distance. */
+static always_inline int target_add(struct target *target, size_t offset, uint64_t amount,
+				    uint64_t *old, const char *call)
+{
+	if (!target->mapped_control) {
+		*old = 0;
+		return target_modify(target, offset, PAMI_ATOMIC_FETCH_ADD, amount, old, call);
+	}
+	*old = atomic_add(mapped_word(target, offset), amount);
+	return MPI_SUCCESS;
+}
+
+/* It stores @value only if it finds *@old. Either way *@old becomes what it found. */
+static inline int target_exchange(struct target *target, size_t offset, uint64_t value,
+				  uint64_t *old, const char *call)
+{
+	if (!target->mapped_control)
+		return target_modify(target, offset, PAMI_ATOMIC_FETCH_COMPARE_SET, value, old,
+				     call);
+	try_cmpxchg(mapped_word(target, offset), old, value);
+	return MPI_SUCCESS;
+}
+
+/* It orders nothing, and leaves the cache line with the word's other readers. */
+static inline int target_peek(struct target *target, size_t offset, uint64_t *value,
+			      const char *call)
+{
+	if (!target->mapped_control)
+		return target_add(target, offset, 0, value, call);
+	*value = READ_ONCE(*mapped_word(target, offset));
+	return MPI_SUCCESS;
+}
+
+/* window_lock.c. For ACCESS_LOCK_ALL, @target is rank 0. *@access may gain ACCESS_NESTED. */
+int lock_acquire(struct target *target, uint32_t *access, const char *call);
+int lock_release(struct target *target, uint32_t access, const char *call);
 
 /* window_backoff.c */
 

@@ -1,322 +1,316 @@
 // SPDX-License-Identifier: MIT
 /*
- * Passive targets. A lock word has three counts: shared locks, exclusive locks, and waiters for the
- * latter. Either of the first two keeps the other at 0. A target's .lock counts its own. Rank 0's
- * .all_locks counts lock-alls as shared, and the rest for the whole window, so that a lock-all
- * touches only that word.
+ * The locks of a window. One word counts a lock's shared and exclusive holders. A request adds
+ * itself, and takes that back if the word showed a rival. Each target has such a lock. Rank 0 has
+ * one more, in which lock-alls count as shared and all the window's exclusive locks as exclusive,
+ * so that a lock-all touches a single word. An exclusive lock therefore needs two.
  *
- * New shared locks give way to waiters, or they could starve them. But a holder may be waiting for
- * another rank to get a shared lock, so they give way only in every other turn of the clock.
+ * That alone would let overlapping holders starve a rival. So a request that has waited a while
+ * draws a ticket, and the waiter with the lowest ticket becomes a lock's *eldest*. It raises a *bar*
+ * in the word, which keeps new rivals out while the holders finish. Nobody takes the place of the
+ * oldest request of all, so it is granted, and then the next.
+ *
+ * A holder may itself be waiting for a rank that is barred, and a plain queue would then deadlock.
+ * So the eldest lowers its bars for the last quarter of each *round*, and anybody may enter whom the
+ * holders allow. Each round is twice as long as the last, so some round outlasts the holders.
+ *
+ * Only the counts exclude. Tickets and bars decide who goes first, and may briefly be wrong.
  */
-#include "lib/mpi/progress.h"
 #include "lib/mpi/window.h"
 
-/* The waiters come last, since their count may wrap. */
-#define ONE_SHARED    UINT64_C(1)
-#define ONE_EXCLUSIVE (UINT64_C(1) << 24)
-#define ONE_WAITER    (UINT64_C(1) << 50)
-#define SHARED_COUNT	(ONE_EXCLUSIVE - ONE_SHARED)
-#define EXCLUSIVE_COUNT (ONE_WAITER - ONE_EXCLUSIVE)
-#define WAITER_COUNT	(-ONE_WAITER)
+/* The bars come last, since their counts may wrap while several take themselves for the eldest. */
+#define ONE_SHARED	  UINT64_C(1)
+#define ONE_EXCLUSIVE	  (UINT64_C(1) << 24)
+#define ONE_SHARED_BAR	  (UINT64_C(1) << 50)
+#define ONE_EXCLUSIVE_BAR (UINT64_C(1) << 57)
+#define SHARED_COUNT	  (ONE_EXCLUSIVE - ONE_SHARED)
+#define EXCLUSIVE_COUNT	  (ONE_SHARED_BAR - ONE_EXCLUSIVE)
+#define SHARED_BARS	  (ONE_EXCLUSIVE_BAR - ONE_SHARED_BAR)
+#define EXCLUSIVE_BARS	  (-ONE_EXCLUSIVE_BAR)
 
-#define TRIES_TO_BE_A_WAITER 64
-#define TURN_NS		     (50 * NSEC_PER_MSEC)
+/*
+ * Until a request has waited this long and tried this often, a lock goes to whoever is quickest.
+ * That is faster than handing it to one waiter, which may be far away or without a CPU.
+ */
+#define FIRST_ROUND_NS	 (8 * NSEC_PER_MSEC)
+#define TRIES_FOR_TICKET 64
 
 #define LOCK	  offsetof(struct control, lock)
 #define ALL_LOCKS offsetof(struct control, all_locks)
+#define TICKETS	  offsetof(struct control, tickets)
+#define COUNTS	  offsetof(struct lock, counts)
+#define ELDEST	  offsetof(struct lock, eldest)
 
-/* LEAVE, pairs with ENTER. */
-static int leave(struct target *target, size_t word, uint64_t one, const char *call)
+/* How a request uses one lock. */
+struct role {
+	size_t lock; /* its offset in struct control */
+	uint64_t one;
+	uint64_t rivals, heeds; /* the counts and the bars that keep it out */
+	uint64_t bars;		/* that it raises as the eldest */
+};
+
+static const struct role shared = {
+	LOCK, ONE_SHARED, EXCLUSIVE_COUNT, SHARED_BARS, ONE_EXCLUSIVE_BAR
+};
+static const struct role lock_all = {
+	ALL_LOCKS, ONE_SHARED, EXCLUSIVE_COUNT, SHARED_BARS, ONE_EXCLUSIVE_BAR
+};
+static const struct role exclusive = {
+	LOCK, ONE_EXCLUSIVE, SHARED_COUNT | EXCLUSIVE_COUNT, EXCLUSIVE_BARS,
+	ONE_SHARED_BAR + ONE_EXCLUSIVE_BAR
+};
+static const struct role exclusive_among_all = {
+	ALL_LOCKS, ONE_EXCLUSIVE, SHARED_COUNT, EXCLUSIVE_BARS, ONE_SHARED_BAR
+};
+
+/* A request's claim on one lock. */
+struct claim {
+	struct target *target;
+	const struct role *role;
+	bool was_refused;	   /* until then a waiter neither polls this lock nor bars it */
+	bool is_eldest, is_nested; /* either heeds no bar */
+	bool has_barred;
+};
+
+struct waiter {
+	struct claim claims[2];
+	size_t nr_claims;
+	uint64_t ticket; /* 0 before the first round */
+	int64_t since_ns;
+	struct backoff backoff;
+	const char *call;
+};
+
+static always_inline int add(const struct claim *claim, uint64_t amount, uint64_t *old,
+			     const char *call)
+{
+	return target_add(claim->target, claim->role->lock + COUNTS, amount, old, call);
+}
+
+static always_inline uint64_t heeded_bars(const struct claim *claim)
+{
+	return claim->is_eldest || claim->is_nested ? 0 : claim->role->heeds;
+}
+
+static always_inline int leave(const struct claim *claim, const char *call)
 {
 	uint64_t old;
 
-	return target_add(target, word, -one, &old, call);
+	return add(claim, -claim->role->one, &old, call); /* LEAVE, pairs with ENTER */
 }
 
-/* Adds @one to a word, and takes it back if that had any of the @rivals. */
-static int try_to_enter(struct target *target, size_t word, uint64_t one, uint64_t rivals,
-			bool *entered, const char *call)
+static always_inline int try_to_enter(struct claim *claim, bool *entered, const char *call)
 {
 	uint64_t old;
-	int err = target_add(target, word, one, &old, call); /* ENTER, pairs with LEAVE */
+	int err = add(claim, claim->role->one, &old, call); /* ENTER, pairs with LEAVE */
 
-	*entered = !err && !(old & rivals);
-	return err || *entered ? err : leave(target, word, one, call);
+	*entered = !err && !(old & (claim->role->rivals | heeded_bars(claim)));
+	claim->was_refused |= !*entered;
+	return err || *entered ? err : leave(claim, call);
 }
 
-/* By the time of day, so that nodes agree. If they do not, locks are only less fair. */
-static bool is_the_waiters_turn(void)
+/* A request never keeps one lock while it waits for the other. */
+static always_inline int try_to_enter_both(struct claim claims[2], bool *entered, const char *call)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return now.tv_nsec / TURN_NS % 2;
-}
-
-static int acquire_shared(struct target *target, size_t word, const char *call)
-{
-	uint64_t rivals = EXCLUSIVE_COUNT | WAITER_COUNT;
-	struct backoff backoff = { 0 };
-
-	for (;;) {
-		bool entered;
-		int err = try_to_enter(target, word, ONE_SHARED, rivals, &entered, call);
-
-		if (err || entered)
-			return err;
-		err = back_off(&backoff, target->window);
-		if (err)
-			return err;
-		rivals = is_the_waiters_turn() ? EXCLUSIVE_COUNT | WAITER_COUNT : EXCLUSIVE_COUNT;
-	}
-}
-
-/* *@waiters is what the target's word had of them when we last looked. */
-static int try_exclusively(struct target *target, uint64_t *waiters, bool *entered,
-			   const char *call)
-{
-	struct target *first = target->window->targets;
-	uint64_t old = *waiters;
-	int err = try_to_enter(first, ALL_LOCKS, ONE_EXCLUSIVE, SHARED_COUNT, entered, call);
+	int err = try_to_enter(&claims[0], entered, call);
 
 	if (!*entered)
 		return err;
-	/* ENTER, pairs with LEAVE. */
-	err = target_exchange(target, LOCK, *waiters + ONE_EXCLUSIVE, &old, call);
-	*entered = !err && old == *waiters;
-	*waiters = old & WAITER_COUNT;
-	return *entered ? MPI_SUCCESS : leave(first, ALL_LOCKS, ONE_EXCLUSIVE, call) ?: err;
+	err = try_to_enter(&claims[1], entered, call);
+	return *entered ? MPI_SUCCESS : leave(&claims[0], call) ?: err;
 }
 
-static int add_to_waiters(struct target *target, uint64_t amount, const char *call)
+/* Takes the eldest's place if that is vacant or a later ticket has it, or learns that it is lost. */
+static int contend(struct claim *claim, uint64_t ticket, const char *call)
+{
+	uint64_t expected, found = 0;
+	int err;
+
+	do {
+		expected = found;
+		err = target_exchange(claim->target, claim->role->lock + ELDEST, ticket, &found,
+				      call);
+		claim->is_eldest = found == expected || found == ticket;
+	} while (!err && !claim->is_eldest && (!found || found > ticket));
+	return err;
+}
+
+static int set_bars(struct claim *claim, bool raised, const char *call)
 {
 	uint64_t old;
-	int err = target_add(target, LOCK, amount, &old, call);
 
-	return target_add(target->window->targets, ALL_LOCKS, amount, &old, call) ?: err;
+	if (claim->has_barred == raised)
+		return MPI_SUCCESS;
+	claim->has_barred = raised;
+	return add(claim, raised ? claim->role->bars : -claim->role->bars, &old, call);
 }
 
-static int acquire_exclusive(struct target *target, const char *call)
+static int withdraw(struct claim *claim, uint64_t ticket, const char *call)
 {
-	struct backoff backoff = { 0 };
-	bool entered, is_waiter = false;
-	uint64_t waiters = 0;
-	int err = try_exclusively(target, &waiters, &entered, call);
+	int err = set_bars(claim, false, call);
 
-	while (!err && !entered) {
-		if (backoff.tries == TRIES_TO_BE_A_WAITER) {
-			is_waiter = true;
-			err = add_to_waiters(target, ONE_WAITER, call);
-		}
-		err = err ?: back_off(&backoff, target->window) ?:
-		      try_exclusively(target, &waiters, &entered, call);
+	if (!claim->is_eldest)
+		return err;
+	return target_exchange(claim->target, claim->role->lock + ELDEST, 0, &ticket, call) ?: err;
+}
+
+static bool is_end_of_round(int64_t waited_ns)
+{
+	int64_t round_ns = FIRST_ROUND_NS;
+
+	while (waited_ns >= 2 * round_ns)
+		round_ns *= 2;
+	return waited_ns - round_ns >= round_ns - round_ns / 4;
+}
+
+/* A waiter that is barred from one lock raises no bar on the other: that would help nobody. */
+static int claim_priority(struct waiter *waiter, bool is_barred)
+{
+	int64_t waited_ns = now_ns() - waiter->since_ns;
+	bool may_bar = !is_barred && !is_end_of_round(waited_ns);
+	int err = MPI_SUCCESS;
+
+	if (waited_ns < FIRST_ROUND_NS ||
+	    (!waiter->ticket && waiter->backoff.tries < TRIES_FOR_TICKET))
+		return MPI_SUCCESS;
+	if (!waiter->ticket) {
+		err = target_add(waiter->claims->target->window->targets, TICKETS, 1,
+				 &waiter->ticket, waiter->call);
+		waiter->ticket++;
 	}
-	return is_waiter ? add_to_waiters(target, -ONE_WAITER, call) ?: err : err;
+	for (size_t i = 0; !err && i < waiter->nr_claims; i++) {
+		struct claim *claim = &waiter->claims[i];
+
+		if (!claim->was_refused)
+			continue;
+		err = contend(claim, waiter->ticket, waiter->call);
+		/* Others are about to wait for us, so we must not be napping when the lock is free. */
+		if (may_bar && claim->is_eldest && !claim->has_barred)
+			waiter->backoff.tries = 0;
+		err = err ?: set_bars(claim, may_bar && claim->is_eldest, waiter->call);
+	}
+	return err;
 }
 
-static size_t shared_word(uint32_t access)
+/* A waiter looks before it adds itself, since a crowd's vain tries would keep the eldest out. */
+static int try_again(struct waiter *waiter, bool *entered)
 {
-	return access & ACCESS_SHARED ? LOCK : ALL_LOCKS;
+	uint64_t rivals = 0, bars = 0;
+	int err = MPI_SUCCESS;
+
+	for (size_t i = 0; i < waiter->nr_claims; i++) {
+		const struct claim *claim = &waiter->claims[i];
+		uint64_t counts = 0;
+
+		if (claim->was_refused)
+			err = target_peek(claim->target, claim->role->lock + COUNTS, &counts,
+					  waiter->call);
+		if (err)
+			return err;
+		rivals |= counts & claim->role->rivals;
+		bars |= counts & heeded_bars(claim);
+	}
+	if (!rivals && !bars)
+		err = waiter->nr_claims == 1 ?
+			      try_to_enter(waiter->claims, entered, waiter->call) :
+			      try_to_enter_both(waiter->claims, entered, waiter->call);
+	return err || *entered ? err : claim_priority(waiter, bars);
 }
 
-static int acquire(struct target *target, uint32_t access, const char *call)
+static int wait_to_enter(struct waiter *waiter)
 {
-	if (access & ACCESS_UNCHECKED)
-		return MPI_SUCCESS;
-	if (access & ACCESS_EXCLUSIVE)
-		return acquire_exclusive(target, call);
-	return acquire_shared(target, shared_word(access), call);
+	bool entered = false;
+	int err = MPI_SUCCESS;
+
+	waiter->since_ns = now_ns();
+	while (!err && !entered)
+		err = back_off(&waiter->backoff, waiter->claims->target->window) ?:
+		      try_again(waiter, &entered);
+	for (size_t i = 0; i < waiter->nr_claims; i++)
+		err = withdraw(&waiter->claims[i], waiter->ticket, waiter->call) ?: err;
+	return err;
 }
 
-static int release(struct target *target, uint32_t access, const char *call)
+static noinline int wait_to_share(struct target *target, const struct role *role, const char *call)
 {
-	smp_mb(); /* pairs with the flushes of other ranks, and with MPI_Win_sync() */
-	if (access & ACCESS_UNCHECKED)
-		return MPI_SUCCESS;
-	if (!(access & ACCESS_EXCLUSIVE))
-		return leave(target, shared_word(access), ONE_SHARED, call);
-	return leave(target, LOCK, ONE_EXCLUSIVE, call) ?:
-	       leave(target->window->targets, ALL_LOCKS, ONE_EXCLUSIVE, call);
+	struct waiter waiter = { .claims = { { .target = target, .role = role } },
+				 .nr_claims = 1,
+				 .call = call };
+
+	return wait_to_enter(&waiter);
 }
 
-static int read_assertion(int assert, uint32_t *access)
+/*
+ * A lock-all that waits for this rank's exclusive lock gains nothing by barring its next one. A lock
+ * that was got so does not pass the right on, or a chain of them could starve the lock-all.
+ */
+static bool may_nest(const struct window *window)
 {
-	if (MPI_MODE_NOCHECK & assert)
-		*access |= ACCESS_UNCHECKED;
-	return check_assertion(assert, MPI_MODE_NOCHECK);
+	for (int rank = 0; READ_ONCE(window->nr_locks) && rank < window->nr_targets; rank++)
+		if (READ_ONCE(window->targets[rank].access) == ACCESS_EXCLUSIVE)
+			return true;
+	return false;
 }
 
-static int lock(struct window *window, int lock_type, int rank, int assert, const char *call)
-{
-	uint32_t access = lock_type == MPI_LOCK_SHARED ? ACCESS_SHARED : ACCESS_EXCLUSIVE;
-	struct target *target;
-	int err = read_assertion(assert, &access);
-
-	if (!err && lock_type != MPI_LOCK_SHARED && lock_type != MPI_LOCK_EXCLUSIVE)
-		err = fail(MPI_ERR_LOCKTYPE, "lock_type is %d", lock_type);
-	if (err || rank == MPI_PROC_NULL)
-		return err;
-	err = target_lookup(window, rank, &target);
-	if (!err && (target->access || READ_ONCE(window->access) & ACCESS_LOCK_ALL ||
-		     window->started.ranks))
-		err = fail(MPI_ERR_RMA_SYNC, "an epoch on rank %d is open already", rank);
-	err = err ?: acquire(target, access, call);
-	if (err)
-		return err;
-	WRITE_ONCE(window->access, 0);
-	WRITE_ONCE(target->access, access);
-	atomic_add(&window->nr_locks, 1);
-	return MPI_SUCCESS;
-}
-
-int PMPI_Win_lock(int lock_type, int rank, int assert, MPI_Win win)
-{
-	struct window *window;
-	int err = window_lookup(win, &window);
-
-	return on_window(win, err ?: lock(window, lock_type, rank, assert, __func__));
-}
-EXPORT_MPI(Win_lock);
-
-static always_inline int complete_at(struct target *target, const char *call)
+static noinline int wait_to_exclude(struct target *target, uint32_t *access, const char *call)
 {
 	struct window *window = target->window;
+	struct waiter waiter = {
+		.claims = { { .target = window->targets, .role = &exclusive_among_all },
+			    { .target = target, .role = &exclusive } },
+		.nr_claims = 2,
+		.call = call,
+	};
 
-	keep_up_progress();
-	/* Pairs with ANSWERED. */
-	if (likely(target->mapped && !smp_load_acquire(&target->pending) &&
-		   !READ_ONCE(window->err)))
-		return MPI_SUCCESS;
-	return target_flush(target, call);
+	if (may_nest(window)) {
+		waiter.claims[0].is_nested = true;
+		*access |= ACCESS_NESTED;
+	}
+	return wait_to_enter(&waiter);
 }
 
-static int unlock(struct window *window, int rank, const char *call)
+static always_inline int acquire_shared(struct target *target, const struct role *role,
+					const char *call)
 {
-	struct target *target;
-	uint32_t access;
-	int err = target_lookup(window, rank, &target);
+	bool entered;
+	int err = try_to_enter(&(struct claim){ .target = target, .role = role }, &entered, call);
 
-	if (err)
-		return err;
-	access = target->access;
-	if (!(access & ACCESS_LOCKED))
-		return fail(MPI_ERR_RMA_SYNC, "rank %d is not locked", rank);
-	err = complete_at(target, call);
-	WRITE_ONCE(target->access, 0);
-	atomic_sub(&window->nr_locks, 1);
-	return release(target, access, call) ?: err;
+	return likely(err || entered) ? err : wait_to_share(target, role, call);
 }
 
-int PMPI_Win_unlock(int rank, MPI_Win win)
+static always_inline int acquire_exclusive(struct target *target, uint32_t *access,
+					   const char *call)
 {
-	struct window *window;
-	int err = window_lookup(win, &window);
+	struct claim claims[] = {
+		{ .target = target->window->targets, .role = &exclusive_among_all },
+		{ .target = target, .role = &exclusive },
+	};
+	bool entered;
+	int err = try_to_enter_both(claims, &entered, call);
 
-	return on_window(win, err || rank == MPI_PROC_NULL ? err : unlock(window, rank, __func__));
+	return likely(err || entered) ? err : wait_to_exclude(target, access, call);
 }
-EXPORT_MPI(Win_unlock);
 
-int PMPI_Win_lock_all(int assert, MPI_Win win)
+int lock_acquire(struct target *target, uint32_t *access, const char *call)
 {
-	uint32_t access = ACCESS_LOCK_ALL;
-	struct window *window;
-	int err = window_lookup(win, &window) ?: read_assertion(assert, &access);
-
-	if (!err && has_access_epoch(window))
-		err = fail(MPI_ERR_RMA_SYNC, "an epoch is open already");
-	err = err ?: acquire(window->targets, access, __func__);
-	if (!err)
-		WRITE_ONCE(window->access, access);
-	return on_window(win, err);
+	if (*access & ACCESS_EXCLUSIVE)
+		return acquire_exclusive(target, access, call);
+	if (*access & ACCESS_SHARED)
+		return acquire_shared(target, &shared, call);
+	return acquire_shared(target, &lock_all, call);
 }
-EXPORT_MPI(Win_lock_all);
 
-int PMPI_Win_unlock_all(MPI_Win win)
+static always_inline int release(struct target *target, const struct role *role, const char *call)
 {
-	struct window *window;
-	uint32_t access;
-	int err = window_lookup(win, &window);
-
-	if (!err && !(window->access & ACCESS_LOCK_ALL))
-		err = fail(MPI_ERR_RMA_SYNC, "MPI_Win_lock_all has not been called");
-	if (err)
-		return on_window(win, err);
-	access = window->access;
-	err = window_flush(window, __func__);
-	keep_up_progress();
-	WRITE_ONCE(window->access, 0);
-	return on_window(win, release(window->targets, access, __func__) ?: err);
+	return leave(&(struct claim){ .target = target, .role = role }, call);
 }
-EXPORT_MPI(Win_unlock_all);
 
-static always_inline int flush_one(int rank, MPI_Win win, const char *call)
+int lock_release(struct target *target, uint32_t access, const char *call)
 {
-	struct window *window;
-	struct target *target;
-	int err = window_lookup(win, &window);
-
-	if (unlikely(err || rank == MPI_PROC_NULL))
-		return err;
-	err = target_lookup(window, rank, &target);
-	if (unlikely(err))
-		return err;
-	if (unlikely(!((READ_ONCE(window->access) | READ_ONCE(target->access)) & ACCESS_PASSIVE)))
-		return fail(MPI_ERR_RMA_SYNC, "rank %d is not locked", rank);
-	return complete_at(target, call);
+	if (access & ACCESS_EXCLUSIVE)
+		return release(target, &exclusive, call) ?:
+		       release(target->window->targets, &exclusive_among_all, call);
+	if (access & ACCESS_SHARED)
+		return release(target, &shared, call);
+	return release(target, &lock_all, call);
 }
-
-static int flush_all(MPI_Win win, const char *call)
-{
-	struct window *window;
-	int err = window_lookup(win, &window);
-
-	if (err)
-		return err;
-	if (!(READ_ONCE(window->access) & ACCESS_LOCK_ALL) && !READ_ONCE(window->nr_locks))
-		return fail(MPI_ERR_RMA_SYNC, "no rank is locked");
-	keep_up_progress();
-	return window_flush(window, call);
-}
-
-int PMPI_Win_flush(int rank, MPI_Win win)
-{
-	int err = flush_one(rank, win, __func__);
-
-	smp_mb(); /* pairs with itself and with MPI_Win_sync(): our puts precede our next gets */
-	return on_window(win, err);
-}
-EXPORT_MPI(Win_flush);
-
-int PMPI_Win_flush_all(MPI_Win win)
-{
-	int err = flush_all(win, __func__);
-
-	smp_mb(); /* pairs as the one in MPI_Win_flush() does */
-	return on_window(win, err);
-}
-EXPORT_MPI(Win_flush_all);
-
-int PMPI_Win_flush_local(int rank, MPI_Win win)
-{
-	return on_window(win, flush_one(rank, win, __func__));
-}
-EXPORT_MPI(Win_flush_local);
-
-int PMPI_Win_flush_local_all(MPI_Win win)
-{
-	return on_window(win, flush_all(win, __func__));
-}
-EXPORT_MPI(Win_flush_local_all);
-
-int PMPI_Win_sync(MPI_Win win)
-{
-	struct window *window;
-	int err = window_lookup(win, &window);
-
-	/* Programs spin on this call, for a write that may be waiting in our FIFO. */
-	if (!err)
-		progress_poll(window->comm->channel);
-	smp_mb(); /* pairs with the flushes of other ranks */
-	return on_window(win, err);
-}
-EXPORT_MPI(Win_sync);

@@ -122,8 +122,8 @@ int target_move(struct target *target, enum direction direction, const struct da
 	return err ?: wait_for_status(&request, MPI_STATUS_IGNORE, call);
 }
 
-static int modify_remotely(struct target *target, size_t offset, pami_atomic_t operation,
-			   uint64_t value, uint64_t *old, const char *call)
+int target_modify(struct target *target, size_t offset, pami_atomic_t operation, uint64_t value,
+		  uint64_t *old, const char *call)
 {
 	struct channel *channel = target->window->comm->channel;
 	struct request request;
@@ -145,29 +145,4 @@ static int modify_remotely(struct target *target, size_t offset, pami_atomic_t o
 	err = pami_code(PAMI_Rmw(channel->context, &rmw));
 	channel_leave(channel);
 	return err ?: wait_for_status(&request, MPI_STATUS_IGNORE, call);
-}
-
-static uint64_t *mapped_word(const struct target *target, size_t offset)
-{
-	return (uint64_t *)((char *)target->mapped_control + offset);
-}
-
-int target_add(struct target *target, size_t offset, uint64_t amount, uint64_t *old,
-	       const char *call)
-{
-	*old = 0;
-	if (!target->mapped_control)
-		return modify_remotely(target, offset, PAMI_ATOMIC_FETCH_ADD, amount, old, call);
-	*old = atomic_add(mapped_word(target, offset), amount);
-	return MPI_SUCCESS;
-}
-
-int target_exchange(struct target *target, size_t offset, uint64_t value, uint64_t *old,
-		    const char *call)
-{
-	if (!target->mapped_control)
-		return modify_remotely(target, offset, PAMI_ATOMIC_FETCH_COMPARE_SET, value, old,
-				       call);
-	try_cmpxchg(mapped_word(target, offset), old, value);
-	return MPI_SUCCESS;
 }
