@@ -31,8 +31,7 @@ static int check_range(const struct remote *remote, MPI_Aint disp, int count, co
 		return fail(MPI_ERR_RMA_RANGE, "target_disp is %ld, and the access has no address",
 			    disp);
 	if (target->window->flavor == MPI_WIN_FLAVOR_DYNAMIC)
-		return check_attached(target, &(struct reach){ low, high, remote->data.type },
-				      call);
+		return check_attached(target, &(struct reach){ remote->data, low, high }, call);
 	if (low < 0 || (uint64_t)high > target->size)
 		return fail(MPI_ERR_RMA_RANGE,
 			    "target_disp %ld gives bytes %ld to %ld, and rank %d's window has %lu",

@@ -234,13 +234,13 @@ int back_off(struct backoff *backoff, struct window *window);
 
 /* window_dynamic.c */
 
-/* The addresses from the first byte of an access to its last. */
+/* A buffer in the target's task, and the addresses from its first byte to its last. */
 struct reach {
+	struct data data;
 	uint64_t start, end;
-	bool has_gaps;
 };
 
-/* MPI_ERR_RMA_RANGE unless the target has attached all that; with gaps, both its ends. */
+/* MPI_ERR_RMA_RANGE unless the target has attached every byte of the data. Gaps need not be. */
 int check_attached(struct target *target, const struct reach *reach, const char *call);
 void catalogue_free(struct window *window);
 

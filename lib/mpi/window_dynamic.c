@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/mpi/typemap.h"
 #include "lib/mpi/window.h"
 
 #define VERSION	      offsetof(struct control, catalogue.version)
@@ -201,19 +202,95 @@ static int refresh(struct target *target, const char *call)
 	}
 }
 
-/* Regions that touch each other count as one. */
-static bool covers(const struct target *target, uint64_t start, uint64_t end)
+/* The region that holds @start, if all up to @end is attached; regions that touch count as one. */
+static const struct region *find_cover(const struct target *target, uint64_t start, uint64_t end)
 {
-	size_t index = count_up_to(target->regions, target->nr_regions, start);
+	size_t first = count_up_to(target->regions, target->nr_regions, start);
 
-	if (!index--)
-		return false;
-	for (; index < target->nr_regions && target->regions[index].start <= start; index++) {
-		start = target->regions[index].start + target->regions[index].bytes;
+	/* A range that wraps begins at a negative address. */
+	if (!first-- || end < start)
+		return NULL;
+	for (size_t i = first; i < target->nr_regions && target->regions[i].start <= start; i++) {
+		start = target->regions[i].start + target->regions[i].bytes;
 		if (start >= end)
-			return true;
+			return &target->regions[first];
 	}
-	return false;
+	return NULL;
+}
+
+/* A level of the walk through a type: the pieces that are left of an instance at .origin. */
+struct level {
+	const struct piece *piece, *end;
+	uint64_t origin;
+	MPI_Count done; /* repetitions of the first piece */
+};
+
+/* How many of the repetitions that follow the one at @start still lie in @region. */
+static uint64_t count_further(const struct piece *piece, uint64_t start,
+			      const struct region *region)
+{
+	uint64_t end = start + piece->type->true_extent, limit = region->start + region->bytes;
+
+	if (!piece->stride)
+		return piece->count;
+	if (end > limit)
+		return 0;
+	return piece->stride > 0 ? (limit - end) / piece->stride :
+				   (start - region->start) / -(uint64_t)piece->stride;
+}
+
+/* Goes down only into instances that span a gap. Returns the first run that is not all attached. */
+static struct region walk_to_stray(const struct target *target, struct level levels[])
+{
+	for (size_t depth = 1; depth;) {
+		struct level *level = &levels[depth - 1];
+		const struct piece *piece = level->piece;
+		const struct datatype *type = piece->type;
+		uint64_t origin = level->origin + piece->offset +
+				  (uint64_t)level->done * piece->stride;
+		uint64_t start = origin + type->true_lb;
+		const struct region *cover = find_cover(target, start, start + type->true_extent);
+
+		if (!cover && (type->dense || !type->nr_pieces))
+			return (struct region){ start, type->true_extent };
+		level->done++;
+		if (cover)
+			level->done += (MPI_Count)min_size(count_further(piece, start, cover),
+							   piece->count - level->done);
+		if (level->done == piece->count) {
+			level->done = 0;
+			depth -= ++level->piece == level->end;
+		}
+		if (!cover)
+			levels[depth++] = (struct level){ type->pieces,
+							  type->pieces + type->nr_pieces, origin,
+							  0 };
+	}
+	return (struct region){ 0 };
+}
+
+/* *@stray becomes some of the data that our copy of the catalogue lacks; or of no bytes. */
+static int find_stray(const struct target *target, const struct reach *reach, struct region *stray)
+{
+	struct datatype *type = reach->data.type;
+	struct level *levels;
+	struct piece whole;
+
+	*stray = (struct region){ 0 };
+	if (likely(find_cover(target, reach->start, reach->end)))
+		return MPI_SUCCESS;
+	if (!type) {
+		*stray = (struct region){ reach->start, reach->end - reach->start };
+		return MPI_SUCCESS;
+	}
+	levels = malloc((type->depth + 1) * sizeof(*levels));
+	if (!levels)
+		return fail_memory();
+	whole = (struct piece){ 0, type->extent, (MPI_Count)reach->data.bytes / type->size, type };
+	levels[0] = (struct level){ &whole, &whole + 1, address_of(reach->data.address), 0 };
+	*stray = walk_to_stray(target, levels);
+	free(levels);
+	return MPI_SUCCESS;
 }
 
 /* Asking another node costs a round trip: there, only on a miss and after a synchronisation. */
@@ -227,22 +304,20 @@ static bool is_current(const struct target *target)
 int check_attached(struct target *target, const struct reach *reach, const char *call)
 {
 	struct window *window = target->window;
+	struct region stray = { .bytes = 1 };
 	int err = MPI_SUCCESS;
-	bool found;
 
 	pthread_mutex_lock(&window->regions_lock);
-	found = is_current(target) && covers(target, reach->start, reach->end);
-	if (!found) {
+	if (is_current(target))
+		err = find_stray(target, reach, &stray);
+	if (!err && stray.bytes) {
 		target->flushes_seen = READ_ONCE(window->flushes);
-		err = refresh(target, call);
-		/* A derived type may join pieces of several regions. */
-		found = covers(target, reach->start, reach->end) ||
-			(reach->has_gaps && covers(target, reach->start, reach->start + 1) &&
-			 covers(target, reach->end - 1, reach->end));
+		err = refresh(target, call) ?: find_stray(target, reach, &stray);
 	}
 	pthread_mutex_unlock(&window->regions_lock);
-	if (err || found)
+	if (err || !stray.bytes)
 		return err;
 	return fail(MPI_ERR_RMA_RANGE, "rank %d has not attached the memory from %p to %p",
-		    target_rank(target), pointer_to(reach->start), pointer_to(reach->end));
+		    target_rank(target), pointer_to(stray.start),
+		    pointer_to(stray.start + stray.bytes));
 }
