@@ -14,10 +14,20 @@ struct region {
 	uint64_t start, bytes;
 };
 
+/* An attach, or with .removes a detach, of the region at .index in a catalogue. */
+struct change {
+	uint64_t index, removes;
+	struct region region;
+};
+
+#define NR_LATEST 16
+
 /* Where a rank lists its regions, in address order. */
 struct catalogue {
 	uint64_t version; /* odd while it changes */
 	uint64_t regions, count;
+	uint64_t readers; /* origins that have asked it to hold still */
+	struct change latest[NR_LATEST]; /* a ring, by half the version before each */
 };
 
 /* A reader-writer lock: see window_lock.c. */

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
  * Dynamic windows. Each rank keeps a catalogue of what it has attached, under a sequence lock.
- * Origins check every access against a copy, which they fetch without the target's help.
+ * Origins check every access against a copy, which they fetch without the target's help. An
+ * origin that is only a few changes behind fetches just those. One that has lost a race with a change
+ * asks the owner to wait, or a stream of changes would starve it.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +12,7 @@
 #include "lib/mpi/window.h"
 
 #define VERSION	      offsetof(struct control, catalogue.version)
+#define READERS	      offsetof(struct control, catalogue.readers)
 #define FIRST_REGIONS 128
 
 /* One that has been outgrown stays until the window goes, since an origin may be reading it. */
@@ -64,23 +67,45 @@ static int make_room(struct window *window, size_t count)
 	return MPI_SUCCESS;
 }
 
-/* Puts @added, unless that is NULL, in the place of the @removed regions from @index on. */
-static void splice(struct window *window, size_t index, size_t removed, const struct region *added)
+/* Returns the new count. */
+static size_t apply(const struct change *change, struct region *regions, size_t count)
+{
+	struct region *place = regions + change->index;
+
+	if (change->removes) {
+		memmove(place, place + 1, (count - change->index - 1) * sizeof(*place));
+		return count - 1;
+	}
+	memmove(place + 1, place, (count - change->index) * sizeof(*place));
+	*place = change->region;
+	return count + 1;
+}
+
+static void publish(struct window *window, struct change change)
 {
 	struct catalogue *catalogue = &window->control->catalogue;
 	struct region *regions = window->pages->regions;
-	size_t count = catalogue->count;
+	uint64_t version = atomic_add(&catalogue->version, 1);
+	size_t count;
 
-	atomic_add(&catalogue->version, 1);
 	smp_mb__after_atomic(); /* CHANGE, pairs with the readers' look at the version after */
-	memmove(regions + index + !!added, regions + index + removed,
-		(count - index - removed) * sizeof(*regions));
-	if (added)
-		regions[index] = *added;
-	/* Pairs with fetch_once(): who sees a count sees a page with room for it. */
+	catalogue->latest[version / 2 % NR_LATEST] = change;
+	count = apply(&change, regions, catalogue->count);
+	/* Pairs with fetch_all(): who sees a count sees a page with room for it. */
 	smp_store_release(&catalogue->regions, address_of(regions));
-	smp_store_release(&catalogue->count, count + !!added - removed);
+	smp_store_release(&catalogue->count, count);
 	atomic_add(&catalogue->version, 1); /* CHANGED, pairs with their look before */
+}
+
+/* It needs no ordering: a reader that comes too late for this change stops the next. */
+static int wait_for_readers(struct window *window)
+{
+	struct backoff backoff = { 0 };
+	int err = MPI_SUCCESS;
+
+	while (!err && READ_ONCE(window->control->catalogue.readers))
+		err = back_off(&backoff, window);
+	return err;
 }
 
 static int attach(struct window *window, struct region region)
@@ -97,7 +122,7 @@ static int attach(struct window *window, struct region region)
 	    (index < count && region.start + region.bytes > regions[index].start))
 		return fail(MPI_ERR_RMA_ATTACH,
 			    "the memory at base overlaps some that is attached");
-	splice(window, index, 0, &region);
+	publish(window, (struct change){ .index = index, .region = region });
 	return MPI_SUCCESS;
 }
 
@@ -108,7 +133,7 @@ static int detach(struct window *window, uint64_t start)
 
 	if (!index || window->pages->regions[index - 1].start != start)
 		return fail(MPI_ERR_BASE, "base is %p, which is not attached", pointer_to(start));
-	splice(window, index - 1, 1, NULL);
+	publish(window, (struct change){ .index = index - 1, .removes = true });
 	return MPI_SUCCESS;
 }
 
@@ -133,7 +158,7 @@ int PMPI_Win_attach(MPI_Win win, void *base, MPI_Aint size)
 	if (err)
 		return on_window(win, err);
 	pthread_mutex_lock(&window->regions_lock);
-	err = attach(window, (struct region){ address_of(base), size });
+	err = wait_for_readers(window) ?: attach(window, (struct region){ address_of(base), size });
 	pthread_mutex_unlock(&window->regions_lock);
 	return on_window(win, err);
 }
@@ -147,7 +172,7 @@ int PMPI_Win_detach(MPI_Win win, const void *base)
 	if (err)
 		return on_window(win, err);
 	pthread_mutex_lock(&window->regions_lock);
-	err = detach(window, address_of(base));
+	err = wait_for_readers(window) ?: detach(window, address_of(base));
 	pthread_mutex_unlock(&window->regions_lock);
 	return on_window(win, err);
 }
@@ -158,48 +183,91 @@ static int read_word(struct target *target, size_t offset, uint64_t *value, cons
 	return target_add(target, offset, 0, value, call);
 }
 
-/* The copy is good if the version is the same afterwards. */
-static int fetch_once(struct target *target, const char *call)
+static int fetch(struct target *target, void *to, const void *from, size_t bytes, const char *call)
 {
-	uint64_t count, address;
-	struct region *copy;
-	struct data local, remote;
-	int err = read_word(target, offsetof(struct control, catalogue.count), &count, call) ?:
-		  read_word(target, offsetof(struct control, catalogue.regions), &address, call);
+	struct data local = data_of(to, bytes), remote = data_of(from, bytes);
 
-	target->nr_regions = 0;
-	if (err || !count)
-		return err;
-	copy = realloc(target->regions, count * sizeof(*copy));
+	return bytes ? target_move(target, GET, &local, &remote, call) : MPI_SUCCESS;
+}
+
+static int resize_copy(struct target *target, size_t count)
+{
+	struct region *copy = realloc(target->regions, (count + NR_LATEST) * sizeof(*copy));
+
 	if (!copy)
 		return fail_memory();
 	target->regions = copy;
-	local = data_of(copy, count * sizeof(*copy));
-	remote = data_of(pointer_to(address), local.bytes);
-	err = target_move(target, GET, &local, &remote, call);
-	target->nr_regions = err ? 0 : count;
+	return MPI_SUCCESS;
+}
+
+/* Brings our copy to @version; or, if the catalogue changes meanwhile, to the empty version 0. */
+static int fetch_all(struct target *target, uint64_t version, const char *call)
+{
+	uint64_t count, address, after;
+	int err;
+
+	target->nr_regions = target->version = 0;
+	err = read_word(target, offsetof(struct control, catalogue.count), &count, call) ?:
+	      read_word(target, offsetof(struct control, catalogue.regions), &address, call) ?:
+	      resize_copy(target, count) ?:
+	      fetch(target, target->regions, pointer_to(address), count * sizeof(struct region),
+		    call) ?:
+	      read_word(target, VERSION, &after, call);
+	if (err || after != version)
+		return err;
+	target->nr_regions = count;
+	target->version = version;
+	return MPI_SUCCESS;
+}
+
+/* True if at @version the ring still has every change that our copy lacks. */
+static bool is_within_ring(const struct target *target, uint64_t version)
+{
+	return (version - target->version + 1) / 2 <= NR_LATEST;
+}
+
+/* Brings our copy to @version, unless the ring is overwritten meanwhile. */
+static int fetch_latest(struct target *target, uint64_t version, const char *call)
+{
+	struct change latest[NR_LATEST];
+	uint64_t after;
+	int err = resize_copy(target, target->nr_regions) ?:
+		  fetch(target, latest, target->control->catalogue.latest, sizeof(latest), call) ?:
+		  read_word(target, VERSION, &after, call);
+
+	if (err || !is_within_ring(target, after))
+		return err;
+	for (; target->version < version; target->version += 2)
+		target->nr_regions = apply(&latest[target->version / 2 % NR_LATEST],
+					   target->regions, target->nr_regions);
+	return MPI_SUCCESS;
+}
+
+static int try_to_refresh(struct target *target, bool *is_fresh, const char *call)
+{
+	uint64_t version;
+	int err = read_word(target, VERSION, &version, call);
+
+	if (!err && version != target->version && version % 2 == 0)
+		err = is_within_ring(target, version) ? fetch_latest(target, version, call) :
+							fetch_all(target, version, call);
+	*is_fresh = !err && version == target->version;
 	return err;
 }
 
 static int refresh(struct target *target, const char *call)
 {
 	struct backoff backoff = { 0 };
+	uint64_t old;
+	bool is_fresh;
+	int err = try_to_refresh(target, &is_fresh, call);
 
-	for (;;) {
-		uint64_t version;
-		int err = read_word(target, VERSION, &version, call);
-
-		if (err || version == target->version)
-			return err;
-		if (version % 2) {
-			err = back_off(&backoff, target->window);
-		} else {
-			err = fetch_once(target, call);
-			target->version = err ? 0 : version;
-		}
-		if (err)
-			return err;
-	}
+	if (err || is_fresh)
+		return err;
+	err = target_add(target, READERS, 1, &old, call);
+	while (!err && !is_fresh)
+		err = back_off(&backoff, target->window) ?: try_to_refresh(target, &is_fresh, call);
+	return target_add(target, READERS, -1, &old, call) ?: err;
 }
 
 /* The region that holds @start, if all up to @end is attached; regions that touch count as one. */

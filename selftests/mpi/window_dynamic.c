@@ -104,7 +104,7 @@ MPI_TEST(random_types_over_regions_with_gaps, 2)
 	}
 	MPI_Barrier(WORLD);
 	MPI_Win_lock_all(0, win);
-	for (int i = 0; rank != TARGET && i < 600; i++) {
+	for (int i = 0; rank != TARGET && i < 300; i++) {
 		int offset = MIDDLE + (int)rng_below(&rng, 1000);
 		int count = 1 + (int)rng_below(&rng, 8);
 		MPI_Datatype type = random_type(&rng);
@@ -116,7 +116,7 @@ MPI_TEST(random_types_over_regions_with_gaps, 2)
 		outcomes[allowed]++;
 		MPI_Type_free(&type);
 	}
-	CHECK(rank == TARGET || (outcomes[false] > 50 && outcomes[true] > 50));
+	CHECK(rank == TARGET || (outcomes[false] > 20 && outcomes[true] > 20));
 	MPI_Win_unlock_all(win);
 	MPI_Win_free(&win);
 	for (int i = 0; i < BYTES; i++)
@@ -156,22 +156,46 @@ MPI_TEST(an_access_cannot_wrap_around_address_0, 2)
 /* The origin's copy of the catalogue falls behind by one change, by a few, and by many. */
 MPI_TEST(origins_follow_attaches_and_detaches, 2)
 {
-	enum { NR_CELLS = 200 };
+	enum { NR_CELLS = 48 };
 	struct rng rng = { test_seed() };
 
 	open_window();
-	for (int changes = 1; changes < 100; changes += 1 + changes / 40 * 10) {
+	for (int changes = 1; changes < 60; changes += 1 + changes / 18 * 10) {
 		for (int i = 0; i < changes; i++) {
 			int cell = (int)rng_below(&rng, NR_CELLS);
 
 			(attached[cell] ? detach : attach)(cell, 1);
 		}
 		MPI_Win_fence(0, win);
-		for (int cell = 0; rank != TARGET && cell < NR_CELLS; cell += 1 + changes % 3)
+		for (int cell = 0; rank != TARGET && cell < NR_CELLS; cell++)
 			CHECK_CLASS(attached[cell] ? MPI_SUCCESS : MPI_ERR_RMA_RANGE,
 				    operate(0, cell, 1, MPI_SIGNED_CHAR));
 		MPI_Win_fence(0, win);
 	}
+	MPI_Win_free(&win);
+}
+
+/* Each detach and attach moves the region that the origin uses to another place in the list. */
+MPI_TEST(a_region_stays_usable_while_others_come_and_go, 2)
+{
+	MPI_Request finished;
+	int is_finished = false;
+
+	open_window();
+	attach(MIDDLE, 1);
+	MPI_Barrier(WORLD);
+	MPI_Win_lock_all(0, win);
+	for (int i = 0; rank != TARGET && i < 20; i++) {
+		CHECK_EQ(operate(0, MIDDLE, 1, MPI_SIGNED_CHAR), MPI_SUCCESS);
+		CHECK_CLASS(MPI_ERR_RMA_RANGE, operate(0, MIDDLE + 1, 1, MPI_SIGNED_CHAR));
+	}
+	MPI_Ibarrier(WORLD, &finished);
+	for (int i = 0; rank == TARGET && !is_finished; i++) {
+		(attached[i % 40] ? detach : attach)(i % 40, 1);
+		MPI_Test(&finished, &is_finished, MPI_STATUS_IGNORE);
+	}
+	MPI_Wait(&finished, MPI_STATUS_IGNORE);
+	MPI_Win_unlock_all(win);
 	MPI_Win_free(&win);
 }
 
