@@ -141,11 +141,11 @@ static int transmit(struct link_peer *peer, size_t bytes)
 	return !fails() ? 0 : take_below(&input, 2) ? -EAGAIN : -EPIPE;
 }
 
-static const struct link_ops link = { .peer_open = peer_open,
-				      .peer_connect = peer_connect,
-				      .peer_close = peer_close,
-				      .reserve = reserve,
-				      .send = transmit };
+static const struct link_ops mock_link = { .peer_open = peer_open,
+					   .peer_connect = peer_connect,
+					   .peer_close = peer_close,
+					   .reserve = reserve,
+					   .send = transmit };
 
 static bool received(uint32_t task, const void *frame, size_t bytes)
 {
@@ -314,7 +314,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	world = (struct world){ 0 };
 	net = (struct net){ .job = &job,
 			    .hooks = &hooks,
-			    .link = &link,
+			    .link = &mock_link,
 			    .card = card,
 			    .traffic = &world.traffic,
 			    .by_task = world.by_task,
