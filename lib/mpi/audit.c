@@ -11,8 +11,9 @@
 
 static int loss_of(uint32_t task, pami_result_t fate)
 {
-	return fail(MPI_ERR_OTHER, "task %u has %s", task,
-		    fate == PAMI_ERROR ? "died" : "left without sending what is awaited");
+	if (fate == PAMI_ERROR)
+		return error_from_pami(fate);
+	return fail(MPI_ERR_OTHER, "task %u has left without sending what is awaited", task);
 }
 
 int check_task(struct channel *channel, uint32_t task)

@@ -34,6 +34,12 @@ void mu_remote_ask(struct mu_flow *flow);
 /* Has us learn when @task leaves the domain or ends, even if we never send it a packet. */
 void mu_remote_watch(struct mu_domain *domain, uint32_t task);
 
+/* In any job, with or without the net's lock: see net_obstacle(). */
+static inline const char *mu_remote_obstacle(uint32_t task)
+{
+	return !mu_is_neighbour(task) && mu_task_has_ended(task) ? net_obstacle(task) : NULL;
+}
+
 /* With the net's lock: whether packets of a task that has left still wait for room in our FIFOs. */
 bool mu_remote_has_leftovers(const struct mu_unit *unit);
 

@@ -30,10 +30,25 @@ void audit_if_due(void)
 	}
 }
 
+/* The link's own connection is still to be made, which needs the other task to run. */
+void audit_first_frame(struct contact *contact)
+{
+	if (contact->frames_audited)
+		return;
+	contact->frames_audited = 1;
+	contact_tell(contact, RECORD_AUDIT, 0);
+}
+
 void audit_take_tally(struct contact *contact, uint64_t arrived)
 {
 	bool is_stuck = arrived < contact->frames_audited && arrived == contact->frames_confirmed;
 
+	if (!contact->frames_sent) {
+		contact->frames_audited = 0;
+		if (++contact->nr_idle_audits == net.timeout_ns / LINK_CHECK_NS)
+			contact_give_up(contact, "it answers, but the link does not connect to it");
+		return;
+	}
 	contact->nr_bad_audits = is_stuck ? contact->nr_bad_audits + 1 : 0;
 	contact->frames_confirmed = arrived;
 	contact->frames_audited = 0;

@@ -11,9 +11,12 @@
 #include "lib/job/error.h"
 #include "lib/job/secret.h"
 
-/* How long frames may still come in after their sender's socket has closed. */
-#define GRACE_NS  (100 * NSEC_PER_MSEC)
-#define REDIAL_NS (20 * NSEC_PER_MSEC)
+#define REDIAL_NS  (20 * NSEC_PER_MSEC)
+#define RETRY_NS   (100 * NSEC_PER_MSEC) /* of a call that the network has failed */
+
+
+/* Its socket, and one of the link's. */
+#define FILES_PER_CONTACT 2
 
 static void set_deadline(struct contact *contact, int64_t from_now)
 {
@@ -62,6 +65,62 @@ void contact_give_up(struct contact *contact, const char *why)
 	begin_ending(contact, NET_DIED, 1);
 }
 
+static void end_for_shortage(struct contact *contact, uint64_t shortage)
+{
+	contact->shortage = shortage;
+	snprintf(contact->link_failure, sizeof(contact->link_failure),
+		 "task %u is at its hard limit of %u open files (ulimit -Hn)", (uint32_t)shortage,
+		 (uint32_t)(shortage >> 32));
+	contact_give_up(contact, contact->link_failure);
+}
+
+const char *net_obstacle(uint32_t task)
+{
+	const struct contact *contact = net.by_task[task];
+
+	return contact->shortage ? contact->link_failure : NULL;
+}
+
+static void refuse_line(struct line *line, uint64_t shortage)
+{
+	struct record record = { .kind = RECORD_REFUSED, .value = shortage };
+
+	memcpy(record.secret, net.card.answer, sizeof(record.secret));
+	line_send(line, &record);
+}
+
+/* The link may lack a descriptor to connect or to accept with, and would not say so. */
+static bool link_has_files(struct contact *contact)
+{
+	uint64_t shortage = files_shortage();
+
+	if (shortage) {
+		refuse_line(contact->line, shortage);
+		end_for_shortage(contact, shortage);
+	}
+	return !shortage;
+}
+
+static void call_again(struct contact *contact, int64_t delay_ns)
+{
+	line_close(contact->line);
+	contact->state = CONTACT_CROSSED;
+	set_deadline(contact, delay_ns);
+}
+
+/* An outage ends an open contact only after the time limit, and a first call has as long. */
+static void retry_call(struct contact *contact, int err)
+{
+	uint64_t shortage = err == EMFILE ? files_shortage() : 0;
+
+	if (shortage)
+		end_for_shortage(contact, shortage);
+	else if (err == EMFILE || now_ns() - contact->first_call_ns < net.timeout_ns)
+		call_again(contact, RETRY_NS);
+	else
+		contact_give_up(contact, strerror(err));
+}
+
 void contact_lost(struct contact *contact, int err)
 {
 	if (contact->state == CONTACT_OPEN) {
@@ -73,12 +132,17 @@ void contact_lost(struct contact *contact, int err)
 		begin_ending(contact, NET_VANISHED, 1);
 	} else if (err == ECONNRESET || err == EPIPE) {
 		/* It has been turned away among strangers, or is going; the next call tells. */
-		line_close(contact->line);
-		contact->state = CONTACT_CROSSED;
-		set_deadline(contact, REDIAL_NS);
+		contact->nr_calls++;
+		call_again(contact, REDIAL_NS);
 	} else {
-		contact_give_up(contact, strerror(err));
+		retry_call(contact, err);
 	}
+}
+
+void contact_await_link(struct contact *contact, bool waits)
+{
+	if (contact->state == CONTACT_OPEN && waits != !!contact->deadline_ns)
+		set_deadline(contact, waits ? LINK_CHECK_NS : 0);
 }
 
 /* Calling again would not help: the link's own connection is opened only once. */
@@ -122,26 +186,35 @@ static void introduce(struct contact *contact, enum record_kind kind, const uint
 	tell(contact, &record);
 }
 
-static void dial(struct contact *contact)
+static bool look_up(struct contact *contact)
 {
 	union {
 		struct net_card card;
 		uint8_t bytes[JOB_CARD_BYTES];
 	} found;
+
+	if (job_look_up_card(contact->task, found.bytes)) {
+		contact_give_up(contact, error_text());
+		return false;
+	}
+	contact->card = found.card;
+	contact->first_call_ns = now_ns();
+	return true;
+}
+
+static void dial(struct contact *contact)
+{
 	int err;
 
 	contact->state = CONTACT_DIALING;
 	set_deadline(contact, 0);
-	if (++contact->nr_calls > net.timeout_ns / REDIAL_NS) {
+	if (contact->nr_calls >= net.timeout_ns / REDIAL_NS) {
 		begin_ending(contact, NET_VANISHED, 1); /* something else has its port now */
 		return;
 	}
-	if (job_look_up_card(contact->task, found.bytes)) {
-		contact_give_up(contact, error_text());
+	if (!contact->first_call_ns && !look_up(contact))
 		return;
-	}
-	contact->card = found.card;
-	contact->line = line_dial(&found.card, &err);
+	contact->line = line_dial(&contact->card, &err);
 	if (contact->line)
 		contact->line->contact = contact;
 	else
@@ -172,6 +245,7 @@ static struct contact *create(uint32_t task)
 	contact->next = net.contacts;
 	net.contacts = contact;
 	net.by_task[task] = contact;
+	files_raise_limit(FILES_PER_CONTACT);
 	if (getrandom(&contact->pass_in, sizeof(contact->pass_in), 0) < 0)
 		contact_give_up(contact, strerror(errno));
 	else if (net.link->peer_open(contact, &contact->own_card, &contact->peer))
@@ -217,7 +291,14 @@ static void take_hello(struct line *line, const struct record *hello)
 		line_close(line);
 		return;
 	}
-	contact = net.by_task[hello->task] ?: net.leaving ? NULL : create(hello->task);
+	contact = net.by_task[hello->task];
+	if (line->shortage || (contact && contact->state >= CONTACT_ENDING)) {
+		refuse_line(line, line->shortage ?: contact->shortage);
+		line_close(line);
+		return;
+	}
+	if (!contact && !net.leaving)
+		contact = create(hello->task);
 	if (!contact || contact->state >= CONTACT_OPEN ||
 	    (contact->line && net.job->task < hello->task)) {
 		if (contact)
@@ -234,13 +315,25 @@ static void take_hello(struct line *line, const struct record *hello)
 	credit_open(contact);
 }
 
+static void take_refusal(struct contact *contact, uint64_t shortage)
+{
+	if (shortage)
+		end_for_shortage(contact, shortage);
+	else
+		contact_give_up(contact, "it has given up on reaching us");
+}
+
 static void take_welcome(struct contact *contact, const struct record *record)
 {
-	if (record->kind != RECORD_WELCOME ||
-	    !secret_matches(record->secret, contact->card.answer, NET_SECRET_BYTES))
+	bool is_genuine = secret_matches(record->secret, contact->card.answer, NET_SECRET_BYTES);
+
+	if (is_genuine && record->kind == RECORD_REFUSED) {
+		take_refusal(contact, record->value);
+	} else if (!is_genuine || record->kind != RECORD_WELCOME) {
 		contact_lost(contact, ECONNRESET); /* if crossed, its call comes before our next */
-	else if (connect_link(contact, record))
+	} else if (connect_link(contact, record)) {
 		credit_open(contact);
+	}
 }
 
 void contact_take_record(struct line *line)
@@ -256,10 +349,13 @@ void contact_take_record(struct line *line)
 		contact->heard_bye = true;
 		contact->last_frame = record->value;
 		contact_end_if_complete(contact);
+	} else if (record->kind == RECORD_REFUSED) {
+		take_refusal(contact, record->value);
 	} else if (contact->state != CONTACT_OPEN) {
 		return;
 	} else if (record->kind == RECORD_AUDIT) {
-		contact_tell(contact, RECORD_TALLY, contact->frames_received);
+		if (contact->frames_received || link_has_files(contact))
+			contact_tell(contact, RECORD_TALLY, contact->frames_received);
 	} else if (record->kind == RECORD_TALLY) {
 		audit_take_tally(contact, record->value);
 	} else {
@@ -281,6 +377,13 @@ static void check_silence(struct contact *contact)
 	set_deadline(contact, net.timeout_ns / 2);
 }
 
+static void check_link(struct contact *contact)
+{
+	set_deadline(contact, 0);
+	if (link_has_files(contact))
+		audit_first_frame(contact);
+}
+
 void contacts_tend(void)
 {
 	int64_t now = net.nr_unsettled ? now_ns() : 0;
@@ -292,6 +395,8 @@ void contacts_tend(void)
 			dial(contact);
 		else if (contact->state == CONTACT_GREETED)
 			check_silence(contact);
+		else if (contact->state == CONTACT_OPEN)
+			check_link(contact);
 		else
 			end(contact);
 	}

@@ -15,6 +15,11 @@
 
 #define NET_SECRET_BYTES 16
 
+/* How long frames may still come in after their sender's socket has closed. */
+#define GRACE_NS (100 * NSEC_PER_MSEC)
+/* How often we look into why the link does not take a contact's first frame. */
+#define LINK_CHECK_NS (250 * NSEC_PER_MSEC)
+
 /* What a task leaves with the launcher. A caller shows one secret, and the task the other. */
 struct net_card {
 	union {
@@ -28,8 +33,8 @@ struct net_card {
 };
 
 enum record_kind {
-	RECORD_HELLO = 0x534d5502, /* the low byte is the protocol's version */
-	RECORD_WELCOME = 0x534d5602,
+	RECORD_HELLO = 0x534d5503, /* the low byte is the protocol's version */
+	RECORD_WELCOME = 0x534d5603,
 	RECORD_CROSSED, /* both have called at once, and the lower task's call stands */
 	RECORD_GRANT,	/* .value credits */
 	RECORD_WANT,
@@ -38,6 +43,7 @@ enum record_kind {
 	RECORD_BYE,    /* after .value frames in all */
 	RECORD_AUDIT,
 	RECORD_TALLY, /* its answer: .value frames have arrived */
+	RECORD_REFUSED, /* for good; .value is a shortage, or 0 */
 };
 
 struct record {
@@ -59,6 +65,7 @@ struct line {
 	int fd;
 	struct contact *contact; /* NULL until the caller has proved itself */
 	struct line *next;
+	uint64_t shortage; /* if it has the spare descriptor, and is only to be refused */
 	size_t filled;
 	struct record record;
 };
@@ -95,11 +102,13 @@ struct contact {
 	uint64_t frames_confirmed;
 	uint64_t frames_audited; /* sent before the audit that is unanswered, or 0 */
 	uint32_t nr_bad_audits;
+	uint32_t nr_idle_audits; /* answered before the link has taken a frame */
 
+	uint64_t shortage; /* for which it ends: a limit of open files << 32 | whose; or 0 */
 	uint64_t frames_sent, frames_received, last_frame;
 	bool said_bye, heard_bye;
 	enum net_fate fate;
-	char link_failure[96]; /* empty unless it ends for that reason */
+	char link_failure[96]; /* empty unless it ends for that reason, or for a shortage */
 	int64_t deadline_ns; /* or 0 */
 
 	struct posted_frame *first_post, **last_post;
@@ -107,6 +116,7 @@ struct contact {
 	struct link_card own_card;
 	struct net_card card;
 	uint32_t nr_calls;
+	int64_t first_call_ns;
 	int probe; /* a call to its witness, or -1 */
 	struct contact *next;
 };
@@ -150,6 +160,14 @@ void note_stall(void);
 int address_choose(const char *interface, struct net_card *card);
 socklen_t address_bytes(const struct sockaddr *address);
 
+/* files.c. The first adds to the soft limit of open files, as far as the hard one lets it. */
+bool files_raise_limit(unsigned int count);
+/* Returns 0 if a descriptor is free, or may be soon; or else our shortage. */
+uint64_t files_shortage(void);
+/* The spare descriptor lets a task that has no other take a call, and say so. */
+void files_keep_spare(void);
+bool files_give_spare(void);
+
 /* line.c. The first returns a descriptor that is readable when the second has work. */
 int lines_open(void);
 void lines_serve(void);
@@ -168,6 +186,7 @@ void contact_take_record(struct line *line);
 void contact_lost(struct contact *contact, int err);
 void contact_link_broke(struct contact *contact, const char *why);
 void contact_give_up(struct contact *contact, const char *why);
+void contact_await_link(struct contact *contact, bool waits);
 void contact_tell(struct contact *contact, enum record_kind kind, uint64_t value);
 void contact_end_if_complete(struct contact *contact);
 void contacts_tend(void);
@@ -184,6 +203,7 @@ void credit_close(struct contact *contact);
 /* audit.c */
 void audit_schedule(void);
 void audit_if_due(void);
+void audit_first_frame(struct contact *contact);
 void audit_take_tally(struct contact *contact, uint64_t arrived);
 
 /* frame.c */

@@ -26,6 +26,8 @@ static bool transmit(struct contact *contact, size_t bytes)
 
 	*reserved = (struct frame_head){ contact->pass_out, net.job->task, credits };
 	err = net.link->send(contact->peer, sizeof(*reserved) + bytes);
+	if (!contact->frames_sent)
+		contact_await_link(contact, err == -EAGAIN);
 	if (err == -EAGAIN)
 		note_stall();
 	else if (err)

@@ -2,6 +2,7 @@
 /* The sockets that carry records. Anyone can call, so strangers are few, brief and ignored. */
 #include <errno.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -59,6 +60,7 @@ int lines_open(void)
 	    !listen_at(&witness, &listeners[WITNESS]))
 		return fail(-errno, "cannot listen for other nodes: %s", strerror(errno));
 	net.card.witness = *port_of(&witness);
+	files_keep_spare();
 	return poller;
 }
 
@@ -146,6 +148,7 @@ void line_close(struct line *line)
 		return;
 	epoll_ctl(poller, EPOLL_CTL_DEL, line->fd, NULL);
 	close(line->fd);
+	files_keep_spare();
 	if (line->contact)
 		line->contact->line = NULL;
 	line->fd = -1;
@@ -195,13 +198,43 @@ static void read_records(struct line *line)
 	}
 }
 
+static int accept_one(int listener)
+{
+	return fd_above_stdio(accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK));
+}
+
+/* The caller would take our silence for that of a stopped task, and wait for ever. */
+static void refuse_for_shortage(int listener)
+{
+	struct pollfd call = { .fd = listener, .events = POLLIN };
+	uint64_t shortage = poll(&call, 1, 0) == 1 ? files_shortage() : 0;
+	struct line *line;
+	int fd;
+
+	/* accept() fails for lack of a descriptor whether or not there is a call. */
+	net.calls_wait |= !!call.revents;
+	if (!shortage || !files_give_spare())
+		return;
+	fd = accept_one(listener);
+	line = fd < 0 ? NULL : add_line(fd, EPOLLIN);
+	if (line) {
+		line->shortage = shortage;
+		read_records(line);
+		line_close(line); /* if its hello is yet to come, it calls again */
+	}
+	files_keep_spare();
+}
+
 static void accept_from(int listener)
 {
 	for (;;) {
-		int fd =
-			fd_above_stdio(accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK));
+		int fd = accept_one(listener);
 		struct line *line = fd < 0 ? NULL : add_line(fd, EPOLLIN);
 
+		if (fd < 0 && errno == EMFILE) {
+			refuse_for_shortage(listener);
+			return;
+		}
 		if (fd < 0 && errno != ECONNABORTED && errno != EINTR) {
 			net.calls_wait |= errno != EAGAIN;
 			return;

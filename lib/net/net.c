@@ -12,6 +12,9 @@
 #include "lib/net/contact.h"
 #include "lib/net/fabric.h"
 
+/* Those of the link and of the serving thread, which are not to come out of the program's. */
+#define FILES_AT_START 32
+
 _Static_assert(sizeof(struct net_card) <= JOB_CARD_BYTES, "the card is too large");
 _Static_assert(sizeof(struct frame_head) + NET_FRAME_BYTES == LINK_FRAME_BYTES, "frames differ");
 
@@ -124,6 +127,7 @@ int net_start(const struct job *job, const struct settings *settings, const stru
 	net.traffic = traffic;
 	net.timeout_ns = settings->net_timeout_seconds * NSEC_PER_SEC;
 	host.device = settings->net_device;
+	files_raise_limit(FILES_AT_START);
 	err = job_agree(address_choose(settings->net_interface, &net.card));
 	err = err ?: choose_link(settings->net);
 	err = err ?: job_agree(open_contacts());

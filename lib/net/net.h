@@ -68,6 +68,9 @@ bool net_post(uint32_t task, const void *frame, size_t bytes);
 /* Posts it to every task that we are in touch with. */
 void net_post_to_all(const void *frame, size_t bytes);
 
+/* For a task that is gone, and needs no lock: why it cannot be reached although it lives, or NULL. */
+const char *net_obstacle(uint32_t task);
+
 /* Registered memory, with one hold; or NULL. These four take the lock themselves. */
 struct net_memory *net_memory_open(void *start, size_t bytes, bool writable);
 struct net_memory *net_memory_hold(struct net_memory *memory);

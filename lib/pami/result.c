@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "lib/mu/node.h"
+#include "lib/mu/remote.h"
 
 void blame(const char *call)
 {
@@ -22,8 +22,10 @@ pami_result_t result_of(int err, const char *call)
 pami_result_t lost_task(pami_task_t task, const char *call)
 {
 	uint32_t state = mu_task_state(task);
-	const char *fate = "has destroyed its client";
+	const char *fate = "has destroyed its client", *obstacle = mu_remote_obstacle(task);
 
+	if (obstacle)
+		return refuse(PAMI_ERROR, call, "task %u cannot be reached: %s", task, obstacle);
 	if (state == MU_TASK_ABSENT)
 		fate = "has exited or died";
 	else if (state > MU_TASK_RUNNING)

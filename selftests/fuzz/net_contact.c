@@ -60,6 +60,16 @@ void note_stall(void)
 {
 }
 
+bool files_raise_limit(unsigned int count)
+{
+	return true;
+}
+
+uint64_t files_shortage(void)
+{
+	return fails() ? UINT64_C(1024) << 32 | OWN_TASK : 0;
+}
+
 int job_look_up_card(unsigned int task, void *found)
 {
 	memcpy(found, &other_card, sizeof(other_card));
@@ -91,7 +101,9 @@ bool line_send(struct line *line, const struct record *record)
 	if (!line)
 		return false;
 	CHECK(line->fd >= 0);
-	if (record->kind != RECORD_HELLO && record->kind != RECORD_CROSSED)
+	if (record->kind == RECORD_REFUSED && !line->contact)
+		CHECK(!memcmp(line->record.secret, card.knock, NET_SECRET_BYTES));
+	else if (record->kind != RECORD_HELLO && record->kind != RECORD_CROSSED)
 		CHECK(line->contact && world.peers[line->contact->task].has_proved);
 	return !fails();
 }

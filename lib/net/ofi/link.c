@@ -72,7 +72,10 @@ static struct ofi_work *pop(struct ofi_work **list)
 	return work;
 }
 
-/* With other providers the address stays: removing one that has work in flight is undefined. */
+/*
+ * With other providers the address stays: removing one that has work in flight is undefined. It
+ * also stays if there is no connection to close, since rxm crashes after a connect that failed.
+ */
 static void peer_close(struct link_peer *peer)
 {
 	peer->owner = NULL;
@@ -80,7 +83,7 @@ static void peer_close(struct link_peer *peer)
 		if (ofi.works[i].peer == peer)
 			fi_cancel(&ofi.endpoint->fid, &ofi.works[i]);
 	ofi_revoke_keys(peer);
-	if (ofi.disconnects && peer->address != FI_ADDR_NOTAVAIL)
+	if (ofi.disconnects && peer->is_connected)
 		fi_av_remove(ofi.addresses, &peer->address, 1, 0);
 	while (peer->early)
 		push(&ofi.unposted, pop(&peer->early));
@@ -106,8 +109,13 @@ static void *reserve(struct link_peer *peer, size_t bytes)
 	return ofi.free_sends && peer->nr_sends < OFI_SENDS / 4 ? ofi.free_sends->buffer + 1 : NULL;
 }
 
-static int result_of(const char *call, ssize_t err)
+/* rxm connects within the first send, and tries again in the next. The host limits how long. */
+static int result_of(struct link_peer *peer, const char *call, ssize_t err)
 {
+	if (err != -FI_EAGAIN)
+		peer->is_connected = !err;
+	if (err && ofi.on_rxm && !peer->next_out)
+		return -EAGAIN;
 	return !err ? 0 : err == -FI_EAGAIN ? -EAGAIN : ofi_failed(call, err);
 }
 
@@ -130,7 +138,7 @@ static int send_frame(struct link_peer *peer, size_t bytes)
 		}
 	}
 	peer->next_out += !err;
-	return result_of("fi_send", err);
+	return result_of(peer, "fi_send", err);
 }
 
 static int start_rdma(struct link_peer *peer, struct link_memory *memory, struct iovec local,
@@ -151,7 +159,7 @@ static int start_rdma(struct link_peer *peer, struct link_memory *memory, struct
 		free(work);
 	else
 		LIST_INSERT_HEAD(&ofi.rdmas, work, among_rdmas);
-	return result_of("RMA", err);
+	return result_of(peer, "RMA", err);
 }
 
 static int rdma_write(struct link_peer *peer, struct link_memory *memory, const void *source,

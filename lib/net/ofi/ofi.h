@@ -38,6 +38,7 @@ struct link_peer {
 	uint64_t tag_in, tag_out;
 	uint64_t next_in, next_out;
 	uint32_t nr_sends;
+	bool is_connected; /* the provider has taken work for it, and failed none since */
 	struct ofi_work *early; /* frames that have overtaken another */
 	LIST_HEAD(, ofi_loan) loans;
 };
