@@ -9,6 +9,8 @@
 #include "lib/mu/thread.h"
 #include "lib/mu/wire.h"
 
+#define FATES_SEGMENT_ID (MU_MAX_KEYS + 1) /* the directory has those below */
+
 /* Nodes number domains as they please, so between them the n-th of a name has a key. */
 struct known_domain {
 	struct known_domain *older;
@@ -51,9 +53,24 @@ static void note_gone(uint32_t task, enum net_fate fate)
 	wire_wake_executor();
 }
 
+/* A neighbour that computes may be the only one here who is in touch with some other node. */
+static void tell_neighbours(void)
+{
+	mu_announce_departure();
+	for (uint32_t place = 0; place < mu_node.job.nr_places; place++)
+		mu_ring_engine(place);
+}
+
+static bool has_exited(uint32_t neighbour)
+{
+	return mu_task_state(neighbour) == MU_TASK_EXITED;
+}
+
 static const struct net_hooks hooks = {
 	.received = wire_received,
 	.gone = note_gone,
+	.heard_of_death = tell_neighbours,
+	.has_exited = has_exited,
 	.room = wire_wake_executor,
 	.polled = wire_retry,
 };
@@ -66,12 +83,15 @@ static void *serve(void *unused)
 
 int mu_remote_start(void)
 {
+	size_t bytes = sizeof(struct mu_atomic_header) + net_fates_bytes(mu_node.job.nr_tasks);
+	struct mu_atomic_header *pages = mu_atomic_open(0, FATES_SEGMENT_ID, bytes, "fates");
 	pthread_t thread;
 	int err;
 
 	mu_node.fates = calloc(mu_node.job.nr_tasks, 1);
-	err = job_agree(mu_node.fates ? 0 : fail(-ENOMEM, "out of memory"));
-	err = err ?: net_start(&mu_node.job, &mu_node.settings, &hooks, &mu_own_status()->traffic);
+	err = job_agree(!pages ? -ENOMEM : mu_node.fates ? 0 : fail(-ENOMEM, "out of memory"));
+	err = err ?: net_start(&mu_node.job, &mu_node.settings, &hooks, &mu_own_status()->traffic,
+			       (struct net_fates *)(pages + 1));
 	if (err)
 		return err;
 	/* With the lock, a child finds every socket listed, and none that has been closed. */
@@ -230,6 +250,30 @@ void mu_remote_watch(struct mu_domain *domain, uint32_t task)
 	net_lock();
 	WRITE_ONCE(*watched, net_post(task, &wire, sizeof(wire)));
 	net_unlock();
+}
+
+void mu_remote_pass_on_deaths(void)
+{
+	net_lock();
+	for (uint32_t place = 0; place < mu_node.job.nr_places; place++) {
+		uint32_t task = job_task_at(&mu_node.job, place);
+
+		if (mu_task_state(task) == MU_TASK_DEAD)
+			net_note_fate(task, NET_DIED);
+	}
+	net_pass_on_deaths();
+	net_unlock();
+}
+
+void mu_remote_hear_of_death(uint32_t task)
+{
+	net_note_fate(task, NET_DIED);
+}
+
+bool mu_remote_is_said_dead(uint32_t task)
+{
+	return mu_is_neighbour(task) ? mu_task_state(task) == MU_TASK_DEAD :
+				       net_known_fate(task) == NET_DIED;
 }
 
 bool mu_signal(struct mu_domain *domain, uint32_t task, uint64_t tag, uint32_t value)

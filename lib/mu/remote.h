@@ -34,6 +34,13 @@ void mu_remote_ask(struct mu_flow *flow);
 /* Has us learn when @task leaves the domain or ends, even if we never send it a packet. */
 void mu_remote_watch(struct mu_domain *domain, uint32_t task);
 
+/* After a departure: tells other nodes of the deaths that this one knows of. */
+void mu_remote_pass_on_deaths(void);
+
+/* Hearsay, which this node keeps. It words errors, but only our own call decides a task's state. */
+void mu_remote_hear_of_death(uint32_t task);
+bool mu_remote_is_said_dead(uint32_t task);
+
 /* In any job, with or without the net's lock: see net_obstacle(). */
 static inline const char *mu_remote_obstacle(uint32_t task)
 {

@@ -8,6 +8,7 @@
 #include "lib/cancel.h"
 #include "lib/fd.h"
 #include "lib/job/error.h"
+#include "lib/mu/remote.h"
 
 static uint32_t *task_sleepers(void)
 {
@@ -104,6 +105,8 @@ void mu_wake_for_departure(struct mu_unit *unit)
 {
 	struct mu_bell bell = mu_unit_bell(unit->pages, unit->segment);
 
+	if (unit->spans_nodes) /* where the sleepers may be too */
+		mu_remote_pass_on_deaths();
 	smp_mb(); /* pairs with ARM: the sleeper sees the departure, or we see the sleeper */
 	if (!READ_ONCE(*task_sleepers()))
 		return;

@@ -13,7 +13,7 @@
 
 #define REDIAL_NS  (20 * NSEC_PER_MSEC)
 #define RETRY_NS   (100 * NSEC_PER_MSEC) /* of a call that the network has failed */
-
+#define INQUIRY_NS NSEC_PER_MSEC
 
 /* Its socket, and one of the link's. */
 #define FILES_PER_CONTACT 2
@@ -47,7 +47,12 @@ static void end(struct contact *contact)
 	credit_close(contact);
 	frames_discard(contact);
 	rdmas_fail(contact);
-	net.hooks->gone(contact->task, contact->heard_bye ? NET_EXITED : contact->fate);
+	if (contact->heard_bye)
+		contact->fate = NET_EXITED;
+	/* Only an open contact shows how its task ends, and after our goodbye it just hangs up. */
+	if (contact->heard_bye || (contact->counted && !contact->said_bye && !contact->shortage))
+		net_note_fate(contact->task, contact->fate);
+	net.hooks->gone(contact->task, contact->fate);
 	note_room();
 }
 
@@ -313,6 +318,7 @@ static void take_hello(struct line *line, const struct record *hello)
 		return;
 	introduce(contact, RECORD_WELCOME, net.card.answer);
 	credit_open(contact);
+	fate_tell_deaths(contact);
 }
 
 static void take_refusal(struct contact *contact, uint64_t shortage)
@@ -333,6 +339,7 @@ static void take_welcome(struct contact *contact, const struct record *record)
 		contact_lost(contact, ECONNRESET); /* if crossed, its call comes before our next */
 	} else if (connect_link(contact, record)) {
 		credit_open(contact);
+		fate_tell_deaths(contact);
 	}
 }
 
@@ -351,6 +358,8 @@ void contact_take_record(struct line *line)
 		contact_end_if_complete(contact);
 	} else if (record->kind == RECORD_REFUSED) {
 		take_refusal(contact, record->value);
+	} else if (record->kind == RECORD_INQUIRY || record->kind == RECORD_FATE) {
+		fate_take_record(contact, record);
 	} else if (contact->state != CONTACT_OPEN) {
 		return;
 	} else if (record->kind == RECORD_AUDIT) {
@@ -397,6 +406,8 @@ void contacts_tend(void)
 			check_silence(contact);
 		else if (contact->state == CONTACT_OPEN)
 			check_link(contact);
+		else if (contact->fate == NET_VANISHED && !fate_inquire(contact))
+			set_deadline(contact, INQUIRY_NS);
 		else
 			end(contact);
 	}

@@ -44,6 +44,8 @@ enum record_kind {
 	RECORD_AUDIT,
 	RECORD_TALLY, /* its answer: .value frames have arrived */
 	RECORD_REFUSED, /* for good; .value is a shortage, or 0 */
+	RECORD_INQUIRY, /* how has the task .value ended? */
+	RECORD_FATE,	/* the answer, or news: .value is a task << 8 | its enum net_fate */
 };
 
 struct record {
@@ -104,6 +106,12 @@ struct contact {
 	uint32_t nr_bad_audits;
 	uint32_t nr_idle_audits; /* answered before the link has taken a frame */
 
+	/* See fate.c. */
+	uint32_t nr_passed; /* of those who may know why it is gone */
+	uint32_t asked_about; /* the task plus 1, until it has answered */
+	bool is_asking;	      /* that next one */
+	int64_t gone_ns, turn_ns;
+
 	uint64_t shortage; /* for which it ends: a limit of open files << 32 | whose; or 0 */
 	uint64_t frames_sent, frames_received, last_frame;
 	bool said_bye, heard_bye;
@@ -128,6 +136,9 @@ struct net {
 	const struct link_ops *link;
 	struct link_limits limits;
 	struct mu_link_traffic *traffic;
+	struct net_fates *fates;
+	bool *passed_on; /* by task: its death */
+	uint32_t nr_passed_on;
 	struct net_card card;
 	int64_t timeout_ns;
 	int64_t audit_ns; /* when the next is due, or 0 */
@@ -190,6 +201,12 @@ void contact_await_link(struct contact *contact, bool waits);
 void contact_tell(struct contact *contact, enum record_kind kind, uint64_t value);
 void contact_end_if_complete(struct contact *contact);
 void contacts_tend(void);
+
+/* fate.c */
+void fate_tell_deaths(struct contact *contact);
+void fate_take_record(struct contact *contact, const struct record *record);
+/* For a task that has refused our first call. Returns whether it is over, with .fate set. */
+bool fate_inquire(struct contact *gone);
 
 /* credit.c */
 uint32_t credit_offer(struct contact *contact);

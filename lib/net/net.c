@@ -105,7 +105,8 @@ static int choose_link(enum net_choice choice)
 static int open_contacts(void)
 {
 	net.by_task = calloc(net.job->nr_tasks, sizeof(struct contact *));
-	if (!net.by_task)
+	net.passed_on = calloc(net.job->nr_tasks, sizeof(*net.passed_on));
+	if (!net.by_task || !net.passed_on)
 		return fail(-ENOMEM, "out of memory");
 	if (getrandom(net.card.knock, NET_SECRET_BYTES, 0) != NET_SECRET_BYTES ||
 	    getrandom(net.card.answer, NET_SECRET_BYTES, 0) != NET_SECRET_BYTES)
@@ -117,7 +118,7 @@ static int open_contacts(void)
 }
 
 int net_start(const struct job *job, const struct settings *settings, const struct net_hooks *hooks,
-	      struct mu_link_traffic *traffic)
+	      struct mu_link_traffic *traffic, struct net_fates *fates)
 {
 	uint8_t card[JOB_CARD_BYTES] = { 0 };
 	int err;
@@ -125,6 +126,7 @@ int net_start(const struct job *job, const struct settings *settings, const stru
 	net.job = job;
 	net.hooks = hooks;
 	net.traffic = traffic;
+	net.fates = fates;
 	net.timeout_ns = settings->net_timeout_seconds * NSEC_PER_SEC;
 	host.device = settings->net_device;
 	files_raise_limit(FILES_AT_START);
@@ -161,6 +163,7 @@ void net_leave(unsigned int seconds)
 
 		net_lock();
 		net.leaving = true;
+		net_pass_on_deaths();
 		state = say_bye();
 		net_unlock();
 		if (state != before)

@@ -16,17 +16,32 @@
 #define NET_FRAME_BYTES (LINK_FRAME_BYTES - 16)
 
 enum net_fate {
-	NET_VANISHED, /* it was gone before we first called */
+	NET_VANISHED, /* it was gone before we first called, and nobody knows how */
 	NET_EXITED,
 	NET_DIED, /* or cannot be reached any more */
 };
 
-/* All run under the lock, in whichever thread polls. */
+/* What the tasks of a node know of how others have ended. They share it, and it starts as zeros. */
+struct net_fates {
+	uint32_t nr_deaths;
+	uint8_t of_task[]; /* enum net_fate */
+};
+
+static inline size_t net_fates_bytes(uint32_t nr_tasks)
+{
+	return sizeof(struct net_fates) + nr_tasks;
+}
+
+/* All but .heard_of_death run under the lock, in whichever thread polls. */
 struct net_hooks {
 	/* Returns false if the frame is malformed. It lasts until the call returns. */
 	bool (*received)(uint32_t task, const void *frame, size_t bytes);
-	/* After the last frame that will ever come from @task. */
+	/* After the last frame that will ever come from @task. NET_DIED may follow NET_VANISHED. */
 	void (*gone)(uint32_t task, enum net_fate fate);
+	/* The node's fates have a new death: each task here is to call net_pass_on_deaths(). */
+	void (*heard_of_death)(void);
+	/* Whether a task of this node has ended in good order, or is about to. */
+	bool (*has_exited)(uint32_t task);
 	/* What net_reserve() has refused may go now, or an RDMA has ended. */
 	void (*room)(void);
 	/* After every poll. Returns whether it wants another soon, even if nothing arrives. */
@@ -35,7 +50,7 @@ struct net_hooks {
 
 /* Collective, and without the lock. Then a thread must go and stay in net_serve(). */
 int net_start(const struct job *job, const struct settings *settings, const struct net_hooks *hooks,
-	      struct mu_link_traffic *traffic);
+	      struct mu_link_traffic *traffic, struct net_fates *fates);
 _Noreturn void net_serve(void);
 
 /* Without the lock: waits until peers have all our frames, or for @seconds with nothing moving. */
@@ -67,6 +82,13 @@ bool net_post(uint32_t task, const void *frame, size_t bytes);
 
 /* Posts it to every task that we are in touch with. */
 void net_post_to_all(const void *frame, size_t bytes);
+
+/* Tells our contacts of the deaths in the node's fates, and calls those tasks to make sure. */
+void net_pass_on_deaths(void);
+
+/* These two need no lock. */
+void net_note_fate(uint32_t task, enum net_fate fate);
+enum net_fate net_known_fate(uint32_t task);
 
 /* For a task that is gone, and needs no lock: why it cannot be reached although it lives, or NULL. */
 const char *net_obstacle(uint32_t task);

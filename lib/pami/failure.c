@@ -50,6 +50,7 @@ void failure_notice(struct context *context)
 		notice(context);
 		return;
 	}
+	mu_remote_pass_on_deaths();
 	net_lock();
 	if (mu_remote_has_leftovers(&context->unit))
 		failure_look_again(context);

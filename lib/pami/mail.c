@@ -20,7 +20,8 @@ struct postmark {
 	uint64_t key, instance; /* of the geometry */
 	uint32_t id;
 	uint32_t signature;
-	uint64_t failure; /* its sender's; then there is no data */
+	uint32_t failure; /* its sender's; then there is no data */
+	uint32_t has_died; /* the task that .failure names, as far as the sender knows */
 };
 
 /* A header's size tells a letter from a notice, and from a credit, which is a uint32_t. */
@@ -67,6 +68,11 @@ static void letter_landed(pami_context_t context, void *letter, pami_result_t re
 	free(letter);
 }
 
+static bool names_a_death(uint32_t failure)
+{
+	return failure && failure < FAILURE_MEMORY && mu_remote_is_said_dead(failure - 1);
+}
+
 /* Returns NULL with the seat's failure set. Contexts pair off as in an active-message collective. */
 static struct letter *start_letter(struct seat *seat, struct collective *collective, uint32_t rank)
 {
@@ -82,7 +88,7 @@ static struct letter *start_letter(struct seat *seat, struct collective *collect
 	}
 	*letter = (struct letter){
 		.postmark = { geometry->key, nodes_instance(geometry->nodes), geometry->id,
-			      collective->signature, seat->failure },
+			      collective->signature, seat->failure, names_a_death(seat->failure) },
 		.seat = seat,
 		.wide = collective->wide,
 		.with = peer->upper,
@@ -155,6 +161,8 @@ static void open_letter(struct context *context, struct letter *letter,
 	const struct postmark *postmark = message->header;
 	struct landing landing = letter->landing;
 
+	if (postmark->has_died)
+		mu_remote_hear_of_death(postmark->failure - 1);
 	if (postmark->failure)
 		wide_fail(letter->seat, postmark->failure);
 	else if (postmark->signature != letter->postmark.signature ||

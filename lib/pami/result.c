@@ -26,7 +26,9 @@ pami_result_t lost_task(pami_task_t task, const char *call)
 
 	if (obstacle)
 		return refuse(PAMI_ERROR, call, "task %u cannot be reached: %s", task, obstacle);
-	if (state == MU_TASK_ABSENT)
+	if (state <= MU_TASK_RUNNING && mu_spans_nodes() && mu_remote_is_said_dead(task))
+		fate = "has died";
+	else if (state == MU_TASK_ABSENT)
 		fate = "has exited or died";
 	else if (state > MU_TASK_RUNNING)
 		fate = state == MU_TASK_EXITED ? "has exited" : "has died";

@@ -30,8 +30,10 @@ static struct world {
 	struct link_peer {
 		bool is_open, is_connected;
 		bool has_proved, is_gone;
+		enum net_fate fate;
 	} peers[NR_TASKS];
 	struct contact *by_task[NR_TASKS];
+	bool passed_on[NR_TASKS];
 	struct mu_link_traffic traffic;
 	unsigned int nr_delivered;
 	uint8_t last_random;
@@ -170,11 +172,28 @@ static bool received(uint32_t task, const void *frame, size_t bytes)
 
 static void gone(uint32_t task, enum net_fate fate)
 {
-	CHECK(!world.peers[task].is_gone && !world.peers[task].is_open);
-	world.peers[task].is_gone = true;
+	struct link_peer *peer = &world.peers[task];
+
+	CHECK(!peer->is_open);
+	CHECK(!peer->is_gone || (peer->fate == NET_VANISHED && fate == NET_DIED));
+	peer->is_gone = true;
+	peer->fate = fate;
 }
 
-static const struct net_hooks hooks = { .received = received, .gone = gone };
+static void heard_of_death(void)
+{
+}
+
+static bool has_exited(uint32_t task)
+{
+	CHECK(node_of[task] == job.node);
+	return fails();
+}
+
+static const struct net_hooks hooks = { .received = received,
+					.gone = gone,
+					.heard_of_death = heard_of_death,
+					.has_exited = has_exited };
 
 static bool is_remote(uint64_t task)
 {
@@ -184,9 +203,9 @@ static bool is_remote(uint64_t task)
 /* Right but for what the input spoils, since no search would find a secret. */
 static struct record take_record(bool is_call)
 {
-	unsigned int kind = take_below(&input, 12);
+	unsigned int kind = take_below(&input, 15);
 	struct record record = { .kind = kind == 0  ? RECORD_HELLO :
-					 kind == 11 ? take_number(&input) :
+					 kind == 14 ? take_number(&input) :
 						      RECORD_WELCOME + kind - 1 };
 
 	record.task = take_number(&input);
@@ -264,6 +283,7 @@ static void let_time_pass(struct contact *due)
 		if (contact->deadline_ns)
 			contact->deadline_ns = contact == due ? 1 : INT64_MAX;
 	contacts_tend();
+	net_pass_on_deaths();
 	net.audit_ns = !!net.audit_ns;
 	audit_if_due();
 	frames_flush();
@@ -330,6 +350,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			    .card = card,
 			    .traffic = &world.traffic,
 			    .by_task = world.by_task,
+			    .fates = calloc(1, net_fates_bytes(NR_TASKS)),
+			    .passed_on = world.passed_on,
 			    .timeout_ns = 30 * NSEC_PER_SEC };
 	net.limits.nr_receives = 1 + take_below(&input, 64);
 	net.limits.loses_silently = true;
@@ -343,5 +365,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			frames_discard(world.by_task[task]);
 		free(world.by_task[task]);
 	}
+	free(net.fates);
 	return 0;
 }
