@@ -4,19 +4,19 @@
 
 #include <search.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "lib/mpi/info.h"
 #include "lib/mpi/list.h"
 #include "lib/mpi/process.h"
+#include "lib/pami/private.h"
 
 /* Shared pages cost two system calls and their faults, which a smaller buffer never earns back. */
 #define SHARED_MIN_BYTES (64 << 10)
 #define ALIGNMENT	 64
 
 /*
- * Every page of a shared block is backed at once, touched or not, and programs use these calls like
- * malloc(): NWChem takes and frees 40 MiB hundreds of times. So the latest freed are kept as spares.
+ * Each page of a new shared block faults in every rank that touches it, and programs use these calls
+ * like malloc(): NWChem takes and frees 40 MiB hundreds of times. So the latest freed are kept as spares.
  */
 #define MAX_SPARES	16
 #define MAX_SPARE_BYTES (128 << 20)
@@ -24,7 +24,7 @@
 struct block {
 	void *memory;
 	size_t bytes;
-	pid_t owner; /* of a shared one: a forked child must not take its parent's spare */
+	bool shared;
 	struct list list;
 };
 
@@ -43,33 +43,11 @@ static int by_address(const void *left, const void *right)
 
 static void block_destroy(struct block *block)
 {
-	if (block->bytes < SHARED_MIN_BYTES)
-		free(block->memory);
-	else
+	if (block->shared)
 		PAMIX_Memory_free(process.client, block->memory);
-	free(block);
-}
-
-static int block_create(size_t bytes, struct block **created)
-{
-	struct block *block = calloc(1, sizeof(*block));
-	int err;
-
-	if (!block)
-		return fail_memory();
-	block->bytes = bytes;
-	if (bytes < SHARED_MIN_BYTES) {
-		err = posix_memalign(&block->memory, ALIGNMENT, bytes ?: 1) ? fail_memory() :
-									      MPI_SUCCESS;
-	} else {
-		block->owner = getpid();
-		err = pami_code(PAMIX_Memory_alloc(process.client, bytes, &block->memory));
-	}
-	if (err)
-		free(block);
 	else
-		*created = block;
-	return err;
+		free(block->memory);
+	free(block);
 }
 
 static struct block *remove_spare(struct block *block)
@@ -94,7 +72,7 @@ static struct block *take_spare(size_t bytes)
 		if (block->bytes >= bytes && block->bytes <= (best ? best->bytes : 2 * bytes))
 			best = block;
 	}
-	best = best && best->owner == getpid() ? remove_spare(best) : NULL;
+	best = best ? remove_spare(best) : NULL;
 	pthread_mutex_unlock(&lock);
 	return best;
 }
@@ -116,7 +94,7 @@ void memory_drop_spares(void)
 
 static void retire(struct block *block)
 {
-	if (block->bytes < SHARED_MIN_BYTES || block->bytes > MAX_SPARE_BYTES) {
+	if (!block->shared || block->bytes > MAX_SPARE_BYTES) {
 		block_destroy(block);
 		return;
 	}
@@ -128,18 +106,63 @@ static void retire(struct block *block)
 	pthread_mutex_unlock(&lock);
 }
 
+/* The child would have to copy the spares too. */
+static void before_fork(void)
+{
+	pthread_mutex_lock(&lock);
+	trim_spares(0);
+}
+
+static void after_fork(void)
+{
+	pthread_mutex_unlock(&lock);
+}
+
+static void watch_forks(void)
+{
+	pthread_atfork(before_fork, after_fork, after_fork);
+}
+
+static bool share(struct block *block)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	block->shared = softmu_memory_alloc_like_malloc(block->bytes, &block->memory) ==
+			PAMI_SUCCESS;
+	/* Registered after libpami's handler, ours runs before it, and so may free shared memory. */
+	if (block->shared)
+		pthread_once(&once, watch_forks);
+	return block->shared;
+}
+
+/* Sharing is only for speed, so memory that cannot be shared is private. */
+static struct block *block_create(size_t bytes)
+{
+	struct block *block = calloc(1, sizeof(*block));
+
+	if (!block)
+		return NULL;
+	block->bytes = bytes;
+	if (bytes >= SHARED_MIN_BYTES) {
+		if (share(block))
+			return block;
+		memory_drop_spares();
+		if (share(block))
+			return block;
+	}
+	if (!posix_memalign(&block->memory, ALIGNMENT, bytes ?: 1))
+		return block;
+	free(block);
+	return NULL;
+}
+
 static int allocate(size_t bytes, void **memory)
 {
-	struct block *block = take_spare(bytes);
+	struct block *block = take_spare(bytes) ?: block_create(bytes);
 	bool listed;
-	int err;
 
-	if (!block && block_create(bytes, &block)) {
-		memory_drop_spares();
-		err = block_create(bytes, &block);
-		if (err)
-			return err;
-	}
+	if (!block)
+		return fail(MPI_ERR_NO_MEM, "cannot allocate %zu bytes", bytes);
 	pthread_mutex_lock(&lock);
 	listed = tsearch(block, &used_blocks, by_address);
 	pthread_mutex_unlock(&lock);

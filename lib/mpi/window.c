@@ -7,6 +7,10 @@
 #include "lib/mpi/collective.h"
 #include "lib/mpi/comm_derive.h"
 #include "lib/mpi/info.h"
+#include "lib/pami/private.h"
+
+/* Past this total, the address space of a freed window is worth one more barrier. */
+#define LARGE_WINDOW_BYTES (4 << 20)
 
 struct table window_table;
 
@@ -96,28 +100,52 @@ static int meet(struct window *window, int rank, const struct card *card)
 	return MPI_SUCCESS;
 }
 
-/* Rank 0 allocates all of it, in a row. Returns an error in every rank if any cannot map that. */
+/* Returns where the window at rank 0's @start lies here, once our part has pages; or NULL. */
+static char *map_and_back(const struct window *window, uint64_t start, uint64_t total)
+{
+	uint32_t owner = window->targets[0].task;
+	uint64_t own_start = start;
+
+	for (int rank = 0; rank < window->comm->rank; rank++)
+		own_start += window->targets[rank].size;
+	if (softmu_memory_back(owner, pointer_to(own_start), window->size) != PAMI_SUCCESS)
+		return NULL;
+	return map(owner, start, total);
+}
+
+static uint64_t total_bytes(const struct window *window)
+{
+	uint64_t total = 0;
+
+	for (int rank = 0; rank < window->nr_targets; rank++)
+		if (__builtin_add_overflow(total, window->targets[rank].size, &total))
+			return UINT64_MAX;
+	return total;
+}
+
+/*
+ * Rank 0 reserves all of it, contiguously, and each rank backs its own part, which so lies on its
+ * NUMA node. Returns an error in every rank if any cannot.
+ */
 static int share(struct window *window, struct card *cards, const char *call)
 {
 	struct comm *comm = window->comm;
-	uint64_t total = 0, start = 0;
+	uint64_t total = total_bytes(window), start;
 	struct card own = { 0 };
 	char *mapped;
 	int err = MPI_SUCCESS, told;
 
-	for (int rank = 0; rank < comm->size; rank++)
-		if (__builtin_add_overflow(total, window->targets[rank].size, &total))
-			total = UINT64_MAX;
 	if (!comm->rank)
-		err = allocate(total, &window->allocation);
+		err = pami_code(softmu_memory_alloc_unbacked(total, &window->allocation));
 	start = address_of(window->allocation);
 	told = comm_broadcast(comm, &start, sizeof(start), 0, call);
-	mapped = start && !told ? map(window->targets[0].task, start, total) : NULL;
+	mapped = start && !told ? map_and_back(window, start, total) : NULL;
 	own.base = address_of(mapped);
 	told = told ?: comm_allgather(comm, &own, cards, sizeof(own), call);
 	for (int rank = 0; !err && !told && rank < comm->size; rank++)
 		if (!cards[rank].base || !window->targets[rank].mapped_control)
-			err = fail(MPI_ERR_NO_MEM, "rank %d cannot map the window's memory", rank);
+			err = fail(MPI_ERR_NO_MEM, "rank %d cannot get or map the window's memory",
+				   rank);
 	if (err || told)
 		return err ?: told;
 	for (size_t rank = 0, offset = 0; rank < (size_t)comm->size; rank++) {
@@ -235,6 +263,15 @@ static int check_closed(const struct window *window)
 	return MPI_SUCCESS;
 }
 
+/* A program that is short of address space may want it back at once, the other ranks' parts too. */
+static void unmap_in_all(struct window *window, const char *call)
+{
+	PAMIX_Memory_free(process.client, window->allocation);
+	window->allocation = NULL;
+	comm_barrier(window->comm, call);
+	softmu_memory_trim();
+}
+
 int PMPI_Win_free(MPI_Win *win)
 {
 	struct window *window;
@@ -248,6 +285,8 @@ int PMPI_Win_free(MPI_Win *win)
 	      comm_barrier(window->comm, __func__);
 	if (err)
 		return on_window(*win, err);
+	if (window->flavor != MPI_WIN_FLAVOR_CREATE && total_bytes(window) > LARGE_WINDOW_BYTES)
+		unmap_in_all(window, __func__);
 	destroy(window);
 	*win = MPI_WIN_NULL;
 	return MPI_SUCCESS;

@@ -24,6 +24,8 @@ struct mu_backing_ops {
 
 	int (*alloc)(int fd, uint32_t segment, uint64_t bytes);
 	void (*free)(int fd, uint32_t first, uint32_t last);
+	/* Maps a part of a segment that has been allocated, or returns NULL. */
+	void *(*map)(int fd, uint32_t segment, uint64_t offset, uint64_t bytes);
 
 	/* May return early. A negative timeout is none. */
 	void (*wait)(int fd, struct mu_bell bell, uint32_t expected, int64_t timeout_ns);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The job's pages come from /dev/softmu. */
 #include <errno.h>
+#include <softmu/layout.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -9,6 +10,7 @@
 #include "lib/fd.h"
 #include "lib/job/error.h"
 #include "lib/mu/backing.h"
+#include "lib/mu/memfd.h"
 #include "lib/mu/probe.h"
 
 static int refused(const char *what)
@@ -70,6 +72,11 @@ static void driver_free(int fd, uint32_t first, uint32_t last)
 	ioctl(fd, MU_IOCTL_SEGMENT_FREE, &range);
 }
 
+static void *driver_map(int fd, uint32_t segment, uint64_t offset, uint64_t bytes)
+{
+	return map_shared(fd, mu_segment_offset(segment) + offset, bytes);
+}
+
 static void driver_wait(int fd, struct mu_bell bell, uint32_t expected, int64_t timeout_ns)
 {
 	struct mu_wait wait = {
@@ -95,6 +102,7 @@ const struct mu_backing_ops mu_driver_backing = {
 	.join = driver_join,
 	.alloc = driver_alloc,
 	.free = driver_free,
+	.map = driver_map,
 	.wait = driver_wait,
 	.wake = driver_wake,
 	.sees_deaths = true,

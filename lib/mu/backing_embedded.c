@@ -1,63 +1,84 @@
 // SPDX-License-Identifier: MIT
 /* The job's pages come from a memfd, which needs no root and no module. */
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <linux/futex.h>
 #include <softmu/layout.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "lib/job/error.h"
+#include "lib/cancel.h"
 #include "lib/mu/backing.h"
 #include "lib/base.h"
 #include "lib/mu/memfd.h"
 
+static struct memfd job_file = { .fd = -1 };
+
+/* Backing visits each page, which is too slow for every task to repeat on a large segment. */
+static bool is_in_use(uint64_t offset, uint64_t bytes)
+{
+	struct mu_atomic_header header = { 0 };
+	int state = cancel_disable();
+	bool known = pread(job_file.fd, &header, sizeof(header), (off_t)offset) > 0;
+
+	cancel_restore(state);
+	return known && header.bytes == bytes;
+}
+
 static int embedded_alloc(int fd, uint32_t segment, uint64_t bytes)
 {
-	uint64_t offset = mu_segment_offset(segment);
-	int err = memfd_back(fd, offset, bytes);
+	int64_t offset = memfd_locate(&job_file, mu_segment_offset(segment), bytes);
 
-	if (err || mu_segment_type(segment) != MU_SEGMENT_ATOMIC)
-		return err;
-	offset += offsetof(struct mu_atomic_header, bytes);
-	if (pwrite(fd, &bytes, sizeof(bytes), (off_t)offset) < 0)
-		return fail(-errno, "cannot write to the job's memfd: %s", strerror(errno));
-	return 0;
+	if (offset < 0)
+		return (int)offset;
+	if (mu_segment_type(segment) == MU_SEGMENT_ATOMIC && is_in_use(offset, bytes))
+		return 0;
+	return memfd_back(&job_file, offset, bytes);
+}
+
+static void embedded_free(int fd, uint32_t first, uint32_t last)
+{
+	memfd_forget(&job_file, mu_segment_offset(first), mu_segment_offset(last - first + 1));
+}
+
+static void *embedded_map(int fd, uint32_t segment, uint64_t offset, uint64_t bytes)
+{
+	int64_t located = memfd_locate(&job_file, mu_segment_offset(segment) + offset, bytes);
+
+	return located < 0 ? NULL : map_shared(fd, located, bytes);
 }
 
 static int write_status(int fd, unsigned int nr_tasks)
 {
-	struct mu_status status = {
+	int err = embedded_alloc(fd, 0, mu_status_bytes(nr_tasks));
+	struct mu_status *status = err ? NULL : embedded_map(fd, 0, 0, sizeof(*status));
+	struct stat file;
+
+	if (!status)
+		return err ?: -ENOMEM;
+	*status = (struct mu_status){
 		.magic = MU_MAGIC,
 		.abi_version = MU_ABI_VERSION,
 		.backing = MU_BACKING_EMBEDDED,
 		.nr_tasks = nr_tasks,
+		.job_id = fstat(fd, &file) ? 0 : file.st_ino,
 	};
-	struct stat file;
-	int err = embedded_alloc(fd, 0, mu_status_bytes(nr_tasks));
-
-	if (err)
-		return err;
-	if (!fstat(fd, &file))
-		status.job_id = file.st_ino;
-	snprintf(status.name, sizeof(status.name), "%s", program_invocation_short_name);
-	if (pwrite(fd, &status, sizeof(status), 0) < 0)
-		return fail(-errno, "cannot write to the job's memfd: %s", strerror(errno));
+	snprintf(status->name, sizeof(status->name), "%s", program_invocation_short_name);
+	munmap(status, sizeof(*status));
 	return 0;
 }
 
 static int embedded_create(unsigned int nr_tasks)
 {
-	int fd = memfd_create_sparse(MU_MEMFD_NAME);
+	int fd = memfd_create_shared(MU_MEMFD_NAME);
 	int err;
 
 	if (fd < 0)
 		return fd;
+	memfd_open(&job_file, fd);
 	err = write_status(fd, nr_tasks);
 	if (!err)
 		return fd;
@@ -67,12 +88,9 @@ static int embedded_create(unsigned int nr_tasks)
 
 static int embedded_join(int job_fd, unsigned int task)
 {
+	if (job_file.fd != job_fd)
+		memfd_open(&job_file, job_fd);
 	return job_fd;
-}
-
-static void embedded_free(int fd, uint32_t first, uint32_t last)
-{
-	memfd_release(fd, mu_segment_offset(first), mu_segment_offset(last - first + 1));
 }
 
 static void embedded_wait(int fd, struct mu_bell bell, uint32_t expected, int64_t timeout_ns)
@@ -93,6 +111,7 @@ const struct mu_backing_ops mu_embedded_backing = {
 	.join = embedded_join,
 	.alloc = embedded_alloc,
 	.free = embedded_free,
+	.map = embedded_map,
 	.wait = embedded_wait,
 	.wake = embedded_wake,
 };

@@ -8,45 +8,22 @@
 
 #include "lib/job/error.h"
 #include "lib/mu/hash.h"
+#include "lib/mu/lock.h"
 #include "lib/mu/node.h"
 
-#define LOCK_YIELDS 64 /* about as long as a holder takes to map a segment */
 #define MAX_WORDS_BYTES (mu_segment_offset(1) - sizeof(struct mu_atomic_header))
 
-/* Orders this task's threads, and guards what follows it. */
-static pthread_mutex_t task_lock = PTHREAD_MUTEX_INITIALIZER;
+/* The node's lock guards these too. */
 static uint64_t entered[MU_MAX_DOMAINS]; /* the serial that each domain had when we entered it */
 static struct {
 	struct mu_atomic_header *pages;
 	uint64_t holds;
 } held[MU_MAX_KEYS + 1];
 
-/*
- * A lock whose holder has gone is taken over. An entry is created by the store of its serial and
- * destroyed by another, so the most that a death can cost is a leak.
- */
-struct mu_directory *mu_directory_lock(void)
+static struct mu_directory *lock_directory(void)
 {
-	struct mu_directory *directory = &mu_node.commons->directory;
-	uint64_t holder = 0;
-
-	pthread_mutex_lock(&task_lock);
-	for (int tries = 0; !mu_l2_replace(&directory->lock, &holder, mu_node.job.task + 1); tries++) {
-		if (!holder || mu_task_has_ended(holder - 1))
-			continue;
-		if (tries < LOCK_YIELDS)
-			sched_yield();
-		else
-			nap_ns(50 * NSEC_PER_USEC);
-		holder = 0;
-	}
-	return directory;
-}
-
-void mu_directory_unlock(void)
-{
-	mu_l2_store(&mu_node.commons->directory.lock, 0);
-	pthread_mutex_unlock(&task_lock);
+	mu_node_lock();
+	return &mu_node.commons->directory;
 }
 
 static uint64_t hash_name(const char *name)
@@ -84,30 +61,30 @@ static int oldest_unentered(const struct mu_name *domains, uint64_t hash)
 int mu_directory_enter_domain(const char *name)
 {
 	struct mu_name wanted = { .hash = hash_name(name), .users = mu_node.job.nr_places };
-	struct mu_directory *directory = mu_directory_lock();
+	struct mu_directory *directory = lock_directory();
 	int domain = oldest_unentered(directory->domains, wanted.hash);
 
 	if (!domain)
 		domain = add_name(directory, directory->domains, MU_MAX_DOMAINS, wanted);
 	if (domain)
 		entered[domain] = directory->domains[domain].serial;
-	mu_directory_unlock();
+	mu_node_unlock();
 	if (!domain)
 		return fail(-ENOSPC, "the job has %d clients that some task has yet to destroy",
 			    MU_MAX_DOMAINS - 1);
 	return domain;
 }
 
-void mu_directory_leave_domain(uint32_t domain)
+void mu_directory_leave_domain(uint32_t domain, bool others_are_gone)
 {
-	struct mu_directory *directory = mu_directory_lock();
+	struct mu_directory *directory = lock_directory();
 	uint32_t first = mu_segment(domain, 0, 0);
 
-	if (!--directory->domains[domain].users) {
+	if (!--directory->domains[domain].users || others_are_gone) {
 		mu_node.backing->free(mu_node.fd, first, first + MU_DOMAIN_SEGMENTS - 1);
 		mu_l2_store(&directory->domains[domain].serial, 0);
 	}
-	mu_directory_unlock();
+	mu_node_unlock();
 }
 
 static void drop_key_if_unused(struct mu_directory *directory, int id)
@@ -152,17 +129,17 @@ int mu_directory_get_words(const char *key, size_t bytes, void **words)
 
 	if (bytes > MAX_WORDS_BYTES)
 		return fail(-ENOMEM, "atomic words under one key take less than 1 GiB");
-	directory = mu_directory_lock();
+	directory = lock_directory();
 	id = hold_key(directory, key, sizeof(struct mu_atomic_header) + bytes);
 	if (id > 0)
 		*words = held[id].pages + 1;
-	mu_directory_unlock();
+	mu_node_unlock();
 	return id > 0 ? 0 : id;
 }
 
 int mu_directory_put_words(void *words)
 {
-	struct mu_directory *directory = mu_directory_lock();
+	struct mu_directory *directory = lock_directory();
 	int id = MU_MAX_KEYS;
 
 	while (id && !(held[id].holds && held[id].pages + 1 == words))
@@ -173,6 +150,6 @@ int mu_directory_put_words(void *words)
 		directory->keys[id].users--;
 		drop_key_if_unused(directory, id);
 	}
-	mu_directory_unlock();
+	mu_node_unlock();
 	return id ? 0 : fail(-EINVAL, "%p is not the start of atomic words of this task", words);
 }

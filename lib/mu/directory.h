@@ -4,6 +4,7 @@
 #define LIB_MU_DIRECTORY_H
 
 #include <softmu/layout.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -16,23 +17,21 @@ struct mu_name {
 	uint64_t users;
 };
 
-/* Entry 0 of each table is not used: domain 0 and its atomic segment 0 are the job's own. */
+/*
+ * The node's lock guards it. An entry is created by the store of its serial and destroyed by
+ * another. Entry 0 of each table is not used: domain 0 and its atomic segment 0 are the job's own.
+ */
 struct mu_directory {
-	uint64_t lock; /* the holder's task number plus 1 */
 	uint64_t last_serial;
 	struct mu_name domains[MU_MAX_DOMAINS];
 	struct mu_name keys[MU_MAX_KEYS + 1];
 };
 
-/* One lock for all the job's tasks and threads. It survives the death of its holder. */
-struct mu_directory *mu_directory_lock(void);
-void mu_directory_unlock(void);
-
 /* The n-th time that each task enters a name, they all get the same domain. */
 int mu_directory_enter_domain(const char *name);
 
-/* The last of the job's tasks to leave frees all the domain's segments. */
-void mu_directory_leave_domain(uint32_t domain);
+/* The last task to leave frees all the domain's segments. So does one whose others have all gone. */
+void mu_directory_leave_domain(uint32_t domain, bool others_are_gone);
 
 /* Zeroed atomic pages, shared by all who hold the same key. */
 int mu_directory_get_words(const char *key, size_t bytes, void **words);

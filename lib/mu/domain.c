@@ -6,13 +6,51 @@
 #include <sys/mman.h>
 
 #include "lib/job/error.h"
+#include "lib/mu/bell.h"
 #include "lib/mu/departure.h"
+#include "lib/mu/lock.h"
 #include "lib/mu/meeting.h"
 #include "lib/mu/remote.h"
+
+#define UNIT_OFFSET(member) offsetof(struct mu_unit_pages, member)
+
+/* All are multiples of 64 KiB, and so of any page size. */
+static const struct {
+	uint32_t start, end;
+} part_bounds[MU_NR_PARTS] = {
+	[MU_PART_FRONT] = { 0, UNIT_OFFSET(slots[MU_FIFO_LANE]) },
+	[MU_PART_LANE_SLOTS] = { UNIT_OFFSET(slots[MU_FIFO_LANE]), UNIT_OFFSET(spill) },
+	[MU_PART_SPILL] = { UNIT_OFFSET(spill),
+			    UNIT_OFFSET(spill[MU_RECEPTION_LINES + MU_SERVICE_LINES]) },
+	[MU_PART_LANE_SPILL] = { UNIT_OFFSET(spill[MU_RECEPTION_LINES + MU_SERVICE_LINES]),
+				 sizeof(struct mu_unit_pages) },
+};
+
+static size_t part_bytes(enum mu_unit_part part)
+{
+	return part_bounds[part].end - part_bounds[part].start;
+}
 
 static size_t roster_bytes(void)
 {
 	return sizeof(struct mu_roster) + mu_node.job.nr_places * sizeof(struct mu_member);
+}
+
+/* The directory counts those who leave, and the roster also tells of those who never will. */
+static void leave(struct mu_domain *domain)
+{
+	uint32_t nr_closed = 0;
+
+	mu_node_lock();
+	if (domain->roster) {
+		domain->roster->members[mu_node.job.place].closed = true;
+		while (nr_closed < mu_node.job.nr_places && mu_has_closed(domain, nr_closed))
+			nr_closed++;
+	}
+	mu_directory_leave_domain(domain->number, nr_closed == mu_node.job.nr_places);
+	mu_node_unlock();
+	if (domain->roster)
+		munmap(domain->roster, roster_bytes());
 }
 
 int mu_domain_open(struct mu_domain *domain, const char *name)
@@ -25,9 +63,7 @@ int mu_domain_open(struct mu_domain *domain, const char *name)
 	domain->roster = mu_atomic_open(number, 0, roster_bytes(), name);
 	if (domain->roster && !(mu_spans_nodes() && mu_remote_open_domain(domain, name)))
 		return 0;
-	if (domain->roster)
-		munmap(domain->roster, roster_bytes());
-	mu_directory_leave_domain(number);
+	leave(domain);
 	return -ENOMEM;
 }
 
@@ -39,43 +75,102 @@ void mu_set_presence(struct mu_domain *domain, enum mu_presence presence)
 		mu_remote_tell_presence(domain, presence);
 }
 
+static void unmap_units(struct mu_unit_mapping *row)
+{
+	for (uint32_t place = 0; row && place < mu_node.job.nr_places; place++)
+		for (int part = 0; part < MU_NR_PARTS; part++)
+			if (row[place].parts[part])
+				munmap(row[place].parts[part], part_bytes(part));
+	free(row);
+}
+
 void mu_domain_close(struct mu_domain *domain)
 {
 	mu_set_presence(domain, MU_LEFT);
 	mu_announce_departure();
 	if (mu_spans_nodes())
 		mu_remote_close_domain(domain);
-	for (int index = 0; index < MU_MAX_UNITS; index++) {
-		struct mu_unit_pages **row = domain->mapped[index];
-
-		for (uint32_t place = 0; row && place < mu_node.job.nr_places; place++)
-			if (row[place])
-				munmap(row[place], sizeof(*row[place]));
-		free(row);
-	}
+	for (int index = 0; index < MU_MAX_UNITS; index++)
+		unmap_units(domain->mapped[index]);
 	mu_meetings_close(domain);
-	munmap(domain->roster, roster_bytes());
-	mu_directory_leave_domain(domain->number);
+	leave(domain);
+}
+
+static struct mu_unit_mapping *mapping_of(struct mu_domain *domain, uint32_t endpoint)
+{
+	struct mu_unit_mapping **row = &domain->mapped[mu_endpoint_index(endpoint)];
+
+	if (!*row)
+		*row = calloc(mu_node.job.nr_places, sizeof(**row));
+	if (!*row)
+		return fail(NULL, "out of memory");
+	return &(*row)[mu_place_of(mu_endpoint_task(endpoint))];
+}
+
+static bool back_unit(struct mu_domain *domain, uint32_t endpoint, uint32_t segment)
+{
+	const struct mu_member *owner =
+		&domain->roster->members[mu_place_of(mu_endpoint_task(endpoint))];
+
+	return READ_ONCE(owner->units) >> mu_endpoint_index(endpoint) & 1 ||
+	       !mu_segment_alloc(segment, sizeof(struct mu_unit_pages));
+}
+
+static void map_whole(struct mu_unit_mapping *mapping, uint32_t segment)
+{
+	uint8_t *pages = mu_segment_map(segment, 0, sizeof(struct mu_unit_pages));
+
+	for (int part = 0; pages && part < MU_NR_PARTS; part++)
+		mapping->parts[part] = pages + part_bounds[part].start;
+}
+
+/* Returns where the byte at @offset of the unit lies, which is in @part; or NULL. */
+static void *map_part(struct mu_domain *domain, uint32_t endpoint, enum mu_unit_part part,
+		      size_t offset)
+{
+	uint32_t segment = mu_unit_segment(domain->number, mu_endpoint_on_node(endpoint));
+	struct mu_unit_mapping *mapping = mapping_of(domain, endpoint);
+
+	if (!mapping || (!mapping->parts[MU_PART_FRONT] && !back_unit(domain, endpoint, segment)))
+		return NULL;
+	if (!mapping->parts[part] && mu_endpoint_task(endpoint) == mu_node.job.task)
+		map_whole(mapping, segment);
+	else if (!mapping->parts[part])
+		mapping->parts[part] = mu_segment_map(segment, part_bounds[part].start,
+						      part_bytes(part));
+	return mapping->parts[part] ? mapping->parts[part] + (offset - part_bounds[part].start) :
+				      NULL;
 }
 
 struct mu_unit_pages *mu_domain_map(struct mu_domain *domain, uint32_t endpoint)
 {
-	uint32_t place = mu_place_of(mu_endpoint_task(endpoint)),
-		 index = mu_endpoint_index(endpoint);
-	uint32_t segment = mu_unit_segment(domain->number, mu_endpoint_on_node(endpoint));
-	struct mu_unit_pages **row = domain->mapped[index];
-	bool backed;
+	return map_part(domain, endpoint, MU_PART_FRONT, 0);
+}
 
-	if (!row) {
-		row = calloc(mu_node.job.nr_places, sizeof(struct mu_unit_pages *));
-		if (!row)
-			return fail(NULL, "out of memory");
-		domain->mapped[index] = row;
-	}
-	if (row[place])
-		return row[place];
-	backed = READ_ONCE(domain->roster->members[place].units) >> index & 1;
-	if (backed || !mu_segment_alloc(segment, sizeof(struct mu_unit_pages)))
-		row[place] = mu_segment_map(segment, sizeof(struct mu_unit_pages));
-	return row[place];
+bool mu_domain_map_fifo(struct mu_domain *domain, uint32_t endpoint, uint32_t number,
+			struct mu_fifo *fifo)
+{
+	struct mu_unit_pages *pages = mu_domain_map(domain, endpoint);
+	bool is_lane = number >= MU_FIFO_LANE;
+
+	if (!pages)
+		return false;
+	*fifo = mu_fifo_at(pages, number);
+	fifo->slots = map_part(domain, endpoint, is_lane ? MU_PART_LANE_SLOTS : MU_PART_FRONT,
+			       (uint8_t *)fifo->slots - (uint8_t *)pages);
+	fifo->spill = map_part(domain, endpoint, is_lane ? MU_PART_LANE_SPILL : MU_PART_SPILL,
+			       fifo->spill - (uint8_t *)pages);
+	return fifo->slots && fifo->spill;
+}
+
+void mu_domain_alert(struct mu_domain *domain, uint32_t endpoint)
+{
+	uint32_t segment = mu_unit_segment(domain->number, mu_endpoint_on_node(endpoint));
+	struct mu_unit_pages *pages;
+
+	pthread_mutex_lock(&domain->lock);
+	pages = mu_domain_map(domain, endpoint);
+	pthread_mutex_unlock(&domain->lock);
+	if (pages)
+		mu_alert_unit(pages, &segment);
 }

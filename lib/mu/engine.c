@@ -132,6 +132,7 @@ static void pass_on_departures(void)
 static void keep_house(void)
 {
 	mu_vigil_look();
+	mu_arenas_trim();
 	pass_on_departures();
 	for (struct mu_unit *unit = units; unit; unit = unit->next)
 		mu_relay(unit);

@@ -1,129 +1,299 @@
 // SPDX-License-Identifier: MIT
+/*
+ * The node's lock guards all of this. A room joins or leaves a list by one store-release [LINK],
+ * which pairs with the next taking of that lock: so a task that dies here can only leak a room.
+ */
 #include "lib/mu/meeting.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 
 #include "lib/job/error.h"
+#include "lib/mu/lock.h"
 
-#define BOARD_SEGMENT_ID 1 /* room 0 would be the roster and this */
-#define MAX_ROOMS	 (1 << 18)
-#define MAX_NOTICES	 MU_MAX_TASKS
+#define MAX_ROOMS	(1 << 18)
+#define FIRST_ROOM	(MU_COMMON_ROOM + 1)
+#define ROOMS_PER_BLOCK 1024
+#define NR_BLOCKS	(MAX_ROOMS / ROOMS_PER_BLOCK)
+#define NR_BUCKETS	4096
 
-struct notice {
+/* The domain's atomic segments are its roster, the rooms', the board, and the blocks. */
+#define BOARD_ID (MAX_ROOMS * MU_ROOM_SEGMENTS)
+
+struct room {
 	uint64_t key;
-	uint32_t room;
-	uint32_t places;
-	uint32_t vacant; /* 0 while the notice is free */
+	uint32_t bytes;	 /* of its first segment, which ends with its holders */
+	uint32_t places; /* 0 while it is free */
+	uint32_t vacant;
+	uint32_t next; /* in its key's bucket while it has vacant places; or among the free */
 };
 
-/* The directory's lock guards it. Single stores post and take down, so a death can only leak. */
-struct mu_meeting_board {
+struct block {
 	struct mu_atomic_header header;
-	uint32_t nr_notices; /* those beyond are free */
-	struct notice notices[MAX_NOTICES];
-	uint64_t rooms[MAX_ROOMS / 64]; /* a bit for each that is in use */
+	struct room rooms[ROOMS_PER_BLOCK];
 };
+
+struct board {
+	struct mu_atomic_header header;
+	uint32_t nr_rooms; /* from FIRST_ROOM on, that have ever been used */
+	uint32_t first_free;
+	uint32_t departures_seen, nr_gone; /* at the latest search for abandoned rooms */
+	uint32_t buckets[NR_BUCKETS];
+};
+
+/* What this task has mapped. Blocks come on first need. */
+struct mu_meetings {
+	struct board *board;
+	struct block *blocks[NR_BLOCKS];
+};
+
+/* For each place of a room: its task's place on the node plus 1, or 0 once that has left. */
+typedef uint16_t holder_t;
+
+static uint32_t segment_id(uint32_t room, int which)
+{
+	return (room - MU_COMMON_ROOM) * MU_ROOM_SEGMENTS + 1 + which;
+}
+
+static uint32_t first_segment(const struct mu_domain *domain, uint32_t room)
+{
+	return mu_segment(domain->number, MU_SEGMENT_ATOMIC, segment_id(room, 0));
+}
 
 void *mu_room_open(const struct mu_domain *domain, uint32_t room, int which, uint64_t bytes,
 		   const char *name)
 {
-	return mu_atomic_open(domain->number, 2 * room + which, bytes, name);
+	return mu_atomic_open(domain->number, segment_id(room, which), bytes, name);
 }
 
-static int take_room(struct mu_meeting_board *board)
+/* NULL if its block cannot be mapped. */
+static struct room *room_at(struct mu_domain *domain, uint32_t number)
 {
-	board->rooms[0] |= 1 | 1 << MU_COMMON_ROOM;
-	for (size_t word = 0; word < ARRAY_SIZE(board->rooms); word++) {
-		uint64_t unused = ~board->rooms[word];
+	uint32_t index = number / ROOMS_PER_BLOCK;
+	struct block **block = &domain->meetings->blocks[index];
 
-		if (unused) {
-			board->rooms[word] |= unused & -unused;
-			return (int)(word * 64 + __builtin_ctzll(unused));
-		}
+	if (!*block)
+		*block = mu_atomic_open(domain->number, BOARD_ID + 1 + index, sizeof(**block),
+					"rooms");
+	return *block ? &(*block)->rooms[number % ROOMS_PER_BLOCK] : NULL;
+}
+
+/* The link in its bucket to the room that waits for @key, which is 0 if none does. Or NULL. */
+static uint32_t *link_to_waiting(struct mu_domain *domain, uint64_t key)
+{
+	uint32_t *link = &domain->meetings->board->buckets[key % NR_BUCKETS];
+
+	while (*link) {
+		struct room *room = room_at(domain, *link);
+
+		if (!room)
+			return NULL;
+		if (room->key == key)
+			break;
+		link = &room->next;
 	}
-	return fail(-ENOMEM, "the client already has %d geometries", MAX_ROOMS - 2);
+	return link;
 }
 
-static void free_room(struct mu_domain *domain, uint32_t room)
+static int take_room(struct mu_domain *domain)
 {
-	uint32_t first = mu_segment(domain->number, MU_SEGMENT_ATOMIC, 2 * room);
+	struct board *board = domain->meetings->board;
+	uint32_t number = board->first_free ?: FIRST_ROOM + board->nr_rooms;
+	const struct room *room;
 
-	mu_node.backing->free(mu_node.fd, first, first + 1);
-	domain->board->rooms[room / 64] &= ~(UINT64_C(1) << room % 64);
+	if (number == MAX_ROOMS)
+		return fail(-ENOMEM, "the client already has %u geometries", board->nr_rooms);
+	room = room_at(domain, number);
+	if (!room)
+		return -ENOMEM;
+	if (board->first_free)
+		smp_store_release(&board->first_free, room->next); /* LINK */
+	else
+		board->nr_rooms++;
+	return (int)number;
 }
 
-void mu_room_free(struct mu_domain *domain, uint32_t room)
+/* The room must be in no list. */
+static void free_room(struct mu_domain *domain, uint32_t number)
 {
-	mu_directory_lock();
-	free_room(domain, room);
-	mu_directory_unlock();
+	struct board *board = domain->meetings->board;
+	struct room *room = room_at(domain, number);
+	uint32_t first = first_segment(domain, number);
+
+	room->places = 0;
+	mu_node.backing->free(mu_node.fd, first, first + MU_ROOM_SEGMENTS - 1);
+	room->next = board->first_free;
+	smp_store_release(&board->first_free, number); /* LINK */
 }
 
-/* The notice for @key, or else a free one, or NULL. */
-static struct notice *find_notice(struct mu_meeting_board *board, uint64_t key)
+static holder_t *holders_of(const struct room *room, void *pages)
 {
-	struct notice *unused = NULL;
+	return (holder_t *)((char *)pages + room->bytes) - room->places;
+}
 
-	while (board->nr_notices && !board->notices[board->nr_notices - 1].vacant)
-		board->nr_notices--;
-	for (struct notice *notice = board->notices; notice < board->notices + board->nr_notices;
-	     notice++) {
-		if (!notice->vacant)
-			unused = unused ?: notice;
-		else if (notice->key == key)
-			return notice;
+static void free_if_abandoned(struct mu_domain *domain, uint32_t number, void *pages)
+{
+	const struct room *room = room_at(domain, number);
+	const holder_t *holders = holders_of(room, pages);
+	uint32_t *link;
+
+	for (uint32_t i = 0; i < room->places; i++)
+		if (holders[i] && !mu_has_closed(domain, holders[i] - 1))
+			return;
+	link = link_to_waiting(domain, room->key);
+	if (!link)
+		return;
+	if (*link == number)
+		smp_store_release(link, room->next); /* LINK */
+	free_room(domain, number);
+}
+
+/* A task may go after the other holders have left, and then nobody else would free its rooms. */
+static void free_rooms_of_the_gone(struct mu_domain *domain)
+{
+	struct board *board = domain->meetings->board;
+	uint32_t departures = smp_load_acquire(&mu_node.status->departures); /* see ANNOUNCE */
+	uint32_t nr_gone = 0;
+
+	if (departures == board->departures_seen)
+		return;
+	for (uint32_t place = 0; place < mu_node.job.nr_places; place++)
+		nr_gone += mu_has_closed(domain, place);
+	for (uint32_t i = 0; nr_gone != board->nr_gone && i < board->nr_rooms; i++) {
+		const struct room *room = room_at(domain, FIRST_ROOM + i);
+		uint32_t bytes = room && room->places ? room->bytes : 0;
+		void *pages = bytes ? mu_segment_map(first_segment(domain, FIRST_ROOM + i), 0,
+						     bytes) :
+				      NULL;
+
+		if (!pages)
+			continue;
+		free_if_abandoned(domain, FIRST_ROOM + i, pages);
+		munmap(pages, bytes);
 	}
-	if (!unused && board->nr_notices < MAX_NOTICES)
-		unused = &board->notices[board->nr_notices++];
-	return unused;
+	board->departures_seen = departures;
+	board->nr_gone = nr_gone;
+}
+
+static uint64_t bytes_with_holders(const struct mu_meeting *meeting)
+{
+	return meeting->bytes + meeting->places * sizeof(holder_t);
+}
+
+/* Returns the number of a new room, with every place vacant, that the empty @link now leads to. */
+static int open_room(struct mu_domain *domain, const struct mu_meeting *meeting, uint32_t *link,
+		     void **pages)
+{
+	uint64_t bytes = bytes_with_holders(meeting);
+	int number = take_room(domain);
+	holder_t *holders;
+	struct room *room;
+
+	if (number < 0)
+		return number;
+	*pages = mu_room_open(domain, number, 0, bytes, meeting->name);
+	if (!*pages) {
+		free_room(domain, number);
+		return -ENOMEM;
+	}
+	holders = (holder_t *)((char *)*pages + meeting->bytes);
+	for (uint32_t i = 0; i < meeting->places; i++)
+		holders[i] = mu_place_of(meeting->task_at(meeting->cookie, i)) + 1;
+	room = room_at(domain, number);
+	*room = (struct room){ .key = meeting->key, .bytes = bytes, .vacant = meeting->places };
+	smp_store_release(&room->places, meeting->places); /* as a LINK, for the search above */
+	smp_store_release(link, number);		   /* LINK */
+	return number;
+}
+
+static int enter_room(struct mu_domain *domain, const struct mu_meeting *meeting, uint32_t number,
+		      void **pages)
+{
+	const struct room *room = room_at(domain, number);
+
+	if (room->places != meeting->places || meeting->taken > room->vacant)
+		return fail(-EINVAL, "another task counts %u members, and this one %u",
+			    room->places, meeting->places);
+	*pages = mu_segment_map(first_segment(domain, number), 0, room->bytes);
+	if (!*pages)
+		return -ENOMEM;
+	/* If a member has died, a task can leave and come again while that member's place is vacant. */
+	for (uint32_t i = 0; i < room->places; i++)
+		if (meeting->task_at(meeting->cookie, i) == mu_node.job.task)
+			holders_of(room, *pages)[i] = mu_node.job.place + 1;
+	return (int)number;
 }
 
 static int join(struct mu_domain *domain, const struct mu_meeting *meeting, void **pages)
 {
-	struct notice *notice = find_notice(domain->board, meeting->key);
-	uint32_t vacant;
-	int room;
+	struct room *room;
+	uint32_t *link;
+	int number;
 
-	if (!notice)
-		return fail(-ENOMEM, "%d geometries are already waiting for members", MAX_NOTICES);
-	vacant = notice->vacant ?: meeting->places;
-	if (notice->vacant && (notice->places != meeting->places || meeting->taken > vacant))
-		return fail(-EINVAL, "another task counts %u members, and this one %u",
-			    notice->places, meeting->places);
-	room = notice->vacant ? (int)notice->room : take_room(domain->board);
-	if (room < 0)
-		return room;
-	*pages = mu_room_open(domain, room, 0, meeting->bytes, meeting->name);
-	if (!*pages) {
-		if (!notice->vacant)
-			free_room(domain, room);
+	free_rooms_of_the_gone(domain);
+	link = link_to_waiting(domain, meeting->key);
+	if (!link)
 		return -ENOMEM;
-	}
-	notice->key = meeting->key;
-	notice->room = room;
-	notice->places = meeting->places;
-	/* Pairs with the taking over of the lock, should we die now. */
-	smp_store_release(&notice->vacant, vacant - meeting->taken);
-	return room;
+	number = *link ? enter_room(domain, meeting, *link, pages) :
+			 open_room(domain, meeting, link, pages);
+	if (number < 0)
+		return number;
+	room = room_at(domain, number);
+	if (room->vacant == meeting->taken)
+		smp_store_release(link, room->next); /* LINK */
+	room->vacant -= meeting->taken;
+	return number;
+}
+
+static int open_board(struct mu_domain *domain)
+{
+	if (!domain->meetings)
+		domain->meetings = calloc(1, sizeof(*domain->meetings));
+	if (!domain->meetings)
+		return fail(-ENOMEM, "out of memory");
+	if (!domain->meetings->board)
+		domain->meetings->board = mu_atomic_open(domain->number, BOARD_ID,
+							 sizeof(struct board), "meetings");
+	return domain->meetings->board ? 0 : -ENOMEM;
 }
 
 int mu_meeting_join(struct mu_domain *domain, const struct mu_meeting *meeting, void **pages)
 {
-	int room = -ENOMEM;
+	int room;
 
-	mu_directory_lock();
-	if (!domain->board)
-		domain->board = mu_atomic_open(domain->number, BOARD_SEGMENT_ID,
-					       sizeof(*domain->board), "meetings");
-	if (domain->board)
-		room = join(domain, meeting, pages);
-	mu_directory_unlock();
+	mu_node_lock();
+	room = open_board(domain) ?: join(domain, meeting, pages);
+	mu_node_unlock();
 	return room;
+}
+
+void mu_meeting_leave(struct mu_domain *domain, uint32_t number, void *pages)
+{
+	const struct room *room;
+	holder_t *holders;
+	uint32_t bytes;
+
+	mu_node_lock();
+	room = room_at(domain, number);
+	bytes = room->bytes;
+	holders = holders_of(room, pages);
+	for (uint32_t i = 0; i < room->places; i++)
+		if (holders[i] == mu_node.job.place + 1)
+			holders[i] = 0;
+	free_if_abandoned(domain, number, pages);
+	mu_node_unlock();
+	munmap(pages, bytes);
 }
 
 void mu_meetings_close(struct mu_domain *domain)
 {
-	if (domain->board)
-		munmap(domain->board, sizeof(*domain->board));
+	struct mu_meetings *meetings = domain->meetings;
+
+	for (int i = 0; meetings && i < NR_BLOCKS; i++)
+		if (meetings->blocks[i])
+			munmap(meetings->blocks[i], sizeof(struct block));
+	if (meetings && meetings->board)
+		munmap(meetings->board, sizeof(struct board));
+	free(meetings);
 }

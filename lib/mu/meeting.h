@@ -2,14 +2,16 @@
 /*
  * How some of a domain's tasks find atomic pages of their own, with no message. Those who bring
  * the same key get the same *room*, until all its places are taken; then the key is free again.
- * A room is two atomic segments, the second of which its users allocate if they need it.
+ * A room is a few atomic segments, all but the first of which its users allocate on need. It is
+ * freed when the holder of each place has left it or has gone.
  */
 #ifndef LIB_MU_MEETING_H
 #define LIB_MU_MEETING_H
 
 #include "lib/mu/domain.h"
 
-#define MU_COMMON_ROOM 1 /* needs no meeting, and lasts as long as the domain */
+#define MU_COMMON_ROOM	 1 /* needs no meeting, and lasts as long as the domain */
+#define MU_ROOM_SEGMENTS 3
 
 struct mu_meeting {
 	uint64_t key;
@@ -17,15 +19,18 @@ struct mu_meeting {
 	uint32_t taken;	 /* by this call */
 	uint64_t bytes;
 	const char *name;
+	/* The task that is to take each of the places. */
+	uint32_t (*task_at)(const void *cookie, uint32_t index);
+	const void *cookie;
 };
 
 /* Returns the room's number or a negative errno. *@pages is its first segment, mapped. */
 int mu_meeting_join(struct mu_domain *domain, const struct mu_meeting *meeting, void **pages);
 
-/* For the last to leave. */
-void mu_room_free(struct mu_domain *domain, uint32_t room);
+/* Gives up this task's places, and unmaps the @pages that it got on joining. */
+void mu_meeting_leave(struct mu_domain *domain, uint32_t room, void *pages);
 
-/* Allocates and maps segment @which, 0 or 1. */
+/* Allocates and maps segment @which of a room. */
 void *mu_room_open(const struct mu_domain *domain, uint32_t room, int which, uint64_t bytes,
 		   const char *name);
 

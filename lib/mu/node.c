@@ -3,17 +3,17 @@
 #include "lib/mu/node.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "lib/cancel.h"
 #include "lib/job/error.h"
 #include "lib/mu/crowd.h"
 #include "lib/mu/departure.h"
 #include "lib/mu/engine.h"
-#include "lib/mu/heap.h"
 #include "lib/mu/remote.h"
 
 struct mu_node mu_node = { .fd = -1 };
@@ -28,15 +28,9 @@ int mu_segment_alloc(uint32_t segment, uint64_t bytes)
 	return mu_node.backing->alloc(mu_node.fd, segment, bytes);
 }
 
-void *mu_segment_map(uint32_t segment, uint64_t bytes)
+void *mu_segment_map(uint32_t segment, uint64_t offset, uint64_t bytes)
 {
-	void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, mu_node.fd,
-			   (off_t)mu_segment_offset(segment));
-
-	if (pages == MAP_FAILED)
-		return fail(NULL, "cannot map %llu bytes of shared memory: %s",
-			    (unsigned long long)bytes, strerror(errno));
-	return pages;
+	return mu_node.backing->map(mu_node.fd, segment, offset, bytes);
 }
 
 void *mu_atomic_open(uint32_t domain, uint32_t id, uint64_t bytes, const char *name)
@@ -46,9 +40,11 @@ void *mu_atomic_open(uint32_t domain, uint32_t id, uint64_t bytes, const char *n
 
 	if (mu_segment_alloc(segment, bytes))
 		return NULL;
-	header = mu_segment_map(segment, bytes);
-	if (header)
-		memcpy(header->name, name, strnlen(name, sizeof(header->name) - 1));
+	header = mu_segment_map(segment, 0, bytes);
+	if (!header || READ_ONCE(header->name[0]))
+		return header;
+	WRITE_ONCE(header->bytes, bytes);
+	memcpy(header->name, name, strnlen(name, sizeof(header->name) - 1));
 	return header;
 }
 
@@ -91,16 +87,20 @@ static int map_job_pages(void)
 {
 	unsigned int nr_tasks = mu_node.job.nr_places;
 	size_t commons_bytes = sizeof(struct mu_commons) +
-			       nr_tasks * sizeof(struct mu_commons_task);
+			       nr_tasks *
+				       (sizeof(struct mu_commons_task) + sizeof(*mu_node.arenas));
 
-	mu_node.status = mu_segment_map(0, mu_status_bytes(nr_tasks));
+	mu_node.status = mu_segment_map(0, 0, mu_status_bytes(nr_tasks));
 	if (!mu_node.status)
 		return -ENOMEM;
 	if (mu_node.status->abi_version != MU_ABI_VERSION)
 		return fail(-EPROTO, "task 0 runs a library of ABI version %u, and this task of %u",
 			    mu_node.status->abi_version, MU_ABI_VERSION);
 	mu_node.commons = mu_atomic_open(0, 0, commons_bytes, "commons");
-	return mu_node.commons ? 0 : -ENOMEM;
+	if (!mu_node.commons)
+		return -ENOMEM;
+	mu_node.arenas = (struct mu_arena_table *)&mu_node.commons->tasks[nr_tasks];
+	return 0;
 }
 
 static int take_place(int job_fd)
@@ -133,13 +133,11 @@ static int join_job(void)
 	if (err)
 		return err;
 	launched = true;
-	err = job_agree(settings_read(&mu_node.settings));
+	err = job_agree(settings_read(&mu_node.settings)) ?: mu_arenas_start();
 	if (err)
 		return err;
 	job_fd = mu_node.job.place ? -1 : create_job();
 	err = job_share_file(&job_fd);
-	if (!err)
-		err = mu_heap_start();
 	if (!err)
 		err = job_agree(take_place(job_fd));
 	if (!err)
@@ -152,13 +150,33 @@ static void note_fork(void)
 	mu_node.forked = true;
 }
 
+/*
+ * The libraries under us open descriptors whenever they like, and one that took the number of a
+ * closed standard stream would receive the program's output. Reads and writes fail on these
+ * placeholders just as on a closed descriptor.
+ */
+static void hold_closed_streams(void)
+{
+	int fd;
+
+	do {
+		fd = open("/", O_PATH | O_CLOEXEC);
+	} while (fd >= 0 && fd <= STDERR_FILENO);
+	if (fd >= 0)
+		close(fd);
+}
+
 static void start(void)
 {
+	int cancel_state = cancel_disable();
+
+	hold_closed_streams();
 	pthread_atfork(NULL, NULL, note_fork);
 	start_result = join_job();
 	started = !start_result;
 	if (!started)
 		snprintf(start_error, sizeof(start_error), "%s", error_text());
+	cancel_restore(cancel_state);
 }
 
 int mu_node_start(void)

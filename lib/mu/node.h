@@ -12,6 +12,7 @@
 
 #include "lib/job/job.h"
 #include "lib/job/settings.h"
+#include "lib/mu/arena.h"
 #include "lib/mu/backing.h"
 #include "lib/base.h"
 #include "lib/mu/directory.h"
@@ -20,17 +21,18 @@
 
 struct mu_commons_task {
 	_Alignas(MU_LINE_BYTES) pthread_mutex_t life; /* see vigil.h */
-	uint64_t arena_start, arena_bytes; /* see heap.h */
 	uint32_t locks_record; /* instead of .life */
 	uint32_t sleepers; /* contexts that must be woken when a task departs */
 	uint32_t stale[MU_KEPT_REGISTRATIONS]; /* see registration.h */
 };
 
-/* The library's job-wide atomic pages. */
+/* The library's job-wide atomic pages. A table of arenas for each task follows. */
 struct mu_commons {
 	struct mu_atomic_header header;
 	struct mu_directory directory;
 	uint32_t cpu_load[CPU_SETSIZE]; /* see crowd.h */
+	uint32_t arenas_closed;		/* see arena.h */
+	uint32_t vigil_looks;		/* see vigil.h */
 	struct mu_commons_task tasks[];
 };
 
@@ -41,6 +43,7 @@ struct mu_node {
 	int fd;
 	struct mu_status *status;
 	struct mu_commons *commons;
+	struct mu_arena_table *arenas; /* by place */
 	uint8_t *fates; /* by task, for those of other nodes: once it has ended, its state plus 1 */
 	unsigned int cpu_share; /* hardware threads for this task; at least 1 */
 	bool yields;		/* an idle task gives its CPU away */
@@ -54,7 +57,7 @@ int mu_node_start(void);
 
 /* Backs a segment with memory, unless somebody has. */
 int mu_segment_alloc(uint32_t segment, uint64_t bytes);
-void *mu_segment_map(uint32_t segment, uint64_t bytes);
+void *mu_segment_map(uint32_t segment, uint64_t offset, uint64_t bytes);
 
 /* Both of the above for atomic pages, which start with their header. */
 void *mu_atomic_open(uint32_t domain, uint32_t id, uint64_t bytes, const char *name);

@@ -15,12 +15,10 @@ static bool find_fifos(struct mu_peer *peer)
 	struct mu_domain *domain = peer->unit->domain;
 
 	peer->pages = mu_domain_map(domain, peer->endpoint);
-	if (!peer->pages)
-		return false;
 	peer->segment = mu_unit_segment(domain->number, mu_endpoint_on_node(peer->endpoint));
-	peer->reception = mu_fifo_at(peer->pages, MU_FIFO_RECEPTION);
-	peer->service = mu_fifo_at(peer->pages, MU_FIFO_SERVICE);
-	return true;
+	return peer->pages &&
+	       mu_domain_map_fifo(domain, peer->endpoint, MU_FIFO_RECEPTION, &peer->reception) &&
+	       mu_domain_map_fifo(domain, peer->endpoint, MU_FIFO_SERVICE, &peer->service);
 }
 
 static bool add_wire(struct mu_peer *peer)
@@ -102,7 +100,7 @@ void *mu_peer_reach_slowly(struct mu_peer *peer, enum mu_role role, uint64_t add
 	/* The memory of a task that has left the domain is its own again. */
 	if (peer->wire || mu_peer_presence(peer) == MU_LEFT)
 		return NULL;
-	if (!arena->bytes && mu_arena_learn(arena, task, address, bytes))
+	if (mu_arena_learn(arena, mu_place_of(task), address, bytes, MU_ARENA_FOR_TRANSFER))
 		return arena->mapped + (address - arena->start);
 	if (!mu_node.backing->reaches_memory)
 		return NULL;
@@ -137,6 +135,17 @@ static uint32_t lane_tail(const struct mu_peer *peer)
 	return mu_position_of(&peer->lane.ring->tail).slot;
 }
 
+static bool map_lane(struct mu_peer *peer, uint32_t lane, struct mu_fifo *fifo)
+{
+	struct mu_domain *domain = peer->unit->domain;
+	bool mapped;
+
+	pthread_mutex_lock(&domain->lock);
+	mapped = mu_domain_map_fifo(domain, peer->endpoint, MU_FIFO_LANE + lane, fifo);
+	pthread_mutex_unlock(&domain->lock);
+	return mapped;
+}
+
 static void ask_for_lane(struct mu_peer *peer, enum mu_role role)
 {
 	struct mu_unit_control *control = &peer->pages->control;
@@ -144,15 +153,17 @@ static void ask_for_lane(struct mu_peer *peer, enum mu_role role)
 	for (uint32_t lane = 0; lane < MU_NR_LANES; lane++) {
 		uint32_t *owner = &control->lane_owner[lane];
 		uint32_t nobody = 0;
+		struct mu_fifo fifo;
 
 		/* TAKE LANE, pairs with FREE LANE: the lane is drained, and its tail is final. */
 		if (READ_ONCE(*owner) || !try_cmpxchg(owner, &nobody, peer->unit->endpoint + 1))
 			continue;
-		if (!announce_lane(peer, role, MU_PACKET_LANE_OPEN, lane)) {
+		if (!map_lane(peer, lane, &fifo) ||
+		    !announce_lane(peer, role, MU_PACKET_LANE_OPEN, lane)) {
 			smp_store_release(owner, 0); /* FREE LANE, pairs with TAKE LANE */
 			return;
 		}
-		peer->lane = mu_fifo_at(peer->pages, MU_FIFO_LANE + lane);
+		peer->lane = fifo;
 		peer->lane_opened = lane_tail(peer);
 		peer->lane_seen = peer->lane_opened - 1;
 		atomic_add(&peer->unit->lanes_held, 1);

@@ -5,7 +5,6 @@
 
 #include <softmu/service.h>
 
-#include "lib/mu/heap.h"
 #include "lib/mu/pace.h"
 #include "lib/mu/region.h"
 #include "lib/mu/unit.h"
@@ -72,7 +71,7 @@ struct mu_runway {
 struct mu_peer {
 	/* What a small message needs comes first. */
 	_Alignas(MU_LINE_BYTES) struct mu_runway runway;
-	struct mu_unit_pages *pages; /* NULL on another node */
+	struct mu_unit_pages *pages; /* only their front is mapped; NULL on another node */
 	struct mu_unit *unit;
 	struct mu_fifo lane; /* .ring is NULL while we hold none */
 	uint32_t segment;

@@ -2,6 +2,7 @@
 #include "lib/mu/rdma.h"
 
 #include "lib/mu/descriptor.h"
+#include "lib/mu/heap.h"
 #include "lib/mu/registration.h"
 #include "lib/mu/remote.h"
 

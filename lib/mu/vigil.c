@@ -81,6 +81,8 @@ static void look_at(uint32_t place)
 
 void mu_vigil_look(void)
 {
+	uint32_t *looks = &mu_node.commons->vigil_looks;
+	static uint32_t looks_seen;
 	static int64_t next_ns;
 	int64_t now;
 
@@ -90,6 +92,9 @@ void mu_vigil_look(void)
 	if (now < next_ns)
 		return;
 	next_ns = now + PERIOD_NS * 3 / 4;
+	if (!try_cmpxchg(looks, &looks_seen, looks_seen + 1))
+		return;
+	looks_seen++;
 	for (uint32_t place = 0; place < mu_node.job.nr_places; place++)
 		if (place != mu_node.job.place)
 			look_at(place);

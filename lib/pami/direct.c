@@ -17,7 +17,7 @@ static bool may_be_mapped(const struct seat *seat)
 {
 	if (seat->size > STAGE_SIZE / sizeof(struct berth))
 		return false;
-	return mu_node.backing->reaches_memory || mu_arena_of(mu_node.job.task).bytes ||
+	return mu_node.backing->reaches_memory || mu_has_arenas() ||
 	       seat->geometry->nr_seats == seat->size;
 }
 

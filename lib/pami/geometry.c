@@ -99,12 +99,22 @@ static int add_seats(struct geometry *geometry)
 	return 0;
 }
 
+static uint32_t task_at(const void *members, uint32_t rank)
+{
+	return members_task(members, rank);
+}
+
 static int enter_room(struct geometry *geometry)
 {
 	struct mu_domain *domain = &geometry->client->domain;
 	char name[MU_NAME_BYTES] = "world geometry";
-	struct mu_meeting meeting = { geometry->key, geometry->members.size, geometry->nr_seats,
-				      pages_bytes(geometry), name };
+	struct mu_meeting meeting = { geometry->key,
+				      geometry->members.size,
+				      geometry->nr_seats,
+				      pages_bytes(geometry),
+				      name,
+				      task_at,
+				      &geometry->members };
 	int room = MU_COMMON_ROOM;
 	void *pages = NULL;
 
@@ -214,13 +224,12 @@ struct geometry *geometry_hold(struct geometry *geometry)
 /* The pages outlast each member that has gone, since others may have yet to read its last post. */
 static void leave_room(struct geometry *geometry)
 {
-	uint32_t gone = atomic_add(&geometry->pages->nr_gone, geometry->nr_seats);
-
-	munmap(geometry->pages, pages_bytes(geometry));
 	if (geometry->stages)
 		munmap(geometry->stages, stages_bytes(geometry));
-	if (geometry->id && gone + geometry->nr_seats == geometry->members.size)
-		mu_room_free(&geometry->client->domain, geometry->room);
+	if (geometry->id)
+		mu_meeting_leave(&geometry->client->domain, geometry->room, geometry->pages);
+	else
+		munmap(geometry->pages, pages_bytes(geometry));
 }
 
 static void free_geometry(struct geometry *geometry)

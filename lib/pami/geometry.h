@@ -48,7 +48,7 @@ struct member_pages {
 struct geometry_pages {
 	struct mu_atomic_header header;
 	uint32_t nr_sleepers;
-	uint32_t nr_gone;
+	uint32_t has_failures; /* some member has given up */
 	uint32_t nr_wide_syncs, wide_failure, wide_creation; /* see errand.h */
 	struct member_pages members[];
 };

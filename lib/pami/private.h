@@ -31,6 +31,18 @@ void softmu_let_lengths_differ(pami_client_t client);
 
 #define SOFTMU_TRUNCATED PAMI_RESULT_EXT
 
+/*
+ * Two more kinds of memory for PAMIX_Memory_free(). The first takes pages only as it is touched,
+ * and a forked child gets a copy of it. The second has no pages until some task on the node backs
+ * a part, which puts that part near the caller and on its account.
+ */
+pami_result_t softmu_memory_alloc_like_malloc(size_t bytes, void **memory);
+pami_result_t softmu_memory_alloc_unbacked(size_t bytes, void **memory);
+pami_result_t softmu_memory_back(pami_task_t task, const void *address, size_t bytes);
+
+/* Unmaps what other tasks have freed by now, which would otherwise go a little later. */
+void softmu_memory_trim(void);
+
 #pragma GCC visibility pop
 
 #endif

@@ -25,7 +25,7 @@ void seat_wake_members(struct seat *seat)
 			smp_load_acquire(&member->sleeper); /* pairs with seat_note_sleep() */
 		struct ranks awaited = { READ_ONCE(member->awaited.first),
 					 min_size(READ_ONCE(member->awaited.end), seat->size) };
-		struct mu_peer *peer;
+		const struct mu_peer *peer;
 
 		if (!sleeper)
 			continue;
@@ -34,9 +34,11 @@ void seat_wake_members(struct seat *seat)
 		     !(everyone_has || (awaited.end - awaited.first < seat->size &&
 					all_have_posted(seat, awaited, seat->step)))))
 			continue;
-		peer = mu_peer_get(&seat->context->unit, sleeper - 1);
+		peer = mu_peer_find(&seat->context->unit, sleeper - 1);
 		if (peer)
 			mu_alert_unit(peer->pages, &peer->segment);
+		else
+			mu_domain_alert(seat->context->unit.domain, sleeper - 1);
 	}
 }
 
@@ -66,6 +68,7 @@ void collectives_note_sleep(struct context *context, bool asleep)
 void seat_give_up(struct seat *seat, uint32_t failure)
 {
 	seat->failure = failure;
+	WRITE_ONCE(seat->pages->has_failures, true);
 	/* GIVE UP, pairs with never_posts(): it comes after our last post. */
 	smp_store_release(&seat->pages->members[seat->rank].failure, failure);
 	seat_wake_members(seat);
@@ -112,7 +115,8 @@ bool collectives_check_members(struct context *context)
 	for (struct seat *seat = context->seats; seat; seat = seat->next) {
 		if (!seat->pages)
 			continue;
-		if (!seat->failure)
+		if (!seat->failure &&
+		    (context->departures_seen || READ_ONCE(seat->pages->has_failures)))
 			check_members(seat);
 		/* In the last step of a direct collective, a loss wakes nobody when it comes to count. */
 		due |= seat->failure || (context->departures_seen &&

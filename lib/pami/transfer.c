@@ -214,7 +214,6 @@ static bool raise_count(const struct transfer *transfer, struct mu_service_count
 /* Only a peer that may reach our buffer, and has a CPU to do it on, is any help. */
 static bool is_worth_sharing(const struct transfer *transfer)
 {
-	struct mu_arena own = mu_arena_of(mu_node.job.task);
 	uint64_t start, length;
 
 	return transfer->bytes >= MIN_SHARED_COPY_BYTES && !mu_node.yields &&
@@ -222,7 +221,7 @@ static bool is_worth_sharing(const struct transfer *transfer)
 	       mu_peer_presence(transfer->peer) == MU_PRESENT &&
 	       (mu_node.backing->reaches_memory ||
 		(mu_view_bounds(&transfer->local, transfer->bytes, &start, &length) &&
-		 mu_arena_holds(&own, start, length)));
+		 mu_arena_is_own(start, length)));
 }
 
 bool transfer_share_copy(struct context *context, const struct transfer *transfer,

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* MPI_Alloc_mem() and the freed blocks that it keeps. */
+/* MPI_Alloc_mem() in a task and in its forked child, and the freed blocks that it keeps. */
 #include <sys/mman.h>
+#include <sys/wait.h>
 
 #include "selftests/support/mpi_job.h"
 #include "selftests/support/random.h"
+#include "selftests/support/usage.h"
 
 #define MIB	 (1L << 20)
 #define NR_SLOTS 24
@@ -28,8 +30,7 @@ static bool is_kept(char *memory)
 {
 	unsigned char resident;
 
-	CHECK_EQ(mincore(memory, 1, &resident), 0);
-	return resident & 1;
+	return !mincore(memory, 1, &resident) && resident & 1;
 }
 
 /* New pages would be zero. */
@@ -92,6 +93,64 @@ MPI_TEST(freed_blocks, 1)
 	scratch_space_is_reused();
 	spares_are_bounded();
 	live_blocks_never_overlap();
+}
+
+MPI_TEST(untouched_pages_cost_nothing, 1)
+{
+	char *memory = allocate(1024 * MIB);
+
+	memory[512 * MIB] = 1;
+	CHECK_EQ(memfd_bytes("softmu-heap"), getpagesize());
+	MPI_Free_mem(memory);
+}
+
+enum { NR_BLOCKS = 12, BLOCK_BYTES = 300000 };
+
+/* Ordinary memory is the model. Both get the same few runs of bytes, so that holes remain. */
+static void scribble(char *const blocks[], char (*model)[BLOCK_BYTES], struct rng *rng)
+{
+	for (int i = 0; i < 3 * NR_BLOCKS; i++) {
+		size_t block = rng_below(rng, NR_BLOCKS), start = rng_below(rng, BLOCK_BYTES);
+		size_t bytes = rng_below(rng, BLOCK_BYTES - start) >> rng_below(rng, 12);
+		int value = (int)rng_below(rng, 256);
+
+		memset(blocks[block] + start, value, bytes);
+		memset(model[block] + start, value, bytes);
+	}
+}
+
+/* Parent and child both write after the fork, and neither may see the other's bytes. */
+static void fork_and_diverge(char *const blocks[], char (*model)[BLOCK_BYTES], struct rng *rng)
+{
+	pid_t child = fork();
+	int status;
+
+	CHECK(child >= 0);
+	if (!child)
+		rng_seed(rng, ~rng_next(rng));
+	scribble(blocks, model, rng);
+	CHECK(!child || (waitpid(child, &status, 0) == child && !status));
+	for (int i = 0; i < NR_BLOCKS; i++)
+		CHECK(!memcmp(blocks[i], model[i], BLOCK_BYTES));
+	if (child)
+		return;
+	MPI_Free_mem(blocks[0]);
+	memset(allocate(BLOCK_BYTES), 1, BLOCK_BYTES);
+	_exit(0);
+}
+
+MPI_TEST(a_forked_child_has_its_own, 1)
+{
+	static char model[NR_BLOCKS][BLOCK_BYTES];
+	char *blocks[NR_BLOCKS];
+	struct rng rng;
+
+	rng_seed(&rng, test_seed());
+	for (int i = 0; i < NR_BLOCKS; i++)
+		blocks[i] = allocate(BLOCK_BYTES);
+	scribble(blocks, model, &rng);
+	for (int round = 0; round < 5; round++)
+		fork_and_diverge(blocks, model, &rng);
 }
 
 JOB_TEST_MAIN

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 
+#include "lib/mu/lock.h"
 #include "lib/pami/context.h"
 #include "selftests/support/job.h"
 #include "selftests/support/traffic.h"
@@ -274,13 +275,13 @@ DEATH_TEST(killed_in_mid_stream, "SOFTMU_ENGINE=off")
 	CHECK(task.id || pattern_matches(buffer, MIB, 7));
 }
 
-DEATH_TEST(killed_holding_the_directory_lock, "")
+DEATH_TEST(killed_holding_the_nodes_lock, "")
 {
-	uint64_t *words, nobody = 0;
+	uint64_t *words;
 
 	start();
 	if (task.id == VICTIM) {
-		CHECK(mu_l2_replace(&mu_node.commons->directory.lock, &nobody, VICTIM + 1));
+		mu_node_lock();
 		mu_l2_store(&signals[POISED], 2);
 		die_when_awaited();
 	}

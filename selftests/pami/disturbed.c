@@ -114,7 +114,7 @@ static void limit_address_space(bool limited)
 		file = fopen("/proc/self/statm", "r");
 		CHECK(file && fgets(pages, sizeof(pages), file));
 		fclose(file);
-		limit.rlim_cur = strtoul(pages, NULL, 10) * getpagesize() + MIB;
+		limit.rlim_cur = strtoul(pages, NULL, 10) * getpagesize() + MIB / 2;
 	}
 	CHECK_EQ(setrlimit(RLIMIT_AS, &limit), 0);
 }

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "selftests/support/job.h"
+#include "selftests/support/usage.h"
 #include "selftests/support/waiting.h"
 
 #define CHECK_REFUSED(call, result, words) (CHECK_RESULT(call, result), check_error_says(words))
@@ -70,23 +71,23 @@ JOB_TEST(l2_words, 1)
 	CHECK_OK(PAMIX_L2_alloc(task.client, "extra", 1, &extra));
 }
 
-static pami_result_t create_pair(unsigned int id)
+/* Task 1 comes when task 0 has been to them all. */
+JOB_TEST(any_number_of_geometries_may_wait_for_members, 2)
 {
 	pami_geometry_t geometry;
+	size_t created = 0;
 
-	return PAMI_Geometry_create_tasklist(task.client, 0, NULL, 0, &geometry, NULL, id,
-					     (pami_task_t[]){ 0, 1 }, 2, task.context, NULL, NULL);
-}
-
-JOB_TEST(geometries_that_wait_for_members, 2)
-{
 	task_start(1);
-	task_barrier();
-	for (unsigned int id = 1; task.id == 0 && id <= 4096; id++)
-		CHECK_OK(create_pair(id));
+	if (task.id == 1)
+		task_barrier();
+	for (unsigned int id = 1; id <= 5000; id++)
+		CHECK_OK(PAMI_Geometry_create_tasklist(task.client, 0, NULL, 0, &geometry, NULL, id,
+						       (pami_task_t[]){ 0, 1 }, 2, task.context,
+						       count_event, &created));
 	if (task.id == 0)
-		CHECK_REFUSED(create_pair(4097), PAMI_ENOMEM, "4096 geometries");
-	task_barrier();
+		task_barrier();
+	ADVANCE_UNTIL(created == 5000);
+	task_finish();
 }
 
 JOB_TEST(shared_memory, 1)
@@ -98,13 +99,15 @@ JOB_TEST(shared_memory, 1)
 		      "do not fit in this task's");
 }
 
-JOB_TEST(file_size, 2)
+JOB_TEST(file_size, 1)
 {
-	struct rlimit limit = { KIB * MIB, KIB * MIB };
-	pami_client_t client;
+	pami_context_t contexts[2];
 
-	CHECK_EQ(setrlimit(RLIMIT_FSIZE, &limit), 0);
-	CHECK_REFUSED(PAMI_Client_create("any", &client, NULL, 0), PAMI_ERROR, "ulimit -f");
+	set_limit(RLIMIT_FSIZE, 3 * MIB);
+	task_start(0);
+	CHECK_REFUSED(PAMI_Context_createv(task.client, NULL, 0, contexts, 2), PAMI_ENOMEM,
+		      "raise 'ulimit -f' from 3072 KiB");
+	task_create_contexts(1);
 }
 
 JOB_TEST_MAIN

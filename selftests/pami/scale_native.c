@@ -1,35 +1,14 @@
 // SPDX-License-Identifier: MIT
 /* Jobs too large for the guest: 256 tasks, and hundreds of full destinations. */
-#include <dirent.h>
 #include <softmu/layout.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 
 #include "selftests/support/job.h"
 #include "selftests/support/traffic.h"
+#include "selftests/support/usage.h"
 
 #define EMBEDDED "SOFTMU_BACKING=embedded"
 #define CONTEXT_BYTES_MAX (2 * MIB)
-
-/* The job's file, as the kernel accounts for it. */
-static size_t job_bytes(void)
-{
-	DIR *folder = opendir("/proc/self/fd");
-	struct stat status = { 0 };
-	struct dirent *entry;
-
-	CHECK(folder);
-	while ((entry = readdir(folder))) {
-		char name[64] = "";
-
-		if (readlinkat(dirfd(folder), entry->d_name, name, sizeof(name) - 1) > 0 &&
-		    strstr(name, "memfd:softmu-job"))
-			CHECK_EQ(fstatat(dirfd(folder), entry->d_name, &status, 0), 0);
-	}
-	closedir(folder);
-	CHECK(status.st_blocks > 0);
-	return (size_t)status.st_blocks * 512;
-}
 
 /* Each task talks to all on its last context. Task 0 then prints the job's size to a given file. */
 static void talk_and_measure(size_t nr_contexts)
@@ -46,7 +25,8 @@ static void talk_and_measure(size_t nr_contexts)
 	if (task.id == 0) {
 		FILE *report = fopen(getenv("SELFTEST_REPORT") ?: "", "we");
 
-		CHECK(report && fprintf(report, "%zu", job_bytes()) > 0 && !fclose(report));
+		CHECK(report && fprintf(report, "%zu", memfd_bytes("softmu-job")) > 0 &&
+		      !fclose(report));
 	}
 	task_finish();
 }

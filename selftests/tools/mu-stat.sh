@@ -49,6 +49,25 @@ misses_a_job() {
 	expect_equal "$(jq -c .jobs "$SCRATCH/out")" $'[]\n[]'
 }
 
+# Under a hard limit on file sizes, the job's segments are packed.
+reads_a_packed_file() {
+	local job wanted='2 true' got=''
+	local filter='.jobs[] | select(.tasks[0].name == "packed-job") | [.clients[].contexts[]]
+		| "\(length) \(all(.state == "open"))"'
+
+	ln -s "$BUILD/bin/mu-perf" "$SCRATCH/packed-job"
+	(ulimit -f 65536 && SOFTMU_BACKING=embedded exec timeout 60 "$BUILD/bin/mu-run" -n 2 \
+		"$SCRATCH/packed-job" send-latency -s 8 -t 50s >/dev/null 2>&1) &
+	job=$!
+	while [ "$got" != "$wanted" ] && kill -0 "$job" 2>/dev/null; do
+		got=$("$stat" --json | jq -r "$filter")
+		sleep 0.1
+	done
+	kill "$job"
+	wait "$job" || :
+	expect_equal "$got" "$wanted"
+}
+
 # Each fake node is a job of its own to mu-stat.
 shows_link_traffic() {
 	local job tasks='' wanted='0 1 0 ofi,1 1 0 ofi'
@@ -112,5 +131,6 @@ if [ -n "${MU_VM_MODULE-}" ]; then
 	tap_test "debugfs out of reach" says_when_debugfs_is_out_of_reach
 else
 	tap_test "link traffic" shows_link_traffic
+	tap_test "a job under ulimit -f" reads_a_packed_file
 fi
 tap_done

@@ -113,7 +113,7 @@ static void dump_fifo(const struct match *match, const struct options *options)
 	static struct fifo_copy copy;
 	uint32_t history;
 
-	fifo_copy_take(&copy, match->job->fd, match->unit->segment, options->target.fifo);
+	fifo_copy_take(&copy, &match->job->file, match->unit->segment, options->target.fifo);
 	history = fifo_copy_history(&copy, options->nr_received);
 	describe_fifo(match, &copy, options->json);
 	if (options->json) {
@@ -146,15 +146,16 @@ static void show_word(uint64_t index, uint64_t value, bool json)
 	json_end_object();
 }
 
-static void show_nonzero_words(int fd, const struct atomic_view *atomic, bool json)
+static void show_nonzero_words(const struct job_file *file, const struct atomic_view *atomic,
+			       bool json)
 {
 	uint64_t first = mu_segment_offset(atomic->segment) + sizeof(struct mu_atomic_header);
 	uint64_t words[512], end = first + atomic->nr_words * sizeof(*words);
 
-	for (uint64_t at = first; job_file_next_data(fd, &at, end); at += sizeof(words)) {
+	for (uint64_t at = first; job_file_next_data(file, &at, end); at += sizeof(words)) {
 		size_t count = MIN(ARRAY_SIZE(words), (end - at) / sizeof(*words));
 
-		job_file_read(fd, at, words, count * sizeof(*words));
+		job_file_read(file, at, words, count * sizeof(*words));
 		for (size_t i = 0; i < count; i++) {
 			if (words[i])
 				show_word((at - first) / sizeof(*words) + i, words[i], json);
@@ -162,7 +163,7 @@ static void show_nonzero_words(int fd, const struct atomic_view *atomic, bool js
 	}
 }
 
-static void dump_atomic(int fd, const struct atomic_view *atomic, bool json)
+static void dump_atomic(const struct job_file *file, const struct atomic_view *atomic, bool json)
 {
 	if (json) {
 		json_number("id", mu_segment_id(atomic->segment));
@@ -175,7 +176,7 @@ static void dump_atomic(int fd, const struct atomic_view *atomic, bool json)
 		       atomic->nr_words);
 		printf("\n%10s  %-18s %20s\n", "WORD", "VALUE", "SIGNED");
 	}
-	show_nonzero_words(fd, atomic, json);
+	show_nonzero_words(file, atomic, json);
 }
 
 static void dump(const struct match *match, const struct options *options)
@@ -184,7 +185,7 @@ static void dump(const struct match *match, const struct options *options)
 	if (match->unit)
 		dump_fifo(match, options);
 	else
-		dump_atomic(match->job->fd, match->atomic, options->json);
+		dump_atomic(&match->job->file, match->atomic, options->json);
 	if (options->json) {
 		json_end_array();
 		json_end_document();

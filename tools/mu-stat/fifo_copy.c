@@ -6,14 +6,14 @@
 
 #define UNIT_OFFSET(member) offsetof(struct mu_unit_pages, member)
 
-static void copy_injection(struct fifo_copy *copy, int fd, uint64_t unit)
+static void copy_injection(struct fifo_copy *copy, const struct job_file *file, uint64_t unit)
 {
 	struct mu_injection before, after;
 
-	job_file_read(fd, unit + UNIT_OFFSET(control.injection), &before, sizeof(before));
-	job_file_read(fd, unit + UNIT_OFFSET(descriptors), copy->descriptors,
+	job_file_read(file, unit + UNIT_OFFSET(control.injection), &before, sizeof(before));
+	job_file_read(file, unit + UNIT_OFFSET(descriptors), copy->descriptors,
 		      sizeof(copy->descriptors));
-	job_file_read(fd, unit + UNIT_OFFSET(control.injection), &after, sizeof(after));
+	job_file_read(file, unit + UNIT_OFFSET(control.injection), &after, sizeof(after));
 	copy->head = before.head;
 	copy->tail = before.tail;
 	copy->waiting = ring_distance(copy->head, copy->tail, MU_INJECTION_SLOTS);
@@ -21,7 +21,7 @@ static void copy_injection(struct fifo_copy *copy, int fd, uint64_t unit)
 	copy->tail_after.slot = after.tail + (after.tail - after.head < MU_INJECTION_SLOTS);
 }
 
-static void copy_packets(struct fifo_copy *copy, int fd, uint64_t unit)
+static void copy_packets(struct fifo_copy *copy, const struct job_file *file, uint64_t unit)
 {
 	uint64_t ring = unit + UNIT_OFFSET(control.rings) + copy->fifo * sizeof(struct mu_ring);
 	uint64_t slots = unit + UNIT_OFFSET(slots) + copy->fifo * sizeof(copy->slots);
@@ -29,23 +29,24 @@ static void copy_packets(struct fifo_copy *copy, int fd, uint64_t unit)
 	struct mu_ring before, after;
 
 	/* Slots before the spill, as a receiver reads them: a stamp vouches for the payload. */
-	job_file_read(fd, ring, &before, sizeof(before));
-	job_file_read(fd, slots, copy->slots, sizeof(copy->slots));
-	job_file_read(fd, spill, copy->spill, mu_fifo_lines(copy->fifo) * MU_LINE_BYTES);
-	job_file_read(fd, ring, &after, sizeof(after));
+	job_file_read(file, ring, &before, sizeof(before));
+	job_file_read(file, slots, copy->slots, sizeof(copy->slots));
+	job_file_read(file, spill, copy->spill, mu_fifo_lines(copy->fifo) * MU_LINE_BYTES);
+	job_file_read(file, ring, &after, sizeof(after));
 	copy->head = before.head.slot;
 	copy->tail = before.tail.slot;
 	copy->waiting = ring_distance(copy->head, copy->tail, MU_FIFO_SLOTS);
 	copy->tail_after = after.tail;
 }
 
-void fifo_copy_take(struct fifo_copy *copy, int fd, uint32_t segment, uint32_t fifo)
+void fifo_copy_take(struct fifo_copy *copy, const struct job_file *file, uint32_t segment,
+		    uint32_t fifo)
 {
 	copy->fifo = fifo;
 	if (fifo == FIFO_INJECTION)
-		copy_injection(copy, fd, mu_segment_offset(segment));
+		copy_injection(copy, file, mu_segment_offset(segment));
 	else
-		copy_packets(copy, fd, mu_segment_offset(segment));
+		copy_packets(copy, file, mu_segment_offset(segment));
 }
 
 static bool slot_reused(const struct fifo_copy *copy, uint32_t position)

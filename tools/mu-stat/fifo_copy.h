@@ -5,6 +5,8 @@
 
 #include "tools/mu-stat/record.h"
 
+#include "tools/mu-stat/job_file.h"
+
 struct fifo_copy {
 	uint32_t fifo; /* its number, or FIFO_INJECTION */
 	uint32_t head, tail, waiting;
@@ -16,7 +18,8 @@ struct fifo_copy {
 	uint8_t spill[MU_SERVICE_LINES * MU_LINE_BYTES];
 };
 
-void fifo_copy_take(struct fifo_copy *copy, int fd, uint32_t segment, uint32_t fifo);
+void fifo_copy_take(struct fifo_copy *copy, const struct job_file *file, uint32_t segment,
+		    uint32_t fifo);
 
 /* How many of the slots behind the head, up to @most, still hold a packet. */
 uint32_t fifo_copy_history(const struct fifo_copy *copy, uint32_t most);

@@ -16,16 +16,16 @@
 /* Between two postings a rank has polled. Each adds 2 to the sequence. */
 #define TWO_POSTINGS 4
 
-static bool copy_board(struct mu_board *board, int fd, uint64_t offset)
+static bool copy_board(struct mu_board *board, const struct job_file *file, uint64_t offset)
 {
 	for (int tries = 0; tries < COPY_TRIES; tries++) {
 		uint32_t before, after;
 
-		job_file_read(fd, offset, &before, sizeof(before));
+		job_file_read(file, offset, &before, sizeof(before));
 		__atomic_thread_fence(__ATOMIC_ACQUIRE); /* pairs with CLOSE */
-		job_file_read(fd, offset, board, sizeof(*board));
+		job_file_read(file, offset, board, sizeof(*board));
 		__atomic_thread_fence(__ATOMIC_ACQUIRE); /* pairs with OPEN */
-		job_file_read(fd, offset, &after, sizeof(after));
+		job_file_read(file, offset, &after, sizeof(after));
 		if (before == after && before % 2 == 0)
 			return true;
 		sched_yield();
@@ -82,7 +82,7 @@ static void read_rank(struct rank *rank, const struct job_view *view,
 
 	/* The last words of a rank that has ended are no longer true. */
 	if (rank->task->state != MU_TASK_RUNNING || offset + MU_BOARD_BYTES > boards->bytes ||
-	    !copy_board(&rank->board, view->fd, mu_segment_offset(boards->segment) + offset) ||
+	    !copy_board(&rank->board, &view->file, mu_segment_offset(boards->segment) + offset) ||
 	    !understood(&rank->board))
 		memset(&rank->board, 0, sizeof(rank->board));
 	bound_counts(rank);

@@ -70,11 +70,11 @@ static struct injection_view view_injection(const struct mu_injection *injection
 	};
 }
 
-static void read_unit(struct unit_view *unit, int fd, uint32_t segment)
+static void read_unit(struct unit_view *unit, const struct job_file *file, uint32_t segment)
 {
 	struct mu_unit_control control;
 
-	job_file_read(fd, mu_segment_offset(segment), &control, sizeof(control));
+	job_file_read(file, mu_segment_offset(segment), &control, sizeof(control));
 	unit->segment = segment;
 	unit->endpoint = mu_unit_endpoint(segment);
 	unit->state = control.state;
@@ -97,7 +97,8 @@ static struct domain_view *domain_of(struct job_view *job, uint32_t segment)
 	return &job->domains[job->nr_domains - 1];
 }
 
-static void add_unit(struct job_view *job, int fd, uint32_t segment, const struct filter *filter)
+static void add_unit(struct job_view *job, const struct job_file *file, uint32_t segment,
+		     const struct filter *filter)
 {
 	uint32_t task = mu_endpoint_task(mu_unit_endpoint(segment));
 	struct domain_view *domain;
@@ -107,16 +108,16 @@ static void add_unit(struct job_view *job, int fd, uint32_t segment, const struc
 	domain = domain_of(job, segment);
 	job->shared_bytes += sizeof(struct mu_unit_pages);
 	if (wants_task(filter, task))
-		read_unit(array_append(domain->units, domain->nr_units), fd, segment);
+		read_unit(array_append(domain->units, domain->nr_units), file, segment);
 }
 
-static void add_atomic(struct job_view *job, int fd, uint32_t segment)
+static void add_atomic(struct job_view *job, const struct job_file *file, uint32_t segment)
 {
 	struct domain_view *domain = domain_of(job, segment);
 	struct atomic_view *atomic = array_append(domain->atomics, domain->nr_atomics);
 	struct mu_atomic_header header;
 
-	job_file_read(fd, mu_segment_offset(segment), &header, sizeof(header));
+	job_file_read(file, mu_segment_offset(segment), &header, sizeof(header));
 	atomic->segment = segment;
 	atomic->name = escaped_name(header.name, sizeof(header.name));
 	atomic->bytes = MAX(sizeof(header), MIN(header.bytes, 1ULL << MU_WINDOW_SHIFT));
@@ -126,7 +127,8 @@ static void add_atomic(struct job_view *job, int fd, uint32_t segment)
 		domain->name = atomic->name;
 }
 
-static void add_tasks(struct job_view *job, int fd, const struct filter *filter)
+static void add_tasks(struct job_view *job, const struct job_file *file,
+		      const struct filter *filter)
 {
 	job->shared_bytes += mu_status_bytes(job->size);
 	for (uint32_t number = 0; number < job->size; number++) {
@@ -134,7 +136,7 @@ static void add_tasks(struct job_view *job, int fd, const struct filter *filter)
 
 		if (!wants_task(filter, number))
 			continue;
-		job_file_read(fd, offsetof(struct mu_status, tasks) + number * sizeof(status),
+		job_file_read(file, offsetof(struct mu_status, tasks) + number * sizeof(status),
 			      &status, sizeof(status));
 		*array_append(job->tasks, job->nr_tasks) = (struct task_view){
 			.number = number,
@@ -156,15 +158,16 @@ static void free_domain(struct domain_view *domain)
 	free(domain->atomics);
 }
 
-static void add_domains(struct job_view *job, int fd, const struct filter *filter)
+static void add_domains(struct job_view *job, const struct job_file *file,
+			const struct filter *filter)
 {
 	size_t kept = 0;
 
-	for (uint32_t segment = 0; job_file_next_segment(fd, &segment);) {
+	for (uint32_t segment = 0; job_file_next_segment(file, &segment);) {
 		if (mu_segment_type(segment) == MU_SEGMENT_UNIT)
-			add_unit(job, fd, segment, filter);
+			add_unit(job, file, segment, filter);
 		else if (mu_segment_type(segment) == MU_SEGMENT_ATOMIC)
-			add_atomic(job, fd, segment);
+			add_atomic(job, file, segment);
 	}
 	/* Only now are their names known. */
 	for (size_t i = 0; i < job->nr_domains; i++) {
@@ -182,8 +185,7 @@ static void free_job(struct job_view *job)
 		free_domain(&job->domains[i]);
 	free(job->domains);
 	free(job->tasks);
-	if (job->fd >= 0)
-		close(job->fd);
+	job_file_close(&job->file);
 }
 
 /* A watch takes many snapshots, and warns of each job once. */
@@ -218,26 +220,26 @@ static void add_job(const struct found_job *found, void *argument)
 {
 	const struct collector *collector = argument;
 	const struct filter *filter = collector->filter;
-	struct job_view job = { .inode = found->inode, .backing = found->backing, .fd = -1 };
+	struct job_view job = { .inode = found->inode, .backing = found->backing };
 	struct mu_status status;
 
-	job_file_read(found->fd, 0, &status, sizeof(status));
+	job_file_open(&job.file, found->fd);
+	job_file_read(&job.file, 0, &status, sizeof(status));
 	job.id = found->backing == MU_BACKING_DRIVER ? found->driver_id : status.job_id;
-	if ((filter->by_job && filter->job != job.id) || !understood(&status, job.id))
+	if ((filter->by_job && filter->job != job.id) || !understood(&status, job.id)) {
+		free_job(&job);
 		return;
+	}
 	job.name = escaped_name(status.name, sizeof(status.name));
 	job.size = MIN(status.nr_tasks, MU_MAX_TASKS);
-	add_tasks(&job, found->fd, filter);
-	add_domains(&job, found->fd, filter);
+	add_tasks(&job, &job.file, filter);
+	add_domains(&job, &job.file, filter);
 	if ((filter->by_task && !job.nr_tasks) || (filter->client && !job.nr_domains)) {
 		free_job(&job);
 		return;
 	}
-	if (collector->files == SNAPSHOT_KEEP_FILES) {
-		job.fd = dup(found->fd);
-		if (job.fd < 0)
-			err(EXIT_FAILURE, "cannot keep job %" PRIu64 " open", job.id);
-	}
+	if (collector->files != SNAPSHOT_KEEP_FILES)
+		job_file_close(&job.file);
 	*array_append(collector->snapshot->jobs, collector->snapshot->nr_jobs) = job;
 }
 

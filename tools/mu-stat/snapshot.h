@@ -3,6 +3,7 @@
 #ifndef TOOLS_MU_STAT_SNAPSHOT_H
 #define TOOLS_MU_STAT_SNAPSHOT_H
 
+#include "tools/mu-stat/job_file.h"
 #include "tools/mu-stat/text.h"
 
 struct filter {
@@ -76,7 +77,7 @@ struct job_view {
 	struct task_view *tasks;
 	struct domain_view *domains;
 	size_t nr_tasks, nr_domains;
-	int fd; /* -1 without SNAPSHOT_KEEP_FILES */
+	struct job_file file; /* closed without SNAPSHOT_KEEP_FILES */
 };
 
 static inline bool is_same_job(const struct job_view *a, const struct job_view *b)

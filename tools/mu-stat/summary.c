@@ -24,7 +24,7 @@ static void add_job(const struct message *message, void *argument)
 		.name = message->job_name,
 		.size = numbers[MU_NL_ATTR_NR_TASKS],
 		.shared_bytes = numbers[MU_NL_ATTR_SHARED_BYTES],
-		.fd = -1,
+		.file.fd = -1,
 	};
 }
 

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT */
+/* The table of a packed memfd, whose format is in softmu/packed.h. Hold the node's lock. */
+#ifndef LIB_MU_PACKED_H
+#define LIB_MU_PACKED_H
+
+#include "lib/mu/memfd.h"
+
+/* As memfd_locate() and memfd_forget(). */
+int64_t packed_locate(struct memfd *file, uint64_t start, uint64_t bytes);
+void packed_forget(struct memfd *file, uint64_t start, uint64_t bytes);
+
+#endif

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Gives a forked child a private copy of shared pages. The kernel cannot copy them on write,
+ * because the parent and its neighbours go on sharing them. So the child copies the pages that have
+ * been touched, and the parent's fork() waits for that.
+ */
+#ifndef LIB_MU_SNAPSHOT_H
+#define LIB_MU_SNAPSHOT_H
+
+#include <stdint.h>
+
+/* Call the first before fork(), and the second in parent and child, when the child has copied. */
+void mu_snapshot_begin(void);
+void mu_snapshot_end(void);
+
+/* In the child, replaces the whole pages at @start, which map the file @fd from @offset on. */
+void mu_snapshot_copy(void *start, uint64_t bytes, int fd, uint64_t offset);
+
+#endif
