@@ -2,10 +2,13 @@
 /* Opening, closing and locking channels. */
 #include "lib/mpi/channel.h"
 
+#include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
 
+#include "lib/cancel.h"
 #include "lib/mpi/credit.h"
+#include "lib/pami/private.h"
 
 /* The credit of all peers together, if each can have its least. */
 #define ALL_CREDIT   (256 << 20)
@@ -20,16 +23,15 @@ _Static_assert(LEAST_CREDIT > 2 * EAGER_MAX, "credit must come back before it ha
 
 struct channel channels[MAX_CHANNELS];
 
-static pami_context_t contexts[MAX_CHANNELS];
-static uint32_t nr_open;
+/* It may be taken inside a channel, and its holder takes none. */
+static pthread_mutex_t opening_lock = PTHREAD_MUTEX_INITIALIZER;
+static uint32_t nr_started;
 
-static int open_one(struct channel *channel, uint32_t index)
+static int start_one(struct channel *channel, uint32_t index)
 {
 	uint32_t credit = min_size(ALL_CREDIT / process.nr_tasks, MOST_CREDIT);
 
 	*channel = (struct channel){
-		.context = contexts[index],
-		.peers = calloc(process.nr_tasks, sizeof(*channel->peers)),
 		.index = index,
 		.credit = credit > LEAST_CREDIT ? credit : LEAST_CREDIT,
 		.review_ns = NEVER_NS,
@@ -37,30 +39,66 @@ static int open_one(struct channel *channel, uint32_t index)
 	};
 	list_init(&channel->cancelling);
 	list_init(&channel->borrowers);
-	if (!channel->peers || matcher_init(&channel->matcher) || !index_init(&channel->offers))
+	if (matcher_init(&channel->matcher) || !index_init(&channel->offers))
 		return fail_memory();
-	return arrivals_start(channel);
+	return MPI_SUCCESS;
 }
 
-int channels_open(uint32_t count)
+int channels_start(uint32_t count)
 {
-	int err = pami_code(PAMI_Context_createv(process.client, NULL, 0, contexts, count));
+	int err = MPI_SUCCESS;
 
-	for (; !err && nr_open < count; nr_open++)
-		err = open_one(&channels[nr_open], nr_open);
+	for (; !err && nr_started < count; nr_started++)
+		err = start_one(&channels[nr_started], nr_started);
+	return err ?: channel_open(&channels[0]);
+}
+
+/* A later try keeps what one that failed has made. */
+static int open_context(struct channel *channel)
+{
+	int err = MPI_SUCCESS;
+
+	if (!channel->peers)
+		channel->peers = calloc(process.nr_tasks, sizeof(*channel->peers));
+	if (!channel->peers)
+		return fail_memory();
+	if (!channel->context)
+		err = pami_code(
+			softmu_context_add(process.client, channel->index, &channel->context));
+	if (!err && process.threaded)
+		err = pami_code(PAMIX_Context_fd(channel->context, &channel->fd));
+	return err ?: arrivals_start(channel);
+}
+
+int channel_open(struct channel *channel)
+{
+	int err = MPI_SUCCESS, cancel_state;
+
+	if (channel_is_open(channel))
+		return MPI_SUCCESS;
+	cancel_state = cancel_disable();
+	pthread_mutex_lock(&opening_lock);
+	if (!channel->is_open) {
+		err = open_context(channel);
+		smp_store_release(&channel->is_open, !err); /* OPEN, pairs with channel_is_open() */
+	}
+	pthread_mutex_unlock(&opening_lock);
+	cancel_restore(cancel_state);
+	watcher_kick();
 	return err;
 }
 
-void channels_close(void)
+void channels_stop(void)
 {
-	for (uint32_t i = 0; i < nr_open; i++) {
-		arrivals_stop(&channels[i]);
-		credit_stop(&channels[i]);
-		matcher_free(&channels[i].matcher);
-		free(channels[i].offers.buckets);
-		free(channels[i].peers);
+	for (struct channel *channel = channels; channel < channels + nr_started; channel++) {
+		arrivals_stop(channel);
+		credit_stop(channel);
+		matcher_free(&channel->matcher);
+		free(channel->offers.buckets);
+		free(channel->peers);
+		if (channel->context)
+			PAMI_Context_destroyv(&channel->context, 1);
 	}
-	PAMI_Context_destroyv(contexts, nr_open);
 }
 
 /* Unlocking is a plain store, so nobody is woken: holders are brief, and pollers make way. */

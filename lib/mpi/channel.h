@@ -57,7 +57,7 @@ struct channel {
 	uint32_t lock, wanted;
 	uint32_t visits;
 	bool armed;
-	bool in_use; /* a communicator has had it */
+	bool is_open; /* it has a context and peers, since a communicator has needed it */
 	int fd;
 };
 
@@ -87,8 +87,16 @@ static always_inline uint32_t endpoint_task(pami_endpoint_t endpoint)
 }
 
 /* For MPI_Init() and MPI_Finalize(). */
-int channels_open(uint32_t count);
-void channels_close(void);
+int channels_start(uint32_t count);
+void channels_stop(void);
+
+/* A context takes 2 MiB, so a channel gets one on first need. What has come early waits for it. */
+int channel_open(struct channel *channel);
+
+static inline bool channel_is_open(const struct channel *channel)
+{
+	return smp_load_acquire(&channel->is_open); /* pairs with OPEN */
+}
 
 static always_inline bool channel_trylock(struct channel *channel)
 {
@@ -107,8 +115,8 @@ void channel_run_due(struct channel *channel);
 /* Tells a thread that sleeps on the channel's descriptor that it must be armed anew. */
 void channel_disarm(struct channel *channel);
 
-/* Has waiting threads attend to it from now on. */
-void channel_put_in_use(struct channel *channel);
+/* Has that thread look at all channels again. */
+void watcher_kick(void);
 
 static always_inline void channel_enter(struct channel *channel)
 {

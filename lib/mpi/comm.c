@@ -111,16 +111,28 @@ static void find_plain_peers(struct comm *comm)
 	comm->peer_stride = (int32_t)peers->stride * (ptrdiff_t)sizeof(struct peer);
 }
 
+static uint32_t serial_of(uint32_t id)
+{
+	return id == SELF_ID ? 0 : id / process.nr_tasks;
+}
+
+static struct channel *channel_for(uint32_t id)
+{
+	return &channels[serial_of(id) % process.nr_channels];
+}
+
+int comm_prepare_id(uint32_t id)
+{
+	return channel_open(channel_for(id));
+}
+
 void comm_set_id(struct comm *comm, uint32_t id)
 {
-	uint32_t serial = id == SELF_ID ? 0 : id / process.nr_tasks;
-
 	comm->id = id;
-	comm->drew_id = serial && id % process.nr_tasks == process.task;
-	comm->channel = &channels[serial % process.nr_channels];
+	comm->drew_id = serial_of(id) && id % process.nr_tasks == process.task;
+	comm->channel = channel_for(id);
 	find_plain_peers(comm);
 	comm->object.names = 1;
-	channel_put_in_use(comm->channel);
 }
 
 static void empty(struct comm *comm)

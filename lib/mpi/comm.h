@@ -94,7 +94,11 @@ void comm_return_id(uint32_t id); /* one that was drawn here, and not used after
 /* @remote is NULL for an intracommunicator. It takes holds of its own, and @parent's handler. */
 int comm_create(struct comm *parent, struct group *group, struct group *remote, struct comm **comm);
 
-/* Makes it usable. This alone may be called inside any channel, as from a plan. */
+/*
+ * The first does what can fail, and the second then makes the communicator usable. These alone may
+ * be called inside any channel, as from a plan.
+ */
+int comm_prepare_id(uint32_t id);
 void comm_set_id(struct comm *comm, uint32_t id);
 
 /* Takes the handle away, with no callback. The rest goes with the last operation on it. */

@@ -61,7 +61,12 @@ static int draw_for(struct comm *comm, uint32_t *id)
 {
 	int err = comm_draw_id(id);
 
-	if (!err)
+	if (err)
+		return err;
+	err = comm_prepare_id(*id);
+	if (err)
+		comm_return_id(*id);
+	else
 		comm_set_id(comm, *id);
 	return err;
 }
@@ -84,6 +89,9 @@ static int birth_accept_ticket(struct birth *birth)
 		return birth->err;
 	if (birth->ticket.class)
 		return fail_elsewhere(birth->ticket.class);
+	birth->err = comm_prepare_id(birth->ticket.id);
+	if (birth->err)
+		return birth->err;
 	if (!birth->draws)
 		comm_set_id(birth->comm, birth->ticket.id);
 	birth->accepted = true;

@@ -76,7 +76,7 @@ static int create_part(struct comm *parent, struct offer *offers, int color, str
 		err = choose_part(&theirs, parent->peers, color);
 	if (!err && ours.group && (theirs.group || !parent->is_inter)) {
 		*id = !theirs.group || group_leads(ours.group, theirs.group) ? ours.id : theirs.id;
-		err = comm_create(parent, ours.group, theirs.group, comm);
+		err = comm_prepare_id(*id) ?: comm_create(parent, ours.group, theirs.group, comm);
 	}
 	group_drop(ours.group);
 	group_drop(theirs.group);

@@ -222,6 +222,6 @@ void credit_review(struct channel *channel, int64_t now)
 
 void credit_stop(struct channel *channel)
 {
-	for (uint32_t task = 0; task < process.nr_tasks; task++)
+	for (uint32_t task = 0; channel->peers && task < process.nr_tasks; task++)
 		free(channel->peers[task].borrower);
 }

@@ -63,7 +63,7 @@ static int start(int level, const char *call)
 	main_thread = pthread_self();
 	process.threaded = level == MPI_THREAD_MULTIPLE;
 	process.nr_channels = 1;
-	err = join_job() ?: channels_open(nr_channels) ?: datatypes_start() ?: comms_start();
+	err = join_job() ?: channels_start(nr_channels) ?: datatypes_start() ?: comms_start();
 	if (!err && process.threaded)
 		err = sleep_start();
 	if (err)
@@ -112,7 +112,7 @@ int PMPI_Finalize(void)
 	if (process.stage != STAGE_RUNNING)
 		return err;
 	waits_stop();
-	channels_close();
+	channels_stop();
 	sleep_stop();
 	comms_stop();
 	memory_drop_spares();

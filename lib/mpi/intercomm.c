@@ -139,11 +139,11 @@ static int create_across(struct comm *local, uint32_t *tasks, int size, struct c
 }
 
 /* *@comm may be set even after an error. */
-static int join(const struct bridge *bridge, int size, struct comm **comm)
+static int join(const struct bridge *bridge, int size, uint32_t id, struct comm **comm)
 {
 	size_t room = size + (is_leader(bridge) ? bridge->local->size : 0);
 	uint32_t *tasks = malloc(room * sizeof(*tasks));
-	int err = tasks ? MPI_SUCCESS : fail_memory();
+	int err = tasks ? comm_prepare_id(id) : fail_memory();
 	int agreed = bridge_agree(bridge, err);
 
 	err = err ?: agreed ?: swap_tasks(bridge, tasks, size);
@@ -158,7 +158,8 @@ static int create_intercomm(struct bridge *bridge, MPI_Comm peer_comm, MPI_Comm 
 	struct greeting theirs = { 0 };
 	struct comm *made = NULL;
 	bool drew = false;
-	int err = greet(bridge, peer_comm, &theirs, &drew) ?: join(bridge, theirs.size, &made);
+	int err = greet(bridge, peer_comm, &theirs, &drew) ?:
+		  join(bridge, theirs.size, theirs.id, &made);
 
 	if (!err) {
 		comm_set_id(made, theirs.id);

@@ -48,7 +48,7 @@ bool channels_poll(void)
 	bool events = false;
 
 	for (uint32_t i = 0; i < process.nr_channels; i++)
-		if (READ_ONCE(channels[i].in_use))
+		if (channel_is_open(&channels[i]))
 			events |= channel_poll_if_free(&channels[i], 1);
 	return events;
 }
@@ -57,8 +57,7 @@ static void audit_channels(int64_t now)
 {
 	for (struct channel *channel = channels; channel < channels + process.nr_channels;
 	     channel++) {
-		if (!READ_ONCE(channel->in_use) ||
-		    now - READ_ONCE(channel->audited_ns) < TICK_NS / 2)
+		if (!channel_is_open(channel) || now - READ_ONCE(channel->audited_ns) < TICK_NS / 2)
 			continue;
 		channel_enter(channel);
 		channel_audit(channel);

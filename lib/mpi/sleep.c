@@ -2,7 +2,7 @@
 /*
  * How threads sleep under MPI_THREAD_MULTIPLE, holding no channel.
  *
- * One sleeper is the *watcher*: it arms every channel in use, and sleeps on their descriptors. The
+ * One sleeper is the *watcher*: it arms every open channel, and sleeps on their descriptors. The
  * others sleep on a condition, until one of their requests is done or the watcher leaves. A thread
  * that uses an armed channel disarms it, and kicks the watcher. The watcher keeps out of the way of
  * a channel that is being visited, and naps instead.
@@ -27,14 +27,10 @@ static int kick_fd = -1;
 
 int sleep_start(void)
 {
-	int err = MPI_SUCCESS;
-
 	kick_fd = fd_above_stdio(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
 	if (kick_fd < 0)
 		return fail(MPI_ERR_OTHER, "cannot create an eventfd: %s", strerror(errno));
-	for (uint32_t i = 0; !err && i < MAX_CHANNELS; i++)
-		err = pami_code(PAMIX_Context_fd(channels[i].context, &channels[i].fd));
-	return err;
+	return MPI_SUCCESS;
 }
 
 void sleep_stop(void)
@@ -61,18 +57,15 @@ void sleepers_wake(void)
 	wake(true);
 }
 
-void channel_disarm(struct channel *channel)
+void watcher_kick(void)
 {
-	WRITE_ONCE(channel->armed, false);
 	wake(false);
 }
 
-void channel_put_in_use(struct channel *channel)
+void channel_disarm(struct channel *channel)
 {
-	if (READ_ONCE(channel->in_use))
-		return;
-	WRITE_ONCE(channel->in_use, true);
-	wake(false);
+	WRITE_ONCE(channel->armed, false);
+	watcher_kick();
 }
 
 void sleeper_look_around(struct sleeper *sleeper)
@@ -111,7 +104,7 @@ static int64_t arm_all(struct sleeper *sleeper, struct pollfd fds[])
 		enum cover cover;
 
 		fds[i] = (struct pollfd){ .fd = -1, .events = POLLIN };
-		if (!READ_ONCE(channel->in_use))
+		if (!channel_is_open(channel))
 			continue;
 		cover = arm(channel, sleeper->visits[i]);
 		if (cover == ARMED)

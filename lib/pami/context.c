@@ -15,6 +15,7 @@
 #include "lib/pami/client.h"
 #include "lib/pami/collective.h"
 #include "lib/pami/errand.h"
+#include "lib/pami/private.h"
 #include "lib/pami/receipt.h"
 
 #define LOCK_SPINS	    2000
@@ -43,6 +44,16 @@ static int add_context(struct client *client, uint32_t index)
 	return err;
 }
 
+/* A context that has been destroyed keeps its unit, and is used again. */
+static pami_result_t prepare_context(struct client *client, uint32_t index, const char *call)
+{
+	int cancel_state = cancel_disable();
+	int err = client->contexts[index] ? 0 : add_context(client, index);
+
+	cancel_restore(cancel_state);
+	return err ? result_of(err, call) : PAMI_SUCCESS;
+}
+
 pami_result_t PAMI_Context_createv(pami_client_t handle, pami_configuration_t configuration[],
 				   size_t nr_attributes, pami_context_t contexts[], size_t count)
 {
@@ -58,18 +69,24 @@ pami_result_t PAMI_Context_createv(pami_client_t handle, pami_configuration_t co
 		if (client->contexts[i] && client->contexts[i]->magic)
 			return invalid(__func__,
 				       "the client has contexts; create them in one call");
-	for (size_t i = 0; i < count; i++) {
-		int cancel_state = cancel_disable();
-		int err = client->contexts[i] ? 0 : add_context(client, i);
-
-		cancel_restore(cancel_state);
-		if (err)
-			return result_of(err, __func__);
-	}
+	for (size_t i = 0; i < count; i++)
+		if (prepare_context(client, i, __func__) != PAMI_SUCCESS)
+			return PAMI_ENOMEM;
 	for (size_t i = 0; i < count; i++) {
 		client->contexts[i]->magic = CONTEXT_MAGIC;
 		contexts[i] = client->contexts[i];
 	}
+	return PAMI_SUCCESS;
+}
+
+pami_result_t softmu_context_add(pami_client_t handle, size_t offset, pami_context_t *context)
+{
+	struct client *client = handle;
+
+	if (prepare_context(client, offset, __func__) != PAMI_SUCCESS)
+		return PAMI_ENOMEM;
+	client->contexts[offset]->magic = CONTEXT_MAGIC;
+	*context = client->contexts[offset];
 	return PAMI_SUCCESS;
 }
 
