@@ -5,6 +5,7 @@
  */
 #include "lib/mpi/message.h"
 #include "lib/mpi/progress.h"
+#include "lib/pami/private.h"
 
 /* Audits take at most one part in so many of the time. */
 #define AUDIT_REST 10
@@ -144,9 +145,11 @@ void channel_audit(struct channel *channel)
 {
 	int64_t start = now_ns();
 
-	audit_postings(channel);
-	audit_fragments(channel);
-	audit_cancellations(channel);
+	if (softmu_tasks_may_have_left()) {
+		audit_postings(channel);
+		audit_fragments(channel);
+		audit_cancellations(channel);
+	}
 	/* An audit of a million receives takes longer than a tick, and must not run back to back. */
 	WRITE_ONCE(channel->audited_ns, start + AUDIT_REST * (now_ns() - start));
 }

@@ -33,8 +33,13 @@ static int compare_tasks(const void *left, const void *right)
 /* Negative for a task of another node. */
 static ptrdiff_t place_of(size_t task)
 {
-	const size_t *found = bsearch(&task, local_tasks, nr_places, sizeof(task), compare_tasks);
+	size_t offset = task - local_tasks[0];
+	const size_t *found;
 
+	/* Launchers mostly give a node tasks in a row. */
+	if (local_tasks[nr_places - 1] - local_tasks[0] == nr_places - 1)
+		return offset < nr_places ? (ptrdiff_t)offset : -1;
+	found = bsearch(&task, local_tasks, nr_places, sizeof(task), compare_tasks);
 	return found ? found - local_tasks : -1;
 }
 

@@ -75,6 +75,7 @@ struct context {
 	void *death_cookie;
 
 	uint32_t served_seen;	    /* the head of the service FIFO, when a wait last looked */
+	bool slept_out;		    /* the last wait slept until its time was up */
 
 	struct async *async;
 	bool async_asleep; /* see async.c */

@@ -6,6 +6,7 @@
 
 #include "lib/mu/remote.h"
 #include "lib/pami/operation.h"
+#include "lib/pami/private.h"
 
 /* Returns the lane's owner word if that task has left, or 0. */
 static uint32_t departed_owner(const struct mu_unit *unit, uint32_t lane)
@@ -123,6 +124,12 @@ pami_result_t PAMIX_Context_on_death(pami_context_t handle, pamix_death_function
 	if (context->departures_seen)
 		failure_look_again(context);
 	return PAMI_SUCCESS;
+}
+
+/* A task on another node is watched only once somebody has asked about it. */
+bool softmu_tasks_may_have_left(void)
+{
+	return mu_spans_nodes() || READ_ONCE(mu_node.status->departures);
 }
 
 pami_result_t PAMIX_Task_check(pami_context_t handle, pami_task_t task)

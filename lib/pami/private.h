@@ -43,6 +43,9 @@ pami_result_t softmu_memory_back(pami_task_t task, const void *address, size_t b
 /* Unmaps what other tasks have freed by now, which would otherwise go a little later. */
 void softmu_memory_trim(void);
 
+/* False if PAMIX_Task_check() would succeed for every task, and have no other effect. */
+bool softmu_tasks_may_have_left(void);
+
 /* Creates the context at @offset alone. Other threads may be using the client's other contexts. */
 pami_result_t softmu_context_add(pami_client_t client, size_t offset, pami_context_t *context);
 

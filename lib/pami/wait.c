@@ -130,8 +130,13 @@ pami_result_t PAMIX_Context_wait(pami_context_t handle, double timeout)
 	/* Thirty years are as good as never, and more would overflow. */
 	if (timeout >= 0 && timeout < 1e9)
 		deadline = now_ns() + (int64_t)(timeout * NSEC_PER_SEC);
-	if (spin_then_yield(context, deadline) || sleep_until(context, deadline))
+	/* A long wait is made of many with time limits. With thousands of tasks their yields add up. */
+	if (((!mu_node.yields || !context->slept_out) && spin_then_yield(context, deadline)) ||
+	    sleep_until(context, deadline)) {
+		context->slept_out = false;
 		return PAMI_SUCCESS;
+	}
+	context->slept_out = timeout * NSEC_PER_SEC >= MAX_RESTLESS_NS;
 	return PAMI_EAGAIN;
 }
 
