@@ -11,7 +11,7 @@
 #include "lib/mu/domain.h"
 
 #define MU_COMMON_ROOM	 1 /* needs no meeting, and lasts as long as the domain */
-#define MU_ROOM_SEGMENTS 3
+#define MU_ROOM_SEGMENTS 2
 
 struct mu_meeting {
 	uint64_t key;

@@ -182,7 +182,7 @@ static always_inline bool seat_advance(struct seat *seat)
 	}
 	/* Taking back the lines that the next step writes first hides those misses from it. */
 	prefetchw(post_at(seat, seat->rank, seat->step + 1));
-	if (course->stages)
+	if (course->stages || course->is_short)
 		prefetchw(staged_offer_at(seat, collective, seat->rank, seat->step + 1));
 	course->step++;
 	if (course->method->take)

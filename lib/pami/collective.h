@@ -9,6 +9,7 @@
  * A member posts step s + 1 only after it has taken from s. So the post or the stage of step s
  * may be used again once all have posted s + 1, and a member waits for that before it offers.
  * A narrow step uses only its post's share of a stage, so that a member can run further ahead.
+ * Stages take memory, so short offers go in a buffer that belongs to the post, and is as free as that.
  */
 #ifndef LIB_PAMI_COLLECTIVE_H
 #define LIB_PAMI_COLLECTIVE_H
@@ -34,6 +35,7 @@ struct course {
 	struct ranks awaited;  /* in the next step */
 	bool stages;	       /* the next offer uses our stage */
 	bool narrow;	       /* no member's offer is more than NARROW_BYTES */
+	bool is_short;	       /* our offer, if we make one, is in a short buffer */
 };
 
 /* A buffer, as one block for all members or one for each. */
@@ -186,6 +188,7 @@ static always_inline void plan_one_step(struct collective *collective, const str
 	course->awaited.end = awaited.end;
 	course->stages = false;
 	course->narrow = false;
+	course->is_short = false;
 }
 
 static inline bool is_among(struct ranks ranks, uint32_t rank)
@@ -226,14 +229,30 @@ static always_inline uint8_t *small_offer_of(struct seat *seat, uint32_t rank)
 	return rank == seat->rank ? seat->own_post : post_at(seat, rank, seat->step)->data;
 }
 
+/* Those of one step lie together, so that a reader of all touches few pages. */
+static always_inline uint8_t *short_buffer_at(const struct seat *seat, uint32_t rank, uint64_t step)
+{
+	return (uint8_t *)&seat->pages->members[seat->size] +
+	       (step % NR_POSTS * seat->size + rank) * SHORT_BYTES;
+}
+
 /* Two stages take turns, so each has a share for every second post. */
-static always_inline uint8_t *staged_offer_at(const struct seat *seat,
-					      const struct collective *collective, uint32_t rank,
-					      uint64_t step)
+static always_inline uint8_t *stage_share_at(const struct seat *seat,
+					     const struct collective *collective, uint32_t rank,
+					     uint64_t step)
 {
 	size_t share = collective->course.narrow ? step % NR_POSTS / 2 : 0;
 
 	return stage_of(seat->geometry, rank, step) + share * NARROW_BYTES;
+}
+
+/* For a member whose offer is as short or as long as ours. */
+static always_inline uint8_t *staged_offer_at(const struct seat *seat,
+					      const struct collective *collective, uint32_t rank,
+					      uint64_t step)
+{
+	return collective->course.is_short ? short_buffer_at(seat, rank, step) :
+					     stage_share_at(seat, collective, rank, step);
 }
 
 /* The staged data of a member in the current step. */

@@ -22,60 +22,86 @@
 /* Beyond this, such a cell has no room for data. */
 #define MAX_NOTED_SIZE (STAGE_SIZE / (2 * NOTE_BYTES))
 
-static always_inline bool is_small(const struct seat *seat, const struct collective *collective,
-				   size_t block_bytes)
+/* Where an offer lies. */
+enum home { IN_POST, IN_SHORT_BUFFER, IN_STAGE };
+
+/* For all but blocks that are both dealt and varied. */
+static always_inline enum home home_for(const struct seat *seat,
+					const struct collective *collective, size_t block_bytes)
 {
-	if (!collective->exchange.dealt)
-		return block_bytes <= POST_BYTES;
-	return !collective->exchange.varied && block_bytes * seat->size <= POST_BYTES;
+	size_t bytes = collective->exchange.dealt ? block_bytes * seat->size : block_bytes;
+
+	return bytes <= POST_BYTES ? IN_POST : bytes <= SHORT_BYTES ? IN_SHORT_BUFFER : IN_STAGE;
+}
+
+static always_inline bool has_noted_cells(const struct collective *collective)
+{
+	return collective->exchange.dealt && collective->exchange.varied;
+}
+
+/* Noted cells go by their sender's longest block, so it says in its post where they are. */
+static always_inline uint8_t *posted_home(const struct seat *seat, uint32_t rank)
+{
+	return post_at(seat, rank, seat->step)->data;
+}
+
+static always_inline size_t noted_short_cell_bytes(const struct seat *seat)
+{
+	return SHORT_BYTES / seat->size & -(size_t)NOTE_BYTES;
 }
 
 /* Where the chunk that member @from offers to member @to lies. */
-static always_inline struct mu_view cell_of(const struct seat *seat,
-					    const struct collective *collective, uint32_t from,
-					    uint32_t to, bool small)
+static always_inline uint8_t *cell_of(const struct seat *seat, const struct collective *collective,
+				      uint32_t from, uint32_t to, enum home home)
 {
-	const uint8_t *offer = small ? post_at(seat, from, seat->step)->data :
-				       staged_offer_of(seat, collective, from);
-	size_t note = collective->exchange.varied ? NOTE_BYTES : 0;
+	uint8_t *offer = home == IN_POST  ? post_at(seat, from, seat->step)->data :
+			 home == IN_STAGE ? stage_share_at(seat, collective, from, seat->step) :
+					    short_buffer_at(seat, from, seat->step);
 
-	if (collective->exchange.dealt)
-		offer += to * (note + collective->chunk) + note;
-	return mu_view_of(offer);
+	if (!collective->exchange.dealt)
+		return offer;
+	if (!collective->exchange.varied)
+		return offer + to * collective->chunk;
+	return offer + NOTE_BYTES +
+	       to * (home == IN_STAGE ? NOTE_BYTES + collective->chunk :
+					noted_short_cell_bytes(seat));
 }
 
 static uint64_t *note_of(const struct seat *seat, const struct collective *collective,
-			 uint32_t from, uint32_t to)
+			 uint32_t from, uint32_t to, enum home home)
 {
 	if (!collective->exchange.dealt)
 		return &post_at(seat, from, seat->step)->block_bytes;
-	return pointer_to(cell_of(seat, collective, from, to, false).base - NOTE_BYTES);
+	return (uint64_t *)(cell_of(seat, collective, from, to, home) - NOTE_BYTES);
 }
 
 static void offer(struct seat *seat, struct collective *collective, size_t step)
 {
+	const struct course *course = &collective->course;
+	enum home home = course->stages ? IN_STAGE : course->is_short ? IN_SHORT_BUFFER : IN_POST;
 	struct ranks to = collective->exchange.to;
 
+	if (has_noted_cells(collective))
+		*posted_home(seat, seat->rank) = home;
 	if (unlikely(collective->posted_length == LONG_LENGTH))
 		post_at(seat, seat->rank, seat->step)->block_bytes = collective->exchange.length;
 	for (uint32_t rank = to.first; rank < to.end; rank++) {
 		struct block block;
+		uint8_t *cell;
 		size_t bytes;
 
 		if (rank == seat->rank)
 			continue;
+		cell = cell_of(seat, collective, seat->rank, rank, home);
 		block = block_at(&collective->send, rank);
 		if (collective->exchange.varied)
-			*note_of(seat, collective, seat->rank, rank) = block.bytes;
+			*note_of(seat, collective, seat->rank, rank, home) = block.bytes;
 		block.view.offset = step * collective->chunk;
 		bytes = chunk_at(collective, block.bytes, step);
-		if (is_small(seat, collective, block.bytes))
-			copy_small_view(cell_of(seat, collective, seat->rank, rank, true),
-					block.view, bytes);
+		if (home == IN_POST)
+			copy_small_view(mu_view_of(cell), block.view, bytes);
 		else
-			stage(seat,
-			      pointer_to(cell_of(seat, collective, seat->rank, rank, false).base),
-			      block.view, bytes);
+			stage(seat, cell, block.view, bytes);
 		if (!collective->exchange.dealt)
 			return;
 	}
@@ -130,11 +156,20 @@ static bool pays_to_map(const struct collective *collective, size_t block_bytes)
 	       (variant == VARIANT_ADAPTIVE && block_bytes >= DIRECT_MIN_BYTES);
 }
 
+/* A member whose own offer is short learns late that it needs them. On false we have given up. */
+static always_inline bool need_stages(struct seat *seat)
+{
+	if (likely(!geometry_need_stages(seat->geometry)))
+		return true;
+	seat_give_up(seat, FAILURE_MEMORY);
+	return false;
+}
+
 static void map_after_first_step(struct seat *seat, struct collective *collective)
 {
 	size_t nr_left = collective->course.nr_steps - 1;
 
-	if (nr_left && pays_to_map(collective, nr_left * collective->chunk))
+	if (nr_left && pays_to_map(collective, nr_left * collective->chunk) && need_stages(seat))
 		direct_try(seat, collective);
 }
 
@@ -157,20 +192,19 @@ static void learn_length(struct seat *seat, struct collective *collective)
 }
 
 static void take_cell(struct seat *seat, const struct collective *collective, uint32_t from,
-		      struct mu_view to, size_t bytes)
+		      struct mu_view to, const uint8_t *cell, size_t bytes)
 {
-	struct mu_view cell = cell_of(seat, collective, from, seat->rank, false);
-
-	mu_view_copy(to, cell, bytes);
+	mu_view_copy(to, mu_view_of(cell), bytes);
 	if (collective->exchange.dealt || collective->exchange.gather || seat->size == 2)
-		unstage(seat, from, mu_view_start(&cell), bytes);
+		unstage(seat, from, cell, bytes);
 }
 
+/* For all but noted cells. */
 static always_inline size_t length_from(const struct seat *seat,
 					const struct collective *collective, uint32_t rank)
 {
 	if (collective->exchange.varied)
-		return *note_of(seat, collective, rank, seat->rank);
+		return post_at(seat, rank, seat->step)->block_bytes;
 	return unlikely(collective->exchange.uneven) ? length_posted_by(seat, rank) :
 						       collective->exchange.length;
 }
@@ -180,8 +214,16 @@ static always_inline bool take_block(struct seat *seat, struct collective *colle
 				     uint32_t rank, size_t step)
 {
 	struct block block = block_at(&collective->receive, rank);
-	size_t length = length_from(seat, collective, rank), bytes;
+	bool noted = has_noted_cells(collective);
+	size_t length = noted ? 0 : length_from(seat, collective, rank), bytes;
+	enum home home = noted ? *posted_home(seat, rank) : home_for(seat, collective, length);
+	const uint8_t *cell;
 
+	if (home == IN_STAGE && !need_stages(seat))
+		return false;
+	cell = cell_of(seat, collective, rank, seat->rank, home);
+	if (noted)
+		length = *note_of(seat, collective, rank, seat->rank, home);
 	if (unlikely(length != block.bytes)) {
 		if (!lengths_may_differ(seat)) {
 			seat_give_up(seat, FAILURE_MISMATCH);
@@ -192,11 +234,10 @@ static always_inline bool take_block(struct seat *seat, struct collective *colle
 	}
 	block.view.offset = step * collective->chunk;
 	bytes = chunk_at(collective, block.bytes, step);
-	if (is_small(seat, collective, length))
-		copy_small_view(block.view, cell_of(seat, collective, rank, seat->rank, true),
-				bytes);
+	if (home == IN_POST)
+		copy_small_view(block.view, mu_view_of(cell), bytes);
 	else
-		take_cell(seat, collective, rank, block.view, bytes);
+		take_cell(seat, collective, rank, block.view, cell, bytes);
 	return true;
 }
 
@@ -345,15 +386,28 @@ static size_t deciding_bytes(const struct seat *seat, const struct collective *c
 					   &collective->send);
 }
 
+/* Of our own offer; or if we make none and lengths are even, of the others'. */
+static enum home choose_home(const struct seat *seat, const struct collective *collective)
+{
+	size_t longest;
+
+	if (!collective->exchange.varied)
+		return home_for(seat, collective, collective->exchange.length);
+	longest = largest_block(seat, &collective->send);
+	if (!collective->exchange.dealt)
+		return home_for(seat, collective, longest);
+	return longest + NOTE_BYTES <= noted_short_cell_bytes(seat) ? IN_SHORT_BUFFER : IN_STAGE;
+}
+
 static always_inline bool plan(struct seat *seat, struct collective *collective,
 			       const struct algorithm *algorithm, bool *maps)
 {
 	const struct exchange *exchange = &collective->exchange;
 	size_t bytes = deciding_bytes(seat, collective);
 	bool varied = exchange->varied, may_map = varied || pays_to_map(collective, bytes);
-	bool small = is_small(seat, collective, bytes);
+	enum home home = choose_home(seat, collective);
 
-	if (((may_map || !small) && geometry_need_stages(seat->geometry)) ||
+	if ((((may_map && !varied) || home == IN_STAGE) && geometry_need_stages(seat->geometry)) ||
 	    !exchange_save_source(seat, collective))
 		return false;
 	collective->signature = signature_of(algorithm, varied ? 0 : bytes, exchange->root);
@@ -362,8 +416,9 @@ static always_inline bool plan(struct seat *seat, struct collective *collective,
 		.method = &staged_exchange,
 		.nr_steps = steps_for(bytes, collective->chunk),
 		.awaited = exchange->from,
-		.stages = collective->send.type && !small,
-		.narrow = is_narrow(collective) && !small,
+		.stages = collective->send.type && home == IN_STAGE,
+		.narrow = is_narrow(collective) && home != IN_POST,
+		.is_short = home == IN_SHORT_BUFFER,
 	};
 	collective->posted_length = min_size(varied ? collective->course.nr_steps : bytes,
 					     LONG_LENGTH);

@@ -46,7 +46,9 @@ struct geometry *geometry_find(struct client *client, uint32_t id, uint64_t key)
 
 static size_t pages_bytes(const struct geometry *geometry)
 {
-	return sizeof(struct geometry_pages) + geometry->members.size * sizeof(struct member_pages);
+	size_t member_bytes = sizeof(struct member_pages) + NR_POSTS * SHORT_BYTES;
+
+	return sizeof(struct geometry_pages) + geometry->members.size * member_bytes;
 }
 
 /* A segment holds a header, and two stages for each member and for the result. */
@@ -108,13 +110,15 @@ static int enter_room(struct geometry *geometry)
 {
 	struct mu_domain *domain = &geometry->client->domain;
 	char name[MU_NAME_BYTES] = "world geometry";
-	struct mu_meeting meeting = { geometry->key,
-				      geometry->members.size,
-				      geometry->nr_seats,
-				      pages_bytes(geometry),
-				      name,
-				      task_at,
-				      &geometry->members };
+	struct mu_meeting meeting = {
+		.key = geometry->key,
+		.places = geometry->members.size,
+		.taken = geometry->nr_seats,
+		.bytes = pages_bytes(geometry),
+		.name = name,
+		.task_at = task_at,
+		.cookie = &geometry->members,
+	};
 	int room = MU_COMMON_ROOM;
 	void *pages = NULL;
 

@@ -10,6 +10,7 @@
 
 #define POST_BYTES     MU_SLOT_BODY_BYTES
 #define NR_POSTS       8
+#define SHORT_BYTES    1024
 #define STAGE_SIZE     (64 << 10)
 #define NARROW_BYTES   (STAGE_SIZE / (NR_POSTS / 2))
 #define GEOMETRY_BYTES 256
@@ -50,7 +51,7 @@ struct geometry_pages {
 	uint32_t nr_sleepers;
 	uint32_t has_failures; /* some member has given up */
 	uint32_t nr_wide_syncs, wide_failure, wide_creation; /* see errand.h */
-	struct member_pages members[];
+	struct member_pages members[]; /* followed by a short buffer for each of their posts */
 };
 
 #define FAILURE_MISMATCH UINT32_MAX

@@ -10,6 +10,9 @@
 /* While all members' data together is no more, each reduces all of it, and saves a step. */
 #define WHOLE_BYTES (16 << 10)
 
+/* Up to here, most members' slices would be empty. */
+#define MAX_UNSLICED_BYTES (2 * MU_LINE_BYTES)
+
 /* With more members, a root alone is slower than all of them in two steps. */
 #define MAX_ROOTED_SIZE 3
 
@@ -271,7 +274,7 @@ static const struct method sliced_reduction = { offer_slices, take_slices };
 
 static void offer_to_root(struct seat *seat, struct collective *collective, size_t step)
 {
-	if (collective->course.stages)
+	if (!collective->reduction.end || !collective->reduction.keeps_slice)
 		offer_chunk(seat, collective, step);
 }
 
@@ -388,23 +391,28 @@ static bool is_overlaid(const struct collective *collective)
 pami_result_t reduction_plan_stages(struct seat *seat, struct collective *collective,
 				    const struct algorithm *algorithm, pami_data_function op)
 {
+	struct course *course = &collective->course;
 	size_t bytes = collective->send.bytes;
+	bool is_rooted = algorithm->kind == PAMI_XFER_REDUCE && seat->size <= MAX_ROOTED_SIZE;
+	bool is_sliced = !is_rooted && bytes > MAX_UNSLICED_BYTES &&
+			 bytes * seat->size > WHOLE_BYTES;
+	bool is_short = !is_sliced && bytes <= SHORT_BYTES;
+	bool maps = algorithm->variant == VARIANT_DIRECT ||
+		    (algorithm->variant == VARIANT_ADAPTIVE && bytes >= DIRECT_MIN_BYTES);
 
-	if (geometry_need_stages(seat->geometry) ||
+	if (((maps || !is_short) && geometry_need_stages(seat->geometry)) ||
 	    (is_overlaid(collective) && !collective_save_source(collective)))
 		return result_of(-ENOMEM, COLLECTIVE_CALL);
 	collective->chunk = bytes;
-	if (bytes > POST_BYTES && algorithm->kind == PAMI_XFER_REDUCE &&
-	    seat->size <= MAX_ROOTED_SIZE) {
-		plan_chunks(seat, collective, true, op);
-	} else if (bytes > POST_BYTES && bytes * seat->size > WHOLE_BYTES) {
-		plan_chunks(seat, collective, false, op);
-	} else if (bytes > POST_BYTES) {
-		collective->course.method = &whole_reduction;
-		collective->course.stages = true;
+	if (bytes > POST_BYTES) {
+		course->method = &whole_reduction;
+		course->stages = true;
+		if (is_rooted || is_sliced)
+			plan_chunks(seat, collective, is_rooted, op);
+		course->stages &= !is_short;
+		course->is_short = is_short;
 	}
-	if (algorithm->variant == VARIANT_DIRECT ||
-	    (algorithm->variant == VARIANT_ADAPTIVE && bytes >= DIRECT_MIN_BYTES)) {
+	if (maps) {
 		collective->direct = suits_direct(collective, op) ? &direct_reduction : NULL;
 		direct_try(seat, collective);
 	}

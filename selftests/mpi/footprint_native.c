@@ -163,6 +163,47 @@ JOB_TEST(closed_streams_stay_closed, 2)
 	mpi_job_run(MPI_THREAD_MULTIPLE, print_to_closed_streams);
 }
 
+static void run_small_collectives(MPI_Comm comm)
+{
+	int counts[] = { 8, 8, 8, 8 }, displacements[] = { 0, 8, 16, 24 };
+	double mine[128] = { 0 }, all[128];
+
+	MPI_Allreduce(mine, all, 128, MPI_DOUBLE, MPI_SUM, comm);
+	MPI_Reduce(mine, all, 128, MPI_DOUBLE, MPI_SUM, 0, comm);
+	MPI_Bcast(mine, 128, MPI_DOUBLE, 0, comm);
+	MPI_Allgather(mine, 8, MPI_DOUBLE, all, 8, MPI_DOUBLE, comm);
+	MPI_Alltoall(mine, 8, MPI_DOUBLE, all, 8, MPI_DOUBLE, comm);
+	MPI_Allgatherv(mine, 8, MPI_DOUBLE, all, counts, displacements, MPI_DOUBLE, comm);
+	MPI_Alltoallv(mine, counts, displacements, MPI_DOUBLE, all, counts, displacements,
+		      MPI_DOUBLE, comm);
+}
+
+MPI_TEST(a_communicator_costs_16_kib_a_rank, 4)
+{
+	enum { COUNT = 200 };
+	long before = shared_bytes() / size + own_bytes("RssAnon");
+	MPI_Comm comms[COUNT];
+
+	for (int i = 0; i < COUNT; i++) {
+		MPI_Comm_dup(MPI_COMM_WORLD, &comms[i]);
+		run_small_collectives(comms[i]);
+	}
+	CHECK_AT_MOST((shared_bytes() / size + own_bytes("RssAnon") - before) / COUNT, 16 * KIB);
+	for (int i = 0; i < COUNT; i++)
+		MPI_Comm_free(&comms[i]);
+}
+
+MPI_THREADS_TEST(channels_cost_nothing_until_they_are_used, 2)
+{
+	MPI_Comm comm;
+
+	CHECK_AT_MOST(shared_bytes() / size + own_bytes("RssAnon"), 4 * MIB);
+	MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+	run_small_collectives(comm);
+	CHECK_AT_MOST(shared_bytes() / size + own_bytes("RssAnon"), 6 * MIB);
+	MPI_Comm_free(&comm);
+}
+
 /* A rank that polled a lock at start-up would be switched out tens of thousands of times. */
 MPI_TEST(many_ranks_cost_each_little, 128)
 {
