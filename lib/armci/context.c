@@ -86,7 +86,8 @@ static int release(void)
 
 	if (unlikely(sleepers)) {
 		wake_finished();
-		if (!lock_is_wanted())
+		/* Somebody has to advance the context for those that sleep on. */
+		if (sleepers && !lock_is_wanted())
 			wake(&sleepers);
 	}
 	pthread_mutex_unlock(&lock);
@@ -134,11 +135,12 @@ void context_poll_if_free(void)
 
 static void forget(const struct sleeper *sleeper)
 {
-	struct sleeper **link = &sleepers;
-
-	while (*link != sleeper)
-		link = &(*link)->next;
-	*link = sleeper->next;
+	for (struct sleeper **link = &sleepers; *link; link = &(*link)->next) {
+		if (*link == sleeper) {
+			*link = sleeper->next;
+			return;
+		}
+	}
 }
 
 static bool step_aside(condition_function *is_met, void *cookie, int64_t timeout_ns)
