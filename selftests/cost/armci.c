@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* What ARMCI costs a program: no lock where memory is mapped. */
+/* What ARMCI costs a program: no lock where memory is mapped, and nothing left at exit. */
 #include <armci.h>
+#include <sys/resource.h>
 
 #include "selftests/cost/instructions.h"
 
@@ -55,4 +56,27 @@ TEST(mapped_operations_stay_under_their_ceilings)
 	ASSERT_EQ(0, job_run_counted("mapped", 1));
 }
 
-COUNTED_TEST_MAIN
+JOB_BODY(start_and_end)
+{
+	CHECK_EQ(ARMCI_Init(), 0);
+	CHECK_EQ(ARMCI_Finalize(), 0);
+}
+
+/* ARMCI's client outlasts ARMCI_Finalize(), and would keep libpami's thread running at exit. */
+TEST(a_leak_checker_finds_nothing)
+{
+	/* The limit bounds what the checker has to scan. */
+	ASSERT_EQ(0, setrlimit(RLIMIT_AS, &(struct rlimit){ 2UL << 30, 2UL << 30 }));
+	ASSERT_EQ(0, setenv("MEMCHECK", "1", 1));
+	ASSERT_EQ(0, job_run("start_and_end", 1, NULL));
+}
+
+int main(int argc, char **argv)
+{
+	if (argc == 3 && getenv("MEMCHECK") && !RUNNING_ON_VALGRIND)
+		return execlp("valgrind", "valgrind", "--quiet", "--vgdb=no", "--leak-check=full",
+			      "--error-exitcode=9", argv[0], argv[1], argv[2], NULL);
+	enter_callgrind(argc, argv);
+	job_body_dispatch(argc, argv);
+	return test_harness_run(argc, argv);
+}
