@@ -44,6 +44,7 @@ struct member_pages {
 	uint32_t nr_syncs; /* see errand.h */
 	bool hands_over[2]; /* what it stages, small and bulk: see unstage() */
 	uint64_t wide_calls; /* how many wide collectives it has started, and WIDE_ENDED */
+	uint64_t wide_layout; /* see wide_show_layout() */
 };
 
 struct geometry_pages {

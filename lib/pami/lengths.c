@@ -3,6 +3,7 @@
 #include "lib/pami/lengths.h"
 
 #include "lib/pami/plain.h"
+#include "lib/pami/wide.h"
 
 void softmu_let_lengths_differ(pami_client_t client)
 {
@@ -83,7 +84,12 @@ static void reconcile(struct seat *seat, struct collective *collective, size_t s
 	if (exchange->gather) {
 		follow_senders(seat, collective, survey_senders(seat, collective));
 	} else if (exchange_is_rooted(exchange)) {
-		follow_senders(seat, collective, length_posted_by(seat, exchange->root));
+		size_t length = length_posted_by(seat, exchange->root);
+
+		if (wide_make_room(collective, length))
+			follow_senders(seat, collective, length);
+		else
+			seat_give_up(seat, FAILURE_MEMORY);
 	} else {
 		/* Every member is here too, since each differs from some other. */
 		exchange->varied = true;

@@ -5,6 +5,7 @@
  *
  * Members that agree pay nothing for this. Each plans its steps by what it sends, or else by its
  * room, and posts that length. One that meets another length in the first step plans again.
+ * Across nodes, see wide_lengths.c.
  */
 #ifndef LIB_PAMI_LENGTHS_H
 #define LIB_PAMI_LENGTHS_H
@@ -15,7 +16,7 @@
 
 static inline bool lengths_may_differ(const struct seat *seat)
 {
-	return seat->pages && seat->geometry->client->lengths_may_differ;
+	return seat->geometry->client->lengths_may_differ;
 }
 
 /* The length of another member's blocks in the current step, where they do not vary. */

@@ -18,6 +18,7 @@
 
 struct postmark {
 	uint64_t key, instance; /* of the geometry */
+	uint64_t layout; /* see wide_lengths.c */
 	uint32_t id;
 	uint32_t signature;
 	uint32_t failure; /* its sender's; then there is no data */
@@ -87,8 +88,9 @@ static struct letter *start_letter(struct seat *seat, struct collective *collect
 		return NULL;
 	}
 	*letter = (struct letter){
-		.postmark = { geometry->key, nodes_instance(geometry->nodes), geometry->id,
-			      collective->signature, seat->failure, names_a_death(seat->failure) },
+		.postmark = { geometry->key, nodes_instance(geometry->nodes),
+			      collective->wide->layout, geometry->id, collective->signature,
+			      seat->failure, names_a_death(seat->failure) },
 		.seat = seat,
 		.wide = collective->wide,
 		.with = peer->upper,
@@ -165,9 +167,12 @@ static void open_letter(struct context *context, struct letter *letter,
 		mu_remote_hear_of_death(postmark->failure - 1);
 	if (postmark->failure)
 		wide_fail(letter->seat, postmark->failure);
-	else if (postmark->signature != letter->postmark.signature ||
-		 message->envelope.bytes != letter->bytes)
+	else if (postmark->signature != letter->postmark.signature)
 		wide_fail(letter->seat, FAILURE_MISMATCH);
+	else if (postmark->layout != letter->wide->layout ||
+		 message->envelope.bytes != letter->bytes)
+		wide_fit_letter(letter->seat, postmark->layout, message->envelope.bytes,
+				letter->bytes, &landing.sink);
 	if (letter->seat->failure)
 		landing.sink.type = NULL;
 	give_credit(message);

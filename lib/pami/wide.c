@@ -2,6 +2,8 @@
 /* Takes a wide collective through its phases. */
 #include "lib/pami/wide.h"
 
+#include "lib/pami/lengths.h"
+
 /* Letters in flight at a time, when each block goes straight to its receiver. */
 #define PAIRS_WINDOW 32
 
@@ -36,6 +38,8 @@ static void unpack(const struct seat *seat, const struct collective *collective)
 {
 	const struct wide *wide = collective->wide;
 
+	if (!wide->owned)
+		return;
 	for (uint32_t rank = 0; wide->offsets && rank < seat->size; rank++)
 		copy_block(block_at(&collective->receive, rank), block_in_work(wide, rank));
 	if (!wide->offsets)
@@ -109,6 +113,23 @@ static int blocks_of(const struct seat *seat, const struct collective *collectiv
 	return 2;
 }
 
+static struct step step_of(const struct seat *seat, const struct wide *wide, uint32_t round)
+{
+	return schedule_step(&wide->schedule,
+			     wide->by_leaders ? seat->geometry->nodes->own : seat->rank, round);
+}
+
+/* Both schedules bring the first letter from one sender in one round, and as one block. */
+struct mu_view wide_redo_landing(const struct seat *seat, struct collective *collective)
+{
+	struct wide *wide = collective->wide;
+	struct block blocks[2];
+
+	wide->step = step_of(seat, wide, wide->round - 1);
+	blocks_of(seat, collective, wide->step.received, blocks);
+	return blocks[0].view;
+}
+
 static void start_round(struct seat *seat, struct collective *collective)
 {
 	struct wide *wide = collective->wide;
@@ -116,9 +137,7 @@ static void start_round(struct seat *seat, struct collective *collective)
 	struct block blocks[2];
 	int count;
 
-	wide->step = schedule_step(&wide->schedule,
-				   wide->by_leaders ? seat->geometry->nodes->own : seat->rank,
-				   wide->round++);
+	wide->step = step_of(seat, wide, wide->round++);
 	count = step->to == SCHEDULE_NOBODY ? 0 : blocks_of(seat, collective, step->sent, blocks);
 	for (int i = 0; i < count; i++)
 		mail_send(seat, collective, member_for(seat, wide, step->to), blocks[i], NULL);
@@ -170,18 +189,27 @@ static bool go_on_with_schedule(struct seat *seat, struct collective *collective
 	return false;
 }
 
-static struct collective *first_collective(const struct seat *seat)
-{
-	return container_of(seat->queued.first, struct collective, link);
-}
-
 static void node_done(pami_context_t context, void *cookie, pami_result_t result)
 {
 	struct seat *seat = cookie;
 
 	first_collective(seat)->wide->pending--;
-	if (result != PAMI_SUCCESS)
+	if (result != PAMI_SUCCESS && result != SOFTMU_TRUNCATED) /* see wide_compare_layouts() */
 		wide_fail(seat, seat_on_node(seat)->failure);
+}
+
+bool wide_make_room(struct collective *phase, size_t length)
+{
+	struct collective *whole = phase->done_fn == node_done ? first_collective(phase->cookie) :
+								 NULL;
+
+	if (!whole || whole->wide->kind != PAMI_XFER_BROADCAST)
+		return true;
+	if (!wide_follow_root(phase->cookie, whole, length))
+		return false;
+	phase->receive.base = address_of(whole->wide->work);
+	phase->receive.bytes = length;
+	return true;
 }
 
 static void start_on_node(struct seat *seat, struct wide *wide, pami_xfer_type_t kind,
@@ -264,6 +292,10 @@ static void start_phase(struct seat *seat, struct collective *collective, enum p
 		pack(seat, collective);
 	else if (phase == PHASE_UNPACK)
 		unpack(seat, collective);
+	else if (phase == PHASE_SHOW_LAYOUT)
+		wide_show_layout(seat, wide);
+	else if (phase == PHASE_COMPARE_LAYOUTS)
+		wide_compare_layouts(seat, wide);
 	else if (phase == PHASE_OWN_BLOCK)
 		copy_block(block_at(&collective->receive, seat->rank),
 			   block_for(collective, seat->rank));
@@ -285,6 +317,9 @@ static void start_phase(struct seat *seat, struct collective *collective, enum p
 static void take_failure(struct seat *seat, struct wide *wide)
 {
 	wide->cancelled = true;
+	/* We may not know the root's length, so the news takes the schedule that has every letter. */
+	if (wide->kind == PAMI_XFER_BROADCAST && lengths_may_differ(seat))
+		wide->schedule.kind = wide_broadcast_schedule(seat, SIZE_MAX);
 	WRITE_ONCE(seat->failed_on, seat->context);
 	mail_cancel(seat->context, seat->geometry);
 	seat_withdraw(seat_on_node(seat), seat->context, seat->failure);
@@ -308,7 +343,7 @@ static bool go_on(struct seat *seat, struct collective *collective, enum phase p
 bool wide_advance(struct seat *seat, struct collective *collective)
 {
 	struct wide *wide = collective->wide;
-	uint32_t phase = wide->phase, round = wide->round;
+	uint32_t phase = wide->phase, round = wide->round, pass = wide->pass;
 
 	if (!nodes_instance(seat->geometry->nodes))
 		return false;
@@ -320,8 +355,10 @@ bool wide_advance(struct seat *seat, struct collective *collective)
 		    go_on(seat, collective, wide->phases[wide->phase])) {
 			wide->phase++;
 			wide->round = 0;
+		} else if (wide_is_over(wide) && wide_start_next_pass(seat, collective)) {
+			wide->phase = 0;
 		} else if (!seat->failure || wide->cancelled) {
-			return phase != wide->phase || round != wide->round;
+			return phase != wide->phase || round != wide->round || pass != wide->pass;
 		}
 	}
 }

@@ -27,11 +27,13 @@ enum phase {
 	PHASE_NODE_FROM_LEADER,
 	PHASE_NODE_REDUCE,
 	PHASE_NODE_GATHER,
+	PHASE_SHOW_LAYOUT, /* to the node's leader, or by it */
+	PHASE_COMPARE_LAYOUTS,
 	PHASE_SCHEDULE,
 	PHASE_PAIRS, /* each block straight to its receiver */
 };
 
-#define MAX_PHASES 7
+#define MAX_PHASES 8
 
 struct wide {
 	uint8_t phases[MAX_PHASES];
@@ -48,6 +50,9 @@ struct wide {
 	bool reduces;
 	uint32_t root;
 
+	uint64_t layout; /* these two are explained in wide_lengths.c */
+	enum { PASS_GUESS, PASS_LENGTHS, PASS_BLOCKS } pass;
+
 	struct schedule schedule;
 	bool by_leaders;
 	struct step step; /* the latest round's, until its units have been dealt with */
@@ -62,12 +67,42 @@ struct wide {
 pami_result_t wide_prepare(struct seat *seat, struct collective *collective,
 			   const struct algorithm *algorithm, const pami_collective_t *call);
 void wide_free(struct wide *wide);
+enum schedule_kind wide_broadcast_schedule(const struct seat *seat, size_t bytes);
+void wide_plan_allgather_pass(const struct seat *seat, struct wide *wide);
 
 /* wide.c. Goes on as far as it can, and returns whether that was anywhere. */
 bool wide_advance(struct seat *seat, struct collective *collective);
 
 /* Fails the context's wide collectives that wait in vain. Returns whether to come back soon. */
 bool wide_check_members(struct context *context);
+
+/* Where the letter that a broadcast expects belongs, now that the length has changed. */
+struct mu_view wide_redo_landing(const struct seat *seat, struct collective *collective);
+
+/*
+ * For a collective of one node whose root has another @length than expected. If it is a phase of a
+ * wide broadcast, it gets room for that. Returns false for lack of memory.
+ */
+bool wide_make_room(struct collective *phase, size_t length);
+
+/* wide_lengths.c. Has a broadcast take the root's @length. Returns false for lack of memory. */
+bool wide_follow_root(const struct seat *seat, struct collective *collective, size_t length);
+
+/* For a letter of another layout or size than expected: changes @sink, or fails the seat. */
+void wide_fit_letter(struct seat *seat, uint64_t layout, size_t bytes, size_t room,
+		     struct sink *sink);
+
+/* These serve an allgather. The last returns false if the collective needs no further pass. */
+void wide_guess_layout(const struct seat *seat, const struct collective *collective,
+		       struct wide *wide);
+void wide_show_layout(const struct seat *seat, const struct wide *wide);
+void wide_compare_layouts(const struct seat *seat, struct wide *wide);
+bool wide_start_next_pass(struct seat *seat, struct collective *collective);
+
+static inline struct collective *first_collective(const struct seat *seat)
+{
+	return container_of(seat->queued.first, struct collective, link);
+}
 
 static inline struct seat *seat_on_node(const struct seat *seat)
 {

@@ -2,6 +2,7 @@
 /* Chooses the phases of a wide collective, and gets all the memory that they need. */
 #include <stdlib.h>
 
+#include "lib/pami/lengths.h"
 #include "lib/pami/wide.h"
 
 /* From here on a schedule should save bandwidth, not rounds. */
@@ -67,21 +68,27 @@ static bool plan_barrier(const struct seat *seat, struct wide *wide)
 	return true;
 }
 
+enum schedule_kind wide_broadcast_schedule(const struct seat *seat, size_t bytes)
+{
+	return bytes >= LARGE_BYTES && seat->geometry->nodes->count > 2 ? SCHEDULE_SPREAD :
+									  SCHEDULE_BROADCAST;
+}
+
 static bool plan_broadcast(const struct seat *seat, const struct collective *collective,
 			   struct wide *wide)
 {
 	bool is_root = seat->rank == wide->root, near = is_on_our_node(seat, wide->root);
 	const struct blocks *buffer = is_root ? &collective->send : &collective->receive;
-	bool large = buffer->bytes >= LARGE_BYTES && seat->geometry->nodes->count > 2;
 
 	if (!find_work(wide, buffer, buffer->bytes))
 		return false;
 	wide->by_leaders = true;
+	wide->layout = wide->bytes;
 	add(wide, PHASE_PACK, is_root && wide->owned);
 	add(wide, PHASE_NODE_FROM_ROOT, near && has_neighbours(seat, wide));
-	add_schedule(seat, wide, large ? SCHEDULE_SPREAD : SCHEDULE_BROADCAST);
+	add_schedule(seat, wide, wide_broadcast_schedule(seat, wide->bytes));
 	add(wide, PHASE_NODE_FROM_LEADER, !near && has_neighbours(seat, wide));
-	add(wide, PHASE_UNPACK, !is_root && wide->owned);
+	add(wide, PHASE_UNPACK, !is_root);
 	return true;
 }
 
@@ -119,7 +126,7 @@ static bool plan_reduction(const struct seat *seat, const struct collective *col
 			return false;
 	}
 	add(wide, PHASE_NODE_FROM_LEADER, hands_out && has_neighbours(seat, wide));
-	add(wide, PHASE_UNPACK, wide->owned && reduction->start < reduction->end);
+	add(wide, PHASE_UNPACK, reduction->start < reduction->end);
 	return true;
 }
 
@@ -136,6 +143,23 @@ static bool lay_out_blocks(const struct seat *seat, const struct blocks *blocks,
 	return true;
 }
 
+void wide_plan_allgather_pass(const struct seat *seat, struct wide *wide)
+{
+	bool compares = has_neighbours(seat, wide) && lengths_may_differ(seat);
+	bool leads = !seat_on_node(seat)->rank, moves_blocks = wide->pass != PASS_LENGTHS;
+
+	memset(wide->phases, PHASE_END, sizeof(wide->phases));
+	add(wide, PHASE_PACK, moves_blocks);
+	add(wide, PHASE_SHOW_LAYOUT, compares && !leads);
+	add(wide, PHASE_NODE_GATHER, has_neighbours(seat, wide));
+	add(wide, PHASE_COMPARE_LAYOUTS, compares && leads);
+	add_schedule(seat, wide, SCHEDULE_ALLGATHER);
+	add(wide, PHASE_SHOW_LAYOUT, compares && leads);
+	add(wide, PHASE_NODE_FROM_LEADER, has_neighbours(seat, wide));
+	add(wide, PHASE_COMPARE_LAYOUTS, compares && !leads);
+	add(wide, PHASE_UNPACK, moves_blocks);
+}
+
 static bool plan_allgather(const struct seat *seat, const struct collective *collective,
 			   struct wide *wide)
 {
@@ -143,11 +167,8 @@ static bool plan_allgather(const struct seat *seat, const struct collective *col
 	    !find_work(wide, &collective->receive, wide->offsets[seat->size]))
 		return false;
 	wide->by_leaders = seat->geometry->nodes->together;
-	add(wide, PHASE_PACK, true);
-	add(wide, PHASE_NODE_GATHER, has_neighbours(seat, wide));
-	add_schedule(seat, wide, SCHEDULE_ALLGATHER);
-	add(wide, PHASE_NODE_FROM_LEADER, has_neighbours(seat, wide));
-	add(wide, PHASE_UNPACK, wide->owned);
+	wide_guess_layout(seat, collective, wide);
+	wide_plan_allgather_pass(seat, wide);
 	return true;
 }
 
@@ -182,9 +203,10 @@ static bool plan_exchange(const struct seat *seat, struct collective *collective
 	return exchange_save_source(seat, collective);
 }
 
-static size_t agreed_bytes(const struct collective *collective, bool reduces)
+static size_t agreed_bytes(const struct seat *seat, const struct collective *collective,
+			   bool reduces)
 {
-	if (!reduces && collective->exchange.varied)
+	if (!reduces && (collective->exchange.varied || lengths_may_differ(seat)))
 		return 0;
 	return collective->send.type ? collective->send.bytes : collective->receive.bytes;
 }
@@ -202,8 +224,9 @@ pami_result_t wide_prepare(struct seat *seat, struct collective *collective,
 	    !(reduces ? reduction_read_call(seat, collective, algorithm->kind, call, &op, &detail) :
 			exchange_read_call(seat, collective, algorithm->kind, call, &detail)))
 		return PAMI_INVAL;
-	collective->signature =
-		signature_of(algorithm, barrier ? 0 : agreed_bytes(collective, reduces), detail);
+	collective->signature = signature_of(algorithm,
+					     barrier ? 0 : agreed_bytes(seat, collective, reduces),
+					     detail);
 	wide = calloc(1, sizeof(*wide));
 	if (!wide)
 		return refuse(PAMI_ENOMEM, COLLECTIVE_CALL, "out of memory");
@@ -215,6 +238,7 @@ pami_result_t wide_prepare(struct seat *seat, struct collective *collective,
 	    reduces ? plan_reduction(seat, collective, wide) :
 		      plan_exchange(seat, collective, wide)) {
 		collective->wide = wide;
+		collective->truncated = !barrier && !reduces && collective->exchange.cuts_own_block;
 		stat_add(*wide_calls_of(seat), 1);
 		return PAMI_SUCCESS;
 	}
