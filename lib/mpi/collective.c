@@ -137,11 +137,11 @@ static always_inline int broadcast(void *buffer, int count, MPI_Datatype datatyp
 
 	if (!err && root != MPI_PROC_NULL)
 		err = check_data(&data, buffer, count, datatype);
-	if (err)
+	if (err || (!data.bytes && !request))
 		return err;
 	if (request || unlikely(comm->is_inter))
 		return broadcast_by_plan(comm, data, root, request, call);
-	return data.bytes ? run_broadcast(comm, data, root, call) : MPI_SUCCESS;
+	return run_broadcast(comm, data, root, call);
 }
 
 int PMPI_Bcast(void *buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm)

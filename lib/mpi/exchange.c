@@ -79,18 +79,21 @@ static void keep_blocks(struct plan *plan, struct blocks *blocks, int nr_peers)
 	blocks->displacements = keep_array(plan, blocks->displacements, nr_peers);
 }
 
+static bool are_alike(const struct blocks *blocks)
+{
+	return blocks->form != BLOCKS_VARIED && blocks->form != BLOCKS_TYPED;
+}
+
+/* A side that this rank does not use has no type. */
 static bool is_empty(const struct blocks *blocks)
 {
 	return !blocks->type || !blocks->count || !blocks->type->size;
 }
 
 /* Only where all blocks are alike does a rank know that every other has nothing to move either. */
-static bool moves_nothing(pami_xfer_type_t kind, const struct blocks *send,
-			  const struct blocks *receive)
+static bool moves_nothing(const struct blocks *send, const struct blocks *receive)
 {
-	return (kind == PAMI_XFER_GATHER || kind == PAMI_XFER_SCATTER ||
-		kind == PAMI_XFER_ALLGATHER || kind == PAMI_XFER_ALLTOALL) &&
-	       is_empty(send) && is_empty(receive);
+	return are_alike(send) && are_alike(receive) && is_empty(send) && is_empty(receive);
 }
 
 static int exchange_in_group(struct comm *comm, pami_xfer_type_t kind, struct blocks *send,
@@ -100,7 +103,7 @@ static int exchange_in_group(struct comm *comm, pami_xfer_type_t kind, struct bl
 	struct plan *plan;
 	pami_xfer_t xfer;
 
-	if (!request && moves_nothing(kind, send, receive))
+	if (!request && moves_nothing(send, receive))
 		return MPI_SUCCESS;
 	if (!request) {
 		fill_command(&xfer.cmd, kind, send, receive, comm_endpoint(comm, root));
@@ -159,7 +162,7 @@ static int exchange_with_root(struct comm *comm, struct blocks *all, struct bloc
 
 	if (root != MPI_PROC_NULL)
 		err = blocks_check(root == MPI_ROOT ? all : one, comm->nr_peers);
-	if (err)
+	if (err || (!request && moves_nothing(all, one)))
 		return err;
 	plan = plan_create(comm);
 	plan_survive_truncation(plan);
@@ -228,15 +231,23 @@ int allgather_blocks(struct blocks *send, struct blocks *receive, MPI_Comm handl
 
 	if (err)
 		return err;
-	if (comm->is_inter)
-		return allgather_between_groups(comm, send, receive, request, call);
-	return exchange_in_group(comm, kind, send, receive, 0, request, call);
+	if (!comm->is_inter)
+		return exchange_in_group(comm, kind, send, receive, 0, request, call);
+	if (!request && moves_nothing(send, receive))
+		return MPI_SUCCESS;
+	return allgather_between_groups(comm, send, receive, request, call);
 }
 
 /* Two ranks meet in the round that is their sum, so each is the other's partner there. */
 static int partner_in(const struct comm *comm, int round, int nr_rounds)
 {
 	return (round - comm->rank + nr_rounds) % nr_rounds;
+}
+
+/* Programs call MPI_Alltoallw to talk to a few of many ranks, so its empty blocks cost nothing. */
+static bool takes_message(const struct blocks *blocks, int peer)
+{
+	return blocks->form != BLOCKS_TYPED || block_at(blocks, peer).bytes;
 }
 
 static void swap_in_pairs(struct plan *plan, const struct comm *comm, const struct blocks *send,
@@ -250,8 +261,10 @@ static void swap_in_pairs(struct plan *plan, const struct comm *comm, const stru
 		int peer = partner_in(comm, round, nr_rounds);
 
 		if (comm->is_inter ? peer < comm->nr_peers : peer != comm->rank) {
-			receive_block(plan, peer, block_at(receive, peer));
-			send_block(plan, peer, block_at(send, peer));
+			if (takes_message(receive, peer))
+				receive_block(plan, peer, block_at(receive, peer));
+			if (takes_message(send, peer))
+				send_block(plan, peer, block_at(send, peer));
 		}
 		plan_end_round(plan, round);
 	}
@@ -271,7 +284,7 @@ static void swap_in_place(struct plan *plan, const struct comm *comm, const stru
 		int peer = partner_in(comm, round, comm->size);
 		struct data block = block_at(blocks, peer), saved = data_of(spare, block.bytes);
 
-		if (peer == comm->rank)
+		if (peer == comm->rank || !block.bytes)
 			continue;
 		plan_copy(plan, saved, block);
 		receive_block(plan, peer, block);
@@ -292,6 +305,8 @@ int alltoall_blocks(struct blocks *send, struct blocks *receive, MPI_Comm handle
 		return err;
 	if (!comm->is_inter && receive->form != BLOCKS_TYPED)
 		return exchange_in_group(comm, kind, send, receive, 0, request, call);
+	if (!request && moves_nothing(send, receive))
+		return MPI_SUCCESS;
 	plan = plan_create(comm);
 	plan_survive_truncation(plan);
 	if (send->buffer == MPI_IN_PLACE)

@@ -121,6 +121,8 @@ static void draw_rooms(struct trial *trial)
 			int own = is_odd && rng_below(&rng, 2) ? draw_length(MAX_BYTES) :
 								 trial->sent[from][to];
 
+			if (trial->kind == ALLTOALLW && (!own || !trial->sent[from][to]))
+				own = trial->sent[from][to]; /* an empty block takes no message */
 			trial->room[from][to] = varies_rooms(trial->kind) ? own : even;
 		}
 	}
@@ -153,8 +155,9 @@ static void draw_trial(struct trial *trial, const struct party *party, int numbe
 	for (int from = 0; trial->in_place && is_allgather(trial->kind) && from < size; from++)
 		for (int to = 0; to < size; to++)
 			trial->sent[from][to] = trial->room[from][from];
-	for (int at = 1; !party->is_inter && at < size; at++)
-		trial->blocks &= is_empty_at(trial, at) == is_empty_at(trial, 0);
+	for (int at = 0; at < size; at++)
+		trial->blocks &= party->is_inter ? trial->sent[at][0] && trial->room[0][at] :
+						   is_empty_at(trial, at) == is_empty_at(trial, 0);
 }
 
 static uint8_t byte_at(const struct trial *trial, int from, int to, size_t offset)
@@ -324,20 +327,35 @@ MPI_TEST(between_groups, NR_RANKS)
 	MPI_Comm_free(&half);
 }
 
+static void call_empty_collectives(MPI_Comm comm, int root)
+{
+	MPI_Datatype types[2] = { MPI_INT, MPI_INT };
+	int zeroes[2] = { 0 };
+
+	MPI_Bcast(NULL, 0, MPI_INT, root, comm);
+	MPI_Gather(NULL, 0, MPI_INT, NULL, 0, MPI_INT, root, comm);
+	MPI_Scatter(NULL, 0, MPI_INT, NULL, 0, MPI_INT, root, comm);
+	MPI_Allgather(NULL, 0, MPI_INT, NULL, 0, MPI_INT, comm);
+	MPI_Alltoall(NULL, 0, MPI_INT, NULL, 0, MPI_INT, comm);
+	MPI_Alltoallw(NULL, zeroes, zeroes, types, NULL, zeroes, zeroes, types, comm);
+}
+
 /* Rank 1 never calls them. */
 MPI_TEST(empty_collectives_return_at_once, 2)
 {
 	int value = rank;
+	MPI_Comm bridge;
 
-	for (int root = 0; !rank && root < size; root++) {
-		MPI_Bcast(NULL, 0, MPI_INT, root, MPI_COMM_WORLD);
-		MPI_Gather(NULL, 0, MPI_INT, NULL, 0, MPI_INT, root, MPI_COMM_WORLD);
-		MPI_Scatter(NULL, 0, MPI_INT, NULL, 0, MPI_INT, root, MPI_COMM_WORLD);
-		MPI_Allgather(NULL, 0, MPI_INT, NULL, 0, MPI_INT, MPI_COMM_WORLD);
-		MPI_Alltoall(NULL, 0, MPI_INT, NULL, 0, MPI_INT, MPI_COMM_WORLD);
+	MPI_Intercomm_create(MPI_COMM_SELF, 0, MPI_COMM_WORLD, !rank, 0, &bridge);
+	if (!rank) {
+		call_empty_collectives(MPI_COMM_WORLD, 0);
+		call_empty_collectives(MPI_COMM_WORLD, 1);
+		call_empty_collectives(bridge, MPI_ROOT);
+		call_empty_collectives(bridge, 0);
 	}
 	MPI_Bcast(&value, 1, MPI_INT, 1, MPI_COMM_WORLD);
 	CHECK_EQ(value, 1);
+	MPI_Comm_free(&bridge);
 }
 
 /* The senders count different steps, so the root cannot follow them all. */
