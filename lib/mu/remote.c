@@ -110,7 +110,8 @@ void mu_remote_leave(void)
 			if (known->open->units[index])
 				wire_close_unit(known->open->units[index]);
 	net_unlock();
-	net_leave(mu_node.settings.drain_seconds);
+	net_leave(mu_node.settings.drain_seconds,
+		  !mu_node.settings.drain_is_set && !job_is_failing());
 }
 
 int mu_remote_open_domain(struct mu_domain *domain, const char *name)

@@ -153,26 +153,39 @@ static uint64_t say_bye(void)
 	return state;
 }
 
-void net_leave(unsigned int seconds)
+/* A contact that stays open after our goodbye is a stopped task: a lost one would have ended. */
+static bool may_hold_frames(void)
+{
+	for (const struct contact *contact = net.contacts; contact; contact = contact->next)
+		if (contact->state == CONTACT_OPEN &&
+		    contact->frames_confirmed != contact->frames_sent)
+			return true;
+	return false;
+}
+
+void net_leave(unsigned int seconds, bool awaits_stopped)
 {
 	int64_t last_moved = now_ns();
 	uint64_t before = 0;
 
 	for (;;) {
 		uint64_t state;
+		bool is_needed, is_late;
 
 		net_lock();
 		net.leaving = true;
 		net_pass_on_deaths();
 		state = say_bye();
+		is_needed = awaits_stopped && may_hold_frames();
 		net_unlock();
 		if (state != before)
 			last_moved = now_ns();
 		before = state;
-		if (!state || now_ns() - last_moved > seconds * NSEC_PER_SEC)
+		is_late = now_ns() - last_moved > seconds * NSEC_PER_SEC;
+		if (!state || (is_late && !is_needed))
 			break;
 		net_hand_over();
-		nap_ns(200 * NSEC_PER_USEC);
+		nap_ns(is_late ? 10 * NSEC_PER_MSEC : 200 * NSEC_PER_USEC);
 	}
 	/* Destructors may follow that take the link's libraries apart. */
 	net_lock();

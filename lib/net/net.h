@@ -53,8 +53,11 @@ int net_start(const struct job *job, const struct settings *settings, const stru
 	      struct mu_link_traffic *traffic, struct net_fates *fates);
 _Noreturn void net_serve(void);
 
-/* Without the lock: waits until peers have all our frames, or for @seconds with nothing moving. */
-void net_leave(unsigned int seconds);
+/*
+ * Without the lock: waits until peers have all our frames, or for @seconds with nothing moving.
+ * With @awaits_stopped there is no such limit for a stopped task that may lack some.
+ */
+void net_leave(unsigned int seconds, bool awaits_stopped);
 
 /* In a forked child, whose copies of the sockets would hide the parent's death. It unlocks. */
 void net_forget(void);
