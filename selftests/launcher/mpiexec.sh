@@ -46,6 +46,8 @@ config_file() {
 		job 0 "$option" config
 		printed '0/4:0:a  b x#y 1/4:0:a  b x#y 3/4:2:$(id) A=1'
 	done
+	job 0 -configfile <(printf '%s\n' '-n 2 echo a :' 'echo b')
+	printed "a a b"
 	refused "either in config or on the command line" -configfile config echo hello
 	refused "--app may be given only once" -configfile config --app config
 	refused "cannot read missing" -configfile missing

@@ -64,6 +64,13 @@ static const char *parse_words(struct options *options, char **words)
 
 static void read_config_line(void *options, char **words, const char *place)
 {
+	char **last = words;
+
+	/* The line's end counts as a colon, and Hydra lets one be written there as well. */
+	while (last[1])
+		last++;
+	if (!strcmp(*last, ":"))
+		*last = NULL;
 	if (parse_words(options, words))
 		refuse("%s: a file of options cannot name another", place);
 }
