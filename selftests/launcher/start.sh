@@ -19,6 +19,8 @@ arguments_pass_through() {
 	printed "[-n][2][--help][][a b][--]"
 	job 0 -n 1 printf '[%s]' -d : -f 1 :
 	printed "[-d][:][-f][1][:]"
+	job 0 -n 1 -- printf '[%s]' -t : -n file
+	printed "[-t][:][-n][file]"
 }
 
 help_and_version() {

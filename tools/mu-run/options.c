@@ -25,14 +25,21 @@ static struct program *open_program(struct options *options)
 }
 
 /*
- * For mpiexec a colon always ends a program's arguments. For mu-run, and after "--", it may be one
- * of them, as in "cut -d : -f 1", unless the options of another program follow.
+ * A colon may be an argument, as in "cut -d : -f 1". It always ends the arguments for mpiexec
+ * without "--", and never for mu-run with it. Otherwise an option of another program must follow.
  */
-static char **take_command(struct program *program, char **words, bool colon_always_ends)
+static bool colon_ends_command(bool is_mpiexec, bool is_marked, const char *next)
+{
+	if (is_mpiexec != is_marked)
+		return is_mpiexec;
+	return next && option_is_for_program(next);
+}
+
+static char **take_command(struct program *program, char **words, bool is_mpiexec, bool is_marked)
 {
 	for (; *words; words++) {
-		if (!strcmp(*words, ":") && (colon_always_ends || !program->command.length ||
-					     (words[1] && option_is_for_program(words[1]))))
+		if (!strcmp(*words, ":") && (!program->command.length ||
+					     colon_ends_command(is_mpiexec, is_marked, words[1])))
 			break;
 		strings_add(&program->command, *words);
 	}
@@ -52,8 +59,8 @@ static const char *parse_words(struct options *options, char **words)
 		while (*words && **words == '-' && strcmp(*words, "--") != 0)
 			words = option_apply(&use, words);
 		is_marked = *words && !strcmp(*words, "--");
-		words = take_command(use.program, words + is_marked,
-				     options->is_mpiexec && !is_marked);
+		words = take_command(use.program, words + is_marked, options->is_mpiexec,
+				     is_marked);
 		if (!*words)
 			break;
 		if (!use.program->command.length || !*++words)
