@@ -31,6 +31,13 @@ ends() {
 aborts_and_errors() {
 	ends abort 42 'rank 1 calls MPI_Abort with code 298$' "$@"
 	ends fatal 6 'MPI_Send on rank 1' "$@"
+	ends armci 43 'no luck' "$@"
+}
+
+error_after_a_loss() {
+	expect_status 137 job --keep-going -n 3 "${ending[@]}" loss >out 2>err
+	grep -q '^softmu: .*MPI_Recv on rank 1' err
+	expect_equal "$(cat out)" 'still here'
 }
 
 two_programs() {
@@ -44,6 +51,7 @@ no_launcher() {
 
 tap_test "mu-run: aborts and fatal errors end the job" aborts_and_errors job
 tap_test "mu-run --keep-going: so does an abort" ends abort 42 MPI_Abort job --keep-going
+tap_test "but not an error that a death has caused" error_after_a_loss
 tap_test "without a launcher MPI_APPNUM is not set" no_launcher
 tap_test_with mpiexec.hydra mpich "Hydra: aborts and fatal errors end the job" aborts_and_errors hydra
 tap_test_with mpiexec.hydra mpich "Hydra: MPI_APPNUM" two_programs hydra
