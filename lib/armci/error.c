@@ -2,6 +2,7 @@
 /* ARMCI's errors end the job. */
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "lib/armci/process.h"
 #include "lib/cancel.h"
@@ -43,12 +44,20 @@ void die(const char *format, ...)
 	end_job(1, false, text);
 }
 
-void die_of_loss(pami_task_t task, const char *fate)
+void die_of_departure(pami_task_t task)
 {
 	char text[TEXT_BYTES];
 
-	snprintf(text, sizeof(text), "task %u has %s", task, fate);
+	snprintf(text, sizeof(text), "task %u has left", task);
 	end_job(1, true, text);
+}
+
+void die_of_loss(void)
+{
+	char text[TEXT_BYTES] = "";
+
+	PAMI_Error_text(text, sizeof(text));
+	end_job(1, true, strstr(text, "task ") ?: text);
 }
 
 void complain_of_pami(void)

@@ -56,8 +56,10 @@ extern _Thread_local struct thread this_thread
 /* Ends the job, with the text after the names of the process and the call. */
 _Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2), cold));
 
-/* @fate is "died" or "left". */
-_Noreturn void die_of_loss(pami_task_t task, const char *fate) __attribute__((cold));
+_Noreturn void die_of_departure(pami_task_t task) __attribute__((cold));
+
+/* Right after PAMI has told of a task that has died or cannot be reached. */
+_Noreturn void die_of_loss(void) __attribute__((cold));
 
 /* These give PAMI's account of its last failure. */
 void complain_of_pami(void);

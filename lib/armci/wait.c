@@ -22,7 +22,7 @@ static void mourn(pami_context_t context, void *unused, pami_task_t task)
 	for (const struct process *level = &process; level; level = level->outer)
 		for (int proc = 0; proc < level->nr_procs; proc++)
 			if (level->peers[proc].task == task)
-				die_of_loss(task, "died");
+				die_of_loss();
 }
 
 void waits_start(void)
@@ -36,7 +36,7 @@ static bool is_present(int proc)
 	pami_result_t result = PAMIX_Task_check(process.context, task);
 
 	if (result == PAMI_ERROR)
-		die_of_loss(task, "died");
+		die_of_loss();
 	return result != PAMI_SHUTDOWN;
 }
 
@@ -44,7 +44,7 @@ static void check_sender(int sender)
 {
 	if (sender != ANY_PROC) {
 		if (!is_present(sender))
-			die_of_loss(process.peers[sender].task, "left");
+			die_of_departure(process.peers[sender].task);
 		return;
 	}
 	for (int proc = 0; proc < process.nr_procs; proc++)

@@ -98,9 +98,11 @@ static void report_deaths(struct context *context)
 
 		while (context->death_fn &&
 		       (news = settlement->dead[word] & ~settlement->reported[word])) {
+			pami_task_t task = word * 64 + __builtin_ctzll(news);
+
 			settlement->reported[word] |= news & -news;
-			context->death_fn(context, context->death_cookie,
-					  word * 64 + __builtin_ctzll(news));
+			lost_task(task, "PAMIX_Context_on_death");
+			context->death_fn(context, context->death_cookie, task);
 		}
 	}
 }

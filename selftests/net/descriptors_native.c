@@ -10,7 +10,7 @@
 enum { CALLER, CALLED };
 
 static pami_result_t outcome = PAMI_EAGAIN;
-static size_t received;
+static size_t received, losses;
 
 static unsigned int parameter(const char *name)
 {
@@ -32,12 +32,23 @@ static void leave_free(unsigned int count, bool is_hard)
 		CHECK_EQ(close((int)(files.rlim_cur - i)), 0);
 }
 
+static void check_cause(void)
+{
+	check_error_says(parameter("POOR") == CALLER ?
+				 "task 0 is at its hard limit of 100 open files" :
+				 "task 1 is at its hard limit of 100 open files");
+}
+
+static void note_loss(pami_context_t context, void *count, pami_task_t lost)
+{
+	check_cause();
+	++*(size_t *)count;
+}
+
 static void note_outcome(pami_context_t context, void *cookie, pami_result_t result)
 {
 	if (result != PAMI_SUCCESS)
-		check_error_says(parameter("POOR") == CALLER ?
-					 "task 0 is at its hard limit of 100 open files" :
-					 "task 1 is at its hard limit of 100 open files");
+		check_cause();
 	outcome = result;
 }
 
@@ -59,6 +70,9 @@ JOB_BODY(first_message)
 		CHECK_OK(PAMI_Send(task.context, &send));
 		STEP_UNTIL(step_blocking, outcome != PAMI_EAGAIN);
 		CHECK_RESULT(outcome, parameter("HARD") ? PAMI_ERROR : PAMI_SUCCESS);
+		CHECK_OK(PAMIX_Context_on_death(task.context, note_loss, &losses));
+		ADVANCE_UNTIL(losses == parameter("HARD"));
+		CHECK_OK(PAMIX_Context_on_death(task.context, NULL, NULL));
 		mu_l2_store(finished, 1);
 	}
 	while (!mu_l2_load(finished))
