@@ -16,7 +16,8 @@
 #define MAX_PAYLOAD (NET_FRAME_BYTES - sizeof(struct wire))
 
 static const uint32_t node_of[NR_TASKS] = { 0, 1, 2 }, place_of[NR_TASKS];
-static struct mu_unit_pages pages, *row[1] = { &pages };
+static struct mu_unit_pages pages;
+static struct mu_unit_mapping row[1] = { { .parts[MU_PART_FRONT] = (uint8_t *)&pages } };
 static uint8_t pattern[MAX_PAYLOAD + MAX_PACKETS];
 
 static struct world {
