@@ -187,11 +187,9 @@ static always_inline bool seat_advance(struct seat *seat)
 	course->step++;
 	if (course->method->take)
 		course->method->take(seat, collective, course->step - 1);
-	if (unlikely(seat->failure))
-		fail_first(seat);
-	else if (course->step < course->nr_steps)
+	if (likely(!seat->failure) && course->step < course->nr_steps)
 		begin_next_step(seat, collective);
-	else if (unlikely(collective->truncated))
+	else if (unlikely(seat->failure || collective->truncated))
 		fail_first(seat);
 	else
 		finish_first(seat, PAMI_SUCCESS);
