@@ -2,6 +2,7 @@
 /* The start and the end of MPI in a process. */
 #include <stdio.h>
 
+#include "lib/cancel.h"
 #include "lib/mpi/collective.h"
 #include "lib/mpi/comm_derive.h"
 #include "lib/mpi/memory.h"
@@ -75,9 +76,17 @@ static int start(int level, const char *call)
 	return err;
 }
 
+static int start_uncancelled(int level, const char *call)
+{
+	int state = cancel_disable(), err = start(level, call);
+
+	cancel_restore(state);
+	return err;
+}
+
 int PMPI_Init(int *argc, char ***argv)
 {
-	return on_world(start(MPI_THREAD_SINGLE, __func__));
+	return on_world(start_uncancelled(MPI_THREAD_SINGLE, __func__));
 }
 EXPORT_MPI(Init);
 
@@ -86,7 +95,7 @@ int PMPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 	int level = required < MPI_THREAD_SINGLE   ? MPI_THREAD_SINGLE :
 		    required > MPI_THREAD_MULTIPLE ? MPI_THREAD_MULTIPLE :
 						     required;
-	int err = start(level, __func__);
+	int err = start_uncancelled(level, __func__);
 
 	if (!err && provided)
 		*provided = level;
@@ -101,16 +110,10 @@ static int delete_attributes(void)
 	       attributes_clear(&comm_world.attributes, MPI_COMM_WORLD);
 }
 
-int PMPI_Finalize(void)
+static void stop(void)
 {
-	/* The barrier keeps every rank answering, to a cancellation too, until all have come. */
-	int err = check_running() ?: delete_attributes() ?: buffer_flush(__func__) ?:
-		  comm_barrier(&comm_world, __func__);
+	int state = cancel_disable();
 
-	/* While there is a handler to run. */
-	err = on_world(err);
-	if (process.stage != STAGE_RUNNING)
-		return err;
 	waits_stop();
 	channels_stop();
 	sleep_stop();
@@ -119,6 +122,19 @@ int PMPI_Finalize(void)
 	PAMI_Client_destroy(&process.client);
 	datatypes_stop();
 	smp_store_release(&process.stage, STAGE_FINALIZED); /* STAGE, as above */
+	cancel_restore(state);
+}
+
+int PMPI_Finalize(void)
+{
+	/* The barrier keeps every rank answering, to a cancellation too, until all have come. */
+	int err = check_running() ?: delete_attributes() ?: buffer_flush(__func__) ?:
+		  comm_barrier(&comm_world, __func__);
+
+	/* While there is a handler to run. */
+	err = on_world(err);
+	if (process.stage == STAGE_RUNNING)
+		stop();
 	return err;
 }
 EXPORT_MPI(Finalize);
