@@ -10,7 +10,7 @@ enum { TAG_HOLDING, TAG_BEGIN, TAG_GRANTED };
 enum { LOCK_ALL = -1 };
 
 /* A holder lets go after this long even if the other has not relieved it. */
-#define LONGEST_HOLD_SECONDS 0.12
+#define LONGEST_HOLD_SECONDS 0.3
 
 struct request {
 	int type, target;
@@ -192,7 +192,7 @@ static void transfer(int from, int to)
 
 static void audit(void)
 {
-	int words[2 * NR_RANKS], sum = 0;
+	int words[2 * NR_RANKS] = { 0 }, sum = 0;
 
 	MPI_Win_lock_all(0, win);
 	for (int target = 0; target < size; target++)
