@@ -48,8 +48,11 @@ struct mu_meetings {
 	struct block *blocks[NR_BLOCKS];
 };
 
-/* For each place of a room: its task's place on the node plus 1, or 0 once that has left. */
-typedef uint16_t holder_t;
+/* The task that a place of a room is for. */
+struct holder {
+	uint16_t place; /* on the node */
+	bool has_come, has_left;
+};
 
 static uint32_t segment_id(uint32_t room, int which)
 {
@@ -79,21 +82,27 @@ static struct room *room_at(struct mu_domain *domain, uint32_t number)
 	return *block ? &(*block)->rooms[number % ROOMS_PER_BLOCK] : NULL;
 }
 
-/* The link in its bucket to the room that waits for @key, which is 0 if none does. Or NULL. */
-static uint32_t *link_to_waiting(struct mu_domain *domain, uint64_t key)
+static uint32_t *bucket_of(const struct mu_domain *domain, uint64_t key)
 {
-	uint32_t *link = &domain->meetings->board->buckets[key % NR_BUCKETS];
+	return &domain->meetings->board->buckets[key % NR_BUCKETS];
+}
 
-	while (*link) {
-		struct room *room = room_at(domain, *link);
+/* Takes a room out of its bucket, if it is there. Returns false if a block cannot be mapped. */
+static bool stop_waiting(struct mu_domain *domain, uint32_t number)
+{
+	const struct room *room = room_at(domain, number);
+	uint32_t *link = bucket_of(domain, room->key);
 
-		if (!room)
-			return NULL;
-		if (room->key == key)
-			break;
-		link = &room->next;
+	while (*link && *link != number) {
+		struct room *earlier = room_at(domain, *link);
+
+		if (!earlier)
+			return false;
+		link = &earlier->next;
 	}
-	return link;
+	if (*link)
+		smp_store_release(link, room->next); /* LINK */
+	return true;
 }
 
 static int take_room(struct mu_domain *domain)
@@ -127,26 +136,21 @@ static void free_room(struct mu_domain *domain, uint32_t number)
 	smp_store_release(&board->first_free, number); /* LINK */
 }
 
-static holder_t *holders_of(const struct room *room, void *pages)
+static struct holder *holders_of(const struct room *room, void *pages)
 {
-	return (holder_t *)((char *)pages + room->bytes) - room->places;
+	return (struct holder *)((char *)pages + room->bytes) - room->places;
 }
 
 static void free_if_abandoned(struct mu_domain *domain, uint32_t number, void *pages)
 {
 	const struct room *room = room_at(domain, number);
-	const holder_t *holders = holders_of(room, pages);
-	uint32_t *link;
+	const struct holder *holders = holders_of(room, pages);
 
 	for (uint32_t i = 0; i < room->places; i++)
-		if (holders[i] && !mu_has_closed(domain, holders[i] - 1))
+		if (!holders[i].has_left && !mu_has_closed(domain, holders[i].place))
 			return;
-	link = link_to_waiting(domain, room->key);
-	if (!link)
-		return;
-	if (*link == number)
-		smp_store_release(link, room->next); /* LINK */
-	free_room(domain, number);
+	if (stop_waiting(domain, number))
+		free_room(domain, number);
 }
 
 /* A task may go after the other holders have left, and then nobody else would free its rooms. */
@@ -178,7 +182,7 @@ static void free_rooms_of_the_gone(struct mu_domain *domain)
 
 static uint64_t bytes_with_holders(const struct mu_meeting *meeting)
 {
-	return meeting->bytes + meeting->places * sizeof(holder_t);
+	return meeting->bytes + meeting->places * sizeof(struct holder);
 }
 
 /* Returns the number of a new room, with every place vacant, that the empty @link now leads to. */
@@ -187,7 +191,7 @@ static int open_room(struct mu_domain *domain, const struct mu_meeting *meeting,
 {
 	uint64_t bytes = bytes_with_holders(meeting);
 	int number = take_room(domain);
-	holder_t *holders;
+	struct holder *holders;
 	struct room *room;
 
 	if (number < 0)
@@ -197,9 +201,9 @@ static int open_room(struct mu_domain *domain, const struct mu_meeting *meeting,
 		free_room(domain, number);
 		return -ENOMEM;
 	}
-	holders = (holder_t *)((char *)*pages + meeting->bytes);
+	holders = (struct holder *)((char *)*pages + meeting->bytes);
 	for (uint32_t i = 0; i < meeting->places; i++)
-		holders[i] = mu_place_of(meeting->task_at(meeting->cookie, i)) + 1;
+		holders[i].place = mu_place_of(meeting->task_at(meeting->cookie, i));
 	room = room_at(domain, number);
 	*room = (struct room){ .key = meeting->key, .bytes = bytes, .vacant = meeting->places };
 	smp_store_release(&room->places, meeting->places); /* as a LINK, for the search above */
@@ -207,39 +211,59 @@ static int open_room(struct mu_domain *domain, const struct mu_meeting *meeting,
 	return number;
 }
 
+static bool has_come_before(const struct room *room, void *pages)
+{
+	const struct holder *holders = holders_of(room, pages);
+
+	for (uint32_t i = 0; i < room->places; i++)
+		if (holders[i].place == mu_node.job.place)
+			return holders[i].has_come;
+	return false;
+}
+
+/*
+ * Returns the room's number, or 0 if it is not for this meeting. A room that waits for a dead member
+ * still has its key when a task brings that again, and that task may not even have left it yet.
+ */
 static int enter_room(struct mu_domain *domain, const struct mu_meeting *meeting, uint32_t number,
 		      void **pages)
 {
 	const struct room *room = room_at(domain, number);
 
-	if (room->places != meeting->places || meeting->taken > room->vacant)
+	if (!room)
+		return -ENOMEM;
+	if (room->key != meeting->key)
+		return 0;
+	if (room->places != meeting->places)
 		return fail(-EINVAL, "another task counts %u members, and this one %u",
 			    room->places, meeting->places);
 	*pages = mu_segment_map(first_segment(domain, number), 0, room->bytes);
 	if (!*pages)
 		return -ENOMEM;
-	/* If a member has died, a task can leave and come again while that member's place is vacant. */
-	for (uint32_t i = 0; i < room->places; i++)
-		if (meeting->task_at(meeting->cookie, i) == mu_node.job.task)
-			holders_of(room, *pages)[i] = mu_node.job.place + 1;
-	return (int)number;
+	if (!has_come_before(room, *pages))
+		return (int)number;
+	munmap(*pages, room->bytes);
+	*pages = NULL;
+	return 0;
 }
 
 static int join(struct mu_domain *domain, const struct mu_meeting *meeting, void **pages)
 {
+	uint32_t *link = bucket_of(domain, meeting->key);
+	struct holder *holders;
 	struct room *room;
-	uint32_t *link;
-	int number;
+	int number = 0;
 
 	free_rooms_of_the_gone(domain);
-	link = link_to_waiting(domain, meeting->key);
-	if (!link)
-		return -ENOMEM;
-	number = *link ? enter_room(domain, meeting, *link, pages) :
-			 open_room(domain, meeting, link, pages);
+	while (*link && !(number = enter_room(domain, meeting, *link, pages)))
+		link = &room_at(domain, *link)->next;
+	number = number ?: open_room(domain, meeting, link, pages);
 	if (number < 0)
 		return number;
 	room = room_at(domain, number);
+	holders = holders_of(room, *pages);
+	for (uint32_t i = 0; i < room->places; i++)
+		holders[i].has_come |= holders[i].place == mu_node.job.place;
 	if (room->vacant == meeting->taken)
 		smp_store_release(link, room->next); /* LINK */
 	room->vacant -= meeting->taken;
@@ -271,7 +295,7 @@ int mu_meeting_join(struct mu_domain *domain, const struct mu_meeting *meeting, 
 void mu_meeting_leave(struct mu_domain *domain, uint32_t number, void *pages)
 {
 	const struct room *room;
-	holder_t *holders;
+	struct holder *holders;
 	uint32_t bytes;
 
 	mu_node_lock();
@@ -279,8 +303,7 @@ void mu_meeting_leave(struct mu_domain *domain, uint32_t number, void *pages)
 	bytes = room->bytes;
 	holders = holders_of(room, pages);
 	for (uint32_t i = 0; i < room->places; i++)
-		if (holders[i] == mu_node.job.place + 1)
-			holders[i] = 0;
+		holders[i].has_left |= holders[i].place == mu_node.job.place;
 	free_if_abandoned(domain, number, pages);
 	mu_node_unlock();
 	munmap(pages, bytes);

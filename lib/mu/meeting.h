@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * How some of a domain's tasks find atomic pages of their own, with no message. Those who bring
- * the same key get the same *room*, until all its places are taken; then the key is free again.
+ * How some of a domain's tasks find atomic pages of their own, with no message. The n-th time
+ * that each brings the same key, they all get the same *room*.
  * A room is a few atomic segments, all but the first of which its users allocate on need. It is
  * freed when the holder of each place has left it or has gone.
  */

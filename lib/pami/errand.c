@@ -219,7 +219,7 @@ static bool is_idle(const struct geometry *geometry)
 	return true;
 }
 
-/* Until all members have come, a new geometry of that id would take a place in the old one. */
+/* A destruction ends no sooner than the creation, which waits for all members to come. */
 static bool try_to_leave(struct context *context, struct geometry *geometry)
 {
 	struct geometry *local = geometry_on_node(geometry);

@@ -117,6 +117,37 @@ OUTLIVING_TEST(a_member_dies_before_it_comes)
 	job_vouch();
 }
 
+static size_t bytes_in_use(void)
+{
+	size_t bytes;
+
+	create_all(1);
+	bytes = memfd_bytes("softmu-job");
+	destroy_all();
+	return bytes;
+}
+
+/* The first room still has a place for the dead member. If it is freed twice, two will share it. */
+OUTLIVING_TEST(an_id_comes_back_before_its_room_is_left)
+{
+	size_t before;
+
+	start();
+	lose_victim();
+	before = bytes_in_use();
+	for (int round = 0; round < 2; round++) {
+		CHECK_OK(PAMI_Geometry_create_tasklist(task.client, 0, NULL, 0, geometries, NULL, 1,
+						       (pami_task_t[]){ SURVIVOR, VICTIM }, 2,
+						       task.context, count_end, NULL));
+		await_events(1 + round);
+		CHECK_OK(PAMI_Geometry_destroy(task.client, geometries, task.context, count_end,
+					       NULL));
+	}
+	await_events(1);
+	CHECK_EQ(bytes_in_use(), before);
+	job_vouch();
+}
+
 /* A node has 255 domains. */
 OUTLIVING_TEST(clients_do_not_wait_for_the_dead_to_destroy_them)
 {
