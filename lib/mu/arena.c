@@ -57,16 +57,20 @@ int mu_arenas_start(void)
 	return 0;
 }
 
-static int64_t locate(uint32_t place, uint32_t slot, uint64_t bytes)
+static uint64_t range_of(uint32_t place, uint32_t slot)
 {
-	return memfd_locate(&mu_heap_file, (place * SLOTS_PER_TASK + slot) * MU_MAX_ARENA_BYTES,
-			    bytes);
+	return (place * SLOTS_PER_TASK + slot) * MU_MAX_ARENA_BYTES;
+}
+
+/* Only the owner gives an arena room in the file, since only the owner takes that back. */
+static int64_t offset_of(uint32_t place, uint32_t slot, uint64_t bytes)
+{
+	return memfd_find(&mu_heap_file, range_of(place, slot), bytes);
 }
 
 static void forget_own(uint32_t slot, uint64_t bytes)
 {
-	memfd_forget(&mu_heap_file,
-		     (mu_node.job.place * SLOTS_PER_TASK + slot) * MU_MAX_ARENA_BYTES, bytes);
+	memfd_forget(&mu_heap_file, range_of(mu_node.job.place, slot), bytes);
 }
 
 static uint8_t *map_arena(uint64_t offset, uint64_t bytes)
@@ -96,7 +100,7 @@ int mu_arena_open(struct mu_own_arena *arena, uint64_t bytes)
 	if (slot == MU_MAX_ARENAS)
 		return fail(-ENOMEM, "this task's shared memory is in %d pieces already", slot);
 	mu_arenas_trim();
-	offset = locate(mu_node.job.place, slot, bytes);
+	offset = memfd_locate(&mu_heap_file, range_of(mu_node.job.place, slot), bytes);
 	if (offset < 0)
 		return (int)offset;
 	*arena = (struct mu_own_arena){ map_arena(offset, bytes), bytes, offset, slot };
@@ -224,7 +228,7 @@ static bool can_afford(uint64_t bytes, enum mu_arena_need need)
 static void map(struct mapping *mapping, const struct mu_arena *arena, uint32_t place,
 		uint32_t slot, enum mu_arena_need need)
 {
-	int64_t offset = can_afford(arena->bytes, need) ? locate(place, slot, arena->bytes) : -1;
+	int64_t offset = can_afford(arena->bytes, need) ? offset_of(place, slot, arena->bytes) : -1;
 
 	WRITE_ONCE(mapping->start, offset < 0 ? NULL : map_arena(offset, arena->bytes));
 	smp_store_release(&mapping->serial, arena->serial); /* MAP */
@@ -249,7 +253,8 @@ static noinline uint8_t *map_once(struct mu_arena arena, uint32_t place, uint32_
 	/* The slot's last arena was counted as closed before this one was opened. */
 	if (READ_ONCE(mu_node.commons->arenas_closed) != closings_seen)
 		trim();
-	mapping = mapping_for(place, slot);
+	/* No trim would be due for an arena that has closed since it was found. */
+	mapping = READ_ONCE(arena.entry->serial) == arena.serial ? mapping_for(place, slot) : NULL;
 	if (mapping && !mapping->start)
 		map(mapping, &arena, place, slot, need);
 	if (mapping && mapping->serial == arena.serial)
@@ -298,11 +303,10 @@ int mu_arena_back(uint32_t place, uint64_t address, uint64_t bytes)
 {
 	struct mu_arena arena;
 	int slot = find(&arena, place, address, bytes);
-	int64_t offset;
+	int64_t offset = slot < 0 ? -ENOENT : offset_of(place, slot, arena.bytes);
 
-	if (slot < 0)
+	if (offset == -ENOENT)
 		return fail(-EINVAL, "%p is not in a task's shared memory", pointer_to(address));
-	offset = locate(place, slot, arena.bytes);
 	if (offset < 0)
 		return (int)offset;
 	return memfd_back(&mu_heap_file, offset + address - arena.start, bytes);

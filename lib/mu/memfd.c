@@ -69,6 +69,18 @@ int64_t memfd_locate(struct memfd *file, uint64_t start, uint64_t bytes)
 	return offset;
 }
 
+int64_t memfd_find(struct memfd *file, uint64_t start, uint64_t bytes)
+{
+	int64_t offset;
+
+	if (file->bytes == SPARSE_BYTES)
+		return (int64_t)start;
+	mu_node_lock();
+	offset = packed_find(file, start, bytes);
+	mu_node_unlock();
+	return offset;
+}
+
 void memfd_forget(struct memfd *file, uint64_t start, uint64_t bytes)
 {
 	if (file->bytes == SPARSE_BYTES) {

@@ -34,6 +34,9 @@ void memfd_open(struct memfd *file, int fd);
 /* Returns the offset of the range at @start, which gets room in the file if it has none. */
 int64_t memfd_locate(struct memfd *file, uint64_t start, uint64_t bytes);
 
+/* The same for a range that another task may have forgotten. That is -ENOENT, with no text. */
+int64_t memfd_find(struct memfd *file, uint64_t start, uint64_t bytes);
+
 /* Frees the memory and the room of all ranges within this one. */
 void memfd_forget(struct memfd *file, uint64_t start, uint64_t bytes);
 

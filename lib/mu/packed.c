@@ -83,7 +83,7 @@ static int64_t add_range(const struct memfd *file, uint64_t start, uint64_t byte
 	return (int64_t)offset;
 }
 
-int64_t packed_locate(struct memfd *file, uint64_t start, uint64_t bytes)
+int64_t packed_find(struct memfd *file, uint64_t start, uint64_t bytes)
 {
 	const struct mu_packed_range *range;
 
@@ -99,7 +99,14 @@ int64_t packed_locate(struct memfd *file, uint64_t start, uint64_t bytes)
 			return fail(-EEXIST, "another task has given shared pages another size");
 		return (int64_t)(range->offset + start - range->start);
 	}
-	return add_range(file, start, whole_pages(bytes));
+	return -ENOENT;
+}
+
+int64_t packed_locate(struct memfd *file, uint64_t start, uint64_t bytes)
+{
+	int64_t offset = packed_find(file, start, bytes);
+
+	return offset == -ENOENT ? add_range(file, start, whole_pages(bytes)) : offset;
 }
 
 void packed_forget(struct memfd *file, uint64_t start, uint64_t bytes)

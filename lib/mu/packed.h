@@ -5,7 +5,8 @@
 
 #include "lib/mu/memfd.h"
 
-/* As memfd_locate() and memfd_forget(). */
+/* As their namesakes in memfd.h. */
+int64_t packed_find(struct memfd *file, uint64_t start, uint64_t bytes);
 int64_t packed_locate(struct memfd *file, uint64_t start, uint64_t bytes);
 void packed_forget(struct memfd *file, uint64_t start, uint64_t bytes);
 

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* Shared memory comes back when its last user has gone, also by death; and who backs it is chosen. */
 #include <signal.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include "lib/mu/lock.h"
 #include "lib/mu/node.h"
 #include "lib/pami/private.h"
 #include "selftests/support/job.h"
@@ -177,6 +179,34 @@ JOB_TEST(each_task_backs_its_own_part, 2)
 		CHECK_EQ(memfd_bytes("softmu-heap"), 2 * MIB);
 		CHECK_RESULT(softmu_memory_back(0, memory + MIB, 3 * MIB), PAMI_INVAL);
 	}
+	task_finish();
+}
+
+/* Task 1 has found the arena, and waits for the lock to learn where it lies, when task 0 frees it. */
+NODE_TEST(an_arena_closes_while_a_neighbour_maps_it, 2)
+{
+	char *memory = NULL;
+
+	set_limit(RLIMIT_FSIZE, 256 * MIB);
+	task_start(1);
+	if (task.id == 0)
+		CHECK_OK(PAMIX_Memory_alloc(task.client, 8 * MIB, (void **)&memory));
+	memory = task_address_in(0, memory);
+	task_barrier();
+	if (task.id == 0)
+		mu_node_lock();
+	task_barrier();
+	if (task.id == 0) {
+		nap_ns(100 * NSEC_PER_MSEC);
+		CHECK_OK(PAMIX_Memory_free(task.client, memory));
+		mu_node_unlock();
+	} else {
+		PAMIX_Memory_map(task.client, 0, memory, 1);
+	}
+	task_barrier();
+	if (task.id == 0)
+		CHECK_OK(PAMIX_Memory_alloc(task.client, 16 * MIB, (void **)&memory));
+	CHECK(PAMIX_Memory_map(task.client, 0, task_address_in(0, memory), 16 * MIB));
 	task_finish();
 }
 
