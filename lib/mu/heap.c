@@ -5,6 +5,7 @@
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/queue.h>
 
 #include "lib/cancel.h"
@@ -36,6 +37,7 @@ struct extent {
 	enum mu_heap_kind kind;
 	LIST_ENTRY(extent) link;	 /* among the free, or among those like malloc()'s */
 	struct net_memory *registration; /* from its first use between nodes */
+	void *copy;			 /* during a fork(), if the parent has made one */
 };
 
 static struct mutex heap_lock = MUTEX_INITIALIZER; /* guards all that follows */
@@ -169,12 +171,22 @@ static void release(struct extent *extent)
 static void before_fork(void)
 {
 	mutex_lock(&heap_lock);
-	if (!LIST_EMPTY(&private_extents))
-		mu_snapshot_begin();
+	if (LIST_EMPTY(&private_extents) || mu_snapshot_begin())
+		return;
+	for (struct extent *extent = LIST_FIRST(&private_extents); extent;
+	     extent = LIST_NEXT(extent, link))
+		extent->copy = mu_snapshot_copy_ahead(extent->bytes, mu_heap_file.fd,
+						      file_offset(extent));
 }
 
 static void after_fork_in_parent(void)
 {
+	for (struct extent *extent = LIST_FIRST(&private_extents); extent;
+	     extent = LIST_NEXT(extent, link)) {
+		if (extent->copy)
+			munmap(extent->copy, extent->bytes);
+		extent->copy = NULL;
+	}
 	if (!LIST_EMPTY(&private_extents))
 		mu_snapshot_end();
 	mutex_unlock(&heap_lock);
@@ -185,8 +197,9 @@ static void after_fork_in_child(void)
 {
 	for (const struct extent *extent = LIST_FIRST(&private_extents); extent;
 	     extent = LIST_NEXT(extent, link))
-		mu_snapshot_copy(extent->start, extent->bytes, mu_heap_file.fd,
-				 file_offset(extent));
+		if (!extent->copy || !mu_snapshot_move(extent->copy, extent->start, extent->bytes))
+			mu_snapshot_copy(extent->start, extent->bytes, mu_heap_file.fd,
+					 file_offset(extent));
 	if (!LIST_EMPTY(&private_extents))
 		mu_snapshot_end();
 	LIST_INIT(&private_extents);

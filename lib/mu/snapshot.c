@@ -9,12 +9,13 @@
 /* The parent reads until the child has closed its end, has died, or was never born. */
 static int pipe_fds[2];
 
-void mu_snapshot_begin(void)
+bool mu_snapshot_begin(void)
 {
 	if (pipe2(pipe_fds, O_CLOEXEC))
 		pipe_fds[0] = pipe_fds[1] = -1;
 	pipe_fds[0] = fd_above_stdio(pipe_fds[0]);
 	pipe_fds[1] = fd_above_stdio(pipe_fds[1]);
+	return pipe_fds[0] >= 0 && pipe_fds[1] >= 0;
 }
 
 void mu_snapshot_end(void)
@@ -35,22 +36,39 @@ static void read_range(int fd, uint8_t *to, off_t from, off_t end)
 		got = TEMP_FAILURE_RETRY(pread(fd, to, end - from, from));
 }
 
-void mu_snapshot_copy(void *start, uint64_t bytes, int fd, uint64_t offset)
+/* Returns NULL for lack of memory. With a NULL @start it chooses the address. */
+static void *copy_to(void *start, uint64_t bytes, int fd, uint64_t offset)
 {
+	int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (start ? MAP_FIXED : 0);
+	uint8_t *copy = mmap(start, bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
 	off_t first = (off_t)offset, end = first + (off_t)bytes;
 
-	/* A child that cannot have the memory must fault, and not write to its parent's. */
-	if (mmap(start, bytes, PROT_READ | PROT_WRITE,
-		 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0) == MAP_FAILED) {
-		munmap(start, bytes);
-		return;
-	}
+	if (copy == MAP_FAILED)
+		return NULL;
 	for (off_t data, hole = first; hole < end;) {
 		data = lseek(fd, hole, SEEK_DATA);
 		if (data < 0 || data >= end)
-			return;
+			break;
 		hole = lseek(fd, data, SEEK_HOLE);
 		hole = hole < 0 || hole > end ? end : hole;
-		read_range(fd, (uint8_t *)start + (data - first), data, hole);
+		read_range(fd, copy + (data - first), data, hole);
 	}
+	return copy;
+}
+
+void mu_snapshot_copy(void *start, uint64_t bytes, int fd, uint64_t offset)
+{
+	/* A child that cannot have the memory must fault, and not write to its parent's. */
+	if (!copy_to(start, bytes, fd, offset))
+		munmap(start, bytes);
+}
+
+void *mu_snapshot_copy_ahead(uint64_t bytes, int fd, uint64_t offset)
+{
+	return copy_to(NULL, bytes, fd, offset);
+}
+
+bool mu_snapshot_move(void *copy, void *start, uint64_t bytes)
+{
+	return mremap(copy, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, start) != MAP_FAILED;
 }

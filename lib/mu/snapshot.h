@@ -7,13 +7,21 @@
 #ifndef LIB_MU_SNAPSHOT_H
 #define LIB_MU_SNAPSHOT_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
-/* Call the first before fork(), and the second in parent and child, when the child has copied. */
-void mu_snapshot_begin(void);
+/*
+ * Call the first before fork(), and the second in parent and child, when the child has copied.
+ * False says that the parent has no descriptors to wait with, and so must make the copies itself.
+ */
+bool mu_snapshot_begin(void);
 void mu_snapshot_end(void);
 
 /* In the child, replaces the whole pages at @start, which map the file @fd from @offset on. */
 void mu_snapshot_copy(void *start, uint64_t bytes, int fd, uint64_t offset);
+
+/* The parent's copy, or NULL. The child moves it to @start, and the parent unmaps it. */
+void *mu_snapshot_copy_ahead(uint64_t bytes, int fd, uint64_t offset);
+bool mu_snapshot_move(void *copy, void *start, uint64_t bytes);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* MPI_Alloc_mem() in a task and in its forked child, and the freed blocks that it keeps. */
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "selftests/support/mpi_job.h"
@@ -151,6 +152,30 @@ MPI_TEST(a_forked_child_has_its_own, 1)
 	scribble(blocks, model, &rng);
 	for (int round = 0; round < 5; round++)
 		fork_and_diverge(blocks, model, &rng);
+}
+
+/* A child that copied while its parent ran on would come to the last byte too late. */
+MPI_TEST(a_fork_needs_no_descriptor, 1)
+{
+	char *block = allocate(32 * MIB), *last = block + 32 * MIB - 1;
+	struct rlimit limit;
+	pid_t child;
+	int status;
+
+	memset(block, 1, 32 * MIB);
+	getrlimit(RLIMIT_NOFILE, &limit);
+	CHECK(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 0, limit.rlim_max }));
+	child = fork();
+	if (!child) {
+		*block = 3;
+		_exit(*last);
+	}
+	*last = 2;
+	setrlimit(RLIMIT_NOFILE, &limit);
+	CHECK_EQ(waitpid(child, &status, 0), child);
+	CHECK_EQ(WEXITSTATUS(status), 1);
+	CHECK_EQ(*block, 1);
+	MPI_Free_mem(block);
 }
 
 JOB_TEST_MAIN
