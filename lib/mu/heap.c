@@ -58,7 +58,7 @@ static bool fills_arena(const struct extent *extent)
 
 static uint64_t next_arena_bytes(uint64_t wanted)
 {
-	uint64_t least = arena_bytes / GROWTH_DIVISOR;
+	uint64_t least = min_size(arena_bytes / GROWTH_DIVISOR, MU_MAX_ARENA_BYTES);
 
 	if (nr_arenas < MU_MAX_ARENAS / 2)
 		least = min_size(least, MAX_SPARE_BYTES);
