@@ -1,5 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 
+# This says what is wrong before a page of compiler errors would. `make clean` has no configuration.
+ifdef CONFIG_MODULES
+ifndef CONFIG_MMU_NOTIFIER
+$(error SoftMU needs a kernel with CONFIG_MMU_NOTIFIER, which KVM and others select)
+endif
+endif
+
 obj-m := softmu.o
 softmu-y := $(patsubst $(src)/%.c,%.o, \
 	$(sort $(wildcard $(src)/driver/*.c $(src)/driver/mu/*.c $(src)/driver/atomic/*.c)))

@@ -4,6 +4,25 @@
 #define SOFTMU_COMPAT_H
 
 #include <linux/mm.h>
+#include <linux/workqueue.h>
+
+#ifndef HAVE_PERCPU_WQ
+#define system_percpu_wq system_wq
+#endif
+
+#ifndef HAVE_FOLIOS
+/* Before folios, the head page stood for a compound page. */
+struct folio {
+	struct page page;
+};
+
+#define page_folio(page)	     ((struct folio *)compound_head(page))
+#define folio_nr_pages(folio)	     ((long)compound_nr(&(folio)->page))
+#define folio_pfn(folio)	     page_to_pfn(&(folio)->page)
+#define folio_test_anon(folio)	     PageAnon(&(folio)->page)
+#define folio_test_swapbacked(folio) PageSwapBacked(&(folio)->page)
+#define folio_test_hugetlb(folio)    PageHuge(&(folio)->page)
+#endif
 
 static inline void mu_vm_flags_mod(struct vm_area_struct *vma, unsigned long set,
 				   unsigned long clear)

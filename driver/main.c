@@ -30,6 +30,7 @@ static const struct file_operations device_fops = {
 	.open = device_open,
 	.release = device_release,
 	.unlocked_ioctl = mu_device_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
 };
 
 /* Open to all, as a memfd is: a job reaches only processes of its user that have joined it. */
@@ -68,3 +69,4 @@ module_init(softmu_init);
 module_exit(softmu_exit);
 MODULE_DESCRIPTION("Blue Gene/Q's Messaging Unit in software");
 MODULE_LICENSE("GPL");
+MODULE_VERSION("0.1.0");

@@ -2,10 +2,10 @@
 #include <linux/anon_inodes.h>
 #include <linux/file.h>
 #include <linux/module.h>
-#include <linux/sched/coredump.h>
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 
+#include "driver/dumpable.h"
 #include "driver/ioctl.h"
 #include "driver/mu/wake.h"
 #include "driver/netlink.h"
@@ -115,6 +115,7 @@ static const struct file_operations task_fops = {
 	.mmap = task_mmap,
 	.poll = mu_task_poll,
 	.unlocked_ioctl = mu_task_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
 };
 
 static int take_number(struct mu_task *task)
@@ -193,16 +194,20 @@ struct mm_struct *mu_task_get_mm(struct mu_job *job, u32 number)
 {
 	struct mm_struct *mm = NULL;
 	struct mu_task *task;
+	int err = 0;
 
 	mutex_lock(&job->lock);
 	task = mu_job_member(job, number)->task;
-	if (task && mmget_not_zero(task->mm))
+	if (task && mmget_not_zero(task->mm)) {
 		mm = task->mm;
+		if (mm != current->mm)
+			err = mu_check_dumpable(mm, task->pid);
+	}
 	mutex_unlock(&job->lock);
 	if (!mm)
 		return ERR_PTR(-ESRCH);
-	if (mm == current->mm || get_dumpable(mm) == SUID_DUMP_USER)
+	if (!err)
 		return mm;
 	mmput(mm);
-	return ERR_PTR(-EPERM);
+	return ERR_PTR(err);
 }

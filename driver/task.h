@@ -13,7 +13,7 @@ struct mu_task {
 	u32 number;
 	struct mm_struct *mm; /* the registered notifier keeps the struct, but not the memory */
 	struct mmu_notifier notifier;
-	struct pid *pid; /* only for show, as is the name */
+	struct pid *pid; /* the process that joined, which the address space may outlive */
 	char name[TASK_COMM_LEN];
 	struct delayed_work second_look; /* see wake.c */
 };

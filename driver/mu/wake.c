@@ -3,6 +3,7 @@
 #include <linux/hrtimer.h>
 #include <linux/sched/signal.h>
 
+#include "driver/compat.h"
 #include "driver/mu/unit.h"
 #include "driver/mu/wake.h"
 #include "driver/trace.h"
@@ -126,7 +127,7 @@ __poll_t mu_task_poll(struct file *file, poll_table *table)
 	mutex_unlock(&job->lock);
 	/* Two ticks, since the first may be due at once. */
 	if (newly_armed)
-		mod_delayed_work(system_wq, &task->second_look, 2);
+		mod_delayed_work(system_percpu_wq, &task->second_look, 2);
 	return events;
 }
 

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Descriptors that fail: each has its code, is retired, and leaves the FIFO fit for use. */
+#include <sched.h>
+#include <sys/syscall.h>
+
 #include "selftests/driver/pair.h"
 
 static long word, one = 1;
@@ -175,6 +178,64 @@ TEST(a_peer_that_is_not_dumpable)
 	CHECK_EQ(peer_call(peer, set_dumpable, 1), 0);
 	CHECK_EQ(execute(&self, good_put(1)), 0);
 	CHECK_EQ(PEER_WORD(word), 1);
+}
+
+/* Where the peer's successor takes its requests: a thread, or a process in the same memory. */
+static int successor_socket[2];
+
+static int serve_as_successor(void *unused)
+{
+	long value;
+
+	while (read(successor_socket[1], &value, sizeof(value)) == sizeof(value)) {
+		value = set_dumpable(value);
+		CHECK_EQ(write(successor_socket[1], &value, sizeof(value)), sizeof(value));
+	}
+	return 0;
+}
+
+static long exit_after_cloning(long flags)
+{
+	static char stack[1 << 16] __attribute__((aligned(16)));
+
+	close(successor_socket[0]);
+	CHECK(clone(serve_as_successor, stack + sizeof(stack), flags, NULL) > 0);
+	return syscall(SYS_exit, 0);
+}
+
+static void have_successor_set_dumpable(long value)
+{
+	CHECK_EQ(write(successor_socket[0], &value, sizeof(value)), sizeof(value));
+	CHECK_EQ(read(successor_socket[0], &value, sizeof(value)), sizeof(value));
+	CHECK_EQ(value, 0);
+}
+
+static void check_successor_decides(int clone_flags)
+{
+	char path[32];
+
+	CHECK_EQ(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, successor_socket), 0);
+	start_pair();
+	peer_begin(peer, exit_after_cloning, clone_flags);
+	snprintf(path, sizeof(path), "/proc/%d/status", peer.pid);
+	while (!strstr(read_text(path), "zombie"))
+		sched_yield();
+	if (!(clone_flags & CLONE_THREAD))
+		reap(peer.pid);
+	have_successor_set_dumpable(0);
+	CHECK_EQ(failure_of(good_put(1)), -EPERM);
+	have_successor_set_dumpable(1);
+	CHECK_EQ(execute(&self, good_put(1)), 0);
+}
+
+TEST(dumpable_is_heeded_after_the_main_thread_has_exited)
+{
+	check_successor_decides(CLONE_VM | CLONE_SIGHAND | CLONE_THREAD);
+}
+
+TEST(dumpable_is_heeded_in_memory_that_outlives_its_process)
+{
+	check_successor_decides(CLONE_VM | SIGCHLD);
 }
 
 TEST(a_dead_peer)
