@@ -4,6 +4,9 @@
  * To bound those, a receiver gives credit for the letters that it is done with, and a sender with
  * too much out waits until each further letter has been read. Nothing is ever refused, so one
  * geometry's letters do not hold up another's.
+ *
+ * Credit goes to a counter of the sender's. As a message it would hold up the receiver's fences
+ * until the sender's next advance.
  */
 #include <stdlib.h>
 
@@ -19,13 +22,14 @@
 struct postmark {
 	uint64_t key, instance; /* of the geometry */
 	uint64_t layout; /* see wide_lengths.c */
+	uint64_t credit_counter; /* its sender's */
 	uint32_t id;
 	uint32_t signature;
 	uint32_t failure; /* its sender's; then there is no data */
 	uint32_t has_died; /* the task that .failure names, as far as the sender knows */
 };
 
-/* A header's size tells a letter from a notice, and from a credit, which is a uint32_t. */
+/* A header's size tells a letter from a notice. */
 _Static_assert(sizeof(struct postmark) > sizeof(struct mu_question), "headers look alike");
 
 /* One that we send, or expect. */
@@ -81,7 +85,8 @@ static struct letter *start_letter(struct seat *seat, struct collective *collect
 	uint32_t endpoint = members_endpoint_for(&geometry->members, rank,
 						 seat->context->unit.endpoint);
 	struct mu_peer *peer = mu_peer_get(&seat->context->unit, endpoint);
-	struct letter *letter = peer && remote_of(peer) ? malloc(sizeof(*letter)) : NULL;
+	struct remote *remote = peer ? remote_of(peer) : NULL;
+	struct letter *letter = remote ? malloc(sizeof(*letter)) : NULL;
 
 	if (!letter) {
 		wide_fail(seat, FAILURE_MEMORY);
@@ -89,11 +94,12 @@ static struct letter *start_letter(struct seat *seat, struct collective *collect
 	}
 	*letter = (struct letter){
 		.postmark = { geometry->key, nodes_instance(geometry->nodes),
-			      collective->wide->layout, geometry->id, collective->signature,
-			      seat->failure, names_a_death(seat->failure) },
+			      collective->wide->layout, address_of(&remote->mail_credit),
+			      geometry->id, collective->signature, seat->failure,
+			      names_a_death(seat->failure) },
 		.seat = seat,
 		.wide = collective->wide,
-		.with = peer->upper,
+		.with = remote,
 		.rank = rank,
 	};
 	letter->wide->pending++;
@@ -106,20 +112,24 @@ static uint32_t cost_of(size_t bytes)
 	return LETTER_COST + min_size(bytes, IMMEDIATE_MAX);
 }
 
-/* Without memory for the message, the credit goes with the next. */
+/* The counter goes up, and so never fires. Without memory, the credit goes with the next. */
 static void give_credit(const struct message *read)
 {
+	const struct postmark *postmark = read->header;
 	struct remote *from = read->from;
 	uint32_t credit = from->mail_read + cost_of(read->envelope.bytes);
-	struct mu_packet packet = {
-		.label = mu_label(MU_PACKET_MESSAGE, DISPATCH_MAIL, sizeof(credit), 0),
-		.header = &credit,
-	};
+	struct mu_service_count count = { postmark->credit_counter, -(uint64_t)credit };
+	struct mu_packet packet = mu_header_packet(MU_SERVICE_COUNT, &count, sizeof(count));
 
 	from->mail_read = credit;
-	if (credit >= CREDIT_COST && mu_inject_packet(&from->peer->flows[MU_FLOW_MESSAGES], &packet,
+	if (credit >= CREDIT_COST && mu_inject_packet(&from->peer->flows[MU_FLOW_REQUESTS], &packet,
 						      MU_DATA_GOES, NULL) >= 0)
 		from->mail_read = 0;
+}
+
+static bool has_credit(const struct remote *to)
+{
+	return to->mail_sent - READ_ONCE(to->mail_credit.remaining) < WINDOW_COST;
 }
 
 static void discard(const struct message *message)
@@ -144,13 +154,13 @@ void mail_send(struct seat *seat, struct collective *collective, uint32_t to, st
 	if (!letter)
 		return;
 	message.header = (struct iovec){ &letter->postmark, sizeof(letter->postmark) };
-	if (!seat->failure && letter->with->mail_unread >= WINDOW_COST)
+	if (!seat->failure && !has_credit(letter->with))
 		message.events = (pami_send_event_t){ .cookie = letter, .remote_fn = letter_sent };
 	if (send_message(seat->context, letter->with->peer, &message, COLLECTIVE_CALL)) {
 		letter_landed(seat->context, letter, PAMI_ENOMEM);
 		return;
 	}
-	letter->with->mail_unread += cost_of(message.bytes);
+	letter->with->mail_sent += cost_of(message.bytes);
 	if (!seat->failure)
 		return;
 	collective->wide->pending--;
@@ -299,10 +309,7 @@ bool mail_receive(struct context *context, const struct message *message)
 {
 	if (message->header_bytes == sizeof(struct postmark))
 		return take_letter(context, message);
-	if (message->header_bytes == sizeof(struct mu_question))
-		take_notice(message->from, message->header);
-	else
-		message->from->mail_unread -= *(const uint32_t *)message->header;
+	take_notice(message->from, message->header);
 	return true;
 }
 

@@ -41,8 +41,9 @@ struct remote {
 	bool missed;	/* PAMIX_Task_check() has seen that it left, and asked for a settlement */
 
 	uint64_t held_ids[NR_DISPATCH_IDS / 64]; /* of its messages that are being held */
-	struct queue mail, expected; /* see mail.c, also for the next two */
-	uint64_t mail_unread;	     /* the cost of our letters for which it has given no credit */
+	struct queue mail, expected; /* see mail.c, also for the next three */
+	uint64_t mail_sent;	     /* the cost of all our letters */
+	struct mu_counter mail_credit; /* how much of that it has given back */
 	uint32_t mail_read;	     /* the cost of its letters for which we have given none */
 	uint8_t *long_header;			 /* arriving in parts */
 };

@@ -85,4 +85,30 @@ PAIR_TEST(what_was_never_read_is_not_taken_for_a_later_geometrys)
 	task_finish();
 }
 
+/* Task 1 reads enough letters to give credit for them, after their sender's last advance. */
+PAIR_TEST(credit_for_letters_does_not_hold_up_a_fence)
+{
+	static int flag;
+	size_t has_sent = 0, fenced = 0;
+	pami_put_simple_t put = { .rma.bytes = sizeof(flag), .addr.local = &(int){ 1 } };
+	pami_geometry_t geometry;
+
+	task_start(1);
+	set_handler(task.context, 0, count_message, &has_sent, NO_HINTS);
+	put.addr.remote = task_address_in(0, &flag);
+	geometry = create(1);
+	ADVANCE_UNTIL(task.id == 0 || has_sent);
+	for (int round = 0; round < 300; round++)
+		CHECK_OK(broadcast(geometry, &(int){ 0 }));
+	if (task.id == 0) {
+		CHECK_OK(send_header(task.context, 1, 0, NULL, 0));
+		COMPUTE_UNTIL(__atomic_load_n(&flag, __ATOMIC_ACQUIRE));
+	} else {
+		CHECK_OK(PAMI_Fence_all(task.context, count_event, &fenced));
+		ADVANCE_UNTIL(fenced);
+		CHECK_OK(PAMI_Put(task.context, &put));
+	}
+	task_finish();
+}
+
 JOB_TEST_MAIN
