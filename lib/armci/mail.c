@@ -86,12 +86,18 @@ static struct letter *take(struct letter **link)
 	return letter;
 }
 
+/* A fence to all would also wait for the processes of other worlds, which need not be in ARMCI. */
 void mail_flush(void)
 {
-	bool done = false;
+	for (int proc = 0; proc < process.nr_procs; proc++) {
+		bool done = false;
 
-	must(PAMI_Fence_all(process.context, set_flag, &done));
-	wait_for_flag(&done);
+		if (!process.peers[proc].has_mail)
+			continue;
+		must(PAMI_Fence_endpoint(process.context, set_flag, &done,
+					 process.peers[proc].task));
+		wait_for_flag(&done);
+	}
 }
 
 void mail_drop(void)
@@ -121,6 +127,7 @@ void mail_send(struct subject subject, const void *data, size_t bytes, int proc)
 		.events = { .cookie = &sent, .local_fn = set_flag },
 	};
 
+	process.peers[proc].has_mail = true;
 	must(PAMI_Send(process.context, &send));
 	wait_for_flag(&sent);
 }

@@ -24,7 +24,7 @@ void mail_start(void);
 
 /* The caller of the rest holds the context's lock. */
 
-/* Returns when all that we have sent has arrived. */
+/* Returns when all that we have sent in this world has arrived. */
 void mail_flush(void);
 
 /* Drops what nobody has received in this world. */

@@ -20,6 +20,7 @@ struct peer {
 	uint64_t *mapped_lock; /* from its first use */
 	unsigned int pending;  /* our operations on it */
 	bool is_neighbour;     /* it is on this node */
+	bool has_mail;	       /* we have sent it some; under the context's lock */
 };
 
 struct process {

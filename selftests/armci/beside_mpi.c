@@ -160,6 +160,25 @@ MPI_TEST(a_subset_inside_the_world, 3)
 	CHECK(!mpi_has_ended());
 }
 
+/* Process 0 stays out of ARMCI, with a message unread, until the inner world has ended. */
+MPI_TEST(the_end_of_a_subset_waits_for_no_outsider, 2)
+{
+	int word = rank;
+
+	CHECK_EQ(ARMCI_Init(), 0);
+	MPI_Barrier(MPI_COMM_WORLD);
+	if (rank == 1) {
+		armci_msg_snd(0, &word, sizeof(word), 0);
+		CHECK_EQ(ARMCI_Init_mpi_comm(MPI_COMM_SELF), 1);
+		CHECK_EQ(ARMCI_Finalize(), 0);
+	}
+	MPI_Barrier(MPI_COMM_WORLD);
+	if (rank == 0)
+		armci_msg_rcv(0, &word, sizeof(word), NULL, 1);
+	CHECK_EQ(word, 1);
+	CHECK_EQ(ARMCI_Finalize(), 0);
+}
+
 /* For rank 0 the third start is among the processes of its current world, but not for rank 1. */
 MPI_TEST(the_world_inside_a_subset, 2)
 {
