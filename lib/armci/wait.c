@@ -50,7 +50,9 @@ static void check_sender(int sender)
 	for (int proc = 0; proc < process.nr_procs; proc++)
 		if (proc != process.me && is_present(proc))
 			return;
-	die("no other process is left to send");
+	/* A process that has always been alone is waiting for a thread of its own. */
+	if (process.nr_procs > 1)
+		die("no other process is left to send");
 }
 
 static void audit(struct wait *wait)

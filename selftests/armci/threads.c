@@ -232,4 +232,24 @@ JOB_TEST(a_cancelled_thread_finishes_its_call, 2)
 	wait_and_work(true);
 }
 
+static void *send_late(void *word)
+{
+	usleep(300000); /* past the receiver's first look for processes that have left */
+	armci_msg_snd(0, word, sizeof(int), 0);
+	return NULL;
+}
+
+JOB_TEST(a_lone_process_may_wait_for_its_own_thread, 1)
+{
+	int sent = 7, received = 0;
+	pthread_t thread;
+
+	CHECK_EQ(ARMCI_Init(), 0);
+	CHECK_EQ(pthread_create(&thread, NULL, send_late, &sent), 0);
+	CHECK_EQ(armci_msg_rcvany(0, &received, sizeof(received), NULL), 0);
+	CHECK_EQ(received, sent);
+	CHECK_EQ(pthread_join(thread, NULL), 0);
+	CHECK_EQ(ARMCI_Finalize(), 0);
+}
+
 JOB_TEST_MAIN
