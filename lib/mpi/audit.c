@@ -7,8 +7,12 @@
 #include "lib/mpi/progress.h"
 #include "lib/pami/private.h"
 
-/* Audits take at most one part in so many of the time. */
-#define AUDIT_REST 10
+/*
+ * Audits take one part in so many of the time. The rest between two has a limit, since an audit
+ * also seems long if the rank was stopped in it, and deaths must still be seen after that.
+ */
+#define AUDIT_REST	10
+#define LONGEST_REST_NS (5 * TICK_NS)
 
 static int loss_of(uint32_t task, pami_result_t fate)
 {
@@ -143,7 +147,7 @@ static void audit_cancellations(struct channel *channel)
 
 void channel_audit(struct channel *channel)
 {
-	int64_t start = now_ns();
+	int64_t start = now_ns(), end;
 
 	if (softmu_tasks_may_have_left()) {
 		audit_postings(channel);
@@ -151,5 +155,7 @@ void channel_audit(struct channel *channel)
 		audit_cancellations(channel);
 	}
 	/* An audit of a million receives takes longer than a tick, and must not run back to back. */
-	WRITE_ONCE(channel->audited_ns, start + AUDIT_REST * (now_ns() - start));
+	end = now_ns();
+	WRITE_ONCE(channel->audited_ns,
+		   min_ns(start + AUDIT_REST * (end - start), end + LONGEST_REST_NS));
 }
