@@ -52,7 +52,8 @@ static bool must_fail(void *caller)
 		bool armed = __atomic_load_n((unsigned int *)&failure_percent,		\
 					     __ATOMIC_RELAXED);				\
 											\
-		next = next ?: dlsym(RTLD_NEXT, #function);				\
+		if (!next)								\
+			next = dlsym(RTLD_NEXT, #function);				\
 		armed && must_fail(__builtin_return_address(0)) ? NULL : next(__VA_ARGS__); \
 	})
 
