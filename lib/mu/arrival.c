@@ -208,7 +208,7 @@ static bool take(uint32_t task, const struct wire *wire)
 	else if (wire->kind == WIRE_SIGNAL)
 		take_signal(domain, wire);
 	else if (wire->kind == WIRE_QUESTION)
-		wire_take_question(domain, task, wire);
+		return wire_take_question(domain, task, wire);
 	else if (!unit)
 		return own != MU_PRESENT;
 	else if (wire_has_label(wire) || wire->kind == WIRE_ASK)

@@ -60,19 +60,40 @@ static void answer(const struct mu_domain *domain, uint32_t task,
 		nap_ns(NSEC_PER_MSEC); /* until there is memory, as in wire_allocate() */
 }
 
-/* Those stay who ask about this very instance, while it is open. */
+/* Returns false if the question has to wait. */
+static bool answer_where(const struct mu_domain *domain, struct mu_subject *subject, uint32_t task,
+			 struct question_frame frame)
+{
+	enum mu_whereabouts where = subject->locate(subject, frame.question.count, frame.wire.from);
+
+	if (where == MU_NOT_STARTED) {
+		WRITE_ONCE(subject->is_sought, true);
+		smp_mb(); /* SEEK, pairs with START: we see the start, or its thread sees the flag */
+		where = subject->locate(subject, frame.question.count, frame.wire.from);
+	}
+	frame.question.whereabouts = where;
+	if (where == MU_OTHER_UNIT || where == MU_MOVED_ON)
+		answer(domain, task, &frame);
+	return where != MU_NOT_STARTED;
+}
+
+/* Those stay who wait for something of this very instance, while it is open. */
 static void answer_askers(const struct mu_domain *domain, struct mu_subject *subject)
 {
 	struct queue askers = queue_take(&subject->askers);
 
+	WRITE_ONCE(subject->is_sought, false);
 	while (askers.first) {
 		struct asker *asker = container_of(queue_pop(&askers), struct asker, link);
+		const struct mu_question *question = &asker->frame.question;
 
-		if (subject->is_open && asker->frame.question.instance == subject->instance) {
+		if (!subject->is_open || question->instance != subject->instance) {
+			answer(domain, asker->task, &asker->frame);
+		} else if (question->kind == MU_HAS_ENDED ||
+			   !answer_where(domain, subject, asker->task, asker->frame)) {
 			queue_add(&subject->askers, &asker->link);
 			continue;
 		}
-		answer(domain, asker->task, &asker->frame);
 		free(asker);
 	}
 }
@@ -80,12 +101,16 @@ static void answer_askers(const struct mu_domain *domain, struct mu_subject *sub
 void mu_subject_open(struct mu_domain *domain, struct mu_subject *subject)
 {
 	struct mu_subject **bucket;
+	bool is_first;
 
 	net_lock();
+	is_first = !domain->notices;
 	bucket = bucket_of(domain, subject->key);
 	subject->next = *bucket;
 	subject->is_open = true;
 	*bucket = subject;
+	if (is_first)
+		wire_replay_early();
 	net_unlock();
 }
 
@@ -95,6 +120,14 @@ void mu_subject_set_instance(struct mu_domain *domain, struct mu_subject *subjec
 	net_lock();
 	smp_store_release(&subject->instance, instance); /* pairs with nodes_instance() */
 	answer_askers(domain, subject);
+	net_unlock();
+}
+
+void mu_subject_review(struct mu_domain *domain, struct mu_subject *subject)
+{
+	net_lock();
+	if (subject->instance)
+		answer_askers(domain, subject);
 	net_unlock();
 }
 
@@ -149,13 +182,22 @@ static void add_asker(struct mu_subject *subject, uint32_t task, const struct qu
 	queue_add(&subject->askers, &asker->link);
 }
 
-void wire_take_question(struct mu_domain *domain, uint32_t task, const struct wire *wire)
+/* Returns false if it has come before the domain's first subject, which may be the one it means. */
+bool wire_take_question(struct mu_domain *domain, uint32_t task, const struct wire *wire)
 {
 	const struct question_frame *frame = container_of(wire, struct question_frame, wire);
-	struct mu_subject *subject = find(domain, frame->question.key, frame->question.instance);
+	const struct mu_question *question = &frame->question;
+	struct mu_subject *subject;
 
-	if (subject && frame->question.kind == MU_HAS_ENDED)
+	if (!domain->notices)
+		return false;
+	subject = find(domain, question->key, question->instance);
+	if (!subject || question->kind == MU_IS_BEHIND) {
+		if (!subject || subject->is_behind(subject, question->count))
+			answer(domain, task, frame);
+	} else if (question->kind == MU_HAS_ENDED || !subject->instance ||
+		   !answer_where(domain, subject, task, *frame)) {
 		add_asker(subject, task, frame);
-	else if (!subject || subject->is_behind(subject, frame->question.count))
-		answer(domain, task, frame);
+	}
+	return true;
 }

@@ -16,29 +16,53 @@
 enum mu_question_kind {
 	MU_HAS_ENDED, /* answered when the subject ends */
 	MU_IS_BEHIND, /* answered at once if .is_behind() says so or it has ended, or else never */
+	MU_WHERE_IS, /* answered once .locate() knows of another unit, or when it ends */
+};
+
+/* Which unit a task uses for one of a subject's numbered operations. */
+enum mu_whereabouts {
+	MU_NOT_STARTED,
+	MU_SAME_UNIT, /* of the asker's index */
+	MU_OTHER_UNIT,
+	MU_MOVED_ON, /* it has ended that operation, and no longer knows where */
 };
 
 struct mu_question {
 	uint64_t key, instance;
-	uint32_t kind;
-	uint32_t count; /* for .is_behind() */
+	uint16_t kind;
+	uint16_t whereabouts; /* in the answer to MU_WHERE_IS */
+	uint32_t count; /* for .is_behind() and .locate() */
 };
 
 struct mu_subject {
 	uint64_t key;
 	uint64_t instance; /* tells those of one key apart; 0 until it is known */
 	bool (*is_behind)(const struct mu_subject *subject, uint32_t count);
+	enum mu_whereabouts (*locate)(const struct mu_subject *subject, uint32_t count,
+				      uint32_t index);
 	struct mu_subject *next; /* in its bucket */
 	struct queue askers;
 	bool is_open;
+	bool is_sought; /* some asker waits for an operation to start */
 };
 
-/* With .key and .is_behind set, and the rest zero. */
+/* With .key and the functions set, and the rest zero. */
 void mu_subject_open(struct mu_domain *domain, struct mu_subject *subject);
 void mu_subject_set_instance(struct mu_domain *domain, struct mu_subject *subject,
 			     uint64_t instance);
 /* Does nothing if it is not open. */
 void mu_subject_close(struct mu_domain *domain, struct mu_subject *subject);
+
+/* Answers those who have waited for an operation to start. */
+void mu_subject_review(struct mu_domain *domain, struct mu_subject *subject);
+
+/* Follows the atomic instruction that has shown .locate() the start of an operation. */
+static inline void mu_subject_note_start(struct mu_domain *domain, struct mu_subject *subject)
+{
+	smp_mb__after_atomic(); /* START, pairs with SEEK */
+	if (READ_ONCE(subject->is_sought))
+		mu_subject_review(domain, subject);
+}
 
 /* Whether that instance is open, or one of that key whose instance is not known yet. */
 bool mu_subject_exists(struct mu_domain *domain, uint64_t key, uint64_t instance);

@@ -63,7 +63,7 @@ struct mu_domain *wire_domain(uint64_t key, bool *closed);
 void wire_wake_executor(void);
 
 /* notice.c */
-void wire_take_question(struct mu_domain *domain, uint32_t task, const struct wire *wire);
+bool wire_take_question(struct mu_domain *domain, uint32_t task, const struct wire *wire);
 
 /* arrival.c */
 void *wire_allocate(size_t bytes); /* waits for memory */

@@ -132,12 +132,17 @@ pami_result_t failure_result(const struct geometry *geometry, uint32_t failure, 
 	if (failure == FAILURE_MEMORY)
 		return refuse(PAMI_ENOMEM, call, "a member of geometry %u is out of memory",
 			      geometry->id);
+	if (failure == FAILURE_CONTEXTS)
+		return refuse(
+			PAMI_ERROR, call,
+			"members of geometry %u, which spans nodes, have used contexts of different offsets",
+			geometry->id);
 	if (failure != FAILURE_MISMATCH)
 		return lost_task(failure - 1, call);
 	return refuse(
 		PAMI_ERROR, call,
-		"members of geometry %u have called different collectives, algorithms, roots or sizes",
-		geometry->id);
+		"members of geometry %u have called different collectives, algorithms, roots or sizes%s",
+		geometry->id, geometry->nodes ? ", or used contexts of different offsets" : "");
 }
 
 /* A truncation is ours alone, and leaves the members in step. */
@@ -252,12 +257,13 @@ static always_inline struct seat *seat_for(const struct context *context, struct
 	return seat;
 }
 
-static always_inline pami_result_t prepare(struct seat *seat, struct collective *collective,
+static always_inline pami_result_t prepare(const struct context *context, struct seat *seat,
+					   struct collective *collective,
 					   const struct algorithm *algorithm,
 					   const pami_collective_t *call)
 {
 	if (unlikely(!seat->pages))
-		return wide_prepare(seat, collective, algorithm, call);
+		return wide_prepare(context, seat, collective, algorithm, call);
 	if (algorithm->kind == PAMI_XFER_BARRIER) {
 		collective->signature = PAMI_XFER_BARRIER;
 		plan_one_step(collective, &barrier_method, everyone(seat));
@@ -292,7 +298,7 @@ static always_inline pami_result_t start(struct context *context, struct seat *s
 	collective->send.type = NULL;
 	collective->receive.type = NULL;
 	posted = plain_post(seat, collective, algorithm, &xfer->cmd.xfer_allreduce);
-	result = posted ? PAMI_SUCCESS : prepare(seat, collective, algorithm, &xfer->cmd);
+	result = posted ? PAMI_SUCCESS : prepare(context, seat, collective, algorithm, &xfer->cmd);
 	if (result != PAMI_SUCCESS)
 		return result;
 

@@ -44,6 +44,7 @@ struct member_pages {
 	uint32_t nr_syncs; /* see errand.h */
 	bool hands_over[2]; /* what it stages, small and bulk: see unstage() */
 	uint64_t wide_calls; /* how many wide collectives it has started, and WIDE_ENDED */
+	uint64_t wide_context; /* MAX_CONTEXTS * the calls before it came there + the offset */
 	uint64_t wide_layout; /* see wide_show_layout() */
 };
 
@@ -56,7 +57,8 @@ struct geometry_pages {
 };
 
 #define FAILURE_MISMATCH UINT32_MAX
-#define FAILURE_MEMORY (UINT32_MAX - 1)
+#define FAILURE_CONTEXTS (UINT32_MAX - 1)
+#define FAILURE_MEMORY (UINT32_MAX - 2) /* the least that names no task */
 
 /* A member of this task. It belongs to the context on which it has collectives in flight. */
 struct seat {
@@ -186,6 +188,13 @@ static inline bool has_called(uint64_t wide_calls, uint32_t count)
 
 /* Whether some member on this node has yet to start that collective. */
 bool nodes_is_behind(const struct nodes *nodes, uint32_t count);
+
+/* Counts a wide collective that @seat starts on @context. */
+void nodes_count_call(const struct seat *seat, const struct context *context);
+
+/* Whether @member uses the context at @offset for the collective that follows @count others. */
+enum mu_whereabouts member_whereabouts(const struct member_pages *member, uint32_t count,
+				       uint32_t offset);
 
 /* Which of a wide geometry's nodes has @rank. */
 uint32_t nodes_find(const struct geometry *geometry, uint32_t rank);

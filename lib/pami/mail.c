@@ -26,7 +26,8 @@ struct postmark {
 	uint32_t id;
 	uint32_t signature;
 	uint32_t failure; /* its sender's; then there is no data */
-	uint32_t has_died; /* the task that .failure names, as far as the sender knows */
+	uint32_t has_died : 1; /* the task that .failure names, as far as the sender knows */
+	uint32_t count : 31; /* of the collectives before this one */
 };
 
 /* A header's size tells a letter from a notice. */
@@ -37,13 +38,13 @@ struct letter {
 	struct link link; /* first: the context frees these by their links */
 	struct postmark postmark;
 	struct seat *seat;
-	struct wide *wide;
+	struct wide *wide; /* NULL if we have sent it and wait for it no longer */
 	struct remote *with;
 	struct operation *awaited; /* stands for it, so that its sender's loss ends the wait */
 	struct landing landing;
 	size_t bytes;
 	uint32_t rank; /* of the other member */
-	bool asked[2]; /* by enum mu_question_kind */
+	bool asked[MU_WHERE_IS + 1]; /* by enum mu_question_kind */
 };
 
 static void note_result(const struct letter *letter, pami_result_t result)
@@ -55,9 +56,25 @@ static void note_result(const struct letter *letter, pami_result_t result)
 						mu_peer_task(letter->with->peer) + 1);
 }
 
-static void letter_sent(pami_context_t context, void *letter, pami_result_t result)
+static void unlist(struct queue *queue, struct letter *letter)
 {
+	struct link *before = NULL;
+
+	for (struct link *item = queue->first; item != &letter->link; item = item->next)
+		before = item;
+	queue_remove(queue, before, &letter->link);
+}
+
+/* It also serves for a letter whose data will never be read, and whose operation then goes on. */
+static void letter_sent(pami_context_t context, void *cookie, pami_result_t result)
+{
+	struct letter *letter = cookie;
+
+	if (!letter->wide)
+		return;
+	unlist(&letter->wide->sent, letter);
 	note_result(letter, result);
+	letter->wide = NULL;
 }
 
 static void failure_sent(pami_context_t context, void *cookie, pami_result_t result)
@@ -96,7 +113,7 @@ static struct letter *start_letter(struct seat *seat, struct collective *collect
 		.postmark = { geometry->key, nodes_instance(geometry->nodes),
 			      collective->wide->layout, address_of(&remote->mail_credit),
 			      geometry->id, collective->signature, seat->failure,
-			      names_a_death(seat->failure) },
+			      names_a_death(seat->failure), seat->nr_done },
 		.seat = seat,
 		.wide = collective->wide,
 		.with = remote,
@@ -149,11 +166,15 @@ void mail_send(struct seat *seat, struct collective *collective, uint32_t to, st
 		.type = type,
 		.scratch = letter,
 		.events = { .cookie = letter, .local_fn = seat->failure ? failure_sent : letter_sent },
+		.copies = true, /* since the collective may end before the letter has gone */
 	};
 
 	if (!letter)
 		return;
 	message.header = (struct iovec){ &letter->postmark, sizeof(letter->postmark) };
+	/* Nobody may ever advance the context that it goes to. */
+	if (seat->failure == FAILURE_CONTEXTS)
+		message.events.local_fn = NULL;
 	if (!seat->failure && !has_credit(letter->with))
 		message.events = (pami_send_event_t){ .cookie = letter, .remote_fn = letter_sent };
 	if (send_message(seat->context, letter->with->peer, &message, COLLECTIVE_CALL)) {
@@ -161,10 +182,13 @@ void mail_send(struct seat *seat, struct collective *collective, uint32_t to, st
 		return;
 	}
 	letter->with->mail_sent += cost_of(message.bytes);
-	if (!seat->failure)
+	if (!seat->failure) {
+		queue_add(&letter->wide->sent, &letter->link);
 		return;
+	}
 	collective->wide->pending--;
-	atomic_add(&seat->geometry->nodes->nr_unsent, 1);
+	if (message.events.local_fn)
+		atomic_add(&seat->geometry->nodes->nr_unsent, 1);
 }
 
 static void open_letter(struct context *context, struct letter *letter,
@@ -177,7 +201,8 @@ static void open_letter(struct context *context, struct letter *letter,
 		mu_remote_hear_of_death(postmark->failure - 1);
 	if (postmark->failure)
 		wide_fail(letter->seat, postmark->failure);
-	else if (postmark->signature != letter->postmark.signature)
+	else if (postmark->signature != letter->postmark.signature ||
+		 postmark->count != letter->postmark.count)
 		wide_fail(letter->seat, FAILURE_MISMATCH);
 	else if (postmark->layout != letter->wide->layout ||
 		 message->envelope.bytes != letter->bytes)
@@ -217,12 +242,8 @@ static void *take_first(struct queue *queue, uint64_t (*instance_of)(const struc
 static void letter_lost(pami_context_t context, void *cookie, pami_result_t result)
 {
 	struct letter *letter = cookie;
-	struct link *before = NULL;
 
-	for (struct link *item = letter->with->expected.first; item != &letter->link;
-	     item = item->next)
-		before = item;
-	queue_remove(&letter->with->expected, before, &letter->link);
+	unlist(&letter->with->expected, letter);
 	letter_landed(context, letter, result);
 }
 
@@ -262,6 +283,8 @@ static bool is_unwanted(struct context *context, const struct postmark *postmark
 
 	if (!geometry || nodes_instance(geometry->nodes) != postmark->instance)
 		return !mu_subject_exists(context->unit.domain, postmark->key, postmark->instance);
+	if (geometry->members.one_context)
+		return READ_ONCE(geometry->seats->failed_on);
 	for (uint32_t i = 0; i < geometry->nr_seats; i++)
 		if (READ_ONCE(geometry->seats[i].failed_on) == context)
 			return true;
@@ -290,6 +313,31 @@ static bool take_letter(struct context *context, const struct message *message)
 	return held;
 }
 
+/* A receiver that has moved on has read the letter, or else has failed and never will. */
+static void give_up_sending(struct letter *letter, enum mu_whereabouts receiver)
+{
+	if (receiver == MU_OTHER_UNIT)
+		wide_fail(letter->seat, FAILURE_CONTEXTS);
+	letter_sent(letter->seat->context, letter, PAMI_SUCCESS);
+}
+
+static void take_receivers_notice(const struct seat *seat, const struct remote *from,
+				  const struct mu_question *notice)
+{
+	struct link *next;
+
+	if (seat->pages || nodes_instance(seat->geometry->nodes) != notice->instance ||
+	    seat->nr_done != notice->count)
+		return;
+	for (struct link *item = first_collective(seat)->wide->sent.first; item; item = next) {
+		struct letter *letter = container_of(item, struct letter, link);
+
+		next = item->next;
+		if (letter->with == from)
+			give_up_sending(letter, notice->whereabouts);
+	}
+}
+
 /* A notice comes behind its sender's letters, so one that is still expected is not on its way. */
 static void take_notice(const struct remote *from, const struct mu_question *notice)
 {
@@ -300,16 +348,27 @@ static void take_notice(const struct remote *from, const struct mu_question *not
 			continue;
 		if (notice->kind == MU_HAS_ENDED)
 			wide_fail(letter->seat, FAILURE_MISMATCH);
-		else if (letter->seat->nr_done == notice->count)
+		else if (letter->seat->nr_done != notice->count)
+			continue;
+		else if (notice->kind == MU_IS_BEHIND)
 			wide_fail(letter->seat, letter->wide->departed);
+		else
+			wide_fail(letter->seat, notice->whereabouts == MU_OTHER_UNIT ?
+							FAILURE_CONTEXTS :
+							FAILURE_MISMATCH);
 	}
 }
 
 bool mail_receive(struct context *context, const struct message *message)
 {
+	const struct mu_question *notice = message->header;
+
 	if (message->header_bytes == sizeof(struct postmark))
 		return take_letter(context, message);
-	take_notice(message->from, message->header);
+	take_notice(message->from, notice);
+	for (struct seat *seat = context->seats; seat && notice->kind == MU_WHERE_IS;
+	     seat = seat->next)
+		take_receivers_notice(seat, message->from, notice);
 	return true;
 }
 
@@ -361,19 +420,25 @@ bool mail_close(struct context *context, const struct geometry *geometry)
 	if (!nodes_instance(geometry->nodes) || smp_load_acquire(&geometry->nodes->nr_unsent))
 		return false;
 	for (uint32_t i = 0; i < geometry->nr_seats; i++)
-		atomic_or(wide_calls_of(&geometry->seats[i]), WIDE_ENDED);
+		atomic_or(&own_pages_of(&geometry->seats[i])->wide_calls, WIDE_ENDED);
 	mu_subject_close(context->unit.domain, &geometry->nodes->subject);
 	mail_cancel(context, geometry);
 	return true;
 }
 
-/* A neighbour's last letters may still be on their way, so its count of collectives decides. */
-static void check_neighbour(const struct letter *letter)
+static const struct member_pages *neighbour_of(const struct letter *letter)
 {
 	const struct geometry *geometry = letter->seat->geometry, *local = geometry->nodes->local;
 	uint32_t rank = members_rank(&local->members,
 				     members_endpoint(&geometry->members, letter->rank));
-	uint64_t calls = READ_ONCE(local->pages->members[rank].wide_calls);
+
+	return &local->pages->members[rank];
+}
+
+/* A neighbour's last letters may still be on their way, so its count of collectives decides. */
+static void check_neighbour(const struct letter *letter)
+{
+	uint64_t calls = READ_ONCE(neighbour_of(letter)->wide_calls);
 
 	if (calls & WIDE_ENDED && !has_called(calls, letter->seat->nr_done))
 		wide_fail(letter->seat, FAILURE_MISMATCH);
@@ -383,11 +448,64 @@ static void check_neighbour(const struct letter *letter)
 static bool ask(struct letter *letter, enum mu_question_kind kind, uint32_t count)
 {
 	struct mu_question question = { letter->postmark.key, letter->postmark.instance, kind,
-					count };
+					.count = count };
 
 	if (!letter->asked[kind])
 		letter->asked[kind] = mu_notice_ask(letter->with->peer, DISPATCH_MAIL, &question);
 	return letter->asked[kind];
+}
+
+/*
+ * Of the other member; MU_NOT_STARTED says to come back soon. One on another node counts as being
+ * on the right context until its notice comes.
+ */
+static enum mu_whereabouts find_out_context(struct letter *letter)
+{
+	const struct seat *seat = letter->seat;
+
+	if (!seat->geometry->members.one_context)
+		return MU_SAME_UNIT;
+	if (!mu_is_neighbour(mu_peer_task(letter->with->peer)))
+		return ask(letter, MU_WHERE_IS, seat->nr_done) ? MU_SAME_UNIT : MU_NOT_STARTED;
+	return member_whereabouts(neighbour_of(letter), seat->nr_done,
+				  mu_endpoint_index(seat->context->unit.endpoint));
+}
+
+static bool has_unread_packets(const struct mu_unit *unit)
+{
+	for (uint32_t i = 0; i < unit->nr_open_lanes; i++)
+		if (mu_fifo_ready(&unit->open_lanes[i]))
+			return true;
+	return mu_ring_occupied(unit->reception.ring);
+}
+
+/* The letters of a neighbour that has moved on are in our FIFOs, if they were sent to us at all. */
+static bool check_senders_context(struct letter *letter)
+{
+	enum mu_whereabouts sender = find_out_context(letter);
+
+	if (sender == MU_OTHER_UNIT)
+		wide_fail(letter->seat, FAILURE_CONTEXTS);
+	else if (sender == MU_MOVED_ON && !has_unread_packets(&letter->seat->context->unit))
+		wide_fail(letter->seat, FAILURE_MISMATCH);
+	return sender != MU_SAME_UNIT;
+}
+
+bool mail_check_receivers(struct wide *wide)
+{
+	struct link *next;
+	bool due = false;
+
+	for (struct link *item = wide->sent.first; item; item = next) {
+		struct letter *letter = container_of(item, struct letter, link);
+		enum mu_whereabouts receiver = find_out_context(letter);
+
+		next = item->next;
+		if (receiver == MU_OTHER_UNIT || receiver == MU_MOVED_ON)
+			give_up_sending(letter, receiver);
+		due |= receiver != MU_SAME_UNIT;
+	}
+	return due;
 }
 
 /* Returns whether to come back soon. */
@@ -411,8 +529,10 @@ bool mail_check_senders(struct context *context)
 	for (struct link *link = context->awaited.first; link; link = link->next) {
 		const struct remote *remote = container_of(link, struct remote, link);
 
-		for (struct link *item = remote->expected.first; item; item = item->next)
+		for (struct link *item = remote->expected.first; item; item = item->next) {
 			due |= check_sender(container_of(item, struct letter, link));
+			due |= check_senders_context(container_of(item, struct letter, link));
+		}
 	}
 	return due;
 }

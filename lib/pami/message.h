@@ -71,6 +71,7 @@ struct outgoing {
 	void *scratch;		     /* freed when the send ends, unless it fails to start */
 	pami_send_event_t events;
 	bool stays; /* it sends an envelope, however short it is */
+	bool copies; /* a packet that has to queue takes a copy of the data */
 };
 
 /* Handlers skip fields that they ought to set. */

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "lib/pami/client.h"
-#include "lib/pami/geometry.h"
+#include "lib/pami/wide.h"
 
 static uint32_t node_of(const struct members *members, uint32_t rank)
 {
@@ -72,6 +72,40 @@ static bool subject_is_behind(const struct mu_subject *subject, uint32_t count)
 	return nodes_is_behind(container_of(subject, struct nodes, subject), count);
 }
 
+void nodes_count_call(const struct seat *seat, const struct context *context)
+{
+	struct member_pages *own = own_pages_of(seat);
+	uint32_t offset = mu_endpoint_index(context->unit.endpoint);
+
+	if (own->wide_context % MAX_CONTEXTS != offset)
+		smp_store_release(&own->wide_context,
+				  own->wide_calls * MAX_CONTEXTS + offset); /* MOVE */
+	atomic_add(&own->wide_calls, 1); /* CALL */
+	mu_subject_note_start(context->unit.domain, &seat->geometry->nodes->subject);
+}
+
+/* A member changes its context only when it has no collective in flight. */
+enum mu_whereabouts member_whereabouts(const struct member_pages *member, uint32_t count,
+				       uint32_t offset)
+{
+	uint64_t calls = smp_load_acquire(&member->wide_calls) & ~WIDE_ENDED; /* pairs with CALL */
+	uint64_t context = smp_load_acquire(&member->wide_context); /* pairs with MOVE */
+
+	if (!has_called(calls, count))
+		return MU_NOT_STARTED;
+	if (context / MAX_CONTEXTS > calls - (uint32_t)(calls - count))
+		return MU_MOVED_ON;
+	return context % MAX_CONTEXTS == offset ? MU_SAME_UNIT : MU_OTHER_UNIT;
+}
+
+/* Members ask only if each task has one seat. */
+static enum mu_whereabouts locate(const struct mu_subject *subject, uint32_t count, uint32_t offset)
+{
+	const struct geometry *local = container_of(subject, struct nodes, subject)->local;
+
+	return member_whereabouts(&local->pages->members[local->seats->rank], count, offset);
+}
+
 void nodes_open(struct geometry *geometry)
 {
 	struct nodes *nodes = geometry->nodes;
@@ -79,7 +113,8 @@ void nodes_open(struct geometry *geometry)
 	/* A client has only one world, so there is nothing to agree on. */
 	nodes->subject = (struct mu_subject){ .key = geometry->key,
 					      .instance = !geometry->id,
-					      .is_behind = subject_is_behind };
+					      .is_behind = subject_is_behind,
+					      .locate = locate };
 	mu_subject_open(&nodes->local->client->domain, &nodes->subject);
 }
 

@@ -131,7 +131,9 @@ static int send_packet(struct context *context, struct mu_peer *peer, struct ope
 		mu_view_copy(mu_view_of(packet.data), message->data, message->bytes);
 	}
 	result = mu_inject_packet(&peer->flows[MU_FLOW_MESSAGES], &packet,
-				  message->data.shape ? MU_DATA_GOES : MU_DATA_STAYS, sent);
+				  message->data.shape || message->copies ? MU_DATA_GOES :
+									   MU_DATA_STAYS,
+				  sent);
 	if (result == MU_EXECUTED)
 		event_done(context, &op->local);
 	return result;

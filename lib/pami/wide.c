@@ -417,6 +417,7 @@ bool wide_check_members(struct context *context)
 		if (seat->pages)
 			continue;
 		check_departures(seat, first_collective(seat)->wide);
+		due |= mail_check_receivers(first_collective(seat)->wide);
 		/* The creation may end on another context, which does not wake this one. */
 		due |= seat->failure || !nodes_instance(seat->geometry->nodes);
 	}

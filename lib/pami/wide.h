@@ -7,6 +7,9 @@
  * A member that fails goes through the remaining phases without waiting, and sends news of the
  * failure in place of data. So it reaches everyone who depends on that member.
  * A member that is late would hold that news up: see wide_check_members().
+ *
+ * In a geometry of tasks, a letter goes to the context with its sender's offset. A member that has
+ * waited for some time asks which context the other one uses, and fails if that is another.
  */
 #ifndef LIB_PAMI_WIDE_H
 #define LIB_PAMI_WIDE_H
@@ -40,6 +43,7 @@ struct wide {
 	uint8_t phase;
 	uint32_t round;
 	uint32_t pending; /* letters and collectives of the node */
+	struct queue sent; /* those of the letters that we send */
 	bool cancelled;	  /* after a failure, we expect no more letters */
 	uint32_t departures_seen;
 	uint32_t departed; /* a member's task plus 1, if the collective needs every member; or 0 */
@@ -64,8 +68,9 @@ struct wide {
 };
 
 /* wide_plan.c. As the prepare functions in collective.h. */
-pami_result_t wide_prepare(struct seat *seat, struct collective *collective,
-			   const struct algorithm *algorithm, const pami_collective_t *call);
+pami_result_t wide_prepare(const struct context *context, struct seat *seat,
+			   struct collective *collective, const struct algorithm *algorithm,
+			   const pami_collective_t *call);
 void wide_free(struct wide *wide);
 enum schedule_kind wide_broadcast_schedule(const struct seat *seat, size_t bytes);
 void wide_plan_allgather_pass(const struct seat *seat, struct wide *wide);
@@ -109,11 +114,11 @@ static inline struct seat *seat_on_node(const struct seat *seat)
 	return &seat->geometry->nodes->local->seats[seat - seat->geometry->seats];
 }
 
-static inline uint64_t *wide_calls_of(const struct seat *seat)
+static inline struct member_pages *own_pages_of(const struct seat *seat)
 {
 	const struct seat *local = seat_on_node(seat);
 
-	return &local->pages->members[local->rank].wide_calls;
+	return &local->pages->members[local->rank];
 }
 
 static inline bool wide_is_over(const struct wide *wide)
@@ -139,8 +144,14 @@ void mail_discard_unwanted(struct context *context, const struct geometry *geome
  */
 bool mail_close(struct context *context, const struct geometry *geometry);
 
-/* Fails seats that expect a letter from such a member. Returns whether to come back soon. */
+/*
+ * Fails seats that expect a letter from such a member, or from one that uses another context.
+ * Returns whether to come back soon.
+ */
 bool mail_check_senders(struct context *context);
+
+/* The same for the receivers of @wide's letters. */
+bool mail_check_receivers(struct wide *wide);
 
 /* Returns false for lack of memory. */
 bool mail_receive(struct context *context, const struct message *message);

@@ -211,8 +211,9 @@ static size_t agreed_bytes(const struct seat *seat, const struct collective *col
 	return collective->send.type ? collective->send.bytes : collective->receive.bytes;
 }
 
-pami_result_t wide_prepare(struct seat *seat, struct collective *collective,
-			   const struct algorithm *algorithm, const pami_collective_t *call)
+pami_result_t wide_prepare(const struct context *context, struct seat *seat,
+			   struct collective *collective, const struct algorithm *algorithm,
+			   const pami_collective_t *call)
 {
 	bool barrier = algorithm->kind == PAMI_XFER_BARRIER,
 	     reduces = is_reduction(algorithm->kind);
@@ -239,7 +240,7 @@ pami_result_t wide_prepare(struct seat *seat, struct collective *collective,
 		      plan_exchange(seat, collective, wide)) {
 		collective->wide = wide;
 		collective->truncated = !barrier && !reduces && collective->exchange.cuts_own_block;
-		stat_add(*wide_calls_of(seat), 1);
+		nodes_count_call(seat, context);
 		return PAMI_SUCCESS;
 	}
 	wide_free(wide);

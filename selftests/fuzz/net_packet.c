@@ -203,6 +203,11 @@ static bool is_behind(const struct mu_subject *subject, uint32_t count)
 	return count % 2;
 }
 
+static enum mu_whereabouts locate(const struct mu_subject *subject, uint32_t count, uint32_t index)
+{
+	return (count + index) % (MU_MOVED_ON + 1);
+}
+
 /* A question is a part of the pattern, so the subject takes its key from there. */
 static void change_subject(struct input *input)
 {
@@ -210,7 +215,9 @@ static void change_subject(struct input *input)
 
 	memcpy(&question, pattern + take_below(input, 4), sizeof(question));
 	if (!world.subject.is_open) {
-		world.subject = (struct mu_subject){ .key = question.key, .is_behind = is_behind };
+		world.subject = (struct mu_subject){ .key = question.key,
+						     .is_behind = is_behind,
+						     .locate = locate };
 		mu_subject_open(&world.domain, &world.subject);
 	} else if (!world.subject.instance) {
 		mu_subject_set_instance(&world.domain, &world.subject, question.instance);
