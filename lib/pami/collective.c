@@ -77,7 +77,7 @@ static always_inline void post_step(struct seat *seat, struct collective *collec
 		seat->whole_steps[step % 2] = step;
 	if (course->method->offer)
 		course->method->offer(seat, collective, course->step);
-	publish(seat, collective->signature, collective->posted_length);
+	publish(seat, collective->signature);
 	await_offers(seat, collective);
 }
 

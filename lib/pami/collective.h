@@ -89,8 +89,7 @@ struct collective {
 	struct link link;
 	pami_event_function done_fn;
 	void *cookie;
-	uint32_t signature;
-	uint32_t posted_length; /* of an exchange: see struct post */
+	uint64_t signature;
 	bool truncated; /* a block was longer than our room for it */
 	struct course course;
 	struct blocks send, receive;
@@ -196,15 +195,28 @@ static inline bool is_among(struct ranks ranks, uint32_t rank)
 	return rank - ranks.first < ranks.end - ranks.first;
 }
 
-static inline uint32_t signature_of(const struct algorithm *algorithm, size_t bytes,
+/* The length does not fit in a signature's upper half. */
+#define SIGNATURE_LONG (1U << 7)
+
+/*
+ * The upper half is the length, or if blocks vary the steps that they need. The rest of a long one
+ * is added to @detail, so calls that differ only in their lengths never have the same signature.
+ */
+static inline uint64_t signature_of(const struct algorithm *algorithm, size_t length,
 				    uint32_t detail)
 {
-	uint64_t hash = (bytes + detail * (UINT64_C(1) << 44)) * 0x9e3779b97f4a7c15;
+	uint32_t rest = length >> 32;
+	uint32_t call = detail << 8 | algorithm->variant << 5 | algorithm->kind;
 
-	return (uint32_t)(hash >> 39) << 7 | algorithm->variant << 5 | algorithm->kind;
+	return (uint64_t)length << 32 | (rest ? call + (rest << 16 | SIGNATURE_LONG) : call);
 }
 
-static inline struct algorithm signature_algorithm(uint32_t signature)
+static inline uint32_t signature_length(uint64_t signature)
+{
+	return signature >> 32;
+}
+
+static inline struct algorithm signature_algorithm(uint64_t signature)
 {
 	return (struct algorithm){ .kind = signature & 31, .variant = signature >> 5 & 3 };
 }
@@ -214,12 +226,11 @@ static always_inline struct post *post_at(const struct seat *seat, uint32_t rank
 	return &seat->pages->members[rank].posts[step % NR_POSTS];
 }
 
-static always_inline void publish(struct seat *seat, uint32_t signature, uint32_t length)
+static always_inline void publish(struct seat *seat, uint64_t signature)
 {
 	struct post *post = post_at(seat, seat->rank, seat->step);
 
 	post->signature = signature;
-	post->length = length;
 	smp_store_release(&post->step, seat->step); /* POST, pairs with ARRIVE */
 }
 

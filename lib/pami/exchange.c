@@ -83,7 +83,7 @@ static void offer(struct seat *seat, struct collective *collective, size_t step)
 
 	if (has_noted_cells(collective))
 		*posted_home(seat, seat->rank) = home;
-	if (unlikely(collective->posted_length == LONG_LENGTH))
+	if (unlikely(collective->signature & SIGNATURE_LONG))
 		post_at(seat, seat->rank, seat->step)->block_bytes = collective->exchange.length;
 	for (uint32_t rank = to.first; rank < to.end; rank++) {
 		struct block block;
@@ -173,6 +173,11 @@ static void map_after_first_step(struct seat *seat, struct collective *collectiv
 		direct_try(seat, collective);
 }
 
+static uint32_t steps_posted_by(const struct seat *seat, uint32_t rank)
+{
+	return signature_length(post_at(seat, rank, seat->step)->signature);
+}
+
 /* The root says how many steps there are; without one, the member that needs most. */
 static void learn_length(struct seat *seat, struct collective *collective)
 {
@@ -184,9 +189,8 @@ static void learn_length(struct seat *seat, struct collective *collective)
 	if (!is_among(deciding, seat->rank))
 		course->nr_steps = 1;
 	for (uint32_t rank = deciding.first; rank < deciding.end; rank++)
-		if (rank != seat->rank &&
-		    post_at(seat, rank, seat->step)->length > course->nr_steps)
-			course->nr_steps = post_at(seat, rank, seat->step)->length;
+		if (rank != seat->rank && steps_posted_by(seat, rank) > course->nr_steps)
+			course->nr_steps = steps_posted_by(seat, rank);
 	course->awaited = collective->exchange.from;
 	map_after_first_step(seat, collective);
 }
@@ -254,7 +258,7 @@ static void take(struct seat *seat, struct collective *collective, size_t step)
 			return;
 	if (collective->exchange.varied && !step)
 		learn_length(seat, collective);
-	else if (unlikely(collective->posted_length == LONG_LENGTH) && !step)
+	else if (unlikely(collective->signature & SIGNATURE_LONG) && !step)
 		map_after_first_step(seat, collective);
 }
 
@@ -410,7 +414,6 @@ static always_inline bool plan(struct seat *seat, struct collective *collective,
 	if ((((may_map && !varied) || home == IN_STAGE) && geometry_need_stages(seat->geometry)) ||
 	    !exchange_save_source(seat, collective))
 		return false;
-	collective->signature = signature_of(algorithm, varied ? 0 : bytes, exchange->root);
 	collective->chunk = choose_chunk(seat, collective, bytes);
 	collective->course = (struct course){
 		.method = &staged_exchange,
@@ -420,14 +423,16 @@ static always_inline bool plan(struct seat *seat, struct collective *collective,
 		.narrow = is_narrow(collective) && home != IN_POST,
 		.is_short = home == IN_SHORT_BUFFER,
 	};
-	collective->posted_length = min_size(varied ? collective->course.nr_steps : bytes,
-					     LONG_LENGTH);
+	collective->signature =
+		signature_of(algorithm,
+			     varied ? min_size(collective->course.nr_steps, UINT32_MAX) : bytes,
+			     exchange->root);
 	if (varied && exchange->gather && seat->rank != exchange->root)
 		collective->course.awaited = only(exchange->root);
 	if (may_map)
 		collective->direct = suits_direct(seat, collective) ? &direct_exchange : NULL;
 	/* Only a staged step can tell the others a varied or a long length. */
-	*maps = may_map && !varied && bytes < LONG_LENGTH;
+	*maps = may_map && !varied && bytes <= UINT32_MAX;
 	return true;
 }
 

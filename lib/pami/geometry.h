@@ -18,15 +18,10 @@
 /* A member's line for one step: the news that it has come so far, and small data with it. */
 struct post {
 	_Alignas(2 * MU_LINE_BYTES) uint8_t data[POST_BYTES]; /* CPUs fetch lines in pairs */
-	uint32_t signature; /* of the collective, to catch members that disagree */
-	uint32_t length; /* of an exchange's blocks; if they vary, the steps that they need */
+	uint64_t signature; /* of the collective, to catch members that disagree */
 	uint64_t step;
-	uint64_t
-		block_bytes; /* of a gatherv, an allgatherv or a LONG_LENGTH, in a line of its own */
+	uint64_t block_bytes; /* of a gatherv, an allgatherv or SIGNATURE_LONG; in the next line */
 };
-
-/* In .length, for one that does not fit. */
-#define LONG_LENGTH UINT32_MAX
 
 /* Ranks from .first up to .end. */
 struct ranks {

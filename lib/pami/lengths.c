@@ -101,9 +101,14 @@ static const struct method reconciliation = { NULL, reconcile };
 
 bool lengths_excuse(struct seat *seat, struct collective *collective, uint32_t rank)
 {
-	if (lengths_may_differ(seat) && !collective->course.step &&
-	    has_even_blocks(signature_algorithm(collective->signature).kind)) {
-		plain_generalise(seat, collective);
+	pami_xfer_type_t kind = signature_algorithm(collective->signature).kind;
+	bool is_same_call = (uint32_t)post_at(seat, rank, seat->step)->signature ==
+			    (uint32_t)collective->signature;
+
+	plain_generalise(seat, collective);
+	if (is_same_call && !is_reduction(kind) && collective->exchange.varied)
+		return true;
+	if (lengths_may_differ(seat) && !collective->course.step && has_even_blocks(kind)) {
 		collective->course.method = &reconciliation;
 		if (agrees(seat, collective, rank))
 			return true;

@@ -24,12 +24,14 @@ static inline size_t length_posted_by(const struct seat *seat, uint32_t rank)
 {
 	const struct post *post = post_at(seat, rank, seat->step);
 
-	return post->length == LONG_LENGTH ? post->block_bytes : post->length;
+	return post->signature & SIGNATURE_LONG ? post->block_bytes :
+						  signature_length(post->signature);
 }
 
 /*
- * For an awaited member that has posted another signature. If the cause may be its length, the
- * step's take will see to that. Otherwise we give up, and the result is false.
+ * For an awaited member that has posted another signature. If the cause may be its length, or
+ * its number of steps, the step's take will see to that.
+ * Otherwise we give up, and the result is false.
  */
 bool lengths_excuse(struct seat *seat, struct collective *collective, uint32_t rank);
 

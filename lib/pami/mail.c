@@ -95,6 +95,12 @@ static bool names_a_death(uint32_t failure)
 	return failure && failure < FAILURE_MEMORY && mu_remote_is_said_dead(failure - 1);
 }
 
+/* The factor is odd, so signatures that differ only in their upper halves stay apart. */
+static uint32_t short_signature(uint64_t signature)
+{
+	return (uint32_t)signature + signature_length(signature) * 0x9e3779b9;
+}
+
 /* Returns NULL with the seat's failure set. Contexts pair off as in an active-message collective. */
 static struct letter *start_letter(struct seat *seat, struct collective *collective, uint32_t rank)
 {
@@ -112,7 +118,7 @@ static struct letter *start_letter(struct seat *seat, struct collective *collect
 	*letter = (struct letter){
 		.postmark = { geometry->key, nodes_instance(geometry->nodes),
 			      collective->wide->layout, address_of(&remote->mail_credit),
-			      geometry->id, collective->signature, seat->failure,
+			      geometry->id, short_signature(collective->signature), seat->failure,
 			      names_a_death(seat->failure), seat->nr_done },
 		.seat = seat,
 		.wide = collective->wide,

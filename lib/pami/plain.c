@@ -73,7 +73,6 @@ static bool prepare_broadcast(struct seat *seat, struct collective *collective,
 		return false;
 	collective->send.base = address_of(call->buf);
 	collective->send.bytes = bytes;
-	collective->posted_length = bytes;
 	collective->signature = signature_of(algorithm, bytes, root);
 	if (root == seat->rank)
 		plan_one_step(collective, &sender, NOBODY);
@@ -124,7 +123,6 @@ static always_inline bool prepare_blocks(struct seat *seat, struct collective *c
 	collective->send.bytes = offered;
 	collective->receive.base = address_of(call->rcvbuf);
 	collective->receive.bytes = bytes;
-	collective->posted_length = bytes;
 	collective->signature = signature_of(algorithm, bytes, 0);
 	plan_one_step(collective, dealt ? &alltoall : &allgather, everyone(seat));
 	return true;
@@ -158,7 +156,7 @@ static struct blocks byte_blocks(int kind, uint64_t base, size_t bytes)
 void plain_generalise(const struct seat *seat, struct collective *collective)
 {
 	const struct method *method = collective->course.method;
-	size_t bytes = collective->posted_length;
+	size_t bytes = signature_length(collective->signature);
 	struct exchange *exchange = &collective->exchange;
 
 	if (method == &broadcast_receiver) {

@@ -35,7 +35,7 @@ static always_inline bool plain_post(struct seat *seat, struct collective *colle
 				     const pami_allreduce_t *call)
 {
 	pami_data_function combine;
-	uint32_t signature;
+	uint64_t signature;
 	const void *source;
 	size_t bytes;
 
@@ -51,7 +51,7 @@ static always_inline bool plain_post(struct seat *seat, struct collective *colle
 		return false;
 	signature = signature_of(algorithm, bytes, 0);
 	mu_copy_small(post_at(seat, seat->rank, ++seat->step)->data, source, bytes);
-	publish(seat, signature, 0);
+	publish(seat, signature);
 
 	mu_copy_small(seat->own_post, source, bytes);
 	collective->signature = signature;

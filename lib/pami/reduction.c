@@ -365,7 +365,7 @@ static void plan_chunks(const struct seat *seat, struct collective *collective, 
 	struct reduction *reduction = &collective->reduction;
 
 	collective->chunk = (is_rooted ? chunk_for(bytes) : STAGE_SIZE) / unit * unit;
-	collective->signature ^= (uint32_t)unit << 12; /* members must cut alike */
+	collective->signature ^= (uint32_t)unit << 18; /* members must cut alike */
 	/* The program's own function gets a copy, which it may take to be aligned. */
 	reduction->keeps_slice = !reduction->prefix && !collective->send.type->shape &&
 				 data_function_is_predefined(op);

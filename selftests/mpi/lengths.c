@@ -374,4 +374,24 @@ NODE_TEST(a_gather_of_long_and_short_blocks_fails, 3)
 	MPI_Finalize();
 }
 
+/* Multiplicative hashing with the golden ratio confuses lengths that are a Fibonacci number apart. */
+JOB_TEST(lengths_that_hash_alike_are_told_apart, 2)
+{
+	enum { SHORT = 3, LONG = SHORT + 24157817 };
+	uint8_t *bytes = allocate(LONG);
+	int err;
+
+	MPI_Init(NULL, NULL);
+	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+	return_errors();
+	memset(bytes, rank, LONG);
+	CHECK_EQ(MPI_Bcast(bytes, rank ? LONG : SHORT, MPI_BYTE, 0, MPI_COMM_WORLD), MPI_SUCCESS);
+	CHECK(!bytes[0] && !bytes[SHORT - 1] && bytes[SHORT] == rank && bytes[LONG - 1] == rank);
+	err = MPI_Allreduce(MPI_IN_PLACE, bytes, rank ? LONG : SHORT, MPI_BYTE, MPI_BOR,
+			    MPI_COMM_WORLD);
+	check_text_has(err, "sizes");
+	free(bytes);
+	MPI_Finalize();
+}
+
 JOB_TEST_MAIN
