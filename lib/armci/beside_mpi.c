@@ -10,7 +10,7 @@
 
 #define MPI_CALLS(X)									\
 	X(Allreduce) X(Comm_create_group) X(Comm_dup) X(Comm_free) X(Comm_group)	\
-	X(Finalize) X(Finalized)							\
+	X(Comm_get_attr) X(Finalize) X(Finalized)					\
 	X(Group_free) X(Group_incl) X(Group_size) X(Group_translate_ranks)		\
 	X(Init) X(Initialized) X(Iprobe) X(Is_thread_main) X(Query_thread)
 
@@ -169,12 +169,14 @@ MPI_Comm mpi_subset(MPI_Comm parent, const int *ranks, int count, unsigned int t
 {
 	MPI_Comm comm = MPI_COMM_NULL;
 	MPI_Group all, some;
+	int *largest, is_set;
 
 	if (parent == MPI_COMM_NULL || !mpi_is_running())
 		return comm;
 	take_turn();
 	must_mpi(mpi.Comm_group(parent, &all) ?: mpi.Group_incl(all, count, ranks, &some));
-	must_mpi(mpi.Comm_create_group(parent, some, (int)(tag % NR_TAGS), &comm));
+	must_mpi(mpi.Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &largest, &is_set));
+	must_mpi(mpi.Comm_create_group(parent, some, (int)(tag % (*largest + 1U)), &comm));
 	must_mpi(mpi.Group_free(&some) ?: mpi.Group_free(&all));
 	end_turn();
 	return comm;

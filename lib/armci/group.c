@@ -2,10 +2,12 @@
 /* Making a group involves its members alone, so a scope can be made when it is first used. */
 #include "lib/armci/group.h"
 
-#include <limits.h>
 #include <pthread.h>
 
 #include "lib/armci/mail.h"
+
+/* An id is also the tag with which the group's communicator is made. This is our MPI_TAG_UB. */
+#define MAX_ID ((1U << 30) - 1)
 
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct group **table; /* by a handle's id, less 1 */
@@ -46,7 +48,7 @@ static bool is_taken(unsigned int id)
  */
 static void draw_id(struct group *group)
 {
-	unsigned int nr_serials = (UINT_MAX - 1) / process.nr_tasks, id, tries = 0;
+	unsigned int nr_serials = MAX_ID / process.nr_tasks, id, tries = 0;
 
 	do {
 		if (tries++ == nr_serials)
@@ -285,7 +287,7 @@ static void create_child(int count, const int *ranks, ARMCI_Group *group,
 	free(seen);
 	child = create(procs, count);
 	if (child->rank != NO_RANK)
-		comm = mpi_subset(parent->handle.comm, ranks, count, hash_members(child));
+		comm = mpi_subset(parent->handle.comm, ranks, count, child->id);
 	publish(child, comm);
 	*group = child->handle;
 }

@@ -16,6 +16,9 @@ _Thread_local struct thread this_thread;
 static struct mutex start_lock = MUTEX_INITIALIZER;
 static bool we_started_mpi, program_ends_mpi;
 
+/* Of all worlds. It is read without the lock, whose holder may be in a callback of MPI. */
+static int nr_starts;
+
 static void join_job(void)
 {
 	pami_configuration_t facts[] = {
@@ -82,12 +85,15 @@ static void share_locks(void)
 
 static void open_world(MPI_Comm comm, const int *tasks, int count)
 {
+	MPI_Comm copy =
+		mpi_duplicate(comm); /* first, since its callbacks may use the current world */
+
 	if (!process.client)
 		join_job();
 	set_world_aside();
 	meet_peers(tasks, count);
 	domains_start();
-	groups_start(mpi_duplicate(comm));
+	groups_start(copy);
 	share_locks();
 }
 
@@ -124,6 +130,7 @@ static bool is_the_world(const int *tasks, int count)
 static void count_start(void)
 {
 	WRITE_ONCE(process.starts, process.starts + 1);
+	smp_store_release(&nr_starts, nr_starts + 1); /* STARTED, pairs with ARMCI_Initialized() */
 }
 
 /* Without MPI, MPI_COMM_WORLD still means all the tasks. */
@@ -147,6 +154,7 @@ static void start_among(MPI_Comm comm)
 
 static void stop(void)
 {
+	WRITE_ONCE(nr_starts, nr_starts - 1);
 	if (process.starts > 1)
 		WRITE_ONCE(process.starts, process.starts - 1);
 	else
@@ -205,12 +213,7 @@ PROFILED(ARMCI_Init_mpi_comm);
 
 int ARMCI_Initialized(void)
 {
-	bool is_started;
-
-	mutex_lock(&start_lock);
-	is_started = process.starts;
-	mutex_unlock(&start_lock);
-	return is_started;
+	return smp_load_acquire(&nr_starts) > 0; /* pairs with STARTED */
 }
 PROFILED(ARMCI_Initialized);
 

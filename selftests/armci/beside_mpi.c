@@ -99,6 +99,7 @@ static int nr_inits, nr_finalizes;
 
 int MPI_Init(int *argc, char ***argv)
 {
+	CHECK(!ARMCI_Initialized());
 	nr_inits++;
 	return PMPI_Init(argc, argv);
 }
@@ -128,6 +129,34 @@ JOB_TEST(init_args_starts_mpi, 2)
 	check_world_is_mpis();
 	armci_msg_finalize();
 	CHECK(!ARMCI_Initialized() && mpi_has_ended());
+}
+
+static int nr_callbacks, nr_found_started;
+
+static int ask_on_delete(MPI_Comm comm, int key, void *value, void *state)
+{
+	nr_callbacks++;
+	nr_found_started += ARMCI_Initialized();
+	return MPI_SUCCESS;
+}
+
+static int ask_on_copy(MPI_Comm comm, int key, void *state, void *value, void *copy, int *is_copied)
+{
+	*(void **)copy = value;
+	*is_copied = true;
+	return ask_on_delete(comm, key, value, state);
+}
+
+MPI_TEST(attribute_callbacks_may_ask_whether_armci_runs, 2)
+{
+	int key;
+
+	MPI_Comm_create_keyval(ask_on_copy, ask_on_delete, &key, NULL);
+	MPI_Comm_set_attr(MPI_COMM_WORLD, key, NULL);
+	CHECK_EQ(ARMCI_Init(), 0);
+	CHECK_EQ(ARMCI_Finalize(), 0);
+	CHECK(nr_callbacks == 2 && !nr_found_started);
+	MPI_Comm_free_keyval(&key);
 }
 
 /* The message that process 1 sends in the outer world must wait there for process 2. */
