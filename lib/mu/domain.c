@@ -87,13 +87,14 @@ static void unmap_units(struct mu_unit_mapping *row)
 void mu_domain_close(struct mu_domain *domain)
 {
 	mu_set_presence(domain, MU_LEFT);
-	mu_announce_departure();
 	if (mu_spans_nodes())
 		mu_remote_close_domain(domain);
 	for (int index = 0; index < MU_MAX_UNITS; index++)
 		unmap_units(domain->mapped[index]);
 	mu_meetings_close(domain);
 	leave(domain);
+	/* This comes last, since a task that hears it searches only once for rooms to free. */
+	mu_announce_departure();
 }
 
 static struct mu_unit_mapping *mapping_of(struct mu_domain *domain, uint32_t endpoint)

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 
 #include "lib/cancel.h"
+#include "lib/job/abort.h"
 #include "lib/mu/node.h"
 
 /* A holder maps a segment in about the time that waking a sleeper takes. */
@@ -37,6 +38,10 @@ void mu_node_lock(void)
 	mutex_lock(&thread_lock);
 	spin_end = now_ns() + (mu_node.yields ? 0 : SPIN_NS);
 	while (!set_record(now_ns() < spin_end ? F_SETLK : F_SETLKW, F_WRLCK)) {
+		if (errno == EBADF)
+			abort_job(
+				1, false,
+				"the program has closed the descriptor of softmu-heap, which the library needs");
 		/* The kernel may lack memory, or suspect a deadlock with the program's own locks. */
 		if (errno != EAGAIN && errno != EINTR)
 			nap_ns(NSEC_PER_MSEC);

@@ -119,6 +119,51 @@ OUTLIVING_TEST(a_member_dies_before_it_comes)
 	job_vouch();
 }
 
+/* The lock holds the victim up between its departure and its closing of the domain. */
+NODE_TEST(a_member_destroys_its_client_before_it_comes, 2)
+{
+	size_t before = start();
+	pami_client_t other;
+
+	if (task.id == SURVIVOR) {
+		/* After any departure, a creation looks at its members' presence. */
+		CHECK_OK(PAMI_Client_create("other", &other, NULL, 0));
+		CHECK_OK(PAMI_Client_destroy(&other));
+		before = bytes_at_rest();
+		mu_node_lock();
+	}
+	task_barrier();
+	if (task.id == VICTIM) {
+		task_stop();
+		COMPUTE_UNTIL(mu_task_has_ended(SURVIVOR));
+		return;
+	}
+	create_all(2);
+	destroy_all();
+	task_linger();
+	CHECK(bytes_at_rest() > before);
+	mu_node_unlock();
+	COMPUTE_UNTIL(bytes_at_rest() <= before);
+}
+
+TEST(closing_the_descriptor_of_the_lock_ends_the_job)
+{
+	ASSERT_EQ(1, job_run("close_the_heap", 1, NULL));
+}
+
+JOB_BODY(close_the_heap)
+{
+	task_start(1);
+	for (int fd = 3; fd < 100; fd++) {
+		char path[32], target[64] = "";
+
+		snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+		if (readlink(path, target, sizeof(target) - 1) > 0 && strstr(target, "softmu-heap"))
+			close(fd);
+	}
+	mu_node_lock();
+}
+
 static size_t bytes_in_use(void)
 {
 	size_t bytes;
