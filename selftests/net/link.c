@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* What lib/net/link.h asks of every link. selftests/vm/nodes.sh runs this on verbs. */
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "selftests/net/link_pair.h"
 
@@ -279,6 +280,44 @@ PAIR_TEST(a_closed_peer_cannot_use_its_key)
 	CHECK(!nr_done && pattern_matches(region.bytes, REGION_BYTES, side));
 	hang_up(first);
 	ops->memory_close(region.memory);
+}
+
+/* Side 0 loses its connection, and has no descriptor for a new one when it sends again. */
+static void close_after_failed_send(struct connection *connection, bool lack_lasts)
+{
+	struct rlimit usual;
+	int err = 0;
+
+	if (!strstr(limits.name, "ofi_rxm")) /* which alone connects anew */
+		return;
+	trade(connection, 1, tiny);
+	meet();
+	if (side)
+		hang_up(connection);
+	meet();
+	CHECK(!getrlimit(RLIMIT_NOFILE, &usual));
+	CHECK(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 0, usual.rlim_max }));
+	for (int i = 0; i < 200 && connection->peer && (!err || err == -EAGAIN); i++) {
+		if (ops->reserve(connection->peer, 8))
+			err = ops->send(connection->peer, 8);
+		usleep(1000);
+		step();
+	}
+	CHECK(side || err || connection->broken);
+	if (lack_lasts)
+		hang_up(connection);
+	CHECK(!setrlimit(RLIMIT_NOFILE, &usual));
+	hang_up(connection);
+}
+
+PAIR_TEST(a_peer_is_closed_after_a_send_has_failed)
+{
+	close_after_failed_send(first, true);
+}
+
+PAIR_TEST(a_peer_is_closed_when_a_send_would_work_again)
+{
+	close_after_failed_send(first, false);
 }
 
 static long resident_kib(void)

@@ -184,9 +184,6 @@ static void run_pair(void (*body)(struct connection *first))
 	int fds[2], status;
 	pid_t child;
 
-	/* As libpami does before it loads libfabric. */
-	setenv("FI_AV_REMOVE_CLEANUP", "1", 1);
-	setenv("FI_OFI_RXM_EAGER_LIMIT", "36928", 1);
 	CHECK(!socketpair(AF_UNIX, SOCK_SEQPACKET, 0, fds));
 	child = fork();
 	CHECK(child >= 0);
@@ -232,6 +229,9 @@ static int link_test_main(int argc, char **argv, const char *name)
 		ksft_exit_fail_msg("%s\n", dlerror());
 	ops = dlsym(plug_in, "softmu_link");
 	CHECK(ops && ops->abi_version == LINK_ABI_VERSION);
+	/* As libpami does before it loads libfabric. */
+	setenv("FI_AV_REMOVE_CLEANUP", "1", 1);
+	setenv("FI_OFI_RXM_EAGER_LIMIT", "36928", 1);
 	/* Providers are loaded here once, rather than in every test. */
 	if (!open_link(""))
 		ops->close();

@@ -73,6 +73,20 @@ static struct ofi_work *pop(struct ofi_work **list)
 }
 
 /*
+ * Work may fail at once because the connection was lost and cannot be made again, or for a reason of
+ * its own. An empty message, which the peer ignores, tells the two apart.
+ */
+static bool has_connection(const struct link_peer *peer)
+{
+	ssize_t err;
+
+	if (peer->is_connected || !peer->next_out)
+		return peer->is_connected;
+	err = fi_inject(ofi.endpoint, "", 0, peer->address);
+	return !err || err == -FI_EAGAIN;
+}
+
+/*
  * With other providers the address stays: removing one that has work in flight is undefined. It
  * also stays if there is no connection to close, since rxm crashes after a connect that failed.
  */
@@ -83,7 +97,7 @@ static void peer_close(struct link_peer *peer)
 		if (ofi.works[i].peer == peer)
 			fi_cancel(&ofi.endpoint->fid, &ofi.works[i]);
 	ofi_revoke_keys(peer);
-	if (ofi.disconnects && peer->is_connected)
+	if (ofi.disconnects && has_connection(peer))
 		fi_av_remove(ofi.addresses, &peer->address, 1, 0);
 	while (peer->early)
 		push(&ofi.unposted, pop(&peer->early));
