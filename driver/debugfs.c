@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* softmu/JOB/{tasks,fifos,atomics} are text; softmu/JOB/memory is the job's file, for mu-stat. */
+/* softmu/JOB/{tasks,pins,fifos,atomics} are text, and softmu/JOB/memory is the job's file. */
 #include <linux/ctype.h>
 #include <linux/debugfs.h>
 #include <linux/module.h>
-#include <linux/uaccess.h>
 
 #include "driver/atomic/pages.h"
 #include "driver/debugfs.h"
+#include "driver/inspect.h"
+#include "driver/mu/counters.h"
 #include "driver/mu/unit.h"
 #include "driver/task.h"
 
@@ -55,6 +56,26 @@ static int tasks_show(struct seq_file *out, void *unused)
 	return 0;
 }
 DEFINE_SHOW_ATTRIBUTE(tasks);
+
+static int pins_show(struct seq_file *out, void *unused)
+{
+	struct mu_job *job = out->private;
+	u64 copied[MU_NR_PATHS], once, all;
+
+	seq_printf(out, "job pinned %lld refusals %lld\n", atomic64_read(&job->pinned_bytes),
+		   atomic64_read(&job->pin_refusals));
+	seq_printf(out, "user pinned %llu refusals %lld budget %llu admitted %s\n",
+		   mu_account_bytes(job->account, MU_BUDGET_PINS),
+		   atomic64_read(&job->account->pin_refusals),
+		   mu_account_limit_bytes(MU_BUDGET_PINS), job->account->limited ? "no" : "yes");
+	mu_counters_sum_copied(job, copied);
+	once = copied[MU_PATH_REGION] + copied[MU_PATH_DOORBELL];
+	all = once + copied[MU_PATH_STREAMED];
+	seq_printf(out, "copied %llu once %llu percent %llu\n", all, once,
+		   all ? 100 * once / all : 0);
+	return 0;
+}
+DEFINE_SHOW_ATTRIBUTE(pins);
 
 /* A position in these listings is a segment's number; the iterator holds a reference. */
 static void *listing_start(struct seq_file *out, loff_t *position)
@@ -113,54 +134,6 @@ static const struct seq_operations atomics_sops = {
 };
 DEFINE_SEQ_ATTRIBUTE(atomics);
 
-/* Outside a segment the file reads as ended, so that cat does not print exabytes of zeros. */
-static ssize_t memory_read(struct file *file, char __user *to, size_t bytes, loff_t *position)
-{
-	struct mu_segment *segment = mu_segment_at(file->private_data, *position);
-	u64 offset = mu_offset_in_window(*position);
-	ssize_t result;
-
-	if (!segment)
-		return 0;
-	result = min_t(u64, bytes, (segment->nr_pages << PAGE_SHIFT) - offset);
-	if (copy_to_user(to, segment->memory + offset, result))
-		result = -EFAULT;
-	else
-		*position += result;
-	mu_segment_put(segment);
-	return result;
-}
-
-static loff_t next_data(struct mu_job *job, loff_t offset)
-{
-	struct mu_segment *segment = mu_segment_at(job, offset);
-
-	if (!segment) {
-		segment = mu_segment_find(job, (offset >> MU_WINDOW_SHIFT) + 1, U32_MAX);
-		if (!segment)
-			return -ENXIO;
-		offset = mu_segment_offset(segment->number);
-	}
-	mu_segment_put(segment);
-	return offset;
-}
-
-static loff_t memory_llseek(struct file *file, loff_t offset, int whence)
-{
-	if (offset < 0 || (whence != SEEK_SET && whence != SEEK_DATA))
-		return -EINVAL;
-	if (whence == SEEK_DATA)
-		offset = next_data(file->private_data, offset);
-	return offset < 0 ? offset : vfs_setpos(file, offset, MAX_LFS_FILESIZE);
-}
-
-static const struct file_operations memory_fops = {
-	.owner = THIS_MODULE,
-	.open = simple_open,
-	.read = memory_read,
-	.llseek = memory_llseek,
-};
-
 void mu_debugfs_add_job(struct mu_job *job)
 {
 	char name[24];
@@ -168,9 +141,10 @@ void mu_debugfs_add_job(struct mu_job *job)
 	snprintf(name, sizeof(name), "%llu", job->id);
 	job->debugfs = debugfs_create_dir(name, root);
 	debugfs_create_file("tasks", 0400, job->debugfs, job, &tasks_fops);
+	debugfs_create_file("pins", 0400, job->debugfs, job, &pins_fops);
 	debugfs_create_file("fifos", 0400, job->debugfs, job, &fifos_fops);
 	debugfs_create_file("atomics", 0400, job->debugfs, job, &atomics_fops);
-	debugfs_create_file("memory", 0400, job->debugfs, job, &memory_fops);
+	debugfs_create_file("memory", 0400, job->debugfs, job, &mu_memory_fops);
 }
 
 void mu_debugfs_remove_job(struct mu_job *job)

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Copies each call's argument in and out, by the size-first rules of softmu/ioctl.h. */
-#include <linux/cred.h>
 #include <linux/nospec.h>
 #include <linux/uaccess.h>
 
 #include "driver/account.h"
+#include "driver/inspect.h"
 #include "driver/ioctl.h"
 #include "driver/mu/doorbell.h"
 #include "driver/mu/region.h"
@@ -26,6 +26,7 @@ union arguments {
 	struct mu_wait wait;
 	struct mu_wake wake;
 	struct mu_region_attach region_attach;
+	struct mu_job_inspect job_inspect;
 };
 
 struct call {
@@ -34,15 +35,16 @@ struct call {
 	u32 size, min_size;
 	u32 known_flags;
 	bool has_results;
+	bool reaches_memory; /* of other tasks, which a task that has changed its user may not */
 };
 
 static int describe_driver(struct mu_info *info)
 {
 	info->out_abi_version = MU_ABI_VERSION;
 	info->out_max_tasks = MU_MAX_TASKS;
-	info->out_features = 0;
-	info->out_user_limit_bytes = mu_account_limit_bytes();
-	info->out_user_bytes = mu_account_bytes(current_euid());
+	info->out_features = MU_FEATURE_BUDGETS;
+	info->out_reserved = 0;
+	mu_account_describe(info);
 	return 0;
 }
 
@@ -80,6 +82,11 @@ static int join_job(struct file *file, void *args)
 	return job ? mu_task_join(job, args) : -ENOTTY;
 }
 
+static int inspect_job(struct file *file, void *args)
+{
+	return mu_job_inspect(args);
+}
+
 /* @last is the final field that the call had when it was first published. */
 #define CALL(command, type, last, ...)				\
 	[(command) - MU_IOCTL_INFO] = {				\
@@ -95,15 +102,17 @@ static const struct call calls[] = {
 	     .has_results = true),
 	CALL(MU_IOCTL_TASK_JOIN, struct mu_task_join, reserved, .on_device = join_job),
 	CALL(MU_IOCTL_SEGMENT_ALLOC, struct mu_segment_alloc, bytes,
-	     .on_task = mu_segment_alloc_ioctl),
+	     .on_task = mu_segment_alloc_ioctl, .known_flags = MU_SEGMENT_F_FINAL),
 	CALL(MU_IOCTL_SEGMENT_FREE, struct mu_segment_free, last, .on_task = mu_segment_free_ioctl),
 	CALL(MU_IOCTL_DOORBELL, struct mu_doorbell, limit, .on_task = mu_doorbell_ioctl,
-	     .known_flags = MU_DOORBELL_F_CLAIMED),
+	     .known_flags = MU_DOORBELL_F_CLAIMED, .reaches_memory = true),
 	CALL(MU_IOCTL_WAIT, struct mu_wait, reserved, .on_task = mu_wait_ioctl),
 	CALL(MU_IOCTL_WAKE, struct mu_wake, offset, .on_task = mu_wake_ioctl),
 	CALL(MU_IOCTL_REGION_ATTACH, struct mu_region_attach, out_bytes,
-	     .on_task = mu_region_attach_ioctl, .known_flags = MU_REGION_F_WRITE,
-	     .has_results = true),
+	     .on_task = mu_region_attach_ioctl,
+	     .known_flags = MU_REGION_F_WRITE | MU_REGION_F_THRIFTY,
+	     .has_results = true, .reaches_memory = true),
+	CALL(MU_IOCTL_JOB_INSPECT, struct mu_job_inspect, key, .on_device = inspect_job),
 };
 
 static const struct call *find_call(unsigned int command)
@@ -151,6 +160,8 @@ static long dispatch(struct file *device, struct mu_task *task, unsigned int com
 	if (!call || (task ? !call->on_task : !call->on_device))
 		return -ENOTTY;
 	if (task && !mu_task_is_caller(task))
+		return -EPERM;
+	if (call->reaches_memory && !mu_job_admits_caller(task->job))
 		return -EPERM;
 	result = copy_arguments(call, &args, argument);
 	if (result)

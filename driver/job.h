@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A job lives while its own file or one of its tasks' files does.
+ * A job lives while a file does that leads to it: its own, a task's, a region's or an inspector's.
  *
  * Locks, outermost first: alloc_lock, a task's mmap lock, lock. Under .lock nothing allocates,
  * touches user memory or puts an mm, so an exiting address space can always take it.
@@ -17,6 +17,8 @@
 #include <linux/xarray.h>
 #include <softmu/ioctl.h>
 
+#include "driver/account.h"
+
 #define MU_SLEEPER_HASH_BITS 6
 
 /* The driver's own record of one task number; the status segment only mirrors it. */
@@ -30,13 +32,19 @@ struct mu_member {
 struct mu_job {
 	struct kref ref;
 	u64 id;
+	u64 key[MU_KEY_WORDS];
 	kuid_t user;
+	struct mu_account *account;
+	struct pid *creator; /* tells which PID namespaces can see the job */
 	u32 nr_tasks;
 	char name[MU_NAME_BYTES];
 	struct mu_status *status;
 	struct dentry *debugfs;
 
-	struct mutex alloc_lock; /* serialises changes to .segments */
+	atomic64_t pinned_bytes, pin_refusals; /* of its regions */
+
+	struct mutex alloc_lock; /* serialises changes to .segments, and guards .is_full */
+	bool is_full;		 /* see MU_SEGMENT_F_FINAL */
 	struct xarray segments;	 /* by number; each entry holds a reference */
 
 	wait_queue_head_t sleepers[1 << MU_SLEEPER_HASH_BITS]; /* by the offset that they wait at */
@@ -52,9 +60,14 @@ static inline struct mu_member *mu_job_member(struct mu_job *job, u32 number)
 	return &job->members[array_index_nospec(number, job->nr_tasks)];
 }
 
-/* Fills in @args->out_job_id. */
+/* Fills in the results in @args. */
 struct mu_job *mu_job_create(struct mu_job_create *args);
 void mu_job_put(struct mu_job *job);
+
+/* The first job from *@id to @last that passes @test, with a reference, or NULL. */
+struct mu_job *mu_job_find(unsigned long *id, unsigned long last,
+			   bool (*test)(const struct mu_job *job, const void *data),
+			   const void *data);
 
 /* Whether the calling process is the job's user, and nobody more. */
 bool mu_job_admits_caller(const struct mu_job *job);

@@ -28,37 +28,14 @@ struct event {
 
 static struct genl_family family;
 
-/* By id. An entry holds no reference: a job leaves before it is freed. */
-static DEFINE_XARRAY(jobs);
-
-int mu_netlink_add_job(struct mu_job *job)
+static bool is_seen(const struct mu_job *job, const void *viewer)
 {
-	return xa_insert(&jobs, job->id, job, GFP_KERNEL);
+	return mu_viewer_sees(viewer, task_active_pid_ns(current), job);
 }
 
-void mu_netlink_remove_job(struct mu_job *job)
+static struct mu_job *find_job(struct dump *dump, unsigned long last)
 {
-	xa_erase(&jobs, job->id);
-}
-
-/* The first job from *@id to @last that @viewer sees, with a reference, or NULL. */
-static struct mu_job *find_job(const struct mu_viewer *viewer, unsigned long *id,
-			       unsigned long last)
-{
-	for (;; ++*id) {
-		struct mu_job *job;
-		bool taken;
-
-		xa_lock(&jobs);
-		job = xa_find(&jobs, id, last, XA_PRESENT);
-		taken = job && mu_viewer_sees(viewer, job) && kref_get_unless_zero(&job->ref);
-		xa_unlock(&jobs);
-		if (taken)
-			return job;
-		if (!job || *id == last)
-			return NULL;
-		cond_resched();
-	}
+	return mu_job_find(&dump->job_id, last, is_seen, &dump->viewer);
 }
 
 /* Each put_ function returns true if the message had no room. */
@@ -99,6 +76,26 @@ static bool put_member(struct sk_buff *skb, struct mu_job *job, u32 number)
 	return full;
 }
 
+static bool put_copied(struct sk_buff *skb, const u64 copied[MU_NR_PATHS])
+{
+	return put_u64(skb, MU_NL_ATTR_STREAMED_BYTES, copied[MU_PATH_STREAMED]) ||
+	       put_u64(skb, MU_NL_ATTR_REGION_BYTES, copied[MU_PATH_REGION]) ||
+	       put_u64(skb, MU_NL_ATTR_DOORBELL_BYTES, copied[MU_PATH_DOORBELL]);
+}
+
+static bool put_pins(struct sk_buff *skb, struct mu_job *job)
+{
+	u64 copied[MU_NR_PATHS];
+
+	mu_counters_sum_copied(job, copied);
+	return put_u64(skb, MU_NL_ATTR_PINNED_BYTES, atomic64_read(&job->pinned_bytes)) ||
+	       put_u64(skb, MU_NL_ATTR_PIN_REFUSALS, atomic64_read(&job->pin_refusals)) ||
+	       put_u64(skb, MU_NL_ATTR_USER_PINNED_BYTES,
+		       mu_account_bytes(job->account, MU_BUDGET_PINS)) ||
+	       put_u64(skb, MU_NL_ATTR_PIN_LIMIT_BYTES, mu_account_limit_bytes(MU_BUDGET_PINS)) ||
+	       put_copied(skb, copied);
+}
+
 static bool put_counters(struct sk_buff *skb, struct mu_job *job, u32 number)
 {
 	struct mu_counters sum;
@@ -109,10 +106,7 @@ static bool put_counters(struct sk_buff *skb, struct mu_job *job, u32 number)
 	       put_u64(skb, MU_NL_ATTR_SERVICE_PACKETS, sum.packets[MU_FIFO_SERVICE]) ||
 	       put_u64(skb, MU_NL_ATTR_LANE_BYTES, sum.bytes[MU_FIFO_LANE]) ||
 	       put_u64(skb, MU_NL_ATTR_FIFO_BYTES, sum.bytes[MU_FIFO_RECEPTION]) ||
-	       put_u64(skb, MU_NL_ATTR_STREAMED_BYTES, sum.copied[MU_PATH_STREAMED]) ||
-	       put_u64(skb, MU_NL_ATTR_REGION_BYTES, sum.copied[MU_PATH_REGION]) ||
-	       put_u64(skb, MU_NL_ATTR_DOORBELL_BYTES, sum.copied[MU_PATH_DOORBELL]) ||
-	       put_u64(skb, MU_NL_ATTR_STALLS, sum.stalls) ||
+	       put_copied(skb, sum.copied) || put_u64(skb, MU_NL_ATTR_STALLS, sum.stalls) ||
 	       put_u64(skb, MU_NL_ATTR_WAITING, sum.waiting) ||
 	       put_u64(skb, MU_NL_ATTR_BACKLOG, sum.backlog) ||
 	       put_u64(skb, MU_NL_ATTR_FILL, sum.fill);
@@ -159,7 +153,7 @@ static bool write_job(struct sk_buff *skb, struct netlink_callback *cb, struct m
 	void *header = begin_entry(skb, cb, MU_NL_CMD_GET_JOBS);
 	bool full = !header || put_job(skb, job, sk_user_ns(NETLINK_CB(cb->skb).sk)) ||
 		    nla_put_u32(skb, MU_NL_ATTR_NR_TASKS, job->nr_tasks) ||
-		    put_u64(skb, MU_NL_ATTR_SHARED_BYTES, shared_bytes(job));
+		    put_u64(skb, MU_NL_ATTR_SHARED_BYTES, shared_bytes(job)) || put_pins(skb, job);
 
 	return end_entry(skb, header, full);
 }
@@ -185,7 +179,7 @@ static int dump_jobs(struct sk_buff *skb, struct netlink_callback *cb)
 	struct dump *dump = dump_of(cb);
 	struct mu_job *job;
 
-	for (; (job = find_job(&dump->viewer, &dump->job_id, ULONG_MAX)); dump->job_id++) {
+	for (; (job = find_job(dump, ULONG_MAX)); dump->job_id++) {
 		bool written = write_job(skb, cb, job);
 
 		mu_job_put(job);
@@ -209,7 +203,7 @@ static int start_tasks(struct netlink_callback *cb)
 	if (!id)
 		return -EINVAL;
 	*dump = (struct dump){ .viewer = mu_viewer_of(cb->skb), .job_id = nla_get_u64(id) };
-	job = find_job(&dump->viewer, &dump->job_id, dump->job_id);
+	job = find_job(dump, dump->job_id);
 	if (!job)
 		return -ENOENT;
 	mu_job_put(job);
@@ -219,7 +213,7 @@ static int start_tasks(struct netlink_callback *cb)
 static int dump_tasks(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	struct dump *dump = dump_of(cb);
-	struct mu_job *job = find_job(&dump->viewer, &dump->job_id, dump->job_id);
+	struct mu_job *job = find_job(dump, dump->job_id);
 
 	if (!job)
 		return -ENOENT;

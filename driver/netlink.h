@@ -8,10 +8,6 @@
 int mu_netlink_init(void);
 void mu_netlink_exit(void);
 
-/* A job is listed once it is complete. Removing one that never was does nothing. */
-int mu_netlink_add_job(struct mu_job *job);
-void mu_netlink_remove_job(struct mu_job *job);
-
 /* Sends the event for a task's new state. It waits for neither memory nor readers. */
 void mu_netlink_announce(const struct mu_task *task, enum mu_task_state state);
 

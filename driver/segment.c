@@ -4,7 +4,6 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
-#include "driver/account.h"
 #include "driver/atomic/pages.h"
 #include "driver/compat.h"
 #include "driver/mu/unit.h"
@@ -27,7 +26,8 @@ static void release_segment(struct kref *ref)
 		put_page(segment->pages[i]);
 		cond_resched();
 	}
-	mu_account_uncharge(segment->payer, segment->nr_pages);
+	mu_account_uncharge(segment->account, MU_BUDGET_SEGMENTS, segment->nr_pages);
+	mu_account_put(segment->account);
 	kvfree(segment);
 }
 
@@ -52,23 +52,23 @@ static int populate(struct mu_segment *segment)
 	return segment->memory ? 0 : -ENOMEM;
 }
 
-static struct mu_segment *create_segment(kuid_t payer, u32 number, u64 bytes)
+static struct mu_segment *create_segment(struct mu_account *account, u32 number, u64 bytes)
 {
 	unsigned long nr_pages = DIV_ROUND_UP_ULL(bytes, PAGE_SIZE);
 	struct mu_segment *segment;
-	int err = mu_account_charge(payer, nr_pages);
+	int err = mu_account_charge(account, MU_BUDGET_SEGMENTS, nr_pages);
 
 	if (err)
 		return ERR_PTR(err);
 	segment = kvzalloc(struct_size(segment, pages, nr_pages), GFP_KERNEL_ACCOUNT);
 	if (!segment) {
-		mu_account_uncharge(payer, nr_pages);
+		mu_account_uncharge(account, MU_BUDGET_SEGMENTS, nr_pages);
 		return ERR_PTR(-ENOMEM);
 	}
 	kref_init(&segment->ref);
 	segment->number = number;
 	segment->bytes = bytes;
-	segment->payer = payer;
+	segment->account = mu_account_get(account);
 	segment->nr_pages = nr_pages;
 	err = populate(segment);
 	if (!err)
@@ -79,7 +79,7 @@ static struct mu_segment *create_segment(kuid_t payer, u32 number, u64 bytes)
 
 struct mu_segment *mu_segment_add(struct mu_job *job, u32 number, u64 bytes)
 {
-	struct mu_segment *segment = create_segment(job->user, number, bytes);
+	struct mu_segment *segment = create_segment(job->account, number, bytes);
 	int err;
 
 	if (IS_ERR(segment))
@@ -144,6 +144,19 @@ static bool is_valid(const struct mu_job *job, u32 number, u64 bytes)
 	return mu_segment_type(number) == MU_SEGMENT_ATOMIC && mu_atomic_pages_are_valid(bytes);
 }
 
+static int add_unless_full(struct mu_job *job, const struct mu_segment_alloc *alloc)
+{
+	bool is_final = alloc->flags & MU_SEGMENT_F_FINAL;
+	int err;
+
+	if (is_final && job->is_full)
+		return -EDQUOT;
+	err = PTR_ERR_OR_ZERO(mu_segment_add(job, alloc->segment, alloc->bytes));
+	if (is_final && (err == -EDQUOT || err == -ENOMEM))
+		job->is_full = true;
+	return err;
+}
+
 int mu_segment_alloc_ioctl(struct mu_task *task, void *args)
 {
 	const struct mu_segment_alloc *alloc = args;
@@ -161,7 +174,7 @@ int mu_segment_alloc_ioctl(struct mu_task *task, void *args)
 	if (segment)
 		err = segment->bytes == alloc->bytes ? 0 : -EEXIST;
 	else
-		err = PTR_ERR_OR_ZERO(mu_segment_add(job, alloc->segment, alloc->bytes));
+		err = add_unless_full(job, alloc);
 	mutex_unlock(&job->alloc_lock);
 	return err;
 }

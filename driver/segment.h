@@ -12,7 +12,7 @@ struct mu_segment {
 	struct kref ref;
 	u32 number;
 	u64 bytes;
-	kuid_t payer;
+	struct mu_account *account;
 	void *memory; /* tasks can write to it at any time */
 	struct list_head unit_link;
 	unsigned long nr_pages;

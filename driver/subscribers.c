@@ -111,7 +111,7 @@ void mu_subscribers_send(const struct mu_job *job, mu_event_writer write, const 
 
 	mutex_lock(&subscribers_lock);
 	list_for_each_entry(to, &subscribers, link)
-		if (mu_viewer_sees(&to->viewer, job))
+		if (mu_viewer_sees(&to->viewer, to->pid_ns, job))
 			deliver(to->sock, write(event, to->opener->user_ns, to->pid_ns));
 	mutex_unlock(&subscribers_lock);
 }

@@ -3,6 +3,7 @@
 #ifndef SOFTMU_SUBSCRIBERS_H
 #define SOFTMU_SUBSCRIBERS_H
 
+#include <linux/pid.h>
 #include <linux/skbuff.h>
 
 #include "driver/job.h"
@@ -15,9 +16,12 @@ struct mu_viewer {
 /* Only while the request is being sent: this looks at the caller too. */
 struct mu_viewer mu_viewer_of(const struct sk_buff *request);
 
-static inline bool mu_viewer_sees(const struct mu_viewer *viewer, const struct mu_job *job)
+/* Containers may share a user id, so a job is hidden wherever its creator's PID is. */
+static inline bool mu_viewer_sees(const struct mu_viewer *viewer, struct pid_namespace *pid_ns,
+				  const struct mu_job *job)
 {
-	return viewer->sees_all || uid_eq(viewer->user, job->user);
+	return viewer->sees_all ||
+	       (uid_eq(viewer->user, job->user) && pid_nr_ns(job->creator, pid_ns));
 }
 
 /* Returns a message in the terms of these namespaces, or NULL. It must not sleep. */

@@ -187,7 +187,7 @@ int mu_task_join(struct mu_job *job, const struct mu_task_join *args)
 
 bool mu_task_is_caller(const struct mu_task *task)
 {
-	return current->mm == task->mm && mu_job_admits_caller(task->job);
+	return current->mm == task->mm;
 }
 
 struct mm_struct *mu_task_get_mm(struct mu_job *job, u32 number)

@@ -48,3 +48,17 @@ void mu_counters_read(struct mu_job *job, u32 task, struct mu_counters *sum)
 		add_unit(sum, &mu_unit_pages(unit)->control);
 	mutex_unlock(&job->lock);
 }
+
+void mu_counters_sum_copied(struct mu_job *job, u64 copied[MU_NR_PATHS])
+{
+	struct mu_counters counters;
+	u32 task, path;
+
+	memset(copied, 0, MU_NR_PATHS * sizeof(*copied));
+	for (task = 0; task < job->nr_tasks; task++) {
+		mu_counters_read(job, task, &counters);
+		for (path = 0; path < MU_NR_PATHS; path++)
+			copied[path] += counters.copied[path];
+		cond_resched();
+	}
+}

@@ -15,4 +15,7 @@ struct mu_counters {
 
 void mu_counters_read(struct mu_job *job, u32 task, struct mu_counters *sum);
 
+/* The bytes that all the job's tasks have copied, by path. */
+void mu_counters_sum_copied(struct mu_job *job, u64 copied[MU_NR_PATHS]);
+
 #endif

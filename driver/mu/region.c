@@ -5,20 +5,20 @@
  * A region is a file, and each mapping holds that file. So the pages stay pinned until the last
  * mapping is gone, in whatever order tasks unmap, close and exit; and the release, being a
  * file's, runs with no mmap lock held. Nothing is ever revoked: when the owner's mapping changes,
- * a notifier only sets a word that tells the importer to attach afresh.
+ * a notifier only sets a word that tells the importer to let go, and wakes the importer's engine.
  */
 #include <linux/anon_inodes.h>
-#include <linux/cred.h>
 #include <linux/file.h>
 #include <linux/hugetlb.h>
 #include <linux/module.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
-#include <linux/sched/user.h>
 #include <linux/slab.h>
 
 #include "driver/compat.h"
+#include "driver/mu/pins.h"
 #include "driver/mu/region.h"
+#include "driver/mu/wake.h"
 #include "driver/segment.h"
 #include "driver/trace.h"
 
@@ -28,14 +28,20 @@
 /* Pinning may itself replace pages, once. More than that is the owner at work. */
 #define PIN_ATTEMPTS 4
 
+/* A pin takes 1024 references of a small page, and the budget counts that page only once. */
+#define MAX_PAGE_REFERENCES (INT_MAX / 4)
+
 struct region {
 	struct mmu_interval_notifier notifier; /* inserted if .watched */
 	bool watched;
 	bool writable;
+	long copies_left; /* see count_copies() */
 	struct mu_segment *stale_segment;
 	u32 *stale;
-	struct user_struct *payer; /* NULL for one who may lock memory without limit */
-	unsigned long start, nr_pages, nr_pinned, nr_charged;
+	struct mu_job *job;
+	u32 importer;
+	struct mm_struct *importer_mm; /* whose VmPin shows the region, once it is complete */
+	unsigned long start, nr_pages, nr_pinned;
 	struct page *pages[];
 };
 
@@ -43,47 +49,30 @@ static bool mark_stale(struct mmu_interval_notifier *notifier,
 		       const struct mmu_notifier_range *range, unsigned long sequence)
 {
 	struct region *region = container_of(notifier, struct region, notifier);
+	struct mu_task_status *importer = &region->job->status->tasks[region->importer];
 
 	mmu_interval_set_seq(notifier, sequence);
-	WRITE_ONCE(*region->stale, 1);
-	smp_mb(); /* STALE, pairs with the importer's load: before the owner's pages change */
+	/* STALE, pairs with the importer's load: a full barrier, before the owner's pages change. */
+	if (xchg(region->stale, 1))
+		return true;
+	/* COUNT STALE, pairs with the ARM of the engine: it sees the count, or we see its bell. */
+	atomic_fetch_inc((atomic_t *)&importer->stale_regions);
+	mu_wake_engine(region->job, region->importer);
 	return true;
 }
 
 static const struct mmu_interval_notifier_ops region_notifier_ops = { .invalidate = mark_stale };
 
-/* Raises what the region is charged to @nr_pages. */
-static int charge(struct region *region, unsigned long nr_pages)
+/* Regions of the same pages would otherwise take kernel memory for nothing. */
+static unsigned long own_pages(unsigned long nr_pages)
 {
-	unsigned long limit = rlimit(RLIMIT_MEMLOCK) >> PAGE_SHIFT;
-	unsigned long more = nr_pages - region->nr_charged;
-	long locked;
-
-	if (!region->payer || nr_pages <= region->nr_charged)
-		return 0;
-	locked = atomic_long_read(&region->payer->locked_vm);
-	do {
-		if (locked + more > limit)
-			return -EDQUOT;
-	} while (!atomic_long_try_cmpxchg(&region->payer->locked_vm, &locked, locked + more));
-	region->nr_charged = nr_pages;
-	return 0;
+	return DIV_ROUND_UP(sizeof(struct region) + nr_pages * sizeof(struct page *), PAGE_SIZE);
 }
 
-/* One pinned page keeps all of a huge one in memory. */
-static unsigned long pages_held(const struct region *region)
+static void show_pins(struct region *region, long nr_pages)
 {
-	struct folio *previous = NULL;
-	unsigned long i, held = 0;
-
-	for (i = 0; i < region->nr_pinned; i++) {
-		struct folio *folio = page_folio(region->pages[i]);
-
-		if (folio != previous)
-			held += folio_nr_pages(folio);
-		previous = folio;
-	}
-	return held;
+	atomic64_add(nr_pages, &region->importer_mm->pinned_vm);
+	atomic64_add(nr_pages * PAGE_SIZE, &region->job->pinned_bytes);
 }
 
 static void unpin(struct region *region)
@@ -92,6 +81,7 @@ static void unpin(struct region *region)
 		unsigned long count = min_t(unsigned long, region->nr_pinned, PAGES_PER_PIN);
 
 		region->nr_pinned -= count;
+		mu_pins_uncharge(region->job->account, region->pages + region->nr_pinned, count);
 		unpin_user_pages_dirty_lock(region->pages + region->nr_pinned, count,
 					    region->writable);
 		cond_resched();
@@ -103,12 +93,14 @@ static void destroy_region(struct region *region)
 	if (region->watched)
 		mmu_interval_notifier_remove(&region->notifier);
 	unpin(region);
-	if (region->payer) {
-		atomic_long_sub(region->nr_charged, &region->payer->locked_vm);
-		free_uid(region->payer);
+	if (region->importer_mm) {
+		show_pins(region, -region->nr_pages);
+		mmdrop(region->importer_mm);
 	}
 	if (region->stale_segment)
 		mu_segment_put(region->stale_segment);
+	mu_account_uncharge(region->job->account, MU_BUDGET_PINS, own_pages(region->nr_pages));
+	mu_job_put(region->job);
 	kvfree(region);
 }
 
@@ -136,6 +128,25 @@ static long pin_pages(struct mm_struct *mm, unsigned long start, unsigned long c
 	return pinned;
 }
 
+/*
+ * A long-term pin in a private mapping gives its owner a copy of each page that was a file's, or
+ * untouched. A thrifty region allows a window's worth of those, and an eighth of its pages.
+ */
+static int count_copies(struct region *region, struct page **pages, long count)
+{
+	long i;
+
+	for (i = 0; i < count; i++)
+		region->copies_left -= !folio_test_anon(page_folio(pages[i]));
+	return region->copies_left < 0 ? -EFAULT : 0;
+}
+
+static bool may_keep(const struct region *region, struct page *page)
+{
+	return page_count(page) < MAX_PAGE_REFERENCES &&
+	       (!region->writable || is_plain_memory(page));
+}
+
 static int pin_chunk(struct region *region, struct mm_struct *mm)
 {
 	unsigned long count = min_t(unsigned long, region->nr_pages - region->nr_pinned,
@@ -144,23 +155,29 @@ static int pin_chunk(struct region *region, struct mm_struct *mm)
 	unsigned int flags = region->writable ? FOLL_WRITE : 0;
 	struct page **pages = region->pages + region->nr_pinned;
 	long i, pinned;
+	int err = 0;
 
 	/* A passing pin first, whose faults can be killed and leave the owner's mmap lock free. */
 	pinned = pin_pages(mm, start, count, flags, pages);
 	if (pinned > 0) {
+		err = count_copies(region, pages, pinned);
 		unpin_user_pages(pages, pinned);
+		if (err)
+			return err;
 		pinned = pin_pages(mm, start, pinned, flags | FOLL_LONGTERM, pages);
 	}
 	if (pinned <= 0)
 		return pinned == -ENOMEM ? -ENOMEM : -EFAULT;
-	for (i = 0; i < pinned; i++) {
-		if (region->writable && !is_plain_memory(pages[i])) {
-			unpin_user_pages(pages, pinned);
-			return -EFAULT;
-		}
-	}
-	region->nr_pinned += pinned;
-	return 0;
+	for (i = 0; i < pinned; i++)
+		if (!may_keep(region, pages[i]))
+			err = -EFAULT;
+	if (!err)
+		err = mu_pins_charge(region->job->account, pages, pinned);
+	if (err)
+		unpin_user_pages(pages, pinned);
+	else
+		region->nr_pinned += pinned;
+	return err;
 }
 
 static int pin(struct region *region, struct mm_struct *mm)
@@ -186,7 +203,7 @@ static int pin(struct region *region, struct mm_struct *mm)
 }
 
 /* Widens the range to whole pages, and to its window as far as the same mappings go. */
-static int widen(struct mm_struct *mm, struct mu_region_attach *attach)
+static int widen(struct mm_struct *mm, struct mu_region_attach *attach, bool *is_private)
 {
 	u64 window = max_t(u64, attach->window, PAGE_SIZE);
 	u64 last = attach->address + attach->bytes - 1;
@@ -202,50 +219,73 @@ static int widen(struct mm_struct *mm, struct mu_region_attach *attach)
 					    first_vma->vm_start);
 		attach->out_bytes = min_t(u64, round_up(last + 1, window), last_vma->vm_end) -
 				    attach->out_address;
+		*is_private = !(first_vma->vm_flags & last_vma->vm_flags & VM_MAYSHARE);
 		err = 0;
 	}
 	mmap_read_unlock(mm);
 	return err;
 }
 
-static int fill_region(struct region *region, struct mu_job *job, struct mm_struct *mm,
-		       u64 stale_offset)
+static int fill_region(struct region *region, struct mm_struct *mm, u64 stale_offset)
 {
 	int err;
 
-	region->stale_segment = mu_segment_at(job, stale_offset);
+	region->stale_segment = mu_segment_at(region->job, stale_offset);
 	if (!region->stale_segment)
 		return -ENOENT;
 	region->stale = region->stale_segment->memory + mu_offset_in_window(stale_offset);
-	if (!capable(CAP_IPC_LOCK))
-		region->payer = get_current_user();
-	err = charge(region, region->nr_pages);
-	if (err)
-		return err;
 	err = mmu_interval_notifier_insert(&region->notifier, mm, region->start,
 					   region->nr_pages << PAGE_SHIFT, &region_notifier_ops);
 	region->watched = !err;
 	if (!err)
 		err = pin(region, mm);
-	return err ? err : charge(region, pages_held(region));
+	if (err)
+		return err;
+	mmgrab(current->mm);
+	region->importer_mm = current->mm;
+	show_pins(region, region->nr_pages);
+	return 0;
 }
 
-static struct region *create_region(struct mu_job *job, struct mm_struct *mm,
+static struct region *allocate_region(struct mu_task *importer, unsigned long nr_pages)
+{
+	struct mu_job *job = importer->job;
+	struct region *region;
+
+	/* The first test saves pinning a budget's worth, only to be refused. */
+	if (nr_pages << PAGE_SHIFT > mu_account_limit_bytes(MU_BUDGET_PINS) ||
+	    mu_account_charge(job->account, MU_BUDGET_PINS, own_pages(nr_pages)))
+		return ERR_PTR(-EDQUOT);
+	region = kvzalloc(struct_size(region, pages, nr_pages), GFP_KERNEL_ACCOUNT);
+	if (!region) {
+		mu_account_uncharge(job->account, MU_BUDGET_PINS, own_pages(nr_pages));
+		return ERR_PTR(-ENOMEM);
+	}
+	kref_get(&job->ref);
+	region->job = job;
+	region->importer = importer->number;
+	region->nr_pages = nr_pages;
+	return region;
+}
+
+static struct region *create_region(struct mu_task *importer, struct mm_struct *mm,
 				    struct mu_region_attach *attach)
 {
 	struct region *region;
-	int err = widen(mm, attach);
+	bool is_private;
+	int err = widen(mm, attach, &is_private);
 
 	if (err)
 		return ERR_PTR(err);
-	region = kvzalloc(struct_size(region, pages, attach->out_bytes >> PAGE_SHIFT),
-			  GFP_KERNEL_ACCOUNT);
-	if (!region)
-		return ERR_PTR(-ENOMEM);
+	region = allocate_region(importer, attach->out_bytes >> PAGE_SHIFT);
+	if (IS_ERR(region))
+		return region;
 	region->start = attach->out_address;
-	region->nr_pages = attach->out_bytes >> PAGE_SHIFT;
 	region->writable = attach->flags & MU_REGION_F_WRITE;
-	err = fill_region(region, job, mm, attach->stale_offset);
+	region->copies_left = LONG_MAX;
+	if (is_private && attach->flags & MU_REGION_F_THRIFTY)
+		region->copies_left = (attach->window >> PAGE_SHIFT) + region->nr_pages / 8;
+	err = fill_region(region, mm, attach->stale_offset);
 	if (!err)
 		return region;
 	destroy_region(region);
@@ -315,15 +355,15 @@ static int check_attach(const struct mu_job *job, const struct mu_region_attach 
 	return 0;
 }
 
-static int open_region(struct mu_job *job, struct mu_region_attach *attach)
+static int open_region(struct mu_task *importer, struct mu_region_attach *attach)
 {
-	struct mm_struct *mm = mu_task_get_mm(job, attach->task);
+	struct mm_struct *mm = mu_task_get_mm(importer->job, attach->task);
 	struct region *region;
 	int fd;
 
 	if (IS_ERR(mm))
 		return PTR_ERR(mm);
-	region = create_region(job, mm, attach);
+	region = create_region(importer, mm, attach);
 	mmput(mm);
 	if (IS_ERR(region))
 		return PTR_ERR(region);
@@ -340,7 +380,11 @@ int mu_region_attach_ioctl(struct mu_task *task, void *args)
 
 	if (fd)
 		return fd;
-	fd = open_region(task->job, attach);
+	fd = open_region(task, attach);
+	if (fd == -EDQUOT) {
+		atomic64_inc(&task->job->pin_refusals);
+		atomic64_inc(&task->job->account->pin_refusals);
+	}
 	trace_mu_region_attach(task, attach, min(fd, 0));
 	return fd;
 }

@@ -44,7 +44,7 @@ static u64 bell_offset(const struct mu_segment *unit)
 	return mu_segment_offset(unit->number) + offsetof(struct mu_unit_pages, control.bell);
 }
 
-static void wake_engine(struct mu_job *job, u32 task)
+void mu_wake_engine(struct mu_job *job, u32 task)
 {
 	u32 *bell = &job->status->tasks[task].engine_bell;
 
@@ -64,7 +64,7 @@ void mu_ring_unit(struct mu_job *job, struct mu_segment *unit)
 	if (sleepers & MU_BELL_POLLER)
 		wake_up_interruptible(&job->members[task].pollers);
 	if (sleepers & MU_BELL_RELAY)
-		wake_engine(job, task);
+		mu_wake_engine(job, task);
 }
 
 void mu_wake_everyone(struct mu_job *job)
@@ -76,7 +76,7 @@ void mu_wake_everyone(struct mu_job *job)
 	for (task = 0; task < job->nr_tasks; task++) {
 		list_for_each_entry(unit, &job->members[task].units, unit_link)
 			mu_ring_unit(job, unit);
-		wake_engine(job, task);
+		mu_wake_engine(job, task);
 		wake_up_interruptible(&job->members[task].pollers);
 	}
 	mutex_unlock(&job->lock);

@@ -19,6 +19,9 @@ void mu_ring_unit(struct mu_job *job, struct mu_segment *unit);
 /* Everyone in MU_IOCTL_WAIT returns, whatever its word holds. */
 void mu_wake_all_sleepers(struct mu_job *job);
 
+/* It does not sleep. */
+void mu_wake_engine(struct mu_job *job, u32 task);
+
 /* After the end of a task: rings every bell too. */
 void mu_wake_everyone(struct mu_job *job);
 

@@ -21,9 +21,20 @@ static struct {
 static step_fn *victim;
 static int nth, fail_nth_file;
 
+static struct mu_job_create created;
+
 static int create(void)
 {
-	return try_create(job, 2);
+	created = (struct mu_job_create){ .size = sizeof(created), .abi_version = MU_ABI_VERSION, .nr_tasks = 2 };
+	return call(job, MU_IOCTL_JOB_CREATE, &created);
+}
+
+static int inspect(void)
+{
+	int fd = CALL(job, MU_IOCTL_JOB_INSPECT, mu_job_inspect, .job_id = created.out_job_id,
+		      .key = { created.out_key[0], created.out_key[1] });
+
+	return fd < 0 ? fd : 0;
 }
 
 static int join_job(void)
@@ -150,6 +161,7 @@ static void run_sequence(void)
 	attached = guarded_pages(AREA_BYTES);
 	job = open_device();
 	run(create);
+	run(inspect);
 	peer = start_peer();
 	peer_call(peer, join_only, 1);
 	run(join_job);
@@ -179,6 +191,7 @@ static void expect_nothing_held(void)
 	for (int tries = 0; tries < 1000 && driver_info().out_user_bytes; tries++)
 		usleep(10000);
 	CHECK_EQ(driver_info().out_user_bytes, 0);
+	CHECK_EQ(driver_info().out_pinned_bytes, 0);
 }
 
 /* By default most allocations are spared, and each failure logs a trace, which fails the run. */
@@ -219,6 +232,7 @@ static void sweep(step_fn *step)
 	}
 
 SWEEP(create)
+SWEEP(inspect)
 SWEEP(join_job)
 SWEEP(allocate_unit)
 SWEEP(allocate_atomics)

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* The rules that all calls share, and who may create, join and use a job. */
+#include <stddef.h>
+
 #include "selftests/driver/process.h"
 #include "selftests/driver/unit.h"
 
-#define LAST_CALL MU_IOCTL_REGION_ATTACH
+#define LAST_TASK_CALL MU_IOCTL_REGION_ATTACH
+#define LAST_CALL MU_IOCTL_JOB_INSPECT
 
 union arguments {
 	struct {
@@ -18,6 +21,7 @@ union arguments {
 	struct mu_wait wait;
 	struct mu_wake wake;
 	struct mu_region_attach attach;
+	struct mu_job_inspect inspect;
 	__u8 bytes[128];
 };
 
@@ -27,6 +31,19 @@ struct sample {
 	unsigned long command;
 	union arguments args;
 };
+
+/* The job lasts as long as the process. */
+static struct mu_job_inspect new_job_to_inspect(void)
+{
+	struct mu_job_create create = { .size = sizeof(create),
+					.abi_version = MU_ABI_VERSION,
+					.nr_tasks = 1 };
+
+	CHECK_EQ(call(open_device(), MU_IOCTL_JOB_CREATE, &create), 0);
+	return (struct mu_job_inspect){ .size = sizeof(struct mu_job_inspect),
+					.job_id = create.out_job_id,
+					.key = { create.out_key[0], create.out_key[1] } };
+}
 
 static struct sample sample_of(unsigned long command)
 {
@@ -72,6 +89,10 @@ static struct sample sample_of(unsigned long command)
 	case MU_IOCTL_WAKE:
 		args->size = sizeof(args->wake);
 		break;
+	case MU_IOCTL_JOB_INSPECT:
+		sample.fd = open_device();
+		args->inspect = new_job_to_inspect();
+		break;
 	default:
 		args->size = sizeof(args->attach);
 		args->attach.address = ADDRESS(&task);
@@ -86,15 +107,26 @@ static int make(struct sample *sample)
 	return call(sample->fd, sample->command, &sample->args);
 }
 
+static __u32 first_published_size(const struct sample *sample)
+{
+	if (sample->command == MU_IOCTL_INFO)
+		return offsetof(struct mu_info, out_admitted);
+	if (sample->command == MU_IOCTL_JOB_CREATE)
+		return offsetof(struct mu_job_create, out_key);
+	return sample->args.size;
+}
+
 TEST(short_arguments_are_refused)
 {
 	for (unsigned long command = MU_IOCTL_INFO; command <= LAST_CALL; command++) {
 		struct sample sample = sample_of(command);
-		__u32 size = sample.args.size;
+		__u32 size = first_published_size(&sample);
 
 		for (sample.args.size = 0; sample.args.size < size; sample.args.size++)
 			CHECK_EQ(make(&sample), -EINVAL);
 		CHECK(make(&sample) >= 0);
+		for (size_t i = size; i < sizeof(sample.args); i++)
+			CHECK_EQ(sample.args.bytes[i], 0);
 	}
 }
 
@@ -123,7 +155,9 @@ static __u32 known_flags(unsigned long command)
 {
 	if (command == MU_IOCTL_DOORBELL)
 		return MU_DOORBELL_F_CLAIMED;
-	return command == MU_IOCTL_REGION_ATTACH ? MU_REGION_F_WRITE : 0;
+	if (command == MU_IOCTL_SEGMENT_ALLOC)
+		return MU_SEGMENT_F_FINAL;
+	return command == MU_IOCTL_REGION_ATTACH ? MU_REGION_F_WRITE | MU_REGION_F_THRIFTY : 0;
 }
 
 TEST(unknown_flags_are_refused)
@@ -205,7 +239,7 @@ TEST(calls_belong_to_a_kind_of_file)
 		CHECK_EQ(CALL(files[i], LAST_CALL + 1, mu_info), -ENOTTY);
 		CHECK_EQ(CALL(files[i], _IO(MU_IOCTL_TYPE + 1, 0x40), mu_info), -ENOTTY);
 	}
-	for (unsigned long command = MU_IOCTL_SEGMENT_ALLOC; command <= LAST_CALL; command++) {
+	for (unsigned long command = MU_IOCTL_SEGMENT_ALLOC; command <= LAST_TASK_CALL; command++) {
 		struct sample sample = sample_of(command);
 
 		CHECK_EQ(call(fresh, command, &sample.args), -ENOTTY);
@@ -300,7 +334,7 @@ TEST(another_user_may_not_join)
 
 static void expect_refusals(int task)
 {
-	for (unsigned long command = MU_IOCTL_SEGMENT_ALLOC; command <= LAST_CALL; command++) {
+	for (unsigned long command = MU_IOCTL_SEGMENT_ALLOC; command <= LAST_TASK_CALL; command++) {
 		struct sample sample = sample_of(command);
 
 		CHECK_EQ(call(task, command, &sample.args), -EPERM);
@@ -308,7 +342,7 @@ static void expect_refusals(int task)
 	CHECK_EQ(try_map(task, 0, PAGE, PROT_READ, MAP_SHARED), -EPERM);
 }
 
-TEST(a_task_file_serves_only_its_process_and_user)
+TEST(a_task_file_serves_only_its_process)
 {
 	int task = join(create_job(1), 0);
 
@@ -317,8 +351,42 @@ TEST(a_task_file_serves_only_its_process_and_user)
 		_exit(0);
 	}
 	CHECK_EQ(try_map(task, 0, PAGE, PROT_READ, MAP_SHARED), 0);
+}
+
+TEST(a_task_that_changes_its_user_keeps_its_pages_and_loses_the_others_memory)
+{
+	int task = sample_of(MU_IOCTL_INFO).fd;
+
 	become(OTHER_USER);
-	expect_refusals(task);
+	for (unsigned long command = MU_IOCTL_SEGMENT_ALLOC; command <= LAST_TASK_CALL; command++) {
+		struct sample sample = sample_of(command);
+		bool reaches = command == MU_IOCTL_DOORBELL || command == MU_IOCTL_REGION_ATTACH;
+
+		CHECK_EQ(make(&sample), reaches ? -EPERM : 0);
+	}
+	CHECK_EQ(try_map(task, 0, PAGE, PROT_READ, MAP_SHARED), 0);
+}
+
+TEST(only_its_key_opens_a_job_and_only_for_reading)
+{
+	struct sample sample = sample_of(MU_IOCTL_JOB_INSPECT);
+	struct mu_job_inspect other = new_job_to_inspect();
+	struct mu_status status;
+	int fd = make(&sample);
+
+	CHECK_EQ(fcntl(fd, F_GETFD), FD_CLOEXEC);
+	CHECK_EQ(pread(fd, &status, sizeof(status), 0), sizeof(status));
+	CHECK_EQ(status.job_id, sample.args.inspect.job_id);
+	CHECK(!status.key[0] && !status.key[1]);
+	CHECK(lseek(fd, PAGE, SEEK_DATA) < 0 && errno == ENXIO);
+	CHECK(write(fd, &status, 1) < 0 && try_map(fd, 0, PAGE, PROT_READ, MAP_SHARED) < 0);
+	other.job_id = sample.args.inspect.job_id;
+	CHECK_EQ(call(sample.fd, MU_IOCTL_JOB_INSPECT, &other), -ENOENT);
+	for (int bit = 0; bit < 64 * MU_KEY_WORDS; bit++) {
+		other = sample.args.inspect;
+		other.key[bit / 64] ^= 1ULL << bit % 64;
+		CHECK_EQ(call(sample.fd, MU_IOCTL_JOB_INSPECT, &other), -ENOENT);
+	}
 }
 
 TEST_HARNESS_MAIN

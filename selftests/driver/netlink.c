@@ -236,6 +236,27 @@ TEST(pids_are_in_the_askers_namespace)
 	CHECK(NUMBER(1, PID) > (__u64)getpid());
 }
 
+TEST(a_container_with_the_same_user_sees_only_its_own_jobs)
+{
+	int outside = open_as(OTHER_USER), outer_job = create_job_as(OTHER_USER, 1);
+
+	CHECK_EQ(unshare(CLONE_NEWPID), 0);
+	if (in_child()) {
+		int inside;
+
+		become(OTHER_USER);
+		inside = open_netlink();
+		CHECK_EQ(subscribe(inside), 0);
+		join(outer_job, 0);
+		CHECK_EQ(receive_all(inside), 0);
+		create_job(2);
+		CHECK_EQ(get_jobs(inside), 1);
+		CHECK_EQ(NUMBER(0, NR_TASKS), 2);
+		_exit(0);
+	}
+	CHECK_EQ(get_jobs(outside), 1);
+}
+
 TEST(subscribers_are_bounded_and_forgotten)
 {
 	int last = -1, extra = open_as(OTHER_USER);
@@ -266,7 +287,7 @@ TEST(unloading_tells_subscribers)
 {
 	int sock = subscriber_as(0);
 
-	CHECK_EQ(system("rmmod softmu && insmod \"$MU_VM_MODULE\""), 0);
+	CHECK_EQ(system("rmmod softmu && insmod \"$MU_VM_MODULE\" gid=1000"), 0);
 	CHECK_EQ(receive_all(sock), -ENODEV);
 }
 

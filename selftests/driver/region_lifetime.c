@@ -164,7 +164,7 @@ TEST(tasks_that_attach_each_other_and_are_killed_leave_no_pins)
 	struct rng rng = rng_for(0);
 
 	CHECK(progress != MAP_FAILED);
-	for (int round = 0; round < (soaking() ? 200 : 6); round++) {
+	for (int round = 0; round < (soaking() ? 1000 : 6); round++) {
 		pid_t tasks[NR_TASKS];
 
 		job = create_job(NR_TASKS);

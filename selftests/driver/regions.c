@@ -373,59 +373,23 @@ static long set_dumpable(long value)
 	return prctl(PR_SET_DUMPABLE, value);
 }
 
-static void become_limited_user(size_t bytes)
+TEST(a_region_that_goes_stale_rings_the_importers_engine_once)
 {
-	CHECK_EQ(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ bytes, bytes }), 0);
-	become(OTHER_USER);
-	CHECK_EQ(set_dumpable(1), 0);
-}
-
-TEST(pins_count_against_the_locked_memory_limit_until_unmapped)
-{
-	char *first;
+	struct mu_task_status *status;
 	long area;
 
-	become_limited_user(2 * AREA_BYTES);
 	start_pair();
+	status = &self.status->tasks[0];
 	area = peer_area();
-	/* A refusal must give its charge back too: this one runs into the guard page. */
-	CHECK_EQ(try_attach(1, area, AREA_BYTES + PAGE, 0), -EFAULT);
-	first = import(area, AREA_BYTES, 0);
-	import(area, AREA_BYTES, MU_REGION_F_WRITE);
-	CHECK_EQ(try_attach(1, area, 1, 0), -EDQUOT);
-	CHECK_EQ(munmap(first, AREA_BYTES - PAGE), 0);
-	CHECK_EQ(try_attach(1, area, 1, 0), -EDQUOT);
-	CHECK_EQ(munmap(first + AREA_BYTES - PAGE, PAGE), 0);
-	CHECK(holds_old((long)import(area, AREA_BYTES, 0)));
-	CHECK_EQ(try_attach(1, area, 1, 0), -EDQUOT);
-}
-
-static void exceed_the_limit_with_huge_pages(void)
-{
-	long area;
-	int fd;
-
-	become_limited_user(HUGE_BYTES + PAGE);
-	start_pair();
-	area = peer_call(peer, new_hugetlb_pages, MAP_PRIVATE);
-	CHECK_EQ(try_attach(1, area + HUGE_BYTES - 1, 2, 0), -EDQUOT);
-	fd = try_attach(1, area, 1, 0);
-	CHECK(fd >= 0);
-	CHECK_EQ(try_attach(1, area + HUGE_BYTES, 1, 0), -EDQUOT);
-	CHECK_EQ(close(fd), 0);
-	CHECK_EQ(close(try_attach(1, area + HUGE_BYTES, 1, 0)), 0);
-	kill_peer(peer);
-}
-
-TEST(a_hugetlb_page_counts_in_full)
-{
-	if (!size_hugetlb_pool("2"))
-		SKIP(return, "this kernel has no hugetlb pages of 2 MiB");
-	if (in_child()) {
-		exceed_the_limit_with_huge_pages();
-		_exit(0);
+	import(area, AREA_BYTES, 0);
+	status->stale_regions = 0;
+	for (int i = 0; i < 2; i++) {
+		status->engine_bell = MU_ENGINE_ASLEEP;
+		peer_call(peer, map_over, area);
+		peer_call(peer, fill_old, area);
+		CHECK_EQ(LOAD(status->stale_regions), 1);
+		CHECK_EQ(LOAD(status->engine_bell), i ? MU_ENGINE_ASLEEP : MU_ENGINE_AWAKE);
 	}
-	size_hugetlb_pool("0");
 }
 
 TEST(only_a_dumpable_owner_in_the_callers_own_job_is_reached)

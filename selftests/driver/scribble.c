@@ -73,7 +73,7 @@ static void ring_over_rubble(const struct task *task, struct mu_unit_pages *othe
 static void call_at_random(int job, int task)
 {
 	const __u32 likely[] = { 0, 0, 0, 0, 1, 2, PAGE, UNIT(0), UNIT(1), ATOMIC(0), UINT32_MAX };
-	unsigned long command = MU_IOCTL_INFO + rng_below(&rng, 9);
+	unsigned long command = MU_IOCTL_INFO + rng_below(&rng, 10);
 	union {
 		__u32 words[32];
 		struct mu_wait wait;

@@ -2,7 +2,7 @@
 /* Segments: allocation, mapping, how long their pages live, and who pays for them. */
 #include <sys/stat.h>
 
-#include "selftests/driver/process.h"
+#include "selftests/driver/parameters.h"
 #include "selftests/support/random.h"
 
 #define MIB	  (1UL << 20)
@@ -267,7 +267,7 @@ TEST(all_users_together_have_a_limit)
 	write_text(TOTAL, "4");
 	child = spawn();
 	if (!child) {
-		become(OTHER_USER);
+		become_user_of(ADMITTED_GROUP, 0);
 		task = join(create_job(1), 0);
 		CHECK_EQ(alloc_segment(task, ATOMIC(0), 2 * MIB), -EDQUOT);
 		CHECK_EQ(alloc_segment(task, ATOMIC(0), MIB), 0);

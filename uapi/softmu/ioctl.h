@@ -18,8 +18,8 @@
  *   EOPNOTSUPP  an unknown flag or kind, or a reserved field that is not zero
  *   EINVAL      a wrong value
  *   ENOENT      no such segment
- *   EPERM       another user's job, or another process's task
- *   EDQUOT      a memory limit (module parameters max_user_mib and max_total_mib)
+ *   EPERM       another user's job or memory, or another process's task
+ *   EDQUOT      a memory limit (a module parameter, or RLIMIT_MEMLOCK for one who is not admitted)
  *   ENOMEM      no memory in the machine, or in the caller's cgroup
  */
 #ifndef _UAPI_SOFTMU_IOCTL_H
@@ -42,8 +42,16 @@ struct mu_info {
 	__u32 out_max_tasks;
 	__aligned_u64 out_features;
 	__aligned_u64 out_user_limit_bytes;
-	__aligned_u64 out_user_bytes; /* what the calling user's jobs hold now */
+	__aligned_u64 out_user_bytes; /* what the calling user's jobs hold now, in segments */
+	__u32 out_admitted; /* 0: a new job's pages would count against RLIMIT_MEMLOCK too */
+	__u32 out_reserved;
+	__aligned_u64 out_pin_limit_bytes;
+	__aligned_u64 out_pinned_bytes;
+	__aligned_u64 out_pin_refusals; /* since the user last had no job */
 };
+
+/* The fields from .out_admitted on, .out_key, MU_IOCTL_JOB_INSPECT, _F_FINAL and _F_THRIFTY. */
+#define MU_FEATURE_BUDGETS 0x1
 
 #define MU_IOCTL_INFO _IO(MU_IOCTL_TYPE, 0x40)
 
@@ -55,6 +63,7 @@ struct mu_job_create {
 	__u32 nr_tasks;
 	char name[MU_NAME_BYTES];
 	__aligned_u64 out_job_id;
+	__aligned_u64 out_key[MU_KEY_WORDS]; /* a secret, for MU_IOCTL_JOB_INSPECT */
 };
 
 #define MU_IOCTL_JOB_CREATE _IO(MU_IOCTL_TYPE, 0x41)
@@ -86,6 +95,12 @@ struct mu_segment_alloc {
 	__u32 reserved;
 	__aligned_u64 bytes;
 };
+
+/*
+ * After one EDQUOT or ENOMEM, the job's calls with this flag make no new segment. Its tasks thus
+ * agree on which segments they must keep elsewhere.
+ */
+#define MU_SEGMENT_F_FINAL 0x1
 
 #define MU_IOCTL_SEGMENT_ALLOC _IO(MU_IOCTL_TYPE, 0x43)
 
@@ -153,15 +168,16 @@ struct mu_wake {
 /*
  * Pins memory of a task, and returns a close-on-exec file whose MAP_SHARED mappings show it from
  * .out_address on. The range is widened to whole pages, and to multiples of .window (0, or a power
- * of two) as far as the same mappings go. The pages stay pinned, and count against the caller's
- * RLIMIT_MEMLOCK (a huge page in full), until the file is closed and unmapped. Mappings are not
- * inherited by fork().
+ * of two) as far as the same mappings go. The pages stay pinned until the file is closed and
+ * unmapped. They count against the user's budget: a huge page in full, and each page once. Mappings
+ * are not inherited by fork().
  *
  * The driver clears the 32-bit word at the file offset .stale_offset, and sets it before the
  * owner's mapping changes in any way. The region may then show old pages: attach afresh. Check
- * the word before each use, after learning from the owner that the memory is ready.
+ * the word before each use, after learning from the owner that the memory is ready. On setting the
+ * word, the driver also raises the caller's .stale_regions and rings its engine's bell.
  *
- *   EDQUOT  the locked-memory limit    EAGAIN        the owner keeps changing the mapping
+ *   EDQUOT  the budget for pins        EAGAIN        the owner keeps changing the mapping
  *   EFAULT  it cannot be pinned        ESRCH, EPERM  as for the doorbell
  */
 struct mu_region_attach {
@@ -179,9 +195,26 @@ struct mu_region_attach {
 /* For anonymous, shmem and hugetlb pages only. Without it the region can never be written. */
 #define MU_REGION_F_WRITE 0x1
 
+/* For reading: EFAULT, if pinning would have to copy many untouched pages, or a private file's. */
+#define MU_REGION_F_THRIFTY 0x2
+
 #define MU_REGION_MAX_BYTES  (1ULL << 30)
 #define MU_REGION_MAX_WINDOW (1U << 21)
 
 #define MU_IOCTL_REGION_ATTACH _IO(MU_IOCTL_TYPE, 0x48)
+
+/*
+ * On any open device: returns a close-on-exec file from which read() and pread() give a job's pages.
+ * A read ends where a segment does, and SEEK_DATA finds the next. The file keeps the job's memory.
+ * ENOENT: there is no such job, or it has another key.
+ */
+struct mu_job_inspect {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 job_id;
+	__aligned_u64 key[MU_KEY_WORDS];
+};
+
+#define MU_IOCTL_JOB_INSPECT _IO(MU_IOCTL_TYPE, 0x49)
 
 #endif

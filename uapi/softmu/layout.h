@@ -21,12 +21,18 @@
 
 #define MU_MAGIC 0x554d7466 /* "ftMU" */
 #define MU_ABI_VERSION 1
-#define MU_MEMFD_NAME "softmu-job" /* without the driver */
+
+/*
+ * A job on the driver has such a memfd too, for the segments that the driver refuses. Its segment 0
+ * is a struct mu_status with no tasks, which names the driver's job and has its key.
+ */
+#define MU_MEMFD_NAME "softmu-job"
 
 #define MU_MAX_TASKS 4096
 #define MU_MAX_UNITS 64 /* of one task in one domain */
 #define MU_MAX_DOMAINS 256
 #define MU_NAME_BYTES 32
+#define MU_KEY_WORDS 2
 
 /* An endpoint names a unit within a domain: a task, and which of its units. */
 #define MU_ENDPOINT_SHIFT 23
@@ -133,7 +139,7 @@ struct mu_task_status {
 	char name[16];
 	__aligned_u64 engine_rings; /* system calls by this task to get an engine going */
 	__u32 number; /* in the whole job, as origins, lane owners and intents have it */
-	__u32 reserved0;
+	__u32 stale_regions; /* grows when a region that the task has attached goes stale */
 	struct mu_link_traffic traffic;
 };
 
@@ -146,7 +152,8 @@ struct mu_status {
 	char name[MU_NAME_BYTES];
 	__u32 departures; /* grows after a task has ended, or has left a domain */
 	__u32 reserved0;
-	__aligned_u64 reserved1[8];
+	__aligned_u64 key[MU_KEY_WORDS]; /* only in the memfd of a job on the driver */
+	__aligned_u64 reserved1[6];
 	struct mu_task_status tasks[];
 };
 
@@ -192,7 +199,7 @@ enum mu_unit_state {
 
 /* The ways that bytes leave a unit, other than in packets of its receiver's FIFOs. */
 enum mu_path {
-	MU_PATH_STREAMED = 0, /* two copies, through a service FIFO */
+	MU_PATH_STREAMED = 0, /* two copies, through a service FIFO or a collective's stages */
 	MU_PATH_REGION = 1,   /* one copy, by loads and stores on mapped memory */
 	MU_PATH_DOORBELL = 2, /* one copy, by the driver */
 	MU_NR_PATHS = 3,

@@ -2,9 +2,10 @@
 /*
  * The generic netlink family "softmu": a view of the driver's jobs, from any network namespace.
  *
- * A socket sees the jobs of the effective user who opened it. It sees all jobs if its request
- * passes netlink's usual test for CAP_SYS_ADMIN in the initial user namespace. A multicast group
- * could not keep users apart, so each socket that subscribes is sent its own copy of an event.
+ * A socket sees the jobs of the effective user who opened it, if they were created in the asker's
+ * PID namespace or below. It sees all jobs if its request passes netlink's usual test for
+ * CAP_SYS_ADMIN in the initial user namespace. A multicast group could not keep users apart, so
+ * each socket that subscribes is sent its own copy of an event.
  *
  * Commands and attributes are only ever added, at the end. A reader skips those that it does not
  * know; the driver refuses them, with EOPNOTSUPP and EINVAL.
@@ -21,7 +22,10 @@
 enum mu_nl_command {
 	MU_NL_CMD_UNSPEC = 0,
 
-	/* A dump, by rising id: a job's attributes, NR_TASKS and SHARED_BYTES. */
+	/*
+	 * A dump, by rising id: a job's attributes, NR_TASKS, SHARED_BYTES and its pins; and its tasks'
+	 * sums of STREAMED_BYTES, REGION_BYTES and DOORBELL_BYTES.
+	 */
 	MU_NL_CMD_GET_JOBS = 1,
 
 	/*
@@ -78,6 +82,12 @@ enum mu_nl_attribute {
 	MU_NL_ATTR_WAITING = 20, /* packets, now */
 	MU_NL_ATTR_BACKLOG = 21, /* descriptors, now */
 	MU_NL_ATTR_FILL = 22,	 /* no sum: of its fullest FIFO, up to MU_NL_FILL_FULL */
+
+	/* A job's pins, each a u64. */
+	MU_NL_ATTR_PINNED_BYTES = 23,	   /* the sizes of its regions, which may overlap */
+	MU_NL_ATTR_PIN_REFUSALS = 24,	   /* attaches that were past the budget */
+	MU_NL_ATTR_USER_PINNED_BYTES = 25, /* what all its user's jobs take of the budget */
+	MU_NL_ATTR_PIN_LIMIT_BYTES = 26,   /* the budget */
 
 	MU_NL_NR_ATTRS /* grows */
 };
