@@ -29,7 +29,7 @@ enum { POLL_STOP, POLL_LISTENER, POLL_CALLERS };
 
 struct giver {
 	const struct handover_ticket *ticket;
-	int file;
+	const struct handover_files *files;
 	unsigned int capacity; /* below CALLERS_MAX if descriptors ran out */
 	unsigned int nr_callers;
 	struct caller {
@@ -38,22 +38,22 @@ struct giver {
 	} callers[CALLERS_MAX]; /* oldest first */
 };
 
-/* One byte, and one descriptor beside it. */
+/* One byte, and the descriptors beside it. */
 struct parcel {
 	struct msghdr header;
 	struct iovec vector;
 	char byte;
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(HANDOVER_MAX_FILES * sizeof(int))];
 };
 
-static void parcel_init(struct parcel *parcel)
+static void parcel_init(struct parcel *parcel, unsigned int nr_files)
 {
 	memset(parcel, 0, sizeof(*parcel));
 	parcel->vector = (struct iovec){ &parcel->byte, 1 };
 	parcel->header.msg_iov = &parcel->vector;
 	parcel->header.msg_iovlen = 1;
 	parcel->header.msg_control = parcel->control;
-	parcel->header.msg_controllen = CMSG_LEN(sizeof(int));
+	parcel->header.msg_controllen = CMSG_LEN(nr_files * sizeof(int));
 }
 
 static socklen_t ticket_address(const struct handover_ticket *ticket, struct sockaddr_un *address)
@@ -119,17 +119,17 @@ static bool receive_token(int fd, const struct handover_ticket *ticket)
 	       secret_matches(shown, ticket->token, sizeof(shown));
 }
 
-static bool send_file(int fd, int file)
+static bool send_files(int fd, const struct handover_files *files)
 {
 	struct parcel parcel;
 	struct cmsghdr *rights;
 
-	parcel_init(&parcel);
+	parcel_init(&parcel, files->count);
 	rights = (struct cmsghdr *)parcel.control;
 	rights->cmsg_level = SOL_SOCKET;
 	rights->cmsg_type = SCM_RIGHTS;
-	rights->cmsg_len = CMSG_LEN(sizeof(file));
-	memcpy(CMSG_DATA(rights), &file, sizeof(file));
+	rights->cmsg_len = parcel.header.msg_controllen;
+	memcpy(CMSG_DATA(rights), files->fds, files->count * sizeof(int));
 	return sendmsg(fd, &parcel.header, MSG_NOSIGNAL) == 1;
 }
 
@@ -149,7 +149,7 @@ static void answer_caller(struct giver *giver, unsigned int index)
 {
 	int fd = giver->callers[index].fd;
 
-	if (!receive_token(fd, giver->ticket) || !send_file(fd, giver->file))
+	if (!receive_token(fd, giver->ticket) || !send_files(fd, giver->files))
 		drop_caller(giver, index);
 }
 
@@ -199,9 +199,10 @@ static int serve_once(struct giver *giver, int listener, int stop_fd)
 	return polled[POLL_LISTENER].revents ? admit_caller(giver, listener) : 0;
 }
 
-int handover_serve(int listener, const struct handover_ticket *ticket, int file, int stop_fd)
+int handover_serve(int listener, const struct handover_ticket *ticket,
+		   const struct handover_files *files, int stop_fd)
 {
-	struct giver giver = { .ticket = ticket, .file = file, .capacity = CALLERS_MAX };
+	struct giver giver = { .ticket = ticket, .files = files, .capacity = CALLERS_MAX };
 	int result = 0;
 
 	while (!result)
@@ -222,25 +223,41 @@ static int fail_unreachable(const struct handover_ticket *ticket)
 		    "the tasks of a node must run on one machine, in one network namespace");
 }
 
+void handover_close(struct handover_files *files)
+{
+	while (files->count)
+		if (files->fds[--files->count] >= 0)
+			close(files->fds[files->count]);
+}
+
 /* -EAGAIN if the giver hung up first. */
-static int receive_file(int fd)
+static int receive_files(int fd, struct handover_files *files)
 {
 	struct parcel parcel;
 	struct cmsghdr *rights;
-	int file;
+	bool complete;
 
-	parcel_init(&parcel);
+	parcel_init(&parcel, HANDOVER_MAX_FILES);
 	if (TEMP_FAILURE_RETRY(recvmsg(fd, &parcel.header, MSG_CMSG_CLOEXEC)) <= 0)
 		return -EAGAIN;
 	rights = CMSG_FIRSTHDR(&parcel.header);
-	if (!rights || rights->cmsg_type != SCM_RIGHTS || rights->cmsg_len < CMSG_LEN(sizeof(file)))
-		return fail(-EMFILE, "cannot receive the job's file: too many open files");
-	memcpy(&file, CMSG_DATA(rights), sizeof(file));
-	file = fd_above_stdio(file);
-	return file < 0 ? fail_errno("keep the job's file") : file;
+	files->count = 0;
+	if (rights && rights->cmsg_type == SCM_RIGHTS) {
+		files->count = (rights->cmsg_len - CMSG_LEN(0)) / sizeof(int);
+		memcpy(files->fds, CMSG_DATA(rights), files->count * sizeof(int));
+	}
+	complete = files->count && !(parcel.header.msg_flags & MSG_CTRUNC);
+	for (unsigned int i = 0; i < files->count; i++) {
+		files->fds[i] = fd_above_stdio(files->fds[i]);
+		complete &= files->fds[i] >= 0;
+	}
+	if (complete)
+		return 0;
+	handover_close(files);
+	return fail(-EMFILE, "cannot receive the job's files: too many open files");
 }
 
-static int call_giver(int fd, const struct handover_ticket *ticket)
+static int call_giver(int fd, const struct handover_ticket *ticket, struct handover_files *files)
 {
 	struct sockaddr_un address;
 	socklen_t address_size = ticket_address(ticket, &address);
@@ -254,22 +271,22 @@ static int call_giver(int fd, const struct handover_ticket *ticket)
 	if (TEMP_FAILURE_RETRY(
 		    socket_send(fd, ticket->token, sizeof(ticket->token), MSG_NOSIGNAL)) < 0)
 		return -EAGAIN;
-	return receive_file(fd);
+	return receive_files(fd, files);
 }
 
-int handover_take(const struct handover_ticket *ticket)
+int handover_take(const struct handover_ticket *ticket, struct handover_files *files)
 {
 	for (int attempt = 0; attempt < ATTEMPTS_MAX; attempt++) {
 		int fd = fd_above_stdio(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
-		int file;
+		int err;
 
 		if (fd < 0)
 			return fail_errno("open a socket to the node's first task");
-		file = call_giver(fd, ticket);
+		err = call_giver(fd, ticket, files);
 		close(fd);
-		if (file != -EAGAIN)
-			return file;
+		if (err != -EAGAIN)
+			return err;
 		poll(NULL, 0, RETRY_MS);
 	}
-	return fail(-EACCES, "the node's first task keeps refusing to hand over the job's file");
+	return fail(-EACCES, "the node's first task keeps refusing to hand over the job's files");
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Passing an open file to other processes of the same user on this machine.
+ * Passing open files to other processes of the same user on this machine.
  *
  * The giver listens on an abstract Unix socket. Anyone can see its name, so a taker must also
  * show a secret token. Both are in the ticket, which travels by a channel private to the job.
@@ -8,6 +8,13 @@
  */
 #ifndef LIB_JOB_HANDOVER_H
 #define LIB_JOB_HANDOVER_H
+
+#define HANDOVER_MAX_FILES 3
+
+struct handover_files {
+	unsigned int count; /* at least 1 */
+	int fds[HANDOVER_MAX_FILES];
+};
 
 struct handover_ticket {
 	char socket_name[40];
@@ -18,10 +25,12 @@ struct handover_ticket {
 /* Makes a ticket and returns the socket that honours it. */
 int handover_listen(struct handover_ticket *ticket);
 
-/* Gives @file to each caller who has the ticket, until @stop_fd is readable. */
-int handover_serve(int listener, const struct handover_ticket *ticket, int file, int stop_fd);
+/* Gives @files to each caller who has the ticket, until @stop_fd is readable. */
+int handover_serve(int listener, const struct handover_ticket *ticket,
+		   const struct handover_files *files, int stop_fd);
 
-/* Returns a close-on-exec copy of the file. */
-int handover_take(const struct handover_ticket *ticket);
+/* Fills in close-on-exec copies of the files. */
+int handover_take(const struct handover_ticket *ticket, struct handover_files *files);
+void handover_close(struct handover_files *files);
 
 #endif

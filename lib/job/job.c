@@ -230,7 +230,8 @@ int job_appnum(void)
  * The giver serves from within the agreement that closes the hand-over. So it need not count the
  * takers, and does not wait for one who cannot reach it. Closes @listener.
  */
-static int serve_and_agree(int listener, const struct handover_ticket *ticket, int file)
+static int serve_and_agree(int listener, const struct handover_ticket *ticket,
+			   const struct handover_files *files)
 {
 	struct outcome success = { 0 }, serving;
 	char key[PROTOCOL_KEY_MAX];
@@ -239,61 +240,59 @@ static int serve_and_agree(int listener, const struct handover_ticket *ticket, i
 	next_key(key);
 	barrier = agree_enter(key, &success);
 	outcome_init(&serving,
-		     barrier < 0 ? barrier : handover_serve(listener, ticket, file, barrier));
+		     barrier < 0 ? barrier : handover_serve(listener, ticket, files, barrier));
 	close(listener);
 	err = barrier < 0 ? barrier : agree_wait(key, &success);
 	/* If serving broke down only after everyone had the file, all is well. */
 	return err && serving.result ? outcome_adopt(&serving) : err;
 }
 
-static int give_file(const char *key, int file)
+static int give_files(const char *key, int result, const struct handover_files *files)
 {
 	struct handover_ticket ticket;
-	int listener = file < 0 ? file : handover_listen(&ticket);
+	int listener = result ?: handover_listen(&ticket);
 	int err;
 
 	if (listener < 0)
 		return agree(listener);
 	err = agree(launcher->put(key, &ticket, sizeof(ticket)));
 	if (!err)
-		return serve_and_agree(listener, &ticket, file);
+		return serve_and_agree(listener, &ticket, files);
 	close(listener);
 	return err;
 }
 
-static int take_file(const char *key, int *fd)
+static int take_files(const char *key, struct handover_files *files)
 {
 	struct handover_ticket ticket;
-	int file, err = agree(0);
+	int err = agree(0);
 
 	if (err)
 		return err;
 	err = protocol_fetch(launcher, job_task_at(&self, 0), key, &ticket, sizeof(ticket));
-	file = err ?: handover_take(&ticket);
-	err = agree(file < 0 ? file : 0);
-	if (!err)
-		*fd = file;
-	else if (file >= 0)
-		close(file);
+	files->count = 0;
+	err = agree(err ?: handover_take(&ticket, files));
+	if (err)
+		handover_close(files);
 	return err;
 }
 
-/* Two agreements: that every node has a ticket, and that every task has its node's file. */
-static int share_file(int *fd)
+/* Two agreements: that every node has a ticket, and that every task has its node's files. */
+static int share_files(int result, struct handover_files *files)
 {
 	char key[PROTOCOL_KEY_MAX];
 
 	snprintf(key, sizeof(key), "softmu-ticket-%u-%u", nr_steps, self.node);
 	if (self.nr_places == 1)
-		return agree(*fd < 0 ? *fd : 0) ?: agree(0);
-	return self.place == 0 ? give_file(key, *fd) : take_file(key, fd);
+		return agree(result) ?: agree(0);
+	return self.place == 0 ? give_files(key, result, files) : take_files(key, files);
 }
 
-int job_share_file(int *fd)
+int job_share_files(int result, struct handover_files *files)
 {
 	if (self.nr_tasks == 1)
-		return *fd < 0 ? *fd : 0;
-	return begin_talk() ?: end_talk(share_file(fd));
+		return result;
+	return begin_talk() ?: end_talk(share_files(result, files));
 }
 
 static void card_key(char key[PROTOCOL_KEY_MAX], unsigned int task)

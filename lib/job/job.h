@@ -10,6 +10,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "lib/job/handover.h"
+
 #define JOB_MAX_TASKS  (1U << 23)
 #define JOB_CARD_BYTES 128
 
@@ -43,11 +45,11 @@ static inline unsigned int job_task_at(const struct job *job, unsigned int place
 int job_start(struct job *job);
 
 /*
- * Collective: on each node, the task at place 0 hands the open file *@fd to the others there, which
- * get a close-on-exec copy in *@fd. If it has none to give it passes a negative errno instead, and
- * every task of the job fails, with the error_text() of a task that had none.
+ * Collective: on each node, the task at place 0 hands its open @files to the others there, which get
+ * close-on-exec copies. If it has none to give, its @result is a negative errno, and every task of
+ * the job fails, with the error_text() of a task that had none.
  */
-int job_share_file(int *fd);
+int job_share_files(int result, struct handover_files *files);
 
 /*
  * Collective: each task passes its own 0 or negative errno. All get 0 if all passed 0, and

@@ -16,7 +16,6 @@
 #define SLOTS_PER_TASK	 (ROWS_PER_TASK * SLOTS_PER_ROW)
 #define NR_HINTS	 4096
 #define HINT_SHIFT	 21
-#define TRANSFERS_BUDGET (UINT64_C(64) << 20) /* of address space, under `ulimit -v` */
 
 _Static_assert(MU_MAX_ARENA_BYTES *SLOTS_PER_TASK *MU_MAX_TASKS <= 1ULL << MEMFD_SPARSE_BITS,
 	       "each arena of each task has a range of its own");
@@ -43,18 +42,10 @@ static struct mapping *mappings;
 static uint64_t bytes_for_transfers;
 static uint32_t closings_seen;
 
-int mu_arenas_start(void)
+void mu_arenas_start(int fd)
 {
-	int fd = -1, err;
-
-	if (!mu_node.job.place)
-		fd = memfd_create_shared("softmu-heap");
-	err = job_share_file(&fd);
-	if (err)
-		return err;
 	memfd_open(&mu_heap_file, fd);
 	mu_node_lock_init(fd);
-	return 0;
 }
 
 static uint64_t range_of(uint32_t place, uint32_t slot)
@@ -221,7 +212,7 @@ static bool can_afford(uint64_t bytes, enum mu_arena_need need)
 {
 	struct rlimit limit;
 
-	return need == MU_ARENA_FOR_PROGRAM || bytes_for_transfers + bytes <= TRANSFERS_BUDGET ||
+	return need == MU_ARENA_FOR_PROGRAM || bytes_for_transfers + bytes <= MU_TRANSFERS_BUDGET ||
 	       (!getrlimit(RLIMIT_AS, &limit) && limit.rlim_cur == RLIM_INFINITY);
 }
 

@@ -50,8 +50,8 @@ struct mu_own_arena {
 
 extern struct memfd mu_heap_file __attribute__((visibility("hidden")));
 
-/* Collective, while joining the job. The node's lock works from then on. */
-int mu_arenas_start(void);
+/* Takes the memfd that the node's tasks share. The node's lock works from then on. */
+void mu_arenas_start(int fd);
 
 /* One thread at a time may call these two. The pages are zeroed, and are not backed yet. */
 int mu_arena_open(struct mu_own_arena *arena, uint64_t bytes);
@@ -73,6 +73,8 @@ bool mu_arena_is_own(uint64_t address, uint64_t bytes);
 bool mu_has_arenas(void);
 
 /* A transfer has other ways, so its mappings take little of an address space that is limited. */
+#define MU_TRANSFERS_BUDGET (UINT64_C(64) << 20)
+
 enum mu_arena_need { MU_ARENA_FOR_TRANSFER, MU_ARENA_FOR_PROGRAM };
 
 /* Fills in *@known if the range lies in an arena of the task at @place, and that can be mapped. */

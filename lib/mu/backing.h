@@ -6,6 +6,7 @@
 #ifndef LIB_MU_BACKING_H
 #define LIB_MU_BACKING_H
 
+#include <softmu/layout.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -17,11 +18,6 @@ struct mu_bell {
 
 struct mu_backing_ops {
 	const char *name;
-	/* Returns the job's file, with its status segment filled in. */
-	int (*create)(unsigned int nr_tasks);
-	/* Takes over the job's file, and returns the one for mmap() and the calls below. */
-	int (*join)(int job_fd, unsigned int task);
-
 	int (*alloc)(int fd, uint32_t segment, uint64_t bytes);
 	void (*free)(int fd, uint32_t first, uint32_t last);
 	/* Maps a part of a segment that has been allocated, or returns NULL. */
@@ -38,5 +34,18 @@ struct mu_backing_ops {
 };
 
 extern const struct mu_backing_ops mu_driver_backing, mu_embedded_backing;
+
+/*
+ * Returns the driver's file of a new job, and fills in what @status is to say of that in the job's
+ * memfd. Unless the caller @insists, it fails if the job would fare worse there.
+ */
+int mu_driver_create(unsigned int nr_tasks, bool insists, struct mu_status *status);
+
+/* Takes over that file, and returns the task's. */
+int mu_driver_join(int job_fd, unsigned int task);
+
+/* Every job has a memfd, which the driver's backing uses for what the driver refuses. */
+int mu_embedded_create(const struct mu_status *status);
+void mu_embedded_join(int fd);
 
 #endif

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* The job's pages come from /dev/softmu. */
+/*
+ * The job's pages come from /dev/softmu. Its limits must not fail a job that would have run without
+ * it, so a segment that it refuses lies in the job's memfd. For such a one it answers ENOENT.
+ */
 #include <errno.h>
 #include <softmu/layout.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -18,13 +20,14 @@ static int refused(const char *what)
 	int error = errno;
 
 	if (error == EDQUOT)
-		return fail(-ENOMEM,
-			    "the driver cannot %s: softmu.max_user_mib or max_total_mib is reached",
-			    what);
+		return fail(
+			-ENOMEM,
+			"the driver cannot %s: softmu.max_user_mib or max_total_mib is reached, or ulimit -l for a user who is not admitted",
+			what);
 	return fail(-error, "the driver cannot %s: %s", what, strerror(error));
 }
 
-static int driver_create(unsigned int nr_tasks)
+int mu_driver_create(unsigned int nr_tasks, bool insists, struct mu_status *status)
 {
 	struct mu_job_create create = {
 		.size = sizeof(create),
@@ -37,15 +40,22 @@ static int driver_create(unsigned int nr_tasks)
 
 	if (fd < 0)
 		return fd;
-	snprintf(create.name, sizeof(create.name), "%s", program_invocation_short_name);
-	if (!ioctl(fd, MU_IOCTL_JOB_CREATE, &create))
-		return fd;
-	err = refused("create a job");
-	close(fd);
-	return err;
+	memcpy(create.name, status->name, sizeof(create.name));
+	err = insists ? 0 : mu_driver_check_fit(&info, nr_tasks);
+	if (!err && ioctl(fd, MU_IOCTL_JOB_CREATE, &create))
+		err = refused("create a job");
+	if (err) {
+		close(fd);
+		return err;
+	}
+	status->backing = MU_BACKING_DRIVER;
+	status->nr_tasks = 0;
+	status->job_id = create.out_job_id;
+	memcpy(status->key, create.out_key, sizeof(status->key));
+	return fd;
 }
 
-static int driver_join(int job_fd, unsigned int task)
+int mu_driver_join(int job_fd, unsigned int task)
 {
 	struct mu_task_join join = { .size = sizeof(join), .task = task };
 	int fd = fd_above_stdio(ioctl(job_fd, MU_IOCTL_TASK_JOIN, &join));
@@ -58,11 +68,18 @@ static int driver_join(int job_fd, unsigned int task)
 
 static int driver_alloc(int fd, uint32_t segment, uint64_t bytes)
 {
-	struct mu_segment_alloc alloc = { .size = sizeof(alloc),
-					  .segment = segment,
-					  .bytes = bytes };
+	struct mu_segment_alloc alloc = {
+		.size = sizeof(alloc),
+		.flags = MU_SEGMENT_F_FINAL,
+		.segment = segment,
+		.bytes = bytes,
+	};
 
-	return ioctl(fd, MU_IOCTL_SEGMENT_ALLOC, &alloc) ? refused("allocate shared pages") : 0;
+	if (!ioctl(fd, MU_IOCTL_SEGMENT_ALLOC, &alloc))
+		return 0;
+	if (errno == EDQUOT || errno == ENOMEM)
+		return mu_embedded_backing.alloc(fd, segment, bytes);
+	return refused("allocate shared pages");
 }
 
 static void driver_free(int fd, uint32_t first, uint32_t last)
@@ -70,11 +87,15 @@ static void driver_free(int fd, uint32_t first, uint32_t last)
 	struct mu_segment_free range = { .size = sizeof(range), .first = first, .last = last };
 
 	ioctl(fd, MU_IOCTL_SEGMENT_FREE, &range);
+	mu_embedded_backing.free(fd, first, last);
 }
 
 static void *driver_map(int fd, uint32_t segment, uint64_t offset, uint64_t bytes)
 {
-	return map_shared(fd, mu_segment_offset(segment) + offset, bytes);
+	void *pages = map_shared(fd, mu_segment_offset(segment) + offset, bytes);
+
+	return pages || errno != ENOENT ? pages :
+					  mu_embedded_backing.map(fd, segment, offset, bytes);
 }
 
 static void driver_wait(int fd, struct mu_bell bell, uint32_t expected, int64_t timeout_ns)
@@ -86,20 +107,20 @@ static void driver_wait(int fd, struct mu_bell bell, uint32_t expected, int64_t 
 		.expected = expected,
 	};
 
-	ioctl(fd, MU_IOCTL_WAIT, &wait);
+	if (ioctl(fd, MU_IOCTL_WAIT, &wait) && errno == ENOENT)
+		mu_embedded_backing.wait(fd, bell, expected, timeout_ns);
 }
 
 static void driver_wake(int fd, struct mu_bell bell)
 {
 	struct mu_wake wake = { .size = sizeof(wake), .offset = bell.offset };
 
-	ioctl(fd, MU_IOCTL_WAKE, &wake);
+	if (ioctl(fd, MU_IOCTL_WAKE, &wake) && errno == ENOENT)
+		mu_embedded_backing.wake(fd, bell);
 }
 
 const struct mu_backing_ops mu_driver_backing = {
 	.name = "driver",
-	.create = driver_create,
-	.join = driver_join,
 	.alloc = driver_alloc,
 	.free = driver_free,
 	.map = driver_map,

@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <softmu/layout.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -48,49 +47,42 @@ static void *embedded_map(int fd, uint32_t segment, uint64_t offset, uint64_t by
 {
 	int64_t located = memfd_locate(&job_file, mu_segment_offset(segment) + offset, bytes);
 
-	return located < 0 ? NULL : map_shared(fd, located, bytes);
+	return located < 0 ? NULL : map_shared(job_file.fd, located, bytes);
 }
 
-static int write_status(int fd, unsigned int nr_tasks)
+static int write_status(int fd, const struct mu_status *wanted)
 {
-	int err = embedded_alloc(fd, 0, mu_status_bytes(nr_tasks));
+	int err = embedded_alloc(fd, 0, mu_status_bytes(wanted->nr_tasks));
 	struct mu_status *status = err ? NULL : embedded_map(fd, 0, 0, sizeof(*status));
 	struct stat file;
 
 	if (!status)
 		return err ?: -ENOMEM;
-	*status = (struct mu_status){
-		.magic = MU_MAGIC,
-		.abi_version = MU_ABI_VERSION,
-		.backing = MU_BACKING_EMBEDDED,
-		.nr_tasks = nr_tasks,
-		.job_id = fstat(fd, &file) ? 0 : file.st_ino,
-	};
-	snprintf(status->name, sizeof(status->name), "%s", program_invocation_short_name);
+	*status = *wanted;
+	if (status->backing == MU_BACKING_EMBEDDED && !fstat(fd, &file))
+		status->job_id = file.st_ino;
 	munmap(status, sizeof(*status));
 	return 0;
 }
 
-static int embedded_create(unsigned int nr_tasks)
+int mu_embedded_create(const struct mu_status *status)
 {
 	int fd = memfd_create_shared(MU_MEMFD_NAME);
 	int err;
 
 	if (fd < 0)
 		return fd;
-	memfd_open(&job_file, fd);
-	err = write_status(fd, nr_tasks);
+	mu_embedded_join(fd);
+	err = write_status(fd, status);
 	if (!err)
 		return fd;
 	close(fd);
 	return err;
 }
 
-static int embedded_join(int job_fd, unsigned int task)
+void mu_embedded_join(int fd)
 {
-	if (job_file.fd != job_fd)
-		memfd_open(&job_file, job_fd);
-	return job_fd;
+	memfd_open(&job_file, fd);
 }
 
 static void embedded_wait(int fd, struct mu_bell bell, uint32_t expected, int64_t timeout_ns)
@@ -107,8 +99,6 @@ static void embedded_wake(int fd, struct mu_bell bell)
 
 const struct mu_backing_ops mu_embedded_backing = {
 	.name = "embedded",
-	.create = embedded_create,
-	.join = embedded_join,
 	.alloc = embedded_alloc,
 	.free = embedded_free,
 	.map = embedded_map,

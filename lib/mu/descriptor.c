@@ -91,6 +91,7 @@ uint64_t mu_copy_and_count(struct mu_flow *flow, enum mu_role role, struct mu_vi
 		*budget -= (int)(count.amount / MU_LINE_BYTES);
 		done += count.amount;
 	}
+	mu_regions_leave(flow->peer->unit, role);
 	return done;
 }
 

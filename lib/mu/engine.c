@@ -6,6 +6,7 @@
 
 #include "lib/mu/inject.h"
 #include "lib/mu/orphan.h"
+#include "lib/mu/registration.h"
 #include "lib/mu/sleep.h"
 #include "lib/mu/thread.h"
 #include "lib/mu/vigil.h"
@@ -20,7 +21,7 @@ enum activity { QUIET, OWNER_SERVES, SERVED };
 static pthread_mutex_t units_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct mu_unit *units;
 static uint32_t lock_waiters; /* a busy engine would otherwise starve them */
-static uint32_t departures_seen;
+static uint32_t departures_seen, stale_regions_seen;
 static pthread_t thread;
 static bool running;
 
@@ -129,8 +130,28 @@ static void pass_on_departures(void)
 		mu_wake_for_departure(unit);
 }
 
+static bool has_stale_regions(void)
+{
+	return READ_ONCE(mu_own_status()->stale_regions) != stale_regions_seen;
+}
+
+static void drop_stale_regions(void)
+{
+	/* Pairs with COUNT STALE in the driver. */
+	uint32_t count = smp_load_acquire(&mu_own_status()->stale_regions);
+	bool done = true;
+
+	for (struct mu_unit *unit = units; unit; unit = unit->next)
+		done &= mu_regions_drop_stale(unit);
+	mu_registrations_drop_stale();
+	if (done)
+		stale_regions_seen = count;
+}
+
 static void keep_house(void)
 {
+	if (unlikely(has_stale_regions()))
+		drop_stale_regions();
 	mu_vigil_look();
 	mu_arenas_trim();
 	pass_on_departures();
@@ -204,7 +225,7 @@ static void run(void)
 			rhythm = (struct rhythm){ MU_BRIEF_SLEEP_NS, 0 };
 			state = MU_ENGINE_DOZING;
 			xchg(bell, state);
-		} else if (activity == OWNER_SERVES || rung) {
+		} else if (activity == OWNER_SERVES || rung || has_stale_regions()) {
 			rhythm.quiet_looks = 0;
 		} else if (rhythm.quiet_looks <= QUIET_DOZES + 1) {
 			rhythm.quiet_looks++;

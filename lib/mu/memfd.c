@@ -128,9 +128,12 @@ void memfd_punch(const struct memfd *file, uint64_t offset, uint64_t bytes)
 void *map_shared(int fd, uint64_t offset, uint64_t bytes)
 {
 	void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)offset);
+	int error = errno;
 
-	if (pages == MAP_FAILED)
-		return fail(NULL, "cannot map %llu bytes of shared memory: %s",
-			    (unsigned long long)bytes, strerror(errno));
-	return pages;
+	if (pages != MAP_FAILED)
+		return pages;
+	error_record("cannot map %llu bytes of shared memory: %s", (unsigned long long)bytes,
+		     strerror(error));
+	errno = error;
+	return NULL;
 }

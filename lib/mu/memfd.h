@@ -44,7 +44,7 @@ void memfd_forget(struct memfd *file, uint64_t start, uint64_t bytes);
 int memfd_back(const struct memfd *file, uint64_t offset, uint64_t bytes);
 void memfd_punch(const struct memfd *file, uint64_t offset, uint64_t bytes);
 
-/* Maps a range of a memfd or of the driver's file, shared and writable. */
+/* Maps a range of a memfd or of the driver's file, shared and writable. NULL comes with errno. */
 void *map_shared(int fd, uint64_t offset, uint64_t bytes);
 
 #endif

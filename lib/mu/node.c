@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "lib/cancel.h"
@@ -14,6 +13,7 @@
 #include "lib/mu/crowd.h"
 #include "lib/mu/departure.h"
 #include "lib/mu/engine.h"
+#include "lib/mu/memfd.h"
 #include "lib/mu/remote.h"
 
 struct mu_node mu_node = { .fd = -1 };
@@ -48,39 +48,62 @@ void *mu_atomic_open(uint32_t domain, uint32_t id, uint64_t bytes, const char *n
 	return header;
 }
 
-static int create_job(void)
+/* What a node's first task hands to the others. It leaves out the last if it has no use for it. */
+enum { HEAP_FILE, JOB_MEMFD, DRIVER_FILE };
+
+static int add_file(struct handover_files *files, int fd)
 {
-	enum backing_choice choice = mu_node.settings.backing;
-	unsigned int nr_tasks = mu_node.job.nr_places;
-
-	if (nr_tasks > MU_MAX_TASKS)
-		return fail(-EINVAL, "%u tasks on one node; the limit is %u", nr_tasks,
-			    MU_MAX_TASKS);
-	if (choice != BACKING_EMBEDDED) {
-		int fd = mu_driver_backing.create(nr_tasks);
-
-		if (fd >= 0)
-			return fd;
-		if (choice == BACKING_DRIVER)
-			return fail(fd, "SOFTMU_BACKING=driver, but %s", error_text());
-	}
-	return mu_embedded_backing.create(nr_tasks);
+	if (fd >= 0)
+		files->fds[files->count++] = fd;
+	return fd < 0 ? fd : 0;
 }
 
-/* Task 0 has chosen for everyone: its file tells which. */
-static int join_backing(int job_fd)
+static int create_job(struct handover_files *files)
 {
-	struct stat file;
-	bool is_driver = !fstat(job_fd, &file) && S_ISCHR(file.st_mode);
+	enum backing_choice choice = mu_node.settings.backing;
+	struct mu_status status = {
+		.magic = MU_MAGIC,
+		.abi_version = MU_ABI_VERSION,
+		.backing = MU_BACKING_EMBEDDED,
+		.nr_tasks = mu_node.job.nr_places,
+	};
+	int driver_fd = -1, err;
 
-	if (!is_driver && mu_node.settings.backing == BACKING_DRIVER) {
-		close(job_fd);
+	if (status.nr_tasks > MU_MAX_TASKS)
+		return fail(-EINVAL, "%u tasks on one node; the limit is %u", status.nr_tasks,
+			    MU_MAX_TASKS);
+	err = add_file(files, memfd_create_shared("softmu-heap"));
+	if (err)
+		return err;
+	mu_arenas_start(files->fds[HEAP_FILE]);
+	snprintf(status.name, sizeof(status.name), "%s", program_invocation_short_name);
+	if (choice != BACKING_EMBEDDED)
+		driver_fd = mu_driver_create(status.nr_tasks, choice == BACKING_DRIVER, &status);
+	if (driver_fd < 0 && choice == BACKING_DRIVER)
+		return fail(driver_fd, "SOFTMU_BACKING=driver, but %s", error_text());
+	err = add_file(files, mu_embedded_create(&status));
+	add_file(files, driver_fd);
+	return err;
+}
+
+/* Task 0 has chosen for everyone. */
+static int join_backing(const struct handover_files *files)
+{
+	if (mu_node.job.place) {
+		mu_arenas_start(files->fds[HEAP_FILE]);
+		mu_embedded_join(files->fds[JOB_MEMFD]);
+	}
+	if (files->count > DRIVER_FILE) {
+		mu_node.backing = &mu_driver_backing;
+		mu_node.fd = mu_driver_join(files->fds[DRIVER_FILE], mu_node.job.place);
+		return mu_node.fd < 0 ? mu_node.fd : 0;
+	}
+	if (mu_node.settings.backing == BACKING_DRIVER)
 		return fail(-ENODEV,
 			    "SOFTMU_BACKING=driver, but task 0 chose the embedded backing");
-	}
-	mu_node.backing = is_driver ? &mu_driver_backing : &mu_embedded_backing;
-	mu_node.fd = mu_node.backing->join(job_fd, mu_node.job.place);
-	return mu_node.fd < 0 ? mu_node.fd : 0;
+	mu_node.backing = &mu_embedded_backing;
+	mu_node.fd = files->fds[JOB_MEMFD];
+	return 0;
 }
 
 static int map_job_pages(void)
@@ -103,10 +126,10 @@ static int map_job_pages(void)
 	return 0;
 }
 
-static int take_place(int job_fd)
+static int take_place(const struct handover_files *files)
 {
 	struct mu_task_status *self;
-	int err = join_backing(job_fd);
+	int err = join_backing(files);
 
 	if (!err)
 		err = map_job_pages();
@@ -127,19 +150,21 @@ static int take_place(int job_fd)
 /* A task that fails on its own still takes part in each collective step, so that none hangs. */
 static int join_job(void)
 {
+	struct handover_files files = { 0 };
 	int err = job_start(&mu_node.job);
-	int job_fd;
 
 	if (err)
 		return err;
 	launched = true;
-	err = job_agree(settings_read(&mu_node.settings)) ?: mu_arenas_start();
+	err = job_agree(settings_read(&mu_node.settings));
 	if (err)
 		return err;
-	job_fd = mu_node.job.place ? -1 : create_job();
-	err = job_share_file(&job_fd);
-	if (!err)
-		err = job_agree(take_place(job_fd));
+	err = job_share_files(mu_node.job.place ? 0 : create_job(&files), &files);
+	if (err) {
+		handover_close(&files);
+		return err;
+	}
+	err = job_agree(take_place(&files));
 	if (!err)
 		mu_crowd_judge();
 	return !err && mu_spans_nodes() ? mu_remote_start() : err;

@@ -141,7 +141,7 @@ static inline enum mu_presence mu_peer_presence(const struct mu_peer *peer)
 void *mu_peer_reach_slowly(struct mu_peer *peer, enum mu_role role, uint64_t address,
 			   uint64_t bytes, enum mu_access access);
 
-/* Where loads and stores reach a range of the peer's memory until the role's next call, or NULL. */
+/* Where loads and stores reach a range of the peer's memory until mu_regions_leave(), or NULL. */
 static always_inline void *mu_peer_reach(struct mu_peer *peer, enum mu_role role, uint64_t address,
 					 uint64_t bytes, enum mu_access access)
 {

@@ -34,8 +34,26 @@ int mu_probe_driver(struct mu_info *info)
 	else if (info->out_abi_version != MU_ABI_VERSION)
 		err = fail(-EPROTO, MU_DEVICE_PATH " has ABI version %u, and this library needs %u",
 			   info->out_abi_version, MU_ABI_VERSION);
+	else if (!(info->out_features & MU_FEATURE_BUDGETS))
+		err = fail(-EPROTO,
+			   "the loaded softmu.ko is older than this library: load it anew");
 	else
 		return fd;
 	close(fd);
 	return err;
+}
+
+int mu_driver_check_fit(const struct mu_info *info, unsigned int nr_tasks)
+{
+	size_t needed = nr_tasks * sizeof(struct mu_unit_pages);
+	uid_t real, effective, saved;
+
+	if (!info->out_admitted)
+		return fail(-EACCES, "this user is not admitted to " MU_DEVICE_PATH
+				     ": join the group that the module's parameter gid names");
+	if (getresuid(&real, &effective, &saved) || real != effective || saved != effective)
+		return fail(-EPERM, "the driver takes no process whose user IDs differ");
+	if (info->out_user_bytes + needed > info->out_user_limit_bytes)
+		return fail(-ENOMEM, "this user's jobs have used up softmu.max_user_mib");
+	return 0;
 }

@@ -55,13 +55,16 @@ static void release_stale(void)
 	}
 }
 
-/* The link's buffers take up to half of the limit, and regions and allocator memory need some. */
+/*
+ * The link's buffers take up to half of the limit, and regions and allocator memory need some. What
+ * is kept here counts twice in VmPin: as a registration, and as a region.
+ */
 static uint64_t budget(void)
 {
 	struct rlimit limit = { 0 };
 
 	getrlimit(RLIMIT_MEMLOCK, &limit);
-	return min_size(limit.rlim_cur / 4, MU_REGION_MAX_BYTES);
+	return min_size(limit.rlim_cur / 8, MU_REGION_MAX_BYTES);
 }
 
 static struct entry *make_room(uint64_t bytes)
@@ -127,6 +130,13 @@ static struct entry *look_up(const struct mu_range *wanted)
 		entry = NULL;
 	candidate->points = entry ? 0 : POINTS_AFTER_WASTE;
 	return entry;
+}
+
+void mu_registrations_drop_stale(void)
+{
+	mutex_lock(&cache_lock);
+	release_stale();
+	mutex_unlock(&cache_lock);
 }
 
 struct net_memory *mu_kept_registration(void *start, uint64_t bytes, enum mu_access access)

@@ -11,4 +11,7 @@
 /* With a hold for the caller; or NULL, unless the range keeps coming back and can be kept. */
 struct net_memory *mu_kept_registration(void *start, uint64_t bytes, enum mu_access access);
 
+/* For the engine, when the driver has marked some region stale. */
+void mu_registrations_drop_stale(void);
+
 #endif

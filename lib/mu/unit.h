@@ -65,6 +65,7 @@ struct mu_unit {
 
 	struct mu_request *spare[MU_NR_ROLES];
 	struct mu_region_cache *regions[MU_NR_ROLES];
+	uint64_t reaching_since[MU_NR_ROLES]; /* see region.h */
 	uint32_t lanes_held; /* in other units; changed by both roles */
 
 	/* The engine's. */

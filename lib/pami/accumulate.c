@@ -74,8 +74,7 @@ static bool read_call(struct mu_accumulate *work, const pamix_accumulate_t *para
 }
 
 /* Returns the lock if it and the target are mapped, and then has the target point there. */
-static uint64_t *reach(const struct context *context, struct mu_peer *peer,
-		       struct mu_accumulate *work)
+static uint64_t *reach(struct context *context, struct mu_peer *peer, struct mu_accumulate *work)
 {
 	const struct remote *remote = peer->upper;
 	struct mu_view mapped;
@@ -85,9 +84,11 @@ static uint64_t *reach(const struct context *context, struct mu_peer *peer,
 	if (peer_has_left(context, peer) || (remote && remote->oldest))
 		return NULL;
 	lock = mu_peer_reach(peer, MU_ROLE_OWNER, work->request.lock, sizeof(*lock), MU_WRITE);
-	if (!lock ||
-	    !mu_peer_reach_view(peer, MU_ROLE_OWNER, &work->target, work->bytes, MU_WRITE, &mapped))
+	if (!lock || !mu_peer_reach_view(peer, MU_ROLE_OWNER, &work->target, work->bytes, MU_WRITE,
+					 &mapped)) {
+		transfer_leave(context);
 		return NULL;
+	}
 	work->target = mapped;
 	return lock;
 }
@@ -113,6 +114,7 @@ static int apply(struct context *context, struct mu_peer *peer, const struct mu_
 	if (!mu_accumulate_trylock(lock))
 		lock_slowly(lock);
 	mu_accumulate_and_unlock(work, lock, pointer_to(work->request.result));
+	transfer_leave(context);
 	transfer_publish(peer);
 	return 0;
 }

@@ -105,6 +105,7 @@ struct collective {
 	const struct direct_method *direct; /* NULL if our buffers will not do for it */
 	struct course fallback;
 	struct berth *berths; /* not NULL while other members may be using our buffers */
+	uint64_t regions; /* the hold on those that the berths point into */
 };
 
 /* The arguments of a call. These check them, and fill in the collective from .signature on. */
@@ -293,6 +294,8 @@ static inline void stage(struct seat *seat, void *to, struct mu_view from, size_
 	bool advises = mu_copy_paced(&seat->pacer, to, from, bytes) == MU_WAY_HANDED_OVER;
 	bool *advice = hands_over(seat, seat->rank, bytes);
 
+	if (bytes > SHORT_BYTES)
+		mu_count_copied(&seat->context->unit, MU_ROLE_OWNER, MU_PATH_STREAMED, bytes);
 	if (bytes >= MU_PACED_BYTES && READ_ONCE(*advice) != advises)
 		WRITE_ONCE(*advice, advises);
 }

@@ -75,10 +75,12 @@ static bool map_berths(struct seat *seat, struct berth *berths)
 
 static void take_tables(struct seat *seat, struct collective *collective)
 {
-	if (!mu_regions_hold(&seat->context->unit))
-		return;
+	bool mapped;
+
 	collective->berths = calloc(seat->size, sizeof(struct berth));
-	if (!collective->berths || !map_berths(seat, collective->berths))
+	mapped = collective->berths && map_berths(seat, collective->berths);
+	collective->regions = mu_regions_hold(&seat->context->unit);
+	if (!mapped)
 		direct_end(seat, collective);
 }
 
@@ -115,7 +117,7 @@ void direct_try(struct seat *seat, struct collective *collective)
 
 void direct_end(struct seat *seat, struct collective *collective)
 {
-	mu_regions_release(&seat->context->unit);
+	mu_regions_release(&seat->context->unit, collective->regions);
 	free(collective->berths);
 	collective->berths = NULL;
 }

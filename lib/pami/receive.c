@@ -123,11 +123,13 @@ static void fetch(struct context *context, const struct message *message,
 
 	if (mapped && !sink->combine &&
 	    transfer_share_copy(context, &transfer, &source, message->receipt->acks)) {
+		transfer_leave(context);
 		message_acknowledge(message);
 		return;
 	}
 	if (mapped) {
 		sink_pour(sink, 0, source, envelope->bytes);
+		transfer_leave(context);
 		mu_count_copied(&context->unit, MU_ROLE_OWNER, MU_PATH_REGION, envelope->bytes);
 		conclude(context, message, landing, PAMI_SUCCESS);
 	} else if (sink->combine) {

@@ -180,6 +180,7 @@ int transfer_put_shaped(struct context *context, const struct transfer *transfer
 	if (transfer_at_once(context, transfer->bytes, &transfer->events))
 		return -ENOMEM;
 	mu_view_copy(mapped, transfer->local, transfer->bytes);
+	transfer_leave(context);
 	transfer_publish(transfer->peer);
 	return 0;
 }
@@ -195,6 +196,7 @@ int transfer_get_shaped(struct context *context, const struct transfer *transfer
 	if (transfer_at_once(context, transfer->bytes, &transfer->events))
 		return -ENOMEM;
 	mu_view_copy(transfer->local, mapped, transfer->bytes);
+	transfer_leave(context);
 	smp_rmb(); /* pairs with the target's store-release of a flag, as in transfer_get() */
 	return 0;
 }

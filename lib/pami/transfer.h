@@ -104,12 +104,22 @@ static always_inline int transfer_call_back(struct context *context,
 	return 0;
 }
 
+/* After the last load or store on mapped memory. */
+static always_inline void transfer_leave(struct context *context)
+{
+	mu_regions_leave(&context->unit, MU_ROLE_OWNER);
+}
+
 /* Before a transfer on mapped memory, which cannot fail after this. */
 static always_inline int transfer_at_once(struct context *context, size_t bytes,
 					  const pami_send_event_t *events)
 {
+	if (unlikely(transfer_call_back(context, events))) {
+		transfer_leave(context);
+		return -ENOMEM;
+	}
 	mu_count_copied(&context->unit, MU_ROLE_OWNER, MU_PATH_REGION, bytes);
-	return transfer_call_back(context, events);
+	return 0;
 }
 
 static always_inline void transfer_publish(struct mu_peer *peer)
@@ -131,6 +141,7 @@ static always_inline int transfer_put(struct context *context, const struct flat
 	if (transfer_at_once(context, transfer->bytes, &transfer->events))
 		return -ENOMEM;
 	mu_copy(mapped, transfer->local, transfer->bytes);
+	transfer_leave(context);
 	transfer_publish(transfer->peer);
 	return 0;
 }
@@ -147,6 +158,7 @@ static always_inline int transfer_get(struct context *context, const struct flat
 	if (transfer_at_once(context, transfer->bytes, &transfer->events))
 		return -ENOMEM;
 	mu_copy(transfer->local, mapped, transfer->bytes);
+	transfer_leave(context);
 	/* Pairs with the target's store-release of a flag: a later get sees what came before it. */
 	smp_rmb();
 	return 0;
@@ -168,6 +180,7 @@ static always_inline int transfer_atomic(struct context *context,
 		return -ENOMEM;
 	mu_apply_atomic(request, mapped, transfer->local ?: &unwanted);
 	smp_mb__after_atomic(); /* pairs with the target's own fence or WRITTEN */
+	transfer_leave(context);
 	if (writes)
 		mu_peer_note_write(transfer->peer);
 	return 0;

@@ -13,6 +13,7 @@
 
 #include "lib/job/error.h"
 #include "lib/job/job.h"
+#include "selftests/job/share_file.h"
 #include "selftests/support/job.h"
 
 static struct job job;
@@ -41,7 +42,7 @@ static void share_and_check(void)
 	int fd = new_file_on_task_0(size);
 	atomic_uint *marks;
 
-	CHECK_EQ(job_share_file(&fd), 0);
+	CHECK_EQ(share_file(&fd), 0);
 	CHECK_EQ(fcntl(fd, F_GETFD), FD_CLOEXEC);
 	marks = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	CHECK(marks != MAP_FAILED);
@@ -108,7 +109,7 @@ JOB_TEST(task_0_has_no_file, 3)
 	start();
 	if (job.task == 0)
 		fd = fail(-ENODEV, "no device: a=b 100%%\n");
-	CHECK_EQ(job_share_file(&fd), -ENODEV);
+	CHECK_EQ(share_file(&fd), -ENODEV);
 	CHECK(strstr(error_text(), "no device: a=b 100%\n"));
 	share_and_check();
 }
@@ -123,7 +124,7 @@ JOB_TEST(one_task_cannot_take_the_file, 3)
 	CHECK_EQ(getrlimit(RLIMIT_NOFILE, &usual), 0);
 	if (job.task == 2)
 		CHECK_EQ(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 1, usual.rlim_max }), 0);
-	CHECK_EQ(job_share_file(&fd), -EMFILE);
+	CHECK_EQ(share_file(&fd), -EMFILE);
 	CHECK_EQ(setrlimit(RLIMIT_NOFILE, &usual), 0);
 	CHECK(job.task == 2 || strstr(error_text(), "task 2: "));
 	share_and_check();
@@ -190,7 +191,7 @@ JOB_BODY(task_0_never_shares)
 
 	start();
 	if (job.task != 0) {
-		job_share_file(&fd);
+		share_file(&fd);
 		exit(99);
 	}
 }
@@ -207,7 +208,7 @@ JOB_BODY(some_task_is_elsewhere)
 
 	start();
 	fd = new_file_on_task_0(1);
-	CHECK_EQ(job_share_file(&fd), -EHOSTUNREACH);
+	CHECK_EQ(share_file(&fd), -EHOSTUNREACH);
 	CHECK(strstr(error_text(), "must run on one machine"));
 }
 

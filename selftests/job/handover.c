@@ -48,7 +48,8 @@ static struct giver start_giver(int room)
 	if (!giver.pid) {
 		close(stop[1]);
 		limit_files(room);
-		_exit(-handover_serve(listener, &giver.ticket, file, stop[0]));
+		_exit(-handover_serve(listener, &giver.ticket,
+				      &(struct handover_files){ 2, { file, file } }, stop[0]));
 	}
 	close(listener);
 	close(file);
@@ -92,9 +93,13 @@ static bool is_answered(const struct giver *giver, const void *token, size_t siz
 
 static void check_taking_works(const struct giver *giver)
 {
-	int file = handover_take(&giver->ticket);
+	struct handover_files files;
+	int file;
 
-	CHECK(file >= 0);
+	CHECK_EQ(handover_take(&giver->ticket, &files), 0);
+	CHECK_EQ(files.count, 2);
+	close(files.fds[0]);
+	file = files.fds[1];
 	CHECK_EQ(lseek(file, 0, SEEK_END), FILE_SIZE);
 	CHECK_EQ(fcntl(file, F_GETFD), FD_CLOEXEC);
 	close(file);
@@ -160,7 +165,7 @@ TEST(a_giver_without_descriptors_leaves_nobody_waiting)
 {
 	struct giver giver = start_giver(0);
 
-	EXPECT_LT(handover_take(&giver.ticket), 0);
+	EXPECT_LT(handover_take(&giver.ticket, &(struct handover_files){ 0 }), 0);
 	EXPECT_EQ(-EMFILE, stop_giver(&giver));
 }
 
@@ -169,7 +174,7 @@ TEST(a_taker_without_descriptors_is_told)
 	struct giver giver = start_giver(64);
 
 	limit_files(1);
-	EXPECT_EQ(-EMFILE, handover_take(&giver.ticket));
+	EXPECT_EQ(-EMFILE, handover_take(&giver.ticket, &(struct handover_files){ 0 }));
 	EXPECT_EQ(0, stop_giver(&giver));
 }
 
@@ -179,7 +184,7 @@ TEST(a_giver_out_of_reach_is_named)
 
 	ASSERT_EQ(0, stop_giver(&giver));
 	snprintf(giver.ticket.host, sizeof(giver.ticket.host), "elsewhere");
-	EXPECT_EQ(-EHOSTUNREACH, handover_take(&giver.ticket));
+	EXPECT_EQ(-EHOSTUNREACH, handover_take(&giver.ticket, &(struct handover_files){ 0 }));
 	EXPECT_NE(NULL, strstr(error_text(), "first task on host elsewhere"));
 }
 
@@ -192,7 +197,7 @@ TEST(both_sides_refuse_another_user)
 		SKIP(return, "needs root");
 	}
 	EXPECT_FALSE(is_answered(&giver, giver.ticket.token, sizeof(giver.ticket.token)));
-	EXPECT_EQ(-EACCES, handover_take(&giver.ticket));
+	EXPECT_EQ(-EACCES, handover_take(&giver.ticket, &(struct handover_files){ 0 }));
 	EXPECT_NE(NULL, strstr(error_text(), "another user"));
 	ASSERT_EQ(0, seteuid(0));
 	EXPECT_EQ(0, stop_giver(&giver));

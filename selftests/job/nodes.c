@@ -11,6 +11,7 @@
 #include "lib/job/error.h"
 #include "lib/job/job.h"
 #include "lib/job/plugin.h"
+#include "selftests/job/share_file.h"
 #include "selftests/support/job.h"
 
 static struct job job;
@@ -53,7 +54,7 @@ static void share_and_check(void)
 	int fd = new_file_at_place_0(job.nr_tasks);
 	char mark = 1;
 
-	CHECK_EQ(job_share_file(&fd), 0);
+	CHECK_EQ(share_file(&fd), 0);
 	CHECK_EQ(pwrite(fd, &mark, 1, job.task), 1);
 	CHECK_EQ(job_agree(0), 0);
 	for (unsigned int task = 0; task < job.nr_tasks; task++) {
@@ -71,7 +72,7 @@ static void each_node_fails_in_turn(void)
 		char text[32];
 
 		snprintf(text, sizeof(text), "no device on %u", node);
-		CHECK_EQ(job_share_file(&fd), -ENODEV);
+		CHECK_EQ(share_file(&fd), -ENODEV);
 		CHECK(strstr(error_text(), text));
 		if (fd >= 0)
 			close(fd);
@@ -192,7 +193,7 @@ static void *start_while_cancelled(void *reached)
 	unsigned char card[JOB_CARD_BYTES] = { 0 };
 
 	CHECK_EQ(pthread_cancel(pthread_self()), 0);
-	CHECK(!job_start(&job) && !job_share_file(&fd) && !job_agree(0));
+	CHECK(!job_start(&job) && !share_file(&fd) && !job_agree(0));
 	CHECK(!job_publish_card(card) && !job_look_up_card(0, card));
 	CHECK(cpus_quota() && cpus_mhz() && !plugin_open("absent", "nothing"));
 	error_print("task %u is still there", job.task);

@@ -11,6 +11,7 @@
 #include "lib/job/error.h"
 #include "lib/job/job.h"
 #include "lib/mu/node.h"
+#include "selftests/job/share_file.h"
 #include "selftests/support/job.h"
 
 #define HELLO "cmd=response_to_init rc=0\ncmd=my_kvsname kvsname=store\n"
@@ -39,7 +40,7 @@ static bool is_alone(const char *environment)
 	int fd = STDERR_FILENO;
 
 	set_environment(environment);
-	return !job_start(&job) && job.task == 0 && job.nr_tasks == 1 && !job_share_file(&fd) &&
+	return !job_start(&job) && job.task == 0 && job.nr_tasks == 1 && !share_file(&fd) &&
 	       fd == STDERR_FILENO && job_agree(0) == 0 && job_agree(-EIO) == -EIO &&
 	       job_appnum() == -1;
 }

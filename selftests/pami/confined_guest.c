@@ -170,33 +170,6 @@ static void write_text(const char *path, const char *text)
 	close(fd);
 }
 
-JOB_BODY(over_the_limit)
-{
-	uint64_t *words;
-
-	task_start(1);
-	CHECK_RESULT(PAMIX_L2_alloc(task.client, "key", 900 * MIB / 8, &words), PAMI_ENOMEM);
-	check_error_says("max_user_mib");
-	task_barrier();
-	CHECK_OK(PAMIX_L2_alloc(task.client, "key", 1, &words));
-	mu_l2_store_add(words, 1);
-	ADVANCE_UNTIL(mu_l2_load(words) == 2);
-	task_finish();
-}
-
-TEST(pages_that_cannot_be_backed_fail_the_call_in_every_task)
-{
-	const char *limit = "/sys/module/softmu/parameters/max_user_mib";
-	int fd = open(limit, O_RDONLY);
-	char usual[16] = "";
-
-	ASSERT_GT(read(fd, usual, sizeof(usual) - 1), 0);
-	close(fd);
-	write_text(limit, "256");
-	EXPECT_EQ(0, job_run("over_the_limit", 2, "SOFTMU_BACKING=driver"));
-	write_text(limit, usual);
-}
-
 #define CGROUP "/sys/fs/cgroup/softmu-quota"
 
 /* Each task has a CPU to itself, so only the quota can tell the library to yield. */

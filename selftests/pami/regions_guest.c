@@ -11,6 +11,7 @@
 #include <sys/sysinfo.h>
 #include <sys/wait.h>
 
+#include "selftests/driver/parameters.h"
 #include "selftests/support/job.h"
 #include "selftests/support/move.h"
 #include "selftests/support/pattern.h"
@@ -20,7 +21,8 @@
 #define JOBS_FOLDER "/sys/kernel/debug/softmu"
 #define AREA_BYTES  (128 * KIB)
 
-enum { GUARD = 0x5a, WARM_UP = 10, DOMAINS = 4, ROUNDS_WITH_ENGINE = 10 };
+/* The warm-up is long enough for a sender to get a lane, and to map it. */
+enum { GUARD = 0x5a, WARM_UP = 20, DOMAINS = 4, ROUNDS_WITH_ENGINE = 10 };
 
 struct paths {
 	uint64_t bytes[MU_NR_PATHS];
@@ -289,10 +291,9 @@ static size_t large_bytes(void)
 
 JOB_BODY(limited)
 {
-	size_t limit = strtoul(getenv("LIMIT_KIB") ?: "", NULL, 10) * KIB;
+	size_t limit = strtoul(getenv("LIMIT_MIB") ?: "", NULL, 10) * MIB;
 	size_t sizes[] = { 32 * KIB, MIB, large_bytes() };
 
-	limit_locked_memory(limit);
 	start_job();
 	use_buffer(allocate(large_bytes() + 1));
 	for (size_t i = 0; i < ARRAY_LENGTH(sizes); i++) {
@@ -305,11 +306,19 @@ JOB_BODY(limited)
 	free(own);
 }
 
-TEST(messages_arrive_under_any_locked_memory_limit)
+static void run_limited(void)
 {
-	EXPECT_EQ(0, job_run("limited", 2, "LIMIT_KIB=0"));
-	EXPECT_EQ(0, job_run("limited", 2, "LIMIT_KIB=64"));
-	EXPECT_EQ(0, job_run("limited", 2, "LIMIT_KIB=8192"));
+	CHECK_EQ(job_run("limited", 2, NULL), 0);
+}
+
+TEST(messages_arrive_under_any_budget_for_pins)
+{
+	static const char *const limits[] = { "0", "1", "8" };
+
+	for (size_t i = 0; i < ARRAY_LENGTH(limits); i++) {
+		CHECK_EQ(setenv("LIMIT_MIB", limits[i], 1), 0);
+		with_parameter(PARAMETERS "max_user_pinned_mib", limits[i], run_limited);
+	}
 }
 
 /* An engine could hold the claim, and the bytes would then be streamed. */
