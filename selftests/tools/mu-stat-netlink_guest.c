@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* mu-stat for a user who cannot read debugfs, and mu-stat events. */
+/* mu-stat for a user whose job has no memfd, and mu-stat events. */
 #include <sys/prctl.h>
 
 #include "selftests/driver/process.h"

@@ -110,16 +110,19 @@ explains_the_backing() {
 	fi
 }
 
-# In the guest, which has the driver and no other job. Netlink knows no clients or packets.
-says_when_debugfs_is_out_of_reach() {
-	local hidden='mu-stat: the driver is loaded, but its jobs cannot be shown'
+# In the guest, which has the driver and no other job.
+tells_a_user_what_stands_in_the_way() {
+	local as_user=(prlimit --memlock=8388608 setpriv --reuid 65534 --clear-groups --regid)
 
-	"$stat" 2>&1 | grep -q '^No job is running'
+	unset SOFTMU_BACKING
 	cp "$stat" /run/mu-stat
-	expect_equal "$(setpriv --reuid 65534 /run/mu-stat watch -c 1 -i 0.01 -n 2 2>&1 >/dev/null)" \
-		"$hidden: only root may read debugfs"
-	unshare --mount sh -c 'umount /sys/kernel/debug && ! /run/mu-stat dump 0 service' 2>"$SCRATCH/err"
-	expect_equal "$(head -n 1 "$SCRATCH/err")" "$hidden: debugfs is not mounted"
+	"${as_user[@]}" 65534 /run/mu-stat 2>&1 | grep -q '^No job is running'
+	"${as_user[@]}" 65534 /run/mu-stat info >"$SCRATCH/out"
+	grep -q '^Backing: *embedded' "$SCRATCH/out"
+	grep -q '^Gain: *the driver would copy .*, but this user is not admitted' "$SCRATCH/out"
+	"${as_user[@]}" 1000 /run/mu-stat info >"$SCRATCH/out"
+	grep -q '^Backing: *driver' "$SCRATCH/out"
+	grep -q '^Gain: *the driver copies .* once' "$SCRATCH/out"
 }
 
 tap_test "--help and --version" helps
@@ -128,7 +131,7 @@ tap_test "a job that is not there" misses_a_job
 tap_test "lost output is an error" reports_lost_output
 tap_test "info explains the backing" explains_the_backing
 if [ -n "${MU_VM_MODULE-}" ]; then
-	tap_test "debugfs out of reach" says_when_debugfs_is_out_of_reach
+	tap_test "info names the gain and the obstacle" tells_a_user_what_stands_in_the_way
 else
 	tap_test "link traffic" shows_link_traffic
 	tap_test "a job under ulimit -f" reads_a_packed_file

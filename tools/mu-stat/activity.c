@@ -5,6 +5,8 @@
 
 #include "tools/mu-stat/array.h"
 
+static const struct unit_view unused_unit;
+
 const char *route_name(int route)
 {
 	if (route >= ROUTE_COPIED)
@@ -38,12 +40,11 @@ static int compare_segments(const void *left, const void *right)
 static const struct unit_view *earlier_unit(const struct domain_view *old,
 					    const struct unit_view *unit)
 {
-	static const struct unit_view unused;
 	const struct unit_view *found = NULL;
 
 	if (old && old->nr_units)
 		found = bsearch(unit, old->units, old->nr_units, sizeof(*unit), compare_segments);
-	return found ? found : &unused;
+	return found ? found : &unused_unit;
 }
 
 /* A counter that fell belongs to a new unit in an old one's place. */
@@ -77,6 +78,11 @@ static void add_traffic(struct traffic *traffic, const struct unit_view *before,
 		traffic->bytes[ROUTE_COPIED + path] += growth(before->copied[path],
 							      now->copied[path]);
 	traffic->backlog += now->injection.backlog;
+}
+
+void traffic_add_unit(struct traffic *traffic, const struct unit_view *unit)
+{
+	add_traffic(traffic, &unused_unit, unit);
 }
 
 static const struct traffic *earlier_totals(const struct snapshot *before,

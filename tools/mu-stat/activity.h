@@ -27,4 +27,7 @@ void activity_free(struct activity *activity);
 
 const char *route_name(int route);
 
+/* Adds all that a unit has done since it was made. */
+void traffic_add_unit(struct traffic *traffic, const struct unit_view *unit);
+
 #endif

@@ -2,24 +2,31 @@
 #include "tools/mu-stat/discover.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <mntent.h>
+#include <softmu/ioctl.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "tools/mu-stat/array.h"
+#include "tools/mu-stat/job_file.h"
 #include "tools/mu-stat/text.h"
 
 #define JOB_MEMFD_LINK "/memfd:" MU_MEMFD_NAME " (deleted)"
 
+struct numbers {
+	uint64_t *items;
+	size_t count;
+};
+
 struct search {
 	job_visitor *visit;
 	void *argument;
-	uint64_t *seen_inodes;
-	size_t nr_seen;
+	struct numbers inodes, driver_ids; /* that have been seen */
 };
 
 static bool next_numbered_entry(DIR *folder, uint64_t *number)
@@ -40,29 +47,63 @@ static bool links_to_job(const char *path)
 	return readlink(path, target, sizeof(target) - 1) > 0 && !strcmp(target, JOB_MEMFD_LINK);
 }
 
-static bool first_sight(struct search *search, uint64_t inode)
+static bool first_sight(struct numbers *seen, uint64_t number)
 {
-	for (size_t i = 0; i < search->nr_seen; i++) {
-		if (search->seen_inodes[i] == inode)
+	for (size_t i = 0; i < seen->count; i++) {
+		if (seen->items[i] == number)
 			return false;
 	}
-	*array_append(search->seen_inodes, search->nr_seen) = inode;
+	*array_append(seen->items, seen->count) = number;
 	return true;
 }
 
-static void visit_file(const struct search *search, const char *path, struct found_job job)
+/* O_NONBLOCK, or a lease on the file would hold us up. */
+static int open_for_reading(const char *path)
 {
-	struct stat file;
+	return open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+}
 
-	/* O_NONBLOCK, or a lease on the file would hold us up. */
-	job.fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	if (job.fd < 0)
+static void visit_driver_job(struct search *search, uint64_t id, int fd, int overflow_fd)
+{
+	struct found_job job = { fd, overflow_fd, MU_BACKING_DRIVER, .driver_id = id };
+
+	if (fd < 0)
 		return;
-	if (!fstat(job.fd, &file)) {
-		job.inode = file.st_ino;
+	if (first_sight(&search->driver_ids, id))
 		search->visit(&job, search->argument);
-	}
-	close(job.fd);
+	close(fd);
+}
+
+/* Whoever may open a job's memfd finds the key there, and so may read the driver's part too. */
+static int inspect(const struct mu_status *status)
+{
+	struct mu_job_inspect request = { .size = sizeof(request), .job_id = status->job_id };
+	int device = open(MU_DEVICE_PATH, O_RDONLY | O_CLOEXEC), fd;
+
+	if (device < 0)
+		return -1;
+	memcpy(request.key, status->key, sizeof(request.key));
+	fd = ioctl(device, MU_IOCTL_JOB_INSPECT, &request);
+	close(device);
+	return fd;
+}
+
+static void visit_open_memfd(struct search *search, int fd, uint64_t inode)
+{
+	struct found_job job = { fd, -1, MU_BACKING_EMBEDDED, .inode = inode };
+	struct mu_status status;
+	struct job_file file;
+
+	if (fd < 0)
+		return;
+	job_file_open(&file, fd);
+	job_file_read(&file, 0, &status, sizeof(status));
+	job_file_close(&file);
+	if (status.backing == MU_BACKING_DRIVER && !status.nr_tasks)
+		visit_driver_job(search, status.job_id, inspect(&status), fd);
+	else
+		search->visit(&job, search->argument);
+	close(fd);
 }
 
 /* Its owner may have put a device or a pipe under that number by now: hold it, then look again. */
@@ -76,8 +117,8 @@ static void visit_memfd(struct search *search, const char *path)
 		return;
 	snprintf(own_path, sizeof(own_path), "/proc/self/fd/%d", held);
 	if (links_to_job(own_path) && !fstat(held, &file) && S_ISREG(file.st_mode) &&
-	    first_sight(search, file.st_ino))
-		visit_file(search, own_path, (struct found_job){ .backing = MU_BACKING_EMBEDDED });
+	    first_sight(&search->inodes, file.st_ino))
+		visit_open_memfd(search, open_for_reading(own_path), file.st_ino);
 	close(held);
 }
 
@@ -127,33 +168,28 @@ static bool find_driver_folder(char *path, size_t room)
 	return found;
 }
 
-/* Returns NULL, or what stood in the way. */
-static const char *search_debugfs(const struct search *search)
+/* Root finds here the jobs that use the driver without the library, and so have no memfd. */
+static void search_debugfs(struct search *search)
 {
-	struct found_job job = { .backing = MU_BACKING_DRIVER };
 	char folder[PATH_MAX], path[PATH_MAX + 32];
-	DIR *jobs;
+	DIR *jobs = find_driver_folder(folder, sizeof(folder)) ? opendir(folder) : NULL;
+	uint64_t id;
 
-	if (!find_driver_folder(folder, sizeof(folder)))
-		return "debugfs is not mounted";
-	jobs = opendir(folder);
 	if (!jobs)
-		return errno == EACCES ? "only root may read debugfs" :
-					 "debugfs has no readable softmu folder";
-	while (next_numbered_entry(jobs, &job.driver_id)) {
-		snprintf(path, sizeof(path), "%s/%" PRIu64 "/memory", folder, job.driver_id);
-		visit_file(search, path, job);
+		return;
+	while (next_numbered_entry(jobs, &id)) {
+		snprintf(path, sizeof(path), "%s/%" PRIu64 "/memory", folder, id);
+		visit_driver_job(search, id, open_for_reading(path), -1);
 	}
 	closedir(jobs);
-	return NULL;
 }
 
-const char *discover_jobs(job_visitor *visit, void *argument)
+void discover_jobs(job_visitor *visit, void *argument)
 {
 	struct search search = { .visit = visit, .argument = argument };
-	const char *obstacle = search_debugfs(&search);
 
 	search_processes(&search);
-	free(search.seen_inodes);
-	return access("/sys/module/softmu", F_OK) ? NULL : obstacle;
+	search_debugfs(&search);
+	free(search.inodes.items);
+	free(search.driver_ids.items);
 }

@@ -7,15 +7,15 @@
 #include <stdint.h>
 
 struct found_job {
-	int fd; /* read-only, and closed after the visit */
+	int fd, overflow_fd; /* read-only, and closed after the visit; the second may be -1 */
 	enum mu_backing backing;
-	uint64_t inode;
+	uint64_t inode; /* of an embedded job */
 	uint64_t driver_id;
 };
 
 typedef void job_visitor(const struct found_job *job, void *argument);
 
-/* Visits each job once. If the driver is loaded and its jobs' files are out of reach, says why. */
-const char *discover_jobs(job_visitor *visit, void *argument);
+/* Visits each job once. Jobs on the driver whose files are out of reach are left out. */
+void discover_jobs(job_visitor *visit, void *argument);
 
 #endif

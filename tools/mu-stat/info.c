@@ -14,24 +14,45 @@
 struct verdict {
 	const char *backing; /* NULL if a job would not start */
 	char reason[512];
+	char gain[640];
 	bool driver_usable;
 	struct mu_info driver;
 };
 
+static void word_gain(struct verdict *verdict, const char *obstacle)
+{
+	if (obstacle)
+		snprintf(
+			verdict->gain, sizeof(verdict->gain),
+			"the driver would copy large transfers on ordinary memory once instead of twice, but %s",
+			obstacle);
+	else
+		snprintf(
+			verdict->gain, sizeof(verdict->gain),
+			"the driver copies large transfers on up to %s of ordinary memory once instead of twice",
+			size_text(verdict->driver.out_pin_limit_bytes).chars);
+}
+
+/* It judges for a job of two tasks, the least that gains anything. */
 static void decide(struct verdict *verdict, enum backing_choice choice)
 {
 	int fd = mu_probe_driver(&verdict->driver);
-	const char *driver_state = fd < 0 ? error_text() : MU_DEVICE_PATH " is usable";
+	bool fits = fd >= 0 && !mu_driver_check_fit(&verdict->driver, 2);
+	const char *driver_state = fits ? MU_DEVICE_PATH " is usable" : error_text();
 	const char *setting = "";
 
 	verdict->driver_usable = fd >= 0;
 	if (fd >= 0)
 		close(fd);
-	verdict->backing = backing_name(fd < 0 ? MU_BACKING_EMBEDDED : MU_BACKING_DRIVER);
+	word_gain(verdict, !fits ? driver_state :
+			   choice == BACKING_EMBEDDED ? "SOFTMU_BACKING=embedded is set" :
+							NULL);
+	verdict->backing = backing_name(fits ? MU_BACKING_DRIVER : MU_BACKING_EMBEDDED);
 	if (choice == BACKING_EMBEDDED) {
 		verdict->backing = backing_name(MU_BACKING_EMBEDDED);
 		setting = "SOFTMU_BACKING=embedded asks for it; ";
 	} else if (choice == BACKING_DRIVER && fd >= 0) {
+		verdict->backing = backing_name(MU_BACKING_DRIVER);
 		setting = "SOFTMU_BACKING=driver asks for it; ";
 	} else if (choice == BACKING_DRIVER) {
 		verdict->backing = NULL;
@@ -48,6 +69,7 @@ static void write_verdict(const struct verdict *verdict)
 	else
 		json_null("backing");
 	json_string("reason", verdict->reason);
+	json_string("gain", verdict->gain);
 	json_number("abi_version", MU_ABI_VERSION);
 	json_number("context_bytes", sizeof(struct mu_unit_pages));
 	if (verdict->driver_usable) {
@@ -56,6 +78,10 @@ static void write_verdict(const struct verdict *verdict)
 		json_string("features", text_of("0x%llx", verdict->driver.out_features).chars);
 		json_number("user_limit_bytes", verdict->driver.out_user_limit_bytes);
 		json_number("user_bytes", verdict->driver.out_user_bytes);
+		json_bool("admitted", verdict->driver.out_admitted);
+		json_number("pin_limit_bytes", verdict->driver.out_pin_limit_bytes);
+		json_number("user_pinned_bytes", verdict->driver.out_pinned_bytes);
+		json_number("pin_refusals", verdict->driver.out_pin_refusals);
 		json_end_object();
 	} else {
 		json_null("driver");
@@ -70,6 +96,7 @@ static void print_verdict(const struct verdict *verdict)
 	printf("Backing:  %s\n",
 	       verdict->backing ? verdict->backing : "none: a job would not start");
 	printf("Reason:   %s\n", verdict->reason);
+	printf("Gain:     %s\n", verdict->gain);
 	printf("Layout:   ABI version %d, %s of shared memory a context\n", MU_ABI_VERSION,
 	       size_text(sizeof(struct mu_unit_pages)).chars);
 	if (!verdict->driver_usable)
@@ -79,6 +106,10 @@ static void print_verdict(const struct verdict *verdict)
 	printf("Memory:   this user's jobs hold %s of the %s that the driver allows\n",
 	       size_text(driver->out_user_bytes).chars,
 	       size_text(driver->out_user_limit_bytes).chars);
+	printf("Pins:     they pin %s of a budget of %s, and were refused %s times\n",
+	       size_text(driver->out_pinned_bytes).chars,
+	       size_text(driver->out_pin_limit_bytes).chars,
+	       count_text(driver->out_pin_refusals).chars);
 }
 
 int info_command(const struct options *options)

@@ -51,11 +51,26 @@ void job_file_open(struct job_file *file, int fd)
 		qsort(file->ranges, file->nr_ranges, sizeof(*file->ranges), by_start);
 }
 
-void job_file_close(struct job_file *file)
+void job_file_open_overflow(struct job_file *file, int fd)
+{
+	size_t count = 0;
+
+	job_file_open(array_append(file->overflow, count), fd);
+}
+
+static void close_one(struct job_file *file)
 {
 	if (file->fd >= 0)
 		close(file->fd);
 	free(file->ranges);
+}
+
+void job_file_close(struct job_file *file)
+{
+	close_one(file);
+	if (file->overflow)
+		close_one(file->overflow);
+	free(file->overflow);
 	*file = (struct job_file){ .fd = -1 };
 }
 
@@ -77,8 +92,11 @@ static const struct mu_packed_range *range_from(const struct job_file *file, uin
 
 void job_file_read(const struct job_file *file, uint64_t offset, void *buffer, size_t bytes)
 {
-	const struct mu_packed_range *range = range_from(file, offset);
+	const struct mu_packed_range *range;
 
+	if (file->overflow && lseek(file->fd, (off_t)offset, SEEK_DATA) != (off_t)offset)
+		file = file->overflow;
+	range = range_from(file, offset);
 	if (!file->ranges) {
 		read_at(file->fd, offset, buffer, bytes);
 		return;
@@ -89,7 +107,7 @@ void job_file_read(const struct job_file *file, uint64_t offset, void *buffer, s
 			min_size(bytes, range->start + range->bytes - offset));
 }
 
-bool job_file_next_data(const struct job_file *file, uint64_t *offset, uint64_t end)
+static bool next_data_in(const struct job_file *file, uint64_t *offset, uint64_t end)
 {
 	const struct mu_packed_range *range = range_from(file, *offset);
 	off_t found = -1;
@@ -101,6 +119,17 @@ bool job_file_next_data(const struct job_file *file, uint64_t *offset, uint64_t 
 	if (found < 0 || (uint64_t)found < *offset || (uint64_t)found >= end)
 		return false;
 	*offset = found;
+	return true;
+}
+
+bool job_file_next_data(const struct job_file *file, uint64_t *offset, uint64_t end)
+{
+	uint64_t in_overflow = *offset;
+	bool found = next_data_in(file, offset, end);
+
+	if (!file->overflow || !next_data_in(file->overflow, &in_overflow, found ? *offset : end))
+		return found;
+	*offset = in_overflow;
 	return true;
 }
 

@@ -14,10 +14,12 @@ struct job_file {
 	int fd;
 	struct mu_packed_range *ranges; /* of a packed file as it was at the opening, by .start */
 	size_t nr_ranges;
+	struct job_file *overflow; /* the memfd of a job on the driver, or NULL */
 };
 
-/* It takes a duplicate of @fd. Closing twice does no harm. */
+/* These take a duplicate of @fd. Closing twice does no harm. */
 void job_file_open(struct job_file *file, int fd);
+void job_file_open_overflow(struct job_file *file, int fd);
 void job_file_close(struct job_file *file);
 
 /* What cannot be read, in a hole or after the job's end, comes back as zeros. */

@@ -163,6 +163,20 @@ static void print_domain(const struct domain_view *domain, bool all)
 		print_atomics(domain);
 }
 
+static void print_copies(const struct job_view *job)
+{
+	const struct pins_view *pins = &job->pins;
+
+	if (copied_in_all(job))
+		printf("Copied once: %.0f%% of %s\n",
+		       100 * (double)copied_once(job) / (double)copied_in_all(job),
+		       size_text(copied_in_all(job)).chars);
+	if (pins->known)
+		printf("Pinned: %s, with %s refused; its user has %s of a budget of %s\n",
+		       size_text(pins->bytes).chars, count_text(pins->refusals).chars,
+		       size_text(pins->user_bytes).chars, size_text(pins->limit_bytes).chars);
+}
+
 static void list_tables(const struct snapshot *snapshot, bool all)
 {
 	if (!snapshot->nr_jobs)
@@ -172,6 +186,7 @@ static void list_tables(const struct snapshot *snapshot, bool all)
 
 		printf("%s%s: %s shared\n", i ? "\n" : "", job_title(job).chars,
 		       size_text(job->shared_bytes).chars);
+		print_copies(job);
 		if (job->summary)
 			print_summary(job);
 		else

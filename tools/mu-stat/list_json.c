@@ -46,9 +46,8 @@ static void write_task(const struct task_view *task, bool summary)
 	json_number("pid", task->pid);
 	json_string("name", task->name.chars);
 	json_string("state", task_state_name(task->state).chars);
-	if (summary) {
-		json_traffic(&task->totals);
-	} else {
+	json_traffic(&task->totals);
+	if (!summary) {
 		json_string("engine", engine_state_name(task->engine_bell).chars);
 		json_number("engine_rings", task->engine_rings);
 	}
@@ -139,12 +138,30 @@ static void write_domain(const struct domain_view *domain)
 	json_end_object();
 }
 
+static void write_pins(const struct pins_view *pins)
+{
+	json_begin_object("pins");
+	json_number("pinned_bytes", pins->bytes);
+	json_number("refusals", pins->refusals);
+	json_number("user_pinned_bytes", pins->user_bytes);
+	json_number("pin_limit_bytes", pins->limit_bytes);
+	json_end_object();
+}
+
 static void write_job(const struct job_view *job)
 {
 	json_begin_object(NULL);
 	json_job_identity(job);
 	json_number("size", job->size);
 	json_number("shared_bytes", job->shared_bytes);
+	if (copied_in_all(job))
+		json_real("copied_once", (double)copied_once(job) / (double)copied_in_all(job));
+	else
+		json_null("copied_once");
+	if (job->pins.known)
+		write_pins(&job->pins);
+	else
+		json_null("pins");
 	json_begin_array("tasks");
 	for (size_t i = 0; i < job->nr_tasks; i++)
 		write_task(&job->tasks[i], job->summary);

@@ -5,6 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "tools/mu-stat/activity.h"
 #include "tools/mu-stat/array.h"
 #include "tools/mu-stat/discover.h"
 #include "tools/mu-stat/job_file.h"
@@ -14,6 +15,8 @@ struct collector {
 	struct snapshot *snapshot;
 	const struct filter *filter;
 	enum snapshot_files files;
+	uint64_t *driver_ids; /* of the jobs that were found, wanted or not */
+	size_t nr_driver_ids;
 };
 
 uint32_t ring_distance(uint32_t head, uint32_t tail, uint32_t size)
@@ -101,14 +104,20 @@ static void add_unit(struct job_view *job, const struct job_file *file, uint32_t
 		     const struct filter *filter)
 {
 	uint32_t task = mu_endpoint_task(mu_unit_endpoint(segment));
+	struct unit_view unit = { 0 };
 	struct domain_view *domain;
 
 	if (task >= job->size)
 		return;
 	domain = domain_of(job, segment);
 	job->shared_bytes += sizeof(struct mu_unit_pages);
-	if (wants_task(filter, task))
-		read_unit(array_append(domain->units, domain->nr_units), file, segment);
+	read_unit(&unit, file, segment);
+	for (int path = 0; path < MU_NR_PATHS; path++)
+		job->copied[path] += unit.copied[path];
+	if (!wants_task(filter, task))
+		return;
+	*array_append(domain->units, domain->nr_units) = unit;
+	traffic_add_unit(&job->tasks[filter->by_task ? 0 : task].totals, &unit);
 }
 
 static void add_atomic(struct job_view *job, const struct job_file *file, uint32_t segment)
@@ -218,12 +227,16 @@ static bool understood(const struct mu_status *status, uint64_t id)
 
 static void add_job(const struct found_job *found, void *argument)
 {
-	const struct collector *collector = argument;
+	struct collector *collector = argument;
 	const struct filter *filter = collector->filter;
 	struct job_view job = { .inode = found->inode, .backing = found->backing };
 	struct mu_status status;
 
+	if (found->backing == MU_BACKING_DRIVER)
+		*array_append(collector->driver_ids, collector->nr_driver_ids) = found->driver_id;
 	job_file_open(&job.file, found->fd);
+	if (found->overflow_fd >= 0)
+		job_file_open_overflow(&job.file, found->overflow_fd);
 	job_file_read(&job.file, 0, &status, sizeof(status));
 	job.id = found->backing == MU_BACKING_DRIVER ? found->driver_id : status.job_id;
 	if ((filter->by_job && filter->job != job.id) || !understood(&status, job.id)) {
@@ -250,31 +263,62 @@ static int compare_jobs(const void *left, const void *right)
 	return (a->id > b->id) - (a->id < b->id);
 }
 
-/* Netlink stands in for debugfs, unless clients or packets are wanted. */
-static void add_hidden_jobs(const struct collector *collector, const char *obstacle)
+static bool was_found(const struct collector *collector, uint64_t driver_id)
 {
-	static bool reported;
+	for (size_t i = 0; i < collector->nr_driver_ids; i++)
+		if (collector->driver_ids[i] == driver_id)
+			return true;
+	return false;
+}
 
-	if (!collector->filter->client && collector->files == SNAPSHOT_CLOSE_FILES &&
-	    summarize_jobs(collector->snapshot, collector->filter))
+/* A summary stands in for a job's file, unless clients or packets are wanted. */
+static void add_hidden_job(const struct collector *collector, struct netlink *netlink,
+			   struct job_view *job)
+{
+	struct snapshot *snapshot = collector->snapshot;
+
+	if (collector->filter->client || collector->files == SNAPSHOT_KEEP_FILES) {
+		if (is_news(job->id))
+			warnx("job %" PRIu64 " is left out: its pages are out of this user's reach",
+			      job->id);
+	} else if (summary_add_tasks(netlink, job, collector->filter)) {
+		*array_append(snapshot->jobs, snapshot->nr_jobs) = *job;
+	}
+}
+
+static void ask_driver(const struct collector *collector)
+{
+	struct snapshot *snapshot = collector->snapshot;
+	struct job_view *jobs;
+	struct netlink netlink;
+	size_t nr_jobs;
+
+	/* Asking for a family that is not there would have the kernel try to load it. */
+	if (access("/sys/module/softmu", F_OK) || netlink_open(&netlink))
 		return;
-	if (!reported)
-		warnx("the driver is loaded, but its jobs cannot be shown: %s", obstacle);
-	reported = true;
+	nr_jobs = summary_list_jobs(&netlink, collector->filter, &jobs);
+	for (struct job_view *job = jobs; job < jobs + nr_jobs; job++) {
+		if (!was_found(collector, job->id))
+			add_hidden_job(collector, &netlink, job);
+		for (size_t i = 0; i < snapshot->nr_jobs; i++)
+			if (is_same_job(&snapshot->jobs[i], job))
+				snapshot->jobs[i].pins = job->pins;
+	}
+	free(jobs);
+	netlink_close(&netlink);
 }
 
 void snapshot_take(struct snapshot *snapshot, const struct filter *filter,
 		   enum snapshot_files files)
 {
 	struct collector collector = { .snapshot = snapshot, .filter = filter, .files = files };
-	const char *obstacle;
 	struct timespec now;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	*snapshot = (struct snapshot){ .seconds = (double)now.tv_sec + (double)now.tv_nsec / 1e9 };
-	obstacle = discover_jobs(add_job, &collector);
-	if (obstacle)
-		add_hidden_jobs(&collector, obstacle);
+	discover_jobs(add_job, &collector);
+	ask_driver(&collector);
+	free(collector.driver_ids);
 	if (snapshot->nr_jobs)
 		qsort(snapshot->jobs, snapshot->nr_jobs, sizeof(*snapshot->jobs), compare_jobs);
 }

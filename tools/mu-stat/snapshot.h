@@ -29,7 +29,7 @@ struct task_view {
 	struct text link; /* empty in a job of one node */
 	uint32_t in_job; /* its number there; .number is its place on this node */
 	struct mu_link_traffic between;
-	struct traffic totals; /* in a summary: since the task began */
+	struct traffic totals; /* since the task began */
 };
 
 struct fifo_view {
@@ -67,6 +67,13 @@ struct domain_view {
 	size_t nr_units, nr_atomics;
 };
 
+/* What the driver says of a job's regions. */
+struct pins_view {
+	bool known;
+	uint64_t bytes, refusals;
+	uint64_t user_bytes, limit_bytes;
+};
+
 struct job_view {
 	uint64_t id, inode;
 	enum mu_backing backing;
@@ -74,6 +81,8 @@ struct job_view {
 	struct text name;
 	uint32_t size; /* in tasks. It and .shared_bytes take no notice of the filter. */
 	uint64_t shared_bytes;
+	uint64_t copied[MU_NR_PATHS]; /* nor do these sums */
+	struct pins_view pins;
 	struct task_view *tasks;
 	struct domain_view *domains;
 	size_t nr_tasks, nr_domains;
@@ -83,6 +92,16 @@ struct job_view {
 static inline bool is_same_job(const struct job_view *a, const struct job_view *b)
 {
 	return a->backing == b->backing && a->id == b->id && a->inode == b->inode;
+}
+
+static inline uint64_t copied_once(const struct job_view *job)
+{
+	return job->copied[MU_PATH_REGION] + job->copied[MU_PATH_DOORBELL];
+}
+
+static inline uint64_t copied_in_all(const struct job_view *job)
+{
+	return copied_once(job) + job->copied[MU_PATH_STREAMED];
 }
 
 struct snapshot {

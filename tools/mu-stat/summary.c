@@ -2,7 +2,6 @@
 #include "tools/mu-stat/summary.h"
 
 #include "tools/mu-stat/array.h"
-#include "tools/mu-stat/netlink.h"
 
 struct collector {
 	const struct filter *filter;
@@ -24,6 +23,14 @@ static void add_job(const struct message *message, void *argument)
 		.name = message->job_name,
 		.size = numbers[MU_NL_ATTR_NR_TASKS],
 		.shared_bytes = numbers[MU_NL_ATTR_SHARED_BYTES],
+		.copied = { [MU_PATH_STREAMED] = numbers[MU_NL_ATTR_STREAMED_BYTES],
+			    [MU_PATH_REGION] = numbers[MU_NL_ATTR_REGION_BYTES],
+			    [MU_PATH_DOORBELL] = numbers[MU_NL_ATTR_DOORBELL_BYTES] },
+		.pins = { .known = true,
+			  .bytes = numbers[MU_NL_ATTR_PINNED_BYTES],
+			  .refusals = numbers[MU_NL_ATTR_PIN_REFUSALS],
+			  .user_bytes = numbers[MU_NL_ATTR_USER_PINNED_BYTES],
+			  .limit_bytes = numbers[MU_NL_ATTR_PIN_LIMIT_BYTES] },
 		.file.fd = -1,
 	};
 }
@@ -64,32 +71,31 @@ static void add_task(const struct message *message, void *argument)
 	};
 }
 
-bool summarize_jobs(struct snapshot *snapshot, const struct filter *filter)
+size_t summary_list_jobs(struct netlink *netlink, const struct filter *filter,
+			 struct job_view **jobs)
 {
 	struct collector collector = { .filter = filter };
-	struct netlink netlink;
+
+	netlink->visit = add_job;
+	netlink->argument = &collector;
+	netlink_dump_jobs(netlink);
+	netlink->argument = NULL;
+	*jobs = collector.jobs;
+	return collector.nr_jobs;
+}
+
+bool summary_add_tasks(struct netlink *netlink, struct job_view *job, const struct filter *filter)
+{
+	struct collector collector = { .filter = filter, .current = job };
 	int error;
 
-	if (netlink_open(&netlink))
-		return false;
-	netlink.visit = add_job;
-	netlink.argument = &collector;
-	error = netlink_dump_jobs(&netlink);
-	netlink.visit = add_task;
-	for (size_t i = 0; !error && i < collector.nr_jobs; i++) {
-		struct job_view *job = &collector.jobs[i];
-
-		collector.current = job;
-		error = netlink_dump_tasks(&netlink, job->id);
-		/* A job that ends meanwhile leaves no tasks, or too few. */
-		if (!error && job->nr_tasks == (filter->by_task ? 1 : job->size))
-			*array_append(snapshot->jobs, snapshot->nr_jobs) = *job;
-		else
-			free(job->tasks);
-		if (error == -NLE_OBJ_NOTFOUND)
-			error = 0;
-	}
-	free(collector.jobs);
-	netlink_close(&netlink);
-	return !error;
+	netlink->visit = add_task;
+	netlink->argument = &collector;
+	error = netlink_dump_tasks(netlink, job->id);
+	netlink->argument = NULL;
+	/* A job that ends meanwhile leaves no tasks, or too few. */
+	if (!error && job->nr_tasks == (filter->by_task ? 1 : job->size))
+		return true;
+	free(job->tasks);
+	return false;
 }
