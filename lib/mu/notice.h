@@ -24,7 +24,7 @@ enum mu_whereabouts {
 	MU_NOT_STARTED,
 	MU_SAME_UNIT, /* of the asker's index */
 	MU_OTHER_UNIT,
-	MU_MOVED_ON, /* it has ended that operation, and no longer knows where */
+	MU_MOVED_ON, /* it has ended that operation on some unit, or will never take part */
 };
 
 struct mu_question {
@@ -53,7 +53,7 @@ void mu_subject_set_instance(struct mu_domain *domain, struct mu_subject *subjec
 /* Does nothing if it is not open. */
 void mu_subject_close(struct mu_domain *domain, struct mu_subject *subject);
 
-/* Answers those who have waited for an operation to start. */
+/* Answers those who wait for an operation to start, if .locate() now knows more. */
 void mu_subject_review(struct mu_domain *domain, struct mu_subject *subject);
 
 /* Follows the atomic instruction that has shown .locate() the start of an operation. */

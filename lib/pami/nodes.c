@@ -84,15 +84,21 @@ void nodes_count_call(const struct seat *seat, const struct context *context)
 	mu_subject_note_start(context->unit.domain, &seat->geometry->nodes->subject);
 }
 
-/* A member changes its context only when it has no collective in flight. */
+/*
+ * A member changes its context only when it has no collective in flight. One that has found the
+ * members out of step may call nothing more, so nobody is left to wait for its next call.
+ */
 enum mu_whereabouts member_whereabouts(const struct member_pages *member, uint32_t count,
 				       uint32_t offset)
 {
+	uint32_t failure = smp_load_acquire(&member->failure); /* pairs with GIVE UP */
 	uint64_t calls = smp_load_acquire(&member->wide_calls) & ~WIDE_ENDED; /* pairs with CALL */
 	uint64_t context = smp_load_acquire(&member->wide_context); /* pairs with MOVE */
 
 	if (!has_called(calls, count))
-		return MU_NOT_STARTED;
+		return failure == FAILURE_CONTEXTS ? MU_OTHER_UNIT :
+		       failure == FAILURE_MISMATCH ? MU_MOVED_ON :
+						     MU_NOT_STARTED;
 	if (context / MAX_CONTEXTS > calls - (uint32_t)(calls - count))
 		return MU_MOVED_ON;
 	return context % MAX_CONTEXTS == offset ? MU_SAME_UNIT : MU_OTHER_UNIT;

@@ -323,6 +323,7 @@ static void take_failure(struct seat *seat, struct wide *wide)
 	WRITE_ONCE(seat->failed_on, seat->context);
 	mail_cancel(seat->context, seat->geometry);
 	seat_withdraw(seat_on_node(seat), seat->context, seat->failure);
+	mu_subject_review(seat->context->unit.domain, &seat->geometry->nodes->subject);
 }
 
 static bool go_on(struct seat *seat, struct collective *collective, enum phase phase)

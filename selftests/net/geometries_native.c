@@ -174,6 +174,26 @@ PAIR_TEST(a_long_broadcast_from_another_context_fails)
 	check_stray(0, PAMI_XFER_BROADCAST, MIB);
 }
 
+/* The root's letters pile up, since the context that they go to does not exist. */
+PAIR_TEST(a_root_that_runs_ahead_on_another_context_fails)
+{
+	pami_result_t result = PAMI_SUCCESS;
+	pami_geometry_t geometry;
+
+	task_start(0);
+	task_create_contexts(2 - task.id);
+	geometry = create(1);
+	task.context = task.contexts[!task.id];
+	while (result == PAMI_SUCCESS)
+		result = broadcast(geometry, &(int){ 0 });
+	CHECK_RESULT(result, PAMI_ERROR);
+	check_error_says("contexts of different offsets");
+	task.context = task.contexts[0];
+	task_barrier();
+	destroy(geometry);
+	task_finish();
+}
+
 #define QUARTET_TEST(name)                             \
 	TEST(name)                                     \
 	{                                              \
