@@ -35,8 +35,7 @@ static int check_process(struct task_struct *process, struct mm_struct *mm)
 {
 	struct task_struct *thread;
 
-	for_each_thread(process, thread)
-	{
+	for_each_thread(process, thread) {
 		int err = check_thread(thread, mm);
 
 		if (err != -ESRCH)
@@ -50,8 +49,7 @@ static int check_any_process(struct mm_struct *mm)
 {
 	struct task_struct *process;
 
-	for_each_process(process)
-	{
+	for_each_process(process) {
 		int err = check_process(process, mm);
 
 		if (err != -ESRCH)
