@@ -3,6 +3,7 @@
 # Sourced: a per-user cache of Debian packages that are unpacked but never installed.
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/softmu
+apt_options=(-o APT::Sandbox::User="$(id -un)")
 
 die() {
 	echo "${0##*/}: $*" >&2
@@ -33,7 +34,7 @@ download() {
 	command -v apt-get >/dev/null ||
 		die "needs Debian's $*: copy $cache from a Debian 12 machine, or use a container"
 	echo "Fetching $* into $cache (nothing is installed)"
-	apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$@" ||
+	apt-get -qq "${apt_options[@]}" download "$@" ||
 		die "cannot fetch $*: try 'sudo apt-get update'"
 }
 
