@@ -33,6 +33,18 @@ pack_busy_files() {
 	} | sed 's,^/,,' | tar -c -C / --no-recursion --ignore-failed-read -T - -f "$1"
 }
 
+# Earlier packages lifted the group's limit on locked memory.
+build_earlier_package() {
+	local tree=$BUILD/deb/earlier conffile=/etc/security/limits.d/softmu.conf
+
+	mkdir -p "$tree"/{DEBIAN,"${conffile%/*}"}
+	echo '@softmu - memlock unlimited' >"$tree$conffile"
+	echo $conffile >"$tree/DEBIAN/conffiles"
+	printf '%s\n' 'Package: softmu-dkms' 'Version: 0.0' 'Architecture: all' 'Maintainer: none' \
+		'Description: earlier' >"$tree/DEBIAN/control"
+	dpkg-deb --build "$tree" "$tree.pkg" >/dev/null
+}
+
 start_guest() {
 	local root=${self%/*/*/*}
 
@@ -41,11 +53,12 @@ start_guest() {
 	. "$root/scripts/cache.sh"
 	cache_entry dkms-udev fetch_dependencies
 	DEPENDENCIES=$cache/dkms-udev
-	HEADERS=$("$root/scripts/debian-kernel" 6.1)/headers
+	HEADERS=$("$root/scripts/debian-kernel" bookworm)/headers
 	BUILD=$(realpath "${BUILD:-$root/build}")
 	export BUILD DEPENDENCIES HEADERS LC_ALL=C
+	build_earlier_package
 	pack_busy_files "$BUILD/deb/busy.tar"
-	exec "$root/tools/mu-vm" --kernel 6.1 --timeout "${SELFTEST_SECONDS:-3600}" -- "$self" guest
+	exec "$root/tools/mu-vm" --kernel bookworm --timeout "${SELFTEST_SECONDS:-3600}" -- "$self" guest
 }
 
 enter_copy() {
@@ -68,11 +81,17 @@ enter_copy() {
 	exec chroot /run/copy/root "$self" copy
 }
 
+# Headers with which nothing builds.
+add_broken_kernel() {
+	mkdir -p "/lib/modules/$1/build/include"
+	cp "$HEADERS/.config" "/lib/modules/$1/build"
+}
+
 prepare() {
 	local release
 
 	release=$(uname -r)
-	# DKMS is to see one kernel: the one that runs.
+	# DKMS is to see none of the host's kernels.
 	# shellcheck disable=SC2114 # Only in the copy.
 	rm -rf /lib/modules /boot /var/lib/dkms
 	mkdir -p /boot "/lib/modules/$release"
@@ -94,15 +113,37 @@ run_dpkg() {
 }
 
 dkms_builds() {
-	run_dpkg --install "$BUILD"/deb/!(*-dbgsym_*).deb ||
+	add_broken_kernel 6.0.0-broken
+	run_dpkg --install "$BUILD/deb/earlier.pkg"
+	run_dpkg --install "$BUILD"/deb/!(*-dbgsym_*).deb | tee "$SCRATCH/install.log"
+	expect_equal "${PIPESTATUS[0]}" 0
+	dkms status softmu | grep -F "$(uname -r)" | grep -q ': installed' ||
 		{ cat /var/lib/dkms/softmu/*/build/make.log; false; }
-	dkms status softmu | grep -F "$(uname -r)" | grep -q ': installed'
+}
+
+skips_a_failed_build() {
+	grep -q "Skipping SoftMU's driver for Linux 6.0.0-broken: DKMS failed" "$SCRATCH/install.log"
+	expect_equal "$(dpkg-query -W -f '${db:Status-Status}' softmu-dkms)" installed
+}
+
+# The packages of a kernel and of its headers run these hooks, and fail if one does.
+skips_an_unsupported_kernel() {
+	local hooks
+
+	add_broken_kernel 4.19.0-old
+	for hooks in /etc/kernel/{,header_}postinst.d; do
+		run-parts --exit-on-error --regex dkms --arg 4.19.0-old "$hooks" >"$SCRATCH/hooks.log" 2>&1 ||
+			{ cat "$SCRATCH/hooks.log"; false; }
+		grep -q "Skipping SoftMU's driver for Linux 4.19.0-old: it needs" "$SCRATCH/hooks.log"
+	done
 }
 
 loads_for_the_group() {
 	[ ! -d "$MODULE" ]
 	xargs modprobe </usr/lib/modules-load.d/softmu.conf
 	[[ -d $MODULE && $(modinfo -n softmu) == */updates/dkms/softmu.ko ]]
+	expect_equal "$(<"$MODULE/version")" "$(dpkg-query -W -f '${Version}' softmu-dkms)"
+	expect_equal "$(<"$MODULE/parameters/gid")" "$(getent group softmu | cut -d: -f3)"
 	udevadm settle
 	expect_equal "$(stat -c '%a %U %G' /dev/softmu)" '660 root softmu'
 }
@@ -133,9 +174,9 @@ refuses_an_outsider() {
 	expect_equal "$(as mu-outsider 'mu-run -n 3 ./sum')" 'SoftMU 3'
 }
 
-only_members_may_lock_memory() {
-	expect_equal "$(as mu-member 'bash -c "ulimit -l"')" unlimited
-	[ "$(as mu-outsider 'bash -c "ulimit -l"')" -gt 0 ]
+leaves_limits_alone() {
+	[ ! -e /etc/security/limits.d/softmu.conf ]
+	expect_equal "$(as mu-member 'bash -c "ulimit -l"')" "$(as mu-outsider 'bash -c "ulimit -l"')"
 }
 
 purging_leaves_nothing() {
@@ -157,9 +198,11 @@ esac
 . "${self%/*}/../support/tap.sh"
 tap_test "dkms and udev are set up" prepare
 tap_test "the packages install, and DKMS builds the module" dkms_builds
+tap_test "a kernel for which the build fails is skipped with a message" skips_a_failed_build
+tap_test "an unsupported kernel installs, with a message" skips_an_unsupported_kernel
 tap_test "the module loads, and udev gives the device to the group" loads_for_the_group
 tap_test "a member of the group builds programs, and runs them on the driver" serves_a_member
 tap_test "another user is refused the driver, and runs without it" refuses_an_outsider
-tap_test "only members get the locked-memory limit" only_members_may_lock_memory
+tap_test "members have the usual locked-memory limit, even after an upgrade" leaves_limits_alone
 tap_test "purging leaves nothing behind" purging_leaves_nothing
 tap_done
