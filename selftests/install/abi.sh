@@ -38,7 +38,7 @@ records() {
 
 accepts_additions() {
 	fresh_copy
-	edit softmu/ioctl.h 's/__aligned_u64 out_user_bytes;/& __aligned_u64 out_more;/'
+	edit softmu/ioctl.h 's/__aligned_u64 out_pin_refusals;/& __aligned_u64 out_more;/'
 	edit softmu/layout.h 's/__u32 reserved0\[28\];/__u32 more; __u32 reserved0[27];/'
 	edit softmu/netlink.h 's/MU_NL_NR_ATTRS/MU_NL_ATTR_MORE, &/'
 	edit pamix.h 's/^#include <pami.h>/&\n#define PAMIX_MORE 1/'
@@ -51,7 +51,7 @@ accepts_additions() {
 refuses_other_layouts() {
 	fresh_copy
 	edit softmu/ioctl.h 's/TYPE, 0x47/TYPE, 0x57/; s/__u32 first;/__u16 first;/'
-	edit softmu/ioctl.h '/__aligned_u64 out_user_bytes;/d'
+	edit softmu/ioctl.h '/__aligned_u64 out_pin_refusals;/d'
 	edit softmu/layout.h 's/MU_TASK_DEAD = 3/MU_TASK_DEAD = 4/; s/reserved\[11\]/reserved[12]/'
 	edit pami_sys.h 's/(PAMI_REQUEST_NQUADS) 512/\1 256/'
 	is_broken 'was: '{MU_IOCTL_WAKE,mu_segment_free.first,MU_TASK_DEAD,PAMI_REQUEST_NQUADS} \
