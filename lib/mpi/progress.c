@@ -16,10 +16,10 @@
 #define POLLS_PER_LOOK_AROUND 64
 
 /* Calls that need no poll of their own share one, unless the program makes them slowly. */
-#define QUICK_CALLS_PER_POLL 256
+#define QUICK_CALLS_PER_POLL 1024
 #define SLOW_CALL_NS	     NSEC_PER_MSEC
 
-unsigned int calls_until_poll;
+__thread unsigned int calls_until_poll;
 
 static bool take_if_free(struct channel *channel)
 {
@@ -115,22 +115,17 @@ void progress_poll_all(void)
 
 int keep_up_slowly(void)
 {
-	/* Threads count apart, since a shared count's cache line would bounce between them. */
 	static __thread struct {
-		unsigned int left, period;
+		unsigned int period;
 		int64_t polled_ns;
 	} own;
 	int64_t elapsed;
 
 	if (process.stage != STAGE_RUNNING)
 		return MPI_SUCCESS;
-	if (own.left) {
-		own.left--;
-		return MPI_SUCCESS;
-	}
 	elapsed = now_ns() - own.polled_ns;
 	own.period = elapsed > own.period * SLOW_CALL_NS ? 1 : QUICK_CALLS_PER_POLL;
-	*(process.threaded ? &own.left : &calls_until_poll) = own.period - 1;
+	calls_until_poll = own.period - 1;
 	channels_poll();
 	own.polled_ns = now_ns();
 	review_channels(own.polled_ns);

@@ -30,8 +30,9 @@ void progress_poll(struct channel *home);
 /* One look at every channel, for a loop that waits for something else than a request. */
 void progress_poll_all(void);
 
-/* How many more calls may pass without a poll. It stays 0 under MPI_THREAD_MULTIPLE. */
-extern unsigned int calls_until_poll __attribute__((visibility("hidden")));
+/* How many more calls may pass without a poll. A shared count would bounce between threads. */
+extern __thread unsigned int calls_until_poll
+	__attribute__((visibility("hidden"), tls_model("initial-exec")));
 
 int keep_up_slowly(void);
 
