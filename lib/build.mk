@@ -12,6 +12,8 @@ all: $(LIBPAMI) $(HEADERS)
 $(BUILD)/obj/lib/%.o: ALL_CFLAGS += -fPIC -fvisibility=hidden -fno-semantic-interposition
 # A fused multiply-add rounds otherwise, so a product's bits would depend on the CPU and the loop.
 $(BUILD)/obj/lib/%.o: ALL_CFLAGS += -ffp-contract=off
+# Otherwise a change to one function moves the polling loops of others, and their speed by a tenth.
+$(BUILD)/obj/lib/%.o: ALL_CFLAGS += -falign-functions=64
 # On x86, gcc would clear or copy a struct of a few lines with "rep", which is slow to start.
 # Other compilers and CPUs have neither the habit nor the options.
 NO_REP := $(foreach f,memset memcpy,-m$(f)-strategy=vector_loop:512:noalign,libcall:-1:noalign)
