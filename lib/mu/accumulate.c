@@ -142,9 +142,10 @@ bool mu_serve_accumulate(struct mu_flow *replies, const struct mu_packet *packet
 		.has_source = packet->label.data_bytes,
 	};
 
+	if (reserve_answer(replies->peer->unit, request))
+		return false;
 	mu_expect_service(replies->peer);
-	if (reserve_answer(replies->peer->unit, request) ||
-	    !mu_accumulate_trylock(pointer_to(request->lock)))
+	if (!mu_accumulate_trylock(pointer_to(request->lock)))
 		return false;
 	mu_accumulate_and_unlock(&work, pointer_to(request->lock), request->result ? old : NULL);
 	answer(replies, request, old);

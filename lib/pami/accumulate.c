@@ -122,9 +122,12 @@ static int apply(struct context *context, struct mu_peer *peer, const struct mu_
 static int send_away(struct context *context, struct mu_peer *peer, struct mu_accumulate *work,
 		     const pami_send_event_t *events)
 {
-	struct operation *op = operation_start(context, peer, *events, call);
+	struct operation *op;
 	int err;
 
+	/* Any earlier, and the polling target would take the slot back before we write it. */
+	mu_expect_service(peer);
+	op = operation_start(context, peer, *events, call);
 	if (!op)
 		return -ENOMEM;
 	work->request.counter = address_of(operation_await(op, &op->remote, work->bytes));
@@ -154,7 +157,6 @@ pami_result_t PAMIX_Accumulate(pami_context_t handle, const pamix_accumulate_t *
 	result = context_peer(context, parameters->rma.dest, &peer, call);
 	if (result != PAMI_SUCCESS)
 		return result;
-	mu_expect_service(peer);
 	if (!read_call(&work, parameters))
 		return PAMI_INVAL;
 	events = (pami_send_event_t){ parameters->rma.cookie, NULL, parameters->rma.done_fn };
