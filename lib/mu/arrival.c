@@ -5,7 +5,7 @@
  */
 #include <stdlib.h>
 
-#include "lib/mu/departure.h"
+#include "lib/mu/bell.h"
 #include "lib/mu/notice.h"
 #include "lib/mu/receive.h"
 #include "lib/mu/wire.h"

@@ -64,3 +64,13 @@ void mu_ring_room_waiters(struct mu_unit_pages *pages)
 			mu_ring_engine(first + __builtin_ctzll(waiters));
 	}
 }
+
+void mu_announce_departure(void)
+{
+	/* ANNOUNCE, pairs with the ARM of a sleeping context: it sees the count, or we see it. */
+	atomic_add(&mu_node.status->departures, 1);
+	smp_mb();
+	for (uint32_t place = 0; place < mu_node.job.nr_places; place++)
+		if (READ_ONCE(mu_node.commons->tasks[place].sleepers))
+			mu_ring_engine(place);
+}

@@ -40,6 +40,9 @@ static always_inline void mu_alert_unit(struct mu_unit_pages *pages, const uint3
 		mu_ring_unit(pages, *segment);
 }
 
+/* Tells the job that some task has ended, or has left a domain. */
+void mu_announce_departure(void);
+
 /* Asks a unit to ring our engine when it next makes room in any FIFO. */
 void mu_want_room(struct mu_unit_pages *pages);
 void mu_ring_room_waiters(struct mu_unit_pages *pages);

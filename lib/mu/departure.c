@@ -124,16 +124,6 @@ void mu_drain(struct mu_domain *domain)
 	}
 }
 
-void mu_announce_departure(void)
-{
-	/* ANNOUNCE, pairs with the ARM of a sleeping context: it sees the count, or we see it. */
-	atomic_add(&mu_node.status->departures, 1);
-	smp_mb();
-	for (uint32_t place = 0; place < mu_node.job.nr_places; place++)
-		if (READ_ONCE(mu_node.commons->tasks[place].sleepers))
-			mu_ring_engine(place);
-}
-
 /* Other threads may run on for a moment, so the end is announced by those who see it come. */
 void mu_depart(void)
 {

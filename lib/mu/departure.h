@@ -12,9 +12,6 @@
  */
 void mu_drain(struct mu_domain *domain);
 
-/* Tells the job that some task has ended, or has left a domain. */
-void mu_announce_departure(void);
-
 /* The task's last act. */
 void mu_depart(void);
 

@@ -8,6 +8,7 @@
 #include "lib/job/error.h"
 #include "lib/mu/bell.h"
 #include "lib/mu/departure.h"
+#include "lib/mu/fifo.h"
 #include "lib/mu/lock.h"
 #include "lib/mu/meeting.h"
 #include "lib/mu/remote.h"

@@ -3,9 +3,10 @@
 #ifndef LIB_MU_DOMAIN_H
 #define LIB_MU_DOMAIN_H
 
-#include "lib/mu/fifo.h"
 #include "lib/mu/node.h"
 #include "lib/stack.h"
+
+struct mu_fifo;
 
 enum mu_presence {
 	MU_PRESENT, /* or yet to come */

@@ -6,6 +6,7 @@
 #include <softmu/layout.h>
 #include <string.h>
 
+#include "lib/mu/copy.h"
 #include "lib/mu/pace.h"
 
 /* Where one FIFO lies in this address space. */
@@ -63,33 +64,6 @@ static inline struct mu_slot *mu_slot_at(const struct mu_fifo *fifo, uint32_t po
 static inline struct mu_packet mu_header_packet(uint8_t kind, const void *header, size_t bytes)
 {
 	return (struct mu_packet){ .label = mu_label(kind, 0, bytes, 0), .header = header };
-}
-
-/* Up to a slot's body, with no call: two moves that may overlap cover each class of sizes. */
-static always_inline void mu_copy_small(uint8_t *to, const uint8_t *from, size_t bytes)
-{
-	if (likely(bytes == 8)) {
-		memcpy(to, from, 8);
-	} else if (!bytes) {
-		return;
-	} else if (__builtin_constant_p(bytes) && bytes == 16) {
-		memcpy(to, from, 16);
-	} else if (bytes - 8 <= 8) {
-		memcpy(to, from, 8);
-		memcpy(to + bytes - 8, from + bytes - 8, 8);
-	} else if (bytes > 16) {
-		memcpy(to, from, 16);
-		if (bytes > 32)
-			memcpy(to + 16, from + 16, 16);
-		memcpy(to + bytes - 16, from + bytes - 16, 16);
-	} else if (bytes >= 4) {
-		memcpy(to, from, 4);
-		memcpy(to + bytes - 4, from + bytes - 4, 4);
-	} else {
-		to[0] = from[0];
-		to[bytes / 2] = from[bytes / 2];
-		to[bytes - 1] = from[bytes - 1];
-	}
 }
 
 static always_inline void mu_slot_publish(struct mu_slot *slot, uint32_t position,

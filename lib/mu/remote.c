@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "lib/job/error.h"
-#include "lib/mu/departure.h"
+#include "lib/mu/bell.h"
 #include "lib/mu/hash.h"
 #include "lib/mu/thread.h"
 #include "lib/mu/wire.h"

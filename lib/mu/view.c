@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "lib/mu/view.h"
 
-#include "lib/mu/fifo.h"
+#include <softmu/fifo.h>
+
+#include "lib/mu/copy.h"
 
 /* Finding one's place in a shape is paid once for this many. */
 #define SPANS_PER_BATCH 48

@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "lib/mu/departure.h"
+#include "lib/mu/bell.h"
 #include "lib/mu/node.h"
 
 #define PERIOD_NS (250 * NSEC_PER_MSEC)

@@ -10,8 +10,6 @@
 #include "lib/pami/geometry.h"
 #include "lib/pami/message.h"
 
-enum { DISPATCH_INVITATION = NR_PROGRAM_IDS, DISPATCH_CONTRIBUTION };
-
 /* The program's header follows. */
 struct invitation {
 	uint64_t key; /* of the geometry */
@@ -27,10 +25,6 @@ struct contribution {
 	uint64_t refused; /* the member has no data to give */
 };
 
-/* am_root.c */
-pami_result_t am_collective_start(struct context *context, struct geometry *geometry,
-				  pami_xfer_type_t kind, const pami_xfer_t *xfer);
-
 /* For the root's own invitation: its geometry, even if the program has destroyed that since. */
 struct geometry *am_root_geometry(uint64_t share);
 
@@ -38,16 +32,10 @@ struct geometry *am_root_geometry(uint64_t share);
 void am_root_adopt(uint64_t share, pami_recv_t *recv, const struct datatype *elements,
 		   pami_data_function op);
 
-/* Returns false for lack of memory. */
-bool am_root_receive(const struct message *message);
-
 void am_roots_silence(struct context *context);
 void am_roots_free(struct context *context);
 
-/* am_member.c. Returns false for lack of memory. */
-bool am_member_receive(struct context *context, const struct message *message);
-
-/* Tries the invitations that had no handler again. Returns whether any found one. */
+/* am_member.c. Tries the invitations that had no handler again. Returns whether any found one. */
 bool am_member_replay(struct context *context);
 
 void am_handlers_clear(struct context *context);

@@ -364,4 +364,8 @@ static always_inline struct mu_view blocks_view(const struct blocks *blocks, siz
 	return datatype_view(blocks->type, blocks->base, offset);
 }
 
+/* Starts a collective that only its root calls. */
+pami_result_t am_collective_start(struct context *context, struct geometry *geometry,
+				  pami_xfer_type_t kind, const pami_xfer_t *xfer);
+
 #endif

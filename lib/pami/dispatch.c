@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "lib/pami/receipt.h"
-#include "lib/pami/wide.h"
 
 static pami_result_t check_hints(pami_dispatch_hint_t hints, const char *call)
 {

@@ -84,6 +84,13 @@ int send_message(struct context *context, struct mu_peer *peer, const struct out
 /* Any packet but a plain message for a waiting handler. Returns false for lack of memory. */
 bool dispatch_packet(struct context *context, const struct mu_packet *packet, uint32_t origin);
 
+/* The dispatch ids that the collectives use, and their handlers: false is a lack of memory. */
+enum { DISPATCH_INVITATION = NR_PROGRAM_IDS, DISPATCH_CONTRIBUTION, DISPATCH_MAIL };
+
+bool am_member_receive(struct context *context, const struct message *message);
+bool am_root_receive(const struct message *message);
+bool mail_receive(struct context *context, const struct message *message);
+
 /* A copy that outlives the packet, for free(). NULL for lack of memory. */
 struct held_message *message_hold(const struct message *message);
 

@@ -14,11 +14,9 @@
 #ifndef LIB_PAMI_WIDE_H
 #define LIB_PAMI_WIDE_H
 
-#include "lib/pami/am_collective.h"
 #include "lib/pami/exchange.h"
+#include "lib/pami/message.h"
 #include "lib/pami/schedule.h"
-
-enum { DISPATCH_MAIL = DISPATCH_CONTRIBUTION + 1 };
 
 enum phase {
 	PHASE_END,
@@ -152,9 +150,6 @@ bool mail_check_senders(struct context *context);
 
 /* The same for the receivers of @wide's letters. */
 bool mail_check_receivers(struct wide *wide);
-
-/* Returns false for lack of memory. */
-bool mail_receive(struct context *context, const struct message *message);
 
 /* The first failure stands. */
 static inline void wide_fail(struct seat *seat, uint32_t failure)
