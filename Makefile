@@ -24,8 +24,9 @@ ALL_CFLAGS = -std=gnu11 -pthread -fno-strict-aliasing $(WARNINGS) $(SANITIZERS) 
 DEPFLAGS = -MMD -MP -MT '$$(BUILD)/$(@:$(BUILD)/%=%)'
 ALL_LDFLAGS = -pthread $(SANITIZERS) $(LDFLAGS)
 
-# The objects of the C files in some folders.
+# The objects of the C files in some folders, and of those at any depth below them.
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$(1))))
+objects_below = $(call objects,$(sort $(shell find $(1) -type d)))
 # Links a program that lies $(1) below $(BUILD) (.. or ../..) with the library beside it.
 link_pami = -L$(BUILD)/lib -lpami -Wl,-rpath,'$$ORIGIN/$(1)/lib'
 

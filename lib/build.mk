@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: MIT
-# libpami holds job, mu and pami, so that all its clients share one unit in a process.
+# libpami holds util, job, net, mu and pami, so that all its clients share one unit in a process.
 
 LIBPAMI := $(BUILD)/lib/libpami.so
-LIBPAMI_OBJECTS := $(call objects,lib/job lib/net lib/mu lib/pami)
+LIBPAMI_OBJECTS := $(call objects,lib/util lib/job lib/net) $(call objects_below,lib/mu lib/pami)
 HEADERS := $(patsubst lib/pami/include/%,$(BUILD)/include/%,$(wildcard lib/pami/include/*.h)) \
 	$(patsubst uapi/%,$(BUILD)/include/%,$(wildcard uapi/softmu/*.h))
 

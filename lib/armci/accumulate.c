@@ -9,7 +9,7 @@
 #include "lib/armci/operation.h"
 #include "lib/armci/transfer.h"
 #include "lib/armci/wait.h"
-#include "lib/cancel.h"
+#include "lib/util/cancel.h"
 
 /* Others get the lock after this much. Every element's size divides it. */
 #define TURN_BYTES (64 << 10)

@@ -3,7 +3,7 @@
 
 #include <dlfcn.h>
 
-#include "lib/cancel.h"
+#include "lib/util/cancel.h"
 
 #define LIBMPI	"libmpi.so.12"
 #define NR_TAGS 32768 /* the least that any MPI has */

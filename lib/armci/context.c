@@ -8,7 +8,7 @@
 
 #include <semaphore.h>
 
-#include "lib/cancel.h"
+#include "lib/util/cancel.h"
 
 struct sleeper {
 	struct sleeper *next;

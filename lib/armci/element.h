@@ -3,7 +3,7 @@
 #ifndef LIB_ARMCI_ELEMENT_H
 #define LIB_ARMCI_ELEMENT_H
 
-#include "lib/armci/patch.h"
+#include "lib/armci/strided.h"
 
 struct element {
 	size_t bytes;

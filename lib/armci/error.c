@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "lib/armci/process.h"
-#include "lib/cancel.h"
 #include "lib/pami/private.h"
+#include "lib/util/cancel.h"
 
 #define TEXT_BYTES   512
 #define PREFIX_BYTES 64

@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "lib/armci/mail.h"
+#include "lib/armci/messages.h"
 
 /* An id is also the tag with which the group's communicator is made. This is our MPI_TAG_UB. */
 #define MAX_ID ((1U << 30) - 1)

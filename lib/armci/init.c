@@ -4,10 +4,10 @@
  * only counted. One among others makes a new world, and sets the current one aside until that ends.
  */
 #include "lib/armci/group.h"
-#include "lib/armci/mail.h"
+#include "lib/armci/messages.h"
 #include "lib/armci/operation.h"
-#include "lib/armci/patch.h"
-#include "lib/cancel.h"
+#include "lib/armci/strided.h"
+#include "lib/util/cancel.h"
 
 struct process process;
 _Thread_local struct thread this_thread;

@@ -2,7 +2,7 @@
 /* The PAMI types of recent strides. PAMI keeps an evicted type for as long as a transfer needs it. */
 #include <string.h>
 
-#include "lib/armci/patch.h"
+#include "lib/armci/strided.h"
 
 #define NR_LAYOUTS 16
 

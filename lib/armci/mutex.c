@@ -9,7 +9,7 @@
 #include <pthread.h>
 
 #include "lib/armci/group.h"
-#include "lib/armci/mail.h"
+#include "lib/armci/messages.h"
 
 /* A thread's place in line. The first claim to a mutex is the one that may hold it. */
 struct claim {

@@ -6,7 +6,7 @@
 #include <armci.h>
 #include <pamix.h>
 
-#include "lib/base.h"
+#include "lib/util/base.h"
 
 /* After ARMCI_name: its PARMCI_ name. The library calls neither itself. */
 #define PROFILED(name) extern __typeof__(name) P##name __attribute__((alias(#name)))

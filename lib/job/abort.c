@@ -8,11 +8,11 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "lib/base.h"
-#include "lib/cancel.h"
-#include "lib/job/error.h"
 #include "lib/job/flush.h"
 #include "lib/job/job.h"
+#include "lib/util/base.h"
+#include "lib/util/cancel.h"
+#include "lib/util/error.h"
 
 enum { LIMIT_SECONDS = 10 };
 

@@ -14,8 +14,8 @@
 #include <unistd.h>
 #include <wchar.h>
 
-#include "lib/base.h"
-#include "lib/job/error.h"
+#include "lib/util/base.h"
+#include "lib/util/error.h"
 
 extern FILE *all_streams __asm__("_IO_list_all");
 

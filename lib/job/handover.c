@@ -13,11 +13,11 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "lib/base.h"
-#include "lib/fd.h"
-#include "lib/job/error.h"
-#include "lib/job/secret.h"
-#include "lib/job/socket.h"
+#include "lib/util/base.h"
+#include "lib/util/error.h"
+#include "lib/util/fd.h"
+#include "lib/util/secret.h"
+#include "lib/util/socket.h"
 
 /*
  * The giver talks to a few callers at a time, however large the job. When others are waiting, it

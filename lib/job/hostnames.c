@@ -8,8 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/base.h"
-#include "lib/job/error.h"
+#include "lib/util/base.h"
+#include "lib/util/error.h"
 
 #define NAME_KEY  "softmu-hostname-%u"
 #define TABLE_KEY "softmu-hosts-%u"

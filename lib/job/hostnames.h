@@ -7,7 +7,7 @@
 #ifndef LIB_JOB_HOSTNAMES_H
 #define LIB_JOB_HOSTNAMES_H
 
-#include "lib/job/protocol.h"
+#include "lib/job/launcher_ops.h"
 
 /* Every task leaves its host's name with the launcher. */
 int hostnames_publish(const struct protocol *launcher, unsigned int task);

@@ -11,13 +11,13 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "lib/base.h"
-#include "lib/cancel.h"
-#include "lib/job/error.h"
+#include "lib/job/detect.h"
 #include "lib/job/handover.h"
 #include "lib/job/hostnames.h"
-#include "lib/job/launcher.h"
 #include "lib/job/placement.h"
+#include "lib/util/base.h"
+#include "lib/util/cancel.h"
+#include "lib/util/error.h"
 
 /* How long an exit waits for another thread to finish its talk with the launcher. */
 enum { EXIT_PATIENCE_SECONDS = 2 };

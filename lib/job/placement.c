@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "lib/job/error.h"
+#include "lib/util/error.h"
 
 struct host {
 	uint32_t node;

@@ -9,10 +9,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "lib/job/error.h"
-#include "lib/job/mapping.h"
 #include "lib/job/pmi_line.h"
-#include "lib/job/socket.h"
+#include "lib/job/pmi_mapping.h"
+#include "lib/util/error.h"
+#include "lib/util/socket.h"
 
 _Static_assert(2 * PROTOCOL_VALUE_MAX < PMI_VALUE_MAX, "a value must fit in hexadecimal");
 

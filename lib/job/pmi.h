@@ -4,7 +4,7 @@
 #define LIB_JOB_PMI_H
 
 #include "lib/job/job.h"
-#include "lib/job/protocol.h"
+#include "lib/job/launcher_ops.h"
 
 /* With PMI_PORT, the step before pmi_init(): trades the launcher's @id for a place in the job. */
 int pmi_introduce(int fd, int id, struct job *job);

@@ -8,9 +8,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/base.h"
-#include "lib/job/error.h"
-#include "lib/job/word.h"
+#include "lib/util/base.h"
+#include "lib/util/error.h"
+#include "lib/util/parse.h"
 
 #define PREFIX "SOFTMU_"
 

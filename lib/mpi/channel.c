@@ -6,9 +6,9 @@
 #include <sched.h>
 #include <stdlib.h>
 
-#include "lib/cancel.h"
 #include "lib/mpi/credit.h"
 #include "lib/pami/private.h"
+#include "lib/util/cancel.h"
 
 /* The credit of all peers together, if each can have its least. */
 #define ALL_CREDIT   (256 << 20)

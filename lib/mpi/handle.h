@@ -11,7 +11,7 @@
 #include <mpi.h>
 #include <pthread.h>
 
-#include "lib/stack.h"
+#include "lib/util/stack.h"
 
 enum handle_kind {
 	KIND_COMM = 1,

@@ -7,9 +7,9 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "lib/cancel.h"
 #include "lib/mpi/info.h"
 #include "lib/mpi/process.h"
+#include "lib/util/cancel.h"
 
 /* A value that is too long is left out: a part of a path would mislead. */
 static int put_if_fits(MPI_Info info, const char *key, const char *value)

@@ -2,7 +2,6 @@
 /* The start and the end of MPI in a process. */
 #include <stdio.h>
 
-#include "lib/cancel.h"
 #include "lib/mpi/collective.h"
 #include "lib/mpi/comm_derive.h"
 #include "lib/mpi/memory.h"
@@ -11,6 +10,7 @@
 #include "lib/mpi/progress.h"
 #include "lib/mpi/waits.h"
 #include "lib/pami/private.h"
+#include "lib/util/cancel.h"
 
 struct process process;
 

@@ -11,7 +11,7 @@
 
 #include <mpi.h>
 
-#include "lib/mpi/list.h"
+#include "lib/util/list.h"
 
 /* Tags below MPI_ANY_TAG are the library's, and match no wildcard. */
 struct key {

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 
 #include "lib/mpi/info.h"
-#include "lib/mpi/list.h"
 #include "lib/mpi/process.h"
 #include "lib/pami/private.h"
+#include "lib/util/list.h"
 
 /* Shared pages cost two system calls and their faults, which a smaller buffer never earns back. */
 #define SHARED_MIN_BYTES (64 << 10)

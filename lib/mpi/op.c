@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "lib/mpi/op.h"
 
-#include "lib/cancel.h"
 #include "lib/mpi/format.h"
 #include "lib/mpi/process.h"
 #include "lib/mpi/typemap.h"
+#include "lib/util/cancel.h"
 
 #define STAGE_BYTES 4096
 

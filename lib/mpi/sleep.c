@@ -13,9 +13,9 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "lib/cancel.h"
-#include "lib/fd.h"
 #include "lib/mpi/progress.h"
+#include "lib/util/cancel.h"
+#include "lib/util/fd.h"
 
 #define FIRST_NAP_NS (50 * NSEC_PER_USEC)
 #define NAP_DOUBLINGS 4

@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: MIT
-#include "lib/mu/domain.h"
+#include "lib/mu/shm/domain.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "lib/job/error.h"
-#include "lib/mu/bell.h"
-#include "lib/mu/departure.h"
-#include "lib/mu/fifo.h"
-#include "lib/mu/lock.h"
-#include "lib/mu/meeting.h"
-#include "lib/mu/remote.h"
+#include "lib/mu/fifo/fifo.h"
+#include "lib/mu/progress/drain.h"
+#include "lib/mu/remote/remote.h"
+#include "lib/mu/shm/bell.h"
+#include "lib/mu/shm/node_lock.h"
+#include "lib/mu/shm/registry.h"
+#include "lib/util/error.h"
 
 #define UNIT_OFFSET(member) offsetof(struct mu_unit_pages, member)
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Joining the job on a backing that all tasks agree on, and leaving it at exit. */
-#include "lib/mu/node.h"
+#include "lib/mu/shm/node.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,13 +8,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/cancel.h"
-#include "lib/job/error.h"
-#include "lib/mu/crowd.h"
-#include "lib/mu/departure.h"
-#include "lib/mu/engine.h"
-#include "lib/mu/memfd.h"
-#include "lib/mu/remote.h"
+#include "lib/mu/progress/drain.h"
+#include "lib/mu/progress/engine.h"
+#include "lib/mu/remote/remote.h"
+#include "lib/mu/shm/memfd.h"
+#include "lib/mu/shm/oversubscription.h"
+#include "lib/util/cancel.h"
+#include "lib/util/error.h"
 
 struct mu_node mu_node = { .fd = -1 };
 

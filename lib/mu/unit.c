@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: MIT
-#include "lib/mu/unit.h"
+#include "lib/mu/fifo/unit.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
-#include "lib/mu/engine.h"
-#include "lib/mu/inject.h"
-#include "lib/mu/remote.h"
-#include "lib/mu/service.h"
-#include "lib/mu/sleep.h"
+#include "lib/mu/progress/engine.h"
+#include "lib/mu/progress/sleep.h"
+#include "lib/mu/remote/remote.h"
+#include "lib/mu/xfer/inject.h"
+#include "lib/mu/xfer/service.h"
 
 int mu_unit_open(struct mu_unit *unit, struct mu_domain *domain, uint32_t index)
 {

@@ -7,8 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/job/error.h"
-#include "lib/net/contact.h"
+#include "lib/net/connection.h"
+#include "lib/util/error.h"
 
 socklen_t address_bytes(const struct sockaddr *address)
 {

@@ -6,7 +6,7 @@
  * Credits go back on frames, or when those do not flow, on records. A sender with none says that
  * it wants some; if the receiver has none to spare, it recalls those that lie idle elsewhere.
  */
-#include "lib/net/contact.h"
+#include "lib/net/connection.h"
 
 #define MAX_WINDOW 64
 #define MIN_FRAME_OFFER 4

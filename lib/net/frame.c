@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/net/contact.h"
+#include "lib/net/connection.h"
 
 static struct frame_head *reserved;
 

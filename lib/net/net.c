@@ -7,10 +7,10 @@
 #include <string.h>
 #include <sys/random.h>
 
-#include "lib/job/error.h"
-#include "lib/job/plugin.h"
-#include "lib/net/contact.h"
-#include "lib/net/fabric.h"
+#include "lib/net/connection.h"
+#include "lib/net/ofi_process.h"
+#include "lib/util/error.h"
+#include "lib/util/plugin.h"
 
 /* Those of the link and of the serving thread, which are not to come out of the program's. */
 #define FILES_AT_START 32

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "lib/net/contact.h"
+#include "lib/net/connection.h"
 
 struct net_memory {
 	struct link_memory *registered;

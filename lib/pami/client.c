@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: MIT
-#include "lib/pami/client.h"
+#include "lib/pami/core/client.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/cancel.h"
-#include "lib/mu/departure.h"
-#include "lib/mu/engine.h"
-#include "lib/pami/collective.h"
-#include "lib/pami/result.h"
+#include "lib/mu/progress/drain.h"
+#include "lib/mu/progress/engine.h"
+#include "lib/pami/coll/collective.h"
+#include "lib/pami/core/result.h"
+#include "lib/util/cancel.h"
 
 pami_client_t PAMI_CLIENT_NULL;
 pami_endpoint_t PAMI_ENDPOINT_NULL = UINT32_MAX;

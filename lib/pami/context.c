@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Creating, destroying and locking contexts. */
-#include "lib/pami/context.h"
+#include "lib/pami/core/context.h"
 
 #include <errno.h>
 #include <linux/futex.h>
@@ -8,15 +8,15 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "lib/cancel.h"
-#include "lib/pami/advance.h"
-#include "lib/pami/am_collective.h"
-#include "lib/pami/async.h"
-#include "lib/pami/client.h"
-#include "lib/pami/collective.h"
-#include "lib/pami/errand.h"
+#include "lib/pami/coll/collective.h"
+#include "lib/pami/core/client.h"
+#include "lib/pami/ext/am_collective.h"
+#include "lib/pami/geometry/pending.h"
+#include "lib/pami/p2p/receipt.h"
 #include "lib/pami/private.h"
-#include "lib/pami/receipt.h"
+#include "lib/pami/progress/advance.h"
+#include "lib/pami/progress/async.h"
+#include "lib/util/cancel.h"
 
 #define LOCK_SPINS	    2000
 #define BORROWER_NAP_NS (2 * NSEC_PER_MSEC)

@@ -4,12 +4,12 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "lib/job/cpus.h"
-#include "lib/pami/attributes.h"
-#include "lib/pami/client.h"
-#include "lib/pami/context.h"
-#include "lib/pami/datatype.h"
-#include "lib/pami/result.h"
+#include "lib/pami/core/attributes.h"
+#include "lib/pami/core/client.h"
+#include "lib/pami/core/context.h"
+#include "lib/pami/core/result.h"
+#include "lib/pami/type/datatype.h"
+#include "lib/util/cpus.h"
 
 #define CLIENT_ASYNC_GUARANTEE 1016 /* programs define the name themselves */
 #define TIMEBASE_MHZ 1000

@@ -8,8 +8,9 @@ FUZZED_ARCHIVE := $(BUILD)/obj/fuzzed.a
 # So that every build of the tests notices a target that no longer compiles.
 selftests: $(FUZZ_OBJECTS)
 
-$(FUZZED_ARCHIVE): $(call objects,lib/job lib/net lib/mu) \
-		$(patsubst %,$(BUILD)/obj/lib/pami/%.o,datatype pool result type type_format) \
+$(FUZZED_ARCHIVE): $(call objects,lib/util lib/job lib/net lib/pami/type) \
+		$(call objects_below,lib/mu) \
+		$(patsubst %,$(BUILD)/obj/lib/pami/core/%.o,attributes pool result) \
 		$(patsubst %,$(BUILD)/obj/tools/mu-run/%.o,kvs nodes pmi_server)
 	$(call say,AR)
 	$(Q)rm -f $@ && $(AR) rcs $@ $^

@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-#include "lib/base.h"
+#include "lib/util/base.h"
 #include "selftests/support/check.h"
 
 /* libFuzzer takes the exit of a failed CHECK() for a crash, and keeps the input. */

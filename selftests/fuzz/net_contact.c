@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <sys/random.h>
 
-#include "lib/net/contact.h"
+#include "lib/net/connection.h"
 #include "selftests/fuzz/fuzz.h"
 
 #define NR_TASKS 5

@@ -5,9 +5,9 @@
  * unit comes out once, whole and in order, however early it came and however full its FIFO was.
  * Service packets are read and not served: their addresses are a trusted task's.
  */
-#include "lib/mu/engine.h"
-#include "lib/mu/notice.h"
-#include "lib/mu/wire.h"
+#include "lib/mu/progress/engine.h"
+#include "lib/mu/remote/sender_query.h"
+#include "lib/mu/remote/wire.h"
 #include "selftests/fuzz/fuzz.h"
 
 #define NR_TASKS 3

@@ -6,9 +6,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "lib/job/error.h"
 #include "lib/job/pmi.h"
 #include "lib/job/pmi_line.h"
+#include "lib/util/error.h"
 #include "selftests/fuzz/fuzz.h"
 
 #define NR_TASKS 7

@@ -3,7 +3,7 @@
 #include <regex.h>
 
 #include "lib/job/job.h"
-#include "lib/job/mapping.h"
+#include "lib/job/pmi_mapping.h"
 #include "selftests/fuzz/fuzz.h"
 
 #define NR_TASKS 23

@@ -9,8 +9,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "lib/job/mapping.h"
 #include "lib/job/pmi_line.h"
+#include "lib/job/pmi_mapping.h"
 #include "selftests/fuzz/fuzz.h"
 
 #define NR_TASKS 3

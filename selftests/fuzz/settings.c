@@ -8,9 +8,9 @@
 #include <regex.h>
 #include <unistd.h>
 
-#include "lib/job/error.h"
 #include "lib/job/settings.h"
-#include "lib/job/word.h"
+#include "lib/util/error.h"
+#include "lib/util/parse.h"
 #include "selftests/fuzz/fuzz.h"
 
 #define BLANKS "[ \t\n\v\f\r]*"

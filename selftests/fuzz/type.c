@@ -6,10 +6,10 @@
  */
 #include <endian.h>
 
-#include "lib/job/error.h"
-#include "lib/mu/hash.h"
-#include "lib/pami/attributes.h"
-#include "lib/pami/datatype.h"
+#include "lib/pami/core/attributes.h"
+#include "lib/pami/type/datatype.h"
+#include "lib/util/error.h"
+#include "lib/util/hash.h"
 #include "selftests/fuzz/fuzz.h"
 
 #define MAX_TYPES 6

@@ -10,7 +10,7 @@
 #include <unistd.h>
 #include <wchar.h>
 
-#include "lib/base.h"
+#include "lib/util/base.h"
 #include "selftests/support/job.h"
 
 #define MESSAGE "softmu: the end\n"

@@ -11,8 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "lib/job/error.h"
 #include "lib/job/job.h"
+#include "lib/util/error.h"
 #include "selftests/job/share_file.h"
 #include "selftests/support/job.h"
 

@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "lib/job/cgroup.h"
-#include "lib/job/cpus.h"
+#include "lib/util/cgroup.h"
+#include "lib/util/cpus.h"
 #include "selftests/support/job.h"
 
 #define V2_MOUNT "30 20 0:26 / v2 rw,nosuid shared:4 - cgroup2 cgroup2 rw\n"

@@ -11,8 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "lib/job/error.h"
 #include "lib/job/handover.h"
+#include "lib/util/error.h"
 #include "selftests/support/job.h"
 
 enum { FILE_SIZE = 12345, NR_SILENT = 100, OTHER_USER = 54321 };

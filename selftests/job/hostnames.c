@@ -9,8 +9,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "lib/job/error.h"
 #include "lib/job/job.h"
+#include "lib/util/error.h"
 #include "selftests/support/job.h"
 #include "selftests/support/random.h"
 

@@ -2,8 +2,8 @@
 /* From the text of PMI_process_mapping to the nodes and places of struct job. */
 #include <string.h>
 
-#include "lib/job/mapping.h"
 #include "lib/job/placement.h"
+#include "lib/job/pmi_mapping.h"
 #include "selftests/support/job.h"
 #include "selftests/support/random.h"
 

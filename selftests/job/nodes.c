@@ -7,10 +7,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "lib/job/cpus.h"
-#include "lib/job/error.h"
 #include "lib/job/job.h"
-#include "lib/job/plugin.h"
+#include "lib/util/cpus.h"
+#include "lib/util/error.h"
+#include "lib/util/plugin.h"
 #include "selftests/job/share_file.h"
 #include "selftests/support/job.h"
 

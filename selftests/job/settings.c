@@ -5,8 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "lib/job/error.h"
 #include "lib/job/settings.h"
+#include "lib/util/error.h"
 #include "selftests/support/job.h"
 
 static int read_with(struct settings *settings, const char *name, const char *value)

@@ -7,10 +7,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "lib/job/environment.h"
-#include "lib/job/error.h"
 #include "lib/job/job.h"
-#include "lib/mu/node.h"
+#include "lib/mu/shm/node.h"
+#include "lib/util/environment.h"
+#include "lib/util/error.h"
 #include "selftests/job/share_file.h"
 #include "selftests/support/job.h"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The default torus, for more nodes than a job can have. */
-#include "lib/pami/torus.h"
+#include "lib/pami/ext/torus.h"
 
 #include "selftests/support/job.h"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The claim, and a flow's passing between producer and executor: lib/mu/inject.c and mu_execute().
+ * The claim, and a flow's passing between producer and executor: lib/mu/xfer/inject.c and mu_execute().
  * The owner sends three packets, and the destination may be full at any time. Both the owner and
  * the engine execute.
  *

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A many-sender FIFO: lib/mu/fifo.c, mu_receive_from() and orphan.c. Four packets go through two
+ * A many-sender FIFO: lib/mu/fifo/fifo.c, mu_receive_from() and orphan.c. Four packets go through two
  * slots, and the second sender may die on the way.
  *
  * Each packet arrives once, whole and in its sender's order; no living sender's slot is made void;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Opening and closing a lane: lib/mu/peer.c and receive.c. Two senders compete for one lane of one
+ * Opening and closing a lane: lib/mu/xfer/peer.c and receive.c. Two senders compete for one lane of one
  * slot. The first sends before, on and after it; the second takes it over or does without.
  *
  * Each sender's messages arrive once, whole and in order; the lane has one sender at a time, and

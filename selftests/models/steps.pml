@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The steps of collectives: begin_step() and wait_is_over() in lib/pami/collective.c, and
+ * The steps of collectives: begin_step() and wait_is_over() in lib/pami/coll/collective.c, and
  * take_slices() in reduction.c. Member 0 offers in a post, a stage or a share of one, and runs
  * ahead unless the step is a reduction's. Then it also leaves a result, which member 1 collects a
  * step later.

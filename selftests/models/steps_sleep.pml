@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * A member that sleeps in a collective: post_step(), wake_members() and note_sleep() in
- * lib/pami/collective.c, around the sleep of bell.pml. Two members post, and the first runs a step
+ * lib/pami/coll/collective.c, around the sleep of bell.pml. Two members post, and the first runs a step
  * ahead. Each wakes the third only if it sees both posts of the step that the sleeper has named.
  *
  * The long sleep has no timeout here, so a lost wake-up is a deadlock.

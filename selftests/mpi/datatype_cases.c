@@ -7,7 +7,7 @@
 #include <string.h>
 #include <wchar.h>
 
-#include "lib/base.h"
+#include "lib/util/base.h"
 #include "selftests/support/mpi_job.h"
 
 static void check_shape(MPI_Datatype type, MPI_Count bytes, MPI_Aint extent)

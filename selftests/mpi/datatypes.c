@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Random nested datatypes against their type maps: what MPI says of them, and what it moves. */
-#include "lib/base.h"
+#include "lib/util/base.h"
 #include "selftests/support/mpi_job.h"
 #include "selftests/support/mpi_types.h"
 #include "selftests/support/pattern.h"

@@ -4,7 +4,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "lib/base.h"
+#include "lib/util/base.h"
 #include "selftests/support/mpi_job.h"
 #include "selftests/support/mpi_types.h"
 #include "selftests/support/pattern.h"

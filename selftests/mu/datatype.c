@@ -2,7 +2,7 @@
 /* Every predefined data function on every predefined type, against one element at a time. */
 #include <string.h>
 
-#include "lib/pami/datatype.h"
+#include "lib/pami/type/datatype.h"
 #include "selftests/support/job.h"
 #include "selftests/support/random.h"
 

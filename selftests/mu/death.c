@@ -7,8 +7,8 @@
 #include <signal.h>
 #include <sys/mman.h>
 
-#include "lib/mu/lock.h"
-#include "lib/pami/context.h"
+#include "lib/mu/shm/node_lock.h"
+#include "lib/pami/core/context.h"
 #include "selftests/support/job.h"
 #include "selftests/support/traffic.h"
 #include "selftests/support/waiting.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A stream settles on the faster way, by a clock that the test keeps; and that way copies exactly. */
-#include "lib/mu/pace.h"
+#include "lib/mu/fifo/copy_tuner.h"
 #include "selftests/support/job.h"
 #include "selftests/support/pattern.h"
 

@@ -4,8 +4,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "lib/mu/lock.h"
-#include "lib/mu/node.h"
+#include "lib/mu/shm/node.h"
+#include "lib/mu/shm/node_lock.h"
 #include "lib/pami/private.h"
 #include "selftests/support/job.h"
 #include "selftests/support/task.h"

@@ -3,7 +3,7 @@
  * Every schedule between nodes, run for all ranks in one process. A unit's value is the interval
  * of ranks that have been combined into it, so order, gaps and repeats all show.
  */
-#include "lib/pami/schedule.h"
+#include "lib/pami/coll/sched/patterns.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Whichever way a packet is written, it arrives whole and spoils none that waits in the FIFO. */
-#include "lib/mu/fifo.h"
+#include "lib/mu/fifo/fifo.h"
 #include "selftests/support/job.h"
 #include "selftests/support/pattern.h"
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Every position and index starts just below its wrap, and traffic carries it across. */
-#include "lib/mu/engine.h"
-#include "lib/pami/context.h"
-#include "lib/pami/geometry.h"
+#include "lib/mu/progress/engine.h"
+#include "lib/pami/core/context.h"
+#include "lib/pami/core/geometry.h"
 #include "selftests/support/job.h"
 #include "selftests/support/traffic.h"
 

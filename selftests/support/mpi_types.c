@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "selftests/support/mpi_types.h"
 
-#include "lib/base.h"
+#include "lib/util/base.h"
 #include "selftests/support/check.h"
 #include "selftests/support/pattern.h"
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "lib/job/word.h"
+#include "lib/util/parse.h"
 
 static char text[256];
 

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "lib/base.h"
-#include "lib/job/word.h"
 #include "tools/mu-perf/options.h"
+#include "lib/util/base.h"
+#include "lib/util/parse.h"
 #include "tools/common/mistake.h"
 
 #define DEFAULT_SIZES "8,64,512,4K,32K,256K,4M"

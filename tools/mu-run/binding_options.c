@@ -3,8 +3,8 @@
 
 #include <strings.h>
 
-#include "lib/base.h"
-#include "lib/job/word.h"
+#include "lib/util/base.h"
+#include "lib/util/parse.h"
 #include "tools/mu-run/report.h"
 
 #define OBJECTS "hwthread, core, l1cache, l2cache, l3cache, numa or socket"

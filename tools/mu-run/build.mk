@@ -6,7 +6,7 @@ AUDIT_MODULE := $(BUILD)/lib/libmu-audit.so.1
 
 all: $(addprefix $(BUILD)/bin/,mu-run mpirun) $(AUDIT_MODULE) $(BUILD)/lib/mu-audit.supp
 
-$(BUILD)/bin/mu-run: $(call objects,tools/mu-run) $(patsubst %,$(BUILD)/obj/lib/job/%.o,pmi_line cpus cgroup)
+$(BUILD)/bin/mu-run: $(call objects,tools/mu-run) $(patsubst %,$(BUILD)/obj/lib/%.o,job/pmi_line util/cpus util/cgroup)
 	$(call say,LD)
 	$(Q)$(CC) $(ALL_LDFLAGS) -o $@ $^ -lhwloc
 

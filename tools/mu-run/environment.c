@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "lib/base.h"
+#include "lib/util/base.h"
 #include "tools/mu-run/redirect.h"
 
 /* These runtimes keep finished lines in buffers of their own, which a task's death would lose. */

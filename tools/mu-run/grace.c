@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "tools/mu-run/grace.h"
 
-#include "lib/base.h"
+#include "lib/util/base.h"
 #include "tools/mu-run/descendants.h"
 #include "tools/mu-run/report.h"
 

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-#include "lib/job/word.h"
+#include "lib/util/parse.h"
 #include "tools/mu-run/report.h"
 #include "tools/mu-run/text_file.h"
 

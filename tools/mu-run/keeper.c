@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "lib/base.h"
+#include "lib/util/base.h"
 #include "tools/mu-run/descendants.h"
 #include "tools/mu-run/grace.h"
 #include "tools/mu-run/pmi_server.h"

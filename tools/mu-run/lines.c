@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/base.h"
+#include "lib/util/base.h"
 
 enum { PROMPT_MS = 50, PATIENCE_MS = 2000 };
 

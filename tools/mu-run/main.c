@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "lib/base.h"
+#include "lib/util/base.h"
 #include "tools/mu-run/descendants.h"
 #include "tools/mu-run/hydra.h"
 #include "tools/mu-run/keeper.h"

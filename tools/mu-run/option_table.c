@@ -9,8 +9,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "lib/base.h"
-#include "lib/job/word.h"
+#include "lib/util/base.h"
+#include "lib/util/parse.h"
 #include "tools/mu-run/binding_options.h"
 #include "tools/mu-run/help.h"
 #include "tools/mu-run/report.h"

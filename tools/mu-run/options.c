@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "lib/job/word.h"
+#include "lib/util/parse.h"
 #include "tools/mu-run/option_table.h"
 #include "tools/mu-run/redirect.h"
 #include "tools/mu-run/report.h"

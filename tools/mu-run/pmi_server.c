@@ -10,8 +10,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "lib/base.h"
 #include "lib/job/pmi_line.h"
+#include "lib/util/base.h"
 #include "tools/mu-run/kvs.h"
 
 enum { EVENTS_MAX = 64 };

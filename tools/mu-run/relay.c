@@ -11,8 +11,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "lib/base.h"
-#include "lib/job/stack_size.h"
+#include "lib/util/base.h"
+#include "lib/util/stack_size.h"
 #include "tools/mu-run/lines.h"
 #include "tools/mu-run/report.h"
 

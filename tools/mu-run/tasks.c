@@ -10,8 +10,8 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "lib/job/cpus.h"
-#include "lib/job/word.h"
+#include "lib/util/cpus.h"
+#include "lib/util/parse.h"
 #include "tools/mu-run/binding.h"
 #include "tools/mu-run/environment.h"
 #include "tools/mu-run/report.h"

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/base.h"
+#include "lib/util/base.h"
 
 /* Adds a zeroed element after the first @count. The room doubles at each power of two. */
 static inline void *array_extend(void *array, size_t count, size_t element_bytes)

@@ -9,6 +9,6 @@ $(BUILD)/tidy/tools/mu-stat/%.ok: ALL_CPPFLAGS += $(LIBNL_CPPFLAGS)
 all: $(BUILD)/bin/mu-stat
 
 $(BUILD)/bin/mu-stat: $(call objects,tools/mu-stat) \
-		$(addprefix $(BUILD)/obj/lib/,mu/probe.o job/error.o job/settings.o)
+		$(addprefix $(BUILD)/obj/lib/,mu/shm/driver_probe.o util/error.o job/settings.o)
 	$(call say,LD)
 	$(Q)$(CC) $(ALL_LDFLAGS) -o $@ $^ $(shell pkg-config --libs libnl-genl-3.0)

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "lib/job/error.h"
 #include "lib/job/settings.h"
-#include "lib/mu/probe.h"
+#include "lib/mu/shm/driver_probe.h"
+#include "lib/util/error.h"
 #include "tools/mu-stat/commands.h"
 #include "tools/mu-stat/json.h"
 

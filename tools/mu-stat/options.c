@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
-#include "lib/job/word.h"
-#include "tools/common/mistake.h"
 #include "tools/mu-stat/options.h"
+#include "lib/util/parse.h"
+#include "tools/common/mistake.h"
 
 #include <getopt.h>
 #include <stdio.h>

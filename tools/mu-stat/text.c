@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "lib/job/word.h"
+#include "lib/util/parse.h"
 #include "tools/mu-stat/array.h"
 
 struct text text_of(const char *format, ...)

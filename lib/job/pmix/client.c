@@ -12,7 +12,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "lib/fd.h"
+#include "lib/util/fd.h"
 
 /* The ballot of a task that has no objection. */
 static const char assent = 1;

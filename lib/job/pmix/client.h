@@ -4,7 +4,7 @@
 #define LIB_JOB_PMIX_CLIENT_H
 
 #include "lib/job/job.h"
-#include "lib/job/protocol.h"
+#include "lib/job/launcher_ops.h"
 
 /* Raise it with any change to this struct or to those in it. */
 #define CLIENT_ABI_VERSION 2

@@ -8,8 +8,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "lib/fd.h"
 #include "lib/net/verbs/verbs.h"
+#include "lib/util/fd.h"
 
 /* Looking for events is a system call, which poll() should seldom make. */
 #define CHECK_INTERVAL_MS 100

@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <sys/syscall.h>
 
-#include "lib/base.h"
+#include "lib/util/base.h"
 #include "tools/mu-run/audit/bare.h"
 
 #define TUNABLES "GLIBC_TUNABLES="

@@ -1,9 +1,0 @@
-/* SPDX-License-Identifier: MIT */
-/* CPU quotas of control groups. */
-#ifndef LIB_JOB_CGROUP_H
-#define LIB_JOB_CGROUP_H
-
-/* cpus_quota() of the process whose "cgroup" and "mountinfo" files lie in @proc_dir. */
-unsigned int cgroup_cpu_quota(const char *proc_dir);
-
-#endif

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What a job needs of its launcher, be it through PMI-1 or PMIx. A process has one launcher, and
+ * one thread calls at a time. Functions return 0 or a negative errno, with the cause in
+ * error_text().
+ */
+#ifndef LIB_JOB_LAUNCHER_OPS_H
+#define LIB_JOB_LAUNCHER_OPS_H
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "lib/util/error.h"
+
+/* What every launcher can store. A key's size counts its terminator. */
+enum { PROTOCOL_KEY_MAX = 64, PROTOCOL_VALUE_MAX = 511 };
+
+struct protocol {
+	/*
+	 * Gives the tasks of each node a number below JOB_MAX_TASKS, in @hosts, which is all 0. All
+	 * tasks get -ENODATA from a launcher that does not know.
+	 */
+	int (*locate)(uint32_t *hosts, unsigned int nr_tasks);
+
+	/* Finds which program of the launcher's command line this task runs, from 0; or else -1. */
+	int (*get_appnum)(int *appnum);
+
+	/* For others to get after the next vote. No two tasks use one key, and none uses it twice. */
+	int (*put)(const char *key, const void *bytes, size_t size);
+
+	/* Fetches the @size bytes that @owner put. If there are none it fails, or clears *@found. */
+	int (*get)(unsigned int owner, const char *key, void *bytes, size_t size, bool *found);
+
+	/*
+	 * A barrier in two halves, under a fresh @key, in which each task may raise an @objection of
+	 * more than one byte. Entering returns a descriptor that turns readable once all have
+	 * entered. Waiting fetches one of the objections, if there were any.
+	 */
+	int (*vote_enter)(const char *key, const void *objection, size_t size);
+	int (*vote_wait)(const char *key, void *objection, size_t size, bool *found);
+
+	/* Tells the launcher that this task's exit is no failure. Nothing is called after it. */
+	void (*finalize)(void);
+
+	/* Asks the launcher to end the job. Unlike the rest, it may run beside another call. */
+	void (*abort)(int status, bool after_loss);
+};
+
+/* Gets what @owner must have put before the latest vote. */
+static inline int protocol_fetch(const struct protocol *launcher, unsigned int owner,
+				 const char *key, void *bytes, size_t size)
+{
+	bool found = false;
+	int err = launcher->get(owner, key, bytes, size, &found);
+
+	if (!err && !found)
+		return fail(-ENOENT, "task %u left no %s with the launcher; %s", owner, key,
+			    "do all tasks use one libpami?");
+	return err;
+}
+
+#endif

@@ -1,0 +1,274 @@
+// SPDX-License-Identifier: MIT
+#include "lib/mu/layout/iter.h"
+
+#include <softmu/fifo.h>
+
+#include "lib/mu/layout/copy.h"
+
+/* Finding one's place in a shape is paid once for this many. */
+#define SPANS_PER_BATCH 48
+#define BLOCKS_AHEAD 32
+
+struct harvest {
+	const struct mu_run *runs;
+	struct mu_span *next, *end;
+	uint64_t left;
+};
+
+static always_inline bool wants_more(const struct harvest *harvest)
+{
+	return harvest->left && harvest->next != harvest->end;
+}
+
+static always_inline void reap(struct harvest *harvest, struct mu_span span)
+{
+	*harvest->next++ = span;
+	harvest->left -= span.bytes * span.count;
+}
+
+/* The rest of a block that has been begun, whole blocks, and the start of one more. */
+static always_inline void reap_blocks(struct harvest *harvest, struct mu_span blocks, uint64_t skip)
+{
+	uint64_t whole;
+
+	if (skip) {
+		reap(harvest,
+		     (struct mu_span){ blocks.address + skip,
+				       min_size(blocks.bytes - skip, harvest->left), 1, 0 });
+		blocks.address += blocks.stride;
+		if (!--blocks.count || !wants_more(harvest))
+			return;
+	}
+	whole = blocks.count == 1 ? harvest->left >= blocks.bytes :
+				    min_size(blocks.count, harvest->left / blocks.bytes);
+	if (whole)
+		reap(harvest,
+		     (struct mu_span){ blocks.address, blocks.bytes, whole, blocks.stride });
+	if (whole < blocks.count && wants_more(harvest))
+		reap(harvest, (struct mu_span){ blocks.address + whole * blocks.stride,
+						harvest->left, 1, 0 });
+}
+
+static const struct mu_run *run_holding(const struct mu_run *list, size_t length, uint64_t offset)
+{
+	while (length > 1) {
+		size_t half = length / 2;
+
+		if (list[half].start <= offset)
+			list += half;
+		length -= half;
+	}
+	return list;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): MU_SHAPE_MAX_DEPTH bounds it. */
+static void reap_run(struct harvest *harvest, const struct mu_run *run, uint64_t origin,
+		     uint64_t skip)
+{
+	const struct mu_run *list = harvest->runs + run->first, *item;
+	uint64_t index = skip ? skip / run->bytes : 0;
+	uint64_t place = origin + run->offset + index * run->stride;
+
+	skip -= index * run->bytes;
+	if (!run->length) {
+		reap_blocks(harvest,
+			    (struct mu_span){ place, run->bytes, run->count - index, run->stride },
+			    skip);
+		return;
+	}
+	item = skip ? run_holding(list, run->length, skip) : list;
+	for (skip -= item->start; wants_more(harvest); skip = 0) {
+		if (item->length || skip)
+			reap_run(harvest, item, place, skip);
+		else
+			reap_blocks(harvest,
+				    (struct mu_span){ place + item->offset, item->bytes,
+						      item->count, item->stride },
+				    0);
+		if (++item < list + run->length)
+			continue;
+		if (++index == run->count)
+			return;
+		item = list;
+		place += run->stride;
+	}
+}
+
+size_t mu_view_spans(const struct mu_view *view, uint64_t *bytes, struct mu_span *spans,
+		     size_t room)
+{
+	struct harvest harvest = { .next = spans, .end = spans + room, .left = *bytes };
+
+	if (!wants_more(&harvest))
+		return 0;
+	if (view->shape) {
+		harvest.runs = view->shape->runs;
+		reap_run(&harvest, mu_shape_root(view->shape), view->base, view->offset);
+	} else {
+		reap(&harvest, (struct mu_span){ view->base + view->offset, *bytes, 1, 0 });
+	}
+	*bytes -= harvest.left;
+	return harvest.next - spans;
+}
+
+/* One side of a copy. */
+struct walker {
+	struct mu_view view; /* what comes after the batch */
+	uint64_t left;
+	struct mu_span *span, *end;
+	uint64_t within; /* the span's first block */
+	struct mu_span batch[SPANS_PER_BATCH];
+};
+
+static void start_walking(struct walker *walker, const struct mu_view *view, uint64_t bytes)
+{
+	walker->view = *view;
+	walker->left = bytes;
+	walker->span = walker->batch;
+	walker->end = walker->batch;
+	walker->within = 0;
+}
+
+static noinline void next_batch(struct walker *walker)
+{
+	uint64_t bytes = walker->left;
+
+	walker->span = walker->batch;
+	walker->end = walker->batch +
+		      mu_view_spans(&walker->view, &bytes, walker->batch, SPANS_PER_BATCH);
+	walker->view.offset += bytes;
+	walker->left -= bytes;
+}
+
+static always_inline uint64_t block_left(const struct walker *walker)
+{
+	return walker->span->bytes - walker->within;
+}
+
+/* How many pieces of @bytes the walker has at a fixed stride: its blocks, or parts of one. */
+static always_inline uint64_t pieces_ahead(const struct walker *walker, uint64_t bytes)
+{
+	return bytes == walker->span->bytes ? walker->span->count : block_left(walker) / bytes;
+}
+
+/* Passes over the pieces, and returns where they are. */
+static always_inline struct mu_span take_pieces(struct walker *walker, uint64_t bytes,
+						uint64_t count)
+{
+	struct mu_span *span = walker->span;
+	struct mu_span taken = { span->address + walker->within, bytes, count, span->stride };
+
+	if (bytes != span->bytes) {
+		taken.stride = bytes;
+		walker->within += bytes * count;
+		if (walker->within < span->bytes)
+			return taken;
+		walker->within = 0;
+		count = 1;
+	}
+	span->address += count * span->stride;
+	span->count -= count;
+	walker->span += !span->count;
+	return taken;
+}
+
+static always_inline void copy_each(struct mu_span to, struct mu_span from, size_t bytes)
+{
+	struct mu_span sparse = to.stride == bytes ? from : to;
+	uint64_t ahead = sparse.address + BLOCKS_AHEAD * sparse.stride;
+
+#pragma GCC unroll 4
+	for (; to.count; to.count--, to.address += to.stride, from.address += from.stride) {
+		/* The CPU does not see far enough ahead of words that are each in another line. */
+		if (__builtin_constant_p(bytes))
+			__builtin_prefetch(pointer_to(ahead));
+		ahead += sparse.stride;
+		if (__builtin_constant_p(bytes) || bytes > MU_SLOT_BODY_BYTES)
+			memmove(pointer_to(to.address), pointer_to(from.address), bytes);
+		else
+			mu_copy_small(pointer_to(to.address), pointer_to(from.address), bytes);
+	}
+}
+
+/* With a constant size, a block is one load and one store. */
+static always_inline void copy_pieces(struct mu_span to, struct mu_span from)
+{
+	if (to.bytes == 8)
+		copy_each(to, from, 8);
+	else if (to.bytes == 4)
+		copy_each(to, from, 4);
+	else if (to.bytes == 16)
+		copy_each(to, from, 16);
+	else
+		copy_each(to, from, to.bytes);
+}
+
+void mu_view_copy_shaped(const struct mu_view *to, const struct mu_view *from, uint64_t bytes)
+{
+	struct walker target, source;
+
+	start_walking(&target, to, bytes);
+	start_walking(&source, from, bytes);
+	while (bytes) {
+		uint64_t piece, count = 1;
+
+		if (target.span == target.end)
+			next_batch(&target);
+		if (source.span == source.end)
+			next_batch(&source);
+		piece = min_size(block_left(&target), block_left(&source));
+		if (target.span->count > 1 || source.span->count > 1)
+			count = min_size(pieces_ahead(&target, piece),
+					 pieces_ahead(&source, piece));
+		copy_pieces(take_pieces(&target, piece, count), take_pieces(&source, piece, count));
+		bytes -= piece * count;
+	}
+}
+
+bool mu_view_bounds(const struct mu_view *view, uint64_t bytes, uint64_t *start, uint64_t *length)
+{
+	const struct mu_shape *shape = view->shape;
+	const struct mu_run *root;
+	uint64_t first, last;
+	int64_t low = 0, high;
+
+	*start = view->base + view->offset;
+	*length = bytes;
+	if (!shape)
+		return true;
+	root = mu_shape_root(shape);
+	first = view->offset / root->bytes;
+	last = (view->offset + bytes - 1) / root->bytes;
+	high = (int64_t)shape->reach;
+	if (high <= 0 || !mu_range_repeat(&low, &high, last - first + 1, root->stride))
+		return false;
+	*start = view->base + root->offset + first * root->stride + shape->low + (uint64_t)low;
+	*length = (uint64_t)high - (uint64_t)low;
+	return *start + *length > *start;
+}
+
+struct mu_view mu_view_excerpt(const struct mu_view *view, uint64_t *bytes, union mu_excerpt *space)
+{
+	struct mu_span spans[MU_SHAPE_SMALL_RUNS - 1];
+	struct mu_shape *shape = &space->shape;
+	uint64_t start = 0, low = 0, reach = 0;
+	size_t length;
+
+	if (!view->shape || mu_shape_is_small(view->shape))
+		return *view;
+	length = mu_view_spans(view, bytes, spans, ARRAY_SIZE(spans));
+	for (size_t i = 0; i < length; i++) {
+		shape->runs[i] = (struct mu_run){ .offset = spans[i].address,
+						  .stride = spans[i].stride,
+						  .count = spans[i].count,
+						  .bytes = spans[i].bytes,
+						  .start = start };
+		start += spans[i].count * spans[i].bytes;
+	}
+	shape->runs[length] =
+		(struct mu_run){ .count = MU_RUN_ENDLESS, .bytes = start, .length = length };
+	shape->nr_runs = length + 1;
+	shape->reach = mu_view_bounds(view, start, &low, &reach) ? reach : 0;
+	shape->low = low;
+	return (struct mu_view){ .shape = shape };
+}

@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: MIT
+#include "lib/mu/progress/drain.h"
+
+#include "lib/mu/fault/abandoned_slot.h"
+#include "lib/mu/progress/engine.h"
+#include "lib/mu/remote/remote.h"
+#include "lib/util/error.h"
+
+#define MAX_NAP_NS (2 * NSEC_PER_MSEC)
+
+/* One turn of work on a unit. Returns a peer that still needs something of it, or NULL. */
+static struct mu_peer *drain_unit(struct mu_unit *unit, bool *moved)
+{
+	struct mu_peer *needy = NULL;
+	int result;
+
+	mu_set_presence(unit->domain, MU_LEAVING);
+	mu_mend_orphan(unit, &unit->service, MU_CLAIM_ENGINE);
+	result = mu_execute(unit, MU_CLAIM_ENGINE);
+	*moved |= result > 0;
+	for (struct mu_peer *peer = mu_first_peer(unit); peer; peer = peer->next) {
+		enum mu_presence presence = mu_peer_presence(peer);
+		/* A peer that maps our buffer would fill it even after we have left. */
+		bool needs = (READ_ONCE(peer->loans) && presence == MU_PRESENT) ||
+			     (READ_ONCE(peer->fetches) && presence != MU_LEFT);
+
+		for (int kind = 0; kind < MU_NR_FLOWS; kind++)
+			needs |= !mu_flow_is_idle(&peer->flows[kind]);
+		/* Requests that came before we left are answered too. */
+		if (needs || result < 0 || mu_fifo_ready(&unit->service))
+			needy = peer;
+		if (needs)
+			mu_peer_rouse(peer);
+	}
+	return needy;
+}
+
+/* Returns the task that is waited for, or -1. */
+static int drain_turn(struct mu_domain *domain, bool *moved)
+{
+	int task = -1;
+
+	for (struct mu_unit *unit = mu_lock_units(); unit; unit = unit->next) {
+		struct mu_peer *needy = NULL;
+
+		if (!domain || unit->domain == domain)
+			needy = drain_unit(unit, moved);
+		if (needy)
+			task = (int)mu_peer_task(needy);
+	}
+	mu_unlock_units();
+	return task;
+}
+
+/* A peer that has read a long message and keeps it may be waiting for us, so it does not count. */
+static bool has_yet_to_read(struct mu_peer *peer)
+{
+	struct mu_flow *flow = &peer->flows[MU_FLOW_MESSAGES];
+
+	if (mu_peer_presence(peer) != MU_PRESENT)
+		return false;
+	if (!mu_flow_is_idle(flow))
+		return true;
+	if (!READ_ONCE(peer->loans) || mu_mark_passed(mu_flow_mark(flow)))
+		return false;
+	if (peer->wire)
+		mu_remote_ask(flow);
+	return true;
+}
+
+/*
+ * A receiver may compute for any length of time before its next advance, and must then find its
+ * messages. Returns such a task if we are to wait for it, or -1.
+ */
+static int find_late_reader(struct mu_domain *domain)
+{
+	int task = -1;
+
+	if (mu_node.settings.drain_is_set || job_is_failing())
+		return -1;
+	for (struct mu_unit *unit = mu_lock_units(); unit; unit = unit->next)
+		for (struct mu_peer *peer = mu_first_peer(unit); peer; peer = peer->next)
+			if ((!domain || unit->domain == domain) && has_yet_to_read(peer))
+				task = (int)mu_peer_task(peer);
+	mu_unlock_units();
+	return task;
+}
+
+void mu_drain(struct mu_domain *domain)
+{
+	int64_t patience = mu_node.settings.drain_seconds * NSEC_PER_SEC;
+	int64_t last_moved = now_ns();
+	bool has_said = false;
+
+	for (;;) {
+		bool moved = false;
+		int task = drain_turn(domain, &moved), reader;
+		int64_t idle = now_ns() - last_moved;
+
+		if (task < 0)
+			return;
+		if (mu_spans_nodes())
+			net_hand_over();
+		if (moved) {
+			last_moved += idle;
+			continue;
+		}
+		if (idle < patience) {
+			nap_ns(min_ns(idle / 2, MAX_NAP_NS));
+			continue;
+		}
+		reader = find_late_reader(domain);
+		if (reader < 0) {
+			error_print(
+				"task %u drops what task %d has not taken in %u s (SOFTMU_DRAIN_SECONDS)",
+				mu_node.job.task, task, mu_node.settings.drain_seconds);
+			return;
+		}
+		if (!has_said)
+			error_print("task %u waits to leave until task %d has read its messages",
+				    mu_node.job.task, reader);
+		has_said = true;
+		last_moved += idle;
+	}
+}
+
+/* Other threads may run on for a moment, so the end is announced by those who see it come. */
+void mu_depart(void)
+{
+	mu_drain(NULL);
+	if (mu_spans_nodes())
+		mu_remote_leave();
+	/* Pairs with mu_task_state(): whoever sees this finds all that we have sent. */
+	smp_store_release(&mu_own_status()->state, MU_TASK_EXITED);
+}

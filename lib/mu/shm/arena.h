@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Arenas: the pieces of a task's heap that its neighbours can map, on either backing.
+ *
+ * The tasks of a node share one memfd. A task opens an arena by mapping a range of it, and lists
+ * the address in its own table. A neighbour that meets an address within a listed arena maps that
+ * arena whole, and keeps the mapping until the owner has closed it. So allocations take no
+ * descriptors and no messages, and address space follows what has been allocated.
+ *
+ * Each opening has a serial number. The owner stores it after the rest of the entry [OPEN ARENA],
+ * and clears it before it unmaps. The news that leads a task to an address comes after both, so a
+ * mapping may be used for as long as its serial is listed.
+ */
+#ifndef LIB_MU_SHM_ARENA_H
+#define LIB_MU_SHM_ARENA_H
+
+#include "lib/util/base.h"
+
+#define MU_MAX_ARENAS	   255 /* of one task; its table then takes 6 KiB */
+#define MU_MAX_ARENA_BYTES (UINT64_C(1) << 42)
+
+struct mu_arena_entry {
+	uint64_t serial; /* 0 while the slot is free */
+	uint64_t start, bytes;
+};
+
+struct mu_arena_table {
+	uint64_t nr_slots; /* those beyond are free */
+	uint64_t last_serial;
+	uint64_t reserved;
+	struct mu_arena_entry entries[MU_MAX_ARENAS];
+};
+
+/* An arena as one thread has come to know it. Zeroed, it holds nothing. */
+struct mu_arena {
+	uint64_t start; /* in its own task */
+	uint64_t bytes;
+	uint8_t *mapped;
+	uint64_t serial;
+	const struct mu_arena_entry *entry;
+};
+
+/* An arena of this task. */
+struct mu_own_arena {
+	uint8_t *start;
+	uint64_t bytes;
+	uint64_t offset; /* in mu_heap_file */
+	uint32_t slot;
+};
+
+extern struct memfd mu_heap_file __attribute__((visibility("hidden")));
+
+/* Takes the memfd that the node's tasks share. The node's lock works from then on. */
+void mu_arenas_start(int fd);
+
+/* One thread at a time may call these two. The pages are zeroed, and are not backed yet. */
+int mu_arena_open(struct mu_own_arena *arena, uint64_t bytes);
+void mu_arena_close(const struct mu_own_arena *arena);
+
+/* Any thread may call the rest. */
+
+static always_inline bool mu_arena_holds(const struct mu_arena *arena, uint64_t address,
+					 uint64_t bytes)
+{
+	uint64_t offset = address - arena->start;
+
+	return offset < arena->bytes && bytes <= arena->bytes - offset &&
+	       READ_ONCE(arena->entry->serial) == arena->serial;
+}
+
+/* Whether the range lies in an arena of this task; and whether this task has any. */
+bool mu_arena_is_own(uint64_t address, uint64_t bytes);
+bool mu_has_arenas(void);
+
+/* A transfer has other ways, so its mappings take little of an address space that is limited. */
+#define MU_TRANSFERS_BUDGET (UINT64_C(64) << 20)
+
+enum mu_arena_need { MU_ARENA_FOR_TRANSFER, MU_ARENA_FOR_PROGRAM };
+
+/* Fills in *@known if the range lies in an arena of the task at @place, and that can be mapped. */
+bool mu_arena_learn(struct mu_arena *known, uint32_t place, uint64_t address, uint64_t bytes,
+		    enum mu_arena_need need);
+
+/* Backs a range of any neighbour's arena with the caller's memory. Returns 0 or a negative errno. */
+int mu_arena_back(uint32_t place, uint64_t address, uint64_t bytes);
+
+/* Unmaps the arenas that their owners have closed. It costs one load if there are none. */
+void mu_arenas_trim(void);
+
+#endif

@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: MIT
+#include "lib/mu/shm/bell.h"
+
+#include <errno.h>
+
+struct mu_bell mu_engine_bell(uint32_t place)
+{
+	uint32_t *word = &mu_node.status->tasks[place].engine_bell;
+
+	return (struct mu_bell){ word, (char *)word - (char *)mu_node.status };
+}
+
+struct mu_bell mu_unit_bell(struct mu_unit_pages *pages, uint32_t segment)
+{
+	return (struct mu_bell){
+		&pages->control.bell,
+		mu_segment_offset(segment) + offsetof(struct mu_unit_pages, control.bell),
+	};
+}
+
+void mu_ring_engine(uint32_t place)
+{
+	struct mu_bell bell = mu_engine_bell(place);
+
+	if (!READ_ONCE(*bell.word) || !xchg(bell.word, MU_ENGINE_AWAKE))
+		return;
+	atomic_add(&mu_own_status()->engine_rings, 1);
+	mu_node.backing->wake(mu_node.fd, bell);
+}
+
+void mu_yield_to_engine(void)
+{
+	atomic_add(&mu_own_status()->engine_rings, 1);
+	sched_yield();
+}
+
+void mu_ring_unit(struct mu_unit_pages *pages, uint32_t segment)
+{
+	struct mu_bell bell = mu_unit_bell(pages, segment);
+	uint32_t sleepers = xchg(bell.word, 0);
+
+	if (sleepers & (MU_BELL_SLEEPER | MU_BELL_POLLER))
+		mu_node.backing->wake(mu_node.fd, bell);
+	if (sleepers & MU_BELL_RELAY)
+		mu_ring_engine(mu_endpoint_task(mu_unit_endpoint(segment)));
+}
+
+void mu_want_room(struct mu_unit_pages *pages)
+{
+	uint32_t place = mu_node.job.place;
+
+	atomic_or(&pages->control.room_waiters[place / 64], UINT64_C(1) << place % 64);
+	/* ARM, pairs with mu_alert_room_waiters(). The bit is set before the flag that leads to it. */
+	xchg(&pages->control.room_wanted, 1);
+}
+
+void mu_ring_room_waiters(struct mu_unit_pages *pages)
+{
+	xchg(&pages->control.room_wanted, 0);
+	for (uint32_t first = 0; first < mu_node.job.nr_places; first += 64) {
+		uint64_t waiters = xchg(&pages->control.room_waiters[first / 64], 0);
+
+		for (; waiters; waiters &= waiters - 1)
+			mu_ring_engine(first + __builtin_ctzll(waiters));
+	}
+}
+
+void mu_announce_departure(void)
+{
+	/* ANNOUNCE, pairs with the ARM of a sleeping context: it sees the count, or we see it. */
+	atomic_add(&mu_node.status->departures, 1);
+	smp_mb();
+	for (uint32_t place = 0; place < mu_node.job.nr_places; place++)
+		if (READ_ONCE(mu_node.commons->tasks[place].sleepers))
+			mu_ring_engine(place);
+}

@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: MIT
+#include "lib/mu/shm/oversubscription.h"
+
+#include "lib/mu/shm/node.h"
+#include "lib/util/cpus.h"
+
+/* MU_MAX_TASKS of these fit 32 bits. Shares are rounded down, so a full node is not crowded. */
+#define LOAD_UNIT (1U << 19)
+
+static cpu_set_t allowed;
+
+void mu_crowd_enter(void)
+{
+	uint32_t share;
+
+	cpus_allowed(&allowed);
+	share = LOAD_UNIT / CPU_COUNT(&allowed);
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		if (CPU_ISSET(cpu, &allowed))
+			atomic_add(&mu_node.commons->cpu_load[cpu], share);
+}
+
+void mu_crowd_judge(void)
+{
+	uint64_t nr_cpus = CPU_COUNT(&allowed);
+	uint64_t by_quota = cpus_quota() / mu_node.job.nr_places;
+	uint64_t load = 0, by_affinity, share;
+
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		if (CPU_ISSET(cpu, &allowed))
+			load += READ_ONCE(mu_node.commons->cpu_load[cpu]);
+	by_affinity = load ? nr_cpus * nr_cpus * LOAD_UNIT / load : nr_cpus;
+	share = min_size(min_size(by_affinity, nr_cpus), by_quota);
+
+	mu_node.cpu_share = share ? share : 1;
+	mu_node.yields = mu_node.settings.yield == YIELD_ON ||
+			 (mu_node.settings.yield == YIELD_AUTO &&
+			  (load > nr_cpus * LOAD_UNIT || !by_quota));
+}

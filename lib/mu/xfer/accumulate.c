@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: MIT
+#include "lib/mu/xfer/accumulate.h"
+
+#include "lib/mu/xfer/inject.h"
+
+#define LOCK_SPINS 256
+
+struct shaped_request {
+	struct mu_service_accumulate request;
+	uint64_t offset;
+	union mu_excerpt excerpt;
+};
+
+_Static_assert(sizeof(struct shaped_request) + MU_ACCUMULATE_CHUNK_BYTES <= MU_PACKET_MAX_BYTES,
+	       "a chunk outgrew its packet");
+
+void (*mu_combine)(struct mu_view to, struct mu_view from, size_t bytes, uint8_t element,
+		   uint8_t function);
+
+bool mu_accumulate_trylock(uint64_t *lock)
+{
+	uint64_t holder = 0, self = mu_node.job.task + 1;
+
+	for (int spin = 0; spin < LOCK_SPINS; spin++) {
+		holder = READ_ONCE(*lock);
+		if (!holder && try_cmpxchg(lock, &holder, self)) /* LOCK, pairs with UNLOCK */
+			return true;
+		cpu_relax();
+	}
+	return holder - 1 < mu_node.job.nr_tasks && mu_task_has_ended(holder - 1) &&
+	       try_cmpxchg(lock, &holder, self);
+}
+
+void mu_accumulate_and_unlock(const struct mu_accumulate *work, uint64_t *lock, void *old)
+{
+	uint64_t found;
+
+	if (old)
+		mu_view_copy(mu_view_of(old), work->target, work->bytes);
+	if (work->test)
+		mu_view_copy(mu_view_of(&found), work->target, work->bytes);
+	if (work->has_source && (!work->test || !memcmp(&found, work->test, work->bytes)))
+		mu_combine(work->target, work->source, work->bytes, work->request.element,
+			   work->request.function);
+	smp_store_release(lock, 0); /* UNLOCK, pairs with LOCK */
+}
+
+/* Returns its size. It may lower *@bytes to what a shape that fits can cover. */
+static size_t fill_header(struct shaped_request *header, const struct mu_accumulate *work,
+			  uint64_t *bytes)
+{
+	struct mu_view target = work->target;
+
+	header->request = work->request;
+	header->request.compare = !!work->test;
+	if (target.shape)
+		target = mu_view_excerpt(&work->target, bytes, &header->excerpt);
+	header->request.bytes = *bytes;
+	header->request.target = target.base + (target.shape ? 0 : target.offset);
+	if (!target.shape)
+		return sizeof(header->request);
+	header->offset = target.offset;
+	return offsetof(struct shaped_request, excerpt) +
+	       mu_place_shape(&header->excerpt, target.shape);
+}
+
+static int send_chunk(struct mu_flow *requests, struct mu_accumulate *work)
+{
+	_Alignas(64) uint8_t packed[MU_ACCUMULATE_CHUNK_BYTES];
+	uint64_t bytes = min_size(work->bytes, sizeof(packed));
+	struct shaped_request header;
+	size_t header_bytes = fill_header(&header, work, &bytes);
+	size_t source_bytes = work->has_source ? bytes : 0;
+	bool packs = work->source.shape || work->test;
+	struct mu_packet packet = {
+		.label = mu_label(MU_SERVICE_ACCUMULATE, 0, header_bytes,
+				  source_bytes + (work->test ? bytes : 0)),
+		.header = &header,
+		.data = packs ? packed : mu_view_start(&work->source),
+	};
+	int result;
+
+	if (packs)
+		mu_view_copy(mu_view_of(packed), work->source, source_bytes);
+	if (work->test)
+		memcpy(packed + source_bytes, work->test, bytes);
+	result = mu_inject_packet(requests, &packet, packs ? MU_DATA_GOES : MU_DATA_STAYS, NULL);
+	if (result < 0)
+		return result;
+	mu_count_copied(requests->peer->unit, MU_ROLE_OWNER, MU_PATH_STREAMED, bytes);
+	work->request.result += work->request.result ? bytes : 0;
+	work->source.offset += bytes;
+	work->target.offset += bytes;
+	work->bytes -= bytes;
+	return 0;
+}
+
+int mu_send_accumulate(struct mu_flow *requests, struct mu_accumulate *work)
+{
+	int err = 0;
+
+	while (!err && work->bytes)
+		err = send_chunk(requests, work);
+	return err;
+}
+
+/* An accumulate cannot be undone, so the memory to queue its answer comes first. */
+static int reserve_answer(struct mu_unit *unit, const struct mu_service_accumulate *request)
+{
+	if (!request->result)
+		return 0; /* mu_serve() has reserved a line */
+	return mu_spare_reserve(&unit->spare[MU_ROLE_EXECUTOR],
+				mu_padded(sizeof(struct mu_service_put)) + request->bytes);
+}
+
+static void answer(struct mu_flow *replies, const struct mu_service_accumulate *request,
+		   const void *old)
+{
+	struct mu_service_put put = { request->result, request->counter, 0 };
+	struct mu_service_count count = { request->counter, request->bytes };
+	struct mu_packet packet = { mu_label(MU_SERVICE_PUT, 0, sizeof(put), request->bytes), &put,
+				    old, NULL, MU_WAY_CACHED };
+
+	if (!request->result)
+		packet = mu_header_packet(MU_SERVICE_COUNT, &count, sizeof(count));
+	mu_inject_packet(replies, &packet, MU_DATA_GOES, NULL);
+}
+
+bool mu_serve_accumulate(struct mu_flow *replies, const struct mu_packet *packet)
+{
+	_Alignas(64) uint8_t old[MU_ACCUMULATE_CHUNK_BYTES];
+	const struct shaped_request *header = packet->header;
+	const struct mu_service_accumulate *request = packet->header;
+	const struct mu_shape *shape = mu_shape_in(header, packet->label.header_bytes,
+						   offsetof(struct shaped_request, excerpt));
+	struct mu_accumulate work = {
+		.request = *request,
+		.source = mu_view_of(packet->data),
+		.target = { request->target, shape ? header->offset : 0, shape, 0 },
+		.bytes = request->bytes,
+		.test = request->compare ? (const char *)packet->data + request->bytes : NULL,
+		.has_source = packet->label.data_bytes,
+	};
+
+	if (reserve_answer(replies->peer->unit, request))
+		return false;
+	mu_expect_service(replies->peer);
+	if (!mu_accumulate_trylock(pointer_to(request->lock)))
+		return false;
+	mu_accumulate_and_unlock(&work, pointer_to(request->lock), request->result ? old : NULL);
+	answer(replies, request, old);
+	return true;
+}

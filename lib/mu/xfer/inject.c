@@ -1,0 +1,386 @@
+// SPDX-License-Identifier: MIT
+#include "lib/mu/xfer/inject.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "lib/mu/xfer/descriptor.h"
+#include "lib/mu/xfer/rdma.h"
+#include "lib/util/error.h"
+
+/* A sender that never advances runs its own backlog once in this many submissions. */
+#define SUBMISSIONS_PER_RUN 64
+
+struct mu_request {
+	struct link link;
+	struct mu_flow *flow;
+	struct mu_descriptor descriptor;
+	size_t room; /* of a spare one's payload */
+	_Alignas(8) uint8_t payload[];
+};
+
+static struct mu_request *request_of(struct link *link)
+{
+	return container_of(link, struct mu_request, link);
+}
+
+static enum mu_role producer_of(const struct mu_flow *flow)
+{
+	return flow->kind == MU_FLOW_REPLIES ? MU_ROLE_EXECUTOR : MU_ROLE_OWNER;
+}
+
+static struct mu_descriptor *slot_at(struct mu_unit *unit, uint32_t position)
+{
+	return &unit->pages->descriptors[position % MU_INJECTION_SLOTS];
+}
+
+int mu_spare_reserve(struct mu_request **spare, size_t bytes)
+{
+	size_t room = bytes > MU_LINE_BYTES ? bytes : MU_LINE_BYTES;
+	struct mu_request *fresh;
+
+	if (*spare && (*spare)->room >= room)
+		return 0;
+	fresh = malloc(sizeof(*fresh) + room);
+	if (!fresh)
+		return fail(-ENOMEM, "out of memory for a queued transfer");
+	fresh->room = room;
+	free(*spare);
+	*spare = fresh;
+	return 0;
+}
+
+int mu_inject_reserve(struct mu_unit *unit, enum mu_role role)
+{
+	return likely(unit->spare[role]) ? 0 : mu_spare_reserve(&unit->spare[role], 0);
+}
+
+static size_t payload_bytes(const struct mu_descriptor *descriptor, enum mu_data_life life)
+{
+	const struct mu_memory_fifo *packet = &descriptor->packet;
+
+	if (descriptor->kind == MU_DESCRIPTOR_REMOTE_GET)
+		return descriptor->get.count * sizeof(*descriptor);
+	if (descriptor->kind != MU_DESCRIPTOR_MEMORY_FIFO)
+		return 0;
+	return mu_padded(packet->header_bytes) + (life == MU_DATA_GOES ? packet->data_bytes : 0);
+}
+
+static void keep(__u64 *address, uint8_t *copy, size_t bytes)
+{
+	if (bytes)
+		memcpy(copy, pointer_to(*address), bytes);
+	*address = address_of(copy);
+}
+
+/* Copies the descriptor, and what it points to that would not last. */
+static struct mu_request *make_request(struct mu_flow *flow, const struct mu_descriptor *from,
+				       enum mu_data_life life)
+{
+	struct mu_request **spare = &flow->peer->unit->spare[producer_of(flow)];
+	size_t bytes = payload_bytes(from, life);
+	struct mu_request *request = *spare;
+	struct mu_descriptor *to;
+
+	if (bytes <= request->room)
+		*spare = NULL;
+	else
+		request = malloc(sizeof(*request) + bytes);
+	if (!request)
+		return fail(NULL, "out of memory for a queued message");
+	request->flow = flow;
+	to = &request->descriptor;
+	*to = *from;
+	to->dest = flow->peer->endpoint;
+	to->cookie = address_of(flow);
+	if (to->kind == MU_DESCRIPTOR_REMOTE_GET)
+		keep(&to->get.descriptors, request->payload, bytes);
+	if (to->kind != MU_DESCRIPTOR_MEMORY_FIFO)
+		return request;
+	keep(&to->packet.header, request->payload, to->packet.header_bytes);
+	if (life == MU_DATA_GOES)
+		keep(&to->packet.data, request->payload + mu_padded(to->packet.header_bytes),
+		     to->packet.data_bytes);
+	return request;
+}
+
+static struct mu_descriptor *front_of(struct mu_flow *flow)
+{
+	return &request_of(flow->requests.first)->descriptor;
+}
+
+static void enqueue(struct mu_unit *unit, struct mu_request *request)
+{
+	struct mu_flow *flow = request->flow;
+
+	if (!flow->requests.first)
+		queue_add(&unit->overflow, &flow->link);
+	queue_add(&flow->requests, &request->link);
+}
+
+static void count_stall(const struct mu_flow *flow)
+{
+	const struct mu_peer *peer = flow->peer;
+	struct mu_ring *ring = peer->service.ring;
+
+	if (flow->kind == MU_FLOW_MESSAGES)
+		ring = peer->lane.ring ? peer->lane.ring : peer->reception.ring;
+	if (ring)
+		atomic_add(&ring->stalls, 1);
+}
+
+static int submit(struct mu_flow *flow, struct mu_request *request)
+{
+	struct mu_unit *unit = flow->peer->unit;
+
+	if (!request)
+		return -ENOMEM;
+	if (flow->kind == MU_FLOW_MESSAGES)
+		mu_runway_shut(flow->peer);
+	atomic_add(&flow->queued, 1);
+	atomic_add(&mu_injection_of(unit)->backlog, 1);
+	smp_mb__after_atomic(); /* pairs with take_report() in arrival.c */
+	if (producer_of(flow) == MU_ROLE_EXECUTOR) {
+		enqueue(unit, request);
+	} else {
+		stack_push(&unit->submitted, &request->link);
+		if (++unit->submissions % SUBMISSIONS_PER_RUN == 1)
+			mu_execute(unit, MU_CLAIM_CONTEXT);
+	}
+	/* The caller may go on to compute. */
+	mu_alert_engine(mu_node.job.place);
+	return MU_QUEUED;
+}
+
+int mu_inject(struct mu_flow *flow, struct mu_descriptor *descriptor, enum mu_data_life life)
+{
+	enum mu_role role = producer_of(flow);
+	int budget = MU_TURN_BUDGET;
+
+	/* Half a put cannot be taken back, so the memory to queue the rest comes first. */
+	if (mu_inject_reserve(flow->peer->unit, role))
+		return -ENOMEM;
+	if (mu_flow_is_idle(flow)) {
+		if (mu_descriptor_execute(flow, role, descriptor, &budget))
+			return MU_EXECUTED;
+		count_stall(flow);
+	}
+	return submit(flow, make_request(flow, descriptor, life));
+}
+
+static size_t small_shape_bytes(const struct mu_view *view)
+{
+	if (!view->shape || !mu_shape_is_small(view->shape))
+		return 0;
+	return mu_shape_bytes(view->shape->nr_runs);
+}
+
+static uint8_t *keep_shape(struct mu_view *view, uint8_t *copy)
+{
+	size_t bytes = small_shape_bytes(view);
+
+	if (bytes)
+		view->shape = memcpy(copy, view->shape, bytes);
+	return copy + bytes;
+}
+
+int mu_inject_move(struct mu_flow *flow, const struct mu_move *original, uint64_t sent_counter)
+{
+	struct mu_request *request = malloc(sizeof(*request) + sizeof(*original) +
+					    small_shape_bytes(&original->source) +
+					    small_shape_bytes(&original->target));
+	int budget = MU_TURN_BUDGET;
+	struct mu_move *move;
+
+	if (!request)
+		return fail(-ENOMEM, "out of memory for a typed transfer");
+	move = memcpy(request->payload, original, sizeof(*move));
+	if (mu_flow_is_idle(flow)) {
+		if (mu_move_execute(flow, producer_of(flow), move, &budget)) {
+			free(request);
+			return MU_EXECUTED;
+		}
+		count_stall(flow);
+	}
+	keep_shape(&move->target, keep_shape(&move->source, (uint8_t *)(move + 1)));
+	request->flow = flow;
+	request->descriptor = (struct mu_descriptor){
+		.kind = MU_DESCRIPTOR_MOVE,
+		.dest = flow->peer->endpoint,
+		.sent_counter = sent_counter,
+		.put.source = address_of(move),
+		.cookie = address_of(flow),
+	};
+	return submit(flow, request);
+}
+
+int mu_inject_packet(struct mu_flow *flow, const struct mu_packet *packet, enum mu_data_life life,
+		     struct mu_counter *sent)
+{
+	struct mu_descriptor descriptor;
+
+	if (likely(mu_flow_try_write(flow, producer_of(flow), packet)))
+		return MU_EXECUTED;
+	descriptor = (struct mu_descriptor){
+		.kind = MU_DESCRIPTOR_MEMORY_FIFO,
+		.flags = flow->kind == MU_FLOW_MESSAGES ? 0 : MU_DESCRIPTOR_F_SERVICE,
+		.sent_counter = address_of(sent),
+		.packet = {
+			.header = address_of(packet->header),
+			.data = address_of(packet->data),
+			.header_bytes = packet->label.header_bytes,
+			.data_bytes = packet->label.data_bytes,
+			.packet_kind = packet->label.kind,
+			.dispatch = packet->label.dispatch,
+		},
+	};
+	return mu_inject(flow, &descriptor, life);
+}
+
+void mu_inject_reserved(struct mu_flow *flow, const struct mu_packet *packet,
+			struct mu_request **spare)
+{
+	struct mu_request **own = &flow->peer->unit->spare[producer_of(flow)];
+
+	if (unlikely(!*own)) {
+		*own = *spare;
+		*spare = NULL;
+	}
+	mu_inject_packet(flow, packet, MU_DATA_GOES, NULL);
+}
+
+/* Nobody will make room for these. Their counters stay, and the owner fails their operations. */
+static bool is_abandoned(const struct mu_flow *flow)
+{
+	return mu_peer_presence(flow->peer) >=
+	       (flow->kind == MU_FLOW_MESSAGES ? MU_LEAVING : MU_LEFT);
+}
+
+static void drop(struct mu_flow *flow, const struct mu_descriptor *descriptor)
+{
+	bool is_packet = descriptor->kind == MU_DESCRIPTOR_MEMORY_FIFO;
+
+	stat_add(mu_injection_of(flow->peer->unit)->failed, 1);
+	mu_rdma_abandon(flow);
+	if (!mu_is_answer(flow, is_packet ? descriptor->packet.packet_kind : MU_SERVICE_PUT))
+		WRITE_ONCE(flow->peer->dropped, true);
+}
+
+/* Gives a turn to the flow whose front descriptor is in @slot. Returns the budget that it used. */
+static int run_flow(struct mu_unit *unit, struct mu_flow *flow, struct mu_descriptor *slot)
+{
+	struct mu_injection *injection = mu_injection_of(unit);
+	bool abandoned = is_abandoned(flow);
+	int budget = MU_TURN_BUDGET;
+	uint32_t retired = 0;
+
+	for (;;) {
+		if (abandoned && slot->kind != MU_DESCRIPTOR_MARK) {
+			drop(flow, slot);
+		} else if (mu_descriptor_execute(flow, MU_ROLE_EXECUTOR, slot, &budget)) {
+			stat_add(injection->executed, 1);
+			mu_count_down(unit, slot->sent_counter, 1);
+		} else {
+			break;
+		}
+		free(request_of(queue_pop(&flow->requests)));
+		retired++;
+		if (!flow->requests.first)
+			break;
+		*slot = *front_of(flow);
+	}
+	if (retired) {
+		atomic_sub(&flow->queued, retired); /* HAND BACK, pairs with BYPASS in peer.h */
+		atomic_sub(&injection->backlog, retired);
+	}
+	return MU_TURN_BUDGET - budget + (int)retired;
+}
+
+/* With more flows than slots, those that have had their turn make way for those that wait. */
+static void admit_flows(struct mu_unit *unit)
+{
+	struct mu_injection *injection = mu_injection_of(unit);
+	struct queue waiting = queue_take(&unit->overflow);
+	uint32_t head = injection->head, tail = injection->tail;
+	uint32_t first_new = tail;
+
+	while (waiting.first && tail - first_new < MU_INJECTION_SLOTS) {
+		if (tail - head == MU_INJECTION_SLOTS) {
+			struct mu_descriptor *slot = slot_at(unit, head++);
+			struct mu_flow *evicted = pointer_to(slot->cookie);
+
+			*front_of(evicted) = *slot;
+			queue_add(&unit->overflow, &evicted->link);
+		}
+		*slot_at(unit, tail++) =
+			*front_of(container_of(queue_pop(&waiting), struct mu_flow, link));
+	}
+	while (unit->overflow.first)
+		queue_add(&waiting, queue_pop(&unit->overflow));
+	unit->overflow = waiting;
+	WRITE_ONCE(injection->head, head);
+	WRITE_ONCE(injection->tail, tail);
+}
+
+static void take_submitted(struct mu_unit *unit)
+{
+	struct queue submitted = { 0 };
+
+	stack_take(&unit->submitted, &submitted);
+	while (submitted.first)
+		enqueue(unit, request_of(queue_pop(&submitted)));
+}
+
+int mu_run_backlog(struct mu_unit *unit)
+{
+	struct mu_injection *injection = mu_injection_of(unit);
+	int moved = 0;
+
+	take_submitted(unit);
+	if (unit->overflow.first)
+		admit_flows(unit);
+	for (uint32_t position = injection->head; position != injection->tail; position++) {
+		struct mu_descriptor *slot = slot_at(unit, position);
+		struct mu_flow *flow = pointer_to(slot->cookie);
+
+		moved += run_flow(unit, flow, slot);
+		if (flow->requests.first)
+			continue;
+		/* The head, which has had its turn, fills the gap. */
+		if (position != injection->head)
+			*slot = *slot_at(unit, injection->head);
+		WRITE_ONCE(injection->head, injection->head + 1);
+	}
+	return moved;
+}
+
+void mu_backlog_want_room(struct mu_unit *unit)
+{
+	if (!READ_ONCE(mu_injection_of(unit)->backlog))
+		return;
+	for (struct mu_peer *peer = mu_first_peer(unit); peer; peer = peer->next) {
+		bool serviced = !mu_flow_is_idle(&peer->flows[MU_FLOW_REQUESTS]) ||
+				!mu_flow_is_idle(&peer->flows[MU_FLOW_REPLIES]);
+
+		/* The net tells of room unasked. */
+		if (!peer->pages)
+			continue;
+		if (serviced || !mu_flow_is_idle(&peer->flows[MU_FLOW_MESSAGES]))
+			mu_want_room(peer->pages);
+		/* Only where ringing brings progress: two engines could ring each other for ever. */
+		if (serviced && READ_ONCE(peer->pages->control.state) == MU_UNIT_OPEN &&
+		    mu_fifo_ready(&peer->service))
+			mu_peer_rouse(peer);
+	}
+}
+
+void mu_inject_discard(struct mu_unit *unit)
+{
+	take_submitted(unit);
+	for (struct mu_peer *peer = mu_first_peer(unit); peer; peer = peer->next)
+		for (int kind = 0; kind < MU_NR_FLOWS; kind++)
+			while (peer->flows[kind].requests.first)
+				free(request_of(queue_pop(&peer->flows[kind].requests)));
+	for (int role = 0; role < MU_NR_ROLES; role++)
+		free(unit->spare[role]);
+}

@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: MIT
+#include "lib/mu/xfer/service.h"
+
+#include "lib/mu/xfer/accumulate.h"
+#include "lib/mu/xfer/descriptor.h"
+#include "lib/mu/xfer/inject.h"
+
+static uint64_t combine(const struct mu_service_atomic *request, uint64_t old)
+{
+	switch (request->op) {
+	case MU_ATOMIC_SET:
+		return request->value;
+	case MU_ATOMIC_ADD:
+		return old + request->value;
+	case MU_ATOMIC_OR:
+		return old | request->value;
+	case MU_ATOMIC_AND:
+		return old & request->value;
+	default:
+		return old ^ request->value;
+	}
+}
+
+static bool applies(const struct mu_service_atomic *request, uint64_t old)
+{
+	return request->op != MU_ATOMIC_NONE && (!request->compare || old == request->test);
+}
+
+void mu_apply_by_exchange(struct mu_service_atomic request, void *word, void *old)
+{
+	if (request.bytes == sizeof(uint64_t)) {
+		uint64_t *wide = word, seen = __atomic_load_n(wide, __ATOMIC_SEQ_CST);
+
+		while (applies(&request, seen) &&
+		       !try_cmpxchg(wide, &seen, combine(&request, seen)))
+			;
+		memcpy(old, &seen, sizeof(seen));
+	} else {
+		uint32_t *narrow = word, seen = __atomic_load_n(narrow, __ATOMIC_SEQ_CST);
+
+		while (applies(&request, seen) &&
+		       !try_cmpxchg(narrow, &seen, combine(&request, seen)))
+			;
+		memcpy(old, &seen, sizeof(seen));
+	}
+}
+
+/* Replies are at most a line, which mu_serve() has reserved: they cannot fail. */
+static void reply(struct mu_flow *replies, uint8_t kind, const void *header, size_t header_bytes,
+		  const void *data, size_t data_bytes)
+{
+	struct mu_packet packet = { mu_label(kind, 0, header_bytes, data_bytes), header, data, NULL,
+				    MU_WAY_CACHED };
+
+	mu_inject_packet(replies, &packet, MU_DATA_GOES, NULL);
+}
+
+static void reply_count(struct mu_flow *replies, uint64_t counter, uint64_t amount)
+{
+	struct mu_service_count count = { counter, amount };
+
+	if (counter)
+		reply(replies, MU_SERVICE_COUNT, &count, sizeof(count), NULL, 0);
+}
+
+static void serve_put(struct mu_unit *unit, struct mu_flow *replies, const struct mu_packet *packet)
+{
+	const struct mu_service_put *put = packet->header;
+
+	if (packet->label.kind == MU_SERVICE_PUT)
+		mu_copy(pointer_to(put->target), packet->data, packet->label.data_bytes);
+	else
+		mu_serve_scatter(packet);
+	reply_count(replies, put->ack_counter, 1);
+	mu_count_down(unit, put->reception_counter, packet->label.data_bytes);
+}
+
+static void serve_get(struct mu_unit *unit, struct mu_flow *replies,
+		      const struct mu_service_get *get)
+{
+	struct mu_descriptor descriptor = {
+		.kind = MU_DESCRIPTOR_DIRECT_PUT,
+		.sent_counter = get->sent_counter,
+		.put = get->put,
+	};
+
+	if (mu_inject(replies, &descriptor, MU_DATA_STAYS) == MU_EXECUTED)
+		mu_count_down(unit, descriptor.sent_counter, 1);
+}
+
+static void serve_atomic(struct mu_flow *replies, const struct mu_service_atomic *request)
+{
+	struct mu_service_put put = { request->result, request->counter, 0 };
+	uint64_t old;
+
+	mu_apply_atomic(request, pointer_to(request->target), &old);
+	if (request->result)
+		reply(replies, MU_SERVICE_PUT, &put, sizeof(put), &old, request->bytes);
+	else
+		reply_count(replies, request->counter, request->bytes);
+}
+
+/* Returns false if it has to be tried again. */
+static bool serve_packet(struct mu_unit *unit, struct mu_flow *replies,
+			 const struct mu_packet *packet)
+{
+	const struct mu_service_count *count = packet->header;
+
+	switch (packet->label.kind) {
+	case MU_SERVICE_GATHER:
+		return mu_serve_gather(replies, packet);
+	case MU_SERVICE_ACCUMULATE:
+		return mu_serve_accumulate(replies, packet);
+	case MU_SERVICE_PUT:
+	case MU_SERVICE_SCATTER:
+		serve_put(unit, replies, packet);
+		break;
+	case MU_SERVICE_GET:
+		serve_get(unit, replies, packet->header);
+		break;
+	case MU_SERVICE_ATOMIC:
+		serve_atomic(replies, packet->header);
+		break;
+	case MU_SERVICE_COUNT:
+		mu_count_down(unit, count->counter, count->amount);
+		break;
+	default: /* MU_PACKET_VOID */
+		break;
+	}
+	return true;
+}
+
+/* Replies queue without limit, so serving never waits for another task, and cannot deadlock. */
+int mu_serve(struct mu_unit *unit)
+{
+	const struct mu_fifo *fifo = &unit->service;
+	union mu_position head = mu_position_of(&fifo->ring->head);
+	int budget = MU_TURN_BUDGET / 2, served = 0;
+	struct mu_packet packet;
+
+	for (; budget > 0 && mu_fifo_peek(fifo, head.slot, &packet.label); served++) {
+		struct mu_peer *origin = mu_peer_get(unit, mu_slot_at(fifo, head.slot)->origin);
+
+		/* Short of memory, the packet stays for a later turn. */
+		if (!origin || mu_inject_reserve(unit, MU_ROLE_EXECUTOR))
+			break;
+		head = mu_fifo_open(fifo, head, &packet);
+		if (!serve_packet(unit, &origin->flows[MU_FLOW_REPLIES], &packet))
+			break;
+		mu_fifo_close(fifo, head.slot - 1, &packet);
+		mu_fifo_release(fifo, head, 1, packet.label.data_bytes);
+		mu_alert_room_waiters(unit->pages);
+		budget -= 16 + packet.label.data_bytes / MU_LINE_BYTES;
+	}
+	return served;
+}
+
+void mu_copy_attentively(struct mu_unit *unit, struct mu_view to, struct mu_view from, size_t bytes)
+{
+	for (size_t done = 0; done < bytes; done += MU_MAX_COPY_BYTES) {
+		bool claimed = mu_try_claim(unit, MU_CLAIM_CONTEXT);
+
+		mu_view_copy(mu_view_after(to, done), mu_view_after(from, done),
+			     min_size(bytes - done, MU_MAX_COPY_BYTES));
+		if (claimed)
+			mu_unclaim(unit);
+		mu_execute(unit, MU_CLAIM_CONTEXT);
+	}
+	mu_count_copied(unit, MU_ROLE_OWNER, MU_PATH_REGION, bytes);
+}

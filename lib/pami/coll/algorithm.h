@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/* What an algorithm handle names: a geometry, a kind of collective, and a way to run it. */
+#ifndef LIB_PAMI_COLL_ALGORITHM_H
+#define LIB_PAMI_COLL_ALGORITHM_H
+
+#include "lib/pami/core/geometry.h"
+
+struct algorithm {
+	struct geometry *geometry;
+	pami_xfer_type_t kind;
+	enum variant variant;
+};
+
+static inline bool is_active_message_kind(pami_xfer_type_t kind)
+{
+	return kind >= PAMI_XFER_AMBROADCAST;
+}
+
+/* On false the reason is worded for @call. */
+static always_inline bool algorithm_of(const struct context *context, pami_algorithm_t handle,
+				       struct algorithm *algorithm, const char *call)
+{
+	struct geometry *geometry = geometry_around(handle);
+	uintptr_t index = geometry ? handle - (uintptr_t)geometry->algorithms : UINTPTR_MAX;
+
+	if (unlikely(index >= sizeof(geometry->algorithms) || geometry->client != context->client))
+		return refuse(false, call, "algorithm is not one of this client's geometries");
+	*algorithm = (struct algorithm){ geometry, index / NR_VARIANTS, index % NR_VARIANTS };
+	return true;
+}
+
+#endif

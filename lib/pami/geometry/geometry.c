@@ -1,0 +1,270 @@
+// SPDX-License-Identifier: MIT
+/* A geometry's life: its seats, its pages, and its place in the client. */
+#include "lib/pami/core/geometry.h"
+
+#include <errno.h>
+#include <search.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "lib/mu/shm/registry.h"
+#include "lib/pami/coll/collective.h"
+#include "lib/pami/core/client.h"
+
+_Static_assert(sizeof(struct geometry) <= GEOMETRY_BYTES, "a geometry outgrew its pool");
+
+pami_geometry_t PAMI_GEOMETRY_NULL;
+
+struct pool geometry_pool = { .lock = PTHREAD_MUTEX_INITIALIZER };
+
+struct geometry *geometry_of(pami_geometry_t handle, const char *call)
+{
+	struct geometry *geometry = geometry_around((uintptr_t)handle);
+
+	return geometry && geometry == handle ? geometry :
+						refuse(NULL, call, "%p is not a geometry", handle);
+}
+
+static int by_id(const void *left, const void *right)
+{
+	const struct geometry *a = left, *b = right;
+
+	return (a->id > b->id) - (a->id < b->id);
+}
+
+struct geometry *geometry_find(struct client *client, uint32_t id, uint64_t key)
+{
+	struct geometry wanted = { .id = id }, **found, *geometry;
+
+	pthread_mutex_lock(&client->lock);
+	found = tfind(&wanted, &client->geometries, by_id);
+	geometry = found && (*found)->key == key ? *found : NULL;
+	pthread_mutex_unlock(&client->lock);
+	return geometry;
+}
+
+static size_t pages_bytes(const struct geometry *geometry)
+{
+	size_t member_bytes = sizeof(struct member_pages) + NR_POSTS * SHORT_BYTES;
+
+	return sizeof(struct geometry_pages) + geometry->members.size * member_bytes;
+}
+
+/* A segment holds a header, and two stages for each member and for the result. */
+#define MAX_STAGED_MEMBERS ((uint32_t)(mu_segment_offset(1) / STAGE_SIZE / 2) - 2)
+
+static size_t stages_bytes(const struct geometry *geometry)
+{
+	return sizeof(struct mu_atomic_header) +
+	       2 * (geometry->members.size + (size_t)1) * STAGE_SIZE;
+}
+
+int geometry_map_stages(struct geometry *geometry)
+{
+	size_t bytes = stages_bytes(geometry);
+	uint8_t *stages, *none = NULL;
+
+	if (geometry->members.size > MAX_STAGED_MEMBERS)
+		return fail(-ENOMEM, "%u members are too many: a collective of this size takes %u",
+			    geometry->members.size, MAX_STAGED_MEMBERS);
+	stages = mu_room_open(&geometry->client->domain, geometry->room, 1, bytes, "stages");
+	if (!stages)
+		return -ENOMEM;
+	/* Pairs with geometry_need_stages(), in another seat's thread. */
+	if (!try_cmpxchg(&geometry->stages, &none, stages))
+		munmap(stages, bytes);
+	return 0;
+}
+
+static int add_seats(struct geometry *geometry)
+{
+	const struct members *members = &geometry->members;
+	uint32_t ranks[MAX_CONTEXTS], count = 0;
+
+	for (uint32_t index = 0; index < (members->one_context ? 1 : MAX_CONTEXTS); index++) {
+		ranks[count] = members_rank(members, mu_endpoint(mu_node.job.task, index));
+		count += ranks[count] != NO_RANK;
+	}
+	geometry->seats = aligned_alloc(_Alignof(struct seat), count * sizeof(struct seat));
+	if (!geometry->seats)
+		return fail(-ENOMEM, "out of memory");
+	for (uint32_t i = 0; i < count; i++)
+		geometry->seats[i] = (struct seat){
+			.rank = ranks[i],
+			.size = members->size,
+			.stage_steps = { -1, -1 },
+			.whole_steps = { -1, -1 },
+			.geometry = geometry,
+		};
+	geometry->nr_seats = count;
+	return 0;
+}
+
+static uint32_t task_at(const void *members, uint32_t rank)
+{
+	return members_task(members, rank);
+}
+
+static int enter_room(struct geometry *geometry)
+{
+	struct mu_domain *domain = &geometry->client->domain;
+	char name[MU_NAME_BYTES] = "world geometry";
+	struct mu_meeting meeting = {
+		.key = geometry->key,
+		.places = geometry->members.size,
+		.taken = geometry->nr_seats,
+		.bytes = pages_bytes(geometry),
+		.name = name,
+		.task_at = task_at,
+		.cookie = &geometry->members,
+	};
+	int room = MU_COMMON_ROOM;
+	void *pages = NULL;
+
+	if (geometry->id) {
+		snprintf(name, sizeof(name), "geometry %u", geometry->id);
+		room = mu_meeting_join(domain, &meeting, &pages);
+	} else {
+		pages = mu_room_open(domain, room, 0, meeting.bytes, name);
+	}
+	if (!pages)
+		return room < 0 ? room : -ENOMEM;
+	geometry->room = room;
+	geometry->pages = pages;
+	for (uint32_t i = 0; i < geometry->nr_seats; i++)
+		geometry->seats[i].pages = pages;
+	return 0;
+}
+
+/* Takes over @members. Returns NULL for lack of memory. */
+static struct geometry *create(struct client *client, uint32_t id, struct members *members,
+			       uint64_t key)
+{
+	struct geometry *geometry = pool_get(&geometry_pool, GEOMETRY_BYTES);
+
+	if (!geometry) {
+		members_free(members);
+		return NULL;
+	}
+	geometry->client = client;
+	geometry->id = id;
+	geometry->key = key;
+	geometry->holds = 1;
+	geometry->optimized = true;
+	geometry->members = *members;
+	if (!add_seats(geometry))
+		return geometry;
+	geometry_drop(geometry);
+	return NULL;
+}
+
+static int add_nodes(struct geometry *geometry)
+{
+	struct members local;
+
+	geometry->nodes = nodes_survey(&geometry->members);
+	if (!geometry->nodes || members_on_node(&geometry->members, &local))
+		return -ENOMEM;
+	geometry->nodes->local = create(geometry->client, geometry->id, &local, geometry->key);
+	return geometry->nodes->local ? 0 : -ENOMEM;
+}
+
+static int enlist(struct geometry *geometry)
+{
+	struct client *client = geometry->client;
+	struct geometry **found = tsearch(geometry, &client->geometries, by_id);
+	int err;
+
+	if (!found)
+		return fail(-ENOMEM, "out of memory");
+	if (*found != geometry)
+		return fail(-EINVAL, "this task is already in a geometry of id %u", geometry->id);
+	err = enter_room(geometry_on_node(geometry));
+	if (err)
+		tdelete(geometry, &client->geometries, by_id);
+	else if (geometry->nodes)
+		nodes_open(geometry);
+	return err;
+}
+
+int geometry_open(struct client *client, uint32_t id, struct members *members, uint64_t key,
+		  struct geometry **result)
+{
+	struct geometry *geometry = create(client, id, members, key);
+	int err;
+
+	if (!geometry)
+		return -ENOMEM;
+	err = members_span_nodes(&geometry->members) ? add_nodes(geometry) : 0;
+	if (!err) {
+		pthread_mutex_lock(&client->lock);
+		err = enlist(geometry);
+		pthread_mutex_unlock(&client->lock);
+	}
+	if (err)
+		geometry_drop(geometry);
+	else
+		*result = geometry;
+	return err;
+}
+
+void geometry_retire(struct geometry *geometry)
+{
+	struct client *client = geometry->client;
+
+	pthread_mutex_lock(&client->lock);
+	WRITE_ONCE(geometry->destroyed, true);
+	tdelete(geometry, &client->geometries, by_id);
+	pthread_mutex_unlock(&client->lock);
+}
+
+struct geometry *geometry_hold(struct geometry *geometry)
+{
+	atomic_add(&geometry->holds, 1);
+	return geometry;
+}
+
+/* The pages outlast each member that has gone, since others may have yet to read its last post. */
+static void leave_room(struct geometry *geometry)
+{
+	if (geometry->stages)
+		munmap(geometry->stages, stages_bytes(geometry));
+	if (geometry->id)
+		mu_meeting_leave(&geometry->client->domain, geometry->room, geometry->pages);
+	else
+		munmap(geometry->pages, pages_bytes(geometry));
+}
+
+static void free_geometry(struct geometry *geometry)
+{
+	for (uint32_t i = 0; i < geometry->nr_seats; i++)
+		seat_free(&geometry->seats[i]);
+	if (geometry->pages)
+		leave_room(geometry);
+	members_free(&geometry->members);
+	free(geometry->seats);
+	free(geometry->nodes);
+	pool_put(&geometry_pool, &geometry->pooled);
+}
+
+void geometry_drop(struct geometry *geometry)
+{
+	if (!geometry || atomic_sub(&geometry->holds, 1) != 1)
+		return;
+	if (geometry->nodes)
+		mu_subject_close(&geometry->client->domain, &geometry->nodes->subject);
+	if (geometry->nodes && geometry->nodes->local)
+		free_geometry(geometry->nodes->local);
+	free_geometry(geometry);
+}
+
+static void drop_listed(void *geometry)
+{
+	geometry_drop(geometry);
+}
+
+void geometries_close(struct client *client)
+{
+	tdestroy(client->geometries, drop_listed);
+}

@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: MIT
+/* How a geometry's members lie on the nodes. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "lib/pami/coll/sched/hierarchy.h"
+#include "lib/pami/core/client.h"
+
+static uint32_t node_of(const struct members *members, uint32_t rank)
+{
+	return mu_node.job.node_of[members_task(members, rank)];
+}
+
+bool members_span_nodes(const struct members *members)
+{
+	for (uint32_t rank = 0; mu_spans_nodes() && rank < members->size; rank += members->width)
+		if (node_of(members, rank) != mu_node.job.node)
+			return true;
+	return false;
+}
+
+struct nodes *nodes_survey(const struct members *members)
+{
+	size_t most = min_size(members->size, mu_node.job.nr_nodes);
+	struct nodes *nodes = calloc(1, sizeof(*nodes) + most * sizeof(nodes->leaders[0]));
+	bool *seen = nodes ? calloc(mu_node.job.nr_nodes, sizeof(*seen)) : NULL;
+
+	if (!seen) {
+		free(nodes);
+		return fail(NULL, "out of memory");
+	}
+	nodes->together = true;
+	for (uint32_t rank = 0; rank < members->size; rank++) {
+		uint32_t node = node_of(members, rank);
+
+		if (seen[node]) {
+			nodes->together &= node == node_of(members, rank - 1);
+			continue;
+		}
+		seen[node] = true;
+		if (node == mu_node.job.node)
+			nodes->own = nodes->count;
+		nodes->leaders[nodes->count++] = rank;
+	}
+	free(seen);
+	return nodes;
+}
+
+int members_on_node(const struct members *all, struct members *local)
+{
+	size_t most = min_size(all->size, (size_t)mu_node.job.nr_places * MU_MAX_UNITS), count = 0;
+	uint32_t *entries = malloc(most * sizeof(*entries));
+
+	if (!entries)
+		return fail(-ENOMEM, "out of memory");
+	for (uint32_t rank = 0; rank < all->size; rank += all->width)
+		if (node_of(all, rank) == mu_node.job.node)
+			entries[count++] = members_endpoint(all, rank);
+	return members_init(local, entries, count, all->width);
+}
+
+bool nodes_is_behind(const struct nodes *nodes, uint32_t count)
+{
+	for (uint32_t rank = 0; rank < nodes->local->members.size; rank++)
+		if (!has_called(READ_ONCE(nodes->local->pages->members[rank].wide_calls), count))
+			return true;
+	return false;
+}
+
+static bool subject_is_behind(const struct mu_subject *subject, uint32_t count)
+{
+	return nodes_is_behind(container_of(subject, struct nodes, subject), count);
+}
+
+void nodes_count_call(const struct seat *seat, const struct context *context)
+{
+	struct member_pages *own = own_pages_of(seat);
+	uint32_t offset = mu_endpoint_index(context->unit.endpoint);
+
+	if (own->wide_context % MAX_CONTEXTS != offset)
+		smp_store_release(&own->wide_context,
+				  own->wide_calls * MAX_CONTEXTS + offset); /* MOVE */
+	atomic_add(&own->wide_calls, 1); /* CALL */
+	mu_subject_note_start(context->unit.domain, &seat->geometry->nodes->subject);
+}
+
+/*
+ * A member changes its context only when it has no collective in flight. One that has found the
+ * members out of step may call nothing more, so nobody is left to wait for its next call.
+ */
+enum mu_whereabouts member_whereabouts(const struct member_pages *member, uint32_t count,
+				       uint32_t offset)
+{
+	uint32_t failure = smp_load_acquire(&member->failure); /* pairs with GIVE UP */
+	uint64_t calls = smp_load_acquire(&member->wide_calls) & ~WIDE_ENDED; /* pairs with CALL */
+	uint64_t context = smp_load_acquire(&member->wide_context); /* pairs with MOVE */
+
+	if (!has_called(calls, count))
+		return failure == FAILURE_CONTEXTS ? MU_OTHER_UNIT :
+		       failure == FAILURE_MISMATCH ? MU_MOVED_ON :
+						     MU_NOT_STARTED;
+	if (context / MAX_CONTEXTS > calls - (uint32_t)(calls - count))
+		return MU_MOVED_ON;
+	return context % MAX_CONTEXTS == offset ? MU_SAME_UNIT : MU_OTHER_UNIT;
+}
+
+/* Members ask only if each task has one seat. */
+static enum mu_whereabouts locate(const struct mu_subject *subject, uint32_t count, uint32_t offset)
+{
+	const struct geometry *local = container_of(subject, struct nodes, subject)->local;
+
+	return member_whereabouts(&local->pages->members[local->seats->rank], count, offset);
+}
+
+void nodes_open(struct geometry *geometry)
+{
+	struct nodes *nodes = geometry->nodes;
+
+	/* A client has only one world, so there is nothing to agree on. */
+	nodes->subject = (struct mu_subject){ .key = geometry->key,
+					      .instance = !geometry->id,
+					      .is_behind = subject_is_behind,
+					      .locate = locate };
+	mu_subject_open(&nodes->local->client->domain, &nodes->subject);
+}
+
+/* The node's leader is @rank or comes before it; if members stand together, right before. */
+uint32_t nodes_find(const struct geometry *geometry, uint32_t rank)
+{
+	const struct nodes *nodes = geometry->nodes;
+	uint32_t index = 0;
+
+	for (uint32_t length = nodes->count; length > 1; length -= length / 2)
+		if (nodes->leaders[index + length / 2] <= rank)
+			index += length / 2;
+	while (node_of(&geometry->members, nodes->leaders[index]) !=
+	       node_of(&geometry->members, rank))
+		index--;
+	return index;
+}

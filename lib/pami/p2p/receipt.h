@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A handler cannot be run twice, so whatever follows it must survive a lack of memory. A message
+ * that needs an answer gets a receipt before its handler runs, and stays in its FIFO if there is
+ * no memory for one. The receipt has the memory to queue the acknowledgements, and holds the
+ * state of a fetch or a reply that has to be tried again.
+ */
+#ifndef LIB_PAMI_P2P_RECEIPT_H
+#define LIB_PAMI_P2P_RECEIPT_H
+
+#include "lib/pami/p2p/message.h"
+
+enum { ACK_SENT, ACK_LANDED, NR_ACKS };
+
+struct receipt;
+typedef void (*receipt_function)(struct context *context, struct receipt *receipt);
+
+struct receipt {
+	struct link link; /* in the context's .spare_receipts or .postponed */
+	struct receipt *older; /* the context has them all in a list, to free them */
+	struct mu_peer *peer;
+	struct mu_service_count acks[NR_ACKS]; /* what the sender's counters still expect of us */
+	struct mu_request *spares[NR_ACKS];
+
+	/* From receipt_save() on. The message has no header, data or source shape. */
+	struct message message;
+	struct landing landing;
+	size_t fetched; /* of a receive in stages */
+	void *stage;
+	struct {
+		uint64_t share, bytes;
+	} contribution;
+
+	/* While it is postponed. */
+	receipt_function retry;
+	const struct datatype *held_type;
+};
+
+/* For @message, which has no receipt yet. NULL for lack of memory. */
+struct receipt *receipt_get(struct context *context, const struct message *message);
+
+/* Each of these ends a receipt. The first is for acknowledgements that go some other way. */
+void receipt_put(struct receipt *receipt);
+void receipt_acknowledge(struct receipt *receipt);
+
+/* Copies what outlasts the packet into the message's receipt, and returns that. */
+struct receipt *receipt_save(const struct message *message, const struct landing *landing);
+
+/* Has the next advance call @retry for a saved receipt. */
+void receipt_postpone(struct context *context, struct receipt *receipt, receipt_function retry);
+
+/* Returns whether any has got further. */
+bool receipts_retry(struct context *context);
+
+void receipts_silence(struct context *context);
+void receipts_free(struct context *context);
+
+#endif

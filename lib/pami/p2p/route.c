@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: MIT
+/* Routes: the shortest way to send, for libraries that have made their own checks. */
+#include "lib/mu/xfer/inject.h"
+#include "lib/pami/core/context.h"
+#include "lib/pami/type/datatype.h"
+
+_Static_assert(offsetof(struct mu_peer, runway.tail) == offsetof(struct pamix_route, next) &&
+		       offsetof(struct mu_peer, runway.end.slot) ==
+			       offsetof(struct pamix_route, end) &&
+		       offsetof(union mu_position, slot) == 0,
+	       "a route is a peer's runway");
+_Static_assert(2 * sizeof(uint64_t) + PAMIX_ROUTE_SHORT_BYTES == MU_SLOT_BODY_BYTES, "one slot");
+
+pami_result_t PAMIX_Route_find(pami_context_t handle, pami_endpoint_t dest, pamix_route_t *route)
+{
+	struct context *context = context_of(handle, __func__);
+	struct mu_peer *peer;
+	pami_result_t result;
+
+	if (!context)
+		return PAMI_INVAL;
+	if (!route)
+		return invalid(__func__, "route is NULL");
+	result = context_peer(context, dest, &peer, __func__);
+	if (result == PAMI_SUCCESS)
+		*route = (pamix_route_t)peer;
+	return result;
+}
+
+static struct mu_packet packet_of(unsigned int dispatch, const uint64_t header[2], const void *data,
+				  size_t bytes)
+{
+	return (struct mu_packet){
+		.label = mu_label(MU_PACKET_MESSAGE, dispatch, 2 * sizeof(*header), bytes),
+		.header = header,
+		.data = data,
+	};
+}
+
+static noinline pami_result_t refuse_size(size_t bytes, int limit, const char *call)
+{
+	return invalid(call, "%zu bytes exceed the limit of %d", bytes, limit);
+}
+
+pami_result_t PAMIX_Route_queue(pamix_route_t route, unsigned int dispatch, uint64_t first_word,
+				uint64_t second_word, const void *data, size_t bytes)
+{
+	struct mu_flow *flow = &((struct mu_peer *)route)->flows[MU_FLOW_MESSAGES];
+	const uint64_t header[] = { first_word, second_word };
+	struct mu_packet packet = packet_of(dispatch, header, data, bytes);
+	int result;
+
+	if (unlikely(bytes > PAMIX_ROUTE_MAX_BYTES))
+		return refuse_size(bytes, PAMIX_ROUTE_MAX_BYTES, __func__);
+	result = mu_inject_packet(flow, &packet, MU_DATA_GOES, NULL);
+	return result < 0 ? result_of(result, __func__) : PAMI_SUCCESS;
+}
+
+/* Its callers tell a full lane, which soon has room, from a queue that they would pass. */
+static pami_result_t write_now(pamix_route_t route, const struct mu_packet *packet)
+{
+	struct mu_flow *flow = &((struct mu_peer *)route)->flows[MU_FLOW_MESSAGES];
+
+	if (!mu_flow_is_idle(flow))
+		return PAMI_OTHER;
+	return mu_flow_write(flow, MU_ROLE_OWNER, packet) ? PAMI_SUCCESS : PAMI_EAGAIN;
+}
+
+pami_result_t PAMIX_Route_send_typed(pamix_route_t route, unsigned int dispatch,
+				     uint64_t first_word, uint64_t second_word, const void *data,
+				     pami_type_t type, size_t offset, size_t bytes)
+{
+	const struct datatype *layout = datatype_of(type, __func__);
+	const uint64_t header[] = { first_word, second_word };
+	struct mu_packet packet = packet_of(dispatch, header, NULL, bytes);
+	struct mu_view view;
+
+	if (unlikely(bytes > PAMIX_ROUTE_MAX_BYTES))
+		return refuse_size(bytes, PAMIX_ROUTE_MAX_BYTES, __func__);
+	if (!layout || !datatype_holds(layout, data, bytes, "data", __func__))
+		return PAMI_INVAL;
+	view = datatype_view(layout, address_of(data), offset);
+	packet.gather = &view;
+	return write_now(route, &packet);
+}
+
+static noinline pami_result_t send_packet(pamix_route_t route, unsigned int dispatch,
+					  uint64_t first_word, uint64_t second_word,
+					  const void *data, size_t bytes)
+{
+	const uint64_t header[] = { first_word, second_word };
+	struct mu_packet packet = packet_of(dispatch, header, data, bytes);
+
+	if (unlikely(bytes > PAMIX_ROUTE_MAX_BYTES))
+		return refuse_size(bytes, PAMIX_ROUTE_MAX_BYTES, "PAMIX_Route_send");
+	return write_now(route, &packet);
+}
+
+pami_result_t PAMIX_Route_post(pamix_route_t route, unsigned int dispatch, uint64_t first_word,
+			       uint64_t second_word, const void *data, size_t bytes)
+{
+	/* As a vector, it is one store. */
+	const uint64_t header __attribute__((vector_size(16))) = { first_word, second_word };
+	struct mu_peer *peer = (struct mu_peer *)route;
+
+	/* The copy has to single out one word anyway, so that size pays nothing for the check. */
+	if (likely(bytes == sizeof(uint64_t)))
+		mu_send_small(peer, dispatch, &header, sizeof(header), data, sizeof(uint64_t));
+	else if (likely(bytes <= PAMIX_ROUTE_SHORT_BYTES))
+		mu_send_small(peer, dispatch, &header, sizeof(header), data, bytes);
+	else
+		return refuse_size(bytes, PAMIX_ROUTE_SHORT_BYTES, __func__);
+	return PAMI_SUCCESS;
+}
+
+pami_result_t PAMIX_Route_send(pamix_route_t route, unsigned int dispatch, uint64_t first_word,
+			       uint64_t second_word, const void *data, size_t bytes)
+{
+	if (likely(PAMIX_Route_can_post(route, bytes)))
+		return PAMIX_Route_post(route, dispatch, first_word, second_word, data, bytes);
+	return send_packet(route, dispatch, first_word, second_word, data, bytes);
+}

@@ -1,0 +1,349 @@
+// SPDX-License-Identifier: MIT
+/* Sending active messages. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "lib/mu/xfer/inject.h"
+#include "lib/pami/p2p/message.h"
+
+_Static_assert(IMMEDIATE_MAX + sizeof(struct envelope) <= MU_PACKET_MAX_BYTES, "packet too small");
+
+static always_inline bool lacks_base(const struct iovec *vector)
+{
+	return vector->iov_len && unlikely(!vector->iov_base);
+}
+
+static bool fits_a_packet(size_t header_bytes, size_t data_bytes)
+{
+	size_t limit = mu_node.settings.immediate_max;
+
+	return header_bytes <= limit && data_bytes <= limit - header_bytes;
+}
+
+static bool is_immediate(const pami_send_immediate_t *send)
+{
+	return fits_a_packet(send->header.iov_len, send->data.iov_len);
+}
+
+/* Anything wrong or unusual is left to the general path, which has the words for it. */
+static always_inline bool send_small(struct context *context, const pami_send_immediate_t *send)
+{
+	struct mu_peer *peer;
+
+	if (unlikely(send->dispatch >= NR_DISPATCH_IDS ||
+		     !context->dispatch[send->dispatch].handler || lacks_base(&send->header) ||
+		     lacks_base(&send->data)))
+		return false;
+	peer = context->unit.last_addressee;
+	if (!peer || peer->endpoint != send->dest)
+		peer = mu_peer_find(&context->unit, send->dest);
+	if (unlikely(!peer || !mu_runway_is_clear(peer) ||
+		     !mu_fits_a_slot(send->header.iov_len, send->data.iov_len)))
+		return false;
+	mu_send_small(peer, send->dispatch, send->header.iov_base, send->header.iov_len,
+		      send->data.iov_base, send->data.iov_len);
+	return true;
+}
+
+/* All but the data. */
+static pami_result_t check_send(pami_context_t handle, const pami_send_immediate_t *send,
+				struct mu_peer **peer, const char *call)
+{
+	if (!send)
+		return invalid(call, "parameters is NULL");
+	if (!context_of(handle, call) || !dispatch_of(handle, send->dispatch, call))
+		return PAMI_INVAL;
+	if (lacks_base(&send->header))
+		return invalid(call, "header has a length and a NULL base");
+	return context_peer(handle, send->dest, peer, call);
+}
+
+static pami_result_t refuse_data(const char *call)
+{
+	return invalid(call, "data has a length and a NULL base");
+}
+
+static struct mu_packet packet_of(uint8_t dispatch, const struct iovec *header, const void *data,
+				  size_t bytes)
+{
+	return (struct mu_packet){
+		.label = mu_label(MU_PACKET_MESSAGE, dispatch, header->iov_len, bytes),
+		.header = header->iov_base,
+		.data = data,
+	};
+}
+
+static noinline pami_result_t send_immediate(struct context *context,
+					     const pami_send_immediate_t *send, const char *call)
+{
+	struct mu_packet packet;
+	struct mu_peer *peer;
+	pami_result_t result = check_send(context, send, &peer, call);
+
+	if (result != PAMI_SUCCESS)
+		return result;
+	if (lacks_base(&send->data))
+		return refuse_data(call);
+	if (!is_immediate(send))
+		return invalid(call, "header and data of %zu and %zu bytes exceed the limit of %u",
+			       send->header.iov_len, send->data.iov_len,
+			       mu_node.settings.immediate_max);
+	packet = packet_of(send->dispatch, &send->header, send->data.iov_base, send->data.iov_len);
+	if (mu_flow_try_write(&peer->flows[MU_FLOW_MESSAGES], MU_ROLE_OWNER, &packet))
+		return PAMI_SUCCESS;
+	if (context->dispatch[send->dispatch].hints.queue_immediate == PAMI_HINT_DISABLE &&
+	    mu_peer_presence(peer) == MU_PRESENT)
+		return refuse(PAMI_EAGAIN, call,
+			      "no room at task %u, and queue_immediate is disabled",
+			      mu_peer_task(peer));
+	if (mu_inject_packet(&peer->flows[MU_FLOW_MESSAGES], &packet, MU_DATA_GOES, NULL) < 0)
+		return result_of(-ENOMEM, call);
+	return PAMI_SUCCESS;
+}
+
+pami_result_t PAMI_Send_immediate(pami_context_t context, pami_send_immediate_t *parameters)
+{
+	if (likely(context && parameters && send_small(context, parameters)))
+		return PAMI_SUCCESS;
+	return send_immediate(context, parameters, __func__);
+}
+
+/* The ack is asked for in the same packet: a receiver may exit right after its handler. */
+static int send_packet(struct context *context, struct mu_peer *peer, struct operation *op,
+		       const struct outgoing *message)
+{
+	uint64_t space[2 + IMMEDIATE_MAX / sizeof(uint64_t)]; /* for what has to be put together */
+	struct mu_counter *sent = operation_await(op, &op->local, 1);
+	struct mu_packet packet = packet_of(message->dispatch, &message->header,
+					    mu_view_start(&message->data), message->bytes);
+	int result;
+
+	if (op->remote_fn) {
+		space[0] = address_of(operation_await(op, &op->remote, 1));
+		if (message->header.iov_len)
+			memcpy(space + 1, message->header.iov_base, message->header.iov_len);
+		packet.header = space;
+		packet.label.kind = PACKET_ACKED;
+		packet.label.header_bytes += sizeof(space[0]);
+	}
+	if (message->data.shape) {
+		packet.data = (char *)space + mu_padded(packet.label.header_bytes);
+		mu_view_copy(mu_view_of(packet.data), message->data, message->bytes);
+	}
+	result = mu_inject_packet(&peer->flows[MU_FLOW_MESSAGES], &packet,
+				  message->data.shape || message->copies ? MU_DATA_GOES :
+									   MU_DATA_STAYS,
+				  sent);
+	if (result == MU_EXECUTED)
+		event_done(context, &op->local);
+	return result;
+}
+
+static int send_long_header(struct mu_peer *peer, const struct iovec *header)
+{
+	struct header_part part = { .total_bytes = header->iov_len };
+
+	while (part.offset < part.total_bytes) {
+		size_t bytes = min_size(part.total_bytes - part.offset, IMMEDIATE_MAX);
+		struct mu_packet packet = {
+			.label = mu_label(PACKET_HEADER_PART, 0, sizeof(part), bytes),
+			.header = &part,
+			.data = (const char *)header->iov_base + part.offset,
+		};
+
+		if (mu_inject_packet(&peer->flows[MU_FLOW_MESSAGES], &packet, MU_DATA_GOES, NULL) <
+		    0)
+			return -ENOMEM;
+		part.offset += bytes;
+	}
+	return 0;
+}
+
+struct shaped_envelope {
+	struct envelope envelope;
+	union mu_excerpt copy;
+};
+
+/* With its own copy of the shape, a receiver that maps the data can read it. Returns the size. */
+static size_t describe_data(struct shaped_envelope *to, const struct mu_view *data, size_t room)
+{
+	size_t bytes;
+
+	if (!data->shape) {
+		to->envelope.source = address_of(mu_view_start(data));
+		return FLAT_ENVELOPE_BYTES;
+	}
+	to->envelope.source = data->base;
+	to->envelope.source_offset = data->offset;
+	to->envelope.source_shape = address_of(data->shape);
+	bytes = mu_shape_bytes(data->shape->nr_runs);
+	if (!mu_shape_is_small(data->shape) || bytes > room)
+		return sizeof(to->envelope);
+	memcpy(&to->copy, data->shape, bytes);
+	return sizeof(to->envelope) + bytes;
+}
+
+static int send_envelope(struct mu_peer *peer, struct operation *op, const struct outgoing *message)
+{
+	bool long_header = message->header.iov_len > IMMEDIATE_MAX;
+	size_t header_bytes = long_header ? 0 : message->header.iov_len;
+	struct shaped_envelope head;
+	struct mu_packet packet = { .header = &head, .data = message->header.iov_base };
+	int result = long_header ? send_long_header(peer, &message->header) : 0;
+
+	head.envelope = (struct envelope){
+		.bytes = message->bytes,
+		.sent_counter = address_of(operation_await(op, &op->local, 1)),
+		.ack_counter = address_of(operation_await(op, &op->remote, 1)),
+		.long_header_bytes = message->header.iov_len - header_bytes,
+	};
+	packet.label = mu_label(PACKET_ENVELOPE, message->dispatch,
+				describe_data(&head, &message->data, IMMEDIATE_MAX - header_bytes),
+				header_bytes);
+	if (result < 0)
+		return result;
+	mu_lend(&peer->loans, &op->local.counter);
+	result = mu_inject_packet(&peer->flows[MU_FLOW_MESSAGES], &packet, MU_DATA_STAYS, NULL);
+	if (result < 0)
+		atomic_sub(&peer->loans, 1);
+	return result;
+}
+
+int send_message(struct context *context, struct mu_peer *peer, const struct outgoing *message,
+		 const char *call)
+{
+	struct operation *op = operation_start(context, peer, message->events, call);
+	int result;
+
+	if (!op)
+		return -ENOMEM;
+	op->types[0] = datatype_hold(message->type);
+	result = !message->stays && fits_a_packet(message->header.iov_len, message->bytes) ?
+			 send_packet(context, peer, op, message) :
+			 send_envelope(peer, op, message);
+	if (result < 0) {
+		operation_put(context, op);
+		return result;
+	}
+	op->scratch = message->scratch;
+	return 0;
+}
+
+/* As check_send(), for the calls that take long messages too. */
+static pami_result_t check_any_length(struct context *context, const pami_send_immediate_t *send,
+				      struct mu_peer **peer, const char *call)
+{
+	pami_result_t result = check_send(context, send, peer, call);
+	pami_dispatch_hint_t hints;
+
+	if (result != PAMI_SUCCESS || is_immediate(send))
+		return result;
+	hints = context->dispatch[send->dispatch].hints;
+	if (hints.recv_immediate == PAMI_HINT_ENABLE)
+		return invalid(call,
+			       "dispatch id %zu enables recv_immediate, whose limit is %u bytes",
+			       send->dispatch, mu_node.settings.immediate_max);
+	if (hints.long_header == PAMI_HINT_DISABLE && !fits_a_packet(send->header.iov_len, 0))
+		return invalid(call,
+			       "dispatch id %zu disables long_header, and this one has %zu bytes",
+			       send->dispatch, send->header.iov_len);
+	return PAMI_SUCCESS;
+}
+
+static struct outgoing outgoing_of(const pami_send_immediate_t *send, pami_send_event_t events)
+{
+	return (struct outgoing){
+		.dispatch = send->dispatch,
+		.header = send->header,
+		.data = mu_view_of(send->data.iov_base),
+		.bytes = send->data.iov_len,
+		.events = events,
+	};
+}
+
+static noinline pami_result_t send_any(struct context *context, const pami_send_t *parameters,
+				       const char *call)
+{
+	const pami_send_immediate_t *send = parameters ? &parameters->send : NULL;
+	struct outgoing message;
+	struct mu_peer *peer;
+	pami_result_t result = check_any_length(context, send, &peer, call);
+
+	if (result != PAMI_SUCCESS)
+		return result;
+	if (lacks_base(&send->data))
+		return refuse_data(call);
+	message = outgoing_of(send, parameters->events);
+	return send_message(context, peer, &message, call) ? result_of(-ENOMEM, call) :
+							     PAMI_SUCCESS;
+}
+
+pami_result_t PAMI_Send(pami_context_t handle, pami_send_t *parameters)
+{
+	struct context *context = handle;
+
+	/* With a spare operation at hand, nothing can fail once the packet has gone. */
+	if (unlikely(!context || !parameters || parameters->events.remote_fn ||
+		     !context->free_ops || !send_small(context, &parameters->send)))
+		return send_any(context, parameters, __func__);
+	if (parameters->events.local_fn)
+		operation_done(context, operation_get(context, parameters->events.local_fn, NULL,
+						      parameters->events.cookie));
+	return PAMI_SUCCESS;
+}
+
+/* The engine may be the one who reads the data, and it never calls the program: so do that now. */
+static pami_result_t pack_through(struct outgoing *message, pami_data_function fn, void *cookie,
+				  const char *call)
+{
+	struct sink sink = { .type = byte_type() };
+
+	if (data_function_is_predefined(fn))
+		return invalid(call, "%s has nothing to combine with at the sender",
+			       data_function_name(fn));
+	if (!sink_set_function(&sink, fn, cookie, message->type, message->bytes, call))
+		return PAMI_INVAL;
+	message->scratch = calloc(1, message->bytes);
+	if (!message->scratch)
+		return refuse(PAMI_ENOMEM, call, "out of memory");
+	sink.to = mu_view_of(message->scratch);
+	sink_pour(&sink, 0, message->data, message->bytes);
+	message->data = sink.to;
+	return PAMI_SUCCESS;
+}
+
+static pami_result_t send_typed(pami_context_t context, const pami_send_typed_t *parameters,
+				bool stays, const char *call)
+{
+	const pami_send_immediate_t *send = parameters ? &parameters->send : NULL;
+	struct outgoing message;
+	struct mu_peer *peer;
+	pami_result_t result = check_any_length(context, send, &peer, call);
+
+	if (result != PAMI_SUCCESS)
+		return result;
+	message = outgoing_of(send, parameters->events);
+	message.stays = stays;
+	message.type = datatype_of(parameters->typed.type, call);
+	if (!message.type ||
+	    !datatype_holds(message.type, send->data.iov_base, message.bytes, "data", call))
+		return PAMI_INVAL;
+	message.data = datatype_view(message.type, message.data.base, parameters->typed.offset);
+	if (message.bytes && parameters->typed.data_fn != PAMI_DATA_COPY)
+		result = pack_through(&message, parameters->typed.data_fn,
+				      parameters->typed.data_cookie, call);
+	if (result != PAMI_SUCCESS || !send_message(context, peer, &message, call))
+		return result;
+	free(message.scratch);
+	return result_of(-ENOMEM, call);
+}
+
+pami_result_t PAMI_Send_typed(pami_context_t context, pami_send_typed_t *parameters)
+{
+	return send_typed(context, parameters, false, __func__);
+}
+
+pami_result_t PAMIX_Send_envelope(pami_context_t context, pami_send_typed_t *parameters)
+{
+	return send_typed(context, parameters, true, __func__);
+}

@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: MIT */
+/* CPU quotas of control groups. */
+#ifndef LIB_UTIL_CGROUP_H
+#define LIB_UTIL_CGROUP_H
+
+/* cpus_quota() of the process whose "cgroup" and "mountinfo" files lie in @proc_dir. */
+unsigned int cgroup_cpu_quota(const char *proc_dir);
+
+#endif

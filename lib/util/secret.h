@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* Checking what a caller shows to prove that it belongs to the job. */
+#ifndef LIB_UTIL_SECRET_H
+#define LIB_UTIL_SECRET_H
+
+#include "lib/util/base.h"
+
+/* No early exit: the time taken tells a guesser nothing. */
+static inline bool secret_matches(const uint8_t *shown, const uint8_t *secret, size_t bytes)
+{
+	uint8_t difference = 0;
+
+	for (size_t i = 0; i < bytes; i++)
+		difference |= shown[i] ^ secret[i];
+	return !difference;
+}
+
+#endif
