@@ -58,7 +58,7 @@ $(BUILD)/selftests/armci/beside_mpi: $(LIBMPI)
 $(BUILD)/selftests/armci/beside_mpi: SELFTEST_LIBS += -lmpi
 $(BUILD)/selftests/cost/armci: $(LIBARMCI)
 $(BUILD)/selftests/cost/armci: SELFTEST_LIBS += -larmci
-$(BUILD)/selftests/mpi/grids_native: $(BUILD)/obj/lib/mpi/tiling.o
+$(BUILD)/selftests/mpi/grids_native: $(BUILD)/obj/lib/mpi/topo/tiling.o
 $(BUILD)/selftests/net/process_native: SELFTEST_LIBS += -rdynamic
 $(WHITE_BOX_SELFTESTS) $(CLIENT_SELFTESTS): \
 	| $(if $(wildcard tools/mu-run/build.mk),$(BUILD)/bin/mu-run)

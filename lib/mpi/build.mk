@@ -2,7 +2,7 @@
 # libmpi answers to MPICH's name and to Debian's, and a process never holds two copies.
 
 LIBMPI := $(BUILD)/lib/libmpi.so
-LIBMPI_OBJECTS := $(call objects,lib/mpi)
+LIBMPI_OBJECTS := $(call objects_below,lib/mpi)
 MPI_HEADERS := $(patsubst lib/mpi/include/%,$(BUILD)/include/%,$(wildcard lib/mpi/include/*.h))
 
 all: $(LIBMPI) $(BUILD)/lib/libmpich.so.12

@@ -2,13 +2,13 @@
 /* The start and the end of MPI in a process. */
 #include <stdio.h>
 
-#include "lib/mpi/collective.h"
-#include "lib/mpi/comm_derive.h"
-#include "lib/mpi/memory.h"
-#include "lib/mpi/p2p.h"
-#include "lib/mpi/plan.h"
-#include "lib/mpi/progress.h"
-#include "lib/mpi/waits.h"
+#include "lib/mpi/coll/collective.h"
+#include "lib/mpi/coll/schedule.h"
+#include "lib/mpi/comm/derive.h"
+#include "lib/mpi/p2p/p2p.h"
+#include "lib/mpi/progress/progress.h"
+#include "lib/mpi/progress/wait_report.h"
+#include "lib/mpi/runtime/memory.h"
 #include "lib/pami/private.h"
 #include "lib/util/cancel.h"
 

@@ -2,7 +2,7 @@
 /* Attributes: their callbacks, their order, and their values between C and Fortran. */
 #include <pthread.h>
 
-#include "lib/mpi/fortran.h"
+#include "lib/mpi/abi/mpich/fortran.h"
 #include "selftests/support/mpi_job.h"
 
 #define ABSENT (-1L)

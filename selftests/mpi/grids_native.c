@@ -2,7 +2,7 @@
 /* The shapes of grids and their tiling, at sizes that no job here can have. */
 #include <limits.h>
 
-#include "lib/mpi/tiling.h"
+#include "lib/mpi/topo/tiling.h"
 #include "selftests/support/mpi_job.h"
 #include "selftests/support/random.h"
 

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What the collectives share, and collectives for the library's own use. Those check nothing, and
+ * run over the local group, also in an intercommunicator.
+ *
+ * A blocking call and its non-blocking twin are one function, whose @request is NULL if it blocks.
+ */
+#ifndef LIB_MPI_COLL_COLLECTIVE_H
+#define LIB_MPI_COLL_COLLECTIVE_H
+
+#include "lib/mpi/coll/schedule.h"
+
+/* The rank that speaks for its group. */
+#define LEADER 0
+
+/* How many peers a rank has messages in flight with. */
+#define MESSAGE_WINDOW 32
+
+int comm_barrier(struct comm *comm, const char *call);
+int comm_broadcast(struct comm *comm, void *data, size_t bytes, int root, const char *call);
+int comm_allgather(struct comm *comm, const void *mine, void *all, size_t bytes_each,
+		   const char *call);
+int comm_allreduce_int(struct comm *comm, int mine, pami_data_function op, int *result,
+		       const char *call);
+
+void plan_broadcast(struct plan *plan, struct comm *comm, void *data, size_t bytes, int root);
+void plan_broadcast_data(struct plan *plan, struct comm *comm, struct data data, int root);
+
+static inline void plan_end_round(struct plan *plan, int round)
+{
+	if (round % MESSAGE_WINDOW == MESSAGE_WINDOW - 1)
+		plan_fence(plan);
+}
+
+/* In an intercommunicator, the root and the rest of its group do not name a rank. */
+static always_inline bool is_in_root_group(int root)
+{
+	return root == MPI_ROOT || root == MPI_PROC_NULL;
+}
+
+static always_inline int check_root(const struct comm *comm, int root)
+{
+	if (likely((unsigned int)root < (unsigned int)comm->nr_peers) ||
+	    (comm->is_inter && is_in_root_group(root)))
+		return MPI_SUCCESS;
+	return fail(MPI_ERR_ROOT, "root is %d, and there are %d ranks", root, comm->nr_peers);
+}
+
+/* Refuses only what is sure to overlap: different types may interleave at one address. */
+static inline int check_apart(struct data sent, struct data received)
+{
+	if (sent.address != received.address || sent.type != received.type || !sent.bytes ||
+	    !received.bytes)
+		return MPI_SUCCESS;
+	return fail(MPI_ERR_BUFFER, "sendbuf and recvbuf overlap: use MPI_IN_PLACE");
+}
+
+#endif

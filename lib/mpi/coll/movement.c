@@ -1,0 +1,317 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Gather, scatter, allgather and alltoall. Within a group they are PAMI's. Between two groups, and
+ * where each block has a type of its own, blocks travel as messages.
+ */
+#include "lib/mpi/coll/movement.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "lib/mpi/coll/collective.h"
+#include "lib/mpi/coll/relay.h"
+
+/* Blocks in PAMI's terms. */
+struct operand {
+	char *buffer;
+	pami_type_t type;
+	int count;
+	int *counts, *displacements;
+};
+
+static always_inline struct operand operand_of(const struct blocks *blocks)
+{
+	const struct datatype *type = blocks->type;
+	char *buffer = (char *)blocks->buffer;
+
+	if (!type)
+		return (struct operand){ .buffer = buffer };
+	if (blocks->form != BLOCKS_VARIED && type->dense && type->extent == type->size &&
+	    blocks->count * type->size <= INT_MAX)
+		return (struct operand){ .buffer = pointer_to(address_of(buffer) + type->true_lb),
+					 .type = PAMI_TYPE_BYTE,
+					 .count = (int)(blocks->count * type->size) };
+	return (struct operand){ buffer, type->layout, (int)blocks->count, (int *)blocks->counts,
+				 (int *)blocks->displacements };
+}
+
+#define EVEN(operand)	(operand).buffer, (operand).type, (operand).count
+#define VARIED(operand) (operand).buffer, (operand).type, (operand).counts, (operand).displacements
+
+static void fill_command(pami_collective_t *command, pami_xfer_type_t kind,
+			 const struct blocks *send, const struct blocks *receive,
+			 pami_endpoint_t root)
+{
+	struct operand from = operand_of(send), to = operand_of(receive);
+
+	if (kind == PAMI_XFER_GATHER)
+		command->xfer_gather = (pami_gather_t){ root, EVEN(from), EVEN(to) };
+	else if (kind == PAMI_XFER_GATHERV_INT)
+		command->xfer_gatherv_int = (pami_gatherv_int_t){ root, EVEN(from), VARIED(to) };
+	else if (kind == PAMI_XFER_SCATTER)
+		command->xfer_scatter = (pami_scatter_t){ root, EVEN(from), EVEN(to) };
+	else if (kind == PAMI_XFER_SCATTERV_INT)
+		command->xfer_scatterv_int = (pami_scatterv_int_t){ root, VARIED(from), EVEN(to) };
+	else if (kind == PAMI_XFER_ALLGATHER)
+		command->xfer_allgather = (pami_allgather_t){ EVEN(from), EVEN(to) };
+	else if (kind == PAMI_XFER_ALLGATHERV_INT)
+		command->xfer_allgatherv_int = (pami_allgatherv_int_t){ EVEN(from), VARIED(to) };
+	else if (kind == PAMI_XFER_ALLTOALL)
+		command->xfer_alltoall = (pami_alltoall_t){ EVEN(from), EVEN(to) };
+	else
+		command->xfer_alltoallv_int = (pami_alltoallv_int_t){ VARIED(from), VARIED(to) };
+}
+
+static const int *keep_array(struct plan *plan, const int *array, int nr)
+{
+	int *copy = plan_alloc(plan, nr * sizeof(*copy));
+
+	return copy ? memcpy(copy, array, nr * sizeof(*copy)) : NULL;
+}
+
+/* Makes @blocks last as long as @plan. */
+static void keep_blocks(struct plan *plan, struct blocks *blocks, int nr_peers)
+{
+	plan_hold(plan, blocks->type);
+	if (!blocks->type || blocks->form != BLOCKS_VARIED)
+		return;
+	blocks->counts = keep_array(plan, blocks->counts, nr_peers);
+	blocks->displacements = keep_array(plan, blocks->displacements, nr_peers);
+}
+
+static bool are_alike(const struct blocks *blocks)
+{
+	return blocks->form != BLOCKS_VARIED && blocks->form != BLOCKS_TYPED;
+}
+
+/* A side that this rank does not use has no type. */
+static bool is_empty(const struct blocks *blocks)
+{
+	return !blocks->type || !blocks->count || !blocks->type->size;
+}
+
+/* Only where all blocks are alike does a rank know that every other has nothing to move either. */
+static bool moves_nothing(const struct blocks *send, const struct blocks *receive)
+{
+	return are_alike(send) && are_alike(receive) && is_empty(send) && is_empty(receive);
+}
+
+static int exchange_in_group(struct comm *comm, pami_xfer_type_t kind, struct blocks *send,
+			     struct blocks *receive, int root, MPI_Request *request,
+			     const char *call)
+{
+	struct plan *plan;
+	pami_xfer_t xfer;
+
+	if (!request && moves_nothing(send, receive))
+		return MPI_SUCCESS;
+	if (!request) {
+		fill_command(&xfer.cmd, kind, send, receive, comm_endpoint(comm, root));
+		return run_typed_collective(comm, kind, &xfer, send->type, receive->type, call);
+	}
+	plan = plan_create(comm);
+	keep_blocks(plan, send, comm->size);
+	keep_blocks(plan, receive, comm->size);
+	fill_command(&xfer.cmd, kind, send, receive, comm_endpoint(comm, root));
+	plan_collective(plan, kind, &xfer.cmd);
+	return plan_run(plan, request, call);
+}
+
+/* For a rank that uses both sides. Within a group, @optional may be MPI_IN_PLACE. */
+static int check_sides(const struct comm *comm, struct blocks *send, struct blocks *receive,
+		       const struct blocks *optional)
+{
+	int err;
+
+	if (!comm->is_inter && optional->buffer == MPI_IN_PLACE)
+		return blocks_check(optional == send ? receive : send, comm->size);
+	err = blocks_check(send, comm->nr_peers) ?: blocks_check(receive, comm->nr_peers);
+	if (err || comm->is_inter)
+		return err;
+	return check_apart(block_at(send, comm->rank), block_at(receive, comm->rank));
+}
+
+/* An empty block takes a message too, since the other end may have given another count. */
+static void send_block(struct plan *plan, int peer, struct data block)
+{
+	plan_send(plan, SIDE_REMOTE, peer, 0, block);
+}
+
+static void receive_block(struct plan *plan, int peer, struct data block)
+{
+	plan_receive(plan, SIDE_REMOTE, peer, 0, block);
+}
+
+typedef void (*block_mover)(struct plan *plan, int peer, struct data block);
+
+static void move_all_blocks(struct plan *plan, const struct comm *comm, block_mover move,
+			    const struct blocks *blocks)
+{
+	for (int peer = 0; peer < comm->nr_peers; peer++) {
+		move(plan, peer, block_at(blocks, peer));
+		plan_end_round(plan, peer);
+	}
+}
+
+/* The root has @all the blocks, and each rank of the other group has @one. */
+static int exchange_with_root(struct comm *comm, struct blocks *all, struct blocks *one,
+			      bool gathers, int root, MPI_Request *request, const char *call)
+{
+	struct plan *plan;
+	int err = MPI_SUCCESS;
+
+	if (root != MPI_PROC_NULL)
+		err = blocks_check(root == MPI_ROOT ? all : one, comm->nr_peers);
+	if (err || (!request && moves_nothing(all, one)))
+		return err;
+	plan = plan_create(comm);
+	plan_survive_truncation(plan);
+	if (root == MPI_ROOT)
+		move_all_blocks(plan, comm, gathers ? receive_block : send_block, all);
+	else if (root != MPI_PROC_NULL)
+		(gathers ? send_block : receive_block)(plan, root, block_at(one, 0));
+	return plan_run(plan, request, call);
+}
+
+int gather_blocks(struct blocks *send, struct blocks *receive, int root, MPI_Comm handle,
+		  MPI_Request *request, const char *call)
+{
+	pami_xfer_type_t kind = receive->form == BLOCKS_VARIED ? PAMI_XFER_GATHERV_INT :
+								 PAMI_XFER_GATHER;
+	struct comm *comm;
+	int err = comm_lookup(handle, &comm) ?: check_root(comm, root);
+
+	if (err)
+		return err;
+	if (comm->is_inter)
+		return exchange_with_root(comm, receive, send, true, root, request, call);
+	err = comm->rank == root ? check_sides(comm, send, receive, send) : blocks_check(send, 1);
+	return err ?: exchange_in_group(comm, kind, send, receive, root, request, call);
+}
+
+int scatter_blocks(struct blocks *send, struct blocks *receive, int root, MPI_Comm handle,
+		   MPI_Request *request, const char *call)
+{
+	pami_xfer_type_t kind = send->form == BLOCKS_VARIED ? PAMI_XFER_SCATTERV_INT :
+							      PAMI_XFER_SCATTER;
+	struct comm *comm;
+	int err = comm_lookup(handle, &comm) ?: check_root(comm, root);
+
+	if (err)
+		return err;
+	if (comm->is_inter)
+		return exchange_with_root(comm, send, receive, false, root, request, call);
+	err = comm->rank == root ? check_sides(comm, send, receive, receive) :
+				   blocks_check(receive, 1);
+	return err ?: exchange_in_group(comm, kind, send, receive, root, request, call);
+}
+
+/* Each leader gathers the other group's blocks, and broadcasts them in its own. */
+static int allgather_between_groups(struct comm *comm, const struct blocks *send,
+				    const struct blocks *receive, MPI_Request *request,
+				    const char *call)
+{
+	struct plan *plan = plan_create(comm);
+	struct data *rooms = plan_alloc(plan, comm->nr_peers * sizeof(*rooms));
+
+	for (int peer = 0; rooms && peer < comm->nr_peers; peer++)
+		rooms[peer] = block_at(receive, peer);
+	plan_relay(plan, comm,
+		   &(struct relay){ true, block_at(send, 0), 0, comm->nr_peers, rooms });
+	return plan_run(plan, request, call);
+}
+
+int allgather_blocks(struct blocks *send, struct blocks *receive, MPI_Comm handle,
+		     MPI_Request *request, const char *call)
+{
+	pami_xfer_type_t kind = receive->form == BLOCKS_VARIED ? PAMI_XFER_ALLGATHERV_INT :
+								 PAMI_XFER_ALLGATHER;
+	struct comm *comm;
+	int err = comm_lookup(handle, &comm) ?: check_sides(comm, send, receive, send);
+
+	if (err)
+		return err;
+	if (!comm->is_inter)
+		return exchange_in_group(comm, kind, send, receive, 0, request, call);
+	if (!request && moves_nothing(send, receive))
+		return MPI_SUCCESS;
+	return allgather_between_groups(comm, send, receive, request, call);
+}
+
+/* Two ranks meet in the round that is their sum, so each is the other's partner there. */
+static int partner_in(const struct comm *comm, int round, int nr_rounds)
+{
+	return (round - comm->rank + nr_rounds) % nr_rounds;
+}
+
+/* Programs call MPI_Alltoallw to talk to a few of many ranks, so its empty blocks cost nothing. */
+static bool takes_message(const struct blocks *blocks, int peer)
+{
+	return blocks->form != BLOCKS_TYPED || block_at(blocks, peer).bytes;
+}
+
+static void swap_in_pairs(struct plan *plan, const struct comm *comm, const struct blocks *send,
+			  const struct blocks *receive)
+{
+	int nr_rounds = comm->size > comm->nr_peers ? comm->size : comm->nr_peers;
+
+	if (!comm->is_inter)
+		plan_copy(plan, block_at(receive, comm->rank), block_at(send, comm->rank));
+	for (int round = 0; round < nr_rounds; round++) {
+		int peer = partner_in(comm, round, nr_rounds);
+
+		if (comm->is_inter ? peer < comm->nr_peers : peer != comm->rank) {
+			if (takes_message(receive, peer))
+				receive_block(plan, peer, block_at(receive, peer));
+			if (takes_message(send, peer))
+				send_block(plan, peer, block_at(send, peer));
+		}
+		plan_end_round(plan, round);
+	}
+}
+
+/* One partner at a time: who asks for this is short of memory. */
+static void swap_in_place(struct plan *plan, const struct comm *comm, const struct blocks *blocks)
+{
+	size_t largest = 0;
+	void *spare;
+
+	for (int peer = 0; peer < comm->size; peer++)
+		if (block_at(blocks, peer).bytes > largest)
+			largest = block_at(blocks, peer).bytes;
+	spare = plan_alloc(plan, largest);
+	for (int round = 0; round < comm->size; round++) {
+		int peer = partner_in(comm, round, comm->size);
+		struct data block = block_at(blocks, peer), saved = data_of(spare, block.bytes);
+
+		if (peer == comm->rank || !block.bytes)
+			continue;
+		plan_copy(plan, saved, block);
+		receive_block(plan, peer, block);
+		send_block(plan, peer, saved);
+	}
+}
+
+int alltoall_blocks(struct blocks *send, struct blocks *receive, MPI_Comm handle,
+		    MPI_Request *request, const char *call)
+{
+	pami_xfer_type_t kind = receive->form == BLOCKS_VARIED ? PAMI_XFER_ALLTOALLV_INT :
+								 PAMI_XFER_ALLTOALL;
+	struct comm *comm;
+	struct plan *plan;
+	int err = comm_lookup(handle, &comm) ?: check_sides(comm, send, receive, send);
+
+	if (err)
+		return err;
+	if (!comm->is_inter && receive->form != BLOCKS_TYPED)
+		return exchange_in_group(comm, kind, send, receive, 0, request, call);
+	if (!request && moves_nothing(send, receive))
+		return MPI_SUCCESS;
+	plan = plan_create(comm);
+	plan_survive_truncation(plan);
+	if (send->buffer == MPI_IN_PLACE)
+		swap_in_place(plan, comm, receive);
+	else
+		swap_in_pairs(plan, comm, send, receive);
+	return plan_run(plan, request, call);
+}

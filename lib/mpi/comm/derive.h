@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Making a communicator from another. These are collective, over both groups of an
+ * intercommunicator, and for outside a channel.
+ *
+ * A member that has run out of memory still takes part, lest the others wait for it: it passes its
+ * error as @err, and gets it back.
+ */
+#ifndef LIB_MPI_COMM_DERIVE_H
+#define LIB_MPI_COMM_DERIVE_H
+
+#include "lib/mpi/object/comm.h"
+
+/* The same groups, without attributes or topology. comm_release() undoes it. */
+int comm_duplicate_bare(struct comm *parent, struct comm **comm, const char *call);
+
+/* Gives NULL for a @color of MPI_UNDEFINED. It fails in every member or in none. */
+int comm_split(struct comm *parent, int color, int key, int err, struct comm **comm,
+	       const char *call);
+
+/* A barrier that fails in every member if any has an @err. The first spans the local group only. */
+int comm_agree_locally(struct comm *comm, int err, const char *call);
+int comm_agree(struct comm *comm, int err, const char *call);
+
+/* Gives every member of an intercommunicator's group what rank 0 of the other has at @ours. */
+int comm_swap(struct comm *comm, const void *ours, size_t our_bytes, void *theirs,
+	      size_t their_bytes, const char *call);
+
+/* The rest is local. */
+
+/* Frees what failed calls of MPI_Comm_idup() have left, and runs its attributes' delete callbacks. */
+void comm_release_failed_duplicates(void);
+
+int lookup_subgroup(const struct comm *parent, MPI_Group handle, struct group **group);
+
+static inline int check_constructor_tag(int tag)
+{
+	if (tag < 0 || tag > TAG_UPPER_BOUND)
+		return fail(MPI_ERR_TAG, "tag is %d, not from 0 to %d", tag, TAG_UPPER_BOUND);
+	return MPI_SUCCESS;
+}
+
+/* The error of a member that did nothing wrong itself. */
+#define fail_elsewhere(class) fail(class, "the call failed in another member")
+
+/* Of two disjoint groups, one leads: its rank 0 draws the id that both use. */
+static inline bool group_leads(const struct group *ours, const struct group *theirs)
+{
+	return group_task(ours, 0) <= group_task(theirs, 0);
+}
+
+static inline MPI_Comm comm_handle(const struct comm *comm)
+{
+	return comm ? comm->object.handle : MPI_COMM_NULL;
+}
+
+#endif

@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: MIT
+/*
+ * MPI_Intercomm_create(). Two groups meet through their leaders: first they learn each other's size
+ * and the id, then each other's tasks. After each stage both agree on whether to go on.
+ */
+#include <stdlib.h>
+
+#include "lib/mpi/coll/collective.h"
+#include "lib/mpi/comm/derive.h"
+
+struct bridge {
+	struct comm *local;
+	int leader;
+	const char *call;
+
+	/* The leader's alone. */
+	struct comm *peer;
+	int remote_leader, tag;
+	bool goes_first; /* and draws the id */
+};
+
+struct greeting {
+	int class; /* of an error so far */
+	int size;
+	uint32_t id;
+};
+
+static bool is_leader(const struct bridge *bridge)
+{
+	return bridge->local->rank == bridge->leader;
+}
+
+static int find_remote_leader(struct bridge *bridge, MPI_Comm peer_comm)
+{
+	int rank = bridge->remote_leader;
+	uint32_t task;
+
+	bridge->peer = comm_find(peer_comm);
+	if (!bridge->peer)
+		return fail_handle(MPI_ERR_COMM, "peer_comm", peer_comm, "communicator");
+	if (rank < 0 || rank >= bridge->peer->nr_peers)
+		return fail(MPI_ERR_RANK, "remote_leader is %d of %d", rank,
+			    bridge->peer->nr_peers);
+	task = group_task(bridge->peer->peers, rank);
+	if (group_rank_of(bridge->local->group, task) != MPI_UNDEFINED)
+		return fail(MPI_ERR_RANK, "remote_leader %d is in the local group", rank);
+	bridge->goes_first = process.task < task;
+	return check_constructor_tag(bridge->tag);
+}
+
+/* They take turns, since a send may wait for its receive. */
+static int leaders_swap(const struct bridge *bridge, const void *ours, size_t our_bytes,
+			void *theirs, size_t their_bytes)
+{
+	struct comm *peer = bridge->peer;
+	int rank = bridge->remote_leader, tag = bridge->tag, err = MPI_SUCCESS;
+
+	if (bridge->goes_first)
+		err = comm_send_aside(peer, rank, tag, ours, our_bytes, bridge->call);
+	err = err ?: comm_receive_aside(peer, rank, tag, theirs, their_bytes, bridge->call);
+	if (!err && !bridge->goes_first)
+		err = comm_send_aside(peer, rank, tag, ours, our_bytes, bridge->call);
+	return err;
+}
+
+static int bridge_agree(const struct bridge *bridge, int err)
+{
+	int ours, theirs = MPI_SUCCESS, lost;
+
+	err = comm_agree_locally(bridge->local, err, bridge->call);
+	if (is_leader(bridge)) {
+		ours = err ? error_class(err) : MPI_SUCCESS;
+		lost = leaders_swap(bridge, &ours, sizeof(ours), &theirs, sizeof(theirs));
+		err = err ?: lost;
+	}
+	if (!err && theirs)
+		err = fail_elsewhere(theirs);
+	return comm_agree_locally(bridge->local, err, bridge->call);
+}
+
+static int greet_leader(const struct bridge *bridge, struct greeting *theirs, bool *drew)
+{
+	struct greeting ours = { .size = bridge->local->size };
+	int err = bridge->goes_first ? comm_draw_id(&ours.id) : MPI_SUCCESS;
+	int lost;
+
+	*drew = bridge->goes_first && !err;
+	ours.class = err ? error_class(err) : MPI_SUCCESS;
+	lost = leaders_swap(bridge, &ours, sizeof(ours), theirs, sizeof(*theirs));
+	if (bridge->goes_first)
+		theirs->id = ours.id;
+	return err ?: lost;
+}
+
+/* Tells every member the remote group's size and the id. */
+static int greet(struct bridge *bridge, MPI_Comm peer_comm, struct greeting *theirs, bool *drew)
+{
+	int err = MPI_SUCCESS, lost;
+
+	if (is_leader(bridge))
+		err = find_remote_leader(bridge, peer_comm) ?: greet_leader(bridge, theirs, drew);
+	if (err)
+		theirs->class = error_class(err);
+	lost = comm_broadcast(bridge->local, theirs, sizeof(*theirs), bridge->leader, bridge->call);
+	if (err || lost)
+		return err ?: lost;
+	return theirs->class ? fail_elsewhere(theirs->class) : MPI_SUCCESS;
+}
+
+/* The leader has room for the local group's tasks behind the @size remote ones. */
+static int swap_tasks(const struct bridge *bridge, uint32_t *tasks, int size)
+{
+	const struct group *ours = bridge->local->group;
+	size_t bytes = size * sizeof(*tasks);
+	int err = MPI_SUCCESS;
+
+	if (is_leader(bridge)) {
+		for (int rank = 0; rank < ours->size; rank++)
+			tasks[size + rank] = group_task(ours, rank);
+		err = leaders_swap(bridge, tasks + size, ours->size * sizeof(*tasks), tasks, bytes);
+	}
+	err = comm_agree_locally(bridge->local, err, bridge->call);
+	return err ?: comm_broadcast(bridge->local, tasks, bytes, bridge->leader, bridge->call);
+}
+
+/* Takes over @tasks. */
+static int create_across(struct comm *local, uint32_t *tasks, int size, struct comm **comm)
+{
+	struct group *remote;
+	int err = group_create(tasks, size, &remote);
+
+	if (err)
+		return err;
+	if (group_overlap(local->group, remote))
+		err = fail(MPI_ERR_COMM, "local_comm shares members with the remote group");
+	err = err ?: comm_create(local, local->group, remote, comm);
+	group_drop(remote);
+	return err;
+}
+
+/* *@comm may be set even after an error. */
+static int join(const struct bridge *bridge, int size, uint32_t id, struct comm **comm)
+{
+	size_t room = size + (is_leader(bridge) ? bridge->local->size : 0);
+	uint32_t *tasks = malloc(room * sizeof(*tasks));
+	int err = tasks ? comm_prepare_id(id) : fail_memory();
+	int agreed = bridge_agree(bridge, err);
+
+	err = err ?: agreed ?: swap_tasks(bridge, tasks, size);
+	if (!err)
+		return bridge_agree(bridge, create_across(bridge->local, tasks, size, comm));
+	free(tasks);
+	return agreed ?: bridge_agree(bridge, err);
+}
+
+static int create_intercomm(struct bridge *bridge, MPI_Comm peer_comm, MPI_Comm *newintercomm)
+{
+	struct greeting theirs = { 0 };
+	struct comm *made = NULL;
+	bool drew = false;
+	int err = greet(bridge, peer_comm, &theirs, &drew) ?:
+		  join(bridge, theirs.size, theirs.id, &made);
+
+	if (!err) {
+		comm_set_id(made, theirs.id);
+		*newintercomm = comm_handle(made);
+		return MPI_SUCCESS;
+	}
+	if (made)
+		comm_release(made);
+	if (drew)
+		comm_return_id(theirs.id);
+	return err;
+}
+
+int PMPI_Intercomm_create(MPI_Comm local_comm, int local_leader, MPI_Comm peer_comm,
+			  int remote_leader, int tag, MPI_Comm *newintercomm)
+{
+	struct bridge bridge = {
+		.leader = local_leader, .remote_leader = remote_leader, .tag = tag, .call = __func__,
+	};
+	int err = comm_lookup_intra(local_comm, &bridge.local) ?: check_pointer(newintercomm);
+
+	if (!err && (local_leader < 0 || local_leader >= bridge.local->size))
+		err = fail(MPI_ERR_RANK, "local_leader is %d of %d", local_leader,
+			   bridge.local->size);
+	return on_comm(local_comm, err ?: create_intercomm(&bridge, peer_comm, newintercomm));
+}
+EXPORT_MPI(Intercomm_create);

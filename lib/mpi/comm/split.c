@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Constructors that make several communicators at once. Nobody knows beforehand who will be a new
+ * rank 0, so every member draws an id and offers it with its color and key.
+ */
+#include <stdlib.h>
+
+#include "lib/mpi/coll/collective.h"
+#include "lib/mpi/comm/derive.h"
+#include "lib/mpi/runtime/info.h"
+
+/* MPICH's values from here down to MPI_COMM_TYPE_SHARED split by hardware that we do not know. */
+#define LAST_SPLIT_TYPE 5
+
+struct offer {
+	int color, key, rank;
+	uint32_t id;
+};
+
+/* One group of the parent, and then its part that has our color. */
+struct part {
+	struct offer *offers;
+	struct group *group; /* NULL if there is no such part */
+	uint32_t id;	     /* that its rank 0 offered */
+};
+
+static int by_key_and_rank(const void *left, const void *right)
+{
+	const struct offer *a = left, *b = right;
+
+	if (a->key != b->key)
+		return a->key < b->key ? -1 : 1;
+	return a->rank - b->rank;
+}
+
+static int choose_part(struct part *part, const struct group *whole, int color)
+{
+	struct offer *offers = part->offers;
+	uint32_t *tasks;
+	int size = 0;
+
+	for (int rank = 0; rank < whole->size; rank++)
+		if (offers[rank].color == color)
+			offers[size++] = offers[rank];
+	if (!size)
+		return MPI_SUCCESS;
+	tasks = malloc(size * sizeof(*tasks));
+	if (!tasks)
+		return fail_memory();
+	qsort(offers, size, sizeof(*offers), by_key_and_rank);
+	for (int rank = 0; rank < size; rank++)
+		tasks[rank] = group_task(whole, offers[rank].rank);
+	part->id = offers[0].id;
+	return group_create(tasks, size, &part->group);
+}
+
+static int gather_offers(struct comm *parent, const struct offer *mine, struct offer *offers,
+			 const char *call)
+{
+	int err = comm_allgather(parent, mine, offers, sizeof(*mine), call);
+
+	if (err || !parent->is_inter)
+		return err;
+	return comm_swap(parent, offers, parent->size * sizeof(*mine), offers + parent->size,
+			 parent->nr_peers * sizeof(*mine), call);
+}
+
+/* Leaves *@comm alone if the remote group has nobody of our color. */
+static int create_part(struct comm *parent, struct offer *offers, int color, struct comm **comm,
+		       uint32_t *id)
+{
+	struct part ours = { .offers = offers }, theirs = { .offers = offers + parent->size };
+	int err = choose_part(&ours, parent->group, color);
+
+	if (!err && parent->is_inter)
+		err = choose_part(&theirs, parent->peers, color);
+	if (!err && ours.group && (theirs.group || !parent->is_inter)) {
+		*id = !theirs.group || group_leads(ours.group, theirs.group) ? ours.id : theirs.id;
+		err = comm_prepare_id(*id) ?: comm_create(parent, ours.group, theirs.group, comm);
+	}
+	group_drop(ours.group);
+	group_drop(theirs.group);
+	return err;
+}
+
+static int split_by_offers(struct comm *parent, const struct offer *mine, struct offer *offers,
+			   struct comm **comm, const char *call)
+{
+	struct comm *made = NULL;
+	uint32_t id = 0;
+	int err = gather_offers(parent, mine, offers, call);
+
+	if (!err && mine->color != MPI_UNDEFINED)
+		err = create_part(parent, offers, mine->color, &made, &id);
+	err = comm_agree(parent, err, call);
+	if (made && err)
+		comm_release(made);
+	else if (made)
+		comm_set_id(made, id);
+	*comm = err ? NULL : made;
+	return err;
+}
+
+int comm_split(struct comm *parent, int color, int key, int err, struct comm **comm,
+	       const char *call)
+{
+	struct offer mine = { .color = color, .key = key, .rank = parent->rank };
+	size_t nr_offers = parent->size + (parent->is_inter ? parent->nr_peers : 0);
+	struct offer *offers = malloc(nr_offers * sizeof(*offers));
+	bool drew = false;
+	int agreed;
+
+	*comm = NULL;
+	if (!err && !offers)
+		err = fail_memory();
+	if (!err && color != MPI_UNDEFINED) {
+		err = comm_draw_id(&mine.id);
+		drew = !err;
+	}
+	agreed = comm_agree(parent, err, call);
+	err = err ?: agreed ?: split_by_offers(parent, &mine, offers, comm, call);
+	if (drew && !(*comm && (*comm)->id == mine.id))
+		comm_return_id(mine.id);
+	free(offers);
+	return err;
+}
+
+static int split(struct comm *parent, int color, int key, MPI_Comm *newcomm, const char *call)
+{
+	struct comm *made;
+	int err = check_pointer(newcomm) ?: comm_split(parent, color, key, 0, &made, call);
+
+	if (!err)
+		*newcomm = comm_handle(made);
+	return err;
+}
+
+int PMPI_Comm_split(MPI_Comm comm, int color, int key, MPI_Comm *newcomm)
+{
+	struct comm *parent;
+	int err = comm_lookup(comm, &parent);
+
+	return on_comm(comm, err ?: split(parent, color, key, newcomm, __func__));
+}
+EXPORT_MPI(Comm_split);
+
+static int check_split_type(int type)
+{
+	if (type == MPI_UNDEFINED || (type >= MPI_COMM_TYPE_SHARED && type <= LAST_SPLIT_TYPE))
+		return MPI_SUCCESS;
+	return fail(MPI_ERR_ARG, "split_type is %d", type);
+}
+
+int PMPI_Comm_split_type(MPI_Comm comm, int split_type, int key, MPI_Info info, MPI_Comm *newcomm)
+{
+	int color = split_type == MPI_COMM_TYPE_SHARED ? (int)process.node : MPI_UNDEFINED;
+	struct comm *parent;
+	int err = comm_lookup(comm, &parent) ?: check_split_type(split_type) ?: info_check(info);
+
+	return on_comm(comm, err ?: split(parent, color, key, newcomm, __func__));
+}
+EXPORT_MPI(Comm_split_type);
+
+int lookup_subgroup(const struct comm *parent, MPI_Group handle, struct group **group)
+{
+	int err = group_lookup(handle, "group", group);
+
+	if (!err && group_overlap(*group, parent->group) != (*group)->size)
+		return fail(MPI_ERR_GROUP, "group has members that comm has not");
+	return err;
+}
+
+/* Disjoint groups differ in their first task. An intercommunicator's two need the same color. */
+static int color_of(const struct comm *parent, const struct group *group)
+{
+	if (group->rank == MPI_UNDEFINED)
+		return MPI_UNDEFINED;
+	return parent->is_inter ? 0 : (int)group_task(group, 0);
+}
+
+int PMPI_Comm_create(MPI_Comm comm, MPI_Group group, MPI_Comm *newcomm)
+{
+	struct comm *parent;
+	struct group *members;
+	int err = comm_lookup(comm, &parent) ?: lookup_subgroup(parent, group, &members);
+
+	err = err ?: split(parent, color_of(parent, members), members->rank, newcomm, __func__);
+	return on_comm(comm, err);
+}
+EXPORT_MPI(Comm_create);

@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: MIT
+/* A communicator's life, and the drawing of ids. */
+#include "lib/mpi/object/comm.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/pami/private.h"
+
+/* All other ids are serial * nr_tasks + task, with a serial from 1 on: no two tasks draw the same. */
+#define WORLD_ID 0
+#define SELF_ID	 UINT32_MAX
+
+struct comm comm_world = { .object.handle = MPI_COMM_WORLD, .name = "MPI_COMM_WORLD" };
+struct comm comm_self = { .object.handle = MPI_COMM_SELF, .name = "MPI_COMM_SELF" };
+struct table comm_table;
+
+static pthread_mutex_t ids_lock = PTHREAD_MUTEX_INITIALIZER; /* guards what follows */
+static void *drawn; /* a tsearch() tree of serials */
+static uint32_t nr_drawn, last_serial;
+
+int comm_refuse(MPI_Comm handle)
+{
+	return check_running() ?: fail_handle(MPI_ERR_COMM, "comm", handle, "communicator");
+}
+
+int comm_lookup_intra(MPI_Comm handle, struct comm **comm)
+{
+	int err = comm_lookup(handle, comm);
+
+	return !err && (*comm)->is_inter ? fail(MPI_ERR_COMM, "comm is an intercommunicator") : err;
+}
+
+int comm_lookup_inter(MPI_Comm handle, struct comm **comm)
+{
+	int err = comm_lookup(handle, comm);
+
+	return !err && !(*comm)->is_inter ? fail(MPI_ERR_COMM, "comm is no intercommunicator") :
+					    err;
+}
+
+int comm_lookup_early(MPI_Comm handle, struct comm **comm)
+{
+	*comm = table_find(&comm_table, sizeof(**comm), handle);
+	return *comm && (*comm)->promised ? check_running() : comm_lookup(handle, comm);
+}
+
+static int by_serial(const void *left, const void *right)
+{
+	return (address_of(left) > address_of(right)) - (address_of(left) < address_of(right));
+}
+
+/* Serials go round, so that an id rests long: another member may be slow to finish with it. */
+int comm_draw_id(uint32_t *id)
+{
+	uint32_t nr_serials = SELF_ID / process.nr_tasks - 1;
+	bool found = false;
+
+	pthread_mutex_lock(&ids_lock);
+	while (!found && nr_drawn < nr_serials) {
+		last_serial = last_serial % nr_serials + 1;
+		found = !tfind(pointer_to(last_serial), &drawn, by_serial);
+	}
+	found = found && tsearch(pointer_to(last_serial), &drawn, by_serial);
+	nr_drawn += found;
+	*id = last_serial * process.nr_tasks + process.task;
+	pthread_mutex_unlock(&ids_lock);
+	return found ? MPI_SUCCESS : fail(MPI_ERR_NO_MEM, "no room for another communicator");
+}
+
+void comm_return_id(uint32_t id)
+{
+	pthread_mutex_lock(&ids_lock);
+	nr_drawn -= !!tdelete(pointer_to(id / process.nr_tasks), &drawn, by_serial);
+	pthread_mutex_unlock(&ids_lock);
+}
+
+static void set_groups(struct comm *comm, struct group *group, struct group *remote)
+{
+	comm->group = group_hold(group);
+	comm->peers = group_hold(remote ?: group);
+	comm->is_inter = remote;
+	comm->rank = group->rank;
+	comm->size = group->size;
+	comm->nr_peers = comm->peers->size;
+}
+
+int comm_create(struct comm *parent, struct group *group, struct group *remote,
+		struct comm **result)
+{
+	struct comm *comm = table_add(&comm_table, sizeof(*comm), KIND_COMM);
+
+	if (!comm)
+		return fail_memory();
+	comm->object.names = 0;
+	comm->errhandler = errhandler_get(&parent->errhandler);
+	set_groups(comm, group, remote);
+	*result = comm;
+	return MPI_SUCCESS;
+}
+
+static void find_plain_peers(struct comm *comm)
+{
+	const struct group *peers = comm->peers;
+
+	comm->nr_plain_peers = process.threaded || peers->tasks ? 0 : comm->nr_peers;
+	if (!comm->nr_plain_peers)
+		return;
+	comm->first_peer = (char *)&comm->channel->peers[peers->first];
+	comm->peer_stride = (int32_t)peers->stride * (ptrdiff_t)sizeof(struct peer);
+}
+
+static uint32_t serial_of(uint32_t id)
+{
+	return id == SELF_ID ? 0 : id / process.nr_tasks;
+}
+
+static struct channel *channel_for(uint32_t id)
+{
+	return &channels[serial_of(id) % process.nr_channels];
+}
+
+int comm_prepare_id(uint32_t id)
+{
+	return channel_open(channel_for(id));
+}
+
+void comm_set_id(struct comm *comm, uint32_t id)
+{
+	comm->id = id;
+	comm->drew_id = serial_of(id) && id % process.nr_tasks == process.task;
+	comm->channel = channel_for(id);
+	find_plain_peers(comm);
+	comm->object.names = 1;
+}
+
+static void empty(struct comm *comm)
+{
+	errhandler_set(&comm->errhandler, NULL);
+	group_drop(comm->group);
+	group_drop(comm->peers);
+	free(comm->topology);
+}
+
+void comm_destroy(struct comm *comm)
+{
+	if (comm->channel && comm->geometry)
+		PAMI_Geometry_destroy(process.client, &comm->geometry, comm->channel->context, NULL,
+				      NULL);
+	if (comm->drew_id)
+		comm_return_id(comm->id);
+	empty(comm);
+	table_remove(&comm_table, &comm->object);
+}
+
+void comm_release(struct comm *comm)
+{
+	struct channel *channel = comm->channel;
+
+	comm->object.names = 0;
+	comm->promised = false;
+	if (!channel) {
+		comm_destroy(comm);
+		return;
+	}
+	channel_enter(channel);
+	comm_drop(comm);
+	channel_leave(channel);
+}
+
+static int start_predefined(struct comm *comm, uint32_t first, uint32_t size, uint32_t id)
+{
+	struct group *group;
+	int err = group_create_range(first, (int)size, &group);
+
+	if (err)
+		return err;
+	set_groups(comm, group, NULL);
+	group_drop(group);
+	comm->object.holds = 1;
+	comm_set_id(comm, id);
+	return MPI_SUCCESS;
+}
+
+int comms_start(void)
+{
+	softmu_let_lengths_differ(process.client);
+	return start_predefined(&comm_world, 0, process.nr_tasks, WORLD_ID) ?:
+	       start_predefined(&comm_self, process.task, 1, SELF_ID) ?:
+	       pami_code(PAMI_Geometry_world(process.client, &comm_world.geometry));
+}
+
+/* Their geometries go with the client. Those that the program has not freed only lose their names. */
+void comms_stop(void)
+{
+	for (uint32_t index = 0; index < comm_table.used; index++) {
+		struct object *object = table_at(&comm_table, sizeof(struct comm), (int)index);
+
+		if (object->handle)
+			object->names = 0;
+	}
+	comm_world.object.names = 0;
+	comm_self.object.names = 0;
+	empty(&comm_world);
+	empty(&comm_self);
+}

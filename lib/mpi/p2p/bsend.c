@@ -1,0 +1,272 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Buffered sends, and the buffer that the program attaches for them.
+ *
+ * The buffer is a ring: a message goes behind the latest one, or else at the start. Sends end in any
+ * order, so the room may lie in gaps elsewhere. A search for those would be linear, and such a
+ * message takes its bytes from malloc() instead, while it counts against the buffer all the same.
+ */
+#include <stdlib.h>
+
+#include "lib/mpi/abi/mpich/large_count.h"
+#include "lib/mpi/p2p/p2p.h"
+
+/* A message, with its packed data after it. */
+struct block {
+	struct list list; /* in one of the two lists below */
+	struct link finished;
+	size_t bytes;
+	MPI_Request request;
+	bool is_outside;
+};
+
+_Static_assert(sizeof(struct block) + _Alignof(struct block) <= MPI_BSEND_OVERHEAD,
+	       "block too big");
+
+/* Blocks whose sends are over. They are pushed inside a channel, where the lock cannot be taken. */
+static struct stack finished;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* taken outside channels; guards these */
+static bool attached;
+static char *buffer;
+static size_t buffer_bytes, used_bytes;
+static struct list inside = { &inside, &inside }; /* in address order */
+static struct list outside = { &outside, &outside };
+static struct list *latest = &inside; /* or the block before it, once it has gone */
+
+static struct block *block_of(struct list *item)
+{
+	return container_of(item, struct block, list);
+}
+
+/* Returns NULL unless @bytes fit between @item and the next block in the buffer. */
+static struct block *place_after(struct list *item, size_t bytes)
+{
+	uintptr_t start = item == &inside ? address_of(buffer) :
+					    address_of(block_of(item) + 1) + block_of(item)->bytes;
+	uintptr_t end = item->next == &inside ? address_of(buffer) + buffer_bytes :
+						address_of(block_of(item->next));
+	struct block *block;
+
+	start += -start % _Alignof(struct block);
+	if (start > end || end - start < bytes)
+		return NULL;
+	block = pointer_to(start);
+	block->is_outside = false;
+	list_append(item->next, &block->list);
+	latest = &block->list;
+	return block;
+}
+
+static struct block *place_outside(size_t bytes)
+{
+	struct block *block = malloc(bytes);
+
+	if (block) {
+		block->is_outside = true;
+		list_append(&outside, &block->list);
+	}
+	return block;
+}
+
+static int block_create(size_t data_bytes, struct block **block)
+{
+	size_t bytes = sizeof(**block) + data_bytes;
+
+	if (bytes > buffer_bytes - used_bytes)
+		return fail(MPI_ERR_BUFFER, "the attached buffer of %zu bytes has no room for %zu",
+			    buffer_bytes, data_bytes);
+	*block = place_after(latest, bytes) ?: place_after(&inside, bytes) ?: place_outside(bytes);
+	if (!*block)
+		return fail_memory();
+	(*block)->bytes = data_bytes;
+	used_bytes += bytes;
+	return MPI_SUCCESS;
+}
+
+static void block_free(struct block *block)
+{
+	used_bytes -= sizeof(*block) + block->bytes;
+	if (latest == &block->list)
+		latest = block->list.previous;
+	list_remove(&block->list);
+	if (block->is_outside)
+		free(block);
+}
+
+static int block_finish(struct block *block, const char *call)
+{
+	MPI_Comm comm;
+	int err = wait_and_finish(&block->request, MPI_STATUS_IGNORE, &comm, call);
+
+	block_free(block);
+	return err;
+}
+
+static void note_finished(struct request *request)
+{
+	stack_push(&finished, &((struct block *)request->owner)->finished);
+}
+
+/* Frees the blocks whose sends are over, and returns the first error among those. */
+static int reap(void)
+{
+	int first_error = MPI_SUCCESS;
+	struct queue blocks = { 0 };
+
+	stack_take(&finished, &blocks);
+	while (blocks.first) {
+		int err = block_finish(container_of(queue_pop(&blocks), struct block, finished),
+				       NULL);
+
+		first_error = first_error ?: err;
+	}
+	return first_error;
+}
+
+/* Frees at least this block. */
+static int wait_for_block(struct block *block, const char *call)
+{
+	struct request *request = request_find(block->request);
+	struct channel *channel = request->comm->channel;
+	bool is_finished;
+
+	channel_enter(channel);
+	is_finished = request->done;
+	request->adopted = false;
+	channel_leave(channel);
+	return is_finished ? reap() : block_finish(block, call);
+}
+
+static int wait_for_blocks(const char *call)
+{
+	int first_error = MPI_SUCCESS;
+
+	while (used_bytes) {
+		struct list *first = list_is_empty(&inside) ? outside.next : inside.next;
+		int err = wait_for_block(block_of(first), call);
+
+		first_error = first_error ?: err;
+	}
+	return first_error;
+}
+
+static int send_copy(struct transfer send)
+{
+	struct channel *channel = send.comm->channel;
+	struct data original = send.data;
+	struct block *block;
+	int err;
+
+	/* A program may know that its earlier messages have been received before we have heard so. */
+	if (used_bytes)
+		progress_poll_all();
+	err = reap() ?: block_create(original.bytes, &block);
+	if (err)
+		return err;
+	send.data = data_of(block + 1, original.bytes);
+	data_copy(&send.data, 0, &original, 0, original.bytes);
+	err = send_slowly(&send, SEND_STANDARD, &block->request, NULL);
+	if (err || block->request == REQUEST_SENT) {
+		block_free(block);
+		return err;
+	}
+	channel_enter(channel);
+	request_adopt(request_find(block->request), note_finished, block);
+	channel_leave(channel);
+	return MPI_SUCCESS;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): the copy is sent in standard mode. */
+int send_buffered(const struct transfer *send)
+{
+	int err;
+
+	pthread_mutex_lock(&lock);
+	err = attached ? send_copy(*send) : fail(MPI_ERR_BUFFER, "no buffer is attached");
+	pthread_mutex_unlock(&lock);
+	return err;
+}
+
+int buffer_flush(const char *call)
+{
+	int err;
+
+	pthread_mutex_lock(&lock);
+	err = wait_for_blocks(call);
+	pthread_mutex_unlock(&lock);
+	return err;
+}
+
+static int attach(void *address, MPI_Count size)
+{
+	int err = check_running();
+
+	if (err)
+		return err;
+	if (size < 0)
+		return fail(MPI_ERR_ARG, "size is %lld", size);
+	if (size && !address)
+		return fail(MPI_ERR_BUFFER, "buffer is NULL");
+	if (address == MPI_BUFFER_AUTOMATIC)
+		return fail(MPI_ERR_UNSUPPORTED_OPERATION, "buffer is MPI_BUFFER_AUTOMATIC");
+	pthread_mutex_lock(&lock);
+	if (attached) {
+		err = fail(MPI_ERR_BUFFER, "a buffer is attached already");
+	} else {
+		attached = true;
+		buffer = address;
+		buffer_bytes = size;
+	}
+	pthread_mutex_unlock(&lock);
+	return err;
+}
+
+int PMPI_Buffer_attach(void *address, int size)
+{
+	return on_world(attach(address, size));
+}
+EXPORT_MPI(Buffer_attach);
+
+LATER_MPI(int, Buffer_attach_c, (void *address, MPI_Count size))
+{
+	return on_world(attach(address, size));
+}
+EXPORT_MPI(Buffer_attach_c);
+
+/* The buffer is given back even if a send from it has failed. */
+static int detach(void **address, MPI_Count *size, const char *call)
+{
+	int err;
+
+	pthread_mutex_lock(&lock);
+	err = wait_for_blocks(call);
+	*address = buffer;
+	*size = (MPI_Count)buffer_bytes;
+	attached = false;
+	buffer = NULL;
+	buffer_bytes = 0;
+	pthread_mutex_unlock(&lock);
+	return err;
+}
+
+int PMPI_Buffer_detach(void *buffer_addr, int *size)
+{
+	MPI_Count bytes;
+	int err = check_running() ?: check_pointer(buffer_addr) ?: check_pointer(size);
+
+	if (err)
+		return on_world(err);
+	err = detach(buffer_addr, &bytes, __func__);
+	*size = int_or_undefined(bytes);
+	return on_world(err);
+}
+EXPORT_MPI(Buffer_detach);
+
+LATER_MPI(int, Buffer_detach_c, (void *buffer_addr, MPI_Count *size))
+{
+	int err = check_running() ?: check_pointer(buffer_addr) ?: check_pointer(size);
+
+	return on_world(err ?: detach(buffer_addr, size, __func__));
+}
+EXPORT_MPI(Buffer_detach_c);

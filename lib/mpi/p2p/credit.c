@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: MIT
+/* Giving credit back, and deciding when to lend. */
+#include "lib/mpi/p2p/credit.h"
+
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "lib/mpi/p2p/rendezvous.h"
+#include "lib/mpi/progress/progress.h"
+
+/* Loans take at most one such part of a rank's memory. */
+#define MEMORY_PARTS 4
+
+/*
+ * A backlog may grow by a byte for each nanosecond in which it has not shrunk. That is about as
+ * fast as a sender can fill it, yet a receiver that stalls for a moment keeps little.
+ */
+#define NS_PER_BYTE   1
+#define LEAST_STALL_NS NSEC_PER_MSEC
+
+/* A peer that has run out of credit at some time. */
+struct borrower {
+	uint32_t task;
+	struct list offers;  /* its sends that wait for lack of credit, oldest first */
+	struct list waiting; /* in the channel's list, while it has offers */
+	size_t advanced;     /* credit that went back before its messages were matched */
+	size_t copied;	     /* what the offers whose data we took would have cost */
+
+	/* Other messages may come and go during a deadlock, so only a new low ends a stall. */
+	size_t lowest_backlog;
+	int64_t stalled_ns; /* since when; 0 until a review has seen it */
+};
+
+static size_t lent; /* by all channels */
+
+void credit_return(struct channel *channel, uint32_t task)
+{
+	struct peer *peer = &channel->peers[task];
+
+	if (task == process.task)
+		peer->spent -= peer->owed;
+	else if (send_control(channel, task, DISPATCH_CREDIT,
+			      (struct header){ .detail = peer->owed }))
+		return;
+	peer->owed = 0;
+}
+
+static size_t backlog_of(const struct peer *peer)
+{
+	return peer->held + peer->borrower->advanced + peer->borrower->copied;
+}
+
+static void note_backlog(struct borrower *borrower, size_t backlog)
+{
+	if (backlog >= borrower->lowest_backlog)
+		return;
+	borrower->lowest_backlog = backlog;
+	borrower->stalled_ns = 0;
+}
+
+uint32_t credit_repay(struct peer *peer, uint32_t credit)
+{
+	struct borrower *borrower = peer->borrower;
+	uint32_t repaid = min_size(credit, borrower->advanced);
+
+	note_backlog(borrower, backlog_of(peer) - credit);
+	borrower->advanced -= repaid;
+	if (repaid)
+		atomic_sub(&lent, repaid);
+	return credit - repaid;
+}
+
+static struct borrower *borrower_create(uint32_t task)
+{
+	struct borrower *borrower = calloc(1, sizeof(*borrower));
+
+	if (borrower) {
+		borrower->task = task;
+		list_init(&borrower->offers);
+	}
+	return borrower;
+}
+
+void credit_add_offer(struct channel *channel, struct unexpected *message)
+{
+	struct peer *peer = &channel->peers[message->task];
+	struct borrower *borrower = peer->borrower ?: borrower_create(message->task);
+
+	/* Without memory there is nothing to lend, and the send waits for its receive. */
+	if (!borrower)
+		return;
+	peer->borrower = borrower;
+	if (list_is_empty(&borrower->offers)) {
+		borrower->lowest_backlog = backlog_of(peer);
+		list_append(&channel->borrowers, &borrower->waiting);
+		WRITE_ONCE(channel->review_ns, 0);
+	}
+	list_append(&borrower->offers, &offer_of(message)->waiting);
+	offer_of(message)->lacks_credit = true;
+}
+
+static void unlist(struct borrower *borrower, struct offer *offer)
+{
+	list_remove(&offer->waiting);
+	if (list_is_empty(&borrower->offers))
+		list_remove(&borrower->waiting);
+}
+
+void credit_remove_offer(struct channel *channel, struct unexpected *message)
+{
+	struct peer *peer = &channel->peers[message->task];
+	struct borrower *borrower = peer->borrower;
+	struct offer *offer = offer_of(message);
+
+	if (offer->copy) {
+		borrower->copied -= offer_cost(message);
+		atomic_sub(&lent, offer_cost(message));
+		note_backlog(borrower, backlog_of(peer));
+		return;
+	}
+	if (borrower->offers.next == &offer->waiting)
+		borrower->stalled_ns = 0;
+	unlist(borrower, offer);
+}
+
+/* An equal part of the node's memory, or what a limit on this process leaves it. */
+static size_t memory_of_rank(void)
+{
+	static const int resources[] = { RLIMIT_AS, RLIMIT_DATA, RLIMIT_RSS };
+	pami_configuration_t node[] = { { .name = PAMI_CLIENT_MEM_SIZE },
+					{ .name = PAMI_CLIENT_NUM_LOCAL_TASKS } };
+	struct rlimit limit;
+	size_t bytes;
+
+	if (PAMI_Client_query(process.client, node, ARRAY_SIZE(node)))
+		return 0;
+	bytes = (node[0].value.intval << 20) / node[1].value.intval;
+	for (size_t i = 0; i < ARRAY_SIZE(resources); i++)
+		if (!getrlimit(resources[i], &limit))
+			bytes = min_size(bytes, limit.rlim_cur);
+	return bytes;
+}
+
+/* Finding the limit reads files, so a program that never borrows does not pay for it. */
+static size_t most_to_lend(void)
+{
+	static size_t most;
+
+	if (!READ_ONCE(most))
+		WRITE_ONCE(most, memory_of_rank() / MEMORY_PARTS + 1);
+	return READ_ONCE(most);
+}
+
+/* Returns how many of the @bytes fit within the limit, and counts those as lent. */
+static size_t reserve(size_t bytes)
+{
+	size_t before = READ_ONCE(lent), granted;
+
+	do {
+		granted = min_size(bytes, most_to_lend() - before);
+	} while (!try_cmpxchg(&lent, &before, before + granted));
+	return granted;
+}
+
+static bool take_oldest_offer(struct channel *channel, struct borrower *borrower)
+{
+	struct offer *offer = container_of(borrower->offers.next, struct offer, waiting);
+	size_t cost = offer_cost(message_of(offer)), granted = reserve(cost);
+
+	if (granted < cost || !offer_copy(channel, message_of(offer))) {
+		atomic_sub(&lent, granted);
+		return false;
+	}
+	borrower->copied += cost;
+	unlist(borrower, offer);
+	return true;
+}
+
+/* Lends about one more credit's worth. Returns false if the memory for that has run out. */
+static bool lend(struct channel *channel, struct borrower *borrower)
+{
+	struct peer *peer = &channel->peers[borrower->task];
+	size_t enough = borrower->copied + channel->credit;
+	uint32_t advance;
+
+	while (!list_is_empty(&borrower->offers) && borrower->copied < enough)
+		if (!take_oldest_offer(channel, borrower))
+			return false;
+	advance = reserve(peer->held);
+	borrower->advanced += advance;
+	borrower->lowest_backlog = backlog_of(peer) - advance;
+	peer->held -= advance;
+	peer->owed += advance;
+	credit_return(channel, borrower->task);
+	return true;
+}
+
+/* Returns when this borrower needs its next review. */
+static int64_t review(struct channel *channel, struct borrower *borrower, int64_t now)
+{
+	int64_t patience = (int64_t)backlog_of(&channel->peers[borrower->task]) * NS_PER_BYTE;
+	int64_t due;
+
+	borrower->stalled_ns = borrower->stalled_ns ?: now;
+	due = borrower->stalled_ns + LEAST_STALL_NS + patience;
+	if (now < due)
+		return due;
+	if (!lend(channel, borrower))
+		return now + TICK_NS;
+	return list_is_empty(&borrower->offers) ? NEVER_NS : now;
+}
+
+void credit_review(struct channel *channel, int64_t now)
+{
+	int64_t next = NEVER_NS;
+
+	list_for_each(item, &channel->borrowers)
+		next = min_ns(next,
+			      review(channel, container_of(item, struct borrower, waiting), now));
+	WRITE_ONCE(channel->review_ns, next);
+}
+
+void credit_stop(struct channel *channel)
+{
+	for (uint32_t task = 0; channel->peers && task < process.nr_tasks; task++)
+		free(channel->peers[task].borrower);
+}

@@ -1,0 +1,391 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Dynamic windows. Each rank keeps a catalogue of what it has attached, under a sequence lock.
+ * Origins check every access against a copy, which they fetch without the target's help. An
+ * origin that is only a few changes behind fetches just those. One that has lost a race with a change
+ * asks the owner to wait, or a stream of changes would starve it.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/mpi/rma/window.h"
+#include "lib/mpi/type/typemap.h"
+
+#define VERSION	      offsetof(struct control, catalogue.version)
+#define READERS	      offsetof(struct control, catalogue.readers)
+#define FIRST_REGIONS 128
+
+/* One that has been outgrown stays until the window goes, since an origin may be reading it. */
+struct catalogue_page {
+	struct catalogue_page *older;
+	size_t room;
+	struct region regions[];
+};
+
+void catalogue_free(struct window *window)
+{
+	while (window->pages) {
+		struct catalogue_page *page = window->pages;
+
+		window->pages = page->older;
+		PAMIX_Memory_free(process.client, page);
+	}
+}
+
+/* How many of the regions start at @address or below. */
+static size_t count_up_to(const struct region *regions, size_t count, uint64_t address)
+{
+	size_t low = 0;
+
+	while (low < count) {
+		size_t middle = low + (count - low) / 2;
+
+		if (regions[middle].start <= address)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
+}
+
+static int make_room(struct window *window, size_t count)
+{
+	struct catalogue_page *old = window->pages, *page;
+	size_t room = old ? 2 * old->room : FIRST_REGIONS;
+	int err;
+
+	if (old && count < old->room)
+		return MPI_SUCCESS;
+	err = pami_code(PAMIX_Memory_alloc(
+		process.client, sizeof(*page) + room * sizeof(struct region), (void **)&page));
+	if (err)
+		return err;
+	*page = (struct catalogue_page){ old, room };
+	if (old)
+		memcpy(page->regions, old->regions, count * sizeof(struct region));
+	window->pages = page;
+	return MPI_SUCCESS;
+}
+
+/* Returns the new count. */
+static size_t apply(const struct change *change, struct region *regions, size_t count)
+{
+	struct region *place = regions + change->index;
+
+	if (change->removes) {
+		memmove(place, place + 1, (count - change->index - 1) * sizeof(*place));
+		return count - 1;
+	}
+	memmove(place + 1, place, (count - change->index) * sizeof(*place));
+	*place = change->region;
+	return count + 1;
+}
+
+static void publish(struct window *window, struct change change)
+{
+	struct catalogue *catalogue = &window->control->catalogue;
+	struct region *regions = window->pages->regions;
+	uint64_t version = atomic_add(&catalogue->version, 1);
+	size_t count;
+
+	smp_mb__after_atomic(); /* CHANGE, pairs with the readers' look at the version after */
+	catalogue->latest[version / 2 % NR_LATEST] = change;
+	count = apply(&change, regions, catalogue->count);
+	/* Pairs with fetch_all(): who sees a count sees a page with room for it. */
+	smp_store_release(&catalogue->regions, address_of(regions));
+	smp_store_release(&catalogue->count, count);
+	atomic_add(&catalogue->version, 1); /* CHANGED, pairs with their look before */
+}
+
+/* It needs no ordering: a reader that comes too late for this change stops the next. */
+static int wait_for_readers(struct window *window)
+{
+	struct backoff backoff = { 0 };
+	int err = MPI_SUCCESS;
+
+	while (!err && READ_ONCE(window->control->catalogue.readers))
+		err = back_off(&backoff, window);
+	return err;
+}
+
+static int attach(struct window *window, struct region region)
+{
+	size_t count = window->control->catalogue.count, index;
+	const struct region *regions;
+	int err = make_room(window, count);
+
+	if (err)
+		return err;
+	regions = window->pages->regions;
+	index = count_up_to(regions, count, region.start);
+	if ((index && regions[index - 1].start + regions[index - 1].bytes > region.start) ||
+	    (index < count && region.start + region.bytes > regions[index].start))
+		return fail(MPI_ERR_RMA_ATTACH,
+			    "the memory at base overlaps some that is attached");
+	publish(window, (struct change){ .index = index, .region = region });
+	return MPI_SUCCESS;
+}
+
+static int detach(struct window *window, uint64_t start)
+{
+	size_t count = window->control->catalogue.count;
+	size_t index = count ? count_up_to(window->pages->regions, count, start) : 0;
+
+	if (!index || window->pages->regions[index - 1].start != start)
+		return fail(MPI_ERR_BASE, "base is %p, which is not attached", pointer_to(start));
+	publish(window, (struct change){ .index = index - 1, .removes = true });
+	return MPI_SUCCESS;
+}
+
+static int lookup_dynamic(MPI_Win win, struct window **window)
+{
+	int err = window_lookup(win, window);
+
+	if (!err && (*window)->flavor != MPI_WIN_FLAVOR_DYNAMIC)
+		return fail(MPI_ERR_RMA_FLAVOR, "win is not dynamic");
+	return err;
+}
+
+int PMPI_Win_attach(MPI_Win win, void *base, MPI_Aint size)
+{
+	struct window *window;
+	int err = lookup_dynamic(win, &window);
+
+	if (!err && size < 0)
+		err = fail(MPI_ERR_SIZE, "size is %ld", size);
+	if (!err && size && !base)
+		err = fail(MPI_ERR_BASE, "base is NULL");
+	if (err)
+		return on_window(win, err);
+	pthread_mutex_lock(&window->regions_lock);
+	err = wait_for_readers(window) ?: attach(window, (struct region){ address_of(base), size });
+	pthread_mutex_unlock(&window->regions_lock);
+	return on_window(win, err);
+}
+EXPORT_MPI(Win_attach);
+
+int PMPI_Win_detach(MPI_Win win, const void *base)
+{
+	struct window *window;
+	int err = lookup_dynamic(win, &window);
+
+	if (err)
+		return on_window(win, err);
+	pthread_mutex_lock(&window->regions_lock);
+	err = wait_for_readers(window) ?: detach(window, address_of(base));
+	pthread_mutex_unlock(&window->regions_lock);
+	return on_window(win, err);
+}
+EXPORT_MPI(Win_detach);
+
+static int read_word(struct target *target, size_t offset, uint64_t *value, const char *call)
+{
+	return target_add(target, offset, 0, value, call);
+}
+
+static int fetch(struct target *target, void *to, const void *from, size_t bytes, const char *call)
+{
+	struct data local = data_of(to, bytes), remote = data_of(from, bytes);
+
+	return bytes ? target_move(target, GET, &local, &remote, call) : MPI_SUCCESS;
+}
+
+static int resize_copy(struct target *target, size_t count)
+{
+	struct region *copy = realloc(target->regions, (count + NR_LATEST) * sizeof(*copy));
+
+	if (!copy)
+		return fail_memory();
+	target->regions = copy;
+	return MPI_SUCCESS;
+}
+
+/* Brings our copy to @version; or, if the catalogue changes meanwhile, to the empty version 0. */
+static int fetch_all(struct target *target, uint64_t version, const char *call)
+{
+	uint64_t count, address, after;
+	int err;
+
+	target->nr_regions = target->version = 0;
+	err = read_word(target, offsetof(struct control, catalogue.count), &count, call) ?:
+	      read_word(target, offsetof(struct control, catalogue.regions), &address, call) ?:
+	      resize_copy(target, count) ?:
+	      fetch(target, target->regions, pointer_to(address), count * sizeof(struct region),
+		    call) ?:
+	      read_word(target, VERSION, &after, call);
+	if (err || after != version)
+		return err;
+	target->nr_regions = count;
+	target->version = version;
+	return MPI_SUCCESS;
+}
+
+/* True if at @version the ring still has every change that our copy lacks. */
+static bool is_within_ring(const struct target *target, uint64_t version)
+{
+	return (version - target->version + 1) / 2 <= NR_LATEST;
+}
+
+/* Brings our copy to @version, unless the ring is overwritten meanwhile. */
+static int fetch_latest(struct target *target, uint64_t version, const char *call)
+{
+	struct change latest[NR_LATEST];
+	uint64_t after;
+	int err = resize_copy(target, target->nr_regions) ?:
+		  fetch(target, latest, target->control->catalogue.latest, sizeof(latest), call) ?:
+		  read_word(target, VERSION, &after, call);
+
+	if (err || !is_within_ring(target, after))
+		return err;
+	for (; target->version < version; target->version += 2)
+		target->nr_regions = apply(&latest[target->version / 2 % NR_LATEST],
+					   target->regions, target->nr_regions);
+	return MPI_SUCCESS;
+}
+
+static int try_to_refresh(struct target *target, bool *is_fresh, const char *call)
+{
+	uint64_t version;
+	int err = read_word(target, VERSION, &version, call);
+
+	if (!err && version != target->version && version % 2 == 0)
+		err = is_within_ring(target, version) ? fetch_latest(target, version, call) :
+							fetch_all(target, version, call);
+	*is_fresh = !err && version == target->version;
+	return err;
+}
+
+static int refresh(struct target *target, const char *call)
+{
+	struct backoff backoff = { 0 };
+	uint64_t old;
+	bool is_fresh;
+	int err = try_to_refresh(target, &is_fresh, call);
+
+	if (err || is_fresh)
+		return err;
+	err = target_add(target, READERS, 1, &old, call);
+	while (!err && !is_fresh)
+		err = back_off(&backoff, target->window) ?: try_to_refresh(target, &is_fresh, call);
+	return target_add(target, READERS, -1, &old, call) ?: err;
+}
+
+/* The region that holds @start, if all up to @end is attached; regions that touch count as one. */
+static const struct region *find_cover(const struct target *target, uint64_t start, uint64_t end)
+{
+	size_t first = count_up_to(target->regions, target->nr_regions, start);
+
+	/* A range that wraps begins at a negative address. */
+	if (!first-- || end < start)
+		return NULL;
+	for (size_t i = first; i < target->nr_regions && target->regions[i].start <= start; i++) {
+		start = target->regions[i].start + target->regions[i].bytes;
+		if (start >= end)
+			return &target->regions[first];
+	}
+	return NULL;
+}
+
+/* A level of the walk through a type: the pieces that are left of an instance at .origin. */
+struct level {
+	const struct piece *piece, *end;
+	uint64_t origin;
+	MPI_Count done; /* repetitions of the first piece */
+};
+
+/* How many of the repetitions that follow the one at @start still lie in @region. */
+static uint64_t count_further(const struct piece *piece, uint64_t start,
+			      const struct region *region)
+{
+	uint64_t end = start + piece->type->true_extent, limit = region->start + region->bytes;
+
+	if (!piece->stride)
+		return piece->count;
+	if (end > limit)
+		return 0;
+	return piece->stride > 0 ? (limit - end) / piece->stride :
+				   (start - region->start) / -(uint64_t)piece->stride;
+}
+
+/* Goes down only into instances that span a gap. Returns the first run that is not all attached. */
+static struct region walk_to_stray(const struct target *target, struct level levels[])
+{
+	for (size_t depth = 1; depth;) {
+		struct level *level = &levels[depth - 1];
+		const struct piece *piece = level->piece;
+		const struct datatype *type = piece->type;
+		uint64_t origin = level->origin + piece->offset +
+				  (uint64_t)level->done * piece->stride;
+		uint64_t start = origin + type->true_lb;
+		const struct region *cover = find_cover(target, start, start + type->true_extent);
+
+		if (!cover && (type->dense || !type->nr_pieces))
+			return (struct region){ start, type->true_extent };
+		level->done++;
+		if (cover)
+			level->done += (MPI_Count)min_size(count_further(piece, start, cover),
+							   piece->count - level->done);
+		if (level->done == piece->count) {
+			level->done = 0;
+			depth -= ++level->piece == level->end;
+		}
+		if (!cover)
+			levels[depth++] = (struct level){ type->pieces,
+							  type->pieces + type->nr_pieces, origin,
+							  0 };
+	}
+	return (struct region){ 0 };
+}
+
+/* *@stray becomes some of the data that our copy of the catalogue lacks; or of no bytes. */
+static int find_stray(const struct target *target, const struct reach *reach, struct region *stray)
+{
+	struct datatype *type = reach->data.type;
+	struct level *levels;
+	struct piece whole;
+
+	*stray = (struct region){ 0 };
+	if (likely(find_cover(target, reach->start, reach->end)))
+		return MPI_SUCCESS;
+	if (!type) {
+		*stray = (struct region){ reach->start, reach->end - reach->start };
+		return MPI_SUCCESS;
+	}
+	levels = malloc((type->depth + 1) * sizeof(*levels));
+	if (!levels)
+		return fail_memory();
+	whole = (struct piece){ 0, type->extent, (MPI_Count)reach->data.bytes / type->size, type };
+	levels[0] = (struct level){ &whole, &whole + 1, address_of(reach->data.address), 0 };
+	*stray = walk_to_stray(target, levels);
+	free(levels);
+	return MPI_SUCCESS;
+}
+
+/* Asking another node costs a round trip: there, only on a miss and after a synchronisation. */
+static bool is_current(const struct target *target)
+{
+	if (target->mapped_control)
+		return READ_ONCE(target->mapped_control->catalogue.version) == target->version;
+	return target->flushes_seen == READ_ONCE(target->window->flushes);
+}
+
+int check_attached(struct target *target, const struct reach *reach, const char *call)
+{
+	struct window *window = target->window;
+	struct region stray = { .bytes = 1 };
+	int err = MPI_SUCCESS;
+
+	pthread_mutex_lock(&window->regions_lock);
+	if (is_current(target))
+		err = find_stray(target, reach, &stray);
+	if (!err && stray.bytes) {
+		target->flushes_seen = READ_ONCE(window->flushes);
+		err = refresh(target, call) ?: find_stray(target, reach, &stray);
+	}
+	pthread_mutex_unlock(&window->regions_lock);
+	if (err || !stray.bytes)
+		return err;
+	return fail(MPI_ERR_RMA_RANGE, "rank %d has not attached the memory from %p to %p",
+		    target_rank(target), pointer_to(stray.start),
+		    pointer_to(stray.start + stray.bytes));
+}

@@ -1,0 +1,271 @@
+// SPDX-License-Identifier: MIT
+/* Put and get, and the checking and counting that accumulates share with them. */
+#include "lib/mpi/rma/put_get.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A program that never flushes would otherwise keep a record of every operation. */
+#define MAX_PENDING 16384
+
+/* Relative to the buffer's address. False on overflow. */
+static bool bounds_of(const struct datatype *type, int count, int64_t *low, int64_t *high)
+{
+	int64_t last;
+
+	return !__builtin_mul_overflow(count - 1, type->extent, &last) &&
+	       !__builtin_add_overflow(type->true_lb, last < 0 ? last : 0, low) &&
+	       !__builtin_add_overflow(type->true_lb + type->true_extent, last > 0 ? last : 0,
+				       high);
+}
+
+static int check_range(const struct remote *remote, MPI_Aint disp, int count, const char *call)
+{
+	struct target *target = remote->target;
+	int64_t offset, low, high;
+
+	if (__builtin_mul_overflow(disp, target->disp_unit, &offset) ||
+	    !bounds_of(remote->type, count, &low, &high) ||
+	    __builtin_add_overflow(low, offset, &low) ||
+	    __builtin_add_overflow(high, offset, &high))
+		return fail(MPI_ERR_RMA_RANGE, "target_disp is %ld, and the access has no address",
+			    disp);
+	if (target->window->flavor == MPI_WIN_FLAVOR_DYNAMIC)
+		return check_attached(target, &(struct reach){ remote->data, low, high }, call);
+	if (low < 0 || (uint64_t)high > target->size)
+		return fail(MPI_ERR_RMA_RANGE,
+			    "target_disp %ld gives bytes %ld to %ld, and rank %d's window has %lu",
+			    disp, (long)low, (long)high, target_rank(target),
+			    (unsigned long)target->size);
+	return MPI_SUCCESS;
+}
+
+int read_remote(struct remote *remote, struct window *window, int rank, MPI_Aint target_disp,
+		int target_count, MPI_Datatype target_datatype, bool needs_lock, const char *call)
+{
+	struct target *target;
+	uint32_t access;
+	size_t bytes;
+	int err = check_count(target_count) ?:
+		  datatype_lookup_committed(target_datatype, "target_datatype", &remote->type);
+
+	remote->target = NULL;
+	if (err || rank == MPI_PROC_NULL)
+		return err;
+	err = target_lookup(window, rank, &target);
+	if (err)
+		return err;
+	access = READ_ONCE(window->access) | READ_ONCE(target->access);
+	if (!access || (needs_lock && !(access & ACCESS_PASSIVE)))
+		return fail(MPI_ERR_RMA_SYNC, "no epoch %son rank %d is open",
+			    needs_lock ? "of a lock " : "", rank);
+	if (target_disp < 0 && window->flavor != MPI_WIN_FLAVOR_DYNAMIC)
+		return fail(MPI_ERR_DISP, "target_disp is %ld", target_disp);
+	if (__builtin_mul_overflow(target_count, remote->type->size, &bytes))
+		return fail(MPI_ERR_COUNT, "target_count is %d, too many to fit in memory",
+			    target_count);
+	remote->target = target;
+	remote->data = data_in(pointer_to(target->base + (uint64_t)target_disp * target->disp_unit),
+			       target_count, remote->type);
+	return bytes ? check_range(remote, target_disp, target_count, call) : MPI_SUCCESS;
+}
+
+static void simple_done(pami_context_t context, void *target, pami_result_t result)
+{
+	target_end(target, pami_code(result));
+}
+
+static void operation_free(struct operation *operation)
+{
+	datatype_drop(operation->result.type);
+	free(operation);
+}
+
+static void operation_done(pami_context_t context, void *cookie, pami_result_t result)
+{
+	struct operation *operation = cookie;
+	struct data packed = data_of(operation->packed, operation->result.bytes);
+	int err = pami_code(result);
+
+	if (!err)
+		data_copy(&operation->result, 0, &packed, 0, packed.bytes);
+	if (operation->request) {
+		request_note(operation->request, err);
+		request_complete(operation->request);
+	}
+	target_end(operation->target, err);
+	operation_free(operation);
+}
+
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc): the callback frees the operation. */
+static int start_with_record(struct target *target, start_function *start, const void *argument,
+			     struct data result, MPI_Request *handle)
+{
+	struct operation *operation = malloc(sizeof(*operation) + result.bytes);
+	struct comm *comm = target->window->comm;
+	struct request *request;
+	int err;
+
+	if (!operation)
+		return fail_memory();
+	request = handle ? request_create(comm, REQUEST_ONE_SIDED) : NULL;
+	*operation = (struct operation){ target, request, result };
+	datatype_hold(result.type);
+	err = handle && !request ? fail_memory() : start(argument, operation_done, operation);
+	if (err) {
+		operation_free(operation);
+		if (request)
+			request_free(request);
+	} else if (request) {
+		request->status = EMPTY_STATUS;
+		request->posting.entry.key = (struct key){ comm->id, target_rank(target), 0 };
+		*handle = request->object.handle;
+	}
+	return err;
+}
+/* NOLINTEND(clang-analyzer-unix.Malloc) */
+
+int operation_start(struct target *target, start_function *start, const void *argument,
+		    const struct data *result, MPI_Request *handle, const char *call)
+{
+	struct channel *channel = target->window->comm->channel;
+	bool unpacks = result && result->type;
+	int err;
+
+	channel_enter(channel);
+	/* Another thread's flush would never end if we kept the target busy. */
+	if (target->pending >= MAX_PENDING || !list_is_empty(&target->flushers))
+		target_drain(target, call);
+	if (handle || unpacks)
+		err = start_with_record(target, start, argument,
+					unpacks ? *result : data_of(NULL, 0), handle);
+	else
+		err = start(argument, simple_done, target);
+	if (!err)
+		target_begin(target);
+	channel_leave(channel);
+	return err ?: keep_up_progress();
+}
+
+struct move {
+	enum direction direction;
+	struct data local;
+	struct remote remote;
+};
+
+static int start_move(const void *argument, pami_event_function done_fn, void *cookie)
+{
+	const struct move *move = argument;
+
+	return target_start_move(move->remote.target, move->direction, &move->local,
+				 &move->remote.data, done_fn, cookie);
+}
+
+static int carry_out(const struct move *move, MPI_Request *handle, const char *call)
+{
+	bool puts = move->direction == PUT;
+	size_t bytes = puts ? move->local.bytes : move->remote.data.bytes;
+	struct data mapped;
+
+	if (bytes > (puts ? move->remote.data.bytes : move->local.bytes))
+		return fail(MPI_ERR_TRUNCATE, "the origin has %zu bytes, and the target %zu",
+			    move->local.bytes, move->remote.data.bytes);
+	if (!bytes)
+		return operation_is_over(handle);
+	if (!move->remote.target->mapped)
+		return operation_start(move->remote.target, start_move, move, NULL, handle, call);
+	mapped = mapped_data(&move->remote);
+	data_copy(puts ? &mapped : &move->local, 0, puts ? &move->local : &mapped, 0, bytes);
+	if (!puts)
+		smp_rmb(); /* GOT, as in move() */
+	return operation_is_over(handle);
+}
+
+static noinline int move_slowly(enum direction direction, const void *origin_addr, int origin_count,
+				MPI_Datatype origin_datatype, int rank, MPI_Aint disp, int count,
+				MPI_Datatype datatype, MPI_Win win, MPI_Request *handle,
+				const char *call)
+{
+	struct move move = { .direction = direction };
+	struct window *window;
+	int err = window_lookup(win, &window) ?:
+		  check_data(&move.local, origin_addr, origin_count, origin_datatype) ?:
+		  read_remote(&move.remote, window, rank, disp, count, datatype, handle, call);
+
+	if (!err)
+		err = move.remote.target ? carry_out(&move, handle, call) :
+					   operation_is_over(handle);
+	return result_on_window(win, call, err);
+}
+
+/* A lone word is one load and one store, since its owner may be polling it. */
+static always_inline void copy_flat(void *to, const void *from, size_t bytes)
+{
+	if (likely(bytes == 8))
+		memmove(to, from, 8);
+	else if (bytes == 4)
+		memmove(to, from, 4);
+	else
+		memmove(to, from, bytes);
+}
+
+static always_inline int move(enum direction direction, void *origin_addr, int origin_count,
+			      MPI_Datatype origin_datatype, int rank, MPI_Aint disp, int count,
+			      MPI_Datatype datatype, MPI_Win win, const char *call)
+{
+	size_t bytes = (size_t)count * builtin_type_size(datatype);
+	struct target *target;
+	char *mapped = NULL;
+
+	if (likely(origin_datatype == datatype && origin_count == count && count > 0 &&
+		   is_builtin_type(datatype) && (intptr_t)origin_addr > 0))
+		mapped = reach_quickly(win, rank, disp, bytes, &target);
+	if (unlikely(!mapped))
+		return move_slowly(direction, origin_addr, origin_count, origin_datatype, rank,
+				   disp, count, datatype, win, NULL, call);
+	copy_flat(direction == PUT ? mapped : origin_addr, direction == PUT ? origin_addr : mapped,
+		  bytes);
+	/* GOT, pairs with a writer's flush: a get that follows a flag sees what preceded it. */
+	if (direction == GET)
+		smp_rmb();
+	return keep_up_progress();
+}
+
+int PMPI_Put(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
+	     int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype,
+	     MPI_Win win)
+{
+	return move(PUT, (void *)origin_addr, origin_count, origin_datatype, target_rank,
+		    target_disp, target_count, target_datatype, win, __func__);
+}
+EXPORT_MPI(Put);
+
+int PMPI_Get(void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank,
+	     MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win)
+{
+	return move(GET, origin_addr, origin_count, origin_datatype, target_rank, target_disp,
+		    target_count, target_datatype, win, __func__);
+}
+EXPORT_MPI(Get);
+
+int PMPI_Rput(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
+	      int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype,
+	      MPI_Win win, MPI_Request *request)
+{
+	if (!request)
+		return on_window(win, check_pointer(request));
+	return move_slowly(PUT, origin_addr, origin_count, origin_datatype, target_rank,
+			   target_disp, target_count, target_datatype, win, request, __func__);
+}
+EXPORT_MPI(Rput);
+
+int PMPI_Rget(void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank,
+	      MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win,
+	      MPI_Request *request)
+{
+	if (!request)
+		return on_window(win, check_pointer(request));
+	return move_slowly(GET, origin_addr, origin_count, origin_datatype, target_rank,
+			   target_disp, target_count, target_datatype, win, request, __func__);
+}
+EXPORT_MPI(Rget);

@@ -1,0 +1,294 @@
+// SPDX-License-Identifier: MIT
+/* Creating and freeing windows. */
+#include "lib/mpi/rma/window.h"
+
+#include <stdlib.h>
+
+#include "lib/mpi/coll/collective.h"
+#include "lib/mpi/comm/derive.h"
+#include "lib/mpi/runtime/info.h"
+#include "lib/pami/private.h"
+
+/* Past this total, the address space of a freed window is worth one more barrier. */
+#define LARGE_WINDOW_BYTES (4 << 20)
+
+struct table window_table;
+
+/* What each rank tells all. */
+struct card {
+	uint64_t base, size;
+	struct control *control; /* NULL if it has failed */
+	uint32_t disp_unit, node;
+};
+
+int refuse_target(const struct window *window, int rank)
+{
+	return fail(MPI_ERR_RANK, "the target's rank is %d, and the window has ranks 0 to %d", rank,
+		    window->nr_targets - 1);
+}
+
+int raise_on_window(MPI_Win win, const char *call, int code)
+{
+	struct window *window = table_find(&window_table, sizeof(*window), win);
+
+	return window ? errhandler_raise(&window->errhandler, win, call, code) :
+			raise_on_comm(MPI_COMM_WORLD, call, code);
+}
+
+static void destroy(struct window *window)
+{
+	for (int rank = 0; window->targets && rank < window->nr_targets; rank++)
+		free(window->targets[rank].regions);
+	free(window->targets);
+	catalogue_free(window);
+	PAMIX_Memory_free(process.client, window->allocation);
+	PAMIX_Memory_free(process.client, window->control);
+	errhandler_set(&window->errhandler, NULL);
+	if (window->comm)
+		comm_release(window->comm);
+	table_remove(&window_table, &window->object);
+}
+
+static int allocate(size_t bytes, void *memory)
+{
+	return pami_code(PAMIX_Memory_alloc(process.client, bytes, memory));
+}
+
+/* All that can fail in one rank alone. */
+static int furnish(struct window *window)
+{
+	int err = MPI_SUCCESS;
+
+	window->targets = calloc(window->nr_targets, sizeof(*window->targets));
+	if (!window->targets)
+		return fail_memory();
+	if (window->flavor == MPI_WIN_FLAVOR_ALLOCATE && window->size) {
+		err = allocate(window->size, &window->allocation);
+		window->base = window->allocation;
+	}
+	return err ?: allocate(sizeof(*window->control), &window->control);
+}
+
+static void *map(uint32_t task, uint64_t address, size_t bytes)
+{
+	if (task == process.task)
+		return pointer_to(address);
+	return PAMIX_Memory_map(process.client, task, pointer_to(address), bytes);
+}
+
+static int meet(struct window *window, int rank, const struct card *card)
+{
+	struct target *target = &window->targets[rank];
+	uint32_t task = group_task(window->comm->group, rank);
+
+	if (!card->control)
+		return fail(MPI_ERR_NO_MEM, "rank %d has no memory for the window", rank);
+	if (window->flavor == MPI_WIN_FLAVOR_SHARED && card->node != process.node)
+		return fail(MPI_ERR_RMA_SHARED, "rank %d of comm is on another node", rank);
+	*target = (struct target){
+		.mapped_control = map(task, address_of(card->control), sizeof(*card->control)),
+		.base = card->base,
+		.size = card->size,
+		.control = card->control,
+		.disp_unit = card->disp_unit,
+		.task = task,
+		.window = window,
+	};
+	if (card->base && target->mapped_control)
+		target->mapped = map(task, card->base, card->size);
+	list_init(&target->flushers);
+	return MPI_SUCCESS;
+}
+
+/* Returns where the window at rank 0's @start lies here, once our part has pages; or NULL. */
+static char *map_and_back(const struct window *window, uint64_t start, uint64_t total)
+{
+	uint32_t owner = window->targets[0].task;
+	uint64_t own_start = start;
+
+	for (int rank = 0; rank < window->comm->rank; rank++)
+		own_start += window->targets[rank].size;
+	if (softmu_memory_back(owner, pointer_to(own_start), window->size) != PAMI_SUCCESS)
+		return NULL;
+	return map(owner, start, total);
+}
+
+static uint64_t total_bytes(const struct window *window)
+{
+	uint64_t total = 0;
+
+	for (int rank = 0; rank < window->nr_targets; rank++)
+		if (__builtin_add_overflow(total, window->targets[rank].size, &total))
+			return UINT64_MAX;
+	return total;
+}
+
+/*
+ * Rank 0 reserves all of it, contiguously, and each rank backs its own part, which so lies on its
+ * NUMA node. Returns an error in every rank if any cannot.
+ */
+static int share(struct window *window, struct card *cards, const char *call)
+{
+	struct comm *comm = window->comm;
+	uint64_t total = total_bytes(window), start;
+	struct card own = { 0 };
+	char *mapped;
+	int err = MPI_SUCCESS, told;
+
+	if (!comm->rank)
+		err = pami_code(softmu_memory_alloc_unbacked(total, &window->allocation));
+	start = address_of(window->allocation);
+	told = comm_broadcast(comm, &start, sizeof(start), 0, call);
+	mapped = start && !told ? map_and_back(window, start, total) : NULL;
+	own.base = address_of(mapped);
+	told = told ?: comm_allgather(comm, &own, cards, sizeof(own), call);
+	for (int rank = 0; !err && !told && rank < comm->size; rank++)
+		if (!cards[rank].base || !window->targets[rank].mapped_control)
+			err = fail(MPI_ERR_NO_MEM, "rank %d cannot get or map the window's memory",
+				   rank);
+	if (err || told)
+		return err ?: told;
+	for (size_t rank = 0, offset = 0; rank < (size_t)comm->size; rank++) {
+		window->targets[rank].mapped = mapped + offset;
+		window->targets[rank].base = cards[rank].base + offset;
+		offset += window->targets[rank].size;
+	}
+	window->base = window->targets[comm->rank].mapped;
+	return MPI_SUCCESS;
+}
+
+static int join(struct window *window, const char *call)
+{
+	struct card *cards = calloc(window->nr_targets, sizeof(*cards));
+	int err = furnish(window), told;
+	struct card own = { address_of(window->base), window->size, window->control,
+			    window->disp_unit, process.node };
+
+	/* Without these few bytes we cannot even tell the others. */
+	if (!cards)
+		error_die(fail_memory(), call);
+	told = comm_allgather(window->comm, &own, cards, sizeof(own), call);
+	err = err ?: told;
+	for (int rank = 0; !err && rank < window->nr_targets; rank++)
+		err = meet(window, rank, &cards[rank]);
+	if (!err && window->flavor == MPI_WIN_FLAVOR_SHARED)
+		err = share(window, cards, call);
+	free(cards);
+	return err;
+}
+
+static int check_arguments(MPI_Aint size, int disp_unit, MPI_Info info, const MPI_Win *win)
+{
+	if (size < 0)
+		return fail(MPI_ERR_SIZE, "size is %ld", size);
+	if (disp_unit <= 0)
+		return fail(MPI_ERR_DISP, "disp_unit is %d", disp_unit);
+	return info_check(info) ?: check_pointer(win);
+}
+
+/* *@base is an argument or a result, by the flavour. */
+static int create(int flavor, void **base, MPI_Aint size, int disp_unit, MPI_Info info,
+		  MPI_Comm handle, MPI_Win *win, const char *call)
+{
+	struct window *window;
+	struct comm *parent;
+	int err = comm_lookup_intra(handle, &parent) ?: check_arguments(size, disp_unit, info, win);
+
+	if (err)
+		return err;
+	window = table_add(&window_table, sizeof(*window), KIND_WINDOW);
+	if (!window)
+		error_die(fail_memory(), call);
+	window->nr_targets = parent->size;
+	window->base = flavor == MPI_WIN_FLAVOR_CREATE ? *base : NULL;
+	window->size = size;
+	window->disp_unit = disp_unit;
+	window->flavor = flavor;
+	window->model = MPI_WIN_UNIFIED;
+	list_init(&window->touched);
+	pthread_mutex_init(&window->regions_lock, NULL);
+	err = comm_duplicate_bare(parent, &window->comm, call) ?: join(window, call);
+	if (err) {
+		destroy(window);
+		return err;
+	}
+	*base = window->base;
+	*win = window->object.handle;
+	return MPI_SUCCESS;
+}
+
+int PMPI_Win_create(void *base, MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm,
+		    MPI_Win *win)
+{
+	if (size > 0 && !base)
+		return on_comm(comm, fail(MPI_ERR_BASE, "base is NULL"));
+	return on_comm(comm, create(MPI_WIN_FLAVOR_CREATE, &base, size, disp_unit, info, comm, win,
+				    __func__));
+}
+EXPORT_MPI(Win_create);
+
+int PMPI_Win_allocate(MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr,
+		      MPI_Win *win)
+{
+	int err = check_pointer(baseptr);
+
+	return on_comm(comm, err ?: create(MPI_WIN_FLAVOR_ALLOCATE, baseptr, size, disp_unit, info,
+					   comm, win, __func__));
+}
+EXPORT_MPI(Win_allocate);
+
+int PMPI_Win_allocate_shared(MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm,
+			     void *baseptr, MPI_Win *win)
+{
+	int err = check_pointer(baseptr);
+
+	return on_comm(comm, err ?: create(MPI_WIN_FLAVOR_SHARED, baseptr, size, disp_unit, info,
+					   comm, win, __func__));
+}
+EXPORT_MPI(Win_allocate_shared);
+
+int PMPI_Win_create_dynamic(MPI_Info info, MPI_Comm comm, MPI_Win *win)
+{
+	void *base = NULL;
+
+	return on_comm(comm,
+		       create(MPI_WIN_FLAVOR_DYNAMIC, &base, 0, 1, info, comm, win, __func__));
+}
+EXPORT_MPI(Win_create_dynamic);
+
+static int check_closed(const struct window *window)
+{
+	if (has_access_epoch(window) || window->posted.ranks)
+		return fail(MPI_ERR_RMA_SYNC, "an epoch of the window is still open");
+	return MPI_SUCCESS;
+}
+
+/* A program that is short of address space may want it back at once, the other ranks' parts too. */
+static void unmap_in_all(struct window *window, const char *call)
+{
+	PAMIX_Memory_free(process.client, window->allocation);
+	window->allocation = NULL;
+	comm_barrier(window->comm, call);
+	softmu_memory_trim();
+}
+
+int PMPI_Win_free(MPI_Win *win)
+{
+	struct window *window;
+	int err;
+
+	if (!win)
+		return on_world(check_pointer(win));
+	/* After the barrier nobody reaches our memory. A failure leaves it, since somebody may. */
+	err = window_lookup(*win, &window) ?: check_closed(window) ?:
+	      attributes_clear(&window->attributes, *win) ?: window_flush(window, __func__) ?:
+	      comm_barrier(window->comm, __func__);
+	if (err)
+		return on_window(*win, err);
+	if (window->flavor != MPI_WIN_FLAVOR_CREATE && total_bytes(window) > LARGE_WINDOW_BYTES)
+		unmap_in_all(window, __func__);
+	destroy(window);
+	*win = MPI_WIN_NULL;
+	return MPI_SUCCESS;
+}
+EXPORT_MPI(Win_free);

@@ -1,0 +1,257 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Windows. A target's memory is either *mapped* here, and an operation is loads and stores, or it
+ * is reached by PAMI, and operations are counted until the target has answered. The target itself
+ * never has to call MPI.
+ */
+#ifndef LIB_MPI_RMA_WINDOW_H
+#define LIB_MPI_RMA_WINDOW_H
+
+#include "lib/mpi/object/request.h"
+
+/* Memory that is attached to a dynamic window. */
+struct region {
+	uint64_t start, bytes;
+};
+
+/* An attach, or with .removes a detach, of the region at .index in a catalogue. */
+struct change {
+	uint64_t index, removes;
+	struct region region;
+};
+
+#define NR_LATEST 16
+
+/* Where a rank lists its regions, in address order. */
+struct catalogue {
+	uint64_t version; /* odd while it changes */
+	uint64_t regions, count;
+	uint64_t readers; /* origins that have asked it to hold still */
+	struct change latest[NR_LATEST]; /* a ring, by half the version before each */
+};
+
+/* A reader-writer lock: see window_lock.c. */
+struct lock {
+	uint64_t counts;
+	uint64_t eldest; /* the lowest ticket among its waiters, or 0 */
+};
+
+/* A rank's words for a window, which its node maps. Others use PAMI on them. */
+struct control {
+	_Alignas(128) uint64_t accumulating; /* the lock of PAMIX_Accumulate() */
+	_Alignas(128) uint64_t emulating;    /* the same, for elements that PAMI does not have */
+	_Alignas(128) struct lock lock;
+	_Alignas(128) struct lock all_locks; /* only rank 0's is used, as are its tickets */
+	uint64_t tickets;
+	_Alignas(128) struct catalogue catalogue;
+};
+
+/* Why we may access a target, or all of them. */
+enum access {
+	ACCESS_FENCE = 1 << 0,
+	ACCESS_LOCK_ALL = 1 << 1,
+	ACCESS_STARTED = 1 << 2,
+	ACCESS_SHARED = 1 << 3,
+	ACCESS_EXCLUSIVE = 1 << 4,
+	ACCESS_UNCHECKED = 1 << 5, /* with a lock's bit: no word has been changed for it */
+	ACCESS_NESTED = 1 << 6,	   /* an exclusive lock that did not give way to lock-alls */
+};
+
+#define ACCESS_LOCKED (ACCESS_SHARED | ACCESS_EXCLUSIVE)
+#define ACCESS_PASSIVE (ACCESS_LOCKED | ACCESS_LOCK_ALL)
+
+struct target {
+	char *mapped;			/* its .base here, or NULL */
+	struct control *mapped_control; /* or NULL */
+	uint64_t base, size;		/* in its own task, as is .control */
+	struct control *control;
+	uint32_t disp_unit, task;
+	uint32_t access;
+
+	/* The channel guards the rest. */
+	uint32_t pending; /* operations */
+	struct window *window;
+	struct list touched;  /* in the window's, while it has some */
+	struct list flushers; /* requests that wait until it has none */
+
+	/* Our copy of its catalogue, which the window's .regions_lock guards. */
+	struct region *regions;
+	uint64_t nr_regions, version;
+	uint32_t flushes_seen;
+};
+
+/* The ranks of a window that a group names. */
+struct partners {
+	int *ranks; /* NULL outside the epoch */
+	int count;
+};
+
+struct window {
+	struct object object;
+	struct comm *comm;	/* its own */
+	struct target *targets; /* by rank */
+	int nr_targets;
+	uint32_t access;   /* to all targets: ACCESS_FENCE or ACCESS_LOCK_ALL */
+	uint32_t nr_locks; /* on single targets */
+
+	/* The channel guards these. */
+	struct list touched;
+	int err; /* of an operation, for the next synchronisation */
+	uint32_t flushes;
+
+	struct partners started, posted;
+
+	pthread_mutex_t regions_lock;
+	struct catalogue_page *pages; /* of our catalogue, newest first */
+
+	/* The predefined attributes point to these. */
+	void *base;
+	MPI_Aint size;
+	int disp_unit, flavor, model;
+
+	void *allocation; /* or NULL */
+	struct control *control;
+	struct errhandler *errhandler;
+	struct attributes attributes;
+	char name[MPI_MAX_OBJECT_NAME];
+};
+
+extern struct table window_table __attribute__((visibility("hidden")));
+
+static always_inline int window_lookup(MPI_Win handle, struct window **window)
+{
+	*window = table_find(&window_table, sizeof(**window), handle);
+	if (likely(*window && process.stage == STAGE_RUNNING))
+		return MPI_SUCCESS;
+	return check_running() ?: fail_handle(MPI_ERR_WIN, "win", handle, "window");
+}
+
+int refuse_target(const struct window *window, int rank) __attribute__((cold));
+
+static always_inline int target_lookup(struct window *window, int rank, struct target **target)
+{
+	if (unlikely((unsigned int)rank >= (unsigned int)window->nr_targets))
+		return failure(refuse_target(window, rank));
+	*target = &window->targets[rank];
+	return MPI_SUCCESS;
+}
+
+static inline int target_rank(const struct target *target)
+{
+	return (int)(target - target->window->targets);
+}
+
+/* Other than a fence's, which any other may follow. */
+static inline bool has_access_epoch(const struct window *window)
+{
+	return window->access & ACCESS_LOCK_ALL || window->nr_locks || window->started.ranks;
+}
+
+static inline int check_assertion(int assertion, int allowed)
+{
+	return assertion & ~allowed ? fail(MPI_ERR_ASSERT, "assert is %#x", assertion) :
+				      MPI_SUCCESS;
+}
+
+/* A handle that is no window's has MPI_COMM_WORLD's handler. */
+int raise_on_window(MPI_Win win, const char *call, int code) __attribute__((cold));
+
+static always_inline int result_on_window(MPI_Win win, const char *call, int code)
+{
+	return likely(!code) ? MPI_SUCCESS : raise_on_window(win, call, code);
+}
+
+#define on_window(win, code) result_on_window(win, __func__, code)
+
+/* window_remote.c: operations that PAMI does. */
+
+/* Inside the channel: when one has started, and in its callback. */
+void target_begin(struct target *target);
+void target_end(struct target *target, int err);
+
+/* Inside the channel, which it leaves while it waits for the target to have none. */
+void target_drain(struct target *target, const char *call);
+
+/* These wait, from outside the channel. The first two return the error of any operation. */
+int target_flush(struct target *target, const char *call);
+int window_flush(struct window *window, const char *call);
+
+/* Between our @local and the target's @remote, which is an address of its own. */
+enum direction { PUT, GET };
+int target_move(struct target *target, enum direction direction, const struct data *local,
+		const struct data *remote, const char *call);
+
+/* Inside the channel. */
+int target_start_move(struct target *target, enum direction direction, const struct data *local,
+		      const struct data *remote, pami_event_function done_fn, void *cookie);
+
+/* Returns when PAMI has done @operation on the word at @offset of the target's struct control. */
+int target_modify(struct target *target, size_t offset, pami_atomic_t operation, uint64_t value,
+		  uint64_t *old, const char *call);
+
+static inline uint64_t *mapped_word(const struct target *target, size_t offset)
+{
+	return (uint64_t *)((char *)target->mapped_control + offset);
+}
+
+/* These three act on such a word from any distance. */
+static always_inline int target_add(struct target *target, size_t offset, uint64_t amount,
+				    uint64_t *old, const char *call)
+{
+	if (!target->mapped_control) {
+		*old = 0;
+		return target_modify(target, offset, PAMI_ATOMIC_FETCH_ADD, amount, old, call);
+	}
+	*old = atomic_add(mapped_word(target, offset), amount);
+	return MPI_SUCCESS;
+}
+
+/* It stores @value only if it finds *@old. Either way *@old becomes what it found. */
+static inline int target_exchange(struct target *target, size_t offset, uint64_t value,
+				  uint64_t *old, const char *call)
+{
+	if (!target->mapped_control)
+		return target_modify(target, offset, PAMI_ATOMIC_FETCH_COMPARE_SET, value, old,
+				     call);
+	try_cmpxchg(mapped_word(target, offset), old, value);
+	return MPI_SUCCESS;
+}
+
+/* It orders nothing, and leaves the cache line with the word's other readers. */
+static inline int target_peek(struct target *target, size_t offset, uint64_t *value,
+			      const char *call)
+{
+	if (!target->mapped_control)
+		return target_add(target, offset, 0, value, call);
+	*value = READ_ONCE(*mapped_word(target, offset));
+	return MPI_SUCCESS;
+}
+
+/* window_lock.c. For ACCESS_LOCK_ALL, @target is rank 0. *@access may gain ACCESS_NESTED. */
+int lock_acquire(struct target *target, uint32_t *access, const char *call);
+int lock_release(struct target *target, uint32_t access, const char *call);
+
+/* window_backoff.c */
+
+/* Between tries at a word that another rank holds. Zeroed, it is the first. */
+struct backoff {
+	unsigned int tries;
+	int64_t checked_ns;
+};
+
+/* Returns an error if a rank of the window has died, since that may be the holder. */
+int back_off(struct backoff *backoff, struct window *window);
+
+/* window_dynamic.c */
+
+/* A buffer in the target's task, and the addresses from its first byte to its last. */
+struct reach {
+	struct data data;
+	uint64_t start, end;
+};
+
+/* MPI_ERR_RMA_RANGE unless the target has attached every byte of the data. Gaps need not be. */
+int check_attached(struct target *target, const struct reach *reach, const char *call);
+void catalogue_free(struct window *window);
+
+#endif

@@ -1,0 +1,357 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Keyvals, and lists of attributes. One lock guards them all, and is never held in a callback,
+ * since libraries free communicators and delete other attributes from theirs.
+ */
+#include <stdlib.h>
+
+#include "lib/mpi/runtime/keyval.h"
+
+struct keyval {
+	struct object object; /* each attribute has a hold */
+	enum handle_kind kind;
+	MPI_Copy_function *copy_fn;
+	MPI_Delete_function *delete_fn;
+	void *extra_state;
+	copy_proxy *copier; /* both NULL for callbacks in C */
+	delete_proxy *deleter;
+};
+
+struct attribute {
+	struct attribute *older;
+	struct keyval *keyval;
+	void *value;
+	int narrow; /* .value again, for C to point to if it is FORM_INT */
+	enum value_form form;
+	bool dying; /* its delete callback is running, and may still read it */
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct table keyval_table;
+
+static const char *keyval_noun(enum handle_kind kind)
+{
+	return kind == KIND_COMM     ? "keyval for communicators" :
+	       kind == KIND_DATATYPE ? "keyval for datatypes" :
+				       "keyval for windows";
+}
+
+/* With the lock. A freed keyval is found for as long as an attribute has it. */
+static int keyval_lookup(int handle, enum handle_kind kind, struct keyval **keyval)
+{
+	*keyval = table_find(&keyval_table, sizeof(**keyval), handle);
+	if (*keyval && (*keyval)->kind == kind)
+		return MPI_SUCCESS;
+	if (handle_is_builtin(handle, KIND_KEYVAL))
+		return fail(MPI_ERR_KEYVAL, "keyval %#x is predefined", handle);
+	return fail_handle(MPI_ERR_KEYVAL, "keyval", handle, keyval_noun(kind));
+}
+
+/* With the lock. */
+static void keyval_drop(struct keyval *keyval)
+{
+	if (object_drop(&keyval->object))
+		table_remove(&keyval_table, &keyval->object);
+}
+
+int keyval_create(enum handle_kind kind, MPI_Copy_function *copy_fn, MPI_Delete_function *delete_fn,
+		  void *extra_state, int *keyval)
+{
+	struct keyval *created = table_add(&keyval_table, sizeof(*created), KIND_KEYVAL);
+
+	if (!created)
+		return fail_memory();
+	created->kind = kind;
+	created->copy_fn = copy_fn;
+	created->delete_fn = delete_fn;
+	created->extra_state = extra_state;
+	*keyval = created->object.handle;
+	return MPI_SUCCESS;
+}
+
+/* With the lock. */
+static bool is_gone(int keyval)
+{
+	const struct object *place = table_at(&keyval_table, sizeof(struct keyval), keyval);
+
+	return keyval == handle_of(KIND_KEYVAL, handle_index(keyval)) && place && !place->handle;
+}
+
+/* Libraries free a keyval in its delete callback, so once for each attribute. MPICH allows that. */
+int keyval_free(enum handle_kind kind, int *keyval)
+{
+	struct keyval *found = NULL;
+	int err;
+
+	pthread_mutex_lock(&lock);
+	err = is_gone(*keyval) ? MPI_SUCCESS : keyval_lookup(*keyval, kind, &found);
+	if (!err && found && object_unname(&found->object))
+		keyval_drop(found);
+	if (!err)
+		*keyval = MPI_KEYVAL_INVALID;
+	pthread_mutex_unlock(&lock);
+	return err;
+}
+
+void keyval_set_proxies(int keyval, copy_proxy *copier, delete_proxy *deleter)
+{
+	struct keyval *found = table_find(&keyval_table, sizeof(*found), keyval);
+
+	if (found) {
+		found->copier = copier;
+		found->deleter = deleter;
+	}
+}
+
+int MPIR_Dup_fn(int object, int keyval, void *extra_state, void *value_in, void *value_out,
+		int *flag)
+{
+	*(void **)value_out = value_in;
+	*flag = 1;
+	return MPI_SUCCESS;
+}
+
+static void store(struct attribute *attribute, void *value, enum value_form form)
+{
+	attribute->value = value;
+	attribute->narrow = (int)address_of(value);
+	attribute->form = form;
+}
+
+/* C sees a number that Fortran stored through a pointer to it. */
+static void *value_in_c(struct attribute *attribute)
+{
+	if (attribute->form == FORM_POINTER)
+		return attribute->value;
+	return attribute->form == FORM_INT ? (void *)&attribute->narrow : (void *)&attribute->value;
+}
+
+/* With the lock. The attribute is in no list yet. */
+static struct attribute *create(struct keyval *keyval, void *value, enum value_form form)
+{
+	struct attribute *attribute = calloc(1, sizeof(*attribute));
+
+	if (attribute) {
+		object_hold(&keyval->object);
+		attribute->keyval = keyval;
+		store(attribute, value, form);
+	}
+	return attribute;
+}
+
+/* With the lock. */
+static void destroy(struct attribute *attribute)
+{
+	keyval_drop(attribute->keyval);
+	free(attribute);
+}
+
+static void push(struct attributes *list, struct attribute *attribute)
+{
+	attribute->older = list->newest;
+	list->newest = attribute;
+}
+
+static struct attribute *find(const struct attributes *list, const struct keyval *keyval)
+{
+	struct attribute *attribute = list->newest;
+
+	while (attribute && attribute->keyval != keyval)
+		attribute = attribute->older;
+	return attribute;
+}
+
+/* A callback may return any number, but a handler must get an error code. */
+static int callback_code(int result, const char *callback)
+{
+	if (!result || error_class(result) >= 0)
+		return result;
+	return fail(MPI_ERR_OTHER, "an attribute's %s callback returned %d", callback, result);
+}
+
+static int call_delete(struct attribute *attribute, int handle)
+{
+	const struct keyval *keyval = attribute->keyval;
+	int key = keyval->object.handle;
+
+	if (!keyval->delete_fn)
+		return MPI_SUCCESS;
+	if (keyval->deleter)
+		return keyval->deleter(keyval->delete_fn, handle, key, attribute->form,
+				       attribute->value, keyval->extra_state);
+	return keyval->delete_fn(handle, key, value_in_c(attribute), keyval->extra_state);
+}
+
+/* With the lock, which it gives up meanwhile. The attribute stays if its callback fails. */
+static int evict(struct attributes *list, int handle, struct attribute *attribute)
+{
+	struct attribute **place = &list->newest;
+	int err;
+
+	attribute->dying = true;
+	pthread_mutex_unlock(&lock);
+	err = callback_code(call_delete(attribute, handle), "delete");
+	pthread_mutex_lock(&lock);
+	attribute->dying = false;
+	if (err)
+		return err;
+	while (*place != attribute)
+		place = &(*place)->older;
+	*place = attribute->older;
+	destroy(attribute);
+	return MPI_SUCCESS;
+}
+
+/* The same for all that have @keyval, or for all if it is NULL, including any that come meanwhile. */
+static int evict_all(struct attributes *list, int handle, const struct keyval *keyval)
+{
+	struct attribute *attribute = list->newest;
+
+	while (attribute) {
+		int err;
+
+		if (attribute->dying || (keyval && attribute->keyval != keyval)) {
+			attribute = attribute->older;
+			continue;
+		}
+		err = evict(list, handle, attribute);
+		if (err)
+			return err;
+		attribute = list->newest;
+	}
+	return MPI_SUCCESS;
+}
+
+/* With the lock. */
+static int replace(const struct bearer *bearer, struct attribute *attribute)
+{
+	int err;
+
+	if (!attribute)
+		return fail_memory();
+	err = evict_all(bearer->list, bearer->handle, attribute->keyval);
+	if (err)
+		destroy(attribute);
+	else
+		push(bearer->list, attribute);
+	return err;
+}
+
+int attribute_set(const struct bearer *bearer, int keyval, void *value, enum value_form form)
+{
+	struct keyval *found;
+	int err;
+
+	pthread_mutex_lock(&lock);
+	err = keyval_lookup(keyval, bearer->kind, &found) ?:
+	      replace(bearer, create(found, value, form));
+	pthread_mutex_unlock(&lock);
+	return err;
+}
+
+int attribute_get(const struct bearer *bearer, int keyval, void **value, int *flag,
+		  enum value_form form)
+{
+	struct keyval *found;
+	int err;
+
+	pthread_mutex_lock(&lock);
+	err = keyval_lookup(keyval, bearer->kind, &found);
+	if (!err) {
+		struct attribute *attribute = find(bearer->list, found);
+
+		*flag = attribute != NULL;
+		if (attribute)
+			*value = form == FORM_POINTER ? value_in_c(attribute) : attribute->value;
+	}
+	pthread_mutex_unlock(&lock);
+	return err;
+}
+
+int attribute_delete(const struct bearer *bearer, int keyval)
+{
+	struct keyval *found;
+	int err;
+
+	pthread_mutex_lock(&lock);
+	err = keyval_lookup(keyval, bearer->kind, &found);
+	if (!err) {
+		struct attribute *attribute = find(bearer->list, found);
+
+		if (attribute && !attribute->dying)
+			err = evict(bearer->list, bearer->handle, attribute);
+	}
+	pthread_mutex_unlock(&lock);
+	return err;
+}
+
+int attributes_clear(struct attributes *list, int handle)
+{
+	int err;
+
+	pthread_mutex_lock(&lock);
+	err = evict_all(list, handle, NULL);
+	pthread_mutex_unlock(&lock);
+	return err;
+}
+
+/* Gives @attribute the value that its callback makes of the one that it has. */
+static int call_copy(struct attribute *attribute, int handle, int *flag)
+{
+	const struct keyval *keyval = attribute->keyval;
+	int key = keyval->object.handle, result;
+	void *copy = NULL;
+
+	if (keyval->copier) {
+		result = keyval->copier(keyval->copy_fn, handle, key, keyval->extra_state,
+					attribute->form, attribute->value, &copy, flag);
+		store(attribute, copy, attribute->form);
+		return result;
+	}
+	result = keyval->copy_fn(handle, key, keyval->extra_state, value_in_c(attribute), &copy,
+				 flag);
+	/* If C hands back its pointer to Fortran's number, the number is what it means. */
+	if (copy != value_in_c(attribute))
+		store(attribute, copy, FORM_POINTER);
+	return result;
+}
+
+/* With the lock. Callbacks may change @from, so they work on copies. The oldest comes first. */
+static int snapshot(const struct attributes *from, struct attributes *copies)
+{
+	for (const struct attribute *each = from->newest; each; each = each->older) {
+		struct attribute *copy;
+
+		if (each->dying || !each->keyval->copy_fn)
+			continue;
+		copy = create(each->keyval, each->value, each->form);
+		if (!copy)
+			return fail_memory();
+		push(copies, copy);
+	}
+	return MPI_SUCCESS;
+}
+
+int attributes_copy(struct attributes *from, int from_handle, struct attributes *to)
+{
+	struct attributes copies = {};
+	int err;
+
+	pthread_mutex_lock(&lock);
+	err = snapshot(from, &copies);
+	while (copies.newest) {
+		struct attribute *copy = copies.newest;
+		int flag = 0;
+
+		copies.newest = copy->older;
+		pthread_mutex_unlock(&lock);
+		err = err ?: callback_code(call_copy(copy, from_handle, &flag), "copy");
+		pthread_mutex_lock(&lock);
+		if (!err && flag)
+			push(to, copy);
+		else
+			destroy(copy);
+	}
+	pthread_mutex_unlock(&lock);
+	return err;
+}

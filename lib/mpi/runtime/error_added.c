@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: MIT
+/* The error classes, codes and texts that the program adds. */
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/mpi/runtime/error.h"
+
+/* A class or a code. */
+struct addition {
+	int class; /* -1 once it is removed; its number is not used again */
+	int nr_codes; /* of a class */
+	char *text;
+};
+
+int last_used_code = MPI_ERR_LASTCODE;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards what follows */
+static struct addition *additions; /* from MPI_ERR_LASTCODE + 1 on */
+static int nr_additions, capacity;
+
+/* Under the lock. */
+static struct addition *addition_of(int code)
+{
+	struct addition *addition;
+
+	if (code <= MPI_ERR_LASTCODE || code - MPI_ERR_LASTCODE > nr_additions)
+		return NULL;
+	addition = &additions[code - MPI_ERR_LASTCODE - 1];
+	return addition->class < 0 ? NULL : addition;
+}
+
+int added_error_class(int code)
+{
+	const struct addition *addition;
+	int class;
+
+	pthread_mutex_lock(&lock);
+	addition = addition_of(code);
+	class = addition ? addition->class : -1;
+	pthread_mutex_unlock(&lock);
+	return class;
+}
+
+bool added_error_describe(int code, char *text)
+{
+	const struct addition *addition;
+
+	pthread_mutex_lock(&lock);
+	addition = addition_of(code);
+	if (addition)
+		snprintf(text, MPI_MAX_ERROR_STRING, "%s", addition->text ?: "");
+	pthread_mutex_unlock(&lock);
+	return addition;
+}
+
+/* Under the lock. */
+static bool make_room(void)
+{
+	int wanted = (int)min_size(2 * (size_t)capacity + 16, INT_MAX - MPI_ERR_LASTCODE);
+	struct addition *grown;
+
+	if (nr_additions < capacity)
+		return true;
+	grown = wanted > capacity ? reallocarray(additions, wanted, sizeof(*grown)) : NULL;
+	if (grown) {
+		additions = grown;
+		capacity = wanted;
+	}
+	return grown;
+}
+
+/* Under the lock. A predefined class keeps no count. */
+static void count_codes(int class, int change)
+{
+	struct addition *addition = addition_of(class);
+
+	if (addition)
+		addition->nr_codes += change;
+}
+
+/* With MPI_SUCCESS for a @class, it adds one. */
+static int add(int class, int *code)
+{
+	bool has_room;
+
+	pthread_mutex_lock(&lock);
+	has_room = make_room();
+	if (has_room) {
+		*code = MPI_ERR_LASTCODE + 1 + nr_additions;
+		additions[nr_additions++] = (struct addition){ .class = class ?: *code };
+		if (class)
+			count_codes(class, 1);
+		else
+			WRITE_ONCE(last_used_code, *code);
+	}
+	pthread_mutex_unlock(&lock);
+	return has_room ? MPI_SUCCESS : fail_memory();
+}
+
+int PMPI_Add_error_class(int *errorclass)
+{
+	return on_world(check_pointer(errorclass) ?: add(MPI_SUCCESS, errorclass));
+}
+EXPORT_MPI(Add_error_class);
+
+int PMPI_Add_error_code(int errorclass, int *errorcode)
+{
+	int err = check_pointer(errorcode);
+
+	if (!err && (!errorclass || error_class(errorclass) != errorclass))
+		err = fail(MPI_ERR_ARG, "errorclass is %d, which is no error class", errorclass);
+	return on_world(err ?: add(errorclass, errorcode));
+}
+EXPORT_MPI(Add_error_code);
+
+/* As in MPICH, a string that is too long is cut. */
+static int set_text(int errorcode, const char *string)
+{
+	char *copy = strndup(string, MPI_MAX_ERROR_STRING - 1);
+	struct addition *addition;
+
+	if (!copy)
+		return fail_memory();
+	pthread_mutex_lock(&lock);
+	addition = addition_of(errorcode);
+	free(addition ? addition->text : copy);
+	if (addition)
+		addition->text = copy;
+	pthread_mutex_unlock(&lock);
+	return addition ? MPI_SUCCESS :
+			  fail(MPI_ERR_ARG, "errorcode is %d, which the program has not added",
+			       errorcode);
+}
+
+int PMPI_Add_error_string(int errorcode, const char *string)
+{
+	return on_world(check_pointer(string) ?: set_text(errorcode, string));
+}
+EXPORT_MPI(Add_error_string);
+
+enum removal { REMOVE_TEXT, REMOVE_CODE, REMOVE_CLASS };
+
+/* Under the lock. A text must go before its code, and codes before their class. */
+static const char *obstacle_to(enum removal removal, int code)
+{
+	const struct addition *addition = addition_of(code);
+
+	if (!addition)
+		return "the program has not added";
+	if (removal == REMOVE_TEXT)
+		return addition->text ? NULL : "has no string";
+	if ((addition->class == code) != (removal == REMOVE_CLASS))
+		return addition->class == code ? "is a class" : "is no class";
+	if (addition->nr_codes)
+		return "still has codes";
+	return addition->text ? "still has a string" : NULL;
+}
+
+static int remove_addition(enum removal removal, int code, const char *argument)
+{
+	const char *obstacle;
+
+	pthread_mutex_lock(&lock);
+	obstacle = obstacle_to(removal, code);
+	if (!obstacle) {
+		struct addition *addition = &additions[code - MPI_ERR_LASTCODE - 1];
+
+		free(addition->text);
+		addition->text = NULL;
+		if (removal == REMOVE_CODE)
+			count_codes(addition->class, -1);
+		if (removal != REMOVE_TEXT)
+			addition->class = -1;
+	}
+	pthread_mutex_unlock(&lock);
+	return obstacle ? fail(MPI_ERR_ARG, "%s is %d, which %s", argument, code, obstacle) :
+			  MPI_SUCCESS;
+}
+
+LATER_MPI(int, Remove_error_class, (int errorclass))
+{
+	return on_world(remove_addition(REMOVE_CLASS, errorclass, "errorclass"));
+}
+EXPORT_MPI(Remove_error_class);
+
+LATER_MPI(int, Remove_error_code, (int errorcode))
+{
+	return on_world(remove_addition(REMOVE_CODE, errorcode, "errorcode"));
+}
+EXPORT_MPI(Remove_error_code);
+
+LATER_MPI(int, Remove_error_string, (int errorcode))
+{
+	return on_world(remove_addition(REMOVE_TEXT, errorcode, "errorcode"));
+}
+EXPORT_MPI(Remove_error_string);

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: MIT
+/* What MPI_INFO_ENV says of how the process was started. */
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "lib/mpi/runtime/info.h"
+#include "lib/mpi/runtime/process.h"
+#include "lib/util/cancel.h"
+
+/* A value that is too long is left out: a part of a path would mislead. */
+static int put_if_fits(MPI_Info info, const char *key, const char *value)
+{
+	return strlen(value) <= MPI_MAX_INFO_VAL ? info_put(info, key, value) : MPI_SUCCESS;
+}
+
+/* Writes the command and its arguments, each with a terminator, as far as they fit. */
+static size_t read_words(int argc, char *argv[], char *words, size_t room)
+{
+	size_t bytes = 0;
+	FILE *file;
+	int state;
+
+	if (argv && argc) {
+		for (int i = 0; i < argc && argv[i]; i++) {
+			size_t part = min_size(strlen(argv[i]) + 1, room - bytes);
+
+			memcpy(words + bytes, argv[i], part);
+			bytes += part;
+		}
+		return bytes;
+	}
+	state = cancel_disable(); /* the caller may hold a lock */
+	file = fopen("/proc/self/cmdline", "re");
+	if (file) {
+		bytes = fread(words, 1, room, file);
+		fclose(file);
+	}
+	cancel_restore(state);
+	return bytes;
+}
+
+static int describe_command(MPI_Info info, int argc, char *argv[])
+{
+	char words[2 * (MPI_MAX_INFO_VAL + 2)] = ""; /* what fills it is too long */
+	size_t bytes = read_words(argc, argv, words, sizeof(words) - 1);
+	size_t arguments = strlen(words) + 1;
+	int err;
+
+	if (!bytes || arguments > MPI_MAX_INFO_VAL + 1)
+		return MPI_SUCCESS;
+	for (size_t i = arguments; i + 1 < bytes; i++)
+		if (!words[i])
+			words[i] = ' ';
+	err = info_put(info, "command", words);
+	return err || arguments >= bytes ? err : put_if_fits(info, "argv", words + arguments);
+}
+
+static int describe_place(MPI_Info info)
+{
+	char folder[PATH_MAX];
+	struct utsname names;
+	int err = MPI_SUCCESS;
+
+	if (!uname(&names))
+		err = info_put(info, "host", names.nodename) ?:
+		      info_put(info, "arch", names.machine);
+	if (!err && getcwd(folder, sizeof(folder)))
+		err = put_if_fits(info, "wdir", folder);
+	return err;
+}
+
+/* Before MPI_Init(), the size is known only if the launcher has put it in the environment. */
+static int describe_job(MPI_Info info)
+{
+	const char *announced = getenv("PMI_SIZE");
+	char count[16];
+
+	if (process.stage == STAGE_UNBORN)
+		return announced ? put_if_fits(info, "maxprocs", announced) : MPI_SUCCESS;
+	snprintf(count, sizeof(count), "%u", process.nr_tasks);
+	return info_put(info, "maxprocs", count);
+}
+
+int info_describe_process(MPI_Info info, int argc, char *argv[])
+{
+	return describe_command(info, argc, argv) ?: describe_place(info) ?: describe_job(info);
+}

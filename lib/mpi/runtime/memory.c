@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: MIT
+/* MPI_Alloc_mem(): memory that the node's other ranks map. */
+#include "lib/mpi/runtime/memory.h"
+
+#include <search.h>
+#include <stdlib.h>
+
+#include "lib/mpi/runtime/info.h"
+#include "lib/mpi/runtime/process.h"
+#include "lib/pami/private.h"
+#include "lib/util/list.h"
+
+/* Shared pages cost two system calls and their faults, which a smaller buffer never earns back. */
+#define SHARED_MIN_BYTES (64 << 10)
+#define ALIGNMENT	 64
+
+/*
+ * Each page of a new shared block faults in every rank that touches it, and programs use these calls
+ * like malloc(): NWChem takes and frees 40 MiB hundreds of times. So the latest freed are kept as spares.
+ */
+#define MAX_SPARES	16
+#define MAX_SPARE_BYTES (128 << 20)
+
+struct block {
+	void *memory;
+	size_t bytes;
+	bool shared;
+	struct list list;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards all that follows */
+static void *used_blocks;				 /* a tsearch() tree */
+static struct list spares = { &spares, &spares };	 /* oldest first */
+static size_t nr_spares, spare_bytes;
+
+static int by_address(const void *left, const void *right)
+{
+	const struct block *a = left, *b = right;
+
+	return (address_of(a->memory) > address_of(b->memory)) -
+	       (address_of(a->memory) < address_of(b->memory));
+}
+
+static void block_destroy(struct block *block)
+{
+	if (block->shared)
+		PAMIX_Memory_free(process.client, block->memory);
+	else
+		free(block->memory);
+	free(block);
+}
+
+static struct block *remove_spare(struct block *block)
+{
+	list_remove(&block->list);
+	nr_spares--;
+	spare_bytes -= block->bytes;
+	return block;
+}
+
+/* The smallest that is large enough, unless over half of it would go to waste. Or NULL. */
+static struct block *take_spare(size_t bytes)
+{
+	struct block *best = NULL;
+
+	if (bytes < SHARED_MIN_BYTES)
+		return NULL;
+	pthread_mutex_lock(&lock);
+	list_for_each(item, &spares) {
+		struct block *block = container_of(item, struct block, list);
+
+		if (block->bytes >= bytes && block->bytes <= (best ? best->bytes : 2 * bytes))
+			best = block;
+	}
+	best = best ? remove_spare(best) : NULL;
+	pthread_mutex_unlock(&lock);
+	return best;
+}
+
+/* With the lock. */
+static void trim_spares(size_t max_count)
+{
+	list_for_each(item, &spares)
+		if (nr_spares > max_count || spare_bytes > MAX_SPARE_BYTES)
+			block_destroy(remove_spare(container_of(item, struct block, list)));
+}
+
+void memory_drop_spares(void)
+{
+	pthread_mutex_lock(&lock);
+	trim_spares(0);
+	pthread_mutex_unlock(&lock);
+}
+
+static void retire(struct block *block)
+{
+	if (!block->shared || block->bytes > MAX_SPARE_BYTES) {
+		block_destroy(block);
+		return;
+	}
+	pthread_mutex_lock(&lock);
+	list_append(&spares, &block->list);
+	nr_spares++;
+	spare_bytes += block->bytes;
+	trim_spares(MAX_SPARES);
+	pthread_mutex_unlock(&lock);
+}
+
+/* The child would have to copy the spares too. */
+static void before_fork(void)
+{
+	pthread_mutex_lock(&lock);
+	trim_spares(0);
+}
+
+static void after_fork(void)
+{
+	pthread_mutex_unlock(&lock);
+}
+
+static void watch_forks(void)
+{
+	pthread_atfork(before_fork, after_fork, after_fork);
+}
+
+static bool share(struct block *block)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	block->shared = softmu_memory_alloc_like_malloc(block->bytes, &block->memory) ==
+			PAMI_SUCCESS;
+	/* Registered after libpami's handler, ours runs before it, and so may free shared memory. */
+	if (block->shared)
+		pthread_once(&once, watch_forks);
+	return block->shared;
+}
+
+/* Sharing is only for speed, so memory that cannot be shared is private. */
+static struct block *block_create(size_t bytes)
+{
+	struct block *block = calloc(1, sizeof(*block));
+
+	if (!block)
+		return NULL;
+	block->bytes = bytes;
+	if (bytes >= SHARED_MIN_BYTES) {
+		if (share(block))
+			return block;
+		memory_drop_spares();
+		if (share(block))
+			return block;
+	}
+	if (!posix_memalign(&block->memory, ALIGNMENT, bytes ?: 1))
+		return block;
+	free(block);
+	return NULL;
+}
+
+static int allocate(size_t bytes, void **memory)
+{
+	struct block *block = take_spare(bytes) ?: block_create(bytes);
+	bool listed;
+
+	if (!block)
+		return fail(MPI_ERR_NO_MEM, "cannot allocate %zu bytes", bytes);
+	pthread_mutex_lock(&lock);
+	listed = tsearch(block, &used_blocks, by_address);
+	pthread_mutex_unlock(&lock);
+	if (!listed) {
+		block_destroy(block);
+		return fail_memory();
+	}
+	*memory = block->memory;
+	return MPI_SUCCESS;
+}
+
+int PMPI_Alloc_mem(MPI_Aint size, MPI_Info info, void *baseptr)
+{
+	int err = check_running() ?: info_check(info) ?: check_pointer(baseptr);
+
+	if (!err && size < 0)
+		err = fail(MPI_ERR_ARG, "size is %ld", size);
+	return on_world(err ?: allocate(size, baseptr));
+}
+EXPORT_MPI(Alloc_mem);
+
+int PMPI_Free_mem(void *base)
+{
+	struct block key = { .memory = base }, **found, *block;
+	int err = check_running();
+
+	if (err || !base)
+		return on_world(err);
+	pthread_mutex_lock(&lock);
+	found = tfind(&key, &used_blocks, by_address);
+	block = found ? *found : NULL;
+	tdelete(&key, &used_blocks, by_address);
+	pthread_mutex_unlock(&lock);
+	if (!block)
+		return on_world(
+			fail(MPI_ERR_BASE, "base is %p, which MPI_Alloc_mem did not give", base));
+	retire(block);
+	return MPI_SUCCESS;
+}
+EXPORT_MPI(Free_mem);

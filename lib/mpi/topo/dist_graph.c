@@ -1,0 +1,291 @@
+// SPDX-License-Identifier: MIT
+/* Distributed graphs: a member knows only its own edges. Members keep their ranks. */
+#include <stdlib.h>
+
+#include "lib/mpi/coll/schedule.h"
+#include "lib/mpi/comm/derive.h"
+#include "lib/mpi/runtime/info.h"
+#include "lib/mpi/topo/topology.h"
+
+static int unweighted, weights_empty;
+int *const MPI_UNWEIGHTED = &unweighted;
+int *const MPI_WEIGHTS_EMPTY = &weights_empty;
+
+static bool is_array(const int *weights)
+{
+	return weights && weights != MPI_UNWEIGHTED && weights != MPI_WEIGHTS_EMPTY;
+}
+
+static int check_weights(const int *weights, int count, bool weighted, const char *name)
+{
+	if (count && !weighted && weights != MPI_UNWEIGHTED)
+		return fail(MPI_ERR_ARG, "the graph is unweighted, but %s is not", name);
+	if (count && weighted && !is_array(weights))
+		return fail(MPI_ERR_ARG, "%s is no array of %d weights", name, count);
+	for (int i = 0; weighted && i < count; i++)
+		if (weights[i] < 0)
+			return fail(MPI_ERR_ARG, "%s[%d] is %d", name, i, weights[i]);
+	return MPI_SUCCESS;
+}
+
+static struct topology *graph_allocate(int indegree, int outdegree, bool weighted)
+{
+	struct topology shape = { .kind = MPI_DIST_GRAPH, .weighted = weighted };
+
+	shape.sources.count = indegree;
+	shape.destinations.count = outdegree;
+	shape.source_weights.count = weighted ? indegree : 0;
+	shape.destination_weights.count = weighted ? outdegree : 0;
+	return topology_create(&shape);
+}
+
+int PMPI_Dist_graph_create_adjacent(MPI_Comm comm_old, int indegree, const int sources[],
+				    const int sourceweights[], int outdegree,
+				    const int destinations[], const int destweights[],
+				    MPI_Info info, int reorder, MPI_Comm *comm_dist_graph)
+{
+	bool weighted = sourceweights != MPI_UNWEIGHTED && destweights != MPI_UNWEIGHTED;
+	struct topology *graph;
+	struct comm *parent;
+	int err = comm_lookup_intra(comm_old, &parent);
+
+	err = err ?: check_length(indegree) ?: check_length(outdegree);
+	err = err ?: check_ranks(sources, indegree, parent->size, "sources");
+	err = err ?: check_ranks(destinations, outdegree, parent->size, "destinations");
+	err = err ?: check_weights(sourceweights, indegree, weighted, "sourceweights");
+	err = err ?: check_weights(destweights, outdegree, weighted, "destweights");
+	err = err ?: info_check(info) ?: check_pointer(comm_dist_graph);
+	if (err)
+		return on_comm(comm_old, err);
+	graph = graph_allocate(indegree, outdegree, weighted);
+	if (graph) {
+		ints_fill(&graph->sources, sources);
+		ints_fill(&graph->destinations, destinations);
+		ints_fill(&graph->source_weights, sourceweights);
+		ints_fill(&graph->destination_weights, destweights);
+	}
+	return on_comm(comm_old, topology_split(parent, 0, 0, graph, comm_dist_graph, __func__));
+}
+EXPORT_MPI(Dist_graph_create_adjacent);
+
+/*
+ * In the general constructor any member may name any edge. It sends each to the edge's two ends,
+ * and to nobody else. Both keep them in the order of who named them, so that they agree on the
+ * order of parallel edges.
+ */
+
+/* The arguments that name edges. */
+struct named_edges {
+	int n;
+	const int *sources, *degrees, *destinations, *weights;
+	int count;
+};
+
+struct edge_end {
+	int other, weight;
+	int is_source;
+};
+
+/* The ends that go to each member, or that come from each, one member after the other. */
+struct batches {
+	size_t *counts;
+	struct edge_end *ends;
+	size_t total;
+};
+
+static int check_named_edges(struct named_edges *edges, const struct comm *comm)
+{
+	const int *degrees = edges->degrees, *weights = edges->weights;
+	int n = edges->n;
+	int err = check_length(n) ?: check_ranks(edges->sources, n, comm->size, "sources");
+
+	err = err ?: check_array(degrees, n);
+	for (int i = 0; !err && i < n; i++)
+		if (degrees[i] < 0 ||
+		    __builtin_add_overflow(edges->count, degrees[i], &edges->count))
+			err = fail(MPI_ERR_ARG, "degrees[%d] is %d", i, degrees[i]);
+	err = err ?: check_ranks(edges->destinations, edges->count, comm->size, "destinations");
+	return err ?: check_weights(weights, edges->count, weights != MPI_UNWEIGHTED, "weights");
+}
+
+/* Advances each end's place in @next. Without @ends, that counts them. */
+static void deal_ends(const struct named_edges *edges, size_t *next, struct edge_end *ends)
+{
+	for (int i = 0, edge = 0; i < edges->n; i++) {
+		for (int last = edge + edges->degrees[i]; edge < last; edge++) {
+			int from = edges->sources[i], to = edges->destinations[edge];
+			int weight = is_array(edges->weights) ? edges->weights[edge] : 0;
+			size_t at_source = next[from]++, at_destination = next[to]++;
+
+			if (!ends)
+				continue;
+			ends[at_source] = (struct edge_end){ to, weight, true };
+			ends[at_destination] = (struct edge_end){ from, weight, false };
+		}
+	}
+}
+
+static int make_room(struct batches *batches, int size)
+{
+	for (int rank = 0; rank < size; rank++)
+		batches->total += batches->counts[rank];
+	batches->ends = calloc(batches->total + 1, sizeof(*batches->ends));
+	return batches->ends ? MPI_SUCCESS : fail_memory();
+}
+
+/* Borrows @in's counts. */
+static int sort_ends(const struct named_edges *edges, int size, struct batches *out,
+		     struct batches *in)
+{
+	size_t *next = in->counts = calloc(size, sizeof(size_t));
+	int err;
+
+	out->counts = calloc(size, sizeof(size_t));
+	if (!out->counts || !next)
+		return fail_memory();
+	deal_ends(edges, out->counts, NULL);
+	err = make_room(out, size);
+	if (err)
+		return err;
+	for (int rank = 1; rank < size; rank++)
+		next[rank] = next[rank - 1] + out->counts[rank - 1];
+	deal_ends(edges, next, out->ends);
+	return MPI_SUCCESS;
+}
+
+static int swap_counts(struct comm *comm, const struct batches *out, struct batches *in,
+		       const char *call)
+{
+	pami_xfer_t xfer = {
+		.cmd.xfer_alltoall = {
+			.sndbuf = (char *)out->counts,
+			.stype = PAMI_TYPE_BYTE, .stypecount = sizeof(size_t),
+			.rcvbuf = (char *)in->counts,
+			.rtype = PAMI_TYPE_BYTE, .rtypecount = sizeof(size_t),
+		},
+	};
+
+	return run_collective(comm, PAMI_XFER_ALLTOALL, &xfer, call);
+}
+
+static int swap_ends(struct comm *comm, const struct batches *out, struct batches *in,
+		     const char *call)
+{
+	struct plan *plan = plan_create(comm);
+	struct edge_end *from = out->ends, *to = in->ends;
+
+	for (int rank = 0; rank < comm->size; rank++) {
+		size_t coming = in->counts[rank], going = out->counts[rank];
+
+		if (coming)
+			plan_receive(plan, SIDE_LOCAL, rank, 0, data_of(to, coming * sizeof(*to)));
+		if (going)
+			plan_send(plan, SIDE_LOCAL, rank, 0, data_of(from, going * sizeof(*from)));
+		to += coming;
+		from += going;
+	}
+	return plan_run(plan, NULL, call);
+}
+
+static int deliver_ends(struct comm *comm, const struct named_edges *edges, struct batches *out,
+			struct batches *in, const char *call)
+{
+	int err = sort_ends(edges, comm->size, out, in);
+	int agreed = comm_agree(comm, err, call);
+
+	if (err || agreed)
+		return err ?: agreed;
+	err = swap_counts(comm, out, in, call) ?: make_room(in, comm->size);
+	if (!err && in->total > INT32_MAX)
+		err = fail(MPI_ERR_ARG, "a member has %zu edges", in->total);
+	agreed = comm_agree(comm, err, call);
+	return err ?: agreed ?: swap_ends(comm, out, in, call);
+}
+
+static struct topology *graph_from_ends(const struct batches *in, bool weighted)
+{
+	int outdegree = 0, nr_in = 0, nr_out = 0;
+	struct topology *graph;
+
+	for (size_t i = 0; i < in->total; i++)
+		outdegree += in->ends[i].is_source;
+	graph = graph_allocate((int)in->total - outdegree, outdegree, weighted);
+	for (size_t i = 0; graph && i < in->total; i++) {
+		const struct edge_end *end = &in->ends[i];
+		bool out = end->is_source;
+		int place = out ? nr_out++ : nr_in++;
+
+		(out ? graph->destinations : graph->sources).at[place] = end->other;
+		if (weighted)
+			(out ? graph->destination_weights : graph->source_weights).at[place] =
+				end->weight;
+	}
+	return graph;
+}
+
+static int create_from_edges(struct comm *parent, const struct named_edges *edges, MPI_Comm *handle,
+			     const char *call)
+{
+	struct batches out = { 0 }, in = { 0 };
+	int err = deliver_ends(parent, edges, &out, &in, call);
+
+	if (!err) {
+		struct topology *graph = graph_from_ends(&in, edges->weights != MPI_UNWEIGHTED);
+
+		err = topology_split(parent, 0, 0, graph, handle, call);
+	}
+	free(out.counts);
+	free(out.ends);
+	free(in.counts);
+	free(in.ends);
+	return err;
+}
+
+int PMPI_Dist_graph_create(MPI_Comm comm_old, int n, const int sources[], const int degrees[],
+			   const int destinations[], const int weights[], MPI_Info info,
+			   int reorder, MPI_Comm *comm_dist_graph)
+{
+	struct named_edges edges = { n, sources, degrees, destinations, weights, 0 };
+	struct comm *parent;
+	int err = comm_lookup_intra(comm_old, &parent) ?: check_named_edges(&edges, parent);
+
+	err = err ?: info_check(info) ?: check_pointer(comm_dist_graph);
+	err = err ?: create_from_edges(parent, &edges, comm_dist_graph, __func__);
+	return on_comm(comm_old, err);
+}
+EXPORT_MPI(Dist_graph_create);
+
+int PMPI_Dist_graph_neighbors_count(MPI_Comm comm, int *indegree, int *outdegree, int *weighted)
+{
+	const struct topology *graph;
+	int err = topology_lookup(comm, MPI_DIST_GRAPH, &graph) ?: check_pointer(weighted);
+
+	err = err ?: check_pointer(indegree) ?: check_pointer(outdegree);
+	if (err)
+		return on_comm(comm, err);
+	*indegree = graph->sources.count;
+	*outdegree = graph->destinations.count;
+	*weighted = graph->weighted;
+	return MPI_SUCCESS;
+}
+EXPORT_MPI(Dist_graph_neighbors_count);
+
+int PMPI_Dist_graph_neighbors(MPI_Comm comm, int maxindegree, int sources[], int sourceweights[],
+			      int maxoutdegree, int destinations[], int destweights[])
+{
+	const struct topology *graph;
+	int err = topology_lookup(comm, MPI_DIST_GRAPH, &graph);
+
+	err = err ?: check_length(maxindegree) ?: check_array(sources, maxindegree);
+	err = err ?: check_length(maxoutdegree) ?: check_array(destinations, maxoutdegree);
+	if (err)
+		return on_comm(comm, err);
+	ints_read(&graph->sources, sources, maxindegree);
+	ints_read(&graph->destinations, destinations, maxoutdegree);
+	if (is_array(sourceweights))
+		ints_read(&graph->source_weights, sourceweights, maxindegree);
+	if (is_array(destweights))
+		ints_read(&graph->destination_weights, destweights, maxoutdegree);
+	return MPI_SUCCESS;
+}
+EXPORT_MPI(Dist_graph_neighbors);

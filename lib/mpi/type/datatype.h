@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: MIT */
+/* Datatypes, and buffers as they describe them. PAMI's types do the moving. */
+#ifndef LIB_MPI_TYPE_DATATYPE_H
+#define LIB_MPI_TYPE_DATATYPE_H
+
+#include "lib/mpi/runtime/attribute.h"
+#include "lib/mpi/runtime/error.h"
+
+/* Displacements from .low to .high. There are none if .low is the greater. */
+struct range {
+	MPI_Aint low, high;
+};
+
+/* The arguments that a type was made from. */
+struct contents {
+	int combiner;
+	int nr_integers, nr_addresses, nr_types;
+	int *integers;
+	MPI_Aint *addresses;
+	struct datatype **types; /* held */
+};
+
+struct datatype {
+	struct object object;
+	MPI_Count size;
+	MPI_Aint lb, extent, true_lb, true_extent;
+	bool predefined, committed;
+	bool dense; /* one instance is .size bytes in order, from .true_lb on */
+	bool overflowed; /* while it was being made */
+	bool pads; /* its extent: it is a struct or a pair, or has one inside */
+
+	/* Once it is committed: one instance, placed at the buffer's address, of the same extent. */
+	pami_type_t layout;
+	/* The predefined type that all of it is made of, or NULL. A named type's is itself. */
+	struct datatype *element;
+
+	struct attributes attributes;
+
+	/* The rest is for the files that make and take apart types: see typemap.h. */
+	const struct format *format; /* of a named type that has data */
+	struct piece *pieces;	     /* none in a basic type */
+	size_t nr_pieces, depth;
+	struct range data, lb_markers, ub_markers;
+	MPI_Aint alignment;
+	MPI_Count nr_basics,
+		external_size; /* of one instance: basic elements, bytes in external32 */
+	struct contents contents;
+	struct link link; /* among the dying, or the types of Fortran's kinds */
+	char name[MPI_MAX_OBJECT_NAME];
+};
+
+/* A buffer of so many instances of a type. */
+struct data {
+	char *address;
+	size_t bytes;	       /* packed */
+	struct datatype *type; /* NULL if the bytes lie in a row, from .address on */
+};
+
+static inline struct data data_of(const void *address, size_t bytes)
+{
+	return (struct data){ (char *)address, bytes, NULL };
+}
+
+static inline pami_type_t data_layout(const struct data *data)
+{
+	return data->type ? data->type->layout : PAMI_TYPE_BYTE;
+}
+
+/* For MPI_Init() and MPI_Finalize(). */
+int datatypes_start(void);
+void datatypes_stop(void);
+
+/* @argument is its name in messages. The second also demands that it is committed. */
+int datatype_lookup(MPI_Datatype handle, const char *argument, struct datatype **type);
+int datatype_lookup_committed(MPI_Datatype handle, const char *argument, struct datatype **type);
+
+/* A type in use outlives MPI_Type_free(). Both take NULL, and run none of the program's code. */
+struct datatype *datatype_hold(struct datatype *type);
+void datatype_drop(struct datatype *type);
+
+/* For a committed type, with no checks. */
+struct data data_in(const void *buffer, size_t count, struct datatype *type);
+
+/* What a call names its three arguments. */
+struct data_names {
+	const char *buffer, *count, *type;
+};
+
+int data_describe_slowly(struct data *data, const void *buffer, MPI_Count count,
+			 MPI_Datatype handle, const struct data_names *names);
+
+/* By builtin_type_index(): the handle of each predefined type that exists. Never 0 at place 0. */
+extern const MPI_Datatype builtin_type_handles[256] __attribute__((visibility("hidden")));
+
+static always_inline bool is_builtin_type(MPI_Datatype handle)
+{
+	return builtin_type_handles[builtin_type_index(handle)] == handle;
+}
+
+/* Checks a buffer's three arguments. */
+static always_inline int data_describe(struct data *data, const void *buffer, MPI_Count count,
+				       MPI_Datatype handle, const struct data_names *names)
+{
+	struct data described; /* lets *@data live in registers */
+	int err;
+
+	/* NULL and MPI_IN_PLACE, which is -1, fail the last test. */
+	if (likely(is_builtin_type(handle) && (uint64_t)count <= INT32_MAX &&
+		   ((intptr_t)buffer > 0 || !count))) {
+		*data = data_of(buffer, count * builtin_type_size(handle));
+		return MPI_SUCCESS;
+	}
+	err = data_describe_slowly(&described, buffer, count, handle, names);
+	*data = described;
+	return err;
+}
+
+/* The same, with the names that the arguments have where it is used. */
+#define DATA_NAMES(buffer, count, type) \
+	({ static const struct data_names names_ = { #buffer, #count, #type }; &names_; })
+#define check_data(data, buffer, count, type) \
+	data_describe(data, buffer, count, type, DATA_NAMES(buffer, count, type))
+
+/* Copies @bytes of the packed streams, from those offsets on. */
+void data_copy(const struct data *to, size_t to_offset, const struct data *from, size_t from_offset,
+	       size_t bytes);
+
+#endif

@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * How types are made. Whatever its constructor, a type is a list of pieces, each of which repeats
+ * an older type at a stride; a constructor that needs more levels makes nameless types for them.
+ * Bounds, counts and the layout follow from the pieces' own, so nothing ever recurses.
+ */
+#ifndef LIB_MPI_TYPE_TYPEMAP_H
+#define LIB_MPI_TYPE_TYPEMAP_H
+
+#include "lib/mpi/type/datatype.h"
+
+/* Holds a displacement times two counts, so that overflow is looked for in one place. */
+typedef __int128 wide_int;
+
+/* Only pieces that have data are kept. */
+struct piece {
+	MPI_Aint offset, stride;
+	MPI_Count count;
+	struct datatype *type; /* held */
+};
+
+#define NO_RANGE ((struct range){ INT64_MAX, INT64_MIN })
+
+/* typemap.c. Start with a zeroed @type, add at most @room pieces, perhaps resize, and finish. */
+int typemap_start(struct datatype *type, size_t room);
+void typemap_add(struct datatype *type, wide_int offset, int count, wide_int stride,
+		 struct datatype *inner);
+void typemap_resize(struct datatype *type, MPI_Aint lb, wide_int extent);
+int typemap_finish(struct datatype *type);
+
+/* Between bytes and basic elements at the start of a stream of @type. -1 if there is no answer. */
+MPI_Count typemap_basics_in(const struct datatype *type, MPI_Count bytes);
+MPI_Count typemap_bytes_of(const struct datatype *type, MPI_Count basics);
+
+/* datatype.c */
+
+/* NULL if @handle names no type. */
+struct datatype *datatype_find(MPI_Datatype handle);
+
+/* A started type, with a hold and no name. *@type is NULL after an error. */
+int datatype_create(size_t room, struct datatype **type);
+
+/* A finished one, of @count times @inner. */
+int datatype_repeat(int count, wide_int stride, struct datatype *inner, struct datatype **type);
+
+/* A constructor's arguments, in the order of MPI_Type_get_contents(). */
+struct recipe {
+	int combiner;
+	struct {
+		const int *values;
+		int count;
+	} integers[6];
+	const MPI_Aint *addresses;
+	const MPI_Datatype *types;
+	int nr_addresses, nr_types;
+};
+
+/* Finishes @type and names it to the program. Takes over the caller's hold, also on an error. */
+int datatype_publish(struct datatype *type, const struct recipe *recipe, MPI_Datatype *newtype);
+
+/* datatype_named.c */
+
+/* The builtin handles' indexes, then the pairs that have handles of another form. */
+#define FIRST_PAIR_PLACE 0x50
+#define NR_NAMED_TYPES	 (FIRST_PAIR_PLACE + 5)
+
+extern struct datatype named_types[NR_NAMED_TYPES] __attribute__((visibility("hidden")));
+
+/* NULL for any other handle. */
+static inline struct datatype *named_type(MPI_Datatype handle)
+{
+	uint32_t pair = (uint32_t)handle - (uint32_t)MPI_FLOAT_INT;
+
+	if (is_builtin_type(handle))
+		return &named_types[builtin_type_index(handle)];
+	return pair < NR_NAMED_TYPES - FIRST_PAIR_PLACE ? &named_types[FIRST_PAIR_PLACE + pair] :
+							  NULL;
+}
+
+/* datatype_kinds.c */
+void kinds_stop(void);
+
+#endif
