@@ -18,7 +18,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wundef -Wvla -Wno-unuse
 	$(if $(WERROR),-Werror)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 ALL_CPPFLAGS = -D_GNU_SOURCE -DSOFTMU_VERSION='"$(VERSION)"' -I. -Iuapi -Ilib/pami/include -Ilib/mpi/include \
-	-Ilib/armci/include $(CPPFLAGS)
+	-Ilib/armci/include -I$(BUILD)/gen $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 -pthread -fno-strict-aliasing $(WARNINGS) $(SANITIZERS) $(CFLAGS)
 # The target is named through BUILD, which one make may spell otherwise than the last.
 DEPFLAGS = -MMD -MP -MT '$$(BUILD)/$(@:$(BUILD)/%=%)'
@@ -42,7 +42,8 @@ mark_unchecked = $(if $(WERROR),rm -f,touch) $@.unchecked
 .SECONDARY:
 all:
 
-$(BUILD)/obj/%.o: %.c
+# Any C file may include the generated mpi.h.
+$(BUILD)/obj/%.o: %.c | $(BUILD)/gen/mpi.h
 	$(call say,CC)
 	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(DEPFLAGS) -c -o $@ $<
 	@$(mark_unchecked)

@@ -6,7 +6,7 @@ USER_FOLDERS := lib tools selftests bench Documentation
 FORMATTED = $(call files_in,$(USER_FOLDERS) driver uapi,-name '*.[ch]' -o -name '*.cpp')
 KERNEL_FILES = $(call files_in,driver uapi,-name '*.[ch]')
 SHELL_SCRIPTS = $(shell grep -rlIE '^\#(!/.*sh$$| shellcheck shell=)' $(USER_FOLDERS) scripts .ci debian)
-PYTHON_FILES = bench/run $(call files_in,bench selftests/bench,-name '*.py')
+PYTHON_FILES = bench/run $(call files_in,bench lib selftests,-name '*.py')
 FORMAT_STAMPS := $(FORMATTED:%=$(BUILD)/format/%.ok)
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(call files_in,$(USER_FOLDERS),-name '*.c'))
 QUICK_LINTS := lint-shell lint-python lint-checkpatch lint-includes lint-format
@@ -46,7 +46,7 @@ lint-werror:
 lint-module:
 	+$(Q)scripts/lint-module $(BUILD)/lint-module
 
-lint-clang++: | $(KERNEL_TOOLS)
+lint-clang++: | $(KERNEL_TOOLS) $(BUILD)/gen/mpi.h
 	$(Q)clang++ -fsyntax-only -Werror $(ALL_CPPFLAGS) $(SELFTEST_CPPFLAGS) $(ALL_CXXFLAGS) \
 		$(filter %.cpp,$(SELFTEST_SOURCES))
 
@@ -62,7 +62,7 @@ TIDY_NODES ?= 25000
 
 # clang gives its own warnings, and the list of headers, which clang-tidy cannot write. When
 # clang-tidy passes, it prints only a count of what it ignored in system headers.
-$(BUILD)/tidy/%.ok: %.c .clang-tidy | $(KERNEL_TOOLS)
+$(BUILD)/tidy/%.ok: %.c .clang-tidy | $(KERNEL_TOOLS) $(BUILD)/gen/mpi.h
 	$(call say,TIDY)
 	$(Q)clang -fsyntax-only -std=gnu11 $(WARNINGS) -Werror $(ALL_CPPFLAGS) $(DEPFLAGS) -MF $(@:.ok=.d) $<
 	$(Q)clang-tidy --quiet $< -- $(ALL_CPPFLAGS) -std=gnu11 \

@@ -34,7 +34,7 @@ $(BUILD)/obj/selftests/support/%.o: ALL_CPPFLAGS += -DSELFTEST_SUPPORT
 # The harness's fixture macros define global functions without declaring them.
 $(SELFTEST_OBJECTS): WARNINGS += -Wno-missing-prototypes
 
-$(BUILD)/obj/selftests/%.o: selftests/%.cpp
+$(BUILD)/obj/selftests/%.o: selftests/%.cpp | $(BUILD)/gen/mpi.h
 	$(call say,CXX)
 	$(Q)$(CXX) $(ALL_CPPFLAGS) $(ALL_CXXFLAGS) $(DEPFLAGS) -c -o $@ $<
 	@$(mark_unchecked)

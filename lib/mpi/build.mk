@@ -2,8 +2,9 @@
 # libmpi answers to MPICH's name and to Debian's, and a process never holds two copies.
 
 LIBMPI := $(BUILD)/lib/libmpi.so
-LIBMPI_OBJECTS := $(call objects_below,lib/mpi)
-MPI_HEADERS := $(patsubst lib/mpi/include/%,$(BUILD)/include/%,$(wildcard lib/mpi/include/*.h))
+LIBMPI_OBJECTS := $(call objects_below,lib/mpi) $(BUILD)/obj/lib/mpi/entries.o
+MPI_HEADERS := $(addprefix $(BUILD)/include/,mpi.h mpi_constants.h)
+MPI_DESCRIPTIONS := lib/mpi/api/mpi.api lib/mpi/abi/mpich/extensions.api
 
 all: $(LIBMPI) $(BUILD)/lib/libmpich.so.12
 all: $(MPI_HEADERS) $(addprefix $(BUILD)/bin/,mpicc mpicxx mpiexec)
@@ -11,6 +12,18 @@ all: $(MPI_HEADERS) $(addprefix $(BUILD)/bin/,mpicc mpicxx mpiexec)
 $(BUILD)/obj/lib/mpi/%.o: ALL_CFLAGS += -fno-plt
 # Gathering a request's few words into vectors takes longer than storing them.
 $(BUILD)/obj/lib/mpi/%.o: ALL_CFLAGS += -fno-tree-slp-vectorize
+
+$(BUILD)/gen/mpi.h $(BUILD)/gen/entries.c: $(MPI_DESCRIPTIONS) $(wildcard lib/mpi/api/*.py)
+	$(call say,GEN)
+	$(Q)python3 -B lib/mpi/api/generate.py $(GENERATE_FLAGS) $(MPI_DESCRIPTIONS) >$@
+
+$(BUILD)/gen/mpi.h: GENERATE_FLAGS = --header lib/mpi/abi/mpich/mpi.h.in
+$(BUILD)/gen/mpi.h: lib/mpi/abi/mpich/mpi.h.in
+
+$(BUILD)/obj/lib/mpi/entries.o: $(BUILD)/gen/entries.c | $(BUILD)/gen/mpi.h
+	$(call say,CC)
+	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(DEPFLAGS) -c -o $@ $<
+	@$(mark_unchecked)
 
 $(LIBMPI).12: $(LIBMPI_OBJECTS) lib/mpi/libmpi.map $(LIBPAMI)
 	$(call say,LD)
@@ -26,6 +39,10 @@ $(BUILD)/lib/libmpich.so.12: $(LIBMPI).12 lib/mpi/build.mk
 	$(call say,LD)
 	$(Q)rm -f $@ && $(CC) -shared -nostdlib $(LDFLAGS) -Wl,-soname,$(@F) -Wl,-z,noexecstack \
 		-o $@ -Wl,--no-as-needed $< -Wl,-rpath,'$$ORIGIN'
+
+$(BUILD)/include/mpi.h: $(BUILD)/gen/mpi.h
+	$(call say,COPY)
+	$(Q)cp $< $@
 
 $(BUILD)/include/%.h: lib/mpi/include/%.h
 	$(call say,COPY)

@@ -12,17 +12,6 @@
 #include "lib/pami/private.h"
 #include "lib/util/cancel.h"
 
-struct process process;
-
-static int thread_level;
-static pthread_t main_thread;
-
-int refuse_stage(void)
-{
-	return fail(MPI_ERR_OTHER, process.stage == STAGE_UNBORN ? "MPI_Init has not been called" :
-								   "MPI_Finalize has been called");
-}
-
 static int join_job(void)
 {
 	pami_configuration_t facts[] = {
@@ -60,8 +49,8 @@ static int start(int level, const char *call)
 
 	if (process.stage != STAGE_UNBORN)
 		return fail(MPI_ERR_OTHER, "MPI has been initialised before");
-	thread_level = level;
-	main_thread = pthread_self();
+	process.thread_level = level;
+	process.main_thread = pthread_self();
 	process.threaded = level == MPI_THREAD_MULTIPLE;
 	process.nr_channels = 1;
 	err = join_job() ?: channels_start(nr_channels) ?: datatypes_start() ?: comms_start();
@@ -71,43 +60,29 @@ static int start(int level, const char *call)
 		return err;
 	waits_start();
 	err = agree_on_channels(nr_channels, call);
-	if (!err) /* STAGE, pairs with stage_reached() */
+	if (!err) /* STAGE, pairs with process_stage() */
 		smp_store_release(&process.stage, STAGE_RUNNING);
 	return err;
 }
 
-static int start_uncancelled(int level, const char *call)
-{
-	int state = cancel_disable(), err = start(level, call);
-
-	cancel_restore(state);
-	return err;
-}
-
-int PMPI_Init(int *argc, char ***argv)
-{
-	return on_world(start_uncancelled(MPI_THREAD_SINGLE, __func__));
-}
-EXPORT_MPI(Init);
-
-int PMPI_Init_thread(int *argc, char ***argv, int required, int *provided)
+int process_init(int required, int *provided, const char *call)
 {
 	int level = required < MPI_THREAD_SINGLE   ? MPI_THREAD_SINGLE :
 		    required > MPI_THREAD_MULTIPLE ? MPI_THREAD_MULTIPLE :
 						     required;
-	int err = start_uncancelled(level, __func__);
+	int state = cancel_disable(), err = start(level, call);
 
+	cancel_restore(state);
 	if (!err && provided)
 		*provided = level;
-	return on_world(err);
+	return err;
 }
-EXPORT_MPI(Init_thread);
 
 static int delete_attributes(void)
 {
 	comm_release_failed_duplicates();
-	return attributes_clear(&comm_self.attributes, MPI_COMM_SELF) ?:
-	       attributes_clear(&comm_world.attributes, MPI_COMM_WORLD);
+	return attributes_clear(BEARER(KIND_COMM, &comm_self)) ?:
+	       attributes_clear(BEARER(KIND_COMM, &comm_world));
 }
 
 static void stop(void)
@@ -125,21 +100,20 @@ static void stop(void)
 	cancel_restore(state);
 }
 
-int PMPI_Finalize(void)
+int process_finalize(const char *call)
 {
 	/* The barrier keeps every rank answering, to a cancellation too, until all have come. */
-	int err = check_running() ?: delete_attributes() ?: buffer_flush(__func__) ?:
-		  comm_barrier(&comm_world, __func__);
+	int err = check_running() ?: delete_attributes() ?: buffer_flush(call) ?:
+		  comm_barrier(&comm_world, call);
 
-	/* While there is a handler to run. */
-	err = on_world(err);
+	if (err)
+		err = raise_on_comm(NULL, call, err);
 	if (process.stage == STAGE_RUNNING)
 		stop();
 	return err;
 }
-EXPORT_MPI(Finalize);
 
-int PMPI_Abort(MPI_Comm comm, int errorcode)
+void process_abort(int errorcode)
 {
 	char text[64];
 
@@ -147,42 +121,3 @@ int PMPI_Abort(MPI_Comm comm, int errorcode)
 		 errorcode);
 	softmu_abort(errorcode, false, text);
 }
-EXPORT_MPI(Abort);
-
-static int tell(int *flag, int value)
-{
-	if (flag)
-		*flag = value;
-	return check_pointer(flag);
-}
-
-/* Pairs with STAGE: a thread may wait for another's MPI_Init() by asking. */
-static int stage_reached(void)
-{
-	return smp_load_acquire(&process.stage);
-}
-
-int PMPI_Initialized(int *flag)
-{
-	return on_world(tell(flag, stage_reached() != STAGE_UNBORN));
-}
-EXPORT_MPI(Initialized);
-
-int PMPI_Finalized(int *flag)
-{
-	return on_world(tell(flag, stage_reached() == STAGE_FINALIZED));
-}
-EXPORT_MPI(Finalized);
-
-int PMPI_Query_thread(int *provided)
-{
-	return on_world(check_running() ?: check_pointer(provided) ?: tell(provided, thread_level));
-}
-EXPORT_MPI(Query_thread);
-
-int PMPI_Is_thread_main(int *flag)
-{
-	return on_world(check_running() ?:
-			tell(flag, !!pthread_equal(pthread_self(), main_thread)));
-}
-EXPORT_MPI(Is_thread_main);

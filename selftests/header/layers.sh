@@ -31,4 +31,6 @@ tap_test "a subject may include an earlier one" verdict 0 lib/mu/xfer/a.c '"lib/
 tap_test "and itself" verdict 0 lib/mu/fifo/a.c '"lib/mu/fifo/unit.h"'
 tap_test "but not a later one" verdict 1 lib/mu/shm/a.c '"lib/mu/fifo/unit.h"'
 tap_test "a file beside the subjects may include any" verdict 0 lib/mu/a.c '"lib/mu/fifo/unit.h"'
+tap_test "MPI's core may not include mpi.h" verdict 1 lib/mpi/coll/a.c '<mpi.h>'
+tap_test "but an ABI may" verdict 0 lib/mpi/abi/mpich/a.c '<mpi.h>'
 tap_done

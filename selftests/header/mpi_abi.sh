@@ -14,7 +14,7 @@ readonly DIFFERENT='MPI_(VERSION|SUBVERSION|INTEGER16)|MPIX_COMM_TYPE_NEIGHBORHO
 # Macros that are no numbers.
 readonly NO_VALUE='MPI_(INCLUDED|\w*_H|\w*_H_INCLUDED|FILE_DEFINED|AINT_FMT_\w*|\w*DUP_FN)'
 # What MPICH has for parts of MPI-4 that we do not declare, and for its own use.
-readonly LEFT_OUT='MPI_(SESSION_NULL|MAX_PSET_NAME_LEN|MAX_STRINGTAG_LEN|CONVERSION_FN_NULL_C|T_(CB_|SOURCE_)\w*|T_\w*_INVALID)'
+readonly LEFT_OUT='MPI_(SESSION_NULL|MAX_PSET_NAME_LEN|MAX_STRINGTAG_LEN|T_(CB_|SOURCE_)\w*|T_\w*_INVALID)'
 # What came with MPICH 5.
 readonly LATER='MPI_(LOGICAL[0-9]+|REAL2|COMPLEX4|ERR_(ABI|ERRHANDLER)|T_ERR_NOT_ACCESSIBLE|T_BIND_MPI_SESSION|BUFFER_AUTOMATIC|COMBINER_VALUE_INDEX|COMM_TYPE_RESOURCE_GUIDED)|MPIX_\w*'
 
@@ -81,12 +81,13 @@ same_prototypes() {
 
 	preprocess "$BUILD/include" | tr '\n' ' ' | tr ';' '\n' >ours.all
 	preprocess "$MPICH_INCLUDE" | tr '\n' ' ' | tr ';' '\n' >theirs.all
-	sed -nE 's/^ *\w+ (P?MPI_\w+) ?\(.*/\1/p' ours.all | sort >ours.functions
+	# MPICH 4.0 lacks this one function of MPI-4's.
+	sed -nE '/Status_set_elements_c/d; s/^ *\w+ (P?MPI_\w+) ?\(.*/\1/p' ours.all | sort >ours.functions
 	functions=$(wc -l <ours.functions)
 	[ "$functions" -gt 800 ]
 	sed 's/.*/ &(/' ours.functions | grep -Ff - theirs.all >again
 	expect_equal "$(sed -nE 's/^ *\w+ (P?MPI_\w+) ?\(.*/\1/p' again | sort -u | diff - ours.functions)" ''
-	grep -E '^ *(typedef (void|int) \(MPI_\w*function\)|extern .* MPI_)' theirs.all |
+	grep -E '^ *(typedef (void|int) \(MPI_\w*function(_c)?\)|extern .* MPI_)' theirs.all |
 		grep -vE 'MPI_(Session|T_event)' >>again
 	{
 		echo '#include <mpi.h>'

@@ -62,7 +62,7 @@ refuses_other_prototypes() {
 	fresh_copy
 	edit pamix.h 's/double timeout/long timeout/'
 	edit armci.h 's/(int ARMCI_Put\(.*)\);/\1, int more);/'
-	edit mpi_functions.h 's/\(int, Barrier,/(long, Barrier,/'
+	edit mpi.h 's/int MPI_Barrier/long MPI_Barrier/'
 	is_broken to_{PAMIX_Context_wait,ARMCI_Put,MPI_Barrier}
 }
 

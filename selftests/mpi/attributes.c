@@ -2,8 +2,13 @@
 /* Attributes: their callbacks, their order, and their values between C and Fortran. */
 #include <pthread.h>
 
-#include "lib/mpi/abi/mpich/fortran.h"
+#include "lib/mpi/abi/mpich/callbacks.h"
 #include "selftests/support/mpi_job.h"
+
+/* MPICH's Fortran library calls these. */
+int MPII_Comm_set_attr(MPI_Comm comm, int keyval, void *value, enum value_form form);
+int MPII_Comm_get_attr(MPI_Comm comm, int keyval, void *value, int *flag, enum value_form form);
+int MPII_Win_get_attr(MPI_Win win, int keyval, void *value, int *flag, enum value_form form);
 
 #define ABSENT (-1L)
 

@@ -31,7 +31,7 @@ all_that_is_imported_by() {
 
 all_of_our_header() {
 	cc -E -P "$BUILD/include/mpi.h" | grep -oE '\bP?MPI_\w+ ?\(' | tr -d ' (' |
-		grep -v '_function$' | sort -u | we_export
+		grep -vE '_function(_c)?$' | sort -u | we_export
 }
 
 nothing_else() {

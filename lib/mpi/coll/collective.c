@@ -72,7 +72,7 @@ void plan_broadcast(struct plan *plan, struct comm *comm, void *data, size_t byt
 	plan_broadcast_data(plan, comm, data_of(data, bytes), root);
 }
 
-static noinline int barrier_by_plan(struct comm *comm, MPI_Request *request, const char *call)
+static noinline int barrier_by_plan(struct comm *comm, struct request **request, const char *call)
 {
 	static const pami_collective_t nothing;
 	struct plan *plan = plan_create(comm);
@@ -88,32 +88,17 @@ static noinline int barrier_by_plan(struct comm *comm, MPI_Request *request, con
 	return plan_run(plan, request, call);
 }
 
-static always_inline int synchronise(MPI_Comm handle, MPI_Request *request, const char *call)
+int coll_barrier(struct comm *comm, struct request **request, const char *call)
 {
-	struct comm *comm;
-	int err = comm_lookup(handle, &comm);
+	pami_xfer_t xfer;
 
-	if (err)
-		return err;
 	if (request || unlikely(comm->is_inter))
 		return barrier_by_plan(comm, request, call);
-	return comm_barrier(comm, call);
+	return run_collective(comm, PAMI_XFER_BARRIER, &xfer, call);
 }
-
-int PMPI_Barrier(MPI_Comm comm)
-{
-	return on_comm(comm, synchronise(comm, NULL, __func__));
-}
-EXPORT_MPI(Barrier);
-
-int PMPI_Ibarrier(MPI_Comm comm, MPI_Request *request)
-{
-	return on_comm(comm, check_pointer(request) ?: synchronise(comm, request, __func__));
-}
-EXPORT_MPI(Ibarrier);
 
 static noinline int broadcast_by_plan(struct comm *comm, struct data data, int root,
-				      MPI_Request *request, const char *call)
+				      struct request **request, const char *call)
 {
 	struct plan *plan = plan_create(comm);
 
@@ -128,32 +113,12 @@ static noinline int broadcast_by_plan(struct comm *comm, struct data data, int r
 	return plan_run(plan, request, call);
 }
 
-static always_inline int broadcast(void *buffer, int count, MPI_Datatype datatype, int root,
-				   MPI_Comm handle, MPI_Request *request, const char *call)
+int coll_broadcast(struct data data, int root, struct comm *comm, struct request **request,
+		   const char *call)
 {
-	struct data data = data_of(NULL, 0);
-	struct comm *comm;
-	int err = comm_lookup(handle, &comm) ?: check_root(comm, root);
-
-	if (!err && root != MPI_PROC_NULL)
-		err = check_data(&data, buffer, count, datatype);
-	if (err || (!data.bytes && !request))
-		return err;
+	if (!data.bytes && !request)
+		return MPI_SUCCESS;
 	if (request || unlikely(comm->is_inter))
 		return broadcast_by_plan(comm, data, root, request, call);
 	return run_broadcast(comm, data, root, call);
 }
-
-int PMPI_Bcast(void *buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm)
-{
-	return on_comm(comm, broadcast(buffer, count, datatype, root, comm, NULL, __func__));
-}
-EXPORT_MPI(Bcast);
-
-int PMPI_Ibcast(void *buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm,
-		MPI_Request *request)
-{
-	return on_comm(comm, check_pointer(request) ?: broadcast(buffer, count, datatype, root,
-								 comm, request, __func__));
-}
-EXPORT_MPI(Ibcast);

@@ -16,6 +16,11 @@
 /* How many peers a rank has messages in flight with. */
 #define MESSAGE_WINDOW 32
 
+/* The work of MPI_Barrier() and MPI_Bcast(). */
+int coll_barrier(struct comm *comm, struct request **request, const char *call);
+int coll_broadcast(struct data data, int root, struct comm *comm, struct request **request,
+		   const char *call);
+
 int comm_barrier(struct comm *comm, const char *call);
 int comm_broadcast(struct comm *comm, void *data, size_t bytes, int root, const char *call);
 int comm_allgather(struct comm *comm, const void *mine, void *all, size_t bytes_each,
@@ -38,12 +43,13 @@ static always_inline bool is_in_root_group(int root)
 	return root == MPI_ROOT || root == MPI_PROC_NULL;
 }
 
-static always_inline int check_root(const struct comm *comm, int root)
+static always_inline int check_root(const struct comm *comm, int root, const char *argument)
 {
 	if (likely((unsigned int)root < (unsigned int)comm->nr_peers) ||
 	    (comm->is_inter && is_in_root_group(root)))
 		return MPI_SUCCESS;
-	return fail(MPI_ERR_ROOT, "root is %d, and there are %d ranks", root, comm->nr_peers);
+	return fail(MPI_ERR_ROOT, "%s is %d, and there are %d ranks", argument, root,
+		    comm->nr_peers);
 }
 
 /* Refuses only what is sure to overlap: different types may interleave at one address. */

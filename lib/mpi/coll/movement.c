@@ -15,8 +15,8 @@
 struct operand {
 	char *buffer;
 	pami_type_t type;
-	int count;
-	int *counts, *displacements;
+	MPI_Count count;
+	void *counts, *displacements;
 };
 
 static always_inline struct operand operand_of(const struct blocks *blocks)
@@ -26,13 +26,14 @@ static always_inline struct operand operand_of(const struct blocks *blocks)
 
 	if (!type)
 		return (struct operand){ .buffer = buffer };
+	/* The count of bytes must suit the _INT commands too. */
 	if (blocks->form != BLOCKS_VARIED && type->dense && type->extent == type->size &&
 	    blocks->count * type->size <= INT_MAX)
 		return (struct operand){ .buffer = pointer_to(address_of(buffer) + type->true_lb),
 					 .type = PAMI_TYPE_BYTE,
-					 .count = (int)(blocks->count * type->size) };
-	return (struct operand){ buffer, type->layout, (int)blocks->count, (int *)blocks->counts,
-				 (int *)blocks->displacements };
+					 .count = blocks->count * type->size };
+	return (struct operand){ buffer, type->layout, blocks->count, (void *)blocks->counts.items,
+				 (void *)blocks->displacements.items };
 }
 
 #define EVEN(operand)	(operand).buffer, (operand).type, (operand).count
@@ -46,27 +47,41 @@ static void fill_command(pami_collective_t *command, pami_xfer_type_t kind,
 
 	if (kind == PAMI_XFER_GATHER)
 		command->xfer_gather = (pami_gather_t){ root, EVEN(from), EVEN(to) };
+	else if (kind == PAMI_XFER_GATHERV)
+		command->xfer_gatherv = (pami_gatherv_t){ root, EVEN(from), VARIED(to) };
 	else if (kind == PAMI_XFER_GATHERV_INT)
 		command->xfer_gatherv_int = (pami_gatherv_int_t){ root, EVEN(from), VARIED(to) };
 	else if (kind == PAMI_XFER_SCATTER)
 		command->xfer_scatter = (pami_scatter_t){ root, EVEN(from), EVEN(to) };
+	else if (kind == PAMI_XFER_SCATTERV)
+		command->xfer_scatterv = (pami_scatterv_t){ root, VARIED(from), EVEN(to) };
 	else if (kind == PAMI_XFER_SCATTERV_INT)
 		command->xfer_scatterv_int = (pami_scatterv_int_t){ root, VARIED(from), EVEN(to) };
 	else if (kind == PAMI_XFER_ALLGATHER)
 		command->xfer_allgather = (pami_allgather_t){ EVEN(from), EVEN(to) };
+	else if (kind == PAMI_XFER_ALLGATHERV)
+		command->xfer_allgatherv = (pami_allgatherv_t){ EVEN(from), VARIED(to) };
 	else if (kind == PAMI_XFER_ALLGATHERV_INT)
 		command->xfer_allgatherv_int = (pami_allgatherv_int_t){ EVEN(from), VARIED(to) };
 	else if (kind == PAMI_XFER_ALLTOALL)
 		command->xfer_alltoall = (pami_alltoall_t){ EVEN(from), EVEN(to) };
+	else if (kind == PAMI_XFER_ALLTOALLV)
+		command->xfer_alltoallv = (pami_alltoallv_t){ VARIED(from), VARIED(to) };
 	else
 		command->xfer_alltoallv_int = (pami_alltoallv_int_t){ VARIED(from), VARIED(to) };
 }
 
-static const int *keep_array(struct plan *plan, const int *array, int nr)
-{
-	int *copy = plan_alloc(plan, nr * sizeof(*copy));
+/* PAMI has a command for each form of @blocks, and reads either sort of array in place. */
+#define KIND_FOR(blocks, name)					\
+	((blocks)->form != BLOCKS_VARIED ? PAMI_XFER_##name :	\
+	 (blocks)->counts.are_ints ? PAMI_XFER_##name##V_INT : PAMI_XFER_##name##V)
 
-	return copy ? memcpy(copy, array, nr * sizeof(*copy)) : NULL;
+static void keep_array(struct plan *plan, struct counts *array, int nr)
+{
+	size_t bytes = nr * (array->are_ints ? sizeof(int) : sizeof(MPI_Count));
+	void *copy = plan_alloc(plan, bytes);
+
+	array->items = copy ? memcpy(copy, array->items, bytes) : NULL;
 }
 
 /* Makes @blocks last as long as @plan. */
@@ -75,8 +90,8 @@ static void keep_blocks(struct plan *plan, struct blocks *blocks, int nr_peers)
 	plan_hold(plan, blocks->type);
 	if (!blocks->type || blocks->form != BLOCKS_VARIED)
 		return;
-	blocks->counts = keep_array(plan, blocks->counts, nr_peers);
-	blocks->displacements = keep_array(plan, blocks->displacements, nr_peers);
+	keep_array(plan, &blocks->counts, nr_peers);
+	keep_array(plan, &blocks->displacements, nr_peers);
 }
 
 static bool are_alike(const struct blocks *blocks)
@@ -97,7 +112,7 @@ static bool moves_nothing(const struct blocks *send, const struct blocks *receiv
 }
 
 static int exchange_in_group(struct comm *comm, pami_xfer_type_t kind, struct blocks *send,
-			     struct blocks *receive, int root, MPI_Request *request,
+			     struct blocks *receive, int root, struct request **request,
 			     const char *call)
 {
 	struct plan *plan;
@@ -123,7 +138,7 @@ static int check_sides(const struct comm *comm, struct blocks *send, struct bloc
 {
 	int err;
 
-	if (!comm->is_inter && optional->buffer == MPI_IN_PLACE)
+	if (!comm->is_inter && optional->buffer == IN_PLACE)
 		return blocks_check(optional == send ? receive : send, comm->size);
 	err = blocks_check(send, comm->nr_peers) ?: blocks_check(receive, comm->nr_peers);
 	if (err || comm->is_inter)
@@ -155,7 +170,7 @@ static void move_all_blocks(struct plan *plan, const struct comm *comm, block_mo
 
 /* The root has @all the blocks, and each rank of the other group has @one. */
 static int exchange_with_root(struct comm *comm, struct blocks *all, struct blocks *one,
-			      bool gathers, int root, MPI_Request *request, const char *call)
+			      bool gathers, int root, struct request **request, const char *call)
 {
 	struct plan *plan;
 	int err = MPI_SUCCESS;
@@ -173,32 +188,24 @@ static int exchange_with_root(struct comm *comm, struct blocks *all, struct bloc
 	return plan_run(plan, request, call);
 }
 
-int gather_blocks(struct blocks *send, struct blocks *receive, int root, MPI_Comm handle,
-		  MPI_Request *request, const char *call)
+int gather_blocks(struct blocks *send, struct blocks *receive, int root, struct comm *comm,
+		  struct request **request, const char *call)
 {
-	pami_xfer_type_t kind = receive->form == BLOCKS_VARIED ? PAMI_XFER_GATHERV_INT :
-								 PAMI_XFER_GATHER;
-	struct comm *comm;
-	int err = comm_lookup(handle, &comm) ?: check_root(comm, root);
+	pami_xfer_type_t kind = KIND_FOR(receive, GATHER);
+	int err;
 
-	if (err)
-		return err;
 	if (comm->is_inter)
 		return exchange_with_root(comm, receive, send, true, root, request, call);
 	err = comm->rank == root ? check_sides(comm, send, receive, send) : blocks_check(send, 1);
 	return err ?: exchange_in_group(comm, kind, send, receive, root, request, call);
 }
 
-int scatter_blocks(struct blocks *send, struct blocks *receive, int root, MPI_Comm handle,
-		   MPI_Request *request, const char *call)
+int scatter_blocks(struct blocks *send, struct blocks *receive, int root, struct comm *comm,
+		   struct request **request, const char *call)
 {
-	pami_xfer_type_t kind = send->form == BLOCKS_VARIED ? PAMI_XFER_SCATTERV_INT :
-							      PAMI_XFER_SCATTER;
-	struct comm *comm;
-	int err = comm_lookup(handle, &comm) ?: check_root(comm, root);
+	pami_xfer_type_t kind = KIND_FOR(send, SCATTER);
+	int err;
 
-	if (err)
-		return err;
 	if (comm->is_inter)
 		return exchange_with_root(comm, send, receive, false, root, request, call);
 	err = comm->rank == root ? check_sides(comm, send, receive, receive) :
@@ -208,7 +215,7 @@ int scatter_blocks(struct blocks *send, struct blocks *receive, int root, MPI_Co
 
 /* Each leader gathers the other group's blocks, and broadcasts them in its own. */
 static int allgather_between_groups(struct comm *comm, const struct blocks *send,
-				    const struct blocks *receive, MPI_Request *request,
+				    const struct blocks *receive, struct request **request,
 				    const char *call)
 {
 	struct plan *plan = plan_create(comm);
@@ -221,14 +228,40 @@ static int allgather_between_groups(struct comm *comm, const struct blocks *send
 	return plan_run(plan, request, call);
 }
 
-int allgather_blocks(struct blocks *send, struct blocks *receive, MPI_Comm handle,
-		     MPI_Request *request, const char *call)
+/*
+ * Solvers wait on allgathers and alltoalls of one named type. If the arguments are plainly right,
+ * this fills in the command, which is alike for the two. Otherwise the general form looks at them.
+ */
+static always_inline bool read_plainly(pami_allgather_t *command, const struct blocks *send,
+				       const struct blocks *receive, const struct comm *comm)
 {
-	pami_xfer_type_t kind = receive->form == BLOCKS_VARIED ? PAMI_XFER_ALLGATHERV_INT :
-								 PAMI_XFER_ALLGATHER;
-	struct comm *comm;
-	int err = comm_lookup(handle, &comm) ?: check_sides(comm, send, receive, send);
+	const struct datatype *type = receive->given;
+	size_t bytes, own;
 
+	if (receive->form != BLOCKS_EVEN || comm->is_inter || !type || !type->simple ||
+	    receive->count <= 0 || receive->count > INT_MAX || !is_address(receive->buffer))
+		return false;
+	bytes = receive->count * type->size;
+	own = send->form == BLOCKS_ONE ? comm->rank * bytes : 0;
+	if (send->buffer != IN_PLACE &&
+	    (!send->buffer || send->count != receive->count || send->given != type ||
+	     address_of(send->buffer) == address_of(receive->buffer) + own))
+		return false;
+	*command = (pami_allgather_t){ (char *)send->buffer, PAMI_TYPE_BYTE, bytes,
+				       (char *)receive->buffer, PAMI_TYPE_BYTE, bytes };
+	return true;
+}
+
+int allgather_blocks(struct blocks *send, struct blocks *receive, struct comm *comm,
+		     struct request **request, const char *call)
+{
+	pami_xfer_type_t kind = KIND_FOR(receive, ALLGATHER);
+	pami_xfer_t xfer;
+	int err;
+
+	if (!request && read_plainly(&xfer.cmd.xfer_allgather, send, receive, comm))
+		return run_collective(comm, kind, &xfer, call);
+	err = check_sides(comm, send, receive, send);
 	if (err)
 		return err;
 	if (!comm->is_inter)
@@ -292,15 +325,17 @@ static void swap_in_place(struct plan *plan, const struct comm *comm, const stru
 	}
 }
 
-int alltoall_blocks(struct blocks *send, struct blocks *receive, MPI_Comm handle,
-		    MPI_Request *request, const char *call)
+int alltoall_blocks(struct blocks *send, struct blocks *receive, struct comm *comm,
+		    struct request **request, const char *call)
 {
-	pami_xfer_type_t kind = receive->form == BLOCKS_VARIED ? PAMI_XFER_ALLTOALLV_INT :
-								 PAMI_XFER_ALLTOALL;
-	struct comm *comm;
+	pami_xfer_type_t kind = KIND_FOR(receive, ALLTOALL);
 	struct plan *plan;
-	int err = comm_lookup(handle, &comm) ?: check_sides(comm, send, receive, send);
+	pami_xfer_t xfer;
+	int err;
 
+	if (!request && read_plainly(&xfer.cmd.xfer_allgather, send, receive, comm))
+		return run_collective(comm, kind, &xfer, call);
+	err = check_sides(comm, send, receive, send);
 	if (err)
 		return err;
 	if (!comm->is_inter && receive->form != BLOCKS_TYPED)
@@ -309,7 +344,7 @@ int alltoall_blocks(struct blocks *send, struct blocks *receive, MPI_Comm handle
 		return MPI_SUCCESS;
 	plan = plan_create(comm);
 	plan_survive_truncation(plan);
-	if (send->buffer == MPI_IN_PLACE)
+	if (send->buffer == IN_PLACE)
 		swap_in_place(plan, comm, receive);
 	else
 		swap_in_pairs(plan, comm, send, receive);

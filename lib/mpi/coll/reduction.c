@@ -35,7 +35,8 @@ static void *plan_scratch(struct plan *plan, const struct reduction *reduction)
 
 static size_t share_of(const struct reduction *reduction, int rank)
 {
-	return reduction->shares ? (size_t)reduction->shares[rank] : reduction->target_count;
+	return reduction->shares.items ? (size_t)count_at(reduction->shares, rank) :
+					 reduction->target_count;
 }
 
 static size_t elements_in(const struct datatype *type, size_t count)
@@ -56,14 +57,10 @@ static void fill_command(pami_collective_t *command, const struct reduction *red
 {
 	size_t count = elements_in(reduction->type, reduction->count);
 	const struct comm *comm = reduction->comm;
-	struct combiner combiner;
-	pami_data_function fn;
-	pami_type_t type;
+	const struct combiner *combiner = combiner_of(reduction->op, reduction->type->element);
+	pami_data_function fn = combiner->function;
+	pami_type_t type = combiner->element;
 
-	op_combiner(reduction->op->object.handle, reduction->type->element->object.handle,
-		    &combiner);
-	type = combiner.element;
-	fn = combiner.function;
 	if (reduction->kind == PAMI_XFER_ALLREDUCE) {
 		command->xfer_allreduce = (pami_allreduce_t){ from,  type, count, to, type,
 							      count, fn,   NULL,  0 };
@@ -226,7 +223,7 @@ static void plan_to_leader(struct plan *plan, const struct reduction *reduction,
 	part.root = LEADER;
 	part.target = result;
 	part.target_count = part.comm->rank == LEADER ? part.count : 0;
-	if (part.op->predefined)
+	if (part.op->named)
 		plan_predefined(plan, &part);
 	else
 		plan_tree(plan, &part);
@@ -304,9 +301,9 @@ static void plan_reduction(struct plan *plan, const struct reduction *reduction)
 	bool is_inter = reduction->comm->is_inter;
 
 	plan_hold(plan, reduction->type);
-	if (!reduction->op->predefined)
+	if (!reduction->op->named)
 		plan_at_end(plan, drop_op, op_hold(reduction->op));
-	if (reduction->op->predefined && !is_inter)
+	if (reduction->op->named && !is_inter)
 		plan_predefined(plan, reduction);
 	else if (reduction->kind == PAMI_XFER_SCAN)
 		plan_scan(plan, reduction);
@@ -320,12 +317,11 @@ static void plan_reduction(struct plan *plan, const struct reduction *reduction)
 
 static bool needs_plan(const struct reduction *reduction)
 {
-	return reduction->comm->is_inter || !reduction->op->predefined ||
-	       !is_plain(reduction->type) ||
+	return reduction->comm->is_inter || !reduction->op->named || !is_plain(reduction->type) ||
 	       (reduction->kind == PAMI_XFER_REDUCE_SCATTER && reduction->comm->size > FEW_RANKS);
 }
 
-int reduction_run(const struct reduction *reduction, MPI_Request *request, const char *call)
+int reduction_run(const struct reduction *reduction, struct request **request, const char *call)
 {
 	bool has_data = reduction->count && reduction->type->size;
 	size_t shares[FEW_RANKS];

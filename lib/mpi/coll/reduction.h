@@ -20,9 +20,90 @@ struct reduction {
 
 	int root;	   /* of a reduce */
 	bool exclusive;	   /* of a scan */
-	const int *shares; /* of a reduce-scatter; NULL if each is .target_count */
+	struct counts shares; /* of a reduce-scatter; no .items if each is .target_count */
 };
 
-int reduction_run(const struct reduction *reduction, MPI_Request *request, const char *call);
+int reduction_run(const struct reduction *reduction, struct request **request, const char *call);
+
+/* The arguments that every reduction has, unchecked: .type and .op are NULL for a bad handle. */
+struct operands {
+	const void *sendbuf;
+	void *recvbuf;
+	MPI_Count count;
+	struct datatype *type;
+	struct op *op;
+	struct comm *comm;
+};
+
+/* reduction_calls.c. For a reduce-scatter, .count is each rank's share unless there are @shares. */
+int reduce_checked(const struct operands *given, int root, struct request **request,
+		   const char *call);
+int allreduce_checked(const struct operands *given, struct request **request, const char *call);
+int coll_scan(const struct operands *given, bool exclusive, struct request **request,
+	      const char *call);
+int coll_reduce_scatter(const struct operands *given, const struct counts *shares,
+			struct request **request, const char *call);
+
+/* Solvers wait on reduces and allreduces, so what is plainly right goes straight to PAMI. */
+static always_inline bool is_plainly_right(struct operands given)
+{
+	return !given.comm->is_inter && given.count > 0 && given.count <= INT32_MAX && given.type &&
+	       given.type->simple && given.op && !is_for_one_sided(given.op) &&
+	       combiner_of(given.op, given.type)->element;
+}
+
+/* IN_PLACE passes only as .sendbuf. */
+static always_inline bool may_receive(struct operands given)
+{
+	return given.sendbuf && given.sendbuf != given.recvbuf && is_address(given.recvbuf);
+}
+
+/* The copy lets the original live in registers. */
+#define COPY_OF_OPERANDS(original) ((const struct operands[]){ original })
+
+static always_inline int coll_reduce(struct operands given, int root, struct request **request,
+				     const char *call)
+{
+	const struct combiner *combiner;
+	pami_xfer_t xfer;
+
+	if (request ||
+	    unlikely(!is_plainly_right(given) ||
+		     !(root == given.comm->rank ? may_receive(given) : is_address(given.sendbuf))))
+		return reduce_checked(COPY_OF_OPERANDS(given), root, request, call);
+	combiner = combiner_of(given.op, given.type);
+	xfer.cmd.xfer_reduce = (pami_reduce_t){
+		.root = comm_endpoint(given.comm, root),
+		.sndbuf = (char *)given.sendbuf,
+		.stype = combiner->element,
+		.stypecount = given.count,
+		.rcvbuf = given.recvbuf,
+		.rtype = combiner->element,
+		.rtypecount = given.count,
+		.op = combiner->function,
+	};
+	return run_collective(given.comm, PAMI_XFER_REDUCE, &xfer, call);
+}
+
+static always_inline int coll_allreduce(struct operands given, struct request **request,
+					const char *call)
+{
+	const struct combiner *combiner;
+	pami_xfer_t xfer;
+
+	if (request || unlikely(!may_receive(given) || !is_plainly_right(given)))
+		return allreduce_checked(COPY_OF_OPERANDS(given), request, call);
+	combiner = combiner_of(given.op, given.type);
+	xfer.cmd.xfer_allreduce = (pami_allreduce_t){
+		.sndbuf = (char *)given.sendbuf,
+		.stype = combiner->element,
+		.stypecount = given.count,
+		.rcvbuf = given.recvbuf,
+		.rtype = combiner->element,
+		.rtypecount = given.count,
+		.op = combiner->function,
+	};
+	return run_collective(given.comm, PAMI_XFER_ALLREDUCE, &xfer, call);
+}
 
 #endif

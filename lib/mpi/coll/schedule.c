@@ -240,7 +240,7 @@ static void called_back(pami_context_t context, void *plan, pami_result_t result
 static void message_done(struct request *request)
 {
 	struct plan *plan = request->owner;
-	int err = request->status.MPI_ERROR;
+	int err = request->status.error;
 
 	request_free(request);
 	step_done(plan, err);
@@ -412,7 +412,7 @@ static void enqueue(struct plan *plan, struct request *request)
 	queue_add(&comm->plans, &plan->link);
 }
 
-int plan_run(struct plan *plan, MPI_Request *handle, const char *call)
+int plan_run(struct plan *plan, struct request **result, const char *call)
 {
 	struct request on_stack, *request = &on_stack;
 	struct comm *comm;
@@ -422,7 +422,7 @@ int plan_run(struct plan *plan, MPI_Request *handle, const char *call)
 	plan->call = call;
 	comm = plan->comm;
 	channel_enter(comm->channel);
-	if (handle) {
+	if (result) {
 		request = request_create(comm, REQUEST_COLLECTIVE);
 	} else {
 		request_init(request, comm, REQUEST_COLLECTIVE);
@@ -432,9 +432,9 @@ int plan_run(struct plan *plan, MPI_Request *handle, const char *call)
 		error_die(fail_memory(), call);
 	enqueue(plan, request);
 	channel_leave(comm->channel);
-	if (!handle)
-		return wait_for_status(request, MPI_STATUS_IGNORE, call);
-	*handle = request->object.handle;
+	if (!result)
+		return wait_for_status(request, NULL, call);
+	*result = request;
 	return MPI_SUCCESS;
 }
 
@@ -466,5 +466,5 @@ int run_typed_collective(struct comm *comm, pami_xfer_type_t kind, pami_xfer_t *
 	if (likely(!err))
 		request_pin(&request);
 	channel_leave(channel);
-	return err ?: wait_for_status(&request, MPI_STATUS_IGNORE, call);
+	return err ?: wait_for_status(&request, NULL, call);
 }

@@ -55,7 +55,7 @@ void plan_copy(struct plan *plan, struct data to, struct data from);
 void plan_call(struct plan *plan, int (*fn)(void *argument), const void *argument, size_t bytes);
 
 /* Takes over the plan, and waits for its end; or with a @request, starts it and returns. */
-int plan_run(struct plan *plan, MPI_Request *request, const char *call);
+int plan_run(struct plan *plan, struct request **request, const char *call);
 
 /*
  * As a blocking plan of that one step, but faster; the caller's arrays will do. Only .cmd of @xfer

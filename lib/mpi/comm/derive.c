@@ -3,8 +3,6 @@
 #include "lib/mpi/comm/derive.h"
 
 #include "lib/mpi/coll/collective.h"
-#include "lib/mpi/runtime/info.h"
-#include "lib/mpi/topo/topology.h"
 
 int comm_swap(struct comm *comm, const void *ours, size_t our_bytes, void *theirs,
 	      size_t their_bytes, const char *call)
@@ -160,39 +158,27 @@ int comm_duplicate_bare(struct comm *parent, struct comm **comm, const char *cal
 static int inherit(struct comm *parent, struct comm *comm)
 {
 	int err = topology_copy(parent->topology, &comm->topology) ?:
-		  attributes_copy(&parent->attributes, comm_handle(parent), &comm->attributes);
+		  attributes_copy(BEARER(KIND_COMM, parent), &comm->attributes);
 
 	if (err)
-		attributes_clear(&comm->attributes, comm_handle(comm));
+		attributes_clear(BEARER(KIND_COMM, comm));
 	return err;
 }
 
-static int duplicate(MPI_Comm handle, MPI_Comm *newcomm, const char *call)
+int comm_duplicate(struct comm *parent, struct comm **comm, const char *call)
 {
-	struct comm *parent, *made;
-	int err = comm_lookup(handle, &parent) ?: check_pointer(newcomm);
+	struct comm *made;
+	int err = comm_duplicate_bare(parent, &made, call);
 
-	err = err ?: comm_duplicate_bare(parent, &made, call);
 	if (err)
 		return err;
 	err = inherit(parent, made);
-	*newcomm = err ? MPI_COMM_NULL : comm_handle(made);
 	if (err)
 		comm_release(made);
+	else
+		*comm = made;
 	return err;
 }
-
-int PMPI_Comm_dup(MPI_Comm comm, MPI_Comm *newcomm)
-{
-	return on_comm(comm, duplicate(comm, newcomm, __func__));
-}
-EXPORT_MPI(Comm_dup);
-
-int PMPI_Comm_dup_with_info(MPI_Comm comm, MPI_Info info, MPI_Comm *newcomm)
-{
-	return on_comm(comm, info_check(info) ?: duplicate(comm, newcomm, __func__));
-}
-EXPORT_MPI(Comm_dup_with_info);
 
 static int accept_ticket_step(void *argument)
 {
@@ -211,8 +197,7 @@ static void set_aside_if_failed(void *argument)
 
 	if (!birth->comm || birth->accepted)
 		return;
-	birth->comm->object.names = 0;
-	birth->comm->promised = false;
+	comm_make_unusable(birth->comm);
 	stack_push(&failed_duplicates, &birth->comm->failed_link);
 }
 
@@ -224,7 +209,7 @@ void comm_release_failed_duplicates(void)
 	while (failed.first) {
 		struct comm *comm = container_of(queue_pop(&failed), struct comm, failed_link);
 
-		attributes_clear(&comm->attributes, comm_handle(comm));
+		attributes_clear(BEARER(KIND_COMM, comm));
 		comm_release(comm);
 	}
 }
@@ -244,8 +229,8 @@ static void begin_duplicate(struct birth *birth, struct comm *parent)
 }
 
 /* A member that fails must not wait for the others here: its request brings the error. */
-static int start_duplicate(struct comm *parent, MPI_Comm *newcomm, MPI_Request *request,
-			   const char *call)
+int comm_start_duplicate(struct comm *parent, struct comm **comm, struct request **request,
+			 const char *call)
 {
 	struct plan *plan = plan_create(parent);
 	struct birth *birth = plan_alloc(plan, sizeof(*birth));
@@ -253,35 +238,13 @@ static int start_duplicate(struct comm *parent, MPI_Comm *newcomm, MPI_Request *
 	comm_release_failed_duplicates();
 	if (birth) {
 		begin_duplicate(birth, parent);
-		*newcomm = comm_handle(birth->comm);
+		*comm = birth->comm;
 		plan_ticket(plan, parent, &birth->ticket);
 		plan_call(plan, accept_ticket_step, &birth, sizeof(birth));
 		plan_at_end(plan, set_aside_if_failed, birth);
 	}
 	return plan_run(plan, request, call);
 }
-
-static int duplicate_later(MPI_Comm handle, MPI_Comm *newcomm, MPI_Request *request,
-			   const char *call)
-{
-	struct comm *parent;
-	int err = comm_lookup(handle, &parent) ?: check_pointer(newcomm) ?: check_pointer(request);
-
-	return err ?: start_duplicate(parent, newcomm, request, call);
-}
-
-int PMPI_Comm_idup(MPI_Comm comm, MPI_Comm *newcomm, MPI_Request *request)
-{
-	return on_comm(comm, duplicate_later(comm, newcomm, request, __func__));
-}
-EXPORT_MPI(Comm_idup);
-
-LATER_MPI(int, Comm_idup_with_info,
-	  (MPI_Comm comm, MPI_Info info, MPI_Comm *newcomm, MPI_Request *request))
-{
-	return on_comm(comm, info_check(info) ?: duplicate_later(comm, newcomm, request, __func__));
-}
-EXPORT_MPI(Comm_idup_with_info);
 
 /* Down a binomial tree, since the rest of @parent takes no part. */
 static int pass_ticket_aside(struct comm *parent, const struct group *group, int tag,
@@ -310,31 +273,18 @@ static int pass_ticket_aside(struct comm *parent, const struct group *group, int
 	return err;
 }
 
-static int create_apart(struct comm *parent, struct group *group, int tag, struct comm **comm,
-			const char *call)
+int comm_from_group_alone(struct comm *parent, struct group *group, int tag, struct comm **comm,
+			  const char *call)
 {
 	struct birth birth;
 
+	if (group->rank == MPI_UNDEFINED)
+		return MPI_SUCCESS;
 	birth_begin(&birth, parent, group, NULL, !group->rank);
 	return birth_end(&birth, pass_ticket_aside(parent, group, tag, &birth.ticket, call), comm);
 }
 
-int PMPI_Comm_create_group(MPI_Comm comm, MPI_Group group, int tag, MPI_Comm *newcomm)
-{
-	struct comm *parent, *made = NULL;
-	struct group *members;
-	int err = comm_lookup_intra(comm, &parent) ?: lookup_subgroup(parent, group, &members);
-
-	err = err ?: check_constructor_tag(tag) ?: check_pointer(newcomm);
-	if (!err && members->rank != MPI_UNDEFINED)
-		err = create_apart(parent, members, tag, &made, __func__);
-	if (!err)
-		*newcomm = comm_handle(made);
-	return on_comm(comm, err);
-}
-EXPORT_MPI(Comm_create_group);
-
-static int merge(struct comm *parent, bool high, struct comm **comm, const char *call)
+int intercomm_merge(struct comm *parent, bool high, struct comm **comm, const char *call)
 {
 	struct group *ours = parent->group, *theirs = parent->peers, *all = NULL;
 	bool they_are_high, first;
@@ -348,15 +298,3 @@ static int merge(struct comm *parent, bool high, struct comm **comm, const char 
 	group_drop(all);
 	return err;
 }
-
-int PMPI_Intercomm_merge(MPI_Comm intercomm, int high, MPI_Comm *newintracomm)
-{
-	struct comm *parent, *made;
-	int err = comm_lookup_inter(intercomm, &parent) ?: check_pointer(newintracomm);
-
-	err = err ?: merge(parent, high, &made, __func__);
-	if (!err)
-		*newintracomm = comm_handle(made);
-	return on_comm(intercomm, err);
-}
-EXPORT_MPI(Intercomm_merge);

@@ -10,6 +10,7 @@
 #define LIB_MPI_COMM_DERIVE_H
 
 #include "lib/mpi/object/comm.h"
+#include "lib/mpi/object/request.h"
 
 /* The same groups, without attributes or topology. comm_release() undoes it. */
 int comm_duplicate_bare(struct comm *parent, struct comm **comm, const char *call);
@@ -26,19 +27,29 @@ int comm_agree(struct comm *comm, int err, const char *call);
 int comm_swap(struct comm *comm, const void *ours, size_t our_bytes, void *theirs,
 	      size_t their_bytes, const char *call);
 
+/* The work of the calls that duplicate, split and join communicators. */
+int comm_duplicate(struct comm *parent, struct comm **comm, const char *call);
+int comm_start_duplicate(struct comm *parent, struct comm **comm, struct request **request,
+			 const char *call);
+int comm_split_by_type(struct comm *parent, int type, int key, struct comm **comm,
+		       const char *call);
+int comm_from_group(struct comm *parent, struct group *group, struct comm **comm, const char *call);
+
+/* Only the members of @group take part. */
+int comm_from_group_alone(struct comm *parent, struct group *group, int tag, struct comm **comm,
+			  const char *call);
+int intercomm_merge(struct comm *parent, bool high, struct comm **comm, const char *call);
+
+/* @peer matters only at the leader, and is NULL if its handle named no communicator. */
+int intercomm_create(struct comm *local, int leader, struct comm *peer, int remote_leader, int tag,
+		     struct comm **comm, const char *call);
+
 /* The rest is local. */
 
 /* Frees what failed calls of MPI_Comm_idup() have left, and runs its attributes' delete callbacks. */
 void comm_release_failed_duplicates(void);
 
-int lookup_subgroup(const struct comm *parent, MPI_Group handle, struct group **group);
-
-static inline int check_constructor_tag(int tag)
-{
-	if (tag < 0 || tag > TAG_UPPER_BOUND)
-		return fail(MPI_ERR_TAG, "tag is %d, not from 0 to %d", tag, TAG_UPPER_BOUND);
-	return MPI_SUCCESS;
-}
+int check_subgroup(const struct comm *parent, const struct group *group);
 
 /* The error of a member that did nothing wrong itself. */
 #define fail_elsewhere(class) fail(class, "the call failed in another member")
@@ -47,11 +58,6 @@ static inline int check_constructor_tag(int tag)
 static inline bool group_leads(const struct group *ours, const struct group *theirs)
 {
 	return group_task(ours, 0) <= group_task(theirs, 0);
-}
-
-static inline MPI_Comm comm_handle(const struct comm *comm)
-{
-	return comm ? comm->object.handle : MPI_COMM_NULL;
 }
 
 #endif

@@ -30,14 +30,14 @@ static bool is_leader(const struct bridge *bridge)
 	return bridge->local->rank == bridge->leader;
 }
 
-static int find_remote_leader(struct bridge *bridge, MPI_Comm peer_comm)
+static int find_remote_leader(struct bridge *bridge)
 {
 	int rank = bridge->remote_leader;
 	uint32_t task;
 
-	bridge->peer = comm_find(peer_comm);
 	if (!bridge->peer)
-		return fail_handle(MPI_ERR_COMM, "peer_comm", peer_comm, "communicator");
+		return fail(MPI_ERR_COMM,
+			    "peer_comm is a null handle, has been freed, or is no communicator");
 	if (rank < 0 || rank >= bridge->peer->nr_peers)
 		return fail(MPI_ERR_RANK, "remote_leader is %d of %d", rank,
 			    bridge->peer->nr_peers);
@@ -45,7 +45,7 @@ static int find_remote_leader(struct bridge *bridge, MPI_Comm peer_comm)
 	if (group_rank_of(bridge->local->group, task) != MPI_UNDEFINED)
 		return fail(MPI_ERR_RANK, "remote_leader %d is in the local group", rank);
 	bridge->goes_first = process.task < task;
-	return check_constructor_tag(bridge->tag);
+	return check_tag(bridge->tag, "tag");
 }
 
 /* They take turns, since a send may wait for its receive. */
@@ -93,12 +93,12 @@ static int greet_leader(const struct bridge *bridge, struct greeting *theirs, bo
 }
 
 /* Tells every member the remote group's size and the id. */
-static int greet(struct bridge *bridge, MPI_Comm peer_comm, struct greeting *theirs, bool *drew)
+static int greet(struct bridge *bridge, struct greeting *theirs, bool *drew)
 {
 	int err = MPI_SUCCESS, lost;
 
 	if (is_leader(bridge))
-		err = find_remote_leader(bridge, peer_comm) ?: greet_leader(bridge, theirs, drew);
+		err = find_remote_leader(bridge) ?: greet_leader(bridge, theirs, drew);
 	if (err)
 		theirs->class = error_class(err);
 	lost = comm_broadcast(bridge->local, theirs, sizeof(*theirs), bridge->leader, bridge->call);
@@ -153,17 +153,16 @@ static int join(const struct bridge *bridge, int size, uint32_t id, struct comm 
 	return agreed ?: bridge_agree(bridge, err);
 }
 
-static int create_intercomm(struct bridge *bridge, MPI_Comm peer_comm, MPI_Comm *newintercomm)
+static int create_intercomm(struct bridge *bridge, struct comm **comm)
 {
 	struct greeting theirs = { 0 };
 	struct comm *made = NULL;
 	bool drew = false;
-	int err = greet(bridge, peer_comm, &theirs, &drew) ?:
-		  join(bridge, theirs.size, theirs.id, &made);
+	int err = greet(bridge, &theirs, &drew) ?: join(bridge, theirs.size, theirs.id, &made);
 
 	if (!err) {
 		comm_set_id(made, theirs.id);
-		*newintercomm = comm_handle(made);
+		*comm = made;
 		return MPI_SUCCESS;
 	}
 	if (made)
@@ -173,17 +172,12 @@ static int create_intercomm(struct bridge *bridge, MPI_Comm peer_comm, MPI_Comm 
 	return err;
 }
 
-int PMPI_Intercomm_create(MPI_Comm local_comm, int local_leader, MPI_Comm peer_comm,
-			  int remote_leader, int tag, MPI_Comm *newintercomm)
+int intercomm_create(struct comm *local, int leader, struct comm *peer, int remote_leader, int tag,
+		     struct comm **comm, const char *call)
 {
-	struct bridge bridge = {
-		.leader = local_leader, .remote_leader = remote_leader, .tag = tag, .call = __func__,
-	};
-	int err = comm_lookup_intra(local_comm, &bridge.local) ?: check_pointer(newintercomm);
+	struct bridge bridge = { local, leader, call, peer, remote_leader, tag, false };
 
-	if (!err && (local_leader < 0 || local_leader >= bridge.local->size))
-		err = fail(MPI_ERR_RANK, "local_leader is %d of %d", local_leader,
-			   bridge.local->size);
-	return on_comm(local_comm, err ?: create_intercomm(&bridge, peer_comm, newintercomm));
+	if (leader < 0 || leader >= local->size)
+		return fail(MPI_ERR_RANK, "local_leader is %d of %d", leader, local->size);
+	return create_intercomm(&bridge, comm);
 }
-EXPORT_MPI(Intercomm_create);

@@ -7,7 +7,6 @@
 
 #include "lib/mpi/coll/collective.h"
 #include "lib/mpi/comm/derive.h"
-#include "lib/mpi/runtime/info.h"
 
 /* MPICH's values from here down to MPI_COMM_TYPE_SHARED split by hardware that we do not know. */
 #define LAST_SPLIT_TYPE 5
@@ -125,49 +124,20 @@ int comm_split(struct comm *parent, int color, int key, int err, struct comm **c
 	return err;
 }
 
-static int split(struct comm *parent, int color, int key, MPI_Comm *newcomm, const char *call)
+int comm_split_by_type(struct comm *parent, int type, int key, struct comm **comm, const char *call)
 {
-	struct comm *made;
-	int err = check_pointer(newcomm) ?: comm_split(parent, color, key, 0, &made, call);
+	int color = type == MPI_COMM_TYPE_SHARED ? (int)process.node : MPI_UNDEFINED;
 
-	if (!err)
-		*newcomm = comm_handle(made);
-	return err;
+	if (type != MPI_UNDEFINED && (type < MPI_COMM_TYPE_SHARED || type > LAST_SPLIT_TYPE))
+		return fail(MPI_ERR_ARG, "split_type is %d", type);
+	return comm_split(parent, color, key, MPI_SUCCESS, comm, call);
 }
 
-int PMPI_Comm_split(MPI_Comm comm, int color, int key, MPI_Comm *newcomm)
+int check_subgroup(const struct comm *parent, const struct group *group)
 {
-	struct comm *parent;
-	int err = comm_lookup(comm, &parent);
-
-	return on_comm(comm, err ?: split(parent, color, key, newcomm, __func__));
-}
-EXPORT_MPI(Comm_split);
-
-static int check_split_type(int type)
-{
-	if (type == MPI_UNDEFINED || (type >= MPI_COMM_TYPE_SHARED && type <= LAST_SPLIT_TYPE))
-		return MPI_SUCCESS;
-	return fail(MPI_ERR_ARG, "split_type is %d", type);
-}
-
-int PMPI_Comm_split_type(MPI_Comm comm, int split_type, int key, MPI_Info info, MPI_Comm *newcomm)
-{
-	int color = split_type == MPI_COMM_TYPE_SHARED ? (int)process.node : MPI_UNDEFINED;
-	struct comm *parent;
-	int err = comm_lookup(comm, &parent) ?: check_split_type(split_type) ?: info_check(info);
-
-	return on_comm(comm, err ?: split(parent, color, key, newcomm, __func__));
-}
-EXPORT_MPI(Comm_split_type);
-
-int lookup_subgroup(const struct comm *parent, MPI_Group handle, struct group **group)
-{
-	int err = group_lookup(handle, "group", group);
-
-	if (!err && group_overlap(*group, parent->group) != (*group)->size)
+	if (group_overlap(group, parent->group) != group->size)
 		return fail(MPI_ERR_GROUP, "group has members that comm has not");
-	return err;
+	return MPI_SUCCESS;
 }
 
 /* Disjoint groups differ in their first task. An intercommunicator's two need the same color. */
@@ -178,13 +148,7 @@ static int color_of(const struct comm *parent, const struct group *group)
 	return parent->is_inter ? 0 : (int)group_task(group, 0);
 }
 
-int PMPI_Comm_create(MPI_Comm comm, MPI_Group group, MPI_Comm *newcomm)
+int comm_from_group(struct comm *parent, struct group *group, struct comm **comm, const char *call)
 {
-	struct comm *parent;
-	struct group *members;
-	int err = comm_lookup(comm, &parent) ?: lookup_subgroup(parent, group, &members);
-
-	err = err ?: split(parent, color_of(parent, members), members->rank, newcomm, __func__);
-	return on_comm(comm, err);
+	return comm_split(parent, color_of(parent, group), group->rank, MPI_SUCCESS, comm, call);
 }
-EXPORT_MPI(Comm_create);

@@ -1,121 +1,14 @@
 /* SPDX-License-Identifier: MIT */
-/* A part of mpi.h: the constants. Their values are those of MPICH's ABI. */
+/* A part of mpi.h: the numbers, with the values of MPICH's ABI. The library's core uses no more. */
 #ifndef MPI_CONSTANTS_H
 #define MPI_CONSTANTS_H
 
-/* Datatypes */
-#define MPI_DATATYPE_NULL ((MPI_Datatype)0x0c000000)
-#define MPI_CHAR ((MPI_Datatype)0x4c000101)
-#define MPI_UNSIGNED_CHAR ((MPI_Datatype)0x4c000102)
-#define MPI_SHORT ((MPI_Datatype)0x4c000203)
-#define MPI_UNSIGNED_SHORT ((MPI_Datatype)0x4c000204)
-#define MPI_INT ((MPI_Datatype)0x4c000405)
-#define MPI_UNSIGNED ((MPI_Datatype)0x4c000406)
-#define MPI_LONG ((MPI_Datatype)0x4c000807)
-#define MPI_UNSIGNED_LONG ((MPI_Datatype)0x4c000808)
-#define MPI_LONG_LONG_INT ((MPI_Datatype)0x4c000809)
-#define MPI_FLOAT ((MPI_Datatype)0x4c00040a)
-#define MPI_DOUBLE ((MPI_Datatype)0x4c00080b)
-#define MPI_LONG_DOUBLE ((MPI_Datatype)0x4c00100c)
-#define MPI_BYTE ((MPI_Datatype)0x4c00010d)
-#define MPI_WCHAR ((MPI_Datatype)0x4c00040e)
-#define MPI_PACKED ((MPI_Datatype)0x4c00010f)
-#define MPI_LB ((MPI_Datatype)0x4c000010)
-#define MPI_UB ((MPI_Datatype)0x4c000011)
-#define MPI_2INT ((MPI_Datatype)0x4c000816)
-#define MPI_SIGNED_CHAR ((MPI_Datatype)0x4c000118)
-#define MPI_UNSIGNED_LONG_LONG ((MPI_Datatype)0x4c000819)
-#define MPI_CHARACTER ((MPI_Datatype)0x4c00011a)
-#define MPI_INTEGER ((MPI_Datatype)0x4c00041b)
-#define MPI_REAL ((MPI_Datatype)0x4c00041c)
-#define MPI_LOGICAL ((MPI_Datatype)0x4c00041d)
-#define MPI_COMPLEX ((MPI_Datatype)0x4c00081e)
-#define MPI_DOUBLE_PRECISION ((MPI_Datatype)0x4c00081f)
-#define MPI_2INTEGER ((MPI_Datatype)0x4c000820)
-#define MPI_2REAL ((MPI_Datatype)0x4c000821)
-#define MPI_DOUBLE_COMPLEX ((MPI_Datatype)0x4c001022)
-#define MPI_2DOUBLE_PRECISION ((MPI_Datatype)0x4c001023)
-#define MPI_REAL2 ((MPI_Datatype)0x4c000226)
-#define MPI_REAL4 ((MPI_Datatype)0x4c000427)
-#define MPI_COMPLEX8 ((MPI_Datatype)0x4c000828)
-#define MPI_REAL8 ((MPI_Datatype)0x4c000829)
-#define MPI_COMPLEX16 ((MPI_Datatype)0x4c00102a)
-#define MPI_REAL16 ((MPI_Datatype)0x4c00102b)
-#define MPI_COMPLEX32 ((MPI_Datatype)0x4c00202c)
-#define MPI_INTEGER1 ((MPI_Datatype)0x4c00012d)
-#define MPI_COMPLEX4 ((MPI_Datatype)0x4c00042e)
-#define MPI_INTEGER2 ((MPI_Datatype)0x4c00022f)
-#define MPI_INTEGER4 ((MPI_Datatype)0x4c000430)
-#define MPI_INTEGER8 ((MPI_Datatype)0x4c000831)
-#define MPI_INTEGER16 ((MPI_Datatype)0x4c001032)
-#define MPI_CXX_BOOL ((MPI_Datatype)0x4c000133)
-#define MPI_CXX_FLOAT_COMPLEX ((MPI_Datatype)0x4c000834)
-#define MPI_CXX_DOUBLE_COMPLEX ((MPI_Datatype)0x4c001035)
-#define MPI_CXX_LONG_DOUBLE_COMPLEX ((MPI_Datatype)0x4c002036)
-#define MPI_INT8_T ((MPI_Datatype)0x4c000137)
-#define MPI_INT16_T ((MPI_Datatype)0x4c000238)
-#define MPI_INT32_T ((MPI_Datatype)0x4c000439)
-#define MPI_INT64_T ((MPI_Datatype)0x4c00083a)
-#define MPI_UINT8_T ((MPI_Datatype)0x4c00013b)
-#define MPI_UINT16_T ((MPI_Datatype)0x4c00023c)
-#define MPI_UINT32_T ((MPI_Datatype)0x4c00043d)
-#define MPI_UINT64_T ((MPI_Datatype)0x4c00083e)
-#define MPI_C_BOOL ((MPI_Datatype)0x4c00013f)
-#define MPI_C_FLOAT_COMPLEX ((MPI_Datatype)0x4c000840)
-#define MPI_C_DOUBLE_COMPLEX ((MPI_Datatype)0x4c001041)
-#define MPI_C_LONG_DOUBLE_COMPLEX ((MPI_Datatype)0x4c002042)
-#define MPI_AINT ((MPI_Datatype)0x4c000843)
-#define MPI_OFFSET ((MPI_Datatype)0x4c000844)
-#define MPI_COUNT ((MPI_Datatype)0x4c000845)
-#define MPIX_C_FLOAT16 ((MPI_Datatype)0x4c000246)
-#define MPI_LOGICAL1 ((MPI_Datatype)0x4c000147)
-#define MPI_LOGICAL2 ((MPI_Datatype)0x4c000248)
-#define MPI_LOGICAL4 ((MPI_Datatype)0x4c000449)
-#define MPI_LOGICAL8 ((MPI_Datatype)0x4c00084a)
-#define MPI_LOGICAL16 ((MPI_Datatype)0x4c00104b)
-#define MPIX_BFLOAT16 ((MPI_Datatype)0x4c00024c)
-#define MPI_FLOAT_INT ((MPI_Datatype)0x8c000000)
-#define MPI_DOUBLE_INT ((MPI_Datatype)0x8c000001)
-#define MPI_LONG_INT ((MPI_Datatype)0x8c000002)
-#define MPI_SHORT_INT ((MPI_Datatype)0x8c000003)
-#define MPI_LONG_DOUBLE_INT ((MPI_Datatype)0x8c000004)
-#define MPI_LONG_LONG MPI_LONG_LONG_INT
-#define MPI_C_COMPLEX MPI_C_FLOAT_COMPLEX
+#define MPI_VERSION 3
+#define MPI_SUBVERSION 1
 
-/* Operations */
-#define MPI_OP_NULL ((MPI_Op)0x18000000)
-#define MPI_MAX ((MPI_Op)0x58000001)
-#define MPI_MIN ((MPI_Op)0x58000002)
-#define MPI_SUM ((MPI_Op)0x58000003)
-#define MPI_PROD ((MPI_Op)0x58000004)
-#define MPI_LAND ((MPI_Op)0x58000005)
-#define MPI_BAND ((MPI_Op)0x58000006)
-#define MPI_LOR ((MPI_Op)0x58000007)
-#define MPI_BOR ((MPI_Op)0x58000008)
-#define MPI_LXOR ((MPI_Op)0x58000009)
-#define MPI_BXOR ((MPI_Op)0x5800000a)
-#define MPI_MINLOC ((MPI_Op)0x5800000b)
-#define MPI_MAXLOC ((MPI_Op)0x5800000c)
-#define MPI_REPLACE ((MPI_Op)0x5800000d)
-#define MPI_NO_OP ((MPI_Op)0x5800000e)
-
-/* Other handles */
-#define MPI_FILE_NULL ((MPI_File)0)
-#define MPI_COMM_NULL ((MPI_Comm)0x04000000)
-#define MPI_GROUP_NULL ((MPI_Group)0x08000000)
-#define MPI_ERRHANDLER_NULL ((MPI_Errhandler)0x14000000)
-#define MPI_INFO_NULL ((MPI_Info)0x1c000000)
-#define MPI_WIN_NULL ((MPI_Win)0x20000000)
-#define MPI_MESSAGE_NULL ((MPI_Message)0x2c000000)
-#define MPI_REQUEST_NULL ((MPI_Request)0x2c000000)
-#define MPI_COMM_WORLD ((MPI_Comm)0x44000000)
-#define MPI_COMM_SELF ((MPI_Comm)0x44000001)
-#define MPI_GROUP_EMPTY ((MPI_Group)0x48000000)
-#define MPI_ERRORS_ARE_FATAL ((MPI_Errhandler)0x54000000)
-#define MPI_ERRORS_RETURN ((MPI_Errhandler)0x54000001)
-#define MPI_ERRORS_ABORT ((MPI_Errhandler)0x54000003)
-#define MPI_INFO_ENV ((MPI_Info)0x5c000001)
-#define MPI_MESSAGE_NO_PROC ((MPI_Message)0x6c000000)
+typedef long MPI_Aint;
+__extension__ typedef long long MPI_Count;
+__extension__ typedef long long MPI_Offset;
 
 /* Ranks, tags and other numbers that stand for something else */
 #define MPI_UNDEFINED (-32766)
@@ -123,16 +16,6 @@
 #define MPI_ANY_SOURCE (-2)
 #define MPI_ANY_TAG (-1)
 #define MPI_PROC_NULL (-1)
-
-/* Addresses that stand for something else */
-#define MPI_BOTTOM ((void *)0)
-#define MPI_IN_PLACE ((void *)-1)
-#define MPI_BUFFER_AUTOMATIC ((void *)-2)
-#define MPI_STATUS_IGNORE ((MPI_Status *)1)
-#define MPI_STATUSES_IGNORE ((MPI_Status *)1)
-#define MPI_ERRCODES_IGNORE ((int *)0)
-#define MPI_ARGV_NULL ((char **)0)
-#define MPI_ARGVS_NULL ((char ***)0)
 
 /* Lengths */
 #define MPI_BSEND_OVERHEAD 96
@@ -144,21 +27,6 @@
 #define MPI_MAX_ERROR_STRING 512
 #define MPI_MAX_INFO_VAL 1024
 #define MPI_MAX_LIBRARY_VERSION_STRING 8192
-
-/* Keys of attributes */
-#define MPI_KEYVAL_INVALID 0x24000000
-#define MPI_TAG_UB 0x64400001
-#define MPI_HOST 0x64400003
-#define MPI_IO 0x64400005
-#define MPI_WTIME_IS_GLOBAL 0x64400007
-#define MPI_UNIVERSE_SIZE 0x64400009
-#define MPI_LASTUSEDCODE 0x6440000b
-#define MPI_APPNUM 0x6440000d
-#define MPI_WIN_BASE 0x66000001
-#define MPI_WIN_SIZE 0x66000003
-#define MPI_WIN_DISP_UNIT 0x66000005
-#define MPI_WIN_CREATE_FLAVOR 0x66000007
-#define MPI_WIN_MODEL 0x66000009
 
 /* Levels of threading */
 #define MPI_THREAD_SINGLE 0
@@ -177,12 +45,6 @@
 #define MPI_COMM_TYPE_HW_GUIDED 2
 #define MPI_COMM_TYPE_HW_UNGUIDED 3
 #define MPI_COMM_TYPE_RESOURCE_GUIDED 4
-
-/* A status in Fortran: its length, and indexes from 0 */
-#define MPI_F_STATUS_SIZE 5
-#define MPI_F_SOURCE 2
-#define MPI_F_TAG 3
-#define MPI_F_ERROR 4
 
 /* Topologies */
 enum { MPI_GRAPH = 1, MPI_CART, MPI_DIST_GRAPH };

@@ -12,38 +12,28 @@
 #define WORLD_ID 0
 #define SELF_ID	 UINT32_MAX
 
-struct comm comm_world = { .object.handle = MPI_COMM_WORLD, .name = "MPI_COMM_WORLD" };
-struct comm comm_self = { .object.handle = MPI_COMM_SELF, .name = "MPI_COMM_SELF" };
+struct comm comm_world = { .name = "MPI_COMM_WORLD" };
+struct comm comm_self = { .name = "MPI_COMM_SELF" };
 struct table comm_table;
 
 static pthread_mutex_t ids_lock = PTHREAD_MUTEX_INITIALIZER; /* guards what follows */
 static void *drawn; /* a tsearch() tree of serials */
 static uint32_t nr_drawn, last_serial;
 
-int comm_refuse(MPI_Comm handle)
+/* MPI-3.1 raises errors that have no object on the world, and MPI-4 on MPI_COMM_SELF. */
+static struct comm *comm_for_no_object(void)
 {
-	return check_running() ?: fail_handle(MPI_ERR_COMM, "comm", handle, "communicator");
+	return errhandler_is_set(&comm_self.errhandler) &&
+			       !errhandler_is_set(&comm_world.errhandler) ?
+		       &comm_self :
+		       &comm_world;
 }
 
-int comm_lookup_intra(MPI_Comm handle, struct comm **comm)
+int raise_on_comm(struct comm *comm, const char *call, int code)
 {
-	int err = comm_lookup(handle, comm);
-
-	return !err && (*comm)->is_inter ? fail(MPI_ERR_COMM, "comm is an intercommunicator") : err;
-}
-
-int comm_lookup_inter(MPI_Comm handle, struct comm **comm)
-{
-	int err = comm_lookup(handle, comm);
-
-	return !err && !(*comm)->is_inter ? fail(MPI_ERR_COMM, "comm is no intercommunicator") :
-					    err;
-}
-
-int comm_lookup_early(MPI_Comm handle, struct comm **comm)
-{
-	*comm = table_find(&comm_table, sizeof(**comm), handle);
-	return *comm && (*comm)->promised ? check_running() : comm_lookup(handle, comm);
+	comm = comm ?: comm_for_no_object();
+	return errhandler_raise(&comm->errhandler, (struct subject){ KIND_COMM, &comm->object },
+				call, code);
 }
 
 static int by_serial(const void *left, const void *right)
@@ -158,8 +148,7 @@ void comm_release(struct comm *comm)
 {
 	struct channel *channel = comm->channel;
 
-	comm->object.names = 0;
-	comm->promised = false;
+	comm_make_unusable(comm);
 	if (!channel) {
 		comm_destroy(comm);
 		return;
@@ -197,11 +186,11 @@ void comms_stop(void)
 	for (uint32_t index = 0; index < comm_table.used; index++) {
 		struct object *object = table_at(&comm_table, sizeof(struct comm), (int)index);
 
-		if (object->handle)
-			object->names = 0;
+		if (object->id)
+			comm_make_unusable(container_of(object, struct comm, object));
 	}
-	comm_world.object.names = 0;
-	comm_self.object.names = 0;
+	comm_make_unusable(&comm_world);
+	comm_make_unusable(&comm_self);
 	empty(&comm_world);
 	empty(&comm_self);
 }

@@ -9,6 +9,7 @@
 #include "lib/mpi/object/group.h"
 #include "lib/mpi/object/vci.h"
 #include "lib/mpi/runtime/attribute.h"
+#include "lib/mpi/runtime/errhandler.h"
 
 #define TAG_UPPER_BOUND ((1 << 30) - 1)
 
@@ -22,7 +23,7 @@ struct comm {
 	int rank, nr_peers;
 	int size; /* of .group */
 
-	/* For plain.c: .nr_peers and where they are; or 0 if that takes a table, or a lock. */
+	/* For the fast path: .nr_peers and where they are; or 0 if that takes a table or a lock, or if it is not usable. */
 	uint32_t nr_plain_peers;
 	char *first_peer;
 	ptrdiff_t peer_stride;
@@ -49,15 +50,10 @@ extern struct comm comm_world __attribute__((visibility("hidden")));
 extern struct comm comm_self __attribute__((visibility("hidden")));
 extern struct table comm_table __attribute__((visibility("hidden")));
 
-/* NULL for a handle that is wrong or freed, and outside MPI_Init() and MPI_Finalize(). */
-static always_inline struct comm *comm_find(MPI_Comm handle)
+/* False once the program has freed it, and outside MPI_Init() and MPI_Finalize(). */
+static always_inline bool comm_is_usable(const struct comm *comm)
 {
-	struct comm *comm = &comm_world;
-
-	if (unlikely(handle != MPI_COMM_WORLD))
-		comm = handle == MPI_COMM_SELF ? &comm_self :
-						 table_find(&comm_table, sizeof(*comm), handle);
-	return likely(comm && comm->object.names) ? comm : NULL;
+	return comm->object.names;
 }
 
 static always_inline struct peer *comm_plain_peer(const struct comm *comm, unsigned int rank)
@@ -65,20 +61,26 @@ static always_inline struct peer *comm_plain_peer(const struct comm *comm, unsig
 	return (struct peer *)(comm->first_peer + rank * comm->peer_stride);
 }
 
-int comm_refuse(MPI_Comm handle) __attribute__((cold));
-
-static always_inline int comm_lookup(MPI_Comm handle, struct comm **comm)
+/* These are for calls that take only one sort of communicator. */
+static inline int check_intra(const struct comm *comm)
 {
-	*comm = comm_find(handle);
-	return likely(*comm) ? MPI_SUCCESS : failure(comm_refuse(handle));
+	return comm->is_inter ? fail(MPI_ERR_COMM, "comm is an intercommunicator") : MPI_SUCCESS;
 }
 
-/* The same, for calls that take only one sort. */
-int comm_lookup_intra(MPI_Comm handle, struct comm **comm);
-int comm_lookup_inter(MPI_Comm handle, struct comm **comm);
+static inline int check_inter(const struct comm *comm)
+{
+	return comm->is_inter ? MPI_SUCCESS : fail(MPI_ERR_COMM, "comm is no intercommunicator");
+}
 
-/* Also finds one whose MPI_Comm_idup() is not complete: mpi4py sets a handler that early. */
-int comm_lookup_early(MPI_Comm handle, struct comm **comm);
+static inline int check_tag(int tag, const char *argument)
+{
+	if (likely((unsigned int)tag <= TAG_UPPER_BOUND))
+		return MPI_SUCCESS;
+	return fail(MPI_ERR_TAG, "%s is %d, not from 0 to %d", argument, tag, TAG_UPPER_BOUND);
+}
+
+/* Runs @comm's error handler. NULL has MPI_COMM_WORLD's, or else MPI_COMM_SELF's. */
+int raise_on_comm(struct comm *comm, const char *call, int code) __attribute__((cold));
 
 /* For MPI_Init() and MPI_Finalize(). */
 int comms_start(void);
@@ -100,6 +102,13 @@ int comm_create(struct comm *parent, struct group *group, struct group *remote, 
  */
 int comm_prepare_id(uint32_t id);
 void comm_set_id(struct comm *comm, uint32_t id);
+
+static inline void comm_make_unusable(struct comm *comm)
+{
+	comm->object.names = 0;
+	comm->nr_plain_peers = 0;
+	comm->promised = false;
+}
 
 /* Takes the handle away, with no callback. The rest goes with the last operation on it. */
 void comm_release(struct comm *comm);
@@ -127,5 +136,8 @@ int comm_send_aside(struct comm *comm, int rank, int tag, const void *data, size
 		    const char *call);
 int comm_receive_aside(struct comm *comm, int rank, int tag, void *data, size_t bytes,
 		       const char *call);
+
+/* topo/ provides this, for a communicator's duplicate. The copy of NULL is NULL. */
+int topology_copy(const struct topology *from, struct topology **to);
 
 #endif

@@ -5,29 +5,13 @@
 
 #include "lib/mpi/runtime/process.h"
 
-static struct table group_table;
+struct table group_table;
 
-static struct group empty_group = {
-	.object = { .handle = MPI_GROUP_EMPTY, .holds = 1 },
+struct group empty_group = {
+	.object = { .holds = 1 },
 	.rank = MPI_UNDEFINED,
 	.stride = 1,
 };
-
-int group_lookup(MPI_Group handle, const char *argument, struct group **group)
-{
-	int err = check_running();
-
-	if (err)
-		return err;
-	if (handle == MPI_GROUP_EMPTY) {
-		*group = &empty_group;
-		return MPI_SUCCESS;
-	}
-	*group = table_find(&group_table, sizeof(**group), handle);
-	if (!*group || !READ_ONCE((*group)->object.names))
-		return fail_handle(MPI_ERR_GROUP, argument, handle, "group");
-	return MPI_SUCCESS;
-}
 
 static int rank_in_range(const struct group *group, uint32_t task)
 {

@@ -28,9 +28,10 @@ int group_overlap(const struct group *a, const struct group *b);
 /* MPI_IDENT, MPI_SIMILAR or MPI_UNEQUAL. */
 int group_compare(const struct group *a, const struct group *b);
 
-int group_lookup(MPI_Group handle, const char *argument, struct group **group);
+extern struct group empty_group;
+extern struct table group_table;
 
-/* Both give one hold and no name: see object_name(). The first takes over @tasks, from malloc(). */
+/* Both give one hold and no name: see group_name(). The first takes over @tasks, from malloc(). */
 int group_create(uint32_t *tasks, int size, struct group **group);
 int group_create_range(uint32_t first, int size, struct group **group);
 
@@ -40,6 +41,13 @@ int group_unite(const struct group *a, const struct group *b, struct group **gro
 static inline struct group *group_hold(struct group *group)
 {
 	object_hold(&group->object);
+	return group;
+}
+
+/* Gives the program one more handle of @group to free. */
+static inline struct group *group_name(struct group *group)
+{
+	object_name(&group->object);
 	return group;
 }
 

@@ -9,7 +9,7 @@
 #ifndef LIB_MPI_OBJECT_MATCH_H
 #define LIB_MPI_OBJECT_MATCH_H
 
-#include <mpi.h>
+#include <mpi_constants.h>
 
 #include "lib/util/list.h"
 

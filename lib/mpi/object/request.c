@@ -2,27 +2,18 @@
 /* A request's life inside the library. */
 #include "lib/mpi/object/request.h"
 
-#include "lib/mpi/progress/progress.h"
-
 /* Channels take requests in batches, so that two threads' are not neighbours in a cache line. */
 #define REQUESTS_PER_BATCH 32
 
 struct table request_table;
+struct request request_sent = {
+	.status = { .source = MPI_ANY_SOURCE, .tag = MPI_ANY_TAG },
+	.kind = REQUEST_SEND,
+	.done = true,
+};
+struct request message_from_nobody = { .kind = REQUEST_MESSAGE };
 
-int request_refuse(MPI_Request handle)
-{
-	return fail_handle(MPI_ERR_REQUEST, "request", handle, "request");
-}
-
-int request_lookup(MPI_Request handle, struct request **request)
-{
-	*request = request_find(handle);
-	if (likely(*request && (*request)->kind != REQUEST_MESSAGE))
-		return MPI_SUCCESS;
-	return failure(request_refuse(handle));
-}
-
-/* They never go back to the table. A spare keeps its handle where lookups do not see it. */
+/* They never go back to the table. A spare keeps its id where lookups do not see it. */
 bool requests_refill(struct channel *channel)
 {
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -35,8 +26,8 @@ bool requests_refill(struct channel *channel)
 
 		if (!object)
 			break;
-		object->holds = object->handle;
-		WRITE_ONCE(object->handle, 0);
+		object->holds = object->id;
+		WRITE_ONCE(object->id, 0);
 		queue_add(&batch, &object->vacancy);
 	}
 	pthread_mutex_unlock(&lock);

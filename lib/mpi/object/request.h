@@ -18,8 +18,15 @@ enum request_kind {
 	REQUEST_MESSAGE, /* what an MPI_Message names */
 };
 
-/* Every send or one-sided operation that is complete within its call has this handle, and no object. */
-#define REQUEST_SENT ((MPI_Request)0x6c000001)
+struct status {
+	size_t bytes;
+	int source, tag;
+	int error;
+	bool cancelled;
+};
+
+#define EMPTY_STATUS  ((struct status){ .source = MPI_ANY_SOURCE, .tag = MPI_ANY_TAG })
+#define NOBODY_STATUS ((struct status){ .source = MPI_PROC_NULL, .tag = MPI_ANY_TAG })
 
 /* What every packet begins with: see message.h. */
 struct header {
@@ -32,7 +39,7 @@ struct request {
 	struct comm *comm; /* held by one that has a handle */
 	struct posting posting; /* .entry.key is also a send's, with its destination for a source */
 	struct data data;	/* .type is held */
-	MPI_Status status;
+	struct status status;
 
 	/* Cleared together. */
 	union {
@@ -55,37 +62,15 @@ struct request {
 
 extern struct table request_table __attribute__((visibility("hidden")));
 
-static always_inline struct request *request_find(MPI_Request handle)
+/* It stands for every send or one-sided operation that is complete within its call. */
+extern struct request request_sent __attribute__((visibility("hidden")));
+
+/* It stands for MPI_MESSAGE_NO_PROC. */
+extern struct request message_from_nobody __attribute__((visibility("hidden")));
+
+static always_inline struct request *request_with_id(int id)
 {
-	return table_find(&request_table, sizeof(struct request), handle);
-}
-
-int request_refuse(MPI_Request handle) __attribute__((cold));
-int request_lookup(MPI_Request handle, struct request **request);
-
-static always_inline void status_set_bytes(MPI_Status *status, size_t bytes)
-{
-	status->count_lo = (int)bytes;
-	status->count_hi_and_cancelled = (int)(bytes >> 32 << 1);
-}
-
-static always_inline size_t status_bytes(const MPI_Status *status)
-{
-	return (size_t)((uint32_t)status->count_hi_and_cancelled >> 1) << 32 |
-	       (uint32_t)status->count_lo;
-}
-
-/* For a call that cannot do without the status. */
-int check_status(const MPI_Status *status);
-
-#define EMPTY_STATUS ((MPI_Status){ .MPI_SOURCE = MPI_ANY_SOURCE, .MPI_TAG = MPI_ANY_TAG })
-#define NOBODY_STATUS ((MPI_Status){ .MPI_SOURCE = MPI_PROC_NULL, .MPI_TAG = MPI_ANY_TAG })
-
-/* All but .MPI_ERROR, which only the calls that complete several may set. */
-static always_inline void status_report(MPI_Status *to, const MPI_Status *from)
-{
-	if (to != MPI_STATUS_IGNORE)
-		__builtin_memcpy(to, from, offsetof(MPI_Status, MPI_ERROR));
+	return table_find(&request_table, sizeof(struct request), id);
 }
 
 /* For one on the stack, which has no handle and holds nothing. */
@@ -96,7 +81,7 @@ static always_inline void request_init(struct request *request, struct comm *com
 	request->data.type = NULL;
 	request->state = 0;
 	request->kind = kind;
-	request->status.MPI_ERROR = MPI_SUCCESS;
+	request->status.error = MPI_SUCCESS;
 }
 
 static always_inline bool request_is_done(const struct request *request)
@@ -115,7 +100,7 @@ static always_inline struct request *request_take_spare(struct comm *comm, enum 
 					       object.vacancy);
 
 	channel->spare_requests = channel->spare_requests->next;
-	WRITE_ONCE(request->object.handle, (int)request->object.holds);
+	WRITE_ONCE(request->object.id, (int)request->object.holds);
 	request_init(request, comm_hold(comm), kind);
 	return request;
 }
@@ -154,7 +139,7 @@ static always_inline void request_free(struct request *request)
 
 	if (unlikely(request->data.type))
 		datatype_drop(request->data.type);
-	WRITE_ONCE(request->object.handle, 0);
+	WRITE_ONCE(request->object.id, 0);
 	request->object.vacancy.next = channel->spare_requests;
 	channel->spare_requests = &request->object.vacancy;
 	comm_drop(comm);
@@ -165,6 +150,9 @@ void request_adopt(struct request *request, void (*on_done)(struct request *), v
 
 /* Has it freed when it is done. */
 void request_abandon(struct request *request);
+
+/* Wakes the threads that sleep in progress/sleep.c, since a watched request is done. */
+void sleepers_wake(void);
 
 void request_complete_slowly(struct request *request);
 
@@ -180,7 +168,7 @@ static always_inline void request_complete(struct request *request)
 /* Keeps the first error. */
 static inline void request_note(struct request *request, int code)
 {
-	request->status.MPI_ERROR = request->status.MPI_ERROR ?: code;
+	request->status.error = request->status.error ?: code;
 }
 
 /* A PAMI callback whose cookie is a request. */

@@ -6,16 +6,12 @@
 #include <sched.h>
 #include <stdlib.h>
 
-#include "lib/mpi/p2p/credit.h"
 #include "lib/pami/private.h"
 #include "lib/util/cancel.h"
 
 /* The credit of all peers together, if each can have its least. */
 #define ALL_CREDIT   (256 << 20)
 #define MOST_CREDIT  (8 << 20)
-#define LEAST_CREDIT (128 << 10)
-
-_Static_assert(LEAST_CREDIT > 2 * EAGER_MAX, "credit must come back before it has run out");
 
 #define LOCK_SPINS  256
 #define LOCK_YIELDS 64

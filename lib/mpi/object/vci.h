@@ -13,6 +13,7 @@
 #include "lib/mpi/object/match.h"
 #include "lib/mpi/runtime/process.h"
 
+#define LEAST_CREDIT (128 << 10) /* that a channel gives each peer */
 #define MAX_CHANNELS 8
 
 #define NEVER_NS INT64_MAX
@@ -135,5 +136,13 @@ static always_inline void channel_leave(struct channel *channel)
 		channel_disarm(channel);
 	channel_unlock(channel);
 }
+
+/* The protocols in p2p/ provide these, since they keep state in a channel. */
+int arrivals_start(struct channel *channel);
+void arrivals_stop(struct channel *channel);
+void credit_stop(struct channel *channel);
+
+/* For a rank that waits or polls, once @now has reached the channel's .review_ns. */
+void credit_review(struct channel *channel, int64_t now);
 
 #endif

@@ -8,7 +8,6 @@
  */
 #include <stdlib.h>
 
-#include "lib/mpi/abi/mpich/large_count.h"
 #include "lib/mpi/p2p/p2p.h"
 
 /* A message, with its packed data after it. */
@@ -16,7 +15,7 @@ struct block {
 	struct list list; /* in one of the two lists below */
 	struct link finished;
 	size_t bytes;
-	MPI_Request request;
+	struct request *request;
 	bool is_outside;
 };
 
@@ -96,8 +95,7 @@ static void block_free(struct block *block)
 
 static int block_finish(struct block *block, const char *call)
 {
-	MPI_Comm comm;
-	int err = wait_and_finish(&block->request, MPI_STATUS_IGNORE, &comm, call);
+	int err = wait_and_free(block->request, call);
 
 	block_free(block);
 	return err;
@@ -127,7 +125,7 @@ static int reap(void)
 /* Frees at least this block. */
 static int wait_for_block(struct block *block, const char *call)
 {
-	struct request *request = request_find(block->request);
+	struct request *request = block->request;
 	struct channel *channel = request->comm->channel;
 	bool is_finished;
 
@@ -167,12 +165,12 @@ static int send_copy(struct transfer send)
 	send.data = data_of(block + 1, original.bytes);
 	data_copy(&send.data, 0, &original, 0, original.bytes);
 	err = send_slowly(&send, SEND_STANDARD, &block->request, NULL);
-	if (err || block->request == REQUEST_SENT) {
+	if (err || block->request == &request_sent) {
 		block_free(block);
 		return err;
 	}
 	channel_enter(channel);
-	request_adopt(request_find(block->request), note_finished, block);
+	request_adopt(block->request, note_finished, block);
 	channel_leave(channel);
 	return MPI_SUCCESS;
 }
@@ -198,18 +196,14 @@ int buffer_flush(const char *call)
 	return err;
 }
 
-static int attach(void *address, MPI_Count size)
+int buffer_attach(void *address, MPI_Count size)
 {
-	int err = check_running();
+	int err = MPI_SUCCESS;
 
-	if (err)
-		return err;
 	if (size < 0)
 		return fail(MPI_ERR_ARG, "size is %lld", size);
 	if (size && !address)
 		return fail(MPI_ERR_BUFFER, "buffer is NULL");
-	if (address == MPI_BUFFER_AUTOMATIC)
-		return fail(MPI_ERR_UNSUPPORTED_OPERATION, "buffer is MPI_BUFFER_AUTOMATIC");
 	pthread_mutex_lock(&lock);
 	if (attached) {
 		err = fail(MPI_ERR_BUFFER, "a buffer is attached already");
@@ -222,20 +216,7 @@ static int attach(void *address, MPI_Count size)
 	return err;
 }
 
-int PMPI_Buffer_attach(void *address, int size)
-{
-	return on_world(attach(address, size));
-}
-EXPORT_MPI(Buffer_attach);
-
-LATER_MPI(int, Buffer_attach_c, (void *address, MPI_Count size))
-{
-	return on_world(attach(address, size));
-}
-EXPORT_MPI(Buffer_attach_c);
-
-/* The buffer is given back even if a send from it has failed. */
-static int detach(void **address, MPI_Count *size, const char *call)
+int buffer_detach(void **address, MPI_Count *size, const char *call)
 {
 	int err;
 
@@ -249,24 +230,3 @@ static int detach(void **address, MPI_Count *size, const char *call)
 	pthread_mutex_unlock(&lock);
 	return err;
 }
-
-int PMPI_Buffer_detach(void *buffer_addr, int *size)
-{
-	MPI_Count bytes;
-	int err = check_running() ?: check_pointer(buffer_addr) ?: check_pointer(size);
-
-	if (err)
-		return on_world(err);
-	err = detach(buffer_addr, &bytes, __func__);
-	*size = int_or_undefined(bytes);
-	return on_world(err);
-}
-EXPORT_MPI(Buffer_detach);
-
-LATER_MPI(int, Buffer_detach_c, (void *buffer_addr, MPI_Count *size))
-{
-	int err = check_running() ?: check_pointer(buffer_addr) ?: check_pointer(size);
-
-	return on_world(err ?: detach(buffer_addr, size, __func__));
-}
-EXPORT_MPI(Buffer_detach_c);

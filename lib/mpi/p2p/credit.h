@@ -44,9 +44,4 @@ static always_inline void credit_release(struct channel *channel, uint32_t task,
 void credit_add_offer(struct channel *channel, struct unexpected *message);
 void credit_remove_offer(struct channel *channel, struct unexpected *message);
 
-/* For a rank that waits or polls, once @now has reached the channel's .review_ns. */
-void credit_review(struct channel *channel, int64_t now);
-
-void credit_stop(struct channel *channel);
-
 #endif

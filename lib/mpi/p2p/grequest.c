@@ -5,52 +5,35 @@
 #include "lib/mpi/p2p/p2p.h"
 
 struct generalised {
-	MPI_Grequest_query_function *query_fn;
-	MPI_Grequest_free_function *free_fn;
-	MPI_Grequest_cancel_function *cancel_fn;
-	void *state;
-	bool in_fortran; /* the functions take everything by address, and an error argument */
-	bool freed;	 /* by the program, before it was complete */
+	struct grequest_callbacks callbacks;
+	bool freed; /* by the program, before it was complete */
 };
 
-/* Casting through this says that we know the types to differ. */
-#define AS_FORTRAN(fn, ...) ((void (*)(void *, ##__VA_ARGS__, MPI_Fint *))(void (*)(void))(fn))
-
-int generalised_query(struct request *request, MPI_Status *status)
+struct grequest_callbacks *generalised_callbacks(const struct request *request)
 {
-	const struct generalised *own = request->owner;
-	MPI_Status told = EMPTY_STATUS;
-	MPI_Fint err = MPI_SUCCESS;
+	return &((struct generalised *)request->owner)->callbacks;
+}
 
-	if (own->query_fn && own->in_fortran)
-		AS_FORTRAN(own->query_fn, MPI_Status *)(own->state, &told, &err);
-	else if (own->query_fn)
-		err = own->query_fn(own->state, &told);
-	status_report(status, &told);
-	return err;
+int generalised_query(struct request *request, struct status *status)
+{
+	const struct callback *query = &generalised_callbacks(request)->query;
+
+	*status = EMPTY_STATUS;
+	return query->function ? abi_call_query(query, status) : MPI_SUCCESS;
 }
 
 int generalised_cancel(struct request *request)
 {
-	const struct generalised *own = request->owner;
-	MPI_Fint complete = request_is_done(request), err = MPI_SUCCESS;
+	const struct callback *cancel = &generalised_callbacks(request)->cancel;
 
-	if (own->cancel_fn && own->in_fortran)
-		AS_FORTRAN(own->cancel_fn, MPI_Fint *)(own->state, &complete, &err);
-	else if (own->cancel_fn)
-		err = own->cancel_fn(own->state, complete);
-	return err;
+	return cancel->function ? abi_call_cancel(cancel, request_is_done(request)) : MPI_SUCCESS;
 }
 
 static int destroy(struct request *request)
 {
 	struct generalised *own = request->owner;
-	MPI_Fint err = MPI_SUCCESS;
+	int err = own->callbacks.free.function ? abi_call_free(&own->callbacks.free) : MPI_SUCCESS;
 
-	if (own->free_fn && own->in_fortran)
-		AS_FORTRAN(own->free_fn)(own->state, &err);
-	else if (own->free_fn)
-		err = own->free_fn(own->state);
 	free(own);
 	channel_enter(comm_self.channel);
 	request_free(request);
@@ -71,7 +54,7 @@ int generalised_free(struct request *request)
 	return is_last ? destroy(request) : MPI_SUCCESS;
 }
 
-static int create(struct generalised functions, MPI_Request *handle)
+int generalised_start(struct grequest_callbacks callbacks, struct request **result)
 {
 	struct generalised *own = malloc(sizeof(*own));
 	struct request *request;
@@ -83,29 +66,18 @@ static int create(struct generalised functions, MPI_Request *handle)
 		free(own);
 		return fail_memory();
 	}
-	*own = functions;
+	*own = (struct generalised){ .callbacks = callbacks };
 	request->owner = own;
-	*handle = request->object.handle;
+	*result = request;
 	return MPI_SUCCESS;
 }
 
-int PMPI_Grequest_start(MPI_Grequest_query_function *query_fn, MPI_Grequest_free_function *free_fn,
-			MPI_Grequest_cancel_function *cancel_fn, void *extra_state,
-			MPI_Request *request)
+int generalised_complete(struct request *request)
 {
-	struct generalised functions = { query_fn, free_fn, cancel_fn, extra_state, false, false };
-
-	return on_world(check_running() ?: check_pointer(request) ?: create(functions, request));
-}
-EXPORT_MPI(Grequest_start);
-
-static int complete(MPI_Request handle)
-{
-	struct request *request = request_find(handle);
 	bool is_last;
 
-	if (!request || request->kind != REQUEST_GENERALISED)
-		return fail_handle(MPI_ERR_REQUEST, "request", handle, "generalised request");
+	if (request->kind != REQUEST_GENERALISED)
+		return fail(MPI_ERR_REQUEST, "request is not a generalised one");
 	if (request_is_done(request))
 		return fail(MPI_ERR_REQUEST, "request is complete already");
 	channel_enter(comm_self.channel);
@@ -113,18 +85,4 @@ static int complete(MPI_Request handle)
 	request_complete(request);
 	channel_leave(comm_self.channel);
 	return is_last ? destroy(request) : MPI_SUCCESS;
-}
-
-int PMPI_Grequest_complete(MPI_Request request)
-{
-	return on_world(check_running() ?: complete(request));
-}
-EXPORT_MPI(Grequest_complete);
-
-void generalised_use_fortran(MPI_Request handle)
-{
-	struct request *request = request_find(handle);
-
-	if (request && request->kind == REQUEST_GENERALISED)
-		((struct generalised *)request->owner)->in_fortran = true;
 }

@@ -8,15 +8,15 @@ struct persistent {
 	struct transfer transfer;
 	bool receives;
 	enum send_mode mode;
-	MPI_Request current;
+	struct request *current;
 };
 
-MPI_Request *persistent_current(const struct request *request)
+struct request **persistent_current(const struct request *request)
 {
 	return &((struct persistent *)request->owner)->current;
 }
 
-static int create(const struct persistent *arguments, MPI_Request *handle)
+static int create(const struct persistent *arguments, struct request **result)
 {
 	struct comm *comm = arguments->transfer.comm;
 	struct persistent *kept = malloc(sizeof(*kept));
@@ -30,145 +30,31 @@ static int create(const struct persistent *arguments, MPI_Request *handle)
 		return fail_memory();
 	}
 	*kept = *arguments;
-	kept->current = MPI_REQUEST_NULL;
 	request_set_data(request, kept->transfer.data);
 	request->owner = kept;
-	*handle = request->object.handle;
+	*result = request;
 	return MPI_SUCCESS;
 }
 
-static int send_init(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
-		     MPI_Comm comm, enum send_mode mode, MPI_Request *request)
+int persistent_send(struct transfer send, enum send_mode mode, struct request **result)
 {
-	struct persistent send = { .mode = mode };
-
-	return read_send(&send.transfer, buf, count, datatype, dest, tag, comm) ?:
-	       check_pointer(request) ?: create(&send, request);
+	return create(&(struct persistent){ send, .mode = mode }, result);
 }
 
-int PMPI_Send_init(const void *buf, int count, MPI_Datatype datatype, int dest, int tag,
-		   MPI_Comm comm, MPI_Request *request)
+int persistent_receive(struct transfer receive, struct request **result)
 {
-	return on_comm(comm,
-		       send_init(buf, count, datatype, dest, tag, comm, SEND_STANDARD, request));
+	return create(&(struct persistent){ receive, .receives = true }, result);
 }
-EXPORT_MPI(Send_init);
 
-LATER_MPI(int, Send_init_c,
-	  (const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
-	   MPI_Comm comm, MPI_Request *request))
+int persistent_start(struct request *request)
 {
-	return on_comm(comm,
-		       send_init(buf, count, datatype, dest, tag, comm, SEND_STANDARD, request));
-}
-EXPORT_MPI(Send_init_c);
+	struct persistent *kept = request->owner;
 
-int PMPI_Rsend_init(const void *buf, int count, MPI_Datatype datatype, int dest, int tag,
-		    MPI_Comm comm, MPI_Request *request)
-{
-	return on_comm(comm,
-		       send_init(buf, count, datatype, dest, tag, comm, SEND_STANDARD, request));
-}
-EXPORT_MPI(Rsend_init);
-
-LATER_MPI(int, Rsend_init_c,
-	  (const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
-	   MPI_Comm comm, MPI_Request *request))
-{
-	return on_comm(comm,
-		       send_init(buf, count, datatype, dest, tag, comm, SEND_STANDARD, request));
-}
-EXPORT_MPI(Rsend_init_c);
-
-int PMPI_Ssend_init(const void *buf, int count, MPI_Datatype datatype, int dest, int tag,
-		    MPI_Comm comm, MPI_Request *request)
-{
-	return on_comm(comm,
-		       send_init(buf, count, datatype, dest, tag, comm, SEND_SYNCHRONOUS, request));
-}
-EXPORT_MPI(Ssend_init);
-
-LATER_MPI(int, Ssend_init_c,
-	  (const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
-	   MPI_Comm comm, MPI_Request *request))
-{
-	return on_comm(comm,
-		       send_init(buf, count, datatype, dest, tag, comm, SEND_SYNCHRONOUS, request));
-}
-EXPORT_MPI(Ssend_init_c);
-
-int PMPI_Bsend_init(const void *buf, int count, MPI_Datatype datatype, int dest, int tag,
-		    MPI_Comm comm, MPI_Request *request)
-{
-	return on_comm(comm,
-		       send_init(buf, count, datatype, dest, tag, comm, SEND_BUFFERED, request));
-}
-EXPORT_MPI(Bsend_init);
-
-LATER_MPI(int, Bsend_init_c,
-	  (const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
-	   MPI_Comm comm, MPI_Request *request))
-{
-	return on_comm(comm,
-		       send_init(buf, count, datatype, dest, tag, comm, SEND_BUFFERED, request));
-}
-EXPORT_MPI(Bsend_init_c);
-
-int PMPI_Recv_init(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
-		   MPI_Request *request)
-{
-	struct persistent receive = { .receives = true };
-	int err = read_receive(&receive.transfer, buf, count, datatype, source, tag, comm) ?:
-		  check_pointer(request);
-
-	return on_comm(comm, err ?: create(&receive, request));
-}
-EXPORT_MPI(Recv_init);
-
-LATER_MPI(int, Recv_init_c,
-	  (void *buf, MPI_Count count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
-	   MPI_Request *request))
-{
-	struct persistent receive = { .receives = true };
-	int err = read_receive(&receive.transfer, buf, count, datatype, source, tag, comm) ?:
-		  check_pointer(request);
-
-	return on_comm(comm, err ?: create(&receive, request));
-}
-EXPORT_MPI(Recv_init_c);
-
-static int start(MPI_Request handle, MPI_Comm *comm)
-{
-	struct request *request = request_find(handle);
-	struct persistent *kept;
-
-	if (!request || request->kind != REQUEST_PERSISTENT)
-		return fail_handle(MPI_ERR_REQUEST, "request", handle, "persistent request");
-	*comm = request->comm->object.handle;
-	kept = request->owner;
-	if (kept->current != MPI_REQUEST_NULL)
+	if (request->kind != REQUEST_PERSISTENT)
+		return fail(MPI_ERR_REQUEST, "request is not persistent");
+	if (kept->current)
 		return fail(MPI_ERR_REQUEST, "request is active already");
 	if (kept->receives)
-		return receive_later(&kept->transfer, &kept->current);
+		return receive_later(kept->transfer, &kept->current);
 	return send_slowly(&kept->transfer, kept->mode, &kept->current, NULL);
 }
-
-int PMPI_Start(MPI_Request *request)
-{
-	MPI_Comm comm = MPI_COMM_WORLD;
-	int err = check_running() ?: check_pointer(request) ?: start(*request, &comm);
-
-	return on_comm(comm, err);
-}
-EXPORT_MPI(Start);
-
-int PMPI_Startall(int count, MPI_Request array_of_requests[])
-{
-	MPI_Comm comm = MPI_COMM_WORLD;
-	int err = check_running() ?: check_count(count) ?: check_array(array_of_requests, count);
-
-	for (int i = 0; !err && i < count; i++)
-		err = start(array_of_requests[i], &comm);
-	return on_comm(comm, err);
-}
-EXPORT_MPI(Startall);

@@ -20,13 +20,15 @@
 /* Below a lane's 64 KiB, where a rendezvous has caught up. */
 #define EAGER_MAX (56 << 10)
 
+_Static_assert(LEAST_CREDIT > 2 * EAGER_MAX, "credit must come back before it has run out");
+
 enum dispatch_id {
 	DISPATCH_EAGER,	   /* .detail is the message's size; the first fragment comes with it */
 	DISPATCH_FRAGMENT, /* the next of the sender's latest eager message */
 	DISPATCH_ENVELOPE, /* .detail is the send's ticket; it ends when it is matched */
 	DISPATCH_NO_CREDIT, /* the same, for a send that would have been eager */
 	DISPATCH_CREDIT,   /* .detail is how much comes back */
-	DISPATCH_CANCEL,   /* .detail is a ticket, and .key.source the send's handle */
+	DISPATCH_CANCEL,   /* .detail is a ticket, and .key.source the send's id */
 	DISPATCH_VERDICT,  /* the answer to that; .key.tag says whether the send is cancelled */
 	NR_DISPATCHES,
 };
@@ -139,9 +141,6 @@ void send_take_verdict(struct request *request, bool cancelled);
 
 /* arrive.c */
 
-int arrivals_start(struct channel *channel);
-void arrivals_stop(struct channel *channel);
-
 /* A message from this task, without a request. Returns false, with nothing done, if it needs one. */
 bool arrive_at_once(struct channel *channel, struct key key, const struct data *data);
 
@@ -165,15 +164,12 @@ static always_inline struct unexpected *unexpected_of(struct arrival *arrival)
 	return (struct unexpected *)arrival;
 }
 
-static inline MPI_Status message_status(struct key key, size_t bytes)
+static inline struct status message_status(struct key key, size_t bytes)
 {
-	MPI_Status status = { .MPI_SOURCE = key.source, .MPI_TAG = key.tag };
-
-	status_set_bytes(&status, bytes);
-	return status;
+	return (struct status){ .bytes = bytes, .source = key.source, .tag = key.tag };
 }
 
-static inline MPI_Status unexpected_status(const struct unexpected *message)
+static inline struct status unexpected_status(const struct unexpected *message)
 {
 	return message_status(message->arrival.entries[EXACT].key, message->bytes);
 }

@@ -13,9 +13,10 @@ static always_inline struct request *request_of(struct posting *posting)
 
 static always_inline void note_match(struct request *request, struct key key, size_t bytes)
 {
-	request->status.MPI_SOURCE = key.source;
-	request->status.MPI_TAG = key.tag;
-	status_set_bytes(&request->status, bytes);
+	request->status.source = key.source;
+	request->status.tag = key.tag;
+	request->status.bytes = bytes;
+	request->status.cancelled = false;
 }
 
 /* Notes the match in the request's status. Returns how many of the bytes fit its buffer. */
@@ -368,7 +369,7 @@ void receive_cancel(struct request *request)
 		return;
 	request_unpost(request->comm->channel, request);
 	request->status = EMPTY_STATUS;
-	request->status.count_hi_and_cancelled = true;
+	request->status.cancelled = true;
 	request_complete(request);
 }
 
@@ -396,9 +397,9 @@ static void on_verdict(pami_context_t context, void *channel, const void *packet
 		       pami_recv_t *recv)
 {
 	const struct header *header = packet;
-	struct request *request = request_find(header->key.source);
+	struct request *request = request_with_id(header->key.source);
 
-	/* An audit may have given up on the answer, and the handle may be another send's by now. */
+	/* An audit may have given up on the answer, and the id may be another send's by now. */
 	if (request && request->kind == REQUEST_SEND && request->posted &&
 	    request->header.detail == header->detail)
 		send_take_verdict(request, header->key.tag);

@@ -173,7 +173,7 @@ void send_start(struct request *request, uint32_t task, int rank, int tag)
 		return;
 	}
 	request_note(request, send_envelope(request, task));
-	if (request->status.MPI_ERROR)
+	if (request->status.error)
 		send_release(request);
 }
 
@@ -181,7 +181,7 @@ void send_cancel(struct request *request)
 {
 	struct channel *channel = request->comm->channel;
 	uint32_t task = key_task(request->comm, request->posting.entry.key);
-	struct header question = { .key.source = request->object.handle,
+	struct header question = { .key.source = request->object.id,
 				   .detail = request->header.detail };
 
 	if (request->done || request->posted)
@@ -200,6 +200,6 @@ void send_take_verdict(struct request *request, bool cancelled)
 {
 	list_remove(&request->posting.entry.list);
 	request->posted = false;
-	request->status.count_hi_and_cancelled |= cancelled;
+	request->status.cancelled = cancelled;
 	send_release(request);
 }

@@ -141,8 +141,7 @@ static void draft_request(struct mu_board_request *entry, const struct request *
 
 static void draft_wait(struct mu_board_wait *entry, const struct wait_notice *notice, int64_t now)
 {
-	/* Programs know a call by its MPI_ name. */
-	draft_name(entry->call, notice->call + !strncmp(notice->call, "PMPI_", strlen("PMPI_")));
+	draft_name(entry->call, notice->call);
 	entry->waited_ns = now - notice->since_ns;
 	entry->events = READ_ONCE(notice->events);
 	entry->first = nr_drafted_requests;

@@ -3,7 +3,6 @@
 
 #include <sched.h>
 
-#include "lib/mpi/p2p/credit.h"
 #include "lib/mpi/progress/wait_report.h"
 
 /* As in PAMI's own wait: spin for about as long as a wake-up takes, yield a little, then sleep. */
@@ -250,4 +249,17 @@ void wait_for_any(struct request *const requests[], size_t count, const char *ca
 		wait_alone(&wait);
 	if (wait.notice.call)
 		waits_withdraw(&wait.notice);
+}
+
+int wait_and_free(struct request *request, const char *call)
+{
+	struct channel *channel = request->comm->channel;
+	int err;
+
+	wait_for(request, call);
+	err = request->status.error;
+	channel_enter(channel);
+	request_free(request);
+	channel_leave(channel);
+	return err;
 }

@@ -67,18 +67,22 @@ static always_inline void wait_for(struct request *request, const char *call)
 			wait_for_any((struct request *[]){ request }, 1, call);
 }
 
-/* For one on the stack. Returns its error. */
-static always_inline int wait_for_status(struct request *request, MPI_Status *status,
+/* For one on the stack. Returns its error. @status may be NULL. */
+static always_inline int wait_for_status(struct request *request, struct status *status,
 					 const char *call)
 {
 	wait_for(request, call);
 	if (unlikely(request->pinned))
 		request_unpin(request);
-	status_report(status, &request->status);
-	return request->status.MPI_ERROR;
+	if (status)
+		*status = request->status;
+	return request->status.error;
 }
 
-/* audit.c, for inside the channel */
+/* Waits for a request that the library has made for itself, frees it, and returns its error. */
+int wait_and_free(struct request *request, const char *call);
+
+/* p2p/failure_scan.c, for inside the channel */
 
 /* Fails the requests that wait for a task that has left. */
 void channel_audit(struct channel *channel);
@@ -106,8 +110,5 @@ void sleeper_look_around(struct sleeper *sleeper);
 /* Until a request is done, a channel needs an advance, or at most a tick. */
 void sleeper_sleep(struct sleeper *sleeper, struct request *const requests[], size_t count);
 void sleeper_leave(const struct sleeper *sleeper);
-
-/* A watched request is done. */
-void sleepers_wake(void);
 
 #endif

@@ -137,46 +137,40 @@ static int detach(struct window *window, uint64_t start)
 	return MPI_SUCCESS;
 }
 
-static int lookup_dynamic(MPI_Win win, struct window **window)
+static int check_dynamic(const struct window *window)
 {
-	int err = window_lookup(win, window);
-
-	if (!err && (*window)->flavor != MPI_WIN_FLAVOR_DYNAMIC)
+	if (window->flavor != MPI_WIN_FLAVOR_DYNAMIC)
 		return fail(MPI_ERR_RMA_FLAVOR, "win is not dynamic");
-	return err;
+	return MPI_SUCCESS;
 }
 
-int PMPI_Win_attach(MPI_Win win, void *base, MPI_Aint size)
+int window_attach(struct window *window, void *base, MPI_Aint size)
 {
-	struct window *window;
-	int err = lookup_dynamic(win, &window);
+	int err = check_dynamic(window);
 
 	if (!err && size < 0)
 		err = fail(MPI_ERR_SIZE, "size is %ld", size);
 	if (!err && size && !base)
 		err = fail(MPI_ERR_BASE, "base is NULL");
 	if (err)
-		return on_window(win, err);
+		return err;
 	pthread_mutex_lock(&window->regions_lock);
 	err = wait_for_readers(window) ?: attach(window, (struct region){ address_of(base), size });
 	pthread_mutex_unlock(&window->regions_lock);
-	return on_window(win, err);
+	return err;
 }
-EXPORT_MPI(Win_attach);
 
-int PMPI_Win_detach(MPI_Win win, const void *base)
+int window_detach(struct window *window, const void *base)
 {
-	struct window *window;
-	int err = lookup_dynamic(win, &window);
+	int err = check_dynamic(window);
 
 	if (err)
-		return on_window(win, err);
+		return err;
 	pthread_mutex_lock(&window->regions_lock);
 	err = wait_for_readers(window) ?: detach(window, address_of(base));
 	pthread_mutex_unlock(&window->regions_lock);
-	return on_window(win, err);
+	return err;
 }
-EXPORT_MPI(Win_detach);
 
 static int read_word(struct target *target, size_t offset, uint64_t *value, const char *call)
 {

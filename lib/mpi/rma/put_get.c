@@ -9,7 +9,7 @@
 #define MAX_PENDING 16384
 
 /* Relative to the buffer's address. False on overflow. */
-static bool bounds_of(const struct datatype *type, int count, int64_t *low, int64_t *high)
+static bool bounds_of(const struct datatype *type, MPI_Count count, int64_t *low, int64_t *high)
 {
 	int64_t last;
 
@@ -19,7 +19,8 @@ static bool bounds_of(const struct datatype *type, int count, int64_t *low, int6
 				       high);
 }
 
-static int check_range(const struct remote *remote, MPI_Aint disp, int count, const char *call)
+static int check_range(const struct remote *remote, MPI_Aint disp, MPI_Count count,
+		       const char *call)
 {
 	struct target *target = remote->target;
 	int64_t offset, low, high;
@@ -40,15 +41,18 @@ static int check_range(const struct remote *remote, MPI_Aint disp, int count, co
 	return MPI_SUCCESS;
 }
 
-int read_remote(struct remote *remote, struct window *window, int rank, MPI_Aint target_disp,
-		int target_count, MPI_Datatype target_datatype, bool needs_lock, const char *call)
+int read_remote(struct remote *remote, const struct target_arguments *given, bool needs_lock,
+		const char *call)
 {
+	struct window *window = given->window;
+	MPI_Count target_count = given->count, bytes;
+	MPI_Aint target_disp = given->disp;
 	struct target *target;
 	uint32_t access;
-	size_t bytes;
-	int err = check_count(target_count) ?:
-		  datatype_lookup_committed(target_datatype, "target_datatype", &remote->type);
+	int rank = given->rank;
+	int err = check_count(target_count) ?: check_committed(given->type, "target_datatype");
 
+	remote->type = given->type;
 	remote->target = NULL;
 	if (err || rank == MPI_PROC_NULL)
 		return err;
@@ -62,7 +66,7 @@ int read_remote(struct remote *remote, struct window *window, int rank, MPI_Aint
 	if (target_disp < 0 && window->flavor != MPI_WIN_FLAVOR_DYNAMIC)
 		return fail(MPI_ERR_DISP, "target_disp is %ld", target_disp);
 	if (__builtin_mul_overflow(target_count, remote->type->size, &bytes))
-		return fail(MPI_ERR_COUNT, "target_count is %d, too many to fit in memory",
+		return fail(MPI_ERR_COUNT, "target_count is %lld, too many to fit in memory",
 			    target_count);
 	remote->target = target;
 	remote->data = data_in(pointer_to(target->base + (uint64_t)target_disp * target->disp_unit),
@@ -99,7 +103,7 @@ static void operation_done(pami_context_t context, void *cookie, pami_result_t r
 
 /* NOLINTBEGIN(clang-analyzer-unix.Malloc): the callback frees the operation. */
 static int start_with_record(struct target *target, start_function *start, const void *argument,
-			     struct data result, MPI_Request *handle)
+			     struct data result, struct request **named)
 {
 	struct operation *operation = malloc(sizeof(*operation) + result.bytes);
 	struct comm *comm = target->window->comm;
@@ -108,10 +112,10 @@ static int start_with_record(struct target *target, start_function *start, const
 
 	if (!operation)
 		return fail_memory();
-	request = handle ? request_create(comm, REQUEST_ONE_SIDED) : NULL;
+	request = named ? request_create(comm, REQUEST_ONE_SIDED) : NULL;
 	*operation = (struct operation){ target, request, result };
 	datatype_hold(result.type);
-	err = handle && !request ? fail_memory() : start(argument, operation_done, operation);
+	err = named && !request ? fail_memory() : start(argument, operation_done, operation);
 	if (err) {
 		operation_free(operation);
 		if (request)
@@ -119,14 +123,14 @@ static int start_with_record(struct target *target, start_function *start, const
 	} else if (request) {
 		request->status = EMPTY_STATUS;
 		request->posting.entry.key = (struct key){ comm->id, target_rank(target), 0 };
-		*handle = request->object.handle;
+		*named = request;
 	}
 	return err;
 }
 /* NOLINTEND(clang-analyzer-unix.Malloc) */
 
 int operation_start(struct target *target, start_function *start, const void *argument,
-		    const struct data *result, MPI_Request *handle, const char *call)
+		    const struct data *result, struct request **named, const char *call)
 {
 	struct channel *channel = target->window->comm->channel;
 	bool unpacks = result && result->type;
@@ -136,9 +140,9 @@ int operation_start(struct target *target, start_function *start, const void *ar
 	/* Another thread's flush would never end if we kept the target busy. */
 	if (target->pending >= MAX_PENDING || !list_is_empty(&target->flushers))
 		target_drain(target, call);
-	if (handle || unpacks)
+	if (named || unpacks)
 		err = start_with_record(target, start, argument,
-					unpacks ? *result : data_of(NULL, 0), handle);
+					unpacks ? *result : data_of(NULL, 0), named);
 	else
 		err = start(argument, simple_done, target);
 	if (!err)
@@ -161,7 +165,7 @@ static int start_move(const void *argument, pami_event_function done_fn, void *c
 				 &move->remote.data, done_fn, cookie);
 }
 
-static int carry_out(const struct move *move, MPI_Request *handle, const char *call)
+static int carry_out(const struct move *move, struct request **named, const char *call)
 {
 	bool puts = move->direction == PUT;
 	size_t bytes = puts ? move->local.bytes : move->remote.data.bytes;
@@ -171,101 +175,23 @@ static int carry_out(const struct move *move, MPI_Request *handle, const char *c
 		return fail(MPI_ERR_TRUNCATE, "the origin has %zu bytes, and the target %zu",
 			    move->local.bytes, move->remote.data.bytes);
 	if (!bytes)
-		return operation_is_over(handle);
+		return operation_is_over(named);
 	if (!move->remote.target->mapped)
-		return operation_start(move->remote.target, start_move, move, NULL, handle, call);
+		return operation_start(move->remote.target, start_move, move, NULL, named, call);
 	mapped = mapped_data(&move->remote);
 	data_copy(puts ? &mapped : &move->local, 0, puts ? &move->local : &mapped, 0, bytes);
 	if (!puts)
-		smp_rmb(); /* GOT, as in move() */
-	return operation_is_over(handle);
+		smp_rmb(); /* GOT, as in move_mapped() */
+	return operation_is_over(named);
 }
 
-static noinline int move_slowly(enum direction direction, const void *origin_addr, int origin_count,
-				MPI_Datatype origin_datatype, int rank, MPI_Aint disp, int count,
-				MPI_Datatype datatype, MPI_Win win, MPI_Request *handle,
-				const char *call)
+int rma_move(enum direction direction, struct data local, const struct target_arguments *target,
+	     struct request **named, const char *call)
 {
-	struct move move = { .direction = direction };
-	struct window *window;
-	int err = window_lookup(win, &window) ?:
-		  check_data(&move.local, origin_addr, origin_count, origin_datatype) ?:
-		  read_remote(&move.remote, window, rank, disp, count, datatype, handle, call);
+	struct move move = { .direction = direction, .local = local };
+	int err = read_remote(&move.remote, target, named, call);
 
-	if (!err)
-		err = move.remote.target ? carry_out(&move, handle, call) :
-					   operation_is_over(handle);
-	return result_on_window(win, call, err);
+	if (err)
+		return err;
+	return move.remote.target ? carry_out(&move, named, call) : operation_is_over(named);
 }
-
-/* A lone word is one load and one store, since its owner may be polling it. */
-static always_inline void copy_flat(void *to, const void *from, size_t bytes)
-{
-	if (likely(bytes == 8))
-		memmove(to, from, 8);
-	else if (bytes == 4)
-		memmove(to, from, 4);
-	else
-		memmove(to, from, bytes);
-}
-
-static always_inline int move(enum direction direction, void *origin_addr, int origin_count,
-			      MPI_Datatype origin_datatype, int rank, MPI_Aint disp, int count,
-			      MPI_Datatype datatype, MPI_Win win, const char *call)
-{
-	size_t bytes = (size_t)count * builtin_type_size(datatype);
-	struct target *target;
-	char *mapped = NULL;
-
-	if (likely(origin_datatype == datatype && origin_count == count && count > 0 &&
-		   is_builtin_type(datatype) && (intptr_t)origin_addr > 0))
-		mapped = reach_quickly(win, rank, disp, bytes, &target);
-	if (unlikely(!mapped))
-		return move_slowly(direction, origin_addr, origin_count, origin_datatype, rank,
-				   disp, count, datatype, win, NULL, call);
-	copy_flat(direction == PUT ? mapped : origin_addr, direction == PUT ? origin_addr : mapped,
-		  bytes);
-	/* GOT, pairs with a writer's flush: a get that follows a flag sees what preceded it. */
-	if (direction == GET)
-		smp_rmb();
-	return keep_up_progress();
-}
-
-int PMPI_Put(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
-	     int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype,
-	     MPI_Win win)
-{
-	return move(PUT, (void *)origin_addr, origin_count, origin_datatype, target_rank,
-		    target_disp, target_count, target_datatype, win, __func__);
-}
-EXPORT_MPI(Put);
-
-int PMPI_Get(void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank,
-	     MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win)
-{
-	return move(GET, origin_addr, origin_count, origin_datatype, target_rank, target_disp,
-		    target_count, target_datatype, win, __func__);
-}
-EXPORT_MPI(Get);
-
-int PMPI_Rput(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
-	      int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype,
-	      MPI_Win win, MPI_Request *request)
-{
-	if (!request)
-		return on_window(win, check_pointer(request));
-	return move_slowly(PUT, origin_addr, origin_count, origin_datatype, target_rank,
-			   target_disp, target_count, target_datatype, win, request, __func__);
-}
-EXPORT_MPI(Rput);
-
-int PMPI_Rget(void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank,
-	      MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win,
-	      MPI_Request *request)
-{
-	if (!request)
-		return on_window(win, check_pointer(request));
-	return move_slowly(GET, origin_addr, origin_count, origin_datatype, target_rank,
-			   target_disp, target_count, target_datatype, win, request, __func__);
-}
-EXPORT_MPI(Rget);

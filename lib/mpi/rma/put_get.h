@@ -5,6 +5,16 @@
 
 #include "lib/mpi/progress/progress.h"
 #include "lib/mpi/rma/window.h"
+#include "lib/mpi/type/op.h"
+
+/* A call's arguments about its target, unchecked: .type is NULL if the handle named none. */
+struct target_arguments {
+	struct window *window;
+	int rank;
+	MPI_Aint disp;
+	MPI_Count count;
+	struct datatype *type;
+};
 
 /* The target's side of a call. */
 struct remote {
@@ -14,8 +24,8 @@ struct remote {
 };
 
 /* With @needs_lock, only an epoch of locks will do. */
-int read_remote(struct remote *remote, struct window *window, int target_rank, MPI_Aint target_disp,
-		int target_count, MPI_Datatype target_datatype, bool needs_lock, const char *call);
+int read_remote(struct remote *remote, const struct target_arguments *given, bool needs_lock,
+		const char *call);
 
 static inline struct data mapped_data(const struct remote *remote)
 {
@@ -29,10 +39,9 @@ static inline struct data mapped_data(const struct remote *remote)
  * The fast path: the target, if so many bytes at *@offset are within it and an epoch is open. In
  * any other case NULL, and the general path has the words for it.
  */
-static always_inline struct target *find_quickly(MPI_Win win, int rank, MPI_Aint disp, size_t bytes,
-						 uint64_t *offset)
+static always_inline struct target *find_quickly(struct window *window, int rank, MPI_Aint disp,
+						 size_t bytes, uint64_t *offset)
 {
-	struct window *window = table_find(&window_table, sizeof(*window), win);
 	struct target *target;
 
 	if (unlikely(!window || (unsigned int)rank >= (unsigned int)window->nr_targets))
@@ -46,12 +55,12 @@ static always_inline struct target *find_quickly(MPI_Win win, int rank, MPI_Aint
 }
 
 /* The same for where those bytes lie here, if the target is mapped. */
-static always_inline char *reach_quickly(MPI_Win win, int rank, MPI_Aint disp, size_t bytes,
-					 struct target **found)
+static always_inline char *reach_quickly(struct window *window, int rank, MPI_Aint disp,
+					 size_t bytes, struct target **found)
 {
 	uint64_t offset;
 
-	*found = find_quickly(win, rank, disp, bytes, &offset);
+	*found = find_quickly(window, rank, disp, bytes, &offset);
 	return likely(*found && (*found)->mapped) ? (*found)->mapped + offset : NULL;
 }
 
@@ -65,17 +74,43 @@ struct operation {
 
 /*
  * Runs @start inside the channel with a callback and its cookie, and counts the operation until
- * then. A @result that has a type arrives in the cookie's .packed. @handle may be NULL.
+ * then. A @result that has a type arrives in the cookie's .packed. @request may be NULL.
  */
 typedef int start_function(const void *argument, pami_event_function done_fn, void *cookie);
 int operation_start(struct target *target, start_function *start, const void *argument,
-		    const struct data *result, MPI_Request *handle, const char *call);
+		    const struct data *result, struct request **request, const char *call);
 
 /* For one that is over within its call. */
-static inline int operation_is_over(MPI_Request *handle)
+static inline int operation_is_over(struct request **request)
 {
-	if (handle)
-		*handle = REQUEST_SENT;
+	if (request)
+		*request = &request_sent;
+	return keep_up_progress();
+}
+
+/* The work of the calls that put and get. @request may be NULL. */
+int rma_move(enum direction direction, struct data local, const struct target_arguments *target,
+	     struct request **request, const char *call);
+
+/* A lone word is one load and one store, since its owner may be polling it. */
+static always_inline void copy_flat(void *to, const void *from, size_t bytes)
+{
+	if (likely(bytes == 8))
+		memmove(to, from, 8);
+	else if (bytes == 4)
+		memmove(to, from, 4);
+	else
+		memmove(to, from, bytes);
+}
+
+/* The fast path of a put or a get, between our @local bytes and those that are @mapped here. */
+static always_inline int move_mapped(enum direction direction, void *local, void *mapped,
+				     size_t bytes)
+{
+	copy_flat(direction == PUT ? mapped : local, direction == PUT ? local : mapped, bytes);
+	/* GOT, pairs with a writer's flush: a get that follows a flag sees what preceded it. */
+	if (direction == GET)
+		smp_rmb();
 	return keep_up_progress();
 }
 

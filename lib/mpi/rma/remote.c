@@ -119,7 +119,7 @@ int target_move(struct target *target, enum direction direction, const struct da
 	channel_enter(channel);
 	err = target_start_move(target, direction, local, remote, request_called_back, &request);
 	channel_leave(channel);
-	return err ?: wait_for_status(&request, MPI_STATUS_IGNORE, call);
+	return err ?: wait_for_status(&request, NULL, call);
 }
 
 int target_modify(struct target *target, size_t offset, pami_atomic_t operation, uint64_t value,
@@ -144,5 +144,5 @@ int target_modify(struct target *target, size_t offset, pami_atomic_t operation,
 	channel_enter(channel);
 	err = pami_code(PAMI_Rmw(channel->context, &rmw));
 	channel_leave(channel);
-	return err ?: wait_for_status(&request, MPI_STATUS_IGNORE, call);
+	return err ?: wait_for_status(&request, NULL, call);
 }

@@ -6,7 +6,6 @@
 
 #include "lib/mpi/coll/collective.h"
 #include "lib/mpi/comm/derive.h"
-#include "lib/mpi/runtime/info.h"
 #include "lib/pami/private.h"
 
 /* Past this total, the address space of a freed window is worth one more barrier. */
@@ -18,7 +17,7 @@ struct table window_table;
 struct card {
 	uint64_t base, size;
 	struct control *control; /* NULL if it has failed */
-	uint32_t disp_unit, node;
+	uint64_t disp_unit, node;
 };
 
 int refuse_target(const struct window *window, int rank)
@@ -27,12 +26,12 @@ int refuse_target(const struct window *window, int rank)
 		    window->nr_targets - 1);
 }
 
-int raise_on_window(MPI_Win win, const char *call, int code)
+int raise_on_window(struct window *window, const char *call, int code)
 {
-	struct window *window = table_find(&window_table, sizeof(*window), win);
-
-	return window ? errhandler_raise(&window->errhandler, win, call, code) :
-			raise_on_comm(MPI_COMM_WORLD, call, code);
+	if (!window)
+		return raise_on_comm(&comm_world, call, code);
+	return errhandler_raise(&window->errhandler,
+				(struct subject){ KIND_WINDOW, &window->object }, call, code);
 }
 
 static void destroy(struct window *window)
@@ -157,12 +156,12 @@ static int share(struct window *window, struct card *cards, const char *call)
 	return MPI_SUCCESS;
 }
 
-static int join(struct window *window, const char *call)
+static int join(struct window *window, MPI_Aint disp_unit, const char *call)
 {
 	struct card *cards = calloc(window->nr_targets, sizeof(*cards));
 	int err = furnish(window), told;
-	struct card own = { address_of(window->base), window->size, window->control,
-			    window->disp_unit, process.node };
+	struct card own = { address_of(window->base), window->size, window->control, disp_unit,
+			    process.node };
 
 	/* Without these few bytes we cannot even tell the others. */
 	if (!cards)
@@ -177,84 +176,38 @@ static int join(struct window *window, const char *call)
 	return err;
 }
 
-static int check_arguments(MPI_Aint size, int disp_unit, MPI_Info info, const MPI_Win *win)
+int window_create(int flavor, void **base, MPI_Aint size, MPI_Aint disp_unit, struct comm *parent,
+		  struct window **result, const char *call)
 {
+	struct window *window;
+	int err;
+
 	if (size < 0)
 		return fail(MPI_ERR_SIZE, "size is %ld", size);
 	if (disp_unit <= 0)
-		return fail(MPI_ERR_DISP, "disp_unit is %d", disp_unit);
-	return info_check(info) ?: check_pointer(win);
-}
-
-/* *@base is an argument or a result, by the flavour. */
-static int create(int flavor, void **base, MPI_Aint size, int disp_unit, MPI_Info info,
-		  MPI_Comm handle, MPI_Win *win, const char *call)
-{
-	struct window *window;
-	struct comm *parent;
-	int err = comm_lookup_intra(handle, &parent) ?: check_arguments(size, disp_unit, info, win);
-
-	if (err)
-		return err;
+		return fail(MPI_ERR_DISP, "disp_unit is %ld", disp_unit);
+	if (flavor == MPI_WIN_FLAVOR_CREATE && size && !*base)
+		return fail(MPI_ERR_BASE, "base is NULL");
 	window = table_add(&window_table, sizeof(*window), KIND_WINDOW);
 	if (!window)
 		error_die(fail_memory(), call);
 	window->nr_targets = parent->size;
 	window->base = flavor == MPI_WIN_FLAVOR_CREATE ? *base : NULL;
 	window->size = size;
-	window->disp_unit = disp_unit;
+	window->disp_unit = int_or_undefined(disp_unit);
 	window->flavor = flavor;
 	window->model = MPI_WIN_UNIFIED;
 	list_init(&window->touched);
 	pthread_mutex_init(&window->regions_lock, NULL);
-	err = comm_duplicate_bare(parent, &window->comm, call) ?: join(window, call);
+	err = comm_duplicate_bare(parent, &window->comm, call) ?: join(window, disp_unit, call);
 	if (err) {
 		destroy(window);
 		return err;
 	}
 	*base = window->base;
-	*win = window->object.handle;
+	*result = window;
 	return MPI_SUCCESS;
 }
-
-int PMPI_Win_create(void *base, MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm,
-		    MPI_Win *win)
-{
-	if (size > 0 && !base)
-		return on_comm(comm, fail(MPI_ERR_BASE, "base is NULL"));
-	return on_comm(comm, create(MPI_WIN_FLAVOR_CREATE, &base, size, disp_unit, info, comm, win,
-				    __func__));
-}
-EXPORT_MPI(Win_create);
-
-int PMPI_Win_allocate(MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr,
-		      MPI_Win *win)
-{
-	int err = check_pointer(baseptr);
-
-	return on_comm(comm, err ?: create(MPI_WIN_FLAVOR_ALLOCATE, baseptr, size, disp_unit, info,
-					   comm, win, __func__));
-}
-EXPORT_MPI(Win_allocate);
-
-int PMPI_Win_allocate_shared(MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm,
-			     void *baseptr, MPI_Win *win)
-{
-	int err = check_pointer(baseptr);
-
-	return on_comm(comm, err ?: create(MPI_WIN_FLAVOR_SHARED, baseptr, size, disp_unit, info,
-					   comm, win, __func__));
-}
-EXPORT_MPI(Win_allocate_shared);
-
-int PMPI_Win_create_dynamic(MPI_Info info, MPI_Comm comm, MPI_Win *win)
-{
-	void *base = NULL;
-
-	return on_comm(comm,
-		       create(MPI_WIN_FLAVOR_DYNAMIC, &base, 0, 1, info, comm, win, __func__));
-}
-EXPORT_MPI(Win_create_dynamic);
 
 static int check_closed(const struct window *window)
 {
@@ -272,23 +225,16 @@ static void unmap_in_all(struct window *window, const char *call)
 	softmu_memory_trim();
 }
 
-int PMPI_Win_free(MPI_Win *win)
+int window_free(struct window *window, const char *call)
 {
-	struct window *window;
-	int err;
-
-	if (!win)
-		return on_world(check_pointer(win));
 	/* After the barrier nobody reaches our memory. A failure leaves it, since somebody may. */
-	err = window_lookup(*win, &window) ?: check_closed(window) ?:
-	      attributes_clear(&window->attributes, *win) ?: window_flush(window, __func__) ?:
-	      comm_barrier(window->comm, __func__);
+	int err = check_closed(window) ?: attributes_clear(BEARER(KIND_WINDOW, window)) ?:
+		  window_flush(window, call) ?: comm_barrier(window->comm, call);
+
 	if (err)
-		return on_window(*win, err);
+		return err;
 	if (window->flavor != MPI_WIN_FLAVOR_CREATE && total_bytes(window) > LARGE_WINDOW_BYTES)
-		unmap_in_all(window, __func__);
+		unmap_in_all(window, call);
 	destroy(window);
-	*win = MPI_WIN_NULL;
 	return MPI_SUCCESS;
 }
-EXPORT_MPI(Win_free);

@@ -8,6 +8,7 @@
 #define LIB_MPI_RMA_WINDOW_H
 
 #include "lib/mpi/object/request.h"
+#include "lib/mpi/runtime/info.h"
 
 /* Memory that is attached to a dynamic window. */
 struct region {
@@ -30,7 +31,7 @@ struct catalogue {
 	struct change latest[NR_LATEST]; /* a ring, by half the version before each */
 };
 
-/* A reader-writer lock: see window_lock.c. */
+/* A reader-writer lock: see lock.c. */
 struct lock {
 	uint64_t counts;
 	uint64_t eldest; /* the lowest ticket among its waiters, or 0 */
@@ -65,8 +66,8 @@ struct target {
 	struct control *mapped_control; /* or NULL */
 	uint64_t base, size;		/* in its own task, as is .control */
 	struct control *control;
-	uint32_t disp_unit, task;
-	uint32_t access;
+	uint64_t disp_unit;
+	uint32_t task, access;
 
 	/* The channel guards the rest. */
 	uint32_t pending; /* operations */
@@ -118,14 +119,6 @@ struct window {
 
 extern struct table window_table __attribute__((visibility("hidden")));
 
-static always_inline int window_lookup(MPI_Win handle, struct window **window)
-{
-	*window = table_find(&window_table, sizeof(**window), handle);
-	if (likely(*window && process.stage == STAGE_RUNNING))
-		return MPI_SUCCESS;
-	return check_running() ?: fail_handle(MPI_ERR_WIN, "win", handle, "window");
-}
-
 int refuse_target(const struct window *window, int rank) __attribute__((cold));
 
 static always_inline int target_lookup(struct window *window, int rank, struct target **target)
@@ -147,23 +140,54 @@ static inline bool has_access_epoch(const struct window *window)
 	return window->access & ACCESS_LOCK_ALL || window->nr_locks || window->started.ranks;
 }
 
+static always_inline bool is_locked(const struct window *window, const struct target *target)
+{
+	return (READ_ONCE(window->access) | READ_ONCE(target->access)) & ACCESS_PASSIVE;
+}
+
+/* True if a flush of @target has nothing to wait for, and no error to report. */
+static always_inline bool is_complete(const struct window *window, const struct target *target)
+{
+	/* Pairs with ANSWERED. */
+	return target->mapped && !smp_load_acquire(&target->pending) && !READ_ONCE(window->err);
+}
+
 static inline int check_assertion(int assertion, int allowed)
 {
 	return assertion & ~allowed ? fail(MPI_ERR_ASSERT, "assert is %#x", assertion) :
 				      MPI_SUCCESS;
 }
 
-/* A handle that is no window's has MPI_COMM_WORLD's handler. */
-int raise_on_window(MPI_Win win, const char *call, int code) __attribute__((cold));
+/* Runs @window's error handler. NULL has MPI_COMM_WORLD's. */
+int raise_on_window(struct window *window, const char *call, int code) __attribute__((cold));
 
-static always_inline int result_on_window(MPI_Win win, const char *call, int code)
-{
-	return likely(!code) ? MPI_SUCCESS : raise_on_window(win, call, code);
-}
+/* *@base is an argument or a result, by the flavour. */
+int window_create(int flavor, void **base, MPI_Aint size, MPI_Aint disp_unit, struct comm *parent,
+		  struct window **window, const char *call);
+int window_free(struct window *window, const char *call);
 
-#define on_window(win, code) result_on_window(win, __func__, code)
+/* window_calls.c */
+int window_query_shared(struct window *window, int rank, MPI_Aint *size, MPI_Count *disp_unit,
+			void **base);
+int window_hints(struct info **hints);
 
-/* window_remote.c: operations that PAMI does. */
+/* active_target.c. With a @flag, window_wait() only tests. */
+int window_fence(struct window *window, int assertion, const char *call);
+int window_post(struct window *window, const struct group *group, int assertion);
+int window_start(struct window *window, const struct group *group, int assertion, const char *call);
+int window_complete(struct window *window, const char *call);
+int window_wait(struct window *window, int *flag, const char *call);
+
+/* passive_target.c. A flush that is not @local also orders our puts before our next gets. */
+int window_lock(struct window *window, int lock_type, int rank, int assertion, const char *call);
+int window_unlock(struct window *window, int rank, const char *call);
+int window_lock_all(struct window *window, int assertion, const char *call);
+int window_unlock_all(struct window *window, const char *call);
+int window_flush_rank(struct window *window, int rank, bool local, const char *call);
+int window_flush_locked(struct window *window, bool local, const char *call);
+void window_sync(struct window *window);
+
+/* remote.c: operations that PAMI does. */
 
 /* Inside the channel: when one has started, and in its callback. */
 void target_begin(struct target *target);
@@ -227,11 +251,11 @@ static inline int target_peek(struct target *target, size_t offset, uint64_t *va
 	return MPI_SUCCESS;
 }
 
-/* window_lock.c. For ACCESS_LOCK_ALL, @target is rank 0. *@access may gain ACCESS_NESTED. */
+/* lock.c. For ACCESS_LOCK_ALL, @target is rank 0. *@access may gain ACCESS_NESTED. */
 int lock_acquire(struct target *target, uint32_t *access, const char *call);
 int lock_release(struct target *target, uint32_t access, const char *call);
 
-/* window_backoff.c */
+/* backoff.c */
 
 /* Between tries at a word that another rank holds. Zeroed, it is the first. */
 struct backoff {
@@ -242,7 +266,9 @@ struct backoff {
 /* Returns an error if a rank of the window has died, since that may be the holder. */
 int back_off(struct backoff *backoff, struct window *window);
 
-/* window_dynamic.c */
+/* dynamic.c */
+int window_attach(struct window *window, void *base, MPI_Aint size);
+int window_detach(struct window *window, const void *base);
 
 /* A buffer in the target's task, and the addresses from its first byte to its last. */
 struct reach {

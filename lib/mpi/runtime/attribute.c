@@ -5,16 +5,12 @@
  */
 #include <stdlib.h>
 
-#include "lib/mpi/runtime/keyval.h"
+#include "lib/mpi/runtime/attribute.h"
 
 struct keyval {
 	struct object object; /* each attribute has a hold */
-	enum handle_kind kind;
-	MPI_Copy_function *copy_fn;
-	MPI_Delete_function *delete_fn;
-	void *extra_state;
-	copy_proxy *copier; /* both NULL for callbacks in C */
-	delete_proxy *deleter;
+	enum object_kind kind;
+	struct callback copier, deleter;
 };
 
 struct attribute {
@@ -29,7 +25,7 @@ struct attribute {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct table keyval_table;
 
-static const char *keyval_noun(enum handle_kind kind)
+static const char *keyval_noun(enum object_kind kind)
 {
 	return kind == KIND_COMM     ? "keyval for communicators" :
 	       kind == KIND_DATATYPE ? "keyval for datatypes" :
@@ -37,14 +33,13 @@ static const char *keyval_noun(enum handle_kind kind)
 }
 
 /* With the lock. A freed keyval is found for as long as an attribute has it. */
-static int keyval_lookup(int handle, enum handle_kind kind, struct keyval **keyval)
+static int keyval_lookup(int id, enum object_kind kind, struct keyval **keyval)
 {
-	*keyval = table_find(&keyval_table, sizeof(**keyval), handle);
+	*keyval = table_find(&keyval_table, sizeof(**keyval), id);
 	if (*keyval && (*keyval)->kind == kind)
 		return MPI_SUCCESS;
-	if (handle_is_builtin(handle, KIND_KEYVAL))
-		return fail(MPI_ERR_KEYVAL, "keyval %#x is predefined", handle);
-	return fail_handle(MPI_ERR_KEYVAL, "keyval", handle, keyval_noun(kind));
+	return fail(MPI_ERR_KEYVAL, "keyval is %#x, which is predefined, freed or no %s", id,
+		    keyval_noun(kind));
 }
 
 /* With the lock. */
@@ -54,18 +49,17 @@ static void keyval_drop(struct keyval *keyval)
 		table_remove(&keyval_table, &keyval->object);
 }
 
-int keyval_create(enum handle_kind kind, MPI_Copy_function *copy_fn, MPI_Delete_function *delete_fn,
-		  void *extra_state, int *keyval)
+int keyval_create(enum object_kind kind, struct callback copier, struct callback deleter,
+		  int *keyval)
 {
 	struct keyval *created = table_add(&keyval_table, sizeof(*created), KIND_KEYVAL);
 
 	if (!created)
 		return fail_memory();
 	created->kind = kind;
-	created->copy_fn = copy_fn;
-	created->delete_fn = delete_fn;
-	created->extra_state = extra_state;
-	*keyval = created->object.handle;
+	created->copier = copier;
+	created->deleter = deleter;
+	*keyval = created->object.id;
 	return MPI_SUCCESS;
 }
 
@@ -74,41 +68,31 @@ static bool is_gone(int keyval)
 {
 	const struct object *place = table_at(&keyval_table, sizeof(struct keyval), keyval);
 
-	return keyval == handle_of(KIND_KEYVAL, handle_index(keyval)) && place && !place->handle;
+	return keyval == id_of(KIND_KEYVAL, id_index(keyval)) && place && !place->id;
 }
 
 /* Libraries free a keyval in its delete callback, so once for each attribute. MPICH allows that. */
-int keyval_free(enum handle_kind kind, int *keyval)
+int keyval_free(enum object_kind kind, int keyval)
 {
 	struct keyval *found = NULL;
 	int err;
 
 	pthread_mutex_lock(&lock);
-	err = is_gone(*keyval) ? MPI_SUCCESS : keyval_lookup(*keyval, kind, &found);
+	err = is_gone(keyval) ? MPI_SUCCESS : keyval_lookup(keyval, kind, &found);
 	if (!err && found && object_unname(&found->object))
 		keyval_drop(found);
-	if (!err)
-		*keyval = MPI_KEYVAL_INVALID;
 	pthread_mutex_unlock(&lock);
 	return err;
 }
 
-void keyval_set_proxies(int keyval, copy_proxy *copier, delete_proxy *deleter)
+void keyval_set_proxies(int keyval, void (*copier)(void), void (*deleter)(void))
 {
 	struct keyval *found = table_find(&keyval_table, sizeof(*found), keyval);
 
 	if (found) {
-		found->copier = copier;
-		found->deleter = deleter;
+		found->copier.proxy = copier;
+		found->deleter.proxy = deleter;
 	}
-}
-
-int MPIR_Dup_fn(int object, int keyval, void *extra_state, void *value_in, void *value_out,
-		int *flag)
-{
-	*(void **)value_out = value_in;
-	*flag = 1;
-	return MPI_SUCCESS;
 }
 
 static void store(struct attribute *attribute, void *value, enum value_form form)
@@ -169,28 +153,31 @@ static int callback_code(int result, const char *callback)
 	return fail(MPI_ERR_OTHER, "an attribute's %s callback returned %d", callback, result);
 }
 
-static int call_delete(struct attribute *attribute, int handle)
+/* A proxy gets the value as it was stored, since it is told the form too. */
+static void *value_for(const struct callback *callback, struct attribute *attribute)
+{
+	return callback->proxy ? attribute->value : value_in_c(attribute);
+}
+
+static int call_delete(struct attribute *attribute, struct subject subject)
 {
 	const struct keyval *keyval = attribute->keyval;
-	int key = keyval->object.handle;
 
-	if (!keyval->delete_fn)
+	if (!keyval->deleter.function)
 		return MPI_SUCCESS;
-	if (keyval->deleter)
-		return keyval->deleter(keyval->delete_fn, handle, key, attribute->form,
-				       attribute->value, keyval->extra_state);
-	return keyval->delete_fn(handle, key, value_in_c(attribute), keyval->extra_state);
+	return abi_call_delete(&keyval->deleter, subject, keyval->object.id, attribute->form,
+			       value_for(&keyval->deleter, attribute));
 }
 
 /* With the lock, which it gives up meanwhile. The attribute stays if its callback fails. */
-static int evict(struct attributes *list, int handle, struct attribute *attribute)
+static int evict(const struct bearer *bearer, struct attribute *attribute)
 {
-	struct attribute **place = &list->newest;
+	struct attribute **place = &bearer->list->newest;
 	int err;
 
 	attribute->dying = true;
 	pthread_mutex_unlock(&lock);
-	err = callback_code(call_delete(attribute, handle), "delete");
+	err = callback_code(call_delete(attribute, bearer->subject), "delete");
 	pthread_mutex_lock(&lock);
 	attribute->dying = false;
 	if (err)
@@ -203,9 +190,9 @@ static int evict(struct attributes *list, int handle, struct attribute *attribut
 }
 
 /* The same for all that have @keyval, or for all if it is NULL, including any that come meanwhile. */
-static int evict_all(struct attributes *list, int handle, const struct keyval *keyval)
+static int evict_all(const struct bearer *bearer, const struct keyval *keyval)
 {
-	struct attribute *attribute = list->newest;
+	struct attribute *attribute = bearer->list->newest;
 
 	while (attribute) {
 		int err;
@@ -214,10 +201,10 @@ static int evict_all(struct attributes *list, int handle, const struct keyval *k
 			attribute = attribute->older;
 			continue;
 		}
-		err = evict(list, handle, attribute);
+		err = evict(bearer, attribute);
 		if (err)
 			return err;
-		attribute = list->newest;
+		attribute = bearer->list->newest;
 	}
 	return MPI_SUCCESS;
 }
@@ -229,7 +216,7 @@ static int replace(const struct bearer *bearer, struct attribute *attribute)
 
 	if (!attribute)
 		return fail_memory();
-	err = evict_all(bearer->list, bearer->handle, attribute->keyval);
+	err = evict_all(bearer, attribute->keyval);
 	if (err)
 		destroy(attribute);
 	else
@@ -243,7 +230,7 @@ int attribute_set(const struct bearer *bearer, int keyval, void *value, enum val
 	int err;
 
 	pthread_mutex_lock(&lock);
-	err = keyval_lookup(keyval, bearer->kind, &found) ?:
+	err = keyval_lookup(keyval, bearer->subject.kind, &found) ?:
 	      replace(bearer, create(found, value, form));
 	pthread_mutex_unlock(&lock);
 	return err;
@@ -256,7 +243,7 @@ int attribute_get(const struct bearer *bearer, int keyval, void **value, int *fl
 	int err;
 
 	pthread_mutex_lock(&lock);
-	err = keyval_lookup(keyval, bearer->kind, &found);
+	err = keyval_lookup(keyval, bearer->subject.kind, &found);
 	if (!err) {
 		struct attribute *attribute = find(bearer->list, found);
 
@@ -274,44 +261,38 @@ int attribute_delete(const struct bearer *bearer, int keyval)
 	int err;
 
 	pthread_mutex_lock(&lock);
-	err = keyval_lookup(keyval, bearer->kind, &found);
+	err = keyval_lookup(keyval, bearer->subject.kind, &found);
 	if (!err) {
 		struct attribute *attribute = find(bearer->list, found);
 
 		if (attribute && !attribute->dying)
-			err = evict(bearer->list, bearer->handle, attribute);
+			err = evict(bearer, attribute);
 	}
 	pthread_mutex_unlock(&lock);
 	return err;
 }
 
-int attributes_clear(struct attributes *list, int handle)
+int attributes_clear(const struct bearer *bearer)
 {
 	int err;
 
 	pthread_mutex_lock(&lock);
-	err = evict_all(list, handle, NULL);
+	err = evict_all(bearer, NULL);
 	pthread_mutex_unlock(&lock);
 	return err;
 }
 
 /* Gives @attribute the value that its callback makes of the one that it has. */
-static int call_copy(struct attribute *attribute, int handle, int *flag)
+static int call_copy(struct attribute *attribute, struct subject subject, int *flag)
 {
 	const struct keyval *keyval = attribute->keyval;
-	int key = keyval->object.handle, result;
-	void *copy = NULL;
+	void *value = value_for(&keyval->copier, attribute), *copy = NULL;
+	int result = abi_call_copy(&keyval->copier, subject, keyval->object.id, attribute->form,
+				   value, &copy, flag);
 
-	if (keyval->copier) {
-		result = keyval->copier(keyval->copy_fn, handle, key, keyval->extra_state,
-					attribute->form, attribute->value, &copy, flag);
+	if (keyval->copier.proxy)
 		store(attribute, copy, attribute->form);
-		return result;
-	}
-	result = keyval->copy_fn(handle, key, keyval->extra_state, value_in_c(attribute), &copy,
-				 flag);
-	/* If C hands back its pointer to Fortran's number, the number is what it means. */
-	if (copy != value_in_c(attribute))
+	else if (copy != value) /* C may hand back its pointer to Fortran's number, which stays */
 		store(attribute, copy, FORM_POINTER);
 	return result;
 }
@@ -322,7 +303,7 @@ static int snapshot(const struct attributes *from, struct attributes *copies)
 	for (const struct attribute *each = from->newest; each; each = each->older) {
 		struct attribute *copy;
 
-		if (each->dying || !each->keyval->copy_fn)
+		if (each->dying || !each->keyval->copier.function)
 			continue;
 		copy = create(each->keyval, each->value, each->form);
 		if (!copy)
@@ -332,20 +313,20 @@ static int snapshot(const struct attributes *from, struct attributes *copies)
 	return MPI_SUCCESS;
 }
 
-int attributes_copy(struct attributes *from, int from_handle, struct attributes *to)
+int attributes_copy(const struct bearer *from, struct attributes *to)
 {
 	struct attributes copies = {};
 	int err;
 
 	pthread_mutex_lock(&lock);
-	err = snapshot(from, &copies);
+	err = snapshot(from->list, &copies);
 	while (copies.newest) {
 		struct attribute *copy = copies.newest;
 		int flag = 0;
 
 		copies.newest = copy->older;
 		pthread_mutex_unlock(&lock);
-		err = err ?: callback_code(call_copy(copy, from_handle, &flag), "copy");
+		err = err ?: callback_code(call_copy(copy, from->subject, &flag), "copy");
 		pthread_mutex_lock(&lock);
 		if (!err && flag)
 			push(to, copy);

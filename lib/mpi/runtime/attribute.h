@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* The values that a program caches on communicators, datatypes and windows. */
+/* The values that a program caches on communicators, datatypes and windows, and their keyvals. */
 #ifndef LIB_MPI_RUNTIME_ATTRIBUTE_H
 #define LIB_MPI_RUNTIME_ATTRIBUTE_H
+
+#include "lib/mpi/runtime/abi.h"
+#include "lib/mpi/runtime/error.h"
 
 struct attribute;
 
@@ -10,11 +13,30 @@ struct attributes {
 	struct attribute *newest;
 };
 
-/*
- * Both run the program's callbacks, so they are for outside a channel. They return error codes.
- * After an error, @to holds what was copied until then, and @list what is still to be deleted.
- */
-int attributes_copy(struct attributes *from, int from_handle, struct attributes *to);
-int attributes_clear(struct attributes *list, int handle);
+/* An object that has attributes. */
+struct bearer {
+	struct subject subject;
+	struct attributes *list;
+};
+
+#define BEARER(kind, owner) (&(struct bearer){ { kind, &(owner)->object }, &(owner)->attributes })
+
+/* A keyval is known by its id. */
+int keyval_create(enum object_kind kind, struct callback copier, struct callback deleter,
+		  int *keyval);
+int keyval_free(enum object_kind kind, int keyval);
+void keyval_set_proxies(int keyval, void (*copier)(void), void (*deleter)(void));
+
+/* All that follows may run the program's callbacks, and so is for outside a channel. */
+
+/* A value in one of Fortran's forms is the number itself, cast to a pointer. */
+int attribute_set(const struct bearer *bearer, int keyval, void *value, enum value_form form);
+int attribute_get(const struct bearer *bearer, int keyval, void **value, int *flag,
+		  enum value_form form);
+int attribute_delete(const struct bearer *bearer, int keyval);
+
+/* After an error, @to holds what was copied until then, and @bearer what is still to be deleted. */
+int attributes_copy(const struct bearer *from, struct attributes *to);
+int attributes_clear(const struct bearer *bearer);
 
 #endif

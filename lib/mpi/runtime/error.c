@@ -134,14 +134,6 @@ int error_from_pami(pami_result_t result)
 		      after_call && !strncmp(text, "PAMI", 4) ? after_call + 2 : text, false);
 }
 
-int error_bad_handle(int class, const char *argument, int handle, const char *noun)
-{
-	if (!((uint32_t)handle >> 30) && !handle_index(handle))
-		return error_create(class, "%s is a null handle, and must be a %s", argument, noun);
-	return error_create(class, "%s is %#x, which is no %s or has been freed", argument, handle,
-			    noun);
-}
-
 /* Under the lock. */
 static const struct record *record_of(int code)
 {
@@ -198,9 +190,8 @@ static void describe_in_call(int code, const char *call, char text[MPI_MAX_ERROR
 	error_describe(code, cause);
 	if (process.nr_tasks)
 		snprintf(where, sizeof(where), " on rank %u", process.task);
-	snprintf(text, MPI_MAX_ERROR_STRING, "%.60s%s: %.40s%s%.360s",
-		 call + !strncmp(call, "PMPI", 4), where, strcmp(kind, cause) ? kind : "",
-		 strcmp(kind, cause) ? ": " : "", cause);
+	snprintf(text, MPI_MAX_ERROR_STRING, "%.60s%s: %.40s%s%.360s", call, where,
+		 strcmp(kind, cause) ? kind : "", strcmp(kind, cause) ? ": " : "", cause);
 }
 
 /* Codes that come from the program go back to it as they are. */
@@ -226,30 +217,8 @@ void error_die(int code, const char *call)
 	softmu_abort(class > 0 && class <= LAST_CLASS ? class : MPI_ERR_OTHER, may_be_loss, text);
 }
 
-static int check_code(int errorcode)
+int check_error_code(int errorcode)
 {
 	return error_class(errorcode) >= 0 ? MPI_SUCCESS :
 					     fail(MPI_ERR_ARG, "%d is no error code", errorcode);
 }
-
-int PMPI_Error_class(int errorcode, int *errorclass)
-{
-	int err = check_pointer(errorclass) ?: check_code(errorcode);
-
-	if (!err)
-		*errorclass = error_class(errorcode);
-	return on_world(err);
-}
-EXPORT_MPI(Error_class);
-
-int PMPI_Error_string(int errorcode, char *string, int *resultlen)
-{
-	int err = check_pointer(string) ?: check_pointer(resultlen) ?: check_code(errorcode);
-
-	if (err)
-		return on_world(err);
-	error_describe(errorcode, string);
-	*resultlen = (int)strlen(string);
-	return MPI_SUCCESS;
-}
-EXPORT_MPI(Error_string);

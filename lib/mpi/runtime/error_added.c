@@ -80,8 +80,7 @@ static void count_codes(int class, int change)
 		addition->nr_codes += change;
 }
 
-/* With MPI_SUCCESS for a @class, it adds one. */
-static int add(int class, int *code)
+int error_add(int class, int *code)
 {
 	bool has_room;
 
@@ -99,24 +98,15 @@ static int add(int class, int *code)
 	return has_room ? MPI_SUCCESS : fail_memory();
 }
 
-int PMPI_Add_error_class(int *errorclass)
+int check_error_class(int errorclass)
 {
-	return on_world(check_pointer(errorclass) ?: add(MPI_SUCCESS, errorclass));
+	if (!errorclass || error_class(errorclass) != errorclass)
+		return fail(MPI_ERR_ARG, "errorclass is %d, which is no error class", errorclass);
+	return MPI_SUCCESS;
 }
-EXPORT_MPI(Add_error_class);
-
-int PMPI_Add_error_code(int errorclass, int *errorcode)
-{
-	int err = check_pointer(errorcode);
-
-	if (!err && (!errorclass || error_class(errorclass) != errorclass))
-		err = fail(MPI_ERR_ARG, "errorclass is %d, which is no error class", errorclass);
-	return on_world(err ?: add(errorclass, errorcode));
-}
-EXPORT_MPI(Add_error_code);
 
 /* As in MPICH, a string that is too long is cut. */
-static int set_text(int errorcode, const char *string)
+int error_add_string(int errorcode, const char *string)
 {
 	char *copy = strndup(string, MPI_MAX_ERROR_STRING - 1);
 	struct addition *addition;
@@ -134,14 +124,6 @@ static int set_text(int errorcode, const char *string)
 			       errorcode);
 }
 
-int PMPI_Add_error_string(int errorcode, const char *string)
-{
-	return on_world(check_pointer(string) ?: set_text(errorcode, string));
-}
-EXPORT_MPI(Add_error_string);
-
-enum removal { REMOVE_TEXT, REMOVE_CODE, REMOVE_CLASS };
-
 /* Under the lock. A text must go before its code, and codes before their class. */
 static const char *obstacle_to(enum removal removal, int code)
 {
@@ -158,7 +140,7 @@ static const char *obstacle_to(enum removal removal, int code)
 	return addition->text ? "still has a string" : NULL;
 }
 
-static int remove_addition(enum removal removal, int code, const char *argument)
+int error_remove(enum removal removal, int code, const char *argument)
 {
 	const char *obstacle;
 
@@ -178,21 +160,3 @@ static int remove_addition(enum removal removal, int code, const char *argument)
 	return obstacle ? fail(MPI_ERR_ARG, "%s is %d, which %s", argument, code, obstacle) :
 			  MPI_SUCCESS;
 }
-
-LATER_MPI(int, Remove_error_class, (int errorclass))
-{
-	return on_world(remove_addition(REMOVE_CLASS, errorclass, "errorclass"));
-}
-EXPORT_MPI(Remove_error_class);
-
-LATER_MPI(int, Remove_error_code, (int errorcode))
-{
-	return on_world(remove_addition(REMOVE_CODE, errorcode, "errorcode"));
-}
-EXPORT_MPI(Remove_error_code);
-
-LATER_MPI(int, Remove_error_string, (int errorcode))
-{
-	return on_world(remove_addition(REMOVE_TEXT, errorcode, "errorcode"));
-}
-EXPORT_MPI(Remove_error_string);

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-/* An info object is a list of pairs, in the order in which their keys came. */
 #include "lib/mpi/runtime/info.h"
 
 #include <stdlib.h>
@@ -13,17 +12,8 @@ struct pair {
 	char key[];
 };
 
-struct info {
-	struct object object;
-	pthread_mutex_t lock;
-	struct pair *pairs;
-	int nr_pairs;
-};
-
-static struct table info_table;
-
-/* MPI_INFO_ENV is filled when it is first used, and again once the job is known. */
-static struct info environment = { .lock = PTHREAD_MUTEX_INITIALIZER };
+struct table info_table;
+struct info info_env = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
 /* The link to @key's pair, or the NULL at the list's end. */
 static struct pair **find_pair(struct info *info, const char *key)
@@ -35,7 +25,7 @@ static struct pair **find_pair(struct info *info, const char *key)
 	return link;
 }
 
-static int put_pair(struct info *info, const char *key, const char *value)
+int info_put(struct info *info, const char *key, const char *value)
 {
 	size_t key_bytes = strlen(key) + 1, value_bytes = strlen(value) + 1;
 	struct pair *pair = malloc(sizeof(*pair) + key_bytes + value_bytes);
@@ -57,23 +47,19 @@ static int put_pair(struct info *info, const char *key, const char *value)
 	return MPI_SUCCESS;
 }
 
-static int find_info(MPI_Info handle, struct info **info)
-{
-	*info = handle == MPI_INFO_ENV ? &environment :
-					 table_find(&info_table, sizeof(**info), handle);
-	return *info ? MPI_SUCCESS : fail_handle(MPI_ERR_INFO, "info", handle, "info object");
-}
-
-static int fill_environment(void)
+int info_prepare(const struct info *info)
 {
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	static bool filled, knew_job;
-	bool knows_job = process.stage != STAGE_UNBORN;
+	bool knows_job;
 	int err = MPI_SUCCESS;
 
+	if (info != &info_env)
+		return MPI_SUCCESS;
 	pthread_mutex_lock(&lock);
+	knows_job = process.stage != STAGE_UNBORN;
 	if (!filled || knows_job != knew_job) {
-		err = info_describe_process(MPI_INFO_ENV, 0, NULL);
+		err = info_describe_process(&info_env, 0, NULL);
 		filled = !err;
 		knew_job = knows_job;
 	}
@@ -81,78 +67,36 @@ static int fill_environment(void)
 	return err;
 }
 
-static int info_lookup(MPI_Info handle, struct info **info)
+int info_create(struct info **info)
 {
-	int err = find_info(handle, info);
-
-	return handle == MPI_INFO_ENV ? fill_environment() : err;
-}
-
-int info_check(MPI_Info info)
-{
-	struct info *found;
-
-	return info == MPI_INFO_NULL ? MPI_SUCCESS : find_info(info, &found);
-}
-
-int info_create(MPI_Info *info)
-{
-	struct info *made = table_add(&info_table, sizeof(*made), KIND_INFO);
-
-	if (!made)
+	*info = table_add(&info_table, sizeof(**info), KIND_INFO);
+	if (!*info)
 		return fail_memory();
-	pthread_mutex_init(&made->lock, NULL);
-	*info = made->object.handle;
+	pthread_mutex_init(&(*info)->lock, NULL);
 	return MPI_SUCCESS;
 }
 
-static void info_destroy(MPI_Info info)
+int info_free(struct info *info)
 {
-	struct info *found = table_find(&info_table, sizeof(*found), info);
-
-	if (!found)
-		return;
-	for (struct pair *pair = found->pairs, *next; pair; pair = next) {
+	if (info == &info_env)
+		return fail(MPI_ERR_INFO, "info is MPI_INFO_ENV");
+	for (struct pair *pair = info->pairs, *next; pair; pair = next) {
 		next = pair->next;
 		free(pair);
 	}
-	pthread_mutex_destroy(&found->lock);
-	table_remove(&info_table, &found->object);
+	pthread_mutex_destroy(&info->lock);
+	table_remove(&info_table, &info->object);
+	return MPI_SUCCESS;
 }
 
-int info_hand_over(MPI_Info made, int err, MPI_Info *info)
+int info_keep_unless(int err, struct info *made)
 {
 	if (err)
-		info_destroy(made);
-	else
-		*info = made;
+		info_free(made);
 	return err;
 }
 
-int info_put(MPI_Info info, const char *key, const char *value)
-{
-	struct info *found;
-
-	return find_info(info, &found) ?: put_pair(found, key, value);
-}
-
-/* Copies what fits in @room bytes, with a terminator. Returns the whole length, or -1 for none. */
-static int read_value(struct info *info, const char *key, char *value, size_t room)
-{
-	const struct pair *pair;
-	int length = -1;
-
-	pthread_mutex_lock(&info->lock);
-	pair = *find_pair(info, key);
-	if (pair)
-		length = (int)strlen(pair->value);
-	if (pair && room)
-		*(char *)mempcpy(value, pair->value, min_size(length, room - 1)) = '\0';
-	pthread_mutex_unlock(&info->lock);
-	return length;
-}
-
-static int check_key(const char *key)
+int check_info_key(const char *key)
 {
 	if (!key || !*key)
 		return fail(MPI_ERR_INFO_KEY, "key is %s", key ? "empty" : "NULL");
@@ -161,7 +105,7 @@ static int check_key(const char *key)
 	return MPI_SUCCESS;
 }
 
-static int check_value(const char *value)
+int check_info_value(const char *value)
 {
 	if (!value)
 		return fail(MPI_ERR_INFO_VALUE, "value is NULL");
@@ -170,37 +114,7 @@ static int check_value(const char *value)
 	return MPI_SUCCESS;
 }
 
-int PMPI_Info_create(MPI_Info *info)
-{
-	return on_world(check_pointer(info) ?: info_create(info));
-}
-EXPORT_MPI(Info_create);
-
-int PMPI_Info_free(MPI_Info *info)
-{
-	struct info *found;
-	int err = check_pointer(info) ?: find_info(*info, &found);
-
-	if (err)
-		return on_world(err);
-	if (found == &environment)
-		return on_world(fail(MPI_ERR_INFO, "info is MPI_INFO_ENV"));
-	info_destroy(*info);
-	*info = MPI_INFO_NULL;
-	return MPI_SUCCESS;
-}
-EXPORT_MPI(Info_free);
-
-int PMPI_Info_set(MPI_Info info, const char *key, const char *value)
-{
-	struct info *found;
-	int err = info_lookup(info, &found) ?: check_key(key) ?: check_value(value);
-
-	return on_world(err ?: put_pair(found, key, value));
-}
-EXPORT_MPI(Info_set);
-
-static int delete_pair(struct info *info, const char *key)
+int info_delete(struct info *info, const char *key)
 {
 	struct pair **link, *pair;
 
@@ -218,76 +132,7 @@ static int delete_pair(struct info *info, const char *key)
 	return MPI_SUCCESS;
 }
 
-int PMPI_Info_delete(MPI_Info info, const char *key)
-{
-	struct info *found;
-
-	return on_world(info_lookup(info, &found) ?: check_key(key) ?: delete_pair(found, key));
-}
-EXPORT_MPI(Info_delete);
-
-int PMPI_Info_get(MPI_Info info, const char *key, int valuelen, char *value, int *flag)
-{
-	struct info *found;
-	int err = info_lookup(info, &found) ?: check_key(key) ?: check_length(valuelen);
-
-	err = err ?: check_pointer(value) ?: check_pointer(flag);
-	if (!err)
-		*flag = read_value(found, key, value, (size_t)valuelen + 1) >= 0;
-	return on_world(err);
-}
-EXPORT_MPI(Info_get);
-
-int PMPI_Info_get_valuelen(MPI_Info info, const char *key, int *valuelen, int *flag)
-{
-	struct info *found;
-	int length;
-	int err = info_lookup(info, &found) ?: check_key(key) ?: check_pointer(valuelen);
-
-	err = err ?: check_pointer(flag);
-	if (err)
-		return on_world(err);
-	length = read_value(found, key, NULL, 0);
-	*flag = length >= 0;
-	if (*flag)
-		*valuelen = length;
-	return MPI_SUCCESS;
-}
-EXPORT_MPI(Info_get_valuelen);
-
-LATER_MPI(int, Info_get_string,
-	  (MPI_Info info, const char *key, int *buflen, char *value, int *flag))
-{
-	struct info *found;
-	int length;
-	int err = info_lookup(info, &found) ?: check_key(key) ?: check_pointer(buflen);
-
-	err = err ?: check_length(*buflen) ?: check_array(value, *buflen) ?: check_pointer(flag);
-	if (err)
-		return on_world(err);
-	length = read_value(found, key, value, *buflen);
-	*flag = length >= 0;
-	if (*flag)
-		*buflen = length + 1;
-	return MPI_SUCCESS;
-}
-EXPORT_MPI(Info_get_string);
-
-int PMPI_Info_get_nkeys(MPI_Info info, int *nkeys)
-{
-	struct info *found;
-	int err = info_lookup(info, &found) ?: check_pointer(nkeys);
-
-	if (err)
-		return on_world(err);
-	pthread_mutex_lock(&found->lock);
-	*nkeys = found->nr_pairs;
-	pthread_mutex_unlock(&found->lock);
-	return MPI_SUCCESS;
-}
-EXPORT_MPI(Info_get_nkeys);
-
-static int read_key(struct info *info, int n, char *key)
+int info_read_key(struct info *info, int n, char *key)
 {
 	const struct pair *pair;
 
@@ -301,41 +146,39 @@ static int read_key(struct info *info, int n, char *key)
 	return pair ? MPI_SUCCESS : fail(MPI_ERR_ARG, "n is %d, past the last key", n);
 }
 
-int PMPI_Info_get_nthkey(MPI_Info info, int n, char *key)
+int info_duplicate(struct info *info, struct info **copy)
 {
-	struct info *found;
-	int err = info_lookup(info, &found) ?: check_length(n) ?: check_pointer(key);
+	int err = info_create(copy);
 
-	return on_world(err ?: read_key(found, n, key));
-}
-EXPORT_MPI(Info_get_nthkey);
-
-static int copy_pairs(struct info *from, MPI_Info to)
-{
-	int err = MPI_SUCCESS;
-
-	pthread_mutex_lock(&from->lock);
-	for (const struct pair *pair = from->pairs; pair && !err; pair = pair->next)
-		err = info_put(to, pair->key, pair->value);
-	pthread_mutex_unlock(&from->lock);
-	return err;
+	if (err)
+		return err;
+	pthread_mutex_lock(&info->lock);
+	for (const struct pair *pair = info->pairs; pair && !err; pair = pair->next)
+		err = info_put(*copy, pair->key, pair->value);
+	pthread_mutex_unlock(&info->lock);
+	return info_keep_unless(err, *copy);
 }
 
-int PMPI_Info_dup(MPI_Info info, MPI_Info *newinfo)
+bool info_read(struct info *info, const char *key, char *value, size_t room, int *length)
 {
-	struct info *found;
-	MPI_Info made;
-	int err = info_lookup(info, &found) ?: check_pointer(newinfo) ?: info_create(&made);
+	const struct pair *pair;
 
-	return on_world(err ?: info_hand_over(made, copy_pairs(found, made), newinfo));
+	pthread_mutex_lock(&info->lock);
+	pair = *find_pair(info, key);
+	if (pair && room)
+		*(char *)mempcpy(value, pair->value, strnlen(pair->value, room - 1)) = '\0';
+	if (pair && length)
+		*length = (int)strlen(pair->value);
+	pthread_mutex_unlock(&info->lock);
+	return pair;
 }
-EXPORT_MPI(Info_dup);
 
-LATER_MPI(int, Info_create_env, (int argc, char *argv[], MPI_Info *info))
+int info_count(struct info *info)
 {
-	MPI_Info made;
-	int err = check_length(argc) ?: check_pointer(info) ?: info_create(&made);
+	int count;
 
-	return on_world(err ?: info_hand_over(made, info_describe_process(made, argc, argv), info));
+	pthread_mutex_lock(&info->lock);
+	count = info->nr_pairs;
+	pthread_mutex_unlock(&info->lock);
+	return count;
 }
-EXPORT_MPI(Info_create_env);

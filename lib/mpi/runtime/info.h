@@ -1,21 +1,45 @@
 /* SPDX-License-Identifier: MIT */
-/* Info objects, for the calls that take or give hints. They need no MPI_Init(). */
+/* An info object is a list of pairs, in the order in which their keys came. It needs no MPI_Init(). */
 #ifndef LIB_MPI_RUNTIME_INFO_H
 #define LIB_MPI_RUNTIME_INFO_H
 
 #include "lib/mpi/runtime/error.h"
 
-/* MPI_INFO_NULL passes. */
-int info_check(MPI_Info info);
+struct info {
+	struct object object;
+	pthread_mutex_t lock;
+	struct pair *pairs;
+	int nr_pairs;
+};
 
-/* An empty one, which is the program's to free. */
-int info_create(MPI_Info *info);
-int info_put(MPI_Info info, const char *key, const char *value);
+extern struct info info_env;
+extern struct table info_table;
 
-/* Gives the program @made; or after an @err, which it returns, destroys that. */
-int info_hand_over(MPI_Info made, int err, MPI_Info *info);
+/* Fills info_env on its first use, and again once the job is known. It leaves other objects alone. */
+int info_prepare(const struct info *info);
+
+int info_create(struct info **info);
+int info_duplicate(struct info *info, struct info **copy);
+int info_free(struct info *info);
+
+/* Returns @err, and frees @made if that is an error. */
+int info_keep_unless(int err, struct info *made);
+
+int check_info_key(const char *key);
+int check_info_value(const char *value);
+
+int info_put(struct info *info, const char *key, const char *value);
+int info_delete(struct info *info, const char *key);
+int info_count(struct info *info);
+int info_read_key(struct info *info, int n, char *key);
+
+/*
+ * Returns whether @key is there. If so, this copies what fits of its value into @room bytes, with a
+ * terminator, and sets *@length, unless that is NULL, to the whole value's length.
+ */
+bool info_read(struct info *info, const char *key, char *value, size_t room, int *length);
 
 /* Puts MPI_INFO_ENV's keys. Without @argv, the command is the one that the kernel knows. */
-int info_describe_process(MPI_Info info, int argc, char *argv[]);
+int info_describe_process(struct info *info, int argc, char *argv[]);
 
 #endif

@@ -12,7 +12,7 @@
 #include "lib/util/cancel.h"
 
 /* A value that is too long is left out: a part of a path would mislead. */
-static int put_if_fits(MPI_Info info, const char *key, const char *value)
+static int put_if_fits(struct info *info, const char *key, const char *value)
 {
 	return strlen(value) <= MPI_MAX_INFO_VAL ? info_put(info, key, value) : MPI_SUCCESS;
 }
@@ -43,7 +43,7 @@ static size_t read_words(int argc, char *argv[], char *words, size_t room)
 	return bytes;
 }
 
-static int describe_command(MPI_Info info, int argc, char *argv[])
+static int describe_command(struct info *info, int argc, char *argv[])
 {
 	char words[2 * (MPI_MAX_INFO_VAL + 2)] = ""; /* what fills it is too long */
 	size_t bytes = read_words(argc, argv, words, sizeof(words) - 1);
@@ -59,7 +59,7 @@ static int describe_command(MPI_Info info, int argc, char *argv[])
 	return err || arguments >= bytes ? err : put_if_fits(info, "argv", words + arguments);
 }
 
-static int describe_place(MPI_Info info)
+static int describe_place(struct info *info)
 {
 	char folder[PATH_MAX];
 	struct utsname names;
@@ -74,7 +74,7 @@ static int describe_place(MPI_Info info)
 }
 
 /* Before MPI_Init(), the size is known only if the launcher has put it in the environment. */
-static int describe_job(MPI_Info info)
+static int describe_job(struct info *info)
 {
 	const char *announced = getenv("PMI_SIZE");
 	char count[16];
@@ -85,7 +85,7 @@ static int describe_job(MPI_Info info)
 	return info_put(info, "maxprocs", count);
 }
 
-int info_describe_process(MPI_Info info, int argc, char *argv[])
+int info_describe_process(struct info *info, int argc, char *argv[])
 {
 	return describe_command(info, argc, argv) ?: describe_place(info) ?: describe_job(info);
 }

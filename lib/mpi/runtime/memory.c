@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* MPI_Alloc_mem(): memory that the node's other ranks map. */
 #include "lib/mpi/runtime/memory.h"
 
 #include <search.h>
 #include <stdlib.h>
 
-#include "lib/mpi/runtime/info.h"
 #include "lib/mpi/runtime/process.h"
 #include "lib/pami/private.h"
 #include "lib/util/list.h"
@@ -156,7 +154,7 @@ static struct block *block_create(size_t bytes)
 	return NULL;
 }
 
-static int allocate(size_t bytes, void **memory)
+int memory_allocate(size_t bytes, void **memory)
 {
 	struct block *block = take_spare(bytes) ?: block_create(bytes);
 	bool listed;
@@ -174,32 +172,19 @@ static int allocate(size_t bytes, void **memory)
 	return MPI_SUCCESS;
 }
 
-int PMPI_Alloc_mem(MPI_Aint size, MPI_Info info, void *baseptr)
-{
-	int err = check_running() ?: info_check(info) ?: check_pointer(baseptr);
-
-	if (!err && size < 0)
-		err = fail(MPI_ERR_ARG, "size is %ld", size);
-	return on_world(err ?: allocate(size, baseptr));
-}
-EXPORT_MPI(Alloc_mem);
-
-int PMPI_Free_mem(void *base)
+int memory_free(void *base)
 {
 	struct block key = { .memory = base }, **found, *block;
-	int err = check_running();
 
-	if (err || !base)
-		return on_world(err);
+	if (!base)
+		return MPI_SUCCESS;
 	pthread_mutex_lock(&lock);
 	found = tfind(&key, &used_blocks, by_address);
 	block = found ? *found : NULL;
 	tdelete(&key, &used_blocks, by_address);
 	pthread_mutex_unlock(&lock);
 	if (!block)
-		return on_world(
-			fail(MPI_ERR_BASE, "base is %p, which MPI_Alloc_mem did not give", base));
+		return fail(MPI_ERR_BASE, "base is %p, which MPI_Alloc_mem did not give", base);
 	retire(block);
 	return MPI_SUCCESS;
 }
-EXPORT_MPI(Free_mem);

@@ -1,8 +1,14 @@
 /* SPDX-License-Identifier: MIT */
+/* MPI_Alloc_mem(): memory that the node's other ranks map. */
 #ifndef LIB_MPI_RUNTIME_MEMORY_H
 #define LIB_MPI_RUNTIME_MEMORY_H
 
-/* Gives back the memory that MPI_Free_mem() has kept for reuse. */
+#include <stddef.h>
+
+int memory_allocate(size_t bytes, void **memory);
+int memory_free(void *base);
+
+/* Gives back the memory that memory_free() has kept for reuse. */
 void memory_drop_spares(void);
 
 #endif

@@ -19,7 +19,7 @@ static struct object *take_place(struct table *table, size_t object_bytes, uint3
 		*index = object->holds;
 		return object;
 	}
-	if (table->used >> HANDLE_INDEX_BITS)
+	if (table->used >> ID_INDEX_BITS)
 		return NULL;
 	if (!*chunk) {
 		char *fresh = aligned_alloc(CHUNK_ALIGNMENT, CHUNK_OBJECTS * object_bytes);
@@ -33,7 +33,7 @@ static struct object *take_place(struct table *table, size_t object_bytes, uint3
 	return table_at(table, object_bytes, (int)*index);
 }
 
-void *table_add(struct table *table, size_t object_bytes, enum handle_kind kind)
+void *table_add(struct table *table, size_t object_bytes, enum object_kind kind)
 {
 	struct object *object;
 	uint32_t index;
@@ -46,14 +46,14 @@ void *table_add(struct table *table, size_t object_bytes, enum handle_kind kind)
 	memset(object + 1, 0, object_bytes - sizeof(*object));
 	object->holds = 1;
 	object->names = 1;
-	WRITE_ONCE(object->handle, handle_of(kind, index));
+	WRITE_ONCE(object->id, id_of(kind, index));
 	return object;
 }
 
 void table_remove(struct table *table, struct object *object)
 {
-	object->holds = handle_index(object->handle);
-	WRITE_ONCE(object->handle, 0);
+	object->holds = id_index(object->id);
+	WRITE_ONCE(object->id, 0);
 	pthread_mutex_lock(&table->lock);
 	object->vacancy.next = table->vacant;
 	table->vacant = &object->vacancy;

@@ -1,19 +1,22 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * How handles turn into objects: all that depends on the ABI's encoding is here.
+ * Objects that the program holds by handle, and the tables in which they lie.
  *
- * A handle is 2 bits of form, 4 of kind and 26 of index. The objects of a kind lie in a table,
- * whose chunks never move or go, so that any thread can look up any number without a lock.
+ * The core takes objects by pointer, and only an ABI knows what a handle looks like. To make one
+ * from, an object that is not predefined has an id: two set bits, 4 bits of kind and 26 of index in
+ * its kind's table. A table's chunks never move or go, so any thread can look up any number
+ * without a lock.
  */
 #ifndef LIB_MPI_RUNTIME_OBJECT_H
 #define LIB_MPI_RUNTIME_OBJECT_H
 
-#include <mpi.h>
+#include <mpi_constants.h>
 #include <pthread.h>
+#include <string.h>
 
 #include "lib/util/stack.h"
 
-enum handle_kind {
+enum object_kind {
 	KIND_COMM = 1,
 	KIND_GROUP = 2,
 	KIND_DATATYPE = 3,
@@ -25,12 +28,12 @@ enum handle_kind {
 	KIND_REQUEST = 11, /* and messages */
 };
 
-#define HANDLE_INDEX_BITS 26
+#define ID_INDEX_BITS 26
 #define CHUNK_OBJECTS	  256
 
 /* The first member of everything that has a handle. */
 struct object {
-	int handle;	/* 0 while the place is vacant */
+	int id;	/* 0 in a predefined object, and while the place is vacant */
 	uint32_t holds; /* one for each name, and each use by the library */
 	union {
 		uint32_t names;	     /* how often the program may still free the handle */
@@ -43,57 +46,39 @@ struct table {
 	pthread_mutex_t lock;
 	struct link *vacant;
 	uint32_t used;
-	char *chunks[(1 << HANDLE_INDEX_BITS) / CHUNK_OBJECTS];
+	char *chunks[(1 << ID_INDEX_BITS) / CHUNK_OBJECTS];
 };
 
-static always_inline uint32_t handle_index(int handle)
+static always_inline uint32_t id_index(int id)
 {
-	return (uint32_t)handle & ((1U << HANDLE_INDEX_BITS) - 1);
+	return (uint32_t)id & ((1U << ID_INDEX_BITS) - 1);
 }
 
-static always_inline int handle_of(enum handle_kind kind, uint32_t index)
+static always_inline int id_of(enum object_kind kind, uint32_t index)
 {
-	return (int)(3U << 30 | (uint32_t)kind << HANDLE_INDEX_BITS | index);
+	return (int)(3U << 30 | (uint32_t)kind << ID_INDEX_BITS | index);
 }
 
-/* Whether @handle has the form of a predefined object of that kind. */
-static always_inline bool handle_is_builtin(int handle, enum handle_kind kind)
+/* The object at @id's index, vacant or not; or NULL. */
+static always_inline struct object *table_at(const struct table *table, size_t object_bytes, int id)
 {
-	return (uint32_t)handle >> HANDLE_INDEX_BITS == (1U << 4 | kind);
-}
-
-/* A predefined datatype's handle has its place among them, and its size. */
-static always_inline uint32_t builtin_type_index(MPI_Datatype handle)
-{
-	return (uint32_t)handle & 0xff;
-}
-
-static always_inline size_t builtin_type_size(MPI_Datatype handle)
-{
-	return (uint32_t)handle >> 8 & 0xff;
-}
-
-/* The object at @handle's index, vacant or not; or NULL. */
-static always_inline struct object *table_at(const struct table *table, size_t object_bytes,
-					     int handle)
-{
-	uint32_t index = handle_index(handle);
-	/* Pairs with GROW in handle.c. */
+	uint32_t index = id_index(id);
+	/* Pairs with GROW in object.c. */
 	char *chunk = smp_load_acquire(&table->chunks[index / CHUNK_OBJECTS]);
 
 	return likely(chunk) ? (void *)(chunk + index % CHUNK_OBJECTS * object_bytes) : NULL;
 }
 
-/* The live object behind @handle, or NULL. Predefined objects are in no table. */
-static always_inline void *table_find(const struct table *table, size_t object_bytes, int handle)
+/* The live object behind @id, or NULL. Predefined objects are in no table. */
+static always_inline void *table_find(const struct table *table, size_t object_bytes, int id)
 {
-	struct object *object = table_at(table, object_bytes, handle);
+	struct object *object = table_at(table, object_bytes, id);
 
-	return likely(object && handle && READ_ONCE(object->handle) == handle) ? object : NULL;
+	return likely(object && id && READ_ONCE(object->id) == id) ? object : NULL;
 }
 
-/* A zeroed object with a handle, a hold and a name; or NULL. Any thread may call both. */
-void *table_add(struct table *table, size_t object_bytes, enum handle_kind kind);
+/* A zeroed object with an id, a hold and a name; or NULL. Any thread may call both. */
+void *table_add(struct table *table, size_t object_bytes, enum object_kind kind);
 void table_remove(struct table *table, struct object *object);
 
 static inline void object_hold(struct object *object)
@@ -108,14 +93,22 @@ static inline bool object_drop(struct object *object)
 }
 
 /* For handing the program one more handle to free. */
-static inline int object_name(struct object *object)
+static inline void object_name(struct object *object)
 {
 	object_hold(object);
 	atomic_add(&object->names, 1);
-	return object->handle;
 }
 
 /* For a call that frees a handle, before it drops the hold. False if it has been freed already. */
 bool object_unname(struct object *object);
+
+/* Copies the name that the program gives an object, cut if it is too long. Returns its length. */
+static inline int copy_object_name(char *to, const char *from)
+{
+	size_t length = strnlen(from, MPI_MAX_OBJECT_NAME - 1);
+
+	*(char *)mempcpy(to, from, length) = '\0';
+	return (int)length;
+}
 
 #endif

@@ -8,11 +8,8 @@
 /* Counts the cells too. */
 static int check_grid(struct grid *grid, const struct comm *comm)
 {
-	const int *dims = grid->dims, *periods = grid->periods;
-	int err = check_array(dims, grid->ndims) ?: check_array(periods, grid->ndims);
+	const int *dims = grid->dims;
 
-	if (err)
-		return err;
 	if (grid->ndims < 0 || grid->ndims > INT32_MAX / 2)
 		return fail(MPI_ERR_DIMS, "ndims is %d", grid->ndims);
 	grid->nr_cells = 1;
@@ -80,14 +77,6 @@ static int shift(const struct topology *cart, int rank, int dimension, int64_t s
 	return to < 0 ? MPI_PROC_NULL : rank + (to - from) * stride;
 }
 
-static void find_coordinates(const struct topology *cart, int rank, int coords[])
-{
-	for (int i = cart->dims.count - 1; i >= 0; i--) {
-		coords[i] = rank % cart->dims.at[i];
-		rank /= cart->dims.at[i];
-	}
-}
-
 static struct topology *cart_allocate(int ndims)
 {
 	struct topology shape = { .kind = MPI_CART };
@@ -119,42 +108,33 @@ static struct topology *cart_from_grid(const struct grid *grid, int rank)
 	return cart;
 }
 
-int PMPI_Cart_create(MPI_Comm comm_old, int ndims, const int dims[], const int periods[],
-		     int reorder, MPI_Comm *comm_cart)
+int cart_create(struct comm *parent, int ndims, const int dims[], const int periods[], bool reorder,
+		struct comm **comm, const char *call)
 {
 	struct grid grid = { .ndims = ndims, .dims = dims, .periods = periods };
 	struct topology *cart = NULL;
-	struct comm *parent;
-	int color, cell;
-	int err = comm_lookup_intra(comm_old, &parent) ?: check_grid(&grid, parent);
+	int color, cell = parent->rank;
+	int err = check_grid(&grid, parent);
 
-	if (comm_cart)
-		*comm_cart = MPI_COMM_NULL; /* what MPICH leaves after a failure */
-	err = err ?: check_pointer(comm_cart);
 	if (err)
-		return on_comm(comm_old, err);
-	cell = parent->rank;
+		return err;
 	color = cell < grid.nr_cells ? 0 : MPI_UNDEFINED;
 	if (color != MPI_UNDEFINED && (!reorder || find_own_cell(&grid, parent, &cell)))
 		cart = cart_from_grid(&grid, cell);
-	return on_comm(comm_old, topology_split(parent, color, cell, cart, comm_cart, __func__));
+	return topology_split(parent, color, cell, cart, comm, call);
 }
-EXPORT_MPI(Cart_create);
 
-int PMPI_Cart_map(MPI_Comm comm, int ndims, const int dims[], const int periods[], int *newrank)
+int cart_map(struct comm *comm, int ndims, const int dims[], const int periods[], int *newrank)
 {
 	struct grid grid = { .ndims = ndims, .dims = dims, .periods = periods };
-	struct comm *found;
-	int err = comm_lookup_intra(comm, &found) ?: check_grid(&grid, found);
+	int err = check_grid(&grid, comm);
 
-	err = err ?: check_pointer(newrank);
-	if (!err && found->rank >= grid.nr_cells)
+	if (!err && comm->rank >= grid.nr_cells)
 		*newrank = MPI_UNDEFINED;
-	else if (!err && !find_own_cell(&grid, found, newrank))
+	else if (!err && !find_own_cell(&grid, comm, newrank))
 		err = fail_memory();
-	return on_comm(comm, err);
+	return err;
 }
-EXPORT_MPI(Cart_map);
 
 static struct topology *cart_from_part(const struct topology *whole, const int remains[], int rank)
 {
@@ -177,7 +157,7 @@ static struct topology *cart_from_part(const struct topology *whole, const int r
 }
 
 /* The coordinates that remain make the new rank, and the others the color. */
-static int split_grid(struct comm *parent, const int remains[], MPI_Comm *newcomm, const char *call)
+int cart_sub(struct comm *parent, const int remains[], struct comm **comm, const char *call)
 {
 	const struct topology *whole = parent->topology;
 	int color = 0, rank = 0, stride = parent->size;
@@ -189,67 +169,24 @@ static int split_grid(struct comm *parent, const int remains[], MPI_Comm *newcom
 		stride /= length;
 		*number = *number * length + parent->rank / stride % length;
 	}
-	return topology_split(parent, color, rank, cart_from_part(whole, remains, rank), newcomm,
+	return topology_split(parent, color, rank, cart_from_part(whole, remains, rank), comm,
 			      call);
 }
 
-int PMPI_Cart_sub(MPI_Comm comm, const int remain_dims[], MPI_Comm *newcomm)
-{
-	const struct topology *cart;
-	int err = topology_lookup(comm, MPI_CART, &cart) ?: check_pointer(newcomm);
-
-	err = err ?: check_array(remain_dims, cart->dims.count);
-	return on_comm(comm, err ?: split_grid(comm_find(comm), remain_dims, newcomm, __func__));
-}
-EXPORT_MPI(Cart_sub);
-
-int PMPI_Cartdim_get(MPI_Comm comm, int *ndims)
-{
-	const struct topology *cart;
-	int err = topology_lookup(comm, MPI_CART, &cart) ?: check_pointer(ndims);
-
-	if (!err)
-		*ndims = cart->dims.count;
-	return on_comm(comm, err);
-}
-EXPORT_MPI(Cartdim_get);
-
-static int check_coords(const struct topology *cart, int maxdims, const int coords[])
+int cart_coords(const struct topology *cart, int rank, int maxdims, int coords[])
 {
 	if (maxdims < cart->dims.count)
 		return fail(MPI_ERR_ARG, "maxdims is %d, below %d", maxdims, cart->dims.count);
-	return check_array(coords, cart->dims.count);
-}
-
-int PMPI_Cart_get(MPI_Comm comm, int maxdims, int dims[], int periods[], int coords[])
-{
-	const struct topology *cart;
-	int err = topology_lookup(comm, MPI_CART, &cart) ?: check_coords(cart, maxdims, coords);
-
-	err = err ?: check_array(dims, cart->dims.count) ?: check_array(periods, cart->dims.count);
-	if (err)
-		return on_comm(comm, err);
-	ints_read(&cart->dims, dims, maxdims);
-	ints_read(&cart->periods, periods, maxdims);
-	find_coordinates(cart, comm_find(comm)->rank, coords);
+	if (rank < 0 || rank >= stride_of(cart, -1))
+		return fail(MPI_ERR_RANK, "rank is %d of %d", rank, stride_of(cart, -1));
+	for (int i = cart->dims.count - 1; i >= 0; i--) {
+		coords[i] = rank % cart->dims.at[i];
+		rank /= cart->dims.at[i];
+	}
 	return MPI_SUCCESS;
 }
-EXPORT_MPI(Cart_get);
 
-int PMPI_Cart_coords(MPI_Comm comm, int rank, int maxdims, int coords[])
-{
-	const struct topology *cart;
-	int err = topology_lookup(comm, MPI_CART, &cart) ?: check_coords(cart, maxdims, coords);
-
-	if (!err && (rank < 0 || rank >= stride_of(cart, -1)))
-		err = fail(MPI_ERR_RANK, "rank is %d of %d", rank, stride_of(cart, -1));
-	if (!err)
-		find_coordinates(cart, rank, coords);
-	return on_comm(comm, err);
-}
-EXPORT_MPI(Cart_coords);
-
-static int find_rank(const struct topology *cart, const int coords[], int *rank)
+int cart_rank(const struct topology *cart, const int coords[], int *rank)
 {
 	int cell = 0;
 
@@ -265,27 +202,13 @@ static int find_rank(const struct topology *cart, const int coords[], int *rank)
 	return MPI_SUCCESS;
 }
 
-int PMPI_Cart_rank(MPI_Comm comm, const int coords[], int *rank)
+int cart_shift(const struct comm *comm, int direction, int disp, int *source, int *dest)
 {
-	const struct topology *cart;
-	int err = topology_lookup(comm, MPI_CART, &cart) ?: check_array(coords, cart->dims.count);
+	const struct topology *cart = comm->topology;
 
-	return on_comm(comm, err ?: check_pointer(rank) ?: find_rank(cart, coords, rank));
-}
-EXPORT_MPI(Cart_rank);
-
-int PMPI_Cart_shift(MPI_Comm comm, int direction, int disp, int *rank_source, int *rank_dest)
-{
-	const struct topology *cart;
-	int err = topology_lookup(comm, MPI_CART, &cart);
-
-	err = err ?: check_pointer(rank_source) ?: check_pointer(rank_dest);
-	if (!err && (direction < 0 || direction >= cart->dims.count))
-		err = fail(MPI_ERR_ARG, "direction is %d of %d", direction, cart->dims.count);
-	if (err)
-		return on_comm(comm, err);
-	*rank_source = shift(cart, comm_find(comm)->rank, direction, -(int64_t)disp);
-	*rank_dest = shift(cart, comm_find(comm)->rank, direction, disp);
+	if (direction < 0 || direction >= cart->dims.count)
+		return fail(MPI_ERR_ARG, "direction is %d of %d", direction, cart->dims.count);
+	*source = shift(cart, comm->rank, direction, -(int64_t)disp);
+	*dest = shift(cart, comm->rank, direction, disp);
 	return MPI_SUCCESS;
 }
-EXPORT_MPI(Cart_shift);

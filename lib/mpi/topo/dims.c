@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <string.h>
 
-#include "lib/mpi/runtime/error.h"
+#include "lib/mpi/topo/topology.h"
 
 #define MAX_DIVISORS 1600 /* of an int: 2,095,133,040 has that many */
 #define MAX_FACTORS  31	  /* an int has fewer primes, so any more factors are 1 */
@@ -96,7 +96,7 @@ static void fill_dims(int ndims, int dims[], int nr_free, int number)
 			dims[i] = next < search.nr_factors ? search.best[next++] : 1;
 }
 
-static int create_dims(int nnodes, int ndims, int dims[])
+int dims_create(int nnodes, int ndims, int dims[])
 {
 	int rest = nnodes, nr_free = 0;
 
@@ -117,9 +117,3 @@ static int create_dims(int nnodes, int ndims, int dims[])
 		fill_dims(ndims, dims, nr_free, rest);
 	return MPI_SUCCESS;
 }
-
-int PMPI_Dims_create(int nnodes, int ndims, int dims[])
-{
-	return on_world(check_array(dims, ndims) ?: create_dims(nnodes, ndims, dims));
-}
-EXPORT_MPI(Dims_create);

@@ -4,21 +4,18 @@
 
 #include "lib/mpi/coll/schedule.h"
 #include "lib/mpi/comm/derive.h"
-#include "lib/mpi/runtime/info.h"
 #include "lib/mpi/topo/topology.h"
 
-static int unweighted, weights_empty;
-int *const MPI_UNWEIGHTED = &unweighted;
-int *const MPI_WEIGHTS_EMPTY = &weights_empty;
+int unweighted;
 
 static bool is_array(const int *weights)
 {
-	return weights && weights != MPI_UNWEIGHTED && weights != MPI_WEIGHTS_EMPTY;
+	return weights && weights != &unweighted;
 }
 
 static int check_weights(const int *weights, int count, bool weighted, const char *name)
 {
-	if (count && !weighted && weights != MPI_UNWEIGHTED)
+	if (count && !weighted && weights != &unweighted)
 		return fail(MPI_ERR_ARG, "the graph is unweighted, but %s is not", name);
 	if (count && weighted && !is_array(weights))
 		return fail(MPI_ERR_ARG, "%s is no array of %d weights", name, count);
@@ -39,47 +36,33 @@ static struct topology *graph_allocate(int indegree, int outdegree, bool weighte
 	return topology_create(&shape);
 }
 
-int PMPI_Dist_graph_create_adjacent(MPI_Comm comm_old, int indegree, const int sources[],
-				    const int sourceweights[], int outdegree,
-				    const int destinations[], const int destweights[],
-				    MPI_Info info, int reorder, MPI_Comm *comm_dist_graph)
+int dist_graph_of_adjacent(struct comm *parent, struct adjacent in, struct adjacent out,
+			   struct comm **comm, const char *call)
 {
-	bool weighted = sourceweights != MPI_UNWEIGHTED && destweights != MPI_UNWEIGHTED;
+	bool weighted = in.weights != &unweighted && out.weights != &unweighted;
 	struct topology *graph;
-	struct comm *parent;
-	int err = comm_lookup_intra(comm_old, &parent);
+	int err = check_ranks(in.ranks, in.degree, parent->size, "sources") ?:
+		  check_ranks(out.ranks, out.degree, parent->size, "destinations") ?:
+		  check_weights(in.weights, in.degree, weighted, "sourceweights") ?:
+		  check_weights(out.weights, out.degree, weighted, "destweights");
 
-	err = err ?: check_length(indegree) ?: check_length(outdegree);
-	err = err ?: check_ranks(sources, indegree, parent->size, "sources");
-	err = err ?: check_ranks(destinations, outdegree, parent->size, "destinations");
-	err = err ?: check_weights(sourceweights, indegree, weighted, "sourceweights");
-	err = err ?: check_weights(destweights, outdegree, weighted, "destweights");
-	err = err ?: info_check(info) ?: check_pointer(comm_dist_graph);
 	if (err)
-		return on_comm(comm_old, err);
-	graph = graph_allocate(indegree, outdegree, weighted);
+		return err;
+	graph = graph_allocate(in.degree, out.degree, weighted);
 	if (graph) {
-		ints_fill(&graph->sources, sources);
-		ints_fill(&graph->destinations, destinations);
-		ints_fill(&graph->source_weights, sourceweights);
-		ints_fill(&graph->destination_weights, destweights);
+		ints_fill(&graph->sources, in.ranks);
+		ints_fill(&graph->destinations, out.ranks);
+		ints_fill(&graph->source_weights, in.weights);
+		ints_fill(&graph->destination_weights, out.weights);
 	}
-	return on_comm(comm_old, topology_split(parent, 0, 0, graph, comm_dist_graph, __func__));
+	return topology_split(parent, 0, 0, graph, comm, call);
 }
-EXPORT_MPI(Dist_graph_create_adjacent);
 
 /*
  * In the general constructor any member may name any edge. It sends each to the edge's two ends,
  * and to nobody else. Both keep them in the order of who named them, so that they agree on the
  * order of parallel edges.
  */
-
-/* The arguments that name edges. */
-struct named_edges {
-	int n;
-	const int *sources, *degrees, *destinations, *weights;
-	int count;
-};
 
 struct edge_end {
 	int other, weight;
@@ -97,15 +80,14 @@ static int check_named_edges(struct named_edges *edges, const struct comm *comm)
 {
 	const int *degrees = edges->degrees, *weights = edges->weights;
 	int n = edges->n;
-	int err = check_length(n) ?: check_ranks(edges->sources, n, comm->size, "sources");
+	int err = check_ranks(edges->sources, n, comm->size, "sources");
 
-	err = err ?: check_array(degrees, n);
 	for (int i = 0; !err && i < n; i++)
 		if (degrees[i] < 0 ||
 		    __builtin_add_overflow(edges->count, degrees[i], &edges->count))
 			err = fail(MPI_ERR_ARG, "degrees[%d] is %d", i, degrees[i]);
 	err = err ?: check_ranks(edges->destinations, edges->count, comm->size, "destinations");
-	return err ?: check_weights(weights, edges->count, weights != MPI_UNWEIGHTED, "weights");
+	return err ?: check_weights(weights, edges->count, weights != &unweighted, "weights");
 }
 
 /* Advances each end's place in @next. Without @ends, that counts them. */
@@ -223,16 +205,16 @@ static struct topology *graph_from_ends(const struct batches *in, bool weighted)
 	return graph;
 }
 
-static int create_from_edges(struct comm *parent, const struct named_edges *edges, MPI_Comm *handle,
-			     const char *call)
+int dist_graph_of_edges(struct comm *parent, struct named_edges *edges, struct comm **comm,
+			const char *call)
 {
 	struct batches out = { 0 }, in = { 0 };
-	int err = deliver_ends(parent, edges, &out, &in, call);
+	int err = check_named_edges(edges, parent) ?: deliver_ends(parent, edges, &out, &in, call);
 
 	if (!err) {
-		struct topology *graph = graph_from_ends(&in, edges->weights != MPI_UNWEIGHTED);
+		struct topology *graph = graph_from_ends(&in, edges->weights != &unweighted);
 
-		err = topology_split(parent, 0, 0, graph, handle, call);
+		err = topology_split(parent, 0, 0, graph, comm, call);
 	}
 	free(out.counts);
 	free(out.ends);
@@ -241,51 +223,8 @@ static int create_from_edges(struct comm *parent, const struct named_edges *edge
 	return err;
 }
 
-int PMPI_Dist_graph_create(MPI_Comm comm_old, int n, const int sources[], const int degrees[],
-			   const int destinations[], const int weights[], MPI_Info info,
-			   int reorder, MPI_Comm *comm_dist_graph)
+void weights_read(const struct ints *weights, int *to, int room)
 {
-	struct named_edges edges = { n, sources, degrees, destinations, weights, 0 };
-	struct comm *parent;
-	int err = comm_lookup_intra(comm_old, &parent) ?: check_named_edges(&edges, parent);
-
-	err = err ?: info_check(info) ?: check_pointer(comm_dist_graph);
-	err = err ?: create_from_edges(parent, &edges, comm_dist_graph, __func__);
-	return on_comm(comm_old, err);
+	if (is_array(to))
+		ints_read(weights, to, room);
 }
-EXPORT_MPI(Dist_graph_create);
-
-int PMPI_Dist_graph_neighbors_count(MPI_Comm comm, int *indegree, int *outdegree, int *weighted)
-{
-	const struct topology *graph;
-	int err = topology_lookup(comm, MPI_DIST_GRAPH, &graph) ?: check_pointer(weighted);
-
-	err = err ?: check_pointer(indegree) ?: check_pointer(outdegree);
-	if (err)
-		return on_comm(comm, err);
-	*indegree = graph->sources.count;
-	*outdegree = graph->destinations.count;
-	*weighted = graph->weighted;
-	return MPI_SUCCESS;
-}
-EXPORT_MPI(Dist_graph_neighbors_count);
-
-int PMPI_Dist_graph_neighbors(MPI_Comm comm, int maxindegree, int sources[], int sourceweights[],
-			      int maxoutdegree, int destinations[], int destweights[])
-{
-	const struct topology *graph;
-	int err = topology_lookup(comm, MPI_DIST_GRAPH, &graph);
-
-	err = err ?: check_length(maxindegree) ?: check_array(sources, maxindegree);
-	err = err ?: check_length(maxoutdegree) ?: check_array(destinations, maxoutdegree);
-	if (err)
-		return on_comm(comm, err);
-	ints_read(&graph->sources, sources, maxindegree);
-	ints_read(&graph->destinations, destinations, maxoutdegree);
-	if (is_array(sourceweights))
-		ints_read(&graph->source_weights, sourceweights, maxindegree);
-	if (is_array(destweights))
-		ints_read(&graph->destination_weights, destweights, maxoutdegree);
-	return MPI_SUCCESS;
-}
-EXPORT_MPI(Dist_graph_neighbors);

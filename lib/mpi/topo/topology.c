@@ -43,16 +43,10 @@ static const char *kind_name(int kind)
 	return kind == MPI_GRAPH ? "graph" : "distributed graph";
 }
 
-int topology_lookup(MPI_Comm handle, int kind, const struct topology **topology)
+int check_topology(const struct comm *comm, int kind)
 {
-	struct comm *comm;
-	int err = comm_lookup(handle, &comm);
-
-	if (err)
-		return err;
 	if (!comm->topology || comm->topology->kind != kind)
 		return fail(MPI_ERR_TOPOLOGY, "comm has no %s topology", kind_name(kind));
-	*topology = comm->topology;
 	return MPI_SUCCESS;
 }
 
@@ -73,18 +67,15 @@ int topology_neighbours(const struct comm *comm, struct neighbours *neighbours)
 }
 
 int topology_split(struct comm *parent, int color, int key, struct topology *topology,
-		   MPI_Comm *handle, const char *call)
+		   struct comm **comm, const char *call)
 {
-	struct comm *made;
 	int err = topology || color == MPI_UNDEFINED ? MPI_SUCCESS : fail_memory();
 
-	err = comm_split(parent, color, key, err, &made, call);
-	if (made)
-		made->topology = topology;
+	err = comm_split(parent, color, key, err, comm, call);
+	if (*comm)
+		(*comm)->topology = topology;
 	else
 		free(topology);
-	if (!err)
-		*handle = comm_handle(made);
 	return err;
 }
 
@@ -109,14 +100,3 @@ void ints_read(const struct ints *ints, int *to, int room)
 	for (int i = 0; i < ints->count && i < room; i++)
 		to[i] = ints->at[i];
 }
-
-int PMPI_Topo_test(MPI_Comm comm, int *status)
-{
-	struct comm *found;
-	int err = comm_lookup(comm, &found) ?: check_pointer(status);
-
-	if (!err)
-		*status = found->topology ? found->topology->kind : MPI_UNDEFINED;
-	return on_comm(comm, err);
-}
-EXPORT_MPI(Topo_test);

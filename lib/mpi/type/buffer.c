@@ -17,9 +17,8 @@ struct data data_in(const void *buffer, size_t count, struct datatype *type)
 }
 
 int data_describe_slowly(struct data *data, const void *buffer, MPI_Count count,
-			 MPI_Datatype handle, const struct data_names *names)
+			 struct datatype *type, const struct data_names *names)
 {
-	struct datatype *type;
 	MPI_Count bytes;
 	int err;
 
@@ -28,13 +27,13 @@ int data_describe_slowly(struct data *data, const void *buffer, MPI_Count count,
 		return fail(MPI_ERR_COUNT, "%s is %lld", names->count, count);
 	if (!count) /* as in MPICH, the type may then be null, unset or not committed */
 		return MPI_SUCCESS;
-	err = datatype_lookup_committed(handle, names->type, &type);
+	err = check_committed(type, names->type);
 	if (err)
 		return err;
 	if (__builtin_mul_overflow(count, type->size, &bytes))
 		return fail(MPI_ERR_COUNT, "%s is %lld, which is more than memory holds",
 			    names->count, count);
-	if (buffer == MPI_IN_PLACE)
+	if (buffer == IN_PLACE)
 		return fail(MPI_ERR_BUFFER, "%s cannot be MPI_IN_PLACE", names->buffer);
 	if (bytes && !buffer && type->true_lb < LOWEST_ADDRESS)
 		return fail(MPI_ERR_BUFFER, "%s is NULL", names->buffer);

@@ -2,30 +2,24 @@
 /* The lives of derived types. */
 #include <stdlib.h>
 
-#include "lib/mpi/runtime/process.h"
+#include "lib/mpi/type/calls.h"
 #include "lib/mpi/type/typemap.h"
 
-static struct table datatypes;
+struct table datatype_table;
 
-struct datatype *datatype_find(MPI_Datatype handle)
+int check_type(const struct datatype *type, const char *argument)
 {
-	return named_type(handle) ?: table_find(&datatypes, sizeof(struct datatype), handle);
+	if (type)
+		return MPI_SUCCESS;
+	return fail(MPI_ERR_TYPE, "%s is a null handle, has been freed, or is no datatype",
+		    argument);
 }
 
-int datatype_lookup(MPI_Datatype handle, const char *argument, struct datatype **type)
+int check_committed(const struct datatype *type, const char *argument)
 {
-	*type = datatype_find(handle);
-	return check_running() ?: *type ? MPI_SUCCESS :
-					  fail_handle(MPI_ERR_TYPE, argument, handle, "datatype");
-}
-
-int datatype_lookup_committed(MPI_Datatype handle, const char *argument, struct datatype **type)
-{
-	int err = datatype_lookup(handle, argument, type);
-
-	if (!err && !READ_ONCE((*type)->committed))
+	if (type && !READ_ONCE(type->committed))
 		return fail(MPI_ERR_TYPE, "%s is not committed", argument);
-	return err;
+	return check_type(type, argument);
 }
 
 struct datatype *datatype_hold(struct datatype *type)
@@ -45,13 +39,13 @@ static void destroy(struct datatype *type, struct queue *dying)
 {
 	for (size_t i = 0; i < type->nr_pieces; i++)
 		release(type->pieces[i].type, dying);
-	for (int i = 0; i < type->contents.nr_types; i++)
+	for (MPI_Count i = 0; i < type->contents.nr_types; i++)
 		release(type->contents.types[i], dying);
 	if (type->layout)
 		PAMI_Type_destroy(&type->layout);
 	free(type->pieces);
 	free(type->contents.addresses);
-	table_remove(&datatypes, &type->object);
+	table_remove(&datatype_table, &type->object);
 }
 
 /* A queue stands in for recursion, since types nest without limit. */
@@ -76,14 +70,15 @@ static int keep_unless(int err, struct datatype **type)
 
 int datatype_create(size_t room, struct datatype **type)
 {
-	*type = table_add(&datatypes, sizeof(**type), KIND_DATATYPE);
+	*type = table_add(&datatype_table, sizeof(**type), KIND_DATATYPE);
 	if (!*type)
 		return fail_memory();
 	(*type)->object.names = 0;
 	return keep_unless(typemap_start(*type, room), type);
 }
 
-int datatype_repeat(int count, wide_int stride, struct datatype *inner, struct datatype **type)
+int datatype_repeat(MPI_Count count, wide_int stride, struct datatype *inner,
+		    struct datatype **type)
 {
 	int err = datatype_create(1, type);
 
@@ -93,56 +88,78 @@ int datatype_repeat(int count, wide_int stride, struct datatype *inner, struct d
 	return keep_unless(typemap_finish(*type), type);
 }
 
-/* The three arrays share one allocation, which .addresses begins. */
+/* A type decodes as the int form would have made it, wherever that form could have. */
+static bool needs_large_counts(const struct recipe *recipe)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(recipe->numbers); i++) {
+		const struct numbers *numbers = &recipe->numbers[i];
+
+		if (numbers->kind != COUNTS || numbers->values.are_ints)
+			continue;
+		for (MPI_Count j = 0; j < numbers->nr; j++)
+			if (!fits_int(count_at(numbers->values, j)))
+				return true;
+	}
+	return false;
+}
+
+static void record_numbers(struct contents *to, const struct numbers *numbers, bool is_large)
+{
+	for (MPI_Count i = 0; i < numbers->nr; i++) {
+		MPI_Count value = count_at(numbers->values, i);
+
+		if (is_large && numbers->kind != INTEGERS)
+			to->counts[to->nr_counts++] = value;
+		else if (numbers->kind == ADDRESSES)
+			to->addresses[to->nr_addresses++] = value;
+		else
+			to->integers[to->nr_integers++] = (int)value;
+	}
+}
+
+/* The arrays share one allocation, which .addresses begins. A type has either those or .counts. */
 static int record(struct contents *contents, const struct recipe *recipe)
 {
-	size_t nr_integers = 0;
+	size_t nr_types = recipe->nr_types + !!recipe->old, nr_long = 0, nr_ints = 0;
+	bool is_large = needs_large_counts(recipe);
 
-	for (size_t i = 0; i < ARRAY_SIZE(recipe->integers); i++)
-		nr_integers += recipe->integers[i].count;
-	if (nr_integers > INT32_MAX)
-		return fail(MPI_ERR_COUNT, "the new type has more arguments than an int can count");
-	contents->addresses = malloc(recipe->nr_addresses * sizeof(MPI_Aint) +
-				     recipe->nr_types * sizeof(void *) + nr_integers * sizeof(int));
+	for (size_t i = 0; i < ARRAY_SIZE(recipe->numbers); i++) {
+		const struct numbers *numbers = &recipe->numbers[i];
+
+		if (numbers->kind == ADDRESSES || (is_large && numbers->kind == COUNTS))
+			nr_long += numbers->nr;
+		else
+			nr_ints += numbers->nr;
+	}
+	contents->addresses = malloc(nr_long * sizeof(MPI_Aint) + nr_types * sizeof(void *) +
+				     nr_ints * sizeof(int));
 	if (!contents->addresses)
 		return fail_memory();
-	contents->types = (void *)(contents->addresses + recipe->nr_addresses);
-	contents->integers = (void *)(contents->types + recipe->nr_types);
+	contents->counts = (void *)contents->addresses;
+	contents->types = (void *)(contents->addresses + nr_long);
+	contents->integers = (void *)(contents->types + nr_types);
 	contents->combiner = recipe->combiner;
-	for (int i = 0; i < recipe->nr_addresses; i++)
-		contents->addresses[contents->nr_addresses++] = recipe->addresses[i];
-	for (int i = 0; i < recipe->nr_types; i++)
+	for (size_t i = 0; i < ARRAY_SIZE(recipe->numbers); i++)
+		record_numbers(contents, &recipe->numbers[i], is_large);
+	for (size_t i = 0; i < nr_types; i++)
 		contents->types[contents->nr_types++] =
-			datatype_hold(datatype_find(recipe->types[i]));
-	for (size_t i = 0; i < ARRAY_SIZE(recipe->integers); i++)
-		for (int j = 0; j < recipe->integers[i].count; j++)
-			contents->integers[contents->nr_integers++] = recipe->integers[i].values[j];
+			datatype_hold(recipe->old ?: abi_type_at(recipe->types, i));
 	return MPI_SUCCESS;
 }
 
-int datatype_publish(struct datatype *type, const struct recipe *recipe, MPI_Datatype *newtype)
+int datatype_publish(struct datatype *type, const struct recipe *recipe, struct datatype **named)
 {
-	int err = check_pointer(newtype) ?: typemap_finish(type) ?: record(&type->contents, recipe);
+	int err = typemap_finish(type) ?: record(&type->contents, recipe);
 
 	if (!err)
-		*newtype = object_name(&type->object);
+		object_name(&type->object);
+	*named = err ? NULL : type;
 	datatype_drop(type);
 	return err;
 }
 
-int PMPI_Type_commit(MPI_Datatype *datatype)
-{
-	struct datatype *type;
-	int err = check_pointer(datatype) ?: datatype_lookup(*datatype, "datatype", &type);
-
-	if (!err)
-		WRITE_ONCE(type->committed, true);
-	return on_world(err);
-}
-EXPORT_MPI(Type_commit);
-
 /* If a delete callback fails, the program keeps its handle. */
-static int unname(struct datatype *type)
+int type_free(struct datatype *type)
 {
 	int err = MPI_SUCCESS;
 
@@ -151,51 +168,29 @@ static int unname(struct datatype *type)
 	if (!object_unname(&type->object))
 		return fail(MPI_ERR_TYPE, "datatype has been freed already");
 	if (!READ_ONCE(type->object.names))
-		err = attributes_clear(&type->attributes, type->object.handle);
+		err = attributes_clear(BEARER(KIND_DATATYPE, type));
 	if (err)
 		object_name(&type->object);
 	datatype_drop(type);
 	return err;
 }
 
-int PMPI_Type_free(MPI_Datatype *datatype)
+int type_duplicate(struct datatype *old, struct datatype **copy)
 {
 	struct datatype *type;
-	int err = check_pointer(datatype) ?: datatype_lookup(*datatype, "datatype", &type) ?:
-		  unname(type);
-
-	if (!err)
-		*datatype = MPI_DATATYPE_NULL;
-	return on_world(err);
-}
-EXPORT_MPI(Type_free);
-
-static int duplicate(MPI_Datatype oldtype, struct datatype *old, MPI_Datatype *newtype)
-{
-	struct recipe recipe = { MPI_COMBINER_DUP, .types = &oldtype, .nr_types = 1 };
-	struct datatype *type;
-	MPI_Datatype handle;
 	int err = datatype_create(1, &type);
 
 	if (err)
 		return err;
 	typemap_add(type, 0, 1, 0, old);
 	type->committed = READ_ONCE(old->committed);
-	err = datatype_publish(type, &recipe, &handle);
+	err = datatype_publish(type, &(struct recipe){ MPI_COMBINER_DUP, .old = old }, copy);
 	if (err)
 		return err;
-	err = attributes_copy(&old->attributes, oldtype, &type->attributes);
-	if (err)
-		unname(type);
-	*newtype = err ? MPI_DATATYPE_NULL : handle;
+	err = attributes_copy(BEARER(KIND_DATATYPE, old), &type->attributes);
+	if (err) {
+		type_free(type);
+		*copy = NULL;
+	}
 	return err;
 }
-
-int PMPI_Type_dup(MPI_Datatype oldtype, MPI_Datatype *newtype)
-{
-	struct datatype *old;
-
-	return on_world(datatype_lookup(oldtype, "oldtype", &old) ?: check_pointer(newtype) ?:
-			duplicate(oldtype, old, newtype));
-}
-EXPORT_MPI(Type_dup);

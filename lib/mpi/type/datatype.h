@@ -4,19 +4,21 @@
 #define LIB_MPI_TYPE_DATATYPE_H
 
 #include "lib/mpi/runtime/attribute.h"
-#include "lib/mpi/runtime/error.h"
+#include "lib/mpi/runtime/counts.h"
+#include "lib/mpi/type/named.h"
 
 /* Displacements from .low to .high. There are none if .low is the greater. */
 struct range {
 	MPI_Aint low, high;
 };
 
-/* The arguments that a type was made from. */
+/* The arguments that a type was made from, as MPI_Type_get_contents_c() gives them. */
 struct contents {
 	int combiner;
-	int nr_integers, nr_addresses, nr_types;
+	MPI_Count nr_integers, nr_addresses, nr_counts, nr_types;
 	int *integers;
 	MPI_Aint *addresses;
+	MPI_Count *counts;	 /* none unless some count does not fit an int */
 	struct datatype **types; /* held */
 };
 
@@ -24,7 +26,9 @@ struct datatype {
 	struct object object;
 	MPI_Count size;
 	MPI_Aint lb, extent, true_lb, true_extent;
+	enum named_type named;
 	bool predefined, committed;
+	bool simple; /* it is named, and an array of it is nothing but data */
 	bool dense; /* one instance is .size bytes in order, from .true_lb on */
 	bool overflowed; /* while it was being made */
 	bool pads; /* its extent: it is a struct or a pair, or has one inside */
@@ -66,17 +70,29 @@ static inline pami_type_t data_layout(const struct data *data)
 	return data->type ? data->type->layout : PAMI_TYPE_BYTE;
 }
 
+extern struct datatype named_types[NR_NAMED_TYPES] __attribute__((visibility("hidden")));
+extern struct table datatype_table __attribute__((visibility("hidden")));
+
 /* For MPI_Init() and MPI_Finalize(). */
 int datatypes_start(void);
 void datatypes_stop(void);
 
-/* @argument is its name in messages. The second also demands that it is committed. */
-int datatype_lookup(MPI_Datatype handle, const char *argument, struct datatype **type);
-int datatype_lookup_committed(MPI_Datatype handle, const char *argument, struct datatype **type);
+/* @type is NULL if the handle named none. @argument is its name in the error's text. */
+int check_type(const struct datatype *type, const char *argument);
+int check_committed(const struct datatype *type, const char *argument);
 
 /* A type in use outlives MPI_Type_free(). Both take NULL, and run none of the program's code. */
 struct datatype *datatype_hold(struct datatype *type);
 void datatype_drop(struct datatype *type);
+
+/* It stands for MPI_IN_PLACE, and PAMI takes it as it is. */
+#define IN_PLACE PAMI_IN_PLACE
+
+/* NULL and IN_PLACE, which is -1, are no addresses. */
+static always_inline bool is_address(const void *buffer)
+{
+	return (intptr_t)buffer > 0;
+}
 
 /* For a committed type, with no checks. */
 struct data data_in(const void *buffer, size_t count, struct datatype *type);
@@ -87,39 +103,23 @@ struct data_names {
 };
 
 int data_describe_slowly(struct data *data, const void *buffer, MPI_Count count,
-			 MPI_Datatype handle, const struct data_names *names);
+			 struct datatype *type, const struct data_names *names);
 
-/* By builtin_type_index(): the handle of each predefined type that exists. Never 0 at place 0. */
-extern const MPI_Datatype builtin_type_handles[256] __attribute__((visibility("hidden")));
-
-static always_inline bool is_builtin_type(MPI_Datatype handle)
-{
-	return builtin_type_handles[builtin_type_index(handle)] == handle;
-}
-
-/* Checks a buffer's three arguments. */
+/* Checks a buffer's three arguments. @type is NULL if the handle named none. */
 static always_inline int data_describe(struct data *data, const void *buffer, MPI_Count count,
-				       MPI_Datatype handle, const struct data_names *names)
+				       struct datatype *type, const struct data_names *names)
 {
 	struct data described; /* lets *@data live in registers */
 	int err;
 
-	/* NULL and MPI_IN_PLACE, which is -1, fail the last test. */
-	if (likely(is_builtin_type(handle) && (uint64_t)count <= INT32_MAX &&
-		   ((intptr_t)buffer > 0 || !count))) {
-		*data = data_of(buffer, count * builtin_type_size(handle));
+	if (likely(type && type->simple && (uint64_t)count <= INT32_MAX && is_address(buffer))) {
+		*data = data_of(buffer, count * type->size);
 		return MPI_SUCCESS;
 	}
-	err = data_describe_slowly(&described, buffer, count, handle, names);
+	err = data_describe_slowly(&described, buffer, count, type, names);
 	*data = described;
 	return err;
 }
-
-/* The same, with the names that the arguments have where it is used. */
-#define DATA_NAMES(buffer, count, type) \
-	({ static const struct data_names names_ = { #buffer, #count, #type }; &names_; })
-#define check_data(data, buffer, count, type) \
-	data_describe(data, buffer, count, type, DATA_NAMES(buffer, count, type))
 
 /* Copies @bytes of the packed streams, from those offsets on. */
 void data_copy(const struct data *to, size_t to_offset, const struct data *from, size_t from_offset,

@@ -140,7 +140,7 @@ static struct half_complex multiply_halves(struct half_complex a, struct half_co
 
 LOOP(prod_half_complex, struct half_complex, multiply_halves(a, b))
 
-#define BIT(op)	   (1 << OP_PLACE(op))
+#define BIT(op)	   (1 << OP_##op)
 #define ORDER	   (BIT(MPI_MAX) | BIT(MPI_MIN))
 #define ARITHMETIC (BIT(MPI_SUM) | BIT(MPI_PROD))
 #define LOGIC	   (BIT(MPI_LAND) | BIT(MPI_LOR) | BIT(MPI_LXOR))
@@ -149,7 +149,7 @@ LOOP(prod_half_complex, struct half_complex, multiply_halves(a, b))
 #define REAL	   (ORDER | ARITHMETIC)
 #define INTEGER	   (REAL | LOGIC | BITWISE)
 
-#define OWN(op, function) .own[OP_PLACE(op)] = (function)
+#define OWN(op, function) .own[OP_##op] = (function)
 
 const struct format formats[NR_FORMATS] = {
 	[FORMAT_OPAQUE] = { .pami = &PAMI_TYPE_BYTE },

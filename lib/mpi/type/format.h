@@ -17,10 +17,6 @@ typedef __float128 quad;
 /* Debian's POWER has a pair of doubles for long double, and for Fortran's REAL*16 as well. */
 #define LONG_DOUBLE_IS_PAIR (LDBL_MANT_DIG == 2 * DBL_MANT_DIG)
 
-/* A predefined operation's place in tables. MPI_OP_NULL has place 0. */
-#define OP_PLACE(op) ((op) & (NR_OP_PLACES - 1))
-#define NR_OP_PLACES 16
-
 enum format_id {
 	FORMAT_NONE,
 	FORMAT_OPAQUE,
@@ -64,9 +60,9 @@ enum format_id {
 
 struct format {
 	const pami_type_t *pami; /* NULL if PAMI has no such type */
-	uint16_t ops;		 /* a bit for the place of each that applies */
+	uint16_t ops;		 /* a bit for each named operation that applies */
 	bool is_signed, is_complex, is_long_double;
-	pami_data_function own[NR_OP_PLACES]; /* where PAMI's token will not do */
+	pami_data_function own[NR_NAMED_OPS]; /* where PAMI's token will not do */
 };
 
 extern const struct format formats[NR_FORMATS] __attribute__((visibility("hidden")));

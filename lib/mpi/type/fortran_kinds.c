@@ -3,31 +3,31 @@
 #include <float.h>
 #include <string.h>
 
-#include "lib/mpi/runtime/process.h"
+#include "lib/mpi/type/calls.h"
 #include "lib/mpi/type/format.h"
 #include "lib/mpi/type/typemap.h"
 
 /* Decimal digits and exponents, the smallest kind first. */
 struct kind {
 	int precision, range;
-	MPI_Datatype type, complex_type;
+	enum named_type type, complex_type;
 };
 
 static const struct kind integer_kinds[] = {
-	{ .range = 2, .type = MPI_INTEGER1 },
-	{ .range = 4, .type = MPI_INTEGER2 },
-	{ .range = 9, .type = MPI_INTEGER4 },
-	{ .range = 18, .type = MPI_INTEGER8 },
-	{ .range = 38, .type = MPI_INTEGER16 },
+	{ .range = 2, .type = NAMED_MPI_INTEGER1 },
+	{ .range = 4, .type = NAMED_MPI_INTEGER2 },
+	{ .range = 9, .type = NAMED_MPI_INTEGER4 },
+	{ .range = 18, .type = NAMED_MPI_INTEGER8 },
+	{ .range = 38, .type = NAMED_MPI_INTEGER16 },
 	{ 0 },
 };
 
 static const struct kind real_kinds[] = {
-	{ 6, 37, MPI_REAL4, MPI_COMPLEX8 },
-	{ 15, 307, MPI_REAL8, MPI_COMPLEX16 },
-	{ LDBL_DIG, -LDBL_MIN_10_EXP, MPI_LONG_DOUBLE, MPI_C_LONG_DOUBLE_COMPLEX },
+	{ 6, 37, NAMED_MPI_REAL4, NAMED_MPI_COMPLEX8 },
+	{ 15, 307, NAMED_MPI_REAL8, NAMED_MPI_COMPLEX16 },
+	{ LDBL_DIG, -LDBL_MIN_10_EXP, NAMED_MPI_LONG_DOUBLE, NAMED_MPI_C_LONG_DOUBLE_COMPLEX },
 #if !LONG_DOUBLE_IS_PAIR
-	{ 33, 4931, MPI_REAL16, MPI_COMPLEX32 },
+	{ 33, 4931, NAMED_MPI_REAL16, NAMED_MPI_COMPLEX32 },
 #endif
 	{ 0 },
 };
@@ -36,7 +36,7 @@ static const struct kind real_kinds[] = {
 static struct queue made;
 static pthread_mutex_t made_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static int find_or_make(const struct recipe *recipe, MPI_Datatype named, MPI_Datatype *newtype)
+static int find_or_make(const struct recipe *recipe, enum named_type named, struct datatype **found)
 {
 	struct datatype *type;
 	int err;
@@ -44,17 +44,17 @@ static int find_or_make(const struct recipe *recipe, MPI_Datatype named, MPI_Dat
 	for (struct link *link = made.first; link; link = link->next) {
 		type = container_of(link, struct datatype, link);
 		if (type->contents.combiner == recipe->combiner &&
-		    !memcmp(type->contents.integers, recipe->integers[0].values,
-			    recipe->integers[0].count * sizeof(int))) {
-			*newtype = type->object.handle;
+		    !memcmp(type->contents.integers, recipe->numbers->values.items,
+			    recipe->numbers->nr * sizeof(int))) {
+			*found = type;
 			return MPI_SUCCESS;
 		}
 	}
 	err = datatype_create(1, &type);
 	if (err)
 		return err;
-	typemap_add(type, 0, 1, 0, named_type(named));
-	err = datatype_publish(type, recipe, newtype);
+	typemap_add(type, 0, 1, 0, &named_types[named]);
+	err = datatype_publish(type, recipe, found);
 	if (err)
 		return err;
 	type->predefined = type->committed = true;
@@ -72,17 +72,18 @@ void kinds_stop(void)
 	}
 }
 
-/* MPI_UNDEFINED is negative, and so asks for nothing. */
-static int select_kind(int combiner, int p, int r, MPI_Datatype *newtype)
+/* MPI_UNDEFINED is negative, and so every kind satisfies it. */
+int type_for_kind(int combiner, int p, int r, struct datatype **newtype)
 {
 	bool integer = combiner == MPI_COMBINER_F90_INTEGER;
 	const struct kind *kind = integer ? integer_kinds : real_kinds;
 	const int arguments[] = { p, r };
-	struct recipe recipe = { combiner, .integers = { { arguments + integer, 2 - integer } } };
-	int err = check_running() ?: check_pointer(newtype);
+	struct recipe recipe = {
+		.combiner = combiner,
+		.numbers = { { INTEGERS, COUNTS_IN(arguments + integer), 2 - integer } },
+	};
+	int err;
 
-	if (err)
-		return err;
 	if (p == MPI_UNDEFINED && r == MPI_UNDEFINED)
 		return fail(MPI_ERR_ARG, "%s MPI_UNDEFINED", integer ? "r is" : "both p and r are");
 	while (kind->type && (kind->precision < p || kind->range < r))
@@ -99,48 +100,23 @@ static int select_kind(int combiner, int p, int r, MPI_Datatype *newtype)
 	return err;
 }
 
-int PMPI_Type_create_f90_integer(int r, MPI_Datatype *newtype)
+int type_match_size(int typeclass, int size, struct datatype **type)
 {
-	return on_world(select_kind(MPI_COMBINER_F90_INTEGER, MPI_UNDEFINED, r, newtype));
-}
-EXPORT_MPI(Type_create_f90_integer);
-
-int PMPI_Type_create_f90_real(int p, int r, MPI_Datatype *newtype)
-{
-	return on_world(select_kind(MPI_COMBINER_F90_REAL, p, r, newtype));
-}
-EXPORT_MPI(Type_create_f90_real);
-
-int PMPI_Type_create_f90_complex(int p, int r, MPI_Datatype *newtype)
-{
-	return on_world(select_kind(MPI_COMBINER_F90_COMPLEX, p, r, newtype));
-}
-EXPORT_MPI(Type_create_f90_complex);
-
-static int match_size(int typeclass, int size, MPI_Datatype *datatype)
-{
-	static const MPI_Datatype sized[][6] = {
-		[MPI_TYPECLASS_REAL] = { MPI_REAL2, MPI_REAL4, MPI_REAL8, MPI_REAL16 },
-		[MPI_TYPECLASS_INTEGER] = { MPI_INTEGER1, MPI_INTEGER2, MPI_INTEGER4, MPI_INTEGER8,
-					    MPI_INTEGER16 },
-		[MPI_TYPECLASS_COMPLEX] = { MPI_COMPLEX4, MPI_COMPLEX8, MPI_COMPLEX16,
-					    MPI_COMPLEX32 },
+	static const enum named_type sized[][6] = {
+		[MPI_TYPECLASS_REAL] = { NAMED_MPI_REAL2, NAMED_MPI_REAL4, NAMED_MPI_REAL8, NAMED_MPI_REAL16 },
+		[MPI_TYPECLASS_INTEGER] = { NAMED_MPI_INTEGER1, NAMED_MPI_INTEGER2, NAMED_MPI_INTEGER4, NAMED_MPI_INTEGER8,
+					    NAMED_MPI_INTEGER16 },
+		[MPI_TYPECLASS_COMPLEX] = { NAMED_MPI_COMPLEX4, NAMED_MPI_COMPLEX8, NAMED_MPI_COMPLEX16,
+					    NAMED_MPI_COMPLEX32 },
 	};
 
 	if (typeclass < MPI_TYPECLASS_REAL || typeclass > MPI_TYPECLASS_COMPLEX)
 		return fail(MPI_ERR_ARG, "typeclass is %d", typeclass);
-	for (const MPI_Datatype *handle = sized[typeclass]; *handle; handle++) {
-		if ((int)builtin_type_size(*handle) == size) {
-			*datatype = *handle;
+	for (const enum named_type *named = sized[typeclass]; *named; named++) {
+		if (named_types[*named].size == size) {
+			*type = &named_types[*named];
 			return MPI_SUCCESS;
 		}
 	}
 	return fail(MPI_ERR_ARG, "no type of that class has a size of %d", size);
 }
-
-int PMPI_Type_match_size(int typeclass, int size, MPI_Datatype *datatype)
-{
-	return on_world(check_running() ?: check_pointer(datatype) ?:
-			match_size(typeclass, size, datatype));
-}
-EXPORT_MPI(Type_match_size);

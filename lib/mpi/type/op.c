@@ -1,140 +1,72 @@
 // SPDX-License-Identifier: MIT
 #include "lib/mpi/type/op.h"
 
-#include "lib/mpi/runtime/process.h"
 #include "lib/mpi/type/format.h"
 #include "lib/mpi/type/typemap.h"
 #include "lib/util/cancel.h"
 
 #define STAGE_BYTES 4096
 
-#define PREDEFINED(op, commutes, token) \
-	[OP_PLACE(op)] = { { { .handle = (op) }, true, .commutative = (commutes) }, #op, &(token) }
+#define OP_ROW(name, token)    [OP_##name] = { .named = OP_##name, .commutative = OP_##name < OP_MPI_REPLACE },
+#define NAME_ROW(name, token)  [OP_##name] = #name,
+#define TOKEN_ROW(name, token) [OP_##name] = &(token),
 
-static struct predefined_op {
-	struct op op;
-	const char *name;
-	const pami_data_function *token;
-} predefined_ops[NR_OP_PLACES] = {
-	PREDEFINED(MPI_MAX, true, PAMI_DATA_MAX),
-	PREDEFINED(MPI_MIN, true, PAMI_DATA_MIN),
-	PREDEFINED(MPI_SUM, true, PAMI_DATA_SUM),
-	PREDEFINED(MPI_PROD, true, PAMI_DATA_PROD),
-	PREDEFINED(MPI_LAND, true, PAMI_DATA_LAND),
-	PREDEFINED(MPI_BAND, true, PAMI_DATA_BAND),
-	PREDEFINED(MPI_LOR, true, PAMI_DATA_LOR),
-	PREDEFINED(MPI_BOR, true, PAMI_DATA_BOR),
-	PREDEFINED(MPI_LXOR, true, PAMI_DATA_LXOR),
-	PREDEFINED(MPI_BXOR, true, PAMI_DATA_BXOR),
-	PREDEFINED(MPI_MINLOC, true, PAMI_DATA_MINLOC),
-	PREDEFINED(MPI_MAXLOC, true, PAMI_DATA_MAXLOC),
-	PREDEFINED(MPI_REPLACE, false, PAMI_DATA_COPY),
-	PREDEFINED(MPI_NO_OP, false, PAMI_DATA_NOOP),
-};
+struct op named_ops[NR_NAMED_OPS] = { NAMED_OPS(OP_ROW) };
+struct table op_table;
+struct combiner combiners[NR_NAMED_TYPES][NR_NAMED_OPS];
 
-static struct table ops;
-
-/* By the places of a named type and of an operation. No .element: they do not go together. */
-static struct combiner combiners[NR_NAMED_TYPES][NR_OP_PLACES];
-
-static bool is_predefined(MPI_Op handle)
-{
-	return handle >= MPI_MAX && handle <= MPI_NO_OP;
-}
-
-static bool is_for_one_sided(MPI_Op handle)
-{
-	return handle == MPI_REPLACE || handle == MPI_NO_OP;
-}
-
-static struct combiner *combiner_of(MPI_Op op, const struct datatype *named)
-{
-	return &combiners[named - named_types][OP_PLACE(op)];
-}
+static const char *const names[] = { NAMED_OPS(NAME_ROW) };
+static const pami_data_function *const tokens[] = { NAMED_OPS(TOKEN_ROW) };
 
 void combiners_add(const struct datatype *type)
 {
 	const struct format *format = type->format;
 
-	for (MPI_Op op = MPI_MAX; op <= MPI_NO_OP; op++) {
-		if (!(format->ops >> OP_PLACE(op) & 1) && !is_for_one_sided(op))
+	for (enum named_op op = OP_OF_PROGRAM + 1; op < NR_NAMED_OPS; op++) {
+		if (!(format->ops >> op & 1) && !is_for_one_sided(&named_ops[op]))
 			continue;
-		*combiner_of(op, type) = (struct combiner){
+		combiners[type->named][op] = (struct combiner){
 			format->pami ? *format->pami : type->layout,
-			format->own[OP_PLACE(op)] ?: *predefined_ops[OP_PLACE(op)].token,
+			format->own[op] ?: *tokens[op],
 		};
 	}
 }
 
-/* The named type behind one of Fortran's kinds, or NULL. */
-static noinline const struct datatype *kind_element(MPI_Datatype handle)
+int check_op(const struct op *op)
 {
-	const struct datatype *type = datatype_find(handle);
-
-	return type && type->predefined ? type->element : NULL;
-}
-
-bool op_combiner(MPI_Op op, MPI_Datatype type, struct combiner *combiner)
-{
-	const struct datatype *named = named_type(type) ?: kind_element(type);
-
-	if (unlikely(!named || !is_predefined(op)))
-		return false;
-	*combiner = *combiner_of(op, named);
-	return combiner->element;
-}
-
-int op_lookup(MPI_Op handle, struct op **op)
-{
-	*op = is_predefined(handle) ? &predefined_ops[OP_PLACE(handle)].op :
-				      table_find(&ops, sizeof(**op), handle);
-	return *op ? MPI_SUCCESS : fail_handle(MPI_ERR_OP, "op", handle, "operation");
+	return op ? MPI_SUCCESS :
+		    fail(MPI_ERR_OP, "op is a null handle, has been freed, or is no operation");
 }
 
 struct op *op_hold(struct op *op)
 {
-	if (op && !op->predefined)
+	if (op && !op->named)
 		object_hold(&op->object);
 	return op;
 }
 
 void op_drop(struct op *op)
 {
-	if (!op || op->predefined || !object_drop(&op->object))
+	if (!op || op->named || !object_drop(&op->object))
 		return;
-	extra_state_destroy(&op->function.state);
-	table_remove(&ops, &op->object);
+	callback_destroy(&op->callback);
+	table_remove(&op_table, &op->object);
 }
 
 int op_check(const struct op *op, const struct datatype *type)
 {
-	MPI_Op handle = op->object.handle;
-	const char *name;
+	const char *name = names[op->named];
 
-	if (!op->predefined)
+	if (!op->named)
 		return MPI_SUCCESS;
-	name = predefined_ops[OP_PLACE(handle)].name;
-	if (is_for_one_sided(handle))
+	if (is_for_one_sided(op))
 		return fail(MPI_ERR_OP, "op is %s, which only one-sided calls take", name);
 	if (!type->element && type->size)
 		return fail(MPI_ERR_OP, "op is %s, and datatype mixes predefined types", name);
-	if (type->element && !combiner_of(handle, type->element)->element)
+	if (type->element && !combiner_of(op, type->element)->element)
 		return fail(MPI_ERR_OP, "op is %s, which does not apply to %s", name,
 			    type->element->name);
 	return MPI_SUCCESS;
-}
-
-static void call_function(const struct user_function *function, void *in, void *inout, int count,
-			  MPI_Datatype type)
-{
-	if (function->proxy)
-		function->proxy(in, inout, count, type, function->plain);
-	else if (function->plain)
-		function->plain(in, inout, &count, &type);
-	else if (function->large)
-		function->large(in, inout, &(MPI_Count){ count }, &type);
-	else
-		function->stateful(in, inout, count, type, function->state.pointer);
 }
 
 /* Even the functions that take an MPI_Count get an int: MPICH's Fortran library narrows it. */
@@ -146,8 +78,7 @@ static void call_program(const struct op *op, uint64_t in, uint64_t inout, size_
 	while (count) {
 		size_t batch = min_size(count, INT32_MAX);
 
-		call_function(&op->function, pointer_to(in), pointer_to(inout), (int)batch,
-			      type->object.handle);
+		abi_call_op(&op->callback, pointer_to(in), pointer_to(inout), (int)batch, type);
 		in += batch * type->extent;
 		inout += batch * type->extent;
 		count -= batch;
@@ -194,86 +125,41 @@ int op_apply(struct op *op, const void *in, void *inout, size_t count, struct da
 	struct data source = data_in(in, count, type), target = data_in(inout, count, type);
 	const struct combiner *combiner;
 
-	if (!op->predefined)
+	if (!op->named)
 		call_program(op, address_of(in), address_of(inout), count, type);
-	if (!op->predefined || !source.bytes)
+	if (!op->named || !source.bytes)
 		return MPI_SUCCESS;
-	combiner = combiner_of(op->object.handle, type->element);
+	combiner = combiner_of(op, type->element);
 	if (type->element->size != type->element->extent)
 		return combine_padded(combiner, &source, &target, type->element);
 	return combine(combiner, &source, &target);
 }
 
-int PMPI_Reduce_local(const void *inbuf, void *inoutbuf, int count, MPI_Datatype datatype,
-		      MPI_Op op)
+int op_reduce_local(struct op *op, const void *in, void *inout, size_t count, struct datatype *type)
 {
-	struct datatype *type;
-	struct data data;
-	struct op *found;
-	int err = datatype_lookup(datatype, "datatype", &type) ?:
-		  check_data(&data, inbuf, count, datatype) ?:
-		  check_data(&data, inoutbuf, count, datatype) ?: op_lookup(op, &found) ?:
-		  op_check(found, type);
+	int err = check_type(type, "datatype") ?: op_check(op, type);
 
-	if (!err && data.bytes && inbuf == inoutbuf)
-		err = fail(MPI_ERR_BUFFER, "inbuf and inoutbuf are the same");
-	return on_world(err ?: op_apply(found, inbuf, inoutbuf, count, type));
+	if (!err && count && type->size && in == inout)
+		return fail(MPI_ERR_BUFFER, "inbuf and inoutbuf are the same");
+	return err ?: op_apply(op, in, inout, count, type);
 }
-EXPORT_MPI(Reduce_local);
 
-int op_create(struct user_function function, int commute, MPI_Op *op)
+int op_create(struct callback callback, bool commutes, struct op **op)
 {
-	bool user_fn = function.plain || function.large || function.stateful; /* for the message */
-	struct op *created;
-	int err = check_running() ?: check_pointer(user_fn) ?: check_pointer(op);
-
-	if (err)
-		return err;
-	created = table_add(&ops, sizeof(*created), KIND_OP);
-	if (!created)
+	*op = table_add(&op_table, sizeof(**op), KIND_OP);
+	if (!*op)
 		return fail_memory();
-	created->commutative = commute;
-	created->function = function;
-	*op = created->object.handle;
+	(*op)->commutative = commutes;
+	(*op)->callback = callback;
 	return MPI_SUCCESS;
 }
 
-int PMPI_Op_create(MPI_User_function *user_fn, int commute, MPI_Op *op)
+int op_free(struct op *op)
 {
-	return on_world(op_create((struct user_function){ .plain = user_fn }, commute, op));
-}
-EXPORT_MPI(Op_create);
-
-LATER_MPI(int, Op_create_c, (large_user_function * user_fn, int commute, MPI_Op *op))
-{
-	return on_world(op_create((struct user_function){ .large = user_fn }, commute, op));
-}
-EXPORT_MPI(Op_create_c);
-
-int PMPI_Op_free(MPI_Op *op)
-{
-	struct op *found;
-	int err = check_running() ?: check_pointer(op) ?: op_lookup(*op, &found);
-
-	if (err)
-		return on_world(err);
-	if (found->predefined)
-		return on_world(fail(MPI_ERR_OP, "op is predefined"));
-	if (!object_unname(&found->object))
-		return on_world(fail(MPI_ERR_OP, "op has been freed already"));
-	op_drop(found);
-	*op = MPI_OP_NULL;
+	if (op->named)
+		return fail(MPI_ERR_OP, "op is predefined");
+	if (!object_unname(&op->object))
+		return fail(MPI_ERR_OP, "op has been freed already");
+	op_drop(op);
 	return MPI_SUCCESS;
 }
-EXPORT_MPI(Op_free);
-
-int PMPI_Op_commutative(MPI_Op op, int *commute)
-{
-	struct op *found;
-	int err = check_running() ?: op_lookup(op, &found) ?: check_pointer(commute);
-
-	if (!err)
-		*commute = found->commutative;
-	return on_world(err);
-}
-EXPORT_MPI(Op_commutative);

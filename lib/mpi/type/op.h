@@ -5,28 +5,32 @@
 
 #include "lib/mpi/type/datatype.h"
 
-/* MPI-4's MPI_User_function_c. */
-typedef void large_user_function(void *in, void *inout, MPI_Count *len, MPI_Datatype *datatype);
+/* The predefined operations, as type/named.h lists types. A row has PAMI's token. */
+#define NAMED_OPS(ROW) \
+	ROW(MPI_MAX, PAMI_DATA_MAX) \
+	ROW(MPI_MIN, PAMI_DATA_MIN) \
+	ROW(MPI_SUM, PAMI_DATA_SUM) \
+	ROW(MPI_PROD, PAMI_DATA_PROD) \
+	ROW(MPI_LAND, PAMI_DATA_LAND) \
+	ROW(MPI_BAND, PAMI_DATA_BAND) \
+	ROW(MPI_LOR, PAMI_DATA_LOR) \
+	ROW(MPI_BOR, PAMI_DATA_BOR) \
+	ROW(MPI_LXOR, PAMI_DATA_LXOR) \
+	ROW(MPI_BXOR, PAMI_DATA_BXOR) \
+	ROW(MPI_MINLOC, PAMI_DATA_MINLOC) \
+	ROW(MPI_MAXLOC, PAMI_DATA_MAXLOC) \
+	ROW(MPI_REPLACE, PAMI_DATA_COPY) \
+	ROW(MPI_NO_OP, PAMI_DATA_NOOP)
 
-/* MPICH's MPIX_User_function_x, and the proxy through which MPICH 4.0 calls a function in C++. */
-typedef void stateful_user_function(void *in, void *inout, MPI_Count len, MPI_Datatype datatype,
-				    void *state);
-typedef void op_proxy(void *in, void *inout, int len, MPI_Datatype datatype,
-		      MPI_User_function *function);
+#define NAMED_OP_ID(name, ...) OP_##name,
 
-/* The program's operation has one of the three functions. */
-struct user_function {
-	MPI_User_function *plain;
-	op_proxy *proxy; /* calls .plain for us, unless it is NULL */
-	large_user_function *large;
-	stateful_user_function *stateful;
-	struct extra_state state; /* of .stateful */
-};
+enum named_op { OP_OF_PROGRAM, NAMED_OPS(NAMED_OP_ID) NR_NAMED_OPS };
 
 struct op {
 	struct object object;
-	bool predefined, commutative;
-	struct user_function function;
+	enum named_op named;
+	bool commutative;
+	struct callback callback; /* of the program's own */
 };
 
 /* A predefined operation on a predefined type, in PAMI's terms. */
@@ -35,20 +39,41 @@ struct combiner {
 	pami_data_function function; /* one of PAMI's tokens, or a function of ours */
 };
 
-int op_create(struct user_function function, int commute, MPI_Op *op);
-int op_lookup(MPI_Op handle, struct op **op);
+extern struct op named_ops[NR_NAMED_OPS] __attribute__((visibility("hidden")));
+extern struct table op_table __attribute__((visibility("hidden")));
+extern struct combiner combiners[NR_NAMED_TYPES][NR_NAMED_OPS]
+	__attribute__((visibility("hidden")));
 
-/* As for datatypes. */
+/* The result has no .element unless both are named, and go together. */
+static always_inline const struct combiner *combiner_of(const struct op *op,
+							const struct datatype *type)
+{
+	return &combiners[type->named][op->named];
+}
+
+static always_inline bool is_for_one_sided(const struct op *op)
+{
+	return op->named >= OP_MPI_REPLACE;
+}
+
+int op_create(struct callback callback, bool commutes, struct op **op);
+int op_free(struct op *op);
+
+/* An operation in use outlives MPI_Op_free(). Both take NULL. */
 struct op *op_hold(struct op *op);
 void op_drop(struct op *op);
+
+/* @op is NULL if the handle named none. */
+int check_op(const struct op *op);
 
 /* MPI_ERR_OP unless @op is the program's, or applies to @type's element. Not REPLACE or NO_OP. */
 int op_check(const struct op *op, const struct datatype *type);
 
-/* For a predefined @op and @type. False if they do not go together. Takes REPLACE and NO_OP. */
-bool op_combiner(MPI_Op op, MPI_Datatype type, struct combiner *combiner);
-
 /* inout[i] = in[i] op inout[i], for any pair that op_check() has passed. */
 int op_apply(struct op *op, const void *in, void *inout, size_t count, struct datatype *type);
+
+/* The work of MPI_Reduce_local(), whose buffers have been checked. */
+int op_reduce_local(struct op *op, const void *in, void *inout, size_t count,
+		    struct datatype *type);
 
 #endif

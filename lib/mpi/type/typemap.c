@@ -9,7 +9,7 @@ int typemap_start(struct datatype *type, size_t room)
 	type->data = type->lb_markers = type->ub_markers = NO_RANGE;
 	type->alignment = 1;
 	type->dense = true;
-	type->pieces = room ? malloc(room * sizeof(*type->pieces)) : NULL;
+	type->pieces = room ? reallocarray(NULL, room, sizeof(*type->pieces)) : NULL;
 	return type->pieces || !room ? MPI_SUCCESS : fail_memory();
 }
 
@@ -71,7 +71,7 @@ static void add_data(struct datatype *type, const struct piece *piece)
 	datatype_hold(inner);
 }
 
-void typemap_add(struct datatype *type, wide_int offset, int count, wide_int stride,
+void typemap_add(struct datatype *type, wide_int offset, MPI_Count count, wide_int stride,
 		 struct datatype *inner)
 {
 	struct piece piece = { .count = count, .type = inner };

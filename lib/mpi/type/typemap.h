@@ -23,7 +23,7 @@ struct piece {
 
 /* typemap.c. Start with a zeroed @type, add at most @room pieces, perhaps resize, and finish. */
 int typemap_start(struct datatype *type, size_t room);
-void typemap_add(struct datatype *type, wide_int offset, int count, wide_int stride,
+void typemap_add(struct datatype *type, wide_int offset, MPI_Count count, wide_int stride,
 		 struct datatype *inner);
 void typemap_resize(struct datatype *type, MPI_Aint lb, wide_int extent);
 int typemap_finish(struct datatype *type);
@@ -34,50 +34,34 @@ MPI_Count typemap_bytes_of(const struct datatype *type, MPI_Count basics);
 
 /* datatype.c */
 
-/* NULL if @handle names no type. */
-struct datatype *datatype_find(MPI_Datatype handle);
-
 /* A started type, with a hold and no name. *@type is NULL after an error. */
 int datatype_create(size_t room, struct datatype **type);
 
 /* A finished one, of @count times @inner. */
-int datatype_repeat(int count, wide_int stride, struct datatype *inner, struct datatype **type);
+int datatype_repeat(MPI_Count count, wide_int stride, struct datatype *inner,
+		    struct datatype **type);
 
-/* A constructor's arguments, in the order of MPI_Type_get_contents(). */
+/* A constructor's arguments, in the order in which it takes them. */
 struct recipe {
 	int combiner;
-	struct {
-		const int *values;
-		int count;
-	} integers[6];
-	const MPI_Aint *addresses;
-	const MPI_Datatype *types;
-	int nr_addresses, nr_types;
+	struct numbers {
+		enum { INTEGERS, COUNTS, ADDRESSES } kind; /* COUNTS are ints in the int form */
+		struct counts values;
+		MPI_Count nr;
+	} numbers[6];
+	struct datatype *old; /* or NULL */
+	struct type_array types;
+	MPI_Count nr_types; /* in .types */
 };
 
+/* Some single values, for a recipe's .numbers. */
+#define NUMBERS(kind, ...) \
+	{ kind, { (MPI_Count[]){ __VA_ARGS__ }, false }, ARRAY_SIZE(((MPI_Count[]){ __VA_ARGS__ })) }
+
 /* Finishes @type and names it to the program. Takes over the caller's hold, also on an error. */
-int datatype_publish(struct datatype *type, const struct recipe *recipe, MPI_Datatype *newtype);
+int datatype_publish(struct datatype *type, const struct recipe *recipe, struct datatype **named);
 
-/* datatype_named.c */
-
-/* The builtin handles' indexes, then the pairs that have handles of another form. */
-#define FIRST_PAIR_PLACE 0x50
-#define NR_NAMED_TYPES	 (FIRST_PAIR_PLACE + 5)
-
-extern struct datatype named_types[NR_NAMED_TYPES] __attribute__((visibility("hidden")));
-
-/* NULL for any other handle. */
-static inline struct datatype *named_type(MPI_Datatype handle)
-{
-	uint32_t pair = (uint32_t)handle - (uint32_t)MPI_FLOAT_INT;
-
-	if (is_builtin_type(handle))
-		return &named_types[builtin_type_index(handle)];
-	return pair < NR_NAMED_TYPES - FIRST_PAIR_PLACE ? &named_types[FIRST_PAIR_PLACE + pair] :
-							  NULL;
-}
-
-/* datatype_kinds.c */
+/* fortran_kinds.c */
 void kinds_stop(void);
 
 #endif

@@ -3,8 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "lib/mpi/runtime/info.h"
-#include "lib/mpi/type/datatype.h"
+#include "lib/mpi/abi/mpich/entry.h"
 
 /* A key whose value is the size of a type, or whether there is such a type. */
 struct fact {
@@ -46,7 +45,7 @@ static const struct fact fortran_facts[] = {
 };
 
 /* This works before MPI_Init(), since a handle says all that is asked. */
-static int put_fact(MPI_Info info, const struct fact *fact)
+static int put_fact(struct info *info, const struct fact *fact)
 {
 	char size[8];
 
@@ -56,55 +55,34 @@ static int put_fact(MPI_Info info, const struct fact *fact)
 	return info_put(info, fact->key, size);
 }
 
-static int describe(const struct fact *facts, size_t nr_facts, MPI_Info *info)
+static int describe(const struct fact *facts, size_t nr_facts, struct info **info)
 {
-	MPI_Info created;
-	int err = check_pointer(info) ?: info_create(&created);
+	int err = info_create(info);
 
 	if (err)
 		return err;
 	for (size_t i = 0; !err && i < nr_facts; i++)
-		err = put_fact(created, &facts[i]);
-	return info_hand_over(created, err, info);
+		err = put_fact(*info, &facts[i]);
+	return info_keep_unless(err, *info);
 }
 
-LATER_MPI(int, Abi_get_version, (int *abi_major, int *abi_minor))
+int abi_describe_c(struct info **info)
 {
-	int err = check_pointer(abi_major) ?: check_pointer(abi_minor);
-
-	if (!err)
-		*abi_major = *abi_minor = -1;
-	return on_world(err);
+	return describe(c_facts, ARRAY_SIZE(c_facts), info);
 }
-EXPORT_MPI(Abi_get_version);
 
-LATER_MPI(int, Abi_get_info, (MPI_Info * info))
+int abi_describe_fortran(struct info **info)
 {
-	return on_world(describe(c_facts, ARRAY_SIZE(c_facts), info));
+	return describe(fortran_facts, ARRAY_SIZE(fortran_facts), info);
 }
-EXPORT_MPI(Abi_get_info);
 
-LATER_MPI(int, Abi_get_fortran_info, (MPI_Info * info))
+/* The values are those of the reductions: the integers 1 and 0. */
+int abi_fortran_booleans(int logical_size, void *logical_true, void *logical_false)
 {
-	return on_world(describe(fortran_facts, ARRAY_SIZE(fortran_facts), info));
-}
-EXPORT_MPI(Abi_get_fortran_info);
-
-LATER_MPI(int, Abi_get_fortran_booleans,
-	  (int logical_size, void *logical_true, void *logical_false, int *is_set))
-{
-	int err = check_pointer(logical_true) ?: check_pointer(logical_false) ?:
-		  check_pointer(is_set);
-
-	if (!err && (logical_size < 1 || logical_size > 16 || logical_size & (logical_size - 1)))
-		err = fail(MPI_ERR_ARG, "logical_size is %d", logical_size);
-	if (err)
-		return on_world(err);
-	/* As the reductions have them: the integers 1 and 0. */
+	if (logical_size < 1 || logical_size > 16 || logical_size & (logical_size - 1))
+		return fail(MPI_ERR_ARG, "logical_size is %d", logical_size);
 	memset(logical_true, 0, logical_size);
 	memset(logical_false, 0, logical_size);
 	((char *)logical_true)[__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? logical_size - 1 : 0] = 1;
-	*is_set = true;
 	return MPI_SUCCESS;
 }
-EXPORT_MPI(Abi_get_fortran_booleans);

@@ -1,58 +1,147 @@
 // SPDX-License-Identifier: MIT
-/*
- * How MPICH's Fortran and C++ libraries give us the program's operations and error handlers. In
- * MPICH 4.0 they make them as C does, and C++ then names a proxy. From 4.3 on, they use the _x calls.
- */
-#include "lib/mpi/type/op.h"
+#include "lib/mpi/abi/mpich/callbacks.h"
+#include "lib/mpi/abi/mpich/convert.h"
+#include "lib/mpi/p2p/p2p.h"
 
-exported void MPII_Op_set_cxx(MPI_Op op, op_proxy *proxy);
-exported void MPII_Errhandler_set_cxx(MPI_Errhandler errhandler, handler_proxy *proxy);
-exported int PMPIX_Op_create_x(stateful_user_function *user_fn, void (*destructor)(void *),
-			       int commute, void *extra_state, MPI_Op *op);
-exported int PMPIX_Comm_create_errhandler_x(stateful_handler_function *function,
-					    void (*destructor)(void *), void *extra_state,
-					    MPI_Errhandler *errhandler);
-exported __typeof__(PMPIX_Comm_create_errhandler_x) PMPIX_Win_create_errhandler_x;
+/* What a handler_proxy takes as a kind. */
+enum { PROXY_COMM = 0, PROXY_WINDOW = 2 };
 
-void MPII_Op_set_cxx(MPI_Op op, op_proxy *proxy)
+static int subject_handle(struct subject subject)
 {
-	struct op *found;
-
-	if (!op_lookup(op, &found) && found->function.plain)
-		found->function.proxy = proxy;
+	if (subject.kind == KIND_COMM)
+		return comm_handle(container_of(subject.object, struct comm, object));
+	if (subject.kind == KIND_DATATYPE)
+		return datatype_handle(container_of(subject.object, struct datatype, object));
+	return window_handle(container_of(subject.object, struct window, object));
 }
 
-void MPII_Errhandler_set_cxx(MPI_Errhandler errhandler, handler_proxy *proxy)
+void abi_call_op(const struct callback *op, void *in, void *inout, int count,
+		 const struct datatype *type)
 {
-	errhandler_set_proxy(errhandler, proxy);
+	MPI_Datatype handle = datatype_handle(type);
+
+	if (op->proxy)
+		((op_proxy *)op->proxy)(in, inout, count, handle,
+					(MPI_User_function *)op->function);
+	else if (op->convention == CALL_WITH_STATE)
+		((stateful_op *)op->function)(in, inout, count, handle, op->state);
+	else if (op->convention == CALL_WITH_LARGE_COUNT)
+		((MPI_User_function_c *)op->function)(in, inout, &(MPI_Count){ count }, &handle);
+	else
+		((MPI_User_function *)op->function)(in, inout, &count, &handle);
 }
 
-int PMPIX_Op_create_x(stateful_user_function *user_fn, void (*destructor)(void *), int commute,
-		      void *extra_state, MPI_Op *op)
+void abi_call_errhandler(const struct callback *handler, struct subject subject, int code)
 {
-	struct user_function function = { .stateful = user_fn,
-					  .state = { extra_state, destructor } };
+	MPI_Handler_function *function = (MPI_Handler_function *)handler->function;
+	int kind = subject.kind == KIND_COMM ? PROXY_COMM : PROXY_WINDOW;
+	int handle = subject_handle(subject);
 
-	return on_world(op_create(function, commute, op));
+	if (handler->proxy)
+		((handler_proxy *)handler->proxy)(kind, &handle, &code, function);
+	else if (handler->convention == CALL_WITH_STATE)
+		((stateful_handler *)handler->function)(handle, code, handler->state);
+	else
+		function(&handle, &code);
 }
-EXPORT_MPIX(Op_create_x);
 
-int PMPIX_Comm_create_errhandler_x(stateful_handler_function *function, void (*destructor)(void *),
-				   void *extra_state, MPI_Errhandler *errhandler)
+int abi_call_copy(const struct callback *copier, struct subject subject, int keyval,
+		  enum value_form form, void *value, void **copy, int *flag)
 {
-	struct handler_function own = { .stateful = function,
-					.state = { extra_state, destructor } };
+	MPI_Copy_function *function = (MPI_Copy_function *)copier->function;
 
-	return on_world(errhandler_create(own, KIND_COMM, errhandler));
+	if (copier->proxy)
+		return ((copy_proxy *)copier->proxy)(function, subject_handle(subject), keyval,
+						     copier->state, form, value, copy, flag);
+	return function(subject_handle(subject), keyval, copier->state, value, copy, flag);
 }
-EXPORT_MPIX(Comm_create_errhandler_x);
 
-int PMPIX_Win_create_errhandler_x(stateful_handler_function *function, void (*destructor)(void *),
-				  void *extra_state, MPI_Errhandler *errhandler)
+int abi_call_delete(const struct callback *deleter, struct subject subject, int keyval,
+		    enum value_form form, void *value)
 {
-	struct handler_function own = { .stateful = function,
-					.state = { extra_state, destructor } };
+	MPI_Delete_function *function = (MPI_Delete_function *)deleter->function;
 
-	return on_world(errhandler_create(own, KIND_WINDOW, errhandler));
+	if (deleter->proxy)
+		return ((delete_proxy *)deleter->proxy)(function, subject_handle(subject), keyval,
+							form, value, deleter->state);
+	return function(subject_handle(subject), keyval, value, deleter->state);
 }
-EXPORT_MPIX(Win_create_errhandler_x);
+
+#define AS_FORTRAN(callback, ...) \
+	((void (*)(void *, ##__VA_ARGS__, MPI_Fint *))(callback)->function)
+
+int abi_call_query(const struct callback *query, struct status *status)
+{
+	MPI_Fint err = MPI_SUCCESS;
+	MPI_Status told;
+
+	status_store(&told, status);
+	if (query->convention == CALL_AS_FORTRAN)
+		AS_FORTRAN(query, MPI_Status *)(query->state, &told, &err);
+	else
+		err = ((MPI_Grequest_query_function *)query->function)(query->state, &told);
+	*status = status_from(&told);
+	return err;
+}
+
+int abi_call_cancel(const struct callback *cancel, bool is_complete)
+{
+	MPI_Fint complete = is_complete, err = MPI_SUCCESS;
+
+	if (cancel->convention != CALL_AS_FORTRAN)
+		return ((MPI_Grequest_cancel_function *)cancel->function)(cancel->state, complete);
+	AS_FORTRAN(cancel, MPI_Fint *)(cancel->state, &complete, &err);
+	return err;
+}
+
+int abi_call_free(const struct callback *release)
+{
+	MPI_Fint err = MPI_SUCCESS;
+
+	if (release->convention != CALL_AS_FORTRAN)
+		return ((MPI_Grequest_free_function *)release->function)(release->state);
+	AS_FORTRAN(release)(release->state, &err);
+	return err;
+}
+
+int MPIR_Dup_fn(int object, int keyval, void *extra_state, void *value_in, void *value_out,
+		int *flag)
+{
+	*(void **)value_out = value_in;
+	*flag = 1;
+	return MPI_SUCCESS;
+}
+
+void MPII_Op_set_cxx(MPI_Op handle, op_proxy *proxy)
+{
+	struct op *op = op_find(handle);
+
+	if (op && op->callback.function && op->callback.convention == CALL_AS_C)
+		op->callback.proxy = (void (*)(void))proxy;
+}
+
+void MPII_Errhandler_set_cxx(MPI_Errhandler handle, handler_proxy *proxy)
+{
+	struct errhandler *handler = errhandler_find(handle);
+
+	if (handler && handler->callback.function && handler->callback.convention == CALL_AS_C)
+		handler->callback.proxy = (void (*)(void))proxy;
+}
+
+void MPII_Keyval_set_proxy(int keyval, copy_proxy *copier, delete_proxy *deleter)
+{
+	keyval_set_proxies(keyval, (void (*)(void))copier, (void (*)(void))deleter);
+}
+
+void MPII_Grequest_set_lang_f77(MPI_Request handle)
+{
+	struct request *request = request_find(handle);
+	struct grequest_callbacks *callbacks;
+
+	if (!request || request->kind != REQUEST_GENERALISED)
+		return;
+	callbacks = generalised_callbacks(request);
+	callbacks->query.convention = CALL_AS_FORTRAN;
+	callbacks->free.convention = CALL_AS_FORTRAN;
+	callbacks->cancel.convention = CALL_AS_FORTRAN;
+}

@@ -1,33 +1,51 @@
 // SPDX-License-Identifier: MIT
-/* The calls that wait for requests, or test them. */
+/*
+ * The calls that start, wait for or test requests. They are written by hand, since they work on the
+ * program's arrays in place, and raise an error on the communicator of the request that has it.
+ */
 #include <stdlib.h>
 
+#include "lib/mpi/abi/mpich/convert.h"
+#include "lib/mpi/abi/mpich/export.h"
 #include "lib/mpi/p2p/p2p.h"
-#include "lib/mpi/progress/progress.h"
 
 #define FEW_REQUESTS 64
 
+/* This function's name, without the P of its PMPI_. */
+#define CALL (__func__ + 1)
+#define on_comm(comm, code) result_on_comm(comm, CALL, code)
+#define on_world(code)	    on_comm(MPI_COMM_NULL, code)
+
+static always_inline int result_on_comm(MPI_Comm comm, const char *call, int code)
+{
+	return likely(!code) ? MPI_SUCCESS : raise_on_comm(comm_find(comm), call, code);
+}
+
+static int refuse_request(MPI_Request handle)
+{
+	return failure(refuse_handle(handle, "request", MPI_ERR_REQUEST, "request"));
+}
+
 /* What a handle stands for just now. */
 struct standing {
-	MPI_Request *active;	 /* the handle to finish; NULL if it is null or inactive */
-	struct request *request; /* behind that; NULL for a send that needed none */
+	struct request *request; /* NULL if the handle is null or inactive */
+	MPI_Request *handle;
+	struct request **current; /* where a persistent request keeps .request; or NULL */
 };
 
 static always_inline int resolve(MPI_Request *handle, struct standing *standing)
 {
-	struct request *request = request_find(*handle);
+	struct request *request = request_with_id(*handle);
 
-	if (unlikely(request && request->kind >= REQUEST_PERSISTENT)) {
-		if (request->kind != REQUEST_PERSISTENT)
-			return failure(request_refuse(*handle));
-		handle = persistent_current(request);
-		request = request_find(*handle);
-	}
-	*standing = (struct standing){ handle, request };
-	if (likely(request || *handle == REQUEST_SENT))
+	*standing = (struct standing){ request, handle, NULL };
+	if (likely(request && request->kind < REQUEST_PERSISTENT))
 		return MPI_SUCCESS;
-	standing->active = NULL;
-	return *handle == MPI_REQUEST_NULL ? MPI_SUCCESS : failure(request_refuse(*handle));
+	standing->request = request = request_find(*handle);
+	if (request && request->kind == REQUEST_PERSISTENT) {
+		standing->current = persistent_current(request);
+		standing->request = *standing->current;
+	}
+	return request || *handle == MPI_REQUEST_NULL ? MPI_SUCCESS : refuse_request(*handle);
 }
 
 static always_inline bool is_pending(struct standing standing)
@@ -38,13 +56,22 @@ static always_inline bool is_pending(struct standing standing)
 static always_inline int report_empty(MPI_Status *status)
 {
 	if (status != MPI_STATUS_IGNORE)
-		*status = EMPTY_STATUS;
+		*status = (MPI_Status){ .MPI_SOURCE = MPI_ANY_SOURCE, .MPI_TAG = MPI_ANY_TAG };
 	return MPI_SUCCESS;
+}
+
+static int report_generalised(struct request *request, MPI_Status *status)
+{
+	struct status told;
+	int err = generalised_query(request, &told);
+
+	status_report(status, &told);
+	return err;
 }
 
 static noinline int finish_generalised(struct request *request, MPI_Status *status)
 {
-	int err = generalised_query(request, status);
+	int err = report_generalised(request, status);
 
 	return generalised_free(request) ?: err;
 }
@@ -56,19 +83,22 @@ static always_inline int finish(struct standing standing, MPI_Status *status, MP
 	struct channel *channel;
 	int err;
 
-	if (!standing.active)
+	if (!request)
 		return report_empty(status);
-	*standing.active = MPI_REQUEST_NULL;
-	if (!request) {
+	if (unlikely(standing.current))
+		*standing.current = NULL;
+	else
+		*standing.handle = MPI_REQUEST_NULL;
+	if (request == &request_sent) {
 		status_report(status, &EMPTY_STATUS);
 		return MPI_SUCCESS;
 	}
 	if (unlikely(request->kind == REQUEST_GENERALISED))
 		return finish_generalised(request, status);
 	status_report(status, &request->status);
-	err = request->status.MPI_ERROR;
+	err = request->status.error;
 	if (unlikely(err))
-		*comm = request->comm->object.handle;
+		*comm = comm_handle(request->comm);
 	channel = request->comm->channel;
 	channel_enter(channel);
 	request_free(request);
@@ -79,9 +109,12 @@ static always_inline int finish(struct standing standing, MPI_Status *status, MP
 static always_inline int wait_one(MPI_Request *handle, MPI_Status *status, MPI_Comm *comm,
 				  const char *call)
 {
-	struct standing standing = { handle, NULL };
-	int err = *handle == REQUEST_SENT ? MPI_SUCCESS : resolve(handle, &standing);
+	struct standing standing;
+	int err;
 
+	if (*handle == REQUEST_SENT)
+		return finish((struct standing){ &request_sent, handle, NULL }, status, comm);
+	err = resolve(handle, &standing);
 	if (unlikely(err))
 		return err;
 	if (standing.request)
@@ -89,16 +122,11 @@ static always_inline int wait_one(MPI_Request *handle, MPI_Status *status, MPI_C
 	return finish(standing, status, comm);
 }
 
-int wait_and_finish(MPI_Request *handle, MPI_Status *status, MPI_Comm *comm, const char *call)
-{
-	return wait_one(handle, status, comm, call);
-}
-
 int PMPI_Wait(MPI_Request *request, MPI_Status *status)
 {
 	MPI_Comm comm = MPI_COMM_WORLD;
 	int err = check_running() ?: check_pointer(request) ?: check_pointer(status) ?:
-		  wait_one(request, status, &comm, __func__);
+		  wait_one(request, status, &comm, CALL);
 
 	return unlikely(err) ? on_comm(comm, err) : keep_up_progress();
 }
@@ -139,12 +167,12 @@ int PMPI_Request_get_status(MPI_Request request, int *flag, MPI_Status *status)
 
 	if (err || !*flag)
 		return on_world(err);
-	if (!standing.request)
+	if (!standing.request || standing.request == &request_sent)
 		return report_empty(status);
 	if (standing.request->kind == REQUEST_GENERALISED)
-		return on_world(generalised_query(standing.request, status));
+		return on_world(report_generalised(standing.request, status));
 	status_report(status, &standing.request->status);
-	return on_comm(standing.request->comm->object.handle, standing.request->status.MPI_ERROR);
+	return on_comm(comm_handle(standing.request->comm), standing.request->status.error);
 }
 EXPORT_MPI(Request_get_status);
 
@@ -187,7 +215,7 @@ static int conclude(const struct outcome *outcome, const char *call)
 	if (likely(!outcome->first_error))
 		return MPI_SUCCESS;
 	error_describe(outcome->first_error, cause);
-	raise_on_comm(outcome->comm, call, fail(MPI_ERR_IN_STATUS, "%s", cause));
+	raise_on_comm(comm_find(outcome->comm), call, fail(MPI_ERR_IN_STATUS, "%s", cause));
 	return MPI_ERR_IN_STATUS;
 }
 
@@ -225,13 +253,13 @@ int PMPI_Waitall(int count, MPI_Request array_of_requests[], MPI_Status *array_o
 		err = wait_one(&array_of_requests[i],
 			       array_of_statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE :
 									  &array_of_statuses[i],
-			       &outcome.comm, __func__);
+			       &outcome.comm, CALL);
 		if (likely(!err))
 			continue;
 		/* After a failure the others may never end. */
 		outcome.count = i;
-		note(&outcome, err, __func__);
-		return finish_all(&outcome, count, array_of_requests, __func__);
+		note(&outcome, err, CALL);
+		return finish_all(&outcome, count, array_of_requests, CALL);
 	}
 	return keep_up_progress();
 }
@@ -253,10 +281,9 @@ static int survey(int count, MPI_Request requests[], struct survey *found, struc
 
 		if (err)
 			return err;
-		found->nr_active += !!standing.active;
+		found->nr_active += !!standing.request;
 		if (!is_pending(standing)) {
-			found->has_failure |= standing.request &&
-					      standing.request->status.MPI_ERROR;
+			found->has_failure |= standing.request && standing.request->status.error;
 			continue;
 		}
 		found->channels |= 1U << standing.request->comm->channel->index;
@@ -311,7 +338,7 @@ int PMPI_Testall(int count, MPI_Request array_of_requests[], int *flag,
 	*flag = !found.nr_pending;
 	if (!*flag && !found.has_failure)
 		return MPI_SUCCESS;
-	return finish_all(&outcome, count, array_of_requests, __func__);
+	return finish_all(&outcome, count, array_of_requests, CALL);
 }
 EXPORT_MPI(Testall);
 
@@ -319,7 +346,7 @@ EXPORT_MPI(Testall);
 static int find_ready(int count, MPI_Request requests[], int index, struct standing *standing)
 {
 	for (; index < count; index++)
-		if (!resolve(&requests[index], standing) && standing->active &&
+		if (!resolve(&requests[index], standing) && standing->request &&
 		    !is_pending(*standing))
 			return index;
 	return MPI_UNDEFINED;
@@ -343,11 +370,10 @@ int PMPI_Waitany(int count, MPI_Request array_of_requests[], int *index, MPI_Sta
 {
 	struct survey found;
 	int err = check_pointer(status) ?: check_several(count, array_of_requests, status) ?:
-		  check_pointer(index) ?:
-		  wait_and_survey(count, array_of_requests, &found, __func__);
+		  check_pointer(index) ?: wait_and_survey(count, array_of_requests, &found, CALL);
 
 	return err ? on_world(err) :
-		     finish_any(count, array_of_requests, &found, index, status, __func__);
+		     finish_any(count, array_of_requests, &found, index, status, CALL);
 }
 EXPORT_MPI(Waitany);
 
@@ -361,7 +387,7 @@ int PMPI_Testany(int count, MPI_Request array_of_requests[], int *index, int *fl
 
 	if (err)
 		return on_world(err);
-	err = finish_any(count, array_of_requests, &found, index, status, __func__);
+	err = finish_any(count, array_of_requests, &found, index, status, CALL);
 	*flag = !found.nr_active || *index != MPI_UNDEFINED;
 	return err;
 }
@@ -395,7 +421,7 @@ int PMPI_Waitsome(int incount, MPI_Request array_of_requests[], int *outcount,
 		  int array_of_indices[], MPI_Status *array_of_statuses)
 {
 	return finish_some(incount, array_of_requests, outcount, array_of_indices,
-			   array_of_statuses, true, __func__);
+			   array_of_statuses, true, CALL);
 }
 EXPORT_MPI(Waitsome);
 
@@ -403,6 +429,72 @@ int PMPI_Testsome(int incount, MPI_Request array_of_requests[], int *outcount,
 		  int array_of_indices[], MPI_Status *array_of_statuses)
 {
 	return finish_some(incount, array_of_requests, outcount, array_of_indices,
-			   array_of_statuses, false, __func__);
+			   array_of_statuses, false, CALL);
 }
 EXPORT_MPI(Testsome);
+
+static int start_all(int count, const MPI_Request array_of_requests[], const char *call)
+{
+	for (int i = 0; i < count; i++) {
+		struct request *request = request_find(array_of_requests[i]);
+		int err = request ? persistent_start(request) :
+				    refuse_request(array_of_requests[i]);
+
+		if (unlikely(err))
+			return result_on_comm(comm_handle(request ? request->comm : NULL), call,
+					      err);
+	}
+	return MPI_SUCCESS;
+}
+
+int PMPI_Start(MPI_Request *request)
+{
+	int err = check_running() ?: check_pointer(request);
+
+	return err ? on_world(err) : start_all(1, request, CALL);
+}
+EXPORT_MPI(Start);
+
+int PMPI_Startall(int count, MPI_Request array_of_requests[])
+{
+	int err = check_running() ?: check_count(count) ?: check_array(array_of_requests, count);
+
+	return err ? on_world(err) : start_all(count, array_of_requests, CALL);
+}
+EXPORT_MPI(Startall);
+
+static int receive_message(void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Message *message,
+			   MPI_Status *status, const char *call)
+{
+	static const struct data_names names = { "buf", "count", "datatype" };
+	struct request *found, *request;
+	MPI_Comm comm = MPI_COMM_NULL;
+	MPI_Request handle;
+	struct data data;
+	int err = check_running() ?: check_pointer(message) ?: check_pointer(status) ?:
+		  data_describe(&data, buf, count, datatype_find(datatype), &names) ?:
+		  check_handle(found = message_find(*message), *message, "message", MPI_ERR_REQUEST,
+			       "message") ?:
+		  receive_matched(found, data, &request);
+
+	if (!err) {
+		*message = MPI_MESSAGE_NULL;
+		handle = request_handle(request);
+		err = wait_one(&handle, status, &comm, call);
+	}
+	return result_on_comm(comm, call, err);
+}
+
+int PMPI_Mrecv(void *buf, int count, MPI_Datatype datatype, MPI_Message *message,
+	       MPI_Status *status)
+{
+	return receive_message(buf, count, datatype, message, status, CALL);
+}
+EXPORT_MPI(Mrecv);
+
+int PMPI_Mrecv_c(void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Message *message,
+		 MPI_Status *status)
+{
+	return receive_message(buf, count, datatype, message, status, CALL);
+}
+EXPORT_MPI(Mrecv_c);

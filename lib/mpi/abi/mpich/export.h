@@ -10,13 +10,4 @@
 #define EXPORT_MPI(name) \
 	extern __typeof__(PMPI_##name) MPI_##name exported __attribute__((weak, alias("PMPI_" #name)))
 
-/* The same for one of MPICH's extensions. */
-#define EXPORT_MPIX(name) \
-	extern __typeof__(PMPIX_##name) MPIX_##name exported __attribute__((weak, alias("PMPIX_" #name)))
-
-/* Before a function of a later standard, which mpi.h does not declare. */
-#define LATER_MPI(result, name, parameters)      \
-	exported result PMPI_##name parameters; \
-	result PMPI_##name parameters
-
 #endif

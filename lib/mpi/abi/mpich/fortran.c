@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* Handles and statuses between C and Fortran, and what MPICH's Fortran library imports. */
-#include "lib/mpi/abi/mpich/fortran.h"
+#include "lib/mpi/abi/mpich/entry.h"
 
 #include <string.h>
 
-#include "lib/mpi/p2p/p2p.h"
+#include "lib/mpi/abi/mpich/entry.h"
 
 /* The Fortran library sets these to its own variables when it is first called. */
 MPI_Fint *MPI_F_STATUS_IGNORE;
@@ -30,16 +30,6 @@ static __attribute__((constructor)) void tell_weights(void)
 	MPIR_C_MPI_WEIGHTS_EMPTY = MPI_WEIGHTS_EMPTY;
 }
 
-void MPII_Keyval_set_proxy(int keyval, copy_proxy *copier, delete_proxy *deleter)
-{
-	keyval_set_proxies(keyval, copier, deleter);
-}
-
-void MPII_Grequest_set_lang_f77(MPI_Request request)
-{
-	generalised_use_fortran(request);
-}
-
 /* Statuses have one layout in all three bindings. */
 
 static int check_real_status(const void *status, const char *argument)
@@ -54,50 +44,14 @@ static int check_real_status(const void *status, const char *argument)
 	return MPI_SUCCESS;
 }
 
-static int copy_status(const void *from, void *to)
+int convert_status(const void *from, const char *from_name, void *to, const char *to_name)
 {
-	memmove(to, from, sizeof(MPI_Status));
-	return MPI_SUCCESS;
-}
+	int err = check_real_status(from, from_name) ?: check_real_status(to, to_name);
 
-#define convert_status(from, to) \
-	(check_real_status(from, #from) ?: check_real_status(to, #to) ?: copy_status(from, to))
-
-int PMPI_Status_c2f(const MPI_Status *c_status, MPI_Fint *f_status)
-{
-	return on_world(convert_status(c_status, f_status));
+	if (!err)
+		memmove(to, from, sizeof(MPI_Status));
+	return err;
 }
-EXPORT_MPI(Status_c2f);
-
-int PMPI_Status_f2c(const MPI_Fint *f_status, MPI_Status *c_status)
-{
-	return on_world(convert_status(f_status, c_status));
-}
-EXPORT_MPI(Status_f2c);
-
-int PMPI_Status_c2f08(const MPI_Status *c_status, MPI_F08_status *f08_status)
-{
-	return on_world(convert_status(c_status, f08_status));
-}
-EXPORT_MPI(Status_c2f08);
-
-int PMPI_Status_f082c(const MPI_F08_status *f08_status, MPI_Status *c_status)
-{
-	return on_world(convert_status(f08_status, c_status));
-}
-EXPORT_MPI(Status_f082c);
-
-int PMPI_Status_f2f08(const MPI_Fint *f_status, MPI_F08_status *f08_status)
-{
-	return on_world(convert_status(f_status, f08_status));
-}
-EXPORT_MPI(Status_f2f08);
-
-int PMPI_Status_f082f(const MPI_F08_status *f08_status, MPI_Fint *f_status)
-{
-	return on_world(convert_status(f08_status, f_status));
-}
-EXPORT_MPI(Status_f082f);
 
 /* A handle is the same number everywhere. mpi.h has macros, but MPICH 5's programs call these. */
 
@@ -125,29 +79,3 @@ CONVERSIONS(Request);
 CONVERSIONS(Session);
 CONVERSIONS(Type);
 CONVERSIONS(Win);
-
-/* The only file is MPI_FILE_NULL, which is 0 in Fortran. */
-
-MPI_Fint PMPI_File_c2f(MPI_File file)
-{
-	return 0;
-}
-EXPORT_MPI(File_c2f);
-
-MPI_File PMPI_File_f2c(MPI_Fint file)
-{
-	return MPI_FILE_NULL;
-}
-EXPORT_MPI(File_f2c);
-
-LATER_MPI(int, File_toint, (MPI_File file))
-{
-	return PMPI_File_c2f(file);
-}
-EXPORT_MPI(File_toint);
-
-LATER_MPI(MPI_File, File_fromint, (int file))
-{
-	return PMPI_File_f2c(file);
-}
-EXPORT_MPI(File_fromint);

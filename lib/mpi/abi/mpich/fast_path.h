@@ -1,0 +1,195 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The fast paths of the calls that set a program's message rate. They read handles as they are: a
+ * builtin type's says its size. Each first asks whether the arguments are good, the type builtin, the
+ * peer named, no lock needed and all at hand. If so it sets *@result, makes no call but its last, and
+ * so saves next to no registers. If not it returns false, and the general entry point starts afresh.
+ */
+#ifndef LIB_MPI_ABI_MPICH_FAST_PATH_H
+#define LIB_MPI_ABI_MPICH_FAST_PATH_H
+
+#include "lib/mpi/abi/mpich/convert.h"
+#include "lib/mpi/p2p/p2p.h"
+#include "lib/mpi/rma/accumulate.h"
+
+static always_inline bool is_builtin_buffer(const void *buf, MPI_Count count, MPI_Datatype datatype)
+{
+	return likely(is_builtin_type(datatype)) && likely(count >= 0) &&
+	       likely(count <= INT32_MAX) && likely(is_address(buf));
+}
+
+static always_inline size_t bytes_of(MPI_Count count, MPI_Datatype datatype)
+{
+	return (size_t)(uint32_t)count * builtin_type_size(datatype);
+}
+
+static always_inline bool is_plain_peer(const struct comm *comm, int rank, int tag)
+{
+	return likely(comm) && likely((unsigned int)rank < comm->nr_plain_peers) &&
+	       likely((unsigned int)tag <= TAG_UPPER_BOUND);
+}
+
+/* Two ints travel in one register, so that the next function needs none of the stack. */
+struct destination {
+	int rank, tag;
+};
+
+/* A send with good arguments that needs more than a free slot. */
+static noinline __attribute__((unused)) int send_checked(const void *buf, size_t bytes,
+							 MPI_Request *handle, struct destination to,
+							 struct comm *comm, const char *call)
+{
+	struct request *request = NULL;
+	int err = send_message((struct transfer){ comm, data_of(buf, bytes), to.rank, to.tag },
+			       SEND_STANDARD, handle ? &request : NULL, call);
+
+	if (handle)
+		*handle = request_handle(request);
+	return likely(!err) ? MPI_SUCCESS :
+			      raise_on_comm(comm_is_usable(comm) ? comm : NULL, call, err);
+}
+
+_Static_assert(PAMI_SUCCESS == MPI_SUCCESS, "a fast send ends in a jump");
+
+/* Without a @request, the send is a blocking one. */
+static always_inline bool send_fast(const void *buf, MPI_Count count, MPI_Datatype datatype,
+				    int dest, int tag, MPI_Comm handle, MPI_Request *request,
+				    const char *call, int *result)
+{
+	struct comm *comm = comm_at(handle);
+	struct header_words out;
+	pamix_route_t route;
+	struct peer *peer;
+	size_t bytes;
+
+	if (!is_plain_peer(comm, dest, tag) || !is_builtin_buffer(buf, count, datatype))
+		return false;
+	if (request)
+		*request = REQUEST_SENT;
+	bytes = bytes_of(count, datatype);
+	peer = comm_plain_peer(comm, dest);
+	route = peer->route;
+	if (unlikely(!route) || unlikely(!PAMIX_Route_can_post(route, bytes)) ||
+	    unlikely(!has_credit(comm->channel, peer, bytes))) {
+		*result = send_checked(buf, bytes, request, (struct destination){ dest, tag }, comm,
+				       call);
+		return true;
+	}
+	peer->spent += credit_for(bytes);
+	out = header_words(key_from(comm, tag), bytes);
+	*result = PAMIX_Route_post(route, DISPATCH_EAGER, out.first, out.second, buf, bytes);
+	return true;
+}
+
+/* No message is waiting, and posting one more receive needs no memory. */
+static always_inline bool is_ready_to_post(const struct channel *channel)
+{
+	return likely(channel->spare_requests) && likely(!channel->matcher.unexpected.count) &&
+	       likely(index_has_room(&channel->matcher.posted));
+}
+
+static always_inline bool irecv_fast(void *buf, MPI_Count count, MPI_Datatype datatype, int source,
+				     int tag, MPI_Comm handle, MPI_Request *request, int *result)
+{
+	struct comm *comm = comm_at(handle);
+	struct request *receive;
+	struct channel *channel;
+
+	if (!is_plain_peer(comm, source, tag) || !is_builtin_buffer(buf, count, datatype) ||
+	    !is_ready_to_post(comm->channel))
+		return false;
+	channel = comm->channel;
+	receive = request_take_spare(comm, REQUEST_RECEIVE);
+	*request = receive->object.id;
+	receive->data = data_of(buf, bytes_of(count, datatype));
+	receive->posted = true;
+	posting_add_exact(&channel->matcher, &receive->posting,
+			  (struct key){ comm->id, source, tag });
+	*result = MPI_SUCCESS;
+	return true;
+}
+
+static always_inline bool move_fast(enum direction direction, const void *origin_addr,
+				    MPI_Count origin_count, MPI_Datatype origin_datatype, int rank,
+				    MPI_Aint disp, MPI_Count count, MPI_Datatype datatype,
+				    MPI_Win win, int *result)
+{
+	size_t bytes = bytes_of(count, datatype);
+	struct target *target;
+	char *mapped = NULL;
+
+	if (likely(origin_datatype == datatype && origin_count == count && count &&
+		   is_builtin_buffer(origin_addr, count, datatype)))
+		mapped = reach_quickly(window_find(win), rank, disp, bytes, &target);
+	if (unlikely(!mapped))
+		return false;
+	*result = move_mapped(direction, (void *)origin_addr, mapped, bytes);
+	return true;
+}
+
+static always_inline bool is_counter_type(MPI_Datatype datatype)
+{
+	switch (datatype) {
+	case MPI_INT:
+	case MPI_UNSIGNED:
+	case MPI_LONG:
+	case MPI_UNSIGNED_LONG:
+	case MPI_LONG_LONG:
+	case MPI_UNSIGNED_LONG_LONG:
+	case MPI_INT32_T:
+	case MPI_UINT32_T:
+	case MPI_INT64_T:
+	case MPI_UINT64_T:
+		return true;
+	default:
+		return false;
+	}
+}
+
+/* Shared counters are what most programs have MPI_Fetch_and_op() for. */
+static always_inline bool fetch_and_op_fast(const void *origin_addr, void *result_addr,
+					    MPI_Datatype datatype, int rank, MPI_Aint disp,
+					    MPI_Op op, MPI_Win win, const char *call, int *result)
+{
+	size_t bytes = builtin_type_size(datatype);
+	struct target *target = NULL;
+	uint64_t offset = 0;
+
+	if (likely(op == MPI_SUM && is_counter_type(datatype) && is_address(origin_addr) &&
+		   is_address(result_addr)))
+		target = find_quickly(window_find(win), rank, disp, bytes, &offset);
+	if (unlikely(!target))
+		return false;
+	if (likely(target->mapped)) {
+		if (!fetch_and_add_mapped(target, offset, origin_addr, result_addr, bytes))
+			return false;
+		*result = keep_up_progress();
+		return true;
+	}
+	if (target->window->flavor == MPI_WIN_FLAVOR_DYNAMIC)
+		return false;
+	*result = fetch_and_add_remotely(target, offset, origin_addr, result_addr, bytes, call);
+	if (unlikely(*result))
+		*result = raise_on_window(target->window, call, *result);
+	return true;
+}
+
+/* A flush has nothing to wait for if the target is mapped. Unless it is @local, it still orders. */
+static always_inline bool flush_fast(int rank, MPI_Win win, bool local, int *result)
+{
+	struct window *window = window_find(win);
+	struct target *target;
+
+	if (unlikely(!window || (unsigned int)rank >= (unsigned int)window->nr_targets))
+		return false;
+	target = &window->targets[rank];
+	if (unlikely(process.stage != STAGE_RUNNING || !is_locked(window, target) ||
+		     !is_complete(window, target)))
+		return false;
+	if (!local)
+		smp_mb(); /* pairs as the one in window_flush_rank() does */
+	*result = keep_up_progress();
+	return true;
+}
+
+#endif

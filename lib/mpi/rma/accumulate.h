@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: MIT */
+/* The calls that accumulate. accumulate.c tells what makes them atomic. */
+#ifndef LIB_MPI_RMA_ACCUMULATE_H
+#define LIB_MPI_RMA_ACCUMULATE_H
+
+#include "lib/mpi/rma/put_get.h"
+
+/* The origin's side of the most general call. A type is NULL if its handle named none. */
+struct origin_arguments {
+	struct data source; /* of no bytes with MPI_NO_OP */
+	const struct datatype *source_type;
+	const struct data *result; /* NULL unless the call fetches */
+	const struct datatype *result_type;
+	const void *compare; /* or NULL */
+};
+
+int rma_accumulate(const struct origin_arguments *origin, const struct target_arguments *target,
+		   struct op *op, struct request **request, const char *call);
+
+/* MPI_Fetch_and_op(), or with @compare MPI_Compare_and_swap(). */
+int rma_accumulate_one(const void *operand, const void *compare, void *result,
+		       const struct target_arguments *target, struct op *op, const char *call);
+
+static always_inline bool try_lock(uint64_t *lock)
+{
+	uint64_t unlocked = 0;
+
+	return try_cmpxchg(lock, &unlocked, process.task + 1); /* LOCK, pairs with UNLOCK */
+}
+
+static always_inline void unlock(uint64_t *lock)
+{
+	smp_store_release(lock, 0); /* UNLOCK, pairs with LOCK here and in PAMI */
+}
+
+/* @bytes is a constant. */
+static always_inline void fetch_and_add(void *word, const void *operand, void *result, size_t bytes)
+{
+	uint64_t wide[2];
+	uint32_t narrow[2];
+
+	if (bytes == sizeof(*wide)) {
+		memcpy(&wide[0], word, bytes);
+		memcpy(&wide[1], operand, bytes);
+		wide[1] += wide[0];
+		memcpy(word, &wide[1], bytes);
+		memcpy(result, &wide[0], bytes);
+	} else {
+		memcpy(&narrow[0], word, bytes);
+		memcpy(&narrow[1], operand, bytes);
+		narrow[1] += narrow[0];
+		memcpy(word, &narrow[1], bytes);
+		memcpy(result, &narrow[0], bytes);
+	}
+}
+
+/* The fast paths for an integer of 4 or 8 @bytes. The first does nothing if the lock is taken. */
+static always_inline bool fetch_and_add_mapped(struct target *target, uint64_t offset,
+					       const void *operand, void *result, size_t bytes)
+{
+	if (unlikely(!try_lock(&target->mapped_control->accumulating)))
+		return false;
+	if (bytes == sizeof(uint64_t))
+		fetch_and_add(target->mapped + offset, operand, result, sizeof(uint64_t));
+	else
+		fetch_and_add(target->mapped + offset, operand, result, sizeof(uint32_t));
+	unlock(&target->mapped_control->accumulating);
+	return true;
+}
+
+int fetch_and_add_remotely(struct target *target, uint64_t offset, const void *operand,
+			   void *result, size_t bytes, const char *call);
+
+#endif
