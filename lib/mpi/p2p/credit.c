@@ -162,36 +162,66 @@ static size_t reserve(size_t bytes)
 	return granted;
 }
 
-static bool take_oldest_offer(struct channel *channel, struct borrower *borrower)
+/* Sets *@cost to what is reserved for the oldest offers. Returns false if the limit was reached. */
+static bool reserve_for_offers(struct channel *channel, struct borrower *borrower, size_t *cost)
 {
-	struct offer *offer = container_of(borrower->offers.next, struct offer, waiting);
-	size_t cost = offer_cost(message_of(offer)), granted = reserve(cost);
+	*cost = 0;
+	list_for_each(item, &borrower->offers) {
+		size_t wanted = offer_cost(message_of(container_of(item, struct offer, waiting)));
+		size_t granted = reserve(wanted);
 
-	if (granted < cost || !offer_copy(channel, message_of(offer))) {
-		atomic_sub(&lent, granted);
-		return false;
+		if (granted < wanted) {
+			atomic_sub(&lent, granted);
+			return false;
+		}
+		*cost += wanted;
+		if (*cost >= channel->credit)
+			break;
 	}
-	borrower->copied += cost;
-	unlist(borrower, offer);
 	return true;
 }
 
-/* Lends about one more credit's worth. Returns false if the memory for that has run out. */
+/* Copies the data of the offers for which @cost is reserved. Returns false for lack of memory. */
+static bool take_offers(struct channel *channel, struct borrower *borrower, size_t cost)
+{
+	while (cost) {
+		struct offer *offer = container_of(borrower->offers.next, struct offer, waiting);
+		size_t each = offer_cost(message_of(offer));
+
+		if (!offer_copy(channel, message_of(offer))) {
+			atomic_sub(&lent, cost);
+			return false;
+		}
+		cost -= each;
+		borrower->copied += each;
+		unlist(borrower, offer);
+	}
+	return true;
+}
+
+/*
+ * Lends about one more credit's worth. Returns false if the memory for that has run out. The credit
+ * goes first: a sender whose copy ended before it came would offer its next message too, and wait
+ * for a loan that the unused credit has taken up.
+ */
 static bool lend(struct channel *channel, struct borrower *borrower)
 {
 	struct peer *peer = &channel->peers[borrower->task];
-	size_t enough = borrower->copied + channel->credit;
 	uint32_t advance;
+	size_t cost;
 
-	while (!list_is_empty(&borrower->offers) && borrower->copied < enough)
-		if (!take_oldest_offer(channel, borrower))
-			return false;
+	if (!reserve_for_offers(channel, borrower, &cost)) {
+		take_offers(channel, borrower, cost);
+		return false;
+	}
 	advance = reserve(peer->held);
 	borrower->advanced += advance;
-	borrower->lowest_backlog = backlog_of(peer) - advance;
 	peer->held -= advance;
 	peer->owed += advance;
 	credit_return(channel, borrower->task);
+	if (!take_offers(channel, borrower, cost))
+		return false;
+	borrower->lowest_backlog = backlog_of(peer);
 	return true;
 }
 
