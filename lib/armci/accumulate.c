@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Accumulates and rmw. What makes them atomic, from every origin, is one lock in each target: we take
- * it ourselves where the memory is mapped, and elsewhere PAMI does.
+ * Accumulates and rmw. One lock in each target makes them atomic, whatever their origin. We take
+ * that lock ourselves where the memory is mapped, and PAMI takes it otherwise.
  */
 #include <sched.h>
 #include <string.h>
@@ -11,8 +11,8 @@
 #include "lib/armci/wait.h"
 #include "lib/util/cancel.h"
 
-/* Others get the lock after this much. Every element's size divides it. */
-#define TURN_BYTES (64 << 10)
+/* The lock is released after this many bytes, to let others in. Every element's size divides it. */
+#define MAX_LOCKED_BYTES (64 << 10)
 
 #define LOCK_SPINS  256
 #define LOCK_YIELDS 64
@@ -25,8 +25,8 @@ static always_inline bool try_lock(uint64_t *word)
 	return try_cmpxchg(word, &unlocked, process.task + 1); /* LOCK, pairs with UNLOCK */
 }
 
-/* Holders are brief and wake nobody. If one has died, looking around finds that out. */
-static noinline void lock_slowly(uint64_t *word)
+/* A holder keeps the lock briefly and wakes nobody. If it has died, advance_all() detects that. */
+static noinline void lock_contended(uint64_t *word)
 {
 	int cancel_state = cancel_disable(); /* an accumulate may be half done */
 
@@ -36,7 +36,7 @@ static noinline void lock_slowly(uint64_t *word)
 		} else if (tries < LOCK_SPINS + LOCK_YIELDS) {
 			sched_yield();
 		} else {
-			look_around();
+			advance_all();
 			nap_ns(LOCK_NAP_NS);
 		}
 	}
@@ -46,7 +46,7 @@ static noinline void lock_slowly(uint64_t *word)
 static always_inline void lock(uint64_t *word)
 {
 	if (unlikely(!try_lock(word)))
-		lock_slowly(word);
+		lock_contended(word);
 }
 
 static always_inline void unlock(uint64_t *word)
@@ -54,7 +54,7 @@ static always_inline void unlock(uint64_t *word)
 	smp_store_release(word, 0); /* UNLOCK, pairs with LOCK here and in PAMI */
 }
 
-static noinline uint64_t *map_lock(struct peer *peer)
+static noinline uint64_t *map_lock(struct armci_peer *peer)
 {
 	uint64_t *word = peer_map(peer, peer->lock, sizeof(*word));
 
@@ -63,72 +63,76 @@ static noinline uint64_t *map_lock(struct peer *peer)
 	return word;
 }
 
-/* Returns NULL if we cannot map it. */
-static always_inline uint64_t *lock_of(struct peer *peer)
+/* Returns our mapping of @peer's lock, or NULL if the lock cannot be mapped. */
+static always_inline uint64_t *lock_of(struct armci_peer *peer)
 {
 	uint64_t *word = smp_load_acquire(&peer->mapped_lock); /* pairs with MAPPED */
 
 	return likely(word) ? word : map_lock(peer);
 }
 
-struct turn {
+struct locked_add {
 	uint64_t *lock;
 	size_t left;
 	block_function *add;
 	void *scale;
 };
 
-static always_inline void add_in_turns(void *to, const void *from, size_t bytes, void *cookie)
+static always_inline void add_block(void *to, const void *from, size_t bytes, void *cookie)
 {
-	struct turn *turn = cookie;
+	struct locked_add *state = cookie;
 
 	for (size_t done = 0, part; done < bytes; done += part) {
-		if (!turn->left) {
-			unlock(turn->lock);
-			lock(turn->lock);
-			turn->left = TURN_BYTES;
+		if (!state->left) {
+			unlock(state->lock);
+			lock(state->lock);
+			state->left = MAX_LOCKED_BYTES;
 		}
-		part = min_size(bytes - done, turn->left);
-		turn->add((char *)to + done, (const char *)from + done, part, turn->scale);
-		turn->left -= part;
+		part = min_size(bytes - done, state->left);
+		state->add((char *)to + done, (const char *)from + done, part, state->scale);
+		state->left -= part;
 	}
 }
 
-static void add_here(const struct element *element, void *scale, const struct patch *patch,
-		     uint64_t *word)
+static void add_mapped(const struct element_type *element, void *scale,
+		       const struct strided_desc *desc, uint64_t *word)
 {
-	struct turn turn = { word, TURN_BYTES, element->add, scale };
+	struct locked_add state = { word, MAX_LOCKED_BYTES, element->add, scale };
 
-	lock(turn.lock);
-	patch_walk(patch, add_in_turns, &turn);
-	unlock(turn.lock);
+	lock(state.lock);
+	strided_walk(desc, add_block, &state);
+	unlock(state.lock);
 }
 
-/* PAMI only adds. Returns a packed and scaled copy, which becomes the patch's source. */
-static void *scale_source(const struct element *element, void *scale, struct patch *patch)
+/*
+ * PAMI adds but cannot scale. So this packs and scales the source into a bounce buffer, makes that
+ * the source of @desc, and returns it.
+ */
+static void *scale_source(const struct element_type *element, void *scale,
+			  struct strided_desc *desc)
 {
-	struct patch packing = *patch;
+	struct strided_desc packing = *desc;
 
-	patch_pack_side(patch, &packing.to, allocate(1, patch->bytes));
-	patch_walk(&packing, element->add, scale);
-	patch->from = packing.to;
+	strided_set_packed(desc, &packing.to, allocate(1, desc->bytes));
+	strided_walk(&packing, element->add, scale);
+	desc->from = packing.to;
 	return packing.to.start;
 }
 
-static void start_in_pami(const struct element *element, pami_data_function function,
-			  const struct patch *patch, struct peer *peer, void *scratch, void *result,
-			  armci_hdl_t *handle)
+static void start_in_pami(const struct element_type *element, pami_data_function function,
+			  const struct strided_desc *desc, struct armci_peer *peer, void *bounce,
+			  void *result, armci_hdl_t *handle)
 {
-	void *cookie = operation_begin(peer, scratch, patch->bytes);
+	void *cookie = operation_begin(peer, bounce, desc->bytes);
 	pamix_accumulate_t parameters = {
 		.rma = { .dest = peer->task,
-			 .bytes = patch->bytes,
+			 .bytes = desc->bytes,
 			 .cookie = cookie,
 			 .done_fn = operation_end },
-		.addr = { patch->from.start, patch->to.start },
-		.type = { scratch ? *element->pami :
-				    layout_of(patch, &patch->from, *element->pami, element->bytes),
-			  layout_of(patch, &patch->to, *element->pami, element->bytes) },
+		.addr = { desc->from.start, desc->to.start },
+		.type = { bounce ? *element->pami :
+				   strided_type(desc, &desc->from, *element->pami, element->bytes),
+			  strided_type(desc, &desc->to, *element->pami, element->bytes) },
 		.element = *element->pami,
 		.function = function,
 		.result = result,
@@ -139,34 +143,34 @@ static void start_in_pami(const struct element *element, pami_data_function func
 	operation_commit(handle);
 }
 
-void accumulate(const struct action *action, struct patch *patch, struct peer *peer,
+void accumulate(const struct action *action, struct strided_desc *desc, struct armci_peer *peer,
 		armci_hdl_t *handle)
 {
-	const struct element *element = element_of(action->type);
-	void *scale = action->scale, *scratch = NULL;
+	const struct element_type *element = element_of(action->type);
+	void *scale = action->scale, *bounce = NULL;
 	uint64_t *word = lock_of(peer);
 
 	check_pointer(scale);
-	if (patch->block & (element->bytes - 1))
-		die("a block of %zu bytes is not made of elements of %zu", patch->block,
+	if (desc->block & (element->bytes - 1))
+		die("a block of %zu bytes is not made of elements of %zu", desc->block,
 		    element->bytes);
-	if (word && side_map(patch, &patch->to, peer)) {
-		add_here(element, scale, patch, word);
+	if (word && side_map(desc, &desc->to, peer)) {
+		add_mapped(element, scale, desc, word);
 		return;
 	}
 	if (memcmp(scale, element->one, element->bytes) != 0)
-		scratch = scale_source(element, scale, patch);
-	start_in_pami(element, PAMI_DATA_SUM, patch, peer, scratch, NULL, handle);
+		bounce = scale_source(element, scale, desc);
+	start_in_pami(element, PAMI_DATA_SUM, desc, peer, bounce, NULL, handle);
 }
 
-union word {
-	int narrow;
-	long wide;
+union rmw_value {
+	int as_int;
+	long as_long;
 };
 
-static always_inline void copy_word(void *to, const void *from, bool wide)
+static always_inline void copy_word(void *to, const void *from, bool is_long)
 {
-	if (wide)
+	if (is_long)
 		memcpy(to, from, sizeof(long));
 	else
 		memcpy(to, from, sizeof(int));
@@ -174,38 +178,39 @@ static always_inline void copy_word(void *to, const void *from, bool wide)
 
 int ARMCI_Rmw(int op, void *local, void *remote, int increment, int proc)
 {
-	bool wide = op == ARMCI_FETCH_AND_ADD_LONG || op == ARMCI_SWAP_LONG;
+	bool is_long = op == ARMCI_FETCH_AND_ADD_LONG || op == ARMCI_SWAP_LONG;
 	bool swaps = op == ARMCI_SWAP || op == ARMCI_SWAP_LONG;
-	const struct element *element = element_of(wide ? ARMCI_ACC_LNG : ARMCI_ACC_INT);
-	union word operand = wide ? (union word){ .wide = increment } : (union word){ increment };
-	union word old;
-	struct patch patch;
-	struct peer *peer;
+	const struct element_type *element = element_of(is_long ? ARMCI_ACC_LNG : ARMCI_ACC_INT);
+	union rmw_value operand = is_long ? (union rmw_value){ .as_long = increment } :
+					    (union rmw_value){ increment };
+	union rmw_value old;
+	struct strided_desc desc;
+	struct armci_peer *peer;
 	uint64_t *word;
 
 	enter(__func__);
 	peer = peer_of(proc);
 	word = lock_of(peer);
-	if (!wide && !swaps && op != ARMCI_FETCH_AND_ADD)
+	if (!is_long && !swaps && op != ARMCI_FETCH_AND_ADD)
 		die("op is %d, which is neither a swap nor a fetch-and-add", op);
 	check_pointer(local);
 	check_pointer(remote);
 	if (swaps)
-		copy_word(&operand, local, wide);
-	patch_read_block(&patch, &operand, remote, (int)element->bytes);
-	if (word && side_map(&patch, &patch.to, peer)) {
+		copy_word(&operand, local, is_long);
+	strided_init_contiguous(&desc, &operand, remote, (int)element->bytes);
+	if (word && side_map(&desc, &desc.to, peer)) {
 		lock(word);
-		copy_word(&old, patch.to.start, wide);
+		copy_word(&old, desc.to.start, is_long);
 		if (!swaps)
 			element->add(&operand, &old, element->bytes, (void *)element->one);
-		copy_word(patch.to.start, &operand, wide);
+		copy_word(desc.to.start, &operand, is_long);
 		unlock(word);
 		count_poll();
 	} else {
-		start_in_pami(element, swaps ? PAMI_DATA_COPY : PAMI_DATA_SUM, &patch, peer, NULL,
+		start_in_pami(element, swaps ? PAMI_DATA_COPY : PAMI_DATA_SUM, &desc, peer, NULL,
 			      &old, &blocking);
 	}
-	copy_word(local, &old, wide);
+	copy_word(local, &old, is_long);
 	return 0;
 }
 PROFILED(ARMCI_Rmw);

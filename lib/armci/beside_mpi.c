@@ -6,7 +6,7 @@
 #include "lib/util/cancel.h"
 
 #define LIBMPI	"libmpi.so.12"
-#define NR_TAGS 32768 /* the least that any MPI has */
+#define NR_TAGS 32768 /* every MPI has at least this many tags */
 
 #define MPI_CALLS(X)									\
 	X(Allreduce) X(Comm_create_group) X(Comm_dup) X(Comm_free) X(Comm_group)	\
@@ -24,8 +24,8 @@ static struct {
 
 static bool is_found;
 
-/* Below MPI_THREAD_MULTIPLE, this keeps two of our calls from being inside MPI at once. */
-static struct mutex turn = MUTEX_INITIALIZER;
+/* Below MPI_THREAD_MULTIPLE, this lock keeps two of our threads from being inside MPI at once. */
+static struct mutex serial_lock = MUTEX_INITIALIZER;
 
 static void *look_up(void *library, const char *name)
 {
@@ -61,23 +61,23 @@ static void must_mpi(int code)
 		die("MPI failed with code %d", code);
 }
 
-static bool ask(int (*question)(int *answer))
+static bool mpi_flag(int (*query)(int *flag))
 {
-	int answer;
+	int flag;
 
-	must_mpi(question(&answer));
-	return answer;
+	must_mpi(query(&flag));
+	return flag;
 }
 
 bool mpi_is_running(void)
 {
 	/* Pairs with FOUND. */
-	return smp_load_acquire(&is_found) && ask(mpi.Initialized) && !ask(mpi.Finalized);
+	return smp_load_acquire(&is_found) && mpi_flag(mpi.Initialized) && !mpi_flag(mpi.Finalized);
 }
 
 bool mpi_start(int *argc, char ***argv)
 {
-	if (!is_found || ask(mpi.Initialized))
+	if (!is_found || mpi_flag(mpi.Initialized))
 		return false;
 	must_mpi(mpi.Init(argc, argv));
 	return true;
@@ -97,42 +97,42 @@ static int thread_level(void)
 	return level;
 }
 
-bool mpi_admits_this_thread(void)
+bool mpi_is_callable(void)
 {
 	return mpi_is_running() &&
-	       (thread_level() >= MPI_THREAD_SERIALIZED || ask(mpi.Is_thread_main));
+	       (thread_level() >= MPI_THREAD_SERIALIZED || mpi_flag(mpi.Is_thread_main));
 }
 
-/* If another thread has the turn, that one is advancing MPI. */
+/* If another thread holds serial_lock, that thread is advancing MPI already. */
 void mpi_advance(void)
 {
 	int found;
 
-	if (!mpi_admits_this_thread() || !mutex_trylock(&turn))
+	if (!mpi_is_callable() || !mutex_trylock(&serial_lock))
 		return;
 	mpi.Iprobe(0, NR_TAGS - 1, MPI_COMM_SELF, &found, MPI_STATUS_IGNORE);
-	mutex_unlock(&turn);
+	mutex_unlock(&serial_lock);
 }
 
-static void take_turn(void)
+static void serialize_begin(void)
 {
 	if (thread_level() < MPI_THREAD_MULTIPLE)
-		mutex_lock(&turn);
+		mutex_lock(&serial_lock);
 }
 
-static void end_turn(void)
+static void serialize_end(void)
 {
 	if (thread_level() < MPI_THREAD_MULTIPLE)
-		mutex_unlock(&turn);
+		mutex_unlock(&serial_lock);
 }
 
-/* A rank in MPI_COMM_WORLD is a task. */
+/* A process's rank in MPI_COMM_WORLD is its PAMI task. */
 int *mpi_tasks_of(MPI_Comm comm, int *count)
 {
 	MPI_Group group, world;
 	int *ranks, *tasks;
 
-	take_turn();
+	serialize_begin();
 	must_mpi(mpi.Comm_group(comm, &group) ?: mpi.Comm_group(MPI_COMM_WORLD, &world));
 	must_mpi(mpi.Group_size(group, count));
 	ranks = allocate(*count, sizeof(*ranks));
@@ -141,18 +141,18 @@ int *mpi_tasks_of(MPI_Comm comm, int *count)
 		ranks[rank] = rank;
 	must_mpi(mpi.Group_translate_ranks(group, *count, ranks, world, tasks));
 	must_mpi(mpi.Group_free(&group) ?: mpi.Group_free(&world));
-	end_turn();
+	serialize_end();
 	free(ranks);
 	return tasks;
 }
 
-bool mpi_holds_in_all(MPI_Comm comm, bool here)
+bool mpi_all_true(MPI_Comm comm, bool here)
 {
 	int own = here, all;
 
-	take_turn();
+	serialize_begin();
 	must_mpi(mpi.Allreduce(&own, &all, 1, MPI_INT, MPI_LAND, comm));
-	end_turn();
+	serialize_end();
 	return all;
 }
 
@@ -169,16 +169,16 @@ MPI_Comm mpi_subset(MPI_Comm parent, const int *ranks, int count, unsigned int t
 {
 	MPI_Comm comm = MPI_COMM_NULL;
 	MPI_Group all, some;
-	int *largest, is_set;
+	int *tag_ub, is_set;
 
 	if (parent == MPI_COMM_NULL || !mpi_is_running())
 		return comm;
-	take_turn();
+	serialize_begin();
 	must_mpi(mpi.Comm_group(parent, &all) ?: mpi.Group_incl(all, count, ranks, &some));
-	must_mpi(mpi.Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &largest, &is_set));
-	must_mpi(mpi.Comm_create_group(parent, some, (int)(tag % (*largest + 1U)), &comm));
+	must_mpi(mpi.Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &tag_ub, &is_set));
+	must_mpi(mpi.Comm_create_group(parent, some, (int)(tag % (*tag_ub + 1U)), &comm));
 	must_mpi(mpi.Group_free(&some) ?: mpi.Group_free(&all));
-	end_turn();
+	serialize_end();
 	return comm;
 }
 
@@ -186,7 +186,7 @@ void mpi_free(MPI_Comm *comm)
 {
 	if (*comm == MPI_COMM_NULL || !mpi_is_running())
 		return;
-	take_turn();
+	serialize_begin();
 	must_mpi(mpi.Comm_free(comm));
-	end_turn();
+	serialize_end();
 }

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* Collectives that move data, or nothing. */
+/* Barriers, broadcasts and allgathers, and the blocking PAMI collective under all collectives. */
 #include "lib/armci/group.h"
 #include "lib/armci/wait.h"
 
-static void run(const struct group *group, pami_xfer_type_t kind, pami_collective_t command)
+static void run(const struct armci_group *group, pami_xfer_type_t kind, pami_collective_t command)
 {
 	bool done = false;
 	pami_xfer_t xfer = { .cb_done = set_flag, .cookie = &done, .cmd = command };
@@ -18,12 +18,12 @@ static void run(const struct group *group, pami_xfer_type_t kind, pami_collectiv
 	context_unlock();
 }
 
-void group_barrier(const struct group *group)
+void group_barrier(const struct armci_group *group)
 {
 	run(group, PAMI_XFER_BARRIER, (pami_collective_t){ 0 });
 }
 
-void group_broadcast(const struct group *group, void *buffer, size_t bytes, int root_rank)
+void group_broadcast(const struct armci_group *group, void *buffer, size_t bytes, int root_rank)
 {
 	pami_endpoint_t root = process.peers[group->procs[root_rank]].task;
 
@@ -31,7 +31,7 @@ void group_broadcast(const struct group *group, void *buffer, size_t bytes, int 
 	    (pami_collective_t){ .xfer_broadcast = { root, buffer, PAMI_TYPE_BYTE, bytes } });
 }
 
-void group_allgather(const struct group *group, void *slots, size_t slot_bytes)
+void group_allgather(const struct armci_group *group, void *slots, size_t slot_bytes)
 {
 	pami_allgather_t allgather = { PAMI_IN_PLACE, PAMI_TYPE_BYTE, slot_bytes,
 				       slots,	      PAMI_TYPE_BYTE, slot_bytes };
@@ -39,7 +39,7 @@ void group_allgather(const struct group *group, void *slots, size_t slot_bytes)
 	run(group, PAMI_XFER_ALLGATHER, (pami_collective_t){ .xfer_allgather = allgather });
 }
 
-void group_allreduce(const struct group *group, void *x, size_t count, pami_type_t type,
+void group_allreduce(const struct armci_group *group, void *x, size_t count, pami_type_t type,
 		     pami_data_function function)
 {
 	pami_allreduce_t allreduce = { PAMI_IN_PLACE, type,  count,    x,
@@ -65,8 +65,8 @@ extern __typeof__(armci_msg_group_barrier) parmci_msg_group_barrier
 
 void armci_msg_bintree(int scope, int *root, int *up, int *left, int *right)
 {
-	const struct group *members;
-	struct tree tree = { NO_RANK, { NO_RANK, NO_RANK } };
+	const struct armci_group *members;
+	struct group_tree tree = { NO_RANK, { NO_RANK, NO_RANK } };
 
 	enter(__func__);
 	if (!root || !up || !left || !right)
@@ -80,7 +80,7 @@ void armci_msg_bintree(int scope, int *root, int *up, int *left, int *right)
 	*right = tree.down[1];
 }
 
-static void broadcast(struct group *group, int scope, void *buffer, int bytes, int root)
+static void broadcast(struct armci_group *group, int scope, void *buffer, int bytes, int root)
 {
 	int rank;
 
@@ -94,10 +94,10 @@ static void broadcast(struct group *group, int scope, void *buffer, int bytes, i
 	group_broadcast(group, buffer, bytes, rank);
 }
 
-/* Here @root is a rank in the group that takes part. */
-static void broadcast_by_default(int scope, void *buffer, int bytes, int root)
+/* Here @root is a rank in the implicit group, whereas broadcast() takes a rank in the world. */
+static void broadcast_implicit(int scope, void *buffer, int bytes, int root)
 {
-	struct group *group = group_around(scope);
+	struct armci_group *group = implicit_group(scope);
 
 	if (root < 0 || root >= group->size)
 		die("root is %d, and there are %d members", root, group->size);
@@ -107,19 +107,19 @@ static void broadcast_by_default(int scope, void *buffer, int bytes, int root)
 void armci_msg_bcast(void *buffer, int bytes, int root)
 {
 	enter(__func__);
-	broadcast_by_default(SCOPE_ALL, buffer, bytes, root);
+	broadcast_implicit(SCOPE_ALL, buffer, bytes, root);
 }
 
 void armci_msg_brdcst(void *buffer, int bytes, int root)
 {
 	enter(__func__);
-	broadcast_by_default(SCOPE_ALL, buffer, bytes, root);
+	broadcast_implicit(SCOPE_ALL, buffer, bytes, root);
 }
 
 void armci_msg_bcast_scope(int scope, void *buffer, int bytes, int root)
 {
 	enter(__func__);
-	broadcast_by_default(scope, buffer, bytes, root);
+	broadcast_implicit(scope, buffer, bytes, root);
 }
 
 void armci_msg_group_bcast_scope(int scope, void *buffer, int bytes, int root, ARMCI_Group *group)
@@ -135,7 +135,7 @@ void armci_msg_clus_brdcst(void *buffer, int bytes)
 	group_broadcast(group_scope(process.world, SCOPE_NODE), buffer, bytes, 0);
 }
 
-static void exchange(const struct group *group, void *addresses[], int count)
+static void allgather_addresses(const struct armci_group *group, void *addresses[], int count)
 {
 	check_pointer(addresses);
 	if (count != group->size)
@@ -146,11 +146,11 @@ static void exchange(const struct group *group, void *addresses[], int count)
 void armci_exchange_address(void *addresses[], int count)
 {
 	enter(__func__);
-	exchange(own_default_group(), addresses, count);
+	allgather_addresses(own_default_group(), addresses, count);
 }
 
 void armci_exchange_address_grp(void *addresses[], int count, ARMCI_Group *group)
 {
 	enter(__func__);
-	exchange(own_group_of(group), addresses, count);
+	allgather_addresses(own_group_of(group), addresses, count);
 }

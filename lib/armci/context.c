@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * One waiting thread sleeps inside PAMI, with the lock held, and advances the context for all. A
- * thread that wants the lock posts work to wake it. The waiter then steps aside, and sleeps on a
- * semaphore until its condition is met or nobody else is left to advance.
+ * thread that wants the lock posts work to wake the waiter. The waiter then releases the lock, and
+ * sleeps on a semaphore until its condition is met or nobody else is left to advance.
  */
 #include "lib/armci/context.h"
 
@@ -10,26 +10,26 @@
 
 #include "lib/util/cancel.h"
 
-struct sleeper {
-	struct sleeper *next;
+struct armci_sleeper {
+	struct armci_sleeper *next;
 	condition_function *is_met;
 	void *cookie;
-	sem_t bell;
+	sem_t wakeup;
 	bool woken;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* The lock guards these. */
+/* The lock guards these variables. */
 static int holder_cancel_state;
-static struct sleeper *sleepers;
+static struct armci_sleeper *sleepers;
 static unsigned int nr_woken; /* sleepers on their way back to the lock */
 
-/* These are atomic. */
+/* These variables are accessed atomically, without the lock. */
 static unsigned int nr_contenders;
 static bool interrupt_is_posted;
 
-static pami_result_t take_interrupt(pami_context_t context, void *unused)
+static pami_result_t handle_interrupt(pami_context_t context, void *unused)
 {
 	smp_store_release(&interrupt_is_posted, false); /* pairs with the exchange in contend() */
 	smp_mb(); /* pairs with CONTEND: we see the contender, or it posts again */
@@ -41,9 +41,9 @@ static noinline void contend(void)
 	static pami_work_t interrupt;
 
 	atomic_add(&nr_contenders, 1);
-	smp_mb__after_atomic(); /* CONTEND, pairs with take_interrupt() */
+	smp_mb__after_atomic(); /* CONTEND, pairs with handle_interrupt() */
 	if (!xchg(&interrupt_is_posted, true))
-		must(PAMI_Context_post(process.context, &interrupt, take_interrupt, NULL));
+		must(PAMI_Context_post(process.context, &interrupt, handle_interrupt, NULL));
 	pthread_mutex_lock(&lock);
 	atomic_sub(&nr_contenders, 1);
 }
@@ -60,33 +60,33 @@ static bool lock_is_wanted(void)
 	return nr_woken || READ_ONCE(nr_contenders);
 }
 
-static void wake(struct sleeper **link)
+static void wake(struct armci_sleeper **pos)
 {
-	struct sleeper *sleeper = *link;
+	struct armci_sleeper *sleeper = *pos;
 
-	*link = sleeper->next;
+	*pos = sleeper->next;
 	sleeper->woken = true;
 	nr_woken++;
-	sem_post(&sleeper->bell);
+	sem_post(&sleeper->wakeup);
 }
 
 static void wake_finished(void)
 {
-	for (struct sleeper **link = &sleepers; *link;)
-		if ((*link)->is_met((*link)->cookie))
-			wake(link);
+	for (struct armci_sleeper **pos = &sleepers; *pos;)
+		if ((*pos)->is_met((*pos)->cookie))
+			wake(pos);
 		else
-			link = &(*link)->next;
+			pos = &(*pos)->next;
 }
 
-/* Returns the state for acquire(). Cancellation stays disabled. */
+/* Unlocks, and returns the cancellation state for acquire(). Cancellation stays disabled. */
 static int release(void)
 {
 	int cancel_state = holder_cancel_state;
 
 	if (unlikely(sleepers)) {
 		wake_finished();
-		/* Somebody has to advance the context for those that sleep on. */
+		/* Some thread has to advance the context for the remaining sleepers. */
 		if (sleepers && !lock_is_wanted())
 			wake(&sleepers);
 	}
@@ -133,32 +133,33 @@ void context_poll_if_free(void)
 	context_unlock();
 }
 
-static void forget(const struct sleeper *sleeper)
+static void remove_sleeper(const struct armci_sleeper *sleeper)
 {
-	for (struct sleeper **link = &sleepers; *link; link = &(*link)->next) {
-		if (*link == sleeper) {
-			*link = sleeper->next;
+	for (struct armci_sleeper **pos = &sleepers; *pos; pos = &(*pos)->next) {
+		if (*pos == sleeper) {
+			*pos = sleeper->next;
 			return;
 		}
 	}
 }
 
-static bool step_aside(condition_function *is_met, void *cookie, int64_t timeout_ns)
+/* Releases the lock and sleeps. Returns true if another thread woke us, and false otherwise. */
+static bool sleep_unlocked(condition_function *is_met, void *cookie, int64_t timeout_ns)
 {
-	struct sleeper sleeper = { .next = sleepers, .is_met = is_met, .cookie = cookie };
+	struct armci_sleeper sleeper = { .next = sleepers, .is_met = is_met, .cookie = cookie };
 	struct timespec deadline = timespec_of(now_ns() + timeout_ns);
 	int cancel_state;
 
-	sem_init(&sleeper.bell, 0, 0);
+	sem_init(&sleeper.wakeup, 0, 0);
 	sleepers = &sleeper;
 	cancel_state = release();
-	sem_clockwait(&sleeper.bell, CLOCK_MONOTONIC, &deadline);
+	sem_clockwait(&sleeper.wakeup, CLOCK_MONOTONIC, &deadline);
 	acquire(cancel_state);
 	if (sleeper.woken)
 		nr_woken--;
 	else
-		forget(&sleeper);
-	sem_destroy(&sleeper.bell);
+		remove_sleeper(&sleeper);
+	sem_destroy(&sleeper.wakeup);
 	return sleeper.woken;
 }
 
@@ -170,5 +171,5 @@ bool context_wait(condition_function *is_met, void *cookie, int64_t timeout_ns)
 			PAMIX_Context_wait(process.context, (double)timeout_ns / NSEC_PER_SEC));
 	/* The threads that want the lock may only start operations, and never advance. */
 	context_poll();
-	return is_met(cookie) || step_aside(is_met, cookie, timeout_ns);
+	return is_met(cookie) || sleep_unlocked(is_met, cookie, timeout_ns);
 }

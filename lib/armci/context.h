@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * All threads share one PAMI context. Its lock also guards what its callbacks touch: operations,
- * mail, and the queues for mutexes. A transfer that is mapped needs none of these.
+ * The PAMI context, which all threads share. Its lock also guards what its callbacks touch:
+ * operations, messages, and the queues for mutexes. A transfer to or from mapped memory needs
+ * neither the context nor its lock.
  */
 #ifndef LIB_ARMCI_CONTEXT_H
 #define LIB_ARMCI_CONTEXT_H
@@ -12,17 +13,17 @@
 void context_lock(void);
 void context_unlock(void);
 
-/* Advances the context once, unless another thread is using it. The caller does not hold the lock. */
+/* Advances the context once, unless another thread is using it. Call without the lock. */
 void context_poll_if_free(void);
 
-/* The rest is for the holder of the lock. */
+/* The functions below require the lock. */
 void context_poll(void);
 
-/* Any thread that holds the lock may ask this on behalf of the one that waits. */
+/* A wait's condition. Any holder of the lock may evaluate it on behalf of the waiting thread. */
 typedef bool condition_function(void *cookie);
 
 /*
- * Returns when @is_met may have become true, or after @timeout_ns with false. Other threads may
+ * Returns true when @is_met may have become true, or false after @timeout_ns. Other threads may
  * take the lock meanwhile.
  */
 bool context_wait(condition_function *is_met, void *cookie, int64_t timeout_ns);

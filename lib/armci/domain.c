@@ -1,21 +1,25 @@
 // SPDX-License-Identifier: MIT
-/* Which processes share a node. */
+/* ARMCI's locality domains, which tell which processes share a node. */
 #include "lib/armci/process.h"
 
 void domains_start(void)
 {
-	int *numbers = allocate(process.nr_tasks, sizeof(*numbers)); /* ours plus 1, by PAMI's */
+	/*
+	 * Indexed by PAMI's node number: our number for that node plus 1, or 0 if it has none yet.
+	 */
+	int *numbers = allocate(process.nr_tasks, sizeof(*numbers));
 	size_t own_node;
 
 	must(PAMIX_Task_node(process.client, process.task, &own_node));
-	for (struct peer *peer = process.peers; peer < process.peers + process.nr_procs; peer++) {
+	for (struct armci_peer *peer = process.peers; peer < process.peers + process.nr_procs;
+	     peer++) {
 		size_t node;
 
 		must(PAMIX_Task_node(process.client, peer->task, &node));
 		if (!numbers[node])
 			numbers[node] = ++process.nr_nodes;
 		peer->node = numbers[node] - 1;
-		peer->is_neighbour = node == own_node;
+		peer->is_local = node == own_node;
 	}
 	free(numbers);
 }

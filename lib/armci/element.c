@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include "lib/armci/element.h"
+/* The scaled addition for each element type of an accumulate. */
+#include "lib/armci/transfer.h"
 
 /* Integers are unsigned here, so that they wrap around as PAMI's do. */
 typedef unsigned int any_int __attribute__((aligned(1)));
@@ -15,7 +16,7 @@ typedef double any_double __attribute__((aligned(1)));
 			((type *)to)[i] += factor * ((const type *)from)[i];	\
 	} while (0)
 
-/* The compiler's own product calls a function, for the sake of infinities. */
+/* The complex product is written out: C's own calls a function to handle infinities. */
 #define ADD_SCALED_PAIRS(type)								\
 	do {										\
 		type re = ((type *)scale)[0], im = ((type *)scale)[1];			\
@@ -63,7 +64,7 @@ static const long long_one = 1;
 static const float float_one[] = { 1, 0 };
 static const double double_one[] = { 1, 0 };
 
-static const struct element elements[] = {
+static const struct element_type elements[] = {
 	[ARMCI_ACC_INT] = { sizeof(int), &PAMI_TYPE_SIGNED_INT, add_ints, &int_one },
 	[ARMCI_ACC_LNG] = { sizeof(long), &PAMI_TYPE_SIGNED_LONG, add_longs, &long_one },
 	[ARMCI_ACC_FLT] = { sizeof(float), &PAMI_TYPE_FLOAT, add_floats, float_one },
@@ -72,7 +73,7 @@ static const struct element elements[] = {
 	[ARMCI_ACC_DCP] = { 2 * sizeof(double), &PAMI_TYPE_DOUBLE_COMPLEX, add_double_pairs, double_one },
 };
 
-const struct element *element_of(int type)
+const struct element_type *element_of(int type)
 {
 	if (type < 0 || type >= (int)ARRAY_SIZE(elements))
 		die("type is %d, which is no ARMCI_ACC_ constant", type);

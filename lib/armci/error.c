@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* ARMCI's errors end the job. */
+/* Error reporting. Nearly every error in ARMCI ends the job. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -11,13 +11,13 @@
 #define TEXT_BYTES   512
 #define PREFIX_BYTES 64
 
-struct line {
+struct error_line {
 	char text[PREFIX_BYTES + TEXT_BYTES];
 };
 
-static struct line line_of(const char *text)
+static struct error_line format_line(const char *text)
 {
-	struct line line;
+	struct error_line line;
 
 	if (process.peers)
 		snprintf(line.text, sizeof(line.text), "process %d: %s: %s", process.me,
@@ -27,10 +27,10 @@ static struct line line_of(const char *text)
 	return line;
 }
 
-/* After a loss, the launcher gets time to name the task that died, and to take its status. */
+/* With @after_loss, the launcher gets time to name a task that died, and to take its status. */
 static _Noreturn void end_job(int code, bool after_loss, const char *text)
 {
-	softmu_abort(code, after_loss && process.nr_procs > 1, line_of(text).text);
+	softmu_abort(code, after_loss && process.nr_procs > 1, format_line(text).text);
 }
 
 void die(const char *format, ...)
@@ -44,7 +44,7 @@ void die(const char *format, ...)
 	end_job(1, false, text);
 }
 
-void die_of_departure(pami_task_t task)
+void die_of_peer_exit(pami_task_t task)
 {
 	char text[TEXT_BYTES];
 
@@ -52,7 +52,7 @@ void die_of_departure(pami_task_t task)
 	end_job(1, true, text);
 }
 
-void die_of_loss(void)
+void die_of_peer_failure(void)
 {
 	char text[TEXT_BYTES] = "";
 
@@ -60,13 +60,13 @@ void die_of_loss(void)
 	end_job(1, true, strstr(text, "task ") ?: text);
 }
 
-void complain_of_pami(void)
+void print_pami_error(void)
 {
 	int cancel_state = cancel_disable(); /* the other members of a group may wait for us */
 	char text[TEXT_BYTES] = "";
 
 	PAMI_Error_text(text, sizeof(text));
-	fprintf(stderr, "softmu: %s\n", line_of(text).text);
+	fprintf(stderr, "softmu: %s\n", format_line(text).text);
 	cancel_restore(cancel_state);
 }
 

@@ -1,21 +1,25 @@
 // SPDX-License-Identifier: MIT
-/* Making a group involves its members alone, so a scope can be made when it is first used. */
+/*
+ * Creating and looking up groups. Only a group's members take part in its creation, so the subgroup
+ * for a scope can be created when it is first used.
+ */
 #include "lib/armci/group.h"
 
 #include <pthread.h>
 
 #include "lib/armci/messages.h"
 
-/* An id is also the tag with which the group's communicator is made. This is our MPI_TAG_UB. */
+/* A group's id is also the tag with which its communicator is made. The limit is our MPI_TAG_UB. */
 #define MAX_ID ((1U << 30) - 1)
 
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct group **table; /* by a handle's id, less 1 */
+static struct armci_group **table; /* indexed by a handle's id minus 1 */
 static int table_size;
 
-static struct group *all_led; /* under the context's lock */
+/* The groups that this process leads, as their rank 0. The context's lock guards the list. */
+static struct armci_group *led_groups;
 
-int group_rank_of(const struct group *group, int proc)
+int group_rank_of(const struct armci_group *group, int proc)
 {
 	if (proc >= 0 && proc < group->size && group->procs[proc] == proc)
 		return proc;
@@ -25,9 +29,10 @@ int group_rank_of(const struct group *group, int proc)
 	return NO_RANK;
 }
 
-struct tree group_tree(const struct group *group)
+struct group_tree group_tree(const struct armci_group *group)
 {
-	struct tree tree = { .up = group->rank ? group->procs[(group->rank - 1) / 2] : NO_RANK };
+	struct group_tree tree = { .up = group->rank ? group->procs[(group->rank - 1) / 2] :
+						       NO_RANK };
 
 	for (int i = 0, rank = 2 * group->rank + 1; i < 2; i++, rank++)
 		tree.down[i] = rank < group->size ? group->procs[rank] : NO_RANK;
@@ -36,17 +41,18 @@ struct tree group_tree(const struct group *group)
 
 static bool is_taken(unsigned int id)
 {
-	for (const struct group *group = all_led; group; group = group->next_led)
+	for (const struct armci_group *group = led_groups; group; group = group->next_led)
 		if (group->id == id)
 			return true;
 	return false;
 }
 
 /*
- * Each task draws ids from a series of its own, so groups that threads create at the same time
- * never get the same one. An id comes again as late as it can: a member may be slow to free it.
+ * Each task allocates ids from a series of its own, so groups that are created at the same time
+ * never get the same id. An id is reused as late as possible, since a member may be slow to free
+ * the old group.
  */
-static void draw_id(struct group *group)
+static void alloc_id(struct armci_group *group)
 {
 	unsigned int nr_serials = MAX_ID / process.nr_tasks, id, tries = 0;
 
@@ -57,21 +63,21 @@ static void draw_id(struct group *group)
 		id = 1 + process.task + process.nr_tasks * process.next_serial++;
 	} while (is_taken(id));
 	group->id = id;
-	group->next_led = all_led;
-	all_led = group;
+	group->next_led = led_groups;
+	led_groups = group;
 }
 
-static void return_id(const struct group *group)
+static void free_id(const struct armci_group *group)
 {
-	struct group **link = &all_led;
+	struct armci_group **pos = &led_groups;
 
-	while (*link != group)
-		link = &(*link)->next_led;
-	*link = group->next_led;
+	while (*pos != group)
+		pos = &(*pos)->next_led;
+	*pos = group->next_led;
 }
 
-/* Tells apart the groups that threads create at the same time. It is 32-bit FNV-1a, by tasks. */
-static unsigned int hash_members(const struct group *group)
+/* The hash tells apart groups that threads create concurrently: 32-bit FNV-1a over the tasks. */
+static unsigned int hash_members(const struct armci_group *group)
 {
 	unsigned int hash = 0x811c9dc5;
 
@@ -80,20 +86,20 @@ static unsigned int hash_members(const struct group *group)
 	return hash;
 }
 
-static void agree_on_id(struct group *group)
+static void agree_on_id(struct armci_group *group)
 {
-	struct subject subject = { .topic = TOPIC_GROUP_ID, .tag = (int)hash_members(group) };
-	struct tree tree = group_tree(group);
+	struct armci_msg_key key = { .kind = MESSAGE_GROUP_ID, .tag = (int)hash_members(group) };
+	struct group_tree tree = group_tree(group);
 
 	if (tree.up == NO_RANK)
-		draw_id(group);
+		alloc_id(group);
 	else
-		mail_receive(subject, &group->id, sizeof(group->id), NULL, tree.up);
+		message_receive(key, &group->id, sizeof(group->id), NULL, tree.up);
 	for (int i = 0; i < 2 && tree.down[i] != NO_RANK; i++)
-		mail_send(subject, &group->id, sizeof(group->id), tree.down[i]);
+		message_send(key, &group->id, sizeof(group->id), tree.down[i]);
 }
 
-static void create_geometry(struct group *group)
+static void create_geometry(struct armci_group *group)
 {
 	pami_task_t *tasks = allocate(group->size, sizeof(*tasks));
 	bool done = false;
@@ -107,12 +113,12 @@ static void create_geometry(struct group *group)
 	free(tasks);
 }
 
-/* The group keeps @procs. */
-static struct group *create(int *procs, int size)
+/* The group takes ownership of @procs. */
+static struct armci_group *create(int *procs, int size)
 {
-	struct group *group = allocate(1, sizeof(*group));
+	struct armci_group *group = allocate(1, sizeof(*group));
 
-	*group = (struct group){ .handle.comm = MPI_COMM_NULL, .size = size, .procs = procs };
+	*group = (struct armci_group){ .handle.comm = MPI_COMM_NULL, .size = size, .procs = procs };
 	group->world = process.world;
 	group->rank = group_rank_of(group, process.me);
 	if (group->rank == NO_RANK)
@@ -125,8 +131,8 @@ static struct group *create(int *procs, int size)
 	return group;
 }
 
-/* It does not wait for the other members. */
-static void destroy_one(struct group *group)
+/* Destroys @group but not its scopes, without waiting for the other members. */
+static void destroy_one(struct armci_group *group)
 {
 	bool done = false;
 
@@ -139,14 +145,14 @@ static void destroy_one(struct group *group)
 		wait_for_flag(&done);
 	}
 	if (group->rank == 0)
-		return_id(group);
+		free_id(group);
 	context_unlock();
 	mpi_free(&group->handle.comm);
 	free(group->procs);
 	free(group);
 }
 
-static void withdraw(struct group *group)
+static void unregister_and_destroy(struct armci_group *group)
 {
 	pthread_mutex_lock(&table_lock);
 	table[group->handle.id - 1] = NULL;
@@ -156,19 +162,19 @@ static void withdraw(struct group *group)
 	destroy_one(group);
 }
 
-static void publish(struct group *group, MPI_Comm comm)
+static void register_group(struct armci_group *group, MPI_Comm comm)
 {
-	int place = 0;
+	int index = 0;
 
 	pthread_mutex_lock(&table_lock);
-	while (place < table_size && table[place])
-		place++;
-	if (place == table_size)
-		table = reallocarray(table, ++table_size, sizeof(struct group *));
+	while (index < table_size && table[index])
+		index++;
+	if (index == table_size)
+		table = reallocarray(table, ++table_size, sizeof(struct armci_group *));
 	if (!table)
 		die("out of memory");
-	table[place] = group;
-	group->handle = (ARMCI_Group){ comm, place + 1 };
+	table[index] = group;
+	group->handle = (ARMCI_Group){ comm, index + 1 };
 	pthread_mutex_unlock(&table_lock);
 }
 
@@ -180,25 +186,25 @@ void groups_start(MPI_Comm comm)
 		procs[proc] = proc;
 	process.world = create(procs, process.nr_procs);
 	process.default_group = process.world;
-	publish(process.world, comm);
+	register_group(process.world, comm);
 }
 
-static bool is_in_this_world(const struct group *group)
+static bool is_in_this_world(const struct armci_group *group)
 {
 	return group && (group->world ?: group) == process.world;
 }
 
 void groups_stop(void)
 {
-	for (int place = 0; place < table_size; place++)
-		if (is_in_this_world(table[place]) && table[place] != process.world)
-			withdraw(table[place]);
-	withdraw(process.world);
+	for (int index = 0; index < table_size; index++)
+		if (is_in_this_world(table[index]) && table[index] != process.world)
+			unregister_and_destroy(table[index]);
+	unregister_and_destroy(process.world);
 }
 
-struct group *group_of(const ARMCI_Group *group)
+struct armci_group *group_of(const ARMCI_Group *group)
 {
-	struct group *found;
+	struct armci_group *found;
 
 	check_pointer(group);
 	pthread_mutex_lock(&table_lock);
@@ -209,35 +215,35 @@ struct group *group_of(const ARMCI_Group *group)
 	return found;
 }
 
-static struct group *default_group(void)
+static struct armci_group *default_group(void)
 {
 	return smp_load_acquire(&process.default_group); /* pairs with DEFAULT */
 }
 
-static void set_default_group(struct group *group)
+static void set_default_group(struct armci_group *group)
 {
 	smp_store_release(&process.default_group, group); /* DEFAULT, pairs with default_group() */
 }
 
-struct group *own_default_group(void)
+struct armci_group *own_default_group(void)
 {
-	struct group *group = default_group();
+	struct armci_group *group = default_group();
 
 	if (group->rank == NO_RANK)
 		die("this process is not in the default group");
 	return group;
 }
 
-struct group *own_group_of(const ARMCI_Group *group)
+struct armci_group *own_group_of(const ARMCI_Group *group)
 {
-	struct group *found = group_of(group);
+	struct armci_group *found = group_of(group);
 
 	if (found->rank == NO_RANK)
 		die("this process is not in the group");
 	return found;
 }
 
-static struct group *create_scope(const struct group *group, int scope)
+static struct armci_group *create_scope(const struct armci_group *group, int scope)
 {
 	int *procs = allocate(group->size, sizeof(*procs)), size = 0;
 	bool *seen = allocate(process.nr_nodes, sizeof(*seen));
@@ -253,9 +259,9 @@ static struct group *create_scope(const struct group *group, int scope)
 	return create(procs, size);
 }
 
-struct group *group_scope(struct group *group, int scope)
+struct armci_group *group_scope(struct armci_group *group, int scope)
 {
-	struct group **part = scope == SCOPE_NODE ? &group->node : &group->masters;
+	struct armci_group **part = scope == SCOPE_NODE ? &group->node : &group->masters;
 
 	if (scope == SCOPE_ALL)
 		return group;
@@ -267,11 +273,11 @@ struct group *group_scope(struct group *group, int scope)
 }
 
 static void create_child(int count, const int *ranks, ARMCI_Group *group,
-			 const struct group *parent)
+			 const struct armci_group *parent)
 {
 	bool *seen = allocate(parent->size, sizeof(*seen));
 	MPI_Comm comm = MPI_COMM_NULL;
-	struct group *child;
+	struct armci_group *child;
 	int *procs;
 
 	check_pointer(group);
@@ -288,7 +294,7 @@ static void create_child(int count, const int *ranks, ARMCI_Group *group,
 	child = create(procs, count);
 	if (child->rank != NO_RANK)
 		comm = mpi_subset(parent->handle.comm, ranks, count, child->id);
-	publish(child, comm);
+	register_group(child, comm);
 	*group = child->handle;
 }
 
@@ -306,15 +312,15 @@ void ARMCI_Group_create_child(int count, int *ranks, ARMCI_Group *group, ARMCI_G
 
 void ARMCI_Group_free(ARMCI_Group *group)
 {
-	struct group *doomed;
+	struct armci_group *found;
 
 	enter(__func__);
-	doomed = group_of(group);
-	if (doomed == process.world)
+	found = group_of(group);
+	if (found == process.world)
 		die("the world cannot be freed");
-	if (doomed == default_group())
+	if (found == default_group())
 		set_default_group(process.world);
-	withdraw(doomed);
+	unregister_and_destroy(found);
 	*group = (ARMCI_Group){ .comm = MPI_COMM_NULL };
 }
 
@@ -355,7 +361,7 @@ void ARMCI_Group_get_world(ARMCI_Group *group)
 
 int ARMCI_Absolute_id(ARMCI_Group *group, int rank)
 {
-	const struct group *members;
+	const struct armci_group *members;
 
 	enter(__func__);
 	members = group_of(group);

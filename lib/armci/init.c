@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * The start and the end of ARMCI in a process. A start among the processes of the current world is
- * only counted. One among others makes a new world, and sets the current one aside until that ends.
+ * Initialisation and finalisation. Initialising again among the processes of the current world only
+ * raises a count. Initialising among other processes makes a new world, and suspends the current
+ * one until the new one is finalised.
  */
 #include "lib/armci/group.h"
 #include "lib/armci/messages.h"
@@ -9,19 +10,22 @@
 #include "lib/armci/strided.h"
 #include "lib/util/cancel.h"
 
-struct process process;
-_Thread_local struct thread this_thread;
+struct armci_process process;
+_Thread_local struct armci_thread this_thread;
 
-/* It is held through each start and end, and guards what follows it. */
-static struct mutex start_lock = MUTEX_INITIALIZER;
+/* This lock is held through each initialisation and finalisation, and guards the flags below. */
+static struct mutex init_lock = MUTEX_INITIALIZER;
 static bool we_started_mpi, program_ends_mpi;
 
-/* Of all worlds. It is read without the lock, whose holder may be in a callback of MPI. */
-static int nr_starts;
+/*
+ * The sum of .nr_inits over all worlds. ARMCI_Initialized() reads it without the lock, because the
+ * lock's holder may be calling from a callback of MPI.
+ */
+static int total_inits;
 
 static void join_job(void)
 {
-	pami_configuration_t facts[] = {
+	pami_configuration_t attributes[] = {
 		{ .name = PAMI_CLIENT_TASK_ID },
 		{ .name = PAMI_CLIENT_NUM_TASKS },
 	};
@@ -29,39 +33,39 @@ static void join_job(void)
 
 	must(PAMI_Client_create("SoftMU ARMCI", &process.client, NULL, 0));
 	must(PAMI_Context_createv(process.client, NULL, 0, &process.context, 1));
-	must(PAMI_Client_query(process.client, facts, ARRAY_SIZE(facts)));
+	must(PAMI_Client_query(process.client, attributes, ARRAY_SIZE(attributes)));
 	must(PAMIX_Memory_alloc(process.client, sizeof(*process.lock), &lock));
-	process.task = facts[0].value.intval;
-	process.nr_tasks = facts[1].value.intval;
+	process.task = attributes[0].value.intval;
+	process.nr_tasks = attributes[1].value.intval;
 	process.lock = lock;
 	waits_start();
-	mail_start();
+	messages_start();
 }
 
-/* libpami's destructors come after this one, and end its thread only if no client is left. */
+/* libpami's destructors run after this one, and stop the engine only if no client is left. */
 static void __attribute__((destructor)) leave_job(void)
 {
-	if (!mutex_trylock(&start_lock))
+	if (!mutex_trylock(&init_lock))
 		return;
-	if (process.client && !process.starts)
+	if (process.client && !process.nr_inits)
 		PAMI_Client_destroy(&process.client);
-	mutex_unlock(&start_lock);
+	mutex_unlock(&init_lock);
 }
 
-static void set_world_aside(void)
+static void push_world(void)
 {
-	struct process *outer = allocate(1, sizeof(*outer));
+	struct armci_process *outer = allocate(1, sizeof(*outer));
 
 	*outer = process;
 	process.outer = outer;
-	process.starts = 0;
+	process.nr_inits = 0;
 	process.nr_nodes = 0;
 	process.world = NULL;
 	process.mutexes = NULL;
 }
 
 /* With NULL for @tasks, the world is all the tasks. */
-static void meet_peers(const int *tasks, int count)
+static void init_peers(const int *tasks, int count)
 {
 	process.nr_procs = tasks ? count : (int)process.nr_tasks;
 	process.peers = allocate(process.nr_procs, sizeof(*process.peers));
@@ -72,7 +76,7 @@ static void meet_peers(const int *tasks, int count)
 	}
 }
 
-static void share_locks(void)
+static void allgather_locks(void)
 {
 	uint64_t **locks = allocate(process.nr_procs, sizeof(*locks));
 
@@ -85,30 +89,30 @@ static void share_locks(void)
 
 static void open_world(MPI_Comm comm, const int *tasks, int count)
 {
-	MPI_Comm copy =
-		mpi_duplicate(comm); /* first, since its callbacks may use the current world */
+	/* Duplicate first, since MPI's attribute callbacks may use the current world. */
+	MPI_Comm copy = mpi_duplicate(comm);
 
 	if (!process.client)
 		join_job();
-	set_world_aside();
-	meet_peers(tasks, count);
+	push_world();
+	init_peers(tasks, count);
 	domains_start();
 	groups_start(copy);
-	share_locks();
+	allgather_locks();
 }
 
 static void close_world(void)
 {
-	struct process *outer = process.outer;
+	struct armci_process *outer = process.outer;
 
 	fence_all();
 	context_lock();
-	mail_flush();
+	messages_flush();
 	context_unlock();
 	group_barrier(process.world);
 	context_lock();
-	mail_drop();
-	layouts_stop();
+	messages_discard();
+	strided_cache_clear();
 	context_unlock();
 	mutexes_stop();
 	groups_stop();
@@ -127,52 +131,53 @@ static bool is_the_world(const int *tasks, int count)
 	return true;
 }
 
-static void count_start(void)
+static void count_init(void)
 {
-	WRITE_ONCE(process.starts, process.starts + 1);
-	smp_store_release(&nr_starts, nr_starts + 1); /* STARTED, pairs with ARMCI_Initialized() */
+	WRITE_ONCE(process.nr_inits, process.nr_inits + 1);
+	/* STARTED, pairs with ARMCI_Initialized(). */
+	smp_store_release(&total_inits, total_inits + 1);
 }
 
 /* Without MPI, MPI_COMM_WORLD still means all the tasks. */
 static void start(void)
 {
-	if (!process.starts)
+	if (!process.nr_inits)
 		open_world(MPI_COMM_WORLD, NULL, 0);
-	count_start();
+	count_init();
 }
 
 static void start_among(MPI_Comm comm)
 {
 	int count, *tasks = mpi_tasks_of(comm, &count);
 
-	/* Some of the ranks may have set that world aside. */
-	if (!mpi_holds_in_all(comm, is_the_world(tasks, count)))
+	/* All ranks must agree, since some of them may have suspended the matching world. */
+	if (!mpi_all_true(comm, is_the_world(tasks, count)))
 		open_world(comm, tasks, count);
-	count_start();
+	count_init();
 	free(tasks);
 }
 
 static void stop(void)
 {
-	WRITE_ONCE(nr_starts, nr_starts - 1);
-	if (process.starts > 1)
-		WRITE_ONCE(process.starts, process.starts - 1);
+	WRITE_ONCE(total_inits, total_inits - 1);
+	if (process.nr_inits > 1)
+		WRITE_ONCE(process.nr_inits, process.nr_inits - 1);
 	else
 		close_world();
 }
 
-static void lock_for(const char *call)
+static void enter_init(const char *call)
 {
 	this_thread.call = call;
-	mutex_lock(&start_lock);
+	mutex_lock(&init_lock);
 	mpi_find();
 }
 
 static int start_for(const char *call)
 {
-	lock_for(call);
+	enter_init(call);
 	start();
-	mutex_unlock(&start_lock);
+	mutex_unlock(&init_lock);
 	return 0;
 }
 
@@ -184,10 +189,10 @@ PROFILED(ARMCI_Init);
 
 int ARMCI_Init_args(int *argc, char ***argv)
 {
-	lock_for(__func__);
+	enter_init(__func__);
 	we_started_mpi |= mpi_start(argc, argv);
 	start();
-	mutex_unlock(&start_lock);
+	mutex_unlock(&init_lock);
 	return 0;
 }
 PROFILED(ARMCI_Init_args);
@@ -198,31 +203,31 @@ int ARMCI_Init_thread(int level)
 }
 PROFILED(ARMCI_Init_thread);
 
-/* Global Arrays takes this one's result for a truth value. */
+/* Global Arrays reads the result of this call as a boolean, so success is 1. */
 int ARMCI_Init_mpi_comm(MPI_Comm comm)
 {
-	lock_for(__func__);
+	enter_init(__func__);
 	if (!mpi_is_running())
 		die("MPI is not initialised");
 	if (comm != MPI_COMM_NULL)
 		start_among(comm);
-	mutex_unlock(&start_lock);
+	mutex_unlock(&init_lock);
 	return comm != MPI_COMM_NULL;
 }
 PROFILED(ARMCI_Init_mpi_comm);
 
 int ARMCI_Initialized(void)
 {
-	return smp_load_acquire(&nr_starts) > 0; /* pairs with STARTED */
+	return smp_load_acquire(&total_inits) > 0; /* pairs with STARTED */
 }
 PROFILED(ARMCI_Initialized);
 
 int ARMCI_Finalize(void)
 {
-	mutex_lock(&start_lock);
+	mutex_lock(&init_lock);
 	enter(__func__);
 	stop();
-	mutex_unlock(&start_lock);
+	mutex_unlock(&init_lock);
 	return 0;
 }
 PROFILED(ARMCI_Finalize);
@@ -233,24 +238,24 @@ void ARMCI_Cleanup(void)
 
 void armci_msg_init(int *argc, char ***argv)
 {
-	lock_for(__func__);
+	enter_init(__func__);
 	we_started_mpi |= mpi_start(argc, argv);
 	program_ends_mpi = mpi_is_running() && !we_started_mpi;
 	start();
-	mutex_unlock(&start_lock);
+	mutex_unlock(&init_lock);
 }
 
-/* ARMCI may have ended already: Global Arrays ends it even if it found it running. */
+/* ARMCI may be finalised already: Global Arrays finalises it even if it did not initialise it. */
 void armci_msg_finalize(void)
 {
 	bool ends_mpi;
 
-	lock_for(__func__);
-	if (process.starts)
+	enter_init(__func__);
+	if (process.nr_inits)
 		stop();
 	ends_mpi = !program_ends_mpi;
-	mutex_unlock(&start_lock);
-	/* The program's callbacks in MPI_Finalize() may call us. */
+	mutex_unlock(&init_lock);
+	/* We unlock first, since the program's callbacks in MPI_Finalize() may call us. */
 	if (ends_mpi)
 		mpi_stop();
 }

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Allocation. We keep no record of it: PAMI knows from an address whether it is mapped. */
+/* Memory allocation. We keep no records, since PAMI can tell whether an address is mapped. */
 #include <string.h>
 
 #include "lib/armci/group.h"
 #include "lib/armci/operation.h"
 
-#define NO_MEMORY pointer_to(UINT64_MAX) /* a member's address, if it has failed */
+#define NO_MEMORY pointer_to(UINT64_MAX) /* sent by a member whose allocation failed */
 
 static void *allocate_shared(armci_size_t bytes)
 {
@@ -14,11 +14,11 @@ static void *allocate_shared(armci_size_t bytes)
 	check_count(bytes);
 	if (!bytes || PAMIX_Memory_alloc(process.client, bytes, &memory) == PAMI_SUCCESS)
 		return memory;
-	complain_of_pami();
+	print_pami_error();
 	return NO_MEMORY;
 }
 
-int group_allocate(const struct group *group, void **addresses, armci_size_t bytes)
+int group_allocate(const struct armci_group *group, void **addresses, armci_size_t bytes)
 {
 	bool failed = false;
 
@@ -35,7 +35,7 @@ int group_allocate(const struct group *group, void **addresses, armci_size_t byt
 	return FAILED;
 }
 
-int group_release(const struct group *group, void *memory)
+int group_release(const struct armci_group *group, void *memory)
 {
 	fence_all();
 	group_barrier(group);
@@ -133,6 +133,6 @@ PROFILED(ARMCI_Access_begin);
 
 void ARMCI_Access_end(void *memory)
 {
-	smp_mb(); /* WRITTEN, for the program's own stores: pairs with a get and with the above */
+	smp_mb(); /* WRITTEN, for the program's stores: pairs with a get and ARMCI_Access_begin() */
 }
 PROFILED(ARMCI_Access_end);

@@ -7,92 +7,92 @@
 
 #define DISPATCH 0
 
-struct envelope {
-	struct subject subject;
+struct armci_msg_header {
+	struct armci_msg_key key;
 	int sender;
 };
 
-struct letter {
-	struct letter *next;
-	struct envelope envelope;
-	bool whole;
+struct armci_msg {
+	struct armci_msg *next;
+	struct armci_msg_header header;
+	bool complete;
 	size_t bytes;
 	char data[];
 };
 
-/* A thread that waits for a letter. */
-struct receiver {
-	struct receiver *next;
-	struct envelope wanted; /* the sender may be ANY_PROC */
-	struct letter *letter;
+/* A posted receive. It lives on the stack of the thread that waits for the message. */
+struct armci_posted_recv {
+	struct armci_posted_recv *next;
+	struct armci_msg_header wanted; /* the sender may be ANY_PROC */
+	struct armci_msg *message;
 	bool matched;
 };
 
-static struct letter *inbox, **inbox_end = &inbox;
-static struct receiver *receivers;
+static struct armci_msg *unexpected, **unexpected_end = &unexpected;
+static struct armci_posted_recv *posted_recvs;
 
-static bool matches(const struct envelope *envelope, const struct envelope *wanted)
+static bool matches(const struct armci_msg_header *header, const struct armci_msg_header *wanted)
 {
-	return !memcmp(&envelope->subject, &wanted->subject, sizeof(wanted->subject)) &&
-	       (wanted->sender == ANY_PROC || envelope->sender == wanted->sender);
+	return !memcmp(&header->key, &wanted->key, sizeof(wanted->key)) &&
+	       (wanted->sender == ANY_PROC || header->sender == wanted->sender);
 }
 
-static void deliver(struct letter *letter)
+static void deliver(struct armci_msg *message)
 {
-	for (struct receiver **link = &receivers; *link; link = &(*link)->next) {
-		if (matches(&letter->envelope, &(*link)->wanted)) {
-			(*link)->letter = letter;
-			(*link)->matched = true;
-			*link = (*link)->next;
+	for (struct armci_posted_recv **pos = &posted_recvs; *pos; pos = &(*pos)->next) {
+		if (matches(&message->header, &(*pos)->wanted)) {
+			(*pos)->message = message;
+			(*pos)->matched = true;
+			*pos = (*pos)->next;
 			return;
 		}
 	}
-	*inbox_end = letter;
-	inbox_end = &letter->next;
+	*unexpected_end = message;
+	unexpected_end = &message->next;
 }
 
-static void arrive(pami_context_t context, void *cookie, const void *header, size_t header_bytes,
+static void arrive(pami_context_t context, void *cookie, const void *head, size_t head_bytes,
 		   const void *data, size_t bytes, pami_endpoint_t origin, pami_recv_t *recv)
 {
-	struct letter *letter = allocate(1, sizeof(*letter) + bytes);
+	struct armci_msg *message = allocate(1, sizeof(*message) + bytes);
 
-	memcpy(&letter->envelope, header, sizeof(letter->envelope));
-	letter->bytes = bytes;
-	letter->whole = !recv;
+	memcpy(&message->header, head, sizeof(message->header));
+	message->bytes = bytes;
+	message->complete = !recv;
 	if (recv) {
-		recv->addr = letter->data;
-		recv->cookie = &letter->whole;
+		recv->addr = message->data;
+		recv->cookie = &message->complete;
 		recv->local_fn = set_flag;
 	} else if (bytes) {
-		memcpy(letter->data, data, bytes);
+		memcpy(message->data, data, bytes);
 	}
-	deliver(letter);
+	deliver(message);
 }
 
-void mail_start(void)
+void messages_start(void)
 {
 	must(PAMI_Dispatch_set(process.context, DISPATCH,
 			       (pami_dispatch_callback_function){ .p2p = arrive }, NULL,
 			       (pami_dispatch_hint_t){ .consistency = PAMI_HINT_ENABLE }));
 }
 
-static struct letter *take(struct letter **link)
+static struct armci_msg *dequeue(struct armci_msg **pos)
 {
-	struct letter *letter = *link;
+	struct armci_msg *message = *pos;
 
-	*link = letter->next;
-	if (!*link)
-		inbox_end = link;
-	return letter;
+	*pos = message->next;
+	if (!*pos)
+		unexpected_end = pos;
+	return message;
 }
 
-/* A fence to all would also wait for the processes of other worlds, which need not be in ARMCI. */
-void mail_flush(void)
+/* Fences peer by peer: a fence to all would wait for other worlds, which need not be in ARMCI. */
+void messages_flush(void)
 {
 	for (int proc = 0; proc < process.nr_procs; proc++) {
 		bool done = false;
 
-		if (!process.peers[proc].has_mail)
+		if (!process.peers[proc].needs_flush)
 			continue;
 		must(PAMI_Fence_endpoint(process.context, set_flag, &done,
 					 process.peers[proc].task));
@@ -100,73 +100,73 @@ void mail_flush(void)
 	}
 }
 
-void mail_drop(void)
+void messages_discard(void)
 {
-	for (struct letter **link = &inbox; *link;) {
-		struct letter *letter = *link;
+	for (struct armci_msg **pos = &unexpected; *pos;) {
+		struct armci_msg *message = *pos;
 
-		if (letter->envelope.subject.world != process.world->id) {
-			link = &letter->next;
+		if (message->header.key.world != process.world->id) {
+			pos = &message->next;
 			continue;
 		}
-		take(link);
-		wait_for_flag(&letter->whole);
-		free(letter);
+		dequeue(pos);
+		wait_for_flag(&message->complete);
+		free(message);
 	}
 }
 
-void mail_send(struct subject subject, const void *data, size_t bytes, int proc)
+void message_send(struct armci_msg_key key, const void *data, size_t bytes, int proc)
 {
-	struct envelope envelope = { subject, process.me };
+	struct armci_msg_header header = { key, process.me };
 	bool sent = false;
 	pami_send_t send = {
-		.send = { .header = { &envelope, sizeof(envelope) },
+		.send = { .header = { &header, sizeof(header) },
 			  .data = { (void *)data, bytes },
 			  .dispatch = DISPATCH,
 			  .dest = peer_of(proc)->task },
 		.events = { .cookie = &sent, .local_fn = set_flag },
 	};
 
-	process.peers[proc].has_mail = true;
+	process.peers[proc].needs_flush = true;
 	must(PAMI_Send(process.context, &send));
 	wait_for_flag(&sent);
 }
 
-static struct letter *await(struct envelope wanted)
+static struct armci_msg *match_or_wait(struct armci_msg_header wanted)
 {
-	struct receiver receiver = { .wanted = wanted }, **end = &receivers;
+	struct armci_posted_recv posted = { .wanted = wanted }, **end = &posted_recvs;
 
-	for (struct letter **link = &inbox; *link; link = &(*link)->next)
-		if (matches(&(*link)->envelope, &wanted))
-			return take(link);
+	for (struct armci_msg **pos = &unexpected; *pos; pos = &(*pos)->next)
+		if (matches(&(*pos)->header, &wanted))
+			return dequeue(pos);
 	while (*end)
 		end = &(*end)->next;
-	*end = &receiver;
-	wait_for_message(&receiver.matched, wanted.sender);
+	*end = &posted;
+	wait_for_message(&posted.matched, wanted.sender);
 	/* NOLINTNEXTLINE(clang-analyzer-core.StackAddressEscape): deliver() has unlinked it. */
-	return receiver.letter;
+	return posted.message;
 }
 
-int mail_receive(struct subject subject, void *buffer, size_t room, int *length, int proc)
+int message_receive(struct armci_msg_key key, void *buffer, size_t capacity, int *length, int proc)
 {
-	struct letter *letter = await((struct envelope){ subject, proc });
+	struct armci_msg *message = match_or_wait((struct armci_msg_header){ key, proc });
 
-	proc = letter->envelope.sender;
-	if (letter->bytes > room)
-		die("process %d sent %zu bytes, and there is room for %zu", proc, letter->bytes,
-		    room);
-	wait_for_flag(&letter->whole);
-	if (letter->bytes)
-		memcpy(buffer, letter->data, letter->bytes);
+	proc = message->header.sender;
+	if (message->bytes > capacity)
+		die("process %d sent %zu bytes, and there is room for %zu", proc, message->bytes,
+		    capacity);
+	wait_for_flag(&message->complete);
+	if (message->bytes)
+		memcpy(buffer, message->data, message->bytes);
 	if (length)
-		*length = (int)letter->bytes;
-	free(letter);
+		*length = (int)message->bytes;
+	free(message);
 	return proc;
 }
 
-static struct subject program_subject(int tag)
+static struct armci_msg_key user_key(int tag)
 {
-	return (struct subject){ .topic = TOPIC_PROGRAM, .world = process.world->id, .tag = tag };
+	return (struct armci_msg_key){ MESSAGE_USER, .world = process.world->id, .tag = tag };
 }
 
 void armci_msg_snd(int tag, void *buffer, int bytes, int proc)
@@ -174,28 +174,28 @@ void armci_msg_snd(int tag, void *buffer, int bytes, int proc)
 	enter(__func__);
 	check_buffer(buffer, bytes);
 	context_lock();
-	mail_send(program_subject(tag), buffer, bytes, proc);
+	message_send(user_key(tag), buffer, bytes, proc);
 	context_unlock();
 }
 
-static int receive(int tag, void *buffer, int room, int *length, int proc)
+static int receive(int tag, void *buffer, int capacity, int *length, int proc)
 {
-	check_buffer(buffer, room);
+	check_buffer(buffer, capacity);
 	context_lock();
-	proc = mail_receive(program_subject(tag), buffer, room, length, proc);
+	proc = message_receive(user_key(tag), buffer, capacity, length, proc);
 	context_unlock();
 	return proc;
 }
 
-void armci_msg_rcv(int tag, void *buffer, int room, int *length, int proc)
+void armci_msg_rcv(int tag, void *buffer, int capacity, int *length, int proc)
 {
 	enter(__func__);
 	check_index(proc, process.nr_procs, "proc");
-	receive(tag, buffer, room, length, proc);
+	receive(tag, buffer, capacity, length, proc);
 }
 
-int armci_msg_rcvany(int tag, void *buffer, int room, int *length)
+int armci_msg_rcvany(int tag, void *buffer, int capacity, int *length)
 {
 	enter(__func__);
-	return receive(tag, buffer, room, length, ANY_PROC);
+	return receive(tag, buffer, capacity, length, ANY_PROC);
 }

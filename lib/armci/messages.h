@@ -1,38 +1,38 @@
 /* SPDX-License-Identifier: MIT */
-/* Messages between two processes: the program's, and those by which groups and mutexes agree. */
+/* Two-sided messages: the program's own, and those that groups and mutexes use internally. */
 #ifndef LIB_ARMCI_MESSAGES_H
 #define LIB_ARMCI_MESSAGES_H
 
 #include "lib/armci/wait.h"
 
-enum topic {
-	TOPIC_PROGRAM,
-	TOPIC_GROUP_ID,
-	TOPIC_MUTEX_WANTED,
-	TOPIC_MUTEX_YOURS,
+enum armci_msg_kind {
+	MESSAGE_USER,
+	MESSAGE_GROUP_ID,
+	MESSAGE_MUTEX_ENQUEUE,
+	MESSAGE_MUTEX_GRANT,
 };
 
-/* A receive takes the oldest message whose subject is the same in all its parts. */
-struct subject {
-	enum topic topic;
-	unsigned int world; /* its id; 0 for a group's id, which may be that of a new world */
+/* A receive matches the oldest message whose key is equal in every field. */
+struct armci_msg_key {
+	enum armci_msg_kind kind;
+	unsigned int world; /* the world's id; 0 for MESSAGE_GROUP_ID, which may create a world */
 	int tag;
-	int host; /* of a mutex */
+	int host; /* the process that hosts the mutex, in a mutex's messages */
 };
 
-void mail_start(void);
+void messages_start(void);
 
-/* The caller of the rest holds the context's lock. */
+/* The functions below require the context's lock. */
 
 /* Returns when all that we have sent in this world has arrived. */
-void mail_flush(void);
+void messages_flush(void);
 
-/* Drops what nobody has received in this world. */
-void mail_drop(void);
+/* Discards this world's messages that nobody has received. */
+void messages_discard(void);
 
-void mail_send(struct subject subject, const void *data, size_t bytes, int proc);
+void message_send(struct armci_msg_key key, const void *data, size_t bytes, int proc);
 
-/* @proc may be ANY_PROC, and @length NULL. Returns the sender. */
-int mail_receive(struct subject subject, void *buffer, size_t room, int *length, int proc);
+/* Returns the sender. @proc may be ANY_PROC, and @length may be NULL. */
+int message_receive(struct armci_msg_key key, void *buffer, size_t capacity, int *length, int proc);
 
 #endif

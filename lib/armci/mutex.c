@@ -1,39 +1,40 @@
 // SPDX-License-Identifier: MIT
 /*
- * A mutex is a queue, of which its host has only the tail: a word that is 0, or the last process in
- * line plus 1. A newcomer swaps itself in, tells the one before it, and sleeps until that one hands
- * the mutex over. So turns are fair, nobody polls, and the host does nothing.
+ * ARMCI's mutexes, as MCS queue locks. A mutex's host keeps only the tail of the queue: a word that
+ * is 0, or the last process in the queue plus 1. A process swaps itself into the tail, tells its
+ * predecessor, and sleeps until the predecessor grants it the mutex. So the lock is fair, nobody
+ * polls, and the host does nothing.
  *
- * A process has one place in that queue, so its threads first queue among themselves.
+ * A process can be in that queue only once, so its threads first queue among themselves.
  */
 #include <pthread.h>
 
 #include "lib/armci/group.h"
 #include "lib/armci/messages.h"
 
-/* A thread's place in line. The first claim to a mutex is the one that may hold it. */
-struct claim {
-	struct claim *next;
+/* A thread's entry in the local queue. Only the first request for a mutex may hold that mutex. */
+struct mutex_request {
+	struct mutex_request *next;
 	int mutex, host;
 	pthread_t thread;
 	bool is_held;
 };
 
 struct mutexes {
-	void **tails; /* both arrays are by process */
+	void **tails; /* both arrays are indexed by process */
 	int *counts;
-	struct claim *claims; /* in order of arrival, under the context's lock */
+	struct mutex_request *requests; /* in order of arrival, under the context's lock */
 };
 
-static void forget(void)
+static void free_state(void)
 {
 	struct mutexes *mutexes = process.mutexes;
 
-	while (mutexes->claims) {
-		struct claim *claim = mutexes->claims;
+	while (mutexes->requests) {
+		struct mutex_request *request = mutexes->requests;
 
-		mutexes->claims = claim->next;
-		free(claim);
+		mutexes->requests = request->next;
+		free(request);
 	}
 	free(mutexes->tails);
 	free(mutexes->counts);
@@ -46,7 +47,7 @@ void mutexes_stop(void)
 	if (!process.mutexes)
 		return;
 	must(PAMIX_Memory_free(process.client, process.mutexes->tails[process.me]));
-	forget();
+	free_state();
 }
 
 int ARMCI_Create_mutexes(int count)
@@ -65,7 +66,7 @@ int ARMCI_Create_mutexes(int count)
 	group_allgather(process.world, mutexes->counts, sizeof(*mutexes->counts));
 	if (!group_allocate(process.world, mutexes->tails, count * (armci_size_t)sizeof(int)))
 		return 0;
-	forget();
+	free_state();
 	return FAILED;
 }
 PROFILED(ARMCI_Create_mutexes);
@@ -81,7 +82,7 @@ int ARMCI_Destroy_mutexes(void)
 	enter(__func__);
 	check_created();
 	group_release(process.world, process.mutexes->tails[process.me]);
-	forget();
+	free_state();
 	return 0;
 }
 PROFILED(ARMCI_Destroy_mutexes);
@@ -93,37 +94,40 @@ static void check_mutex(int mutex, int proc)
 	check_index(mutex, process.mutexes->counts[proc], "mutex");
 }
 
-/* The link to the first claim to the mutex, which is NULL if there is none. */
-static struct claim **first_claim(int mutex, int proc)
+/* Returns the list position of the first request for the mutex; it holds NULL if there is none. */
+static struct mutex_request **first_request(int mutex, int proc)
 {
-	struct claim **link = &process.mutexes->claims;
+	struct mutex_request **pos = &process.mutexes->requests;
 
-	while (*link && ((*link)->mutex != mutex || (*link)->host != proc))
-		link = &(*link)->next;
-	return link;
+	while (*pos && ((*pos)->mutex != mutex || (*pos)->host != proc))
+		pos = &(*pos)->next;
+	return pos;
 }
 
 static bool is_first(void *cookie)
 {
-	const struct claim *claim = cookie;
+	const struct mutex_request *request = cookie;
 
-	return *first_claim(claim->mutex, claim->host) == claim;
+	return *first_request(request->mutex, request->host) == request;
 }
 
-static struct claim *add_claim(int mutex, int proc)
+static struct mutex_request *add_request(int mutex, int proc)
 {
-	struct claim **link = first_claim(mutex, proc);
+	struct mutex_request **pos = first_request(mutex, proc);
 
-	if (*link && (*link)->is_held && pthread_equal((*link)->thread, pthread_self()))
+	if (*pos && (*pos)->is_held && pthread_equal((*pos)->thread, pthread_self()))
 		die("this thread holds mutex %d of process %d already", mutex, proc);
-	while (*link)
-		link = &(*link)->next;
-	*link = allocate(1, sizeof(**link));
-	**link = (struct claim){ .mutex = mutex, .host = proc, .thread = pthread_self() };
-	return *link;
+	while (*pos)
+		pos = &(*pos)->next;
+	*pos = allocate(1, sizeof(**pos));
+	**pos = (struct mutex_request){ .mutex = mutex, .host = proc, .thread = pthread_self() };
+	return *pos;
 }
 
-/* Returns who was last in line, or NO_RANK. A comparison is with ourselves. */
+/*
+ * Atomically sets the tail to @last, and returns the previous last process or NO_RANK. The
+ * compare-and-set form succeeds only if this process is the last.
+ */
 static int change_tail(int mutex, int proc, pami_atomic_t operation, int last)
 {
 	int value = last + 1, test = process.me + 1, old;
@@ -145,50 +149,51 @@ static int change_tail(int mutex, int proc, pami_atomic_t operation, int last)
 	return old - 1;
 }
 
-static struct subject subject_of(enum topic topic, int mutex, int proc)
+static struct armci_msg_key key_of(enum armci_msg_kind kind, int mutex, int proc)
 {
-	return (struct subject){ topic, process.world->id, mutex, proc };
+	return (struct armci_msg_key){ kind, process.world->id, mutex, proc };
 }
 
 void ARMCI_Lock(int mutex, int proc)
 {
-	struct claim *claim;
-	int before;
+	struct mutex_request *request;
+	int predecessor;
 
 	enter(__func__);
 	check_mutex(mutex, proc);
 	context_lock();
-	claim = add_claim(mutex, proc);
-	wait_until(is_first, claim);
-	before = change_tail(mutex, proc, PAMI_ATOMIC_FETCH_SET, process.me);
-	if (before != NO_RANK) {
-		mail_send(subject_of(TOPIC_MUTEX_WANTED, mutex, proc), NULL, 0, before);
-		mail_receive(subject_of(TOPIC_MUTEX_YOURS, mutex, proc), NULL, 0, NULL, before);
+	request = add_request(mutex, proc);
+	wait_until(is_first, request);
+	predecessor = change_tail(mutex, proc, PAMI_ATOMIC_FETCH_SET, process.me);
+	if (predecessor != NO_RANK) {
+		message_send(key_of(MESSAGE_MUTEX_ENQUEUE, mutex, proc), NULL, 0, predecessor);
+		message_receive(key_of(MESSAGE_MUTEX_GRANT, mutex, proc), NULL, 0, NULL,
+				predecessor);
 	}
-	claim->is_held = true;
+	request->is_held = true;
 	context_unlock();
 }
 PROFILED(ARMCI_Lock);
 
 void ARMCI_Unlock(int mutex, int proc)
 {
-	struct claim *claim;
+	struct mutex_request *request;
 
 	enter(__func__);
 	check_mutex(mutex, proc);
 	context_lock();
-	claim = *first_claim(mutex, proc);
-	if (!claim || !claim->is_held)
+	request = *first_request(mutex, proc);
+	if (!request || !request->is_held)
 		die("this process does not hold mutex %d of process %d", mutex, proc);
-	claim->is_held = false;
+	request->is_held = false;
 	if (change_tail(mutex, proc, PAMI_ATOMIC_FETCH_COMPARE_SET, NO_RANK) != process.me) {
-		int next = mail_receive(subject_of(TOPIC_MUTEX_WANTED, mutex, proc), NULL, 0, NULL,
-					ANY_PROC);
+		int next = message_receive(key_of(MESSAGE_MUTEX_ENQUEUE, mutex, proc), NULL, 0,
+					   NULL, ANY_PROC);
 
-		mail_send(subject_of(TOPIC_MUTEX_YOURS, mutex, proc), NULL, 0, next);
+		message_send(key_of(MESSAGE_MUTEX_GRANT, mutex, proc), NULL, 0, next);
 	}
-	*first_claim(mutex, proc) = claim->next;
+	*first_request(mutex, proc) = request->next;
 	context_unlock();
-	free(claim);
+	free(request);
 }
 PROFILED(ARMCI_Unlock);

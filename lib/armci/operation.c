@@ -8,46 +8,46 @@
 #define MAX_OPERATIONS	 1024
 #define MAX_COPIED_BYTES (32 << 20)
 
-struct operation {
-	struct peer *peer; /* NULL when it is over */
-	void *scratch;
+struct armci_operation {
+	struct armci_peer *peer; /* NULL once the operation is complete */
+	void *bounce;
 	size_t copied;
 };
 
-/* The operations from .first to before .end: those on .peer, or with NULL all. */
-struct range {
+/* The operations numbered from .first to before .end; if .peer is set, only those to that peer. */
+struct operation_range {
 	uint64_t first, end;
-	const struct peer *peer;
+	const struct armci_peer *peer;
 };
 
 armci_hdl_t blocking;
 
-/* The context's lock guards these. The counts of pending operations are also read without it. */
-static struct operation ring[MAX_OPERATIONS];
-static uint64_t oldest, next; /* all operations before the oldest are over */
+/* The context's lock guards these variables. The pending counts are also read without it. */
+static struct armci_operation ring[MAX_OPERATIONS];
+static uint64_t oldest, next; /* all operations before the oldest are complete */
 static unsigned int all_pending;
 static size_t all_copied;
 
-static struct operation *operation_at(uint64_t number)
+static struct armci_operation *operation_at(uint64_t number)
 {
 	return &ring[number % MAX_OPERATIONS];
 }
 
-static bool has_room(void *unused)
+static bool has_space(void *unused)
 {
 	return next - oldest < MAX_OPERATIONS && all_copied <= MAX_COPIED_BYTES;
 }
 
-void *operation_begin(struct peer *peer, void *scratch, size_t copied)
+void *operation_begin(struct armci_peer *peer, void *bounce, size_t copied)
 {
-	struct operation *operation;
+	struct armci_operation *operation;
 
 	context_lock();
-	if (!has_room(NULL))
-		wait_until(has_room, NULL);
+	if (!has_space(NULL))
+		wait_until(has_space, NULL);
 	operation = operation_at(next++);
-	*operation = (struct operation){ peer, scratch, copied };
-	/* These also pass on what ENDED has published. */
+	*operation = (struct armci_operation){ peer, bounce, copied };
+	/* These releases pair with is_zero() too, and pass on what ENDED has published. */
 	smp_store_release(&peer->pending, peer->pending + 1);
 	smp_store_release(&all_pending, all_pending + 1);
 	all_copied += copied;
@@ -56,11 +56,11 @@ void *operation_begin(struct peer *peer, void *scratch, size_t copied)
 
 void operation_end(pami_context_t context, void *cookie, pami_result_t result)
 {
-	struct operation *operation = cookie;
-	struct peer *peer = operation->peer;
+	struct armci_operation *operation = cookie;
+	struct armci_peer *peer = operation->peer;
 
 	must(result);
-	free(operation->scratch);
+	free(operation->bounce);
 	all_copied -= operation->copied;
 	operation->peer = NULL;
 	while (oldest < next && !operation_at(oldest)->peer)
@@ -75,17 +75,20 @@ static bool is_zero(const unsigned int *pending)
 	return !smp_load_acquire(pending); /* pairs with ENDED */
 }
 
-static bool is_awaited(const struct range *range, uint64_t number)
+static bool is_awaited(const struct operation_range *range, uint64_t number)
 {
-	const struct peer *peer = operation_at(number)->peer;
+	const struct armci_peer *peer = operation_at(number)->peer;
 
 	return peer && (!range->peer || peer == range->peer);
 }
 
-/* Drops what is over from the front. Any bits will do: programs forget to initialise handles. */
+/*
+ * Removes complete operations from the front of the range, and returns true if none is left. Any
+ * value of the range is safe, because programs forget to initialise handles.
+ */
 static bool is_complete(void *cookie)
 {
-	struct range *range = cookie;
+	struct operation_range *range = cookie;
 
 	if (range->end > next)
 		return true;
@@ -99,7 +102,7 @@ static bool is_complete(void *cookie)
 /* Empties the handle if it is complete. The caller holds the context's lock. */
 static bool handle_test(armci_hdl_t *handle)
 {
-	struct range range = { handle->first, handle->end, NULL };
+	struct operation_range range = { handle->first, handle->end, NULL };
 	bool complete = is_complete(&range);
 
 	handle->first = complete ? handle->end : range.first;
@@ -109,7 +112,7 @@ static bool handle_test(armci_hdl_t *handle)
 void operation_commit(armci_hdl_t *handle)
 {
 	if (handle == &blocking) {
-		wait_until(is_complete, &(struct range){ next - 1, next, NULL });
+		wait_until(is_complete, &(struct operation_range){ next - 1, next, NULL });
 	} else if (handle) {
 		if (handle->end >= next || handle_test(handle))
 			handle->first = next - 1;
@@ -128,20 +131,20 @@ void handle_wait(armci_hdl_t *handle)
 	if (needs_no_wait(handle))
 		return;
 	context_lock();
-	wait_until(is_complete, &(struct range){ handle->first, handle->end, NULL });
+	wait_until(is_complete, &(struct operation_range){ handle->first, handle->end, NULL });
 	handle_test(handle);
 	context_unlock();
 }
 
-/* It leaves out later operations, or else busy threads could keep it waiting for good. */
-static noinline void wait_for_earlier(const struct peer *peer)
+/* Ignores operations that start later, or busy threads could keep the caller waiting forever. */
+static noinline void wait_for_earlier(const struct armci_peer *peer)
 {
 	context_lock();
-	wait_until(is_complete, &(struct range){ oldest, next, peer });
+	wait_until(is_complete, &(struct operation_range){ oldest, next, peer });
 	context_unlock();
 }
 
-static void fence(const struct peer *peer)
+static void fence(const struct armci_peer *peer)
 {
 	if (!is_zero(&peer->pending))
 		wait_for_earlier(peer);
@@ -220,7 +223,7 @@ PROFILED(ARMCI_Fence);
 
 void ARMCI_GroupFence(ARMCI_Group *group)
 {
-	const struct group *members;
+	const struct armci_group *members;
 
 	enter(__func__);
 	members = group_of(group);

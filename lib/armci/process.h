@@ -8,65 +8,66 @@
 
 #include "lib/util/base.h"
 
-/* After ARMCI_name: its PARMCI_ name. The library calls neither itself. */
+/* Defines PARMCI_name as an alias of ARMCI_name. The library itself calls neither. */
 #define PROFILED(name) extern __typeof__(name) P##name __attribute__((alias(#name)))
 
 #define FAILED (-1) /* the status of a call that can fail and return */
 
-struct peer {
-	pami_task_t task;      /* which also names its context */
-	int node;	       /* counting only those that have a process of ours */
-	uint64_t *lock;	       /* over all accumulates to it; its own address */
-	uint64_t *mapped_lock; /* from its first use */
-	unsigned int pending;  /* our operations on it */
-	bool is_neighbour;     /* it is on this node */
-	bool has_mail;	       /* we have sent it some; under the context's lock */
+struct armci_peer {
+	pami_task_t task;      /* also the endpoint of its context */
+	int node;	       /* numbered among the nodes that this world uses */
+	uint64_t *lock;	       /* guards accumulates to it; an address in the peer */
+	uint64_t *mapped_lock; /* our mapping of .lock, made on first use */
+	unsigned int pending;  /* our operations in flight to it */
+	bool is_local;	       /* on the same node as this process */
+	bool needs_flush;      /* we have sent it a message; under the context's lock */
 };
 
-struct process {
+struct armci_process {
 	/*
-	 * These last from the first start until the process ends. PAMI expects every task of the
-	 * job to create and destroy a client equally often, but ARMCI may start on any subset.
+	 * These fields last from the first initialisation until the process ends. PAMI expects
+	 * every task of the job to create and destroy a client equally often, but ARMCI may be
+	 * initialised on any subset of the tasks.
 	 */
 	pami_client_t client;
 	pami_context_t context;
 	pami_task_t task, nr_tasks;
 	uint64_t *lock;
 
-	/* These describe the world: the processes among which ARMCI runs now. */
-	unsigned int starts; /* less ends */
+	/* These fields describe the world: the processes among which ARMCI runs now. */
+	unsigned int nr_inits; /* initialisations of this world, less finalisations */
 	int me, nr_procs, nr_nodes;
-	struct peer *peers;
-	struct group *world, *default_group;
+	struct armci_peer *peers;
+	struct armci_group *world, *default_group;
 	struct mutexes *mutexes;
-	unsigned int next_serial; /* for the ids of the groups whose first member we are */
+	unsigned int next_serial; /* for the ids of the groups that this process leads */
 
-	struct process *outer; /* what this world has set aside, and its end brings back */
+	struct armci_process *outer; /* the state to restore when this world ends */
 };
 
-extern struct process process __attribute__((visibility("hidden")));
+extern struct armci_process process __attribute__((visibility("hidden")));
 
-struct thread {
-	const char *call; /* in progress, for messages */
+struct armci_thread {
+	const char *call; /* the ARMCI call in progress, for error messages */
 	unsigned int polls;
 };
 
-extern _Thread_local struct thread this_thread
+extern _Thread_local struct armci_thread this_thread
 	__attribute__((visibility("hidden"), tls_model("initial-exec")));
 
-/* Ends the job, with the text after the names of the process and the call. */
+/* Ends the job. The message is prefixed with the process's rank and the call's name. */
 _Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2), cold));
 
-_Noreturn void die_of_departure(pami_task_t task) __attribute__((cold));
+_Noreturn void die_of_peer_exit(pami_task_t task) __attribute__((cold));
 
-/* Right after PAMI has told of a task that has died or cannot be reached. */
-_Noreturn void die_of_loss(void) __attribute__((cold));
+/* Ends the job right after PAMI has reported a task that died or cannot be reached. */
+_Noreturn void die_of_peer_failure(void) __attribute__((cold));
 
-/* These give PAMI's account of its last failure. */
-void complain_of_pami(void);
+/* Both print PAMI's text for its last failure; the second also ends the job. */
+void print_pami_error(void);
 _Noreturn void die_of_pami(void) __attribute__((cold));
 
-/* Zeroed, and never NULL. */
+/* Returns zeroed memory, or ends the job if there is none. */
 void *allocate(size_t count, size_t size);
 
 static always_inline void must(pami_result_t result)
@@ -78,7 +79,7 @@ static always_inline void must(pami_result_t result)
 static always_inline void enter(const char *call)
 {
 	this_thread.call = call;
-	if (unlikely(!READ_ONCE(process.starts)))
+	if (unlikely(!READ_ONCE(process.nr_inits)))
 		die("ARMCI is not initialised");
 }
 
@@ -98,24 +99,23 @@ static inline void check_buffer(const void *buffer, int length)
 		check_pointer(buffer);
 }
 
-static always_inline struct peer *peer_of(int proc)
+static always_inline struct armci_peer *peer_of(int proc)
 {
 	check_index(proc, process.nr_procs, "proc");
 	return &process.peers[proc];
 }
 
-static always_inline struct peer *self(void)
+static always_inline struct armci_peer *self(void)
 {
 	return &process.peers[process.me];
 }
 
-/* Where our loads and stores reach a range of @peer's memory, or NULL. */
-static always_inline void *peer_map(const struct peer *peer, void *address, size_t bytes)
+/* Returns the address at which a range of @peer's memory is mapped in this process, or NULL. */
+static always_inline void *peer_map(const struct armci_peer *peer, void *address, size_t bytes)
 {
 	if (peer == self())
 		return address;
-	return peer->is_neighbour ? PAMIX_Memory_map(process.client, peer->task, address, bytes) :
-				    NULL;
+	return peer->is_local ? PAMIX_Memory_map(process.client, peer->task, address, bytes) : NULL;
 }
 
 /* domain.c: fills in the peers' nodes. */

@@ -4,7 +4,7 @@
 
 #include "lib/armci/group.h"
 
-union number {
+union armci_number {
 	int i;
 	long l;
 	long long ll;
@@ -24,11 +24,11 @@ static const struct number_type {
 	[ARMCI_DOUBLE] = { sizeof(double), &PAMI_TYPE_DOUBLE, true },
 };
 
-/* A name comes before those that begin it. */
-static const struct op {
+/* op_of() takes the first match by prefix, so "&&" must precede "&", and "||" precede "|". */
+static const struct armci_op {
 	const char *name;
 	const pami_data_function *function;
-	enum { NUMBERS, MAGNITUDES, BITS, TRUTHS } takes;
+	enum { NUMBERS, MAGNITUDES, BITS, BOOLEANS } takes;
 } ops[] = {
 	{ "+", &PAMI_DATA_SUM, NUMBERS },
 	{ "*", &PAMI_DATA_PROD, NUMBERS },
@@ -36,10 +36,10 @@ static const struct op {
 	{ "max", &PAMI_DATA_MAX, NUMBERS },
 	{ "absmin", &PAMI_DATA_MIN, MAGNITUDES },
 	{ "absmax", &PAMI_DATA_MAX, MAGNITUDES },
-	{ "&&", &PAMI_DATA_LAND, TRUTHS },
-	{ "land", &PAMI_DATA_LAND, TRUTHS },
-	{ "||", &PAMI_DATA_LOR, TRUTHS },
-	{ "lor", &PAMI_DATA_LOR, TRUTHS },
+	{ "&&", &PAMI_DATA_LAND, BOOLEANS },
+	{ "land", &PAMI_DATA_LAND, BOOLEANS },
+	{ "||", &PAMI_DATA_LOR, BOOLEANS },
+	{ "lor", &PAMI_DATA_LOR, BOOLEANS },
 	{ "&", &PAMI_DATA_BAND, BITS },
 	{ "band", &PAMI_DATA_BAND, BITS },
 	{ "|", &PAMI_DATA_BOR, BITS },
@@ -54,8 +54,8 @@ static const struct number_type *number_type_of(int type)
 	return &number_types[type];
 }
 
-/* A string from Fortran has no end, so only its start counts. */
-static const struct op *op_of(const char *op)
+/* A string from Fortran has no terminator, so only its start is compared. */
+static const struct armci_op *op_of(const char *op)
 {
 	check_pointer(op);
 	for (size_t i = 0; i < ARRAY_SIZE(ops); i++)
@@ -80,21 +80,22 @@ static void make_absolute(void *x, int count, int type)
 	}
 }
 
-static void reduce(struct group *group, int scope, void *x, int count, const char *name, int type)
+static void reduce(struct armci_group *group, int scope, void *x, int count, const char *name,
+		   int type)
 {
 	const struct number_type *number = number_type_of(type);
-	const struct op *op = op_of(name);
+	const struct armci_op *op = op_of(name);
 
 	check_buffer(x, count);
-	if (number->is_real && (op->takes == BITS || op->takes == TRUTHS))
+	if (number->is_real && (op->takes == BITS || op->takes == BOOLEANS))
 		die("op is \"%s\", which takes integers", op->name);
 	group = group_scope(group, scope);
 	if (!group || !count)
 		return;
 	if (op->takes == MAGNITUDES)
 		make_absolute(x, count, type);
-	/* A lone member's result is 0 or 1 too. */
-	if (op->takes == TRUTHS && group->size == 1)
+	/* A group of one runs no collective, but a logical result must still be 0 or 1. */
+	if (op->takes == BOOLEANS && group->size == 1)
 		must(PAMI_Type_transform_data(x, *number->pami, 0, x, *number->pami, 0,
 					      count * number->bytes, *op->function, NULL));
 	group_allreduce(group, x, count, *number->pami, *op->function);
@@ -103,7 +104,7 @@ static void reduce(struct group *group, int scope, void *x, int count, const cha
 void armci_msg_gop_scope(int scope, void *x, int count, const char *op, int type)
 {
 	enter(__func__);
-	reduce(group_around(scope), scope, x, count, op, type);
+	reduce(implicit_group(scope), scope, x, count, op, type);
 }
 
 void armci_msg_reduce(void *x, int count, const char *op, int type)
@@ -115,7 +116,7 @@ void armci_msg_reduce(void *x, int count, const char *op, int type)
 void armci_msg_reduce_scope(int scope, void *x, int count, const char *op, int type)
 {
 	enter(__func__);
-	reduce(group_around(scope), scope, x, count, op, type);
+	reduce(implicit_group(scope), scope, x, count, op, type);
 }
 
 void armci_msg_group_gop_scope(int scope, void *x, int count, const char *op, int type,
@@ -215,12 +216,12 @@ void armci_msg_clus_dgop(double *x, int count, const char *op)
 	reduce(process.world, SCOPE_NODE, x, count, op, ARMCI_DOUBLE);
 }
 
-struct candidate {
-	union number value;
+struct selection_entry {
+	union armci_number value;
 	long contributes;
 };
 
-static bool is_less(const union number *a, const union number *b, int type)
+static bool is_less(const union armci_number *a, const union armci_number *b, int type)
 {
 	switch (type) {
 	case ARMCI_INT:
@@ -236,7 +237,7 @@ static bool is_less(const union number *a, const union number *b, int type)
 	}
 }
 
-static int elect(const struct candidate *all, int count, int type, bool least)
+static int select_rank(const struct selection_entry *all, int count, int type, bool least)
 {
 	int best = NO_RANK;
 
@@ -252,10 +253,10 @@ static void select_record(int scope, void *record, int bytes, const char *name, 
 			  bool contribute)
 {
 	size_t value_bytes = number_type_of(type)->bytes;
-	const struct op *op = op_of(name);
+	const struct armci_op *op = op_of(name);
 	bool least = op->function == &PAMI_DATA_MIN;
-	const struct group *group;
-	struct candidate *all;
+	const struct armci_group *group;
+	struct selection_entry *all;
 	int best;
 
 	check_pointer(record);
@@ -263,14 +264,14 @@ static void select_record(int scope, void *record, int bytes, const char *name, 
 		die("a record of %d bytes cannot hold a value of %zu", bytes, value_bytes);
 	if (op->takes != NUMBERS || (!least && op->function != &PAMI_DATA_MAX))
 		die("op is \"%s\", not min or max", op->name);
-	group = group_scope(group_around(scope), scope);
+	group = group_scope(implicit_group(scope), scope);
 	if (!group)
 		return;
 	all = allocate(group->size, sizeof(*all));
 	memcpy(&all[group->rank].value, record, value_bytes);
 	all[group->rank].contributes = contribute;
 	group_allgather(group, all, sizeof(*all));
-	best = elect(all, group->size, type, least);
+	best = select_rank(all, group->size, type, least);
 	free(all);
 	if (best != NO_RANK)
 		group_broadcast(group, record, bytes, best);

@@ -1,50 +1,58 @@
 /* SPDX-License-Identifier: MIT */
-/* A patch is the shape of one transfer: blocks on a grid, at each of its two ends. */
+/*
+ * A strided descriptor gives the layout of one transfer: equal blocks, repeated at up to eight
+ * levels of strides. The source and the destination (its two sides) share the counts, and each has
+ * its own strides.
+ */
 #ifndef LIB_ARMCI_STRIDED_H
 #define LIB_ARMCI_STRIDED_H
 
 #include "lib/armci/process.h"
 
-struct side {
+struct strided_side {
 	char *start;
 	ptrdiff_t stride[ARMCI_MAX_STRIDE_LEVEL];
 };
 
-/* The arrays are set only as far as .levels. */
-struct patch {
-	size_t bytes; /* of all the blocks */
+/* Only the first .levels entries of each array are set. */
+struct strided_desc {
+	size_t bytes; /* the total of all the blocks */
 	size_t block;
 	int levels;
 	int count[ARMCI_MAX_STRIDE_LEVEL];
-	struct side from, to;
+	struct strided_side from, to;
 };
 
-static always_inline void patch_read_block(struct patch *patch, void *src, void *dst, int bytes)
+static always_inline void strided_init_contiguous(struct strided_desc *desc, void *src, void *dst,
+						  int bytes)
 {
 	check_count(bytes);
-	patch->bytes = bytes;
-	patch->block = bytes;
-	patch->levels = 0;
-	patch->from.start = src;
-	patch->to.start = dst;
+	desc->bytes = bytes;
+	desc->block = bytes;
+	desc->levels = 0;
+	desc->from.start = src;
+	desc->to.start = dst;
 }
 
-/* Checks a call's arguments, and leaves out the levels that make no difference. */
-void patch_read(struct patch *patch, void *src, const int src_stride[], void *dst,
-		const int dst_stride[], const int count[], int levels);
+/* Checks a call's arguments and fills in @desc, leaving out levels that make no difference. */
+void strided_init(struct strided_desc *desc, void *src, const int src_stride[], void *dst,
+		  const int dst_stride[], const int count[], int levels);
 
-/* Makes @side a buffer in which the blocks follow each other. */
-void patch_pack_side(const struct patch *patch, struct side *side, void *buffer);
+/* Makes @side describe @buffer, with the blocks contiguous. */
+void strided_set_packed(const struct strided_desc *desc, struct strided_side *side, void *buffer);
 
-/* For a patch that is not empty: the bytes that @side spans, of which *@below precede its start. */
-static always_inline size_t patch_span(const struct patch *patch, const struct side *side,
-				       size_t *below)
+/*
+ * Returns the number of bytes that @side spans. Negative strides put *@below of them before its
+ * start. @desc must not be empty.
+ */
+static always_inline size_t strided_span(const struct strided_desc *desc,
+					 const struct strided_side *side, size_t *below)
 {
-	size_t above = patch->block;
+	size_t above = desc->block;
 
 	*below = 0;
-	for (int level = 0; level < patch->levels; level++) {
-		ptrdiff_t reach = side->stride[level] * (patch->count[level] - 1);
+	for (int level = 0; level < desc->levels; level++) {
+		ptrdiff_t reach = side->stride[level] * (desc->count[level] - 1);
 
 		if (reach < 0)
 			*below += -reach;
@@ -56,37 +64,38 @@ static always_inline size_t patch_span(const struct patch *patch, const struct s
 
 typedef void block_function(void *to, const void *from, size_t bytes, void *cookie);
 
-/* Visits the blocks of a patch that is not empty. */
-static always_inline void patch_walk(const struct patch *patch, block_function *visit, void *cookie)
+/* Calls @visit for each block. @desc must not be empty. */
+static always_inline void strided_walk(const struct strided_desc *desc, block_function *visit,
+				       void *cookie)
 {
 	int index[ARMCI_MAX_STRIDE_LEVEL] = { 0 }, level;
-	const char *from = patch->from.start;
-	char *to = patch->to.start;
+	const char *from = desc->from.start;
+	char *to = desc->to.start;
 
 	for (;;) {
-		visit(to, from, patch->block, cookie);
-		for (level = 0; level < patch->levels && ++index[level] == patch->count[level];
+		visit(to, from, desc->block, cookie);
+		for (level = 0; level < desc->levels && ++index[level] == desc->count[level];
 		     level++) {
-			from -= patch->from.stride[level] * (patch->count[level] - 1);
-			to -= patch->to.stride[level] * (patch->count[level] - 1);
+			from -= desc->from.stride[level] * (desc->count[level] - 1);
+			to -= desc->to.stride[level] * (desc->count[level] - 1);
 			index[level] = 0;
 		}
-		if (level == patch->levels)
+		if (level == desc->levels)
 			return;
-		from += patch->from.stride[level];
-		to += patch->to.stride[level];
+		from += desc->from.stride[level];
+		to += desc->to.stride[level];
 	}
 }
 
-/* Both sides are in this process's reach. */
-void patch_copy(const struct patch *patch);
+/* Copies the blocks. Both sides must be addressable in this process. */
+void strided_copy(const struct strided_desc *desc);
 
 /*
- * layout.c, under the context's lock: @side as a PAMI type of @element. It lasts through the next
- * such call.
+ * Returns @side as a PAMI type made of @element. The type is cached, and stays valid through the
+ * next call too, so a transfer can get one for each side. Requires the context's lock.
  */
-pami_type_t layout_of(const struct patch *patch, const struct side *side, pami_type_t element,
-		      size_t element_bytes);
-void layouts_stop(void);
+pami_type_t strided_type(const struct strided_desc *desc, const struct strided_side *side,
+			 pami_type_t element, size_t element_bytes);
+void strided_cache_clear(void);
 
 #endif

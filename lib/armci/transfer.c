@@ -5,40 +5,42 @@
 #include "lib/armci/operation.h"
 
 /*
- * An Nb put of up to this much is done with its source when the call returns. A value needs that.
- * Programs count on it too, since ARMCIs over MPI send such a put eagerly.
+ * A non-blocking put of up to this size is done with its source when the call returns. The
+ * ARMCI_NbPutValue calls need that, since their source is on the stack. Programs count on it too,
+ * since ARMCI implementations over MPI send such a put eagerly.
  */
 #define EAGER_BYTES 4096
 
-static pami_type_t bytes_of(const struct patch *patch, const struct side *side)
+static pami_type_t byte_type(const struct strided_desc *desc, const struct strided_side *side)
 {
-	return layout_of(patch, side, PAMI_TYPE_BYTE, 1);
+	return strided_type(desc, side, PAMI_TYPE_BYTE, 1);
 }
 
-/* Returns a packed copy of the source, which takes its place in the patch. */
-static void *copy_source(struct patch *patch)
+/* Packs the source into a bounce buffer, makes that the source of @desc, and returns it. */
+static void *copy_source(struct strided_desc *desc)
 {
-	void *copy = malloc(patch->bytes); /* calloc() would bypass glibc's per-thread cache */
-	struct patch packing = *patch;
+	void *copy = malloc(desc->bytes); /* calloc() would bypass glibc's per-thread cache */
+	struct strided_desc packing = *desc;
 
 	if (!copy)
 		die("out of memory");
-	patch_pack_side(patch, &packing.to, copy);
-	patch_copy(&packing);
-	patch->from = packing.to;
+	strided_set_packed(desc, &packing.to, copy);
+	strided_copy(&packing);
+	desc->from = packing.to;
 	return copy;
 }
 
-static noinline void start_put(struct patch *patch, struct peer *peer, armci_hdl_t *handle)
+static noinline void start_put(struct strided_desc *desc, struct armci_peer *peer,
+			       armci_hdl_t *handle)
 {
-	bool is_eager = handle != &blocking && patch->bytes <= EAGER_BYTES;
-	void *copy = is_eager ? copy_source(patch) : NULL;
+	bool is_eager = handle != &blocking && desc->bytes <= EAGER_BYTES;
+	void *copy = is_eager ? copy_source(desc) : NULL;
 	void *cookie = operation_begin(peer, copy, 0);
 	pami_put_typed_t put = {
-		.rma = { .dest = peer->task, .bytes = patch->bytes, .cookie = cookie },
-		.addr = { patch->from.start, patch->to.start },
-		.type = { copy ? PAMI_TYPE_BYTE : bytes_of(patch, &patch->from),
-			  bytes_of(patch, &patch->to) },
+		.rma = { .dest = peer->task, .bytes = desc->bytes, .cookie = cookie },
+		.addr = { desc->from.start, desc->to.start },
+		.type = { copy ? PAMI_TYPE_BYTE : byte_type(desc, &desc->from),
+			  byte_type(desc, &desc->to) },
 		.put.rdone_fn = operation_end,
 	};
 
@@ -46,35 +48,36 @@ static noinline void start_put(struct patch *patch, struct peer *peer, armci_hdl
 	operation_commit(handle);
 }
 
-static noinline void start_get(const struct patch *patch, struct peer *peer, armci_hdl_t *handle)
+static noinline void start_get(const struct strided_desc *desc, struct armci_peer *peer,
+			       armci_hdl_t *handle)
 {
 	void *cookie = operation_begin(peer, NULL, 0);
 	pami_get_typed_t get = {
 		.rma = { .dest = peer->task,
-			 .bytes = patch->bytes,
+			 .bytes = desc->bytes,
 			 .cookie = cookie,
 			 .done_fn = operation_end },
-		.addr = { patch->to.start, patch->from.start },
-		.type = { bytes_of(patch, &patch->to), bytes_of(patch, &patch->from) },
+		.addr = { desc->to.start, desc->from.start },
+		.type = { byte_type(desc, &desc->to), byte_type(desc, &desc->from) },
 	};
 
 	must(PAMI_Get_typed(process.context, &get));
 	operation_commit(handle);
 }
 
-void transfer(const struct action *action, struct patch *patch, struct peer *peer,
+void transfer(const struct action *action, struct strided_desc *desc, struct armci_peer *peer,
 	      armci_hdl_t *handle)
 {
-	if (!patch->bytes)
+	if (!desc->bytes)
 		return;
-	if (unlikely(!patch->from.start || !patch->to.start))
-		die("%s is NULL", patch->from.start ? "dst" : "src");
-	if (action->kind == ADD)
-		accumulate(action, patch, peer, handle);
-	else if (side_map(patch, action->kind == GET ? &patch->from : &patch->to, peer))
-		patch_copy(patch);
+	if (unlikely(!desc->from.start || !desc->to.start))
+		die("%s is NULL", desc->from.start ? "dst" : "src");
+	if (action->kind == ACCUMULATE)
+		accumulate(action, desc, peer, handle);
+	else if (side_map(desc, action->kind == GET ? &desc->from : &desc->to, peer))
+		strided_copy(desc);
 	else if (action->kind == GET)
-		start_get(patch, peer, handle);
+		start_get(desc, peer, handle);
 	else
-		start_put(patch, peer, handle);
+		start_put(desc, peer, handle);
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * The calls that put, get and accumulate. PAMI's transfers may pass each other; a blocking call keeps
- * ARMCI's order by returning only when the target has the data.
+ * The calls that put, get and accumulate. PAMI's transfers may overtake each other, so a blocking
+ * call keeps ARMCI's order by returning only when the target has the data.
  */
 #include "lib/armci/operation.h"
 #include "lib/armci/transfer.h"
@@ -9,7 +9,7 @@
 
 static const struct action put = { .kind = PUT }, get = { .kind = GET };
 
-#define ADDING(type, scale) (&(struct action){ ADD, type, scale })
+#define ACC_ACTION(type, scale) (&(struct action){ ACCUMULATE, type, scale })
 
 static always_inline int finish(const struct action *action)
 {
@@ -17,7 +17,7 @@ static always_inline int finish(const struct action *action)
 		smp_rmb(); /* pairs with WRITTEN: what preceded a flag is visible after the flag */
 		count_poll();
 	} else {
-		smp_mb(); /* WRITTEN, pairs with the above: the data precedes our next access */
+		smp_mb(); /* WRITTEN, pairs with a get's smp_rmb(): data before our next access */
 	}
 	return 0;
 }
@@ -25,11 +25,11 @@ static always_inline int finish(const struct action *action)
 static always_inline int contiguous(const struct action *action, void *src, void *dst, int bytes,
 				    int proc, armci_hdl_t *handle, const char *call)
 {
-	struct patch patch;
+	struct strided_desc desc;
 
 	enter(call);
-	patch_read_block(&patch, src, dst, bytes);
-	transfer(action, &patch, peer_of(proc), handle);
+	strided_init_contiguous(&desc, src, dst, bytes);
+	transfer(action, &desc, peer_of(proc), handle);
 	return finish(action);
 }
 
@@ -37,33 +37,34 @@ static int strided(const struct action *action, void *src, const int src_stride[
 		   const int dst_stride[], const int count[], int levels, int proc,
 		   armci_hdl_t *handle, const char *call)
 {
-	struct patch patch;
+	struct strided_desc desc;
 
 	enter(call);
-	patch_read(&patch, src, src_stride, dst, dst_stride, count, levels);
-	transfer(action, &patch, peer_of(proc), handle);
+	strided_init(&desc, src, src_stride, dst, dst_stride, count, levels);
+	transfer(action, &desc, peer_of(proc), handle);
 	return finish(action);
 }
 
-static void transfer_set(const struct action *action, const armci_giov_t *set, struct peer *peer,
-			 armci_hdl_t *handle)
+static void transfer_set(const struct action *action, const armci_giov_t *set,
+			 struct armci_peer *peer, armci_hdl_t *handle)
 {
-	struct patch patch;
+	struct strided_desc desc;
 
 	check_count(set->ptr_array_len);
 	if (set->ptr_array_len && (!set->src_ptr_array || !set->dst_ptr_array))
 		die("an array of segments is NULL");
 	for (int i = 0; i < set->ptr_array_len; i++) {
-		patch_read_block(&patch, set->src_ptr_array[i], set->dst_ptr_array[i], set->bytes);
-		transfer(action, &patch, peer, handle);
+		strided_init_contiguous(&desc, set->src_ptr_array[i], set->dst_ptr_array[i],
+					set->bytes);
+		transfer(action, &desc, peer, handle);
 	}
 }
 
 static int vector(const struct action *action, const armci_giov_t *sets, int count, int proc,
 		  armci_hdl_t *handle, const char *call)
 {
-	armci_hdl_t own = { 0 }; /* lets the segments of a blocking call overlap */
-	struct peer *peer;
+	armci_hdl_t own = { 0 }; /* lets a blocking call's segments be in flight together */
+	struct armci_peer *peer;
 
 	enter(call);
 	peer = peer_of(proc);
@@ -108,7 +109,7 @@ PROFILED(ARMCI_Get);
 
 int ARMCI_Acc(int type, void *scale, void *src, void *dst, int bytes, int proc)
 {
-	return contiguous(ADDING(type, scale), src, dst, bytes, proc, &blocking, __func__);
+	return contiguous(ACC_ACTION(type, scale), src, dst, bytes, proc, &blocking, __func__);
 }
 PROFILED(ARMCI_Acc);
 
@@ -127,7 +128,7 @@ PROFILED(ARMCI_NbGet);
 int ARMCI_NbAcc(int type, void *scale, void *src, void *dst, int bytes, int proc,
 		armci_hdl_t *handle)
 {
-	return contiguous(ADDING(type, scale), src, dst, bytes, proc, handle, __func__);
+	return contiguous(ACC_ACTION(type, scale), src, dst, bytes, proc, handle, __func__);
 }
 PROFILED(ARMCI_NbAcc);
 
@@ -150,8 +151,8 @@ PROFILED(ARMCI_GetS);
 int ARMCI_AccS(int type, void *scale, void *src, int src_stride[], void *dst, int dst_stride[],
 	       int count[], int levels, int proc)
 {
-	return strided(ADDING(type, scale), src, src_stride, dst, dst_stride, count, levels, proc,
-		       &blocking, __func__);
+	return strided(ACC_ACTION(type, scale), src, src_stride, dst, dst_stride, count, levels,
+		       proc, &blocking, __func__);
 }
 PROFILED(ARMCI_AccS);
 
@@ -174,8 +175,8 @@ PROFILED(ARMCI_NbGetS);
 int ARMCI_NbAccS(int type, void *scale, void *src, int src_stride[], void *dst, int dst_stride[],
 		 int count[], int levels, int proc, armci_hdl_t *handle)
 {
-	return strided(ADDING(type, scale), src, src_stride, dst, dst_stride, count, levels, proc,
-		       handle, __func__);
+	return strided(ACC_ACTION(type, scale), src, src_stride, dst, dst_stride, count, levels,
+		       proc, handle, __func__);
 }
 PROFILED(ARMCI_NbAccS);
 
@@ -193,7 +194,7 @@ PROFILED(ARMCI_GetV);
 
 int ARMCI_AccV(int type, void *scale, armci_giov_t *sets, int count, int proc)
 {
-	return vector(ADDING(type, scale), sets, count, proc, &blocking, __func__);
+	return vector(ACC_ACTION(type, scale), sets, count, proc, &blocking, __func__);
 }
 PROFILED(ARMCI_AccV);
 
@@ -212,7 +213,7 @@ PROFILED(ARMCI_NbGetV);
 int ARMCI_NbAccV(int type, void *scale, armci_giov_t *sets, int count, int proc,
 		 armci_hdl_t *handle)
 {
-	return vector(ADDING(type, scale), sets, count, proc, handle, __func__);
+	return vector(ACC_ACTION(type, scale), sets, count, proc, handle, __func__);
 }
 PROFILED(ARMCI_NbAccV);
 
@@ -323,12 +324,12 @@ void ARMCI_Copy(void *src, void *dst, int bytes)
 static void repack(void *start, int levels, const int stride[], const int count[], char *packed,
 		   bool packs, const char *call)
 {
-	struct patch patch;
+	struct strided_desc desc;
 
 	enter(call);
-	patch_read(&patch, start, stride, start, stride, count, levels);
-	patch_pack_side(&patch, packs ? &patch.to : &patch.from, packed);
-	transfer(&put, &patch, self(), NULL);
+	strided_init(&desc, start, stride, start, stride, count, levels);
+	strided_set_packed(&desc, packs ? &desc.to : &desc.from, packed);
+	transfer(&put, &desc, self(), NULL);
 }
 
 void armci_write_strided(void *start, int levels, int stride[], int count[], char *packed)

@@ -49,10 +49,10 @@ void abort_job(int code, bool after_loss, const char *text)
 	flush_streams();
 	/* Once Hydra hears of an abort, it drops the output that it has not read yet. */
 	flush_pipes();
-	/* We may know of a death before the launcher does, which should name it and then end us. */
+	/* We may see a death before the launcher does. Give it time to report that and end us. */
 	if (after_loss)
 		nap_ns(NSEC_PER_SEC);
 	job_abort(status, after_loss);
-	/* This skips the library's destructor, so the other tasks see a death and no departure. */
+	/* Skip the library's destructor, so that the other tasks see a death, not a clean exit. */
 	_exit(status);
 }

@@ -19,21 +19,21 @@
 #include "lib/util/fd.h"
 #include "lib/util/plugin.h"
 
-/* PMI_FD once a task has taken its connection, of either kind. To MPICH too it means "no launcher". */
+/* PMI_FD's value once a task has taken its PMI or PMIx connection. To MPICH too: no launcher. */
 #define PMI_FD_TAKEN "-1"
 
 #define USE_OURS "start the program with mu-run -n N or mpiexec.hydra -n N"
 
 /*
- * Marks of a launcher that we could not talk to; the first that is set decides. An MPI launcher
- * comes before Slurm, which may have started its daemons. SLURM_NTASKS is no mark: a batch script
- * has it.
+ * Variables that reveal a launcher that we could not talk to; the first that is set decides. An MPI
+ * launcher comes before Slurm, which may have started its daemons. SLURM_NTASKS is not listed,
+ * because a batch script has it too.
  */
-static const struct launcher_mark {
+static const struct launcher_hint {
 	const char *variable;
 	bool counts_tasks;
 	const char *fix;
-} marks[] = {
+} launcher_hints[] = {
 	{ "OMPI_COMM_WORLD_SIZE", true, USE_OURS },
 	{ "MV2_COMM_WORLD_SIZE", true, USE_OURS },
 	{ "JSM_NAMESPACE_SIZE", true, USE_OURS },
@@ -52,28 +52,28 @@ static const char *variable(const char *name)
 	return value && *value ? value : NULL;
 }
 
-static const struct launcher_mark *find_mark(void)
+static const struct launcher_hint *find_hint(void)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
-		if (variable(marks[i].variable))
-			return &marks[i];
+	for (size_t i = 0; i < ARRAY_SIZE(launcher_hints); i++)
+		if (variable(launcher_hints[i].variable))
+			return &launcher_hints[i];
 	return NULL;
 }
 
-static bool says_one_task(const struct launcher_mark *mark)
+static bool says_one_task(const struct launcher_hint *hint)
 {
-	return mark && mark->counts_tasks && strcmp(variable(mark->variable) ?: "", "1") == 0;
+	return hint && hint->counts_tasks && strcmp(variable(hint->variable) ?: "", "1") == 0;
 }
 
 static int check_alone(void)
 {
-	const struct launcher_mark *mark = find_mark();
+	const struct launcher_hint *hint = find_hint();
 
-	if (!mark || says_one_task(mark))
+	if (!hint || says_one_task(hint))
 		return 0;
 	return fail(-ENOTCONN,
 		    "the launcher (%s=%s) offers neither PMI-1 nor PMIx, so tasks cannot meet: %s",
-		    mark->variable, variable(mark->variable), mark->fix);
+		    hint->variable, variable(hint->variable), hint->fix);
 }
 
 static int mark_taken(void)
@@ -95,23 +95,23 @@ static int load_pmix(const struct launcher_client **client)
 		    "build SoftMU where pkg-config finds pmix, use srun --mpi=pmi2, or " USE_OURS);
 }
 
-static int connect_pmix(const struct protocol **protocol, struct job *job)
+static int connect_pmix(const struct launcher_ops **ops, struct job *job)
 {
 	const struct launcher_client *client = NULL;
 	int err = mark_taken() ?: load_pmix(&client) ?: client->connect(error_record, job);
 
 	if (!err)
-		*protocol = &client->protocol;
+		*ops = &client->ops;
 	/* Others would wait for us, so we must not finalize: then our exit ends the job. */
-	if (!err || !says_one_task(find_mark()))
+	if (!err || !says_one_task(find_hint()))
 		return err;
-	/* A lone task has no one to meet. */
+	/* A job of one task can do without its launcher. */
 	if (client)
-		client->protocol.finalize();
+		client->ops.finalize();
 	return 0;
 }
 
-/* The variable may have outlived its descriptor, and the number gone to something else. */
+/* PMI_FD may have outlived its descriptor, whose number may now belong to another file. */
 static bool may_lead_to_launcher(int fd)
 {
 	struct sockaddr_storage address;
@@ -119,7 +119,7 @@ static bool may_lead_to_launcher(int fd)
 	struct ucred peer;
 	socklen_t peer_size = sizeof(peer);
 
-	/* What came through exec cannot be close-on-exec. */
+	/* A descriptor that was inherited through exec cannot be close-on-exec. */
 	if (fcntl(fd, F_GETFD) != 0 || getpeername(fd, (struct sockaddr *)&address, &address_size))
 		return false;
 	return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) || peer.pid != getpid();
@@ -163,7 +163,7 @@ static int connect_to_any(const struct addrinfo *address)
 	return err;
 }
 
-static int dial_port(int *connection, struct job *job, const char *host_and_port)
+static int connect_to_port(int *connection, struct job *job, const char *host_and_port)
 {
 	const struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV };
 	const char *colon = strrchr(host_and_port, ':');
@@ -187,24 +187,24 @@ static int dial_port(int *connection, struct job *job, const char *host_and_port
 	return pmi_introduce(fd, id, job);
 }
 
-int launcher_connect(const struct protocol **protocol, struct job *job)
+int launcher_connect(const struct launcher_ops **ops, struct job *job)
 {
 	const char *number = variable("PMI_FD"), *port = variable("PMI_PORT");
 	int fd = -1, err;
 
-	*protocol = NULL;
+	*ops = NULL;
 	*job = (struct job){ .task = 0, .nr_tasks = 1 };
 	if (!number && !port)
-		return variable("PMIX_NAMESPACE") ? connect_pmix(protocol, job) : check_alone();
+		return variable("PMIX_NAMESPACE") ? connect_pmix(ops, job) : check_alone();
 	if (number && strcmp(number, PMI_FD_TAKEN) == 0)
 		return 0;
 
-	err = number ? adopt_descriptor(&fd, job, number) : dial_port(&fd, job, port);
+	err = number ? adopt_descriptor(&fd, job, number) : connect_to_port(&fd, job, port);
 	err = err ?: mark_taken();
 	if (err || fd < 0)
 		return err;
 	err = pmi_init(fd);
 	if (!err)
-		*protocol = &pmi_protocol;
+		*ops = &pmi_ops;
 	return err;
 }

@@ -7,9 +7,9 @@
 #include "lib/job/launcher_ops.h"
 
 /*
- * Fills in @job's task and nr_tasks, and *@protocol, which is NULL for a program on its own. From
- * then on the connection is this process's alone: a program that it starts is a job of one.
+ * Fills in @job's task and nr_tasks, and *@ops, which is NULL without a launcher. From then on the
+ * connection is this process's alone: a program that it starts is a job of one.
  */
-int launcher_connect(const struct protocol **protocol, struct job *job);
+int launcher_connect(const struct launcher_ops **ops, struct job *job);
 
 #endif

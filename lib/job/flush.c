@@ -19,7 +19,7 @@
 
 extern FILE *all_streams __asm__("_IO_list_all");
 
-/* Nothing can be slept on until a stream's lock is free or a pipe is empty. */
+/* Callers must poll: no event tells that a stream's lock is free or that a pipe is empty. */
 static bool nap_before(int64_t deadline_ms)
 {
 	nap_ns(NSEC_PER_MSEC);
@@ -67,7 +67,7 @@ void flush_streams(void)
 
 	if (flush_free_streams())
 		return;
-	deadline_ms = now_ms() + OUTPUT_PATIENCE_MS;
+	deadline_ms = now_ms() + OUTPUT_TIMEOUT_MS;
 	while (nap_before(deadline_ms) && !flush_free_streams())
 		;
 }
@@ -82,7 +82,7 @@ static bool has_unread_bytes(int fd)
 
 void flush_pipes(void)
 {
-	int64_t deadline_ms = now_ms() + OUTPUT_PATIENCE_MS;
+	int64_t deadline_ms = now_ms() + OUTPUT_TIMEOUT_MS;
 
 	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
 		while (has_unread_bytes(fd) && nap_before(deadline_ms))

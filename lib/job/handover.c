@@ -20,40 +20,40 @@
 #include "lib/util/socket.h"
 
 /*
- * The giver talks to a few callers at a time, however large the job. When others are waiting, it
- * drops one who has had PATIENCE_MS; a taker who was merely slow calls again.
+ * The server has a few clients at a time, however large the job. When others are waiting, it closes
+ * a client that has had CLIENT_TIMEOUT_MS; a client that was merely slow connects again.
  */
-enum { CALLERS_MAX = 32, PATIENCE_MS = 100, ATTEMPTS_MAX = 1000, RETRY_MS = 10 };
+enum { CLIENTS_MAX = 32, CLIENT_TIMEOUT_MS = 100, ATTEMPTS_MAX = 1000, RETRY_MS = 10 };
 
-enum { POLL_STOP, POLL_LISTENER, POLL_CALLERS };
+enum { POLL_STOP, POLL_LISTENER, POLL_CLIENTS };
 
-struct giver {
+struct handover_server {
 	const struct handover_ticket *ticket;
 	const struct handover_files *files;
-	unsigned int capacity; /* below CALLERS_MAX if descriptors ran out */
-	unsigned int nr_callers;
-	struct caller {
+	unsigned int capacity; /* below CLIENTS_MAX if descriptors ran out */
+	unsigned int nr_clients;
+	struct handover_client {
 		int fd;
 		int64_t deadline_ms;
-	} callers[CALLERS_MAX]; /* oldest first */
+	} clients[CLIENTS_MAX]; /* oldest first */
 };
 
-/* One byte, and the descriptors beside it. */
-struct parcel {
+/* A message of one byte, with descriptors as its ancillary data. */
+struct fd_message {
 	struct msghdr header;
 	struct iovec vector;
 	char byte;
 	_Alignas(struct cmsghdr) char control[CMSG_SPACE(HANDOVER_MAX_FILES * sizeof(int))];
 };
 
-static void parcel_init(struct parcel *parcel, unsigned int nr_files)
+static void fd_message_init(struct fd_message *message, unsigned int nr_files)
 {
-	memset(parcel, 0, sizeof(*parcel));
-	parcel->vector = (struct iovec){ &parcel->byte, 1 };
-	parcel->header.msg_iov = &parcel->vector;
-	parcel->header.msg_iovlen = 1;
-	parcel->header.msg_control = parcel->control;
-	parcel->header.msg_controllen = CMSG_LEN(nr_files * sizeof(int));
+	memset(message, 0, sizeof(*message));
+	message->vector = (struct iovec){ &message->byte, 1 };
+	message->header.msg_iov = &message->vector;
+	message->header.msg_iovlen = 1;
+	message->header.msg_control = message->control;
+	message->header.msg_controllen = CMSG_LEN(nr_files * sizeof(int));
 }
 
 static socklen_t ticket_address(const struct handover_ticket *ticket, struct sockaddr_un *address)
@@ -121,94 +121,98 @@ static bool receive_token(int fd, const struct handover_ticket *ticket)
 
 static bool send_files(int fd, const struct handover_files *files)
 {
-	struct parcel parcel;
+	struct fd_message message;
 	struct cmsghdr *rights;
 
-	parcel_init(&parcel, files->count);
-	rights = (struct cmsghdr *)parcel.control;
+	fd_message_init(&message, files->count);
+	rights = (struct cmsghdr *)message.control;
 	rights->cmsg_level = SOL_SOCKET;
 	rights->cmsg_type = SCM_RIGHTS;
-	rights->cmsg_len = parcel.header.msg_controllen;
+	rights->cmsg_len = message.header.msg_controllen;
 	memcpy(CMSG_DATA(rights), files->fds, files->count * sizeof(int));
-	return sendmsg(fd, &parcel.header, MSG_NOSIGNAL) == 1;
+	return sendmsg(fd, &message.header, MSG_NOSIGNAL) == 1;
 }
 
-static void drop_caller(struct giver *giver, unsigned int index)
+static void close_client(struct handover_server *server, unsigned int index)
 {
-	close(giver->callers[index].fd);
-	giver->nr_callers--;
-	for (; index < giver->nr_callers; index++)
-		giver->callers[index] = giver->callers[index + 1];
+	close(server->clients[index].fd);
+	server->nr_clients--;
+	for (; index < server->nr_clients; index++)
+		server->clients[index] = server->clients[index + 1];
 }
 
 /*
- * A caller who has been served keeps its place until it hangs up. That bounds the descriptors in
+ * A client that has been served stays in .clients until it hangs up. That bounds the descriptors in
  * flight, which the kernel counts against RLIMIT_NOFILE.
  */
-static void answer_caller(struct giver *giver, unsigned int index)
+static void answer_client(struct handover_server *server, unsigned int index)
 {
-	int fd = giver->callers[index].fd;
+	int fd = server->clients[index].fd;
 
-	if (!receive_token(fd, giver->ticket) || !send_files(fd, giver->files))
-		drop_caller(giver, index);
+	if (!receive_token(fd, server->ticket) || !send_files(fd, server->files))
+		close_client(server, index);
 }
 
-static int admit_caller(struct giver *giver, int listener)
+static int accept_client(struct handover_server *server, int listener)
 {
 	int fd;
 
-	if (giver->nr_callers == giver->capacity)
-		drop_caller(giver, 0);
+	if (server->nr_clients == server->capacity)
+		close_client(server, 0);
 	fd = fd_above_stdio(accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK));
 	if (fd >= 0 && peer_is_same_user(fd))
-		giver->callers[giver->nr_callers++] = (struct caller){ fd, now_ms() + PATIENCE_MS };
+		server->clients[server->nr_clients++] =
+			(struct handover_client){ fd, now_ms() + CLIENT_TIMEOUT_MS };
 	else if (fd >= 0)
 		close(fd);
-	else if ((errno == EMFILE || errno == ENFILE) && giver->nr_callers)
-		giver->capacity = giver->nr_callers;
+	else if ((errno == EMFILE || errno == ENFILE) && server->nr_clients)
+		server->capacity = server->nr_clients;
 	else if (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED)
 		return fail_errno("accept another task's connection");
 	return 0;
 }
 
-static int64_t ms_until_room(const struct giver *giver)
+static int64_t ms_until_space(const struct handover_server *server)
 {
-	return giver->nr_callers < giver->capacity ? 0 : giver->callers[0].deadline_ms - now_ms();
+	return server->nr_clients < server->capacity ? 0 :
+						       server->clients[0].deadline_ms - now_ms();
 }
 
 /* Returns 0 to go on, 1 to stop, or a negative errno. */
-static int serve_once(struct giver *giver, int listener, int stop_fd)
+static int serve_once(struct handover_server *server, int listener, int stop_fd)
 {
-	struct pollfd polled[POLL_CALLERS + CALLERS_MAX];
-	unsigned int nr_callers = giver->nr_callers;
-	int wait_ms = (int)ms_until_room(giver);
+	struct pollfd polled[POLL_CLIENTS + CLIENTS_MAX];
+	unsigned int nr_clients = server->nr_clients;
+	int wait_ms = (int)ms_until_space(server);
 
 	polled[POLL_STOP] = (struct pollfd){ stop_fd, POLLIN, 0 };
 	polled[POLL_LISTENER] = (struct pollfd){ wait_ms > 0 ? -1 : listener, POLLIN, 0 };
-	for (unsigned int i = 0; i < nr_callers; i++)
-		polled[POLL_CALLERS + i] = (struct pollfd){ giver->callers[i].fd, POLLIN, 0 };
-	if (poll(polled, POLL_CALLERS + nr_callers, wait_ms > 0 ? wait_ms : -1) < 0)
+	for (unsigned int i = 0; i < nr_clients; i++)
+		polled[POLL_CLIENTS + i] = (struct pollfd){ server->clients[i].fd, POLLIN, 0 };
+	if (poll(polled, POLL_CLIENTS + nr_clients, wait_ms > 0 ? wait_ms : -1) < 0)
 		return errno == EINTR ? 0 : fail_errno("wait for the other tasks");
 	if (polled[POLL_STOP].revents)
 		return 1;
 
-	/* Backwards, since dropping a caller moves the later ones. */
-	while (nr_callers--)
-		if (polled[POLL_CALLERS + nr_callers].revents)
-			answer_caller(giver, nr_callers);
-	return polled[POLL_LISTENER].revents ? admit_caller(giver, listener) : 0;
+	/* Go backwards, since closing a client moves the later ones. */
+	while (nr_clients--)
+		if (polled[POLL_CLIENTS + nr_clients].revents)
+			answer_client(server, nr_clients);
+	return polled[POLL_LISTENER].revents ? accept_client(server, listener) : 0;
 }
 
 int handover_serve(int listener, const struct handover_ticket *ticket,
 		   const struct handover_files *files, int stop_fd)
 {
-	struct giver giver = { .ticket = ticket, .files = files, .capacity = CALLERS_MAX };
+	struct handover_server server = { .ticket = ticket,
+					  .files = files,
+					  .capacity = CLIENTS_MAX };
 	int result = 0;
 
 	while (!result)
-		result = serve_once(&giver, listener, stop_fd);
-	while (giver.nr_callers)
-		drop_caller(&giver, giver.nr_callers - 1);
+		result = serve_once(&server, listener, stop_fd);
+	while (server.nr_clients)
+		close_client(&server, server.nr_clients - 1);
 	return result < 0 ? result : 0;
 }
 
@@ -230,23 +234,23 @@ void handover_close(struct handover_files *files)
 			close(files->fds[files->count]);
 }
 
-/* -EAGAIN if the giver hung up first. */
+/* Returns -EAGAIN if the server hung up first. */
 static int receive_files(int fd, struct handover_files *files)
 {
-	struct parcel parcel;
+	struct fd_message message;
 	struct cmsghdr *rights;
 	bool complete;
 
-	parcel_init(&parcel, HANDOVER_MAX_FILES);
-	if (TEMP_FAILURE_RETRY(recvmsg(fd, &parcel.header, MSG_CMSG_CLOEXEC)) <= 0)
+	fd_message_init(&message, HANDOVER_MAX_FILES);
+	if (TEMP_FAILURE_RETRY(recvmsg(fd, &message.header, MSG_CMSG_CLOEXEC)) <= 0)
 		return -EAGAIN;
-	rights = CMSG_FIRSTHDR(&parcel.header);
+	rights = CMSG_FIRSTHDR(&message.header);
 	files->count = 0;
 	if (rights && rights->cmsg_type == SCM_RIGHTS) {
 		files->count = (rights->cmsg_len - CMSG_LEN(0)) / sizeof(int);
 		memcpy(files->fds, CMSG_DATA(rights), files->count * sizeof(int));
 	}
-	complete = files->count && !(parcel.header.msg_flags & MSG_CTRUNC);
+	complete = files->count && !(message.header.msg_flags & MSG_CTRUNC);
 	for (unsigned int i = 0; i < files->count; i++) {
 		files->fds[i] = fd_above_stdio(files->fds[i]);
 		complete &= files->fds[i] >= 0;
@@ -257,7 +261,7 @@ static int receive_files(int fd, struct handover_files *files)
 	return fail(-EMFILE, "cannot receive the job's files: too many open files");
 }
 
-static int call_giver(int fd, const struct handover_ticket *ticket, struct handover_files *files)
+static int request_files(int fd, const struct handover_ticket *ticket, struct handover_files *files)
 {
 	struct sockaddr_un address;
 	socklen_t address_size = ticket_address(ticket, &address);
@@ -274,7 +278,7 @@ static int call_giver(int fd, const struct handover_ticket *ticket, struct hando
 	return receive_files(fd, files);
 }
 
-int handover_take(const struct handover_ticket *ticket, struct handover_files *files)
+int handover_receive(const struct handover_ticket *ticket, struct handover_files *files)
 {
 	for (int attempt = 0; attempt < ATTEMPTS_MAX; attempt++) {
 		int fd = fd_above_stdio(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
@@ -282,7 +286,7 @@ int handover_take(const struct handover_ticket *ticket, struct handover_files *f
 
 		if (fd < 0)
 			return fail_errno("open a socket to the node's first task");
-		err = call_giver(fd, ticket, files);
+		err = request_files(fd, ticket, files);
 		close(fd);
 		if (err != -EAGAIN)
 			return err;

@@ -2,7 +2,7 @@
 /*
  * Passing open files to other processes of the same user on this machine.
  *
- * The giver listens on an abstract Unix socket. Anyone can see its name, so a taker must also
+ * The server listens on an abstract Unix socket. Anyone can see its name, so a client must also
  * show a secret token. Both are in the ticket, which travels by a channel private to the job.
  * Functions return a descriptor or 0, or else a negative errno with the cause in error_text().
  */
@@ -22,15 +22,15 @@ struct handover_ticket {
 	char host[72]; /* only to explain a failure */
 };
 
-/* Makes a ticket and returns the socket that honours it. */
+/* Makes a ticket, and returns the listening socket that the ticket names. */
 int handover_listen(struct handover_ticket *ticket);
 
-/* Gives @files to each caller who has the ticket, until @stop_fd is readable. */
+/* Sends @files to each client that has the ticket, until @stop_fd is readable. */
 int handover_serve(int listener, const struct handover_ticket *ticket,
 		   const struct handover_files *files, int stop_fd);
 
 /* Fills in close-on-exec copies of the files. */
-int handover_take(const struct handover_ticket *ticket, struct handover_files *files);
+int handover_receive(const struct handover_ticket *ticket, struct handover_files *files);
 void handover_close(struct handover_files *files);
 
 #endif

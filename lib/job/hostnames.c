@@ -15,17 +15,17 @@
 #define TABLE_KEY "softmu-hosts-%u"
 
 /* The table travels in parts that each fit one value. */
-enum { TASKS_PER_PART = PROTOCOL_VALUE_MAX / sizeof(uint32_t) };
+enum { TASKS_PER_PART = LAUNCHER_VALUE_MAX / sizeof(uint32_t) };
 
-struct resident {
+struct task_host {
 	char host[HOST_NAME_MAX + 1]; /* padded with zeros */
 	uint32_t task;
 };
 
-int hostnames_publish(const struct protocol *launcher, unsigned int task)
+int hostnames_publish(const struct launcher_ops *launcher, unsigned int task)
 {
-	struct resident own = { 0 };
-	char key[PROTOCOL_KEY_MAX];
+	struct task_host own = { 0 };
+	char key[LAUNCHER_KEY_MAX];
 
 	if (gethostname(own.host, sizeof(own.host)))
 		return fail(-EIO, "cannot learn this host's name: %m");
@@ -33,27 +33,28 @@ int hostnames_publish(const struct protocol *launcher, unsigned int task)
 	return launcher->put(key, own.host, sizeof(own.host));
 }
 
-static int read_names(const struct protocol *launcher, struct resident *all, unsigned int nr_tasks)
+static int read_names(const struct launcher_ops *launcher, struct task_host *all,
+		      unsigned int nr_tasks)
 {
-	char key[PROTOCOL_KEY_MAX];
+	char key[LAUNCHER_KEY_MAX];
 	int err = 0;
 
 	for (unsigned int task = 0; task < nr_tasks && !err; task++) {
 		snprintf(key, sizeof(key), NAME_KEY, task);
 		all[task].task = task;
-		err = protocol_fetch(launcher, task, key, all[task].host, sizeof(all->host));
+		err = launcher_fetch(launcher, task, key, all[task].host, sizeof(all->host));
 	}
 	return err;
 }
 
 static int compare_hosts(const void *one, const void *other)
 {
-	const struct resident *a = one, *b = other;
+	const struct task_host *a = one, *b = other;
 
 	return memcmp(a->host, b->host, sizeof(a->host));
 }
 
-static void number_hosts(struct resident *all, uint32_t *hosts, unsigned int nr_tasks)
+static void number_hosts(struct task_host *all, uint32_t *hosts, unsigned int nr_tasks)
 {
 	uint32_t number = 0;
 
@@ -65,16 +66,16 @@ static void number_hosts(struct resident *all, uint32_t *hosts, unsigned int nr_
 }
 
 /* Names the part of the table that starts at task @first, and returns its size in bytes. */
-static size_t name_part(char key[PROTOCOL_KEY_MAX], unsigned int first, unsigned int nr_tasks)
+static size_t name_part(char key[LAUNCHER_KEY_MAX], unsigned int first, unsigned int nr_tasks)
 {
-	snprintf(key, PROTOCOL_KEY_MAX, TABLE_KEY, first);
+	snprintf(key, LAUNCHER_KEY_MAX, TABLE_KEY, first);
 	return min_size(nr_tasks - first, TASKS_PER_PART) * sizeof(uint32_t);
 }
 
-int hostnames_number(const struct protocol *launcher, uint32_t *hosts, unsigned int nr_tasks)
+int hostnames_number(const struct launcher_ops *launcher, uint32_t *hosts, unsigned int nr_tasks)
 {
-	struct resident *all = calloc(nr_tasks, sizeof(*all));
-	char key[PROTOCOL_KEY_MAX];
+	struct task_host *all = calloc(nr_tasks, sizeof(*all));
+	char key[LAUNCHER_KEY_MAX];
 	int err;
 
 	if (!all)
@@ -88,13 +89,13 @@ int hostnames_number(const struct protocol *launcher, uint32_t *hosts, unsigned 
 	return err;
 }
 
-int hostnames_fetch(const struct protocol *launcher, uint32_t *hosts, unsigned int nr_tasks)
+int hostnames_fetch(const struct launcher_ops *launcher, uint32_t *hosts, unsigned int nr_tasks)
 {
-	char key[PROTOCOL_KEY_MAX];
+	char key[LAUNCHER_KEY_MAX];
 	int err = 0;
 
 	for (unsigned int first = 0; first < nr_tasks && !err; first += TASKS_PER_PART)
-		err = protocol_fetch(launcher, 0, key, hosts + first,
+		err = launcher_fetch(launcher, 0, key, hosts + first,
 				     name_part(key, first, nr_tasks));
 	for (unsigned int task = 0; task < nr_tasks && !err; task++)
 		if (hosts[task] >= nr_tasks)

@@ -19,19 +19,19 @@
 #include "lib/util/cancel.h"
 #include "lib/util/error.h"
 
-/* How long an exit waits for another thread to finish its talk with the launcher. */
-enum { EXIT_PATIENCE_SECONDS = 2 };
+/* How long an exit waits for another thread to finish its request to the launcher. */
+enum { EXIT_TIMEOUT_SECONDS = 2 };
 
 /* A task's result in a collective step, as it travels through the launcher's store. */
-struct outcome {
+struct step_outcome {
 	int32_t result;
 	uint32_t task;
 	char text[360];
 };
 
-_Static_assert(sizeof(struct outcome) <= PROTOCOL_VALUE_MAX, "an outcome must fit one value");
+_Static_assert(sizeof(struct step_outcome) <= LAUNCHER_VALUE_MAX, "an outcome must fit one value");
 
-static const struct protocol *launcher; /* NULL for a program on its own */
+static const struct launcher_ops *launcher; /* NULL for a program on its own */
 static struct job self = { .nr_tasks = 1 };
 static int appnum = -1;
 static pid_t connected_pid; /* this process, for as long as the launcher listens to it */
@@ -40,28 +40,28 @@ static unsigned char own_card[JOB_CARD_BYTES];
 static bool has_card, exiting_cleanly, failing;
 static atomic_bool finished;
 
-/* Held for each talk with the launcher, since a thread may look up a card as another exits. */
-static struct mutex talk_lock = MUTEX_INITIALIZER;
+/* Held for each request to the launcher, since a thread may look up a card as another exits. */
+static struct mutex launcher_lock = MUTEX_INITIALIZER;
 
-static int begin_talk(void)
+static int lock_launcher(void)
 {
-	/* Look first too: a thread that asks again and again must not keep the exit from the lock. */
+	/* Test before locking too: a thread that keeps asking must not starve the exiting one. */
 	if (!finished) {
-		mutex_lock(&talk_lock);
+		mutex_lock(&launcher_lock);
 		if (!finished)
 			return 0;
-		mutex_unlock(&talk_lock);
+		mutex_unlock(&launcher_lock);
 	}
 	return fail(-ESHUTDOWN, "this task is exiting, and has left its launcher");
 }
 
-static int end_talk(int result)
+static int unlock_launcher(int result)
 {
-	mutex_unlock(&talk_lock);
+	mutex_unlock(&launcher_lock);
 	return result;
 }
 
-/* A forked child shares the connection, but must not speak in its parent's name. */
+/* A forked child shares the connection, but must not use it on its parent's behalf. */
 static bool is_connected(void)
 {
 	return smp_load_acquire(&connected_pid) == getpid(); /* pairs with CONNECT */
@@ -84,13 +84,13 @@ static void finalize_if_due(void)
 	if (!exiting_cleanly || !finished || !is_connected())
 		return;
 	clock_gettime(CLOCK_REALTIME, &deadline);
-	deadline.tv_sec += EXIT_PATIENCE_SECONDS;
-	if (pthread_mutex_timedlock(&talk_lock.raw, &deadline))
+	deadline.tv_sec += EXIT_TIMEOUT_SECONDS;
+	if (pthread_mutex_timedlock(&launcher_lock.raw, &deadline))
 		return;
-	talk_lock.cancel_state = cancel_disable();
+	launcher_lock.cancel_state = cancel_disable();
 	WRITE_ONCE(connected_pid, 0);
 	launcher->finalize();
-	mutex_unlock(&talk_lock);
+	mutex_unlock(&launcher_lock);
 }
 
 static void note_exit_status(int status, void *unused)
@@ -111,20 +111,20 @@ void job_finish(void)
 	finalize_if_due();
 }
 
-/* Every collective step has a key of its own, since not all launchers can overwrite one. */
-static void next_key(char key[PROTOCOL_KEY_MAX])
+/* Every collective step has a key of its own, since not all launchers can overwrite a value. */
+static void next_key(char key[LAUNCHER_KEY_MAX])
 {
-	snprintf(key, PROTOCOL_KEY_MAX, "softmu-%u", nr_steps++);
+	snprintf(key, LAUNCHER_KEY_MAX, "softmu-%u", nr_steps++);
 }
 
-static void outcome_init(struct outcome *outcome, int result)
+static void outcome_init(struct step_outcome *outcome, int result)
 {
-	*outcome = (struct outcome){ .result = result, .task = self.task };
+	*outcome = (struct step_outcome){ .result = result, .task = self.task };
 	if (result)
 		snprintf(outcome->text, sizeof(outcome->text), "%s", error_text());
 }
 
-static int outcome_adopt(const struct outcome *outcome)
+static int outcome_to_error(const struct step_outcome *outcome)
 {
 	int size = sizeof(outcome->text);
 
@@ -136,26 +136,26 @@ static int outcome_adopt(const struct outcome *outcome)
 }
 
 /* Returns a descriptor that turns readable once all tasks have entered. */
-static int agree_enter(const char *key, const struct outcome *own)
+static int agree_enter(const char *key, const struct step_outcome *own)
 {
 	return launcher->vote_enter(key, own->result ? own : NULL, sizeof(*own));
 }
 
-static int agree_wait(const char *key, const struct outcome *own)
+static int agree_wait(const char *key, const struct step_outcome *own)
 {
-	struct outcome other;
+	struct step_outcome other;
 	bool found = false;
 	int err = launcher->vote_wait(key, &other, sizeof(other), &found);
 
 	if (own->result)
-		return outcome_adopt(own);
-	return err || !found ? err : outcome_adopt(&other);
+		return outcome_to_error(own);
+	return err || !found ? err : outcome_to_error(&other);
 }
 
 static int agree(int result)
 {
-	char key[PROTOCOL_KEY_MAX];
-	struct outcome own;
+	char key[LAUNCHER_KEY_MAX];
+	struct step_outcome own;
 	int barrier;
 
 	outcome_init(&own, result);
@@ -168,7 +168,7 @@ int job_agree(int result)
 {
 	if (self.nr_tasks == 1)
 		return result;
-	return begin_talk() ?: end_talk(agree(result));
+	return lock_launcher() ?: unlock_launcher(agree(result));
 }
 
 static int locate(uint32_t *hosts)
@@ -182,7 +182,7 @@ static int locate(uint32_t *hosts)
 	return err ?: hostnames_fetch(launcher, hosts, self.nr_tasks);
 }
 
-static int find_places(void)
+static int find_local_ranks(void)
 {
 	uint32_t *hosts;
 	int err;
@@ -199,7 +199,7 @@ static int find_places(void)
 	return err;
 }
 
-static int greet_launcher(void)
+static int finish_connect(void)
 {
 	smp_store_release(&connected_pid, getpid()); /* CONNECT, pairs with is_connected() */
 	if (on_exit(note_exit_status, NULL))
@@ -213,8 +213,8 @@ int job_start(struct job *job)
 	int err = launcher_connect(&launcher, &self);
 
 	if (!err && launcher)
-		err = greet_launcher();
-	err = err ?: find_places();
+		err = finish_connect();
+	err = err ?: find_local_ranks();
 	if (!err)
 		*job = self;
 	cancel_restore(cancel_state);
@@ -227,14 +227,14 @@ int job_appnum(void)
 }
 
 /*
- * The giver serves from within the agreement that closes the hand-over. So it need not count the
- * takers, and does not wait for one who cannot reach it. Closes @listener.
+ * Local rank 0 serves its files from within the agreement that ends the hand-over. So it need not
+ * count its clients, and does not wait for a client that cannot reach it. Closes @listener.
  */
 static int serve_and_agree(int listener, const struct handover_ticket *ticket,
 			   const struct handover_files *files)
 {
-	struct outcome success = { 0 }, serving;
-	char key[PROTOCOL_KEY_MAX];
+	struct step_outcome success = { 0 }, serving;
+	char key[LAUNCHER_KEY_MAX];
 	int barrier, err;
 
 	next_key(key);
@@ -243,11 +243,11 @@ static int serve_and_agree(int listener, const struct handover_ticket *ticket,
 		     barrier < 0 ? barrier : handover_serve(listener, ticket, files, barrier));
 	close(listener);
 	err = barrier < 0 ? barrier : agree_wait(key, &success);
-	/* If serving broke down only after everyone had the file, all is well. */
-	return err && serving.result ? outcome_adopt(&serving) : err;
+	/* A failure to serve does not matter if every task had got the files by then. */
+	return err && serving.result ? outcome_to_error(&serving) : err;
 }
 
-static int give_files(const char *key, int result, const struct handover_files *files)
+static int send_files(const char *key, int result, const struct handover_files *files)
 {
 	struct handover_ticket ticket;
 	int listener = result ?: handover_listen(&ticket);
@@ -262,16 +262,16 @@ static int give_files(const char *key, int result, const struct handover_files *
 	return err;
 }
 
-static int take_files(const char *key, struct handover_files *files)
+static int receive_files(const char *key, struct handover_files *files)
 {
 	struct handover_ticket ticket;
 	int err = agree(0);
 
 	if (err)
 		return err;
-	err = protocol_fetch(launcher, job_task_at(&self, 0), key, &ticket, sizeof(ticket));
+	err = launcher_fetch(launcher, job_task_at(&self, 0), key, &ticket, sizeof(ticket));
 	files->count = 0;
-	err = agree(err ?: handover_take(&ticket, files));
+	err = agree(err ?: handover_receive(&ticket, files));
 	if (err)
 		handover_close(files);
 	return err;
@@ -280,29 +280,29 @@ static int take_files(const char *key, struct handover_files *files)
 /* Two agreements: that every node has a ticket, and that every task has its node's files. */
 static int share_files(int result, struct handover_files *files)
 {
-	char key[PROTOCOL_KEY_MAX];
+	char key[LAUNCHER_KEY_MAX];
 
 	snprintf(key, sizeof(key), "softmu-ticket-%u-%u", nr_steps, self.node);
-	if (self.nr_places == 1)
+	if (self.nr_local_ranks == 1)
 		return agree(result) ?: agree(0);
-	return self.place == 0 ? give_files(key, result, files) : take_files(key, files);
+	return self.local_rank == 0 ? send_files(key, result, files) : receive_files(key, files);
 }
 
 int job_share_files(int result, struct handover_files *files)
 {
 	if (self.nr_tasks == 1)
 		return result;
-	return begin_talk() ?: end_talk(share_files(result, files));
+	return lock_launcher() ?: unlock_launcher(share_files(result, files));
 }
 
-static void card_key(char key[PROTOCOL_KEY_MAX], unsigned int task)
+static void card_key(char key[LAUNCHER_KEY_MAX], unsigned int task)
 {
-	snprintf(key, PROTOCOL_KEY_MAX, "softmu-card-%u", task);
+	snprintf(key, LAUNCHER_KEY_MAX, "softmu-card-%u", task);
 }
 
 static int publish_card(const void *card)
 {
-	char key[PROTOCOL_KEY_MAX];
+	char key[LAUNCHER_KEY_MAX];
 	int err;
 
 	if (has_card)
@@ -316,12 +316,12 @@ static int publish_card(const void *card)
 
 int job_publish_card(const void *card)
 {
-	return begin_talk() ?: end_talk(publish_card(card));
+	return lock_launcher() ?: unlock_launcher(publish_card(card));
 }
 
 static int look_up_card(unsigned int task, void *card)
 {
-	char key[PROTOCOL_KEY_MAX];
+	char key[LAUNCHER_KEY_MAX];
 
 	if (task >= self.nr_tasks)
 		return fail(-EINVAL, "a job of %u has no task %u", self.nr_tasks, task);
@@ -332,10 +332,10 @@ static int look_up_card(unsigned int task, void *card)
 		return 0;
 	}
 	card_key(key, task);
-	return protocol_fetch(launcher, task, key, card, JOB_CARD_BYTES);
+	return launcher_fetch(launcher, task, key, card, JOB_CARD_BYTES);
 }
 
 int job_look_up_card(unsigned int task, void *card)
 {
-	return begin_talk() ?: end_talk(look_up_card(task, card));
+	return lock_launcher() ?: unlock_launcher(look_up_card(task, card));
 }

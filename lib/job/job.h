@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Who am I, and who are the others. Functions return 0 or a negative errno, with the cause in
- * error_text(). One thread calls them at a time. None is a cancellation point.
+ * The job: this task's number, the nodes of all tasks, and collective steps through the launcher.
+ * Functions return 0 or a negative errno, with the cause in error_text(). One thread calls them at
+ * a time. None is a cancellation point.
  */
 #ifndef LIB_JOB_JOB_H
 #define LIB_JOB_JOB_H
@@ -15,15 +16,15 @@
 #define JOB_MAX_TASKS  (1U << 23)
 #define JOB_CARD_BYTES 128
 
-/* The tasks of a node have *places* there, from 0, in the order of their numbers. */
+/* A task's *local rank* is its index among the tasks of its node, in the order of their numbers. */
 struct job {
 	unsigned int task, nr_tasks;
-	unsigned int place, nr_places;
+	unsigned int local_rank, nr_local_ranks;
 	unsigned int node, nr_nodes; /* numbered in the order of their first tasks */
 
-	/* All three are NULL in a job of one node, where a task's place is its number. */
-	const uint32_t *node_of, *place_of; /* by task */
-	const uint32_t *task_at;	    /* by place on this node */
+	/* All three are NULL in a job of one node, where a task's local rank is its number. */
+	const uint32_t *node_of, *local_rank_of; /* by task */
+	const uint32_t *task_at;		 /* by local rank on this node */
 };
 
 static inline bool job_is_local(const struct job *job, unsigned int task)
@@ -31,23 +32,23 @@ static inline bool job_is_local(const struct job *job, unsigned int task)
 	return !job->node_of || job->node_of[task] == job->node;
 }
 
-static inline unsigned int job_place_of(const struct job *job, unsigned int task)
+static inline unsigned int job_local_rank_of(const struct job *job, unsigned int task)
 {
-	return job->place_of ? job->place_of[task] : task;
+	return job->local_rank_of ? job->local_rank_of[task] : task;
 }
 
-static inline unsigned int job_task_at(const struct job *job, unsigned int place)
+static inline unsigned int job_task_at(const struct job *job, unsigned int local_rank)
 {
-	return job->task_at ? job->task_at[place] : place;
+	return job->task_at ? job->task_at[local_rank] : local_rank;
 }
 
-/* Asks the launcher; a program started alone is a job of one. Call it once. */
+/* Fills in @job from the launcher; a program started alone is a job of one. Call it once. */
 int job_start(struct job *job);
 
 /*
- * Collective: on each node, the task at place 0 hands its open @files to the others there, which get
- * close-on-exec copies. If it has none to give, its @result is a negative errno, and every task of
- * the job fails, with the error_text() of a task that had none.
+ * Collective: on each node, local rank 0 hands its open @files to its local peers, which get
+ * close-on-exec copies. If local rank 0 has no files, it passes a negative errno as @result, and
+ * every task of the job fails with the error_text() of such a task.
  */
 int job_share_files(int result, struct handover_files *files);
 
@@ -57,12 +58,16 @@ int job_share_files(int result, struct handover_files *files);
  */
 int job_agree(int result);
 
-/* Collective, and once: leaves JOB_CARD_BYTES with the launcher, for any task to look up later. */
+/*
+ * Collective, and called once: stores this task's business card with the launcher, for any task to
+ * look up later. A card has JOB_CARD_BYTES, and tells how to reach its task.
+ */
 int job_publish_card(const void *card);
 
 /*
- * Any thread may call this, also while the process exits: after job_finish() it gives -ESHUTDOWN.
- * It blocks for the launcher's answer, and while another thread is in a collective call above.
+ * Fetches @task's card. Any thread may call this, also while the process exits: after job_finish()
+ * it gives -ESHUTDOWN. It blocks for the launcher's answer, and while another thread is in a
+ * collective call above.
  */
 int job_look_up_card(unsigned int task, void *card);
 
@@ -78,7 +83,7 @@ void job_abort(int status, bool after_loss);
 /* Whether this task is exiting with a status that will end the job. */
 bool job_is_failing(void);
 
-/* Takes leave of the launcher as the process exits. A nonzero exit status ends the whole job. */
+/* Disconnects from the launcher as the process exits. A nonzero exit status ends the job. */
 void job_finish(void);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* From the launcher's numbers for its hosts to the job's nodes and places. */
+/* Turning the launcher's numbers for its hosts into the job's nodes and local ranks. */
 #ifndef LIB_JOB_PLACEMENT_H
 #define LIB_JOB_PLACEMENT_H
 

@@ -14,7 +14,7 @@
 #include "lib/util/error.h"
 #include "lib/util/socket.h"
 
-_Static_assert(2 * PROTOCOL_VALUE_MAX < PMI_VALUE_MAX, "a value must fit in hexadecimal");
+_Static_assert(2 * LAUNCHER_VALUE_MAX < PMI_VALUE_MAX, "a value must fit in hexadecimal");
 
 static struct {
 	int fd;
@@ -24,7 +24,7 @@ static struct {
 
 static const char hex_digits[] = "0123456789abcdef";
 
-/* After a failed send or receive: 0 to try again. A launcher may hand out a nonblocking socket. */
+/* Returns 0 if a failed send or receive should be retried: the socket may be nonblocking. */
 static int wait_to_retry(short events)
 {
 	struct pollfd launcher = { .fd = pmi.fd, .events = events };
@@ -151,8 +151,9 @@ static void finalize(void)
 }
 
 /*
- * No reply comes. The line is sent whole or not at all, so it cannot tear another thread's request.
- * Only mu-run reads "cause": under --keep-going, what follows from a death does not end the job.
+ * An abort has no reply. Its line is sent whole or not at all, so it cannot tear another thread's
+ * request. Only mu-run reads "cause": under --keep-going, an abort that follows from a death does
+ * not end the job.
  */
 static void send_abort(int status, bool after_loss)
 {
@@ -193,7 +194,7 @@ static int put(const char *key, const void *bytes, size_t size)
 	struct pmi_line reply;
 	int err;
 
-	if (size > PROTOCOL_VALUE_MAX)
+	if (size > LAUNCHER_VALUE_MAX)
 		return fail(-EMSGSIZE, "%zu bytes are too many for the PMI key %s", size, key);
 	encode(value, bytes, size);
 	err = request("cmd=put kvsname=%s key=%s value=%s", pmi.kvs_name, key, value);
@@ -236,7 +237,7 @@ static int locate(uint32_t *hosts, unsigned int nr_tasks)
 	mapping = pmi_line_value(&reply, "value");
 	if (refused(&reply) || !mapping || !*mapping)
 		return fail(-ENODATA, "the launcher gives no PMI_process_mapping");
-	if (!mapping_parse(mapping, hosts, nr_tasks))
+	if (!pmi_mapping_parse(mapping, hosts, nr_tasks))
 		return fail(-EPROTO, "the launcher's PMI_process_mapping is malformed: %.200s",
 			    mapping);
 	return 0;
@@ -252,7 +253,7 @@ static int get_appnum(int *appnum)
 	return err;
 }
 
-/* All objections go to one key, so that everyone has just one to read. The first may keep it. */
+/* All objections go to one key, so each task reads only one. A later put may be refused. */
 static int vote_enter(const char *key, const void *objection, size_t size)
 {
 	int err = objection ? put(key, objection, size) : 0;
@@ -272,7 +273,7 @@ static int vote_wait(const char *key, void *objection, size_t size, bool *found)
 	return err ?: get(0, key, objection, size, found);
 }
 
-const struct protocol pmi_protocol = {
+const struct launcher_ops pmi_ops = {
 	.locate = locate,
 	.get_appnum = get_appnum,
 	.put = put,

@@ -6,12 +6,12 @@
 #include "lib/job/job.h"
 #include "lib/job/launcher_ops.h"
 
-/* With PMI_PORT, the step before pmi_init(): trades the launcher's @id for a place in the job. */
+/* With PMI_PORT, call this before pmi_init(): it trades @id for @job's task and nr_tasks. */
 int pmi_introduce(int fd, int id, struct job *job);
 
-/* Greets the launcher at @fd, after which pmi_protocol works. */
+/* Does the PMI-1 handshake on @fd, after which pmi_ops works. */
 int pmi_init(int fd);
 
-extern const struct protocol pmi_protocol;
+extern const struct launcher_ops pmi_ops;
 
 #endif

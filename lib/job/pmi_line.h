@@ -39,7 +39,7 @@ struct pmi_line {
  */
 int pmi_line_parse(struct pmi_line *line, const char *bytes, size_t length);
 
-/* The same for the first line of @input, which it removes; -EAGAIN if that is not all there. */
+/* Parses and removes the first line of @input. Returns -EAGAIN if that line is incomplete. */
 int pmi_line_take(struct pmi_line *line, struct pmi_input *input);
 
 /* The value of the first field called @key, or NULL. */

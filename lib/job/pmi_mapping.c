@@ -7,13 +7,13 @@
 #include "lib/job/job.h"
 #include "lib/util/base.h"
 
-struct block {
+struct mapping_block {
 	uint32_t first, nr_nodes, each;
 };
 
-struct dealer {
+struct host_table {
 	uint32_t *hosts;
-	unsigned int nr_tasks, nr_dealt;
+	unsigned int nr_tasks, nr_assigned;
 };
 
 static void skip_blanks(const char **text)
@@ -21,16 +21,16 @@ static void skip_blanks(const char **text)
 	*text += strspn(*text, " \t");
 }
 
-static bool take_word(const char **text, const char *word)
+static bool parse_literal(const char **text, const char *literal)
 {
 	skip_blanks(text);
-	if (strncmp(*text, word, strlen(word)) != 0)
+	if (strncmp(*text, literal, strlen(literal)) != 0)
 		return false;
-	*text += strlen(word);
+	*text += strlen(literal);
 	return true;
 }
 
-static bool take_number(const char **text, uint32_t *number)
+static bool parse_number(const char **text, uint32_t *number)
 {
 	unsigned long value;
 	char *end;
@@ -44,71 +44,71 @@ static bool take_number(const char **text, uint32_t *number)
 	return value <= JOB_MAX_TASKS;
 }
 
-static bool take_block(const char **text, struct block *block)
+static bool parse_block(const char **text, struct mapping_block *block)
 {
-	*block = (struct block){ .nr_nodes = 1, .each = 1 };
-	if (!take_word(text, "("))
-		return take_number(text, &block->first);
-	return take_number(text, &block->first) && take_word(text, ",") &&
-	       take_number(text, &block->nr_nodes) && take_word(text, ",") &&
-	       take_number(text, &block->each) && take_word(text, ")");
+	*block = (struct mapping_block){ .nr_nodes = 1, .each = 1 };
+	if (!parse_literal(text, "("))
+		return parse_number(text, &block->first);
+	return parse_number(text, &block->first) && parse_literal(text, ",") &&
+	       parse_number(text, &block->nr_nodes) && parse_literal(text, ",") &&
+	       parse_number(text, &block->each) && parse_literal(text, ")");
 }
 
-static bool deal_block(const char **text, struct dealer *dealer)
+static bool assign_block(const char **text, struct host_table *table)
 {
-	struct block block;
+	struct mapping_block block;
 	uint64_t count;
 
-	if (!take_block(text, &block) || block.first + block.nr_nodes > JOB_MAX_TASKS)
+	if (!parse_block(text, &block) || block.first + block.nr_nodes > JOB_MAX_TASKS)
 		return false;
 	count = (uint64_t)block.nr_nodes * block.each;
-	for (uint64_t i = 0; i < count && dealer->nr_dealt < dealer->nr_tasks; i++)
-		dealer->hosts[dealer->nr_dealt++] = block.first + i / block.each;
+	for (uint64_t i = 0; i < count && table->nr_assigned < table->nr_tasks; i++)
+		table->hosts[table->nr_assigned++] = block.first + i / block.each;
 	return true;
 }
 
-/* Makes what has been dealt since task @first the first of @nr_rounds equal rounds. */
-static void repeat(struct dealer *dealer, unsigned int first, uint64_t nr_rounds)
+/* Repeats the assignments since task @first, so that they occur @nr_rounds times in all. */
+static void repeat(struct host_table *table, unsigned int first, uint64_t nr_rounds)
 {
-	unsigned int period = dealer->nr_dealt - first;
-	unsigned int end = min_size(first + period * nr_rounds, dealer->nr_tasks);
+	unsigned int period = table->nr_assigned - first;
+	unsigned int end = min_size(first + period * nr_rounds, table->nr_tasks);
 
-	for (unsigned int task = dealer->nr_dealt; task < end; task++)
-		dealer->hosts[task] = dealer->hosts[task - period];
-	dealer->nr_dealt = end;
+	for (unsigned int task = table->nr_assigned; task < end; task++)
+		table->hosts[task] = table->hosts[task - period];
+	table->nr_assigned = end;
 }
 
-static bool deal_item(const char **text, struct dealer *dealer)
+static bool assign_item(const char **text, struct host_table *table)
 {
-	unsigned int first = dealer->nr_dealt;
+	unsigned int first = table->nr_assigned;
 	uint32_t nr_rounds;
 
-	if (!take_word(text, "["))
-		return deal_block(text, dealer);
+	if (!parse_literal(text, "["))
+		return assign_block(text, table);
 	do {
-		if (!deal_block(text, dealer))
+		if (!assign_block(text, table))
 			return false;
-	} while (take_word(text, ","));
-	if (!take_word(text, "]x") || !take_number(text, &nr_rounds))
+	} while (parse_literal(text, ","));
+	if (!parse_literal(text, "]x") || !parse_number(text, &nr_rounds))
 		return false;
-	repeat(dealer, first, nr_rounds);
+	repeat(table, first, nr_rounds);
 	return true;
 }
 
-bool mapping_parse(const char *text, uint32_t *hosts, unsigned int nr_tasks)
+bool pmi_mapping_parse(const char *text, uint32_t *hosts, unsigned int nr_tasks)
 {
-	struct dealer dealer = { .hosts = hosts, .nr_tasks = nr_tasks };
+	struct host_table table = { .hosts = hosts, .nr_tasks = nr_tasks };
 
-	if (!take_word(&text, "(") || !take_word(&text, "vector"))
+	if (!parse_literal(&text, "(") || !parse_literal(&text, "vector"))
 		return false;
-	while (take_word(&text, ","))
-		if (!deal_item(&text, &dealer))
+	while (parse_literal(&text, ","))
+		if (!assign_item(&text, &table))
 			return false;
-	if (!take_word(&text, ")"))
+	if (!parse_literal(&text, ")"))
 		return false;
 	skip_blanks(&text);
-	if (*text || !dealer.nr_dealt)
+	if (*text || !table.nr_assigned)
 		return false;
-	repeat(&dealer, 0, nr_tasks);
+	repeat(&table, 0, nr_tasks);
 	return true;
 }

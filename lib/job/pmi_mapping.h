@@ -8,12 +8,12 @@
 
 /*
  * Reads "(vector,ITEM,...)". An item is a block, or "[BLOCK,...]xN" for N rounds of those blocks.
- * The block "(FIRST,NODES,EACH)" gives EACH tasks in a row to each of NODES nodes from FIRST on,
- * and a bare number gives one task to that node. The list repeats until all tasks are dealt.
+ * The block "(FIRST,NODES,EACH)" gives EACH consecutive tasks to each of NODES nodes from FIRST on,
+ * and a bare number gives one task to that node. The list repeats until all tasks have a node.
  *
  * Fills @hosts, by task, with numbers below JOB_MAX_TASKS. Returns false if @text is malformed or
- * deals nothing.
+ * assigns no task.
  */
-bool mapping_parse(const char *text, uint32_t *hosts, unsigned int nr_tasks);
+bool pmi_mapping_parse(const char *text, uint32_t *hosts, unsigned int nr_tasks);
 
 #endif

@@ -31,7 +31,7 @@ static const struct choice links[] = { { "auto", NET_AUTO },
 				       {} };
 static const struct choice on_off[] = { { "on", true }, { "off", false }, {} };
 
-enum kind { KIND_CHOICE, KIND_SECONDS, KIND_BYTES, KIND_NAME, KIND_SHAPE };
+enum setting_kind { KIND_CHOICE, KIND_SECONDS, KIND_BYTES, KIND_NAME, KIND_SHAPE };
 
 /* A member of struct settings: a bool, an enum, an unsigned int, a name or a shape. */
 #define FIELD(member) offsetof(struct settings, member), sizeof(((struct settings *)0)->member)
@@ -40,7 +40,7 @@ static const struct setting {
 	const char *name;
 	size_t offset;
 	size_t size;
-	enum kind kind;
+	enum setting_kind kind;
 	unsigned int initial;
 	unsigned int min, max; /* of seconds or bytes */
 	const struct choice *choices;
@@ -98,7 +98,7 @@ static bool parse_value(const struct setting *setting, struct word word, unsigne
 	return number >= setting->min && number <= setting->max;
 }
 
-static bool parse_shape(const char *text, struct shape *shape)
+static bool parse_shape(const char *text, struct torus_shape *shape)
 {
 	static const char times[] = "\u00d7";
 	const char signs[] = { 'x', 'X', '*', ',', times[0], '\0' };
@@ -111,7 +111,7 @@ static bool parse_shape(const char *text, struct shape *shape)
 		    shape->nr_axes == MAX_AXES || __builtin_mul_overflow(product, size, &product))
 			return false;
 		shape->sizes[shape->nr_axes++] = size;
-		/* That sign has two bytes, and the text was split at its first. */
+		/* The multiplication sign has two bytes, and the text was split at the first. */
 		if (text && text[-1] == times[0] && *text++ != times[1])
 			return false;
 	}
@@ -159,7 +159,7 @@ static int read_setting(const struct setting *setting, struct settings *settings
 		return word.length < setting->size ? 0 : refuse(setting, text);
 	}
 	if (setting->kind == KIND_SHAPE) {
-		*(struct shape *)field = (struct shape){ 0 };
+		*(struct torus_shape *)field = (struct torus_shape){ 0 };
 		return word.length && !parse_shape(text, field) ? refuse(setting, text) : 0;
 	}
 	if (word.length && !parse_value(setting, word, &value))
@@ -171,7 +171,7 @@ static int read_setting(const struct setting *setting, struct settings *settings
 	return 0;
 }
 
-/* @entry is NAME=VALUE, and starts with the prefix in some case. */
+/* @entry is NAME=VALUE, and starts with the prefix in upper or lower case. */
 static void warn_if_unknown(const char *entry)
 {
 	size_t length = strcspn(entry, "="), skipped = strlen(PREFIX);
@@ -180,7 +180,7 @@ static void warn_if_unknown(const char *entry)
 	for (size_t i = 0; i < ARRAY_SIZE(table); i++) {
 		if (strlen(table[i].name) == length && !memcmp(entry, table[i].name, length))
 			return;
-		guess_offer(&guess, table[i].name + skipped);
+		guess_consider(&guess, table[i].name + skipped);
 	}
 	if (guess.name)
 		error_print("ignoring %.*s, which is no setting; did you mean %s%s?", (int)length,
@@ -189,7 +189,7 @@ static void warn_if_unknown(const char *entry)
 		error_print("ignoring %.*s, which is no setting", (int)length, entry);
 }
 
-/* Once a job, not once a task: the tasks of a job have the same environment. */
+/* Warns once per job, not once per task: the tasks of a job have the same environment. */
 static void warn_of_unknown_names(void)
 {
 	static atomic_flag warned = ATOMIC_FLAG_INIT;

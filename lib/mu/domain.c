@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Opening and closing a domain, and mapping the units of its members. */
 #include "lib/mu/shm/domain.h"
 
 #include <errno.h>
@@ -15,7 +16,7 @@
 
 #define UNIT_OFFSET(member) offsetof(struct mu_unit_pages, member)
 
-/* All are multiples of 64 KiB, and so of any page size. */
+/* All bounds are multiples of 64 KiB, and so of any page size. */
 static const struct {
 	uint32_t start, end;
 } part_bounds[MU_NR_PARTS] = {
@@ -34,24 +35,25 @@ static size_t part_bytes(enum mu_unit_part part)
 
 static size_t roster_bytes(void)
 {
-	return sizeof(struct mu_roster) + mu_node.job.nr_places * sizeof(struct mu_member);
+	return sizeof(struct mu_member_table) +
+	       mu_node.job.nr_local_ranks * sizeof(struct mu_member);
 }
 
-/* The directory counts those who leave, and the roster also tells of those who never will. */
+/* The directory counts the tasks that leave. The member table also shows those that ended first. */
 static void leave(struct mu_domain *domain)
 {
 	uint32_t nr_closed = 0;
 
 	mu_node_lock();
-	if (domain->roster) {
-		domain->roster->members[mu_node.job.place].closed = true;
-		while (nr_closed < mu_node.job.nr_places && mu_has_closed(domain, nr_closed))
+	if (domain->member_table) {
+		domain->member_table->members[mu_node.job.local_rank].closed = true;
+		while (nr_closed < mu_node.job.nr_local_ranks && mu_has_closed(domain, nr_closed))
 			nr_closed++;
 	}
-	mu_directory_leave_domain(domain->number, nr_closed == mu_node.job.nr_places);
+	mu_directory_leave_domain(domain->number, nr_closed == mu_node.job.nr_local_ranks);
 	mu_node_unlock();
-	if (domain->roster)
-		munmap(domain->roster, roster_bytes());
+	if (domain->member_table)
+		munmap(domain->member_table, roster_bytes());
 }
 
 int mu_domain_open(struct mu_domain *domain, const char *name)
@@ -61,8 +63,8 @@ int mu_domain_open(struct mu_domain *domain, const char *name)
 	if (number < 0)
 		return number;
 	*domain = (struct mu_domain){ .number = number, .lock = PTHREAD_MUTEX_INITIALIZER };
-	domain->roster = mu_atomic_open(number, 0, roster_bytes(), name);
-	if (domain->roster && !(mu_spans_nodes() && mu_remote_open_domain(domain, name)))
+	domain->member_table = mu_atomic_open(number, 0, roster_bytes(), name);
+	if (domain->member_table && !(mu_spans_nodes() && mu_remote_open_domain(domain, name)))
 		return 0;
 	leave(domain);
 	return -ENOMEM;
@@ -71,17 +73,18 @@ int mu_domain_open(struct mu_domain *domain, const char *name)
 void mu_set_presence(struct mu_domain *domain, enum mu_presence presence)
 {
 	/* DEPART, pairs with mu_presence(): our packets are published before we are seen to go. */
-	if (xchg(&domain->roster->members[mu_node.job.place].presence, presence) != presence &&
+	if (xchg(&domain->member_table->members[mu_node.job.local_rank].presence, presence) !=
+		    presence &&
 	    mu_spans_nodes())
 		mu_remote_tell_presence(domain, presence);
 }
 
 static void unmap_units(struct mu_unit_mapping *row)
 {
-	for (uint32_t place = 0; row && place < mu_node.job.nr_places; place++)
+	for (uint32_t local_rank = 0; row && local_rank < mu_node.job.nr_local_ranks; local_rank++)
 		for (int part = 0; part < MU_NR_PARTS; part++)
-			if (row[place].parts[part])
-				munmap(row[place].parts[part], part_bytes(part));
+			if (row[local_rank].parts[part])
+				munmap(row[local_rank].parts[part], part_bytes(part));
 	free(row);
 }
 
@@ -92,10 +95,10 @@ void mu_domain_close(struct mu_domain *domain)
 		mu_remote_close_domain(domain);
 	for (int index = 0; index < MU_MAX_UNITS; index++)
 		unmap_units(domain->mapped[index]);
-	mu_meetings_close(domain);
+	mu_registry_close(domain);
 	leave(domain);
-	/* This comes last, since a task that hears it searches only once for rooms to free. */
-	mu_announce_departure();
+	/* Announce last, since each announcement causes only one search for abandoned areas. */
+	mu_announce_exit();
 }
 
 static struct mu_unit_mapping *mapping_of(struct mu_domain *domain, uint32_t endpoint)
@@ -103,16 +106,16 @@ static struct mu_unit_mapping *mapping_of(struct mu_domain *domain, uint32_t end
 	struct mu_unit_mapping **row = &domain->mapped[mu_endpoint_index(endpoint)];
 
 	if (!*row)
-		*row = calloc(mu_node.job.nr_places, sizeof(**row));
+		*row = calloc(mu_node.job.nr_local_ranks, sizeof(**row));
 	if (!*row)
 		return fail(NULL, "out of memory");
-	return &(*row)[mu_place_of(mu_endpoint_task(endpoint))];
+	return &(*row)[mu_local_rank(mu_endpoint_task(endpoint))];
 }
 
 static bool back_unit(struct mu_domain *domain, uint32_t endpoint, uint32_t segment)
 {
 	const struct mu_member *owner =
-		&domain->roster->members[mu_place_of(mu_endpoint_task(endpoint))];
+		&domain->member_table->members[mu_local_rank(mu_endpoint_task(endpoint))];
 
 	return READ_ONCE(owner->units) >> mu_endpoint_index(endpoint) & 1 ||
 	       !mu_segment_alloc(segment, sizeof(struct mu_unit_pages));
@@ -126,7 +129,7 @@ static void map_whole(struct mu_unit_mapping *mapping, uint32_t segment)
 		mapping->parts[part] = pages + part_bounds[part].start;
 }
 
-/* Returns where the byte at @offset of the unit lies, which is in @part; or NULL. */
+/* Maps @part of a unit. Returns the address of the unit's byte at @offset, or NULL. */
 static void *map_part(struct mu_domain *domain, uint32_t endpoint, enum mu_unit_part part,
 		      size_t offset)
 {
@@ -165,7 +168,7 @@ bool mu_domain_map_fifo(struct mu_domain *domain, uint32_t endpoint, uint32_t nu
 	return fifo->slots && fifo->spill;
 }
 
-void mu_domain_alert(struct mu_domain *domain, uint32_t endpoint)
+void mu_domain_wake_unit(struct mu_domain *domain, uint32_t endpoint)
 {
 	uint32_t segment = mu_unit_segment(domain->number, mu_endpoint_on_node(endpoint));
 	struct mu_unit_pages *pages;
@@ -174,5 +177,5 @@ void mu_domain_alert(struct mu_domain *domain, uint32_t endpoint)
 	pages = mu_domain_map(domain, endpoint);
 	pthread_mutex_unlock(&domain->lock);
 	if (pages)
-		mu_alert_unit(pages, &segment);
+		mu_wake_unit(pages, &segment);
 }

@@ -48,7 +48,7 @@ void *mu_atomic_open(uint32_t domain, uint32_t id, uint64_t bytes, const char *n
 	return header;
 }
 
-/* What a node's first task hands to the others. It leaves out the last if it has no use for it. */
+/* The files that a node's first task hands to the others. The last is only for the driver. */
 enum { HEAP_FILE, JOB_MEMFD, DRIVER_FILE };
 
 static int add_file(struct handover_files *files, int fd)
@@ -65,7 +65,7 @@ static int create_job(struct handover_files *files)
 		.magic = MU_MAGIC,
 		.abi_version = MU_ABI_VERSION,
 		.backing = MU_BACKING_EMBEDDED,
-		.nr_tasks = mu_node.job.nr_places,
+		.nr_tasks = mu_node.job.nr_local_ranks,
 	};
 	int driver_fd = -1, err;
 
@@ -86,16 +86,16 @@ static int create_job(struct handover_files *files)
 	return err;
 }
 
-/* Task 0 has chosen for everyone. */
+/* The node's first task has chosen the backing for all its tasks. */
 static int join_backing(const struct handover_files *files)
 {
-	if (mu_node.job.place) {
+	if (mu_node.job.local_rank) {
 		mu_arenas_start(files->fds[HEAP_FILE]);
 		mu_embedded_join(files->fds[JOB_MEMFD]);
 	}
 	if (files->count > DRIVER_FILE) {
 		mu_node.backing = &mu_driver_backing;
-		mu_node.fd = mu_driver_join(files->fds[DRIVER_FILE], mu_node.job.place);
+		mu_node.fd = mu_driver_join(files->fds[DRIVER_FILE], mu_node.job.local_rank);
 		return mu_node.fd < 0 ? mu_node.fd : 0;
 	}
 	if (mu_node.settings.backing == BACKING_DRIVER)
@@ -108,10 +108,9 @@ static int join_backing(const struct handover_files *files)
 
 static int map_job_pages(void)
 {
-	unsigned int nr_tasks = mu_node.job.nr_places;
-	size_t commons_bytes = sizeof(struct mu_commons) +
-			       nr_tasks *
-				       (sizeof(struct mu_commons_task) + sizeof(*mu_node.arenas));
+	unsigned int nr_tasks = mu_node.job.nr_local_ranks;
+	size_t shared_bytes = sizeof(struct mu_node_shared) +
+			      nr_tasks * (sizeof(struct mu_shared_task) + sizeof(*mu_node.arenas));
 
 	mu_node.status = mu_segment_map(0, 0, mu_status_bytes(nr_tasks));
 	if (!mu_node.status)
@@ -119,14 +118,14 @@ static int map_job_pages(void)
 	if (mu_node.status->abi_version != MU_ABI_VERSION)
 		return fail(-EPROTO, "task 0 runs a library of ABI version %u, and this task of %u",
 			    mu_node.status->abi_version, MU_ABI_VERSION);
-	mu_node.commons = mu_atomic_open(0, 0, commons_bytes, "commons");
-	if (!mu_node.commons)
+	mu_node.shared = mu_atomic_open(0, 0, shared_bytes, "commons");
+	if (!mu_node.shared)
 		return -ENOMEM;
-	mu_node.arenas = (struct mu_arena_table *)&mu_node.commons->tasks[nr_tasks];
+	mu_node.arenas = (struct mu_arena_table *)&mu_node.shared->tasks[nr_tasks];
 	return 0;
 }
 
-static int take_place(const struct handover_files *files)
+static int join_node(const struct handover_files *files)
 {
 	struct mu_task_status *self;
 	int err = join_backing(files);
@@ -141,9 +140,9 @@ static int take_place(const struct handover_files *files)
 	self->pid = getpid();
 	self->number = mu_node.job.task;
 	snprintf(self->name, sizeof(self->name), "%s", program_invocation_short_name);
-	/* JOIN, pairs with mu_task_state(): whoever sees us running finds our life mutex held. */
+	/* JOIN, pairs with mu_task_state(): whoever sees us running finds our mutex held. */
 	smp_store_release(&self->state, MU_TASK_RUNNING);
-	mu_crowd_enter();
+	mu_add_cpu_load();
 	return 0;
 }
 
@@ -159,14 +158,14 @@ static int join_job(void)
 	err = job_agree(settings_read(&mu_node.settings));
 	if (err)
 		return err;
-	err = job_share_files(mu_node.job.place ? 0 : create_job(&files), &files);
+	err = job_share_files(mu_node.job.local_rank ? 0 : create_job(&files), &files);
 	if (err) {
 		handover_close(&files);
 		return err;
 	}
-	err = job_agree(take_place(&files));
+	err = job_agree(join_node(&files));
 	if (!err)
-		mu_crowd_judge();
+		mu_detect_oversubscription();
 	return !err && mu_spans_nodes() ? mu_remote_start() : err;
 }
 
@@ -180,7 +179,7 @@ static void note_fork(void)
  * closed standard stream would receive the program's output. Reads and writes fail on these
  * placeholders just as on a closed descriptor.
  */
-static void hold_closed_streams(void)
+static void fill_closed_streams(void)
 {
 	int fd;
 
@@ -195,7 +194,7 @@ static void start(void)
 {
 	int cancel_state = cancel_disable();
 
-	hold_closed_streams();
+	fill_closed_streams();
 	pthread_atfork(NULL, NULL, note_fork);
 	start_result = join_job();
 	started = !start_result;
@@ -219,7 +218,7 @@ static void __attribute__((destructor)) finish(void)
 	if (mu_node.forked)
 		return;
 	if (started)
-		mu_depart();
+		mu_node_exit();
 	if (launched)
 		job_finish();
 }

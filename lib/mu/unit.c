@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Opening and closing a unit, the executor's turn, and completion counters. */
 #include "lib/mu/fifo/unit.h"
 
 #include <errno.h>
@@ -32,7 +33,8 @@ int mu_unit_open(struct mu_unit *unit, struct mu_domain *domain, uint32_t index)
 		.service = mu_fifo_at(pages, MU_FIFO_SERVICE),
 	};
 	WRITE_ONCE(pages->control.state, MU_UNIT_OPEN);
-	atomic_or(&domain->roster->members[mu_node.job.place].units, UINT64_C(1) << index);
+	atomic_or(&domain->member_table->members[mu_node.job.local_rank].units, UINT64_C(1)
+											<< index);
 	mu_engine_add(unit);
 	if (mu_spans_nodes())
 		mu_remote_open_unit(unit);
@@ -66,7 +68,7 @@ int mu_execute(struct mu_unit *unit, enum mu_claim claimant)
 	moved = mu_serve(unit);
 	/* The owner that the packet woke may have found the claim taken, and gone back to sleep. */
 	if (moved && claimant == MU_CLAIM_ENGINE)
-		mu_alert_unit(unit->pages, &unit->segment);
+		mu_wake_unit(unit->pages, &unit->segment);
 	if (READ_ONCE(mu_injection_of(unit)->backlog))
 		moved += mu_run_backlog(unit);
 	mu_unclaim(unit);
@@ -79,11 +81,11 @@ void mu_count_down(struct mu_unit *unit, uint64_t address, uint64_t amount)
 
 	if (!counter || atomic_sub(&counter->remaining, amount) != amount)
 		return;
-	if (counter->tally)
-		atomic_sub(counter->tally, 1);
-	stack_push(&unit->completed, &counter->link);
+	if (counter->outstanding)
+		atomic_sub(counter->outstanding, 1);
+	stack_push(&unit->completed, &counter->node);
 	if (READ_ONCE(unit->pages->control.bell)) {
-		WRITE_ONCE(unit->roused_owner, true);
+		WRITE_ONCE(unit->woke_owner, true);
 		mu_ring_unit(unit->pages, unit->segment);
 	}
 }

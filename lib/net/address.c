@@ -35,8 +35,8 @@ static bool is_among(const struct sockaddr *address, const struct addrinfo *list
 	return false;
 }
 
-/* What the host's name stands for is what the launcher has used. Loopback is a last resort. */
-static int merit(const struct ifaddrs *interface, const struct addrinfo *of_host)
+/* Prefers the address of the host's name, which the launcher has used. Loopback comes last. */
+static int score(const struct ifaddrs *interface, const struct addrinfo *of_host)
 {
 	return 1 + (interface->ifa_addr->sa_family == AF_INET) +
 	       2 * is_among(interface->ifa_addr, of_host) +
@@ -59,9 +59,9 @@ int address_choose(const char *name, struct net_card *card)
 		of_host = NULL;
 	for (const struct ifaddrs *interface = all; interface; interface = interface->ifa_next) {
 		if (!is_usable(interface) || (*name && strcmp(name, interface->ifa_name) != 0) ||
-		    merit(interface, of_host) <= best)
+		    score(interface, of_host) <= best)
 			continue;
-		best = merit(interface, of_host);
+		best = score(interface, of_host);
 		memcpy(&card->address, interface->ifa_addr, address_bytes(interface->ifa_addr));
 	}
 	if (of_host)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A contact's life: the call, the proof, and the end. */
+/* A connection's life cycle: connecting, authenticating and closing. */
 #include "lib/net/connection.h"
 
 #include <errno.h>
@@ -11,404 +11,406 @@
 #include "lib/util/error.h"
 #include "lib/util/secret.h"
 
-#define REDIAL_NS  (20 * NSEC_PER_MSEC)
-#define RETRY_NS   (100 * NSEC_PER_MSEC) /* of a call that the network has failed */
-#define INQUIRY_NS NSEC_PER_MSEC
+#define RESET_RETRY_NS (20 * NSEC_PER_MSEC)
+#define ERROR_RETRY_NS (100 * NSEC_PER_MSEC) /* after the network has failed a connect */
+#define EXIT_QUERY_NS  NSEC_PER_MSEC
 
-/* Its socket, and one of the link's. */
-#define FILES_PER_CONTACT 2
+/* The out-of-band socket, and one descriptor of the link's. */
+#define FDS_PER_CONNECTION 2
 
-static void set_deadline(struct contact *contact, int64_t from_now)
+/* A @from_now of 0 clears the deadline, and 1 makes it due in the serving thread's next round. */
+static void set_deadline(struct connection *conn, int64_t from_now)
 {
-	net.nr_unsettled += !!from_now - !!contact->deadline_ns;
-	contact->deadline_ns = from_now ? now_ns() + from_now : 0;
+	net.nr_deadlines += !!from_now - !!conn->deadline_ns;
+	conn->deadline_ns = from_now ? now_ns() + from_now : 0;
 	if (from_now)
-		serve_kick();
+		wake_serving_thread();
 }
 
-/* The task itself may be well, so nobody else will say what went wrong. */
-static void say_unreachable(const struct contact *contact, const char *why)
+/* The peer itself may be healthy, so nobody else will say what went wrong. */
+static void print_unreachable(const struct connection *conn, const char *why)
 {
-	error_print("task %u cannot reach task %u: %s", net.job->task, contact->task, why);
+	error_print("task %u cannot reach task %u: %s", net.job->task, conn->task, why);
 }
 
-static void end(struct contact *contact)
+static void finish_close(struct connection *conn)
 {
 	/* A task that had died or left would have closed its socket by now. */
-	if (*contact->link_failure && contact->line && !contact->heard_bye)
-		say_unreachable(contact, contact->link_failure);
-	set_deadline(contact, 0);
-	line_close(contact->line);
-	probe_end(&contact->probe);
-	if (contact->peer)
-		net.link->peer_close(contact->peer);
-	contact->peer = NULL;
-	contact->state = CONTACT_ENDED;
-	credit_close(contact);
-	frames_discard(contact);
-	rdmas_fail(contact);
-	if (contact->heard_bye)
-		contact->fate = NET_EXITED;
-	/* Only an open contact shows how its task ends, and after our goodbye it just hangs up. */
-	if (contact->heard_bye || (contact->counted && !contact->said_bye && !contact->shortage))
-		net_note_fate(contact->task, contact->fate);
-	net.hooks->gone(contact->task, contact->fate);
-	note_room();
+	if (*conn->link_failure && conn->oob && !conn->received_bye)
+		print_unreachable(conn, conn->link_failure);
+	set_deadline(conn, 0);
+	oob_close(conn->oob);
+	port_check_end(&conn->port_check_fd);
+	if (conn->peer)
+		net.link->peer_close(conn->peer);
+	conn->peer = NULL;
+	conn->state = CONN_CLOSED;
+	credit_close(conn);
+	frames_discard(conn);
+	rdmas_fail(conn);
+	if (conn->received_bye)
+		conn->exit_state = NET_EXITED;
+	/* Only an open connection shows how its peer ends; after our bye the peer just hangs up. */
+	if (conn->received_bye || (conn->was_opened && !conn->sent_bye && !conn->shortage))
+		net_note_exit_state(conn->task, conn->exit_state);
+	net.hooks->gone(conn->task, conn->exit_state);
+	note_space();
 }
 
-static void begin_ending(struct contact *contact, enum net_fate fate, int64_t delay_ns)
+static void begin_close(struct connection *conn, enum net_exit_state exit_state, int64_t delay_ns)
 {
-	contact->state = CONTACT_ENDING;
-	contact->fate = fate;
-	set_deadline(contact, delay_ns);
+	conn->state = CONN_CLOSING;
+	conn->exit_state = exit_state;
+	set_deadline(conn, delay_ns);
 }
 
-void contact_give_up(struct contact *contact, const char *why)
+void conn_give_up(struct connection *conn, const char *why)
 {
-	say_unreachable(contact, why);
-	line_close(contact->line);
-	begin_ending(contact, NET_DIED, 1);
+	print_unreachable(conn, why);
+	oob_close(conn->oob);
+	begin_close(conn, NET_DIED, 1);
 }
 
-static void end_for_shortage(struct contact *contact, uint64_t shortage)
+static void close_for_shortage(struct connection *conn, uint64_t shortage)
 {
-	contact->shortage = shortage;
-	snprintf(contact->link_failure, sizeof(contact->link_failure),
+	conn->shortage = shortage;
+	snprintf(conn->link_failure, sizeof(conn->link_failure),
 		 "task %u is at its hard limit of %u open files (ulimit -Hn)", (uint32_t)shortage,
 		 (uint32_t)(shortage >> 32));
-	contact_give_up(contact, contact->link_failure);
+	conn_give_up(conn, conn->link_failure);
 }
 
-const char *net_obstacle(uint32_t task)
+const char *net_unreachable_reason(uint32_t task)
 {
-	const struct contact *contact = net.by_task[task];
+	const struct connection *conn = net.by_task[task];
 
-	return contact->shortage ? contact->link_failure : NULL;
+	return conn->shortage ? conn->link_failure : NULL;
 }
 
-static void refuse_line(struct line *line, uint64_t shortage)
+static void send_refusal(struct oob_socket *oob, uint64_t shortage)
 {
-	struct record record = { .kind = RECORD_REFUSED, .value = shortage };
+	struct oob_record record = { .kind = RECORD_REFUSED, .value = shortage };
 
-	memcpy(record.secret, net.card.answer, sizeof(record.secret));
-	line_send(line, &record);
+	memcpy(record.secret, net.card.server_secret, sizeof(record.secret));
+	oob_send(oob, &record);
 }
 
 /* The link may lack a descriptor to connect or to accept with, and would not say so. */
-static bool link_has_files(struct contact *contact)
+static bool link_has_fds(struct connection *conn)
 {
-	uint64_t shortage = files_shortage();
+	uint64_t shortage = fd_shortage();
 
 	if (shortage) {
-		refuse_line(contact->line, shortage);
-		end_for_shortage(contact, shortage);
+		send_refusal(conn->oob, shortage);
+		close_for_shortage(conn, shortage);
 	}
 	return !shortage;
 }
 
-static void call_again(struct contact *contact, int64_t delay_ns)
+static void reconnect_after(struct connection *conn, int64_t delay_ns)
 {
-	line_close(contact->line);
-	contact->state = CONTACT_CROSSED;
-	set_deadline(contact, delay_ns);
+	oob_close(conn->oob);
+	conn->state = CONN_WAITING;
+	set_deadline(conn, delay_ns);
 }
 
-/* An outage ends an open contact only after the time limit, and a first call has as long. */
-static void retry_call(struct contact *contact, int err)
+/* An outage closes an open connection only after the timeout, so a first connect gets as long. */
+static void retry_connect(struct connection *conn, int err)
 {
-	uint64_t shortage = err == EMFILE ? files_shortage() : 0;
+	uint64_t shortage = err == EMFILE ? fd_shortage() : 0;
 
 	if (shortage)
-		end_for_shortage(contact, shortage);
-	else if (err == EMFILE || now_ns() - contact->first_call_ns < net.timeout_ns)
-		call_again(contact, RETRY_NS);
+		close_for_shortage(conn, shortage);
+	else if (err == EMFILE || now_ns() - conn->first_connect_ns < net.timeout_ns)
+		reconnect_after(conn, ERROR_RETRY_NS);
 	else
-		contact_give_up(contact, strerror(err));
+		conn_give_up(conn, strerror(err));
 }
 
-void contact_lost(struct contact *contact, int err)
+void conn_lost(struct connection *conn, int err)
 {
-	if (contact->state == CONTACT_OPEN) {
-		begin_ending(contact, NET_DIED, GRACE_NS);
-	} else if (contact->state >= CONTACT_ENDING) {
+	if (conn->state == CONN_OPEN) {
+		begin_close(conn, NET_DIED, GRACE_NS);
+	} else if (conn->state >= CONN_CLOSING) {
 		return;
 	} else if (err == ECONNREFUSED) {
-		line_close(contact->line);
-		begin_ending(contact, NET_VANISHED, 1);
+		oob_close(conn->oob);
+		begin_close(conn, NET_VANISHED, 1);
 	} else if (err == ECONNRESET || err == EPIPE) {
-		/* It has been turned away among strangers, or is going; the next call tells. */
-		contact->nr_calls++;
-		call_again(contact, REDIAL_NS);
+		/* The peer has turned us away for now, or is exiting; the next connect tells. */
+		conn->nr_resets++;
+		reconnect_after(conn, RESET_RETRY_NS);
 	} else {
-		retry_call(contact, err);
+		retry_connect(conn, err);
 	}
 }
 
-void contact_await_link(struct contact *contact, bool waits)
+void conn_await_link(struct connection *conn, bool waits)
 {
-	if (contact->state == CONTACT_OPEN && waits != !!contact->deadline_ns)
-		set_deadline(contact, waits ? LINK_CHECK_NS : 0);
+	if (conn->state == CONN_OPEN && waits != !!conn->deadline_ns)
+		set_deadline(conn, waits ? LINK_CHECK_NS : 0);
 }
 
-/* Calling again would not help: the link's own connection is opened only once. */
-void contact_link_broke(struct contact *contact, const char *why)
+/* Connecting again would not help: the link's peer is opened only once. */
+void conn_link_broke(struct connection *conn, const char *why)
 {
-	if (contact->state < CONTACT_OPEN) {
-		contact_give_up(contact, why);
-	} else if (contact->state == CONTACT_OPEN) {
-		snprintf(contact->link_failure, sizeof(contact->link_failure), "%s", why);
-		begin_ending(contact, NET_DIED, GRACE_NS);
+	if (conn->state < CONN_OPEN) {
+		conn_give_up(conn, why);
+	} else if (conn->state == CONN_OPEN) {
+		snprintf(conn->link_failure, sizeof(conn->link_failure), "%s", why);
+		begin_close(conn, NET_DIED, GRACE_NS);
 	}
 }
 
-/* Not at once: the link may be in the middle of handing us this contact's frames. */
-void contact_end_if_complete(struct contact *contact)
+/* The close is deferred: the link may be in the middle of handing us this peer's frames. */
+void conn_close_if_complete(struct connection *conn)
 {
-	if (contact->heard_bye && contact->frames_received == contact->last_frame &&
-	    contact->state != CONTACT_ENDED)
-		begin_ending(contact, NET_EXITED, 1);
+	if (conn->received_bye && conn->frames_received == conn->last_frame &&
+	    conn->state != CONN_CLOSED)
+		begin_close(conn, NET_EXITED, 1);
 }
 
-static void tell(struct contact *contact, struct record *record)
+static void send_record(struct connection *conn, struct oob_record *record)
 {
 	record->task = net.job->task;
-	if (!line_send(contact->line, record))
-		contact_lost(contact, EPIPE);
+	if (!oob_send(conn->oob, record))
+		conn_lost(conn, EPIPE);
 }
 
-void contact_tell(struct contact *contact, enum record_kind kind, uint64_t value)
+void conn_send_record(struct connection *conn, enum record_kind kind, uint64_t value)
 {
-	tell(contact, &(struct record){ .kind = kind, .value = value });
+	send_record(conn, &(struct oob_record){ .kind = kind, .value = value });
 }
 
-static void introduce(struct contact *contact, enum record_kind kind, const uint8_t *secret)
+static void send_handshake(struct connection *conn, enum record_kind kind, const uint8_t *secret)
 {
-	struct record record = { .kind = kind,
-				 .value = contact->pass_in,
-				 .card = contact->own_card };
+	struct oob_record record = { .kind = kind,
+				     .value = conn->token_in,
+				     .card = conn->own_card };
 
 	memcpy(record.secret, secret, sizeof(record.secret));
-	tell(contact, &record);
+	send_record(conn, &record);
 }
 
-static bool look_up(struct contact *contact)
+static bool look_up_card(struct connection *conn)
 {
 	union {
 		struct net_card card;
 		uint8_t bytes[JOB_CARD_BYTES];
 	} found;
 
-	if (job_look_up_card(contact->task, found.bytes)) {
-		contact_give_up(contact, error_text());
+	if (job_look_up_card(conn->task, found.bytes)) {
+		conn_give_up(conn, error_text());
 		return false;
 	}
-	contact->card = found.card;
-	contact->first_call_ns = now_ns();
+	conn->card = found.card;
+	conn->first_connect_ns = now_ns();
 	return true;
 }
 
-static void dial(struct contact *contact)
+static void start_connect(struct connection *conn)
 {
 	int err;
 
-	contact->state = CONTACT_DIALING;
-	set_deadline(contact, 0);
-	if (contact->nr_calls >= net.timeout_ns / REDIAL_NS) {
-		begin_ending(contact, NET_VANISHED, 1); /* something else has its port now */
+	conn->state = CONN_CONNECTING;
+	set_deadline(conn, 0);
+	if (conn->nr_resets >= net.timeout_ns / RESET_RETRY_NS) {
+		begin_close(conn, NET_VANISHED, 1); /* another program has the port now */
 		return;
 	}
-	if (!contact->first_call_ns && !look_up(contact))
+	if (!conn->first_connect_ns && !look_up_card(conn))
 		return;
-	contact->line = line_dial(&contact->card, &err);
-	if (contact->line)
-		contact->line->contact = contact;
+	conn->oob = oob_connect(&conn->card, &err);
+	if (conn->oob)
+		conn->oob->conn = conn;
 	else
-		contact_lost(contact, err);
+		conn_lost(conn, err);
 }
 
-void contact_dialed(struct contact *contact, int err)
+void conn_connect_done(struct connection *conn, int err)
 {
 	if (err) {
-		contact_lost(contact, err);
+		conn_lost(conn, err);
 		return;
 	}
-	contact->state = CONTACT_GREETED;
-	set_deadline(contact, net.timeout_ns / 2);
-	introduce(contact, RECORD_HELLO, contact->card.knock);
+	conn->state = CONN_HELLO_SENT;
+	set_deadline(conn, net.timeout_ns / 2);
+	send_handshake(conn, RECORD_HELLO, conn->card.client_secret);
 }
 
-static struct contact *create(uint32_t task)
+static struct connection *create(uint32_t task)
 {
-	struct contact *contact = calloc(1, sizeof(*contact));
+	struct connection *conn = calloc(1, sizeof(*conn));
 
-	if (!contact)
+	if (!conn)
 		return NULL;
-	contact->task = task;
-	contact->probe = -1;
-	contact->state = CONTACT_CROSSED;
-	contact->last_post = &contact->first_post;
-	contact->next = net.contacts;
-	net.contacts = contact;
-	net.by_task[task] = contact;
-	files_raise_limit(FILES_PER_CONTACT);
-	if (getrandom(&contact->pass_in, sizeof(contact->pass_in), 0) < 0)
-		contact_give_up(contact, strerror(errno));
-	else if (net.link->peer_open(contact, &contact->own_card, &contact->peer))
-		contact_give_up(contact, error_text());
-	return contact;
+	conn->task = task;
+	conn->port_check_fd = -1;
+	conn->state = CONN_WAITING;
+	conn->last_queued = &conn->first_queued;
+	conn->next = net.conns;
+	net.conns = conn;
+	net.by_task[task] = conn;
+	fd_limit_raise(FDS_PER_CONNECTION);
+	if (getrandom(&conn->token_in, sizeof(conn->token_in), 0) < 0)
+		conn_give_up(conn, strerror(errno));
+	else if (net.link->peer_open(conn, &conn->own_card, &conn->peer))
+		conn_give_up(conn, error_text());
+	return conn;
 }
 
-struct contact *contact_for(uint32_t task)
+struct connection *conn_for(uint32_t task)
 {
-	struct contact *contact = net.by_task[task];
+	struct connection *conn = net.by_task[task];
 
-	if (contact || net.leaving)
-		return contact;
-	contact = create(task);
-	if (contact && contact->state == CONTACT_CROSSED)
-		dial(contact);
-	return contact;
+	if (conn || net.leaving)
+		return conn;
+	conn = create(task);
+	if (conn && conn->state == CONN_WAITING)
+		start_connect(conn);
+	return conn;
 }
 
-static bool connect_link(struct contact *contact, const struct record *record)
+static bool connect_link(struct connection *conn, const struct oob_record *record)
 {
-	if (net.link->peer_connect(contact->peer, &record->card)) {
-		contact_give_up(contact, error_text());
+	if (net.link->peer_connect(conn->peer, &record->card)) {
+		conn_give_up(conn, error_text());
 		return false;
 	}
-	contact->pass_out = record->value;
-	contact->state = CONTACT_OPEN;
-	probe_end(&contact->probe);
-	set_deadline(contact, 0);
+	conn->token_out = record->value;
+	conn->state = CONN_OPEN;
+	port_check_end(&conn->port_check_fd);
+	set_deadline(conn, 0);
 	net_count(contacts, 1);
 	return true;
 }
 
-/* The caller sends nothing before our welcome, nor we before its first credits: both are ready. */
-static void take_hello(struct line *line, const struct record *hello)
+/* The client sends no frame before our welcome, nor we before its first credits: both are ready. */
+static void handle_hello(struct oob_socket *oob, const struct oob_record *hello)
 {
-	struct contact *contact;
+	struct connection *conn;
 
 	if (hello->kind != RECORD_HELLO ||
-	    !secret_matches(hello->secret, net.card.knock, NET_SECRET_BYTES) ||
+	    !secret_matches(hello->secret, net.card.client_secret, NET_SECRET_BYTES) ||
 	    hello->task >= net.job->nr_tasks || job_is_local(net.job, hello->task)) {
 		net_count(rejected, 1);
-		line_close(line);
+		oob_close(oob);
 		return;
 	}
-	contact = net.by_task[hello->task];
-	if (line->shortage || (contact && contact->state >= CONTACT_ENDING)) {
-		refuse_line(line, line->shortage ?: contact->shortage);
-		line_close(line);
+	conn = net.by_task[hello->task];
+	if (oob->shortage || (conn && conn->state >= CONN_CLOSING)) {
+		send_refusal(oob, oob->shortage ?: conn->shortage);
+		oob_close(oob);
 		return;
 	}
-	if (!contact && !net.leaving)
-		contact = create(hello->task);
-	if (!contact || contact->state >= CONTACT_OPEN ||
-	    (contact->line && net.job->task < hello->task)) {
-		if (contact)
-			line_send(line, &(struct record){ .kind = RECORD_CROSSED });
-		line_close(line);
+	if (!conn && !net.leaving)
+		conn = create(hello->task);
+	if (!conn || conn->state >= CONN_OPEN || (conn->oob && net.job->task < hello->task)) {
+		if (conn)
+			oob_send(oob, &(struct oob_record){ .kind = RECORD_COLLISION });
+		oob_close(oob);
 		return;
 	}
-	line_close(contact->line);
-	contact->line = line;
-	line->contact = contact;
-	if (!connect_link(contact, hello))
+	oob_close(conn->oob);
+	conn->oob = oob;
+	oob->conn = conn;
+	if (!connect_link(conn, hello))
 		return;
-	introduce(contact, RECORD_WELCOME, net.card.answer);
-	credit_open(contact);
-	fate_tell_deaths(contact);
+	send_handshake(conn, RECORD_WELCOME, net.card.server_secret);
+	credit_open(conn);
+	exit_state_send_deaths(conn);
 }
 
-static void take_refusal(struct contact *contact, uint64_t shortage)
+static void handle_refusal(struct connection *conn, uint64_t shortage)
 {
 	if (shortage)
-		end_for_shortage(contact, shortage);
+		close_for_shortage(conn, shortage);
 	else
-		contact_give_up(contact, "it has given up on reaching us");
+		conn_give_up(conn, "it has given up on reaching us");
 }
 
-static void take_welcome(struct contact *contact, const struct record *record)
+static void handle_welcome(struct connection *conn, const struct oob_record *record)
 {
-	bool is_genuine = secret_matches(record->secret, contact->card.answer, NET_SECRET_BYTES);
+	bool is_genuine = secret_matches(record->secret, conn->card.server_secret,
+					 NET_SECRET_BYTES);
 
 	if (is_genuine && record->kind == RECORD_REFUSED) {
-		take_refusal(contact, record->value);
+		handle_refusal(conn, record->value);
 	} else if (!is_genuine || record->kind != RECORD_WELCOME) {
-		contact_lost(contact, ECONNRESET); /* if crossed, its call comes before our next */
-	} else if (connect_link(contact, record)) {
-		credit_open(contact);
-		fate_tell_deaths(contact);
+		conn_lost(conn, ECONNRESET); /* in a collision, the peer's connect comes first */
+	} else if (connect_link(conn, record)) {
+		credit_open(conn);
+		exit_state_send_deaths(conn);
 	}
 }
 
-void contact_take_record(struct line *line)
+void conn_handle_record(struct oob_socket *oob)
 {
-	const struct record *record = &line->record;
-	struct contact *contact = line->contact;
+	const struct oob_record *record = &oob->record;
+	struct connection *conn = oob->conn;
 
-	if (!contact) {
-		take_hello(line, record);
-	} else if (contact->state == CONTACT_GREETED) {
-		take_welcome(contact, record);
+	if (!conn) {
+		handle_hello(oob, record);
+	} else if (conn->state == CONN_HELLO_SENT) {
+		handle_welcome(conn, record);
 	} else if (record->kind == RECORD_BYE) {
-		contact->heard_bye = true;
-		contact->last_frame = record->value;
-		contact_end_if_complete(contact);
+		conn->received_bye = true;
+		conn->last_frame = record->value;
+		conn_close_if_complete(conn);
 	} else if (record->kind == RECORD_REFUSED) {
-		take_refusal(contact, record->value);
-	} else if (record->kind == RECORD_INQUIRY || record->kind == RECORD_FATE) {
-		fate_take_record(contact, record);
-	} else if (contact->state != CONTACT_OPEN) {
+		handle_refusal(conn, record->value);
+	} else if (record->kind == RECORD_EXIT_QUERY || record->kind == RECORD_EXIT_STATE) {
+		exit_state_handle_record(conn, record);
+	} else if (conn->state != CONN_OPEN) {
 		return;
-	} else if (record->kind == RECORD_AUDIT) {
-		if (contact->frames_received || link_has_files(contact))
-			contact_tell(contact, RECORD_TALLY, contact->frames_received);
-	} else if (record->kind == RECORD_TALLY) {
-		audit_take_tally(contact, record->value);
+	} else if (record->kind == RECORD_LOSS_PROBE) {
+		if (conn->frames_received || link_has_fds(conn))
+			conn_send_record(conn, RECORD_LOSS_REPLY, conn->frames_received);
+	} else if (record->kind == RECORD_LOSS_REPLY) {
+		loss_probe_handle_reply(conn, record->value);
 	} else {
-		credit_take_record(contact, record);
+		credit_handle_record(conn, record);
 	}
 }
 
 /*
- * A stopped task answers no call, and neither may a stranger who has got the port of one that is
- * gone. So a task holds a second port, its *witness*, which that stranger will not have as well.
+ * A stopped task answers no hello, and neither may another program that has got the port of a task
+ * that is gone. To tell them apart, each task also listens on a *check port*, which that other
+ * program will not have as well.
  */
-static void check_silence(struct contact *contact)
+static void check_silence(struct connection *conn)
 {
-	if (probe_end(&contact->probe)) {
-		contact_lost(contact, ECONNREFUSED);
+	if (port_check_end(&conn->port_check_fd)) {
+		conn_lost(conn, ECONNREFUSED);
 		return;
 	}
-	contact->probe = probe_start(&contact->card);
-	set_deadline(contact, net.timeout_ns / 2);
+	conn->port_check_fd = port_check_start(&conn->card);
+	set_deadline(conn, net.timeout_ns / 2);
 }
 
-static void check_link(struct contact *contact)
+static void check_link(struct connection *conn)
 {
-	set_deadline(contact, 0);
-	if (link_has_files(contact))
-		audit_first_frame(contact);
+	set_deadline(conn, 0);
+	if (link_has_fds(conn))
+		loss_probe_first_frame(conn);
 }
 
-void contacts_tend(void)
+void conn_handle_deadlines(void)
 {
-	int64_t now = net.nr_unsettled ? now_ns() : 0;
+	int64_t now = net.nr_deadlines ? now_ns() : 0;
 
-	for (struct contact *contact = net.contacts; now && contact; contact = contact->next) {
-		if (!contact->deadline_ns || contact->deadline_ns > now)
+	for (struct connection *conn = net.conns; now && conn; conn = conn->next) {
+		if (!conn->deadline_ns || conn->deadline_ns > now)
 			continue;
-		if (contact->state == CONTACT_CROSSED)
-			dial(contact);
-		else if (contact->state == CONTACT_GREETED)
-			check_silence(contact);
-		else if (contact->state == CONTACT_OPEN)
-			check_link(contact);
-		else if (contact->fate == NET_VANISHED && !fate_inquire(contact))
-			set_deadline(contact, INQUIRY_NS);
+		if (conn->state == CONN_WAITING)
+			start_connect(conn);
+		else if (conn->state == CONN_HELLO_SENT)
+			check_silence(conn);
+		else if (conn->state == CONN_OPEN)
+			check_link(conn);
+		else if (conn->exit_state == NET_VANISHED && !exit_state_query(conn))
+			set_deadline(conn, EXIT_QUERY_NS);
 		else
-			end(contact);
+			finish_close(conn);
 	}
 }

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What lib/net's files share. A *contact* is all that we have with one other task: a connection
- * of the link for frames, and a TCP socket beside it for *records*. The socket proves who is
- * calling, carries the link's cards, needs no credits, and tells by closing that the task is gone.
+ * What lib/net's files share. A *connection* is all our state for one other task: a peer of the
+ * link, which carries frames, and an out-of-band (oob) TCP socket, which carries fixed-size control
+ * *records*. The socket authenticates the task, carries the link's cards, needs no credits, and
+ * tells by closing that the task is gone.
  */
 #ifndef LIB_NET_CONNECTION_H
 #define LIB_NET_CONNECTION_H
@@ -17,116 +18,119 @@
 
 /* How long frames may still come in after their sender's socket has closed. */
 #define GRACE_NS (100 * NSEC_PER_MSEC)
-/* How often we look into why the link does not take a contact's first frame. */
+/* How often we look into why the link does not take a connection's first frame. */
 #define LINK_CHECK_NS (250 * NSEC_PER_MSEC)
 
-/* What a task leaves with the launcher. A caller shows one secret, and the task the other. */
+/*
+ * A task's business card, which it stores with the launcher. Whoever connects to the task shows
+ * .client_secret, and the task replies with .server_secret.
+ */
 struct net_card {
 	union {
 		struct sockaddr any;
 		struct sockaddr_in v4;
 		struct sockaddr_in6 v6;
 	} address;
-	uint8_t knock[NET_SECRET_BYTES], answer[NET_SECRET_BYTES];
+	uint8_t client_secret[NET_SECRET_BYTES], server_secret[NET_SECRET_BYTES];
 	char link[8];
-	in_port_t witness; /* a second port: see check_silence() */
+	in_port_t check_port; /* a second port: see check_silence() */
 };
 
 enum record_kind {
 	RECORD_HELLO = 0x534d5503, /* the low byte is the protocol's version */
 	RECORD_WELCOME = 0x534d5603,
-	RECORD_CROSSED, /* both have called at once, and the lower task's call stands */
-	RECORD_GRANT,	/* .value credits */
-	RECORD_WANT,
-	RECORD_RECALL,
-	RECORD_RETURN, /* .value credits */
-	RECORD_BYE,    /* after .value frames in all */
-	RECORD_AUDIT,
-	RECORD_TALLY, /* its answer: .value frames have arrived */
-	RECORD_REFUSED, /* for good; .value is a shortage, or 0 */
-	RECORD_INQUIRY, /* how has the task .value ended? */
-	RECORD_FATE,	/* the answer, or news: .value is a task << 8 | its enum net_fate */
+	RECORD_COLLISION,    /* both connected at once; the lower task's socket is kept */
+	RECORD_CREDIT_GRANT, /* .value credits */
+	RECORD_CREDIT_REQUEST,
+	RECORD_CREDIT_RECALL,
+	RECORD_CREDIT_RETURN, /* .value credits */
+	RECORD_BYE,	      /* the sender exits, and has sent .value frames in all */
+	RECORD_LOSS_PROBE,
+	RECORD_LOSS_REPLY, /* .value frames have arrived */
+	RECORD_REFUSED,	   /* for good; .value is from fd_shortage(), or 0 */
+	RECORD_EXIT_QUERY, /* how has the task .value ended? */
+	RECORD_EXIT_STATE, /* a reply, or news: .value is task << 8 | its net_exit_state */
 };
 
-struct record {
+struct oob_record {
 	uint32_t kind;
 	uint32_t task;
-	uint64_t value; /* of a hello or a welcome: what frames to its sender must bear */
+	uint64_t value; /* in a hello or a welcome: the token for frames to its sender */
 	uint8_t secret[NET_SECRET_BYTES];
 	struct link_card card;
 };
 
-struct frame_head {
-	uint64_t pass;
+struct frame_header {
+	uint64_t token;
 	uint32_t task;
 	uint32_t credits;
 };
 
-/* A socket, with the record that is coming in. */
-struct line {
+/* An out-of-band socket, with the record that is coming in. */
+struct oob_socket {
 	int fd;
-	struct contact *contact; /* NULL until the caller has proved itself */
-	struct line *next;
-	uint64_t shortage; /* if it has the spare descriptor, and is only to be refused */
+	struct connection *conn; /* NULL until the client is authenticated */
+	struct oob_socket *next;
+	uint64_t shortage; /* nonzero if the socket uses the reserve descriptor, only to refuse */
 	size_t filled;
-	struct record record;
+	struct oob_record record;
 };
 
-struct posted_frame {
-	struct posted_frame *next;
+struct queued_frame {
+	struct queued_frame *next;
 	size_t bytes;
 	uint64_t frame[];
 };
 
-enum contact_state {
-	CONTACT_DIALING,
-	CONTACT_GREETED,
-	CONTACT_CROSSED, /* has no call out: it waits for the other's, or to call again */
-	CONTACT_OPEN,
-	CONTACT_ENDING, /* its last frames may be on their way */
-	CONTACT_ENDED,
+enum conn_state {
+	CONN_CONNECTING,
+	CONN_HELLO_SENT,
+	CONN_WAITING, /* has no socket: waits for the peer to connect, or to try again */
+	CONN_OPEN,
+	CONN_CLOSING, /* the peer's last frames may be on their way */
+	CONN_CLOSED,
 };
 
-struct contact {
+struct connection {
 	uint32_t task;
-	enum contact_state state;
+	enum conn_state state;
 	struct link_peer *peer;
-	uint64_t pass_out, pass_in;
+	uint64_t token_out, token_in;
 
-	/* See credit.c. */
+	/* Flow control: see credit.c. We may spend .credits, and the peer holds .granted. */
 	uint32_t credits, granted;
-	bool counted; /* among the open ones */
-	bool said_want;	   /* we have asked for credits, and not used one since */
-	bool is_wanting;   /* it has asked, and not got any */
-	bool was_recalled; /* and has yet to answer */
+	bool was_opened;    /* credit_open() has counted it in net.nr_open */
+	bool sent_request;  /* we have asked for credits, and not used one since */
+	bool needs_credits; /* the peer has asked, and not got any */
+	bool was_recalled;  /* the peer has yet to answer our recall */
 
-	/* See audit.c. */
+	/* See loss_probe.c. */
 	uint64_t frames_confirmed;
-	uint64_t frames_audited; /* sent before the audit that is unanswered, or 0 */
-	uint32_t nr_bad_audits;
-	uint32_t nr_idle_audits; /* answered before the link has taken a frame */
+	uint64_t frames_probed; /* sent before the unanswered probe, or 0 */
+	uint32_t nr_stuck_probes;
+	uint32_t nr_early_probes; /* answered before the link has taken a frame */
 
-	/* See fate.c. */
-	uint32_t nr_passed; /* of those who may know why it is gone */
-	uint32_t asked_about; /* the task plus 1, until it has answered */
-	bool is_asking;	      /* that next one */
-	int64_t gone_ns, turn_ns;
+	/* See exit_state.c. */
+	uint32_t query_cursor; /* how many tasks the query about this peer has passed */
+	uint32_t asked_about;  /* 1 + the task that we asked this peer about; 0 once answered */
+	bool is_asking;	       /* the query has gone to the task at .query_cursor */
+	int64_t gone_ns, turn_start_ns;
 
-	uint64_t shortage; /* for which it ends: a limit of open files << 32 | whose; or 0 */
+	uint64_t shortage; /* the fd_shortage(), of either end, that closed it; or 0 */
 	uint64_t frames_sent, frames_received, last_frame;
-	bool said_bye, heard_bye;
-	enum net_fate fate;
-	char link_failure[96]; /* empty unless it ends for that reason, or for a shortage */
+	bool sent_bye, received_bye;
+	enum net_exit_state exit_state;
+	char link_failure[96]; /* empty unless the link broke or descriptors ran out */
 	int64_t deadline_ns; /* or 0 */
 
-	struct posted_frame *first_post, **last_post;
-	struct line *line;
+	struct queued_frame *first_queued, **last_queued;
+	struct oob_socket *oob;
 	struct link_card own_card;
 	struct net_card card;
-	uint32_t nr_calls;
-	int64_t first_call_ns;
-	int probe; /* a call to its witness, or -1 */
-	struct contact *next;
+	uint32_t nr_resets;
+	int64_t first_connect_ns;
+	int port_check_fd; /* a socket to the peer's check port, or -1 */
+	struct connection *next;
 };
 
 struct net {
@@ -136,102 +140,105 @@ struct net {
 	const struct link_ops *link;
 	struct link_limits limits;
 	struct mu_link_traffic *traffic;
-	struct net_fates *fates;
-	bool *passed_on; /* by task: its death */
-	uint32_t nr_passed_on;
+	struct net_exit_states *exit_states;
+	bool *death_forwarded; /* by task */
+	uint32_t nr_deaths_forwarded;
 	struct net_card card;
 	int64_t timeout_ns;
-	int64_t audit_ns; /* when the next is due, or 0 */
+	int64_t loss_probe_ns; /* when the next loss probe is due, or 0 */
 
-	struct contact **by_task, *contacts;
-	uint32_t nr_open, nr_wanting, spare_credits;
-	uint32_t nr_unsettled; /* contacts that have a deadline */
-	uint32_t nr_posts;
-	bool refused; /* somebody waits for the room hook */
-	bool stalled;
-	bool calls_wait; /* for a descriptor, and nothing will say when there is one */
+	struct connection **by_task, *conns;
+	uint32_t nr_open, nr_need_credits, free_credits;
+	uint32_t nr_deadlines; /* connections that have a deadline */
+	uint32_t nr_queued;
+	bool refused; /* somebody waits for the .space hook */
+	bool stalled; /* see note_stall() */
+	bool accept_pending; /* accept() must be retried, and no event will say when */
 	bool leaving, closed;
 };
 
 extern struct net net __attribute__((visibility("hidden")));
 
-/* The counters have no other writer. */
+/* Adds to a traffic counter. The counters have no other writer. */
 #define net_count(field, n) stat_add(net.traffic->field, n)
 
-/* serve.c */
-int serve_open(void);
-/* The serving thread has something new to wait for. */
-void serve_kick(void);
-/* Tells of room, if anybody has been refused. */
-void note_room(void);
-/* The link has no room, and will not say when it has. */
+/* poll.c */
+int poll_init(void);
+/* Call this when the serving thread has something new to wait for. */
+void wake_serving_thread(void);
+/* Makes the next poll retry queued work, and call the .space hook if a sender was refused. */
+void note_space(void);
+/* Call this when the link has no space. It raises no event for that, so polls keep retrying. */
 void note_stall(void);
 
-/* address.c: on @interface, or with "" on the one that looks best. The port is left 0. */
+/* address.c. Picks an address of @interface, or of the best one for "". The port is left 0. */
 int address_choose(const char *interface, struct net_card *card);
 socklen_t address_bytes(const struct sockaddr *address);
 
-/* files.c. The first adds to the soft limit of open files, as far as the hard one lets it. */
-bool files_raise_limit(unsigned int count);
-/* Returns 0 if a descriptor is free, or may be soon; or else our shortage. */
-uint64_t files_shortage(void);
-/* The spare descriptor lets a task that has no other take a call, and say so. */
-void files_keep_spare(void);
-bool files_give_spare(void);
+/* fd_limit.c. fd_limit_raise() adds to the soft limit of open files, up to the hard limit. */
+bool fd_limit_raise(unsigned int count);
+/*
+ * Returns 0 if a descriptor is free, or may be soon; or else a *shortage*, which has the limit of
+ * open files in its high 32 bits and this task in the low ones.
+ */
+uint64_t fd_shortage(void);
+/* The reserve descriptor lets a task at its limit accept a connection, to say why it refuses. */
+void fd_reserve_open(void);
+bool fd_reserve_release(void);
 
-/* line.c. The first returns a descriptor that is readable when the second has work. */
-int lines_open(void);
-void lines_serve(void);
-void lines_forget(void);
-struct line *line_dial(const struct net_card *card, int *err);
-void line_close(struct line *line);
-bool line_send(struct line *line, const struct record *record);
-/* A call to the witness: a descriptor or -1. Ending it tells whether it has been refused. */
-int probe_start(const struct net_card *card);
-bool probe_end(int *probe);
+/* oob.c. oob_init() returns a descriptor that is readable when oob_progress() has work. */
+int oob_init(void);
+void oob_progress(void);
+void oob_close_in_child(void);
+struct oob_socket *oob_connect(const struct net_card *card, int *err);
+void oob_close(struct oob_socket *oob);
+bool oob_send(struct oob_socket *oob, const struct oob_record *record);
+/* Connects to the check port: a descriptor, or -1. port_check_end() is true if it was refused. */
+int port_check_start(const struct net_card *card);
+bool port_check_end(int *port_check_fd);
 
-/* contact.c. NULL for lack of memory. */
-struct contact *contact_for(uint32_t task);
-void contact_dialed(struct contact *contact, int err);
-void contact_take_record(struct line *line);
-void contact_lost(struct contact *contact, int err);
-void contact_link_broke(struct contact *contact, const char *why);
-void contact_give_up(struct contact *contact, const char *why);
-void contact_await_link(struct contact *contact, bool waits);
-void contact_tell(struct contact *contact, enum record_kind kind, uint64_t value);
-void contact_end_if_complete(struct contact *contact);
-void contacts_tend(void);
+/* connection.c. conn_for() connects if need be. It gives NULL without memory, or if we leave. */
+struct connection *conn_for(uint32_t task);
+void conn_connect_done(struct connection *conn, int err);
+void conn_handle_record(struct oob_socket *oob);
+void conn_lost(struct connection *conn, int err);
+void conn_link_broke(struct connection *conn, const char *why);
+void conn_give_up(struct connection *conn, const char *why);
+void conn_await_link(struct connection *conn, bool waits);
+void conn_send_record(struct connection *conn, enum record_kind kind, uint64_t value);
+void conn_close_if_complete(struct connection *conn);
+void conn_handle_deadlines(void);
 
-/* fate.c */
-void fate_tell_deaths(struct contact *contact);
-void fate_take_record(struct contact *contact, const struct record *record);
-/* For a task that has refused our first call. Returns whether it is over, with .fate set. */
-bool fate_inquire(struct contact *gone);
+/* exit_state.c */
+void exit_state_send_deaths(struct connection *conn);
+void exit_state_handle_record(struct connection *conn, const struct oob_record *record);
+/* Asks how a task that refused our connect has ended. Returns true, with .exit_state, when done. */
+bool exit_state_query(struct connection *gone);
 
 /* credit.c */
-uint32_t credit_offer(struct contact *contact);
-void credit_give(struct contact *contact, uint32_t credits);
-bool credit_available(struct contact *contact);
-void credit_received_frame(struct contact *contact, uint32_t credits);
-void credit_take_record(struct contact *contact, const struct record *record);
-void credit_open(struct contact *contact);
-void credit_close(struct contact *contact);
+uint32_t credit_grantable(struct connection *conn);
+void credit_grant(struct connection *conn, uint32_t credits);
+bool credit_available(struct connection *conn);
+void credit_received_frame(struct connection *conn, uint32_t credits);
+void credit_handle_record(struct connection *conn, const struct oob_record *record);
+void credit_open(struct connection *conn);
+void credit_close(struct connection *conn);
 
-/* audit.c */
-void audit_schedule(void);
-void audit_if_due(void);
-void audit_first_frame(struct contact *contact);
-void audit_take_tally(struct contact *contact, uint64_t arrived);
+/* loss_probe.c */
+void loss_probe_schedule(void);
+void loss_probe_if_due(void);
+void loss_probe_first_frame(struct connection *conn);
+void loss_probe_handle_reply(struct connection *conn, uint64_t arrived);
 
 /* frame.c */
 void frame_received(const void *frame, size_t bytes);
-bool frame_send_empty(struct contact *contact);
+bool frame_send_empty(struct connection *conn);
 void frames_flush(void);
-void frames_discard(struct contact *contact);
+void frames_discard(struct connection *conn);
 
 /* rdma.c */
 void rdma_done(void *cookie, bool succeeded);
 void rdmas_retry(void);
-void rdmas_fail(struct contact *contact);
+void rdmas_fail(struct connection *conn);
 
 #endif

@@ -1,17 +1,18 @@
 // SPDX-License-Identifier: MIT
 /*
- * A frame takes a credit, and the credits that a task has out never exceed its receive buffers.
- * So a frame always finds one, and buffer memory does not grow with the number of peers.
+ * Credit-based flow control. A frame takes a credit, and the credits that a task has granted never
+ * exceed its receive buffers. So a frame always finds a buffer, and buffer memory does not grow
+ * with the number of peers.
  *
- * Credits go back on frames, or when those do not flow, on records. A sender with none says that
- * it wants some; if the receiver has none to spare, it recalls those that lie idle elsewhere.
+ * Credits are granted in frame headers or, when no frames flow, in records. A sender with none
+ * requests some; if the receiver has none free, it recalls those that lie idle at other peers.
  */
 #include "lib/net/connection.h"
 
 #define MAX_WINDOW 64
-#define MIN_FRAME_OFFER 4
+#define MIN_FRAME_GRANT 4
 
-/* Half of the buffers are kept for contacts yet to come. */
+/* The credits that one peer should hold. Half of the buffers are kept for later connections. */
 static uint32_t window(void)
 {
 	uint32_t share = net.limits.nr_receives / (2 * net.nr_open + 1);
@@ -19,133 +20,129 @@ static uint32_t window(void)
 	return share > MAX_WINDOW ? MAX_WINDOW : share ?: 1;
 }
 
-uint32_t credit_offer(struct contact *contact)
+uint32_t credit_grantable(struct connection *conn)
 {
-	uint32_t full = window(), lack = full > contact->granted ? full - contact->granted : 0;
+	uint32_t full = window(), lack = full > conn->granted ? full - conn->granted : 0;
 
-	if (net.nr_wanting >= net.spare_credits && !contact->is_wanting)
+	if (net.nr_need_credits >= net.free_credits && !conn->needs_credits)
 		return 0;
-	return lack < net.spare_credits ? lack : net.spare_credits;
+	return lack < net.free_credits ? lack : net.free_credits;
 }
 
-void credit_give(struct contact *contact, uint32_t credits)
+void credit_grant(struct connection *conn, uint32_t credits)
 {
-	net.spare_credits -= credits;
-	contact->granted += credits;
-	if (credits && contact->is_wanting) {
-		contact->is_wanting = false;
-		net.nr_wanting--;
+	net.free_credits -= credits;
+	conn->granted += credits;
+	if (credits && conn->needs_credits) {
+		conn->needs_credits = false;
+		net.nr_need_credits--;
 	}
 }
 
-static void grant_by_record(struct contact *contact)
+static void grant_by_record(struct connection *conn)
 {
-	uint32_t credits = contact->state == CONTACT_OPEN ? credit_offer(contact) : 0;
+	uint32_t credits = conn->state == CONN_OPEN ? credit_grantable(conn) : 0;
 
 	if (!credits)
 		return;
-	credit_give(contact, credits);
-	contact_tell(contact, RECORD_GRANT, credits);
+	credit_grant(conn, credits);
+	conn_send_record(conn, RECORD_CREDIT_GRANT, credits);
 }
 
-static void serve_wanting(void)
+static void grant_to_waiters(void)
 {
-	struct contact *contact;
+	struct connection *conn;
 
-	for (contact = net.contacts; contact && net.nr_wanting && net.spare_credits;
-	     contact = contact->next)
-		if (contact->is_wanting)
-			grant_by_record(contact);
+	for (conn = net.conns; conn && net.nr_need_credits && net.free_credits; conn = conn->next)
+		if (conn->needs_credits)
+			grant_by_record(conn);
 }
 
 static void recall(void)
 {
-	for (struct contact *contact = net.contacts; contact; contact = contact->next) {
-		if (contact->state != CONTACT_OPEN || !contact->granted || contact->was_recalled)
+	for (struct connection *conn = net.conns; conn; conn = conn->next) {
+		if (conn->state != CONN_OPEN || !conn->granted || conn->was_recalled)
 			continue;
-		contact->was_recalled = true;
-		contact_tell(contact, RECORD_RECALL, 0);
+		conn->was_recalled = true;
+		conn_send_record(conn, RECORD_CREDIT_RECALL, 0);
 	}
 }
 
 static bool is_any_starved(void)
 {
-	for (struct contact *contact = net.contacts; contact && net.nr_wanting;
-	     contact = contact->next)
-		if (contact->is_wanting && !contact->granted)
+	for (struct connection *conn = net.conns; conn && net.nr_need_credits; conn = conn->next)
+		if (conn->needs_credits && !conn->granted)
 			return true;
 	return false;
 }
 
-bool credit_available(struct contact *contact)
+bool credit_available(struct connection *conn)
 {
-	if (!contact->credits && !contact->said_want) {
-		contact->said_want = true;
-		contact_tell(contact, RECORD_WANT, 0);
+	if (!conn->credits && !conn->sent_request) {
+		conn->sent_request = true;
+		conn_send_record(conn, RECORD_CREDIT_REQUEST, 0);
 	}
-	return contact->credits;
+	return conn->credits;
 }
 
-static void gain(struct contact *contact, uint32_t credits)
+static void gain(struct connection *conn, uint32_t credits)
 {
-	contact->credits += credits;
-	if (credits && contact->credits == credits)
-		note_room();
+	conn->credits += credits;
+	if (credits && conn->credits == credits)
+		note_space();
 }
 
-static void take_back(struct contact *contact, uint32_t credits)
+static void take_back(struct connection *conn, uint32_t credits)
 {
-	contact->granted -= credits;
-	net.spare_credits += credits;
-	if (net.nr_wanting)
-		serve_wanting();
+	conn->granted -= credits;
+	net.free_credits += credits;
+	if (net.nr_need_credits)
+		grant_to_waiters();
 }
 
-void credit_received_frame(struct contact *contact, uint32_t credits)
+void credit_received_frame(struct connection *conn, uint32_t credits)
 {
-	gain(contact, credits);
-	take_back(contact, 1);
-	if (contact->granted > window() / 2 || !credit_offer(contact))
+	gain(conn, credits);
+	take_back(conn, 1);
+	if (conn->granted > window() / 2 || !credit_grantable(conn))
 		return;
-	/* With few credits to give, empty frames would do nothing but call for more of them. */
-	if (credit_offer(contact) < MIN_FRAME_OFFER || !contact->credits ||
-	    !frame_send_empty(contact))
-		grant_by_record(contact);
+	/* An empty frame costs a credit itself, so a small grant goes by record. */
+	if (credit_grantable(conn) < MIN_FRAME_GRANT || !conn->credits || !frame_send_empty(conn))
+		grant_by_record(conn);
 }
 
-/* With credits out, frames of its or a grant of ours are on their way: it is served as they land. */
-static void take_want(struct contact *contact)
+/* If the peer has credits out, its frames or our grant are in flight, and it gets more later. */
+static void handle_request(struct connection *conn)
 {
-	if (contact->is_wanting)
+	if (conn->needs_credits)
 		return;
-	contact->is_wanting = true;
-	net.nr_wanting++;
-	grant_by_record(contact);
-	if (contact->is_wanting && !net.spare_credits)
+	conn->needs_credits = true;
+	net.nr_need_credits++;
+	grant_by_record(conn);
+	if (conn->needs_credits && !net.free_credits)
 		recall();
 }
 
-void credit_take_record(struct contact *contact, const struct record *record)
+void credit_handle_record(struct connection *conn, const struct oob_record *record)
 {
 	uint32_t idle;
 
 	switch (record->kind) {
-	case RECORD_GRANT:
-		gain(contact, record->value);
+	case RECORD_CREDIT_GRANT:
+		gain(conn, record->value);
 		break;
-	case RECORD_WANT:
-		take_want(contact);
+	case RECORD_CREDIT_REQUEST:
+		handle_request(conn);
 		break;
-	case RECORD_RECALL:
-		/* One that has just come for a waiting frame is not idle. */
-		idle = contact->credits - (contact->said_want && contact->credits);
-		contact->credits -= idle;
-		contact_tell(contact, RECORD_RETURN, idle);
+	case RECORD_CREDIT_RECALL:
+		/* A credit that has just come for a waiting frame is not idle. */
+		idle = conn->credits - (conn->sent_request && conn->credits);
+		conn->credits -= idle;
+		conn_send_record(conn, RECORD_CREDIT_RETURN, idle);
 		break;
-	case RECORD_RETURN:
-		contact->was_recalled = false;
-		take_back(contact,
-			  record->value < contact->granted ? record->value : contact->granted);
+	case RECORD_CREDIT_RETURN:
+		conn->was_recalled = false;
+		take_back(conn, record->value < conn->granted ? record->value : conn->granted);
 		/* A recall can overtake the frame that brings the credits. */
 		if (is_any_starved())
 			recall();
@@ -155,18 +152,18 @@ void credit_take_record(struct contact *contact, const struct record *record)
 	}
 }
 
-void credit_open(struct contact *contact)
+void credit_open(struct connection *conn)
 {
-	contact->counted = true;
+	conn->was_opened = true;
 	net.nr_open++;
-	grant_by_record(contact);
-	note_room();
+	grant_by_record(conn);
+	note_space();
 }
 
-void credit_close(struct contact *contact)
+void credit_close(struct connection *conn)
 {
-	net.nr_open -= contact->counted;
-	net.nr_wanting -= contact->is_wanting;
-	contact->is_wanting = false;
-	take_back(contact, contact->granted);
+	net.nr_open -= conn->was_opened;
+	net.nr_need_credits -= conn->needs_credits;
+	conn->needs_credits = false;
+	take_back(conn, conn->granted);
 }

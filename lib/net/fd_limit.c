@@ -1,18 +1,21 @@
 // SPDX-License-Identifier: MIT
-/* Descriptors. Ours grow with the number of peers, so they do not come out of the program's limit. */
+/* The limit of open files. Our descriptors grow with the peers, so we raise it to make space. */
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 
 #include "lib/net/connection.h"
 #include "lib/util/fd.h"
 
-#define FILES_PER_RAISE 64
-/* The program may be about to close some, and so may the link when two tasks connect at once. */
-#define PATIENCE_NS (2 * NSEC_PER_SEC)
+#define FDS_PER_RAISE 64
+/*
+ * How long a shortage must last to count. The program may be about to close descriptors, and so may
+ * the link when two tasks connect at once.
+ */
+#define SHORTAGE_NS (2 * NSEC_PER_SEC)
 
-static int spare = -1;
+static int reserve_fd = -1;
 
-bool files_raise_limit(unsigned int count)
+bool fd_limit_raise(unsigned int count)
 {
 	struct rlimit limit;
 
@@ -37,35 +40,35 @@ static bool is_any_free(void)
 	return true;
 }
 
-uint64_t files_shortage(void)
+uint64_t fd_shortage(void)
 {
-	static int64_t first_ns, latest_ns; /* of the looks in a row that found none */
+	static int64_t first_ns, latest_ns; /* of the consecutive checks that found none free */
 	int64_t now = now_ns();
 	struct rlimit limit;
 
-	if (is_any_free() || files_raise_limit(FILES_PER_RAISE)) {
+	if (is_any_free() || fd_limit_raise(FDS_PER_RAISE)) {
 		first_ns = 0;
 		return 0;
 	}
-	if (!first_ns || now - latest_ns > PATIENCE_NS)
+	if (!first_ns || now - latest_ns > SHORTAGE_NS)
 		first_ns = now;
 	latest_ns = now;
-	if (now - first_ns < PATIENCE_NS || getrlimit(RLIMIT_NOFILE, &limit))
+	if (now - first_ns < SHORTAGE_NS || getrlimit(RLIMIT_NOFILE, &limit))
 		return 0;
 	return (uint64_t)limit.rlim_cur << 32 | net.job->task;
 }
 
-void files_keep_spare(void)
+void fd_reserve_open(void)
 {
-	if (spare < 0)
-		spare = open_placeholder();
+	if (reserve_fd < 0)
+		reserve_fd = open_placeholder();
 }
 
-bool files_give_spare(void)
+bool fd_reserve_release(void)
 {
-	if (spare < 0)
+	if (reserve_fd < 0)
 		return false;
-	close(spare);
-	spare = -1;
+	close(reserve_fd);
+	reserve_fd = -1;
 	return true;
 }

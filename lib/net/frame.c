@@ -6,96 +6,94 @@
 
 #include "lib/net/connection.h"
 
-static struct frame_head *reserved;
+static struct frame_header *reserved;
 
-static void *reserve(struct contact *contact, size_t bytes)
+static void *reserve(struct connection *conn, size_t bytes)
 {
-	if (contact->state != CONTACT_OPEN || contact->said_bye || net.closed ||
-	    !credit_available(contact))
+	if (conn->state != CONN_OPEN || conn->sent_bye || net.closed || !credit_available(conn))
 		return NULL;
-	reserved = net.link->reserve(contact->peer, sizeof(*reserved) + bytes);
+	reserved = net.link->reserve(conn->peer, sizeof(*reserved) + bytes);
 	if (!reserved)
 		note_stall();
 	return reserved ? reserved + 1 : NULL;
 }
 
-static bool transmit(struct contact *contact, size_t bytes)
+static bool transmit(struct connection *conn, size_t bytes)
 {
-	uint32_t credits = credit_offer(contact);
+	uint32_t credits = credit_grantable(conn);
 	int err;
 
-	*reserved = (struct frame_head){ contact->pass_out, net.job->task, credits };
-	err = net.link->send(contact->peer, sizeof(*reserved) + bytes);
-	if (!contact->frames_sent)
-		contact_await_link(contact, err == -EAGAIN);
+	*reserved = (struct frame_header){ conn->token_out, net.job->task, credits };
+	err = net.link->send(conn->peer, sizeof(*reserved) + bytes);
+	if (!conn->frames_sent)
+		conn_await_link(conn, err == -EAGAIN);
 	if (err == -EAGAIN)
 		note_stall();
 	else if (err)
-		contact_lost(contact, -err);
+		conn_lost(conn, -err);
 	if (err)
 		return false;
-	credit_give(contact, credits);
-	contact->credits--;
-	contact->said_want = false;
-	contact->frames_sent++;
-	audit_schedule();
+	credit_grant(conn, credits);
+	conn->credits--;
+	conn->sent_request = false;
+	conn->frames_sent++;
+	loss_probe_schedule();
 	net_count(frames_sent, 1);
 	net_count(bytes_sent, bytes);
 	return true;
 }
 
-bool frame_send_empty(struct contact *contact)
+bool frame_send_empty(struct connection *conn)
 {
-	return reserve(contact, 0) && transmit(contact, 0);
+	return reserve(conn, 0) && transmit(conn, 0);
 }
 
-static bool send_copy(struct contact *contact, const void *frame, size_t bytes)
+static bool send_copy(struct connection *conn, const void *frame, size_t bytes)
 {
-	void *room = reserve(contact, bytes);
+	void *space = reserve(conn, bytes);
 
-	return room && memcpy(room, frame, bytes) && transmit(contact, bytes);
+	return space && memcpy(space, frame, bytes) && transmit(conn, bytes);
 }
 
-static void drop_first_post(struct contact *contact)
+static void free_first_queued(struct connection *conn)
 {
-	struct posted_frame *post = contact->first_post;
+	struct queued_frame *queued = conn->first_queued;
 
-	contact->first_post = post->next;
-	if (!post->next)
-		contact->last_post = &contact->first_post;
-	net.nr_posts--;
-	free(post);
+	conn->first_queued = queued->next;
+	if (!queued->next)
+		conn->last_queued = &conn->first_queued;
+	net.nr_queued--;
+	free(queued);
 }
 
-/* Returns whether all have gone. */
-static bool flush(struct contact *contact)
+/* Sends the queued frames, and returns whether all have gone. */
+static bool flush(struct connection *conn)
 {
-	while (contact->first_post &&
-	       send_copy(contact, contact->first_post->frame, contact->first_post->bytes))
-		drop_first_post(contact);
-	return !contact->first_post;
+	while (conn->first_queued &&
+	       send_copy(conn, conn->first_queued->frame, conn->first_queued->bytes))
+		free_first_queued(conn);
+	return !conn->first_queued;
 }
 
 void frames_flush(void)
 {
-	for (struct contact *contact = net.contacts; contact && net.nr_posts;
-	     contact = contact->next)
-		flush(contact);
+	for (struct connection *conn = net.conns; conn && net.nr_queued; conn = conn->next)
+		flush(conn);
 }
 
-void frames_discard(struct contact *contact)
+void frames_discard(struct connection *conn)
 {
-	while (contact->first_post)
-		drop_first_post(contact);
+	while (conn->first_queued)
+		free_first_queued(conn);
 }
 
 void *net_reserve(uint32_t task, size_t bytes)
 {
-	struct contact *contact = contact_for(task);
-	void *room = contact && flush(contact) ? reserve(contact, bytes) : NULL;
+	struct connection *conn = conn_for(task);
+	void *space = conn && flush(conn) ? reserve(conn, bytes) : NULL;
 
-	net.refused |= !room;
-	return room;
+	net.refused |= !space;
+	return space;
 }
 
 bool net_send(uint32_t task, size_t bytes)
@@ -108,57 +106,57 @@ bool net_send(uint32_t task, size_t bytes)
 
 bool net_post(uint32_t task, const void *frame, size_t bytes)
 {
-	struct contact *contact = contact_for(task);
-	struct posted_frame *post;
+	struct connection *conn = conn_for(task);
+	struct queued_frame *queued;
 
-	if (!contact)
+	if (!conn)
 		return net.leaving;
-	if (contact->state >= CONTACT_ENDING || contact->said_bye ||
-	    (flush(contact) && send_copy(contact, frame, bytes)))
+	if (conn->state >= CONN_CLOSING || conn->sent_bye ||
+	    (flush(conn) && send_copy(conn, frame, bytes)))
 		return true;
 	/* Most callers cannot try again, and a lost request or report would hang the job. */
-	while (!(post = malloc(sizeof(*post) + bytes)))
+	while (!(queued = malloc(sizeof(*queued) + bytes)))
 		nap_ns(NSEC_PER_MSEC);
-	*post = (struct posted_frame){ .bytes = bytes };
-	memcpy(post->frame, frame, bytes);
-	*contact->last_post = post;
-	contact->last_post = &post->next;
-	net.nr_posts++;
+	*queued = (struct queued_frame){ .bytes = bytes };
+	memcpy(queued->frame, frame, bytes);
+	*conn->last_queued = queued;
+	conn->last_queued = &queued->next;
+	net.nr_queued++;
 	return true;
 }
 
 void net_post_to_all(const void *frame, size_t bytes)
 {
-	for (struct contact *contact = net.contacts; contact; contact = contact->next)
-		net_post(contact->task, frame, bytes);
+	for (struct connection *conn = net.conns; conn; conn = conn->next)
+		net_post(conn->task, frame, bytes);
 }
 
-/* A link may be open to strangers, so each frame bears the pass that its sender was given. */
-static struct contact *sender_of(const struct frame_head *head, size_t bytes)
+/* Anyone may be able to send on a link, so each frame bears the token given to its sender. */
+static struct connection *sender_of(const struct frame_header *head, size_t bytes)
 {
-	struct contact *contact;
+	struct connection *conn;
 
 	if (bytes < sizeof(*head) || head->task >= net.job->nr_tasks)
 		return NULL;
-	contact = net.by_task[head->task];
-	return contact && contact->pass_in == head->pass && contact->granted ? contact : NULL;
+	conn = net.by_task[head->task];
+	return conn && conn->token_in == head->token && conn->granted ? conn : NULL;
 }
 
 void frame_received(const void *frame, size_t bytes)
 {
-	const struct frame_head *head = frame;
-	struct contact *contact = sender_of(head, bytes);
+	const struct frame_header *head = frame;
+	struct connection *conn = sender_of(head, bytes);
 
-	if (!contact) {
+	if (!conn) {
 		net_count(rejected, 1);
 		return;
 	}
 	bytes -= sizeof(*head);
-	contact->frames_received++;
+	conn->frames_received++;
 	net_count(frames_received, 1);
 	net_count(bytes_received, bytes);
 	if (bytes && !net.hooks->received(head->task, head + 1, bytes))
 		net_count(rejected, 1);
-	credit_received_frame(contact, head->credits);
-	contact_end_if_complete(contact);
+	credit_received_frame(conn, head->credits);
+	conn_close_if_complete(conn);
 }

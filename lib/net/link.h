@@ -5,8 +5,8 @@
  *
  * The caller does the rest: it finds peers, checks that they belong to the job, carries their
  * cards, notices their deaths, and hands out credits so that no more than .nr_receives frames are
- * ever on their way to a task. It makes one call at a time, from any thread. No call waits for
- * a peer, though connecting, closing and registering may wait for the kernel or the card.
+ * ever on their way to a task. It makes one call at a time, from any thread. No call waits for a
+ * peer, though connecting, closing and registering may wait for the kernel or the NIC.
  */
 #ifndef LIB_NET_LINK_H
 #define LIB_NET_LINK_H
@@ -23,7 +23,7 @@
 struct link_peer;
 struct link_memory;
 
-/* What the other end of a connection must know of this one. It may cross between machines. */
+/* A business card: what the other end needs to connect to this one. It goes between machines. */
 struct link_card {
 	uint8_t bytes[LINK_CARD_BYTES];
 };
@@ -35,12 +35,12 @@ struct link_key {
 };
 
 struct link_host {
-	/* These three are called from poll() alone, and may call anything but poll() and close(). */
-	void (*received)(const void *frame, size_t bytes); /* valid until it returns */
+	/* Only poll() calls these three. They may call anything but poll() and close(). */
+	void (*received)(const void *frame, size_t bytes); /* @frame is valid until the return */
 	void (*rdma_done)(void *cookie, bool succeeded);
-	void (*broken)(void *owner); /* follows .fail, for a connection; then peer_close() */
+	void (*broken)(void *owner); /* a peer has failed; .fail precedes, peer_close() follows */
 
-	/* Words a failure, and returns @err. */
+	/* Sets the error text, and returns @err. */
 	int (*fail)(int err, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 	const char *device;		/* SOFTMU_NET_DEVICE, or "" */
@@ -48,16 +48,16 @@ struct link_host {
 };
 
 struct link_limits {
-	char name[32];	      /* for people: the device or the provider */
+	char name[32]; /* for people: the device or the provider */
 	uint32_t nr_receives; /* frames that can arrive, from all peers, with no call of poll() */
 	uint64_t max_rdma_bytes; /* in one write or read; 0 if there is no RDMA */
-	bool pins;		 /* registering costs time and locked memory */
-	bool worth_keeping; /* it pins, and a child still inherits registered memory */
+	bool pins; /* registering costs time and locked memory */
+	bool worth_caching; /* .pins, and a child still inherits registered memory */
 	bool writes_only; /* read() is not to be called, by us or on our memory */
-	bool loses_silently;	 /* a connection may break, with its frames, and no broken() follow */
+	bool loses_silently; /* a connection may lose frames with no call of broken() */
 };
 
-/* An int is 0 or a negative errno, worded by .fail. -EAGAIN is no room, and needs no words. */
+/* An int result is 0, or a negative errno after .fail. -EAGAIN means no space, and skips .fail. */
 struct link_ops {
 	uint32_t abi_version;
 
@@ -69,22 +69,22 @@ struct link_ops {
 	int (*peer_open)(void *owner, struct link_card *own, struct link_peer **peer);
 	int (*peer_connect)(struct link_peer *peer, const struct link_card *other);
 	/*
-	 * Frames in flight may be lost. Nothing more is reported for it, not even the end of an RDMA;
-	 * and no RDMA with it, ours or its own, touches our memory any more.
+	 * Frames in flight may be lost. Nothing more is reported for @peer, not even the end of an
+	 * RDMA; and no RDMA with @peer, started by either end, touches our memory any more.
 	 */
 	void (*peer_close)(struct link_peer *peer);
 
-	/* Where to write a frame of @bytes, or NULL for no room. The next call is send(). */
+	/* Returns a buffer for a frame of @bytes, or NULL for no space. The next call is send(). */
 	void *(*reserve)(struct link_peer *peer, size_t bytes);
-	/* Takes the frame. On -EAGAIN it has not, and the reservation is void. */
+	/* Sends the reserved frame. On -EAGAIN nothing is sent, and the reservation is void. */
 	int (*send)(struct link_peer *peer, size_t bytes);
 
-	/* For reads and writes by us and by peers; or if not @writable, for being read only. */
+	/* Registers memory for RDMA by us and by peers. Unless @writable, it can only be read. */
 	int (*memory_open)(void *start, size_t bytes, bool writable, struct link_memory **memory);
 	void (*memory_close)(struct link_memory *memory);
 	/* The key is for @peer alone, which need not be connected yet. */
-	int (*lend)(struct link_peer *peer, struct link_memory *memory, const void *byte,
-		    struct link_key *key);
+	int (*export_key)(struct link_peer *peer, struct link_memory *memory, const void *byte,
+			  struct link_key *key);
 
 	/*
 	 * rdma_done() follows, when the bytes are in place: a later frame to that peer finds
@@ -95,12 +95,12 @@ struct link_ops {
 	int (*read)(struct link_peer *peer, struct link_memory *memory, void *target,
 		    struct link_key source, size_t bytes, void *cookie);
 
-	/* A bounded batch. Returns how many things happened, sends that freed their room included. */
+	/* Handles a bounded batch of events and returns their number, completed sends included. */
 	int (*poll)(void);
 
 	/*
-	 * Returns a descriptor that turns readable when poll() next has work, and is always the same;
-	 * or -EAGAIN if it has some now; or -ENOTSUP if the link can only be polled.
+	 * Returns a descriptor, always the same, that turns readable when poll() next has work; or
+	 * -EAGAIN if poll() has work now; or -ENOTSUP if the link can only be polled.
 	 */
 	int (*arm)(void);
 };

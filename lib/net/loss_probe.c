@@ -1,59 +1,60 @@
 // SPDX-License-Identifier: MIT
 /*
- * For a link that may lose frames and tell nobody. While frames are out, their sender asks now and
- * then how many have arrived. It counts answers and not time, since each shows that both tasks
- * have run and polled: a task that is merely stopped, on either side, is never given up.
+ * Detecting loss on a link that may drop frames silently. While frames are unconfirmed, their
+ * sender asks now and then how many have arrived. It counts replies and not time, since each reply
+ * shows that both tasks have run and polled: a task that is merely stopped, on either side, is
+ * never given up.
  */
 #include "lib/net/connection.h"
 
-#define AUDITS_PER_TIMEOUT 4
+#define PROBES_PER_TIMEOUT 4
 
-void audit_schedule(void)
+void loss_probe_schedule(void)
 {
-	if (!net.limits.loses_silently || net.audit_ns)
+	if (!net.limits.loses_silently || net.loss_probe_ns)
 		return;
-	net.audit_ns = now_ns() + net.timeout_ns / AUDITS_PER_TIMEOUT;
-	serve_kick();
+	net.loss_probe_ns = now_ns() + net.timeout_ns / PROBES_PER_TIMEOUT;
+	wake_serving_thread();
 }
 
-void audit_if_due(void)
+void loss_probe_if_due(void)
 {
-	if (!net.audit_ns || now_ns() < net.audit_ns)
+	if (!net.loss_probe_ns || now_ns() < net.loss_probe_ns)
 		return;
-	net.audit_ns = 0;
-	for (struct contact *contact = net.contacts; contact; contact = contact->next) {
-		if (contact->state != CONTACT_OPEN || contact->frames_audited ||
-		    contact->frames_confirmed == contact->frames_sent)
+	net.loss_probe_ns = 0;
+	for (struct connection *conn = net.conns; conn; conn = conn->next) {
+		if (conn->state != CONN_OPEN || conn->frames_probed ||
+		    conn->frames_confirmed == conn->frames_sent)
 			continue;
-		contact->frames_audited = contact->frames_sent;
-		contact_tell(contact, RECORD_AUDIT, 0);
+		conn->frames_probed = conn->frames_sent;
+		conn_send_record(conn, RECORD_LOSS_PROBE, 0);
 	}
 }
 
-/* The link's own connection is still to be made, which needs the other task to run. */
-void audit_first_frame(struct contact *contact)
+/* Probes while the link has taken no frame: it can connect only if the peer runs and so replies. */
+void loss_probe_first_frame(struct connection *conn)
 {
-	if (contact->frames_audited)
+	if (conn->frames_probed)
 		return;
-	contact->frames_audited = 1;
-	contact_tell(contact, RECORD_AUDIT, 0);
+	conn->frames_probed = 1;
+	conn_send_record(conn, RECORD_LOSS_PROBE, 0);
 }
 
-void audit_take_tally(struct contact *contact, uint64_t arrived)
+void loss_probe_handle_reply(struct connection *conn, uint64_t arrived)
 {
-	bool is_stuck = arrived < contact->frames_audited && arrived == contact->frames_confirmed;
+	bool is_stuck = arrived < conn->frames_probed && arrived == conn->frames_confirmed;
 
-	if (!contact->frames_sent) {
-		contact->frames_audited = 0;
-		if (++contact->nr_idle_audits == net.timeout_ns / LINK_CHECK_NS)
-			contact_give_up(contact, "it answers, but the link does not connect to it");
+	if (!conn->frames_sent) {
+		conn->frames_probed = 0;
+		if (++conn->nr_early_probes == net.timeout_ns / LINK_CHECK_NS)
+			conn_give_up(conn, "it answers, but the link does not connect to it");
 		return;
 	}
-	contact->nr_bad_audits = is_stuck ? contact->nr_bad_audits + 1 : 0;
-	contact->frames_confirmed = arrived;
-	contact->frames_audited = 0;
-	if (contact->nr_bad_audits == AUDITS_PER_TIMEOUT)
-		contact_give_up(contact, "it answers, but what the link sends does not arrive");
-	else if (arrived != contact->frames_sent)
-		audit_schedule();
+	conn->nr_stuck_probes = is_stuck ? conn->nr_stuck_probes + 1 : 0;
+	conn->frames_confirmed = arrived;
+	conn->frames_probed = 0;
+	if (conn->nr_stuck_probes == PROBES_PER_TIMEOUT)
+		conn_give_up(conn, "it answers, but what the link sends does not arrive");
+	else if (arrived != conn->frames_sent)
+		loss_probe_schedule();
 }

@@ -12,11 +12,11 @@
 #include "lib/util/error.h"
 #include "lib/util/plugin.h"
 
-/* Those of the link and of the serving thread, which are not to come out of the program's. */
-#define FILES_AT_START 32
+/* The descriptors of the link and the serving thread, which must not use up the program's limit. */
+#define FDS_AT_START 32
 
 _Static_assert(sizeof(struct net_card) <= JOB_CARD_BYTES, "the card is too large");
-_Static_assert(sizeof(struct frame_head) + NET_FRAME_BYTES == LINK_FRAME_BYTES, "frames differ");
+_Static_assert(sizeof(struct frame_header) + NET_FRAME_BYTES == LINK_FRAME_BYTES, "frames differ");
 
 struct net net = { .lock = MUTEX_INITIALIZER };
 
@@ -40,7 +40,7 @@ const struct link_limits *net_limits(void)
 	return &net.limits;
 }
 
-static int word_failure(int err, const char *format, ...)
+static int set_error_text(int err, const char *format, ...)
 {
 	char text[256];
 	va_list arguments;
@@ -52,16 +52,16 @@ static int word_failure(int err, const char *format, ...)
 	return fail(err, "%s", text);
 }
 
-static void link_broke(void *contact)
+static void link_broke(void *conn)
 {
-	contact_link_broke(contact, error_text());
+	conn_link_broke(conn, error_text());
 }
 
 static struct link_host host = {
 	.received = frame_received,
 	.rdma_done = rdma_done,
 	.broken = link_broke,
-	.fail = word_failure,
+	.fail = set_error_text,
 	.address = &net.card.address.any,
 };
 
@@ -75,14 +75,14 @@ static int open_link(const char *name)
 	if (net.link->abi_version != LINK_ABI_VERSION)
 		return fail(-EPROTO, "the %s link belongs to another version of SoftMU", name);
 	if (!strcmp(name, "ofi"))
-		fabric_bind_to_libc();
+		ofi_process_bind_to_libc();
 	err = net.link->open(&host, &net.limits);
 	if (!err)
 		snprintf(net.card.link, sizeof(net.card.link), "%s", name);
 	return err;
 }
 
-/* All tasks must have the same link, so verbs are for when every node has them. */
+/* All tasks must use the same link, so verbs is chosen only if it opens in every task. */
 static int choose_link(enum net_choice choice)
 {
 	int own, err = 0;
@@ -95,30 +95,30 @@ static int choose_link(enum net_choice choice)
 		if (!own)
 			net.link->close();
 	}
-	err = job_agree(fabric_prepare() ?: open_link("ofi"));
+	err = job_agree(ofi_process_prepare() ?: open_link("ofi"));
 	if (err)
 		return fail(err, "the job spans nodes, and has no link: %s", error_text());
-	error_record("%s", ""); /* that there are no verbs was no error */
+	error_record("%s", ""); /* the lack of verbs was no error */
 	return 0;
 }
 
-static int open_contacts(void)
+static int init_connections(void)
 {
-	net.by_task = calloc(net.job->nr_tasks, sizeof(struct contact *));
-	net.passed_on = calloc(net.job->nr_tasks, sizeof(*net.passed_on));
-	if (!net.by_task || !net.passed_on)
+	net.by_task = calloc(net.job->nr_tasks, sizeof(struct connection *));
+	net.death_forwarded = calloc(net.job->nr_tasks, sizeof(*net.death_forwarded));
+	if (!net.by_task || !net.death_forwarded)
 		return fail(-ENOMEM, "out of memory");
-	if (getrandom(net.card.knock, NET_SECRET_BYTES, 0) != NET_SECRET_BYTES ||
-	    getrandom(net.card.answer, NET_SECRET_BYTES, 0) != NET_SECRET_BYTES)
+	if (getrandom(net.card.client_secret, NET_SECRET_BYTES, 0) != NET_SECRET_BYTES ||
+	    getrandom(net.card.server_secret, NET_SECRET_BYTES, 0) != NET_SECRET_BYTES)
 		return fail(-errno, "no random numbers: %s", strerror(errno));
-	net.spare_credits = net.limits.nr_receives;
+	net.free_credits = net.limits.nr_receives;
 	snprintf(net.traffic->link, sizeof(net.traffic->link), "%.5s %.17s", net.card.link,
 		 net.limits.name);
-	return serve_open();
+	return poll_init();
 }
 
 int net_start(const struct job *job, const struct settings *settings, const struct net_hooks *hooks,
-	      struct mu_link_traffic *traffic, struct net_fates *fates)
+	      struct mu_link_traffic *traffic, struct net_exit_states *exit_states)
 {
 	uint8_t card[JOB_CARD_BYTES] = { 0 };
 	int err;
@@ -126,39 +126,38 @@ int net_start(const struct job *job, const struct settings *settings, const stru
 	net.job = job;
 	net.hooks = hooks;
 	net.traffic = traffic;
-	net.fates = fates;
+	net.exit_states = exit_states;
 	net.timeout_ns = settings->net_timeout_seconds * NSEC_PER_SEC;
 	host.device = settings->net_device;
-	files_raise_limit(FILES_AT_START);
+	fd_limit_raise(FDS_AT_START);
 	err = job_agree(address_choose(settings->net_interface, &net.card));
 	err = err ?: choose_link(settings->net);
-	err = err ?: job_agree(open_contacts());
+	err = err ?: job_agree(init_connections());
 	memcpy(card, &net.card, sizeof(net.card));
 	return err ?: job_publish_card(card);
 }
 
-/* Returns a number that changes while anything moves, or 0 when all contacts have ended. */
-static uint64_t say_bye(void)
+/* Returns a number that changes while frames go out, or 0 when every connection is closing. */
+static uint64_t send_byes(void)
 {
 	uint64_t state = 0;
 
-	for (struct contact *contact = net.contacts; contact; contact = contact->next) {
-		if (contact->state == CONTACT_OPEN && !contact->first_post && !contact->said_bye) {
-			contact->said_bye = true;
-			contact_tell(contact, RECORD_BYE, contact->frames_sent);
+	for (struct connection *conn = net.conns; conn; conn = conn->next) {
+		if (conn->state == CONN_OPEN && !conn->first_queued && !conn->sent_bye) {
+			conn->sent_bye = true;
+			conn_send_record(conn, RECORD_BYE, conn->frames_sent);
 		}
-		if (contact->state < CONTACT_ENDING)
-			state += 1 + contact->frames_sent;
+		if (conn->state < CONN_CLOSING)
+			state += 1 + conn->frames_sent;
 	}
 	return state;
 }
 
-/* A contact that stays open after our goodbye is a stopped task: a lost one would have ended. */
-static bool may_hold_frames(void)
+/* A connection that stays open after our bye leads to a stopped task: a lost one would close. */
+static bool has_unconfirmed_frames(void)
 {
-	for (const struct contact *contact = net.contacts; contact; contact = contact->next)
-		if (contact->state == CONTACT_OPEN &&
-		    contact->frames_confirmed != contact->frames_sent)
+	for (const struct connection *conn = net.conns; conn; conn = conn->next)
+		if (conn->state == CONN_OPEN && conn->frames_confirmed != conn->frames_sent)
 			return true;
 	return false;
 }
@@ -174,9 +173,9 @@ void net_leave(unsigned int seconds, bool awaits_stopped)
 
 		net_lock();
 		net.leaving = true;
-		net_pass_on_deaths();
-		state = say_bye();
-		is_needed = awaits_stopped && may_hold_frames();
+		net_forward_deaths();
+		state = send_byes();
+		is_needed = awaits_stopped && has_unconfirmed_frames();
 		net_unlock();
 		if (state != before)
 			last_moved = now_ns();
@@ -184,7 +183,7 @@ void net_leave(unsigned int seconds, bool awaits_stopped)
 		is_late = now_ns() - last_moved > seconds * NSEC_PER_SEC;
 		if (!state || (is_late && !is_needed))
 			break;
-		net_hand_over();
+		net_stop_polling();
 		nap_ns(is_late ? 10 * NSEC_PER_MSEC : 200 * NSEC_PER_USEC);
 	}
 	/* Destructors may follow that take the link's libraries apart. */
@@ -193,8 +192,8 @@ void net_leave(unsigned int seconds, bool awaits_stopped)
 	net_unlock();
 }
 
-void net_forget(void)
+void net_close_in_child(void)
 {
-	lines_forget();
+	oob_close_in_child();
 	net_unlock();
 }

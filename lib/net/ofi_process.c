@@ -26,19 +26,21 @@ static bool is_loaded(void)
 
 #define put_default(name, value) (getenv(name) || environment_put(name "=" value))
 
-int fabric_prepare(void)
+int ofi_process_prepare(void)
 {
-	/* What is under libfabric would otherwise take signals, forbid fork(), or hook malloc(). */
+	/*
+	 * Libraries below libfabric would otherwise take signals, forbid fork() or hook malloc().
+	 */
 	bool done = put_default("IPATH_NO_BACKTRACE", "1") &&
 		    put_default("HFI_NO_BACKTRACE", "1") && put_default("RDMAV_FORK_SAFE", "1") &&
 		    put_default("FI_EFA_FORK_SAFE", "1") &&
 		    put_default("FI_MR_CACHE_MONITOR", "disabled");
 
-	/* A frame is sent at once, not fetched by a read. Each endpoint reads this as it opens. */
+	/* Send frames eagerly, not by rendezvous. Each endpoint reads this variable as it opens. */
 	done = done && environment_put("FI_OFI_RXM_EAGER_LIMIT=36928");
 	/*
-	 * Removing an address closes its connection. If the program has started libfabric already, it is
-	 * too late for that; the link then finds the variable unset, and does without RDMA.
+	 * This makes removing an address close its connection. It comes too late if the program has
+	 * started libfabric already; the link then finds the variable unset, and uses no RDMA.
 	 */
 	done = done && (is_loaded() || environment_put("FI_AV_REMOVE_CLEANUP=1"));
 	return done ? 0 : fail(-ENOMEM, "out of memory");
@@ -55,7 +57,7 @@ static bool is_common_word(const char *name)
 	return false;
 }
 
-/* A library that defines one, such as a sanitizer, means to stand in for libc's. */
+/* Only the program's definitions count: a library, such as a sanitizer, wraps libc on purpose. */
 static bool is_the_programs(const char *name)
 {
 	struct link_map *map;
@@ -100,10 +102,10 @@ static void rebind_table(const struct link_map *map, int table_tag, int bytes_ta
 }
 
 /*
- * The loader gives libfabric the program's send() if there is one. RTLD_DEEPBIND would prevent that,
- * but would also give it another malloc() than the rest of the process has.
+ * The loader gives libfabric the program's send() if there is one. RTLD_DEEPBIND would prevent
+ * that, but would also give libfabric another malloc() than the rest of the process has.
  */
-void fabric_bind_to_libc(void)
+void ofi_process_bind_to_libc(void)
 {
 	void *handle = dlopen(LIBFABRIC, RTLD_LAZY | RTLD_NOLOAD);
 	struct link_map *map;

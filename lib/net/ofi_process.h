@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* What libfabric needs of the process around it, and has no call for. */
+/* Preparing the process for libfabric: its environment variables, and its calls into libc. */
 #ifndef LIB_NET_OFI_PROCESS_H
 #define LIB_NET_OFI_PROCESS_H
 
-/* Before it is loaded. Returns 0 or a negative errno. */
-int fabric_prepare(void);
+/* Call this before libfabric is loaded. Returns 0 or a negative errno. */
+int ofi_process_prepare(void);
 
-/* After it is loaded, and before its first call. */
-void fabric_bind_to_libc(void);
+/* Call this after libfabric is loaded, and before the first call into it. */
+void ofi_process_bind_to_libc(void);
 
 #endif

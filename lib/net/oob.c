@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* The sockets that carry records. Anyone can call, so strangers are few, brief and ignored. */
+/*
+ * The out-of-band TCP sockets, which carry records. Anyone can connect, so unauthenticated sockets
+ * are limited in number, and closed unless their first record is a valid hello.
+ */
 #include <errno.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -13,13 +16,13 @@
 #include "lib/util/fd.h"
 #include "lib/util/socket.h"
 
-#define MAX_STRANGERS 256
-#define BATCH	      32
+#define MAX_UNAUTHENTICATED 256
+#define BATCH		    32
 
-enum { CALLS, WITNESS, NR_LISTENERS };
+enum { MAIN_PORT, CHECK_PORT, NR_LISTENERS };
 
 static int listeners[NR_LISTENERS] = { -1, -1 }, poller = -1;
-static struct line *lines; /* newest first; closed ones stay until the batch is over */
+static struct oob_socket *sockets; /* newest first; closed ones stay until the batch is over */
 static bool any_closed;
 
 static int new_socket(const struct net_card *card)
@@ -28,9 +31,9 @@ static int new_socket(const struct net_card *card)
 		socket(card->address.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
 }
 
-static int watch(int operation, int fd, uint32_t events, struct line *line)
+static int watch(int operation, int fd, uint32_t events, struct oob_socket *oob)
 {
-	return epoll_ctl(poller, operation, fd, &(struct epoll_event){ events, { .ptr = line } });
+	return epoll_ctl(poller, operation, fd, &(struct epoll_event){ events, { .ptr = oob } });
 }
 
 static in_port_t *port_of(struct net_card *card)
@@ -45,22 +48,22 @@ static bool listen_at(struct net_card *card, int *fd)
 	socklen_t bytes = address_bytes(&card->address.any);
 
 	*fd = new_socket(card);
-	/* By edge, so that a call that finds us out of descriptors does not make us spin. */
+	/* Edge-triggered, so that we do not spin on a client when we are out of descriptors. */
 	return *fd >= 0 && !bind(*fd, &card->address.any, bytes) && !listen(*fd, SOMAXCONN) &&
 	       !getsockname(*fd, &card->address.any, &bytes) &&
 	       !watch(EPOLL_CTL_ADD, *fd, EPOLLIN | EPOLLET, NULL);
 }
 
-int lines_open(void)
+int oob_init(void)
 {
-	struct net_card witness = net.card;
+	struct net_card check_card = net.card;
 
 	poller = fd_above_stdio(epoll_create1(EPOLL_CLOEXEC));
-	if (poller < 0 || !listen_at(&net.card, &listeners[CALLS]) ||
-	    !listen_at(&witness, &listeners[WITNESS]))
+	if (poller < 0 || !listen_at(&net.card, &listeners[MAIN_PORT]) ||
+	    !listen_at(&check_card, &listeners[CHECK_PORT]))
 		return fail(-errno, "cannot listen for other nodes: %s", strerror(errno));
-	net.card.witness = *port_of(&witness);
-	files_keep_spare();
+	net.card.check_port = *port_of(&check_card);
+	fd_reserve_open();
 	return poller;
 }
 
@@ -69,37 +72,37 @@ static void set_option(int fd, int level, int name, int value)
 	setsockopt(fd, level, name, &value, sizeof(value));
 }
 
-/* The other kernel answers the probes, so a task that is merely stopped is not given up. */
-static struct line *add_line(int fd, uint32_t events)
+/* The peer's kernel answers the keepalives, so a task that is merely stopped is not given up. */
+static struct oob_socket *add_socket(int fd, uint32_t events)
 {
 	int milliseconds = (int)(net.timeout_ns / 1000000),
-	    probe_seconds = milliseconds / 4000 ?: 1;
-	struct line *line = calloc(1, sizeof(*line));
+	    keepalive_seconds = milliseconds / 4000 ?: 1;
+	struct oob_socket *oob = calloc(1, sizeof(*oob));
 
-	if (!line || watch(EPOLL_CTL_ADD, fd, events, line)) {
-		free(line);
+	if (!oob || watch(EPOLL_CTL_ADD, fd, events, oob)) {
+		free(oob);
 		close(fd);
 		return NULL;
 	}
 	set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
 	set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
-	set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, probe_seconds);
-	set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, probe_seconds);
+	set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, keepalive_seconds);
+	set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, keepalive_seconds);
 	set_option(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, milliseconds);
-	line->fd = fd;
-	line->next = lines;
-	lines = line;
-	return line;
+	oob->fd = fd;
+	oob->next = sockets;
+	sockets = oob;
+	return oob;
 }
 
-static bool start_call(int fd, const struct net_card *card)
+static bool start_connect(int fd, const struct net_card *card)
 {
 	return !connect(fd, &card->address.any, address_bytes(&card->address.any)) ||
 	       errno == EINPROGRESS;
 }
 
-/* How a call has ended: 0 if well, or not yet. */
-static int call_error(int fd)
+/* Returns the errno of a nonblocking connect, or 0 if it has succeeded or is still under way. */
+static int connect_error(int fd)
 {
 	socklen_t bytes = sizeof(int);
 	int err = 0;
@@ -107,93 +110,93 @@ static int call_error(int fd)
 	return getsockopt(fd, SOL_SOCKET, SO_ERROR, &err, &bytes) ? errno : err;
 }
 
-int probe_start(const struct net_card *card)
+int port_check_start(const struct net_card *card)
 {
-	struct net_card witness = *card;
+	struct net_card check_card = *card;
 	int fd = new_socket(card);
 
-	*port_of(&witness) = card->witness;
-	if (fd >= 0 && !start_call(fd, &witness))
-		probe_end(&fd);
+	*port_of(&check_card) = card->check_port;
+	if (fd >= 0 && !start_connect(fd, &check_card))
+		port_check_end(&fd);
 	return fd;
 }
 
-bool probe_end(int *probe)
+bool port_check_end(int *fd)
 {
 	bool refused;
 
-	if (*probe < 0)
+	if (*fd < 0)
 		return false;
-	refused = call_error(*probe) == ECONNREFUSED;
-	close(*probe);
-	*probe = -1;
+	refused = connect_error(*fd) == ECONNREFUSED;
+	close(*fd);
+	*fd = -1;
 	return refused;
 }
 
-struct line *line_dial(const struct net_card *card, int *err)
+struct oob_socket *oob_connect(const struct net_card *card, int *err)
 {
 	int fd = new_socket(card);
-	struct line *line = fd < 0 ? NULL : add_line(fd, EPOLLOUT);
+	struct oob_socket *oob = fd < 0 ? NULL : add_socket(fd, EPOLLOUT);
 
-	if (line && start_call(fd, card))
-		return line;
+	if (oob && start_connect(fd, card))
+		return oob;
 	*err = errno;
-	line_close(line);
+	oob_close(oob);
 	return NULL;
 }
 
-void line_close(struct line *line)
+void oob_close(struct oob_socket *oob)
 {
-	if (!line || line->fd < 0)
+	if (!oob || oob->fd < 0)
 		return;
-	epoll_ctl(poller, EPOLL_CTL_DEL, line->fd, NULL);
-	close(line->fd);
-	files_keep_spare();
-	if (line->contact)
-		line->contact->line = NULL;
-	line->fd = -1;
+	epoll_ctl(poller, EPOLL_CTL_DEL, oob->fd, NULL);
+	close(oob->fd);
+	fd_reserve_open();
+	if (oob->conn)
+		oob->conn->oob = NULL;
+	oob->fd = -1;
 	any_closed = true;
 }
 
 /* Every record but a few answers something, so a socket's buffer is never full. */
-bool line_send(struct line *line, const struct record *record)
+bool oob_send(struct oob_socket *oob, const struct oob_record *record)
 {
-	return line &&
-	       socket_send(line->fd, record, sizeof(*record), MSG_NOSIGNAL) == sizeof(*record);
+	return oob &&
+	       socket_send(oob->fd, record, sizeof(*record), MSG_NOSIGNAL) == sizeof(*record);
 }
 
-/* The oldest make way. A task of the job that is turned away so calls again. */
-static void limit_strangers(void)
+/* Closes the oldest unauthenticated sockets. A task of the job that loses one connects again. */
+static void limit_unauthenticated(void)
 {
 	unsigned int count = 0;
 
-	for (struct line *line = lines; line; line = line->next)
-		if (line->fd >= 0 && !line->contact && ++count > MAX_STRANGERS) {
+	for (struct oob_socket *oob = sockets; oob; oob = oob->next)
+		if (oob->fd >= 0 && !oob->conn && ++count > MAX_UNAUTHENTICATED) {
 			net_count(rejected, 1);
-			line_close(line);
+			oob_close(oob);
 		}
 }
 
-static void read_records(struct line *line)
+static void read_records(struct oob_socket *oob)
 {
-	while (line->fd >= 0) {
-		ssize_t got = socket_receive(line->fd, (char *)&line->record + line->filled,
-					     sizeof(line->record) - line->filled, 0);
-		struct contact *contact = line->contact;
+	while (oob->fd >= 0) {
+		ssize_t got = socket_receive(oob->fd, (char *)&oob->record + oob->filled,
+					     sizeof(oob->record) - oob->filled, 0);
+		struct connection *conn = oob->conn;
 		int err = got ? errno : ECONNRESET;
 
 		if (got < 0 && (err == EAGAIN || err == EINTR))
 			return;
 		if (got <= 0) {
-			line_close(line);
-			if (contact)
-				contact_lost(contact, err);
+			oob_close(oob);
+			if (conn)
+				conn_lost(conn, err);
 			return;
 		}
-		line->filled += got;
-		if (line->filled == sizeof(line->record)) {
-			line->filled = 0;
-			contact_take_record(line);
+		oob->filled += got;
+		if (oob->filled == sizeof(oob->record)) {
+			oob->filled = 0;
+			conn_handle_record(oob);
 		}
 	}
 }
@@ -203,109 +206,109 @@ static int accept_one(int listener)
 	return fd_above_stdio(accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK));
 }
 
-/* The caller would take our silence for that of a stopped task, and wait for ever. */
+/* Tells a client that we are out of descriptors. It would take silence for a stop, and hang. */
 static void refuse_for_shortage(int listener)
 {
-	struct pollfd call = { .fd = listener, .events = POLLIN };
-	uint64_t shortage = poll(&call, 1, 0) == 1 ? files_shortage() : 0;
-	struct line *line;
+	struct pollfd incoming = { .fd = listener, .events = POLLIN };
+	uint64_t shortage = poll(&incoming, 1, 0) == 1 ? fd_shortage() : 0;
+	struct oob_socket *oob;
 	int fd;
 
-	/* accept() fails for lack of a descriptor whether or not there is a call. */
-	net.calls_wait |= !!call.revents;
-	if (!shortage || !files_give_spare())
+	/* accept() fails for lack of a descriptor whether or not a client is waiting. */
+	net.accept_pending |= !!incoming.revents;
+	if (!shortage || !fd_reserve_release())
 		return;
 	fd = accept_one(listener);
-	line = fd < 0 ? NULL : add_line(fd, EPOLLIN);
-	if (line) {
-		line->shortage = shortage;
-		read_records(line);
-		line_close(line); /* if its hello is yet to come, it calls again */
+	oob = fd < 0 ? NULL : add_socket(fd, EPOLLIN);
+	if (oob) {
+		oob->shortage = shortage;
+		read_records(oob);
+		oob_close(oob); /* if its hello is yet to come, the client connects again */
 	}
-	files_keep_spare();
+	fd_reserve_open();
 }
 
 static void accept_from(int listener)
 {
 	for (;;) {
 		int fd = accept_one(listener);
-		struct line *line = fd < 0 ? NULL : add_line(fd, EPOLLIN);
+		struct oob_socket *oob = fd < 0 ? NULL : add_socket(fd, EPOLLIN);
 
 		if (fd < 0 && errno == EMFILE) {
 			refuse_for_shortage(listener);
 			return;
 		}
 		if (fd < 0 && errno != ECONNABORTED && errno != EINTR) {
-			net.calls_wait |= errno != EAGAIN;
+			net.accept_pending |= errno != EAGAIN;
 			return;
 		}
-		if (line)
-			read_records(line);
-		if (line && line->fd >= 0 && !line->contact)
-			limit_strangers();
+		if (oob)
+			read_records(oob);
+		if (oob && oob->fd >= 0 && !oob->conn)
+			limit_unauthenticated();
 	}
 }
 
-static void accept_calls(void)
+static void accept_all(void)
 {
-	net.calls_wait = false;
+	net.accept_pending = false;
 	for (int i = 0; i < NR_LISTENERS; i++)
 		accept_from(listeners[i]);
 }
 
-static void finish_dialing(struct line *line)
+static void finish_connect(struct oob_socket *oob)
 {
-	int err = call_error(line->fd);
+	int err = connect_error(oob->fd);
 
-	if (!err && watch(EPOLL_CTL_MOD, line->fd, EPOLLIN, line))
+	if (!err && watch(EPOLL_CTL_MOD, oob->fd, EPOLLIN, oob))
 		err = errno;
-	contact_dialed(line->contact, err);
+	conn_connect_done(oob->conn, err);
 }
 
 static void free_closed(void)
 {
-	for (struct line **link = &lines; any_closed && *link;) {
-		struct line *line = *link;
+	for (struct oob_socket **pprev = &sockets; any_closed && *pprev;) {
+		struct oob_socket *oob = *pprev;
 
-		if (line->fd >= 0) {
-			link = &line->next;
+		if (oob->fd >= 0) {
+			pprev = &oob->next;
 			continue;
 		}
-		*link = line->next;
-		free(line);
+		*pprev = oob->next;
+		free(oob);
 	}
 	any_closed = false;
 }
 
-void lines_serve(void)
+void oob_progress(void)
 {
 	struct epoll_event events[BATCH];
 	int count = epoll_wait(poller, events, BATCH, 0);
 
 	for (int i = 0; i < count; i++) {
-		struct line *line = events[i].data.ptr;
+		struct oob_socket *oob = events[i].data.ptr;
 
-		if (!line)
-			accept_calls();
-		else if (line->fd >= 0 && line->contact && line->contact->state == CONTACT_DIALING)
-			finish_dialing(line);
+		if (!oob)
+			accept_all();
+		else if (oob->fd >= 0 && oob->conn && oob->conn->state == CONN_CONNECTING)
+			finish_connect(oob);
 		else
-			read_records(line);
+			read_records(oob);
 	}
-	if (net.calls_wait)
-		accept_calls();
+	if (net.accept_pending)
+		accept_all();
 	free_closed();
 }
 
-void lines_forget(void)
+void oob_close_in_child(void)
 {
 	for (int i = 0; i < NR_LISTENERS; i++) {
 		if (listeners[i] >= 0)
 			close(listeners[i]);
 		listeners[i] = -1;
 	}
-	for (struct line *line = lines; line; line = line->next)
-		if (line->fd >= 0)
-			close(line->fd);
-	lines = NULL;
+	for (struct oob_socket *oob = sockets; oob; oob = oob->next)
+		if (oob->fd >= 0)
+			close(oob->fd);
+	sockets = NULL;
 }

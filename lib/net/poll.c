@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * Polling. A thread of the program that advances polls the link itself. The serving thread has the
- * sockets, and the link while nobody else looks at it: only then does it wait on the link, since
- * every frame would wake it to take the CPU from the thread that is about to find that frame.
+ * Polling. A thread of the program that advances polls the link itself. The serving thread handles
+ * the out-of-band sockets, and waits on the link only while no other thread polls it. Otherwise
+ * every frame would wake the serving thread, which would take the CPU from the thread that is about
+ * to find that frame. While others poll, the serving thread *dozes*: it wakes every DOZE_NS.
  */
 #include <errno.h>
 #include <poll.h>
@@ -18,47 +19,47 @@
 #define MIN_NAP_NS 50000
 #define MAX_NAP_NS 8000000
 
-enum { KICK, LINES, LINK, NR_WAITED };
+enum { WAKE, OOB, LINK, NR_WAITED };
 
 static struct pollfd waited[NR_WAITED];
 static _Thread_local bool is_serving;
-static bool has_polled; /* another thread has, since the serving one last looked */
+static bool has_polled; /* by another thread, since the serving thread last checked */
 static int64_t last_try_ns;
-static bool is_dozing, is_kicked;
-static bool room_is_due, wants_more;
+static bool is_dozing, is_woken;
+static bool space_is_due, wants_more;
 
-int serve_open(void)
+int poll_init(void)
 {
-	int lines = lines_open(),
-	    kick = lines < 0 ? -1 : fd_above_stdio(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+	int oob_fd = oob_init(),
+	    wake_fd = oob_fd < 0 ? -1 : fd_above_stdio(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
 
-	if (lines < 0)
-		return lines;
-	if (kick < 0)
+	if (oob_fd < 0)
+		return oob_fd;
+	if (wake_fd < 0)
 		return fail(-errno, "cannot create an eventfd: %s", strerror(errno));
-	waited[KICK] = (struct pollfd){ .fd = kick, .events = POLLIN };
-	waited[LINES] = (struct pollfd){ .fd = lines, .events = POLLIN };
+	waited[WAKE] = (struct pollfd){ .fd = wake_fd, .events = POLLIN };
+	waited[OOB] = (struct pollfd){ .fd = oob_fd, .events = POLLIN };
 	waited[LINK].events = POLLIN;
 	return 0;
 }
 
-void serve_kick(void)
+void wake_serving_thread(void)
 {
-	if (is_serving || is_kicked || is_dozing)
+	if (is_serving || is_woken || is_dozing)
 		return;
-	is_kicked = true;
-	eventfd_write(waited[KICK].fd, 1);
+	is_woken = true;
+	eventfd_write(waited[WAKE].fd, 1);
 }
 
-void note_room(void)
+void note_space(void)
 {
-	room_is_due = true;
+	space_is_due = true;
 }
 
 void note_stall(void)
 {
 	net.stalled = true;
-	serve_kick();
+	wake_serving_thread();
 }
 
 /* Returns whether anything happened. */
@@ -66,14 +67,14 @@ static bool poll_link(void)
 {
 	bool events = net.link->poll() > 0;
 
-	if (room_is_due || net.stalled) {
-		room_is_due = false;
+	if (space_is_due || net.stalled) {
+		space_is_due = false;
 		net.stalled = false;
 		frames_flush();
 		rdmas_retry();
 		if (net.refused) {
 			net.refused = false;
-			net.hooks->room();
+			net.hooks->space();
 		}
 	}
 	wants_more = net.hooks->polled();
@@ -87,15 +88,15 @@ void net_poll(void)
 	has_polled = true;
 	poll_link();
 	/* The serving thread is waiting on the link, or without a time limit. */
-	serve_kick();
+	wake_serving_thread();
 }
 
-/* Taking the link from the serving thread wakes it twice, which one poll now and then is not worth. */
+/* Taking the link from the serving thread wakes that twice, which a rare poll is not worth. */
 void net_advance(void)
 {
 	int64_t previous = last_try_ns;
 
-	if (!is_dozing && !is_kicked) {
+	if (!is_dozing && !is_woken) {
 		last_try_ns = now_ns();
 		if (last_try_ns - previous > DOZE_NS)
 			return;
@@ -108,13 +109,13 @@ bool net_is_serving_thread(void)
 	return is_serving;
 }
 
-void net_hand_over(void)
+void net_stop_polling(void)
 {
 	net_lock();
 	has_polled = false;
 	if (is_dozing) {
 		is_dozing = false;
-		serve_kick();
+		wake_serving_thread();
 	}
 	net_unlock();
 }
@@ -124,8 +125,8 @@ static int64_t time_until(int64_t deadline)
 	return deadline - min_ns(now_ns(), deadline);
 }
 
-/* Sets up the wait on the link, and returns its time limit; negative is none. */
-static int64_t plan_wait(int64_t *next_nap)
+/* Sets up the wait on the link, and returns its time limit, or -1 for none. */
+static int64_t prepare_wait(int64_t *next_nap)
 {
 	int64_t nap = *next_nap;
 	int fd;
@@ -136,34 +137,34 @@ static int64_t plan_wait(int64_t *next_nap)
 	if (is_dozing)
 		return DOZE_NS;
 	fd = net.link->arm();
-	if (fd == -EAGAIN || room_is_due)
+	if (fd == -EAGAIN || space_is_due)
 		return 0;
 	waited[LINK].fd = fd;
-	if (fd >= 0 && !wants_more && !net.stalled && !net.nr_unsettled && !net.calls_wait)
-		return net.audit_ns ? time_until(net.audit_ns) : -1;
+	if (fd >= 0 && !wants_more && !net.stalled && !net.nr_deadlines && !net.accept_pending)
+		return net.loss_probe_ns ? time_until(net.loss_probe_ns) : -1;
 	*next_nap = 2 * nap < MAX_NAP_NS ? 2 * nap : MAX_NAP_NS;
 	return nap;
 }
 
 static int64_t serve_once(int64_t *next_nap)
 {
-	eventfd_t kicks;
+	eventfd_t count;
 
-	if (is_kicked)
-		eventfd_read(waited[KICK].fd, &kicks);
-	is_kicked = false;
+	if (is_woken)
+		eventfd_read(waited[WAKE].fd, &count);
+	is_woken = false;
 	if (net.closed) {
-		waited[LINES].fd = -1;
+		waited[OOB].fd = -1;
 		waited[LINK].fd = -1;
 		return -1;
 	}
-	if (waited[LINES].revents || net.calls_wait)
-		lines_serve();
-	if (poll_link() || waited[LINES].revents)
+	if (waited[OOB].revents || net.accept_pending)
+		oob_progress();
+	if (poll_link() || waited[OOB].revents)
 		*next_nap = MIN_NAP_NS;
-	contacts_tend();
-	audit_if_due();
-	return plan_wait(next_nap);
+	conn_handle_deadlines();
+	loss_probe_if_due();
+	return prepare_wait(next_nap);
 }
 
 _Noreturn void net_serve(void)

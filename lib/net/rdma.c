@@ -7,15 +7,15 @@
 
 struct net_memory {
 	struct link_memory *registered;
-	uint32_t holds;
+	uint32_t refcount;
 };
 
 struct net_rdma {
 	struct net_rdma *next;
-	struct net_rdma_request left;
-	size_t in_flight; /* bytes; 0 while the link has no room */
+	struct net_rdma_request left; /* the part that has not completed */
+	size_t in_flight; /* bytes; 0 while the link has no space */
 	enum net_rdma_state state;
-	bool unwanted; /* it is freed when it is no longer busy */
+	bool unwanted; /* net_rdma_end() was called: free it when it is no longer busy */
 };
 
 static struct net_rdma *busy;
@@ -27,7 +27,7 @@ struct net_memory *net_memory_open(void *start, size_t bytes, bool writable)
 
 	if (!memory)
 		return NULL;
-	memory->holds = 1;
+	memory->refcount = 1;
 	net_lock();
 	err = net.closed ? -ENOTCONN :
 			   net.link->memory_open(start, bytes, writable, &memory->registered);
@@ -38,78 +38,78 @@ struct net_memory *net_memory_open(void *start, size_t bytes, bool writable)
 	return NULL;
 }
 
-struct net_memory *net_memory_hold(struct net_memory *memory)
+struct net_memory *net_memory_get(struct net_memory *memory)
 {
 	net_lock();
-	memory->holds++;
+	memory->refcount++;
 	net_unlock();
 	return memory;
 }
 
-static void drop(struct net_memory *memory)
+static void memory_put(struct net_memory *memory)
 {
-	if (--memory->holds)
+	if (--memory->refcount)
 		return;
 	if (!net.closed)
 		net.link->memory_close(memory->registered);
 	free(memory);
 }
 
-void net_memory_drop(struct net_memory *memory)
+void net_memory_put(struct net_memory *memory)
 {
 	net_lock();
-	drop(memory);
+	memory_put(memory);
 	net_unlock();
 }
 
-bool net_memory_lend(struct net_memory *memory, uint32_t task, const void *byte,
-		     struct link_key *key)
+bool net_memory_export_key(struct net_memory *memory, uint32_t task, const void *byte,
+			   struct link_key *key)
 {
-	struct contact *contact;
-	bool lent;
+	struct connection *conn;
+	bool exported;
 
 	net_lock();
-	contact = contact_for(task);
-	lent = contact && contact->peer && !net.closed &&
-	       !net.link->lend(contact->peer, memory->registered, byte, key);
+	conn = conn_for(task);
+	exported = conn && conn->peer && !net.closed &&
+		   !net.link->export_key(conn->peer, memory->registered, byte, key);
 	net_unlock();
-	return lent;
+	return exported;
 }
 
-static void conclude(struct net_rdma *rdma, enum net_rdma_state state)
+static void finish(struct net_rdma *rdma, enum net_rdma_state state)
 {
-	struct net_rdma **link = &busy;
+	struct net_rdma **pprev = &busy;
 
-	while (*link != rdma)
-		link = &(*link)->next;
-	*link = rdma->next;
-	drop(rdma->left.memory);
+	while (*pprev != rdma)
+		pprev = &(*pprev)->next;
+	*pprev = rdma->next;
+	memory_put(rdma->left.memory);
 	if (rdma->unwanted)
 		free(rdma);
 	else /* pairs with net_rdma_state(): what was read is visible */
 		smp_store_release(&rdma->state, state);
 	net.refused = true;
-	note_room();
+	note_space();
 }
 
 static void issue(struct net_rdma *rdma)
 {
 	const struct net_rdma_request *left = &rdma->left;
-	struct contact *contact = net.by_task[left->task];
+	struct connection *conn = net.by_task[left->task];
 	size_t bytes = left->bytes < net.limits.max_rdma_bytes ? left->bytes :
 								 net.limits.max_rdma_bytes;
 	int err = -ENOTCONN;
 
-	if (contact && contact->state == CONTACT_OPEN && !net.closed && !rdma->unwanted)
-		err = left->is_read ? net.link->read(contact->peer, left->memory->registered,
+	if (conn && conn->state == CONN_OPEN && !net.closed && !rdma->unwanted)
+		err = left->is_read ? net.link->read(conn->peer, left->memory->registered,
 						     left->local, left->remote, bytes, rdma) :
-				      net.link->write(contact->peer, left->memory->registered,
+				      net.link->write(conn->peer, left->memory->registered,
 						      left->local, left->remote, bytes, rdma);
 	rdma->in_flight = err ? 0 : bytes;
 	if (err == -EAGAIN)
 		note_stall();
 	else if (err)
-		conclude(rdma, NET_RDMA_FAILED);
+		finish(rdma, NET_RDMA_FAILED);
 }
 
 void rdma_done(void *cookie, bool succeeded)
@@ -125,7 +125,7 @@ void rdma_done(void *cookie, bool succeeded)
 	if (succeeded && rdma->left.bytes)
 		issue(rdma);
 	else
-		conclude(rdma, succeeded ? NET_RDMA_DONE : NET_RDMA_FAILED);
+		finish(rdma, succeeded ? NET_RDMA_DONE : NET_RDMA_FAILED);
 }
 
 void rdmas_retry(void)
@@ -139,14 +139,14 @@ void rdmas_retry(void)
 	}
 }
 
-void rdmas_fail(struct contact *contact)
+void rdmas_fail(struct connection *conn)
 {
 	struct net_rdma *next;
 
 	for (struct net_rdma *rdma = busy; rdma; rdma = next) {
 		next = rdma->next;
-		if (rdma->left.task == contact->task)
-			conclude(rdma, NET_RDMA_FAILED);
+		if (rdma->left.task == conn->task)
+			finish(rdma, NET_RDMA_FAILED);
 	}
 }
 
@@ -167,7 +167,7 @@ struct net_rdma *net_rdma_start(const struct net_rdma_request *request)
 
 enum net_rdma_state net_rdma_state(const struct net_rdma *rdma)
 {
-	return smp_load_acquire(&rdma->state); /* pairs with conclude() */
+	return smp_load_acquire(&rdma->state); /* pairs with finish() */
 }
 
 void net_rdma_end(struct net_rdma *rdma)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Creating and destroying clients, and the calls on tasks and endpoints. */
 #include "lib/pami/core/client.h"
 
 #include <errno.h>
@@ -14,7 +15,7 @@
 pami_client_t PAMI_CLIENT_NULL;
 pami_endpoint_t PAMI_ENDPOINT_NULL = UINT32_MAX;
 
-/* Handles point into this array, so a wrong or stale one is recognised without being followed. */
+/* Handles point into this array, so a bad one is recognised without being dereferenced. */
 static struct client clients[MAX_CLIENTS];
 static struct mutex clients_lock = MUTEX_INITIALIZER;
 static uint32_t nr_starting; /* calls that are joining the job */
@@ -44,7 +45,7 @@ bool is_a_context(const void *address)
 
 static int open_client(struct client *client, const char *name)
 {
-	struct members all = members_of_range(0, mu_node.job.nr_tasks);
+	struct member_list all = members_of_range(0, mu_node.job.nr_tasks);
 	int err;
 
 	*client = (struct client){ .name = strdup(name), .lock = PTHREAD_MUTEX_INITIALIZER };
@@ -64,24 +65,24 @@ static int open_client(struct client *client, const char *name)
 
 static int add_client(const char *name, pami_client_t *handle)
 {
-	struct client *vacant = NULL;
+	struct client *unused = NULL;
 	int err;
 
 	for (struct client *client = clients; client < clients + MAX_CLIENTS; client++) {
 		if (client->live && !strcmp(client->name, name))
 			return fail(-EINVAL, "this task already has a client named \"%s\"", name);
-		if (!client->live && !vacant)
-			vacant = client;
+		if (!client->live && !unused)
+			unused = client;
 	}
-	if (!vacant)
+	if (!unused)
 		return fail(-ENOSPC, "a task can have %d clients at a time", MAX_CLIENTS);
-	err = open_client(vacant, name);
+	err = open_client(unused, name);
 	if (!err)
-		*handle = vacant;
+		*handle = unused;
 	return err;
 }
 
-/* Joining the job waits for the other tasks, which must not keep an exit waiting for the lock. */
+/* Joining the job waits for other tasks, so it runs unlocked: an exit must not wait for it. */
 static int create_client(const char *name, pami_client_t *handle)
 {
 	int err;
@@ -110,7 +111,7 @@ pami_result_t PAMI_Client_create(const char *name, pami_client_t *client,
 	if (count && !configuration)
 		return invalid(__func__, "configuration is NULL");
 	cancel_state = cancel_disable();
-	/* A child may have been forked with the lock held. All that it gets is the refusal. */
+	/* A child may have been forked with the lock held. mu_node_start() just refuses it. */
 	err = mu_node.forked ? mu_node_start() : create_client(name, client);
 	cancel_restore(cancel_state);
 	return err ? result_of(err, __func__) : PAMI_SUCCESS;
@@ -118,8 +119,8 @@ pami_result_t PAMI_Client_create(const char *name, pami_client_t *client,
 
 /*
  * A leak checker reports the memory of a thread that is still running at exit. But peers take the
- * engine's end for the task's, so it stays if there is a client, whose threads may still be writing.
- * The priority makes this run after the library's other destructor, which leaves the job.
+ * engine's end for the task's, so the engine stays if there is a client, whose threads may still be
+ * writing. The priority runs this after the library's other destructor, which leaves the job.
  */
 static void __attribute__((destructor(101))) stop_engine_if_unused(void)
 {
@@ -140,7 +141,7 @@ static void close_client(struct client *client)
 	mu_drain(&client->domain);
 	for (int i = 0; i < MAX_CONTEXTS; i++)
 		if (client->contexts[i])
-			collectives_give_up(client->contexts[i]);
+			collectives_fail(client->contexts[i]);
 	/* A geometry that one context is destroying may have collectives on another. */
 	for (int i = 0; i < MAX_CONTEXTS; i++)
 		if (client->contexts[i])

@@ -18,7 +18,7 @@
 #include "lib/pami/progress/async.h"
 #include "lib/util/cancel.h"
 
-#define LOCK_SPINS	    2000
+#define LOCK_SPINS	2000
 #define BORROWER_NAP_NS (2 * NSEC_PER_MSEC)
 
 enum { UNLOCKED, LOCKED, CONTENDED };
@@ -122,15 +122,15 @@ pami_result_t PAMI_Context_destroyv(pami_context_t *contexts, size_t count)
 		context->lock_depth = 0;
 		context->death_fn = NULL;
 		memset(context->dispatch, 0, sizeof(context->dispatch));
-		/* Posted work lives in the program's memory, which is its own again. */
+		/* Posted work lives in the program's memory, which the program may now reuse. */
 		stack_take(&context->posted, &context->work);
 		queue_take(&context->work);
 		am_handlers_clear(context);
-		operations_silence(context);
-		receipts_silence(context);
-		collectives_silence(context);
-		am_roots_silence(context);
-		errands_silence(context);
+		operations_clear_callbacks(context);
+		receipts_clear_callbacks(context);
+		collectives_clear_callbacks(context);
+		am_roots_clear_callbacks(context);
+		geometry_ops_clear_callbacks(context);
 		contexts[i] = NULL;
 	}
 	return PAMI_SUCCESS;
@@ -142,20 +142,20 @@ void context_free(struct context *context)
 	mu_unit_halt(&context->unit);
 	operations_free(context);
 	receipts_free(context);
-	errands_free(context);
+	geometry_ops_free(context);
 	am_roots_free(context);
 	am_handlers_clear(context);
 	while (context->invitations.first)
 		free(queue_pop(&context->invitations));
-	while (context->held.first)
-		free(queue_pop(&context->held));
+	while (context->unexpected.first)
+		free(queue_pop(&context->unexpected));
 	mu_unit_close(&context->unit);
-	free(context->settlement.dead);
+	free(context->quiesce.dead);
 	free(context);
 }
 
-pami_result_t context_meet(struct context *context, pami_endpoint_t dest, struct mu_peer **peer,
-			   const char *call)
+pami_result_t context_get_peer(struct context *context, pami_endpoint_t dest, struct mu_peer **peer,
+			       const char *call)
 {
 	uint32_t task = mu_endpoint_task(dest);
 
@@ -169,7 +169,7 @@ pami_result_t context_meet(struct context *context, pami_endpoint_t dest, struct
 	return *peer ? PAMI_SUCCESS : result_of(-ENOMEM, call);
 }
 
-/* Nothing is kept for a peer that a static job would need to drop. */
+/* Purge and resume only check their arguments: a static job has no peer state to release. */
 static pami_result_t check_endpoints(pami_context_t handle, const pami_endpoint_t *endpoints,
 				     size_t count, const char *call)
 {
@@ -198,7 +198,7 @@ bool context_trylock(struct context *context)
 		WRITE_ONCE(context->lock_owner, self);
 		return true;
 	}
-	/* Only this thread stores its own name there, so a stale value is never a match. */
+	/* Only this thread stores its own id as the owner, so a stale value never matches. */
 	if (!pthread_equal(READ_ONCE(context->lock_owner), self) &&
 	    !async_borrows_lock(context, false))
 		return false;
@@ -223,11 +223,11 @@ bool context_release(struct context *context)
 void context_unlock(struct context *context)
 {
 	if (unlikely(READ_ONCE(context->async_asleep)) && !context->lock_depth)
-		async_hand_back(context);
+		async_wake_if_needed(context);
 	context_release(context);
 }
 
-/* Nothing wakes a communication thread when it may borrow the lock, so that one only naps. */
+/* Nothing wakes a communication thread when it may borrow the lock, so its wait has a timeout. */
 static void sleep_for_lock(struct context *context)
 {
 	const struct timespec nap = timespec_of(BORROWER_NAP_NS);

@@ -20,21 +20,21 @@
  */
 _Noreturn void softmu_abort(int code, bool after_loss, const char *text);
 
-/* Once there is a client: which program of the launcher's command line this task runs, or -1. */
+/* Returns which program of the launcher's command line this task runs, or -1. Needs a client. */
 int softmu_appnum(void);
 
 /*
- * Lets the client's collectives that only move data have receive counts other than what is sent.
- * A member that gets more than it has room for is told SOFTMU_TRUNCATED, and stays in step.
+ * Lets the client's data-movement collectives have receive counts that differ from what is sent. A
+ * member whose buffer is too small gets SOFTMU_TRUNCATED, and stays in step.
  */
 void softmu_let_lengths_differ(pami_client_t client);
 
 #define SOFTMU_TRUNCATED PAMI_RESULT_EXT
 
 /*
- * Two more kinds of memory for PAMIX_Memory_free(). The first takes pages only as it is touched,
- * and a forked child gets a copy of it. The second has no pages until some task on the node backs
- * a part, which puts that part near the caller and on its account.
+ * Two more kinds of memory for PAMIX_Memory_free(). Memory "like malloc" takes pages only as it is
+ * touched, and a forked child gets a copy. "Unbacked" memory has no pages until some task on the
+ * node calls softmu_memory_back(), which puts that part near the caller and on its account.
  */
 pami_result_t softmu_memory_alloc_like_malloc(size_t bytes, void **memory);
 pami_result_t softmu_memory_alloc_unbacked(size_t bytes, void **memory);

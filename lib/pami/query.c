@@ -21,8 +21,8 @@ static void describe_node(void)
 {
 	char host[72] = "";
 
-	for (size_t place = 0; place < mu_node.job.nr_places; place++)
-		local_tasks[place] = job_task_at(&mu_node.job, place);
+	for (size_t local_rank = 0; local_rank < mu_node.job.nr_local_ranks; local_rank++)
+		local_tasks[local_rank] = job_task_at(&mu_node.job, local_rank);
 	gethostname(host, sizeof(host) - 1);
 	snprintf(processor_name, sizeof(processor_name), "Task %u of %u on %s", mu_node.job.task,
 		 mu_node.job.nr_tasks, host);
@@ -40,34 +40,35 @@ static bool client_number(int name, size_t *value)
 {
 	switch (name) {
 	case PAMI_CLIENT_CLOCK_MHZ:
-		return answer(value, cpus_mhz());
+		return set_value(value, cpus_mhz());
 	case PAMI_CLIENT_CONST_CONTEXTS:
 	case CLIENT_ASYNC_GUARANTEE:
-		return answer(value, 1);
+		return set_value(value, 1);
 	case PAMI_CLIENT_HWTHREADS_AVAILABLE:
-		return answer(value, mu_node.cpu_share);
+		return set_value(value, mu_node.cpu_share);
 	case PAMI_CLIENT_MEMREGION_SIZE:
-		return answer(value, sizeof(pami_memregion_t));
+		return set_value(value, sizeof(pami_memregion_t));
 	case PAMI_CLIENT_MEM_SIZE:
-		return answer(value, (size_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) >> 20);
+		return set_value(value,
+				 (size_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) >> 20);
 	case PAMI_CLIENT_NUM_TASKS:
-		return answer(value, mu_node.job.nr_tasks);
+		return set_value(value, mu_node.job.nr_tasks);
 	case PAMI_CLIENT_NUM_LOCAL_TASKS:
-		return answer(value, mu_node.job.nr_places);
+		return set_value(value, mu_node.job.nr_local_ranks);
 	case PAMIX_CLIENT_LINK_COPIED_BYTES:
-		return answer(value, READ_ONCE(mu_own_status()->traffic.bytes_sent));
+		return set_value(value, READ_ONCE(mu_own_status()->traffic.bytes_sent));
 	case PAMIX_CLIENT_LINK_RDMA_BYTES:
-		return answer(value, READ_ONCE(mu_own_status()->traffic.rdma_bytes));
+		return set_value(value, READ_ONCE(mu_own_status()->traffic.rdma_bytes));
 	case PAMI_CLIENT_NUM_CONTEXTS:
-		return answer(value, MAX_CONTEXTS);
+		return set_value(value, MAX_CONTEXTS);
 	case PAMI_CLIENT_TASK_ID:
-		return answer(value, mu_node.job.task);
+		return set_value(value, mu_node.job.task);
 	case PAMI_CLIENT_WTIMEBASE_MHZ:
-		return answer(value, TIMEBASE_MHZ);
+		return set_value(value, TIMEBASE_MHZ);
 	case PAMIX_CLIENT_CROWDED:
-		return answer(value, mu_node.yields);
+		return set_value(value, mu_node.yields);
 	case PAMIX_CLIENT_ENGINE_RINGS:
-		return answer(value, READ_ONCE(mu_own_status()->engine_rings));
+		return set_value(value, READ_ONCE(mu_own_status()->engine_rings));
 	default:
 		return false;
 	}
@@ -94,17 +95,17 @@ static bool client_attribute(const void *client, int name, pami_attribute_value_
 static bool context_attribute(const void *context, int name, pami_attribute_value_t *value)
 {
 	if (name == PAMI_CONTEXT_DISPATCH_ID_MAX)
-		return answer(&value->intval, NR_PROGRAM_IDS - 1);
+		return set_value(&value->intval, NR_PROGRAM_IDS - 1);
 	if (name == PAMIX_CONTEXT_SHARED_BYTES)
-		return answer(&value->intval, sizeof(struct mu_unit_pages));
+		return set_value(&value->intval, sizeof(struct mu_unit_pages));
 	return false;
 }
 
 static bool dispatch_attribute(const void *dispatch, int name, pami_attribute_value_t *value)
 {
 	if (name == PAMI_DISPATCH_RECV_IMMEDIATE_MAX || name == PAMI_DISPATCH_SEND_IMMEDIATE_MAX)
-		return answer(&value->intval, mu_node.settings.immediate_max);
-	return name == PAMI_DISPATCH_ATOM_SIZE_MAX && answer(&value->intval, ATOM_SIZE_MAX);
+		return set_value(&value->intval, mu_node.settings.immediate_max);
+	return name == PAMI_DISPATCH_ATOM_SIZE_MAX && set_value(&value->intval, ATOM_SIZE_MAX);
 }
 
 static pami_result_t update_attributes(const void *object, const pami_configuration_t wanted[],

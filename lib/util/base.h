@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The kernel's small vocabulary, on the compiler's atomics, which also work on uapi structs. */
+/* The Linux kernel's small helpers, built on compiler atomics that also work on uapi structs. */
 #ifndef LIB_UTIL_BASE_H
 #define LIB_UTIL_BASE_H
 
@@ -36,11 +36,11 @@
 #define stat_add(x, n) WRITE_ONCE(x, READ_ONCE(x) + (n))
 
 #ifdef __SANITIZE_THREAD__
-/* ThreadSanitizer takes no fences. Ours order wake-ups and other processes, which it cannot see. */
+/* ThreadSanitizer rejects fences. Ours order wake-ups and other processes, which it cannot see. */
 #define smp_mb() __atomic_fetch_add(&(int){ 0 }, 0, __ATOMIC_SEQ_CST)
 #define smp_rmb() barrier()
 #elif defined(__x86_64__)
-/* The compilers' own is an mfence, or locks the word that the next pop or return then waits for. */
+/* A compiler's fence is an mfence, or locks the stack word that the next pop or return needs. */
 #define smp_mb() __asm__ volatile("lock addl $0, -4(%%rsp)" ::: "memory", "cc")
 #define smp_rmb() barrier()
 #else
@@ -55,18 +55,18 @@
 #define smp_mb__after_atomic() smp_mb()
 #endif
 
-/* Starts to take a cache line for writing. Any address will do. */
+/* Starts to fetch a cache line for writing. The address need not be valid. */
 static always_inline void prefetchw(const void *address)
 {
 #ifdef __x86_64__
-	/* Without -mprfchw the builtin would fetch it for reading. */
+	/* Without -mprfchw the builtin would fetch the line for reading. */
 	__asm__ __volatile__("prefetchw (%0)" : : "r"(address));
 #else
 	__builtin_prefetch(address, 1);
 #endif
 }
 
-/* In a loop that spins on another thread. */
+/* Call this in a loop that spins on another thread. */
 static always_inline void cpu_relax(void)
 {
 #if defined(__x86_64__)
@@ -98,7 +98,7 @@ static inline struct timespec timespec_of(int64_t ns)
 	return (struct timespec){ ns / NSEC_PER_SEC, ns % NSEC_PER_SEC };
 }
 
-/* A signal may cut it short. It is no cancellation point: most callers are in the midst of work. */
+/* Sleeps, perhaps less on a signal. Not a cancellation point: most callers are in mid-work. */
 static inline void nap_ns(int64_t ns)
 {
 	struct timespec time = timespec_of(ns);

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A program may end its own threads with pthread_cancel(). One that ended inside the library would
- * leave a lock held or a change half made, and close(), read(), write(), poll(), nanosleep(), stdio
- * and almost any call of libfabric, rdma-core or libpmix are cancellation points. So such calls are
- * made with cancellation disabled, and the thread ends at its own next cancellation point.
+ * Guards against thread cancellation. A program may end its threads with pthread_cancel(). One that
+ * ended inside the library would leave a lock held or a change half made, and close(), read(),
+ * write(), poll(), nanosleep(), stdio and almost any call of libfabric, rdma-core or libpmix are
+ * cancellation points. So such calls are made with cancellation disabled, and the thread ends at
+ * its own next cancellation point.
  *
  * Each function costs an atomic instruction, so none belongs on a node's fast paths.
  */
@@ -38,8 +39,8 @@ static inline void close_nocancel(int fd)
 }
 
 /*
- * A mutex whose holder cannot be cancelled. Nested ones must be unlocked in reverse order. For a
- * mutex with a condition variable, use the two functions above instead.
+ * A mutex whose holder cannot be cancelled. Nested mutexes must be unlocked in reverse order. With
+ * a condition variable, use a bare mutex, cancel_disable() and cancel_restore() instead.
  */
 struct mutex {
 	pthread_mutex_t raw;

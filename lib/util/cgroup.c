@@ -9,7 +9,7 @@
 
 enum cgroup_version { CGROUP_V1, CGROUP_V2 };
 
-/* A line of mountinfo: the group @root of a hierarchy shows at @point. */
+/* A line of mountinfo: the group .root of a hierarchy is mounted at .point. */
 struct mount {
 	char *root;
 	char *point;
@@ -41,7 +41,7 @@ static long long read_number(const char *dir, const char *name, int column)
 	return column ? strtoll(next, NULL, 10) : first;
 }
 
-/* Rounded down: two tasks that spin on one and a half CPUs would be throttled. */
+/* Whole CPUs, rounded down: two tasks that spin on one and a half CPUs would be throttled. */
 static unsigned int group_quota(const char *dir, enum cgroup_version version)
 {
 	bool v2 = version == CGROUP_V2;
@@ -61,7 +61,10 @@ static bool lists_cpu(char *controllers)
 	return false;
 }
 
-/* Lines read ID:CONTROLLERS:GROUP, with no controllers for version 2. The caller frees it. */
+/*
+ * Returns the process's group, which the caller frees. The file's lines read ID:CONTROLLERS:GROUP,
+ * with no controllers for version 2.
+ */
 static char *own_group(const char *proc_dir, enum cgroup_version version)
 {
 	FILE *file = open_in(proc_dir, "cgroup");

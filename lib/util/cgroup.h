@@ -3,7 +3,7 @@
 #ifndef LIB_UTIL_CGROUP_H
 #define LIB_UTIL_CGROUP_H
 
-/* cpus_quota() of the process whose "cgroup" and "mountinfo" files lie in @proc_dir. */
+/* Like cpus_quota(), for the process whose "cgroup" and "mountinfo" files are in @proc_dir. */
 unsigned int cgroup_cpu_quota(const char *proc_dir);
 
 #endif

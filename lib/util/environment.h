@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The library may start in a process that has threads already. setenv() and putenv() can free the
- * array of variables while another thread's getenv() walks it, so the library calls neither.
+ * Changing the environment safely. The library may start in a process that has threads already.
+ * setenv() and putenv() can free the array of variables while another thread's getenv() walks it,
+ * so the library calls neither.
  */
 #ifndef LIB_UTIL_ENVIRONMENT_H
 #define LIB_UTIL_ENVIRONMENT_H
@@ -12,7 +13,7 @@
 
 #include "lib/util/base.h"
 
-/* A reader may be in an earlier array for any length of time, so all are kept. */
+/* Another thread may read an earlier array for any length of time, so no array is freed. */
 struct environment {
 	struct environment *earlier;
 	char *entries[];
@@ -30,7 +31,7 @@ static inline bool environment_put(const char *entry)
 
 	for (; environ && environ[count]; count++) {
 		if (strncmp(environ[count], entry, name_bytes) == 0) {
-			/* Pairs with getenv(), whose loads depend on the pointer's. */
+			/* Pairs with getenv(), whose loads of the text depend on this pointer. */
 			smp_store_release(&environ[count], (char *)entry);
 			return true;
 		}

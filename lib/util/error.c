@@ -36,10 +36,10 @@ const char *error_text(void)
 static bool turns_writable(int fd)
 {
 	struct pollfd output = { .fd = fd, .events = POLLOUT };
-	int64_t deadline_ms = now_ms() + OUTPUT_PATIENCE_MS;
+	int64_t deadline_ms = now_ms() + OUTPUT_TIMEOUT_MS;
 
 	/* A signal cuts the wait short. */
-	for (int64_t left_ms = OUTPUT_PATIENCE_MS; left_ms > 0; left_ms = deadline_ms - now_ms())
+	for (int64_t left_ms = OUTPUT_TIMEOUT_MS; left_ms > 0; left_ms = deadline_ms - now_ms())
 		if (poll(&output, 1, (int)left_ms) > 0)
 			return true;
 	return false;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A program may run with a standard stream closed. A descriptor of ours that took its number would
- * receive the program's printf(), so every descriptor that we keep passes through here.
+ * Keeping our descriptors above 2. A program may run with a standard stream closed. A descriptor of
+ * ours that took its number would receive the program's printf(), so every descriptor that we keep
+ * passes through here.
  */
 #ifndef LIB_UTIL_FD_H
 #define LIB_UTIL_FD_H

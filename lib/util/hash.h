@@ -6,9 +6,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define MU_HASH_START UINT64_C(0xcbf29ce484222325)
+#define FNV1A_START UINT64_C(0xcbf29ce484222325)
 
-static inline uint64_t mu_hash(uint64_t hash, const void *data, size_t bytes)
+static inline uint64_t fnv1a_hash(uint64_t hash, const void *data, size_t bytes)
 {
 	for (size_t i = 0; i < bytes; i++)
 		hash = (hash ^ ((const uint8_t *)data)[i]) * 0x100000001b3;

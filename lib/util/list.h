@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A ring of items, any of which can leave in constant time. Its head is a link of no item. */
+/* A circular, doubly linked list, as in the kernel. Its head is a node that belongs to no item. */
 #ifndef LIB_UTIL_LIST_H
 #define LIB_UTIL_LIST_H
 

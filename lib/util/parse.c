@@ -7,13 +7,13 @@
 
 #define GUESSED_LENGTH_MAX 64
 
-/* A unit has several spellings, which are separated by blanks. */
-struct unit {
+/* A unit of measure. Its spellings are separated by blanks. */
+struct suffix {
 	const char *spellings;
-	uint64_t worth;
+	uint64_t multiplier;
 };
 
-static const struct unit byte_units[] = {
+static const struct suffix byte_suffixes[] = {
 	{ "b byte bytes", 1 },
 	{ "k kb ki kib", UINT64_C(1) << 10 },
 	{ "m mb mi mib", UINT64_C(1) << 20 },
@@ -22,7 +22,7 @@ static const struct unit byte_units[] = {
 	{}
 };
 
-static const struct unit time_units[] = {
+static const struct suffix time_suffixes[] = {
 	{ "us usec \u00b5s", NSEC_PER_USEC },
 	{ "ms msec", NSEC_PER_MSEC },
 	{ "s sec secs second seconds", NSEC_PER_SEC },
@@ -65,7 +65,7 @@ struct word word_split(const char **text, const char *separators)
 	return trim(start, end);
 }
 
-static bool are_alike(struct word a, struct word b)
+static bool equal_ignoring_case(struct word a, struct word b)
 {
 	if (a.length != b.length)
 		return false;
@@ -77,13 +77,13 @@ static bool are_alike(struct word a, struct word b)
 
 bool word_is(struct word word, const char *text)
 {
-	return are_alike(word, (struct word){ text, strlen(text) });
+	return equal_ignoring_case(word, (struct word){ text, strlen(text) });
 }
 
 static bool is_among(struct word word, const char *spellings)
 {
 	while (spellings)
-		if (are_alike(word, word_split(&spellings, " ")))
+		if (equal_ignoring_case(word, word_split(&spellings, " ")))
 			return true;
 	return false;
 }
@@ -97,7 +97,7 @@ bool word_to_switch(struct word word, bool *on)
 /* A decimal number, held exactly as .digits / .divisor, and what follows it. */
 struct quantity {
 	uint64_t digits, divisor;
-	struct word unit;
+	struct word suffix;
 };
 
 static bool read_quantity(struct word word, struct quantity *quantity)
@@ -120,44 +120,45 @@ static bool read_quantity(struct word word, struct quantity *quantity)
 					   &quantity->divisor))
 			return false;
 	}
-	quantity->unit = trim(next, end);
+	quantity->suffix = trim(next, end);
 	return has_digit;
 }
 
-/* A number with no unit is worth @bare, or refused if that is 0. Nothing is rounded. */
-static bool measure(struct word word, const struct unit *units, uint64_t bare, uint64_t *result)
+/* A number with no suffix is multiplied by @bare, or refused if that is 0. Nothing is rounded. */
+static bool parse_scaled(struct word word, const struct suffix *suffixes, uint64_t bare,
+			 uint64_t *result)
 {
 	struct quantity quantity;
 	unsigned __int128 product;
-	uint64_t worth;
+	uint64_t multiplier;
 
 	if (!read_quantity(word, &quantity))
 		return false;
-	while (units->spellings && !is_among(quantity.unit, units->spellings))
-		units++;
-	worth = quantity.unit.length ? units->worth : bare;
-	product = (unsigned __int128)quantity.digits * worth;
-	if (!worth || product % quantity.divisor || product / quantity.divisor > UINT64_MAX)
+	while (suffixes->spellings && !is_among(quantity.suffix, suffixes->spellings))
+		suffixes++;
+	multiplier = quantity.suffix.length ? suffixes->multiplier : bare;
+	product = (unsigned __int128)quantity.digits * multiplier;
+	if (!multiplier || product % quantity.divisor || product / quantity.divisor > UINT64_MAX)
 		return false;
 	*result = product / quantity.divisor;
 	return true;
 }
 
-/* No point at all: 1.000 is a thousand to some. */
+/* A count may have no decimal point: some people write a thousand as 1.000. */
 bool word_to_count(struct word word, uint64_t *count)
 {
 	return !memchr(word.start, '.', word.length) &&
-	       measure(word, &(struct unit){ 0 }, 1, count);
+	       parse_scaled(word, &(struct suffix){ 0 }, 1, count);
 }
 
 bool word_to_bytes(struct word word, uint64_t *bytes)
 {
-	return word_to_count(word, bytes) || measure(word, byte_units, 0, bytes);
+	return word_to_count(word, bytes) || parse_scaled(word, byte_suffixes, 0, bytes);
 }
 
 bool word_to_ns(struct word word, uint64_t bare_ns, uint64_t *ns)
 {
-	return measure(word, time_units, bare_ns, ns);
+	return parse_scaled(word, time_suffixes, bare_ns, ns);
 }
 
 /* Levenshtein's distance. */
@@ -180,8 +181,8 @@ static size_t edit_distance(struct word typed, const char *name)
 	return row[typed.length];
 }
 
-/* A name is near if half of the longer of the two is right. */
-void guess_offer(struct guess *guess, const char *name)
+/* A name is near if the edit distance is at most half the length of the longer string. */
+void guess_consider(struct guess *guess, const char *name)
 {
 	size_t distance;
 

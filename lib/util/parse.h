@@ -18,32 +18,32 @@ struct word {
 
 struct word word_of(const char *text);
 
-/* The word before the first of @separators. *@text moves past that, or to NULL if there is none. */
+/* Returns the word before the first separator. *@text moves past that, or to NULL if none. */
 struct word word_split(const char **text, const char *separators);
 
 bool word_is(struct word word, const char *text);
 
 /* These return false unless the whole word is a value of their kind that fits the result. */
 
-/* on, yes, true, 1 and the like, or their opposites. */
+/* Accepts on, yes, true, 1 and the like, or their opposites. */
 bool word_to_switch(struct word word, bool *on);
 
-/* 12, 012 or +12. */
+/* Accepts 12, 012 or +12. */
 bool word_to_count(struct word word, uint64_t *count);
 
-/* 512, 512B, 64k, 64 KiB or 1.5MB. Every prefix is a power of 1024. */
+/* Accepts 512, 512B, 64k, 64 KiB or 1.5MB. Every prefix is a power of 1024. */
 bool word_to_bytes(struct word word, uint64_t *bytes);
 
-/* 30s, 0.5 s, 20ms, 2min or 1h. A bare number counts in @bare_ns. */
+/* Accepts 30s, 0.5 s, 20ms, 2min or 1h. A bare number is multiplied by @bare_ns. */
 bool word_to_ns(struct word word, uint64_t bare_ns, uint64_t *ns);
 
-/* What was probably meant by .typed. Start with the rest zeroed, and offer every name. */
+/* Finds the name that .typed misspells. Zero the rest, and call guess_consider() for each name. */
 struct guess {
 	struct word typed;
 	const char *name; /* NULL while none is near */
 	size_t distance;
 };
 
-void guess_offer(struct guess *guess, const char *name);
+void guess_consider(struct guess *guess, const char *name);
 
 #endif

@@ -14,22 +14,22 @@
 #include "lib/util/cancel.h"
 #include "lib/util/error.h"
 
-static char home[PATH_MAX]; /* the folder of the file that holds this code, or empty */
+static char library_dir[PATH_MAX]; /* the folder of the file that holds this code, or empty */
 static bool in_program;	    /* as in a test that is linked with the library's objects */
 
-/* At load time: the loader's name for the file may be relative, and programs change folders. */
-__attribute__((constructor)) static void find_home(void)
+/* Runs at load time: the loader's path may be relative, and the program may call chdir(). */
+__attribute__((constructor)) static void find_library_dir(void)
 {
 	struct link_map *map;
 	Dl_info info;
 
-	if (!dladdr1(home, &info, (void **)&map, RTLD_DL_LINKMAP))
+	if (!dladdr1(library_dir, &info, (void **)&map, RTLD_DL_LINKMAP))
 		return;
 	in_program = !map->l_name[0];
-	if (realpath(in_program ? "/proc/self/exe" : map->l_name, home))
-		*strrchr(home, '/') = '\0';
+	if (realpath(in_program ? "/proc/self/exe" : map->l_name, library_dir))
+		*strrchr(library_dir, '/') = '\0';
 	else
-		home[0] = '\0';
+		library_dir[0] = '\0';
 }
 
 /*
@@ -37,7 +37,7 @@ __attribute__((constructor)) static void find_home(void)
  * standard stream would receive the program's printf(). A descriptor with O_PATH holds the number,
  * and still fails every read and write.
  */
-static void hold_closed_streams(void)
+static void occupy_closed_streams(void)
 {
 	int fd;
 
@@ -56,16 +56,16 @@ const void *plugin_open(const char *name, const char *symbol)
 	void *handle;
 
 	/* A program's own constructor may run before ours. */
-	if (!home[0])
-		find_home();
-	if (!home[0] || snprintf(path, sizeof(path), "%s/%ssoftmu/%s.so", home,
-				 in_program ? "../../lib/" : "", name) >= (int)sizeof(path))
+	if (!library_dir[0])
+		find_library_dir();
+	if (!library_dir[0] || snprintf(path, sizeof(path), "%s/%ssoftmu/%s.so", library_dir,
+					in_program ? "../../lib/" : "", name) >= (int)sizeof(path))
 		return fail(NULL, "cannot find libpami's folder, which has the %s plug-in", name);
 	if (access(path, F_OK))
 		return fail(NULL, "the %s plug-in is not installed: %s: %m", name, path);
 	/* The constructors of other libraries read files. */
 	cancel_state = cancel_disable();
-	hold_closed_streams();
+	occupy_closed_streams();
 	handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
 	cancel_restore(cancel_state);
 	if (!handle)

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* Checking what a caller shows to prove that it belongs to the job. */
+/* Checking the secret by which a peer proves that it belongs to the job. */
 #ifndef LIB_UTIL_SECRET_H
 #define LIB_UTIL_SECRET_H
 
 #include "lib/util/base.h"
 
-/* No early exit: the time taken tells a guesser nothing. */
+/* Runs in constant time, so that timing tells an attacker nothing. */
 static inline bool secret_matches(const uint8_t *shown, const uint8_t *secret, size_t bytes)
 {
 	uint8_t difference = 0;

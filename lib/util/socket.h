@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Programs that pass messages name their own functions send() and recv(), which would get our calls. */
+/* send() and recv() by other names: a program may define its own, which would get our calls. */
 #ifndef LIB_UTIL_SOCKET_H
 #define LIB_UTIL_SOCKET_H
 

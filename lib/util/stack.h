@@ -1,21 +1,21 @@
 /* SPDX-License-Identifier: MIT */
-/* A stack that any thread pushes to, or empties, without a lock. */
+/* Singly linked lists: a lock-free stack that any thread pushes to or empties, and a queue. */
 #ifndef LIB_UTIL_STACK_H
 #define LIB_UTIL_STACK_H
 
 #include "lib/util/base.h"
 
-struct link {
-	struct link *next;
+struct slist_node {
+	struct slist_node *next;
 };
 
 struct stack {
-	struct link *top;
+	struct slist_node *top;
 };
 
-static inline void stack_push(struct stack *stack, struct link *item)
+static inline void stack_push(struct stack *stack, struct slist_node *item)
 {
-	struct link *top = READ_ONCE(stack->top);
+	struct slist_node *top = READ_ONCE(stack->top);
 
 	/* PUSH, pairs with TAKE. */
 	do {
@@ -28,12 +28,12 @@ static inline bool stack_is_empty(const struct stack *stack)
 	return !READ_ONCE(stack->top);
 }
 
-/* A private first-in, first-out list of the same items. Zeroed, it is empty. */
+/* A first-in, first-out list of the same nodes, not thread-safe. A zeroed queue is empty. */
 struct queue {
-	struct link *first, *last;
+	struct slist_node *first, *last;
 };
 
-static inline void queue_add(struct queue *queue, struct link *item)
+static inline void queue_add(struct queue *queue, struct slist_node *item)
 {
 	item->next = NULL;
 	if (queue->first)
@@ -43,24 +43,25 @@ static inline void queue_add(struct queue *queue, struct link *item)
 	queue->last = item;
 }
 
-static inline struct link *queue_pop(struct queue *queue)
+static inline struct slist_node *queue_pop(struct queue *queue)
 {
-	struct link *item = queue->first;
+	struct slist_node *item = queue->first;
 
 	if (item)
 		queue->first = item->next;
 	return item;
 }
 
-/* @before is the item before it, or NULL if it is the first. */
-static inline void queue_remove(struct queue *queue, struct link *before, struct link *item)
+/* @before is the node before @item, or NULL if @item is the first. */
+static inline void queue_remove(struct queue *queue, struct slist_node *before,
+				struct slist_node *item)
 {
 	*(before ? &before->next : &queue->first) = item->next;
 	if (queue->last == item)
 		queue->last = before;
 }
 
-/* Leaves @queue empty, so that what is added while the items are handled waits its turn. */
+/* Takes all items and leaves @queue empty, so that items added meanwhile wait for the next call. */
 static inline struct queue queue_take(struct queue *queue)
 {
 	struct queue taken = *queue;
@@ -72,13 +73,13 @@ static inline struct queue queue_take(struct queue *queue)
 /* Moves all that was pushed to the end of @queue, oldest first. */
 static inline void stack_take(struct stack *stack, struct queue *queue)
 {
-	struct link *newest, *item, *reversed = NULL;
+	struct slist_node *newest, *item, *reversed = NULL;
 
 	if (stack_is_empty(stack))
 		return;
 	newest = xchg(&stack->top, NULL); /* TAKE, pairs with PUSH */
 	for (item = newest; item;) {
-		struct link *older = item->next;
+		struct slist_node *older = item->next;
 
 		item->next = reversed;
 		reversed = item;

@@ -17,7 +17,7 @@
 #define USUAL_STACK_BYTES (8 << 20)
 
 /* A short time slice lets a thread preempt a computing task at once (Linux 6.12 and later). */
-void mu_thread_ask_for_short_slices(void)
+void thread_ask_for_short_slices(void)
 {
 	struct {
 		uint32_t size, policy;
@@ -44,7 +44,7 @@ static int start(pthread_t *thread, const char *name, void *(*run)(void *), void
 	pthread_attr_init(&attributes);
 	set_usable_stack_size(&attributes, stack_bytes);
 	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &before); /* the thread inherits it */
+	pthread_sigmask(SIG_BLOCK, &all, &before); /* the new thread inherits the mask */
 	error = pthread_create(thread, &attributes, run, argument);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	pthread_attr_destroy(&attributes);
@@ -56,14 +56,14 @@ static int start(pthread_t *thread, const char *name, void *(*run)(void *), void
 	return 0;
 }
 
-int mu_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument)
+int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument)
 {
 	return start(thread, name, run, argument, SMALL_STACK_BYTES);
 }
 
 /* The default follows `ulimit -s`, except that glibc takes "unlimited" for 2 MiB. */
-int mu_thread_start_for_callbacks(pthread_t *thread, const char *name, void *(*run)(void *),
-				  void *argument)
+int thread_start_for_callbacks(pthread_t *thread, const char *name, void *(*run)(void *),
+			       void *argument)
 {
 	pthread_attr_t defaults;
 	size_t bytes;

@@ -1,20 +1,21 @@
 /* SPDX-License-Identifier: MIT */
+/* Starting the library's own threads. */
 #ifndef LIB_UTIL_THREAD_H
 #define LIB_UTIL_THREAD_H
 
 #include <pthread.h>
 
 /*
- * A thread of the library, which takes none of the program's signals. Its stack is small, since
- * that counts against the program's address space and locked memory.
+ * Starts a thread that takes none of the program's signals. Its stack is small, since a stack
+ * counts against the program's address space and locked memory.
  */
-int mu_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument);
+int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument);
 
-/* The same for one that runs the program's code, which expects a stack of the usual size. */
-int mu_thread_start_for_callbacks(pthread_t *thread, const char *name, void *(*run)(void *),
-				  void *argument);
+/* Like thread_start(), but with a stack of the usual size, for running the program's code. */
+int thread_start_for_callbacks(pthread_t *thread, const char *name, void *(*run)(void *),
+			       void *argument);
 
-/* For such a thread, as it begins. */
-void mu_thread_ask_for_short_slices(void);
+/* A new thread calls this so that, when woken, it can preempt a computing task. */
+void thread_ask_for_short_slices(void);
 
 #endif

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * The input is what happens to one task's contacts: callers, records, frames, failures and the
+ * The input is what happens to one task's connections: callers, records, frames, failures and the
  * passing of time. The sockets and the link are mocks. A caller without the secret gets nowhere, a
- * frame without the pass is dropped, both are counted, and the credits always add up.
+ * frame without the token is dropped, both are counted, and the credits always add up.
  */
 #include <errno.h>
 #include <sys/random.h>
@@ -12,28 +12,29 @@
 
 #define NR_TASKS 5
 #define OWN_TASK 1 /* which shares its node with task 2 */
-#define MAX_LINES 64
+#define MAX_SOCKETS 64
 
 static const uint32_t node_of[NR_TASKS] = { 0, 1, 1, 2, 2 };
 static const struct job job = { .task = OWN_TASK,
 				.nr_tasks = NR_TASKS,
 				.node = 1,
 				.node_of = node_of };
-static const struct net_card card = { .knock = "our knock", .answer = "our answer" };
-static const struct net_card other_card = { .knock = "their knock", .answer = "their answer" };
+static const struct net_card card = { .client_secret = "our knock", .server_secret = "our answer" };
+static const struct net_card other_card = { .client_secret = "their knock",
+					    .server_secret = "their answer" };
 
 static struct input input;
 
 static struct world {
-	struct line lines[MAX_LINES];
-	size_t nr_lines;
+	struct oob_socket sockets[MAX_SOCKETS];
+	size_t nr_sockets;
 	struct link_peer {
 		bool is_open, is_connected;
 		bool has_proved, is_gone;
-		enum net_fate fate;
+		enum net_exit_state exit_state;
 	} peers[NR_TASKS];
-	struct contact *by_task[NR_TASKS];
-	bool passed_on[NR_TASKS];
+	struct connection *by_task[NR_TASKS];
+	bool death_forwarded[NR_TASKS];
 	struct mu_link_traffic traffic;
 	unsigned int nr_delivered;
 	uint8_t last_random;
@@ -50,11 +51,11 @@ ssize_t getrandom(void *buffer, size_t length, unsigned int flags)
 	return length;
 }
 
-void serve_kick(void)
+void wake_serving_thread(void)
 {
 }
 
-void note_room(void)
+void note_space(void)
 {
 }
 
@@ -62,12 +63,12 @@ void note_stall(void)
 {
 }
 
-bool files_raise_limit(unsigned int count)
+bool fd_limit_raise(unsigned int count)
 {
 	return true;
 }
 
-uint64_t files_shortage(void)
+uint64_t fd_shortage(void)
 {
 	return fails() ? UINT64_C(1024) << 32 | OWN_TASK : 0;
 }
@@ -78,44 +79,44 @@ int job_look_up_card(unsigned int task, void *found)
 	return fails() ? -EPROTO : 0;
 }
 
-static struct line *new_line(void)
+static struct oob_socket *new_socket(void)
 {
-	return world.nr_lines < MAX_LINES ? &world.lines[world.nr_lines++] : NULL;
+	return world.nr_sockets < MAX_SOCKETS ? &world.sockets[world.nr_sockets++] : NULL;
 }
 
-struct line *line_dial(const struct net_card *to, int *err)
+struct oob_socket *oob_connect(const struct net_card *to, int *err)
 {
 	*err = EMFILE;
-	return fails() ? NULL : new_line();
+	return fails() ? NULL : new_socket();
 }
 
-void line_close(struct line *line)
+void oob_close(struct oob_socket *oob)
 {
-	if (!line || line->fd < 0)
+	if (!oob || oob->fd < 0)
 		return;
-	if (line->contact)
-		line->contact->line = NULL;
-	line->fd = -1;
+	if (oob->conn)
+		oob->conn->oob = NULL;
+	oob->fd = -1;
 }
 
-bool line_send(struct line *line, const struct record *record)
+bool oob_send(struct oob_socket *oob, const struct oob_record *record)
 {
-	if (!line)
+	if (!oob)
 		return false;
-	CHECK(line->fd >= 0);
-	if (record->kind == RECORD_REFUSED && !line->contact)
-		CHECK(!memcmp(line->record.secret, card.knock, NET_SECRET_BYTES));
-	else if (record->kind != RECORD_HELLO && record->kind != RECORD_CROSSED)
-		CHECK(line->contact && world.peers[line->contact->task].has_proved);
+	CHECK(oob->fd >= 0);
+	if (record->kind == RECORD_REFUSED && !oob->conn)
+		CHECK(!memcmp(oob->record.secret, card.client_secret, NET_SECRET_BYTES));
+	else if (record->kind != RECORD_HELLO && record->kind != RECORD_COLLISION)
+		CHECK(oob->conn && world.peers[oob->conn->task].has_proved);
 	return !fails();
 }
 
-int probe_start(const struct net_card *to)
+int port_check_start(const struct net_card *to)
 {
 	return -1;
 }
 
-bool probe_end(int *probe)
+bool port_check_end(int *probe)
 {
 	return fails();
 }
@@ -124,7 +125,7 @@ static int peer_open(void *owner, struct link_card *own, struct link_peer **peer
 {
 	if (fails())
 		return -ENOMEM;
-	*peer = &world.peers[((struct contact *)owner)->task];
+	*peer = &world.peers[((struct connection *)owner)->task];
 	(*peer)->is_open = true;
 	return 0;
 }
@@ -170,14 +171,14 @@ static bool received(uint32_t task, const void *frame, size_t bytes)
 	return true;
 }
 
-static void gone(uint32_t task, enum net_fate fate)
+static void gone(uint32_t task, enum net_exit_state exit_state)
 {
 	struct link_peer *peer = &world.peers[task];
 
 	CHECK(!peer->is_open);
-	CHECK(!peer->is_gone || (peer->fate == NET_VANISHED && fate == NET_DIED));
+	CHECK(!peer->is_gone || (peer->exit_state == NET_VANISHED && exit_state == NET_DIED));
 	peer->is_gone = true;
-	peer->fate = fate;
+	peer->exit_state = exit_state;
 }
 
 static void heard_of_death(void)
@@ -201,16 +202,17 @@ static bool is_remote(uint64_t task)
 }
 
 /* Right but for what the input spoils, since no search would find a secret. */
-static struct record take_record(bool is_call)
+static struct oob_record take_record(bool is_call)
 {
 	unsigned int kind = take_below(&input, 15);
-	struct record record = { .kind = kind == 0  ? RECORD_HELLO :
-					 kind == 14 ? take_number(&input) :
-						      RECORD_WELCOME + kind - 1 };
+	struct oob_record record = { .kind = kind == 0  ? RECORD_HELLO :
+					     kind == 14 ? take_number(&input) :
+							  RECORD_WELCOME + kind - 1 };
 
 	record.task = take_number(&input);
 	record.value = take_number(&input);
-	memcpy(record.secret, is_call ? card.knock : other_card.answer, NET_SECRET_BYTES);
+	memcpy(record.secret, is_call ? card.client_secret : other_card.server_secret,
+	       NET_SECRET_BYTES);
 	if (fails()) {
 		uint8_t *byte = (uint8_t *)&record + take_below(&input, sizeof(record));
 
@@ -219,46 +221,46 @@ static struct record take_record(bool is_call)
 	return record;
 }
 
-static void hear_stranger(struct line *line)
+static void hear_stranger(struct oob_socket *oob)
 {
-	const struct record *hello = &line->record;
+	const struct oob_record *hello = &oob->record;
 	uint32_t rejected = world.traffic.rejected;
 	bool is_sound;
 
-	line->record = take_record(true);
+	oob->record = take_record(true);
 	is_sound = hello->kind == RECORD_HELLO && is_remote(hello->task) &&
-		   !memcmp(hello->secret, card.knock, NET_SECRET_BYTES);
+		   !memcmp(hello->secret, card.client_secret, NET_SECRET_BYTES);
 	if (is_sound)
 		world.peers[hello->task].has_proved = true;
-	contact_take_record(line);
+	conn_handle_record(oob);
 	CHECK_EQ(world.traffic.rejected, rejected + !is_sound);
-	CHECK(is_sound || (line->fd < 0 && !line->contact));
+	CHECK(is_sound || (oob->fd < 0 && !oob->conn));
 }
 
-/* As lines_serve() would, on the line of @contact. */
-static void serve_line(struct contact *contact)
+/* As oob_progress() would, on the socket of @conn. */
+static void serve_socket(struct connection *conn)
 {
 	static const int errors[] = { ECONNRESET, ECONNREFUSED, ETIMEDOUT };
 	int err = fails() ? errors[take_below(&input, ARRAY_SIZE(errors))] : 0;
-	struct line *line = contact->line;
+	struct oob_socket *oob = conn->oob;
 
-	if (contact->state == CONTACT_DIALING) {
-		contact_dialed(contact, err);
+	if (conn->state == CONN_CONNECTING) {
+		conn_connect_done(conn, err);
 	} else if (err) {
-		line_close(line);
-		contact_lost(contact, err);
+		oob_close(oob);
+		conn_lost(conn, err);
 	} else {
-		line->record = take_record(false);
-		world.peers[contact->task].has_proved |=
-			line->record.kind == RECORD_WELCOME &&
-			!memcmp(line->record.secret, other_card.answer, NET_SECRET_BYTES);
-		contact_take_record(line);
+		oob->record = take_record(false);
+		world.peers[conn->task].has_proved |=
+			oob->record.kind == RECORD_WELCOME &&
+			!memcmp(oob->record.secret, other_card.server_secret, NET_SECRET_BYTES);
+		conn_handle_record(oob);
 	}
 }
 
-static void hear_frame(const struct contact *from)
+static void hear_frame(const struct connection *from)
 {
-	struct frame_head head[2] = { { from->pass_in, from->task, take_number(&input) } };
+	struct frame_header head[2] = { { from->token_in, from->task, take_number(&input) } };
 	size_t bytes = sizeof(head) - take_below(&input, sizeof(head) + 1);
 	uint32_t rejected = world.traffic.rejected, delivered = world.nr_delivered;
 	void *frame = malloc(bytes ?: 1);
@@ -267,9 +269,9 @@ static void hear_frame(const struct contact *from)
 	if (fails())
 		head->task = take_number(&input);
 	if (fails())
-		head->pass ^= take_number(&input);
+		head->token ^= take_number(&input);
 	from = head->task < NR_TASKS ? world.by_task[head->task] : NULL;
-	is_sound = bytes >= sizeof(*head) && from && from->pass_in == head->pass && from->granted;
+	is_sound = bytes >= sizeof(*head) && from && from->token_in == head->token && from->granted;
 	CHECK(frame);
 	frame_received(memcpy(frame, head, bytes), bytes);
 	free(frame);
@@ -277,67 +279,68 @@ static void hear_frame(const struct contact *from)
 	CHECK_EQ(world.nr_delivered, delivered + (is_sound && bytes > sizeof(*head)));
 }
 
-static void let_time_pass(struct contact *due)
+static void let_time_pass(struct connection *due)
 {
-	for (struct contact *contact = net.contacts; contact; contact = contact->next)
-		if (contact->deadline_ns)
-			contact->deadline_ns = contact == due ? 1 : INT64_MAX;
-	contacts_tend();
-	net_pass_on_deaths();
-	net.audit_ns = !!net.audit_ns;
-	audit_if_due();
+	for (struct connection *conn = net.conns; conn; conn = conn->next)
+		if (conn->deadline_ns)
+			conn->deadline_ns = conn == due ? 1 : INT64_MAX;
+	conn_handle_deadlines();
+	net_forward_deaths();
+	net.loss_probe_ns = !!net.loss_probe_ns;
+	loss_probe_if_due();
 	frames_flush();
 }
 
-/* In any state: a contact that called again would wait for ever on its failed connection. */
-static void break_link(struct contact *contact)
+/* In any state: a connection that tried again would wait for ever on its failed link. */
+static void break_link(struct connection *conn)
 {
-	contact_link_broke(contact, "the input says so");
-	CHECK(contact->state >= CONTACT_ENDING);
+	conn_link_broke(conn, "the input says so");
+	CHECK(conn->state >= CONN_CLOSING);
 }
 
 static void step(void)
 {
 	unsigned int event = take_below(&input, 8), task = take_below(&input, NR_TASKS);
-	struct contact *contact = world.by_task[task];
+	struct connection *conn = world.by_task[task];
 
-	if (event == 0 && world.nr_lines < MAX_LINES)
-		hear_stranger(new_line());
+	if (event == 0 && world.nr_sockets < MAX_SOCKETS)
+		hear_stranger(new_socket());
 	else if (event == 1 && is_remote(task))
 		net_post(task, "word", 4);
 	else if (event == 2)
-		let_time_pass(contact);
-	else if (event == 3 && contact && contact->peer)
-		break_link(contact);
-	else if (event <= 5 && contact)
-		hear_frame(contact);
-	else if (contact && contact->line)
-		serve_line(contact);
+		let_time_pass(conn);
+	else if (event == 3 && conn && conn->peer)
+		break_link(conn);
+	else if (event <= 5 && conn)
+		hear_frame(conn);
+	else if (conn && conn->oob)
+		serve_socket(conn);
 }
 
 static void check_accounts(void)
 {
-	struct net sums = { .spare_credits = net.limits.nr_receives };
+	struct net sums = { .free_credits = net.limits.nr_receives };
 
-	for (const struct contact *contact = net.contacts; contact; contact = contact->next) {
-		bool has_ended = contact->state == CONTACT_ENDED;
+	for (const struct connection *conn = net.conns; conn; conn = conn->next) {
+		bool has_ended = conn->state == CONN_CLOSED;
 
-		CHECK(contact->granted <= sums.spare_credits);
-		sums.spare_credits -= contact->granted;
-		sums.nr_open += contact->counted && !has_ended;
-		sums.nr_wanting += contact->is_wanting;
-		sums.nr_unsettled += !!contact->deadline_ns;
-		for (struct posted_frame *post = contact->first_post; post; post = post->next)
-			sums.nr_posts++;
-		CHECK_EQ(has_ended, world.peers[contact->task].is_gone);
+		CHECK(conn->granted <= sums.free_credits);
+		sums.free_credits -= conn->granted;
+		sums.nr_open += conn->was_opened && !has_ended;
+		sums.nr_need_credits += conn->needs_credits;
+		sums.nr_deadlines += !!conn->deadline_ns;
+		for (struct queued_frame *queued = conn->first_queued; queued;
+		     queued = queued->next)
+			sums.nr_queued++;
+		CHECK_EQ(has_ended, world.peers[conn->task].is_gone);
 		/* Something will move it on. */
-		CHECK(has_ended || contact->line || contact->deadline_ns);
+		CHECK(has_ended || conn->oob || conn->deadline_ns);
 	}
-	CHECK_EQ(net.spare_credits, sums.spare_credits);
+	CHECK_EQ(net.free_credits, sums.free_credits);
 	CHECK_EQ(net.nr_open, sums.nr_open);
-	CHECK_EQ(net.nr_wanting, sums.nr_wanting);
-	CHECK_EQ(net.nr_unsettled, sums.nr_unsettled);
-	CHECK_EQ(net.nr_posts, sums.nr_posts);
+	CHECK_EQ(net.nr_need_credits, sums.nr_need_credits);
+	CHECK_EQ(net.nr_deadlines, sums.nr_deadlines);
+	CHECK_EQ(net.nr_queued, sums.nr_queued);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -350,12 +353,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			    .card = card,
 			    .traffic = &world.traffic,
 			    .by_task = world.by_task,
-			    .fates = calloc(1, net_fates_bytes(NR_TASKS)),
-			    .passed_on = world.passed_on,
+			    .exit_states = calloc(1, net_exit_states_bytes(NR_TASKS)),
+			    .death_forwarded = world.death_forwarded,
 			    .timeout_ns = 30 * NSEC_PER_SEC };
 	net.limits.nr_receives = 1 + take_below(&input, 64);
 	net.limits.loses_silently = true;
-	net.spare_credits = net.limits.nr_receives;
+	net.free_credits = net.limits.nr_receives;
 	while (input.left) {
 		step();
 		check_accounts();
@@ -365,6 +368,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			frames_discard(world.by_task[task]);
 		free(world.by_task[task]);
 	}
-	free(net.fates);
+	free(net.exit_states);
 	return 0;
 }

@@ -40,7 +40,8 @@ bool net_post(uint32_t task, const void *frame, size_t bytes)
 	const struct wire *wire = frame;
 
 	CHECK(task > 0 && task < NR_TASKS);
-	CHECK_EQ(bytes - sizeof(*wire), wire->kind == WIRE_NOTICE ? sizeof(struct mu_question) : 0);
+	CHECK_EQ(bytes - sizeof(*wire),
+		 wire->kind == WIRE_QUERY_REPLY ? sizeof(struct mu_query) : 0);
 	return true;
 }
 
@@ -69,18 +70,18 @@ static void join_job(void)
 	static uint8_t fates[NR_TASKS];
 
 	mu_node.job = (struct job){ .nr_tasks = NR_TASKS,
-				    .nr_places = 1,
+				    .nr_local_ranks = 1,
 				    .nr_nodes = NR_TASKS,
 				    .node_of = node_of,
-				    .place_of = place_of,
+				    .local_rank_of = place_of,
 				    .task_at = place_of };
-	mu_node.fates = fates;
+	mu_node.exit_states = fates;
 	mu_node.status = memset(aligned_alloc(4096, 65536), 0, 65536);
-	mu_node.commons = memset(aligned_alloc(4096, 1 << 20), 0, 1 << 20);
+	mu_node.shared = memset(aligned_alloc(4096, 1 << 20), 0, 1 << 20);
 	for (size_t i = 0; i < sizeof(pattern); i++)
 		pattern[i] = i * i / 3;
 	/* The first question waits for its subject's end. */
-	memset(pattern + offsetof(struct mu_question, kind), 0, sizeof(uint32_t));
+	memset(pattern + offsetof(struct mu_query, kind), 0, sizeof(uint32_t));
 }
 
 static void open_next(void)
@@ -102,12 +103,12 @@ static bool is_well_formed(const struct wire *wire, size_t bytes)
 		return false;
 	if (wire->kind == WIRE_PRESENCE && wire->value > MU_LEFT)
 		return false;
-	if (wire->kind == WIRE_QUESTION || wire->kind == WIRE_NOTICE)
+	if (wire->kind == WIRE_QUERY || wire->kind == WIRE_QUERY_REPLY)
 		return wire->flow == MU_FLOW_MESSAGES && !wire->label.stamp && !wire->label.kind &&
-		       header == sizeof(struct mu_question) && !data &&
+		       header == sizeof(struct mu_query) && !data &&
 		       bytes == sizeof(*wire) + header;
 	if (wire->kind != WIRE_PACKET)
-		return wire->kind <= WIRE_NOTICE && bytes == sizeof(*wire);
+		return wire->kind <= WIRE_QUERY_REPLY && bytes == sizeof(*wire);
 	if (wire->flow == MU_FLOW_MESSAGES && (header + data > MU_PACKET_MAX_BYTES ||
 					       (wire->label.kind > 0 && wire->label.kind < 16)))
 		return false;
@@ -117,8 +118,8 @@ static bool is_well_formed(const struct wire *wire, size_t bytes)
 /* Mostly well-formed, and for our unit. */
 static struct wire take_wire(struct input *input)
 {
-	unsigned int kind = take_below(input, 2 * WIRE_NOTICE);
-	struct wire wire = { .domain = KEY, .kind = kind > WIRE_NOTICE ? WIRE_PACKET : kind };
+	unsigned int kind = take_below(input, 2 * WIRE_QUERY_REPLY);
+	struct wire wire = { .domain = KEY, .kind = kind > WIRE_QUERY_REPLY ? WIRE_PACKET : kind };
 
 	wire.flow = take_below(input, MU_NR_FLOWS);
 	wire.from = take_below(input, 2);
@@ -126,7 +127,7 @@ static struct wire take_wire(struct input *input)
 		wire.label.header_bytes = take_number(input);
 		wire.label.data_bytes = take_number(input);
 	} else if (wire_has_label(&wire)) {
-		wire.label.header_bytes = sizeof(struct mu_question);
+		wire.label.header_bytes = sizeof(struct mu_query);
 	} else {
 		wire.value = take_number(input);
 		wire.tag = take_below(input, 4);
@@ -156,7 +157,7 @@ static void hear(uint32_t task, const struct wire *wire, size_t bytes)
 		expected->packets[expected->nr_sent].label = wire->label;
 		expected->packets[expected->nr_sent].origin = mu_endpoint(task, wire->from);
 		expected->nr_sent += is_sound && wire->domain == KEY && !wire->to &&
-				     (wire->kind == WIRE_PACKET || wire->kind == WIRE_NOTICE);
+				     (wire->kind == WIRE_PACKET || wire->kind == WIRE_QUERY_REPLY);
 	}
 	free(frame);
 }
@@ -203,7 +204,7 @@ static bool is_behind(const struct mu_subject *subject, uint32_t count)
 	return count % 2;
 }
 
-static enum mu_whereabouts locate(const struct mu_subject *subject, uint32_t count, uint32_t index)
+static enum mu_op_location locate(const struct mu_subject *subject, uint32_t count, uint32_t index)
 {
 	return (count + index) % (MU_MOVED_ON + 1);
 }
@@ -211,7 +212,7 @@ static enum mu_whereabouts locate(const struct mu_subject *subject, uint32_t cou
 /* A question is a part of the pattern, so the subject takes its key from there. */
 static void change_subject(struct input *input)
 {
-	struct mu_question question;
+	struct mu_query question;
 
 	memcpy(&question, pattern + take_below(input, 4), sizeof(question));
 	if (!world.subject.is_open) {
@@ -236,7 +237,7 @@ static void step(struct input *input)
 	else if (event == 1)
 		read_one(take_below(input, MU_FIFO_LANE));
 	else if (event == 2 && take_below(input, 2))
-		mu_take_signal(&world.domain, take_below(input, 4), &value);
+		mu_receive_signal(&world.domain, take_below(input, 4), &value);
 	else if (event == 2)
 		change_subject(input);
 	else
@@ -260,7 +261,7 @@ static void finish(void)
 	mu_unit_close(&world.unit);
 	world.stage = ALL_CLOSED;
 	mu_remote_close_domain(&world.domain);
-	free(world.domain.roster);
+	free(world.domain.member_table);
 	memset(&pages.control, 0, sizeof(pages.control));
 }
 
@@ -272,7 +273,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		join_job();
 	world = (struct world){ .domain = { .key = KEY, .lock = PTHREAD_MUTEX_INITIALIZER } };
 	world.domain.mapped[0] = row;
-	world.domain.roster = calloc(1, sizeof(struct mu_roster) + sizeof(struct mu_member));
+	world.domain.member_table =
+		calloc(1, sizeof(struct mu_member_table) + sizeof(struct mu_member));
 	world.domain.remotes = calloc(NR_TASKS, sizeof(*world.domain.remotes));
 	while (input.left)
 		step(&input);

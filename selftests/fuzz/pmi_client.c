@@ -43,19 +43,19 @@ static void converse(int fd)
 	if (said.left % 2 && worked(pmi_introduce(fd, 1, &job)))
 		CHECK(job.task < job.nr_tasks);
 	worked(pmi_init(fd));
-	if (!worked(pmi_protocol.get_appnum(&appnum)))
+	if (!worked(pmi_ops.get_appnum(&appnum)))
 		CHECK_EQ(appnum, -1);
-	if (worked(pmi_protocol.locate(hosts, NR_TASKS)))
+	if (worked(pmi_ops.locate(hosts, NR_TASKS)))
 		for (int task = 0; task < NR_TASKS; task++)
 			CHECK(hosts[task] < JOB_MAX_TASKS);
-	worked(pmi_protocol.put("mine", value, sizeof(value)));
-	if (worked(pmi_protocol.get(1, "yours", value, sizeof(value), &found)) && found)
+	worked(pmi_ops.put("mine", value, sizeof(value)));
+	if (worked(pmi_ops.get(1, "yours", value, sizeof(value), &found)) && found)
 		check_was_sent(value);
-	if (worked(pmi_protocol.vote_enter("vote", value, sizeof(value))) &&
-	    worked(pmi_protocol.vote_wait("vote", value, sizeof(value), &found)) && found)
+	if (worked(pmi_ops.vote_enter("vote", value, sizeof(value))) &&
+	    worked(pmi_ops.vote_wait("vote", value, sizeof(value), &found)) && found)
 		check_was_sent(value);
-	pmi_protocol.abort(1, found);
-	pmi_protocol.finalize();
+	pmi_ops.abort(1, found);
+	pmi_ops.finalize();
 }
 
 /* Nothing that the launcher has said can make a request malformed, or two out of one. */

@@ -73,7 +73,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	char *text = take_string(&(struct input){ data, size });
 	uint32_t hosts[NR_TASKS], expected[NR_TASKS];
-	bool taken = mapping_parse(text, hosts, NR_TASKS), is_sound;
+	bool taken = pmi_mapping_parse(text, hosts, NR_TASKS), is_sound;
 	unsigned int dealt = 0;
 
 	for (char *tab = text; (tab = strchr(tab, '\t'));)

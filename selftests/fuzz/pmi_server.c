@@ -50,7 +50,7 @@ static void check_get(const struct pmi_line *request, const struct pmi_line *rep
 	if (value) {
 		CHECK(pmi_line_has(reply, "rc", "0") && pmi_line_has(reply, "value", value));
 	} else if (pmi_line_has(request, "key", "PMI_process_mapping")) {
-		CHECK(mapping_parse(pmi_line_value(reply, "value"), hosts, NR_TASKS));
+		CHECK(pmi_mapping_parse(pmi_line_value(reply, "value"), hosts, NR_TASKS));
 		for (int task = 0; task < NR_TASKS; task++)
 			CHECK_EQ(hosts[task], nodes_node_of(&nodes, task));
 	} else {

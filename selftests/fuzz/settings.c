@@ -147,7 +147,7 @@ static void check_shape(const char *text)
 {
 	struct settings settings;
 	bool taken = is_taken("SOFTMU_TORUS", text, &settings);
-	struct shape expected = { 0 };
+	struct torus_shape expected = { 0 };
 	long double product = 1;
 
 	if (worth_of(text, shapes) == NONE) {
@@ -183,8 +183,8 @@ static void check_guess(const char *text)
 
 	CHECK(typed);
 	typed[length / 2] = tolower((unsigned char)text[length / 2]) == 'q' ? 'z' : 'q';
-	guess_offer(&guess, "");
-	guess_offer(&guess, text);
+	guess_consider(&guess, "");
+	guess_consider(&guess, text);
 	if (length >= 4 && length <= 64)
 		CHECK(guess.name == text && guess.distance == 1);
 	free(typed);

@@ -54,11 +54,11 @@ static uint64_t place_of(uint64_t offset)
 /* @handle holds the serialised type, moved by @shift. Nothing is read or written there. */
 static void check_layout(pami_type_t handle, uint64_t offset, uint64_t bytes, uint64_t shift)
 {
-	struct mu_view view = datatype_view(datatype_of(handle, __func__), 0, offset);
+	struct mu_iter view = datatype_iter(datatype_of(handle, __func__), 0, offset);
 	uint64_t covered = bytes, low, length;
-	bool is_bounded = mu_view_bounds(&view, bytes, &low, &length);
+	bool is_bounded = mu_iter_bounds(&view, bytes, &low, &length);
 	struct mu_span spans[WINDOW_BYTES];
-	size_t nr_spans = mu_view_spans(&view, &covered, spans, ARRAY_SIZE(spans));
+	size_t nr_spans = mu_iter_spans(&view, &covered, spans, ARRAY_SIZE(spans));
 
 	CHECK_EQ(covered, bytes);
 	for (const struct mu_span *span = spans; span < spans + nr_spans; span++) {
@@ -179,7 +179,7 @@ static void change_a_word(struct input *input)
 
 	*word = htole64(base + take_number(input));
 	words[nr_words - 1] =
-		htole64(mu_hash(MU_HASH_START, words, (nr_words - 1) * sizeof(*word)));
+		htole64(fnv1a_hash(FNV1A_START, words, (nr_words - 1) * sizeof(*word)));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -96,7 +96,7 @@ static void check_taking_works(const struct giver *giver)
 	struct handover_files files;
 	int file;
 
-	CHECK_EQ(handover_take(&giver->ticket, &files), 0);
+	CHECK_EQ(handover_receive(&giver->ticket, &files), 0);
 	CHECK_EQ(files.count, 2);
 	close(files.fds[0]);
 	file = files.fds[1];
@@ -165,7 +165,7 @@ TEST(a_giver_without_descriptors_leaves_nobody_waiting)
 {
 	struct giver giver = start_giver(0);
 
-	EXPECT_LT(handover_take(&giver.ticket, &(struct handover_files){ 0 }), 0);
+	EXPECT_LT(handover_receive(&giver.ticket, &(struct handover_files){ 0 }), 0);
 	EXPECT_EQ(-EMFILE, stop_giver(&giver));
 }
 
@@ -174,7 +174,7 @@ TEST(a_taker_without_descriptors_is_told)
 	struct giver giver = start_giver(64);
 
 	limit_files(1);
-	EXPECT_EQ(-EMFILE, handover_take(&giver.ticket, &(struct handover_files){ 0 }));
+	EXPECT_EQ(-EMFILE, handover_receive(&giver.ticket, &(struct handover_files){ 0 }));
 	EXPECT_EQ(0, stop_giver(&giver));
 }
 
@@ -184,7 +184,7 @@ TEST(a_giver_out_of_reach_is_named)
 
 	ASSERT_EQ(0, stop_giver(&giver));
 	snprintf(giver.ticket.host, sizeof(giver.ticket.host), "elsewhere");
-	EXPECT_EQ(-EHOSTUNREACH, handover_take(&giver.ticket, &(struct handover_files){ 0 }));
+	EXPECT_EQ(-EHOSTUNREACH, handover_receive(&giver.ticket, &(struct handover_files){ 0 }));
 	EXPECT_NE(NULL, strstr(error_text(), "first task on host elsewhere"));
 }
 
@@ -197,7 +197,7 @@ TEST(both_sides_refuse_another_user)
 		SKIP(return, "needs root");
 	}
 	EXPECT_FALSE(is_answered(&giver, giver.ticket.token, sizeof(giver.ticket.token)));
-	EXPECT_EQ(-EACCES, handover_take(&giver.ticket, &(struct handover_files){ 0 }));
+	EXPECT_EQ(-EACCES, handover_receive(&giver.ticket, &(struct handover_files){ 0 }));
 	EXPECT_NE(NULL, strstr(error_text(), "another user"));
 	ASSERT_EQ(0, seteuid(0));
 	EXPECT_EQ(0, stop_giver(&giver));

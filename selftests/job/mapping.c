@@ -15,7 +15,7 @@ static bool deals(const char *text, const char *expected)
 {
 	uint32_t hosts[TASKS_MAX];
 
-	if (!mapping_parse(text, hosts, strlen(expected)))
+	if (!pmi_mapping_parse(text, hosts, strlen(expected)))
 		return false;
 	for (size_t task = 0; expected[task]; task++)
 		if (hosts[task] != (uint32_t)(expected[task] - '0'))
@@ -77,9 +77,9 @@ TEST(malformed_text_is_refused)
 	};
 	uint32_t hosts[4];
 
-	EXPECT_FALSE(mapping_parse("", hosts, 4));
+	EXPECT_FALSE(pmi_mapping_parse("", hosts, 4));
 	for (size_t i = 0; i < sizeof(texts) / sizeof(texts[0]); i++)
-		EXPECT_STREQ("", mapping_parse(texts[i], hosts, 4) ? texts[i] : "");
+		EXPECT_STREQ("", pmi_mapping_parse(texts[i], hosts, 4) ? texts[i] : "");
 }
 
 /* Appends a block to @text. Returns how many tasks it deals, and their hosts in @pass. */
@@ -135,7 +135,7 @@ static unsigned int random_mapping(struct rng *rng, char *text, uint32_t *pass)
 static void check_placement(const uint32_t *hosts, unsigned int own, unsigned int nr_tasks)
 {
 	struct job job = { .task = own, .nr_tasks = nr_tasks };
-	unsigned int nr_nodes = 0, nr_places = 0;
+	unsigned int nr_nodes = 0, nr_local_ranks = 0;
 
 	CHECK_EQ(placement_fill(&job, hosts), 0);
 	for (unsigned int task = 0; task < nr_tasks; task++) {
@@ -147,14 +147,14 @@ static void check_placement(const uint32_t *hosts, unsigned int own, unsigned in
 				 !job.node_of || job.node_of[other] == node);
 		}
 		CHECK(place || node == nr_nodes++);
-		CHECK_EQ(job_place_of(&job, task), place);
+		CHECK_EQ(job_local_rank_of(&job, task), place);
 		CHECK_EQ(job_is_local(&job, task), hosts[task] == hosts[own]);
 		if (hosts[task] == hosts[own])
-			CHECK_EQ(job_task_at(&job, nr_places++), task);
+			CHECK_EQ(job_task_at(&job, nr_local_ranks++), task);
 	}
-	CHECK(job.nr_nodes == nr_nodes && job.nr_places == nr_places);
-	CHECK_EQ(job.place, job_place_of(&job, own));
-	CHECK_EQ(nr_nodes == 1, !job.node_of && !job.place_of && !job.task_at);
+	CHECK(job.nr_nodes == nr_nodes && job.nr_local_ranks == nr_local_ranks);
+	CHECK_EQ(job.local_rank, job_local_rank_of(&job, own));
+	CHECK_EQ(nr_nodes == 1, !job.node_of && !job.local_rank_of && !job.task_at);
 	free((void *)job.node_of);
 }
 
@@ -169,7 +169,7 @@ TEST(random_mappings)
 		char text[TEXT_MAX];
 		unsigned int period = random_mapping(&rng, text, pass);
 
-		CHECK(period && mapping_parse(text, hosts, nr_tasks));
+		CHECK(period && pmi_mapping_parse(text, hosts, nr_tasks));
 		for (unsigned int task = 0; task < nr_tasks; task++)
 			CHECK_EQ(hosts[task], pass[task % period]);
 		check_placement(hosts, rng_below(&rng, nr_tasks), nr_tasks);
@@ -193,7 +193,7 @@ TEST(damaged_text_is_refused_or_places_every_task)
 		for (uint64_t left = 1 + rng_below(&rng, 3); left; left--)
 			text[rng_below(&rng, length)] = noise[rng_below(&rng, sizeof(noise))];
 		memset(hosts, 0xff, sizeof(hosts));
-		if (!mapping_parse(text, hosts, TASKS_MAX))
+		if (!pmi_mapping_parse(text, hosts, TASKS_MAX))
 			continue;
 		for (unsigned int task = 0; task < TASKS_MAX; task++)
 			CHECK(hosts[task] < JOB_MAX_TASKS);

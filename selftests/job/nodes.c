@@ -34,14 +34,14 @@ static void start(void)
 	for (unsigned int task = 0; expected && task < job.nr_tasks; task++)
 		CHECK_EQ(node_of(task), expected[task] - '0');
 	CHECK_EQ(job.node, node_of(job.task));
-	CHECK_EQ(job_task_at(&job, job.place), job.task);
+	CHECK_EQ(job_task_at(&job, job.local_rank), job.task);
 }
 
 static int new_file_at_place_0(size_t size)
 {
 	int fd;
 
-	if (job.place != 0)
+	if (job.local_rank != 0)
 		return -1;
 	fd = memfd_create("shared", MFD_CLOEXEC);
 	CHECK(fd >= 0 && ftruncate(fd, (off_t)size) == 0);
@@ -67,7 +67,7 @@ static void share_and_check(void)
 static void each_node_fails_in_turn(void)
 {
 	for (unsigned int node = 0; node < job.nr_nodes; node++) {
-		bool fails = job.node == node && job.place == 0;
+		bool fails = job.node == node && job.local_rank == 0;
 		int fd = fails ? fail(-ENODEV, "no device on %u", node) : new_file_at_place_0(1);
 		char text[32];
 
@@ -78,7 +78,7 @@ static void each_node_fails_in_turn(void)
 			close(fd);
 	}
 	/* Several nodes write one key. */
-	CHECK_EQ(job_agree(job.place == 0 ? fail(-EIO, "all nodes") : 0), -EIO);
+	CHECK_EQ(job_agree(job.local_rank == 0 ? fail(-EIO, "all nodes") : 0), -EIO);
 	CHECK(strstr(error_text(), "all nodes"));
 }
 

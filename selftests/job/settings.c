@@ -125,9 +125,10 @@ TEST(a_shape_has_many_spellings)
 	};
 
 	for (size_t i = 0; i < sizeof(spellings) / sizeof(spellings[0]); i++) {
-		struct shape shape = with("SOFTMU_TORUS", spellings[i]).torus;
+		struct torus_shape shape = with("SOFTMU_TORUS", spellings[i]).torus;
 
-		EXPECT_EQ(0, memcmp(&shape, &(struct shape){ 3, { 4, 10, 2 } }, sizeof(shape)));
+		EXPECT_EQ(0,
+			  memcmp(&shape, &(struct torus_shape){ 3, { 4, 10, 2 } }, sizeof(shape)));
 	}
 	EXPECT_EQ(1, with("SOFTMU_TORUS", "6").torus.nr_axes);
 	EXPECT_EQ(8, with("SOFTMU_TORUS", "1x2x3x4x5x6x7x8").torus.sizes[7]);

@@ -184,7 +184,7 @@ static void start_beside_task_2(void)
 	struct job job;
 
 	CHECK_EQ(job_start(&job), 0);
-	CHECK(job.nr_nodes == 2 && job.node == 1 && job.place == 0 && job.nr_places == 2);
+	CHECK(job.nr_nodes == 2 && job.node == 1 && job.local_rank == 0 && job.nr_local_ranks == 2);
 }
 
 #define BY_NAME "cmd=put_result rc=0\n" NO_OBJECTION NO_OBJECTION "cmd=get_result rc=0 value="

@@ -6,7 +6,7 @@
 
 static const char *shape_of(size_t nr_nodes, size_t tasks_per_node)
 {
-	struct shape shape = torus_default_shape(nr_nodes, tasks_per_node);
+	struct torus_shape shape = torus_default_shape(nr_nodes, tasks_per_node);
 	static char text[256];
 	int length = 0;
 
@@ -27,7 +27,7 @@ TEST(nodes_are_spread_over_five_axes)
 TEST(every_node_has_a_place)
 {
 	for (size_t nr_nodes = 1; nr_nodes <= 4096; nr_nodes++) {
-		struct shape shape = torus_default_shape(nr_nodes, 3);
+		struct torus_shape shape = torus_default_shape(nr_nodes, 3);
 		size_t room = 1;
 
 		for (size_t axis = 0; axis < shape.nr_axes; axis++)

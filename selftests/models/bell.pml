@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * An owner's sleep: look_twice() in lib/pami/progress/wait.c, lib/mu/progress/sleep.c and mu_alert_unit(). Two
+ * An owner's sleep: look_twice() in lib/pami/progress/wait.c, lib/mu/progress/sleep.c and mu_wake_unit(). Two
  * senders publish a packet each, with no fence.
  *
  * The owner gets both. Its long sleep has no timeout here, so a lost wake-up is a deadlock.

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The engine's sleep: run() in lib/mu/progress/engine.c, and mu_alert_engine(). Two senders leave it work,
+ * The engine's sleep: run() in lib/mu/progress/engine.c, and mu_wake_engine_if_asleep(). Two senders leave it work,
  * with no fence, and ring only if it is asleep.
  *
  * The engine serves both. Its long sleep has no timeout here, so a lost wake-up is a deadlock.

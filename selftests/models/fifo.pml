@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A many-sender FIFO: lib/mu/fifo/fifo.c, mu_receive_from() and orphan.c. Four packets go through two
+ * A many-sender FIFO: lib/mu/fifo/fifo.c, mu_receive_from() and abandoned_slot.c. Four packets go through two
  * slots, and the second sender may die on the way.
  *
  * Each packet arrives once, whole and in its sender's order; no living sender's slot is made void;
@@ -121,7 +121,7 @@ peek:
 	:: else
 	fi;
 
-	/* mend(). Its patience only saves time, so there is none here. */
+	/* recover(). Its grace period only saves time, so there is none here. */
 	atomic { acquire_if(true, word, TAIL); if :: word == head -> goto idle :: else fi };
 	atomic { acquire_if(true, word, ENDED); if :: !word -> goto idle :: else fi };
 	atomic {

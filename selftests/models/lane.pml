@@ -38,7 +38,7 @@ inline write_shared(kind)
 	}
 }
 
-/* As mu_send_small() does it, with the tail last; has_room() is its way out. */
+/* As mu_send_small() does it, with the tail last; has_space() is its way out. */
 inline write_lane()
 {
 	d_step { touch(LANE_TAIL); word = head_seen };

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The steps of collectives: begin_step() and wait_is_over() in lib/pami/coll/collective.c, and
- * take_slices() in reduction.c. Member 0 offers in a post, a stage or a share of one, and runs
+ * consume_slices() in reduction.c. Member 0 offers in a post, a stage or a share of one, and runs
  * ahead unless the step is a reduction's. Then it also leaves a result, which member 1 collects a
  * step later.
  *
@@ -52,8 +52,8 @@ inline await_other(wanted)
 active proctype offerer()
 {
 	byte me = 0, step, floor, needed, seen, kind;
-	byte stage_free_at[2]; /* stage_steps[] + 1 */
-	byte share_free_at[2]; /* whole_steps[] + 1 */
+	byte stage_free_at[2]; /* bounce_steps[] + 1 */
+	byte share_free_at[2]; /* full_steps[] + 1 */
 
 	for (step : 1 .. NR_STEPS) {
 		atomic {

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A member that sleeps in a collective: post_step(), wake_members() and note_sleep() in
- * lib/pami/coll/collective.c, around the sleep of bell.pml. Two members post, and the first runs a step
+ * A member that sleeps in a collective: publish_step() in lib/pami/coll/collective.c, and
+ * member_wake_others() and member_note_sleep() in member.c, around the sleep of bell.pml.
+ * Two members post, and the first runs a step
  * ahead. Each wakes the third only if it sees both posts of the step that the sleeper has named.
  *
  * The long sleep has no timeout here, so a lost wake-up is a deadlock.

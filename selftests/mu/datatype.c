@@ -322,7 +322,7 @@ TEST(handles_describe_their_types)
 {
 	ASSERT_EQ(NR_PREDEFINED_TYPES, ARRAY_SIZE(types));
 	for (const struct type *type = types; type < types + ARRAY_SIZE(types); type++) {
-		const struct datatype *found = predefined_type_of(*type->handle);
+		const struct pami_type *found = predefined_type_of(*type->handle);
 
 		ASSERT_NE(NULL, found);
 		EXPECT_STREQ(type->name, found->name);

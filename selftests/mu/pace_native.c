@@ -10,7 +10,8 @@ enum { CHUNK = 32768, SMALL_CHUNK = 1024, NR_CHUNKS = 1 << 18 };
  * @ticks are each way's, for a chunk. One chunk in @pauses comes after a long computation. Returns
  * how many per cent longer the stream took than on the fastest way alone.
  */
-static int stream(struct mu_pace *pace, size_t bytes, const int ticks[MU_NR_WAYS], int pauses)
+static int stream(struct mu_tuner_state *pace, size_t bytes, const int ticks[MU_NR_COPY_MODES],
+		  int pauses)
 {
 	int64_t spent = 0, least = (int64_t)min_size(ticks[0], min_size(ticks[1], ticks[2]));
 	struct rng rng = rng_for(ticks[0]);
@@ -19,9 +20,9 @@ static int stream(struct mu_pace *pace, size_t bytes, const int ticks[MU_NR_WAYS
 		int64_t pause = rng_below(&rng, pauses) ? 1 : 10000 + rng_below(&rng, 1 << 30);
 		int64_t began = pace->last_tick + pause;
 
-		spent += ticks[pace->way];
-		mu_pace_note(pace, bytes, bytes < MU_BULK_BYTES ? 0 : began,
-			     began + ticks[pace->way]);
+		spent += ticks[pace->mode];
+		mu_tuner_record(pace, bytes, bytes < MU_BULK_BYTES ? 0 : began,
+				began + ticks[pace->mode]);
 	}
 	return (int)(100 * spent / (least * NR_CHUNKS)) - 100;
 }
@@ -36,7 +37,7 @@ TEST(it_follows_the_cores_as_they_move)
 
 	/* Also with computing between all chunks. */
 	for (int pauses = 1; pauses <= 100; pauses *= 100) {
-		struct mu_pace pace = { 0 };
+		struct mu_tuner_state pace = { 0 };
 
 		for (size_t i = 0; i < ARRAY_SIZE(places); i++)
 			EXPECT_GT(5, stream(&pace, CHUNK, places[i], pauses));
@@ -45,15 +46,15 @@ TEST(it_follows_the_cores_as_they_move)
 
 TEST(the_cache_wins_a_close_race)
 {
-	struct mu_pace pace = { 0 };
+	struct mu_tuner_state pace = { 0 };
 
 	stream(&pace, CHUNK, (const int[]){ 11000, 10800, 10500 }, 1000);
-	EXPECT_EQ(MU_WAY_CACHED, pace.settled_way);
+	EXPECT_EQ(MU_COPY_CACHED, pace.best_mode);
 }
 
 TEST(small_chunks_are_judged_by_their_round_trips)
 {
-	struct mu_pace pace = { 0 };
+	struct mu_tuner_state pace = { 0 };
 
 	EXPECT_GT(10, stream(&pace, SMALL_CHUNK, (const int[]){ 700, 900, 2800 }, 100));
 	EXPECT_GT(10, stream(&pace, SMALL_CHUNK, (const int[]){ 5400, 5000, 3100 }, 100));
@@ -61,11 +62,11 @@ TEST(small_chunks_are_judged_by_their_round_trips)
 
 TEST(a_clock_that_stands_still_tries_nothing)
 {
-	struct mu_pace pace = { 0 };
+	struct mu_tuner_state pace = { 0 };
 
 	for (int chunk = 0; chunk < NR_CHUNKS; chunk++) {
-		mu_pace_note(&pace, CHUNK, 0, 0);
-		ASSERT_EQ(MU_WAY_CACHED, pace.way);
+		mu_tuner_record(&pace, CHUNK, 0, 0);
+		ASSERT_EQ(MU_COPY_CACHED, pace.mode);
 	}
 }
 
@@ -77,20 +78,21 @@ TEST(a_copy_past_the_cache_is_exact_at_any_alignment)
 	for (int round = 0; round < 1000; round++) {
 		size_t bytes = random_size(&rng, 16000), block = 1 + rng_below(&rng, 100);
 		size_t source = rng_below(&rng, 128), target = rng_below(&rng, 128);
-		struct mu_view view = mu_view_of(from + source);
+		struct mu_iter view = mu_iter_of(from + source);
 		size_t stride = round % 2 ? 2 * block : block;
-		struct mu_draft draft = { 0 };
+		struct mu_builder draft = { 0 };
 		struct mu_shape *shape;
 
-		ASSERT_EQ(0, mu_draft_add_blocks(&draft, (struct mu_placement){ 0, 1, 0 }, block));
-		ASSERT_EQ(0, mu_draft_compile(&draft, stride, &shape));
+		ASSERT_EQ(0,
+			  mu_builder_add_blocks(&draft, (struct mu_placement){ 0, 1, 0 }, block));
+		ASSERT_EQ(0, mu_builder_compile(&draft, stride, &shape));
 		view.shape = round % 2 ? shape : NULL;
 		pattern_fill(from, sizeof(from), round);
 		for (size_t i = 0; i < bytes; i++)
 			expected[target + i] = from[source + i / block * stride + i % block];
-		mu_copy_past_cache(to + target, view, bytes);
+		mu_copy_nontemporal(to + target, view, bytes);
 		ASSERT_EQ(0, memcmp(to, expected, sizeof(to)));
-		mu_draft_free(&draft);
+		mu_builder_free(&draft);
 		free(shape);
 	}
 }

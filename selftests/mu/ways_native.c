@@ -21,15 +21,15 @@ static bool write_packet(const struct mu_fifo *fifo, uint64_t number, const stru
 {
 	static char header[HEADER_MAX], data[DATA_MAX], spread[2 * (DATA_MAX + BLOCK)];
 	struct mu_packet packet = { .label = label_of(number), .header = header, .data = data };
-	struct mu_view view = { .base = address_of(spread), .shape = shape };
+	struct mu_iter view = { .base = address_of(spread), .shape = shape };
 	size_t bytes = packet.label.data_bytes;
 	union mu_intent intent;
 	uint32_t position;
 
 	pattern_fill(header, packet.label.header_bytes, ~number);
 	pattern_fill(data, bytes, number);
-	if (bytes >= MU_PACED_BYTES)
-		packet.way = rng_below(rng, MU_NR_WAYS);
+	if (bytes >= MU_TUNED_BYTES)
+		packet.mode = rng_below(rng, MU_NR_COPY_MODES);
 	if (rng_below(rng, 2)) {
 		for (size_t i = 0; i < bytes; i++)
 			spread[i / BLOCK * 2 * BLOCK + i % BLOCK] = data[i];
@@ -64,12 +64,12 @@ TEST(every_way_keeps_every_byte)
 {
 	static const uint32_t numbers[] = { MU_FIFO_LANE, MU_FIFO_RECEPTION, MU_FIFO_SERVICE };
 	static struct mu_unit_pages pages;
-	struct mu_draft draft = { 0 };
+	struct mu_builder draft = { 0 };
 	struct rng rng = rng_for(0);
 	struct mu_shape *shape;
 
-	ASSERT_EQ(0, mu_draft_add_blocks(&draft, (struct mu_placement){ 0, 1, 0 }, BLOCK));
-	ASSERT_EQ(0, mu_draft_compile(&draft, (int64_t)2 * BLOCK, &shape));
+	ASSERT_EQ(0, mu_builder_add_blocks(&draft, (struct mu_placement){ 0, 1, 0 }, BLOCK));
+	ASSERT_EQ(0, mu_builder_compile(&draft, (int64_t)2 * BLOCK, &shape));
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
 		struct mu_fifo fifo = mu_fifo_at(&pages, numbers[i]);
 		uint64_t written = 0, read = 0, times_full = 0;
@@ -85,7 +85,7 @@ TEST(every_way_keeps_every_byte)
 		}
 		EXPECT_LT(0, times_full);
 	}
-	mu_draft_free(&draft);
+	mu_builder_free(&draft);
 	free(shape);
 }
 

@@ -40,20 +40,20 @@ static void meet(uint64_t *word, uint64_t time)
 static void age_geometry(struct geometry *world)
 {
 	uint64_t *aged = task_shared_words(1);
-	struct seat *seat = world->seats;
+	struct member *member = world->own_members;
 
 	meet(aged, 1);
-	seat->step = seat->floor = first_step;
-	seat->stage_steps[0] = seat->stage_steps[1] = first_step - 1;
-	for (int turn = 0; turn < NR_POSTS; turn++)
-		WRITE_ONCE(world->pages->members[seat->rank].posts[turn].step, first_step);
+	member->step = member->min_step = first_step;
+	member->bounce_steps[0] = member->bounce_steps[1] = first_step - 1;
+	for (int turn = 0; turn < NR_FLAGS; turn++)
+		WRITE_ONCE(world->pages->members[member->rank].flags[turn].step, first_step);
 	/* Until then, a member's zeroes would pass for steps to come. */
 	meet(aged, 2);
 }
 
 static void run_collectives(void)
 {
-	static char data[3 * STAGE_SIZE];
+	static char data[3 * BOUNCE_SIZE];
 	uint64_t tasks = task.nr_tasks;
 
 	for (uint64_t round = 0; round < 2 * STEPS_LEFT; round++) {
@@ -146,7 +146,7 @@ static void cross_the_wraps(uint32_t slots, uint64_t last_step)
 		CHECK(has_wrapped(head.slot) && has_wrapped(head.line));
 	}
 	CHECK(has_wrapped(READ_ONCE(mu_injection_of(unit)->head)));
-	CHECK(has_wrapped((uint32_t)((struct geometry *)world)->seats->step));
+	CHECK(has_wrapped((uint32_t)((struct geometry *)world)->own_members->step));
 	task_finish();
 }
 

@@ -134,7 +134,8 @@ struct region {
 
 static void lend(struct region *region, struct connection *connection)
 {
-	CHECK(!must(ops->lend(connection->peer, region->memory, region->bytes, &region->remote)));
+	CHECK(!must(
+		ops->export_key(connection->peer, region->memory, region->bytes, &region->remote)));
 	swap(&region->remote, sizeof(region->remote));
 }
 

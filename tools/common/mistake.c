@@ -20,7 +20,7 @@ const char *option_mistake(int result, const char *typed, const struct option *o
 	if (optopt && typed[1] != '-' && !strchr(typed, '='))
 		return say("unknown option '-%c'", optopt);
 	for (const struct option *option = options; option->name; option++) {
-		guess_offer(&guess, option->name);
+		guess_consider(&guess, option->name);
 		if (guess.typed.length && !strncmp(option->name, name, guess.typed.length))
 			matches[!!matches[0]] = option->name;
 	}

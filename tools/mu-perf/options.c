@@ -129,7 +129,7 @@ static bool add_tests(struct options *options, const char *list)
 		bool known = false;
 
 		for (const struct test *test = tests; test->name; test++) {
-			guess_offer(&guess, test->name);
+			guess_consider(&guess, test->name);
 			if (answers_to(test, word)) {
 				add_test(options, test);
 				known = true;

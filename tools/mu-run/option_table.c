@@ -398,7 +398,8 @@ static _Noreturn void refuse_unknown(const char *word)
 			struct word name = word_split(&names, " ");
 
 			if (name.length > 2 && kinds[i].apply != is_not_supported)
-				guess_offer(&guess, format("%.*s", (int)name.length, name.start));
+				guess_consider(&guess,
+					       format("%.*s", (int)name.length, name.start));
 		}
 	}
 	if (guess.name)

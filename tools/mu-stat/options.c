@@ -167,7 +167,7 @@ static const struct command *find_command(const char *name)
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		if (word_is(guess.typed, commands[i].name))
 			return &commands[i];
-		guess_offer(&guess, commands[i].name);
+		guess_consider(&guess, commands[i].name);
 	}
 	if (guess.name)
 		refuse("unknown command '%s'; did you mean %s?", name, guess.name);

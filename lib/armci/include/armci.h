@@ -18,7 +18,7 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-/* Starting and ending are collective, and nest. Beside MPI, start that first. */
+/* Initialisation and finalisation are collective, and nest. With MPI, initialise MPI first. */
 int ARMCI_Init(void);
 int ARMCI_Init_args(int *argc, char ***argv); /* starts MPI, if that is loaded and nobody has */
 int ARMCI_Init_thread(int level); /* every level is granted */
@@ -66,18 +66,18 @@ int ARMCI_Free_memdev(void *memory);
 void *ARMCI_Malloc_local(armci_size_t bytes);
 int ARMCI_Free_local(void *memory);
 
-/* Both answer 0: another process's address is not for loads and stores. */
+/* Both return 0: another process's address cannot be used for loads and stores. */
 int ARMCI_Uses_shm(void);
 int ARMCI_Uses_shm_grp(ARMCI_Group *group);
 void ARMCI_Set_shm_limit(unsigned long bytes); /* does nothing */
 
-/* Around loads and stores of one's own memory: memory barriers. */
+/* Memory barriers, to put around a process's loads and stores of its own memory. */
 void ARMCI_Access_begin(void *memory);
 void ARMCI_Access_end(void *memory);
 
 /*
- * Transfers. A blocking one is complete at both ends when it returns. The Nb forms are in no order,
- * and are complete after a wait or a fence. A handle may be NULL, and may gather many of them.
+ * Transfers. A blocking one is complete at both ends when it returns. The Nb forms are unordered,
+ * and are complete after a wait or a fence. A handle may be NULL, and may cover many transfers.
  */
 typedef struct {
 	uint64_t first, end; /* private */
@@ -110,7 +110,7 @@ int ARMCI_NbGetS(void *src, int src_stride[], void *dst, int dst_stride[], int c
 int ARMCI_NbAccS(int type, void *scale, void *src, int src_stride[], void *dst, int dst_stride[],
 		 int count[], int levels, int proc, armci_hdl_t *handle);
 
-/* Vectors: sets of segments, those of one set being of one length. */
+/* Vectors: sets of segments. All the segments of a set have the same length. */
 typedef struct {
 	void **src_ptr_array;
 	void **dst_ptr_array;
@@ -162,12 +162,15 @@ void ARMCI_GroupFence(ARMCI_Group *group);
 void ARMCI_AllFence(void);
 void ARMCI_Barrier(void); /* an all-fence, then a barrier */
 
-/* *@local gets the old *@remote, to which is added @increment, or which becomes the old *@local. */
+/*
+ * *@local gets the old *@remote. An add adds @increment to *@remote; a swap stores the old *@local
+ * there.
+ */
 enum { ARMCI_FETCH_AND_ADD, ARMCI_FETCH_AND_ADD_LONG, ARMCI_SWAP, ARMCI_SWAP_LONG };
 
 int ARMCI_Rmw(int op, void *local, void *remote, int increment, int proc);
 
-/* The whole world creates and destroys. Each process says how many mutexes it is to have. */
+/* Creation and destruction are collective over the world. Each process hosts @count mutexes. */
 int ARMCI_Create_mutexes(int count);
 int ARMCI_Destroy_mutexes(void);
 void ARMCI_Lock(int mutex, int proc);
@@ -185,7 +188,7 @@ int armci_domain_nprocs(armci_domain_t domain, int id);
 int armci_domain_glob_proc_id(armci_domain_t domain, int id, int index);
 int ARMCI_Same_node(int proc);
 
-/* Second names, for a profiler that takes over the first. */
+/* The profiling interface: aliases for a profiler that overrides the ARMCI_ names. */
 extern __typeof__(ARMCI_Init) PARMCI_Init;
 extern __typeof__(ARMCI_Init_args) PARMCI_Init_args;
 extern __typeof__(ARMCI_Init_thread) PARMCI_Init_thread;

@@ -14,14 +14,14 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-/* Who takes part: all, those of each node apart, or the first of each node. */
+/* Who takes part: all processes, each node's processes separately, or the first of each node. */
 enum { SCOPE_ALL, SCOPE_NODE, SCOPE_MASTERS };
 
 enum { ARMCI_INT, ARMCI_LONG, ARMCI_LONG_LONG, ARMCI_FLOAT, ARMCI_DOUBLE };
 
 /*
- * The first is ARMCI_Init_args(). The second ends ARMCI, and then MPI, unless the program had
- * started MPI itself before the first.
+ * armci_msg_init() acts as ARMCI_Init_args(). armci_msg_finalize() ends ARMCI, and then MPI, unless
+ * the program had started MPI itself before armci_msg_init().
  */
 void armci_msg_init(int *argc, char ***argv);
 void armci_msg_finalize(void);
@@ -41,7 +41,7 @@ void armci_msg_group_barrier(ARMCI_Group *group);
 extern __typeof__(armci_msg_barrier) parmci_msg_barrier;
 extern __typeof__(armci_msg_group_barrier) parmci_msg_group_barrier;
 
-/* The caller's place in a binary tree of the world's scope; -1 where there is nobody. */
+/* The caller's parent and children in a binary tree of the world's @scope; -1 for none. */
 void armci_msg_bintree(int scope, int *root, int *up, int *left, int *right);
 
 void armci_msg_bcast(void *buffer, int bytes, int root);
@@ -50,7 +50,7 @@ void armci_msg_bcast_scope(int scope, void *buffer, int bytes, int root);
 void armci_msg_group_bcast_scope(int scope, void *buffer, int bytes, int root, ARMCI_Group *group);
 void armci_msg_clus_brdcst(void *buffer, int bytes); /* from the first process of each node */
 
-/* Each member has filled in its own one of the @count addresses, and gets the others. */
+/* Each member fills in its own entry of the @count addresses, and gets the others. */
 void armci_exchange_address(void *addresses[], int count);
 void armci_exchange_address_grp(void *addresses[], int count, ARMCI_Group *group);
 
@@ -75,7 +75,7 @@ void armci_msg_group_llgop(long long *x, int count, const char *op, ARMCI_Group 
 void armci_msg_group_fgop(float *x, int count, const char *op, ARMCI_Group *group);
 void armci_msg_group_dgop(double *x, int count, const char *op, ARMCI_Group *group);
 
-/* Within each node. */
+/* Reductions within each node. */
 void armci_msg_clus_igop(int *x, int count, const char *op);
 void armci_msg_clus_lgop(long *x, int count, const char *op);
 void armci_msg_clus_llgop(long long *x, int count, const char *op);

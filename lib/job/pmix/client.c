@@ -101,7 +101,7 @@ static void fence_done(pmix_status_t status, void *unused)
 	eventfd_write(fence_fd, 1);
 }
 
-/* It brings all values to every node, so that no look-up depends on a node that has finished. */
+/* The fence brings all values to every node, so no look-up depends on a node that has ended. */
 static int fence_enter(void)
 {
 	static pmix_info_t collect; /* must outlast the call */
@@ -125,7 +125,7 @@ static int fence_wait(void)
 	return fence_status == PMIX_SUCCESS ? 0 : fail_to("pass a barrier", fence_status);
 }
 
-/* Is passed even after an error @err: the others then miss a value, and do not wait for ever. */
+/* Runs a fence even after an error @err, so that the others miss a value rather than hang. */
 static int fence_after(int err)
 {
 	int result = fence_enter();
@@ -175,7 +175,7 @@ static int get_appnum(int *appnum)
 	return 0;
 }
 
-static int cast(const char *key, const void *objection, size_t size)
+static int put_ballot(const char *key, const void *objection, size_t size)
 {
 	return objection ? put(key, objection, size) : put(key, &assent, sizeof(assent));
 }
@@ -186,14 +186,14 @@ static int cast(const char *key, const void *objection, size_t size)
  */
 static int vote_enter(const char *key, const void *objection, size_t size)
 {
-	/* Even without a ballot, or the others would wait for ever. Task 0 will miss it. */
-	ballot_err = cast(key, objection, size);
+	/* Enter the fence even if the put fails, or the others would hang. Task 0 will notice. */
+	ballot_err = put_ballot(key, objection, size);
 	return fence_enter();
 }
 
 static int vote_wait(const char *key, void *objection, size_t size, bool *found)
 {
-	char verdict_key[PROTOCOL_KEY_MAX + sizeof("-verdict")];
+	char verdict_key[LAUNCHER_KEY_MAX + sizeof("-verdict")];
 	int err = fence_wait() ?: ballot_err;
 
 	snprintf(verdict_key, sizeof(verdict_key), "%s-verdict", key);
@@ -201,7 +201,7 @@ static int vote_wait(const char *key, void *objection, size_t size, bool *found)
 	if (self.rank == 0) {
 		for (uint32_t task = 0; task < job_size && !err && !*found; task++)
 			err = get(task, key, objection, size, found);
-		err = err ?: cast(verdict_key, *found ? objection : NULL, size);
+		err = err ?: put_ballot(verdict_key, *found ? objection : NULL, size);
 	}
 	return fence_after(err) ?: get(0, verdict_key, objection, size, found);
 }
@@ -257,7 +257,7 @@ static int connect_to_server(error_recorder *record, struct job *job)
 const struct launcher_client softmu_pmix = {
 	.abi_version = CLIENT_ABI_VERSION,
 	.connect = connect_to_server,
-	.protocol = {
+	.ops = {
 		.locate = locate,
 		.get_appnum = get_appnum,
 		.put = put,

@@ -6,7 +6,7 @@
 #include "lib/job/job.h"
 #include "lib/job/launcher_ops.h"
 
-/* Raise it with any change to this struct or to those in it. */
+/* Raise this with any change to struct launcher_client, or to the structs that it uses. */
 #define CLIENT_ABI_VERSION 2
 
 typedef void error_recorder(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -14,10 +14,10 @@ typedef void error_recorder(const char *format, ...) __attribute__((format(print
 struct launcher_client {
 	uint32_t abi_version;
 
-	/* Fills in @job's task and nr_tasks. All errors, later ones too, are worded by @record. */
+	/* Fills in @job's task and nr_tasks. @record sets the error text, in later calls too. */
 	int (*connect)(error_recorder *record, struct job *job);
 
-	struct protocol protocol; /* of which .finalize may be called after a failed connect too */
+	struct launcher_ops ops; /* .finalize may be called after a failed connect too */
 };
 
 extern const struct launcher_client softmu_pmix __attribute__((visibility("default")));

@@ -12,7 +12,7 @@
 enum step_kind { STEP_SEND, STEP_RECEIVE, STEP_FENCE, STEP_CALL, STEP_COLLECTIVE };
 
 struct step {
-	struct link link;
+	struct slist_node link;
 	enum step_kind kind;
 	union {
 		struct {
@@ -39,7 +39,7 @@ struct possession {
 };
 
 struct plan {
-	struct link link; /* in the communicator's queue */
+	struct slist_node link; /* in the communicator's queue */
 	struct comm *comm;
 	struct request *request;
 	const char *call;
@@ -348,7 +348,7 @@ static void give_up(struct plan *plan)
 {
 	struct comm *comm = plan->comm;
 
-	for (struct link *link = plan->steps.first; link; link = link->next) {
+	for (struct slist_node *link = plan->steps.first; link; link = link->next) {
 		const struct step *step = container_of(link, struct step, link);
 		struct request *sink = step->kind == STEP_RECEIVE ?
 					       request_create(comm, REQUEST_RECEIVE) :

@@ -32,7 +32,7 @@ struct comm {
 	bool is_inter;
 	bool drew_id; /* this task did, and gives it back */
 	bool promised; /* the program has had the handle since MPI_Comm_idup(), id or not */
-	struct link failed_link; /* once that call has failed */
+	struct slist_node failed_link; /* once that call has failed */
 
 	/* Collectives: see plan.c. The geometry is made for the first that needs it. */
 	struct queue plans;

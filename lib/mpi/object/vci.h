@@ -42,7 +42,7 @@ struct channel {
 	struct peer *peers; /* by task */
 	uint32_t index;
 	uint32_t credit; /* that each peer has */
-	struct link *spare_requests;
+	struct slist_node *spare_requests;
 	struct queue due; /* struct continuation */
 	struct matcher matcher;
 	uint32_t polls;
@@ -66,7 +66,7 @@ extern struct channel channels[MAX_CHANNELS] __attribute__((visibility("hidden")
 
 /* Work that a callback leaves for the end of the advance, where it may send and start collectives. */
 struct continuation {
-	struct link link;
+	struct slist_node link;
 	void (*run)(struct continuation *continuation);
 };
 

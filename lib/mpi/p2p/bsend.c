@@ -13,7 +13,7 @@
 /* A message, with its packed data after it. */
 struct block {
 	struct list list; /* in one of the two lists below */
-	struct link finished;
+	struct slist_node finished;
 	size_t bytes;
 	struct request *request;
 	bool is_outside;

@@ -17,7 +17,7 @@ static pthread_mutex_t board_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct list notices = { &notices, &notices };
 static struct mu_board *boards, *own_board; /* NULL if there are none */
 static const size_t *local_tasks;	    /* by place, which is in rising order */
-static size_t nr_places;
+static size_t nr_local_ranks;
 static uint32_t flags, changes;
 static int64_t posted_ns;
 static struct mu_board draft;
@@ -37,9 +37,9 @@ static ptrdiff_t place_of(size_t task)
 	const size_t *found;
 
 	/* Launchers mostly give a node tasks in a row. */
-	if (local_tasks[nr_places - 1] - local_tasks[0] == nr_places - 1)
-		return offset < nr_places ? (ptrdiff_t)offset : -1;
-	found = bsearch(&task, local_tasks, nr_places, sizeof(task), compare_tasks);
+	if (local_tasks[nr_local_ranks - 1] - local_tasks[0] == nr_local_ranks - 1)
+		return offset < nr_local_ranks ? (ptrdiff_t)offset : -1;
+	found = bsearch(&task, local_tasks, nr_local_ranks, sizeof(task), compare_tasks);
 	return found ? found - local_tasks : -1;
 }
 
@@ -259,10 +259,10 @@ void waits_start(void)
 
 	if (PAMI_Client_query(process.client, query, ARRAY_SIZE(query)))
 		return;
-	nr_places = query[0].value.intval;
+	nr_local_ranks = query[0].value.intval;
 	local_tasks = query[1].value.intarray;
 	if (PAMIX_L2_alloc(process.client, MU_WAITS_KEY,
-			   nr_places * MU_BOARD_BYTES / sizeof(*words), &words))
+			   nr_local_ranks * MU_BOARD_BYTES / sizeof(*words), &words))
 		return;
 	boards = (struct mu_board *)words;
 	own_board = &boards[place_of(process.task)];

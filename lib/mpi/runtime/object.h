@@ -37,14 +37,14 @@ struct object {
 	uint32_t holds; /* one for each name, and each use by the library */
 	union {
 		uint32_t names;	     /* how often the program may still free the handle */
-		struct link vacancy; /* .next is another vacant object's */
+		struct slist_node vacancy; /* .next is another vacant object's */
 	};
 };
 
 /* Zeroed, it is empty. */
 struct table {
 	pthread_mutex_t lock;
-	struct link *vacant;
+	struct slist_node *vacant;
 	uint32_t used;
 	char *chunks[(1 << ID_INDEX_BITS) / CHUNK_OBJECTS];
 };

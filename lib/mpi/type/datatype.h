@@ -49,7 +49,7 @@ struct datatype {
 	MPI_Count nr_basics,
 		external_size; /* of one instance: basic elements, bytes in external32 */
 	struct contents contents;
-	struct link link; /* among the dying, or the types of Fortran's kinds */
+	struct slist_node link; /* among the dying, or the types of Fortran's kinds */
 	char name[MPI_MAX_OBJECT_NAME];
 };
 

@@ -41,7 +41,7 @@ static int find_or_make(const struct recipe *recipe, enum named_type named, stru
 	struct datatype *type;
 	int err;
 
-	for (struct link *link = made.first; link; link = link->next) {
+	for (struct slist_node *link = made.first; link; link = link->next) {
 		type = container_of(link, struct datatype, link);
 		if (type->contents.combiner == recipe->combiner &&
 		    !memcmp(type->contents.integers, recipe->numbers->values.items,

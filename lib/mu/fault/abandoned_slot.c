@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "lib/mu/fault/abandoned_slot.h"
 
-/* Most unpublished slots are merely being written, and asking every sender is slow. */
-#define PATIENCE_NS (20 * NSEC_PER_MSEC)
+/* Wait this long first: most unpublished slots are being written, and checking senders is slow. */
+#define GRACE_NS (20 * NSEC_PER_MSEC)
 
-struct verdict {
-	bool by_living;
-	bool by_gone;
+struct slot_senders {
+	bool any_alive;
+	bool any_ended;
 };
 
 static bool is_intended(const struct mu_unit_pages *pages, union mu_intent intent)
@@ -18,15 +18,15 @@ static bool is_intended(const struct mu_unit_pages *pages, union mu_intent inten
 	return smp_load_acquire(&pages->control.link_intent.word) == intent.word; /* as above */
 }
 
-static struct verdict find_senders(struct mu_domain *domain, union mu_intent intent)
+static struct slot_senders find_senders(struct mu_domain *domain, union mu_intent intent)
 {
-	struct verdict verdict = { 0 };
+	struct slot_senders senders = { 0 };
 
 	pthread_mutex_lock(&domain->lock);
-	for (uint32_t place = 0; place < mu_node.job.nr_places; place++) {
-		uint32_t task = job_task_at(&mu_node.job, place);
-		bool gone = mu_task_has_ended(task);
-		uint64_t units = READ_ONCE(domain->roster->members[place].units);
+	for (uint32_t local_rank = 0; local_rank < mu_node.job.nr_local_ranks; local_rank++) {
+		uint32_t task = job_task_at(&mu_node.job, local_rank);
+		bool ended = mu_task_has_ended(task);
+		uint64_t units = READ_ONCE(domain->member_table->members[local_rank].units);
 
 		for (; units; units &= units - 1) {
 			uint32_t endpoint = mu_endpoint(task, __builtin_ctzll(units));
@@ -34,44 +34,45 @@ static struct verdict find_senders(struct mu_domain *domain, union mu_intent int
 
 			if (pages && !is_intended(pages, intent))
 				continue;
-			verdict.by_gone |= gone;
-			verdict.by_living |= !gone;
+			senders.any_ended |= ended;
+			senders.any_alive |= !ended;
 		}
 	}
 	pthread_mutex_unlock(&domain->lock);
-	return verdict;
+	return senders;
 }
 
-static bool mend(struct mu_unit *unit, const struct mu_fifo *fifo)
+static bool recover(struct mu_unit *unit, const struct mu_fifo *fifo)
 {
 	struct mu_suspect *suspect = &unit->suspects[fifo->number];
 	union mu_position head = mu_position_of(&fifo->ring->head);
 	union mu_position tail = mu_position_of(&fifo->ring->tail);
 	union mu_intent intent = { .fifo = mu_intent_fifo(unit->endpoint, fifo->number) };
-	struct verdict verdict;
+	struct slot_senders senders;
 
-	/* A void packet does not say what lines its sender had taken. */
+	/* A void packet does not record its sender's spill lines, so free those here. */
 	if (head.slot == tail.slot && head.line != tail.line) {
 		mu_fifo_release(fifo, tail, 0, 0);
-		mu_alert_room_waiters(unit->pages);
+		mu_wake_space_waiters(unit->pages);
 	}
 	if (head.slot == tail.slot || mu_fifo_ready(fifo))
 		return false;
 	if (!suspect->since_ns || suspect->slot != head.slot)
 		*suspect = (struct mu_suspect){ head.slot, now_ns() };
-	if (now_ns() - suspect->since_ns < PATIENCE_NS)
+	if (now_ns() - suspect->since_ns < GRACE_NS)
 		return true;
 
 	intent.slot = head.slot;
-	verdict = find_senders(unit->domain, intent);
-	if (verdict.by_gone && !verdict.by_living && !mu_fifo_ready(fifo))
+	senders = find_senders(unit->domain, intent);
+	if (senders.any_ended && !senders.any_alive && !mu_fifo_ready(fifo))
 		mu_slot_publish(mu_slot_at(fifo, head.slot), head.slot,
 				mu_label(MU_PACKET_VOID, 0, 0, 0), unit->endpoint);
 	suspect->since_ns = now_ns();
 	return true;
 }
 
-bool mu_mend_orphan(struct mu_unit *unit, const struct mu_fifo *fifo, enum mu_claim claimant)
+bool mu_recover_abandoned_slot(struct mu_unit *unit, const struct mu_fifo *fifo,
+			       enum mu_claim claimant)
 {
 	bool suspicious;
 
@@ -79,10 +80,10 @@ bool mu_mend_orphan(struct mu_unit *unit, const struct mu_fifo *fifo, enum mu_cl
 	    mu_position_of(&fifo->ring->head).word == mu_position_of(&fifo->ring->tail).word)
 		return false;
 	if (fifo->number == MU_FIFO_RECEPTION)
-		return mend(unit, fifo);
+		return recover(unit, fifo);
 	if (!mu_try_claim(unit, claimant))
 		return true;
-	suspicious = mend(unit, fifo);
+	suspicious = recover(unit, fifo);
 	mu_unclaim(unit);
 	return suspicious;
 }

@@ -10,9 +10,10 @@
 #include "lib/mu/fifo/unit.h"
 
 /*
- * For the owner on its reception FIFO, and for either role on the service FIFO. Returns true
- * while a slot is under suspicion, so that the caller does not sleep long.
+ * The owner calls this for its reception FIFO, and either role for the service FIFO. Returns true
+ * while a slot may be abandoned, so that the caller does not sleep long.
  */
-bool mu_mend_orphan(struct mu_unit *unit, const struct mu_fifo *fifo, enum mu_claim claimant);
+bool mu_recover_abandoned_slot(struct mu_unit *unit, const struct mu_fifo *fifo,
+			       enum mu_claim claimant);
 
 #endif

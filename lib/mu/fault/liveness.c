@@ -11,9 +11,9 @@
 
 #define PERIOD_NS (250 * NSEC_PER_MSEC)
 
-int64_t mu_vigil_period(void)
+int64_t mu_liveness_period(void)
 {
-	return mu_node.backing->sees_deaths || mu_node.job.nr_places == 1 ? -1 : PERIOD_NS;
+	return mu_node.backing->sees_deaths || mu_node.job.nr_local_ranks == 1 ? -1 : PERIOD_NS;
 }
 
 static bool has_robust_mutexes(void)
@@ -24,78 +24,78 @@ static bool has_robust_mutexes(void)
 	return !syscall(SYS_get_robust_list, 0, &head, &bytes);
 }
 
-static struct flock record_of(uint32_t place)
+static struct flock record_of(uint32_t local_rank)
 {
 	return (struct flock){ .l_type = F_WRLCK,
 			       .l_whence = SEEK_SET,
-			       .l_start = place,
+			       .l_start = local_rank,
 			       .l_len = 1 };
 }
 
-void mu_vigil_begin(void)
+void mu_liveness_start(void)
 {
-	struct mu_commons_task *self = &mu_node.commons->tasks[mu_node.job.place];
-	struct flock record = record_of(mu_node.job.place);
+	struct mu_shared_task *self = &mu_node.shared->tasks[mu_node.job.local_rank];
+	struct flock record = record_of(mu_node.job.local_rank);
 	pthread_mutexattr_t attributes;
 
-	if (mu_vigil_period() < 0)
+	if (mu_liveness_period() < 0)
 		return;
-	self->locks_record = !has_robust_mutexes() && !fcntl(mu_node.fd, F_SETLK, &record);
-	if (self->locks_record)
+	self->uses_record_lock = !has_robust_mutexes() && !fcntl(mu_node.fd, F_SETLK, &record);
+	if (self->uses_record_lock)
 		return;
 	pthread_mutexattr_init(&attributes);
 	pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
 	pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-	pthread_mutex_init(&self->life, &attributes);
+	pthread_mutex_init(&self->liveness_mutex, &attributes);
 	pthread_mutexattr_destroy(&attributes);
-	pthread_mutex_lock(&self->life);
+	pthread_mutex_lock(&self->liveness_mutex);
 }
 
-static void publish_end(uint32_t place)
+static void publish_end(uint32_t local_rank)
 {
-	struct mu_task_status *status = &mu_node.status->tasks[place];
+	struct mu_task_status *status = &mu_node.status->tasks[local_rank];
 	uint32_t running = MU_TASK_RUNNING;
 
 	try_cmpxchg(&status->state, &running, MU_TASK_DEAD); /* pairs with mu_task_state() */
 	smp_store_release(&status->ended, 1); /* DEPART, pairs with mu_task_has_ended() */
-	mu_announce_departure();
+	mu_announce_exit();
 }
 
-/* Should the finder die too before it has told anyone, the next one finds both. */
-static void look_at(uint32_t place)
+/* If the task that detects a death dies before announcing it, the next check detects both. */
+static void check_task(uint32_t local_rank)
 {
-	uint32_t task = job_task_at(&mu_node.job, place);
-	struct mu_commons_task *other = &mu_node.commons->tasks[place];
-	struct flock record = record_of(place);
+	uint32_t task = job_task_at(&mu_node.job, local_rank);
+	struct mu_shared_task *other = &mu_node.shared->tasks[local_rank];
+	struct flock record = record_of(local_rank);
 
 	if (mu_task_state(task) == MU_TASK_ABSENT || mu_task_has_ended(task))
 		return;
-	if (other->locks_record) {
+	if (other->uses_record_lock) {
 		if (!fcntl(mu_node.fd, F_GETLK, &record) && record.l_type == F_UNLCK)
-			publish_end(place);
-	} else if (pthread_mutex_trylock(&other->life) == EOWNERDEAD) {
-		publish_end(place);
-		pthread_mutex_unlock(&other->life);
+			publish_end(local_rank);
+	} else if (pthread_mutex_trylock(&other->liveness_mutex) == EOWNERDEAD) {
+		publish_end(local_rank);
+		pthread_mutex_unlock(&other->liveness_mutex);
 	}
 }
 
-void mu_vigil_look(void)
+void mu_liveness_check(void)
 {
-	uint32_t *looks = &mu_node.commons->vigil_looks;
-	static uint32_t looks_seen;
+	uint32_t *checks = &mu_node.shared->liveness_checks;
+	static uint32_t checks_seen;
 	static int64_t next_ns;
 	int64_t now;
 
-	if (mu_vigil_period() < 0)
+	if (mu_liveness_period() < 0)
 		return;
 	now = now_ns();
 	if (now < next_ns)
 		return;
 	next_ns = now + PERIOD_NS * 3 / 4;
-	if (!try_cmpxchg(looks, &looks_seen, looks_seen + 1))
+	if (!try_cmpxchg(checks, &checks_seen, checks_seen + 1))
 		return;
-	looks_seen++;
-	for (uint32_t place = 0; place < mu_node.job.nr_places; place++)
-		if (place != mu_node.job.place)
-			look_at(place);
+	checks_seen++;
+	for (uint32_t local_rank = 0; local_rank < mu_node.job.nr_local_ranks; local_rank++)
+		if (local_rank != mu_node.job.local_rank)
+			check_task(local_rank);
 }

@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: MIT
 #include "lib/mu/fifo/admission.h"
 
-struct mu_candidate *mu_candidate_for(struct mu_candidates *candidates,
-				      const struct mu_range *range)
+struct mu_admission_entry *mu_admission_lookup(struct mu_admission_table *table,
+					       const struct mu_range *range)
 {
-	struct mu_candidate *candidate = candidates->latest;
+	struct mu_admission_entry *entry = table->latest;
 
-	for (; candidate < candidates->latest + MU_NR_CANDIDATES; candidate++)
-		if (mu_range_covers(&candidate->range, range) &&
-		    mu_range_covers(range, &candidate->range))
-			return candidate;
-	candidate = &candidates->latest[candidates->nr_added++ % MU_NR_CANDIDATES];
-	*candidate = (struct mu_candidate){ *range, 0 };
-	return candidate;
+	for (; entry < table->latest + MU_ADMISSION_ENTRIES; entry++)
+		if (mu_range_covers(&entry->range, range) && mu_range_covers(range, &entry->range))
+			return entry;
+	entry = &table->latest[table->nr_added++ % MU_ADMISSION_ENTRIES];
+	*entry = (struct mu_admission_entry){ *range, 0 };
+	return entry;
 }

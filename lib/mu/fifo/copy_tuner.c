@@ -7,84 +7,88 @@
 #include <emmintrin.h>
 #endif
 
-/* Work is counted in bytes, and a chunk is this much before its first. */
+/* Work is counted in bytes, and each chunk adds this much as its fixed cost. */
 #define CHUNK_WORK 2048
 
-/* Several times round a service FIFO, so that a lap has the reader's pace and not the writer's. */
-#define LAP_WORK (4 << 20)
+/* A sample fills a service FIFO several times, so it measures the reader's speed too. */
+#define SAMPLE_WORK (4 << 20)
 
-/* A settled way that is plainly slow need not finish its lap. */
-#define SLOW_LAP_TICKS 2000000
+/* A sample of the best mode ends early if it has already taken this long. */
+#define SLOW_SAMPLE_TICKS 2000000
 
-/* A chunk's time is mostly this, and its copy at both ends. More than that is the program's. */
+/* A chunk takes about a round trip plus its copies. Any more is put down to the program. */
 #define ROUND_TRIP_TICKS 8000
 #define COPIES_PER_CHUNK 4
 
 /* No copy of a chunk takes so long: the writer was off its CPU. */
 #define PREEMPTED_TICKS 500000
 
-/* The laps between two trials double with each that is lost. */
+/* Each lost trial doubles the number of samples between trials, this many times at most. */
 #define MAX_LOSSES 5
 
-static int64_t with_handicap(int64_t ticks, enum mu_way way)
+static int64_t with_handicap(int64_t ticks, enum mu_copy_mode mode)
 {
-	return ticks * (16 + way);
+	return ticks * (16 + mode);
 }
 
-static void end_trial(struct mu_pace *pace, int64_t lap_ticks)
+static void end_trial(struct mu_tuner_state *state, int64_t sample_ticks)
 {
-	if (with_handicap(lap_ticks, pace->way) <
-	    with_handicap(pace->settled_ticks, pace->settled_way)) {
-		pace->settled_way = pace->way;
-		pace->settled_ticks = lap_ticks;
-		pace->losses = 0;
+	if (with_handicap(sample_ticks, state->mode) <
+	    with_handicap(state->best_ticks, state->best_mode)) {
+		state->best_mode = state->mode;
+		state->best_ticks = sample_ticks;
+		state->losses = 0;
 	} else {
-		pace->way = pace->settled_way;
-		pace->losses += pace->losses < MAX_LOSSES;
+		state->mode = state->best_mode;
+		state->losses += state->losses < MAX_LOSSES;
 	}
 }
 
-static void end_lap(struct mu_pace *pace, int64_t lap_ticks)
+static void end_sample(struct mu_tuner_state *state, int64_t sample_ticks)
 {
-	/* One of the two has been moved to another core, most likely. */
-	if (lap_ticks > 2 * pace->settled_ticks || 2 * lap_ticks < pace->settled_ticks)
-		pace->losses = 0;
-	pace->settled_ticks = lap_ticks;
-	if (++pace->laps < 1U << pace->losses || !lap_ticks)
+	/* A large change suggests that the writer or the reader has moved to another core. */
+	if (sample_ticks > 2 * state->best_ticks || 2 * sample_ticks < state->best_ticks)
+		state->losses = 0;
+	state->best_ticks = sample_ticks;
+	if (++state->samples < 1U << state->losses || !sample_ticks)
 		return;
-	pace->laps = 0;
-	pace->way = (pace->settled_way + 1 + pace->trials++ % (MU_NR_WAYS - 1)) % MU_NR_WAYS;
+	state->samples = 0;
+	state->mode = (state->best_mode + 1 + state->trials++ % (MU_NR_COPY_MODES - 1)) %
+		      MU_NR_COPY_MODES;
 }
 
-/* The first turn of a ring still pays for the way before, so a trial gets an eighth of a lap. */
-static bool is_hopeless(const struct mu_pace *pace)
+/* The first pass round a ring still pays for the previous mode, so allow 1/8 of a sample. */
+static bool is_hopeless(const struct mu_tuner_state *state)
 {
-	return pace->lap_ticks * LAP_WORK > pace->settled_ticks * (pace->lap_work + LAP_WORK / 8);
+	return state->sample_ticks * SAMPLE_WORK >
+	       state->best_ticks * (state->sample_work + SAMPLE_WORK / 8);
 }
 
-void mu_pace_note(struct mu_pace *pace, size_t bytes, int64_t began, int64_t now)
+void mu_tuner_record(struct mu_tuner_state *state, size_t bytes, int64_t began, int64_t now)
 {
-	int64_t copying = began ? now - began : 0, taken = now - pace->last_tick;
+	int64_t copying = began ? now - began : 0, elapsed = now - state->last_tick;
 	int64_t most = ROUND_TRIP_TICKS + COPIES_PER_CHUNK * copying;
-	bool on_trial = pace->way != pace->settled_way;
+	bool on_trial = state->mode != state->best_mode;
 
-	pace->last_tick = now;
-	if (taken < 0 || copying < 0 || copying > PREEMPTED_TICKS)
+	state->last_tick = now;
+	if (elapsed < 0 || copying < 0 || copying > PREEMPTED_TICKS)
 		return;
-	pace->lap_ticks += taken < most ? taken : most;
-	pace->lap_work += CHUNK_WORK + (int64_t)bytes;
-	if (pace->lap_work < LAP_WORK &&
-	    !(on_trial ? is_hopeless(pace) : pace->lap_ticks > SLOW_LAP_TICKS))
+	state->sample_ticks += elapsed < most ? elapsed : most;
+	state->sample_work += CHUNK_WORK + (int64_t)bytes;
+	if (state->sample_work < SAMPLE_WORK &&
+	    !(on_trial ? is_hopeless(state) : state->sample_ticks > SLOW_SAMPLE_TICKS))
 		return;
-	(on_trial ? end_trial : end_lap)(pace, pace->lap_ticks * LAP_WORK / pace->lap_work);
-	pace->lap_ticks = 0;
-	pace->lap_work = 0;
+	(on_trial ? end_trial : end_sample)(state,
+					    state->sample_ticks * SAMPLE_WORK / state->sample_work);
+	state->sample_ticks = 0;
+	state->sample_work = 0;
 }
 
 #ifdef __x86_64__
 /* ThreadSanitizer leaves out payload copies, whose order passes through the peer. */
-static __attribute__((no_sanitize("thread"))) void stream(uint8_t *to, const uint8_t *from,
-							  size_t bytes)
+static __attribute__((no_sanitize("thread"))) void store_nontemporal(uint8_t *to,
+								     const uint8_t *from,
+								     size_t bytes)
 {
 	const size_t line = 4 * sizeof(__m128i);
 	size_t done = min_size(-address_of(to) % line, bytes);
@@ -104,44 +108,45 @@ static __attribute__((no_sanitize("thread"))) void stream(uint8_t *to, const uin
 		memcpy(to + done, from + done, bytes - done);
 }
 
-static noinline void pack_and_stream(uint8_t *to, struct mu_view from, size_t bytes)
+static noinline void pack_nontemporal(uint8_t *to, struct mu_iter from, size_t bytes)
 {
 	_Alignas(64) uint8_t packed[4096];
 
 	for (size_t done = 0; done < bytes; done += sizeof(packed)) {
 		size_t part = min_size(bytes - done, sizeof(packed));
 
-		mu_view_copy(mu_view_of(packed), mu_view_after(from, done), part);
-		stream(to + done, packed, part);
+		mu_iter_copy(mu_iter_of(packed), mu_iter_after(from, done), part);
+		store_nontemporal(to + done, packed, part);
 	}
 }
 
-void mu_copy_past_cache(void *to, struct mu_view from, size_t bytes)
+void mu_copy_nontemporal(void *to, struct mu_iter from, size_t bytes)
 {
 	if (from.shape)
-		pack_and_stream(to, from, bytes);
+		pack_nontemporal(to, from, bytes);
 	else
-		stream(to, mu_view_start(&from), bytes);
-	_mm_sfence(); /* these stores would pass the caller's PUBLISH or POST */
+		store_nontemporal(to, mu_iter_start(&from), bytes);
+	_mm_sfence(); /* non-temporal stores could pass the caller's PUBLISH or POST */
 }
 #else
-void mu_copy_past_cache(void *to, struct mu_view from, size_t bytes)
+void mu_copy_nontemporal(void *to, struct mu_iter from, size_t bytes)
 {
-	mu_view_copy(mu_view_of(to), from, bytes);
+	mu_iter_copy(mu_iter_of(to), from, bytes);
 }
 #endif
 
-enum mu_way mu_copy_paced(struct mu_pacer *pacer, void *to, struct mu_view from, size_t bytes)
+enum mu_copy_mode mu_copy_tuned(struct mu_copy_tuner *tuner, void *to, struct mu_iter from,
+				size_t bytes)
 {
-	struct mu_pace *pace = mu_pace_for(pacer, bytes);
-	enum mu_way way = bytes < MU_PACED_BYTES ? MU_WAY_CACHED : pace->way;
-	int64_t began = mu_pace_begin(bytes);
+	struct mu_tuner_state *state = mu_tuner_state_for(tuner, bytes);
+	enum mu_copy_mode mode = bytes < MU_TUNED_BYTES ? MU_COPY_CACHED : state->mode;
+	int64_t began = mu_tuner_begin(bytes);
 
-	if (way == MU_WAY_PAST_CACHE)
-		mu_copy_past_cache(to, from, bytes);
+	if (mode == MU_COPY_NONTEMPORAL)
+		mu_copy_nontemporal(to, from, bytes);
 	else
-		mu_view_copy(mu_view_of(to), from, bytes);
-	if (bytes >= MU_PACED_BYTES)
-		mu_pace_note(pace, bytes, began, mu_pace_clock());
-	return way;
+		mu_iter_copy(mu_iter_of(to), from, bytes);
+	if (bytes >= MU_TUNED_BYTES)
+		mu_tuner_record(state, bytes, began, mu_tuner_clock());
+	return mode;
 }

@@ -6,8 +6,8 @@ static uint32_t lines_of(const struct mu_packet *packet)
 	return mu_spill_lines(packet->label.header_bytes, packet->label.data_bytes);
 }
 
-/* Looks at the receiver's line only when the senders' copy of it says no. */
-static bool has_room(const struct mu_fifo *fifo, union mu_position after)
+/* Reads the receiver's cache line only if the senders' copy of the head shows too little space. */
+static bool has_space(const struct mu_fifo *fifo, union mu_position after)
 {
 	union mu_position head = mu_position_of(&fifo->ring->head_seen);
 
@@ -21,11 +21,11 @@ static bool has_room(const struct mu_fifo *fifo, union mu_position after)
 	return true;
 }
 
-/* The slot comes last: its receiver may be polling that line. */
+/* Writes the slot last, since the receiver may be polling that cache line. */
 static always_inline void fill(const struct mu_fifo *fifo, union mu_position after, uint32_t lines,
 			       const struct mu_packet *packet, uint32_t origin)
 {
-	const struct mu_view *gather = packet->gather;
+	const struct mu_iter *gather = packet->gather;
 	struct mu_slot *slot = mu_slot_at(fifo, after.slot - 1);
 	uint32_t header_bytes = packet->label.header_bytes;
 	uint32_t data_bytes = packet->label.data_bytes;
@@ -40,17 +40,17 @@ static always_inline void fill(const struct mu_fifo *fifo, union mu_position aft
 	} else {
 		data = slot->body + mu_padded(header_bytes);
 	}
-	if (packet->way == MU_WAY_PAST_CACHE)
-		mu_copy_past_cache(data, gather ? *gather : mu_view_of(packet->data), data_bytes);
+	if (packet->mode == MU_COPY_NONTEMPORAL)
+		mu_copy_nontemporal(data, gather ? *gather : mu_iter_of(packet->data), data_bytes);
 	else if (gather)
-		mu_view_copy(mu_view_of(data), *gather, data_bytes);
+		mu_iter_copy(mu_iter_of(data), *gather, data_bytes);
 	else if (!lines)
 		mu_copy_small(data, packet->data, data_bytes);
 	else if (data_bytes)
 		memcpy(data, packet->data, data_bytes);
 	if (lines) {
 		slot->spill_end = after.line;
-		slot->body[MU_SLOT_ADVICE] = packet->way == MU_WAY_HANDED_OVER ?
+		slot->body[MU_SLOT_ADVICE] = packet->mode == MU_COPY_HANDOVER ?
 						     MU_ADVICE_TAKE_LINES :
 						     0;
 	}
@@ -60,14 +60,14 @@ static always_inline void fill(const struct mu_fifo *fifo, union mu_position aft
 }
 
 /*
- * The next packet is likely as long as the last, and its lines are in the receiver's cache. It
- * takes stores: some CPUs ignore a prefetch of a line that they can read.
+ * Fetches the spill lines for the next packet, which is likely as long as the last, out of the
+ * receiver's cache. This needs stores: some CPUs ignore a prefetch of a line that they can read.
  */
 static void take_lines_back(const struct mu_fifo *lane, union mu_position next, uint32_t lines)
 {
 	uint8_t *spill = lane->spill + mu_spill_offset(next.line, lines, lane->lines);
 
-	if (!has_room(lane, next))
+	if (!has_space(lane, next))
 		return;
 	for (uint32_t line = 0; line < lines; line++)
 		WRITE_ONCE(spill[(size_t)line * MU_LINE_BYTES], 0);
@@ -79,12 +79,12 @@ bool mu_fifo_write_lane(const struct mu_fifo *lane, const struct mu_packet *pack
 	union mu_position tail = { .word = READ_ONCE(lane->ring->tail.word) };
 	union mu_position after = mu_tail_after(tail, lines, lane->lines);
 
-	if (!has_room(lane, after))
+	if (!has_space(lane, after))
 		return false;
 	WRITE_ONCE(lane->ring->tail.word, after.word);
 	fill(lane, after, lines, packet, origin);
-	/* A gather is bound by its own misses, and these would add to them. */
-	if (lines && packet->way == MU_WAY_CACHED && !packet->gather)
+	/* A gather is limited by its own cache misses, and these stores would add to them. */
+	if (lines && packet->mode == MU_COPY_CACHED && !packet->gather)
 		take_lines_back(lane, mu_tail_after(after, lines, lane->lines), lines);
 	return true;
 }
@@ -99,11 +99,11 @@ bool mu_fifo_write_shared(const struct mu_fifo *fifo, const struct mu_packet *pa
 
 	for (;;) {
 		after = mu_tail_after(tail, lines, fifo->lines);
-		if (likely(has_room(fifo, after))) {
+		if (likely(has_space(fifo, after))) {
 			next.slot = tail.slot;
-			/* INTEND, pairs with is_intended() in orphan.c: after our last PUBLISH. */
+			/* INTEND, pairs with is_intended(): follows our last PUBLISH. */
 			smp_store_release(&intent->word, next.word);
-			/* RESERVE, pairs with loads of the tail: who sees it sees the intent. */
+			/* RESERVE, pairs with mu_position_of(): orders the intent first. */
 			if (likely(try_cmpxchg(&fifo->ring->tail.word, &tail.word, after.word)))
 				break;
 			continue;

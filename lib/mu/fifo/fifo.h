@@ -23,8 +23,8 @@ struct mu_packet {
 	union mu_label label;
 	const void *header;
 	const void *data;
-	const struct mu_view *gather; /* if not NULL, in place of .data; never queued */
-	uint8_t way;		      /* an enum mu_way */
+	const struct mu_iter *gather; /* if not NULL, in place of .data; never queued */
+	uint8_t mode;		      /* an enum mu_copy_mode */
 };
 
 static inline struct mu_fifo mu_fifo_at(struct mu_unit_pages *pages, uint32_t number)
@@ -60,7 +60,7 @@ static inline struct mu_slot *mu_slot_at(const struct mu_fifo *fifo, uint32_t po
 	return &fifo->slots[position % MU_FIFO_SLOTS];
 }
 
-/* A packet that is all header. */
+/* Makes a packet that has a header and no data. */
 static inline struct mu_packet mu_header_packet(uint8_t kind, const void *header, size_t bytes)
 {
 	return (struct mu_packet){ .label = mu_label(kind, 0, bytes, 0), .header = header };
@@ -75,7 +75,7 @@ static always_inline void mu_slot_publish(struct mu_slot *slot, uint32_t positio
 	smp_store_release(&slot->label.word, label.word);
 }
 
-/* Both return false if there is no room. *@position is then the one after the packet. */
+/* Both return false if the FIFO is full. On success *@position is the slot after the packet. */
 bool mu_fifo_write_lane(const struct mu_fifo *lane, const struct mu_packet *packet,
 			uint32_t origin);
 bool mu_fifo_write_shared(const struct mu_fifo *fifo, const struct mu_packet *packet,
@@ -91,7 +91,7 @@ static always_inline bool mu_fifo_peek(const struct mu_fifo *fifo, uint32_t posi
 	return label->stamp == mu_stamp(position);
 }
 
-/* A hint for anybody; only the receiver can rely on it. */
+/* Whether a packet is at the head. For any thread but the receiver this is only a hint. */
 static always_inline bool mu_fifo_ready(const struct mu_fifo *fifo)
 {
 	union mu_position head = { .word = READ_ONCE(fifo->ring->head.word) };
@@ -123,11 +123,11 @@ static always_inline union mu_position mu_fifo_open(const struct mu_fifo *fifo,
 	return head;
 }
 
-/* When the receiver has finished with a packet that mu_fifo_open() found at @position. */
+/* Call when the receiver has finished with a packet that mu_fifo_open() found at @position. */
 static always_inline void mu_fifo_close(const struct mu_fifo *fifo, uint32_t position,
 					const struct mu_packet *packet)
 {
-	if (unlikely(packet->label.data_bytes >= MU_PACED_BYTES) &&
+	if (unlikely(packet->label.data_bytes >= MU_TUNED_BYTES) &&
 	    mu_slot_at(fifo, position)->body[MU_SLOT_ADVICE] == MU_ADVICE_TAKE_LINES)
 		mu_take_lines(packet->data, packet->label.data_bytes);
 }
@@ -151,7 +151,7 @@ static inline bool mu_ring_passed(const struct mu_ring *ring, uint32_t position)
 	return ahead - 1 >= MU_FIFO_SLOTS || ahead > mu_position_of(&ring->tail).slot - head;
 }
 
-/* Whether any slot is reserved or unread. It costs the senders a cache miss. */
+/* Whether any slot is reserved or unread. The test costs the senders a cache miss. */
 static inline bool mu_ring_occupied(const struct mu_ring *ring)
 {
 	return mu_position_of(&ring->head).slot != mu_position_of(&ring->tail).slot;

@@ -20,8 +20,9 @@ bool mu_retire_lane(struct mu_unit *unit, uint32_t lane, mu_deliver_fn deliver)
 }
 
 /*
- * A lane is read only from its open on, which follows the sender's earlier messages in the FIFO.
- * It is drained at its close, which precedes the later ones. So a sender's order holds throughout.
+ * The receiver starts to read a lane at its open packet, which follows the sender's earlier
+ * messages in the reception FIFO. It drains the lane at the close packet, which precedes the later
+ * messages. So a sender's messages stay in order.
  */
 bool mu_receive_control(struct mu_unit *unit, union mu_label label, mu_deliver_fn deliver)
 {

@@ -8,17 +8,17 @@
 
 #include "lib/mu/fifo/unit.h"
 
-/* A FIFO's turn, in lines: room is given back, and other FIFOs are heard, at least this often. */
+/* The length of a FIFO's turn, in lines. After it, space is released and other FIFOs are read. */
 #define MU_RECEIVE_BUDGET 128
 
 /* Returns false to leave the packet where it is, for a later turn. */
 typedef bool (*mu_deliver_fn)(struct mu_unit *unit, const struct mu_packet *packet,
 			      uint32_t origin);
 
-/* Acts on the MU's own packets. Returns false if it must be called again later. */
+/* Handles the packets that open and close lanes. Returns false if it must be called again later. */
 bool mu_receive_control(struct mu_unit *unit, union mu_label label, mu_deliver_fn deliver);
 
-/* Drains a lane whose sender has let go of it or is gone, and frees it. False as above. */
+/* Drains and frees a lane whose sender has closed it or exited. Returns false for a retry. */
 bool mu_retire_lane(struct mu_unit *unit, uint32_t lane, mu_deliver_fn deliver);
 
 static inline bool mu_is_control(union mu_label label)
@@ -50,7 +50,7 @@ static always_inline uint32_t mu_receive_from(struct mu_unit *unit, const struct
 	}
 	if (packets) {
 		mu_fifo_release(fifo, head, packets, bytes);
-		mu_alert_room_waiters(unit->pages);
+		mu_wake_space_waiters(unit->pages);
 	}
 	return packets;
 }

@@ -14,33 +14,33 @@
 #include "lib/util/cancel.h"
 #include "lib/util/fd.h"
 
-/* Shorter transfers share the region of the aligned window around them. */
+/* Transfers shorter than LONG_BYTES share the region of the aligned window around them. */
 #define WINDOW_BYTES	   (256 << 10)
 #define LONG_BYTES	   (16 << 10)
 #define POINTS_TO_ATTACH   8 /* a short transfer scores 1, and a long one half of this */
 #define POINTS_AFTER_WASTE (-16 * POINTS_TO_ATTACH)
 #define LOCK_SPINS	   1000
-#define USES_TO_PAY	   4
+#define USES_TO_BREAK_EVEN	   4
 #define LOOKUPS_TO_IDLE	   1024 /* so that too large a working set does not evict itself */
 
-struct region {
+struct cached_region {
 	struct mu_range range; /* empty while the entry is free */
 	uint8_t *mapped;
 	uint64_t uses, last_use;
-	uint32_t holds;
+	uint32_t refs;
 	bool retired;		/* to be detached when it is no longer in use */
-	struct mu_range wanted; /* what it was attached for */
+	struct mu_range wanted; /* the request that caused the attachment */
 };
 
 struct mu_region_cache {
-	uint32_t lock; /* the role's against the engine, which only tries it */
+	uint32_t lock;	 /* between the role and the engine, which only tries it */
 	uint32_t *stale; /* a word for each region */
 	uint64_t stale_offset;
 	uint64_t lookups;
-	uint64_t *reaching_since; /* in lookups */
+	uint64_t *in_use_since; /* a value of .lookups, or 0 */
 	uint32_t latest;
-	struct region regions[MU_UNIT_REGIONS];
-	struct mu_candidates candidates;
+	struct cached_region regions[MU_UNIT_REGIONS];
+	struct mu_admission_table admissions;
 };
 
 static uint64_t mapped_bytes; /* by all caches */
@@ -67,18 +67,18 @@ static void unlock(struct mu_region_cache *cache)
 
 static bool is_stale(const struct mu_region_cache *cache, uint32_t index)
 {
-	/* Pairs with STALE in the driver. The news that led us here came after any change. */
+	/* Pairs with STALE in the driver, which precedes any message about the changed memory. */
 	return smp_load_acquire(&cache->stale[index]);
 }
 
-static bool is_being_reached(const struct mu_region_cache *cache, const struct region *region)
+static bool is_in_use(const struct mu_region_cache *cache, const struct cached_region *region)
 {
-	uint64_t since = smp_load_acquire(cache->reaching_since); /* pairs with LEAVE */
+	uint64_t since = smp_load_acquire(cache->in_use_since); /* pairs with LEAVE */
 
 	return since && region->last_use >= since;
 }
 
-static void unmap(const struct region *region)
+static void unmap(const struct cached_region *region)
 {
 	if (!region->mapped)
 		return;
@@ -86,41 +86,42 @@ static void unmap(const struct region *region)
 	atomic_sub(&mapped_bytes, region->range.bytes);
 }
 
-static void detach(const struct mu_region_cache *cache, struct region *region)
+static void detach(const struct mu_region_cache *cache, struct cached_region *region)
 {
-	if (region->holds || is_being_reached(cache, region)) {
+	if (region->refs || is_in_use(cache, region)) {
 		region->retired = true;
 		return;
 	}
 	unmap(region);
-	*region = (struct region){ 0 };
+	*region = (struct cached_region){ 0 };
 }
 
-static struct mu_candidate *candidate_for(struct mu_region_cache *cache, struct mu_range range)
+static struct mu_admission_entry *admission_for(struct mu_region_cache *cache,
+						struct mu_range range)
 {
 	if (range.bytes < LONG_BYTES) {
 		range.start &= -(uint64_t)WINDOW_BYTES;
 		range.bytes = WINDOW_BYTES;
 	}
-	return mu_candidate_for(&cache->candidates, &range);
+	return mu_admission_lookup(&cache->admissions, &range);
 }
 
-static void note_stale(struct mu_region_cache *cache, struct region *region)
+static void note_stale(struct mu_region_cache *cache, struct cached_region *region)
 {
 	if (!region->mapped || region->retired)
 		return;
-	if (region->uses < USES_TO_PAY)
-		candidate_for(cache, region->wanted)->points = POINTS_AFTER_WASTE;
+	if (region->uses < USES_TO_BREAK_EVEN)
+		admission_for(cache, region->wanted)->points = POINTS_AFTER_WASTE;
 	region->retired = true;
 }
 
-/* Lets go of retired regions, and if @short_of_pins of idle ones. Returns a free entry, or -1. */
-static int make_room(struct mu_region_cache *cache, bool short_of_pins)
+/* Detaches retired regions, and idle ones if @short_of_pins. Returns a free entry, or -1. */
+static int make_space(struct mu_region_cache *cache, bool short_of_pins)
 {
-	int vacant = -1, oldest = 0;
+	int unused = -1, oldest = 0;
 
 	for (int i = 0; i < MU_UNIT_REGIONS; i++) {
-		struct region *region = &cache->regions[i];
+		struct cached_region *region = &cache->regions[i];
 		bool idle = cache->lookups - region->last_use >= LOOKUPS_TO_IDLE;
 
 		if (is_stale(cache, i))
@@ -128,12 +129,12 @@ static int make_room(struct mu_region_cache *cache, bool short_of_pins)
 		if (region->retired || (idle && short_of_pins))
 			detach(cache, region);
 		if (!region->mapped)
-			vacant = i;
+			unused = i;
 		if (region->last_use < cache->regions[oldest].last_use)
 			oldest = i;
 	}
-	if (vacant >= 0 || cache->lookups - cache->regions[oldest].last_use < LOOKUPS_TO_IDLE)
-		return vacant;
+	if (unused >= 0 || cache->lookups - cache->regions[oldest].last_use < LOOKUPS_TO_IDLE)
+		return unused;
 	detach(cache, &cache->regions[oldest]);
 	return cache->regions[oldest].mapped ? -1 : oldest;
 }
@@ -147,10 +148,10 @@ static uint64_t limit_of(int resource)
 }
 
 /*
- * Regions only save time, so they leave the process's limits to what it cannot do without. They count
- * in VmPin, which the kernel checks against RLIMIT_MEMLOCK when a link registers memory.
+ * Regions only save time, so they must not use up limits that the process needs. They count in
+ * VmPin, which the kernel checks against RLIMIT_MEMLOCK when a link registers memory.
  */
-static bool can_afford(uint64_t bytes)
+static bool fits_budget(uint64_t bytes)
 {
 	bytes += READ_ONCE(mapped_bytes);
 	if (bytes > MU_TRANSFERS_BUDGET && limit_of(RLIMIT_AS) != RLIM_INFINITY)
@@ -158,13 +159,13 @@ static bool can_afford(uint64_t bytes)
 	return !mu_spans_nodes() || !net_limits()->pins || bytes <= limit_of(RLIMIT_MEMLOCK) / 8;
 }
 
-/* Returns 0 or a negative errno, which is nobody's error: the bytes will go another way. */
+/* Returns 0 or a negative errno. Failure sets no error text: the transfer takes another path. */
 static int attach(struct mu_region_cache *cache, int index, const struct mu_range *wanted)
 {
 	struct mu_region_attach request = {
 		.size = sizeof(request),
 		.flags = wanted->access == MU_WRITE ? MU_REGION_F_WRITE : MU_REGION_F_THRIFTY,
-		.task = wanted->place,
+		.task = wanted->local_rank,
 		.window = wanted->bytes < LONG_BYTES ? WINDOW_BYTES : 0,
 		.address = wanted->start,
 		.bytes = wanted->bytes,
@@ -174,7 +175,7 @@ static int attach(struct mu_region_cache *cache, int index, const struct mu_rang
 	void *mapped;
 	int fd;
 
-	if (!can_afford(request.window ?: request.bytes))
+	if (!fits_budget(request.window ?: request.bytes))
 		return -EDQUOT;
 	fd = fd_above_stdio(ioctl(mu_node.fd, MU_IOCTL_REGION_ATTACH, &request));
 	if (fd < 0)
@@ -183,8 +184,9 @@ static int attach(struct mu_region_cache *cache, int index, const struct mu_rang
 	close_nocancel(fd);
 	if (mapped == MAP_FAILED)
 		return -ENOMEM;
-	cache->regions[index] = (struct region){
-		.range = { wanted->place, wanted->access, request.out_address, request.out_bytes },
+	cache->regions[index] = (struct cached_region){
+		.range = { wanted->local_rank, wanted->access, request.out_address,
+			   request.out_bytes },
 		.mapped = mapped,
 		.wanted = *wanted,
 	};
@@ -192,22 +194,22 @@ static int attach(struct mu_region_cache *cache, int index, const struct mu_rang
 	return 0;
 }
 
-/* Returns the entry of a new region for @wanted, if its time has come, or -1. */
-static int consider(struct mu_region_cache *cache, const struct mu_range *wanted)
+/* Scores a use of @wanted, and attaches it if it has enough points. Returns its entry, or -1. */
+static int try_admit(struct mu_region_cache *cache, const struct mu_range *wanted)
 {
-	struct mu_candidate *candidate = candidate_for(cache, *wanted);
+	struct mu_admission_entry *admission = admission_for(cache, *wanted);
 	int index, err;
 
-	candidate->points += wanted->bytes < LONG_BYTES ? 1 : POINTS_TO_ATTACH / 2;
-	if (candidate->points < POINTS_TO_ATTACH)
+	admission->points += wanted->bytes < LONG_BYTES ? 1 : POINTS_TO_ATTACH / 2;
+	if (admission->points < POINTS_TO_ATTACH)
 		return -1;
-	index = make_room(cache, false);
+	index = make_space(cache, false);
 	err = index < 0 ? -ENOSPC : attach(cache, index, wanted);
 	if (err == -EDQUOT) {
-		make_room(cache, true);
+		make_space(cache, true);
 		err = attach(cache, index, wanted);
 	}
-	candidate_for(cache, *wanted)->points = err ? POINTS_AFTER_WASTE : 0;
+	admission_for(cache, *wanted)->points = err ? POINTS_AFTER_WASTE : 0;
 	if (err)
 		return -1;
 	for (int i = 0; i < MU_UNIT_REGIONS; i++)
@@ -221,7 +223,7 @@ static int look_up(struct mu_region_cache *cache, const struct mu_range *wanted)
 {
 	for (uint32_t n = 0; n < MU_UNIT_REGIONS; n++) {
 		uint32_t index = (cache->latest + n) % MU_UNIT_REGIONS;
-		struct region *region = &cache->regions[index];
+		struct cached_region *region = &cache->regions[index];
 
 		if (!mu_range_covers(&region->range, wanted) || region->retired)
 			continue;
@@ -230,7 +232,7 @@ static int look_up(struct mu_region_cache *cache, const struct mu_range *wanted)
 		note_stale(cache, region);
 		detach(cache, region);
 	}
-	return consider(cache, wanted);
+	return try_admit(cache, wanted);
 }
 
 static struct mu_region_cache *cache_of(struct mu_unit *unit, enum mu_role role)
@@ -245,15 +247,15 @@ static struct mu_region_cache *cache_of(struct mu_unit *unit, enum mu_role role)
 	cache->stale = unit->pages->control.stale[role];
 	cache->stale_offset = mu_segment_offset(unit->segment) +
 			      ((char *)cache->stale - (char *)unit->pages);
-	cache->reaching_since = &unit->reaching_since[role];
+	cache->in_use_since = &unit->in_use_since[role];
 	smp_store_release(&unit->regions[role], cache); /* pairs with mu_regions_drop_stale() */
 	return cache;
 }
 
-void *mu_region_reach(struct mu_unit *unit, enum mu_role role, uint32_t place, uint64_t address,
-		      uint64_t bytes, enum mu_access access)
+void *mu_region_map(struct mu_unit *unit, enum mu_role role, uint32_t local_rank, uint64_t address,
+		    uint64_t bytes, enum mu_access access)
 {
-	struct mu_range wanted = { place, access, address, bytes };
+	struct mu_range wanted = { local_rank, access, address, bytes };
 	struct mu_region_cache *cache = cache_of(unit, role);
 	uint8_t *mapped = NULL;
 	int index;
@@ -265,13 +267,13 @@ void *mu_region_reach(struct mu_unit *unit, enum mu_role role, uint32_t place, u
 	cache->lookups += bytes < LONG_BYTES ? 1 : 8;
 	index = look_up(cache, &wanted);
 	if (index >= 0) {
-		struct region *region = &cache->regions[index];
+		struct cached_region *region = &cache->regions[index];
 
 		cache->latest = index;
 		region->uses++;
 		region->last_use = cache->lookups;
-		if (!unit->reaching_since[role])
-			WRITE_ONCE(unit->reaching_since[role], cache->lookups);
+		if (!unit->in_use_since[role])
+			WRITE_ONCE(unit->in_use_since[role], cache->lookups);
 		mapped = region->mapped + (address - region->range.start);
 	}
 	unlock(cache);
@@ -280,45 +282,48 @@ void *mu_region_reach(struct mu_unit *unit, enum mu_role role, uint32_t place, u
 
 _Static_assert(MU_UNIT_REGIONS <= 64, "a hold has a bit for each region");
 
-uint64_t mu_regions_hold(struct mu_unit *unit)
+uint64_t mu_regions_get(struct mu_unit *unit)
 {
 	struct mu_region_cache *cache = unit->regions[MU_ROLE_OWNER];
-	uint64_t hold = 0;
+	uint64_t mask = 0;
 
-	if (!unit->reaching_since[MU_ROLE_OWNER])
+	if (!unit->in_use_since[MU_ROLE_OWNER])
 		return 0;
 	lock(cache);
 	for (int i = 0; i < MU_UNIT_REGIONS; i++) {
-		if (!is_being_reached(cache, &cache->regions[i]))
+		if (!is_in_use(cache, &cache->regions[i]))
 			continue;
-		cache->regions[i].holds++;
-		hold |= UINT64_C(1) << i;
+		cache->regions[i].refs++;
+		mask |= UINT64_C(1) << i;
 	}
 	unlock(cache);
-	mu_regions_leave(unit, MU_ROLE_OWNER);
-	return hold;
+	mu_regions_end_use(unit, MU_ROLE_OWNER);
+	return mask;
 }
 
-void mu_regions_release(struct mu_unit *unit, uint64_t hold)
+void mu_regions_put(struct mu_unit *unit, uint64_t mask)
 {
 	struct mu_region_cache *cache = unit->regions[MU_ROLE_OWNER];
 
-	if (!hold)
+	if (!mask)
 		return;
 	lock(cache);
-	for (; hold; hold &= hold - 1) {
-		struct region *region = &cache->regions[__builtin_ctzll(hold)];
+	for (; mask; mask &= mask - 1) {
+		struct cached_region *region = &cache->regions[__builtin_ctzll(mask)];
 
-		if (!--region->holds && region->retired)
+		if (!--region->refs && region->retired)
 			detach(cache, region);
 	}
 	unlock(cache);
 }
 
-/* Unpinning takes long, so it is done outside the lock. The end of a hold sees to what is held. */
+/*
+ * Unpinning is slow, so it happens outside the lock. A region that still has references is left for
+ * mu_regions_put() to detach.
+ */
 static bool drop_if_stale(struct mu_region_cache *cache, int index)
 {
-	struct region *region = &cache->regions[index], dropped = { 0 };
+	struct cached_region *region = &cache->regions[index], dropped = { 0 };
 	bool done = true;
 
 	if (!is_stale(cache, index))
@@ -327,10 +332,10 @@ static bool drop_if_stale(struct mu_region_cache *cache, int index)
 		return false;
 	if (is_stale(cache, index)) {
 		note_stale(cache, region);
-		done = !is_being_reached(cache, region);
-		if (done && !region->holds) {
+		done = !is_in_use(cache, region);
+		if (done && !region->refs) {
 			dropped = *region;
-			*region = (struct region){ 0 };
+			*region = (struct cached_region){ 0 };
 			WRITE_ONCE(cache->stale[index], 0);
 		}
 	}

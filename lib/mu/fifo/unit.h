@@ -18,14 +18,14 @@
 struct mu_peer;
 struct mu_request;
 
-/* What a descriptor's counters point to. At zero it goes to its unit's .completed. */
+/* A descriptor's completion counter. At zero it is pushed on its unit's .completed. */
 struct mu_counter {
 	uint64_t remaining;
-	struct link link;
-	uint32_t *tally; /* of the peer that needs our memory until then: see mu_lend() */
+	struct slist_node node;
+	uint32_t *outstanding; /* a peer's count to lower at zero, or NULL: see mu_track_rma() */
 };
 
-/* A slot at a FIFO's head that is reserved and unpublished: see orphan.h. */
+/* A slot at a FIFO's head that is reserved and unpublished: see abandoned_slot.h. */
 struct mu_suspect {
 	uint32_t slot;
 	int64_t since_ns;
@@ -41,50 +41,50 @@ struct mu_unit {
 	bool spans_nodes;
 	struct mu_fifo reception, service;
 
-	/* Between threads. */
-	struct stack completed;		     /* counters, from the executor to the owner */
-	struct stack submitted;		     /* requests, from the owner to the executor */
+	/* Shared between threads. */
+	struct stack completed;		      /* counters, from the executor to the owner */
+	struct stack submitted;		      /* requests, from the owner to the executor */
 	struct mu_peer **peers[MU_MAX_UNITS]; /* by index, then by task */
-	struct mu_peer *first_peer;	     /* all of them, newest first */
-	uint32_t visits;		     /* grows when the owner acts as the executor */
-	int relay_fd;			     /* see sleep.h; -1 until it is asked for */
+	struct mu_peer *first_peer;	      /* a list of all peers, newest first */
+	uint32_t visits;		      /* grows when the owner acts as the executor */
+	int relay_fd;			      /* see sleep.h; -1 until it is asked for */
 	bool relay_armed;
 
-	/* The owner's. */
+	/* Only the owner uses these. */
 	bool counted_asleep;
 	uint32_t nr_open_lanes;
 	struct mu_fifo open_lanes[MU_NR_LANES];
-	struct mu_peer *last_addressee; /* see mu_expect_reply(), for both */
-	const struct mu_slot *expected;
+	struct mu_peer *last_dest; /* this and the next are for mu_prefetch_reply_slot() */
+	const struct mu_slot *prefetched;
 	uint32_t submissions;
 
-	/* The executor's. */
+	/* Only the executor uses these. */
 	struct queue overflow; /* flows for which the injection FIFO has no slot */
 	struct mu_suspect suspects[MU_FIFO_LANE];
-	bool roused_owner;
+	bool woke_owner;
 
-	struct mu_request *spare[MU_NR_ROLES];
+	struct mu_request *prealloc[MU_NR_ROLES];
 	struct mu_region_cache *regions[MU_NR_ROLES];
-	uint64_t reaching_since[MU_NR_ROLES]; /* see region.h */
-	uint32_t lanes_held; /* in other units; changed by both roles */
+	uint64_t in_use_since[MU_NR_ROLES]; /* see region.h */
+	uint32_t lanes_held;		    /* in other units; changed by both roles */
 
-	/* The engine's. */
+	/* Only the engine uses these. */
 	struct mu_unit *next;
 	uint32_t visits_seen;
 
-	/* Between nodes. All but the first are under the net's lock: see arrival.c. */
-	int heat; /* rounds for which the owner goes on polling the link in each */
-	struct queue parked[MU_FIFO_LANE], asks;
-	struct link active;
+	/* For remote peers. The net's lock guards all but the first: see receive_frame.c. */
+	int hot_rounds; /* while this is not negative, the owner polls the link in every round */
+	struct queue parked[MU_FIFO_LANE], acks_owed;
+	struct slist_node active;
 	bool is_active;
 };
 
 int mu_unit_open(struct mu_unit *unit, struct mu_domain *domain, uint32_t index);
 
-/* From now on only the owner touches the unit, and the counters that it points to. */
+/* After this call only the owner touches the unit, and the counters that the unit points to. */
 void mu_unit_halt(struct mu_unit *unit);
 
-/* For a halted unit. Whatever is still queued is dropped: see mu_drain(). */
+/* Closes a halted unit. Whatever is still queued is dropped: see mu_drain(). */
 void mu_unit_close(struct mu_unit *unit);
 
 static inline struct mu_injection *mu_injection_of(const struct mu_unit *unit)
@@ -113,12 +113,12 @@ static always_inline bool mu_has_executor_work(const struct mu_unit *unit)
 }
 
 /*
- * Takes the claim and does a bounded share of the executor's work. Returns how many things
- * moved, or -EBUSY if another thread holds the claim.
+ * Takes the claim and does a bounded share of the executor's work. Returns a positive number if
+ * there was progress, 0 if there was none, or -EBUSY if another thread holds the claim.
  */
 int mu_execute(struct mu_unit *unit, enum mu_claim claimant);
 
-/* For either role. @address is that of a struct mu_counter of this unit, or 0. */
+/* Lowers a counter, in either role. @address is that of a struct mu_counter of this unit, or 0. */
 void mu_count_down(struct mu_unit *unit, uint64_t address, uint64_t amount);
 
 #endif

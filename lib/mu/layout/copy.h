@@ -7,7 +7,7 @@
 
 #include "lib/util/base.h"
 
-/* Up to a slot's body, with no call: two moves that may overlap cover each class of sizes. */
+/* Copies at most a slot's body. Two moves that may overlap cover each class of sizes. */
 static always_inline void mu_copy_small(uint8_t *to, const uint8_t *from, size_t bytes)
 {
 	if (likely(bytes == 8)) {

@@ -5,48 +5,46 @@
 
 #include "lib/mu/layout/copy.h"
 
-/* Finding one's place in a shape is paid once for this many. */
+/* The search for an offset in a shape is paid once for this many spans. */
 #define SPANS_PER_BATCH 48
 #define BLOCKS_AHEAD 32
 
-struct harvest {
+struct span_output {
 	const struct mu_run *runs;
 	struct mu_span *next, *end;
 	uint64_t left;
 };
 
-static always_inline bool wants_more(const struct harvest *harvest)
+static always_inline bool wants_more(const struct span_output *out)
 {
-	return harvest->left && harvest->next != harvest->end;
+	return out->left && out->next != out->end;
 }
 
-static always_inline void reap(struct harvest *harvest, struct mu_span span)
+static always_inline void emit(struct span_output *out, struct mu_span span)
 {
-	*harvest->next++ = span;
-	harvest->left -= span.bytes * span.count;
+	*out->next++ = span;
+	out->left -= span.bytes * span.count;
 }
 
-/* The rest of a block that has been begun, whole blocks, and the start of one more. */
-static always_inline void reap_blocks(struct harvest *harvest, struct mu_span blocks, uint64_t skip)
+/* Emits the rest of a partly skipped block, then whole blocks, then the start of one more. */
+static always_inline void emit_blocks(struct span_output *out, struct mu_span blocks, uint64_t skip)
 {
 	uint64_t whole;
 
 	if (skip) {
-		reap(harvest,
-		     (struct mu_span){ blocks.address + skip,
-				       min_size(blocks.bytes - skip, harvest->left), 1, 0 });
+		emit(out, (struct mu_span){ blocks.address + skip,
+					    min_size(blocks.bytes - skip, out->left), 1, 0 });
 		blocks.address += blocks.stride;
-		if (!--blocks.count || !wants_more(harvest))
+		if (!--blocks.count || !wants_more(out))
 			return;
 	}
-	whole = blocks.count == 1 ? harvest->left >= blocks.bytes :
-				    min_size(blocks.count, harvest->left / blocks.bytes);
+	whole = blocks.count == 1 ? out->left >= blocks.bytes :
+				    min_size(blocks.count, out->left / blocks.bytes);
 	if (whole)
-		reap(harvest,
-		     (struct mu_span){ blocks.address, blocks.bytes, whole, blocks.stride });
-	if (whole < blocks.count && wants_more(harvest))
-		reap(harvest, (struct mu_span){ blocks.address + whole * blocks.stride,
-						harvest->left, 1, 0 });
+		emit(out, (struct mu_span){ blocks.address, blocks.bytes, whole, blocks.stride });
+	if (whole < blocks.count && wants_more(out))
+		emit(out,
+		     (struct mu_span){ blocks.address + whole * blocks.stride, out->left, 1, 0 });
 }
 
 static const struct mu_run *run_holding(const struct mu_run *list, size_t length, uint64_t offset)
@@ -62,27 +60,28 @@ static const struct mu_run *run_holding(const struct mu_run *list, size_t length
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): MU_SHAPE_MAX_DEPTH bounds it. */
-static void reap_run(struct harvest *harvest, const struct mu_run *run, uint64_t origin,
+static void emit_run(struct span_output *out, const struct mu_run *run, uint64_t origin,
 		     uint64_t skip)
 {
-	const struct mu_run *list = harvest->runs + run->first, *item;
+	const struct mu_run *list = out->runs + run->first, *item;
 	uint64_t index = skip ? skip / run->bytes : 0;
-	uint64_t place = origin + run->offset + index * run->stride;
+	uint64_t address = origin + run->offset + index * run->stride;
 
 	skip -= index * run->bytes;
 	if (!run->length) {
-		reap_blocks(harvest,
-			    (struct mu_span){ place, run->bytes, run->count - index, run->stride },
+		emit_blocks(out,
+			    (struct mu_span){ address, run->bytes, run->count - index,
+					      run->stride },
 			    skip);
 		return;
 	}
 	item = skip ? run_holding(list, run->length, skip) : list;
-	for (skip -= item->start; wants_more(harvest); skip = 0) {
+	for (skip -= item->start; wants_more(out); skip = 0) {
 		if (item->length || skip)
-			reap_run(harvest, item, place, skip);
+			emit_run(out, item, address, skip);
 		else
-			reap_blocks(harvest,
-				    (struct mu_span){ place + item->offset, item->bytes,
+			emit_blocks(out,
+				    (struct mu_span){ address + item->offset, item->bytes,
 						      item->count, item->stride },
 				    0);
 		if (++item < list + run->length)
@@ -90,39 +89,39 @@ static void reap_run(struct harvest *harvest, const struct mu_run *run, uint64_t
 		if (++index == run->count)
 			return;
 		item = list;
-		place += run->stride;
+		address += run->stride;
 	}
 }
 
-size_t mu_view_spans(const struct mu_view *view, uint64_t *bytes, struct mu_span *spans,
-		     size_t room)
+size_t mu_iter_spans(const struct mu_iter *iter, uint64_t *bytes, struct mu_span *spans,
+		     size_t max_spans)
 {
-	struct harvest harvest = { .next = spans, .end = spans + room, .left = *bytes };
+	struct span_output out = { .next = spans, .end = spans + max_spans, .left = *bytes };
 
-	if (!wants_more(&harvest))
+	if (!wants_more(&out))
 		return 0;
-	if (view->shape) {
-		harvest.runs = view->shape->runs;
-		reap_run(&harvest, mu_shape_root(view->shape), view->base, view->offset);
+	if (iter->shape) {
+		out.runs = iter->shape->runs;
+		emit_run(&out, mu_shape_root(iter->shape), iter->base, iter->offset);
 	} else {
-		reap(&harvest, (struct mu_span){ view->base + view->offset, *bytes, 1, 0 });
+		emit(&out, (struct mu_span){ iter->base + iter->offset, *bytes, 1, 0 });
 	}
-	*bytes -= harvest.left;
-	return harvest.next - spans;
+	*bytes -= out.left;
+	return out.next - spans;
 }
 
 /* One side of a copy. */
 struct walker {
-	struct mu_view view; /* what comes after the batch */
+	struct mu_iter iter; /* what comes after the batch */
 	uint64_t left;
 	struct mu_span *span, *end;
-	uint64_t within; /* the span's first block */
+	uint64_t within; /* bytes already copied of the span's first block */
 	struct mu_span batch[SPANS_PER_BATCH];
 };
 
-static void start_walking(struct walker *walker, const struct mu_view *view, uint64_t bytes)
+static void start_walking(struct walker *walker, const struct mu_iter *iter, uint64_t bytes)
 {
-	walker->view = *view;
+	walker->iter = *iter;
 	walker->left = bytes;
 	walker->span = walker->batch;
 	walker->end = walker->batch;
@@ -135,8 +134,8 @@ static noinline void next_batch(struct walker *walker)
 
 	walker->span = walker->batch;
 	walker->end = walker->batch +
-		      mu_view_spans(&walker->view, &bytes, walker->batch, SPANS_PER_BATCH);
-	walker->view.offset += bytes;
+		      mu_iter_spans(&walker->iter, &bytes, walker->batch, SPANS_PER_BATCH);
+	walker->iter.offset += bytes;
 	walker->left -= bytes;
 }
 
@@ -151,25 +150,25 @@ static always_inline uint64_t pieces_ahead(const struct walker *walker, uint64_t
 	return bytes == walker->span->bytes ? walker->span->count : block_left(walker) / bytes;
 }
 
-/* Passes over the pieces, and returns where they are. */
-static always_inline struct mu_span take_pieces(struct walker *walker, uint64_t bytes,
-						uint64_t count)
+/* Advances the walker past @count pieces, and returns where they are. */
+static always_inline struct mu_span consume_pieces(struct walker *walker, uint64_t bytes,
+						   uint64_t count)
 {
 	struct mu_span *span = walker->span;
-	struct mu_span taken = { span->address + walker->within, bytes, count, span->stride };
+	struct mu_span pieces = { span->address + walker->within, bytes, count, span->stride };
 
 	if (bytes != span->bytes) {
-		taken.stride = bytes;
+		pieces.stride = bytes;
 		walker->within += bytes * count;
 		if (walker->within < span->bytes)
-			return taken;
+			return pieces;
 		walker->within = 0;
 		count = 1;
 	}
 	span->address += count * span->stride;
 	span->count -= count;
 	walker->span += !span->count;
-	return taken;
+	return pieces;
 }
 
 static always_inline void copy_each(struct mu_span to, struct mu_span from, size_t bytes)
@@ -179,7 +178,7 @@ static always_inline void copy_each(struct mu_span to, struct mu_span from, size
 
 #pragma GCC unroll 4
 	for (; to.count; to.count--, to.address += to.stride, from.address += from.stride) {
-		/* The CPU does not see far enough ahead of words that are each in another line. */
+		/* The CPU does not prefetch far enough when each word is in a different line. */
 		if (__builtin_constant_p(bytes))
 			__builtin_prefetch(pointer_to(ahead));
 		ahead += sparse.stride;
@@ -203,7 +202,7 @@ static always_inline void copy_pieces(struct mu_span to, struct mu_span from)
 		copy_each(to, from, to.bytes);
 }
 
-void mu_view_copy_shaped(const struct mu_view *to, const struct mu_view *from, uint64_t bytes)
+void mu_iter_copy_shaped(const struct mu_iter *to, const struct mu_iter *from, uint64_t bytes)
 {
 	struct walker target, source;
 
@@ -220,43 +219,45 @@ void mu_view_copy_shaped(const struct mu_view *to, const struct mu_view *from, u
 		if (target.span->count > 1 || source.span->count > 1)
 			count = min_size(pieces_ahead(&target, piece),
 					 pieces_ahead(&source, piece));
-		copy_pieces(take_pieces(&target, piece, count), take_pieces(&source, piece, count));
+		copy_pieces(consume_pieces(&target, piece, count),
+			    consume_pieces(&source, piece, count));
 		bytes -= piece * count;
 	}
 }
 
-bool mu_view_bounds(const struct mu_view *view, uint64_t bytes, uint64_t *start, uint64_t *length)
+bool mu_iter_bounds(const struct mu_iter *iter, uint64_t bytes, uint64_t *start, uint64_t *length)
 {
-	const struct mu_shape *shape = view->shape;
+	const struct mu_shape *shape = iter->shape;
 	const struct mu_run *root;
 	uint64_t first, last;
 	int64_t low = 0, high;
 
-	*start = view->base + view->offset;
+	*start = iter->base + iter->offset;
 	*length = bytes;
 	if (!shape)
 		return true;
 	root = mu_shape_root(shape);
-	first = view->offset / root->bytes;
-	last = (view->offset + bytes - 1) / root->bytes;
+	first = iter->offset / root->bytes;
+	last = (iter->offset + bytes - 1) / root->bytes;
 	high = (int64_t)shape->reach;
 	if (high <= 0 || !mu_range_repeat(&low, &high, last - first + 1, root->stride))
 		return false;
-	*start = view->base + root->offset + first * root->stride + shape->low + (uint64_t)low;
+	*start = iter->base + root->offset + first * root->stride + shape->low + (uint64_t)low;
 	*length = (uint64_t)high - (uint64_t)low;
 	return *start + *length > *start;
 }
 
-struct mu_view mu_view_excerpt(const struct mu_view *view, uint64_t *bytes, union mu_excerpt *space)
+struct mu_iter mu_iter_partial(const struct mu_iter *iter, uint64_t *bytes,
+			       union mu_partial_shape *space)
 {
 	struct mu_span spans[MU_SHAPE_SMALL_RUNS - 1];
 	struct mu_shape *shape = &space->shape;
 	uint64_t start = 0, low = 0, reach = 0;
 	size_t length;
 
-	if (!view->shape || mu_shape_is_small(view->shape))
-		return *view;
-	length = mu_view_spans(view, bytes, spans, ARRAY_SIZE(spans));
+	if (!iter->shape || mu_shape_is_small(iter->shape))
+		return *iter;
+	length = mu_iter_spans(iter, bytes, spans, ARRAY_SIZE(spans));
 	for (size_t i = 0; i < length; i++) {
 		shape->runs[i] = (struct mu_run){ .offset = spans[i].address,
 						  .stride = spans[i].stride,
@@ -268,7 +269,7 @@ struct mu_view mu_view_excerpt(const struct mu_view *view, uint64_t *bytes, unio
 	shape->runs[length] =
 		(struct mu_run){ .count = MU_RUN_ENDLESS, .bytes = start, .length = length };
 	shape->nr_runs = length + 1;
-	shape->reach = mu_view_bounds(view, start, &low, &reach) ? reach : 0;
+	shape->reach = mu_iter_bounds(iter, start, &low, &reach) ? reach : 0;
 	shape->low = low;
-	return (struct mu_view){ .shape = shape };
+	return (struct mu_iter){ .shape = shape };
 }

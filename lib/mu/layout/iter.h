@@ -1,15 +1,18 @@
 /* SPDX-License-Identifier: MIT */
-/* A view is memory seen as a packed stream, from some point on. It keeps no other state. */
+/*
+ * An iterator presents memory as a packed stream of bytes, from some offset on. It keeps no cursor
+ * into the shape, so it can be copied and advanced freely.
+ */
 #ifndef LIB_MU_LAYOUT_ITER_H
 #define LIB_MU_LAYOUT_ITER_H
 
 #include "lib/mu/layout/shape.h"
 
-struct mu_view {
+struct mu_iter {
 	uint64_t base;
-	uint64_t offset;	      /* packed bytes to pass over */
+	uint64_t offset;	      /* packed bytes to skip */
 	const struct mu_shape *shape; /* NULL for contiguous memory, or with .foreign */
-	uint64_t foreign;	      /* a shape that lies in the task whose memory this is */
+	uint64_t foreign;	      /* the address of a shape in the task that owns the memory */
 };
 
 /* Equal blocks at a fixed stride. */
@@ -17,32 +20,32 @@ struct mu_span {
 	uint64_t address, bytes, count, stride;
 };
 
-/* Room for any shape that goes in a packet. */
-union mu_excerpt {
+/* Space for any shape that goes in a packet: a small shape, or a part of a larger one. */
+union mu_partial_shape {
 	struct mu_shape shape;
 	uint8_t space[sizeof(struct mu_shape) + MU_SHAPE_SMALL_RUNS * sizeof(struct mu_run)];
 };
 
-static always_inline struct mu_view mu_view_of(const void *memory)
+static always_inline struct mu_iter mu_iter_of(const void *memory)
 {
-	return (struct mu_view){ .base = address_of(memory) };
+	return (struct mu_iter){ .base = address_of(memory) };
 }
 
-static always_inline struct mu_view mu_view_after(struct mu_view view, uint64_t bytes)
+static always_inline struct mu_iter mu_iter_after(struct mu_iter iter, uint64_t bytes)
 {
-	view.offset += bytes;
-	return view;
+	iter.offset += bytes;
+	return iter;
 }
 
-static always_inline bool mu_view_is_flat(const struct mu_view *view)
+static always_inline bool mu_iter_is_contiguous(const struct mu_iter *iter)
 {
-	return !view->shape && !view->foreign;
+	return !iter->shape && !iter->foreign;
 }
 
-/* Of a flat view. */
-static always_inline void *mu_view_start(const struct mu_view *view)
+/* Returns the current address of a contiguous iterator. */
+static always_inline void *mu_iter_start(const struct mu_iter *iter)
 {
-	return pointer_to(view->base + view->offset);
+	return pointer_to(iter->base + iter->offset);
 }
 
 static inline bool mu_shape_is_small(const struct mu_shape *shape)
@@ -50,27 +53,30 @@ static inline bool mu_shape_is_small(const struct mu_shape *shape)
 	return shape->nr_runs <= MU_SHAPE_SMALL_RUNS;
 }
 
-/* None of what follows takes a foreign view. */
+/* None of the functions below takes an iterator with a .foreign shape. */
 
-/* Fills in up to @room spans for the next *@bytes, and lowers that to what they cover. */
-size_t mu_view_spans(const struct mu_view *view, uint64_t *bytes, struct mu_span *spans,
-		     size_t room);
+/* Fills in up to @max_spans spans for the next *@bytes, and lowers *@bytes to what they cover. */
+size_t mu_iter_spans(const struct mu_iter *iter, uint64_t *bytes, struct mu_span *spans,
+		     size_t max_spans);
 
-void mu_view_copy_shaped(const struct mu_view *to, const struct mu_view *from, uint64_t bytes);
+void mu_iter_copy_shaped(const struct mu_iter *to, const struct mu_iter *from, uint64_t bytes);
 
-static always_inline void mu_view_copy(struct mu_view to, struct mu_view from, uint64_t bytes)
+static always_inline void mu_iter_copy(struct mu_iter to, struct mu_iter from, uint64_t bytes)
 {
 	if (to.shape || from.shape)
-		mu_view_copy_shaped((struct mu_view[]){ to }, (struct mu_view[]){ from }, bytes);
+		mu_iter_copy_shaped((struct mu_iter[]){ to }, (struct mu_iter[]){ from }, bytes);
 	else if (bytes)
-		__builtin_memmove(mu_view_start(&to), mu_view_start(&from), bytes);
+		__builtin_memmove(mu_iter_start(&to), mu_iter_start(&from), bytes);
 }
 
-/* A range of addresses that holds the next @bytes, which are not 0. False if there is none. */
-bool mu_view_bounds(const struct mu_view *view, uint64_t bytes, uint64_t *start, uint64_t *length);
+/* Finds an address range that contains the next @bytes (not 0). Returns false if there is none. */
+bool mu_iter_bounds(const struct mu_iter *iter, uint64_t bytes, uint64_t *start, uint64_t *length);
 
-/* The same view with a shape that fits a packet, perhaps in @space. It may lower *@bytes. */
-struct mu_view mu_view_excerpt(const struct mu_view *view, uint64_t *bytes,
-			       union mu_excerpt *space);
+/*
+ * Returns an equivalent iterator whose shape fits a packet. If that takes a partial shape, it is
+ * built in @space, and *@bytes is lowered to what it covers.
+ */
+struct mu_iter mu_iter_partial(const struct mu_iter *iter, uint64_t *bytes,
+			       union mu_partial_shape *space);
 
 #endif

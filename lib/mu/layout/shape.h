@@ -7,44 +7,44 @@
 
 #include "lib/util/base.h"
 
-#define MU_DRAFT_IMPORTS 16
+#define MU_BUILDER_IMPORTS 16
 
 struct mu_run_array {
 	struct mu_run *runs;
-	size_t length, room;
+	size_t length, capacity;
 };
 
-/* A shape in the making. Zeroed, it is empty. */
-struct mu_draft {
-	struct mu_run_array list;   /* the outermost one, which is still growing */
-	struct mu_run_array nested; /* all that it refers to */
+/* A shape under construction. A zeroed builder is empty. */
+struct mu_builder {
+	struct mu_run_array list;   /* the outermost list, which is still growing */
+	struct mu_run_array nested; /* all runs that the list refers to */
 	uint64_t bytes;
 	/* Where the latest nested shapes lie, so that using one again copies nothing. */
 	struct {
 		uint64_t serial;
 		uint32_t first;
-	} imports[MU_DRAFT_IMPORTS];
+	} imports[MU_BUILDER_IMPORTS];
 	uint32_t nr_imports;
 };
 
-/* @count things, the first at .offset. */
+/* Places .count items, .stride apart, the first at .offset. */
 struct mu_placement {
 	uint64_t offset, count, stride;
 };
 
 /*
- * Add blocks of @bytes, or the first @bytes of @shape, which are whole repetitions of its root.
- * @serial is not 0 and names the shape for all time. On failure the draft means what it did.
+ * These add blocks of @bytes, or the first @bytes of @shape, which are whole repetitions of its
+ * root. @serial is not 0 and names the shape for all time. On failure the layout is unchanged.
  */
-int mu_draft_add_blocks(struct mu_draft *draft, struct mu_placement where, uint64_t bytes);
-int mu_draft_add_shape(struct mu_draft *draft, struct mu_placement where, uint64_t bytes,
-		       const struct mu_shape *shape, uint64_t serial);
+int mu_builder_add_blocks(struct mu_builder *builder, struct mu_placement where, uint64_t bytes);
+int mu_builder_add_shape(struct mu_builder *builder, struct mu_placement where, uint64_t bytes,
+			 const struct mu_shape *shape, uint64_t serial);
 
-/* The draft, repeated every @extent; for free(). An empty draft gives a shape of no runs. */
-int mu_draft_compile(struct mu_draft *draft, uint64_t extent, struct mu_shape **shape);
-void mu_draft_free(struct mu_draft *draft);
+/* Compiles a shape that repeats every @extent, for free(). An empty builder gives no runs. */
+int mu_builder_compile(struct mu_builder *builder, uint64_t extent, struct mu_shape **shape);
+void mu_builder_free(struct mu_builder *builder);
 
-/* Checks runs from anywhere against softmu/shape.h, and fills in .low and .reach. */
+/* Checks untrusted runs against the rules of softmu/shape.h, and fills in .low and .reach. */
 int mu_shape_seal(struct mu_shape *shape);
 
 static inline size_t mu_shape_bytes(size_t nr_runs)
@@ -57,7 +57,7 @@ static inline const struct mu_run *mu_shape_root(const struct mu_shape *shape)
 	return &shape->runs[shape->nr_runs - 1];
 }
 
-/* Widens a range by @count - 1 strides. Returns false if the result is out of all bounds. */
+/* Widens a range by @count - 1 strides. Returns false if the result overflows. */
 bool mu_range_repeat(int64_t *low, int64_t *high, uint64_t count, uint64_t stride);
 
 #endif

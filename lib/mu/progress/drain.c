@@ -8,51 +8,54 @@
 
 #define MAX_NAP_NS (2 * NSEC_PER_MSEC)
 
-/* One turn of work on a unit. Returns a peer that still needs something of it, or NULL. */
+/* Does one turn of work on a unit. Returns a peer that still needs the unit, or NULL. */
 static struct mu_peer *drain_unit(struct mu_unit *unit, bool *moved)
 {
-	struct mu_peer *needy = NULL;
+	struct mu_peer *awaited = NULL;
 	int result;
 
 	mu_set_presence(unit->domain, MU_LEAVING);
-	mu_mend_orphan(unit, &unit->service, MU_CLAIM_ENGINE);
+	mu_recover_abandoned_slot(unit, &unit->service, MU_CLAIM_ENGINE);
 	result = mu_execute(unit, MU_CLAIM_ENGINE);
 	*moved |= result > 0;
 	for (struct mu_peer *peer = mu_first_peer(unit); peer; peer = peer->next) {
 		enum mu_presence presence = mu_peer_presence(peer);
 		/* A peer that maps our buffer would fill it even after we have left. */
-		bool needs = (READ_ONCE(peer->loans) && presence == MU_PRESENT) ||
-			     (READ_ONCE(peer->fetches) && presence != MU_LEFT);
+		bool needs = (READ_ONCE(peer->outstanding_reads) && presence == MU_PRESENT) ||
+			     (READ_ONCE(peer->outstanding_writes) && presence != MU_LEFT);
 
 		for (int kind = 0; kind < MU_NR_FLOWS; kind++)
 			needs |= !mu_flow_is_idle(&peer->flows[kind]);
 		/* Requests that came before we left are answered too. */
 		if (needs || result < 0 || mu_fifo_ready(&unit->service))
-			needy = peer;
+			awaited = peer;
 		if (needs)
-			mu_peer_rouse(peer);
+			mu_peer_wake_engine(peer);
 	}
-	return needy;
+	return awaited;
 }
 
-/* Returns the task that is waited for, or -1. */
+/* Gives each unit a turn. Returns a task that we must still wait for, or -1. */
 static int drain_turn(struct mu_domain *domain, bool *moved)
 {
 	int task = -1;
 
 	for (struct mu_unit *unit = mu_lock_units(); unit; unit = unit->next) {
-		struct mu_peer *needy = NULL;
+		struct mu_peer *awaited = NULL;
 
 		if (!domain || unit->domain == domain)
-			needy = drain_unit(unit, moved);
-		if (needy)
-			task = (int)mu_peer_task(needy);
+			awaited = drain_unit(unit, moved);
+		if (awaited)
+			task = (int)mu_peer_task(awaited);
 	}
 	mu_unlock_units();
 	return task;
 }
 
-/* A peer that has read a long message and keeps it may be waiting for us, so it does not count. */
+/*
+ * Whether the peer has unread messages of ours. A peer that has read a long message's RTS and has
+ * not fetched the data may be waiting for us, so it does not count.
+ */
 static bool has_yet_to_read(struct mu_peer *peer)
 {
 	struct mu_flow *flow = &peer->flows[MU_FLOW_MESSAGES];
@@ -61,10 +64,10 @@ static bool has_yet_to_read(struct mu_peer *peer)
 		return false;
 	if (!mu_flow_is_idle(flow))
 		return true;
-	if (!READ_ONCE(peer->loans) || mu_mark_passed(mu_flow_mark(flow)))
+	if (!READ_ONCE(peer->outstanding_reads) || mu_mark_passed(mu_flow_mark(flow)))
 		return false;
 	if (peer->wire)
-		mu_remote_ask(flow);
+		mu_remote_request_ack(flow);
 	return true;
 }
 
@@ -88,9 +91,9 @@ static int find_late_reader(struct mu_domain *domain)
 
 void mu_drain(struct mu_domain *domain)
 {
-	int64_t patience = mu_node.settings.drain_seconds * NSEC_PER_SEC;
+	int64_t timeout = mu_node.settings.drain_seconds * NSEC_PER_SEC;
 	int64_t last_moved = now_ns();
-	bool has_said = false;
+	bool has_warned = false;
 
 	for (;;) {
 		bool moved = false;
@@ -100,12 +103,12 @@ void mu_drain(struct mu_domain *domain)
 		if (task < 0)
 			return;
 		if (mu_spans_nodes())
-			net_hand_over();
+			net_stop_polling();
 		if (moved) {
 			last_moved += idle;
 			continue;
 		}
-		if (idle < patience) {
+		if (idle < timeout) {
 			nap_ns(min_ns(idle / 2, MAX_NAP_NS));
 			continue;
 		}
@@ -116,16 +119,16 @@ void mu_drain(struct mu_domain *domain)
 				mu_node.job.task, task, mu_node.settings.drain_seconds);
 			return;
 		}
-		if (!has_said)
+		if (!has_warned)
 			error_print("task %u waits to leave until task %d has read its messages",
 				    mu_node.job.task, reader);
-		has_said = true;
+		has_warned = true;
 		last_moved += idle;
 	}
 }
 
-/* Other threads may run on for a moment, so the end is announced by those who see it come. */
-void mu_depart(void)
+/* Other threads may run on for a moment, so the driver or a peer announces the task's end later. */
+void mu_node_exit(void)
 {
 	mu_drain(NULL);
 	if (mu_spans_nodes())

@@ -11,17 +11,17 @@
 #include "lib/mu/xfer/registration.h"
 #include "lib/util/thread.h"
 
-#define SPIN_NS	    (50 * NSEC_PER_USEC) /* after serving, for the request that follows */
+#define SPIN_NS	    (50 * NSEC_PER_USEC) /* after serving, in case another request follows */
 #define MAX_DOZE_NS (8 * NSEC_PER_MSEC)
-#define QUIET_DOZES 12 /* in a row, before it falls asleep */
+#define QUIET_DOZES 12 /* consecutive idle dozes before the engine falls asleep */
 
-/* What a look at the units found, in rising order. */
+/* What a poll of the units found, from least to most activity. */
 enum activity { QUIET, OWNER_SERVES, SERVED };
 
 static pthread_mutex_t units_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct mu_unit *units;
-static uint32_t lock_waiters; /* a busy engine would otherwise starve them */
-static uint32_t departures_seen, stale_regions_seen;
+static uint32_t lock_waiters; /* threads that want units_lock; a busy engine would starve them */
+static uint32_t exits_seen, stale_regions_seen;
 static pthread_t thread;
 static bool running;
 
@@ -45,17 +45,17 @@ void mu_engine_add(struct mu_unit *unit)
 	mu_unlock_units();
 	/* Requests may have come before the unit was opened. */
 	if (mu_ring_occupied(unit->service.ring))
-		mu_ring_engine(mu_node.job.place);
+		mu_ring_engine(mu_node.job.local_rank);
 }
 
 void mu_engine_remove(struct mu_unit *unit)
 {
-	struct mu_unit **link = &units;
+	struct mu_unit **pprev = &units;
 
 	mu_lock_units();
-	while (*link != unit)
-		link = &(*link)->next;
-	*link = unit->next;
+	while (*pprev != unit)
+		pprev = &(*pprev)->next;
+	*pprev = unit->next;
 	mu_unlock_units();
 }
 
@@ -67,41 +67,41 @@ static bool owner_has_visited(struct mu_unit *unit)
 	return unit->visits_seen != seen;
 }
 
-/* When the engine was @rung, somebody has found that the owner is not serving. */
-static enum activity look_at(struct mu_unit *unit, bool rung)
+/* If the engine was @rung, somebody has found that the owner is not serving. */
+static enum activity poll_unit(struct mu_unit *unit, bool rung)
 {
 	bool visited = owner_has_visited(unit);
 	int moved;
 
 	if (visited && !rung)
 		return OWNER_SERVES;
-	if (mu_mend_orphan(unit, &unit->service, MU_CLAIM_ENGINE))
-		visited = true; /* worth another look soon */
+	if (mu_recover_abandoned_slot(unit, &unit->service, MU_CLAIM_ENGINE))
+		visited = true; /* poll again soon */
 	moved = mu_has_executor_work(unit) ? mu_execute(unit, MU_CLAIM_ENGINE) : 0;
 	if (moved > 0)
 		return SERVED;
-	/* A packet that waits for a lock or for memory will not ring again. */
+	/* Nobody will ring again for a packet that waits for a lock or for memory. */
 	return moved < 0 || visited || mu_fifo_ready(&unit->service) ? OWNER_SERVES : QUIET;
 }
 
-/* The core may be the owner's too, so the engine does not linger once it has woken the owner. */
-static bool take_roused_owner(void)
+/* The engine may share a core with the owner, so it stops spinning once it has woken the owner. */
+static bool test_and_clear_woke_owner(void)
 {
-	bool roused = false;
+	bool woke_owner = false;
 
 	for (struct mu_unit *unit = units; unit; unit = unit->next) {
-		roused |= READ_ONCE(unit->roused_owner);
-		WRITE_ONCE(unit->roused_owner, false);
+		woke_owner |= READ_ONCE(unit->woke_owner);
+		WRITE_ONCE(unit->woke_owner, false);
 	}
-	return roused;
+	return woke_owner;
 }
 
-static enum activity look(bool rung)
+static enum activity poll_units(bool rung)
 {
 	enum activity most = QUIET;
 
 	for (struct mu_unit *unit = units; unit && mu_node.settings.engine; unit = unit->next) {
-		enum activity activity = look_at(unit, rung);
+		enum activity activity = poll_unit(unit, rung);
 
 		if (activity > most)
 			most = activity;
@@ -118,16 +118,16 @@ static void let_waiters_in(void)
 	pthread_mutex_lock(&units_lock);
 }
 
-/* A sleeping context does not see the count change. */
-static void pass_on_departures(void)
+/* A sleeping context does not see the count of exits change, so the engine wakes it. */
+static void forward_peer_exits(void)
 {
-	uint32_t departures = READ_ONCE(mu_node.status->departures);
+	uint32_t exits = READ_ONCE(mu_node.status->departures);
 
-	if (departures == departures_seen)
+	if (exits == exits_seen)
 		return;
-	departures_seen = departures;
+	exits_seen = exits;
 	for (struct mu_unit *unit = units; unit; unit = unit->next)
-		mu_wake_for_departure(unit);
+		mu_wake_for_peer_exit(unit);
 }
 
 static bool has_stale_regions(void)
@@ -148,13 +148,13 @@ static void drop_stale_regions(void)
 		stale_regions_seen = count;
 }
 
-static void keep_house(void)
+static void housekeeping(void)
 {
 	if (unlikely(has_stale_regions()))
 		drop_stale_regions();
-	mu_vigil_look();
+	mu_liveness_check();
 	mu_arenas_trim();
-	pass_on_departures();
+	forward_peer_exits();
 	for (struct mu_unit *unit = units; unit; unit = unit->next)
 		mu_relay(unit);
 }
@@ -165,82 +165,82 @@ static void serve_until_idle(void)
 	int64_t last_served = now_ns();
 
 	for (;;) {
-		bool roused = take_roused_owner();
+		bool woke_owner = test_and_clear_woke_owner();
 
-		if (look(false) == SERVED)
+		if (poll_units(false) == SERVED)
 			last_served = now_ns();
-		else if (roused || now_ns() - last_served >= spin)
+		else if (woke_owner || now_ns() - last_served >= spin)
 			return;
-		keep_house();
+		housekeeping();
 		let_waiters_in();
 	}
 }
 
-static void want_room(void)
+static void want_space(void)
 {
 	for (struct mu_unit *unit = units; unit && mu_node.settings.engine; unit = unit->next)
-		mu_backlog_want_room(unit);
+		mu_backlog_want_space(unit);
 }
 
-struct rhythm {
+struct engine_backoff {
 	int64_t doze_ns;
-	unsigned int quiet_looks;
+	unsigned int quiet_polls;
 };
 
-/* The first sleep with the bell at ASLEEP is still a doze: the brief one that ARM calls for. */
-static void sleep_once(struct rhythm *rhythm, uint32_t state)
+/* The first sleep with the bell at MU_ENGINE_ASLEEP is the brief one that ARM needs. */
+static void sleep_once(struct engine_backoff *backoff, uint32_t state)
 {
-	struct mu_bell bell = mu_engine_bell(mu_node.job.place);
-	int64_t left = rhythm->doze_ns, end = now_ns() + left;
+	struct mu_bell bell = mu_engine_bell(mu_node.job.local_rank);
+	int64_t left = backoff->doze_ns, end = now_ns() + left;
 
 	pthread_mutex_unlock(&units_lock);
-	if (rhythm->quiet_looks > QUIET_DOZES + 1)
-		mu_bell_wait(bell, state, mu_vigil_period());
+	if (backoff->quiet_polls > QUIET_DOZES + 1)
+		mu_bell_wait(bell, state, mu_liveness_period());
 	else /* a late wake-up for an earlier ring must not cut a doze short */
 		for (; left > 0 && READ_ONCE(*bell.word) == state; left = end - now_ns())
 			mu_bell_wait(bell, state, left);
 	pthread_mutex_lock(&units_lock);
-	rhythm->doze_ns = min_ns(2 * rhythm->doze_ns, MAX_DOZE_NS);
+	backoff->doze_ns = min_ns(2 * backoff->doze_ns, MAX_DOZE_NS);
 }
 
 static void run(void)
 {
-	struct rhythm rhythm = { MU_BRIEF_SLEEP_NS, QUIET_DOZES };
+	struct engine_backoff backoff = { MU_BRIEF_SLEEP_NS, QUIET_DOZES };
 	uint32_t *bell = &mu_own_status()->engine_bell;
 
 	pthread_mutex_lock(&units_lock);
 	while (running) {
-		bool tired = rhythm.quiet_looks >= QUIET_DOZES &&
-			     READ_ONCE(*bell) != MU_ENGINE_AWAKE;
-		uint32_t state = tired ? MU_ENGINE_ASLEEP : MU_ENGINE_DOZING;
+		bool is_idle = backoff.quiet_polls >= QUIET_DOZES &&
+			       READ_ONCE(*bell) != MU_ENGINE_AWAKE;
+		uint32_t state = is_idle ? MU_ENGINE_ASLEEP : MU_ENGINE_DOZING;
 		bool rung = xchg(bell, state) == MU_ENGINE_AWAKE;
 		enum activity activity;
 
-		smp_mb(); /* ARM, pairs with mu_alert_engine() */
-		keep_house();
-		activity = look(rung);
+		smp_mb(); /* ARM, pairs with mu_wake_engine_if_asleep() */
+		housekeeping();
+		activity = poll_units(rung);
 		if (activity == SERVED) {
 			WRITE_ONCE(*bell, MU_ENGINE_AWAKE);
 			serve_until_idle();
-			rhythm = (struct rhythm){ MU_BRIEF_SLEEP_NS, 0 };
+			backoff = (struct engine_backoff){ MU_BRIEF_SLEEP_NS, 0 };
 			state = MU_ENGINE_DOZING;
 			xchg(bell, state);
 		} else if (activity == OWNER_SERVES || rung || has_stale_regions()) {
-			rhythm.quiet_looks = 0;
-		} else if (rhythm.quiet_looks <= QUIET_DOZES + 1) {
-			rhythm.quiet_looks++;
+			backoff.quiet_polls = 0;
+		} else if (backoff.quiet_polls <= QUIET_DOZES + 1) {
+			backoff.quiet_polls++;
 		}
 		if (activity != OWNER_SERVES)
-			want_room();
-		sleep_once(&rhythm, state);
+			want_space();
+		sleep_once(&backoff, state);
 	}
 	pthread_mutex_unlock(&units_lock);
 }
 
 static void *engine_main(void *started)
 {
-	mu_thread_ask_for_short_slices();
-	mu_vigil_begin();
+	thread_ask_for_short_slices();
+	mu_liveness_start();
 	sem_post(started);
 	run();
 	return NULL;
@@ -252,7 +252,7 @@ int mu_engine_start(void)
 
 	sem_init(&started, 0, 0);
 	running = true;
-	if (mu_thread_start(&thread, "mu-engine", engine_main, &started)) {
+	if (thread_start(&thread, "mu-engine", engine_main, &started)) {
 		running = false;
 		return -ENOMEM;
 	}
@@ -268,6 +268,6 @@ void mu_engine_stop(void)
 	mu_lock_units();
 	running = false;
 	mu_unlock_units();
-	mu_ring_engine(mu_node.job.place);
+	mu_ring_engine(mu_node.job.local_rank);
 	pthread_join(thread, NULL);
 }

@@ -12,7 +12,7 @@
 
 static uint32_t *task_sleepers(void)
 {
-	return &mu_node.commons->tasks[mu_node.job.place].sleepers;
+	return &mu_node.shared->tasks[mu_node.job.local_rank].sleepers;
 }
 
 static void empty_relay(const struct mu_unit *unit)
@@ -43,7 +43,7 @@ void mu_arm(struct mu_unit *unit, bool relay)
 		  MU_BELL_SLEEPER | MU_BELL_OWNER | (relay ? MU_BELL_RELAY : 0));
 	/* Pairs with mu_relay(), which must not see this before the bell. */
 	smp_store_release(&unit->relay_armed, relay);
-	smp_mb(); /* ARM, pairs with mu_alert_unit() and with ANNOUNCE */
+	smp_mb(); /* ARM, pairs with mu_wake_unit() and with ANNOUNCE */
 }
 
 void mu_disarm(struct mu_unit *unit)
@@ -57,8 +57,8 @@ void mu_disarm(struct mu_unit *unit)
 }
 
 /*
- * A signal does not cut it short, since a brief sleep has to last. MU_BELL_SLEEPER would not tell
- * of a ring: a communication thread may set it again before we look.
+ * A signal does not cut the sleep short, since a brief sleep must last its full time. The loop
+ * tests MU_BELL_OWNER, because a communication thread may set MU_BELL_SLEEPER again after a ring.
  */
 bool mu_sleep(struct mu_unit *unit, int64_t timeout_ns)
 {
@@ -100,14 +100,14 @@ void mu_relay(struct mu_unit *unit)
 		fill_relay(unit);
 }
 
-/* Whatever the bell says: a task may have died between clearing it and waking the sleeper. */
-void mu_wake_for_departure(struct mu_unit *unit)
+/* Ignores the bell: a task may have died between clearing it and waking the sleeper. */
+void mu_wake_for_peer_exit(struct mu_unit *unit)
 {
 	struct mu_bell bell = mu_unit_bell(unit->pages, unit->segment);
 
-	if (unit->spans_nodes) /* where the sleepers may be too */
-		mu_remote_pass_on_deaths();
-	smp_mb(); /* pairs with ARM: the sleeper sees the departure, or we see the sleeper */
+	if (unit->spans_nodes) /* other nodes may have sleepers too */
+		mu_remote_forward_deaths();
+	smp_mb(); /* pairs with ARM: the sleeper sees the exit, or we see the sleeper */
 	if (!READ_ONCE(*task_sleepers()))
 		return;
 	xchg(bell.word, 0);

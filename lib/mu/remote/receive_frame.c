@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Frames from other nodes. The link's buffer is wanted back at once, so a packet whose FIFO is
- * full, or whose unit is not open yet, is *parked* in private memory. Its flow's window bounds that.
+ * Receiving frames from other nodes. The link needs its buffer back at once, so a packet whose FIFO
+ * is full, or whose unit is not open yet, is *parked* in private memory. The flow-control window
+ * bounds that memory.
  */
 #include <stdlib.h>
 
@@ -10,24 +11,24 @@
 #include "lib/mu/remote/wire.h"
 #include "lib/mu/shm/bell.h"
 
-struct parked {
-	struct link link;
+struct parked_frame {
+	struct slist_node node;
 	uint32_t task;
 	struct wire wire; /* its payload follows */
 };
 
-struct signal {
-	struct link link;
+struct pending_signal {
+	struct slist_node node;
 	uint64_t tag;
 	uint32_t value;
 };
 
-static struct queue early;  /* for domains and units that are yet to come */
-static struct queue active; /* units with something parked, or with an ask to answer */
+static struct queue early;  /* frames for domains and units that are not open yet */
+static struct queue active; /* units that have parked frames or owe an acknowledgement */
 
-static struct parked *parked_of(struct link *link)
+static struct parked_frame *parked_of(struct slist_node *node)
 {
-	return container_of(link, struct parked, link);
+	return container_of(node, struct parked_frame, node);
 }
 
 static void activate(struct mu_unit *unit)
@@ -50,12 +51,12 @@ void *wire_allocate(size_t bytes)
 static void park(struct queue *queue, uint32_t task, const struct wire *wire)
 {
 	size_t payload = wire_has_label(wire) ? wire_payload(wire->label) : 0;
-	struct parked *parked = wire_allocate(sizeof(*parked) + payload);
+	struct parked_frame *parked = wire_allocate(sizeof(*parked) + payload);
 
 	parked->task = task;
 	parked->wire = *wire;
 	memcpy(parked + 1, wire + 1, payload);
-	queue_add(queue, &parked->link);
+	queue_add(queue, &parked->node);
 }
 
 static const struct mu_fifo *fifo_for(const struct mu_unit *unit, enum mu_flow_kind flow)
@@ -63,7 +64,7 @@ static const struct mu_fifo *fifo_for(const struct mu_unit *unit, enum mu_flow_k
 	return flow == MU_FLOW_MESSAGES ? &unit->reception : &unit->service;
 }
 
-static bool land(struct mu_peer *peer, const struct wire *wire)
+static bool deliver(struct mu_peer *peer, const struct wire *wire)
 {
 	struct mu_wire_flow *state = &peer->wire[wire->flow];
 	struct mu_unit *unit = peer->unit;
@@ -77,11 +78,11 @@ static bool land(struct mu_peer *peer, const struct wire *wire)
 	if (!mu_fifo_write_shared(fifo_for(unit, wire->flow), &packet, peer->endpoint,
 				  &unit->pages->control.link_intent, unit->endpoint, &position))
 		return false;
-	mu_alert_unit(unit->pages, &unit->segment);
-	if (wire->kind == WIRE_NOTICE) /* which the sender's flow has not counted */
+	mu_wake_unit(unit->pages, &unit->segment);
+	if (wire->kind == WIRE_QUERY_REPLY) /* the sender's flow has not counted a reply */
 		return true;
-	state->landed.position = position;
-	state->landed.count++;
+	state->delivered.position = position;
+	state->delivered.count++;
 	state->unreported += wire_cost(wire->label);
 	if (wire->flow != MU_FLOW_MESSAGES)
 		wire_wake_executor();
@@ -91,55 +92,55 @@ static bool land(struct mu_peer *peer, const struct wire *wire)
 	return true;
 }
 
-/* A packet, a notice or an ask, which keep their order. Returns false if it has to wait. */
-static bool try_in_turn(struct mu_unit *unit, uint32_t task, const struct wire *wire)
+/* Packets, query replies and ack requests stay in order. Returns false if the frame must wait. */
+static bool try_ordered(struct mu_unit *unit, uint32_t task, const struct wire *wire)
 {
 	struct mu_peer *peer = mu_peer_get(unit, mu_endpoint(task, wire->from));
 	struct mu_wire_flow *state = peer ? &peer->wire[wire->flow] : NULL;
 
-	if (!peer || wire->kind != WIRE_ASK)
-		return peer && land(peer, wire);
-	/* The oldest ask stays, or a stream of fences would keep putting off the first. */
-	state->last_asked = state->landed;
-	if (!state->is_asked) {
-		state->asked = state->landed;
-		queue_add(&unit->asks, &state->link);
+	if (!peer || wire->kind != WIRE_ACK_REQUEST)
+		return peer && deliver(peer, wire);
+	/* Keep the oldest request, or a stream of fences would postpone the first ack for ever. */
+	state->last_ack_due = state->delivered;
+	if (!state->owes_ack) {
+		state->ack_due = state->delivered;
+		queue_add(&unit->acks_owed, &state->node);
 	}
-	state->is_asked = true;
+	state->owes_ack = true;
 	activate(unit);
 	return true;
 }
 
-static void take_in_turn(struct mu_unit *unit, uint32_t task, const struct wire *wire)
+static void handle_ordered(struct mu_unit *unit, uint32_t task, const struct wire *wire)
 {
 	struct queue *parked = &unit->parked[fifo_for(unit, wire->flow)->number];
 
-	WRITE_ONCE(unit->heat, MU_HOT_ROUNDS);
-	if (!parked->first && try_in_turn(unit, task, wire))
+	WRITE_ONCE(unit->hot_rounds, MU_HOT_ROUNDS);
+	if (!parked->first && try_ordered(unit, task, wire))
 		return;
 	park(parked, task, wire);
 	activate(unit);
 }
 
-static void take_report(struct mu_unit *unit, uint32_t task, const struct wire *wire)
+static void handle_report(struct mu_unit *unit, uint32_t task, const struct wire *wire)
 {
 	struct mu_peer *peer = mu_peer_find(unit, mu_endpoint(task, wire->from));
 	struct mu_wire_flow *state = peer ? &peer->wire[wire->flow] : NULL;
 
 	if (!peer)
 		return;
-	if (wire->kind == WIRE_PASSED) {
+	if (wire->kind == WIRE_ACK) {
 		smp_store_release(&state->passed, wire->value); /* pairs with mu_mark_passed() */
-		mu_alert_unit(unit->pages, &unit->segment);
+		mu_wake_unit(unit->pages, &unit->segment);
 		return;
 	}
 	WRITE_ONCE(state->in_flight, state->in_flight - min_size(wire->value, state->in_flight));
-	smp_mb(); /* pairs with the count in submit(): the flow sees the room, or we see the flow */
+	smp_mb(); /* pairs with submit(): the flow sees the credit, or we see the queued flow */
 	if (!mu_flow_is_idle(&peer->flows[wire->flow]))
 		wire_wake_executor();
 }
 
-static void take_presence(struct mu_domain *domain, uint32_t task, enum mu_presence presence)
+static void handle_presence(struct mu_domain *domain, uint32_t task, enum mu_presence presence)
 {
 	uint8_t *known = &domain->remotes[task].presence;
 
@@ -147,19 +148,19 @@ static void take_presence(struct mu_domain *domain, uint32_t task, enum mu_prese
 		return;
 	smp_store_release(known, presence); /* DEPART, pairs with mu_presence() */
 	if (presence == MU_LEFT)
-		mu_announce_departure();
+		mu_announce_exit();
 	wire_wake_executor();
 }
 
-static void take_signal(struct mu_domain *domain, const struct wire *wire)
+static void handle_signal(struct mu_domain *domain, const struct wire *wire)
 {
-	struct signal *signal = wire_allocate(sizeof(*signal));
+	struct pending_signal *signal = wire_allocate(sizeof(*signal));
 
-	*signal = (struct signal){ .tag = wire->tag, .value = wire->value };
-	queue_add(&domain->signals, &signal->link);
+	*signal = (struct pending_signal){ .tag = wire->tag, .value = wire->value };
+	queue_add(&domain->signals, &signal->node);
 }
 
-bool mu_take_signal(struct mu_domain *domain, uint64_t tag, uint32_t *value)
+bool mu_receive_signal(struct mu_domain *domain, uint64_t tag, uint32_t *value)
 {
 	struct queue signals;
 	bool found = false;
@@ -167,10 +168,11 @@ bool mu_take_signal(struct mu_domain *domain, uint64_t tag, uint32_t *value)
 	net_lock();
 	signals = queue_take(&domain->signals);
 	while (signals.first) {
-		struct signal *signal = container_of(queue_pop(&signals), struct signal, link);
+		struct pending_signal *signal = container_of(queue_pop(&signals),
+							     struct pending_signal, node);
 
 		if (found || signal->tag != tag) {
-			queue_add(&domain->signals, &signal->link);
+			queue_add(&domain->signals, &signal->node);
 			continue;
 		}
 		found = true;
@@ -181,17 +183,17 @@ bool mu_take_signal(struct mu_domain *domain, uint64_t tag, uint32_t *value)
 	return found;
 }
 
-/* One who calls after we have told all our contacts is told now. */
-static void tell_latecomer(uint32_t task, const struct wire *wire, enum mu_presence presence)
+/* A task that connects after we have announced our leaving to all connections is told now. */
+static void send_late_presence(uint32_t task, const struct wire *wire, enum mu_presence presence)
 {
-	struct wire answer = { .domain = wire->domain, .kind = WIRE_PRESENCE, .value = presence };
+	struct wire reply = { .domain = wire->domain, .kind = WIRE_PRESENCE, .value = presence };
 
 	if (presence != MU_PRESENT && (wire->kind == WIRE_PACKET || wire->kind == WIRE_WATCH))
-		net_post(task, &answer, sizeof(answer));
+		net_post(task, &reply, sizeof(reply));
 }
 
-/* Returns false if it has come early. */
-static bool take(uint32_t task, const struct wire *wire)
+/* Returns false if the frame has come before its domain, unit or subject is open. */
+static bool handle_frame(uint32_t task, const struct wire *wire)
 {
 	bool closed;
 	struct mu_domain *domain = wire_domain(wire->domain, &closed);
@@ -200,29 +202,29 @@ static bool take(uint32_t task, const struct wire *wire)
 
 	if (!domain && !closed)
 		return false;
-	tell_latecomer(task, wire, own);
+	send_late_presence(task, wire, own);
 	if (!domain || wire->kind == WIRE_WATCH)
 		return true;
 	if (wire->kind == WIRE_PRESENCE)
-		take_presence(domain, task, wire->value);
+		handle_presence(domain, task, wire->value);
 	else if (wire->kind == WIRE_SIGNAL)
-		take_signal(domain, wire);
-	else if (wire->kind == WIRE_QUESTION)
-		return wire_take_question(domain, task, wire);
+		handle_signal(domain, wire);
+	else if (wire->kind == WIRE_QUERY)
+		return wire_handle_query(domain, task, wire);
 	else if (!unit)
 		return own != MU_PRESENT;
-	else if (wire_has_label(wire) || wire->kind == WIRE_ASK)
-		take_in_turn(unit, task, wire);
+	else if (wire_has_label(wire) || wire->kind == WIRE_ACK_REQUEST)
+		handle_ordered(unit, task, wire);
 	else
-		take_report(unit, task, wire);
+		handle_report(unit, task, wire);
 	return true;
 }
 
-static bool is_sound(const struct wire *wire, size_t bytes)
+static bool is_valid(const struct wire *wire, size_t bytes)
 {
 	union mu_label label;
 
-	if (bytes < sizeof(*wire) || wire->kind > WIRE_NOTICE || wire->flow >= MU_NR_FLOWS ||
+	if (bytes < sizeof(*wire) || wire->kind > WIRE_QUERY_REPLY || wire->flow >= MU_NR_FLOWS ||
 	    wire->from >= MU_MAX_UNITS || wire->to >= MU_MAX_UNITS)
 		return false;
 	if (!wire_has_label(wire))
@@ -233,7 +235,7 @@ static bool is_sound(const struct wire *wire, size_t bytes)
 		return false;
 	if (wire->kind != WIRE_PACKET)
 		return wire->flow == MU_FLOW_MESSAGES && label.kind == MU_PACKET_MESSAGE &&
-		       label.header_bytes == sizeof(struct mu_question) && !label.data_bytes;
+		       label.header_bytes == sizeof(struct mu_query) && !label.data_bytes;
 	return wire->flow != MU_FLOW_MESSAGES ||
 	       (!mu_is_control(label) &&
 		label.header_bytes + label.data_bytes <= MU_PACKET_MAX_BYTES);
@@ -241,9 +243,9 @@ static bool is_sound(const struct wire *wire, size_t bytes)
 
 bool wire_received(uint32_t task, const void *frame, size_t bytes)
 {
-	if (!is_sound(frame, bytes))
+	if (!is_valid(frame, bytes))
 		return false;
-	if (!take(task, frame))
+	if (!handle_frame(task, frame))
 		park(&early, task, frame);
 	return true;
 }
@@ -253,53 +255,53 @@ void wire_replay_early(void)
 	struct queue waiting = queue_take(&early);
 
 	while (waiting.first) {
-		struct parked *parked = parked_of(queue_pop(&waiting));
+		struct parked_frame *parked = parked_of(queue_pop(&waiting));
 
-		if (take(parked->task, &parked->wire))
+		if (handle_frame(parked->task, &parked->wire))
 			free(parked);
 		else
-			queue_add(&early, &parked->link);
+			queue_add(&early, &parked->node);
 	}
 	net_poll();
 }
 
-/* Returns whether the peer has been told. */
-static bool report_if_passed(const struct mu_wire_flow *state, struct mu_landing landing)
+/* Sends an ack if our receiver has passed @delivery. Returns whether the ack was sent. */
+static bool ack_if_passed(const struct mu_wire_flow *state, struct mu_delivery delivery)
 {
 	const struct mu_peer *peer = state->peer;
 	enum mu_flow_kind flow = state - peer->wire;
 
-	return mu_ring_passed(fifo_for(peer->unit, flow)->ring, landing.position) &&
-	       wire_post(peer, WIRE_PASSED, flow, landing.count);
+	return mu_ring_passed(fifo_for(peer->unit, flow)->ring, delivery.position) &&
+	       wire_post(peer, WIRE_ACK, flow, delivery.count);
 }
 
 /* Returns whether anything is left to do. */
 static bool retry_unit(struct mu_unit *unit)
 {
-	struct queue asks;
+	struct queue acks_owed;
 	bool left = false;
 
 	for (size_t fifo = 0; fifo < ARRAY_SIZE(unit->parked); fifo++) {
 		struct queue *queue = &unit->parked[fifo];
 
-		while (queue->first && try_in_turn(unit, parked_of(queue->first)->task,
+		while (queue->first && try_ordered(unit, parked_of(queue->first)->task,
 						   &parked_of(queue->first)->wire))
 			free(queue_pop(queue));
 		left |= !!queue->first;
 	}
-	asks = queue_take(&unit->asks);
-	while (asks.first) {
-		struct mu_wire_flow *state = container_of(queue_pop(&asks), struct mu_wire_flow,
-							  link);
+	acks_owed = queue_take(&unit->acks_owed);
+	while (acks_owed.first) {
+		struct mu_wire_flow *state = container_of(queue_pop(&acks_owed),
+							  struct mu_wire_flow, node);
 
-		while (state->is_asked && report_if_passed(state, state->asked)) {
-			state->is_asked = state->asked.count != state->last_asked.count;
-			state->asked = state->last_asked;
+		while (state->owes_ack && ack_if_passed(state, state->ack_due)) {
+			state->owes_ack = state->ack_due.count != state->last_ack_due.count;
+			state->ack_due = state->last_ack_due;
 		}
-		if (state->is_asked)
-			queue_add(&unit->asks, &state->link);
+		if (state->owes_ack)
+			queue_add(&unit->acks_owed, &state->node);
 	}
-	return left || unit->asks.first;
+	return left || unit->acks_owed.first;
 }
 
 bool wire_retry(void)
@@ -311,14 +313,14 @@ bool wire_retry(void)
 
 		unit->is_active = retry_unit(unit);
 		if (unit->is_active) {
-			WRITE_ONCE(unit->heat, MU_HOT_ROUNDS);
+			WRITE_ONCE(unit->hot_rounds, MU_HOT_ROUNDS);
 			queue_add(&active, &unit->active);
 		}
 	}
 	return active.first;
 }
 
-/* A fence may be on its way to ask, and must find that what was handled has been. */
+/* A fence's ack request may still be on its way, so acknowledge what has been handled now. */
 void wire_close_unit(struct mu_unit *unit)
 {
 	unit->domain->units[mu_endpoint_index(unit->endpoint)] = NULL;
@@ -326,19 +328,19 @@ void wire_close_unit(struct mu_unit *unit)
 		while (unit->parked[fifo].first)
 			free(queue_pop(&unit->parked[fifo]));
 	retry_unit(unit);
-	queue_take(&unit->asks);
+	queue_take(&unit->acks_owed);
 	wire_retry();
 	for (struct mu_peer *peer = mu_first_peer(unit); peer; peer = peer->next)
 		for (int flow = 0; peer->wire && flow <= MU_FLOW_REQUESTS; flow++)
-			if (peer->wire[flow].landed.count)
-				report_if_passed(&peer->wire[flow], peer->wire[flow].landed);
+			if (peer->wire[flow].delivered.count)
+				ack_if_passed(&peer->wire[flow], peer->wire[flow].delivered);
 }
 
-bool mu_remote_has_leftovers(const struct mu_unit *unit)
+bool mu_remote_has_parked_from_exited(const struct mu_unit *unit)
 {
 	for (size_t fifo = 0; fifo < ARRAY_SIZE(unit->parked); fifo++)
-		for (struct link *link = unit->parked[fifo].first; link; link = link->next)
-			if (mu_presence(unit->domain, parked_of(link)->task) == MU_LEFT)
+		for (struct slist_node *node = unit->parked[fifo].first; node; node = node->next)
+			if (mu_presence(unit->domain, parked_of(node)->task) == MU_LEFT)
 				return true;
 	return false;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Joining the network, knowing domains and units on it, and sending. */
+/* Joining the network, registering domains and units with it, and sending frames. */
 #include <errno.h>
 #include <stdlib.h>
 
@@ -9,9 +9,12 @@
 #include "lib/util/hash.h"
 #include "lib/util/thread.h"
 
-#define FATES_SEGMENT_ID (MU_MAX_KEYS + 1) /* the directory has those below */
+#define EXITS_SEGMENT_ID (MU_MAX_KEYS + 1) /* the directory uses the ids below this */
 
-/* Nodes number domains as they please, so between them the n-th of a name has a key. */
+/*
+ * Each node numbers its domains itself, so frames name a domain by a key, which is a hash of the
+ * domain's name and of how often that name has been opened.
+ */
 struct known_domain {
 	struct known_domain *older;
 	uint64_t name, key;
@@ -34,12 +37,12 @@ void wire_wake_executor(void)
 {
 	/* A thread of the program that polls is likely to be the executor itself. */
 	if (net_is_serving_thread() && mu_node.settings.engine)
-		mu_ring_engine(mu_node.job.place);
+		mu_ring_engine(mu_node.job.local_rank);
 	else
-		mu_alert_engine(mu_node.job.place);
+		mu_wake_engine_if_asleep(mu_node.job.local_rank);
 }
 
-static void note_gone(uint32_t task, enum net_fate fate)
+static void note_gone(uint32_t task, enum net_exit_state exit_state)
 {
 	static const uint8_t states[] = {
 		[NET_VANISHED] = MU_TASK_ABSENT,
@@ -48,55 +51,58 @@ static void note_gone(uint32_t task, enum net_fate fate)
 	};
 
 	/* DEPART, pairs with mu_task_has_ended(). */
-	smp_store_release(&mu_node.fates[task], states[fate] + 1);
-	mu_announce_departure();
+	smp_store_release(&mu_node.exit_states[task], states[exit_state] + 1);
+	mu_announce_exit();
 	wire_wake_executor();
 }
 
-/* A neighbour that computes may be the only one here who is in touch with some other node. */
-static void tell_neighbours(void)
+/* A local peer that is computing may hold this node's only connection to some other node. */
+static void wake_local_peers(void)
 {
-	mu_announce_departure();
-	for (uint32_t place = 0; place < mu_node.job.nr_places; place++)
-		mu_ring_engine(place);
+	mu_announce_exit();
+	for (uint32_t local_rank = 0; local_rank < mu_node.job.nr_local_ranks; local_rank++)
+		mu_ring_engine(local_rank);
 }
 
-static bool has_exited(uint32_t neighbour)
+static bool has_exited(uint32_t task)
 {
-	return mu_task_state(neighbour) == MU_TASK_EXITED;
+	return mu_task_state(task) == MU_TASK_EXITED;
 }
 
 static const struct net_hooks hooks = {
 	.received = wire_received,
 	.gone = note_gone,
-	.heard_of_death = tell_neighbours,
+	.heard_of_death = wake_local_peers,
 	.has_exited = has_exited,
-	.room = wire_wake_executor,
+	.space = wire_wake_executor,
 	.polled = wire_retry,
 };
 
 static void *serve(void *unused)
 {
-	mu_thread_ask_for_short_slices();
+	thread_ask_for_short_slices();
 	net_serve();
 }
 
 int mu_remote_start(void)
 {
-	size_t bytes = sizeof(struct mu_atomic_header) + net_fates_bytes(mu_node.job.nr_tasks);
-	struct mu_atomic_header *pages = mu_atomic_open(0, FATES_SEGMENT_ID, bytes, "fates");
+	size_t bytes = sizeof(struct mu_atomic_header) +
+		       net_exit_states_bytes(mu_node.job.nr_tasks);
+	struct mu_atomic_header *pages = mu_atomic_open(0, EXITS_SEGMENT_ID, bytes, "fates");
 	pthread_t thread;
 	int err;
 
-	mu_node.fates = calloc(mu_node.job.nr_tasks, 1);
-	err = job_agree(!pages ? -ENOMEM : mu_node.fates ? 0 : fail(-ENOMEM, "out of memory"));
+	mu_node.exit_states = calloc(mu_node.job.nr_tasks, 1);
+	err = job_agree(!pages		    ? -ENOMEM :
+			mu_node.exit_states ? 0 :
+					      fail(-ENOMEM, "out of memory"));
 	err = err ?: net_start(&mu_node.job, &mu_node.settings, &hooks, &mu_own_status()->traffic,
-			       (struct net_fates *)(pages + 1));
+			       (struct net_exit_states *)(pages + 1));
 	if (err)
 		return err;
-	/* With the lock, a child finds every socket listed, and none that has been closed. */
-	pthread_atfork(net_lock, net_unlock, net_forget);
-	err = mu_thread_start(&thread, "mu-net", serve, NULL);
+	/* The lock ensures that a child finds every open socket listed, and no closed one. */
+	pthread_atfork(net_lock, net_unlock, net_close_in_child);
+	err = thread_start(&thread, "mu-net", serve, NULL);
 	if (!err)
 		pthread_detach(thread);
 	return job_agree(err);
@@ -117,7 +123,7 @@ void mu_remote_leave(void)
 int mu_remote_open_domain(struct mu_domain *domain, const char *name)
 {
 	struct known_domain *known = malloc(sizeof(*known)), *earlier;
-	uint64_t hash = mu_hash(MU_HASH_START, name, strlen(name));
+	uint64_t hash = fnv1a_hash(FNV1A_START, name, strlen(name));
 
 	domain->remotes = known ? calloc(mu_node.job.nr_tasks, sizeof(*domain->remotes)) : NULL;
 	if (!domain->remotes) {
@@ -127,7 +133,7 @@ int mu_remote_open_domain(struct mu_domain *domain, const char *name)
 	net_lock();
 	for (earlier = known_domains; earlier && earlier->name != hash; earlier = earlier->older)
 		;
-	domain->key = earlier ? mu_hash(earlier->key, &hash, sizeof(hash)) : hash;
+	domain->key = earlier ? fnv1a_hash(earlier->key, &hash, sizeof(hash)) : hash;
 	*known = (struct known_domain){ known_domains, hash, domain->key, domain };
 	known_domains = known;
 	wire_replay_early();
@@ -154,7 +160,7 @@ void mu_remote_close_domain(struct mu_domain *domain)
 	net_unlock();
 	while (domain->signals.first)
 		free(queue_pop(&domain->signals));
-	free(domain->notices);
+	free(domain->subjects);
 	free(domain->remotes);
 }
 
@@ -205,9 +211,9 @@ static bool send_packet(struct mu_flow *flow, const struct mu_packet *packet)
 	*wire = wire_to(flow->peer, WIRE_PACKET, flow->kind);
 	wire->label = packet->label;
 	header = (uint8_t *)(wire + 1);
-	mu_view_copy(mu_view_of(header), mu_view_of(packet->header), packet->label.header_bytes);
-	mu_view_copy(mu_view_of(header + mu_padded(packet->label.header_bytes)),
-		     packet->gather ? *packet->gather : mu_view_of(packet->data),
+	mu_iter_copy(mu_iter_of(header), mu_iter_of(packet->header), packet->label.header_bytes);
+	mu_iter_copy(mu_iter_of(header + mu_padded(packet->label.header_bytes)),
+		     packet->gather ? *packet->gather : mu_iter_of(packet->data),
 		     packet->label.data_bytes);
 	return net_send(task, bytes);
 }
@@ -219,25 +225,25 @@ bool mu_remote_write(struct mu_flow *flow, const struct mu_packet *packet)
 
 	if (READ_ONCE(state->in_flight) >= wire_window(flow->kind))
 		return false;
-	WRITE_ONCE(flow->peer->unit->heat, MU_HOT_ROUNDS);
+	WRITE_ONCE(flow->peer->unit->hot_rounds, MU_HOT_ROUNDS);
 	net_lock();
 	sent = send_packet(flow, packet);
 	if (sent)
 		stat_add(state->in_flight, wire_cost(packet->label));
 	net_unlock();
 	state->sent += sent;
-	if (sent && !mu_is_answer(flow, packet->label.kind))
+	if (sent && !mu_is_reply(flow, packet->label.kind))
 		flow->last = (struct mu_mark){ .passed = &state->passed, .position = state->sent };
 	return sent;
 }
 
-void mu_remote_ask(struct mu_flow *flow)
+void mu_remote_request_ack(struct mu_flow *flow)
 {
 	if (mu_mark_passed(flow->last))
 		return;
-	WRITE_ONCE(flow->peer->unit->heat, MU_HOT_ROUNDS);
+	WRITE_ONCE(flow->peer->unit->hot_rounds, MU_HOT_ROUNDS);
 	net_lock();
-	wire_post(flow->peer, WIRE_ASK, flow->kind, 0);
+	wire_post(flow->peer, WIRE_ACK_REQUEST, flow->kind, 0);
 	net_unlock();
 }
 
@@ -253,31 +259,31 @@ void mu_remote_watch(struct mu_domain *domain, uint32_t task)
 	net_unlock();
 }
 
-void mu_remote_pass_on_deaths(void)
+void mu_remote_forward_deaths(void)
 {
 	net_lock();
-	for (uint32_t place = 0; place < mu_node.job.nr_places; place++) {
-		uint32_t task = job_task_at(&mu_node.job, place);
+	for (uint32_t local_rank = 0; local_rank < mu_node.job.nr_local_ranks; local_rank++) {
+		uint32_t task = job_task_at(&mu_node.job, local_rank);
 
 		if (mu_task_state(task) == MU_TASK_DEAD)
-			net_note_fate(task, NET_DIED);
+			net_note_exit_state(task, NET_DIED);
 	}
-	net_pass_on_deaths();
+	net_forward_deaths();
 	net_unlock();
 }
 
-void mu_remote_hear_of_death(uint32_t task)
+void mu_remote_record_death(uint32_t task)
 {
-	net_note_fate(task, NET_DIED);
+	net_note_exit_state(task, NET_DIED);
 }
 
-bool mu_remote_is_said_dead(uint32_t task)
+bool mu_remote_is_reported_dead(uint32_t task)
 {
-	return mu_is_neighbour(task) ? mu_task_state(task) == MU_TASK_DEAD :
-				       net_known_fate(task) == NET_DIED;
+	return mu_is_local(task) ? mu_task_state(task) == MU_TASK_DEAD :
+				   net_exit_state_of(task) == NET_DIED;
 }
 
-bool mu_signal(struct mu_domain *domain, uint32_t task, uint64_t tag, uint32_t value)
+bool mu_send_signal(struct mu_domain *domain, uint32_t task, uint64_t tag, uint32_t value)
 {
 	struct wire wire = { .domain = domain->key,
 			     .kind = WIRE_SIGNAL,

@@ -7,28 +7,28 @@
 
 #define NR_BUCKETS 1024
 
-struct question_frame {
+struct query_frame {
 	struct wire wire;
-	struct mu_question question;
+	struct mu_query query;
 };
 
-struct asker {
-	struct link link;
+struct waiting_query {
+	struct slist_node node;
 	uint32_t task;
-	struct question_frame frame;
+	struct query_frame frame;
 };
 
-struct mu_notices {
+struct mu_subject_table {
 	struct mu_subject *buckets[NR_BUCKETS];
 };
 
 static struct mu_subject **bucket_of(struct mu_domain *domain, uint64_t key)
 {
-	if (!domain->notices) {
-		domain->notices = wire_allocate(sizeof(*domain->notices));
-		*domain->notices = (struct mu_notices){ 0 };
+	if (!domain->subjects) {
+		domain->subjects = wire_allocate(sizeof(*domain->subjects));
+		*domain->subjects = (struct mu_subject_table){ 0 };
 	}
-	return &domain->notices->buckets[(key ^ key >> 32) % NR_BUCKETS];
+	return &domain->subjects->buckets[(key ^ key >> 32) % NR_BUCKETS];
 }
 
 static struct mu_subject *find(struct mu_domain *domain, uint64_t key, uint64_t instance)
@@ -45,56 +45,57 @@ static struct mu_subject *find(struct mu_domain *domain, uint64_t key, uint64_t 
 	return unknown;
 }
 
-/* A task that is leaving the domain says so itself, which makes for a better error. */
-static void answer(const struct mu_domain *domain, uint32_t task,
-		   const struct question_frame *asked)
+/* A task that is leaving the domain does not reply: its presence frame gives a better error. */
+static void send_reply(const struct mu_domain *domain, uint32_t task,
+		       const struct query_frame *request)
 {
-	struct question_frame notice = *asked;
+	struct query_frame reply = *request;
 
 	if (mu_presence(domain, mu_node.job.task) != MU_PRESENT)
 		return;
-	notice.wire.kind = WIRE_NOTICE;
-	notice.wire.from = asked->wire.to;
-	notice.wire.to = asked->wire.from;
-	while (!net_post(task, &notice, sizeof(notice)))
+	reply.wire.kind = WIRE_QUERY_REPLY;
+	reply.wire.from = request->wire.to;
+	reply.wire.to = request->wire.from;
+	while (!net_post(task, &reply, sizeof(reply)))
 		nap_ns(NSEC_PER_MSEC); /* until there is memory, as in wire_allocate() */
 }
 
-/* Returns false if the question has to wait. */
-static bool answer_where(const struct mu_domain *domain, struct mu_subject *subject, uint32_t task,
-			 struct question_frame frame)
+/* Returns false if the query has to wait for the operation to start. */
+static bool reply_with_location(const struct mu_domain *domain, struct mu_subject *subject,
+				uint32_t task, struct query_frame frame)
 {
-	enum mu_whereabouts where = subject->locate(subject, frame.question.count, frame.wire.from);
+	enum mu_op_location location = subject->locate(subject, frame.query.count, frame.wire.from);
 
-	if (where == MU_NOT_STARTED) {
-		WRITE_ONCE(subject->is_sought, true);
-		smp_mb(); /* SEEK, pairs with START: we see the start, or its thread sees the flag */
-		where = subject->locate(subject, frame.question.count, frame.wire.from);
+	if (location == MU_NOT_STARTED) {
+		WRITE_ONCE(subject->awaits_start, true);
+		smp_mb(); /* SEEK, pairs with START: we see the start, or its thread the flag */
+		location = subject->locate(subject, frame.query.count, frame.wire.from);
 	}
-	frame.question.whereabouts = where;
-	if (where == MU_OTHER_UNIT || where == MU_MOVED_ON)
-		answer(domain, task, &frame);
-	return where != MU_NOT_STARTED;
+	frame.query.location = location;
+	if (location == MU_OTHER_UNIT || location == MU_MOVED_ON)
+		send_reply(domain, task, &frame);
+	return location != MU_NOT_STARTED;
 }
 
-/* Those stay who wait for something of this very instance, while it is open. */
-static void answer_askers(const struct mu_domain *domain, struct mu_subject *subject)
+/* Replies to waiting queries, except those that await an event of this open instance. */
+static void reply_to_waiting(const struct mu_domain *domain, struct mu_subject *subject)
 {
-	struct queue askers = queue_take(&subject->askers);
+	struct queue waiting_queries = queue_take(&subject->waiting_queries);
 
-	WRITE_ONCE(subject->is_sought, false);
-	while (askers.first) {
-		struct asker *asker = container_of(queue_pop(&askers), struct asker, link);
-		const struct mu_question *question = &asker->frame.question;
+	WRITE_ONCE(subject->awaits_start, false);
+	while (waiting_queries.first) {
+		struct waiting_query *waiting = container_of(queue_pop(&waiting_queries),
+							     struct waiting_query, node);
+		const struct mu_query *query = &waiting->frame.query;
 
-		if (!subject->is_open || question->instance != subject->instance) {
-			answer(domain, asker->task, &asker->frame);
-		} else if (question->kind == MU_HAS_ENDED ||
-			   !answer_where(domain, subject, asker->task, asker->frame)) {
-			queue_add(&subject->askers, &asker->link);
+		if (!subject->is_open || query->instance != subject->instance) {
+			send_reply(domain, waiting->task, &waiting->frame);
+		} else if (query->kind == MU_QUERY_ENDED ||
+			   !reply_with_location(domain, subject, waiting->task, waiting->frame)) {
+			queue_add(&subject->waiting_queries, &waiting->node);
 			continue;
 		}
-		free(asker);
+		free(waiting);
 	}
 }
 
@@ -104,7 +105,7 @@ void mu_subject_open(struct mu_domain *domain, struct mu_subject *subject)
 	bool is_first;
 
 	net_lock();
-	is_first = !domain->notices;
+	is_first = !domain->subjects;
 	bucket = bucket_of(domain, subject->key);
 	subject->next = *bucket;
 	subject->is_open = true;
@@ -119,7 +120,7 @@ void mu_subject_set_instance(struct mu_domain *domain, struct mu_subject *subjec
 {
 	net_lock();
 	smp_store_release(&subject->instance, instance); /* pairs with nodes_instance() */
-	answer_askers(domain, subject);
+	reply_to_waiting(domain, subject);
 	net_unlock();
 }
 
@@ -127,22 +128,22 @@ void mu_subject_review(struct mu_domain *domain, struct mu_subject *subject)
 {
 	net_lock();
 	if (subject->instance)
-		answer_askers(domain, subject);
+		reply_to_waiting(domain, subject);
 	net_unlock();
 }
 
 void mu_subject_close(struct mu_domain *domain, struct mu_subject *subject)
 {
-	struct mu_subject **link;
+	struct mu_subject **node;
 
 	if (!subject->is_open)
 		return;
 	net_lock();
-	for (link = bucket_of(domain, subject->key); *link != subject; link = &(*link)->next)
+	for (node = bucket_of(domain, subject->key); *node != subject; node = &(*node)->next)
 		;
-	*link = subject->next;
+	*node = subject->next;
 	subject->is_open = false;
-	answer_askers(domain, subject);
+	reply_to_waiting(domain, subject);
 	net_unlock();
 }
 
@@ -156,48 +157,48 @@ bool mu_subject_exists(struct mu_domain *domain, uint64_t key, uint64_t instance
 	return exists;
 }
 
-bool mu_notice_ask(const struct mu_peer *peer, uint8_t dispatch, const struct mu_question *question)
+bool mu_query_send(const struct mu_peer *peer, uint8_t dispatch, const struct mu_query *query)
 {
-	struct question_frame frame = { wire_to(peer, WIRE_QUESTION, MU_FLOW_MESSAGES), *question };
-	bool asked;
+	struct query_frame frame = { wire_to(peer, WIRE_QUERY, MU_FLOW_MESSAGES), *query };
+	bool request;
 
-	frame.wire.label = mu_label(MU_PACKET_MESSAGE, dispatch, sizeof(*question), 0);
+	frame.wire.label = mu_label(MU_PACKET_MESSAGE, dispatch, sizeof(*query), 0);
 	net_lock();
-	asked = net_post(mu_peer_task(peer), &frame, sizeof(frame));
+	request = net_post(mu_peer_task(peer), &frame, sizeof(frame));
 	net_unlock();
-	return asked;
+	return request;
 }
 
-static void add_asker(struct mu_subject *subject, uint32_t task, const struct question_frame *frame)
+static void add_waiting(struct mu_subject *subject, uint32_t task, const struct query_frame *frame)
 {
-	struct asker *asker;
+	struct waiting_query *waiting;
 
-	for (struct link *link = subject->askers.first; link; link = link->next) {
-		asker = container_of(link, struct asker, link);
-		if (asker->task == task && !memcmp(&asker->frame, frame, sizeof(*frame)))
+	for (struct slist_node *node = subject->waiting_queries.first; node; node = node->next) {
+		waiting = container_of(node, struct waiting_query, node);
+		if (waiting->task == task && !memcmp(&waiting->frame, frame, sizeof(*frame)))
 			return;
 	}
-	asker = wire_allocate(sizeof(*asker));
-	*asker = (struct asker){ .task = task, .frame = *frame };
-	queue_add(&subject->askers, &asker->link);
+	waiting = wire_allocate(sizeof(*waiting));
+	*waiting = (struct waiting_query){ .task = task, .frame = *frame };
+	queue_add(&subject->waiting_queries, &waiting->node);
 }
 
-/* Returns false if it has come before the domain's first subject, which may be the one it means. */
-bool wire_take_question(struct mu_domain *domain, uint32_t task, const struct wire *wire)
+/* Returns false if the query precedes the domain's first subject, which it may be about. */
+bool wire_handle_query(struct mu_domain *domain, uint32_t task, const struct wire *wire)
 {
-	const struct question_frame *frame = container_of(wire, struct question_frame, wire);
-	const struct mu_question *question = &frame->question;
+	const struct query_frame *frame = container_of(wire, struct query_frame, wire);
+	const struct mu_query *query = &frame->query;
 	struct mu_subject *subject;
 
-	if (!domain->notices)
+	if (!domain->subjects)
 		return false;
-	subject = find(domain, question->key, question->instance);
-	if (!subject || question->kind == MU_IS_BEHIND) {
-		if (!subject || subject->is_behind(subject, question->count))
-			answer(domain, task, frame);
-	} else if (question->kind == MU_HAS_ENDED || !subject->instance ||
-		   !answer_where(domain, subject, task, *frame)) {
-		add_asker(subject, task, frame);
+	subject = find(domain, query->key, query->instance);
+	if (!subject || query->kind == MU_QUERY_BEHIND) {
+		if (!subject || subject->is_behind(subject, query->count))
+			send_reply(domain, task, frame);
+	} else if (query->kind == MU_QUERY_ENDED || !subject->instance ||
+		   !reply_with_location(domain, subject, task, *frame)) {
+		add_waiting(subject, task, frame);
 	}
 	return true;
 }

@@ -1,27 +1,27 @@
 /* SPDX-License-Identifier: MIT */
-/* What the MU sends between nodes, and what its files for that share. All want the net's lock. */
+/* The frames sent between nodes, and this folder's internal calls. All need the net's lock. */
 #ifndef LIB_MU_REMOTE_WIRE_H
 #define LIB_MU_REMOTE_WIRE_H
 
 #include "lib/mu/remote/remote.h"
 
 enum wire_kind {
-	WIRE_PACKET,   /* for a FIFO: the header, padded, and the data follow */
-	WIRE_WINDOW,   /* .value bytes of the flow have found room */
-	WIRE_ASK,      /* tell me when you are done with the flow's packets so far */
-	WIRE_PASSED,   /* with the first .value of them */
-	WIRE_WATCH,    /* tell me when you leave the domain */
+	WIRE_PACKET, /* for a FIFO: the header, padded, and the data follow */
+	WIRE_WINDOW, /* returns credit: .value bytes of the flow have entered the FIFO */
+	WIRE_ACK_REQUEST, /* asks for an ack once the flow's packets so far are handled */
+	WIRE_ACK, /* the flow's first .value packets have been handled */
+	WIRE_WATCH, /* asks to be told when the receiver leaves the domain */
 	WIRE_PRESENCE, /* .value is an enum mu_presence */
-	WIRE_SIGNAL,   /* see mu_signal() */
-	WIRE_QUESTION, /* see notice.h; both have a label, and a struct mu_question follows */
-	WIRE_NOTICE,
+	WIRE_SIGNAL, /* see mu_send_signal() */
+	WIRE_QUERY, /* see sender_query.h; this and its reply carry a label and a struct mu_query */
+	WIRE_QUERY_REPLY,
 };
 
 struct wire {
-	uint64_t domain; /* its key */
+	uint64_t domain; /* the domain's key */
 	uint8_t kind;
 	uint8_t flow;
-	uint8_t from, to; /* units */
+	uint8_t from, to; /* unit indices */
 	uint32_t value;
 	union {
 		union mu_label label;
@@ -29,7 +29,7 @@ struct wire {
 	};
 };
 
-/* A flow stops when this much of it has yet to find room in its receiver's FIFO. */
+/* The flow-control window: a flow stops when this many bytes have yet to enter the peer's FIFO. */
 static inline uint32_t wire_window(enum mu_flow_kind flow)
 {
 	return flow == MU_FLOW_MESSAGES ? 128 << 10 : 1 << 20;
@@ -47,25 +47,25 @@ static inline uint32_t wire_cost(union mu_label label)
 
 static inline bool wire_has_label(const struct wire *wire)
 {
-	return wire->kind == WIRE_PACKET || wire->kind >= WIRE_QUESTION;
+	return wire->kind == WIRE_PACKET || wire->kind >= WIRE_QUERY;
 }
 
 struct wire wire_to(const struct mu_peer *peer, enum wire_kind kind, enum mu_flow_kind flow);
 
-/* A frame of no payload about one of the peer's flows, or one of ours to it. */
+/* Sends a frame with no payload, about a flow to or from @peer. */
 bool wire_post(const struct mu_peer *peer, enum wire_kind kind, enum mu_flow_kind flow,
 	       uint32_t value);
 
-/* The open domain of that key, or NULL. *@closed says whether there has been one. */
+/* Returns the open domain with that key, or NULL. *@closed says whether it has been closed. */
 struct mu_domain *wire_domain(uint64_t key, bool *closed);
 
-/* Something that was blocked may go on. */
+/* Call when blocked work may be able to continue. */
 void wire_wake_executor(void);
 
-/* notice.c */
-bool wire_take_question(struct mu_domain *domain, uint32_t task, const struct wire *wire);
+/* sender_query.c */
+bool wire_handle_query(struct mu_domain *domain, uint32_t task, const struct wire *wire);
 
-/* arrival.c */
+/* receive_frame.c */
 void *wire_allocate(size_t bytes); /* waits for memory */
 bool wire_received(uint32_t task, const void *frame, size_t bytes);
 bool wire_retry(void);

@@ -20,25 +20,25 @@
 _Static_assert(MU_MAX_ARENA_BYTES *SLOTS_PER_TASK *MU_MAX_TASKS <= 1ULL << MEMFD_SPARSE_BITS,
 	       "each arena of each task has a range of its own");
 
-/* What this task has made of the arena in one slot of a table. */
-struct mapping {
+/* This task's mapping of the arena in one slot of a task's table. */
+struct arena_mapping {
 	uint64_t serial; /* of the arena that .start maps, or that could not be mapped */
 	uint8_t *start;
 	uint64_t bytes;
 	const struct mu_arena_entry *entry;
-	struct mapping *next; /* among those that map something */
+	struct arena_mapping *next; /* in the list of live mappings */
 	enum mu_arena_need need;
 };
 
 struct memfd mu_heap_file;
 
-/* The slot in which an address was last found, by a hash. A wrong one only costs a search. */
+/* Caches the slot where an address was last found, by hash. A wrong hint only costs a search. */
 static uint8_t hints[NR_HINTS];
 
-/* This lock guards changes to all that follows. Each store-release [MAP] pairs with find_mapped(). */
+/* Guards changes to all that follows. Each store-release [MAP] pairs with find_mapped(). */
 static pthread_mutex_t mappings_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct mapping **rows; /* by place, then by slot; each is allocated on first need */
-static struct mapping *mappings;
+static struct arena_mapping **rows; /* by local rank, then by slot; allocated on first use */
+static struct arena_mapping *mappings;
 static uint64_t bytes_for_transfers;
 static uint32_t closings_seen;
 
@@ -48,20 +48,20 @@ void mu_arenas_start(int fd)
 	mu_node_lock_init(fd);
 }
 
-static uint64_t range_of(uint32_t place, uint32_t slot)
+static uint64_t range_of(uint32_t local_rank, uint32_t slot)
 {
-	return (place * SLOTS_PER_TASK + slot) * MU_MAX_ARENA_BYTES;
+	return (local_rank * SLOTS_PER_TASK + slot) * MU_MAX_ARENA_BYTES;
 }
 
-/* Only the owner gives an arena room in the file, since only the owner takes that back. */
-static int64_t offset_of(uint32_t place, uint32_t slot, uint64_t bytes)
+/* Looks the arena up without allocating: only its owner allocates and frees space in the file. */
+static int64_t offset_of(uint32_t local_rank, uint32_t slot, uint64_t bytes)
 {
-	return memfd_find(&mu_heap_file, range_of(place, slot), bytes);
+	return memfd_find(&mu_heap_file, range_of(local_rank, slot), bytes);
 }
 
 static void forget_own(uint32_t slot, uint64_t bytes)
 {
-	memfd_forget(&mu_heap_file, range_of(mu_node.job.place, slot), bytes);
+	memfd_forget(&mu_heap_file, range_of(mu_node.job.local_rank, slot), bytes);
 }
 
 static uint8_t *map_arena(uint64_t offset, uint64_t bytes)
@@ -76,7 +76,7 @@ static uint8_t *map_arena(uint64_t offset, uint64_t bytes)
 
 static struct mu_arena_table *own_table(void)
 {
-	return &mu_node.arenas[mu_node.job.place];
+	return &mu_node.arenas[mu_node.job.local_rank];
 }
 
 int mu_arena_open(struct mu_own_arena *arena, uint64_t bytes)
@@ -91,7 +91,7 @@ int mu_arena_open(struct mu_own_arena *arena, uint64_t bytes)
 	if (slot == MU_MAX_ARENAS)
 		return fail(-ENOMEM, "this task's shared memory is in %d pieces already", slot);
 	mu_arenas_trim();
-	offset = memfd_locate(&mu_heap_file, range_of(mu_node.job.place, slot), bytes);
+	offset = memfd_locate(&mu_heap_file, range_of(mu_node.job.local_rank, slot), bytes);
 	if (offset < 0)
 		return (int)offset;
 	*arena = (struct mu_own_arena){ map_arena(offset, bytes), bytes, offset, slot };
@@ -116,12 +116,12 @@ void mu_arena_close(const struct mu_own_arena *arena)
 	WRITE_ONCE(table->entries[arena->slot].serial, 0);
 	while (table->nr_slots && !table->entries[table->nr_slots - 1].serial)
 		WRITE_ONCE(table->nr_slots, table->nr_slots - 1);
-	atomic_add(&mu_node.commons->arenas_closed, 1); /* CLOSE ARENA, pairs with trim() */
+	atomic_add(&mu_node.shared->arenas_closed, 1); /* CLOSE ARENA, pairs with trim() */
 	munmap(arena->start, arena->bytes);
 	forget_own(arena->slot, arena->bytes);
 }
 
-/* If the slot is reused meanwhile, mu_arena_holds() finds another serial when it looks again. */
+/* If the slot is reused during these loads, mu_arena_holds() finds a changed serial. */
 static always_inline struct mu_arena read_entry(const struct mu_arena_entry *entry)
 {
 	struct mu_arena arena = { .entry = entry };
@@ -133,12 +133,12 @@ static always_inline struct mu_arena read_entry(const struct mu_arena_entry *ent
 	return arena;
 }
 
-/* Returns the slot of the arena that has the range, or -1. It leaves .mapped NULL. */
-static always_inline int find(struct mu_arena *arena, uint32_t place, uint64_t address,
+/* Returns the slot of the arena that contains the range, or -1. Leaves .mapped NULL. */
+static always_inline int find(struct mu_arena *arena, uint32_t local_rank, uint64_t address,
 			      uint64_t bytes)
 {
-	const struct mu_arena_table *table = &mu_node.arenas[place];
-	uint8_t *hint = &hints[((address >> HINT_SHIFT) + place * 61UL) % NR_HINTS];
+	const struct mu_arena_table *table = &mu_node.arenas[local_rank];
+	uint8_t *hint = &hints[((address >> HINT_SHIFT) + local_rank * 61UL) % NR_HINTS];
 	uint32_t nr_slots = READ_ONCE(table->nr_slots), slot = READ_ONCE(*hint);
 
 	for (uint32_t tries = 0; tries < nr_slots; tries++, slot++) {
@@ -157,7 +157,7 @@ bool mu_arena_is_own(uint64_t address, uint64_t bytes)
 {
 	struct mu_arena arena;
 
-	return find(&arena, mu_node.job.place, address, bytes) >= 0;
+	return find(&arena, mu_node.job.local_rank, address, bytes) >= 0;
 }
 
 bool mu_has_arenas(void)
@@ -168,23 +168,23 @@ bool mu_has_arenas(void)
 static void trim(void)
 {
 	/* Pairs with CLOSE ARENA. */
-	WRITE_ONCE(closings_seen, smp_load_acquire(&mu_node.commons->arenas_closed));
-	for (struct mapping **link = &mappings, *mapping; (mapping = *link);) {
+	WRITE_ONCE(closings_seen, smp_load_acquire(&mu_node.shared->arenas_closed));
+	for (struct arena_mapping **pprev = &mappings, *mapping; (mapping = *pprev);) {
 		if (READ_ONCE(mapping->entry->serial) == mapping->serial) {
-			link = &mapping->next;
+			pprev = &mapping->next;
 			continue;
 		}
 		munmap(mapping->start, mapping->bytes);
 		WRITE_ONCE(mapping->start, NULL);
 		if (mapping->need == MU_ARENA_FOR_TRANSFER)
 			bytes_for_transfers -= mapping->bytes;
-		*link = mapping->next;
+		*pprev = mapping->next;
 	}
 }
 
 void mu_arenas_trim(void)
 {
-	if (likely(READ_ONCE(mu_node.commons->arenas_closed) == READ_ONCE(closings_seen)) ||
+	if (likely(READ_ONCE(mu_node.shared->arenas_closed) == READ_ONCE(closings_seen)) ||
 	    mu_node.forked)
 		return;
 	pthread_mutex_lock(&mappings_lock);
@@ -192,23 +192,23 @@ void mu_arenas_trim(void)
 	pthread_mutex_unlock(&mappings_lock);
 }
 
-/* The mapping for that slot, whatever it maps; NULL for lack of memory. */
-static struct mapping *mapping_for(uint32_t place, uint32_t slot)
+/* Returns the slot's mapping, which may be empty or out of date; or NULL for lack of memory. */
+static struct arena_mapping *mapping_for(uint32_t local_rank, uint32_t slot)
 {
-	struct mapping **row;
+	struct arena_mapping **row;
 
 	if (!rows)
-		smp_store_release(&rows, calloc((size_t)mu_node.job.nr_places * ROWS_PER_TASK,
-						sizeof(struct mapping *))); /* MAP */
+		smp_store_release(&rows, calloc((size_t)mu_node.job.nr_local_ranks * ROWS_PER_TASK,
+						sizeof(struct arena_mapping *))); /* MAP */
 	if (!rows)
 		return NULL;
-	row = &rows[place * ROWS_PER_TASK + slot / SLOTS_PER_ROW];
+	row = &rows[local_rank * ROWS_PER_TASK + slot / SLOTS_PER_ROW];
 	if (!*row)
 		smp_store_release(row, calloc(SLOTS_PER_ROW, sizeof(**row))); /* MAP */
 	return *row ? &(*row)[slot % SLOTS_PER_ROW] : NULL;
 }
 
-static bool can_afford(uint64_t bytes, enum mu_arena_need need)
+static bool fits_budget(uint64_t bytes, enum mu_arena_need need)
 {
 	struct rlimit limit;
 
@@ -216,10 +216,12 @@ static bool can_afford(uint64_t bytes, enum mu_arena_need need)
 	       (!getrlimit(RLIMIT_AS, &limit) && limit.rlim_cur == RLIM_INFINITY);
 }
 
-static void map(struct mapping *mapping, const struct mu_arena *arena, uint32_t place,
+static void map(struct arena_mapping *mapping, const struct mu_arena *arena, uint32_t local_rank,
 		uint32_t slot, enum mu_arena_need need)
 {
-	int64_t offset = can_afford(arena->bytes, need) ? offset_of(place, slot, arena->bytes) : -1;
+	int64_t offset = fits_budget(arena->bytes, need) ?
+				 offset_of(local_rank, slot, arena->bytes) :
+				 -1;
 
 	WRITE_ONCE(mapping->start, offset < 0 ? NULL : map_arena(offset, arena->bytes));
 	smp_store_release(&mapping->serial, arena->serial); /* MAP */
@@ -234,67 +236,69 @@ static void map(struct mapping *mapping, const struct mu_arena *arena, uint32_t 
 		bytes_for_transfers += arena->bytes;
 }
 
-static noinline uint8_t *map_once(struct mu_arena arena, uint32_t place, uint32_t slot,
+static noinline uint8_t *map_once(struct mu_arena arena, uint32_t local_rank, uint32_t slot,
 				  enum mu_arena_need need)
 {
-	struct mapping *mapping;
+	struct arena_mapping *mapping;
 	uint8_t *start = NULL;
 
 	pthread_mutex_lock(&mappings_lock);
-	/* The slot's last arena was counted as closed before this one was opened. */
-	if (READ_ONCE(mu_node.commons->arenas_closed) != closings_seen)
+	/* The slot's previous arena was counted as closed before this arena was opened. */
+	if (READ_ONCE(mu_node.shared->arenas_closed) != closings_seen)
 		trim();
-	/* No trim would be due for an arena that has closed since it was found. */
-	mapping = READ_ONCE(arena.entry->serial) == arena.serial ? mapping_for(place, slot) : NULL;
+	/* Do not map an arena that has closed since it was found: no later trim might unmap it. */
+	mapping = READ_ONCE(arena.entry->serial) == arena.serial ? mapping_for(local_rank, slot) :
+								   NULL;
 	if (mapping && !mapping->start)
-		map(mapping, &arena, place, slot, need);
+		map(mapping, &arena, local_rank, slot, need);
 	if (mapping && mapping->serial == arena.serial)
 		start = mapping->start;
 	pthread_mutex_unlock(&mappings_lock);
 	return start;
 }
 
-/* NULL if this task has not tried to map the arena yet. */
-static always_inline const struct mapping *find_mapped(uint32_t place, uint32_t slot,
-						       uint64_t serial)
+/* Returns NULL if this task has not tried to map the arena yet. */
+static always_inline const struct arena_mapping *find_mapped(uint32_t local_rank, uint32_t slot,
+							     uint64_t serial)
 {
 	/* All three loads pair with MAP. */
-	struct mapping **all = smp_load_acquire(&rows);
-	const struct mapping *row =
-		all ? smp_load_acquire(&all[place * ROWS_PER_TASK + slot / SLOTS_PER_ROW]) : NULL;
+	struct arena_mapping **all = smp_load_acquire(&rows);
+	const struct arena_mapping *row =
+		all ? smp_load_acquire(&all[local_rank * ROWS_PER_TASK + slot / SLOTS_PER_ROW]) :
+		      NULL;
 
 	if (!row || smp_load_acquire(&row[slot % SLOTS_PER_ROW].serial) != serial)
 		return NULL;
 	return &row[slot % SLOTS_PER_ROW];
 }
 
-bool mu_arena_learn(struct mu_arena *known, uint32_t place, uint64_t address, uint64_t bytes,
-		    enum mu_arena_need need)
+bool mu_arena_lookup(struct mu_arena *known, uint32_t local_rank, uint64_t address, uint64_t bytes,
+		     enum mu_arena_need need)
 {
-	const struct mapping *mapping;
+	const struct arena_mapping *mapping;
 	struct mu_arena arena;
-	int slot = find(&arena, place, address, bytes);
+	int slot = find(&arena, local_rank, address, bytes);
 
 	if (slot < 0)
 		return false;
-	mapping = find_mapped(place, slot, arena.serial);
-	if (place == mu_node.job.place)
+	mapping = find_mapped(local_rank, slot, arena.serial);
+	if (local_rank == mu_node.job.local_rank)
 		arena.mapped = pointer_to(arena.start);
 	else if (likely(mapping))
 		arena.mapped = READ_ONCE(mapping->start);
 	/* After one failure, transfers do not try again. */
 	if (unlikely(!arena.mapped) && (!mapping || need == MU_ARENA_FOR_PROGRAM))
-		arena.mapped = map_once(arena, place, slot, need);
+		arena.mapped = map_once(arena, local_rank, slot, need);
 	if (arena.mapped)
 		*known = arena;
 	return arena.mapped;
 }
 
-int mu_arena_back(uint32_t place, uint64_t address, uint64_t bytes)
+int mu_arena_back(uint32_t local_rank, uint64_t address, uint64_t bytes)
 {
 	struct mu_arena arena;
-	int slot = find(&arena, place, address, bytes);
-	int64_t offset = slot < 0 ? -ENOENT : offset_of(place, slot, arena.bytes);
+	int slot = find(&arena, local_rank, address, bytes);
+	int64_t offset = slot < 0 ? -ENOENT : offset_of(local_rank, slot, arena.bytes);
 
 	if (offset == -ENOENT)
 		return fail(-EINVAL, "%p is not in a task's shared memory", pointer_to(address));

@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Arenas: the pieces of a task's heap that its neighbours can map, on either backing.
+ * Arenas: the pieces of a task's heap that its local peers can map, on either backing.
  *
  * The tasks of a node share one memfd. A task opens an arena by mapping a range of it, and lists
- * the address in its own table. A neighbour that meets an address within a listed arena maps that
- * arena whole, and keeps the mapping until the owner has closed it. So allocations take no
- * descriptors and no messages, and address space follows what has been allocated.
+ * the address in its own table. A peer that meets an address within a listed arena maps that arena
+ * whole, and keeps the mapping until the owner has closed it. So allocations take no descriptors
+ * and no messages, and address space follows what has been allocated.
  *
  * Each opening has a serial number. The owner stores it after the rest of the entry [OPEN ARENA],
- * and clears it before it unmaps. The news that leads a task to an address comes after both, so a
- * mapping may be used for as long as its serial is listed.
+ * and clears it before it unmaps. Whatever message gives a peer an address is sent after these
+ * stores, so a mapping may be used for as long as its serial is listed.
  */
 #ifndef LIB_MU_SHM_ARENA_H
 #define LIB_MU_SHM_ARENA_H
@@ -25,15 +25,15 @@ struct mu_arena_entry {
 };
 
 struct mu_arena_table {
-	uint64_t nr_slots; /* those beyond are free */
+	uint64_t nr_slots; /* all later slots are free */
 	uint64_t last_serial;
 	uint64_t reserved;
 	struct mu_arena_entry entries[MU_MAX_ARENAS];
 };
 
-/* An arena as one thread has come to know it. Zeroed, it holds nothing. */
+/* One thread's cached description of an arena. A zeroed one contains no address. */
 struct mu_arena {
-	uint64_t start; /* in its own task */
+	uint64_t start; /* the address in the arena's owner */
 	uint64_t bytes;
 	uint8_t *mapped;
 	uint64_t serial;
@@ -50,7 +50,7 @@ struct mu_own_arena {
 
 extern struct memfd mu_heap_file __attribute__((visibility("hidden")));
 
-/* Takes the memfd that the node's tasks share. The node's lock works from then on. */
+/* Adopts the memfd that the node's tasks share. The node's lock works from then on. */
 void mu_arenas_start(int fd);
 
 /* One thread at a time may call these two. The pages are zeroed, and are not backed yet. */
@@ -68,23 +68,23 @@ static always_inline bool mu_arena_holds(const struct mu_arena *arena, uint64_t 
 	       READ_ONCE(arena->entry->serial) == arena->serial;
 }
 
-/* Whether the range lies in an arena of this task; and whether this task has any. */
+/* Whether the range lies in an arena of this task, and whether this task has any arena. */
 bool mu_arena_is_own(uint64_t address, uint64_t bytes);
 bool mu_has_arenas(void);
 
-/* A transfer has other ways, so its mappings take little of an address space that is limited. */
+/* A transfer can do without a mapping, so under `ulimit -v` such mappings get only this much. */
 #define MU_TRANSFERS_BUDGET (UINT64_C(64) << 20)
 
 enum mu_arena_need { MU_ARENA_FOR_TRANSFER, MU_ARENA_FOR_PROGRAM };
 
-/* Fills in *@known if the range lies in an arena of the task at @place, and that can be mapped. */
-bool mu_arena_learn(struct mu_arena *known, uint32_t place, uint64_t address, uint64_t bytes,
-		    enum mu_arena_need need);
+/* Finds the arena of task @local_rank that contains the range, maps it, and fills in *@known. */
+bool mu_arena_lookup(struct mu_arena *known, uint32_t local_rank, uint64_t address, uint64_t bytes,
+		     enum mu_arena_need need);
 
-/* Backs a range of any neighbour's arena with the caller's memory. Returns 0 or a negative errno. */
-int mu_arena_back(uint32_t place, uint64_t address, uint64_t bytes);
+/* Backs a range of any local task's arena with the caller's memory. Returns 0 or -errno. */
+int mu_arena_back(uint32_t local_rank, uint64_t address, uint64_t bytes);
 
-/* Unmaps the arenas that their owners have closed. It costs one load if there are none. */
+/* Unmaps the arenas that their owners have closed. This is cheap if there are none. */
 void mu_arenas_trim(void);
 
 #endif

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What differs between the driver and a memfd. None of it is on a fast path. Functions return a
- * negative errno on failure, with the cause in error_text().
+ * A backing provides the job's shared pages and its sleeping and waking: either the driver, or a
+ * memfd with futexes. Nothing here is on a fast path. Functions return a negative errno on failure,
+ * with the cause in error_text().
  */
 #ifndef LIB_MU_SHM_BACKING_H
 #define LIB_MU_SHM_BACKING_H
@@ -23,25 +24,25 @@ struct mu_backing_ops {
 	/* Maps a part of a segment that has been allocated, or returns NULL. */
 	void *(*map)(int fd, uint32_t segment, uint64_t offset, uint64_t bytes);
 
-	/* May return early. A negative timeout is none. */
+	/* May return early. A negative timeout means no timeout. */
 	void (*wait)(int fd, struct mu_bell bell, uint32_t expected, int64_t timeout_ns);
 	void (*wake)(int fd, struct mu_bell bell);
 
-	/* Otherwise tasks watch each other: see vigil.h. */
+	/* The backing detects a task's death. Otherwise tasks check each other: see liveness.h. */
 	bool sees_deaths;
-	/* It has regions and a doorbell. */
-	bool reaches_memory;
+	/* The backing has regions and a doorbell. */
+	bool has_regions;
 };
 
 extern const struct mu_backing_ops mu_driver_backing, mu_embedded_backing;
 
 /*
- * Returns the driver's file of a new job, and fills in what @status is to say of that in the job's
- * memfd. Unless the caller @insists, it fails if the job would fare worse there.
+ * Creates a job on the driver and returns its file. Records the job's id and key in @status, which
+ * goes in the job's memfd. Unless the driver is @required, fails if the job would fare worse there.
  */
-int mu_driver_create(unsigned int nr_tasks, bool insists, struct mu_status *status);
+int mu_driver_create(unsigned int nr_tasks, bool required, struct mu_status *status);
 
-/* Takes over that file, and returns the task's. */
+/* Joins the job, closes @job_fd, and returns the task's own file. */
 int mu_driver_join(int job_fd, unsigned int task);
 
 /* Every job has a memfd, which the driver's backing uses for what the driver refuses. */

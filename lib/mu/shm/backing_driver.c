@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * The job's pages come from /dev/softmu. Its limits must not fail a job that would have run without
- * it, so a segment that it refuses lies in the job's memfd. For such a one it answers ENOENT.
+ * The job's pages come from /dev/softmu. The driver's limits must not fail a job that would have
+ * run without it, so a segment that it refuses lies in the job's memfd. The driver answers ENOENT
+ * for such a segment.
  */
 #include <errno.h>
 #include <softmu/layout.h>
@@ -27,7 +28,7 @@ static int refused(const char *what)
 	return fail(-error, "the driver cannot %s: %s", what, strerror(error));
 }
 
-int mu_driver_create(unsigned int nr_tasks, bool insists, struct mu_status *status)
+int mu_driver_create(unsigned int nr_tasks, bool required, struct mu_status *status)
 {
 	struct mu_job_create create = {
 		.size = sizeof(create),
@@ -41,7 +42,7 @@ int mu_driver_create(unsigned int nr_tasks, bool insists, struct mu_status *stat
 	if (fd < 0)
 		return fd;
 	memcpy(create.name, status->name, sizeof(create.name));
-	err = insists ? 0 : mu_driver_check_fit(&info, nr_tasks);
+	err = required ? 0 : mu_driver_check_fit(&info, nr_tasks);
 	if (!err && ioctl(fd, MU_IOCTL_JOB_CREATE, &create))
 		err = refused("create a job");
 	if (err) {
@@ -127,5 +128,5 @@ const struct mu_backing_ops mu_driver_backing = {
 	.wait = driver_wait,
 	.wake = driver_wake,
 	.sees_deaths = true,
-	.reaches_memory = true,
+	.has_regions = true,
 };

@@ -16,7 +16,10 @@
 
 static struct memfd job_file = { .fd = -1 };
 
-/* Backing visits each page, which is too slow for every task to repeat on a large segment. */
+/*
+ * Detects a segment that is already backed. fallocate() visits each page, which is too slow for
+ * every task to repeat on a large segment.
+ */
 static bool is_in_use(uint64_t offset, uint64_t bytes)
 {
 	struct mu_atomic_header header = { 0 };

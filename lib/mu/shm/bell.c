@@ -3,9 +3,9 @@
 
 #include <errno.h>
 
-struct mu_bell mu_engine_bell(uint32_t place)
+struct mu_bell mu_engine_bell(uint32_t local_rank)
 {
-	uint32_t *word = &mu_node.status->tasks[place].engine_bell;
+	uint32_t *word = &mu_node.status->tasks[local_rank].engine_bell;
 
 	return (struct mu_bell){ word, (char *)word - (char *)mu_node.status };
 }
@@ -18,9 +18,9 @@ struct mu_bell mu_unit_bell(struct mu_unit_pages *pages, uint32_t segment)
 	};
 }
 
-void mu_ring_engine(uint32_t place)
+void mu_ring_engine(uint32_t local_rank)
 {
-	struct mu_bell bell = mu_engine_bell(place);
+	struct mu_bell bell = mu_engine_bell(local_rank);
 
 	if (!READ_ONCE(*bell.word) || !xchg(bell.word, MU_ENGINE_AWAKE))
 		return;
@@ -45,19 +45,19 @@ void mu_ring_unit(struct mu_unit_pages *pages, uint32_t segment)
 		mu_ring_engine(mu_endpoint_task(mu_unit_endpoint(segment)));
 }
 
-void mu_want_room(struct mu_unit_pages *pages)
+void mu_want_space(struct mu_unit_pages *pages)
 {
-	uint32_t place = mu_node.job.place;
+	uint32_t local_rank = mu_node.job.local_rank;
 
-	atomic_or(&pages->control.room_waiters[place / 64], UINT64_C(1) << place % 64);
-	/* ARM, pairs with mu_alert_room_waiters(). The bit is set before the flag that leads to it. */
+	atomic_or(&pages->control.room_waiters[local_rank / 64], UINT64_C(1) << local_rank % 64);
+	/* ARM, pairs with mu_wake_space_waiters(). Our bit must be set before this flag. */
 	xchg(&pages->control.room_wanted, 1);
 }
 
-void mu_ring_room_waiters(struct mu_unit_pages *pages)
+void mu_ring_space_waiters(struct mu_unit_pages *pages)
 {
 	xchg(&pages->control.room_wanted, 0);
-	for (uint32_t first = 0; first < mu_node.job.nr_places; first += 64) {
+	for (uint32_t first = 0; first < mu_node.job.nr_local_ranks; first += 64) {
 		uint64_t waiters = xchg(&pages->control.room_waiters[first / 64], 0);
 
 		for (; waiters; waiters &= waiters - 1)
@@ -65,12 +65,12 @@ void mu_ring_room_waiters(struct mu_unit_pages *pages)
 	}
 }
 
-void mu_announce_departure(void)
+void mu_announce_exit(void)
 {
-	/* ANNOUNCE, pairs with the ARM of a sleeping context: it sees the count, or we see it. */
+	/* ANNOUNCE, pairs with ARM in mu_arm(): a sleeper sees the count, or we see it asleep. */
 	atomic_add(&mu_node.status->departures, 1);
 	smp_mb();
-	for (uint32_t place = 0; place < mu_node.job.nr_places; place++)
-		if (READ_ONCE(mu_node.commons->tasks[place].sleepers))
-			mu_ring_engine(place);
+	for (uint32_t local_rank = 0; local_rank < mu_node.job.nr_local_ranks; local_rank++)
+		if (READ_ONCE(mu_node.shared->tasks[local_rank].sleepers))
+			mu_ring_engine(local_rank);
 }

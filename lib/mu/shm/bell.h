@@ -1,21 +1,25 @@
 /* SPDX-License-Identifier: MIT */
-/* Waking sleepers. softmu/layout.h has the protocol: the sleeper pays for the race. */
+/*
+ * Waking sleepers. A bell is the word that a thread sleeps on. mu_ring_*() write a bell, and
+ * mu_wake_*() ring only if somebody sleeps. The waker needs no fence, because a sleeper looks for
+ * work twice: softmu/layout.h has the protocol.
+ */
 #ifndef LIB_MU_SHM_BELL_H
 #define LIB_MU_SHM_BELL_H
 
 #include "lib/mu/shm/node.h"
 
-/* Outlasts any store buffer: the sleep between a sleeper's first look and its second. */
+/* The sleep between a sleeper's two looks for work. Any store buffer drains in this time. */
 #define MU_BRIEF_SLEEP_NS (100 * NSEC_PER_USEC)
 
-struct mu_bell mu_engine_bell(uint32_t place);
+struct mu_bell mu_engine_bell(uint32_t local_rank);
 struct mu_bell mu_unit_bell(struct mu_unit_pages *pages, uint32_t segment);
 
 /* These clear the bell, so that of many senders only one makes the system call. */
-void mu_ring_engine(uint32_t place);
+void mu_ring_engine(uint32_t local_rank);
 void mu_ring_unit(struct mu_unit_pages *pages, uint32_t segment);
 
-/* For an engine that is awake and may want our CPU. It counts as a ring. */
+/* Yields to an engine that is awake and may need our CPU. The statistics count this as a ring. */
 void mu_yield_to_engine(void);
 
 static inline void mu_bell_wait(struct mu_bell bell, uint32_t expected, int64_t timeout_ns)
@@ -23,17 +27,18 @@ static inline void mu_bell_wait(struct mu_bell bell, uint32_t expected, int64_t 
 	mu_node.backing->wait(mu_node.fd, bell, expected, timeout_ns);
 }
 
-/* After leaving work for a task's engine: a dozing one will find it by itself. */
-static inline void mu_alert_engine(uint32_t place)
+/* Call after leaving work for a task's engine. A dozing engine will find the work by itself. */
+static inline void mu_wake_engine_if_asleep(uint32_t local_rank)
 {
 	barrier(); /* pairs with ARM in engine.c, which looks twice */
-	if (unlikely(READ_ONCE(mu_node.status->tasks[place].engine_bell) == MU_ENGINE_ASLEEP) &&
+	if (unlikely(READ_ONCE(mu_node.status->tasks[local_rank].engine_bell) ==
+		     MU_ENGINE_ASLEEP) &&
 	    mu_node.settings.engine)
-		mu_ring_engine(place);
+		mu_ring_engine(local_rank);
 }
 
-/* After leaving work for a unit's owner. */
-static always_inline void mu_alert_unit(struct mu_unit_pages *pages, const uint32_t *segment)
+/* Call after leaving work for a unit's owner. */
+static always_inline void mu_wake_unit(struct mu_unit_pages *pages, const uint32_t *segment)
 {
 	barrier(); /* pairs with ARM in sleep.c or in the driver's poll(), which look twice */
 	if (unlikely(READ_ONCE(pages->control.bell)))
@@ -41,18 +46,18 @@ static always_inline void mu_alert_unit(struct mu_unit_pages *pages, const uint3
 }
 
 /* Tells the job that some task has ended, or has left a domain. */
-void mu_announce_departure(void);
+void mu_announce_exit(void);
 
-/* Asks a unit to ring our engine when it next makes room in any FIFO. */
-void mu_want_room(struct mu_unit_pages *pages);
-void mu_ring_room_waiters(struct mu_unit_pages *pages);
+/* Asks a unit to ring our engine when it next frees space in any of its FIFOs. */
+void mu_want_space(struct mu_unit_pages *pages);
+void mu_ring_space_waiters(struct mu_unit_pages *pages);
 
-/* After releasing slots of our own unit. */
-static always_inline void mu_alert_room_waiters(struct mu_unit_pages *pages)
+/* Call after releasing slots of our own unit. */
+static always_inline void mu_wake_space_waiters(struct mu_unit_pages *pages)
 {
-	barrier(); /* pairs with ARM in mu_want_room(), whose engine looks twice */
+	barrier(); /* pairs with ARM in mu_want_space(), whose engine looks twice */
 	if (unlikely(READ_ONCE(pages->control.room_wanted)))
-		mu_ring_room_waiters(pages);
+		mu_ring_space_waiters(pages);
 }
 
 #endif

@@ -13,22 +13,22 @@
 
 #define MAX_WORDS_BYTES (mu_segment_offset(1) - sizeof(struct mu_atomic_header))
 
-/* The node's lock guards these too. */
+/* The node's lock guards these two private tables as well as the directory. */
 static uint64_t entered[MU_MAX_DOMAINS]; /* the serial that each domain had when we entered it */
 static struct {
 	struct mu_atomic_header *pages;
-	uint64_t holds;
-} held[MU_MAX_KEYS + 1];
+	uint64_t refs;
+} opened[MU_MAX_KEYS + 1];
 
 static struct mu_directory *lock_directory(void)
 {
 	mu_node_lock();
-	return &mu_node.commons->directory;
+	return &mu_node.shared->directory;
 }
 
 static uint64_t hash_name(const char *name)
 {
-	return mu_hash(MU_HASH_START, name, strlen(name));
+	return fnv1a_hash(FNV1A_START, name, strlen(name));
 }
 
 /* Returns the new entry's number, or 0 if the table is full. */
@@ -60,7 +60,7 @@ static int oldest_unentered(const struct mu_name *domains, uint64_t hash)
 
 int mu_directory_enter_domain(const char *name)
 {
-	struct mu_name wanted = { .hash = hash_name(name), .users = mu_node.job.nr_places };
+	struct mu_name wanted = { .hash = hash_name(name), .users = mu_node.job.nr_local_ranks };
 	struct mu_directory *directory = lock_directory();
 	int domain = oldest_unentered(directory->domains, wanted.hash);
 
@@ -87,7 +87,7 @@ void mu_directory_leave_domain(uint32_t domain, bool others_are_gone)
 	mu_node_unlock();
 }
 
-static void drop_key_if_unused(struct mu_directory *directory, int id)
+static void free_key_if_unused(struct mu_directory *directory, int id)
 {
 	uint32_t segment = mu_segment(0, MU_SEGMENT_ATOMIC, id);
 
@@ -97,7 +97,7 @@ static void drop_key_if_unused(struct mu_directory *directory, int id)
 	mu_l2_store(&directory->keys[id].serial, 0);
 }
 
-static int hold_key(struct mu_directory *directory, const char *key, size_t bytes)
+static int get_key(struct mu_directory *directory, const char *key, size_t bytes)
 {
 	struct mu_name wanted = { .hash = hash_name(key), .bytes = bytes };
 	struct mu_name *keys = directory->keys;
@@ -111,13 +111,13 @@ static int hold_key(struct mu_directory *directory, const char *key, size_t byte
 		return fail(-ENOMEM, "the job already has %d keys of atomic words", MU_MAX_KEYS);
 	if (keys[id].bytes != bytes)
 		return fail(-EINVAL, "key \"%s\" is in use with another size", key);
-	if (!held[id].holds)
-		held[id].pages = mu_atomic_open(0, id, bytes, key);
-	if (!held[id].pages) {
-		drop_key_if_unused(directory, id);
+	if (!opened[id].refs)
+		opened[id].pages = mu_atomic_open(0, id, bytes, key);
+	if (!opened[id].pages) {
+		free_key_if_unused(directory, id);
 		return -ENOMEM;
 	}
-	held[id].holds++;
+	opened[id].refs++;
 	keys[id].users++;
 	return id;
 }
@@ -130,9 +130,9 @@ int mu_directory_get_words(const char *key, size_t bytes, void **words)
 	if (bytes > MAX_WORDS_BYTES)
 		return fail(-ENOMEM, "atomic words under one key take less than 1 GiB");
 	directory = lock_directory();
-	id = hold_key(directory, key, sizeof(struct mu_atomic_header) + bytes);
+	id = get_key(directory, key, sizeof(struct mu_atomic_header) + bytes);
 	if (id > 0)
-		*words = held[id].pages + 1;
+		*words = opened[id].pages + 1;
 	mu_node_unlock();
 	return id > 0 ? 0 : id;
 }
@@ -142,13 +142,13 @@ int mu_directory_put_words(void *words)
 	struct mu_directory *directory = lock_directory();
 	int id = MU_MAX_KEYS;
 
-	while (id && !(held[id].holds && held[id].pages + 1 == words))
+	while (id && !(opened[id].refs && opened[id].pages + 1 == words))
 		id--;
 	if (id) {
-		if (!--held[id].holds)
-			munmap(held[id].pages, directory->keys[id].bytes);
+		if (!--opened[id].refs)
+			munmap(opened[id].pages, directory->keys[id].bytes);
 		directory->keys[id].users--;
-		drop_key_if_unused(directory, id);
+		free_key_if_unused(directory, id);
 	}
 	mu_node_unlock();
 	return id ? 0 : fail(-EINVAL, "%p is not the start of atomic words of this task", words);

@@ -18,8 +18,8 @@ struct mu_name {
 };
 
 /*
- * The node's lock guards it. An entry is created by the store of its serial and destroyed by
- * another. Entry 0 of each table is not used: domain 0 and its atomic segment 0 are the job's own.
+ * The node's lock guards the directory. A single store to .serial creates or destroys an entry.
+ * Entry 0 of each table is not used: domain 0 and its atomic segment 0 are the job's own.
  */
 struct mu_directory {
 	uint64_t last_serial;
@@ -30,7 +30,7 @@ struct mu_directory {
 /* The n-th time that each task enters a name, they all get the same domain. */
 int mu_directory_enter_domain(const char *name);
 
-/* The last task to leave frees all the domain's segments. So does one whose others have all gone. */
+/* Frees the domain's segments if the caller is the last to leave, or if @others_are_gone. */
 void mu_directory_leave_domain(uint32_t domain, bool others_are_gone);
 
 /* Zeroed atomic pages, shared by all who hold the same key. */

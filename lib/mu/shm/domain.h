@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A domain: units that talk to each other and to no others. Any thread may call these. */
+/* A domain is a set of units that talk only to each other. Any thread may call these functions. */
 #ifndef LIB_MU_SHM_DOMAIN_H
 #define LIB_MU_SHM_DOMAIN_H
 
@@ -17,11 +17,11 @@ enum mu_presence {
 struct mu_member {
 	uint64_t units; /* a bit for each unit that the task has opened */
 	uint32_t presence;
-	uint32_t closed; /* it will not touch the domain's pages again; set under the node's lock */
+	uint32_t closed; /* the task is done with the domain's pages; set under the node's lock */
 };
 
-/* Atomic segment 0 of the domain. */
-struct mu_roster {
+/* The domain's members on this node, by local rank. This is the domain's atomic segment 0. */
+struct mu_member_table {
 	struct mu_atomic_header header;
 	struct mu_member members[];
 };
@@ -33,12 +33,12 @@ struct mu_remote_member {
 };
 
 /*
- * Where this task has mapped a unit. A neighbour's is mapped in parts, each on first need, so that
- * address space and page tables go only to the parts that are used.
+ * Where this task has mapped a unit. A local peer's unit is mapped in parts, each on first need, so
+ * that address space and page tables go only to the parts that are used.
  */
 enum mu_unit_part {
 	MU_PART_FRONT, /* the control pages, and the slots of the reception and service FIFOs */
-	MU_PART_SPILL, /* the spill areas of those two */
+	MU_PART_SPILL, /* the spill areas of those two FIFOs */
 	MU_PART_LANE_SLOTS,
 	MU_PART_LANE_SPILL,
 	MU_NR_PARTS
@@ -50,17 +50,17 @@ struct mu_unit_mapping {
 
 struct mu_domain {
 	uint32_t number;
-	struct mu_roster *roster;
-	struct mu_meetings *meetings; /* see meeting.h; made on first need */
+	struct mu_member_table *member_table;
+	struct mu_registry *registry; /* see registry.h; allocated on first use */
 	pthread_mutex_t lock; /* guards .mapped, and additions to each unit's peers */
-	struct mu_unit_mapping *mapped[MU_MAX_UNITS]; /* by index, then by place */
+	struct mu_unit_mapping *mapped[MU_MAX_UNITS]; /* by index, then by local rank */
 
-	/* In a job that spans nodes, under the net's lock: see remote.h. */
+	/* Only for a job that spans nodes, and guarded by the net's lock: see remote.h. */
 	uint64_t key;
 	struct mu_remote_member *remotes; /* by task */
 	struct mu_unit *units[MU_MAX_UNITS];
 	struct queue signals;
-	struct mu_notices *notices;
+	struct mu_subject_table *subjects;
 };
 
 int mu_domain_open(struct mu_domain *domain, const char *name);
@@ -69,21 +69,21 @@ int mu_domain_open(struct mu_domain *domain, const char *name);
 void mu_domain_close(struct mu_domain *domain);
 
 /*
- * Both map pages of any unit on the node, opened or not, until the domain closes. Call them under
- * its lock. Of another task's unit, the first maps only the front part.
+ * Both map pages of any unit on the node, opened or not, until the domain closes. Hold the domain's
+ * lock. Of another task's unit, mu_domain_map() maps only the front part.
  */
 struct mu_unit_pages *mu_domain_map(struct mu_domain *domain, uint32_t endpoint);
 bool mu_domain_map_fifo(struct mu_domain *domain, uint32_t endpoint, uint32_t number,
 			struct mu_fifo *fifo);
 
-/* As mu_alert_unit(), for a neighbour's unit that need not be a peer. */
-void mu_domain_alert(struct mu_domain *domain, uint32_t endpoint);
+/* As mu_wake_unit(), for any unit on this node, even one that we have no struct mu_peer for. */
+void mu_domain_wake_unit(struct mu_domain *domain, uint32_t endpoint);
 
-/* Whether the task at @place is done with the domain's pages for good. Hold the node's lock. */
-static inline bool mu_has_closed(const struct mu_domain *domain, uint32_t place)
+/* Whether task @local_rank is done with the domain's pages for good. Hold the node's lock. */
+static inline bool mu_has_closed(const struct mu_domain *domain, uint32_t local_rank)
 {
-	return domain->roster->members[place].closed ||
-	       mu_task_has_ended(job_task_at(&mu_node.job, place));
+	return domain->member_table->members[local_rank].closed ||
+	       mu_task_has_ended(job_task_at(&mu_node.job, local_rank));
 }
 
 static inline enum mu_presence mu_presence(const struct mu_domain *domain, uint32_t task)
@@ -93,9 +93,9 @@ static inline enum mu_presence mu_presence(const struct mu_domain *domain, uint3
 	if (mu_task_has_ended(task))
 		return MU_LEFT;
 	/* Pairs with DEPART in mu_set_presence(). */
-	if (unlikely(!mu_is_neighbour(task)))
+	if (unlikely(!mu_is_local(task)))
 		return smp_load_acquire(&domain->remotes[task].presence);
-	presence = smp_load_acquire(&domain->roster->members[mu_place_of(task)].presence);
+	presence = smp_load_acquire(&domain->member_table->members[mu_local_rank(task)].presence);
 	return presence == MU_PRESENT && mu_task_state(task) == MU_TASK_EXITED ? MU_LEAVING :
 										 presence;
 }

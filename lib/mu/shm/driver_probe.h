@@ -10,7 +10,7 @@
  */
 int mu_probe_driver(struct mu_info *info);
 
-/* Returns 0 if a job would fare no worse on that driver than without it, or else as above. */
+/* Returns 0 if a job would fare no worse on the driver than without it, or else fails as above. */
 int mu_driver_check_fit(const struct mu_info *info, unsigned int nr_tasks);
 
 #endif

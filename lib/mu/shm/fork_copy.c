@@ -6,10 +6,10 @@
 #include "lib/mu/shm/node.h"
 #include "lib/util/fd.h"
 
-/* The parent reads until the child has closed its end, has died, or was never born. */
+/* The parent blocks on this pipe until the child closes its end or dies, or fork() has failed. */
 static int pipe_fds[2];
 
-bool mu_snapshot_begin(void)
+bool mu_fork_copy_begin(void)
 {
 	if (pipe2(pipe_fds, O_CLOEXEC))
 		pipe_fds[0] = pipe_fds[1] = -1;
@@ -18,7 +18,7 @@ bool mu_snapshot_begin(void)
 	return pipe_fds[0] >= 0 && pipe_fds[1] >= 0;
 }
 
-void mu_snapshot_end(void)
+void mu_fork_copy_end(void)
 {
 	int error = errno;
 	char nothing;
@@ -36,7 +36,7 @@ static void read_range(int fd, uint8_t *to, off_t from, off_t end)
 		got = TEMP_FAILURE_RETRY(pread(fd, to, end - from, from));
 }
 
-/* Returns NULL for lack of memory. With a NULL @start it chooses the address. */
+/* Returns NULL for lack of memory. If @start is NULL, the kernel chooses the address. */
 static void *copy_to(void *start, uint64_t bytes, int fd, uint64_t offset)
 {
 	int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (start ? MAP_FIXED : 0);
@@ -56,19 +56,19 @@ static void *copy_to(void *start, uint64_t bytes, int fd, uint64_t offset)
 	return copy;
 }
 
-void mu_snapshot_copy(void *start, uint64_t bytes, int fd, uint64_t offset)
+void mu_fork_copy_in_child(void *start, uint64_t bytes, int fd, uint64_t offset)
 {
 	/* A child that cannot have the memory must fault, and not write to its parent's. */
 	if (!copy_to(start, bytes, fd, offset))
 		munmap(start, bytes);
 }
 
-void *mu_snapshot_copy_ahead(uint64_t bytes, int fd, uint64_t offset)
+void *mu_fork_copy_in_parent(uint64_t bytes, int fd, uint64_t offset)
 {
 	return copy_to(NULL, bytes, fd, offset);
 }
 
-bool mu_snapshot_move(void *copy, void *start, uint64_t bytes)
+bool mu_fork_copy_move(void *copy, void *start, uint64_t bytes)
 {
 	return mremap(copy, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, start) != MAP_FAILED;
 }

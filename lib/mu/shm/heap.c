@@ -17,17 +17,17 @@
 #include "lib/util/error.h"
 
 /*
- * A new arena is a sixteenth of all the others at least, so that a table of them lasts for
- * terabytes. While the table is half empty, the room to spare is capped as well.
+ * A new arena is at least a sixteenth of all the others together, so that the arena table lasts for
+ * terabytes. While the table is at least half empty, this minimum is capped.
  */
 #define MIN_ARENA_BYTES (64 << 10)
 #define GROWTH_DIVISOR	16
-#define MAX_SPARE_BYTES (64 << 20)
+#define MAX_SLACK_BYTES (64 << 20)
 
-/* Empty arenas stay open up to this total, since each neighbour would have to map them anew. */
+/* Empty arenas stay open up to this total, since each local peer would have to map them anew. */
 #define MAX_IDLE_BYTES (4 << 20)
 
-/* An arena is a chain of these in address order. No two neighbours are both free. */
+/* An arena is a chain of extents in address order. No two adjacent extents are both free. */
 struct extent {
 	uint8_t *start;
 	uint64_t bytes;
@@ -35,9 +35,9 @@ struct extent {
 	struct extent *before, *after;
 	bool used;
 	enum mu_heap_kind kind;
-	LIST_ENTRY(extent) link;	 /* among the free, or among those like malloc()'s */
-	struct net_memory *registration; /* from its first use between nodes */
-	void *copy;			 /* during a fork(), if the parent has made one */
+	LIST_ENTRY(extent) node;	 /* in free_extents or private_extents */
+	struct net_memory *registration; /* made on first use between nodes */
+	void *copy;			 /* during a fork(), if the parent makes the copy */
 };
 
 static struct mutex heap_lock = MUTEX_INITIALIZER; /* guards all that follows */
@@ -61,7 +61,7 @@ static uint64_t next_arena_bytes(uint64_t wanted)
 	uint64_t least = min_size(arena_bytes / GROWTH_DIVISOR, MU_MAX_ARENA_BYTES);
 
 	if (nr_arenas < MU_MAX_ARENAS / 2)
-		least = min_size(least, MAX_SPARE_BYTES);
+		least = min_size(least, MAX_SLACK_BYTES);
 	least = whole_pages(least > MIN_ARENA_BYTES ? least : MIN_ARENA_BYTES);
 	return wanted > least ? wanted : least;
 }
@@ -79,7 +79,7 @@ static struct extent *add_arena(uint64_t wanted)
 		*extent = (struct extent){ .start = arena->start,
 					   .bytes = arena->bytes,
 					   .arena = arena };
-		LIST_INSERT_HEAD(&free_extents, extent, link);
+		LIST_INSERT_HEAD(&free_extents, extent, node);
 		nr_arenas++;
 		arena_bytes += arena->bytes;
 		idle_bytes += arena->bytes;
@@ -92,7 +92,7 @@ static struct extent *add_arena(uint64_t wanted)
 
 static void remove_arena(struct extent *extent)
 {
-	LIST_REMOVE(extent, link);
+	LIST_REMOVE(extent, node);
 	nr_arenas--;
 	arena_bytes -= extent->bytes;
 	idle_bytes -= extent->bytes;
@@ -106,7 +106,7 @@ static struct extent *smallest_fit(uint64_t bytes)
 	struct extent *best = NULL;
 
 	for (struct extent *extent = LIST_FIRST(&free_extents); extent;
-	     extent = LIST_NEXT(extent, link)) {
+	     extent = LIST_NEXT(extent, node)) {
 		if (extent->bytes == bytes)
 			return extent;
 		if (extent->bytes > bytes && (!best || extent->bytes < best->bytes))
@@ -115,14 +115,14 @@ static struct extent *smallest_fit(uint64_t bytes)
 	return best;
 }
 
-/* Marks the first @bytes of a free extent as used. Without memory to note the rest, it takes all. */
-static void take(struct extent *extent, uint64_t bytes)
+/* Marks the first @bytes of a free extent as used; or all of it, if malloc() fails for the rest. */
+static void carve(struct extent *extent, uint64_t bytes)
 {
 	struct extent *rest = extent->bytes > bytes ? malloc(sizeof(*rest)) : NULL;
 
 	if (fills_arena(extent))
 		idle_bytes -= extent->bytes;
-	LIST_REMOVE(extent, link);
+	LIST_REMOVE(extent, node);
 	extent->used = true;
 	if (!rest)
 		return;
@@ -135,7 +135,7 @@ static void take(struct extent *extent, uint64_t bytes)
 		rest->after->before = rest;
 	extent->after = rest;
 	extent->bytes = bytes;
-	LIST_INSERT_HEAD(&free_extents, rest, link);
+	LIST_INSERT_HEAD(&free_extents, rest, node);
 }
 
 static void absorb_next(struct extent *extent)
@@ -146,7 +146,7 @@ static void absorb_next(struct extent *extent)
 	extent->after = next->after;
 	if (extent->after)
 		extent->after->before = extent;
-	LIST_REMOVE(next, link);
+	LIST_REMOVE(next, node);
 	free(next);
 }
 
@@ -154,7 +154,7 @@ static void release(struct extent *extent)
 {
 	memfd_punch(&mu_heap_file, file_offset(extent), extent->bytes);
 	extent->used = false;
-	LIST_INSERT_HEAD(&free_extents, extent, link);
+	LIST_INSERT_HEAD(&free_extents, extent, node);
 	if (extent->after && !extent->after->used)
 		absorb_next(extent);
 	if (extent->before && !extent->before->used) {
@@ -171,37 +171,37 @@ static void release(struct extent *extent)
 static void before_fork(void)
 {
 	mutex_lock(&heap_lock);
-	if (LIST_EMPTY(&private_extents) || mu_snapshot_begin())
+	if (LIST_EMPTY(&private_extents) || mu_fork_copy_begin())
 		return;
 	for (struct extent *extent = LIST_FIRST(&private_extents); extent;
-	     extent = LIST_NEXT(extent, link))
-		extent->copy = mu_snapshot_copy_ahead(extent->bytes, mu_heap_file.fd,
+	     extent = LIST_NEXT(extent, node))
+		extent->copy = mu_fork_copy_in_parent(extent->bytes, mu_heap_file.fd,
 						      file_offset(extent));
 }
 
 static void after_fork_in_parent(void)
 {
 	for (struct extent *extent = LIST_FIRST(&private_extents); extent;
-	     extent = LIST_NEXT(extent, link)) {
+	     extent = LIST_NEXT(extent, node)) {
 		if (extent->copy)
 			munmap(extent->copy, extent->bytes);
 		extent->copy = NULL;
 	}
 	if (!LIST_EMPTY(&private_extents))
-		mu_snapshot_end();
+		mu_fork_copy_end();
 	mutex_unlock(&heap_lock);
 }
 
-/* The copies are ordinary memory to the child's own children. */
+/* The copies are ordinary private memory, so a later fork() by the child needs no handling. */
 static void after_fork_in_child(void)
 {
 	for (const struct extent *extent = LIST_FIRST(&private_extents); extent;
-	     extent = LIST_NEXT(extent, link))
-		if (!extent->copy || !mu_snapshot_move(extent->copy, extent->start, extent->bytes))
-			mu_snapshot_copy(extent->start, extent->bytes, mu_heap_file.fd,
-					 file_offset(extent));
+	     extent = LIST_NEXT(extent, node))
+		if (!extent->copy || !mu_fork_copy_move(extent->copy, extent->start, extent->bytes))
+			mu_fork_copy_in_child(extent->start, extent->bytes, mu_heap_file.fd,
+					      file_offset(extent));
 	if (!LIST_EMPTY(&private_extents))
-		mu_snapshot_end();
+		mu_fork_copy_end();
 	LIST_INIT(&private_extents);
 	mutex_unlock(&heap_lock);
 }
@@ -222,7 +222,7 @@ static void prepare_for_private_extents(void)
 	cancel_restore(state);
 }
 
-/* Two extents are equal if one has the other's first byte. */
+/* Two extents compare equal if either contains the other's first byte. */
 static int by_containment(const void *left, const void *right)
 {
 	const struct extent *a = left, *b = right;
@@ -243,9 +243,9 @@ static struct extent *extent_around(const void *address)
 static int check_size(size_t bytes, enum mu_heap_kind kind)
 {
 	uint64_t most = min_size(sysconf(_SC_PHYS_PAGES) * whole_pages(1), MU_MAX_ARENA_BYTES);
-	uint64_t held = kind == MU_HEAP_LIKE_MALLOC ? 0 : min_size(backed_bytes, most);
+	uint64_t in_use = kind == MU_HEAP_LIKE_MALLOC ? 0 : min_size(backed_bytes, most);
 
-	if (bytes <= most - held)
+	if (bytes <= most - in_use)
 		return 0;
 	return fail(-ENOMEM, "%zu bytes do not fit in this task's %llu of shared memory", bytes,
 		    (unsigned long long)most);
@@ -258,7 +258,7 @@ static int allocate(uint64_t bytes, enum mu_heap_kind kind, void **memory)
 
 	if (!extent)
 		return -ENOMEM;
-	take(extent, bytes);
+	carve(extent, bytes);
 	if (kind == MU_HEAP_BACKED || (kind == MU_HEAP_LIKE_MALLOC && touching_can_fail))
 		err = memfd_back(&mu_heap_file, file_offset(extent), extent->bytes);
 	if (!err && !tsearch(extent, &used_extents, by_containment))
@@ -269,7 +269,7 @@ static int allocate(uint64_t bytes, enum mu_heap_kind kind, void **memory)
 	}
 	extent->kind = kind;
 	if (kind == MU_HEAP_LIKE_MALLOC)
-		LIST_INSERT_HEAD(&private_extents, extent, link);
+		LIST_INSERT_HEAD(&private_extents, extent, node);
 	else
 		backed_bytes += extent->bytes;
 	*memory = extent->start;
@@ -296,11 +296,11 @@ static void deallocate(struct extent *extent)
 {
 	tdelete(extent, &used_extents, by_containment);
 	if (extent->kind == MU_HEAP_LIKE_MALLOC)
-		LIST_REMOVE(extent, link);
+		LIST_REMOVE(extent, node);
 	else
 		backed_bytes -= extent->bytes;
 	if (extent->registration)
-		net_memory_drop(extent->registration);
+		net_memory_put(extent->registration);
 	extent->registration = NULL;
 	release(extent);
 }
@@ -335,7 +335,7 @@ struct net_memory *mu_heap_registration(const void *start, size_t bytes)
 	if (extent && (const uint8_t *)start + bytes <= extent->start + extent->bytes) {
 		if (!extent->registration)
 			extent->registration = net_memory_open(extent->start, extent->bytes, true);
-		memory = extent->registration ? net_memory_hold(extent->registration) : NULL;
+		memory = extent->registration ? net_memory_get(extent->registration) : NULL;
 	}
 	mutex_unlock(&heap_lock);
 	return memory;

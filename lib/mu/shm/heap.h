@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The allocator of memory that neighbours reach with loads and stores. It carves up arenas. */
+/* The allocator of memory that local peers access with loads and stores. It carves up arenas. */
 #ifndef LIB_MU_SHM_HEAP_H
 #define LIB_MU_SHM_HEAP_H
 
@@ -15,7 +15,7 @@ enum mu_heap_kind {
 int mu_heap_alloc(size_t bytes, enum mu_heap_kind kind, void **memory);
 int mu_heap_free(void *memory);
 
-/* A hold on the registration of the allocation that has this range, or NULL. */
+/* Returns a reference to the network registration of the allocation around this range, or NULL. */
 struct net_memory *mu_heap_registration(const void *start, size_t bytes);
 
 #endif

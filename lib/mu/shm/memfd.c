@@ -19,7 +19,7 @@
 
 #define SPARSE_BYTES (UINT64_C(1) << MEMFD_SPARSE_BITS)
 
-/* The limit applies only when a file grows, so the soft one is lifted for just that moment. */
+/* RLIMIT_FSIZE applies only when a file grows, so the soft limit is lifted for just that moment. */
 static int grow_to_limit(int fd)
 {
 	struct rlimit limit, lifted;

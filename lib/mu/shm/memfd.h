@@ -2,7 +2,8 @@
 /*
  * A memfd that the tasks of a node share. Its users name ranges by where they would start in a
  * sparse file of 2^62 bytes, so that they need no allocator. Normally the memfd is that file. If a
- * hard `ulimit -f` forbids it, the memfd is as large as it may be, and is *packed*: see packed.h.
+ * hard `ulimit -f` forbids it, the memfd is as large as it may be, and is *packed*: see
+ * packed_memfd.h.
  *
  * Functions fail with a negative errno or NULL, and the cause in error_text().
  */
@@ -31,20 +32,20 @@ static inline uint64_t whole_pages(uint64_t bytes)
 int memfd_create_shared(const char *name);
 void memfd_open(struct memfd *file, int fd);
 
-/* Returns the offset of the range at @start, which gets room in the file if it has none. */
+/* Returns the file offset of the range at @start, and allocates space for it if it has none. */
 int64_t memfd_locate(struct memfd *file, uint64_t start, uint64_t bytes);
 
-/* The same for a range that another task may have forgotten. That is -ENOENT, with no text. */
+/* As memfd_locate(), but returns -ENOENT, with no error text, if the range has no space. */
 int64_t memfd_find(struct memfd *file, uint64_t start, uint64_t bytes);
 
-/* Frees the memory and the room of all ranges within this one. */
+/* Frees the memory and the file space of all ranges that start within the given range. */
 void memfd_forget(struct memfd *file, uint64_t start, uint64_t bytes);
 
-/* These take offsets. A lack of memory is an error of memfd_back(), and no SIGBUS afterwards. */
+/* These take file offsets. memfd_back() reports a lack of memory now, to avoid a SIGBUS later. */
 int memfd_back(const struct memfd *file, uint64_t offset, uint64_t bytes);
 void memfd_punch(const struct memfd *file, uint64_t offset, uint64_t bytes);
 
-/* Maps a range of a memfd or of the driver's file, shared and writable. NULL comes with errno. */
+/* Maps a range of a memfd or of the driver's file, shared and writable. Failure sets errno. */
 void *map_shared(int fd, uint64_t offset, uint64_t bytes);
 
 #endif

@@ -8,7 +8,7 @@
 #include "lib/mu/shm/node.h"
 #include "lib/util/cancel.h"
 
-/* A holder maps a segment in about the time that waking a sleeper takes. */
+/* Spinning pays: a holder maps a segment in about the time that waking a sleeper takes. */
 #define SPIN_NS (50 * NSEC_PER_USEC)
 
 static int lock_fd = -1;
@@ -42,7 +42,7 @@ void mu_node_lock(void)
 			abort_job(
 				1, false,
 				"the program has closed the descriptor of softmu-heap, which the library needs");
-		/* The kernel may lack memory, or suspect a deadlock with the program's own locks. */
+		/* The kernel may lack memory, or suspect a deadlock with the program's locks. */
 		if (errno != EAGAIN && errno != EINTR)
 			nap_ns(NSEC_PER_MSEC);
 	}

@@ -4,12 +4,15 @@
 #include "lib/mu/shm/node.h"
 #include "lib/util/cpus.h"
 
-/* MU_MAX_TASKS of these fit 32 bits. Shares are rounded down, so a full node is not crowded. */
+/*
+ * One task's load. The sum for MU_MAX_TASKS fits 32 bits. Shares are rounded down, so a node with
+ * exactly one task for each CPU does not count as oversubscribed.
+ */
 #define LOAD_UNIT (1U << 19)
 
 static cpu_set_t allowed;
 
-void mu_crowd_enter(void)
+void mu_add_cpu_load(void)
 {
 	uint32_t share;
 
@@ -17,18 +20,18 @@ void mu_crowd_enter(void)
 	share = LOAD_UNIT / CPU_COUNT(&allowed);
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
 		if (CPU_ISSET(cpu, &allowed))
-			atomic_add(&mu_node.commons->cpu_load[cpu], share);
+			atomic_add(&mu_node.shared->cpu_load[cpu], share);
 }
 
-void mu_crowd_judge(void)
+void mu_detect_oversubscription(void)
 {
 	uint64_t nr_cpus = CPU_COUNT(&allowed);
-	uint64_t by_quota = cpus_quota() / mu_node.job.nr_places;
+	uint64_t by_quota = cpus_quota() / mu_node.job.nr_local_ranks;
 	uint64_t load = 0, by_affinity, share;
 
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
 		if (CPU_ISSET(cpu, &allowed))
-			load += READ_ONCE(mu_node.commons->cpu_load[cpu]);
+			load += READ_ONCE(mu_node.shared->cpu_load[cpu]);
 	by_affinity = load ? nr_cpus * nr_cpus * LOAD_UNIT / load : nr_cpus;
 	share = min_size(min_size(by_affinity, nr_cpus), by_quota);
 

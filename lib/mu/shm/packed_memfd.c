@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * A range joins or leaves a list by one store-release [LINK]. That pairs with the next taking of
+ * A range joins or leaves a list by one store-release [LIST]. That pairs with the next taking of
  * the node's lock, which finds both lists whole even if the holder has died.
  */
 #include "lib/mu/shm/packed_memfd.h"
@@ -22,7 +22,7 @@ static uint64_t table_bytes(const struct memfd *file)
 	return whole_pages(min_size(bytes, MAX_TABLE_BYTES) ?: 1);
 }
 
-static int refuse_room(const struct memfd *file, uint64_t bytes)
+static int fail_no_space(const struct memfd *file, uint64_t bytes)
 {
 	return fail(
 		-ENOMEM,
@@ -43,21 +43,21 @@ static int map_table(struct memfd *file)
 	return 0;
 }
 
-static struct mu_packed_range *range_at(const struct memfd *file, uint32_t link)
+static struct mu_packed_range *range_at(const struct memfd *file, uint32_t ref)
 {
-	return link ? &file->table->ranges[link - 1] : NULL;
+	return ref ? &file->table->ranges[ref - 1] : NULL;
 }
 
-/* Returns the link to an entry that is in no list, or 0. */
-static uint32_t take_entry(const struct memfd *file)
+/* Returns a reference (an index plus 1) to an entry that is in no list, or 0. */
+static uint32_t alloc_entry(const struct memfd *file)
 {
 	struct mu_packed_table *table = file->table;
 	uint64_t offset = sizeof(*table) + table->nr_ranges * sizeof(*table->ranges);
-	uint32_t link = table->spare;
+	uint32_t ref = table->spare;
 
-	if (link) {
-		smp_store_release(&table->spare, range_at(file, link)->next); /* LINK */
-		return link;
+	if (ref) {
+		smp_store_release(&table->spare, range_at(file, ref)->next); /* LIST */
+		return ref;
 	}
 	if (offset == table_bytes(file) || memfd_back(file, offset, sizeof(*table->ranges)))
 		return 0;
@@ -67,7 +67,7 @@ static uint32_t take_entry(const struct memfd *file)
 /* A new range takes the first gap that is large enough. */
 static int64_t add_range(const struct memfd *file, uint64_t start, uint64_t bytes)
 {
-	uint32_t *before = &file->table->used, link;
+	uint32_t *before = &file->table->used, ref;
 	uint64_t offset = table_bytes(file);
 	struct mu_packed_range *next;
 
@@ -75,11 +75,11 @@ static int64_t add_range(const struct memfd *file, uint64_t start, uint64_t byte
 		offset = next->offset + next->bytes;
 		before = &next->next;
 	}
-	link = bytes <= file->bytes - offset ? take_entry(file) : 0;
-	if (!link)
-		return refuse_room(file, bytes);
-	*range_at(file, link) = (struct mu_packed_range){ start, offset, bytes, *before, 0 };
-	smp_store_release(before, link); /* LINK */
+	ref = bytes <= file->bytes - offset ? alloc_entry(file) : 0;
+	if (!ref)
+		return fail_no_space(file, bytes);
+	*range_at(file, ref) = (struct mu_packed_range){ start, offset, bytes, *before, 0 };
+	smp_store_release(before, ref); /* LIST */
 	return (int64_t)offset;
 }
 
@@ -88,7 +88,7 @@ int64_t packed_find(struct memfd *file, uint64_t start, uint64_t bytes)
 	const struct mu_packed_range *range;
 
 	if (file->bytes < table_bytes(file))
-		return refuse_room(file, bytes);
+		return fail_no_space(file, bytes);
 	if (map_table(file))
 		return -ENOMEM;
 	for (range = range_at(file, file->table->used); range;
@@ -114,17 +114,17 @@ void packed_forget(struct memfd *file, uint64_t start, uint64_t bytes)
 	uint32_t *before = file->table ? &file->table->used : NULL;
 
 	while (before && *before) {
-		uint32_t link = *before;
-		struct mu_packed_range *range = range_at(file, link);
+		uint32_t ref = *before;
+		struct mu_packed_range *range = range_at(file, ref);
 
 		if (range->start - start >= bytes) {
 			before = &range->next;
 			continue;
 		}
-		/* The pages go first, so that the next user of the room finds zeroes. */
+		/* Free the pages first, so that the next user of the space finds zeroes. */
 		memfd_punch(file, range->offset, range->bytes);
-		smp_store_release(before, range->next);		     /* LINK */
-		smp_store_release(&range->next, file->table->spare); /* LINK */
-		smp_store_release(&file->table->spare, link);	     /* LINK */
+		smp_store_release(before, range->next);		     /* LIST */
+		smp_store_release(&range->next, file->table->spare); /* LIST */
+		smp_store_release(&file->table->spare, ref);	     /* LIST */
 	}
 }

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * The node's lock guards all of this. A room joins or leaves a list by one store-release [LINK],
- * which pairs with the next taking of that lock: so a task that dies here can only leak a room.
+ * The node's lock guards everything here. An area joins or leaves a list by one store-release
+ * [LIST], which pairs with the next taking of that lock. So a task that dies here can only leak an
+ * area.
  */
 #include "lib/mu/shm/registry.h"
 
@@ -12,311 +13,314 @@
 #include "lib/mu/shm/node_lock.h"
 #include "lib/util/error.h"
 
-#define MAX_ROOMS	(1 << 18)
-#define FIRST_ROOM	(MU_COMMON_ROOM + 1)
-#define ROOMS_PER_BLOCK 1024
-#define NR_BLOCKS	(MAX_ROOMS / ROOMS_PER_BLOCK)
+#define MAX_AREAS	(1 << 18)
+#define FIRST_AREA	(MU_COMMON_AREA + 1)
+#define AREAS_PER_BLOCK 1024
+#define NR_BLOCKS	(MAX_AREAS / AREAS_PER_BLOCK)
 #define NR_BUCKETS	4096
 
-/* The domain's atomic segments are its roster, the rooms', the board, and the blocks. */
-#define BOARD_ID (MAX_ROOMS * MU_ROOM_SEGMENTS)
+/* A domain's atomic segments are, in order: member table, areas, area table and area blocks. */
+#define TABLE_ID (MAX_AREAS * MU_AREA_SEGMENTS)
 
-struct room {
+struct shared_area {
 	uint64_t key;
-	uint32_t bytes;	 /* of its first segment, which ends with its holders */
-	uint32_t places; /* 0 while it is free */
-	uint32_t vacant;
-	uint32_t next; /* in its key's bucket while it has vacant places; or among the free */
+	uint32_t bytes;	     /* of the first segment, which ends with the area's members */
+	uint32_t nr_members; /* 0 while the area is free */
+	uint32_t nr_missing;
+	uint32_t next; /* in the hash bucket while members are missing, or in the free list */
 };
 
-struct block {
+struct area_block {
 	struct mu_atomic_header header;
-	struct room rooms[ROOMS_PER_BLOCK];
+	struct shared_area areas[AREAS_PER_BLOCK];
 };
 
-struct board {
+struct area_table {
 	struct mu_atomic_header header;
-	uint32_t nr_rooms; /* from FIRST_ROOM on, that have ever been used */
+	uint32_t nr_areas; /* that have ever been used, from FIRST_AREA on */
 	uint32_t first_free;
-	uint32_t departures_seen, nr_gone; /* at the latest search for abandoned rooms */
+	uint32_t exits_seen, nr_closed; /* as of the latest search for abandoned areas */
 	uint32_t buckets[NR_BUCKETS];
 };
 
-/* What this task has mapped. Blocks come on first need. */
-struct mu_meetings {
-	struct board *board;
-	struct block *blocks[NR_BLOCKS];
+/* This task's mappings of the registry. Blocks are mapped on first use. */
+struct mu_registry {
+	struct area_table *table;
+	struct area_block *blocks[NR_BLOCKS];
 };
 
-/* The task that a place of a room is for. */
-struct holder {
-	uint16_t place; /* on the node */
-	bool has_come, has_left;
+/* One member of an area. Several members may belong to one task. */
+struct area_member {
+	uint16_t local_rank;
+	bool has_joined, has_left;
 };
 
-static uint32_t segment_id(uint32_t room, int which)
+static uint32_t segment_id(uint32_t area, int which)
 {
-	return (room - MU_COMMON_ROOM) * MU_ROOM_SEGMENTS + 1 + which;
+	return (area - MU_COMMON_AREA) * MU_AREA_SEGMENTS + 1 + which;
 }
 
-static uint32_t first_segment(const struct mu_domain *domain, uint32_t room)
+static uint32_t first_segment(const struct mu_domain *domain, uint32_t area)
 {
-	return mu_segment(domain->number, MU_SEGMENT_ATOMIC, segment_id(room, 0));
+	return mu_segment(domain->number, MU_SEGMENT_ATOMIC, segment_id(area, 0));
 }
 
-void *mu_room_open(const struct mu_domain *domain, uint32_t room, int which, uint64_t bytes,
+void *mu_area_open(const struct mu_domain *domain, uint32_t area, int which, uint64_t bytes,
 		   const char *name)
 {
-	return mu_atomic_open(domain->number, segment_id(room, which), bytes, name);
+	return mu_atomic_open(domain->number, segment_id(area, which), bytes, name);
 }
 
-/* NULL if its block cannot be mapped. */
-static struct room *room_at(struct mu_domain *domain, uint32_t number)
+/* Returns NULL if the area's block cannot be mapped. */
+static struct shared_area *area_at(struct mu_domain *domain, uint32_t number)
 {
-	uint32_t index = number / ROOMS_PER_BLOCK;
-	struct block **block = &domain->meetings->blocks[index];
+	uint32_t index = number / AREAS_PER_BLOCK;
+	struct area_block **block = &domain->registry->blocks[index];
 
 	if (!*block)
-		*block = mu_atomic_open(domain->number, BOARD_ID + 1 + index, sizeof(**block),
+		*block = mu_atomic_open(domain->number, TABLE_ID + 1 + index, sizeof(**block),
 					"rooms");
-	return *block ? &(*block)->rooms[number % ROOMS_PER_BLOCK] : NULL;
+	return *block ? &(*block)->areas[number % AREAS_PER_BLOCK] : NULL;
 }
 
 static uint32_t *bucket_of(const struct mu_domain *domain, uint64_t key)
 {
-	return &domain->meetings->board->buckets[key % NR_BUCKETS];
+	return &domain->registry->table->buckets[key % NR_BUCKETS];
 }
 
-/* Takes a room out of its bucket, if it is there. Returns false if a block cannot be mapped. */
-static bool stop_waiting(struct mu_domain *domain, uint32_t number)
+/* Removes an area from its bucket, if it is there. Returns false if a block cannot be mapped. */
+static bool unhash_area(struct mu_domain *domain, uint32_t number)
 {
-	const struct room *room = room_at(domain, number);
-	uint32_t *link = bucket_of(domain, room->key);
+	const struct shared_area *area = area_at(domain, number);
+	uint32_t *pprev = bucket_of(domain, area->key);
 
-	while (*link && *link != number) {
-		struct room *earlier = room_at(domain, *link);
+	while (*pprev && *pprev != number) {
+		struct shared_area *earlier = area_at(domain, *pprev);
 
 		if (!earlier)
 			return false;
-		link = &earlier->next;
+		pprev = &earlier->next;
 	}
-	if (*link)
-		smp_store_release(link, room->next); /* LINK */
+	if (*pprev)
+		smp_store_release(pprev, area->next); /* LIST */
 	return true;
 }
 
-static int take_room(struct mu_domain *domain)
+static int alloc_area(struct mu_domain *domain)
 {
-	struct board *board = domain->meetings->board;
-	uint32_t number = board->first_free ?: FIRST_ROOM + board->nr_rooms;
-	const struct room *room;
+	struct area_table *table = domain->registry->table;
+	uint32_t number = table->first_free ?: FIRST_AREA + table->nr_areas;
+	const struct shared_area *area;
 
-	if (number == MAX_ROOMS)
-		return fail(-ENOMEM, "the client already has %u geometries", board->nr_rooms);
-	room = room_at(domain, number);
-	if (!room)
+	if (number == MAX_AREAS)
+		return fail(-ENOMEM, "the client already has %u geometries", table->nr_areas);
+	area = area_at(domain, number);
+	if (!area)
 		return -ENOMEM;
-	if (board->first_free)
-		smp_store_release(&board->first_free, room->next); /* LINK */
+	if (table->first_free)
+		smp_store_release(&table->first_free, area->next); /* LIST */
 	else
-		board->nr_rooms++;
+		table->nr_areas++;
 	return (int)number;
 }
 
-/* The room must be in no list. */
-static void free_room(struct mu_domain *domain, uint32_t number)
+/* The area must be in no list. */
+static void free_area(struct mu_domain *domain, uint32_t number)
 {
-	struct board *board = domain->meetings->board;
-	struct room *room = room_at(domain, number);
+	struct area_table *table = domain->registry->table;
+	struct shared_area *area = area_at(domain, number);
 	uint32_t first = first_segment(domain, number);
 
-	room->places = 0;
-	mu_node.backing->free(mu_node.fd, first, first + MU_ROOM_SEGMENTS - 1);
-	room->next = board->first_free;
-	smp_store_release(&board->first_free, number); /* LINK */
+	area->nr_members = 0;
+	mu_node.backing->free(mu_node.fd, first, first + MU_AREA_SEGMENTS - 1);
+	area->next = table->first_free;
+	smp_store_release(&table->first_free, number); /* LIST */
 }
 
-static struct holder *holders_of(const struct room *room, void *pages)
+static struct area_member *members_of(const struct shared_area *area, void *pages)
 {
-	return (struct holder *)((char *)pages + room->bytes) - room->places;
+	return (struct area_member *)((char *)pages + area->bytes) - area->nr_members;
 }
 
 static void free_if_abandoned(struct mu_domain *domain, uint32_t number, void *pages)
 {
-	const struct room *room = room_at(domain, number);
-	const struct holder *holders = holders_of(room, pages);
+	const struct shared_area *area = area_at(domain, number);
+	const struct area_member *members = members_of(area, pages);
 
-	for (uint32_t i = 0; i < room->places; i++)
-		if (!holders[i].has_left && !mu_has_closed(domain, holders[i].place))
+	for (uint32_t i = 0; i < area->nr_members; i++)
+		if (!members[i].has_left && !mu_has_closed(domain, members[i].local_rank))
 			return;
-	if (stop_waiting(domain, number))
-		free_room(domain, number);
+	if (unhash_area(domain, number))
+		free_area(domain, number);
 }
 
-/* A task may go after the other holders have left, and then nobody else would free its rooms. */
-static void free_rooms_of_the_gone(struct mu_domain *domain)
+/* A task may exit after the other members have left an area, and then no leaver would free it. */
+static void free_abandoned_areas(struct mu_domain *domain)
 {
-	struct board *board = domain->meetings->board;
-	uint32_t departures = smp_load_acquire(&mu_node.status->departures); /* see ANNOUNCE */
-	uint32_t nr_gone = 0;
+	struct area_table *table = domain->registry->table;
+	uint32_t exits = smp_load_acquire(&mu_node.status->departures); /* see ANNOUNCE */
+	uint32_t nr_closed = 0;
 
-	if (departures == board->departures_seen)
+	if (exits == table->exits_seen)
 		return;
-	for (uint32_t place = 0; place < mu_node.job.nr_places; place++)
-		nr_gone += mu_has_closed(domain, place);
-	for (uint32_t i = 0; nr_gone != board->nr_gone && i < board->nr_rooms; i++) {
-		const struct room *room = room_at(domain, FIRST_ROOM + i);
-		uint32_t bytes = room && room->places ? room->bytes : 0;
-		void *pages = bytes ? mu_segment_map(first_segment(domain, FIRST_ROOM + i), 0,
+	for (uint32_t local_rank = 0; local_rank < mu_node.job.nr_local_ranks; local_rank++)
+		nr_closed += mu_has_closed(domain, local_rank);
+	for (uint32_t i = 0; nr_closed != table->nr_closed && i < table->nr_areas; i++) {
+		const struct shared_area *area = area_at(domain, FIRST_AREA + i);
+		uint32_t bytes = area && area->nr_members ? area->bytes : 0;
+		void *pages = bytes ? mu_segment_map(first_segment(domain, FIRST_AREA + i), 0,
 						     bytes) :
 				      NULL;
 
 		if (!pages)
 			continue;
-		free_if_abandoned(domain, FIRST_ROOM + i, pages);
+		free_if_abandoned(domain, FIRST_AREA + i, pages);
 		munmap(pages, bytes);
 	}
-	board->departures_seen = departures;
-	board->nr_gone = nr_gone;
+	table->exits_seen = exits;
+	table->nr_closed = nr_closed;
 }
 
-static uint64_t bytes_with_holders(const struct mu_meeting *meeting)
+static uint64_t bytes_with_members(const struct mu_area_request *request)
 {
-	return meeting->bytes + meeting->places * sizeof(struct holder);
+	return request->bytes + request->nr_members * sizeof(struct area_member);
 }
 
-/* Returns the number of a new room, with every place vacant, that the empty @link now leads to. */
-static int open_room(struct mu_domain *domain, const struct mu_meeting *meeting, uint32_t *link,
-		     void **pages)
+/* Creates an empty area, links it at the bucket's end @pprev, and returns its number. */
+static int create_area(struct mu_domain *domain, const struct mu_area_request *request,
+		       uint32_t *pprev, void **pages)
 {
-	uint64_t bytes = bytes_with_holders(meeting);
-	int number = take_room(domain);
-	struct holder *holders;
-	struct room *room;
+	uint64_t bytes = bytes_with_members(request);
+	int number = alloc_area(domain);
+	struct area_member *members;
+	struct shared_area *area;
 
 	if (number < 0)
 		return number;
-	*pages = mu_room_open(domain, number, 0, bytes, meeting->name);
+	*pages = mu_area_open(domain, number, 0, bytes, request->name);
 	if (!*pages) {
-		free_room(domain, number);
+		free_area(domain, number);
 		return -ENOMEM;
 	}
-	holders = (struct holder *)((char *)*pages + meeting->bytes);
-	for (uint32_t i = 0; i < meeting->places; i++)
-		holders[i].place = mu_place_of(meeting->task_at(meeting->cookie, i));
-	room = room_at(domain, number);
-	*room = (struct room){ .key = meeting->key, .bytes = bytes, .vacant = meeting->places };
-	smp_store_release(&room->places, meeting->places); /* as a LINK, for the search above */
-	smp_store_release(link, number);		   /* LINK */
+	members = (struct area_member *)((char *)*pages + request->bytes);
+	for (uint32_t i = 0; i < request->nr_members; i++)
+		members[i].local_rank = mu_local_rank(request->task_at(request->cookie, i));
+	area = area_at(domain, number);
+	*area = (struct shared_area){ .key = request->key,
+				      .bytes = bytes,
+				      .nr_missing = request->nr_members };
+	smp_store_release(&area->nr_members, request->nr_members); /* LIST */
+	smp_store_release(pprev, number);			   /* LIST */
 	return number;
 }
 
-static bool has_come_before(const struct room *room, void *pages)
+static bool has_joined_before(const struct shared_area *area, void *pages)
 {
-	const struct holder *holders = holders_of(room, pages);
+	const struct area_member *members = members_of(area, pages);
 
-	for (uint32_t i = 0; i < room->places; i++)
-		if (holders[i].place == mu_node.job.place)
-			return holders[i].has_come;
+	for (uint32_t i = 0; i < area->nr_members; i++)
+		if (members[i].local_rank == mu_node.job.local_rank)
+			return members[i].has_joined;
 	return false;
 }
 
 /*
- * Returns the room's number, or 0 if it is not for this meeting. A room that waits for a dead member
- * still has its key when a task brings that again, and that task may not even have left it yet.
+ * Maps the area and returns its number, or returns 0 if it does not match @request. An area that
+ * waits for a dead member keeps its key, so a task that uses the key again must skip the area that
+ * it has already joined, and may not even have left yet.
  */
-static int enter_room(struct mu_domain *domain, const struct mu_meeting *meeting, uint32_t number,
-		      void **pages)
+static int try_map_area(struct mu_domain *domain, const struct mu_area_request *request,
+			uint32_t number, void **pages)
 {
-	const struct room *room = room_at(domain, number);
+	const struct shared_area *area = area_at(domain, number);
 
-	if (!room)
+	if (!area)
 		return -ENOMEM;
-	if (room->key != meeting->key)
+	if (area->key != request->key)
 		return 0;
-	if (room->places != meeting->places)
+	if (area->nr_members != request->nr_members)
 		return fail(-EINVAL, "another task counts %u members, and this one %u",
-			    room->places, meeting->places);
-	*pages = mu_segment_map(first_segment(domain, number), 0, room->bytes);
+			    area->nr_members, request->nr_members);
+	*pages = mu_segment_map(first_segment(domain, number), 0, area->bytes);
 	if (!*pages)
 		return -ENOMEM;
-	if (!has_come_before(room, *pages))
+	if (!has_joined_before(area, *pages))
 		return (int)number;
-	munmap(*pages, room->bytes);
+	munmap(*pages, area->bytes);
 	*pages = NULL;
 	return 0;
 }
 
-static int join(struct mu_domain *domain, const struct mu_meeting *meeting, void **pages)
+static int join(struct mu_domain *domain, const struct mu_area_request *request, void **pages)
 {
-	uint32_t *link = bucket_of(domain, meeting->key);
-	struct holder *holders;
-	struct room *room;
+	uint32_t *pprev = bucket_of(domain, request->key);
+	struct area_member *members;
+	struct shared_area *area;
 	int number = 0;
 
-	free_rooms_of_the_gone(domain);
-	while (*link && !(number = enter_room(domain, meeting, *link, pages)))
-		link = &room_at(domain, *link)->next;
-	number = number ?: open_room(domain, meeting, link, pages);
+	free_abandoned_areas(domain);
+	while (*pprev && !(number = try_map_area(domain, request, *pprev, pages)))
+		pprev = &area_at(domain, *pprev)->next;
+	number = number ?: create_area(domain, request, pprev, pages);
 	if (number < 0)
 		return number;
-	room = room_at(domain, number);
-	holders = holders_of(room, *pages);
-	for (uint32_t i = 0; i < room->places; i++)
-		holders[i].has_come |= holders[i].place == mu_node.job.place;
-	if (room->vacant == meeting->taken)
-		smp_store_release(link, room->next); /* LINK */
-	room->vacant -= meeting->taken;
+	area = area_at(domain, number);
+	members = members_of(area, *pages);
+	for (uint32_t i = 0; i < area->nr_members; i++)
+		members[i].has_joined |= members[i].local_rank == mu_node.job.local_rank;
+	if (area->nr_missing == request->nr_joining)
+		smp_store_release(pprev, area->next); /* LIST */
+	area->nr_missing -= request->nr_joining;
 	return number;
 }
 
-static int open_board(struct mu_domain *domain)
+static int open_table(struct mu_domain *domain)
 {
-	if (!domain->meetings)
-		domain->meetings = calloc(1, sizeof(*domain->meetings));
-	if (!domain->meetings)
+	if (!domain->registry)
+		domain->registry = calloc(1, sizeof(*domain->registry));
+	if (!domain->registry)
 		return fail(-ENOMEM, "out of memory");
-	if (!domain->meetings->board)
-		domain->meetings->board = mu_atomic_open(domain->number, BOARD_ID,
-							 sizeof(struct board), "meetings");
-	return domain->meetings->board ? 0 : -ENOMEM;
+	if (!domain->registry->table)
+		domain->registry->table = mu_atomic_open(domain->number, TABLE_ID,
+							 sizeof(struct area_table), "meetings");
+	return domain->registry->table ? 0 : -ENOMEM;
 }
 
-int mu_meeting_join(struct mu_domain *domain, const struct mu_meeting *meeting, void **pages)
+int mu_area_join(struct mu_domain *domain, const struct mu_area_request *request, void **pages)
 {
-	int room;
+	int area;
 
 	mu_node_lock();
-	room = open_board(domain) ?: join(domain, meeting, pages);
+	area = open_table(domain) ?: join(domain, request, pages);
 	mu_node_unlock();
-	return room;
+	return area;
 }
 
-void mu_meeting_leave(struct mu_domain *domain, uint32_t number, void *pages)
+void mu_area_leave(struct mu_domain *domain, uint32_t number, void *pages)
 {
-	const struct room *room;
-	struct holder *holders;
+	const struct shared_area *area;
+	struct area_member *members;
 	uint32_t bytes;
 
 	mu_node_lock();
-	room = room_at(domain, number);
-	bytes = room->bytes;
-	holders = holders_of(room, pages);
-	for (uint32_t i = 0; i < room->places; i++)
-		holders[i].has_left |= holders[i].place == mu_node.job.place;
+	area = area_at(domain, number);
+	bytes = area->bytes;
+	members = members_of(area, pages);
+	for (uint32_t i = 0; i < area->nr_members; i++)
+		members[i].has_left |= members[i].local_rank == mu_node.job.local_rank;
 	free_if_abandoned(domain, number, pages);
 	mu_node_unlock();
 	munmap(pages, bytes);
 }
 
-void mu_meetings_close(struct mu_domain *domain)
+void mu_registry_close(struct mu_domain *domain)
 {
-	struct mu_meetings *meetings = domain->meetings;
+	struct mu_registry *registry = domain->registry;
 
-	for (int i = 0; meetings && i < NR_BLOCKS; i++)
-		if (meetings->blocks[i])
-			munmap(meetings->blocks[i], sizeof(struct block));
-	if (meetings && meetings->board)
-		munmap(meetings->board, sizeof(struct board));
-	free(meetings);
+	for (int i = 0; registry && i < NR_BLOCKS; i++)
+		if (registry->blocks[i])
+			munmap(registry->blocks[i], sizeof(struct area_block));
+	if (registry && registry->table)
+		munmap(registry->table, sizeof(struct area_table));
+	free(registry);
 }

@@ -1,39 +1,40 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * How some of a domain's tasks find atomic pages of their own, with no message. The n-th time
- * that each brings the same key, they all get the same *room*.
- * A room is a few atomic segments, all but the first of which its users allocate on need. It is
- * freed when the holder of each place has left it or has gone.
+ * The registry lets a group of a domain's tasks find a *shared area* by key, with no message. The
+ * n-th time that each task joins with the same key, they all get the same area.
+ *
+ * An area is a few atomic segments, of which all but the first are allocated on demand. It is freed
+ * when every member has left it, has closed the domain or has ended.
  */
 #ifndef LIB_MU_SHM_REGISTRY_H
 #define LIB_MU_SHM_REGISTRY_H
 
 #include "lib/mu/shm/domain.h"
 
-#define MU_COMMON_ROOM	 1 /* needs no meeting, and lasts as long as the domain */
-#define MU_ROOM_SEGMENTS 2
+#define MU_COMMON_AREA	 1 /* needs no joining, and lasts as long as the domain */
+#define MU_AREA_SEGMENTS 2
 
-struct mu_meeting {
+struct mu_area_request {
 	uint64_t key;
-	uint32_t places; /* in all */
-	uint32_t taken;	 /* by this call */
+	uint32_t nr_members; /* in all tasks together */
+	uint32_t nr_joining; /* members that this call joins */
 	uint64_t bytes;
 	const char *name;
-	/* The task that is to take each of the places. */
+	/* Returns the task of member @index. */
 	uint32_t (*task_at)(const void *cookie, uint32_t index);
 	const void *cookie;
 };
 
-/* Returns the room's number or a negative errno. *@pages is its first segment, mapped. */
-int mu_meeting_join(struct mu_domain *domain, const struct mu_meeting *meeting, void **pages);
+/* Returns the area's number or a negative errno. Maps its first segment at *@pages. */
+int mu_area_join(struct mu_domain *domain, const struct mu_area_request *request, void **pages);
 
-/* Gives up this task's places, and unmaps the @pages that it got on joining. */
-void mu_meeting_leave(struct mu_domain *domain, uint32_t room, void *pages);
+/* Leaves with all of this task's members, and unmaps the @pages from mu_area_join(). */
+void mu_area_leave(struct mu_domain *domain, uint32_t area, void *pages);
 
-/* Allocates and maps segment @which of a room. */
-void *mu_room_open(const struct mu_domain *domain, uint32_t room, int which, uint64_t bytes,
+/* Allocates and maps segment @which of an area. */
+void *mu_area_open(const struct mu_domain *domain, uint32_t area, int which, uint64_t bytes,
 		   const char *name);
 
-void mu_meetings_close(struct mu_domain *domain);
+void mu_registry_close(struct mu_domain *domain);
 
 #endif

@@ -8,13 +8,13 @@
 struct shaped_request {
 	struct mu_service_accumulate request;
 	uint64_t offset;
-	union mu_excerpt excerpt;
+	union mu_partial_shape partial;
 };
 
 _Static_assert(sizeof(struct shaped_request) + MU_ACCUMULATE_CHUNK_BYTES <= MU_PACKET_MAX_BYTES,
 	       "a chunk outgrew its packet");
 
-void (*mu_combine)(struct mu_view to, struct mu_view from, size_t bytes, uint8_t element,
+void (*mu_combine)(struct mu_iter to, struct mu_iter from, size_t bytes, uint8_t element,
 		   uint8_t function);
 
 bool mu_accumulate_trylock(uint64_t *lock)
@@ -36,32 +36,32 @@ void mu_accumulate_and_unlock(const struct mu_accumulate *work, uint64_t *lock, 
 	uint64_t found;
 
 	if (old)
-		mu_view_copy(mu_view_of(old), work->target, work->bytes);
+		mu_iter_copy(mu_iter_of(old), work->target, work->bytes);
 	if (work->test)
-		mu_view_copy(mu_view_of(&found), work->target, work->bytes);
+		mu_iter_copy(mu_iter_of(&found), work->target, work->bytes);
 	if (work->has_source && (!work->test || !memcmp(&found, work->test, work->bytes)))
 		mu_combine(work->target, work->source, work->bytes, work->request.element,
 			   work->request.function);
 	smp_store_release(lock, 0); /* UNLOCK, pairs with LOCK */
 }
 
-/* Returns its size. It may lower *@bytes to what a shape that fits can cover. */
+/* Returns the header's size. May lower *@bytes to what a partial shape can cover. */
 static size_t fill_header(struct shaped_request *header, const struct mu_accumulate *work,
 			  uint64_t *bytes)
 {
-	struct mu_view target = work->target;
+	struct mu_iter target = work->target;
 
 	header->request = work->request;
 	header->request.compare = !!work->test;
 	if (target.shape)
-		target = mu_view_excerpt(&work->target, bytes, &header->excerpt);
+		target = mu_iter_partial(&work->target, bytes, &header->partial);
 	header->request.bytes = *bytes;
 	header->request.target = target.base + (target.shape ? 0 : target.offset);
 	if (!target.shape)
 		return sizeof(header->request);
 	header->offset = target.offset;
-	return offsetof(struct shaped_request, excerpt) +
-	       mu_place_shape(&header->excerpt, target.shape);
+	return offsetof(struct shaped_request, partial) +
+	       mu_store_shape(&header->partial, target.shape);
 }
 
 static int send_chunk(struct mu_flow *requests, struct mu_accumulate *work)
@@ -76,15 +76,16 @@ static int send_chunk(struct mu_flow *requests, struct mu_accumulate *work)
 		.label = mu_label(MU_SERVICE_ACCUMULATE, 0, header_bytes,
 				  source_bytes + (work->test ? bytes : 0)),
 		.header = &header,
-		.data = packs ? packed : mu_view_start(&work->source),
+		.data = packs ? packed : mu_iter_start(&work->source),
 	};
 	int result;
 
 	if (packs)
-		mu_view_copy(mu_view_of(packed), work->source, source_bytes);
+		mu_iter_copy(mu_iter_of(packed), work->source, source_bytes);
 	if (work->test)
 		memcpy(packed + source_bytes, work->test, bytes);
-	result = mu_inject_packet(requests, &packet, packs ? MU_DATA_GOES : MU_DATA_STAYS, NULL);
+	result = mu_inject_packet(requests, &packet, packs ? MU_DATA_TRANSIENT : MU_DATA_STABLE,
+				  NULL);
 	if (result < 0)
 		return result;
 	mu_count_copied(requests->peer->unit, MU_ROLE_OWNER, MU_PATH_STREAMED, bytes);
@@ -104,26 +105,26 @@ int mu_send_accumulate(struct mu_flow *requests, struct mu_accumulate *work)
 	return err;
 }
 
-/* An accumulate cannot be undone, so the memory to queue its answer comes first. */
-static int reserve_answer(struct mu_unit *unit, const struct mu_service_accumulate *request)
+/* An accumulate cannot be undone, so the memory to queue its reply is reserved first. */
+static int reserve_reply(struct mu_unit *unit, const struct mu_service_accumulate *request)
 {
 	if (!request->result)
 		return 0; /* mu_serve() has reserved a line */
-	return mu_spare_reserve(&unit->spare[MU_ROLE_EXECUTOR],
-				mu_padded(sizeof(struct mu_service_put)) + request->bytes);
+	return mu_request_prealloc(&unit->prealloc[MU_ROLE_EXECUTOR],
+				   mu_padded(sizeof(struct mu_service_put)) + request->bytes);
 }
 
-static void answer(struct mu_flow *replies, const struct mu_service_accumulate *request,
-		   const void *old)
+static void send_reply(struct mu_flow *replies, const struct mu_service_accumulate *request,
+		       const void *old)
 {
 	struct mu_service_put put = { request->result, request->counter, 0 };
 	struct mu_service_count count = { request->counter, request->bytes };
 	struct mu_packet packet = { mu_label(MU_SERVICE_PUT, 0, sizeof(put), request->bytes), &put,
-				    old, NULL, MU_WAY_CACHED };
+				    old, NULL, MU_COPY_CACHED };
 
 	if (!request->result)
 		packet = mu_header_packet(MU_SERVICE_COUNT, &count, sizeof(count));
-	mu_inject_packet(replies, &packet, MU_DATA_GOES, NULL);
+	mu_inject_packet(replies, &packet, MU_DATA_TRANSIENT, NULL);
 }
 
 bool mu_serve_accumulate(struct mu_flow *replies, const struct mu_packet *packet)
@@ -132,22 +133,22 @@ bool mu_serve_accumulate(struct mu_flow *replies, const struct mu_packet *packet
 	const struct shaped_request *header = packet->header;
 	const struct mu_service_accumulate *request = packet->header;
 	const struct mu_shape *shape = mu_shape_in(header, packet->label.header_bytes,
-						   offsetof(struct shaped_request, excerpt));
+						   offsetof(struct shaped_request, partial));
 	struct mu_accumulate work = {
 		.request = *request,
-		.source = mu_view_of(packet->data),
+		.source = mu_iter_of(packet->data),
 		.target = { request->target, shape ? header->offset : 0, shape, 0 },
 		.bytes = request->bytes,
 		.test = request->compare ? (const char *)packet->data + request->bytes : NULL,
 		.has_source = packet->label.data_bytes,
 	};
 
-	if (reserve_answer(replies->peer->unit, request))
+	if (reserve_reply(replies->peer->unit, request))
 		return false;
-	mu_expect_service(replies->peer);
+	mu_prefetch_service_slot(replies->peer);
 	if (!mu_accumulate_trylock(pointer_to(request->lock)))
 		return false;
 	mu_accumulate_and_unlock(&work, pointer_to(request->lock), request->result ? old : NULL);
-	answer(replies, request, old);
+	send_reply(replies, request, old);
 	return true;
 }

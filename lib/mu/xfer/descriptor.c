@@ -30,8 +30,9 @@ static bool execute_packet(struct mu_flow *flow, enum mu_role role,
 }
 
 /*
- * The two copies of a stream overlap, but for its first and last chunk. So a chunk is a fraction
- * of what is left: large while there is much, and small for short transfers and towards the end.
+ * The sender's and the receiver's copies overlap, except for the first and last chunk. So a chunk
+ * is a fraction of what is left: large while there is much, and small for short transfers and near
+ * the end.
  */
 size_t mu_chunk_bytes(uint64_t remaining)
 {
@@ -73,9 +74,9 @@ static bool stream_put(struct mu_flow *flow, enum mu_role role, struct mu_direct
 	return true;
 }
 
-/* A piece whose count finds no room is copied again. */
-uint64_t mu_copy_and_count(struct mu_flow *flow, enum mu_role role, struct mu_view to,
-			   struct mu_view from, uint64_t bytes, uint64_t counter, int *budget)
+/* If the FIFO has no space for a piece's count packet, the piece is copied again later. */
+uint64_t mu_copy_and_count(struct mu_flow *flow, enum mu_role role, struct mu_iter to,
+			   struct mu_iter from, uint64_t bytes, uint64_t counter, int *budget)
 {
 	uint64_t done = 0;
 
@@ -84,29 +85,29 @@ uint64_t mu_copy_and_count(struct mu_flow *flow, enum mu_role role, struct mu_vi
 						  min_size(bytes - done, MU_MAX_COPY_BYTES) };
 		struct mu_packet packet = mu_header_packet(MU_SERVICE_COUNT, &count, sizeof(count));
 
-		mu_view_copy(mu_view_after(to, done), mu_view_after(from, done), count.amount);
+		mu_iter_copy(mu_iter_after(to, done), mu_iter_after(from, done), count.amount);
 		mu_count_copied(flow->peer->unit, role, MU_PATH_REGION, count.amount);
 		if (counter && !mu_write_packet(flow, role, &packet, budget))
 			break;
 		*budget -= (int)(count.amount / MU_LINE_BYTES);
 		done += count.amount;
 	}
-	mu_regions_leave(flow->peer->unit, role);
+	mu_regions_end_use(flow->peer->unit, role);
 	return done;
 }
 
 static bool copy_put(struct mu_flow *flow, enum mu_role role, struct mu_direct_put *put,
 		     uint8_t *target, int *budget)
 {
-	note_progress(put, mu_copy_and_count(flow, role, mu_view_of(target),
-					     mu_view_of(pointer_to(put->source)), put->bytes,
+	note_progress(put, mu_copy_and_count(flow, role, mu_iter_of(target),
+					     mu_iter_of(pointer_to(put->source)), put->bytes,
 					     put->reception_counter, budget));
 	if (!put->bytes)
 		mu_count_down(flow->peer->unit, put->ack_counter, 1);
 	return !put->bytes;
 }
 
-/* A copied put is acknowledged on the spot, so one that has begun to stream must go on so. */
+/* A direct copy is acknowledged at once, so a put that has begun to stream must keep streaming. */
 static bool execute_put(struct mu_flow *flow, enum mu_role role, struct mu_descriptor *descriptor,
 			int *budget)
 {
@@ -114,14 +115,14 @@ static bool execute_put(struct mu_flow *flow, enum mu_role role, struct mu_descr
 	uint8_t *target = NULL;
 
 	if (!(descriptor->flags & MU_DESCRIPTOR_F_SERVICE))
-		target = mu_peer_reach(flow->peer, role, put->target, put->bytes, MU_WRITE);
+		target = mu_peer_map(flow->peer, role, put->target, put->bytes, MU_WRITE);
 	if (target)
 		return copy_put(flow, role, put, target, budget);
 	descriptor->flags |= MU_DESCRIPTOR_F_SERVICE;
 	return stream_put(flow, role, put, budget);
 }
 
-/* The library asks for direct puts only. */
+/* The library's remote gets carry only direct puts. */
 static bool execute_get(struct mu_flow *flow, enum mu_role role, struct mu_remote_get *get,
 			int *budget)
 {
@@ -154,7 +155,7 @@ bool mu_descriptor_execute(struct mu_flow *flow, enum mu_role role,
 	default: /* MU_DESCRIPTOR_MARK */
 		*(struct mu_mark *)pointer_to(descriptor->put.target) = mu_flow_mark(flow);
 		if (flow->peer->wire)
-			mu_remote_ask(flow);
+			mu_remote_request_ack(flow);
 		return true;
 	}
 }

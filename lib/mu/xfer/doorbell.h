@@ -1,17 +1,17 @@
 /* SPDX-License-Identifier: MIT */
-/* With the driver: one copy by the kernel, with no lasting pin and no help from the peer. */
+/* The driver's doorbell: one copy by the kernel, with no lasting pin and no help from the peer. */
 #ifndef LIB_MU_XFER_DOORBELL_H
 #define LIB_MU_XFER_DOORBELL_H
 
 #include "lib/mu/fifo/peer.h"
 
 /* The kernel copies at a third of a stream's speed, but a stream needs both tasks on a CPU. */
-static inline bool mu_doorbell_pays(size_t bytes)
+static inline bool mu_prefer_doorbell(size_t bytes)
 {
-	return bytes >= (64 << 10) && mu_node.yields && mu_node.backing->reaches_memory;
+	return bytes >= (64 << 10) && mu_node.yields && mu_node.backing->has_regions;
 }
 
-/* For the owner. On false the bytes must go another way; some may have been copied. */
+/* For the owner. On false the transfer must take another path; some bytes may have been copied. */
 bool mu_doorbell_copy(struct mu_peer *peer, void *local, uint64_t remote, size_t bytes,
 		      enum mu_access access);
 

@@ -12,16 +12,16 @@
 #define SUBMISSIONS_PER_RUN 64
 
 struct mu_request {
-	struct link link;
+	struct slist_node node;
 	struct mu_flow *flow;
 	struct mu_descriptor descriptor;
-	size_t room; /* of a spare one's payload */
+	size_t capacity; /* of the payload, in a preallocated request */
 	_Alignas(8) uint8_t payload[];
 };
 
-static struct mu_request *request_of(struct link *link)
+static struct mu_request *request_of(struct slist_node *node)
 {
-	return container_of(link, struct mu_request, link);
+	return container_of(node, struct mu_request, node);
 }
 
 static enum mu_role producer_of(const struct mu_flow *flow)
@@ -34,28 +34,28 @@ static struct mu_descriptor *slot_at(struct mu_unit *unit, uint32_t position)
 	return &unit->pages->descriptors[position % MU_INJECTION_SLOTS];
 }
 
-int mu_spare_reserve(struct mu_request **spare, size_t bytes)
+int mu_request_prealloc(struct mu_request **prealloc, size_t bytes)
 {
-	size_t room = bytes > MU_LINE_BYTES ? bytes : MU_LINE_BYTES;
+	size_t capacity = bytes > MU_LINE_BYTES ? bytes : MU_LINE_BYTES;
 	struct mu_request *fresh;
 
-	if (*spare && (*spare)->room >= room)
+	if (*prealloc && (*prealloc)->capacity >= capacity)
 		return 0;
-	fresh = malloc(sizeof(*fresh) + room);
+	fresh = malloc(sizeof(*fresh) + capacity);
 	if (!fresh)
 		return fail(-ENOMEM, "out of memory for a queued transfer");
-	fresh->room = room;
-	free(*spare);
-	*spare = fresh;
+	fresh->capacity = capacity;
+	free(*prealloc);
+	*prealloc = fresh;
 	return 0;
 }
 
 int mu_inject_reserve(struct mu_unit *unit, enum mu_role role)
 {
-	return likely(unit->spare[role]) ? 0 : mu_spare_reserve(&unit->spare[role], 0);
+	return likely(unit->prealloc[role]) ? 0 : mu_request_prealloc(&unit->prealloc[role], 0);
 }
 
-static size_t payload_bytes(const struct mu_descriptor *descriptor, enum mu_data_life life)
+static size_t payload_bytes(const struct mu_descriptor *descriptor, enum mu_data_lifetime lifetime)
 {
 	const struct mu_memory_fifo *packet = &descriptor->packet;
 
@@ -63,27 +63,28 @@ static size_t payload_bytes(const struct mu_descriptor *descriptor, enum mu_data
 		return descriptor->get.count * sizeof(*descriptor);
 	if (descriptor->kind != MU_DESCRIPTOR_MEMORY_FIFO)
 		return 0;
-	return mu_padded(packet->header_bytes) + (life == MU_DATA_GOES ? packet->data_bytes : 0);
+	return mu_padded(packet->header_bytes) +
+	       (lifetime == MU_DATA_TRANSIENT ? packet->data_bytes : 0);
 }
 
-static void keep(__u64 *address, uint8_t *copy, size_t bytes)
+static void copy_payload(__u64 *address, uint8_t *copy, size_t bytes)
 {
 	if (bytes)
 		memcpy(copy, pointer_to(*address), bytes);
 	*address = address_of(copy);
 }
 
-/* Copies the descriptor, and what it points to that would not last. */
+/* Copies the descriptor, and whatever it points to that would not outlive the call. */
 static struct mu_request *make_request(struct mu_flow *flow, const struct mu_descriptor *from,
-				       enum mu_data_life life)
+				       enum mu_data_lifetime lifetime)
 {
-	struct mu_request **spare = &flow->peer->unit->spare[producer_of(flow)];
-	size_t bytes = payload_bytes(from, life);
-	struct mu_request *request = *spare;
+	struct mu_request **prealloc = &flow->peer->unit->prealloc[producer_of(flow)];
+	size_t bytes = payload_bytes(from, lifetime);
+	struct mu_request *request = *prealloc;
 	struct mu_descriptor *to;
 
-	if (bytes <= request->room)
-		*spare = NULL;
+	if (bytes <= request->capacity)
+		*prealloc = NULL;
 	else
 		request = malloc(sizeof(*request) + bytes);
 	if (!request)
@@ -94,13 +95,14 @@ static struct mu_request *make_request(struct mu_flow *flow, const struct mu_des
 	to->dest = flow->peer->endpoint;
 	to->cookie = address_of(flow);
 	if (to->kind == MU_DESCRIPTOR_REMOTE_GET)
-		keep(&to->get.descriptors, request->payload, bytes);
+		copy_payload(&to->get.descriptors, request->payload, bytes);
 	if (to->kind != MU_DESCRIPTOR_MEMORY_FIFO)
 		return request;
-	keep(&to->packet.header, request->payload, to->packet.header_bytes);
-	if (life == MU_DATA_GOES)
-		keep(&to->packet.data, request->payload + mu_padded(to->packet.header_bytes),
-		     to->packet.data_bytes);
+	copy_payload(&to->packet.header, request->payload, to->packet.header_bytes);
+	if (lifetime == MU_DATA_TRANSIENT)
+		copy_payload(&to->packet.data,
+			     request->payload + mu_padded(to->packet.header_bytes),
+			     to->packet.data_bytes);
 	return request;
 }
 
@@ -114,8 +116,8 @@ static void enqueue(struct mu_unit *unit, struct mu_request *request)
 	struct mu_flow *flow = request->flow;
 
 	if (!flow->requests.first)
-		queue_add(&unit->overflow, &flow->link);
-	queue_add(&flow->requests, &request->link);
+		queue_add(&unit->overflow, &flow->node);
+	queue_add(&flow->requests, &request->node);
 }
 
 static void count_stall(const struct mu_flow *flow)
@@ -136,28 +138,29 @@ static int submit(struct mu_flow *flow, struct mu_request *request)
 	if (!request)
 		return -ENOMEM;
 	if (flow->kind == MU_FLOW_MESSAGES)
-		mu_runway_shut(flow->peer);
+		mu_forget_free_slots(flow->peer);
 	atomic_add(&flow->queued, 1);
 	atomic_add(&mu_injection_of(unit)->backlog, 1);
-	smp_mb__after_atomic(); /* pairs with take_report() in arrival.c */
+	smp_mb__after_atomic(); /* pairs with handle_report() in receive_frame.c */
 	if (producer_of(flow) == MU_ROLE_EXECUTOR) {
 		enqueue(unit, request);
 	} else {
-		stack_push(&unit->submitted, &request->link);
+		stack_push(&unit->submitted, &request->node);
 		if (++unit->submissions % SUBMISSIONS_PER_RUN == 1)
 			mu_execute(unit, MU_CLAIM_CONTEXT);
 	}
-	/* The caller may go on to compute. */
-	mu_alert_engine(mu_node.job.place);
+	/* The caller may go on to compute, so the engine must know of the work. */
+	mu_wake_engine_if_asleep(mu_node.job.local_rank);
 	return MU_QUEUED;
 }
 
-int mu_inject(struct mu_flow *flow, struct mu_descriptor *descriptor, enum mu_data_life life)
+int mu_inject(struct mu_flow *flow, struct mu_descriptor *descriptor,
+	      enum mu_data_lifetime lifetime)
 {
 	enum mu_role role = producer_of(flow);
 	int budget = MU_TURN_BUDGET;
 
-	/* Half a put cannot be taken back, so the memory to queue the rest comes first. */
+	/* Half a put cannot be taken back, so the memory to queue the rest is reserved first. */
 	if (mu_inject_reserve(flow->peer->unit, role))
 		return -ENOMEM;
 	if (mu_flow_is_idle(flow)) {
@@ -165,22 +168,22 @@ int mu_inject(struct mu_flow *flow, struct mu_descriptor *descriptor, enum mu_da
 			return MU_EXECUTED;
 		count_stall(flow);
 	}
-	return submit(flow, make_request(flow, descriptor, life));
+	return submit(flow, make_request(flow, descriptor, lifetime));
 }
 
-static size_t small_shape_bytes(const struct mu_view *view)
+static size_t small_shape_bytes(const struct mu_iter *iter)
 {
-	if (!view->shape || !mu_shape_is_small(view->shape))
+	if (!iter->shape || !mu_shape_is_small(iter->shape))
 		return 0;
-	return mu_shape_bytes(view->shape->nr_runs);
+	return mu_shape_bytes(iter->shape->nr_runs);
 }
 
-static uint8_t *keep_shape(struct mu_view *view, uint8_t *copy)
+static uint8_t *copy_small_shape(struct mu_iter *iter, uint8_t *copy)
 {
-	size_t bytes = small_shape_bytes(view);
+	size_t bytes = small_shape_bytes(iter);
 
 	if (bytes)
-		view->shape = memcpy(copy, view->shape, bytes);
+		iter->shape = memcpy(copy, iter->shape, bytes);
 	return copy + bytes;
 }
 
@@ -202,7 +205,7 @@ int mu_inject_move(struct mu_flow *flow, const struct mu_move *original, uint64_
 		}
 		count_stall(flow);
 	}
-	keep_shape(&move->target, keep_shape(&move->source, (uint8_t *)(move + 1)));
+	copy_small_shape(&move->target, copy_small_shape(&move->source, (uint8_t *)(move + 1)));
 	request->flow = flow;
 	request->descriptor = (struct mu_descriptor){
 		.kind = MU_DESCRIPTOR_MOVE,
@@ -214,8 +217,8 @@ int mu_inject_move(struct mu_flow *flow, const struct mu_move *original, uint64_
 	return submit(flow, request);
 }
 
-int mu_inject_packet(struct mu_flow *flow, const struct mu_packet *packet, enum mu_data_life life,
-		     struct mu_counter *sent)
+int mu_inject_packet(struct mu_flow *flow, const struct mu_packet *packet,
+		     enum mu_data_lifetime lifetime, struct mu_counter *sent)
 {
 	struct mu_descriptor descriptor;
 
@@ -234,22 +237,25 @@ int mu_inject_packet(struct mu_flow *flow, const struct mu_packet *packet, enum 
 			.dispatch = packet->label.dispatch,
 		},
 	};
-	return mu_inject(flow, &descriptor, life);
+	return mu_inject(flow, &descriptor, lifetime);
 }
 
 void mu_inject_reserved(struct mu_flow *flow, const struct mu_packet *packet,
-			struct mu_request **spare)
+			struct mu_request **prealloc)
 {
-	struct mu_request **own = &flow->peer->unit->spare[producer_of(flow)];
+	struct mu_request **own = &flow->peer->unit->prealloc[producer_of(flow)];
 
 	if (unlikely(!*own)) {
-		*own = *spare;
-		*spare = NULL;
+		*own = *prealloc;
+		*prealloc = NULL;
 	}
-	mu_inject_packet(flow, packet, MU_DATA_GOES, NULL);
+	mu_inject_packet(flow, packet, MU_DATA_TRANSIENT, NULL);
 }
 
-/* Nobody will make room for these. Their counters stay, and the owner fails their operations. */
+/*
+ * Whether the peer will never read this flow. The counters of the dropped descriptors stay above
+ * zero, and the owner fails their operations.
+ */
 static bool is_abandoned(const struct mu_flow *flow)
 {
 	return mu_peer_presence(flow->peer) >=
@@ -262,7 +268,7 @@ static void drop(struct mu_flow *flow, const struct mu_descriptor *descriptor)
 
 	stat_add(mu_injection_of(flow->peer->unit)->failed, 1);
 	mu_rdma_abandon(flow);
-	if (!mu_is_answer(flow, is_packet ? descriptor->packet.packet_kind : MU_SERVICE_PUT))
+	if (!mu_is_reply(flow, is_packet ? descriptor->packet.packet_kind : MU_SERVICE_PUT))
 		WRITE_ONCE(flow->peer->dropped, true);
 }
 
@@ -310,10 +316,10 @@ static void admit_flows(struct mu_unit *unit)
 			struct mu_flow *evicted = pointer_to(slot->cookie);
 
 			*front_of(evicted) = *slot;
-			queue_add(&unit->overflow, &evicted->link);
+			queue_add(&unit->overflow, &evicted->node);
 		}
 		*slot_at(unit, tail++) =
-			*front_of(container_of(queue_pop(&waiting), struct mu_flow, link));
+			*front_of(container_of(queue_pop(&waiting), struct mu_flow, node));
 	}
 	while (unit->overflow.first)
 		queue_add(&waiting, queue_pop(&unit->overflow));
@@ -322,7 +328,7 @@ static void admit_flows(struct mu_unit *unit)
 	WRITE_ONCE(injection->tail, tail);
 }
 
-static void take_submitted(struct mu_unit *unit)
+static void collect_submitted(struct mu_unit *unit)
 {
 	struct queue submitted = { 0 };
 
@@ -336,7 +342,7 @@ int mu_run_backlog(struct mu_unit *unit)
 	struct mu_injection *injection = mu_injection_of(unit);
 	int moved = 0;
 
-	take_submitted(unit);
+	collect_submitted(unit);
 	if (unit->overflow.first)
 		admit_flows(unit);
 	for (uint32_t position = injection->head; position != injection->tail; position++) {
@@ -346,7 +352,7 @@ int mu_run_backlog(struct mu_unit *unit)
 		moved += run_flow(unit, flow, slot);
 		if (flow->requests.first)
 			continue;
-		/* The head, which has had its turn, fills the gap. */
+		/* The descriptor at the head, which has had its turn, fills the gap. */
 		if (position != injection->head)
 			*slot = *slot_at(unit, injection->head);
 		WRITE_ONCE(injection->head, injection->head + 1);
@@ -354,7 +360,7 @@ int mu_run_backlog(struct mu_unit *unit)
 	return moved;
 }
 
-void mu_backlog_want_room(struct mu_unit *unit)
+void mu_backlog_want_space(struct mu_unit *unit)
 {
 	if (!READ_ONCE(mu_injection_of(unit)->backlog))
 		return;
@@ -362,25 +368,25 @@ void mu_backlog_want_room(struct mu_unit *unit)
 		bool serviced = !mu_flow_is_idle(&peer->flows[MU_FLOW_REQUESTS]) ||
 				!mu_flow_is_idle(&peer->flows[MU_FLOW_REPLIES]);
 
-		/* The net tells of room unasked. */
+		/* The net reports free space without being asked. */
 		if (!peer->pages)
 			continue;
 		if (serviced || !mu_flow_is_idle(&peer->flows[MU_FLOW_MESSAGES]))
-			mu_want_room(peer->pages);
-		/* Only where ringing brings progress: two engines could ring each other for ever. */
+			mu_want_space(peer->pages);
+		/* Wake only a peer that can progress, or two engines could loop for ever. */
 		if (serviced && READ_ONCE(peer->pages->control.state) == MU_UNIT_OPEN &&
 		    mu_fifo_ready(&peer->service))
-			mu_peer_rouse(peer);
+			mu_peer_wake_engine(peer);
 	}
 }
 
 void mu_inject_discard(struct mu_unit *unit)
 {
-	take_submitted(unit);
+	collect_submitted(unit);
 	for (struct mu_peer *peer = mu_first_peer(unit); peer; peer = peer->next)
 		for (int kind = 0; kind < MU_NR_FLOWS; kind++)
 			while (peer->flows[kind].requests.first)
 				free(request_of(queue_pop(&peer->flows[kind].requests)));
 	for (int role = 0; role < MU_NR_ROLES; role++)
-		free(unit->spare[role]);
+		free(unit->prealloc[role]);
 }

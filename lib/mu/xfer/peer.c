@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Creating peers, writing packets to them, and taking and returning their lanes. */
 #include "lib/mu/fifo/peer.h"
 
 #include <stdlib.h>
@@ -36,16 +37,16 @@ static struct mu_peer *create_peer(struct mu_unit *unit, uint32_t endpoint)
 	if (!peer)
 		return fail(NULL, "out of memory");
 	*peer = (struct mu_peer){ .endpoint = endpoint, .unit = unit, .next = unit->first_peer };
-	mu_runway_shut(peer);
+	mu_forget_free_slots(peer);
 	for (int kind = 0; kind < MU_NR_FLOWS; kind++)
 		peer->flows[kind] = (struct mu_flow){ .kind = kind, .peer = peer };
-	if (mu_is_neighbour(mu_peer_task(peer)) ? find_fifos(peer) : add_wire(peer))
+	if (mu_is_local(mu_peer_task(peer)) ? find_fifos(peer) : add_wire(peer))
 		return peer;
 	free(peer);
 	return NULL;
 }
 
-/* MEET: each store-release here pairs with a load in mu_peer_find() or mu_first_peer(). */
+/* ADD PEER: each store-release here pairs with a load in mu_peer_find() or mu_first_peer(). */
 static struct mu_peer *add_peer(struct mu_unit *unit, uint32_t endpoint)
 {
 	struct mu_peer ***row = &unit->peers[mu_endpoint_index(endpoint)];
@@ -63,7 +64,7 @@ static struct mu_peer *add_peer(struct mu_unit *unit, uint32_t endpoint)
 	return peer;
 }
 
-struct mu_peer *mu_peer_meet(struct mu_unit *unit, uint32_t endpoint)
+struct mu_peer *mu_peer_get_slow(struct mu_unit *unit, uint32_t endpoint)
 {
 	struct mu_peer *peer;
 
@@ -89,22 +90,22 @@ void mu_peers_free(struct mu_unit *unit)
 		free(unit->peers[index]);
 }
 
-void *mu_peer_reach_slowly(struct mu_peer *peer, enum mu_role role, uint64_t address,
-			   uint64_t bytes, enum mu_access access)
+void *mu_peer_map_slow(struct mu_peer *peer, enum mu_role role, uint64_t address, uint64_t bytes,
+		       enum mu_access access)
 {
 	struct mu_arena *arena = &peer->arenas[role];
 	uint32_t task = mu_peer_task(peer);
 
 	if (task == mu_node.job.task)
 		return pointer_to(address);
-	/* The memory of a task that has left the domain is its own again. */
+	/* The memory of a task that has left the domain must no longer be accessed. */
 	if (peer->wire || mu_peer_presence(peer) == MU_LEFT)
 		return NULL;
-	if (mu_arena_learn(arena, mu_place_of(task), address, bytes, MU_ARENA_FOR_TRANSFER))
+	if (mu_arena_lookup(arena, mu_local_rank(task), address, bytes, MU_ARENA_FOR_TRANSFER))
 		return arena->mapped + (address - arena->start);
-	if (!mu_node.backing->reaches_memory)
+	if (!mu_node.backing->has_regions)
 		return NULL;
-	return mu_region_reach(peer->unit, role, mu_place_of(task), address, bytes, access);
+	return mu_region_map(peer->unit, role, mu_local_rank(task), address, bytes, access);
 }
 
 static bool write_shared(struct mu_peer *peer, const struct mu_fifo *fifo, enum mu_role role,
@@ -117,7 +118,7 @@ static bool write_shared(struct mu_peer *peer, const struct mu_fifo *fifo, enum 
 				  &mark->position))
 		return false;
 	mark->ring = fifo->ring;
-	mu_alert_unit(peer->pages, &peer->segment);
+	mu_wake_unit(peer->pages, &peer->segment);
 	return true;
 }
 
@@ -173,14 +174,14 @@ static void ask_for_lane(struct mu_peer *peer, enum mu_role role)
 		WRITE_ONCE(control->lanes_wanted, 1);
 }
 
-/* It stops short of the ring's end, so that the fast path's position never wraps. */
-static void lay_runway(struct mu_peer *peer)
+/* The cached slots stop short of the ring's end, so that the fast path's position never wraps. */
+static void cache_free_slots(struct mu_peer *peer)
 {
 	uint32_t tail = lane_tail(peer), head = mu_position_of(&peer->lane.ring->head_seen).slot;
 
-	peer->runway.tail = &peer->lane.ring->tail;
-	peer->runway.end.slot = tail + min_size(MU_FIFO_SLOTS - (tail - head),
-						MU_FIFO_SLOTS - 1 - tail % MU_FIFO_SLOTS);
+	peer->free_slots.tail = &peer->lane.ring->tail;
+	peer->free_slots.end.slot = tail + min_size(MU_FIFO_SLOTS - (tail - head),
+						    MU_FIFO_SLOTS - 1 - tail % MU_FIFO_SLOTS);
 }
 
 static bool write_message(struct mu_flow *flow, enum mu_role role, const struct mu_packet *packet)
@@ -191,19 +192,18 @@ static bool write_message(struct mu_flow *flow, enum mu_role role, const struct 
 		if (!mu_fifo_write_lane(&peer->lane, packet, peer->unit->endpoint))
 			return false;
 		if (role == MU_ROLE_OWNER)
-			lay_runway(peer);
-		mu_alert_unit(peer->pages, &peer->segment);
+			cache_free_slots(peer);
+		mu_wake_unit(peer->pages, &peer->segment);
 		return true;
 	}
 	if (!write_shared(peer, &peer->reception, role, packet, &flow->last))
 		return false;
-	if (++peer->laneless % LANE_THRESHOLD == 0 && mu_peer_presence(peer) == MU_PRESENT)
+	if (++peer->sent_without_lane % LANE_THRESHOLD == 0 && mu_peer_presence(peer) == MU_PRESENT)
 		ask_for_lane(peer, role);
 	return true;
 }
 
-static bool write_to_neighbour(struct mu_flow *flow, enum mu_role role,
-			       const struct mu_packet *packet)
+static bool write_local(struct mu_flow *flow, enum mu_role role, const struct mu_packet *packet)
 {
 	struct mu_peer *peer = flow->peer;
 	struct mu_mark unused;
@@ -211,22 +211,22 @@ static bool write_to_neighbour(struct mu_flow *flow, enum mu_role role,
 	if (flow->kind == MU_FLOW_MESSAGES)
 		return write_message(flow, role, packet);
 	if (!write_shared(peer, &peer->service, role, packet,
-			  mu_is_answer(flow, packet->label.kind) ? &unused : &flow->last))
+			  mu_is_reply(flow, packet->label.kind) ? &unused : &flow->last))
 		return false;
-	mu_alert_engine(mu_place_of(mu_peer_task(peer)));
+	mu_wake_engine_if_asleep(mu_local_rank(mu_peer_task(peer)));
 	return true;
 }
 
-static noinline bool write_paced(struct mu_flow *flow, enum mu_role role, struct mu_packet packet)
+static noinline bool write_tuned(struct mu_flow *flow, enum mu_role role, struct mu_packet packet)
 {
 	size_t bytes = packet.label.data_bytes;
-	struct mu_pace *pace = mu_pace_for(&flow->peer->pacers[flow->kind], bytes);
-	int64_t began = mu_pace_begin(bytes);
+	struct mu_tuner_state *state = mu_tuner_state_for(&flow->peer->tuners[flow->kind], bytes);
+	int64_t began = mu_tuner_begin(bytes);
 
-	packet.way = pace->way;
-	if (!write_to_neighbour(flow, role, &packet))
+	packet.mode = state->mode;
+	if (!write_local(flow, role, &packet))
 		return false;
-	mu_pace_note(pace, bytes, began, mu_pace_clock());
+	mu_tuner_record(state, bytes, began, mu_tuner_clock());
 	return true;
 }
 
@@ -234,12 +234,12 @@ bool mu_flow_write(struct mu_flow *flow, enum mu_role role, const struct mu_pack
 {
 	if (flow->peer->wire)
 		return mu_remote_write(flow, packet);
-	if (packet->label.data_bytes >= MU_PACED_BYTES)
-		return write_paced(flow, role, *packet);
-	return write_to_neighbour(flow, role, packet);
+	if (packet->label.data_bytes >= MU_TUNED_BYTES)
+		return write_tuned(flow, role, *packet);
+	return write_local(flow, role, packet);
 }
 
-/* A lane's fast path records nothing: its tail tells. */
+/* The fast path does not update .last, so on a lane the mark comes from the lane's tail. */
 struct mu_mark mu_flow_mark(const struct mu_flow *flow)
 {
 	const struct mu_peer *peer = flow->peer;
@@ -260,14 +260,14 @@ static void return_lane_if_idle(struct mu_peer *peer)
 	peer->lane_seen = lane_tail(peer);
 	if (!gone && (seen != peer->lane_seen || !READ_ONCE(*wanted)))
 		return;
-	/* Before the close, after which the tail may be another sender's. */
+	/* Take the mark before the close, after which the tail may be another sender's. */
 	flow->last = mu_flow_mark(flow);
 	if (!gone && !announce_lane(peer, MU_ROLE_OWNER, MU_PACKET_LANE_CLOSE,
 				    peer->lane.number - MU_FIFO_LANE))
 		return;
 	WRITE_ONCE(*wanted, 0);
 	peer->lane.ring = NULL;
-	mu_runway_shut(peer);
+	mu_forget_free_slots(peer);
 	atomic_sub(&peer->unit->lanes_held, 1);
 }
 
@@ -280,16 +280,16 @@ void mu_return_idle_lanes(struct mu_unit *unit)
 			return_lane_if_idle(peer);
 }
 
-void mu_peer_rouse(struct mu_peer *peer)
+void mu_peer_wake_engine(struct mu_peer *peer)
 {
 	if (mu_node.settings.engine && peer->pages &&
 	    (READ_ONCE(peer->pages->control.injection.backlog) ||
 	     mu_ring_occupied(peer->service.ring)))
-		mu_ring_engine(mu_place_of(mu_peer_task(peer)));
+		mu_ring_engine(mu_local_rank(mu_peer_task(peer)));
 }
 
-/* Rings ever more rarely, since the peer may itself be waiting for a third task. */
-void mu_peer_nudge(struct mu_peer *peer)
+/* Backs off exponentially, since the peer may itself be waiting for a third task. */
+void mu_peer_wake_if_stalled(struct mu_peer *peer)
 {
 	const struct mu_unit_control *control;
 	uint64_t progress;
@@ -308,5 +308,5 @@ void mu_peer_nudge(struct mu_peer *peer)
 	}
 	peer->stalled++;
 	if (!(peer->stalled & (peer->stalled - 1)) && !READ_ONCE(control->injection.claim))
-		mu_peer_rouse(peer);
+		mu_peer_wake_engine(peer);
 }

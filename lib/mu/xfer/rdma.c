@@ -8,37 +8,37 @@
 
 #define MIN_BYTES (64 << 10)
 
-/* Pinning for one transfer costs about as much as copying. It pays where it saves a stream's work. */
+/* Pinning for one transfer costs about as much as copying, so it pays only for long transfers. */
 #define MIN_PINNED_BYTES (1 << 20)
 
-struct net_memory *mu_register(const struct mu_view *view, uint64_t bytes, enum mu_access access)
+struct net_memory *mu_register(const struct mu_iter *iter, uint64_t bytes, enum mu_access access)
 {
 	struct net_memory *memory;
 
-	if (bytes < MIN_BYTES || !mu_view_is_flat(view))
+	if (bytes < MIN_BYTES || !mu_iter_is_contiguous(iter))
 		return NULL;
-	memory = mu_heap_registration(mu_view_start(view), bytes) ?:
-		 mu_kept_registration(mu_view_start(view), bytes, access);
+	memory = mu_heap_registration(mu_iter_start(iter), bytes) ?:
+		 mu_cached_registration(mu_iter_start(iter), bytes, access);
 	if (memory || (net_limits()->pins && bytes < MIN_PINNED_BYTES))
 		return memory;
-	return net_memory_open(mu_view_start(view), bytes, access == MU_WRITE);
+	return net_memory_open(mu_iter_start(iter), bytes, access == MU_WRITE);
 }
 
 static struct net_rdma *start(const struct mu_flow *flow, const struct mu_move *move)
 {
-	const struct mu_view *local = move->is_get ? &move->target : &move->source;
+	const struct mu_iter *local = move->is_get ? &move->target : &move->source;
 	struct net_rdma_request request = {
 		.task = mu_peer_task(flow->peer),
 		.is_read = move->is_get,
 		.memory = mu_register(local, move->bytes, move->is_get ? MU_WRITE : MU_READ),
-		.local = mu_view_start(local),
+		.local = mu_iter_start(local),
 		.remote = move->key,
 		.bytes = move->bytes,
 	};
 	struct net_rdma *rdma = request.memory ? net_rdma_start(&request) : NULL;
 
 	if (!rdma && request.memory)
-		net_memory_drop(request.memory);
+		net_memory_put(request.memory);
 	return rdma;
 }
 
@@ -64,9 +64,9 @@ static bool report(struct mu_flow *flow, enum mu_role role, struct mu_move *move
 		mu_count_down(unit, move->ack_counter, 1);
 		return true;
 	}
-	/* WRITTEN, as for a put by a neighbour. */
+	/* WRITTEN, pairs with the xchg() in lib/pami/progress/wait.c, as for a local peer's put. */
 	xchg(&unit->pages->control.written, 1);
-	mu_alert_unit(unit->pages, &unit->segment);
+	mu_wake_unit(unit->pages, &unit->segment);
 	return count_at_peer(flow, role, &move->peer_sent_counter, 1, budget) &&
 	       count_at_peer(flow, role, &move->ack_counter, 1, budget);
 }
@@ -76,7 +76,7 @@ bool mu_rdma_execute(struct mu_flow *flow, enum mu_role role, struct mu_move *mo
 	struct net_rdma **rdma = &flow->peer->wire[flow->kind].rdma;
 	enum net_rdma_state state;
 
-	WRITE_ONCE(flow->peer->unit->heat, MU_HOT_ROUNDS);
+	WRITE_ONCE(flow->peer->unit->hot_rounds, MU_HOT_ROUNDS);
 	*rdma = *rdma ?: start(flow, move);
 	state = *rdma ? net_rdma_state(*rdma) : NET_RDMA_FAILED;
 	if (state == NET_RDMA_BUSY || (state == NET_RDMA_DONE && !report(flow, role, move, budget)))

@@ -12,52 +12,54 @@
 #include "lib/util/cancel.h"
 #include "lib/util/fd.h"
 
-#define POINTS_TO_KEEP	   2 /* each use scores 1 */
+#define POINTS_TO_CACHE	   2 /* each use scores 1 */
 #define POINTS_AFTER_WASTE (-16)
-#define USES_TO_PAY	   2
+#define USES_TO_BREAK_EVEN	   2
 #define LOOKUPS_TO_IDLE	   256 /* so that too large a working set does not evict itself */
 
-struct entry {
+struct cached_registration {
 	struct mu_range range; /* empty while the entry is free */
 	struct net_memory *memory;
 	void *anchor; /* a mapping keeps the region, and unlike a descriptor is not inherited */
 	uint64_t uses, last_use;
 };
 
-static struct mutex cache_lock = MUTEX_INITIALIZER; /* comes before the net's */
-static struct entry entries[MU_KEPT_REGISTRATIONS];
-static struct mu_candidates candidates;
-static uint64_t lookups, kept_bytes;
+static struct mutex cache_lock = MUTEX_INITIALIZER; /* taken before the net's lock */
+static struct cached_registration entries[MU_CACHED_REGISTRATIONS];
+static struct mu_admission_table admissions;
+static uint64_t lookups, cached_bytes;
 
-static uint32_t *stale_word(const struct entry *entry)
+static uint32_t *stale_word(const struct cached_registration *entry)
 {
-	return &mu_node.commons->tasks[mu_node.job.place].stale[entry - entries];
+	return &mu_node.shared->tasks[mu_node.job.local_rank].stale[entry - entries];
 }
 
-static void release(struct entry *entry)
+static void release(struct cached_registration *entry)
 {
 	if (entry->memory)
-		net_memory_drop(entry->memory);
+		net_memory_put(entry->memory);
 	munmap(entry->anchor, 1);
-	kept_bytes -= entry->range.bytes;
-	*entry = (struct entry){ 0 };
+	cached_bytes -= entry->range.bytes;
+	*entry = (struct cached_registration){ 0 };
 }
 
 static void release_stale(void)
 {
-	for (struct entry *entry = entries; entry < entries + ARRAY_SIZE(entries); entry++) {
-		/* Pairs with STALE in the driver. The news that led us here came after any change. */
+	for (struct cached_registration *entry = entries; entry < entries + ARRAY_SIZE(entries);
+	     entry++) {
+		/* Pairs with STALE in the driver, which precedes any use of the changed memory. */
 		if (!entry->memory || !smp_load_acquire(stale_word(entry)))
 			continue;
-		if (entry->uses < USES_TO_PAY)
-			mu_candidate_for(&candidates, &entry->range)->points = POINTS_AFTER_WASTE;
+		if (entry->uses < USES_TO_BREAK_EVEN)
+			mu_admission_lookup(&admissions, &entry->range)->points =
+				POINTS_AFTER_WASTE;
 		release(entry);
 	}
 }
 
 /*
  * The link's buffers take up to half of the limit, and regions and allocator memory need some. What
- * is kept here counts twice in VmPin: as a registration, and as a region.
+ * is cached here counts twice in VmPin: as a registration, and as a region.
  */
 static uint64_t budget(void)
 {
@@ -67,33 +69,34 @@ static uint64_t budget(void)
 	return min_size(limit.rlim_cur / 8, MU_REGION_MAX_BYTES);
 }
 
-static struct entry *make_room(uint64_t bytes)
+static struct cached_registration *make_space(uint64_t bytes)
 {
 	uint64_t most = budget();
-	struct entry *vacant = NULL;
+	struct cached_registration *unused = NULL;
 
-	for (struct entry *entry = entries; entry < entries + ARRAY_SIZE(entries); entry++) {
-		bool is_needed = bytes <= most && (!vacant || kept_bytes + bytes > most);
+	for (struct cached_registration *entry = entries; entry < entries + ARRAY_SIZE(entries);
+	     entry++) {
+		bool is_needed = bytes <= most && (!unused || cached_bytes + bytes > most);
 
 		if (entry->memory && is_needed && lookups - entry->last_use >= LOOKUPS_TO_IDLE)
 			release(entry);
 		if (!entry->memory)
-			vacant = entry;
+			unused = entry;
 	}
-	return kept_bytes + bytes <= most ? vacant : NULL;
+	return cached_bytes + bytes <= most ? unused : NULL;
 }
 
-/* The region comes first, so that no change of the pages can fall between the two unseen. */
-static bool fill(struct entry *entry, const struct mu_range *range)
+/* Attach the region before registering, so that no change of the pages can go unnoticed. */
+static bool fill(struct cached_registration *entry, const struct mu_range *range)
 {
 	struct mu_region_attach request = {
 		.size = sizeof(request),
 		.flags = range->access == MU_WRITE ? MU_REGION_F_WRITE : 0,
-		.task = range->place,
+		.task = range->local_rank,
 		.address = range->start,
 		.bytes = range->bytes,
 		.stale_offset = mu_segment_offset(mu_segment(0, MU_SEGMENT_ATOMIC, 0)) +
-				(address_of(stale_word(entry)) - address_of(mu_node.commons)),
+				(address_of(stale_word(entry)) - address_of(mu_node.shared)),
 	};
 	int fd = fd_above_stdio(ioctl(mu_node.fd, MU_IOCTL_REGION_ATTACH, &request));
 	void *anchor;
@@ -104,8 +107,8 @@ static bool fill(struct entry *entry, const struct mu_range *range)
 	close_nocancel(fd);
 	if (anchor == MAP_FAILED)
 		return false;
-	*entry = (struct entry){ .range = *range, .anchor = anchor };
-	kept_bytes += range->bytes;
+	*entry = (struct cached_registration){ .range = *range, .anchor = anchor };
+	cached_bytes += range->bytes;
 	entry->memory = net_memory_open(pointer_to(range->start), range->bytes,
 					range->access == MU_WRITE);
 	if (!entry->memory)
@@ -113,22 +116,22 @@ static bool fill(struct entry *entry, const struct mu_range *range)
 	return entry->memory;
 }
 
-static struct entry *look_up(const struct mu_range *wanted)
+static struct cached_registration *look_up(const struct mu_range *wanted)
 {
-	struct mu_candidate *candidate;
-	struct entry *entry;
+	struct mu_admission_entry *admission;
+	struct cached_registration *entry;
 
 	release_stale();
 	for (entry = entries; entry < entries + ARRAY_SIZE(entries); entry++)
 		if (mu_range_covers(&entry->range, wanted))
 			return entry;
-	candidate = mu_candidate_for(&candidates, wanted);
-	if (++candidate->points < POINTS_TO_KEEP)
+	admission = mu_admission_lookup(&admissions, wanted);
+	if (++admission->points < POINTS_TO_CACHE)
 		return NULL;
-	entry = make_room(wanted->bytes);
+	entry = make_space(wanted->bytes);
 	if (entry && !fill(entry, wanted))
 		entry = NULL;
-	candidate->points = entry ? 0 : POINTS_AFTER_WASTE;
+	admission->points = entry ? 0 : POINTS_AFTER_WASTE;
 	return entry;
 }
 
@@ -139,20 +142,21 @@ void mu_registrations_drop_stale(void)
 	mutex_unlock(&cache_lock);
 }
 
-struct net_memory *mu_kept_registration(void *start, uint64_t bytes, enum mu_access access)
+struct net_memory *mu_cached_registration(void *start, uint64_t bytes, enum mu_access access)
 {
 	struct net_memory *memory = NULL;
-	struct entry *entry;
+	struct cached_registration *entry;
 
-	if (!net_limits()->worth_keeping || !mu_node.backing->reaches_memory)
+	if (!net_limits()->worth_caching || !mu_node.backing->has_regions)
 		return NULL;
 	mutex_lock(&cache_lock);
 	lookups++;
-	entry = look_up(&(struct mu_range){ mu_node.job.place, access, address_of(start), bytes });
+	entry = look_up(
+		&(struct mu_range){ mu_node.job.local_rank, access, address_of(start), bytes });
 	if (entry) {
 		entry->uses++;
 		entry->last_use = lookups;
-		memory = net_memory_hold(entry->memory);
+		memory = net_memory_get(entry->memory);
 	}
 	mutex_unlock(&cache_lock);
 	return memory;

@@ -26,20 +26,20 @@ static bool applies(const struct mu_service_atomic *request, uint64_t old)
 	return request->op != MU_ATOMIC_NONE && (!request->compare || old == request->test);
 }
 
-void mu_apply_by_exchange(struct mu_service_atomic request, void *word, void *old)
+void mu_apply_by_cmpxchg(struct mu_service_atomic request, void *word, void *old)
 {
 	if (request.bytes == sizeof(uint64_t)) {
-		uint64_t *wide = word, seen = __atomic_load_n(wide, __ATOMIC_SEQ_CST);
+		uint64_t *word64 = word, seen = __atomic_load_n(word64, __ATOMIC_SEQ_CST);
 
 		while (applies(&request, seen) &&
-		       !try_cmpxchg(wide, &seen, combine(&request, seen)))
+		       !try_cmpxchg(word64, &seen, combine(&request, seen)))
 			;
 		memcpy(old, &seen, sizeof(seen));
 	} else {
-		uint32_t *narrow = word, seen = __atomic_load_n(narrow, __ATOMIC_SEQ_CST);
+		uint32_t *word32 = word, seen = __atomic_load_n(word32, __ATOMIC_SEQ_CST);
 
 		while (applies(&request, seen) &&
-		       !try_cmpxchg(narrow, &seen, combine(&request, seen)))
+		       !try_cmpxchg(word32, &seen, combine(&request, seen)))
 			;
 		memcpy(old, &seen, sizeof(seen));
 	}
@@ -50,9 +50,9 @@ static void reply(struct mu_flow *replies, uint8_t kind, const void *header, siz
 		  const void *data, size_t data_bytes)
 {
 	struct mu_packet packet = { mu_label(kind, 0, header_bytes, data_bytes), header, data, NULL,
-				    MU_WAY_CACHED };
+				    MU_COPY_CACHED };
 
-	mu_inject_packet(replies, &packet, MU_DATA_GOES, NULL);
+	mu_inject_packet(replies, &packet, MU_DATA_TRANSIENT, NULL);
 }
 
 static void reply_count(struct mu_flow *replies, uint64_t counter, uint64_t amount)
@@ -84,7 +84,7 @@ static void serve_get(struct mu_unit *unit, struct mu_flow *replies,
 		.put = get->put,
 	};
 
-	if (mu_inject(replies, &descriptor, MU_DATA_STAYS) == MU_EXECUTED)
+	if (mu_inject(replies, &descriptor, MU_DATA_STABLE) == MU_EXECUTED)
 		mu_count_down(unit, descriptor.sent_counter, 1);
 }
 
@@ -100,7 +100,7 @@ static void serve_atomic(struct mu_flow *replies, const struct mu_service_atomic
 		reply_count(replies, request->counter, request->bytes);
 }
 
-/* Returns false if it has to be tried again. */
+/* Returns false if the packet has to be tried again. */
 static bool serve_packet(struct mu_unit *unit, struct mu_flow *replies,
 			 const struct mu_packet *packet)
 {
@@ -141,7 +141,7 @@ int mu_serve(struct mu_unit *unit)
 	for (; budget > 0 && mu_fifo_peek(fifo, head.slot, &packet.label); served++) {
 		struct mu_peer *origin = mu_peer_get(unit, mu_slot_at(fifo, head.slot)->origin);
 
-		/* Short of memory, the packet stays for a later turn. */
+		/* If memory is short, the packet stays for a later turn. */
 		if (!origin || mu_inject_reserve(unit, MU_ROLE_EXECUTOR))
 			break;
 		head = mu_fifo_open(fifo, head, &packet);
@@ -149,18 +149,18 @@ int mu_serve(struct mu_unit *unit)
 			break;
 		mu_fifo_close(fifo, head.slot - 1, &packet);
 		mu_fifo_release(fifo, head, 1, packet.label.data_bytes);
-		mu_alert_room_waiters(unit->pages);
+		mu_wake_space_waiters(unit->pages);
 		budget -= 16 + packet.label.data_bytes / MU_LINE_BYTES;
 	}
 	return served;
 }
 
-void mu_copy_attentively(struct mu_unit *unit, struct mu_view to, struct mu_view from, size_t bytes)
+void mu_copy_and_serve(struct mu_unit *unit, struct mu_iter to, struct mu_iter from, size_t bytes)
 {
 	for (size_t done = 0; done < bytes; done += MU_MAX_COPY_BYTES) {
 		bool claimed = mu_try_claim(unit, MU_CLAIM_CONTEXT);
 
-		mu_view_copy(mu_view_after(to, done), mu_view_after(from, done),
+		mu_iter_copy(mu_iter_after(to, done), mu_iter_after(from, done),
 			     min_size(bytes - done, MU_MAX_COPY_BYTES));
 		if (claimed)
 			mu_unclaim(unit);

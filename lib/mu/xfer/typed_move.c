@@ -7,16 +7,16 @@
 
 #define PARTS_PER_BATCH 128
 
-bool mu_peer_reach_view(struct mu_peer *peer, enum mu_role role, const struct mu_view *view,
-			uint64_t bytes, enum mu_access access, struct mu_view *mapped)
+bool mu_peer_map_iter(struct mu_peer *peer, enum mu_role role, const struct mu_iter *iter,
+		      uint64_t bytes, enum mu_access access, struct mu_iter *mapped)
 {
 	uint64_t start, length;
 	void *here;
 
-	if (view->foreign || !mu_view_bounds(view, bytes, &start, &length))
+	if (iter->foreign || !mu_iter_bounds(iter, bytes, &start, &length))
 		return false;
-	here = mu_peer_reach(peer, role, start, length, access);
-	*mapped = *view;
+	here = mu_peer_map(peer, role, start, length, access);
+	*mapped = *iter;
 	mapped->base += address_of(here) - start;
 	return here;
 }
@@ -32,12 +32,12 @@ static bool stream_chunk(struct mu_flow *flow, enum mu_role role, struct mu_move
 {
 	struct {
 		struct mu_service_scatter scatter;
-		union mu_excerpt excerpt;
+		union mu_partial_shape partial;
 	} header;
 	uint64_t bytes = mu_chunk_bytes(move->bytes);
-	struct mu_view target = mu_view_excerpt(&move->target, &bytes, &header.excerpt);
+	struct mu_iter target = mu_iter_partial(&move->target, &bytes, &header.partial);
 	size_t header_bytes = sizeof(header.scatter) +
-			      mu_place_shape(&header.excerpt, target.shape);
+			      mu_store_shape(&header.partial, target.shape);
 	struct mu_packet packet = {
 		.label = mu_label(MU_SERVICE_SCATTER, 0, header_bytes, bytes),
 		.header = &header,
@@ -59,21 +59,21 @@ static bool stream_chunk(struct mu_flow *flow, enum mu_role role, struct mu_move
 void mu_serve_scatter(const struct mu_packet *packet)
 {
 	const struct mu_service_scatter *scatter = packet->header;
-	struct mu_view target = {
+	struct mu_iter target = {
 		.base = scatter->put.target,
 		.offset = scatter->offset,
 		.shape = mu_shape_in(scatter, packet->label.header_bytes, sizeof(*scatter)),
 	};
 
-	mu_view_copy(target, mu_view_of(packet->data), packet->label.data_bytes);
+	mu_iter_copy(target, mu_iter_of(packet->data), packet->label.data_bytes);
 }
 
 static bool execute_put(struct mu_flow *flow, enum mu_role role, struct mu_move *move, int *budget)
 {
-	struct mu_view mapped;
+	struct mu_iter mapped;
 
 	if (!move->streams &&
-	    mu_peer_reach_view(flow->peer, role, &move->target, move->bytes, MU_WRITE, &mapped)) {
+	    mu_peer_map_iter(flow->peer, role, &move->target, move->bytes, MU_WRITE, &mapped)) {
 		uint64_t copied = mu_copy_and_count(flow, role, mapped, move->source, move->bytes,
 						    move->reception_counter, budget);
 
@@ -90,34 +90,34 @@ static bool execute_put(struct mu_flow *flow, enum mu_role role, struct mu_move 
 }
 
 /*
- * The peer queues its answers without limit, each with its shapes, which can outweigh the data.
- * So a batch of parts waits until the one before the last has arrived.
+ * The peer queues its replies without limit, each with its shapes, which can outweigh the data. So
+ * a batch of requests waits until the data of the batch before the last has arrived.
  */
 static bool may_request(struct mu_move *move)
 {
-	const struct mu_counter *arrival = pointer_to(move->reception_counter);
+	const struct mu_counter *received = pointer_to(move->reception_counter);
 
 	if (move->parts < PARTS_PER_BATCH)
 		return true;
-	if (move->milestone && READ_ONCE(arrival->remaining) > move->milestone)
+	if (move->milestone && READ_ONCE(received->remaining) > move->milestone)
 		return false;
 	move->milestone = move->bytes;
 	move->parts = 0;
 	return true;
 }
 
-/* Asks for as much as the excerpts of both shapes cover. */
+/* Requests as much as the partial shapes of both sides cover. */
 static bool request_part(struct mu_flow *flow, enum mu_role role, struct mu_move *move, int *budget)
 {
 	struct {
 		struct mu_service_gather gather;
-		union mu_excerpt excerpt;
+		union mu_partial_shape partial;
 	} header;
-	union mu_excerpt data;
+	union mu_partial_shape data;
 	uint64_t bytes = move->bytes;
-	struct mu_view target = mu_view_excerpt(&move->target, &bytes, &header.excerpt);
-	struct mu_view source = mu_view_excerpt(&move->source, &bytes, &data);
-	size_t header_bytes = sizeof(header.gather) + mu_place_shape(&header.excerpt, target.shape);
+	struct mu_iter target = mu_iter_partial(&move->target, &bytes, &header.partial);
+	struct mu_iter source = mu_iter_partial(&move->source, &bytes, &data);
+	size_t header_bytes = sizeof(header.gather) + mu_store_shape(&header.partial, target.shape);
 	bool last = bytes == move->bytes;
 	struct mu_packet packet = {
 		.label = mu_label(MU_SERVICE_GATHER, 0, header_bytes, mu_shape_size(source.shape)),
@@ -125,7 +125,7 @@ static bool request_part(struct mu_flow *flow, enum mu_role role, struct mu_move
 		.data = source.shape,
 	};
 
-	/* The last part's acknowledgement speaks for all, so none may overtake another. */
+	/* The last part's acknowledgement covers all parts, so no part may overtake another. */
 	move->streams |= !last && move->ack_counter;
 	header.gather = (struct mu_service_gather){
 		.get.sent_counter = last ? move->peer_sent_counter : 0,
@@ -135,7 +135,7 @@ static bool request_part(struct mu_flow *flow, enum mu_role role, struct mu_move
 		.target_offset = target.offset,
 		.source_shape = source.foreign,
 		.streams = move->streams,
-		.keyed = move->lends,
+		.keyed = move->exports_key,
 		.pull = !move->is_get,
 		.key = move->key.key,
 		.key_address = move->key.address,
@@ -177,7 +177,7 @@ bool mu_serve_gather(struct mu_flow *replies, const struct mu_packet *packet)
 
 bool mu_move_execute(struct mu_flow *flow, enum mu_role role, struct mu_move *move, int *budget)
 {
-	if (move->lends)
+	if (move->exports_key)
 		return request_part(flow, role, move, budget);
 	if (move->keyed && mu_rdma_execute(flow, role, move, budget))
 		return true;

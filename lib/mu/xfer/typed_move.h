@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A move is a put or a get with a shape on either side, or with a key for RDMA.
- * Nothing is packed but into a FIFO.
+ * A move is a put or a get with a shape on either side, or with a key for RDMA. Data is packed
+ * straight into a FIFO, with no bounce buffer.
  */
 #ifndef LIB_MU_XFER_TYPED_MOVE_H
 #define LIB_MU_XFER_TYPED_MOVE_H
@@ -11,15 +11,15 @@
 #include "lib/net/link.h"
 
 struct mu_move {
-	struct mu_view source, target; /* only a get's source may be foreign */
+	struct mu_iter source, target; /* only a get's source may be foreign */
 	uint64_t bytes;		       /* not 0 */
 	uint64_t reception_counter;    /* in the target's task */
 	uint64_t ack_counter;	       /* in the source's task */
 	uint64_t peer_sent_counter;    /* of a get: for the put that answers it */
 	uint64_t milestone;	       /* of a get: .bytes when its latest batch of parts began */
 	uint32_t parts;		       /* in that batch */
-	struct link_key key; /* to the peer's side; or with .lends, to ours */
-	bool keyed, lends; /* see rdma.h */
+	struct link_key key;	       /* of the peer's buffer; or of ours, with .exports_key */
+	bool keyed, exports_key;       /* .key is the peer's, or ours: see rdma.h */
 	bool is_get;
 	bool streams; /* the put goes through the service FIFO, mapped or not */
 };
@@ -29,29 +29,29 @@ static inline size_t mu_shape_size(const struct mu_shape *shape)
 	return shape ? mu_shape_bytes(shape->nr_runs) : 0;
 }
 
-/* Puts the shape in @space, unless it is an excerpt and so is there. Returns its size. */
-static inline size_t mu_place_shape(union mu_excerpt *space, const struct mu_shape *shape)
+/* Copies the shape to @space, unless it was built there as a partial shape. Returns its size. */
+static inline size_t mu_store_shape(union mu_partial_shape *space, const struct mu_shape *shape)
 {
 	if (shape && shape != &space->shape)
 		memcpy(space, shape, mu_shape_size(shape));
 	return mu_shape_size(shape);
 }
 
-/* The shape at @offset of a packet's header or data, or NULL if that ends before. */
+/* Returns the shape at @offset of a packet's header or data, or NULL if there is none. */
 static inline const struct mu_shape *mu_shape_in(const void *payload, size_t bytes, size_t offset)
 {
 	return bytes > offset ? (const void *)((const char *)payload + offset) : NULL;
 }
 
-/* As mu_descriptor_execute(). */
+/* Implements mu_descriptor_execute() for a move. */
 bool mu_move_execute(struct mu_flow *flow, enum mu_role role, struct mu_move *move, int *budget);
 
 /* For the executor. Returns false for lack of memory, with nothing done. */
 bool mu_serve_gather(struct mu_flow *replies, const struct mu_packet *packet);
 void mu_serve_scatter(const struct mu_packet *packet);
 
-/* As mu_peer_reach(), for the next @bytes of a view. Returns whether it has set *@mapped. */
-bool mu_peer_reach_view(struct mu_peer *peer, enum mu_role role, const struct mu_view *view,
-			uint64_t bytes, enum mu_access access, struct mu_view *mapped);
+/* As mu_peer_map(), for the next @bytes of an iterator. Returns whether it has set *@mapped. */
+bool mu_peer_map_iter(struct mu_peer *peer, enum mu_role role, const struct mu_iter *iter,
+		      uint64_t bytes, enum mu_access access, struct mu_iter *mapped);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Peers, frames and RDMA. */
+/* The libfabric link's peers, frames and RDMA. */
 #include <errno.h>
 #include <rdma/fi_cm.h>
 #include <rdma/fi_errno.h>
@@ -73,8 +73,8 @@ static struct ofi_work *pop(struct ofi_work **list)
 }
 
 /*
- * Work may fail at once because the connection was lost and cannot be made again, or for a reason of
- * its own. An empty message, which the peer ignores, tells the two apart.
+ * Work may fail at once because the connection was lost and cannot be made again, or for a reason
+ * of its own. An empty message, which the peer ignores, tells the two apart.
  */
 static bool has_connection(const struct link_peer *peer)
 {
@@ -87,8 +87,8 @@ static bool has_connection(const struct link_peer *peer)
 }
 
 /*
- * With other providers the address stays: removing one that has work in flight is undefined. It
- * also stays if there is no connection to close, since rxm crashes after a connect that failed.
+ * Unless ofi.disconnects, the address stays: removing one with work in flight is undefined. It also
+ * stays if there is no connection to close, since rxm crashes after a connect that failed.
  */
 static void peer_close(struct link_peer *peer)
 {
@@ -99,8 +99,8 @@ static void peer_close(struct link_peer *peer)
 	ofi_revoke_keys(peer);
 	if (ofi.disconnects && has_connection(peer))
 		fi_av_remove(ofi.addresses, &peer->address, 1, 0);
-	while (peer->early)
-		push(&ofi.unposted, pop(&peer->early));
+	while (peer->out_of_order)
+		push(&ofi.unposted, pop(&peer->out_of_order));
 	ofi_post_receives();
 }
 
@@ -112,7 +112,7 @@ static void *buffer_descriptor(void)
 void ofi_post_receives(void)
 {
 	while (ofi.unposted && !fi_recv(ofi.endpoint, ofi.unposted->buffer,
-					sizeof(struct ofi_head) + LINK_FRAME_BYTES,
+					sizeof(struct ofi_header) + LINK_FRAME_BYTES,
 					buffer_descriptor(), FI_ADDR_UNSPEC, ofi.unposted))
 		pop(&ofi.unposted);
 }
@@ -123,7 +123,7 @@ static void *reserve(struct link_peer *peer, size_t bytes)
 	return ofi.free_sends && peer->nr_sends < OFI_SENDS / 4 ? ofi.free_sends->buffer + 1 : NULL;
 }
 
-/* rxm connects within the first send, and tries again in the next. The host limits how long. */
+/* rxm connects within the first send, and tries again in the next. lib/net limits how long. */
 static int result_of(struct link_peer *peer, const char *call, ssize_t err)
 {
 	if (err != -FI_EAGAIN)
@@ -138,9 +138,11 @@ static int send_frame(struct link_peer *peer, size_t bytes)
 	struct ofi_work *work = ofi.free_sends;
 	ssize_t err;
 
-	*work->buffer = (struct ofi_head){ peer->tag_out, peer->next_out };
+	*work->buffer = (struct ofi_header){ peer->tag_out, peer->next_out };
 	bytes += sizeof(*work->buffer);
-	/* Nobody hears if an injected frame fails; but TCP would not tell of a lost one anyway. */
+	/*
+	 * An injected frame reports no failure, but over TCP a lost frame goes unreported anyway.
+	 */
 	if (ofi.on_tcp && bytes <= ofi.info->tx_attr->inject_size) {
 		err = fi_inject(ofi.endpoint, work->buffer, bytes, peer->address);
 	} else {
@@ -172,7 +174,7 @@ static int start_rdma(struct link_peer *peer, struct link_memory *memory, struct
 	if (err)
 		free(work);
 	else
-		LIST_INSERT_HEAD(&ofi.rdmas, work, among_rdmas);
+		LIST_INSERT_HEAD(&ofi.rdmas, work, rdma_node);
 	return result_of(peer, "RMA", err);
 }
 
@@ -202,9 +204,9 @@ static struct link_peer *sender_of(const struct ofi_work *work)
 
 static struct ofi_work *take_next(struct link_peer *peer)
 {
-	for (struct ofi_work **link = &peer->early; *link; link = &(*link)->next)
-		if ((*link)->buffer->serial == peer->next_in)
-			return pop(link);
+	for (struct ofi_work **pprev = &peer->out_of_order; *pprev; pprev = &(*pprev)->next)
+		if ((*pprev)->buffer->serial == peer->next_in)
+			return pop(pprev);
 	return NULL;
 }
 
@@ -212,7 +214,7 @@ static void receive(struct ofi_work *work)
 {
 	struct link_peer *peer = sender_of(work);
 
-	push(peer ? &peer->early : &ofi.unposted, work);
+	push(peer ? &peer->out_of_order : &ofi.unposted, work);
 	while (peer && (work = take_next(peer))) {
 		peer->next_in++;
 		ofi.host->received(work->buffer + 1, work->bytes - sizeof(*work->buffer));
@@ -238,7 +240,7 @@ static void complete(struct ofi_work *work, size_t bytes, int err)
 	} else {
 		if (peer->owner)
 			ofi.host->rdma_done(work->cookie, !err);
-		LIST_REMOVE(work, among_rdmas);
+		LIST_REMOVE(work, rdma_node);
 		free(work);
 	}
 }
@@ -250,7 +252,7 @@ static void break_all_peers(void)
 			ofi.host->broken(ofi.peers[i]->owner);
 }
 
-/* Buffers go back at the next poll, so that nothing stands between a frame and its answer. */
+/* Receives are reposted at the next poll, so that the reply to a frame is not delayed. */
 static int poll_completions(void)
 {
 	struct fi_cq_msg_entry entries[BATCH];
@@ -296,7 +298,7 @@ __attribute__((visibility("default"))) const struct link_ops softmu_link = {
 	.send = send_frame,
 	.memory_open = ofi_memory_open,
 	.memory_close = ofi_memory_close,
-	.lend = ofi_lend,
+	.export_key = ofi_export_key,
 	.write = rdma_write,
 	.read = rdma_read,
 	.poll = poll_completions,

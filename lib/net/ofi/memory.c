@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Registered memory. The endpoint hears anyone who has a key, even a peer that we have closed. So
+ * Registered memory. The endpoint serves anyone who has a key, even a peer that we have closed. So
  * each peer gets keys of its own, which are revoked with it.
  */
 #include <errno.h>
@@ -9,13 +9,14 @@
 
 #include "lib/net/ofi/ofi.h"
 
-struct ofi_loan {
-	LIST_ENTRY(ofi_loan) of_memory, of_peer;
+/* One peer's key to one piece of memory. */
+struct ofi_export {
+	LIST_ENTRY(ofi_export) memory_node, peer_node;
 	struct link_peer *peer;
 	struct fid_mr *region;
 };
 
-/* Where the key is ours to choose it is random, since nothing else keeps strangers out. */
+/* Where we choose the key, it is random, since nothing else keeps outsiders from the memory. */
 int ofi_register(void *start, size_t bytes, uint64_t access, struct fid_mr **result)
 {
 	size_t key_bytes = ofi.info->domain_attr->mr_key_size;
@@ -58,19 +59,20 @@ int ofi_memory_open(void *start, size_t bytes, bool writable, struct link_memory
 	return err;
 }
 
-static void revoke_loan(struct ofi_loan *loan)
+static void revoke_export(struct ofi_export *exported)
 {
-	LIST_REMOVE(loan, of_memory);
-	LIST_REMOVE(loan, of_peer);
-	fi_close(&loan->region->fid);
-	free(loan);
+	LIST_REMOVE(exported, memory_node);
+	LIST_REMOVE(exported, peer_node);
+	fi_close(&exported->region->fid);
+	free(exported);
 }
 
 void ofi_memory_close(struct link_memory *memory)
 {
-	for (struct ofi_loan *loan = LIST_FIRST(&memory->loans), *next; loan; loan = next) {
-		next = LIST_NEXT(loan, of_memory);
-		revoke_loan(loan);
+	for (struct ofi_export *exported = LIST_FIRST(&memory->exports), *next; exported;
+	     exported = next) {
+		next = LIST_NEXT(exported, memory_node);
+		revoke_export(exported);
 	}
 	if (memory->local)
 		fi_close(&memory->local->fid);
@@ -79,46 +81,48 @@ void ofi_memory_close(struct link_memory *memory)
 
 void ofi_revoke_keys(struct link_peer *peer)
 {
-	for (struct ofi_loan *loan = LIST_FIRST(&peer->loans), *next; loan; loan = next) {
-		next = LIST_NEXT(loan, of_peer);
-		revoke_loan(loan);
+	for (struct ofi_export *exported = LIST_FIRST(&peer->exports), *next; exported;
+	     exported = next) {
+		next = LIST_NEXT(exported, peer_node);
+		revoke_export(exported);
 	}
 }
 
-static int add_loan(struct link_peer *peer, struct link_memory *memory, struct ofi_loan **result)
+static int add_export(struct link_peer *peer, struct link_memory *memory,
+		      struct ofi_export **result)
 {
-	struct ofi_loan *loan = calloc(1, sizeof(*loan));
+	struct ofi_export *exported = calloc(1, sizeof(*exported));
 	int err;
 
-	if (!loan)
+	if (!exported)
 		return ofi.host->fail(-ENOMEM, "out of memory");
 	err = ofi_register(memory->start, memory->bytes,
 			   FI_REMOTE_READ | (memory->writable ? FI_REMOTE_WRITE : 0),
-			   &loan->region);
-	if (!loan->region) {
-		free(loan);
+			   &exported->region);
+	if (!exported->region) {
+		free(exported);
 		return err;
 	}
-	loan->peer = peer;
-	LIST_INSERT_HEAD(&memory->loans, loan, of_memory);
-	LIST_INSERT_HEAD(&peer->loans, loan, of_peer);
-	*result = loan;
+	exported->peer = peer;
+	LIST_INSERT_HEAD(&memory->exports, exported, memory_node);
+	LIST_INSERT_HEAD(&peer->exports, exported, peer_node);
+	*result = exported;
 	return 0;
 }
 
-int ofi_lend(struct link_peer *peer, struct link_memory *memory, const void *byte,
-	     struct link_key *key)
+int ofi_export_key(struct link_peer *peer, struct link_memory *memory, const void *byte,
+		   struct link_key *key)
 {
 	bool virtual = ofi.info->domain_attr->mr_mode & FI_MR_VIRT_ADDR;
-	struct ofi_loan *loan = LIST_FIRST(&memory->loans);
+	struct ofi_export *exported = LIST_FIRST(&memory->exports);
 	int err;
 
-	while (loan && loan->peer != peer)
-		loan = LIST_NEXT(loan, of_memory);
-	err = loan ? 0 : add_loan(peer, memory, &loan);
-	if (!loan)
+	while (exported && exported->peer != peer)
+		exported = LIST_NEXT(exported, memory_node);
+	err = exported ? 0 : add_export(peer, memory, &exported);
+	if (!exported)
 		return err;
-	key->key = fi_mr_key(loan->region);
+	key->key = fi_mr_key(exported->region);
 	key->address = (uintptr_t)byte - (virtual ? 0 : (uintptr_t)memory->start);
 	return 0;
 }

@@ -13,8 +13,8 @@
 #define OFI_RECEIVES 192
 #define OFI_SENDS    64
 
-/* Receives may complete in any order, and the endpoint hears anyone. */
-struct ofi_head {
+/* Precedes each frame, since receives may complete in any order and anyone can send to us. */
+struct ofi_header {
 	uint64_t tag; /* from the receiver's card: which of its peers, and a secret */
 	uint64_t serial;
 };
@@ -22,14 +22,14 @@ struct ofi_head {
 enum ofi_work_kind { OFI_RECEIVE, OFI_SEND, OFI_RDMA };
 
 struct ofi_work {
-	struct fi_context2 context; /* first: the provider hands it back */
+	struct fi_context2 context; /* must be first: the provider returns its address */
 	enum ofi_work_kind kind;
 	struct link_peer *peer;
 	struct ofi_work *next;
-	LIST_ENTRY(ofi_work) among_rdmas;
+	LIST_ENTRY(ofi_work) rdma_node;
 	void *cookie;
 	size_t bytes;
-	struct ofi_head *buffer;
+	struct ofi_header *buffer;
 };
 
 struct link_peer {
@@ -38,9 +38,9 @@ struct link_peer {
 	uint64_t tag_in, tag_out;
 	uint64_t next_in, next_out;
 	uint32_t nr_sends;
-	bool is_connected; /* the provider has taken work for it, and failed none since */
-	struct ofi_work *early; /* frames that have overtaken another */
-	LIST_HEAD(, ofi_loan) loans;
+	bool is_connected; /* the provider has taken work for this peer, and failed none since */
+	struct ofi_work *out_of_order; /* frames that have overtaken another */
+	LIST_HEAD(, ofi_export) exports;
 };
 
 struct link_memory {
@@ -48,7 +48,7 @@ struct link_memory {
 	void *start;
 	size_t bytes;
 	bool writable;
-	LIST_HEAD(, ofi_loan) loans;
+	LIST_HEAD(, ofi_export) exports;
 };
 
 struct ofi {
@@ -84,8 +84,8 @@ int ofi_failed(const char *call, long err);
 int ofi_register(void *start, size_t bytes, uint64_t access, struct fid_mr **region);
 int ofi_memory_open(void *start, size_t bytes, bool writable, struct link_memory **memory);
 void ofi_memory_close(struct link_memory *memory);
-int ofi_lend(struct link_peer *peer, struct link_memory *memory, const void *byte,
-	     struct link_key *key);
+int ofi_export_key(struct link_peer *peer, struct link_memory *memory, const void *byte,
+		   struct link_key *key);
 void ofi_revoke_keys(struct link_peer *peer);
 
 /* link.c */

@@ -25,7 +25,7 @@ int ofi_failed(const char *call, long err)
 			      fi_strerror((int)-err));
 }
 
-/* The mode bits are all those whose duties we meet. */
+/* The hints set every mode bit whose requirements this link meets. */
 static struct fi_info *make_hints(void)
 {
 	struct fi_info *hints = fi_allocinfo();
@@ -43,7 +43,7 @@ static struct fi_info *make_hints(void)
 	return hints;
 }
 
-/* A provider that lives on IP must use the address that we were given. */
+/* A provider that runs over IP must use the address that we were given. */
 static bool has_our_address(const struct fi_info *info)
 {
 	const struct sockaddr_in *v4 = info->src_addr, *our_v4 = (const void *)ofi.host->address;
@@ -66,7 +66,7 @@ static bool is_of(const struct fi_info *info, const char *provider)
 	       !strncasecmp(provider, layers, strlen(provider));
 }
 
-/* A device is a provider, such as tcp, or one of its domains. */
+/* SOFTMU_NET_DEVICE names a provider, such as tcp, or one of its domains. */
 static bool is_wanted(const struct fi_info *info)
 {
 	const char *device = ofi.host->device;
@@ -75,7 +75,7 @@ static bool is_wanted(const struct fi_info *info)
 		return false;
 	if (*device && !strcmp(device, info->domain_attr->name))
 		return true;
-	/* Reliability on top of datagrams is for those who ask for it by domain. */
+	/* ofi_rxd, which adds reliability to datagrams, is used only if its domain is named. */
 	return (!*device || is_of(info, device)) && has_our_address(info) &&
 	       !strstr(info->fabric_attr->prov_name, "ofi_rxd");
 }
@@ -173,17 +173,17 @@ static void describe(struct link_limits *limits)
 					  info->ep_attr->max_msg_size :
 					  MAX_RDMA_BYTES,
 		.pins = info->domain_attr->mr_mode & FI_MR_ALLOCATED,
-		/* 1.17 crashes if a TCP connection is closed while it brings the answer to a read. */
+		/* libfabric 1.17 crashes if a TCP connection closes under a read's reply. */
 		.writes_only = ofi.on_tcp,
 		.loses_silently = ofi.on_tcp,
 	};
-	/* libfabric cannot cancel an RDMA, so there is none unless we can cut it off. */
+	/* libfabric cannot cancel an RDMA, so RDMA is used only if we can close its connection. */
 	if (!ofi.disconnects || info->domain_attr->mr_key_size > sizeof(uint64_t))
 		limits->max_rdma_bytes = 0;
 	snprintf(limits->name, sizeof(limits->name), "%s", info->fabric_attr->prov_name);
 }
 
-/* libfabric reads the variable once, as it starts: see fabric_prepare(). */
+/* libfabric reads the variable once, as it starts: see ofi_process_prepare(). */
 static bool removal_disconnects(void)
 {
 	const char *cleanup = getenv("FI_AV_REMOVE_CLEANUP");
@@ -228,7 +228,7 @@ void ofi_close(void)
 		free(ofi.peers[i]);
 	free(ofi.peers);
 	for (struct ofi_work *work = LIST_FIRST(&ofi.rdmas), *next; work; work = next) {
-		next = LIST_NEXT(work, among_rdmas);
+		next = LIST_NEXT(work, rdma_node);
 		free(work);
 	}
 	ofi = (struct ofi){ 0 };

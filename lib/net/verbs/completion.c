@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Completions pass through a backlog. arm() and peer_close() must take them from the card but may
- * not report them; and a callback may close a peer that has more of them in the same batch.
+ * Completions pass through a backlog, for two reasons. arm() and peer_close() must take them from
+ * the NIC but may not report them; and a callback may close a peer that has more of them in the
+ * same batch.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -30,7 +31,7 @@ void completion_close(void)
 	memset(&backlog, 0, sizeof(backlog));
 }
 
-/* Of a completion that failed, the opcode is not valid. */
+/* This goes by the wr_id, since a failed completion has no valid opcode. */
 static bool is_receive(const struct ibv_wc *wc)
 {
 	return wc->wr_id & 1;
@@ -49,7 +50,7 @@ static int fetch(void)
 	/* After a failure, the queue may hold anything. */
 	if (verbs.failure)
 		return 0;
-	count = ibv_poll_cq(verbs.cq, smaller(BATCH, backlog.capacity - backlog.end),
+	count = ibv_poll_cq(verbs.cq, min_u64(BATCH, backlog.capacity - backlog.end),
 			    backlog.entries + backlog.end);
 	if (count < 0) {
 		event_device_failed("the completion queue cannot be read");
@@ -59,8 +60,8 @@ static int fetch(void)
 	return count;
 }
 
-/* It ends, since nothing is posted meanwhile. */
-void completion_gather(void)
+/* Moves all completions to the backlog. The loop ends, since nothing is posted meanwhile. */
+void completion_drain(void)
 {
 	while (fetch())
 		;
@@ -72,7 +73,7 @@ static void return_receive(const struct ibv_wc *wc)
 		event_device_failed("a receive buffer was refused");
 }
 
-void completion_forget(uint32_t qp_num)
+void completion_discard(uint32_t qp_num)
 {
 	uint32_t kept = backlog.first;
 
@@ -102,14 +103,14 @@ static void complete_receive(const struct ibv_wc *wc)
 
 static void complete_request(const struct ibv_wc *wc)
 {
-	const struct request *request = (const struct request *)(uintptr_t)wc->wr_id;
+	const struct verbs_request *request = (const struct verbs_request *)(uintptr_t)wc->wr_id;
 
 	request_retire(request);
 	if (wc->status != IBV_WC_SUCCESS)
 		event_peer_failed(request->peer, ibv_wc_status_str(wc->status));
-	/* Last, since it may close the peer or use the request again. */
+	/* This comes last, since the callback may close the peer or reuse the request. */
 	if (request->kind == REQUEST_RDMA)
-		verbs.host->rdma_done(request->held, wc->status == IBV_WC_SUCCESS);
+		verbs.host->rdma_done(request->resource, wc->status == IBV_WC_SUCCESS);
 }
 
 int completion_poll(void)
@@ -119,7 +120,7 @@ int completion_poll(void)
 	if (backlog.first == backlog.end)
 		fetch();
 	for (; count < BATCH && backlog.first != backlog.end; count++) {
-		/* A copy, since a callback may move the backlog. */
+		/* Take a copy, since a callback may move the backlog. */
 		struct ibv_wc wc = backlog.entries[backlog.first++];
 
 		if (is_receive(&wc))

@@ -16,7 +16,7 @@
 #define LAST_RECEIVE_MS	  200
 #define MAX_REPORTS	  16
 
-enum source { SOURCE_CHANNEL, SOURCE_DEVICE, SOURCE_FAILURE, NR_SOURCES };
+enum event_source { SOURCE_CHANNEL, SOURCE_DEVICE, SOURCE_FAILURE, NR_SOURCES };
 
 static struct events {
 	int epoll_fd;
@@ -34,7 +34,7 @@ static int64_t coarse_ms(void)
 	return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
 }
 
-static bool watch(int fd, enum source source)
+static bool watch(int fd, enum event_source source)
 {
 	struct epoll_event event = { .events = EPOLLIN, .data.u32 = source };
 
@@ -89,7 +89,7 @@ int event_report(void)
 	int count = 0;
 
 	for (; verbs.nr_unreported && count < MAX_REPORTS; count++) {
-		/* From the start each time, since broken() may close any peer. */
+		/* Search from the start each time, since broken() may close any peer. */
 		struct link_peer *peer = verbs.peers;
 
 		while (!peer->failure || peer->reported)
@@ -134,7 +134,7 @@ static void read_device_events(void)
 			/* A port that goes down may come back before the retries run out. */
 			break;
 		}
-		/* At once: destroying its object would wait for this. */
+		/* Acknowledge at once: destroying the event's object would wait for this. */
 		ibv_ack_async_event(&event);
 	}
 }
@@ -173,7 +173,7 @@ void event_await_last_receive(struct link_peer *peer)
 	}
 }
 
-static void clear(enum source source)
+static void clear(enum event_source source)
 {
 	struct ibv_cq *cq;
 	eventfd_t count;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Opens and closes what all peers share. */
+/* The verbs link's entry points, and opening and closing what all peers share. */
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -7,16 +7,16 @@
 
 #include "lib/net/verbs/verbs.h"
 
-/* Cards round up to a power of two, after adding one. */
+/* NICs add one to a completion queue's size, and then round up to a power of two. */
 #define MAX_COMPLETIONS 4095
 #define MIN_COMPLETIONS 63
 
 struct verbs verbs;
 
-/* Words the failure of a verb. Queues are locked memory too, and ENOMEM seldom means any other. */
+/* Sets the error text for a failed verb. ENOMEM mostly means locked memory, as queues use too. */
 int verbs_refused(const char *action, int error)
 {
-	/* To the caller, -EAGAIN would mean no room. */
+	/* To the caller, -EAGAIN would mean no space. */
 	if (error <= 0 || error == EAGAIN)
 		error = EIO;
 	return verbs_fail(-error, "%s cannot %s: %s%s",
@@ -33,7 +33,7 @@ bool verbs_inherited(void)
 static int open_completion_queue(void)
 {
 	struct ibv_context *context = verbs.port.context;
-	int entries = smaller(verbs.port.device.max_cqe, MAX_COMPLETIONS);
+	int entries = min_u64(verbs.port.device.max_cqe, MAX_COMPLETIONS);
 
 	verbs.channel = ibv_create_comp_channel(context);
 	if (!verbs.channel)
@@ -51,7 +51,7 @@ static int open_completion_queue(void)
 static int open_receive_queue(void)
 {
 	struct ibv_srq_init_attr init = { .attr.max_sge = 1 };
-	int err = pool_open(smaller(verbs.port.device.max_srq_wr, verbs.max_requests / 2));
+	int err = pool_open(min_u64(verbs.port.device.max_srq_wr, verbs.max_requests / 2));
 
 	if (err)
 		return err;
@@ -113,8 +113,8 @@ static int verbs_open(const struct link_host *host, struct link_limits *limits)
 
 	verbs = (struct verbs){ .host = host, .opener = getpid() };
 	/*
-	 * Before Linux 5.12, a fork could leave the card with the child's copy of a page. This
-	 * fails if another library has registered memory already, and then the choice was its.
+	 * Before Linux 5.12, a fork could leave the NIC with the child's copy of a page. The call
+	 * fails if another library has registered memory already; that library's choice stands.
 	 */
 	if (ibv_is_fork_initialized() == IBV_FORK_DISABLED)
 		ibv_fork_init();
@@ -125,11 +125,11 @@ static int verbs_open(const struct link_host *host, struct link_limits *limits)
 		return err;
 	}
 	*limits = (struct link_limits){
-		/* One is out of the queue while received() has it. */
+		/* One buffer is out of the queue while received() has it. */
 		.nr_receives = verbs.pool.nr_receives - 1,
 		.max_rdma_bytes = peer_max_rdma_bytes(),
 		.pins = true,
-		.worth_keeping = ibv_is_fork_initialized() == IBV_FORK_UNNEEDED,
+		.worth_caching = ibv_is_fork_initialized() == IBV_FORK_UNNEEDED,
 	};
 	snprintf(limits->name, sizeof(limits->name), "%.20s:%u:%u",
 		 ibv_get_device_name(verbs.port.context->device), verbs.port.number,
@@ -148,7 +148,7 @@ __attribute__((visibility("default"))) const struct link_ops softmu_link = {
 	.send = request_send,
 	.memory_open = memory_open,
 	.memory_close = memory_close,
-	.lend = memory_lend,
+	.export_key = memory_export_key,
 	.write = request_write,
 	.read = request_read,
 	.poll = completion_poll,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A queue pair's life, and the card that connects it. */
+/* A queue pair's life cycle, and the business card that connects it. */
 #include <endian.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -24,8 +24,8 @@
 #define RNR_TIMER	  12
 #define RNR_RETRY_FOREVER 7
 
-/* Big-endian, with no padding. */
-struct card {
+/* The content of a struct link_card: big-endian, with no padding. */
+struct verbs_card {
 	uint32_t magic;
 	uint32_t qp_num;
 	uint32_t first_psn;
@@ -33,22 +33,23 @@ struct card {
 	uint8_t gid[16];
 	uint16_t lid;
 	uint8_t gid_type; /* enum ibv_gid_type, which tells InfiniBand from either RoCE */
-	uint8_t mtu;	  /* enum ibv_mtu */
-	uint8_t reads_made, reads_served; /* at one time */
+	uint8_t mtu; /* enum ibv_mtu */
+	uint8_t initiator_depth, responder_resources; /* RDMA reads in flight */
 	uint8_t needs_grh;
 	uint8_t reserved;
 };
 
-_Static_assert(sizeof(struct card) == 40 && sizeof(struct card) <= LINK_CARD_BYTES, "card layout");
+_Static_assert(sizeof(struct verbs_card) == 40 && sizeof(struct verbs_card) <= LINK_CARD_BYTES,
+	       "card layout");
 
-static uint8_t reads_made(void)
+static uint8_t initiator_depth(void)
 {
-	return smaller(verbs.port.device.max_qp_init_rd_atom, MAX_READS);
+	return min_u64(verbs.port.device.max_qp_init_rd_atom, MAX_READS);
 }
 
-static uint8_t reads_served(void)
+static uint8_t responder_resources(void)
 {
-	return smaller(verbs.port.device.max_qp_rd_atom, MAX_READS);
+	return min_u64(verbs.port.device.max_qp_rd_atom, MAX_READS);
 }
 
 static bool needs_grh(void)
@@ -59,9 +60,9 @@ static bool needs_grh(void)
 
 uint32_t peer_max_rdma_bytes(void)
 {
-	if (!reads_made() || !reads_served())
+	if (!initiator_depth() || !responder_resources())
 		return 0;
-	return smaller(verbs.port.attr.max_msg_sz, MAX_RDMA_BYTES);
+	return min_u64(verbs.port.attr.max_msg_sz, MAX_RDMA_BYTES);
 }
 
 static struct ibv_qp *create_queue_pair(struct link_peer *peer, struct ibv_qp_cap *granted)
@@ -85,9 +86,9 @@ static struct ibv_qp *create_queue_pair(struct link_peer *peer, struct ibv_qp_ca
 /* No query gives the inline size, and a device's deepest queue may be only for small entries. */
 int peer_probe_limits(void)
 {
-	/* With its headers, the first makes an entry of 256 bytes. */
+	/* With its headers, the first size makes a queue entry of 256 bytes. */
 	static const uint32_t inline_sizes[] = { 220, 96, 48, 32, 0 };
-	uint32_t deepest = smaller(verbs.port.device.max_qp_wr, verbs.max_requests / 2);
+	uint32_t deepest = min_u64(verbs.port.device.max_qp_wr, verbs.max_requests / 2);
 	struct ibv_qp_cap granted;
 
 	for (verbs.queue_depth = MAX_QUEUE_DEPTH; verbs.queue_depth; verbs.queue_depth /= 2) {
@@ -100,7 +101,7 @@ int peer_probe_limits(void)
 			qp = create_queue_pair(NULL, &granted);
 			if (!qp)
 				continue;
-			verbs.inline_bytes = smaller(granted.max_inline_data, MAX_INLINE_BYTES);
+			verbs.inline_bytes = min_u64(granted.max_inline_data, MAX_INLINE_BYTES);
 			ibv_destroy_qp(qp);
 			return 0;
 		}
@@ -131,7 +132,7 @@ static int start_queue_pair(struct link_peer *peer)
 
 static void write_card(const struct link_peer *peer, struct link_card *own)
 {
-	struct card card = {
+	struct verbs_card card = {
 		.magic = htobe32(CARD_MAGIC),
 		.qp_num = htobe32(peer->qp->qp_num),
 		.first_psn = htobe32(peer->first_psn),
@@ -139,8 +140,8 @@ static void write_card(const struct link_peer *peer, struct link_card *own)
 		.lid = htobe16(verbs.port.attr.lid),
 		.gid_type = verbs.port.gid.gid_type,
 		.mtu = verbs.port.attr.active_mtu,
-		.reads_made = reads_made(),
-		.reads_served = reads_served(),
+		.initiator_depth = initiator_depth(),
+		.responder_resources = responder_resources(),
 		.needs_grh = needs_grh(),
 	};
 
@@ -165,15 +166,15 @@ int peer_open(void *owner, struct link_card *own, struct link_peer **result)
 		free(peer);
 		return err;
 	}
-	/* Numbers of queue pairs come round again, and stray packets of the last must not fit. */
+	/* Queue pair numbers are reused, and stray packets for an earlier pair must not match. */
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	peer->first_psn = now.tv_nsec & PSN_MASK;
 	peer->owner = owner;
 
-	peer->link = &verbs.peers;
+	peer->pprev = &verbs.peers;
 	peer->next = verbs.peers;
 	if (peer->next)
-		peer->next->link = &peer->next;
+		peer->next->pprev = &peer->next;
 	verbs.peers = peer;
 
 	write_card(peer, own);
@@ -181,14 +182,14 @@ int peer_open(void *owner, struct link_card *own, struct link_peer **result)
 	return 0;
 }
 
-static int start_receiving(struct link_peer *peer, const struct card *card)
+static int start_receiving(struct link_peer *peer, const struct verbs_card *card)
 {
 	struct ibv_qp_attr attr = {
 		.qp_state = IBV_QPS_RTR,
-		.path_mtu = smaller(verbs.port.attr.active_mtu, card->mtu),
+		.path_mtu = min_u64(verbs.port.attr.active_mtu, card->mtu),
 		.dest_qp_num = be32toh(card->qp_num),
 		.rq_psn = be32toh(card->first_psn),
-		.max_dest_rd_atomic = smaller(reads_served(), card->reads_made),
+		.max_dest_rd_atomic = min_u64(responder_resources(), card->initiator_depth),
 		.min_rnr_timer = RNR_TIMER,
 		.ah_attr.dlid = be16toh(card->lid),
 		.ah_attr.port_num = verbs.port.number,
@@ -206,12 +207,12 @@ static int start_receiving(struct link_peer *peer, const struct card *card)
 				     IBV_QP_MIN_RNR_TIMER);
 }
 
-static int start_sending(struct link_peer *peer, const struct card *card)
+static int start_sending(struct link_peer *peer, const struct verbs_card *card)
 {
 	struct ibv_qp_attr attr = {
 		.qp_state = IBV_QPS_RTS,
 		.sq_psn = peer->first_psn,
-		.max_rd_atomic = smaller(reads_made(), card->reads_served),
+		.max_rd_atomic = min_u64(initiator_depth(), card->responder_resources),
 		.timeout = ACK_TIMEOUT,
 		.retry_cnt = NR_RETRIES,
 		.rnr_retry = RNR_RETRY_FOREVER,
@@ -224,7 +225,7 @@ static int start_sending(struct link_peer *peer, const struct card *card)
 
 int peer_connect(struct link_peer *peer, const struct link_card *other)
 {
-	struct card card;
+	struct verbs_card card;
 	int error;
 
 	memcpy(&card, other, sizeof(card));
@@ -237,14 +238,14 @@ int peer_connect(struct link_peer *peer, const struct link_card *other)
 	if (error)
 		return verbs_refused("find a path to the peer", error);
 	peer->connected = true;
-	peer->max_rdma_bytes = smaller(peer_max_rdma_bytes(), be32toh(card.max_rdma_bytes));
+	peer->max_rdma_bytes = min_u64(peer_max_rdma_bytes(), be32toh(card.max_rdma_bytes));
 	error = start_sending(peer, &card);
 	return error ? verbs_refused("start a queue pair", error) : 0;
 }
 
 /*
- * Destroying a queue pair erases its completions on many cards, and with them the only word of
- * which receive buffers it took. So stop it, let it give those up, and gather them first.
+ * On many NICs, destroying a queue pair erases its completions, the only record of which receive
+ * buffers it took. So first stop the pair, let it complete those receives, and drain the queue.
  */
 static void stop_queue_pair(struct link_peer *peer)
 {
@@ -253,14 +254,14 @@ static void stop_queue_pair(struct link_peer *peer)
 
 	if (peer->connected && !ibv_modify_qp(peer->qp, &attr, IBV_QP_STATE))
 		event_await_last_receive(peer);
-	completion_gather();
+	completion_drain();
 	if (ibv_destroy_qp(peer->qp)) {
 		peer->qp->qp_context = NULL;
 		event_device_failed("a queue pair cannot be destroyed");
 	}
 	/* Other devices erase nothing, and may have added more. */
-	completion_gather();
-	completion_forget(qp_num);
+	completion_drain();
+	completion_discard(qp_num);
 }
 
 void peer_close(struct link_peer *peer)
@@ -269,14 +270,14 @@ void peer_close(struct link_peer *peer)
 		return;
 	if (peer->failure && !peer->reported)
 		verbs.nr_unreported--;
-	/* Stopping it raises events, which are then no news. */
+	/* Stopping the queue pair raises events, which must not be reported as a failure. */
 	peer->failure = "closed";
 	peer->reported = true;
 	stop_queue_pair(peer);
 	request_abandon_all(peer);
 
-	*peer->link = peer->next;
+	*peer->pprev = peer->next;
 	if (peer->next)
-		peer->next->link = peer->link;
+		peer->next->pprev = peer->pprev;
 	free(peer);
 }

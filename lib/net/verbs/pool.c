@@ -31,7 +31,7 @@ static uint64_t lock_limit(void)
 }
 
 /* Returns a positive errno, as verbs do. */
-static int lock_pool(struct pool *pool, size_t bytes)
+static int lock_pool(struct verbs_pool *pool, size_t bytes)
 {
 	void *base = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	int error;
@@ -51,35 +51,35 @@ static int lock_pool(struct pool *pool, size_t bytes)
 	return 0;
 }
 
-static char *fill_shelf(struct shelf *shelf, char *next, size_t share, size_t buffer_bytes)
+static char *fill_list(struct buffer_list *list, char *next, size_t share, size_t buffer_bytes)
 {
-	shelf->nr_buffers = share / buffer_bytes;
-	for (uint32_t i = 0; i < shelf->nr_buffers; i++, next += buffer_bytes)
-		shelf_put(shelf, next);
+	list->nr_buffers = share / buffer_bytes;
+	for (uint32_t i = 0; i < list->nr_buffers; i++, next += buffer_bytes)
+		buffer_list_push(list, next);
 	return next;
 }
 
-/* Most is for receiving: those buffers are divided among all peers, while sends take turns. */
-static void divide_pool(struct pool *pool, uint32_t max_receives)
+/* Most of the pool is for receives: those are divided among all peers, while sends take turns. */
+static void divide_pool(struct verbs_pool *pool, uint32_t max_receives)
 {
 	size_t sixteenth = pool->bytes / 16;
 	char *next;
 
-	pool->nr_receives = smaller(12 * sixteenth / LINK_FRAME_BYTES, max_receives);
+	pool->nr_receives = min_u64(12 * sixteenth / LINK_FRAME_BYTES, max_receives);
 	next = receive_buffer(pool->nr_receives);
-	next = fill_shelf(&pool->shelves[SHELF_LARGE], next, 3 * sixteenth, LINK_FRAME_BYTES);
-	fill_shelf(&pool->shelves[SHELF_SMALL], next, sixteenth, SMALL_BUFFER_BYTES);
+	next = fill_list(&pool->free_lists[BUFFER_LARGE], next, 3 * sixteenth, LINK_FRAME_BYTES);
+	fill_list(&pool->free_lists[BUFFER_SMALL], next, sixteenth, SMALL_BUFFER_BYTES);
 }
 
 int pool_open(uint32_t max_receives)
 {
-	size_t bytes = smaller(MAX_POOL_BYTES, verbs.port.device.max_mr_size);
+	size_t bytes = min_u64(MAX_POOL_BYTES, verbs.port.device.max_mr_size);
 	uint64_t limit = lock_limit();
 	int error = ENOMEM;
 
-	/* The other half is for queues, and for the memory that RDMA moves. */
+	/* Leave half of the limit for queues, and for the memory that RDMA moves. */
 	if (!may_lock_any_amount())
-		bytes = smaller(bytes, limit / 2);
+		bytes = min_u64(bytes, limit / 2);
 	/* Something else in the process may have used some of the limit. */
 	for (; bytes >= MIN_POOL_BYTES && error == ENOMEM; bytes /= 2)
 		error = lock_pool(&verbs.pool, bytes);
@@ -122,11 +122,11 @@ int memory_open(void *start, size_t bytes, bool writable, struct link_memory **m
 
 	if (writable)
 		access |= IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE;
-	/* Before Linux 5.12 a child gets no registered page, and these hold other data too. */
+	/* Before Linux 5.12 a child gets no registered page, and a partial page has other data. */
 	if (ibv_is_fork_initialized() == IBV_FORK_ENABLED &&
 	    ((uintptr_t)start | bytes) % getpagesize())
 		return verbs_fail(-EINVAL, "this kernel registers only whole pages");
-	/* Cards refuse an empty region, and check no key for an empty transfer. */
+	/* NICs refuse an empty region, and check no key for an empty transfer. */
 	if (bytes) {
 		mr = ibv_reg_mr(verbs.pd, start, bytes, access);
 		if (!mr)
@@ -149,9 +149,9 @@ void memory_close(struct link_memory *memory)
 	free(memory);
 }
 
-/* One key does for all peers: a closed one has no queue pair to use it on. */
-int memory_lend(struct link_peer *peer, struct link_memory *memory, const void *byte,
-		struct link_key *key)
+/* One key serves all peers: a closed peer has no queue pair on which to use the key. */
+int memory_export_key(struct link_peer *peer, struct link_memory *memory, const void *byte,
+		      struct link_key *key)
 {
 	*key = (struct link_key){ memory->mr ? memory->mr->rkey : 0, (uintptr_t)byte };
 	return 0;

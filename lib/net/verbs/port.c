@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Chooses the device, the port and the GID: the best of those that the user's wish allows. */
+/* Chooses the device, the port and the GID: the best of those that SOFTMU_NET_DEVICE allows. */
 #include <ctype.h>
 #include <errno.h>
 #include <netinet/in.h>
@@ -10,24 +10,24 @@
 
 #define ANY (-1)
 
-/* Each outweighs all that follow it. */
-enum merit {
-	/* Beside InfiniBand, the Ethernet that bears the node's name is for management. */
-	MERIT_INFINIBAND = 1 << 5,
-	MERIT_OWN_ADDRESS = 1 << 4,
-	MERIT_ROCE_V2 = 1 << 3,
-	MERIT_ROUTABLE = 1 << 2,
-	MERIT_IPV4 = 1 << 1,
-	MERIT_USABLE = 1 << 0,
+/* Each bit outweighs all the bits below it. */
+enum port_score {
+	/* Where there is InfiniBand, the Ethernet with the node's address is for management. */
+	SCORE_INFINIBAND = 1 << 5,
+	SCORE_OWN_ADDRESS = 1 << 4,
+	SCORE_ROCE_V2 = 1 << 3,
+	SCORE_ROUTABLE = 1 << 2,
+	SCORE_IPV4 = 1 << 1,
+	SCORE_USABLE = 1 << 0,
 };
 
-struct search {
+struct port_search {
 	char name[IBV_SYSFS_NAME_MAX]; /* or "" */
 	int port, gid_index;	       /* or ANY */
 	struct in6_addr address;       /* as RoCE makes a GID of it */
 	struct port best;
-	unsigned int merit;
-	const char *obstacle; /* the latest reason to pass something over */
+	unsigned int score;
+	const char *skip_reason; /* the latest reason to pass something over */
 };
 
 /* An address vector has 8 bits for a port, and for a GID's index. */
@@ -47,7 +47,7 @@ static bool parse_field(const char **text, int *value)
 	return number <= UINT8_MAX;
 }
 
-static bool parse_wish(struct search *search, const char *text)
+static bool parse_setting(struct port_search *search, const char *text)
 {
 	size_t length = strcspn(text, ":");
 
@@ -72,56 +72,56 @@ static struct in6_addr gid_of_address(const struct sockaddr *address)
 	return gid;
 }
 
-static unsigned int merit_of(const struct search *search, const struct port *port)
+static unsigned int score_of(const struct port_search *search, const struct port *port)
 {
 	struct in6_addr gid;
 
 	if (port->attr.link_layer != IBV_LINK_LAYER_ETHERNET)
-		return MERIT_INFINIBAND;
+		return SCORE_INFINIBAND;
 	memcpy(&gid, &port->gid.gid, sizeof(gid));
-	return (IN6_ARE_ADDR_EQUAL(&gid, &search->address) ? MERIT_OWN_ADDRESS : 0) |
-	       (port->gid.gid_type == IBV_GID_TYPE_ROCE_V2 ? MERIT_ROCE_V2 : 0) |
-	       (IN6_IS_ADDR_LINKLOCAL(&gid) ? 0 : MERIT_ROUTABLE) |
-	       (IN6_IS_ADDR_V4MAPPED(&gid) ? MERIT_IPV4 : 0) | MERIT_USABLE;
+	return (IN6_ARE_ADDR_EQUAL(&gid, &search->address) ? SCORE_OWN_ADDRESS : 0) |
+	       (port->gid.gid_type == IBV_GID_TYPE_ROCE_V2 ? SCORE_ROCE_V2 : 0) |
+	       (IN6_IS_ADDR_LINKLOCAL(&gid) ? 0 : SCORE_ROUTABLE) |
+	       (IN6_IS_ADDR_V4MAPPED(&gid) ? SCORE_IPV4 : 0) | SCORE_USABLE;
 }
 
-static void search_port(struct search *search, struct port *port)
+static void search_port(struct port_search *search, struct port *port)
 {
 	if (ibv_query_port(port->context, port->number, &port->attr) ||
 	    port->attr.state != IBV_PORT_ACTIVE) {
-		search->obstacle = "the port is not active";
+		search->skip_reason = "the port is not active";
 		return;
 	}
 	if (port->attr.max_msg_sz < LINK_FRAME_BYTES) {
-		search->obstacle = "the port's messages are too small";
+		search->skip_reason = "the port's messages are too small";
 		return;
 	}
-	search->obstacle = "the port has no such GID";
+	search->skip_reason = "the port has no such GID";
 	for (int i = 0; i < port->attr.gid_tbl_len && i <= UINT8_MAX; i++) {
-		unsigned int merit;
+		unsigned int score;
 
 		if (search->gid_index != ANY && search->gid_index != i)
 			continue;
 		/* The table has holes. */
 		if (ibv_query_gid_ex(port->context, port->number, i, &port->gid, 0))
 			continue;
-		merit = merit_of(search, port);
-		if (merit > search->merit) {
-			search->merit = merit;
+		score = score_of(search, port);
+		if (score > search->score) {
+			search->score = score;
 			search->best = *port;
 		}
 	}
 }
 
-static void search_ports(struct search *search, struct ibv_context *context)
+static void search_ports(struct port_search *search, struct ibv_context *context)
 {
 	struct port port = { .context = context };
 
 	if (ibv_query_device(context, &port.device) || port.device.max_srq <= 0) {
-		search->obstacle = "the device has no shared receive queues";
+		search->skip_reason = "the device has no shared receive queues";
 		return;
 	}
-	search->obstacle = "the device has no such port";
+	search->skip_reason = "the device has no such port";
 	for (int number = 1; number <= port.device.phys_port_cnt; number++) {
 		port.number = number;
 		if (search->port == ANY || search->port == number)
@@ -130,7 +130,7 @@ static void search_ports(struct search *search, struct ibv_context *context)
 }
 
 /* Only the device of the best port so far stays open. */
-static void search_device(struct search *search, struct ibv_device *device)
+static void search_device(struct port_search *search, struct ibv_device *device)
 {
 	struct ibv_context *context, *former = search->best.context;
 
@@ -138,12 +138,12 @@ static void search_device(struct search *search, struct ibv_device *device)
 		return;
 	/* iWARP connects only through its own manager, and EFA has no reliable connections. */
 	if (device->transport_type != IBV_TRANSPORT_IB) {
-		search->obstacle = "the device is neither InfiniBand nor RoCE";
+		search->skip_reason = "the device is neither InfiniBand nor RoCE";
 		return;
 	}
 	context = ibv_open_device(device);
 	if (!context) {
-		search->obstacle = "the device does not open";
+		search->skip_reason = "the device does not open";
 		return;
 	}
 	search_ports(search, context);
@@ -155,24 +155,24 @@ static void search_device(struct search *search, struct ibv_device *device)
 
 int port_open(struct port *port)
 {
-	struct search search = {
+	struct port_search search = {
 		.address = gid_of_address(verbs.host->address),
-		.obstacle = "there is no such device",
+		.skip_reason = "there is no such device",
 	};
-	const char *wish = verbs.host->device;
+	const char *setting = verbs.host->device;
 	struct ibv_device **devices;
 
-	if (!parse_wish(&search, wish))
-		return verbs_fail(-EINVAL, "'%s' is not NAME[:PORT[:GID_INDEX]]", wish);
+	if (!parse_setting(&search, setting))
+		return verbs_fail(-EINVAL, "'%s' is not NAME[:PORT[:GID_INDEX]]", setting);
 	devices = ibv_get_device_list(NULL);
 	if (devices) {
 		for (int i = 0; devices[i]; i++)
 			search_device(&search, devices[i]);
 		ibv_free_device_list(devices);
 	}
-	if (!search.merit)
-		return verbs_fail(-ENODEV, "cannot use %s: %s", *wish ? wish : "InfiniBand or RoCE",
-				  search.obstacle);
+	if (!search.score)
+		return verbs_fail(-ENODEV, "cannot use %s: %s",
+				  *setting ? setting : "InfiniBand or RoCE", search.skip_reason);
 	*port = search.best;
 	return 0;
 }

@@ -11,45 +11,46 @@
 
 #define SIGNAL_INTERVAL 16
 
-/* Between reserve() and send(). */
+/* The frame that has been reserved and not yet sent. */
 static struct {
-	enum request_kind kind;
+	enum verbs_request_kind kind;
 	void *frame;
 	_Alignas(64) char inline_frame[MAX_INLINE_BYTES];
 } reserved;
 
-/* A peer that has failed has no room ever again, and broken() will say so. */
-static bool has_room(const struct link_peer *peer)
+/* A peer that has failed never has space again, and broken() will report the failure. */
+static bool has_space(const struct link_peer *peer)
 {
 	return peer->posted - peer->retired < verbs.queue_depth &&
 	       verbs.nr_requests < verbs.max_requests && !peer->failure;
 }
 
-/* One peer gets half of a shelf at most, for it may be dead and keep that for seconds. */
+/* A peer gets at most half the buffers of a size: a dead peer would keep them for seconds. */
 static bool may_take(const struct link_peer *peer, int size)
 {
-	const struct shelf *shelf = &verbs.pool.shelves[size];
+	const struct buffer_list *list = &verbs.pool.free_lists[size];
 
-	return shelf->top && peer->nr_held[size] < shelf->nr_buffers / 2;
+	return list->top && peer->nr_buffers_used[size] < list->nr_buffers / 2;
 }
 
-static bool must_signal(const struct link_peer *peer, enum request_kind kind)
+static bool must_signal(const struct link_peer *peer, enum verbs_request_kind kind)
 {
 	return kind != REQUEST_INLINE ||
-	       peer->nr_unsignalled + 1 >= smaller(SIGNAL_INTERVAL, verbs.queue_depth / 2) ||
+	       peer->nr_unsignalled + 1 >= min_u64(SIGNAL_INTERVAL, verbs.queue_depth / 2) ||
 	       verbs.nr_unsignalled >= verbs.max_requests / 2;
 }
 
-static int post(struct link_peer *peer, struct ibv_send_wr *wr, enum request_kind kind, void *held)
+static int post(struct link_peer *peer, struct ibv_send_wr *wr, enum verbs_request_kind kind,
+		void *resource)
 {
-	struct request *request = &peer->requests[peer->posted & (verbs.queue_depth - 1)];
+	struct verbs_request *request = &peer->requests[peer->posted & (verbs.queue_depth - 1)];
 	bool signalled = must_signal(peer, kind);
 	struct ibv_send_wr *bad;
 	int error;
 
-	*request = (struct request){ peer, held, kind };
+	*request = (struct verbs_request){ peer, resource, kind };
 	wr->wr_id = (uintptr_t)request;
-	/* To some cards, an element of no bytes is one of 2 GiB. */
+	/* Some NICs take a scatter/gather element of 0 bytes for one of 2 GiB. */
 	wr->num_sge = wr->sg_list->length != 0;
 	if (signalled)
 		wr->send_flags |= IBV_SEND_SIGNALED;
@@ -72,20 +73,20 @@ static int post(struct link_peer *peer, struct ibv_send_wr *wr, enum request_kin
 
 void *request_reserve(struct link_peer *peer, size_t bytes)
 {
-	if (!has_room(peer) || bytes > LINK_FRAME_BYTES)
+	if (!has_space(peer) || bytes > LINK_FRAME_BYTES)
 		return NULL;
 	if (bytes <= verbs.inline_bytes) {
 		reserved.kind = REQUEST_INLINE;
 		reserved.frame = reserved.inline_frame;
 		return reserved.frame;
 	}
-	if (bytes <= SMALL_BUFFER_BYTES && may_take(peer, SHELF_SMALL))
+	if (bytes <= SMALL_BUFFER_BYTES && may_take(peer, BUFFER_SMALL))
 		reserved.kind = REQUEST_SMALL;
-	else if (may_take(peer, SHELF_LARGE))
+	else if (may_take(peer, BUFFER_LARGE))
 		reserved.kind = REQUEST_LARGE;
 	else
 		return NULL;
-	reserved.frame = shelf_take(&verbs.pool.shelves[reserved.kind]);
+	reserved.frame = buffer_list_pop(&verbs.pool.free_lists[reserved.kind]);
 	return reserved.frame;
 }
 
@@ -101,9 +102,9 @@ int request_send(struct link_peer *peer, size_t bytes)
 	if (reserved.kind == REQUEST_INLINE)
 		return err;
 	if (err)
-		shelf_put(&verbs.pool.shelves[reserved.kind], reserved.frame);
+		buffer_list_push(&verbs.pool.free_lists[reserved.kind], reserved.frame);
 	else
-		peer->nr_held[reserved.kind]++;
+		peer->nr_buffers_used[reserved.kind]++;
 	return err;
 }
 
@@ -122,9 +123,9 @@ static int post_rdma(struct link_peer *peer, enum ibv_wr_opcode opcode,
 		return verbs_fail(-EMSGSIZE,
 				  "an RDMA of %zu bytes is more than the %u of both ends", bytes,
 				  peer->max_rdma_bytes);
-	if (!has_room(peer))
+	if (!has_space(peer))
 		return -EAGAIN;
-	/* It saves the card a trip to memory. */
+	/* An inline write saves the NIC a read from memory. */
 	if (opcode == IBV_WR_RDMA_WRITE && bytes && bytes <= verbs.inline_bytes)
 		wr.send_flags = IBV_SEND_INLINE;
 	return post(peer, &wr, REQUEST_RDMA, cookie);
@@ -142,19 +143,20 @@ int request_read(struct link_peer *peer, struct link_memory *memory, void *targe
 	return post_rdma(peer, IBV_WR_RDMA_READ, memory, target, source, bytes, cookie);
 }
 
-static const struct request *retire_oldest(struct link_peer *peer)
+static const struct verbs_request *retire_oldest(struct link_peer *peer)
 {
-	const struct request *request = &peer->requests[peer->retired++ & (verbs.queue_depth - 1)];
+	const struct verbs_request *request =
+		&peer->requests[peer->retired++ & (verbs.queue_depth - 1)];
 
 	verbs.nr_requests--;
 	if (request->kind == REQUEST_SMALL || request->kind == REQUEST_LARGE) {
-		shelf_put(&verbs.pool.shelves[request->kind], request->held);
-		peer->nr_held[request->kind]--;
+		buffer_list_push(&verbs.pool.free_lists[request->kind], request->resource);
+		peer->nr_buffers_used[request->kind]--;
 	}
 	return request;
 }
 
-void request_retire(const struct request *last)
+void request_retire(const struct verbs_request *last)
 {
 	struct link_peer *peer = last->peer;
 
@@ -162,7 +164,7 @@ void request_retire(const struct request *last)
 		;
 }
 
-/* Once its queue pair is gone. */
+/* Call this once the peer's queue pair is destroyed. */
 void request_abandon_all(struct link_peer *peer)
 {
 	while (peer->retired != peer->posted)

@@ -15,7 +15,7 @@
 
 #define MAX_INLINE_BYTES 512
 
-static inline uint64_t smaller(uint64_t a, uint64_t b)
+static inline uint64_t min_u64(uint64_t a, uint64_t b)
 {
 	return a < b ? a : b;
 }
@@ -29,44 +29,49 @@ struct port {
 };
 
 /* Free send buffers of one size, each holding the address of the next. */
-struct shelf {
+struct buffer_list {
 	void *top;
 	uint32_t nr_buffers; /* free or not */
 };
 
-enum { SHELF_SMALL, SHELF_LARGE, NR_SHELVES };
+enum { BUFFER_SMALL, BUFFER_LARGE, NR_BUFFER_SIZES };
 
-struct pool {
+struct verbs_pool {
 	char *base; /* the receive buffers come first */
 	size_t bytes;
 	struct ibv_mr *mr;
 	uint32_t nr_receives;
-	struct shelf shelves[NR_SHELVES];
+	struct buffer_list free_lists[NR_BUFFER_SIZES];
 };
 
-enum request_kind { REQUEST_SMALL = SHELF_SMALL, REQUEST_LARGE, REQUEST_INLINE, REQUEST_RDMA };
+enum verbs_request_kind {
+	REQUEST_SMALL = BUFFER_SMALL,
+	REQUEST_LARGE,
+	REQUEST_INLINE,
+	REQUEST_RDMA
+};
 
-/* An entry of a send queue. Its address is the wr_id; that of a receive is odd. */
-struct request {
+/* An entry of a send queue. Its address is its wr_id, which is even; a receive's wr_id is odd. */
+struct verbs_request {
 	struct link_peer *peer;
-	void *held; /* the buffer, or the cookie of an RDMA */
-	enum request_kind kind;
+	void *resource; /* the buffer, or the cookie of an RDMA */
+	enum verbs_request_kind kind;
 };
 
 struct link_peer {
 	struct ibv_qp *qp;
 	void *owner;
-	struct link_peer *next, **link;
+	struct link_peer *next, **pprev;
 	const char *failure; /* why the connection is lost, or NULL */
 	bool reported;	     /* by broken() */
 	bool connected;
 	bool receives_ended; /* the queue pair will take no more from the shared queue */
 	uint32_t first_psn;
 	uint32_t max_rdma_bytes;
-	uint32_t nr_held[NR_SHELVES];
+	uint32_t nr_buffers_used[NR_BUFFER_SIZES];
 	uint32_t nr_unsignalled; /* since the last signalled request */
 	uint32_t posted, retired;
-	struct request requests[]; /* a ring of verbs.queue_depth */
+	struct verbs_request requests[]; /* a ring of verbs.queue_depth */
 };
 
 struct verbs {
@@ -77,7 +82,7 @@ struct verbs {
 	struct ibv_comp_channel *channel;
 	struct ibv_cq *cq;
 	struct ibv_srq *srq;
-	struct pool pool;
+	struct verbs_pool pool;
 
 	uint32_t queue_depth; /* a power of two */
 	uint32_t inline_asked, inline_bytes;
@@ -105,8 +110,8 @@ void pool_close(void);
 int pool_post_receive(uint32_t index);
 int memory_open(void *start, size_t bytes, bool writable, struct link_memory **memory);
 void memory_close(struct link_memory *memory);
-int memory_lend(struct link_peer *peer, struct link_memory *memory, const void *byte,
-		struct link_key *key);
+int memory_export_key(struct link_peer *peer, struct link_memory *memory, const void *byte,
+		      struct link_key *key);
 
 #define SMALL_BUFFER_BYTES 1024
 
@@ -119,17 +124,17 @@ static inline void *receive_buffer(uint32_t index)
 	return verbs.pool.base + (size_t)index * LINK_FRAME_BYTES;
 }
 
-static inline void shelf_put(struct shelf *shelf, void *buffer)
+static inline void buffer_list_push(struct buffer_list *list, void *buffer)
 {
-	*(void **)buffer = shelf->top;
-	shelf->top = buffer;
+	*(void **)buffer = list->top;
+	list->top = buffer;
 }
 
-static inline void *shelf_take(struct shelf *shelf)
+static inline void *buffer_list_pop(struct buffer_list *list)
 {
-	void *buffer = shelf->top;
+	void *buffer = list->top;
 
-	shelf->top = *(void **)buffer;
+	list->top = *(void **)buffer;
 	return buffer;
 }
 
@@ -147,7 +152,7 @@ int request_write(struct link_peer *peer, struct link_memory *memory, const void
 		  struct link_key target, size_t bytes, void *cookie);
 int request_read(struct link_peer *peer, struct link_memory *memory, void *target,
 		 struct link_key source, size_t bytes, void *cookie);
-void request_retire(const struct request *last);
+void request_retire(const struct verbs_request *last);
 void request_abandon_all(struct link_peer *peer);
 
 /* completion.c */
@@ -155,8 +160,8 @@ int completion_open(void);
 void completion_close(void);
 int completion_poll(void);
 int completion_arm(void);
-void completion_gather(void);
-void completion_forget(uint32_t qp_num);
+void completion_drain(void);
+void completion_discard(uint32_t qp_num);
 
 /* event.c */
 int event_open(void);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The lists of algorithms. Every one takes any arguments, so none is conditional. */
+/* The lists of algorithms. Every algorithm takes any arguments, so none is conditional. */
 #include "lib/pami/coll/algorithm.h"
 
 #include <string.h>

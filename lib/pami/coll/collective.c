@@ -11,118 +11,121 @@
 
 #define READ_AHEAD_BYTES 256
 
-static const struct method barrier_method;
+static const struct coll_ops barrier_ops;
 
-static always_inline void await(struct seat *seat, struct ranks ranks, uint64_t step)
+static always_inline void await(struct member *member, struct ranks ranks, uint64_t step)
 {
-	seat->awaited = ranks;
-	seat->arrived = ranks.first;
-	seat->awaited_step = step;
+	member->awaited = ranks;
+	member->arrived = ranks.first;
+	member->awaited_step = step;
 }
 
 /*
- * The senders of rooted collectives run ahead, so their misses can overlap. If a member is not
- * ahead this costs nothing, as long as @step is past the next, whose lines it is taking back.
+ * Prefetches a later step. The senders of rooted collectives run ahead, so the misses can overlap.
+ * If @rank is not ahead this costs nothing, as long as @step is past the next one, whose lines
+ * @rank is fetching for writing.
  */
-static always_inline void read_ahead(const struct seat *seat, const struct collective *collective,
-				     uint32_t rank, uint64_t step)
+static always_inline void read_ahead(const struct member *member,
+				     const struct collective *collective, uint32_t rank,
+				     uint64_t step)
 {
-	__builtin_prefetch(post_at(seat, rank, step));
-	for (size_t at = 0; collective->course.narrow && at < READ_AHEAD_BYTES; at += MU_LINE_BYTES)
-		__builtin_prefetch(staged_offer_at(seat, collective, rank, step) + at);
+	__builtin_prefetch(flag_at(member, rank, step));
+	for (size_t at = 0; collective->state.sub_buffer && at < READ_AHEAD_BYTES;
+	     at += MU_LINE_BYTES)
+		__builtin_prefetch(buffer_at(member, collective, rank, step) + at);
 }
 
-static always_inline bool wait_is_over(struct seat *seat, struct collective *collective)
+static always_inline bool wait_is_over(struct member *member, struct collective *collective)
 {
-	uint64_t step = seat->awaited_step;
+	uint64_t step = member->awaited_step;
 
-	for (; seat->arrived < seat->awaited.end; seat->arrived++) {
-		if (seat->arrived == seat->rank)
+	for (; member->arrived < member->awaited.end; member->arrived++) {
+		if (member->arrived == member->rank)
 			continue;
-		if (!has_posted(seat, seat->arrived, step))
+		if (!has_published(member, member->arrived, step))
 			return false;
-		if (seat->offered &&
-		    unlikely(post_at(seat, seat->arrived, step)->signature !=
+		if (member->published &&
+		    unlikely(flag_at(member, member->arrived, step)->signature !=
 			     collective->signature) &&
-		    !lengths_excuse(seat, collective, seat->arrived))
+		    !lengths_explain_mismatch(member, collective, member->arrived))
 			return false;
-		read_ahead(seat, collective, seat->arrived, step + 2);
+		read_ahead(member, collective, member->arrived, step + 2);
 	}
-	if (seat->awaited.end - seat->awaited.first == seat->size)
-		seat->floor = step;
+	if (member->awaited.end - member->awaited.first == member->size)
+		member->min_step = step;
 	return true;
 }
 
-static always_inline void await_offers(struct seat *seat, const struct collective *collective)
+static always_inline void await_data(struct member *member, const struct collective *collective)
 {
-	/* One load of both would wait for the stores that made them, and so for the post's line. */
-	struct ranks awaited = { READ_ONCE(collective->course.awaited.first),
-				 READ_ONCE(collective->course.awaited.end) };
+	/* One load of both fields would wait for their stores, and so for the flag line's. */
+	struct ranks awaited = { READ_ONCE(collective->state.awaited.first),
+				 READ_ONCE(collective->state.awaited.end) };
 
-	seat->offered = true;
-	await(seat, awaited, seat->step);
+	member->published = true;
+	await(member, awaited, member->step);
 	barrier(); /* pairs with the ARM of a sleeping member, which looks twice */
-	if (unlikely(READ_ONCE(seat->pages->nr_sleepers)))
-		seat_wake_members(seat);
+	if (unlikely(READ_ONCE(member->pages->nr_sleepers)))
+		member_wake_others(member);
 }
 
-static always_inline void post_step(struct seat *seat, struct collective *collective)
+static always_inline void publish_step(struct member *member, struct collective *collective)
 {
-	const struct course *course = &collective->course;
-	uint64_t step = ++seat->step;
+	const struct coll_state *state = &collective->state;
+	uint64_t step = ++member->step;
 
-	if (course->stages)
-		seat->stage_steps[step % 2] = step;
-	if (course->stages && !course->narrow)
-		seat->whole_steps[step % 2] = step;
-	if (course->method->offer)
-		course->method->offer(seat, collective, course->step);
-	publish(seat, collective->signature);
-	await_offers(seat, collective);
+	if (state->uses_bounce)
+		member->bounce_steps[step % 2] = step;
+	if (state->uses_bounce && !state->sub_buffer)
+		member->full_steps[step % 2] = step;
+	if (state->ops->publish)
+		state->ops->publish(member, collective, state->step);
+	set_flag(member, collective->signature);
+	await_data(member, collective);
 }
 
-/* Posts the next step, unless others may still be reading what it would overwrite. */
-static always_inline void begin_step(struct seat *seat, struct collective *collective)
+/* Publishes the next step, unless others may still be reading what it would overwrite. */
+static always_inline void begin_step(struct member *member, struct collective *collective)
 {
-	uint64_t step = seat->step + 1, needed = seat->floor;
+	uint64_t step = member->step + 1, needed = member->min_step;
 
 	/* Asking for more than is needed lets one look at the others serve several steps. */
-	if (unlikely(is_before(needed, step - NR_POSTS + 1)))
-		needed = step - NR_POSTS / 2;
-	if (collective->course.stages) {
-		/* A narrow step's share is as free as its post, unless a whole stage covers it. */
-		uint64_t used = (collective->course.narrow ? seat->whole_steps :
-							     seat->stage_steps)[step % 2];
+	if (unlikely(is_before(needed, step - NR_FLAGS + 1)))
+		needed = step - NR_FLAGS / 2;
+	if (collective->state.uses_bounce) {
+		/* A sub-buffer is free when its flag line is, unless a full step came between. */
+		uint64_t used = (collective->state.sub_buffer ? member->full_steps :
+								member->bounce_steps)[step % 2];
 
 		if (is_before(needed, used + 1))
 			needed = used + 1;
 	}
-	if (needed != seat->floor) {
-		seat->offered = false;
-		await(seat, everyone(seat), needed);
-		if (!wait_is_over(seat, collective))
+	if (needed != member->min_step) {
+		member->published = false;
+		await(member, everyone(member), needed);
+		if (!wait_is_over(member, collective))
 			return;
 	}
-	post_step(seat, collective);
+	publish_step(member, collective);
 }
 
-static noinline void begin_next_step(struct seat *seat, struct collective *collective)
+static noinline void begin_next_step(struct member *member, struct collective *collective)
 {
-	begin_step(seat, collective);
+	begin_step(member, collective);
 }
 
-/* The next collective is posted before the callback, so that the other members need not wait. */
-static always_inline void finish_first(struct seat *seat, pami_result_t result)
+/* The next collective is published before the callback, so that the others need not wait. */
+static always_inline void finish_first(struct member *member, pami_result_t result)
 {
-	struct context *context = seat->context;
-	const struct collective *done = retire_first(seat);
+	struct context *context = member->context;
+	const struct collective *done = retire_first(member);
 	pami_event_function done_fn = done->done_fn;
 	void *cookie = done->cookie;
 
-	if (!seat->queued.first)
-		vacate(seat);
-	else if (!seat->failure && seat->pages)
-		begin_next_step(seat, collective_of(seat->queued.first));
+	if (!member->queued.first)
+		member_detach(member);
+	else if (!member->failure && member->pages)
+		begin_next_step(member, collective_of(member->queued.first));
 	if (done_fn)
 		done_fn(context, cookie, result);
 }
@@ -145,91 +148,92 @@ pami_result_t failure_result(const struct geometry *geometry, uint32_t failure, 
 		geometry->id, geometry->nodes ? ", or used contexts of different offsets" : "");
 }
 
-/* A truncation is ours alone, and leaves the members in step. */
-static noinline void fail_first(struct seat *seat)
+/* Ends the running collective with an error. A truncation is local, and leaves members in step. */
+static noinline void fail_first(struct member *member)
 {
-	collective_of(seat->queued.first)->truncated = false;
-	finish_first(seat, seat->failure ?
-				   failure_result(seat->geometry, seat->failure, COLLECTIVE_CALL) :
-				   refuse(SOFTMU_TRUNCATED, COLLECTIVE_CALL,
-					  "a block is longer than the room for it"));
+	collective_of(member->queued.first)->truncated = false;
+	finish_first(member, member->failure ? failure_result(member->geometry, member->failure,
+							      COLLECTIVE_CALL) :
+					       refuse(SOFTMU_TRUNCATED, COLLECTIVE_CALL,
+						      "a block is longer than the room for it"));
 }
 
-static noinline bool wide_seat_advance(struct seat *seat)
+static noinline bool hier_member_advance(struct member *member)
 {
-	struct collective *collective = collective_of(seat->queued.first);
-	bool moved = wide_advance(seat, collective);
+	struct collective *collective = collective_of(member->queued.first);
+	bool moved = hier_advance(member, collective);
 
-	if (!wide_is_over(collective->wide))
+	if (!hier_is_over(collective->hier))
 		return moved;
-	seat->nr_done++;
-	if (seat->failure || collective->truncated)
-		fail_first(seat);
+	member->nr_done++;
+	if (member->failure || collective->truncated)
+		fail_first(member);
 	else
-		finish_first(seat, PAMI_SUCCESS);
+		finish_first(member, PAMI_SUCCESS);
 	return true;
 }
 
-static always_inline bool seat_advance(struct seat *seat)
+static always_inline bool member_advance(struct member *member)
 {
-	struct collective *collective = collective_of(seat->queued.first);
-	struct course *course = &collective->course;
+	struct collective *collective = collective_of(member->queued.first);
+	struct coll_state *state = &collective->state;
 
-	if (unlikely(seat->failure) || !wait_is_over(seat, collective)) {
-		if (likely(!seat->failure))
+	if (unlikely(member->failure) || !wait_is_over(member, collective)) {
+		if (likely(!member->failure))
 			return false;
-		fail_first(seat);
+		fail_first(member);
 		return true;
 	}
-	if (unlikely(!seat->offered)) {
-		begin_next_step(seat, collective);
+	if (unlikely(!member->published)) {
+		begin_next_step(member, collective);
 		return true;
 	}
-	/* Taking back the lines that the next step writes first hides those misses from it. */
-	prefetchw(post_at(seat, seat->rank, seat->step + 1));
-	if (course->stages || course->is_short)
-		prefetchw(staged_offer_at(seat, collective, seat->rank, seat->step + 1));
-	course->step++;
-	if (course->method->take)
-		course->method->take(seat, collective, course->step - 1);
-	if (likely(!seat->failure) && course->step < course->nr_steps)
-		begin_next_step(seat, collective);
-	else if (unlikely(seat->failure || collective->truncated))
-		fail_first(seat);
+	/* Prefetching the lines that the next step writes first hides those cache misses. */
+	prefetchw(flag_at(member, member->rank, member->step + 1));
+	if (state->uses_bounce || state->is_short)
+		prefetchw(buffer_at(member, collective, member->rank, member->step + 1));
+	state->step++;
+	if (state->ops->consume)
+		state->ops->consume(member, collective, state->step - 1);
+	if (likely(!member->failure) && state->step < state->nr_steps)
+		begin_next_step(member, collective);
+	else if (unlikely(member->failure || collective->truncated))
+		fail_first(member);
 	else
-		finish_first(seat, PAMI_SUCCESS);
+		finish_first(member, PAMI_SUCCESS);
 	return true;
 }
 
-/* A callback can add seats, at the front, and take none away. */
+/* A callback can add members at the front of the list, but cannot remove any. */
 bool collectives_advance(struct context *context)
 {
-	struct seat *next;
+	struct member *next;
 	bool moved = false;
 
-	for (struct seat *seat = context->seats; seat; seat = next) {
-		next = seat->next;
-		moved |= likely(seat->pages) ? seat_advance(seat) : wide_seat_advance(seat);
+	for (struct member *member = context->active_members; member; member = next) {
+		next = member->next;
+		moved |= likely(member->pages) ? member_advance(member) :
+						 hier_member_advance(member);
 	}
 	return moved;
 }
 
 bool collective_save_source(struct collective *collective)
 {
-	struct blocks *send = &collective->send;
+	struct coll_buffer *send = &collective->send;
 
 	collective->saved_source = malloc(send->bytes);
 	if (!collective->saved_source)
 		return false;
-	mu_view_copy(mu_view_of(collective->saved_source), blocks_view(send, 0), send->bytes);
+	mu_iter_copy(mu_iter_of(collective->saved_source), blocks_iter(send, 0), send->bytes);
 	send->type = byte_type();
 	send->base = address_of(collective->saved_source);
 	return true;
 }
 
-uint32_t root_rank(const struct seat *seat, pami_endpoint_t root)
+uint32_t root_rank(const struct member *member, pami_endpoint_t root)
 {
-	uint32_t rank = members_rank(&seat->geometry->members, root);
+	uint32_t rank = members_rank(&member->geometry->members, root);
 
 	if (rank == NO_RANK)
 		return refuse(rank, COLLECTIVE_CALL, "root %#x is not a member of the geometry",
@@ -238,83 +242,85 @@ uint32_t root_rank(const struct seat *seat, pami_endpoint_t root)
 }
 
 /* A task's only member may use any of its contexts. */
-static always_inline struct seat *seat_for(const struct context *context, struct geometry *geometry)
+static always_inline struct member *member_for_context(const struct context *context,
+						       struct geometry *geometry)
 {
-	struct seat *seat = geometry->seats, *end = seat + geometry->nr_seats;
+	struct member *member = geometry->own_members, *end = member + geometry->nr_own_members;
 	const struct context *user;
-	bool any_will_do = geometry->nr_seats == 1 &&
+	bool any_will_do = geometry->nr_own_members == 1 &&
 			   (geometry->pages || geometry->members.one_context);
 
-	while (unlikely(!any_will_do) && seat < end &&
-	       members_endpoint(&geometry->members, seat->rank) != context->unit.endpoint)
-		seat++;
-	if (unlikely(seat == end))
+	while (unlikely(!any_will_do) && member < end &&
+	       members_endpoint(&geometry->members, member->rank) != context->unit.endpoint)
+		member++;
+	if (unlikely(member == end))
 		return refuse(NULL, COLLECTIVE_CALL, "the context is not a member of the geometry");
-	user = smp_load_acquire(&seat->context); /* pairs with VACATE */
+	user = smp_load_acquire(&member->context); /* pairs with DETACH */
 	if (unlikely(user && user != context))
 		return refuse(NULL, COLLECTIVE_CALL,
 			      "the geometry has collectives in flight on another context");
-	return seat;
+	return member;
 }
 
-static always_inline pami_result_t prepare(const struct context *context, struct seat *seat,
+static always_inline pami_result_t prepare(const struct context *context, struct member *member,
 					   struct collective *collective,
 					   const struct algorithm *algorithm,
 					   const pami_collective_t *call)
 {
-	if (unlikely(!seat->pages))
-		return wide_prepare(context, seat, collective, algorithm, call);
+	if (unlikely(!member->pages))
+		return hier_prepare(context, member, collective, algorithm, call);
 	if (algorithm->kind == PAMI_XFER_BARRIER) {
 		collective->signature = PAMI_XFER_BARRIER;
-		plan_one_step(collective, &barrier_method, everyone(seat));
+		schedule_one_step(collective, &barrier_ops, everyone(member));
 		return PAMI_SUCCESS;
 	}
-	if (plain_prepare(seat, collective, algorithm, call))
+	if (fast_prepare(member, collective, algorithm, call))
 		return PAMI_SUCCESS;
 	return is_reduction(algorithm->kind) ?
-		       reduction_prepare(seat, collective, algorithm, call) :
-		       exchange_prepare(seat, collective, algorithm, call);
+		       reduction_prepare(member, collective, algorithm, call) :
+		       movement_prepare(member, collective, algorithm, call);
 }
 
-static noinline bool add_spare(struct seat *seat)
+static noinline bool grow_free_list(struct member *member)
 {
 	struct collective *fresh = calloc(1, sizeof(*fresh));
 
-	seat->spare = fresh ? &fresh->link : NULL;
+	member->free_list = fresh ? &fresh->node : NULL;
 	return fresh;
 }
 
-static always_inline pami_result_t start(struct context *context, struct seat *seat,
+static always_inline pami_result_t start(struct context *context, struct member *member,
 					 const struct algorithm *algorithm, pami_xfer_t *xfer,
 					 const char *call)
 {
 	struct collective *collective;
 	pami_result_t result;
-	bool posted;
+	bool published;
 
-	if (unlikely(!seat->spare) && !add_spare(seat))
+	if (unlikely(!member->free_list) && !grow_free_list(member))
 		return refuse(PAMI_ENOMEM, call, "out of memory");
-	collective = collective_of(seat->spare);
+	collective = collective_of(member->free_list);
 	collective->send.type = NULL;
 	collective->receive.type = NULL;
-	posted = plain_post(seat, collective, algorithm, &xfer->cmd.xfer_allreduce);
-	result = posted ? PAMI_SUCCESS : prepare(context, seat, collective, algorithm, &xfer->cmd);
+	published = fast_start_allreduce(member, collective, algorithm, &xfer->cmd.xfer_allreduce);
+	result = published ? PAMI_SUCCESS :
+			     prepare(context, member, collective, algorithm, &xfer->cmd);
 	if (result != PAMI_SUCCESS)
 		return result;
 
-	if (!seat->queued.first) {
-		occupy(seat, context);
-		if (posted)
-			await_offers(seat, collective);
-		else if (likely(!seat->failure && seat->pages))
-			begin_step(seat, collective);
+	if (!member->queued.first) {
+		member_attach(member, context);
+		if (published)
+			await_data(member, collective);
+		else if (likely(!member->failure && member->pages))
+			begin_step(member, collective);
 	}
-	datatype_hold(collective->send.type);
-	datatype_hold(collective->receive.type);
+	datatype_get(collective->send.type);
+	datatype_get(collective->receive.type);
 	collective->done_fn = xfer->cb_done;
 	collective->cookie = xfer->cookie;
-	seat->spare = collective->link.next;
-	queue_add(&seat->queued, &collective->link);
+	member->free_list = collective->node.next;
+	queue_add(&member->queued, &collective->node);
 	return PAMI_SUCCESS;
 }
 
@@ -322,7 +328,7 @@ pami_result_t PAMI_Collective(pami_context_t handle, pami_xfer_t *xfer)
 {
 	struct context *context = context_of(handle, __func__);
 	struct algorithm algorithm;
-	struct seat *seat;
+	struct member *member;
 
 	if (!context)
 		return PAMI_INVAL;
@@ -332,6 +338,6 @@ pami_result_t PAMI_Collective(pami_context_t handle, pami_xfer_t *xfer)
 		return PAMI_INVAL;
 	if (unlikely(is_active_message_kind(algorithm.kind)))
 		return am_collective_start(context, algorithm.geometry, algorithm.kind, xfer);
-	seat = seat_for(context, algorithm.geometry);
-	return seat ? start(context, seat, &algorithm, xfer, __func__) : PAMI_INVAL;
+	member = member_for_context(context, algorithm.geometry);
+	return member ? start(context, member, &algorithm, xfer, __func__) : PAMI_INVAL;
 }

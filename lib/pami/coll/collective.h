@@ -1,15 +1,19 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Collectives on atomic pages.
+ * Collectives in shared memory.
  *
- * The members of a geometry go through the same numbered steps. In a step each one *offers* data
- * in its own pages, posts the step's number [POST], waits for the members whose data it needs
- * [ARRIVE], and *takes* that. Who needs nobody's runs ahead.
+ * The members of a geometry go through the same numbered steps. In a step each one *publishes*: it
+ * writes data to its own pages, and the step's number to a flag line [POST]. It then waits for the
+ * members whose data it needs [ARRIVE], and *consumes* that data. A member that needs none runs
+ * ahead.
  *
- * A member posts step s + 1 only after it has taken from s. So the post or the stage of step s
- * may be used again once all have posted s + 1, and a member waits for that before it offers.
- * A narrow step uses only its post's share of a stage, so that a member can run further ahead.
- * Stages take memory, so short offers go in a buffer that belongs to the post, and is as free as that.
+ * A member publishes step s + 1 only after it has consumed step s. So the flag line and the bounce
+ * buffer of step s may be reused once all have published s + 1, and a member waits for that before
+ * it overwrites them.
+ *
+ * Data goes in the flag line if it fits; else in the line's *short buffer*, which is reusable when
+ * the line is; else in a bounce buffer. Those are large, and so mapped only on demand. A
+ * *sub-buffer step* uses a quarter of a bounce buffer, so that a member can run further ahead.
  */
 #ifndef LIB_PAMI_COLL_COLLECTIVE_H
 #define LIB_PAMI_COLL_COLLECTIVE_H
@@ -17,105 +21,105 @@
 #include "lib/pami/coll/algorithm.h"
 #include "lib/pami/type/datatype.h"
 
-/* From here on, three more steps cost less than the copy that they may save. */
+/* From this size on, the three steps of direct.c cost less than the copy that they may save. */
 #define DIRECT_MIN_BYTES (64 << 10)
 
 struct collective;
 
-struct method {
-	/* May run in the initiating call. Either may be NULL. */
-	void (*offer)(struct seat *seat, struct collective *collective, size_t step);
-	/* Runs in an advance only, since it may call the program. It may change the course. */
-	void (*take)(struct seat *seat, struct collective *collective, size_t step);
+struct coll_ops {
+	/* Writes a step's data, perhaps in the initiating call. Either function may be NULL. */
+	void (*publish)(struct member *member, struct collective *collective, size_t step);
+	/* Runs only in an advance, since it may call the program. It may change the state. */
+	void (*consume)(struct member *member, struct collective *collective, size_t step);
 };
 
-struct course {
-	const struct method *method;
-	size_t step, nr_steps; /* counted from 0; during a take, .step is already the next */
-	struct ranks awaited;  /* in the next step */
-	bool stages;	       /* the next offer uses our stage */
-	bool narrow;	       /* no member's offer is more than NARROW_BYTES */
-	bool is_short;	       /* our offer, if we make one, is in a short buffer */
+struct coll_state {
+	const struct coll_ops *ops;
+	size_t step, nr_steps; /* counted from 0; during .consume, .step is already the next */
+	struct ranks awaited; /* in the next step */
+	bool uses_bounce; /* the next step writes to our bounce buffer */
+	bool sub_buffer; /* no member publishes more than SUB_BUFFER_BYTES */
+	bool is_short; /* our data, if we publish any, is in a short buffer */
 };
 
 /* A buffer, as one block for all members or one for each. */
-struct blocks {
+struct coll_buffer {
 	enum { BLOCKS_ONE, BLOCKS_EVEN, BLOCKS_VARIED, BLOCKS_VARIED_INT } kind;
-	const struct datatype *type; /* NULL if the buffer is not used here */
+	const struct pami_type *type; /* NULL if the buffer is not used here */
 	uint64_t base;
-	size_t count, bytes;		    /* of a block, unless they vary */
-	const void *counts, *displacements; /* if they do */
+	size_t count, bytes; /* of a block, unless they vary */
+	const void *counts, *displacements; /* if blocks vary */
 };
 
-/* What one member may read and write of another's memory. */
-struct berth {
+/* A buffer descriptor: what one member may read and write of another's memory. */
+struct buffer_desc {
 	uint64_t source, source_bytes;
 	uint64_t target, target_bytes;
 };
 
-/* A collective's way with mapped buffers: see direct.c. */
-struct direct_method {
-	/* Fills in what each member is to have of ours, given zeroes. */
-	void (*describe)(const struct seat *seat, const struct collective *collective,
-			 struct berth *berths);
-	/* Does our share, given what we have of each member's. Returns the bytes copied. */
-	size_t (*work)(struct seat *seat, struct collective *collective,
-		       const struct berth *berths);
+/* How a collective runs on mapped buffers: see direct.c. */
+struct direct_ops {
+	/* Fills in the zeroed @descs with what each member is to access of our buffers. */
+	void (*describe)(const struct member *member, const struct collective *collective,
+			 struct buffer_desc *descs);
+	/* Does our share, given what we may access of each member. Returns the bytes copied. */
+	size_t (*execute)(struct member *member, struct collective *collective,
+			  const struct buffer_desc *descs);
 };
 
-struct exchange {
+struct coll_movement {
 	struct ranks to, from;
-	bool dealt;  /* each member gets a different block */
+	bool personalised; /* each member gets a different block */
 	bool varied; /* blocks may differ in size */
 	bool broadcast, gather;
-	bool cuts_own_block; /* we send ourselves more than we have room for */
-	bool uneven; /* a gather whose senders have posted different lengths */
+	bool cuts_own_block; /* our block to ourselves is longer than its destination */
+	bool uneven; /* a gather whose senders have published different lengths */
 	enum variant variant;
 	uint32_t root;
 	size_t length; /* of a block as it is sent, unless they vary: see lengths.h */
 };
 
-struct reduction {
+struct coll_reduction {
 	pami_data_function combine;
 	void *cookie;
 	size_t granule;
-	bool keeps_slice; /* our slice of a chunk is read where it is, and never staged */
-	size_t start, end;	      /* the part of the result that we want */
+	bool keeps_slice; /* our slice of a chunk is read in place, not from a bounce buffer */
+	size_t start, end; /* the part of the result that we want */
 	const size_t *scatter_counts; /* or NULL */
 	enum { PREFIX_NONE, PREFIX_INCLUSIVE, PREFIX_EXCLUSIVE } prefix;
 };
 
 struct collective {
-	struct link link;
+	struct slist_node node;
 	pami_event_function done_fn;
 	void *cookie;
 	uint64_t signature;
-	bool truncated; /* a block was longer than our room for it */
-	struct course course;
-	struct blocks send, receive;
+	bool truncated; /* a block was longer than its destination */
+	struct coll_state state;
+	struct coll_buffer send, receive;
 	size_t chunk; /* of a block, in a step */
 
 	union {
-		struct exchange exchange;
-		struct reduction reduction;
+		struct coll_movement movement;
+		struct coll_reduction reduction;
 	};
 
-	void *saved_source; /* what .send is a view of, if not the program's buffer */
-	struct wide *wide; /* on a geometry that spans nodes, in place of a course */
-	const struct direct_method *direct; /* NULL if our buffers will not do for it */
-	struct course fallback;
-	struct berth *berths; /* not NULL while other members may be using our buffers */
-	uint64_t regions; /* the hold on those that the berths point into */
+	void *saved_source; /* the copy that .send refers to, or NULL */
+	struct hier *hier; /* replaces .state on a geometry that spans nodes */
+	const struct direct_ops *direct; /* NULL if our buffers do not allow one copy */
+	struct coll_state fallback;
+	struct buffer_desc *descs; /* not NULL while other members may be using our buffers */
+	uint64_t regions; /* keeps the regions mapped that .descs point into */
 };
 
-/* The arguments of a call. These check them, and fill in the collective from .signature on. */
-pami_result_t exchange_prepare(struct seat *seat, struct collective *collective,
+/* These check the arguments of a call, and fill in the collective from .signature on. */
+pami_result_t movement_prepare(struct member *member, struct collective *collective,
 			       const struct algorithm *algorithm, const pami_collective_t *call);
-pami_result_t reduction_prepare(struct seat *seat, struct collective *collective,
+pami_result_t reduction_prepare(struct member *member, struct collective *collective,
 				const struct algorithm *algorithm, const pami_collective_t *call);
 
-/* Only the buffers and .reduction. *@detail is a root's rank, or whether a scan is exclusive. */
-bool reduction_read_call(const struct seat *seat, struct collective *collective,
+/* Fills in only the buffers and .reduction. *@detail gets a root's rank, or a scan's exclusive. */
+bool reduction_read_call(const struct member *member, struct collective *collective,
 			 pami_xfer_type_t kind, const pami_collective_t *call,
 			 pami_data_function *op, uint32_t *detail);
 
@@ -125,47 +129,50 @@ static inline bool is_reduction(pami_xfer_type_t kind)
 	       kind == PAMI_XFER_REDUCE_SCATTER;
 }
 
-/* For a post's worth of any reduction; and the course for more, or for one copy. */
-extern const struct method small_reduction;
-pami_result_t reduction_plan_stages(struct seat *seat, struct collective *collective,
-				    const struct algorithm *algorithm, pami_data_function op);
+/* The ops for any reduction that fits a flag line; and the steps for more, or for one copy. */
+extern const struct coll_ops small_reduction;
+pami_result_t reduction_schedule(struct member *member, struct collective *collective,
+				 const struct algorithm *algorithm, pami_data_function op);
 
-/* Has the members try one copy first. If that cannot be, the present course goes on. */
-void direct_try(struct seat *seat, struct collective *collective);
-void direct_end(struct seat *seat, struct collective *collective);
+/* Has the members try one copy first. If that is impossible, the present steps follow. */
+void direct_try(struct member *member, struct collective *collective);
+void direct_end(struct member *member, struct collective *collective);
 
 /* Whether we have done our share, and others may still be doing theirs. */
 bool direct_is_exposed(const struct collective *collective);
 
-/* Goes on with the context's collectives. Returns whether any moved. */
+/* Advances the context's collectives. Returns whether any made progress. */
 bool collectives_advance(struct context *context);
 
-/* Before ARM: has the members that the context waits for wake it. False takes that back. */
+/* Before ARM: asks the members that the context waits for to wake it. !@asleep undoes that. */
 void collectives_note_sleep(struct context *context, bool asleep);
 
-/* Looks for awaited members that will never post. Returns whether an advance has work then. */
+/* Looks for awaited members that will never publish. Returns whether an advance is needed. */
 bool collectives_check_members(struct context *context);
 
-void collectives_silence(struct context *context);
+void collectives_clear_callbacks(struct context *context);
 
-/* For a client that goes: the first on all contexts, so that two that go never wait for each other. */
-void collectives_give_up(struct context *context);
+/*
+ * For a client that is being destroyed. Call collectives_fail() on all its contexts before
+ * collectives_abandon(), so that two such clients never wait for each other.
+ */
+void collectives_fail(struct context *context);
 void collectives_abandon(struct context *context);
 
-/* Gives up for a seat that is idle, unless it has. */
-void seat_withdraw(struct seat *seat, struct context *context, uint32_t failure);
+/* As member_fail() for an idle member, unless it has already failed. */
+void member_withdraw(struct member *member, struct context *context, uint32_t failure);
 
-/* The result for a failure, with its words. */
+/* Converts a member's .failure to a result, and sets the error text. */
 pami_result_t failure_result(const struct geometry *geometry, uint32_t failure, const char *call);
-void seat_free(struct seat *seat);
+void member_free(struct member *member);
 
-/* For the methods. */
+/* Helpers for the implementations of struct coll_ops. */
 
 #define COLLECTIVE_CALL "PAMI_Collective"
 
-static inline struct ranks everyone(const struct seat *seat)
+static inline struct ranks everyone(const struct member *member)
 {
-	return (struct ranks){ 0, seat->size };
+	return (struct ranks){ 0, member->size };
 }
 
 static inline struct ranks only(uint32_t rank)
@@ -175,20 +182,20 @@ static inline struct ranks only(uint32_t rank)
 
 #define NOBODY ((struct ranks){ 0, 0 })
 
-/* By fields: copying a whole struct would wait for the stores that made it, and so for a post. */
-static always_inline void plan_one_step(struct collective *collective, const struct method *method,
-					struct ranks awaited)
+/* Field by field: a struct copy would wait for earlier stores, and so for the flag line. */
+static always_inline void schedule_one_step(struct collective *collective,
+					    const struct coll_ops *ops, struct ranks awaited)
 {
-	struct course *course = &collective->course;
+	struct coll_state *state = &collective->state;
 
-	course->method = method;
-	course->step = 0;
-	course->nr_steps = 1;
-	course->awaited.first = awaited.first;
-	course->awaited.end = awaited.end;
-	course->stages = false;
-	course->narrow = false;
-	course->is_short = false;
+	state->ops = ops;
+	state->step = 0;
+	state->nr_steps = 1;
+	state->awaited.first = awaited.first;
+	state->awaited.end = awaited.end;
+	state->uses_bounce = false;
+	state->sub_buffer = false;
+	state->is_short = false;
 }
 
 static inline bool is_among(struct ranks ranks, uint32_t rank)
@@ -200,8 +207,9 @@ static inline bool is_among(struct ranks ranks, uint32_t rank)
 #define SIGNATURE_LONG (1U << 7)
 
 /*
- * The upper half is the length, or if blocks vary the steps that they need. The rest of a long one
- * is added to @detail, so calls that differ only in their lengths never have the same signature.
+ * A *signature* identifies a call, so that members can detect a mismatch. Its upper half is the
+ * length, or if blocks vary the number of steps. The high bits of a long length are added to
+ * @detail, so calls that differ only in their lengths never have the same signature.
  */
 static inline uint64_t signature_of(const struct algorithm *algorithm, size_t length,
 				    uint32_t detail)
@@ -222,97 +230,105 @@ static inline struct algorithm signature_algorithm(uint64_t signature)
 	return (struct algorithm){ .kind = signature & 31, .variant = signature >> 5 & 3 };
 }
 
-static always_inline struct post *post_at(const struct seat *seat, uint32_t rank, uint64_t step)
+static always_inline struct flag_line *flag_at(const struct member *member, uint32_t rank,
+					       uint64_t step)
 {
-	return &seat->pages->members[rank].posts[step % NR_POSTS];
+	return &member->pages->members[rank].flags[step % NR_FLAGS];
 }
 
-static always_inline void publish(struct seat *seat, uint64_t signature)
+static always_inline void set_flag(struct member *member, uint64_t signature)
 {
-	struct post *post = post_at(seat, seat->rank, seat->step);
+	struct flag_line *flag = flag_at(member, member->rank, member->step);
 
-	post->signature = signature;
-	smp_store_release(&post->step, seat->step); /* POST, pairs with ARRIVE */
+	flag->signature = signature;
+	smp_store_release(&flag->step, member->step); /* POST, pairs with ARRIVE */
 }
 
-/* The small data of a member in the current step. */
-static always_inline uint8_t *small_offer_of(struct seat *seat, uint32_t rank)
+/* The data in the flag line of @rank, for the current step. */
+static always_inline uint8_t *flag_data_of(struct member *member, uint32_t rank)
 {
-	return rank == seat->rank ? seat->own_post : post_at(seat, rank, seat->step)->data;
+	return rank == member->rank ? member->own_flag_data :
+				      flag_at(member, rank, member->step)->data;
 }
 
-/* Those of one step lie together, so that a reader of all touches few pages. */
-static always_inline uint8_t *short_buffer_at(const struct seat *seat, uint32_t rank, uint64_t step)
-{
-	return (uint8_t *)&seat->pages->members[seat->size] +
-	       (step % NR_POSTS * seat->size + rank) * SHORT_BYTES;
-}
-
-/* Two stages take turns, so each has a share for every second post. */
-static always_inline uint8_t *stage_share_at(const struct seat *seat,
-					     const struct collective *collective, uint32_t rank,
-					     uint64_t step)
-{
-	size_t share = collective->course.narrow ? step % NR_POSTS / 2 : 0;
-
-	return stage_of(seat->geometry, rank, step) + share * NARROW_BYTES;
-}
-
-/* For a member whose offer is as short or as long as ours. */
-static always_inline uint8_t *staged_offer_at(const struct seat *seat,
-					      const struct collective *collective, uint32_t rank,
+/* The short buffers of one step lie together, so that a reader of all touches few pages. */
+static always_inline uint8_t *short_buffer_at(const struct member *member, uint32_t rank,
 					      uint64_t step)
 {
-	return collective->course.is_short ? short_buffer_at(seat, rank, step) :
-					     stage_share_at(seat, collective, rank, step);
+	return (uint8_t *)&member->pages->members[member->size] +
+	       (step % NR_FLAGS * member->size + rank) * SHORT_BYTES;
 }
 
-/* The staged data of a member in the current step. */
-static always_inline uint8_t *staged_offer_of(const struct seat *seat,
-					      const struct collective *collective, uint32_t rank)
+/* Two bounce buffers take turns, so each has a sub-buffer for every second flag line. */
+static always_inline uint8_t *bounce_at(const struct member *member,
+					const struct collective *collective, uint32_t rank,
+					uint64_t step)
 {
-	return staged_offer_at(seat, collective, rank, seat->step);
+	size_t quarter = collective->state.sub_buffer ? step % NR_FLAGS / 2 : 0;
+
+	return bounce_of(member->geometry, rank, step) + quarter * SUB_BUFFER_BYTES;
 }
 
-/* As mu_view_copy(), for a post's worth. */
-static always_inline void copy_small_view(struct mu_view to, struct mu_view from, size_t bytes)
+/* The short or bounce buffer of @rank, who must be using the same kind as we are. */
+static always_inline uint8_t *buffer_at(const struct member *member,
+					const struct collective *collective, uint32_t rank,
+					uint64_t step)
+{
+	return collective->state.is_short ? short_buffer_at(member, rank, step) :
+					    bounce_at(member, collective, rank, step);
+}
+
+/* As buffer_at(), for the current step. */
+static always_inline uint8_t *buffer_of(const struct member *member,
+					const struct collective *collective, uint32_t rank)
+{
+	return buffer_at(member, collective, rank, member->step);
+}
+
+/* Copies between iterators, inline for contiguous data that fits a flag line. */
+static always_inline void copy_small_iter(struct mu_iter to, struct mu_iter from, size_t bytes)
 {
 	if (unlikely(to.shape || from.shape))
-		mu_view_copy(to, from, bytes);
+		mu_iter_copy(to, from, bytes);
 	else
-		mu_copy_small(mu_view_start(&to), mu_view_start(&from), bytes);
+		mu_copy_small(mu_iter_start(&to), mu_iter_start(&from), bytes);
 }
 
-static inline bool *hands_over(const struct seat *seat, uint32_t rank, size_t bytes)
+static inline bool *hands_over(const struct member *member, uint32_t rank, size_t bytes)
 {
-	return &seat->pages->members[rank].hands_over[bytes >= MU_BULK_BYTES];
+	return &member->pages->members[rank].hands_over[bytes >= MU_BULK_BYTES];
 }
 
-/* Copies to a stage. */
-static inline void stage(struct seat *seat, void *to, struct mu_view from, size_t bytes)
+/* Copies to our short or bounce buffer, and tells readers whether to take its cache lines. */
+static inline void copy_to_buffer(struct member *member, void *to, struct mu_iter from,
+				  size_t bytes)
 {
-	bool advises = mu_copy_paced(&seat->pacer, to, from, bytes) == MU_WAY_HANDED_OVER;
-	bool *advice = hands_over(seat, seat->rank, bytes);
+	bool advises = mu_copy_tuned(&member->pacer, to, from, bytes) == MU_COPY_HANDOVER;
+	bool *advice = hands_over(member, member->rank, bytes);
 
 	if (bytes > SHORT_BYTES)
-		mu_count_copied(&seat->context->unit, MU_ROLE_OWNER, MU_PATH_STREAMED, bytes);
-	if (bytes >= MU_PACED_BYTES && READ_ONCE(*advice) != advises)
+		mu_count_copied(&member->context->unit, MU_ROLE_OWNER, MU_PATH_STREAMED, bytes);
+	if (bytes >= MU_TUNED_BYTES && READ_ONCE(*advice) != advises)
 		WRITE_ONCE(*advice, advises);
 }
 
-/* In a take, after reading what @rank has staged for us alone. Its advice may be a step stale. */
-static inline void unstage(const struct seat *seat, uint32_t rank, const void *staged, size_t bytes)
+/*
+ * Call after reading data that @rank has published for us alone. This takes over the cache lines if
+ * the writer's copy tuner has asked for that; the request may be a step stale.
+ */
+static inline void finish_reading(const struct member *member, uint32_t rank, const void *staged,
+				  size_t bytes)
 {
-	if (bytes >= MU_PACED_BYTES && READ_ONCE(*hands_over(seat, rank, bytes)))
+	if (bytes >= MU_TUNED_BYTES && READ_ONCE(*hands_over(member, rank, bytes)))
 		mu_take_lines(staged, bytes);
 }
 
-/* Several chunks let the offering and the taking overlap. */
+/* Several chunks let publishing and consuming overlap. */
 static inline size_t chunk_for(size_t bytes)
 {
 	size_t chunk = (bytes / 4 + 4095) & -4096UL;
 
-	return chunk < STAGE_SIZE / 8 ? STAGE_SIZE / 8 : min_size(chunk, STAGE_SIZE);
+	return chunk < BOUNCE_SIZE / 8 ? BOUNCE_SIZE / 8 : min_size(chunk, BOUNCE_SIZE);
 }
 
 static inline size_t steps_for(size_t bytes, size_t chunk)
@@ -328,20 +344,20 @@ static inline size_t chunk_at(const struct collective *collective, size_t bytes,
 	return offset < bytes ? min_size(bytes - offset, collective->chunk) : 0;
 }
 
-/* We will never post again, so those who wait for us must fail in turn. */
-void seat_give_up(struct seat *seat, uint32_t failure);
+/* Tells the others that we will never publish again, so those who wait for us fail in turn. */
+void member_fail(struct member *member, uint32_t failure);
 
-/* Has .send, of one block, be a packed copy. Returns false for lack of memory. */
+/* Replaces .send, which is one block, with a packed copy. Returns false for lack of memory. */
 bool collective_save_source(struct collective *collective);
 
-/* The rank of a root, or NO_RANK with the reason worded. */
-uint32_t root_rank(const struct seat *seat, pami_endpoint_t root);
+/* Returns the rank of a root, or NO_RANK with the error text set. */
+uint32_t root_rank(const struct member *member, pami_endpoint_t root);
 
-/* Fills in one block or even ones. On false the reason is worded, with @what for the buffer. */
-static always_inline bool blocks_set(struct blocks *blocks, const void *base, pami_type_t handle,
-				     size_t count, const char *what)
+/* Checks and fills in a buffer of even blocks, or of one. An error's text calls it @what. */
+static always_inline bool blocks_set(struct coll_buffer *blocks, const void *base,
+				     pami_type_t handle, size_t count, const char *what)
 {
-	const struct datatype *type = datatype_of(handle, COLLECTIVE_CALL);
+	const struct pami_type *type = datatype_of(handle, COLLECTIVE_CALL);
 
 	if (unlikely(!type))
 		return false;
@@ -355,13 +371,13 @@ static always_inline bool blocks_set(struct blocks *blocks, const void *base, pa
 	blocks->type = type;
 	blocks->base = address_of(base);
 	blocks->count = count;
-	return likely(base) || datatype_holds(type, base, blocks->bytes, what, COLLECTIVE_CALL);
+	return likely(base) || datatype_can_hold(type, base, blocks->bytes, what, COLLECTIVE_CALL);
 }
 
-/* Of BLOCKS_ONE. */
-static always_inline struct mu_view blocks_view(const struct blocks *blocks, size_t offset)
+/* An iterator over a BLOCKS_ONE buffer, from the packed @offset on. */
+static always_inline struct mu_iter blocks_iter(const struct coll_buffer *blocks, size_t offset)
 {
-	return datatype_view(blocks->type, blocks->base, offset);
+	return datatype_iter(blocks->type, blocks->base, offset);
 }
 
 /* Starts a collective that only its root calls. */

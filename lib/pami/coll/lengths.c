@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Brings members that have posted different lengths back into step. */
+/* Brings members that have published different lengths back into step. */
 #include "lib/pami/coll/lengths.h"
 
 #include "lib/pami/coll/sched/hierarchy.h"
@@ -17,102 +17,104 @@ static bool has_even_blocks(pami_xfer_type_t kind)
 	       kind == PAMI_XFER_ALLTOALL;
 }
 
-/* Whether @rank has called what we have, but perhaps for its length. */
-static bool agrees(const struct seat *seat, const struct collective *collective, uint32_t rank)
+/* Whether @rank has made the same call as we have, except perhaps for the length. */
+static bool agrees(const struct member *member, const struct collective *collective, uint32_t rank)
 {
 	struct algorithm algorithm = signature_algorithm(collective->signature);
 
-	return post_at(seat, rank, seat->step)->signature ==
-	       signature_of(&algorithm, length_posted_by(seat, rank), collective->exchange.root);
+	return flag_at(member, rank, member->step)->signature ==
+	       signature_of(&algorithm, length_published_by(member, rank),
+			    collective->movement.root);
 }
 
-/* Returns false if we have given up. */
-static bool plan_again(struct seat *seat, struct collective *collective, bool *maps)
+/* Returns false if our member has failed. */
+static bool reschedule(struct member *member, struct collective *collective, bool *maps)
 {
 	struct algorithm algorithm = signature_algorithm(collective->signature);
 
-	collective->exchange.variant = algorithm.variant;
-	if (exchange_plan(seat, collective, &algorithm, maps))
+	collective->movement.variant = algorithm.variant;
+	if (movement_schedule(member, collective, &algorithm, maps))
 		return true;
-	seat_give_up(seat, FAILURE_MEMORY);
+	member_fail(member, FAILURE_MEMORY);
 	return false;
 }
 
 /*
- * Senders that stage may have gone on, so their step stands, and we take it. Those that try one copy
- * have waited for every member and seen what we see, so all start afresh, on the stages.
+ * Adopts the senders' @length. Senders that use buffers may have gone on, so their step stands and
+ * we consume it. Senders that try one copy have waited for every member and seen the mismatch too,
+ * so all start again with bounce buffers.
  */
-static void follow_senders(struct seat *seat, struct collective *collective, size_t length)
+static void follow_senders(struct member *member, struct collective *collective, size_t length)
 {
-	struct course *course = &collective->course;
+	struct coll_state *state = &collective->state;
 	bool maps;
 
-	collective->exchange.length = length;
-	if (!plan_again(seat, collective, &maps))
+	collective->movement.length = length;
+	if (!reschedule(member, collective, &maps))
 		return;
-	if (collective->exchange.uneven && (maps || course->nr_steps > 1)) {
-		seat_give_up(seat, FAILURE_MISMATCH); /* the senders count different steps */
+	if (collective->movement.uneven && (maps || state->nr_steps > 1)) {
+		member_fail(member, FAILURE_MISMATCH); /* the senders count different steps */
 	} else if (!maps) {
-		course->step = 1;
-		course->method->take(seat, collective, 0);
+		state->step = 1;
+		state->ops->consume(member, collective, 0);
 	}
 }
 
-/* The longest of a gather's blocks, but for the root's. */
-static size_t survey_senders(const struct seat *seat, struct collective *collective)
+/* Returns the longest of a gather's blocks other than the root's, and sets .uneven. */
+static size_t longest_sent_block(const struct member *member, struct collective *collective)
 {
 	size_t shortest = SIZE_MAX, longest = 0;
 
-	for (uint32_t rank = 0; rank < seat->size; rank++) {
-		size_t length = length_posted_by(seat, rank);
+	for (uint32_t rank = 0; rank < member->size; rank++) {
+		size_t length = length_published_by(member, rank);
 
-		if (rank == collective->exchange.root)
+		if (rank == collective->movement.root)
 			continue;
 		shortest = min_size(shortest, length);
 		longest = length > longest ? length : longest;
 	}
-	collective->exchange.uneven = shortest != longest;
+	collective->movement.uneven = shortest != longest;
 	return longest;
 }
 
-/* Runs in place of the first step's take, so all whom we await have posted. */
-static void reconcile(struct seat *seat, struct collective *collective, size_t step)
+/* Replaces the first step's .consume, so all the members that we await have published. */
+static void reconcile(struct member *member, struct collective *collective, size_t step)
 {
-	struct exchange *exchange = &collective->exchange;
+	struct coll_movement *movement = &collective->movement;
 	bool maps;
 
-	if (exchange->gather) {
-		follow_senders(seat, collective, survey_senders(seat, collective));
-	} else if (exchange_is_rooted(exchange)) {
-		size_t length = length_posted_by(seat, exchange->root);
+	if (movement->gather) {
+		follow_senders(member, collective, longest_sent_block(member, collective));
+	} else if (movement_is_rooted(movement)) {
+		size_t length = length_published_by(member, movement->root);
 
-		if (wide_make_room(collective, length))
-			follow_senders(seat, collective, length);
+		if (hier_make_space(collective, length))
+			follow_senders(member, collective, length);
 		else
-			seat_give_up(seat, FAILURE_MEMORY);
+			member_fail(member, FAILURE_MEMORY);
 	} else {
-		/* Every member is here too, since each differs from some other. */
-		exchange->varied = true;
-		plan_again(seat, collective, &maps);
+		/* Every member gets here, since each differs from some other. */
+		movement->varied = true;
+		reschedule(member, collective, &maps);
 	}
 }
 
-static const struct method reconciliation = { NULL, reconcile };
+static const struct coll_ops reconciliation = { NULL, reconcile };
 
-bool lengths_excuse(struct seat *seat, struct collective *collective, uint32_t rank)
+bool lengths_explain_mismatch(struct member *member, struct collective *collective, uint32_t rank)
 {
 	pami_xfer_type_t kind = signature_algorithm(collective->signature).kind;
-	bool is_same_call = (uint32_t)post_at(seat, rank, seat->step)->signature ==
+	bool is_same_call = (uint32_t)flag_at(member, rank, member->step)->signature ==
 			    (uint32_t)collective->signature;
 
-	plain_generalise(seat, collective);
-	if (is_same_call && !is_reduction(kind) && collective->exchange.varied)
+	fast_generalise(member, collective);
+	if (is_same_call && !is_reduction(kind) && collective->movement.varied)
 		return true;
-	if (lengths_may_differ(seat) && !collective->course.step && has_even_blocks(kind)) {
-		collective->course.method = &reconciliation;
-		if (agrees(seat, collective, rank))
+	if (lengths_may_differ(member) && !collective->state.step && has_even_blocks(kind)) {
+		collective->state.ops = &reconciliation;
+		if (agrees(member, collective, rank))
 			return true;
 	}
-	seat_give_up(seat, FAILURE_MISMATCH);
+	member_fail(member, FAILURE_MISMATCH);
 	return false;
 }

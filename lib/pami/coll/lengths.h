@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Blocks that are not as long as their receiver's room, which MPI's client allows. The sender's
- * length counts: the rest of the room is left alone, and a block that is too long is cut.
+ * Blocks whose length differs from the receiver's, which MPI's client allows. The sender's length
+ * counts: the rest of the destination is left alone, and a block that is too long is truncated.
  *
- * Members that agree pay nothing for this. Each plans its steps by what it sends, or else by its
- * room, and posts that length. One that meets another length in the first step plans again.
- * Across nodes, see wide_lengths.c.
+ * Members that agree pay nothing for this. Each schedules its steps by the length that it sends, or
+ * else expects, and publishes that length. A member that sees another length in the first step
+ * reschedules. Across nodes, see hierarchy_lengths.c.
  */
 #ifndef LIB_PAMI_COLL_LENGTHS_H
 #define LIB_PAMI_COLL_LENGTHS_H
@@ -14,25 +14,25 @@
 #include "lib/pami/core/client.h"
 #include "lib/pami/private.h"
 
-static inline bool lengths_may_differ(const struct seat *seat)
+static inline bool lengths_may_differ(const struct member *member)
 {
-	return seat->geometry->client->lengths_may_differ;
+	return member->geometry->client->lengths_may_differ;
 }
 
 /* The length of another member's blocks in the current step, where they do not vary. */
-static inline size_t length_posted_by(const struct seat *seat, uint32_t rank)
+static inline size_t length_published_by(const struct member *member, uint32_t rank)
 {
-	const struct post *post = post_at(seat, rank, seat->step);
+	const struct flag_line *flag = flag_at(member, rank, member->step);
 
-	return post->signature & SIGNATURE_LONG ? post->block_bytes :
-						  signature_length(post->signature);
+	return flag->signature & SIGNATURE_LONG ? flag->block_bytes :
+						  signature_length(flag->signature);
 }
 
 /*
- * For an awaited member that has posted another signature. If the cause may be its length, or
- * its number of steps, the step's take will see to that.
- * Otherwise we give up, and the result is false.
+ * Call when the awaited @rank has published another signature. Returns true if the cause may be its
+ * length or its number of steps, which the step's .consume then handles. Otherwise fails our
+ * member, and returns false.
  */
-bool lengths_excuse(struct seat *seat, struct collective *collective, uint32_t rank);
+bool lengths_explain_mismatch(struct member *member, struct collective *collective, uint32_t rank);
 
 #endif

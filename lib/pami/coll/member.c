@@ -1,168 +1,172 @@
 // SPDX-License-Identifier: MIT
-/* What befalls a member while it waits in a collective: it sleeps, loses another, or leaves. */
+/* A member that waits in a collective: sleeping and waking, losing another member, and leaving. */
 #include "lib/pami/coll/member.h"
 
 #include <stdio.h>
 
 #include "lib/pami/core/client.h"
 
-static bool all_have_posted(const struct seat *seat, struct ranks ranks, uint64_t step)
+static bool all_have_published(const struct member *member, struct ranks ranks, uint64_t step)
 {
-	while (ranks.first < ranks.end && has_posted(seat, ranks.first, step))
+	while (ranks.first < ranks.end && has_published(member, ranks.first, step))
 		ranks.first++;
 	return ranks.first == ranks.end;
 }
 
-void seat_wake_members(struct seat *seat)
+void member_wake_others(struct member *member)
 {
 	bool everyone_has;
 
-	smp_mb(); /* pairs with itself in other members: of the last two, one sees both posts */
-	everyone_has = all_have_posted(seat, everyone(seat), seat->step);
-	for (uint32_t rank = 0; rank < seat->size; rank++) {
-		const struct member_pages *member = &seat->pages->members[rank];
+	smp_mb(); /* pairs with itself in other members: of the last two, one sees both flags */
+	everyone_has = all_have_published(member, everyone(member), member->step);
+	for (uint32_t rank = 0; rank < member->size; rank++) {
+		const struct member_pages *other = &member->pages->members[rank];
 		uint32_t sleeper =
-			smp_load_acquire(&member->sleeper); /* pairs with seat_note_sleep() */
-		struct ranks awaited = { READ_ONCE(member->awaited.first),
-					 min_size(READ_ONCE(member->awaited.end), seat->size) };
+			smp_load_acquire(&other->sleeper); /* pairs with member_note_sleep() */
+		struct ranks awaited = { READ_ONCE(other->awaited.first),
+					 min_size(READ_ONCE(other->awaited.end), member->size) };
 		const struct mu_peer *peer;
 
 		if (!sleeper)
 			continue;
-		if (!seat->failure &&
-		    (READ_ONCE(member->awaited_step) != seat->step ||
-		     !(everyone_has || (awaited.end - awaited.first < seat->size &&
-					all_have_posted(seat, awaited, seat->step)))))
+		if (!member->failure &&
+		    (READ_ONCE(other->awaited_step) != member->step ||
+		     !(everyone_has || (awaited.end - awaited.first < member->size &&
+					all_have_published(member, awaited, member->step)))))
 			continue;
-		peer = mu_peer_find(&seat->context->unit, sleeper - 1);
+		peer = mu_peer_find(&member->context->unit, sleeper - 1);
 		if (peer)
-			mu_alert_unit(peer->pages, &peer->segment);
+			mu_wake_unit(peer->pages, &peer->segment);
 		else
-			mu_domain_alert(seat->context->unit.domain, sleeper - 1);
+			mu_domain_wake_unit(member->context->unit.domain, sleeper - 1);
 	}
 }
 
-void seat_note_sleep(struct seat *seat, bool asleep)
+void member_note_sleep(struct member *member, bool asleep)
 {
-	struct member_pages *own = &seat->pages->members[seat->rank];
+	struct member_pages *own = &member->pages->members[member->rank];
 
-	if (!asleep && !seat->asleep)
+	if (!asleep && !member->asleep)
 		return;
-	WRITE_ONCE(own->awaited.first, seat->awaited.first);
-	WRITE_ONCE(own->awaited.end, seat->awaited.end);
-	WRITE_ONCE(own->awaited_step, seat->awaited_step);
-	/* Pairs with seat_wake_members(). */
-	smp_store_release(&own->sleeper, asleep ? seat->context->unit.endpoint + 1 : 0);
-	if (asleep != seat->asleep)
-		atomic_add(&seat->pages->nr_sleepers, asleep ? 1 : -1);
-	seat->asleep = asleep;
+	WRITE_ONCE(own->awaited.first, member->awaited.first);
+	WRITE_ONCE(own->awaited.end, member->awaited.end);
+	WRITE_ONCE(own->awaited_step, member->awaited_step);
+	/* Pairs with member_wake_others(). */
+	smp_store_release(&own->sleeper, asleep ? member->context->unit.endpoint + 1 : 0);
+	if (asleep != member->asleep)
+		atomic_add(&member->pages->nr_sleepers, asleep ? 1 : -1);
+	member->asleep = asleep;
 }
 
 void collectives_note_sleep(struct context *context, bool asleep)
 {
-	for (struct seat *seat = context->seats; seat; seat = seat->next)
-		if (seat->pages)
-			seat_note_sleep(seat, asleep);
+	for (struct member *member = context->active_members; member; member = member->next)
+		if (member->pages)
+			member_note_sleep(member, asleep);
 }
 
-void seat_give_up(struct seat *seat, uint32_t failure)
+void member_fail(struct member *member, uint32_t failure)
 {
-	seat->failure = failure;
-	WRITE_ONCE(seat->pages->has_failures, true);
-	/* GIVE UP, pairs with never_posts(): it comes after our last post. */
-	smp_store_release(&seat->pages->members[seat->rank].failure, failure);
-	seat_wake_members(seat);
+	member->failure = failure;
+	WRITE_ONCE(member->pages->has_failures, true);
+	/* FAIL, pairs with never_publishes(): the failure is seen after our last step. */
+	smp_store_release(&member->pages->members[member->rank].failure, failure);
+	member_wake_others(member);
 }
 
-/* Why @rank will never post the awaited step, as a failure; or 0 if it may, or has. */
-static uint32_t never_posts(const struct seat *seat, uint32_t rank)
+/* Returns why @rank will never publish the awaited step, as a failure; 0 if it may, or has. */
+static uint32_t never_publishes(const struct member *member, uint32_t rank)
 {
-	uint32_t task = members_task(&seat->geometry->members, rank);
-	/* Pairs with GIVE UP. */
-	uint32_t failure = smp_load_acquire(&seat->pages->members[rank].failure);
+	uint32_t task = members_task(&member->geometry->members, rank);
+	/* Pairs with FAIL. */
+	uint32_t failure = smp_load_acquire(&member->pages->members[rank].failure);
 
-	if (!failure && seat->context->departures_seen &&
-	    mu_presence(seat->context->unit.domain, task) == MU_LEFT)
+	if (!failure && member->context->peer_exits_seen &&
+	    mu_presence(member->context->unit.domain, task) == MU_LEFT)
 		failure = task + 1;
-	return failure && !has_posted(seat, rank, seat->awaited_step) ? failure : 0;
+	return failure && !has_published(member, rank, member->awaited_step) ? failure : 0;
 }
 
-static void check_members(struct seat *seat)
+static void check_members(struct member *member)
 {
-	bool exposed = direct_is_exposed(collective_of(seat->queued.first));
+	bool exposed = direct_is_exposed(collective_of(member->queued.first));
 	uint32_t worst = 0;
 
-	for (uint32_t rank = seat->arrived; rank < seat->awaited.end; rank++) {
-		uint32_t failure = never_posts(seat, rank);
+	for (uint32_t rank = member->arrived; rank < member->awaited.end; rank++) {
+		uint32_t failure = never_publishes(member, rank);
 
-		/* The buffers are not the program's again while a living member may write to them. */
-		if (!failure && exposed && !has_posted(seat, rank, seat->awaited_step))
+		/* The program must not get its buffers back while a live member may write them. */
+		if (!failure && exposed && !has_published(member, rank, member->awaited_step))
 			return;
 		if (failure &&
 		    (!worst || (failure < FAILURE_MEMORY &&
-				is_more_to_blame(failure - 1,
-						 worst >= FAILURE_MEMORY ? -1 : (int)worst - 1))))
+				is_likelier_cause(failure - 1,
+						  worst >= FAILURE_MEMORY ? -1 : (int)worst - 1))))
 			worst = failure;
 	}
 	if (worst)
-		seat_give_up(seat, worst);
+		member_fail(member, worst);
 }
 
 bool collectives_check_members(struct context *context)
 {
-	bool due = context->unit.spans_nodes && context->seats && wide_check_members(context);
+	bool due = context->unit.spans_nodes && context->active_members &&
+		   hier_check_members(context);
 
-	for (struct seat *seat = context->seats; seat; seat = seat->next) {
-		if (!seat->pages)
+	for (struct member *member = context->active_members; member; member = member->next) {
+		if (!member->pages)
 			continue;
-		if (!seat->failure &&
-		    (context->departures_seen || READ_ONCE(seat->pages->has_failures)))
-			check_members(seat);
-		/* In the last step of a direct collective, a loss wakes nobody when it comes to count. */
-		due |= seat->failure || (context->departures_seen &&
-					 direct_is_exposed(collective_of(seat->queued.first)));
+		if (!member->failure &&
+		    (context->peer_exits_seen || READ_ONCE(member->pages->has_failures)))
+			check_members(member);
+		/*
+		 * In the last step of a direct collective, a loss counts only once the living
+		 * members have published. Nothing wakes us then, so we must poll.
+		 */
+		due |= member->failure || (context->peer_exits_seen &&
+					   direct_is_exposed(collective_of(member->queued.first)));
 	}
 	return due;
 }
 
-void collectives_silence(struct context *context)
+void collectives_clear_callbacks(struct context *context)
 {
-	for (struct seat *seat = context->seats; seat; seat = seat->next)
-		for (struct link *link = seat->queued.first; link; link = link->next)
-			collective_of(link)->done_fn = NULL;
+	for (struct member *member = context->active_members; member; member = member->next)
+		for (struct slist_node *node = member->queued.first; node; node = node->next)
+			collective_of(node)->done_fn = NULL;
 }
 
-void collectives_give_up(struct context *context)
+void collectives_fail(struct context *context)
 {
-	for (struct seat *seat = context->seats; seat; seat = seat->next)
-		if (!seat->failure && seat->pages)
-			seat_give_up(seat, mu_node.job.task + 1);
+	for (struct member *member = context->active_members; member; member = member->next)
+		if (!member->failure && member->pages)
+			member_fail(member, mu_node.job.task + 1);
 }
 
-static bool may_yet_post(const struct seat *seat, uint32_t rank, uint64_t step)
+static bool may_yet_publish(const struct member *member, uint32_t rank, uint64_t step)
 {
-	uint32_t task = members_task(&seat->geometry->members, rank);
+	uint32_t task = members_task(&member->geometry->members, rank);
 
-	return !has_posted(seat, rank, step) &&
-	       !smp_load_acquire(&seat->pages->members[rank].failure) && /* pairs with GIVE UP */
-	       mu_presence(seat->context->unit.domain, task) != MU_LEFT;
+	return !has_published(member, rank, step) &&
+	       !smp_load_acquire(&member->pages->members[rank].failure) && /* pairs with FAIL */
+	       mu_presence(member->context->unit.domain, task) != MU_LEFT;
 }
 
-/* Members that map our buffers would go on using them after we have left. */
-static void wait_for_buffers(const struct seat *seat, const struct course *direct)
+/* Waits for the members that map our buffers, who would go on using them after we have left. */
+static void wait_for_buffers(const struct member *member, const struct coll_state *direct)
 {
-	uint64_t last = seat->step + direct->nr_steps - 1 - direct->step;
+	uint64_t last = member->step + direct->nr_steps - 1 - direct->step;
 	int64_t deadline = now_ns() + mu_node.settings.drain_seconds * NSEC_PER_SEC;
 
-	for (uint32_t rank = 0; rank < seat->size;) {
-		if (!may_yet_post(seat, rank, last)) {
+	for (uint32_t rank = 0; rank < member->size;) {
+		if (!may_yet_publish(member, rank, last)) {
 			rank++;
 		} else if (now_ns() < deadline) {
 			nap_ns(MU_BRIEF_SLEEP_NS);
 		} else {
 			fprintf(stderr,
 				"softmu: task %u leaves a collective whose buffers task %u may still use (SOFTMU_DRAIN_SECONDS)\n",
-				mu_node.job.task, members_task(&seat->geometry->members, rank));
+				mu_node.job.task, members_task(&member->geometry->members, rank));
 			return;
 		}
 	}
@@ -170,30 +174,31 @@ static void wait_for_buffers(const struct seat *seat, const struct course *direc
 
 void collectives_abandon(struct context *context)
 {
-	while (context->seats) {
-		const struct collective *first = collective_of(context->seats->queued.first);
+	while (context->active_members) {
+		const struct collective *first =
+			collective_of(context->active_members->queued.first);
 
-		if (first->berths)
-			wait_for_buffers(context->seats, &first->course);
-		while (context->seats->queued.first)
-			retire_first(context->seats);
-		vacate(context->seats);
+		if (first->descs)
+			wait_for_buffers(context->active_members, &first->state);
+		while (context->active_members->queued.first)
+			retire_first(context->active_members);
+		member_detach(context->active_members);
 	}
 }
 
-void seat_withdraw(struct seat *seat, struct context *context, uint32_t failure)
+void member_withdraw(struct member *member, struct context *context, uint32_t failure)
 {
-	if (seat->failure)
+	if (member->failure)
 		return;
-	occupy(seat, context);
-	seat_give_up(seat, failure);
-	vacate(seat);
+	member_attach(member, context);
+	member_fail(member, failure);
+	member_detach(member);
 }
 
-void seat_free(struct seat *seat)
+void member_free(struct member *member)
 {
-	struct queue spare = { .first = seat->spare };
+	struct queue free_list = { .first = member->free_list };
 
-	while (spare.first)
-		free(collective_of(queue_pop(&spare)));
+	while (free_list.first)
+		free(collective_of(queue_pop(&free_list)));
 }

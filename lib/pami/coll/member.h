@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A seat's queue of collectives, for collective.c, which runs them, and seat.c. */
+/* A member's queue of collectives, for collective.c, which runs them, and member.c. */
 #ifndef LIB_PAMI_COLL_MEMBER_H
 #define LIB_PAMI_COLL_MEMBER_H
 
@@ -8,13 +8,13 @@
 #include "lib/pami/coll/collective.h"
 #include "lib/pami/coll/sched/hierarchy.h"
 
-/* Wakes those for whom our latest post is the last that was missing, or after a failure all. */
-void seat_wake_members(struct seat *seat);
-void seat_note_sleep(struct seat *seat, bool asleep);
+/* Wakes the members that were waiting only for our latest step; after a failure, all sleepers. */
+void member_wake_others(struct member *member);
+void member_note_sleep(struct member *member, bool asleep);
 
-static inline struct collective *collective_of(struct link *link)
+static inline struct collective *collective_of(struct slist_node *node)
 {
-	return container_of(link, struct collective, link);
+	return container_of(node, struct collective, node);
 }
 
 static always_inline bool is_before(uint64_t step, uint64_t other)
@@ -22,51 +22,52 @@ static always_inline bool is_before(uint64_t step, uint64_t other)
 	return (int64_t)(step - other) < 0;
 }
 
-static always_inline bool has_posted(const struct seat *seat, uint32_t rank, uint64_t step)
+static always_inline bool has_published(const struct member *member, uint32_t rank, uint64_t step)
 {
 	/* ARRIVE, pairs with POST. */
-	return !is_before(smp_load_acquire(&post_at(seat, rank, step)->step), step);
+	return !is_before(smp_load_acquire(&flag_at(member, rank, step)->step), step);
 }
 
-static always_inline void occupy(struct seat *seat, struct context *context)
+static always_inline void member_attach(struct member *member, struct context *context)
 {
-	WRITE_ONCE(seat->context, context);
-	seat->previous = &context->seats;
-	seat->next = context->seats;
-	if (seat->next)
-		seat->next->previous = &seat->next;
-	context->seats = seat;
+	WRITE_ONCE(member->context, context);
+	member->previous = &context->active_members;
+	member->next = context->active_members;
+	if (member->next)
+		member->next->previous = &member->next;
+	context->active_members = member;
 }
 
-/* After this another thread may free the seat. */
-static always_inline void vacate(struct seat *seat)
+/* After this another thread may free the member. */
+static always_inline void member_detach(struct member *member)
 {
-	if (unlikely(seat->asleep))
-		seat_note_sleep(seat, false);
-	*seat->previous = seat->next;
-	if (seat->next)
-		seat->next->previous = seat->previous;
-	smp_store_release(&seat->context, NULL); /* VACATE, pairs with is_idle() and seat_for() */
+	if (unlikely(member->asleep))
+		member_note_sleep(member, false);
+	*member->previous = member->next;
+	if (member->next)
+		member->next->previous = member->previous;
+	/* DETACH, pairs with is_idle() and member_for_context(). */
+	smp_store_release(&member->context, NULL);
 }
 
-static always_inline struct collective *retire_first(struct seat *seat)
+static always_inline struct collective *retire_first(struct member *member)
 {
-	struct collective *done = collective_of(queue_pop(&seat->queued));
+	struct collective *done = collective_of(queue_pop(&member->queued));
 
-	if (unlikely(done->berths))
-		direct_end(seat, done);
-	if (unlikely(done->wide)) {
-		wide_free(done->wide);
-		done->wide = NULL;
+	if (unlikely(done->descs))
+		direct_end(member, done);
+	if (unlikely(done->hier)) {
+		hier_free(done->hier);
+		done->hier = NULL;
 	}
 	if (unlikely(done->saved_source)) {
 		free(done->saved_source);
 		done->saved_source = NULL;
 	}
-	datatype_drop(done->send.type);
-	datatype_drop(done->receive.type);
-	done->link.next = seat->spare;
-	seat->spare = &done->link;
+	datatype_put(done->send.type);
+	datatype_put(done->receive.type);
+	done->node.next = member->free_list;
+	member->free_list = &done->node;
 	return done;
 }
 

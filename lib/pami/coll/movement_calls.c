@@ -1,22 +1,22 @@
 // SPDX-License-Identifier: MIT
-/* Brings the arguments of the collectives that move data to one form, and checks them. */
+/* Checks the arguments of the data-movement collectives, and brings them to one form. */
 #include "lib/pami/coll/lengths.h"
 
 enum family { GATHER, ALLGATHER, SCATTER, ALLTOALL };
 
-/* One side of a call, unchecked. Nothing in it is followed unless this member uses the side. */
-struct side {
-	int kind; /* as in struct blocks */
+/* One side of a call, unchecked. No pointer is dereferenced unless this member uses the side. */
+struct call_side {
+	int kind; /* as in struct coll_buffer */
 	const void *base;
 	pami_type_t type;
 	size_t count;
 	const void *counts, *displacements;
 };
 
-struct arguments {
+struct movement_args {
 	enum family family;
 	pami_endpoint_t root;
-	struct side send, receive;
+	struct call_side send, receive;
 };
 
 #define VARIED(counts) _Generic((counts), int * : BLOCKS_VARIED_INT, size_t * : BLOCKS_VARIED)
@@ -29,15 +29,17 @@ struct arguments {
 	{ VARIED((call).rtypecounts), (call).rcvbuf, (call).rtype, 0, (call).rtypecounts, (call).rdispls }
 
 #define GATHERS(family, root, call) \
-	((struct arguments){ family, root, SENDS(BLOCKS_ONE, call), RECEIVES(BLOCKS_EVEN, call) })
+	((struct movement_args){ family, root, SENDS(BLOCKS_ONE, call), \
+				 RECEIVES(BLOCKS_EVEN, call) })
 #define GATHERS_VARIED(family, root, call) \
-	((struct arguments){ family, root, SENDS(BLOCKS_ONE, call), RECEIVES_VARIED(call) })
+	((struct movement_args){ family, root, SENDS(BLOCKS_ONE, call), RECEIVES_VARIED(call) })
 #define SCATTERS_VARIED(call) \
-	((struct arguments){ SCATTER, (call).root, SENDS_VARIED(call), RECEIVES(BLOCKS_ONE, call) })
-#define EXCHANGES_VARIED(call) \
-	((struct arguments){ ALLTOALL, 0, SENDS_VARIED(call), RECEIVES_VARIED(call) })
+	((struct movement_args){ SCATTER, (call).root, SENDS_VARIED(call), \
+				 RECEIVES(BLOCKS_ONE, call) })
+#define ALLTOALL_VARIED(call) \
+	((struct movement_args){ ALLTOALL, 0, SENDS_VARIED(call), RECEIVES_VARIED(call) })
 
-static struct arguments arguments_of(pami_xfer_type_t kind, const pami_collective_t *call)
+static struct movement_args arguments_of(pami_xfer_type_t kind, const pami_collective_t *call)
 {
 	switch (kind) {
 	case PAMI_XFER_GATHER:
@@ -53,25 +55,25 @@ static struct arguments arguments_of(pami_xfer_type_t kind, const pami_collectiv
 	case PAMI_XFER_ALLGATHERV_INT:
 		return GATHERS_VARIED(ALLGATHER, 0, call->xfer_allgatherv_int);
 	case PAMI_XFER_SCATTER:
-		return (struct arguments){ SCATTER, call->xfer_scatter.root,
-					   SENDS(BLOCKS_EVEN, call->xfer_scatter),
-					   RECEIVES(BLOCKS_ONE, call->xfer_scatter) };
+		return (struct movement_args){ SCATTER, call->xfer_scatter.root,
+					       SENDS(BLOCKS_EVEN, call->xfer_scatter),
+					       RECEIVES(BLOCKS_ONE, call->xfer_scatter) };
 	case PAMI_XFER_SCATTERV:
 		return SCATTERS_VARIED(call->xfer_scatterv);
 	case PAMI_XFER_SCATTERV_INT:
 		return SCATTERS_VARIED(call->xfer_scatterv_int);
 	case PAMI_XFER_ALLTOALL:
-		return (struct arguments){ ALLTOALL, 0, SENDS(BLOCKS_EVEN, call->xfer_alltoall),
-					   RECEIVES(BLOCKS_EVEN, call->xfer_alltoall) };
+		return (struct movement_args){ ALLTOALL, 0, SENDS(BLOCKS_EVEN, call->xfer_alltoall),
+					       RECEIVES(BLOCKS_EVEN, call->xfer_alltoall) };
 	case PAMI_XFER_ALLTOALLV:
-		return EXCHANGES_VARIED(call->xfer_alltoallv);
+		return ALLTOALL_VARIED(call->xfer_alltoallv);
 	default:
-		return EXCHANGES_VARIED(call->xfer_alltoallv_int);
+		return ALLTOALL_VARIED(call->xfer_alltoallv_int);
 	}
 }
 
-static bool read_side(const struct seat *seat, struct blocks *blocks, const struct side *side,
-		      const char *what)
+static bool read_side(const struct member *member, struct coll_buffer *blocks,
+		      const struct call_side *side, const char *what)
 {
 	size_t largest = side->count;
 
@@ -80,7 +82,7 @@ static bool read_side(const struct seat *seat, struct blocks *blocks, const stru
 			return refuse(false, COLLECTIVE_CALL, "the %s of %s are NULL",
 				      side->counts ? "displacements" : "counts", what);
 		blocks->kind = side->kind;
-		for (uint32_t rank = 0; rank < seat->size; rank++)
+		for (uint32_t rank = 0; rank < member->size; rank++)
 			if (number_at(blocks, side->counts, rank) > largest)
 				largest = number_at(blocks, side->counts, rank);
 	}
@@ -94,52 +96,53 @@ static bool read_side(const struct seat *seat, struct blocks *blocks, const stru
 	return true;
 }
 
-/* In place, the side that is one block is our own block of the other side. */
-static void take_place_in(const struct seat *seat, struct blocks *one, const struct blocks *all)
+/* With PAMI_IN_PLACE, the side that is one block is our own block of the other side. */
+static void use_own_block(const struct member *member, struct coll_buffer *one,
+			  const struct coll_buffer *all)
 {
-	struct block own = block_at(all, seat->rank);
+	struct member_block own = block_at(all, member->rank);
 
-	*one = (struct blocks){
+	*one = (struct coll_buffer){
 		.kind = BLOCKS_ONE,
 		.type = all->type,
-		.base = own.view.base - all->type->origin,
+		.base = own.iter.base - all->type->origin,
 		.bytes = own.bytes,
 	};
 }
 
-static bool read_both_sides(const struct seat *seat, struct collective *collective,
-			    const struct arguments *arguments)
+static bool read_both_sides(const struct member *member, struct collective *collective,
+			    const struct movement_args *arguments)
 {
-	struct blocks *send = &collective->send, *receive = &collective->receive;
+	struct coll_buffer *send = &collective->send, *receive = &collective->receive;
 	bool scatter = arguments->family == SCATTER;
 	bool in_place = (scatter ? arguments->receive.base : arguments->send.base) == PAMI_IN_PLACE;
 	size_t sent, received;
 
-	if ((!in_place || scatter) && !read_side(seat, send, &arguments->send, "sndbuf"))
+	if ((!in_place || scatter) && !read_side(member, send, &arguments->send, "sndbuf"))
 		return false;
-	if ((!in_place || !scatter) && !read_side(seat, receive, &arguments->receive, "rcvbuf"))
+	if ((!in_place || !scatter) && !read_side(member, receive, &arguments->receive, "rcvbuf"))
 		return false;
 	if (in_place && arguments->family == ALLTOALL)
 		*send = *receive;
 	else if (in_place)
-		take_place_in(seat, scatter ? receive : send, scatter ? send : receive);
-	sent = block_at(send, seat->rank).bytes;
-	received = block_at(receive, seat->rank).bytes;
-	collective->exchange.cuts_own_block = sent > received;
-	return sent == received || lengths_may_differ(seat) ||
+		use_own_block(member, scatter ? receive : send, scatter ? send : receive);
+	sent = block_at(send, member->rank).bytes;
+	received = block_at(receive, member->rank).bytes;
+	collective->movement.cuts_own_block = sent > received;
+	return sent == received || lengths_may_differ(member) ||
 	       refuse(false, COLLECTIVE_CALL, "this member sends itself %zu bytes and receives %zu",
 		      sent, received);
 }
 
-static bool read_broadcast(const struct seat *seat, struct collective *collective,
+static bool read_broadcast(const struct member *member, struct collective *collective,
 			   const pami_broadcast_t *call, uint32_t *root)
 {
 	bool is_root;
 
-	*root = root_rank(seat, call->root);
-	is_root = *root == seat->rank;
-	collective->exchange = (struct exchange){
-		.to = is_root ? everyone(seat) : NOBODY,
+	*root = root_rank(member, call->root);
+	is_root = *root == member->rank;
+	collective->movement = (struct coll_movement){
+		.to = is_root ? everyone(member) : NOBODY,
 		.from = is_root ? NOBODY : only(*root),
 		.broadcast = true,
 	};
@@ -147,33 +150,33 @@ static bool read_broadcast(const struct seat *seat, struct collective *collectiv
 					      call->buf, call->type, call->typecount, "buf");
 }
 
-bool exchange_read_call(const struct seat *seat, struct collective *collective,
+bool movement_read_call(const struct member *member, struct collective *collective,
 			pami_xfer_type_t kind, const pami_collective_t *call, uint32_t *root)
 {
-	struct exchange *exchange = &collective->exchange;
-	struct arguments arguments;
+	struct coll_movement *movement = &collective->movement;
+	struct movement_args arguments;
 
 	if (kind == PAMI_XFER_BROADCAST)
-		return read_broadcast(seat, collective, &call->xfer_broadcast, root);
+		return read_broadcast(member, collective, &call->xfer_broadcast, root);
 	arguments = arguments_of(kind, call);
-	*exchange = (struct exchange){
-		.to = everyone(seat),
-		.from = everyone(seat),
-		.dealt = arguments.send.kind != BLOCKS_ONE,
+	*movement = (struct coll_movement){
+		.to = everyone(member),
+		.from = everyone(member),
+		.personalised = arguments.send.kind != BLOCKS_ONE,
 		.varied = arguments.send.kind >= BLOCKS_VARIED ||
 			  arguments.receive.kind >= BLOCKS_VARIED,
 		.gather = arguments.family == GATHER,
 	};
 	if (arguments.family == ALLGATHER || arguments.family == ALLTOALL)
-		return read_both_sides(seat, collective, &arguments);
-	*root = root_rank(seat, arguments.root);
+		return read_both_sides(member, collective, &arguments);
+	*root = root_rank(member, arguments.root);
 	if (*root == NO_RANK)
 		return false;
-	*(exchange->gather ? &exchange->to : &exchange->from) = only(*root);
-	if (*root == seat->rank)
-		return read_both_sides(seat, collective, &arguments);
-	*(exchange->gather ? &exchange->from : &exchange->to) = NOBODY;
-	return exchange->gather ?
-		       read_side(seat, &collective->send, &arguments.send, "sndbuf") :
-		       read_side(seat, &collective->receive, &arguments.receive, "rcvbuf");
+	*(movement->gather ? &movement->to : &movement->from) = only(*root);
+	if (*root == member->rank)
+		return read_both_sides(member, collective, &arguments);
+	*(movement->gather ? &movement->from : &movement->to) = NOBODY;
+	return movement->gather ?
+		       read_side(member, &collective->send, &arguments.send, "sndbuf") :
+		       read_side(member, &collective->receive, &arguments.receive, "rcvbuf");
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Answers a list of attribute queries. */
 #include "lib/pami/core/attributes.h"
 
 #include "lib/pami/core/result.h"

@@ -14,16 +14,16 @@ struct client {
 	bool lengths_may_differ; /* see lengths.h */
 	char *name;
 	struct mu_domain domain;
-	pthread_mutex_t lock; /* guards the next two */
+	pthread_mutex_t lock; /* guards .geometries and .world */
 	void *geometries; /* a tsearch() tree, by id */
 	struct geometry *world;
 	/* A destroyed context stays here, so that what it has queued still goes out. */
 	struct context *contexts[MAX_CONTEXTS];
 };
 
-/* The live client behind a handle, or NULL with the reason worded for @call. */
+/* Returns the live client behind a handle, or NULL with the error text set for @call. */
 struct client *client_of(pami_client_t handle, const char *call);
-/* Whether @address is that of a context of any client. It is not followed. */
+/* Whether @address is that of a context of any client. @address is not dereferenced. */
 bool is_a_context(const void *address);
 
 #endif

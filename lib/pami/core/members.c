@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Member lists: building one, and finding an endpoint's rank in it. */
 #include "lib/pami/core/members.h"
 
 #include <errno.h>
@@ -13,7 +14,7 @@ static int by_endpoint(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
-static int sort_entries(struct members *members, size_t count)
+static int sort_entries(struct member_list *members, size_t count)
 {
 	uint64_t *sorted = malloc(count * sizeof(*sorted));
 
@@ -30,13 +31,13 @@ static int sort_entries(struct members *members, size_t count)
 	return 0;
 }
 
-int members_init(struct members *members, uint32_t *entries, size_t count, uint32_t width)
+int members_init(struct member_list *members, uint32_t *entries, size_t count, uint32_t width)
 {
 	uint32_t stride = count > 1 ? entries[1] - entries[0] : 1;
 	bool strided = stride;
 	int err;
 
-	*members = (struct members){
+	*members = (struct member_list){
 		.size = count * width,
 		.width = width,
 		.first = entries[0],
@@ -59,13 +60,13 @@ int members_init(struct members *members, uint32_t *entries, size_t count, uint3
 	return err;
 }
 
-void members_free(struct members *members)
+void members_free(struct member_list *members)
 {
 	free(members->entries);
 	free(members->sorted);
 }
 
-static uint32_t entry_number(const struct members *members, uint32_t endpoint, uint32_t count)
+static uint32_t entry_number(const struct member_list *members, uint32_t endpoint, uint32_t count)
 {
 	int64_t distance = (int64_t)endpoint - members->first;
 	uint64_t key = (uint64_t)endpoint << 32;
@@ -83,7 +84,7 @@ static uint32_t entry_number(const struct members *members, uint32_t endpoint, u
 	return distance >= 0 && distance < count ? distance : NO_RANK;
 }
 
-uint32_t members_rank(const struct members *members, uint32_t endpoint)
+uint32_t members_rank(const struct member_list *members, uint32_t endpoint)
 {
 	uint32_t task = mu_endpoint_task(endpoint), index = mu_endpoint_index(endpoint), entry;
 

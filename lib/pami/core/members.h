@@ -10,7 +10,7 @@
 #define NO_RANK UINT32_MAX
 
 /* Each *entry* is an endpoint, and stands for .width contexts of its task, from that one on. */
-struct members {
+struct member_list {
 	uint32_t size, width;
 	uint32_t first;
 	int32_t stride;
@@ -20,15 +20,15 @@ struct members {
 };
 
 /* Takes over @entries, which are valid endpoints from malloc(). Returns 0 or a negative errno. */
-int members_init(struct members *members, uint32_t *entries, size_t count, uint32_t width);
-void members_free(struct members *members);
+int members_init(struct member_list *members, uint32_t *entries, size_t count, uint32_t width);
+void members_free(struct member_list *members);
 
-static inline struct members members_of_range(uint32_t first, uint32_t count)
+static inline struct member_list members_of_range(uint32_t first, uint32_t count)
 {
-	return (struct members){ count, 1, first, 1, NULL, NULL, true };
+	return (struct member_list){ count, 1, first, 1, NULL, NULL, true };
 }
 
-static inline uint32_t members_endpoint(const struct members *members, uint32_t rank)
+static inline uint32_t members_endpoint(const struct member_list *members, uint32_t rank)
 {
 	uint32_t entry = rank / members->width;
 
@@ -37,13 +37,16 @@ static inline uint32_t members_endpoint(const struct members *members, uint32_t 
 				   members->first + entry * (uint32_t)members->stride);
 }
 
-static inline uint32_t members_task(const struct members *members, uint32_t rank)
+static inline uint32_t members_task(const struct member_list *members, uint32_t rank)
 {
 	return mu_endpoint_task(members_endpoint(members, rank));
 }
 
-/* Where all have the same context offset, a member that uses another meets the others' of that one. */
-static inline uint32_t members_endpoint_for(const struct members *members, uint32_t rank,
+/*
+ * The endpoint at which the context @user reaches @rank. If all members have one context offset, a
+ * member may use another, and then talks to the others' contexts of that offset.
+ */
+static inline uint32_t members_endpoint_for(const struct member_list *members, uint32_t rank,
 					    uint32_t user)
 {
 	return members->one_context ?
@@ -51,7 +54,7 @@ static inline uint32_t members_endpoint_for(const struct members *members, uint3
 		       members_endpoint(members, rank);
 }
 
-/* Or NO_RANK. Where all have the same context offset, a bare task number will do. */
-uint32_t members_rank(const struct members *members, uint32_t endpoint);
+/* Returns the rank, or NO_RANK. If all members have one context offset, a task number will do. */
+uint32_t members_rank(const struct member_list *members, uint32_t endpoint);
 
 #endif

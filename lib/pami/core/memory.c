@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The shared allocator. */
+/* The calls that allocate memory which the node's other tasks can map. */
 #include "lib/mu/shm/heap.h"
 #include "lib/pami/core/client.h"
 #include "lib/pami/core/result.h"
@@ -7,7 +7,7 @@
 
 static pami_result_t allocate(size_t bytes, enum mu_heap_kind kind, void **memory, const char *call)
 {
-	/* No bytes still get an address of their own. */
+	/* An allocation of no bytes still gets an address of its own. */
 	int err = mu_heap_alloc(bytes ?: 1, kind, memory);
 
 	return err ? result_of(err, call) : PAMI_SUCCESS;
@@ -34,7 +34,7 @@ pami_result_t softmu_memory_alloc_unbacked(size_t bytes, void **memory)
 
 pami_result_t softmu_memory_back(pami_task_t task, const void *address, size_t bytes)
 {
-	int err = bytes ? mu_arena_back(mu_place_of(task), address_of(address), bytes) : 0;
+	int err = bytes ? mu_arena_back(mu_local_rank(task), address_of(address), bytes) : 0;
 
 	return err ? result_of(err, __func__) : PAMI_SUCCESS;
 }
@@ -58,10 +58,9 @@ void *PAMIX_Memory_map(pami_client_t client, pami_task_t task, const void *addre
 {
 	struct mu_arena arena;
 
-	if (!client_of(client, __func__) || task >= mu_node.job.nr_tasks ||
-	    !mu_is_neighbour(task) ||
-	    !mu_arena_learn(&arena, mu_place_of(task), address_of(address), bytes,
-			    MU_ARENA_FOR_PROGRAM))
+	if (!client_of(client, __func__) || task >= mu_node.job.nr_tasks || !mu_is_local(task) ||
+	    !mu_arena_lookup(&arena, mu_local_rank(task), address_of(address), bytes,
+			     MU_ARENA_FOR_PROGRAM))
 		return NULL;
 	return arena.mapped + (address_of(address) - arena.start);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Objects that programs hold by handle. A pool never gives memory back, so a wrong or stale
- * handle is recognised without being followed. Any thread may call these.
+ * Objects that programs hold by handle. A pool never gives memory back, so a wrong or stale handle
+ * is recognised without being dereferenced. Any thread may call these functions.
  */
 #ifndef LIB_PAMI_CORE_POOL_H
 #define LIB_PAMI_CORE_POOL_H
@@ -15,23 +15,24 @@
 
 /* The start of every object. */
 struct pooled {
-	struct link link;
+	struct slist_node node;
 	bool live;
 };
 
-struct pool {
+struct handle_pool {
 	pthread_mutex_t lock;
 	uint32_t nr_chunks; /* each is twice the one before */
 	uint8_t *chunks[POOL_CHUNKS];
-	struct queue vacant; /* the oldest first, so that stale handles stay so for long */
+	struct queue free_list; /* oldest first, so that a stale handle stays stale for long */
 };
 
-/* @bytes is a power of two, and the same in each call for a pool. Zeroed, or NULL. */
-void *pool_get(struct pool *pool, size_t bytes);
-void pool_put(struct pool *pool, struct pooled *item);
+/* Returns a zeroed object, or NULL. @bytes is a power of two, and constant for a pool. */
+void *pool_get(struct handle_pool *pool, size_t bytes);
+void pool_put(struct handle_pool *pool, struct pooled *item);
 
 /* The live object in which @address lies, or NULL. */
-static always_inline void *pool_find(const struct pool *pool, size_t bytes, uintptr_t address)
+static always_inline void *pool_find(const struct handle_pool *pool, size_t bytes,
+				     uintptr_t address)
 {
 	uint32_t nr_chunks = smp_load_acquire(&pool->nr_chunks); /* pairs with GROW */
 

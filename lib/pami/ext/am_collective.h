@@ -17,25 +17,25 @@ struct invitation {
 	uint32_t kind;
 	uint64_t dispatch;
 	uint64_t bytes;
-	uint64_t share; /* the root's record of this member */
+	uint64_t member; /* the address of the root's record of this member */
 };
 
 struct contribution {
-	uint64_t share;
+	uint64_t member;
 	uint64_t refused; /* the member has no data to give */
 };
 
-/* For the root's own invitation: its geometry, even if the program has destroyed that since. */
-struct geometry *am_root_geometry(uint64_t share);
+/* Returns the geometry of the root's own invitation, even if the program has destroyed it since. */
+struct geometry *am_root_geometry(uint64_t member);
 
-/* The root's own handler has run: the callback in *@recv is taken over, to end the collective. */
-void am_root_adopt(uint64_t share, pami_recv_t *recv, const struct datatype *elements,
+/* After the root's own handler: takes over the callback in *@recv to end the collective. */
+void am_root_adopt(uint64_t member, pami_recv_t *recv, const struct pami_type *elements,
 		   pami_data_function op);
 
-void am_roots_silence(struct context *context);
+void am_roots_clear_callbacks(struct context *context);
 void am_roots_free(struct context *context);
 
-/* am_member.c. Tries the invitations that had no handler again. Returns whether any found one. */
+/* In am_member.c. Retries the invitations that had no handler. Returns whether any found one. */
 bool am_member_replay(struct context *context);
 
 void am_handlers_clear(struct context *context);

@@ -18,7 +18,7 @@ struct am_handler {
 	void *cookie;
 };
 
-/* The one for that geometry if there is one, or else the newest for any. */
+/* Returns the handler for the geometry @key, or else the newest for any geometry. */
 static struct am_handler *find_handler(const struct context *context, uint64_t key,
 				       pami_xfer_type_t kind, size_t dispatch)
 {
@@ -60,7 +60,7 @@ pami_result_t PAMI_AMCollective_dispatch_set(pami_context_t handle,
 	*handler = (struct am_handler){
 		handler->next, algorithm.geometry->key, algorithm.kind, dispatch, fn, cookie
 	};
-	context->chores |= CHORE_REPLAY;
+	context->deferred |= DEFERRED_REPLAY;
 	return PAMI_SUCCESS;
 }
 
@@ -75,18 +75,18 @@ void am_handlers_clear(struct context *context)
 }
 
 /*
- * The receipt's landing names the source. With a NULL type there, this tells the root that there
- * is no data, so that it does not wait.
+ * The receipt's receive descriptor names the source. With a NULL type there, this tells the root
+ * that there is no data, so that the root does not wait.
  */
 static void send_contribution(struct context *context, struct receipt *receipt)
 {
-	struct landing source = receipt->landing;
-	const struct datatype *type = source.sink.type;
+	struct recv_desc source = receipt->recv_desc;
+	const struct pami_type *type = source.unpacker.type;
 	struct contribution *contribution = malloc(sizeof(*contribution));
 	struct outgoing message = {
 		.dispatch = DISPATCH_CONTRIBUTION,
 		.header = { contribution, sizeof(*contribution) },
-		.data = source.sink.to,
+		.data = source.unpacker.to,
 		.bytes = type ? receipt->contribution.bytes : 0,
 		.type = type,
 		.scratch = contribution,
@@ -94,7 +94,7 @@ static void send_contribution(struct context *context, struct receipt *receipt)
 	};
 
 	if (contribution)
-		*contribution = (struct contribution){ receipt->contribution.share, !type };
+		*contribution = (struct contribution){ receipt->contribution.member, !type };
 	if (contribution && !send_message(context, receipt->peer, &message, member_call)) {
 		receipt_acknowledge(receipt);
 		return;
@@ -104,15 +104,15 @@ static void send_contribution(struct context *context, struct receipt *receipt)
 }
 
 static void contribute(struct context *context, const struct message *invited,
-		       const pami_recv_t *send, const struct datatype *type, struct mu_view data)
+		       const pami_recv_t *send, const struct pami_type *type, struct mu_iter data)
 {
 	const struct invitation *invitation = invited->header;
-	struct landing source = { { .to = data, .type = type },
-				  type ? send->local_fn : NULL,
-				  send->cookie };
+	struct recv_desc source = { { .to = data, .type = type },
+				    type ? send->local_fn : NULL,
+				    send->cookie };
 	struct receipt *receipt = receipt_save(invited, &source);
 
-	receipt->contribution.share = invitation->share;
+	receipt->contribution.member = invitation->member;
 	receipt->contribution.bytes = invitation->bytes;
 	if (!type && send->local_fn)
 		send->local_fn(context, send->cookie, PAMI_INVAL);
@@ -138,7 +138,7 @@ static void call_handler(struct context *context, const struct am_handler *handl
 	else if (invitation->kind == PAMI_XFER_AMGATHER)
 		handler->fn.amgather(context, handler->cookie, invitation + 1, header_bytes,
 				     invitation->bytes, root, geometry, recv);
-	else /* the other two have one signature */
+	else /* broadcast and scatter handlers have the same signature */
 		handler->fn.ambroadcast(context, handler->cookie, invitation + 1, header_bytes,
 					NULL, invitation->bytes, root, geometry, recv);
 }
@@ -148,58 +148,58 @@ static bool is_own(const struct context *context, const struct message *message)
 	return message->from->peer->endpoint == context->unit.endpoint;
 }
 
-/* Without @geometry, which has been destroyed here, the member takes and gives nothing. */
-static void take_part(struct context *context, const struct am_handler *handler,
-		      struct geometry *geometry, const struct message *message)
+/* If @geometry is NULL it has been destroyed here, and the member receives and sends no data. */
+static void participate(struct context *context, const struct am_handler *handler,
+			struct geometry *geometry, const struct message *message)
 {
 	const struct invitation *invitation = message->header;
-	const struct datatype *type = NULL;
+	const struct pami_type *type = NULL;
 	pami_data_function op = PAMI_DATA_COPY;
 	pami_recv_t recv = RECV_PRESET;
-	struct mu_view data = { 0 };
+	struct mu_iter data = { 0 };
 
 	if (geometry)
 		call_handler(context, handler, geometry, message, &recv, &op);
 	else
 		recv.data_fn = PAMI_DATA_NOOP;
 	if (geometry && asks_for_data(invitation))
-		type = receive_view(&recv, invitation->bytes, &data, member_call);
+		type = receive_iter(&recv, invitation->bytes, &data, member_call);
 	if (is_own(context, message))
-		am_root_adopt(invitation->share, &recv, type, op);
+		am_root_adopt(invitation->member, &recv, type, op);
 	if (asks_for_data(invitation))
 		contribute(context, message, &recv, type, data);
 	else
 		receive_as_told(context, message, &recv);
 }
 
-/* Returns false if it has to wait: for its handler, or behind others that have just got theirs. */
+/* Returns false if the invitation must wait: for its handler, or behind others due for a replay. */
 static bool try_invitation(struct context *context, const struct message *message)
 {
 	const struct invitation *invitation = message->header;
 	const struct am_handler *handler = find_handler(context, invitation->key, invitation->kind,
 							invitation->dispatch);
 	struct geometry *geometry = is_own(context, message) ?
-					    am_root_geometry(invitation->share) :
+					    am_root_geometry(invitation->member) :
 					    geometry_find(context->client, invitation->geometry_id,
 							  invitation->key);
 
 	if (geometry &&
-	    (!handler || (context->invitations.first && context->chores & CHORE_REPLAY)))
+	    (!handler || (context->invitations.first && context->deferred & DEFERRED_REPLAY)))
 		return false;
-	take_part(context, handler, geometry, message);
+	participate(context, handler, geometry, message);
 	return true;
 }
 
 bool am_member_receive(struct context *context, const struct message *message)
 {
-	struct held_message *held;
+	struct saved_message *saved;
 
 	if (try_invitation(context, message))
 		return true;
-	held = message_hold(message);
-	if (held)
-		queue_add(&context->invitations, &held->link);
-	return held;
+	saved = message_save(message);
+	if (saved)
+		queue_add(&context->invitations, &saved->node);
+	return saved;
 }
 
 bool am_member_replay(struct context *context)
@@ -208,14 +208,14 @@ bool am_member_replay(struct context *context)
 	bool delivered = false;
 
 	while (waiting.first) {
-		struct held_message *held = container_of(queue_pop(&waiting), struct held_message,
-							 link);
+		struct saved_message *saved = container_of(queue_pop(&waiting),
+							   struct saved_message, node);
 
-		if (try_invitation(context, &held->message)) {
-			free(held);
+		if (try_invitation(context, &saved->message)) {
+			free(saved);
 			delivered = true;
 		} else {
-			queue_add(&context->invitations, &held->link);
+			queue_add(&context->invitations, &saved->node);
 		}
 	}
 	return delivered;

@@ -7,33 +7,33 @@
 #include "lib/pami/ext/am_collective.h"
 
 /* What the root keeps for one member. */
-struct share {
+struct am_member {
 	struct am_root *root;
-	struct operation *awaited; /* stands for the contribution, so that a loss ends the wait */
-	struct held_message *held; /* a contribution to a reduce, until its turn */
+	struct pami_op *awaited; /* ends the wait for the contribution if the member is lost */
+	struct saved_message *saved; /* a contribution to a reduce, until its turn */
 	uint32_t task;
-	bool settled;		   /* it has come, or never will */
+	bool resolved; /* the contribution has come, or never will */
 };
 
 struct am_root {
 	struct am_root *next, **previous;
 	struct context *context;
-	struct geometry *geometry; /* held, for our own handler */
+	struct geometry *geometry; /* referenced, for our own handler */
 	pami_xfer_type_t kind;
-	struct blocks data;
-	size_t parts; /* things that have yet to end */
+	struct coll_buffer data;
+	size_t parts; /* sends, receives and turns that have yet to end */
 	pami_result_t result;
 	int lost_task; /* or -1 */
 	pami_event_function done_fn;
 	void *cookie;
 
-	/* A reduce takes contributions in member order, once our own handler has named the function. */
-	struct sink sink;
-	bool has_function, landing, in_turns;
+	/* A reduce combines in member order, once our own handler has named the function. */
+	struct unpacker unpacker;
+	bool has_function, receiving, in_turns;
 	uint32_t turn;
 
 	uint32_t size;
-	struct share shares[];
+	struct am_member members[];
 };
 
 static void free_root(struct am_root *root)
@@ -42,13 +42,13 @@ static void free_root(struct am_root *root)
 	if (root->next)
 		root->next->previous = root->previous;
 	for (uint32_t rank = 0; rank < root->size; rank++)
-		free(root->shares[rank].held);
-	datatype_drop(root->data.type);
-	geometry_drop(root->geometry);
+		free(root->members[rank].saved);
+	datatype_put(root->data.type);
+	geometry_put(root->geometry);
 	free(root);
 }
 
-void am_roots_silence(struct context *context)
+void am_roots_clear_callbacks(struct context *context)
 {
 	for (struct am_root *root = context->am_roots; root; root = root->next)
 		root->done_fn = NULL;
@@ -70,8 +70,8 @@ static void note_result(struct am_root *root, pami_result_t result)
 		root->result = result;
 }
 
-/* Other errors may have been worded since, so this words its own. */
-static pami_result_t verdict(const struct am_root *root)
+/* Other errors may have replaced the error text by now, so this sets it again. */
+static pami_result_t final_result(const struct am_root *root)
 {
 	if (root->lost_task >= 0)
 		return lost_task(root->lost_task, COLLECTIVE_CALL);
@@ -92,75 +92,75 @@ static void end_part(struct am_root *root)
 
 	if (--root->parts)
 		return;
-	result = verdict(root);
+	result = final_result(root);
 	free_root(root);
 	if (done_fn)
 		done_fn(context, cookie, result);
 }
 
-static void note_share_result(struct share *share, pami_result_t result)
+static void note_member_result(struct am_member *member, pami_result_t result)
 {
-	struct am_root *root = share->root;
+	struct am_root *root = member->root;
 
 	note_result(root, result);
-	if (result == PAMI_ERROR && is_more_to_blame(share->task, root->lost_task))
-		root->lost_task = (int)share->task;
+	if (result == PAMI_ERROR && is_likelier_cause(member->task, root->lost_task))
+		root->lost_task = (int)member->task;
 }
 
 static void part_done(pami_context_t context, void *cookie, pami_result_t result)
 {
-	struct share *share = cookie;
+	struct am_member *member = cookie;
 
-	note_share_result(share, result);
-	end_part(share->root);
+	note_member_result(member, result);
+	end_part(member->root);
 }
 
 static void reduce_in_turn(struct am_root *root);
 
 static void turn_done(pami_context_t context, void *cookie, pami_result_t result)
 {
-	struct am_root *root = ((struct share *)cookie)->root;
+	struct am_root *root = ((struct am_member *)cookie)->root;
 
-	note_share_result(cookie, result);
-	root->landing = false;
+	note_member_result(cookie, result);
+	root->receiving = false;
 	root->turn++;
 	if (!root->in_turns)
 		reduce_in_turn(root);
 	end_part(root);
 }
 
-/* The caller has a part of its own, so the root outlasts this. */
+/* The caller owns one of .parts, so @root is not freed in here. */
 static void reduce_in_turn(struct am_root *root)
 {
 	root->in_turns = true;
-	while (root->has_function && !root->landing && root->turn < root->size &&
-	       root->shares[root->turn].settled) {
-		struct share *share = &root->shares[root->turn];
-		struct landing landing = { root->sink, turn_done, share };
-		struct held_message *held = share->held;
+	while (root->has_function && !root->receiving && root->turn < root->size &&
+	       root->members[root->turn].resolved) {
+		struct am_member *member = &root->members[root->turn];
+		struct recv_desc recv_desc = { root->unpacker, turn_done, member };
+		struct saved_message *saved = member->saved;
 
 		if (!root->turn)
-			landing.sink = (struct sink){ .to = root->sink.to,
-						      .type = root->data.type };
+			recv_desc.unpacker = (struct unpacker){ .to = root->unpacker.to,
+								.type = root->data.type };
 		if (root->result != PAMI_SUCCESS)
-			landing.sink.type = NULL;
-		root->landing = true;
-		share->held = NULL;
-		if (held)
-			receive_into(root->context, &held->message, &landing);
+			recv_desc.unpacker.type = NULL;
+		root->receiving = true;
+		member->saved = NULL;
+		if (saved)
+			receive_into(root->context, &saved->message, &recv_desc);
 		else
-			turn_done(root->context, share, PAMI_SUCCESS);
-		free(held);
+			turn_done(root->context, member, PAMI_SUCCESS);
+		free(saved);
 	}
 	root->in_turns = false;
 }
 
-/* For a reduce; and for a gather's contribution that will not come. */
-static void settle(struct share *share)
+/* Ends the wait for a contribution: any to a reduce, or one to a gather that will not come. */
+static void resolve_member(struct am_member *member)
 {
-	struct am_root *root = share->root;
+	struct am_root *root = member->root;
 
-	share->settled = true;
+	member->resolved = true;
 	if (root->kind == PAMI_XFER_AMREDUCE) {
 		root->parts++;
 		reduce_in_turn(root);
@@ -168,57 +168,57 @@ static void settle(struct share *share)
 	end_part(root);
 }
 
-static void contribution_lost(pami_context_t context, void *share, pami_result_t result)
+static void contribution_lost(pami_context_t context, void *member, pami_result_t result)
 {
-	note_share_result(share, result);
-	settle(share);
+	note_member_result(member, result);
+	resolve_member(member);
 }
 
 bool am_root_receive(const struct message *message)
 {
 	const struct contribution *contribution = message->header;
-	struct share *share = pointer_to(contribution->share);
-	struct am_root *root = share->root;
-	struct landing landing = { .done_fn = part_done, .cookie = share };
+	struct am_member *member = pointer_to(contribution->member);
+	struct am_root *root = member->root;
+	struct recv_desc recv_desc = { .done_fn = part_done, .cookie = member };
 
 	if (root->kind == PAMI_XFER_AMREDUCE) {
-		share->held = message_hold(message);
-		if (!share->held)
+		member->saved = message_save(message);
+		if (!member->saved)
 			return false;
 	}
-	operation_put(root->context, share->awaited);
+	operation_put(root->context, member->awaited);
 	note_result(root, contribution->refused ? PAMI_INVAL : PAMI_SUCCESS);
 	if (root->kind == PAMI_XFER_AMREDUCE) {
-		settle(share);
+		resolve_member(member);
 		return true;
 	}
-	landing.sink.to = block_at(&root->data, share - root->shares).view;
-	landing.sink.type = root->data.type;
-	receive_into(root->context, message, &landing);
+	recv_desc.unpacker.to = block_at(&root->data, member - root->members).iter;
+	recv_desc.unpacker.type = root->data.type;
+	receive_into(root->context, message, &recv_desc);
 	return true;
 }
 
-struct geometry *am_root_geometry(uint64_t share)
+struct geometry *am_root_geometry(uint64_t member)
 {
-	return ((struct share *)pointer_to(share))->root->geometry;
+	return ((struct am_member *)pointer_to(member))->root->geometry;
 }
 
-void am_root_adopt(uint64_t address, pami_recv_t *recv, const struct datatype *elements,
+void am_root_adopt(uint64_t address, pami_recv_t *recv, const struct pami_type *elements,
 		   pami_data_function op)
 {
-	struct share *share = pointer_to(address);
-	struct am_root *root = share->root;
+	struct am_member *member = pointer_to(address);
+	struct am_root *root = member->root;
 
 	root->done_fn = recv->local_fn;
 	root->cookie = recv->cookie;
 	recv->local_fn = root->kind == PAMI_XFER_AMSCATTER ? part_done : NULL;
-	recv->cookie = share;
+	recv->cookie = member;
 	if (root->kind != PAMI_XFER_AMREDUCE)
 		return;
-	root->sink.to = blocks_view(&root->data, 0);
-	root->sink.type = root->data.type;
-	if (!elements || !sink_set_function(&root->sink, op, root->sink.cookie, elements,
-					    root->data.bytes, COLLECTIVE_CALL))
+	root->unpacker.to = blocks_iter(&root->data, 0);
+	root->unpacker.type = root->data.type;
+	if (!elements || !unpacker_set_function(&root->unpacker, op, root->unpacker.cookie,
+						elements, root->data.bytes, COLLECTIVE_CALL))
 		note_result(root, PAMI_INVAL);
 	root->has_function = true;
 }
@@ -257,29 +257,29 @@ static bool takes_contributions(const struct am_root *root)
 	return root->kind == PAMI_XFER_AMGATHER || root->kind == PAMI_XFER_AMREDUCE;
 }
 
-static int send_invitation(struct share *share, struct mu_peer *peer,
+static int send_invitation(struct am_member *member, struct mu_peer *peer,
 			   const struct geometry *geometry, const struct am_call *call)
 {
-	struct am_root *root = share->root;
-	uint32_t rank = share - root->shares;
+	struct am_root *root = member->root;
+	uint32_t rank = member - root->members;
 	struct invitation *invitation = malloc(sizeof(*invitation) + call->header_bytes);
 	struct outgoing message = {
 		.dispatch = DISPATCH_INVITATION,
 		.header = { invitation, sizeof(*invitation) + call->header_bytes },
 		.scratch = invitation,
-		.events = { .cookie = share, .local_fn = part_done },
+		.events = { .cookie = member, .local_fn = part_done },
 	};
 
 	if (!invitation)
 		return -ENOMEM;
 	*invitation = (struct invitation){ geometry->key, geometry->id, root->kind,
-					   call->dispatch, root->data.bytes, address_of(share) };
+					   call->dispatch, root->data.bytes, address_of(member) };
 	if (call->header_bytes)
 		memcpy(invitation + 1,
 		       call->headers + (call->header_each ? rank : 0) * call->header_bytes,
 		       call->header_bytes);
 	if (!takes_contributions(root)) {
-		message.data = block_at(&root->data, rank).view;
+		message.data = block_at(&root->data, rank).iter;
 		message.bytes = root->data.bytes;
 		message.type = root->data.type;
 	}
@@ -294,38 +294,39 @@ static pami_result_t invite(struct am_root *root, uint32_t rank, const struct ge
 {
 	struct context *context = root->context;
 	uint32_t endpoint = members_endpoint_for(&geometry->members, rank, context->unit.endpoint);
-	struct share *share = &root->shares[rank];
-	pami_send_event_t on_loss = { .cookie = share, .remote_fn = contribution_lost };
+	struct am_member *member = &root->members[rank];
+	pami_send_event_t on_loss = { .cookie = member, .remote_fn = contribution_lost };
 	struct mu_peer *peer;
 	pami_result_t result;
 
-	*share =
-		(struct share){ .root = root, .task = mu_endpoint_task(endpoint), .settled = true };
+	*member = (struct am_member){ .root = root,
+				      .task = mu_endpoint_task(endpoint),
+				      .resolved = true };
 	result = context_peer(context, endpoint, &peer, COLLECTIVE_CALL);
 	if (result != PAMI_SUCCESS)
 		return result;
 	if (takes_contributions(root)) {
-		share->awaited = operation_start(context, peer, on_loss, COLLECTIVE_CALL);
-		if (!share->awaited)
+		member->awaited = operation_start(context, peer, on_loss, COLLECTIVE_CALL);
+		if (!member->awaited)
 			return PAMI_ENOMEM;
-		operation_await(share->awaited, &share->awaited->remote, 1);
+		operation_await(member->awaited, &member->awaited->remote, 1);
 	}
-	if (send_invitation(share, peer, geometry, call)) {
-		if (share->awaited)
-			operation_put(context, share->awaited);
+	if (send_invitation(member, peer, geometry, call)) {
+		if (member->awaited)
+			operation_put(context, member->awaited);
 		return PAMI_ENOMEM;
 	}
-	share->settled = false;
+	member->resolved = false;
 	root->parts += 1 + (root->kind == PAMI_XFER_AMGATHER);
 	return PAMI_SUCCESS;
 }
 
 static struct am_root *create_root(struct context *context, pami_xfer_type_t kind,
-				   struct geometry *geometry, const struct blocks *data,
+				   struct geometry *geometry, const struct coll_buffer *data,
 				   const pami_xfer_t *xfer)
 {
 	uint32_t size = geometry->members.size;
-	struct am_root *root = calloc(1, sizeof(*root) + size * sizeof(root->shares[0]));
+	struct am_root *root = calloc(1, sizeof(*root) + size * sizeof(root->members[0]));
 
 	if (!root)
 		return NULL;
@@ -335,21 +336,21 @@ static struct am_root *create_root(struct context *context, pami_xfer_type_t kin
 		root->next->previous = &root->next;
 	context->am_roots = root;
 	root->context = context;
-	root->geometry = geometry_hold(geometry);
+	root->geometry = geometry_get(geometry);
 	root->kind = kind;
 	root->size = size;
 	root->lost_task = -1;
 	root->data = *data;
-	datatype_hold(data->type);
+	datatype_get(data->type);
 	/* The other kinds end with their own handler's callback, and cb_done may be garbage. */
 	if (kind == PAMI_XFER_AMBROADCAST) {
 		root->done_fn = xfer->cb_done;
 		root->cookie = xfer->cookie;
 	} else if (kind == PAMI_XFER_AMREDUCE) {
-		root->sink.cookie = xfer->cmd.xfer_amreduce.data_cookie;
+		root->unpacker.cookie = xfer->cmd.xfer_amreduce.data_cookie;
 		root->parts = size; /* the turns */
 	} else if (kind == PAMI_XFER_AMSCATTER) {
-		root->parts = 1; /* the landing of our own block */
+		root->parts = 1; /* the receive of our own block */
 	}
 	return root;
 }
@@ -358,12 +359,12 @@ static struct am_root *create_root(struct context *context, pami_xfer_type_t kin
 static pami_result_t invite_self(struct am_root *root, uint32_t rank,
 				 const struct geometry *geometry, const struct am_call *call)
 {
-	struct operation *op;
+	struct pami_op *op;
 
 	if (root->kind != PAMI_XFER_AMBROADCAST)
 		return invite(root, rank, geometry, call);
-	root->shares[rank].root = root;
-	op = operation_get(root->context, part_done, NULL, &root->shares[rank]);
+	root->members[rank].root = root;
+	op = operation_get(root->context, part_done, NULL, &root->members[rank]);
 	if (!op)
 		return PAMI_ENOMEM;
 	operation_done(root->context, op);
@@ -374,11 +375,11 @@ static pami_result_t invite_self(struct am_root *root, uint32_t rank,
 pami_result_t am_collective_start(struct context *context, struct geometry *geometry,
 				  pami_xfer_type_t kind, const pami_xfer_t *xfer)
 {
-	const struct members *members = &geometry->members;
+	const struct member_list *members = &geometry->members;
 	uint32_t own = members_rank(members, members->one_context ? mu_node.job.task :
 								    context->unit.endpoint);
 	struct am_call call = call_of(kind, &xfer->cmd);
-	struct blocks data = { 0 };
+	struct coll_buffer data = { 0 };
 	struct am_root *root;
 
 	if (own == NO_RANK)
@@ -395,9 +396,10 @@ pami_result_t am_collective_start(struct context *context, struct geometry *geom
 			free_root(root);
 		return refuse(PAMI_ENOMEM, COLLECTIVE_CALL, "out of memory");
 	}
-	/* From here on, an error is for the callback. */
+	/* From here on, errors are reported through the callback. */
 	for (uint32_t rank = 0; rank < root->size; rank++)
 		if (rank != own)
-			note_share_result(&root->shares[rank], invite(root, rank, geometry, &call));
+			note_member_result(&root->members[rank],
+					   invite(root, rank, geometry, &call));
 	return PAMI_SUCCESS;
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Opening extensions, and looking up their symbols. */
 #include "lib/pami/ext/extension.h"
 
 #include <string.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* EXT_torus_network: see torus.h. */
 #include "lib/pami/ext/torus.h"
 
 #include <errno.h>
@@ -10,7 +11,7 @@
 /* As on Blue Gene/Q, for which programs have sized their arrays. */
 #define NODE_AXES 5
 
-static struct shape shape;
+static struct torus_shape shape;
 static size_t own_coordinates[MAX_AXES], wraps[MAX_AXES];
 
 /* Programs declare this type themselves. */
@@ -27,14 +28,15 @@ static size_t largest_prime_factor(size_t number)
 	return number;
 }
 
-struct shape torus_default_shape(size_t nr_nodes, size_t tasks_per_node)
+struct torus_shape torus_default_shape(size_t nr_nodes, size_t tasks_per_node)
 {
-	struct shape result = { .nr_axes = NODE_AXES + 1, .sizes[NODE_AXES] = tasks_per_node };
+	struct torus_shape result = { .nr_axes = NODE_AXES + 1,
+				      .sizes[NODE_AXES] = tasks_per_node };
 	size_t *sizes = result.sizes;
 
 	for (size_t axis = 0; axis < NODE_AXES; axis++)
 		sizes[axis] = 1;
-	/* Each factor, largest first, goes to the shortest axis, which then moves up to its place. */
+	/* Each factor, largest first, goes to the shortest axis, which is then sorted in. */
 	while (nr_nodes > 1) {
 		size_t factor = largest_prime_factor(nr_nodes), axis = NODE_AXES - 1;
 		size_t grown = sizes[axis] * factor;
@@ -81,14 +83,14 @@ static void describe(void)
 int torus_prepare(void)
 {
 	static pthread_once_t described = PTHREAD_ONCE_INIT;
-	size_t room = 1;
+	size_t capacity = 1;
 
 	pthread_once(&described, describe);
 	for (size_t axis = 0; axis < shape.nr_axes; axis++)
-		room *= shape.sizes[axis];
-	if (room != mu_node.job.nr_tasks)
+		capacity *= shape.sizes[axis];
+	if (capacity != mu_node.job.nr_tasks)
 		return fail(-EINVAL, "SOFTMU_TORUS has room for %zu task%s, but the job has %u",
-			    room, room == 1 ? "" : "s", mu_node.job.nr_tasks);
+			    capacity, capacity == 1 ? "" : "s", mu_node.job.nr_tasks);
 	return 0;
 }
 

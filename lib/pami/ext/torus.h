@@ -5,10 +5,10 @@
 
 #include "lib/job/settings.h"
 
-/* The nodes on five axes, longest first and near in length; then the tasks of a node. */
-struct shape torus_default_shape(size_t nr_nodes, size_t tasks_per_node);
+/* Puts the nodes on five axes, longest first and near in length, and a node's tasks on a sixth. */
+struct torus_shape torus_default_shape(size_t nr_nodes, size_t tasks_per_node);
 
-/* Comes before any use of the symbols. Returns -EINVAL if SOFTMU_TORUS does not fit the job. */
+/* Call before any use of the symbols. Returns -EINVAL if SOFTMU_TORUS does not fit the job. */
 int torus_prepare(void);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A geometry's life: its seats, its pages, and its place in the client. */
+/* A geometry's life: its own members, its shared pages, and its entry in the client's tree. */
 #include "lib/pami/core/geometry.h"
 
 #include <errno.h>
@@ -16,7 +16,7 @@ _Static_assert(sizeof(struct geometry) <= GEOMETRY_BYTES, "a geometry outgrew it
 
 pami_geometry_t PAMI_GEOMETRY_NULL;
 
-struct pool geometry_pool = { .lock = PTHREAD_MUTEX_INITIALIZER };
+struct handle_pool geometry_pool = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
 struct geometry *geometry_of(pami_geometry_t handle, const char *call)
 {
@@ -46,58 +46,59 @@ struct geometry *geometry_find(struct client *client, uint32_t id, uint64_t key)
 
 static size_t pages_bytes(const struct geometry *geometry)
 {
-	size_t member_bytes = sizeof(struct member_pages) + NR_POSTS * SHORT_BYTES;
+	size_t member_bytes = sizeof(struct member_pages) + NR_FLAGS * SHORT_BYTES;
 
 	return sizeof(struct geometry_pages) + geometry->members.size * member_bytes;
 }
 
-/* A segment holds a header, and two stages for each member and for the result. */
-#define MAX_STAGED_MEMBERS ((uint32_t)(mu_segment_offset(1) / STAGE_SIZE / 2) - 2)
+/* A segment holds a header, and two bounce buffers for each member and for the result. */
+#define MAX_BOUNCE_MEMBERS ((uint32_t)(mu_segment_offset(1) / BOUNCE_SIZE / 2) - 2)
 
-static size_t stages_bytes(const struct geometry *geometry)
+static size_t bounce_area_bytes(const struct geometry *geometry)
 {
 	return sizeof(struct mu_atomic_header) +
-	       2 * (geometry->members.size + (size_t)1) * STAGE_SIZE;
+	       2 * (geometry->members.size + (size_t)1) * BOUNCE_SIZE;
 }
 
-int geometry_map_stages(struct geometry *geometry)
+int geometry_map_bounce(struct geometry *geometry)
 {
-	size_t bytes = stages_bytes(geometry);
-	uint8_t *stages, *none = NULL;
+	size_t bytes = bounce_area_bytes(geometry);
+	uint8_t *bounce_area, *none = NULL;
 
-	if (geometry->members.size > MAX_STAGED_MEMBERS)
+	if (geometry->members.size > MAX_BOUNCE_MEMBERS)
 		return fail(-ENOMEM, "%u members are too many: a collective of this size takes %u",
-			    geometry->members.size, MAX_STAGED_MEMBERS);
-	stages = mu_room_open(&geometry->client->domain, geometry->room, 1, bytes, "stages");
-	if (!stages)
+			    geometry->members.size, MAX_BOUNCE_MEMBERS);
+	bounce_area = mu_area_open(&geometry->client->domain, geometry->area, 1, bytes, "stages");
+	if (!bounce_area)
 		return -ENOMEM;
-	/* Pairs with geometry_need_stages(), in another seat's thread. */
-	if (!try_cmpxchg(&geometry->stages, &none, stages))
-		munmap(stages, bytes);
+	/* Pairs with geometry_need_bounce(), in another member's thread. */
+	if (!try_cmpxchg(&geometry->bounce_area, &none, bounce_area))
+		munmap(bounce_area, bytes);
 	return 0;
 }
 
-static int add_seats(struct geometry *geometry)
+static int add_own_members(struct geometry *geometry)
 {
-	const struct members *members = &geometry->members;
+	const struct member_list *members = &geometry->members;
 	uint32_t ranks[MAX_CONTEXTS], count = 0;
 
 	for (uint32_t index = 0; index < (members->one_context ? 1 : MAX_CONTEXTS); index++) {
 		ranks[count] = members_rank(members, mu_endpoint(mu_node.job.task, index));
 		count += ranks[count] != NO_RANK;
 	}
-	geometry->seats = aligned_alloc(_Alignof(struct seat), count * sizeof(struct seat));
-	if (!geometry->seats)
+	geometry->own_members = aligned_alloc(_Alignof(struct member),
+					      count * sizeof(struct member));
+	if (!geometry->own_members)
 		return fail(-ENOMEM, "out of memory");
 	for (uint32_t i = 0; i < count; i++)
-		geometry->seats[i] = (struct seat){
+		geometry->own_members[i] = (struct member){
 			.rank = ranks[i],
 			.size = members->size,
-			.stage_steps = { -1, -1 },
-			.whole_steps = { -1, -1 },
+			.bounce_steps = { -1, -1 },
+			.full_steps = { -1, -1 },
 			.geometry = geometry,
 		};
-	geometry->nr_seats = count;
+	geometry->nr_own_members = count;
 	return 0;
 }
 
@@ -106,39 +107,39 @@ static uint32_t task_at(const void *members, uint32_t rank)
 	return members_task(members, rank);
 }
 
-static int enter_room(struct geometry *geometry)
+static int attach_shared_area(struct geometry *geometry)
 {
 	struct mu_domain *domain = &geometry->client->domain;
 	char name[MU_NAME_BYTES] = "world geometry";
-	struct mu_meeting meeting = {
+	struct mu_area_request entry = {
 		.key = geometry->key,
-		.places = geometry->members.size,
-		.taken = geometry->nr_seats,
+		.nr_members = geometry->members.size,
+		.nr_joining = geometry->nr_own_members,
 		.bytes = pages_bytes(geometry),
 		.name = name,
 		.task_at = task_at,
 		.cookie = &geometry->members,
 	};
-	int room = MU_COMMON_ROOM;
+	int area = MU_COMMON_AREA;
 	void *pages = NULL;
 
 	if (geometry->id) {
 		snprintf(name, sizeof(name), "geometry %u", geometry->id);
-		room = mu_meeting_join(domain, &meeting, &pages);
+		area = mu_area_join(domain, &entry, &pages);
 	} else {
-		pages = mu_room_open(domain, room, 0, meeting.bytes, name);
+		pages = mu_area_open(domain, area, 0, entry.bytes, name);
 	}
 	if (!pages)
-		return room < 0 ? room : -ENOMEM;
-	geometry->room = room;
+		return area < 0 ? area : -ENOMEM;
+	geometry->area = area;
 	geometry->pages = pages;
-	for (uint32_t i = 0; i < geometry->nr_seats; i++)
-		geometry->seats[i].pages = pages;
+	for (uint32_t i = 0; i < geometry->nr_own_members; i++)
+		geometry->own_members[i].pages = pages;
 	return 0;
 }
 
 /* Takes over @members. Returns NULL for lack of memory. */
-static struct geometry *create(struct client *client, uint32_t id, struct members *members,
+static struct geometry *create(struct client *client, uint32_t id, struct member_list *members,
 			       uint64_t key)
 {
 	struct geometry *geometry = pool_get(&geometry_pool, GEOMETRY_BYTES);
@@ -150,27 +151,27 @@ static struct geometry *create(struct client *client, uint32_t id, struct member
 	geometry->client = client;
 	geometry->id = id;
 	geometry->key = key;
-	geometry->holds = 1;
+	geometry->refcount = 1;
 	geometry->optimized = true;
 	geometry->members = *members;
-	if (!add_seats(geometry))
+	if (!add_own_members(geometry))
 		return geometry;
-	geometry_drop(geometry);
+	geometry_put(geometry);
 	return NULL;
 }
 
 static int add_nodes(struct geometry *geometry)
 {
-	struct members local;
+	struct member_list local;
 
-	geometry->nodes = nodes_survey(&geometry->members);
+	geometry->nodes = nodes_create(&geometry->members);
 	if (!geometry->nodes || members_on_node(&geometry->members, &local))
 		return -ENOMEM;
 	geometry->nodes->local = create(geometry->client, geometry->id, &local, geometry->key);
 	return geometry->nodes->local ? 0 : -ENOMEM;
 }
 
-static int enlist(struct geometry *geometry)
+static int register_geometry(struct geometry *geometry)
 {
 	struct client *client = geometry->client;
 	struct geometry **found = tsearch(geometry, &client->geometries, by_id);
@@ -180,7 +181,7 @@ static int enlist(struct geometry *geometry)
 		return fail(-ENOMEM, "out of memory");
 	if (*found != geometry)
 		return fail(-EINVAL, "this task is already in a geometry of id %u", geometry->id);
-	err = enter_room(geometry_on_node(geometry));
+	err = attach_shared_area(geometry_on_node(geometry));
 	if (err)
 		tdelete(geometry, &client->geometries, by_id);
 	else if (geometry->nodes)
@@ -188,7 +189,7 @@ static int enlist(struct geometry *geometry)
 	return err;
 }
 
-int geometry_open(struct client *client, uint32_t id, struct members *members, uint64_t key,
+int geometry_open(struct client *client, uint32_t id, struct member_list *members, uint64_t key,
 		  struct geometry **result)
 {
 	struct geometry *geometry = create(client, id, members, key);
@@ -199,11 +200,11 @@ int geometry_open(struct client *client, uint32_t id, struct members *members, u
 	err = members_span_nodes(&geometry->members) ? add_nodes(geometry) : 0;
 	if (!err) {
 		pthread_mutex_lock(&client->lock);
-		err = enlist(geometry);
+		err = register_geometry(geometry);
 		pthread_mutex_unlock(&client->lock);
 	}
 	if (err)
-		geometry_drop(geometry);
+		geometry_put(geometry);
 	else
 		*result = geometry;
 	return err;
@@ -219,38 +220,38 @@ void geometry_retire(struct geometry *geometry)
 	pthread_mutex_unlock(&client->lock);
 }
 
-struct geometry *geometry_hold(struct geometry *geometry)
+struct geometry *geometry_get(struct geometry *geometry)
 {
-	atomic_add(&geometry->holds, 1);
+	atomic_add(&geometry->refcount, 1);
 	return geometry;
 }
 
-/* The pages outlast each member that has gone, since others may have yet to read its last post. */
-static void leave_room(struct geometry *geometry)
+/* The pages outlast each member that has gone, since others may have yet to read its last step. */
+static void detach_shared_area(struct geometry *geometry)
 {
-	if (geometry->stages)
-		munmap(geometry->stages, stages_bytes(geometry));
+	if (geometry->bounce_area)
+		munmap(geometry->bounce_area, bounce_area_bytes(geometry));
 	if (geometry->id)
-		mu_meeting_leave(&geometry->client->domain, geometry->room, geometry->pages);
+		mu_area_leave(&geometry->client->domain, geometry->area, geometry->pages);
 	else
 		munmap(geometry->pages, pages_bytes(geometry));
 }
 
 static void free_geometry(struct geometry *geometry)
 {
-	for (uint32_t i = 0; i < geometry->nr_seats; i++)
-		seat_free(&geometry->seats[i]);
+	for (uint32_t i = 0; i < geometry->nr_own_members; i++)
+		member_free(&geometry->own_members[i]);
 	if (geometry->pages)
-		leave_room(geometry);
+		detach_shared_area(geometry);
 	members_free(&geometry->members);
-	free(geometry->seats);
+	free(geometry->own_members);
 	free(geometry->nodes);
 	pool_put(&geometry_pool, &geometry->pooled);
 }
 
-void geometry_drop(struct geometry *geometry)
+void geometry_put(struct geometry *geometry)
 {
-	if (!geometry || atomic_sub(&geometry->holds, 1) != 1)
+	if (!geometry || atomic_sub(&geometry->refcount, 1) != 1)
 		return;
 	if (geometry->nodes)
 		mu_subject_close(&geometry->client->domain, &geometry->nodes->subject);
@@ -259,12 +260,12 @@ void geometry_drop(struct geometry *geometry)
 	free_geometry(geometry);
 }
 
-static void drop_listed(void *geometry)
+static void put_listed(void *geometry)
 {
-	geometry_drop(geometry);
+	geometry_put(geometry);
 }
 
 void geometries_close(struct client *client)
 {
-	tdestroy(client->geometries, drop_listed);
+	tdestroy(client->geometries, put_listed);
 }

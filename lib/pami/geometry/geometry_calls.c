@@ -88,8 +88,8 @@ static uint32_t count_contexts(const struct client *client)
 	return count;
 }
 
-/* Disjoint groups may share an id, and so may one group and the next: the key has both. */
-static int list_members(const struct creation *creation, struct members *members, uint64_t *key)
+/* Disjoint groups may share an id, as may successive ones. So the key hashes the members too. */
+static int list_members(const struct creation *creation, struct member_list *members, uint64_t *key)
 {
 	bool all = creation->context_offset == PAMI_ALL_CONTEXTS;
 	uint32_t offset = all ? 0 : mu_endpoint(0, creation->context_offset);
@@ -104,12 +104,12 @@ static int list_members(const struct creation *creation, struct members *members
 		for (uint32_t entry = item.lo; entry <= item.hi; entry++)
 			*next++ = offset + entry;
 	}
-	*key = mu_hash(mu_hash(MU_HASH_START, &creation->id, sizeof(creation->id)), entries,
-		       count * sizeof(*entries));
+	*key = fnv1a_hash(fnv1a_hash(FNV1A_START, &creation->id, sizeof(creation->id)), entries,
+			  count * sizeof(*entries));
 	return members_init(members, entries, count, all ? count_contexts(creation->client) : 1);
 }
 
-static bool has_this_task(const struct members *members)
+static bool has_this_task(const struct member_list *members)
 {
 	for (uint32_t index = 0; index < MAX_CONTEXTS; index++)
 		if (members_rank(members, mu_endpoint(mu_node.job.task, index)) != NO_RANK)
@@ -120,7 +120,7 @@ static bool has_this_task(const struct members *members)
 /* Leaves *@geometry NULL if this task is no member. */
 static int join(const struct creation *creation, struct geometry **geometry)
 {
-	struct members members;
+	struct member_list members;
 	uint64_t key;
 	int err;
 
@@ -148,7 +148,7 @@ static pami_result_t create(const struct creation *creation)
 	const char *call = creation->call;
 	struct context *context = context_in(creation->client, creation->context, call);
 	struct geometry *geometry = NULL;
-	struct errand *errand;
+	struct geometry_op *op;
 	int err;
 
 	if (!context || (creation->parent && !geometry_in(context->client, creation->parent, call)))
@@ -161,19 +161,19 @@ static pami_result_t create(const struct creation *creation)
 	    creation->context_offset != PAMI_ALL_CONTEXTS)
 		return invalid(call, "context offset %zu is not below %d", creation->context_offset,
 			       MAX_CONTEXTS);
-	errand = errand_create(creation->done_fn, creation->cookie, call);
-	if (!errand)
+	op = geometry_op_create(creation->done_fn, creation->cookie, call);
+	if (!op)
 		return PAMI_ENOMEM;
 	err = creation->geometry ? join(creation, &geometry) : 0;
 	if (err) {
-		free(errand);
+		free(op);
 		return result_of(err, call);
 	}
 	if (geometry)
 		apply_attributes(geometry, creation->attributes, creation->nr_attributes);
 	if (creation->geometry)
 		*creation->geometry = geometry;
-	errand_start(context, errand, geometry, creation->parent);
+	geometry_op_start(context, op, geometry, creation->parent);
 	return PAMI_SUCCESS;
 }
 
@@ -219,7 +219,7 @@ pami_result_t PAMI_Geometry_destroy(pami_client_t client, pami_geometry_t *handl
 				    pami_context_t context, pami_event_function fn, void *cookie)
 {
 	struct geometry *geometry;
-	struct errand *errand;
+	struct geometry_op *op;
 
 	if (!context_in(client, context, __func__))
 		return PAMI_INVAL;
@@ -230,13 +230,14 @@ pami_result_t PAMI_Geometry_destroy(pami_client_t client, pami_geometry_t *handl
 		return PAMI_INVAL;
 	if (!geometry->id)
 		return invalid(__func__, "the world cannot be destroyed");
-	errand = errand_create(fn, cookie, __func__);
-	if (!errand)
+	op = geometry_op_create(fn, cookie, __func__);
+	if (!op)
 		return PAMI_ENOMEM;
 	geometry_retire(geometry);
-	errand->doomed = geometry;
-	((struct context *)context)->chores |= CHORE_REPLAY; /* to refuse invitations that wait */
-	errand_start(context, errand, NULL, NULL);
+	op->to_destroy = geometry;
+	((struct context *)context)->deferred |=
+		DEFERRED_REPLAY; /* to refuse waiting invitations */
+	geometry_op_start(context, op, NULL, NULL);
 	*handle = NULL;
 	return PAMI_SUCCESS;
 }
@@ -246,7 +247,7 @@ pami_result_t PAMI_Geometry_update(pami_geometry_t handle, pami_configuration_t 
 				   pami_event_function fn, void *cookie)
 {
 	struct geometry *geometry = geometry_of(handle, __func__);
-	struct errand *errand;
+	struct geometry_op *op;
 
 	if (!geometry || !context_in(geometry->client, context, __func__))
 		return PAMI_INVAL;
@@ -256,11 +257,11 @@ pami_result_t PAMI_Geometry_update(pami_geometry_t handle, pami_configuration_t 
 		if (configuration[i].name != PAMI_GEOMETRY_OPTIMIZE)
 			return invalid(__func__, "attribute %d cannot be changed",
 				       configuration[i].name);
-	errand = errand_create(fn, cookie, __func__);
-	if (!errand)
+	op = geometry_op_create(fn, cookie, __func__);
+	if (!op)
 		return PAMI_ENOMEM;
 	apply_attributes(geometry, configuration, num_configs);
-	errand_start(context, errand, geometry, NULL);
+	geometry_op_start(context, op, geometry, NULL);
 	return PAMI_SUCCESS;
 }
 
@@ -281,7 +282,7 @@ static bool geometry_attribute(const void *object, int name, pami_attribute_valu
 	const struct geometry *geometry = object;
 
 	return name == PAMI_GEOMETRY_OPTIMIZE &&
-	       answer(&value->intval, READ_ONCE(geometry->optimized));
+	       set_value(&value->intval, READ_ONCE(geometry->optimized));
 }
 
 pami_result_t PAMI_Geometry_query(pami_geometry_t geometry, pami_configuration_t wanted[],

@@ -6,12 +6,12 @@
 #include "lib/pami/coll/sched/hierarchy.h"
 #include "lib/pami/core/client.h"
 
-static uint32_t node_of(const struct members *members, uint32_t rank)
+static uint32_t node_of(const struct member_list *members, uint32_t rank)
 {
 	return mu_node.job.node_of[members_task(members, rank)];
 }
 
-bool members_span_nodes(const struct members *members)
+bool members_span_nodes(const struct member_list *members)
 {
 	for (uint32_t rank = 0; mu_spans_nodes() && rank < members->size; rank += members->width)
 		if (node_of(members, rank) != mu_node.job.node)
@@ -19,7 +19,7 @@ bool members_span_nodes(const struct members *members)
 	return false;
 }
 
-struct nodes *nodes_survey(const struct members *members)
+struct nodes *nodes_create(const struct member_list *members)
 {
 	size_t most = min_size(members->size, mu_node.job.nr_nodes);
 	struct nodes *nodes = calloc(1, sizeof(*nodes) + most * sizeof(nodes->leaders[0]));
@@ -29,12 +29,12 @@ struct nodes *nodes_survey(const struct members *members)
 		free(nodes);
 		return fail(NULL, "out of memory");
 	}
-	nodes->together = true;
+	nodes->consecutive = true;
 	for (uint32_t rank = 0; rank < members->size; rank++) {
 		uint32_t node = node_of(members, rank);
 
 		if (seen[node]) {
-			nodes->together &= node == node_of(members, rank - 1);
+			nodes->consecutive &= node == node_of(members, rank - 1);
 			continue;
 		}
 		seen[node] = true;
@@ -46,9 +46,10 @@ struct nodes *nodes_survey(const struct members *members)
 	return nodes;
 }
 
-int members_on_node(const struct members *all, struct members *local)
+int members_on_node(const struct member_list *all, struct member_list *local)
 {
-	size_t most = min_size(all->size, (size_t)mu_node.job.nr_places * MU_MAX_UNITS), count = 0;
+	size_t most = min_size(all->size, (size_t)mu_node.job.nr_local_ranks * MU_MAX_UNITS),
+	       count = 0;
 	uint32_t *entries = malloc(most * sizeof(*entries));
 
 	if (!entries)
@@ -62,7 +63,7 @@ int members_on_node(const struct members *all, struct members *local)
 bool nodes_is_behind(const struct nodes *nodes, uint32_t count)
 {
 	for (uint32_t rank = 0; rank < nodes->local->members.size; rank++)
-		if (!has_called(READ_ONCE(nodes->local->pages->members[rank].wide_calls), count))
+		if (!has_called(READ_ONCE(nodes->local->pages->members[rank].hier_calls), count))
 			return true;
 	return false;
 }
@@ -72,28 +73,29 @@ static bool subject_is_behind(const struct mu_subject *subject, uint32_t count)
 	return nodes_is_behind(container_of(subject, struct nodes, subject), count);
 }
 
-void nodes_count_call(const struct seat *seat, const struct context *context)
+void nodes_count_call(const struct member *member, const struct context *context)
 {
-	struct member_pages *own = own_pages_of(seat);
+	struct member_pages *own = own_pages_of(member);
 	uint32_t offset = mu_endpoint_index(context->unit.endpoint);
 
-	if (own->wide_context % MAX_CONTEXTS != offset)
-		smp_store_release(&own->wide_context,
-				  own->wide_calls * MAX_CONTEXTS + offset); /* MOVE */
-	atomic_add(&own->wide_calls, 1); /* CALL */
-	mu_subject_note_start(context->unit.domain, &seat->geometry->nodes->subject);
+	/* MOVE pairs with the load of .hier_context in member_context_use(). */
+	if (own->hier_context % MAX_CONTEXTS != offset)
+		smp_store_release(&own->hier_context,
+				  own->hier_calls * MAX_CONTEXTS + offset); /* MOVE */
+	atomic_add(&own->hier_calls, 1); /* CALL, pairs with member_context_use() */
+	mu_subject_note_start(context->unit.domain, &member->geometry->nodes->subject);
 }
 
 /*
- * A member changes its context only when it has no collective in flight. One that has found the
- * members out of step may call nothing more, so nobody is left to wait for its next call.
+ * A member changes its context only when it has no collective in flight. A member that has found a
+ * mismatch may call nothing more, so nobody must be left to wait for its next call.
  */
-enum mu_whereabouts member_whereabouts(const struct member_pages *member, uint32_t count,
+enum mu_op_location member_context_use(const struct member_pages *pages, uint32_t count,
 				       uint32_t offset)
 {
-	uint32_t failure = smp_load_acquire(&member->failure); /* pairs with GIVE UP */
-	uint64_t calls = smp_load_acquire(&member->wide_calls) & ~WIDE_ENDED; /* pairs with CALL */
-	uint64_t context = smp_load_acquire(&member->wide_context); /* pairs with MOVE */
+	uint32_t failure = smp_load_acquire(&pages->failure); /* pairs with FAIL */
+	uint64_t calls = smp_load_acquire(&pages->hier_calls) & ~HIER_ENDED; /* pairs with CALL */
+	uint64_t context = smp_load_acquire(&pages->hier_context); /* pairs with MOVE */
 
 	if (!has_called(calls, count))
 		return failure == FAILURE_CONTEXTS ? MU_OTHER_UNIT :
@@ -104,12 +106,12 @@ enum mu_whereabouts member_whereabouts(const struct member_pages *member, uint32
 	return context % MAX_CONTEXTS == offset ? MU_SAME_UNIT : MU_OTHER_UNIT;
 }
 
-/* Members ask only if each task has one seat. */
-static enum mu_whereabouts locate(const struct mu_subject *subject, uint32_t count, uint32_t offset)
+/* Members send this query only if each task has one member. */
+static enum mu_op_location locate(const struct mu_subject *subject, uint32_t count, uint32_t offset)
 {
 	const struct geometry *local = container_of(subject, struct nodes, subject)->local;
 
-	return member_whereabouts(&local->pages->members[local->seats->rank], count, offset);
+	return member_context_use(&local->pages->members[local->own_members->rank], count, offset);
 }
 
 void nodes_open(struct geometry *geometry)
@@ -124,7 +126,7 @@ void nodes_open(struct geometry *geometry)
 	mu_subject_open(&nodes->local->client->domain, &nodes->subject);
 }
 
-/* The node's leader is @rank or comes before it; if members stand together, right before. */
+/* The node's leader is @rank or comes before it. With consecutive ranks it is the nearest one. */
 uint32_t nodes_find(const struct geometry *geometry, uint32_t rank)
 {
 	const struct nodes *nodes = geometry->nodes;

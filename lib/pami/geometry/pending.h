@@ -1,46 +1,47 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What a geometry's creation, update or destruction waits for. It is polled by the context that
- * was named in the call, and needs no other.
+ * Pending geometry operations: what a creation, update or destruction waits for. Each is polled by
+ * the context that was named in the call, and needs no other.
  *
  * Members *sync* by counting in their own lines; a task's n-th sync ends when all have counted to
- * n. A geometry's first is its own creation. Where it spans nodes, the leaders' tasks then signal each
- * other as in a barrier, and each tells its node.
+ * n. A geometry's first sync is its creation. If the geometry spans nodes, the leaders' tasks then
+ * signal each other as in a barrier, and each tells its node.
  *
- * A wide geometry's letters must not be taken for those of an earlier one with the same key. So the
- * signals of its creation spread a serial number of the first leader's, which makes its *instance*.
+ * A hierarchical geometry's messages must not be taken for those of an earlier geometry with the
+ * same key. So the signals of its creation spread a serial number from the first leader, which
+ * makes the geometry's *instance*.
  */
 #ifndef LIB_PAMI_GEOMETRY_PENDING_H
 #define LIB_PAMI_GEOMETRY_PENDING_H
 
 #include "lib/pami/core/geometry.h"
 
-struct errand {
-	struct link link;
+struct geometry_op {
+	struct slist_node node;
 	pami_event_function done_fn;
 	void *cookie;
 	const char *call;
-	struct sync {
-		struct geometry *geometry; /* held; may be NULL */
+	struct geometry_sync {
+		struct geometry *geometry; /* referenced; may be NULL */
 		uint32_t count, arrived;
-		uint32_t failure; /* as a seat's */
+		uint32_t failure; /* coded as in struct member */
 		uint32_t serial; /* of a creation, or 0 */
-		uint32_t signals_sent, signals_taken;
+		uint32_t signals_sent, signals_received;
 	} syncs[2];
-	struct geometry *doomed; /* dropped once created and idle; may be NULL */
+	struct geometry *to_destroy; /* put once it is created and idle; may be NULL */
 };
 
-/* NULL for lack of memory, with that worded. Until it is started, free() undoes this. */
-struct errand *errand_create(pami_event_function done_fn, void *cookie, const char *call);
+/* Returns NULL for lack of memory, with the error text set. Until the start, free() undoes this. */
+struct geometry_op *geometry_op_create(pami_event_function done_fn, void *cookie, const char *call);
 
 /* Syncs with up to two geometries; either may be NULL. */
-void errand_start(struct context *context, struct errand *errand, struct geometry *first,
-		  struct geometry *second);
+void geometry_op_start(struct context *context, struct geometry_op *op, struct geometry *first,
+		       struct geometry *second);
 
-/* Returns whether any errand ended. */
-bool errands_advance(struct context *context);
+/* Returns whether any operation ended. */
+bool geometry_ops_advance(struct context *context);
 
-void errands_silence(struct context *context);
-void errands_free(struct context *context);
+void geometry_ops_clear_callbacks(struct context *context);
+void geometry_ops_free(struct context *context);
 
 #endif

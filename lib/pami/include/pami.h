@@ -65,7 +65,7 @@ typedef uint32_t pami_endpoint_t;
 /* One way to run one kind of collective on one geometry. */
 typedef size_t pami_algorithm_t;
 
-/* Room for the library's record of a posted function. */
+/* Space for the library's record of a posted function. */
 typedef uintptr_t pami_work_t[PAMI_WORK_SIZE_STATIC / sizeof(uintptr_t)];
 
 /* Names a range of memory. It may be copied and sent to other tasks like any other bytes. */
@@ -250,7 +250,7 @@ typedef struct {
 	unsigned int multicontext : 2; /* [on] the program advances all its contexts */
 	unsigned int long_header : 2; /* [on] headers may exceed RECV_IMMEDIATE_MAX */
 	unsigned int recv_contiguous : 2; /* [off] pami_recv_t's type and offset go unread */
-	unsigned int recv_copy : 2; /* [off] so do its data_fn and data_cookie */
+	unsigned int recv_copy : 2; /* [off] its data_fn and data_cookie go unread */
 	unsigned int recv_immediate : 2; /* [by size] data always comes with the handler */
 	unsigned int consistency : 2; /* [off] handlers run in the order of the sends */
 	unsigned int buffer_registered : 2; /* [off] buffers are inside memory regions */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* SoftMU's extensions to PAMI. Errors are worded by PAMI_Error_text(), as for the standard calls. */
+/* SoftMU's extensions to PAMI. PAMI_Error_text() explains errors, as for the standard calls. */
 #ifndef SOFTMU_PAMIX_H
 #define SOFTMU_PAMIX_H
 
@@ -14,7 +14,7 @@ extern "C" {
 /* More names for PAMI_Client_query(). */
 #define PAMIX_CLIENT_BACKING ((pami_attribute_name_t)1100) /* chararray: "driver" or "embedded" */
 #define PAMIX_CLIENT_CROWDED ((pami_attribute_name_t)1101) /* nonzero: an idle advance yields */
-#define PAMIX_CLIENT_ENGINE_RINGS ((pami_attribute_name_t)1102) /* calls to get an engine going */
+#define PAMIX_CLIENT_ENGINE_RINGS ((pami_attribute_name_t)1102) /* calls to wake an engine */
 
 /* Bytes that this task has copied into frames for other nodes, and that it has moved by RDMA. */
 #define PAMIX_CLIENT_LINK_COPIED_BYTES ((pami_attribute_name_t)1103)
@@ -30,7 +30,7 @@ extern "C" {
  */
 pami_result_t PAMIX_Context_wait(pami_context_t context, double timeout);
 
-/* As PAMI_Context_advance(), but PAMI_EAGAIN means an idle one whatever the settings say. */
+/* As PAMI_Context_advance(), but an idle advance gives PAMI_EAGAIN whatever the settings say. */
 pami_result_t PAMIX_Context_poll(pami_context_t context, size_t maximum);
 
 /*
@@ -51,8 +51,8 @@ typedef void (*pamix_death_function)(pami_context_t context, void *cookie, pami_
 pami_result_t PAMIX_Context_on_death(pami_context_t context, pamix_death_function fn, void *cookie);
 
 /*
- * For a program that has waited long for @task: PAMI_ERROR if that has died, and PAMI_SHUTDOWN if
- * it has left in good order. Either comes only once the context has delivered all that the task
+ * For a program that has waited long for @task: PAMI_ERROR if the task has died, and PAMI_SHUTDOWN
+ * if it has left in good order. Either comes only once the context has delivered all that the task
  * sent, so advance between calls.
  */
 pami_result_t PAMIX_Task_check(pami_context_t context, pami_task_t task);
@@ -61,16 +61,16 @@ pami_result_t PAMIX_Task_check(pami_context_t context, pami_task_t task);
 pami_result_t PAMIX_Task_node(pami_client_t client, pami_task_t task, size_t *node);
 
 /*
- * A route is a context's way to one endpoint, found once. It lasts as long as the context.
+ * A route is a context's path to one endpoint, looked up once. It lasts as long as the context.
  *
  * PAMIX_Route_queue() is PAMI_Send_immediate() with a header of two words. It checks only that
  * @bytes is within the limit, and gives PAMI_INVAL otherwise, as do the other sends on a route.
- * PAMIX_Route_send() is faster, and never queues: PAMI_EAGAIN says that there is no room just now,
- * and PAMI_OTHER that earlier messages are queued. Neither has a text.
+ * PAMIX_Route_send() is faster, and never queues: PAMI_EAGAIN says that there is no space just now,
+ * and PAMI_OTHER that earlier messages are queued. Neither result sets an error text.
  */
 #define PAMIX_ROUTE_MAX_BYTES 16368
 typedef struct pamix_route {
-	const uint32_t *next; /* both are for PAMIX_Route_can_post(); the library's own follow */
+	const uint32_t *next; /* for PAMIX_Route_can_post(), as is .end; private fields follow */
 	uint32_t end;
 } * pamix_route_t;
 pami_result_t PAMIX_Route_find(pami_context_t context, pami_endpoint_t dest, pamix_route_t *route);
@@ -85,8 +85,9 @@ pami_result_t PAMIX_Route_send_typed(pamix_route_t route, unsigned int dispatch,
 				     pami_type_t type, size_t offset, size_t bytes);
 
 /*
- * The shortest way of all, in two halves, so that a caller can know before it commits itself.
- * PAMIX_Route_post() is only for straight after a yes for that size, and then always succeeds.
+ * The fastest send, in two halves, so that a caller can test before it commits itself. Call
+ * PAMIX_Route_post() only straight after PAMIX_Route_can_post() has returned nonzero for that size.
+ * It then always succeeds.
  */
 #define PAMIX_ROUTE_SHORT_BYTES 32
 static inline int PAMIX_Route_can_post(pamix_route_t route, size_t bytes)
@@ -108,7 +109,7 @@ pami_result_t PAMIX_Message_keep(pami_recv_t *recv, pamix_message_t *message);
 pami_result_t PAMIX_Message_receive(pami_context_t context, pamix_message_t message,
 				    const pami_recv_t *recv, size_t bytes);
 
-/* As PAMI_Send_typed(), but however short the data is, it stays here until the receiver wants it. */
+/* As PAMI_Send_typed(), but always by rendezvous: the data stays until the receiver asks for it. */
 pami_result_t PAMIX_Send_envelope(pami_context_t context, pami_send_typed_t *parameters);
 
 /*
@@ -121,8 +122,9 @@ pami_result_t PAMIX_Memory_alloc(pami_client_t client, size_t bytes, void **memo
 pami_result_t PAMIX_Memory_free(pami_client_t client, void *memory);
 
 /*
- * Where this task's loads and stores reach memory that @task has from PAMIX_Memory_alloc(), for as
- * long as it has it. NULL for any other memory, and for a task on another node.
+ * Returns the address at which this task can load and store memory that @task got from
+ * PAMIX_Memory_alloc(). It is valid until @task frees the memory. Returns NULL for any other
+ * memory, and for a task on another node.
  */
 void *PAMIX_Memory_map(pami_client_t client, pami_task_t task, const void *address, size_t bytes);
 
@@ -137,11 +139,11 @@ typedef struct {
 	pami_rma_t rma; /* .done_fn: it has been applied, and the source may be reused */
 	pami_rma_addr_t addr;
 	pami_rma_typed_t type;
-	pami_type_t element;	     /* both of these are predefined */
+	pami_type_t element;	     /* this and .function must be predefined */
 	pami_data_function function; /* with PAMI_DATA_NOOP there is no source */
 	void *result;		     /* or NULL: gets the old data, packed */
-	const void
-		*test; /* or NULL: the one element, of up to 8 bytes, changes only if it is this */
+	/* If not NULL, the one element, of up to 8 bytes, changes only if it equals this. */
+	const void *test;
 	uint64_t *lock;
 } pamix_accumulate_t;
 
@@ -155,7 +157,7 @@ pami_result_t PAMIX_Accumulate(pami_context_t context, const pamix_accumulate_t 
 pami_result_t PAMIX_L2_alloc(pami_client_t client, const char *key, size_t count, uint64_t **words);
 pami_result_t PAMIX_L2_free(pami_client_t client, uint64_t *words);
 
-/* The first algorithm for @kind whose name begins with @name, such as "I0:Staged"; or PAMI_INVAL. */
+/* The first algorithm for @kind whose name starts with @name, like "I0:Staged"; or PAMI_INVAL. */
 pami_result_t PAMIX_Geometry_algorithm(pami_geometry_t geometry, pami_xfer_type_t kind,
 				       const char *name, pami_algorithm_t *algorithm);
 

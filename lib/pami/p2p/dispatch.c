@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Registering handlers, and bringing each message to its own. */
+/* Registering handlers, and bringing each message to its handler. */
 #include <stdlib.h>
 
 #include "lib/pami/p2p/receipt.h"
@@ -51,7 +51,7 @@ pami_result_t PAMI_Dispatch_set(pami_context_t handle, size_t id,
 		.cookie = cookie,
 		.hints = hints,
 	};
-	context->chores |= CHORE_REPLAY;
+	context->deferred |= DEFERRED_REPLAY;
 	return PAMI_SUCCESS;
 }
 
@@ -67,45 +67,46 @@ const struct dispatch *dispatch_of(pami_context_t handle, size_t id, const char 
 }
 
 /*
- * A message waits for its handler, and behind its sender's earlier ones for the same id. Only
- * where consistency is asked for does it wait behind all of them: the program may be waiting for
+ * A message waits for its handler, and behind its sender's earlier messages for the same id. It
+ * waits behind those for other ids only if consistency is asked for: the program may be waiting for
  * this message before it registers the other id.
  */
 static bool must_wait(const struct context *context, const struct message *message)
 {
 	const struct dispatch *dispatch = &context->dispatch[message->dispatch];
-	const uint64_t *held = message->from->held_ids;
+	const uint64_t *saved = message->from->unexpected_ids;
 	uint64_t any = 0;
 
-	if (!dispatch->handler || held[message->dispatch / 64] >> message->dispatch % 64 & 1)
+	if (!dispatch->handler || saved[message->dispatch / 64] >> message->dispatch % 64 & 1)
 		return true;
-	for (size_t i = 0; i < ARRAY_SIZE(message->from->held_ids); i++)
-		any |= held[i];
+	for (size_t i = 0; i < ARRAY_SIZE(message->from->unexpected_ids); i++)
+		any |= saved[i];
 	return any && dispatch->hints.consistency == PAMI_HINT_ENABLE;
 }
 
-static void keep_waiting(struct context *context, struct held_message *held)
+static void add_unexpected(struct context *context, struct saved_message *saved)
 {
-	uint32_t id = held->message.dispatch;
+	uint32_t id = saved->message.dispatch;
 
-	held->message.from->held_ids[id / 64] |= UINT64_C(1) << id % 64;
-	queue_add(&context->held, &held->link);
+	saved->message.from->unexpected_ids[id / 64] |= UINT64_C(1) << id % 64;
+	queue_add(&context->unexpected, &saved->node);
 }
 
-struct held_message *message_hold(const struct message *message)
+struct saved_message *message_save(const struct message *message)
 {
 	size_t data_offset = (message->header_bytes + 15) & ~(size_t)15;
-	size_t data_bytes = message->data ? message->envelope.bytes : 0;
-	struct held_message *held = malloc(sizeof(*held) + data_offset + data_bytes);
+	size_t data_bytes = message->data ? message->rts.bytes : 0;
+	struct saved_message *saved = malloc(sizeof(*saved) + data_offset + data_bytes);
 
-	if (!held)
+	if (!saved)
 		return NULL;
-	held->message = *message;
-	held->message.source_shape = NULL;
-	held->message.header = memcpy(held->payload, message->header, message->header_bytes);
+	saved->message = *message;
+	saved->message.source_shape = NULL;
+	saved->message.header = memcpy(saved->payload, message->header, message->header_bytes);
 	if (message->data)
-		held->message.data = memcpy(held->payload + data_offset, message->data, data_bytes);
-	return held;
+		saved->message.data = memcpy(saved->payload + data_offset, message->data,
+					     data_bytes);
+	return saved;
 }
 
 static void deliver(struct context *context, const struct message *message)
@@ -113,41 +114,41 @@ static void deliver(struct context *context, const struct message *message)
 	const struct dispatch *dispatch = &context->dispatch[message->dispatch];
 
 	if (!message->data || !dispatch->immediate) {
-		receive_deferred(context, message);
+		receive_via_handler(context, message);
 		return;
 	}
 	dispatch->immediate(context, dispatch->cookie, message->header, message->header_bytes,
-			    message->data, message->envelope.bytes, message->from->peer->endpoint,
-			    NULL);
+			    message->data, message->rts.bytes, message->from->peer->endpoint, NULL);
 	message_acknowledge(message);
 }
 
 bool dispatch_replay(struct context *context)
 {
-	struct queue waiting = queue_take(&context->held);
+	struct queue waiting = queue_take(&context->unexpected);
 	bool delivered = false;
 
-	for (struct link *link = waiting.first; link; link = link->next) {
-		struct remote *from = container_of(link, struct held_message, link)->message.from;
+	for (struct slist_node *node = waiting.first; node; node = node->next) {
+		struct peer_state *from =
+			container_of(node, struct saved_message, node)->message.from;
 
-		memset(from->held_ids, 0, sizeof(from->held_ids));
+		memset(from->unexpected_ids, 0, sizeof(from->unexpected_ids));
 	}
 	while (waiting.first) {
-		struct held_message *held = container_of(queue_pop(&waiting), struct held_message,
-							 link);
+		struct saved_message *saved = container_of(queue_pop(&waiting),
+							   struct saved_message, node);
 
-		if (must_wait(context, &held->message)) {
-			keep_waiting(context, held);
+		if (must_wait(context, &saved->message)) {
+			add_unexpected(context, saved);
 			continue;
 		}
-		deliver(context, &held->message);
-		free(held);
+		deliver(context, &saved->message);
+		free(saved);
 		delivered = true;
 	}
 	return delivered;
 }
 
-static bool take_header_part(struct remote *from, const struct mu_packet *packet)
+static bool receive_header_part(struct peer_state *from, const struct mu_packet *packet)
 {
 	const struct header_part *part = packet->header;
 
@@ -161,7 +162,7 @@ static bool take_header_part(struct remote *from, const struct mu_packet *packet
 	return true;
 }
 
-static struct message message_in(const struct mu_packet *packet, struct remote *from)
+static struct message message_in(const struct mu_packet *packet, struct peer_state *from)
 {
 	struct message message = {
 		.from = from,
@@ -169,37 +170,35 @@ static struct message message_in(const struct mu_packet *packet, struct remote *
 		.header = packet->header,
 		.header_bytes = packet->label.header_bytes,
 		.data = packet->data,
-		.envelope.bytes = packet->label.data_bytes,
+		.rts.bytes = packet->label.data_bytes,
 	};
 
 	if (packet->label.kind == PACKET_ACKED) {
-		message.envelope.ack_counter = *(const uint64_t *)packet->header;
+		message.rts.ack_counter = *(const uint64_t *)packet->header;
 		message.header = (const uint64_t *)packet->header + 1;
 		message.header_bytes -= sizeof(uint64_t);
-	} else if (packet->label.kind == PACKET_ENVELOPE) {
-		if (packet->label.header_bytes == FLAT_ENVELOPE_BYTES)
-			memcpy(&message.envelope, packet->header, FLAT_ENVELOPE_BYTES);
+	} else if (packet->label.kind == PACKET_RTS) {
+		if (packet->label.header_bytes == CONTIG_RTS_BYTES)
+			memcpy(&message.rts, packet->header, CONTIG_RTS_BYTES);
 		else
-			memcpy(&message.envelope, packet->header, sizeof(message.envelope));
-		if (packet->label.header_bytes > sizeof(message.envelope))
+			memcpy(&message.rts, packet->header, sizeof(message.rts));
+		if (packet->label.header_bytes > sizeof(message.rts))
 			message.source_shape =
-				(const void *)((const struct envelope *)packet->header + 1);
-		message.header = message.envelope.long_header_bytes ? from->long_header :
-								      packet->data;
-		message.header_bytes = message.envelope.long_header_bytes +
-				       packet->label.data_bytes;
+				(const void *)((const struct am_rts *)packet->header + 1);
+		message.header = message.rts.long_header_bytes ? from->long_header : packet->data;
+		message.header_bytes = message.rts.long_header_bytes + packet->label.data_bytes;
 		message.data = NULL;
 	}
 	return message;
 }
 
 /* Returns false for lack of memory. */
-static bool take_message(struct context *context, const struct message *message)
+static bool route_message(struct context *context, const struct message *message)
 {
-	struct held_message *held;
+	struct saved_message *saved;
 
-	if (message->dispatch == DISPATCH_MAIL)
-		return mail_receive(context, message);
+	if (message->dispatch == DISPATCH_COLL_MSG)
+		return coll_msg_receive(context, message);
 	if (message->dispatch == DISPATCH_INVITATION)
 		return am_member_receive(context, message);
 	if (message->dispatch == DISPATCH_CONTRIBUTION)
@@ -208,10 +207,10 @@ static bool take_message(struct context *context, const struct message *message)
 		deliver(context, message);
 		return true;
 	}
-	held = message_hold(message);
-	if (held)
-		keep_waiting(context, held);
-	return held;
+	saved = message_save(message);
+	if (saved)
+		add_unexpected(context, saved);
+	return saved;
 }
 
 /* A member may answer an invitation with a contribution. */
@@ -221,28 +220,28 @@ static bool needs_receipt(const struct mu_packet *packet)
 	       packet->label.dispatch == DISPATCH_INVITATION;
 }
 
-static bool take_packet(struct context *context, const struct mu_packet *packet, uint32_t origin)
+static bool receive_packet(struct context *context, const struct mu_packet *packet, uint32_t origin)
 {
 	struct mu_peer *peer = mu_peer_get(&context->unit, origin);
-	struct remote *from = peer ? remote_of(peer) : NULL;
+	struct peer_state *from = peer ? peer_state_of(peer) : NULL;
 	struct message message;
 
 	if (!from)
 		return false;
 	if (packet->label.kind == PACKET_HEADER_PART)
-		return take_header_part(from, packet);
+		return receive_header_part(from, packet);
 	message = message_in(packet, from);
 	if (needs_receipt(packet)) {
 		message.receipt = receipt_get(context, &message);
 		if (!message.receipt)
 			return false;
 	}
-	if (!take_message(context, &message)) {
+	if (!route_message(context, &message)) {
 		if (message.receipt)
 			receipt_put(message.receipt);
 		return false;
 	}
-	if (message.envelope.long_header_bytes) {
+	if (message.rts.long_header_bytes) {
 		free(from->long_header);
 		from->long_header = NULL;
 	}
@@ -251,7 +250,7 @@ static bool take_packet(struct context *context, const struct mu_packet *packet,
 
 bool dispatch_packet(struct context *context, const struct mu_packet *packet, uint32_t origin)
 {
-	if (likely(take_packet(context, packet, origin)))
+	if (likely(receive_packet(context, packet, origin)))
 		return true;
 	context_lacks_memory(context);
 	return false;

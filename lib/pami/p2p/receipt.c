@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: MIT
+/* Receipts, which reserve the memory that a receive needs after its handler: see receipt.h. */
 #include "lib/pami/p2p/receipt.h"
 
 #include <stdlib.h>
 
 #include "lib/mu/xfer/inject.h"
 
-static struct receipt *receipt_of(struct link *link)
+static struct receipt *receipt_of(struct slist_node *node)
 {
-	return container_of(link, struct receipt, link);
+	return container_of(node, struct receipt, node);
 }
 
-static noinline bool add_spare(struct context *context)
+static noinline bool grow_free_list(struct context *context)
 {
 	struct receipt *fresh = calloc(1, sizeof(*fresh));
 
@@ -18,26 +19,25 @@ static noinline bool add_spare(struct context *context)
 		return false;
 	fresh->older = context->newest_receipt;
 	context->newest_receipt = fresh;
-	context->spare_receipts = &fresh->link;
+	context->free_receipts = &fresh->node;
 	return true;
 }
 
 struct receipt *receipt_get(struct context *context, const struct message *message)
 {
-	const uint64_t counters[NR_ACKS] = { message->envelope.sent_counter,
-					     message->envelope.ack_counter };
+	const uint64_t counters[NR_ACKS] = { message->rts.sent_counter, message->rts.ack_counter };
 	struct receipt *receipt;
 
-	if (unlikely(!context->spare_receipts) && !add_spare(context))
+	if (unlikely(!context->free_receipts) && !grow_free_list(context))
 		return NULL;
-	receipt = receipt_of(context->spare_receipts);
+	receipt = receipt_of(context->free_receipts);
 	for (int ack = 0; ack < NR_ACKS; ack++) {
-		if (counters[ack] && unlikely(!receipt->spares[ack]) &&
-		    mu_spare_reserve(&receipt->spares[ack], 0))
+		if (counters[ack] && unlikely(!receipt->reserved[ack]) &&
+		    mu_request_prealloc(&receipt->reserved[ack], 0))
 			return NULL;
 		receipt->acks[ack] = (struct mu_service_count){ counters[ack], 1 };
 	}
-	context->spare_receipts = receipt->link.next;
+	context->free_receipts = receipt->node.next;
 	receipt->peer = message->from->peer;
 	return receipt;
 }
@@ -46,8 +46,8 @@ void receipt_put(struct receipt *receipt)
 {
 	struct context *context = context_of_unit(receipt->peer->unit);
 
-	receipt->link.next = context->spare_receipts;
-	context->spare_receipts = &receipt->link;
+	receipt->node.next = context->free_receipts;
+	context->free_receipts = &receipt->node;
 }
 
 void receipt_acknowledge(struct receipt *receipt)
@@ -58,29 +58,29 @@ void receipt_acknowledge(struct receipt *receipt)
 
 		if (count->counter)
 			mu_inject_reserved(&receipt->peer->flows[MU_FLOW_REQUESTS], &packet,
-					   &receipt->spares[ack]);
+					   &receipt->reserved[ack]);
 	}
 	receipt_put(receipt);
 }
 
-struct receipt *receipt_save(const struct message *message, const struct landing *landing)
+struct receipt *receipt_save(const struct message *message, const struct recv_desc *recv_desc)
 {
 	struct receipt *receipt = message->receipt;
 
 	receipt->message = (struct message){
 		.from = message->from,
-		.envelope = message->envelope,
+		.rts = message->rts,
 		.receipt = receipt,
 	};
-	receipt->landing = *landing;
+	receipt->recv_desc = *recv_desc;
 	return receipt;
 }
 
 void receipt_postpone(struct context *context, struct receipt *receipt, receipt_function retry)
 {
 	receipt->retry = retry;
-	receipt->held_type = datatype_hold(receipt->landing.sink.type);
-	queue_add(&context->postponed, &receipt->link);
+	receipt->type_ref = datatype_get(receipt->recv_desc.unpacker.type);
+	queue_add(&context->postponed, &receipt->node);
 	context_lacks_memory(context);
 }
 
@@ -91,34 +91,34 @@ bool receipts_retry(struct context *context)
 
 	while (due.first) {
 		struct receipt *receipt = receipt_of(queue_pop(&due));
-		const struct datatype *type = receipt->held_type;
+		const struct pami_type *type = receipt->type_ref;
 
 		receipt->retry(context, receipt);
-		datatype_drop(type);
-		moved |= !context->postponed.first || context->postponed.last != &receipt->link;
+		datatype_put(type);
+		moved |= !context->postponed.first || context->postponed.last != &receipt->node;
 	}
 	return moved;
 }
 
 /* Without a type the data is dropped, so neither the program's buffer nor its function is used. */
-void receipts_silence(struct context *context)
+void receipts_clear_callbacks(struct context *context)
 {
-	for (struct link *link = context->postponed.first; link; link = link->next) {
-		receipt_of(link)->landing.done_fn = NULL;
-		receipt_of(link)->landing.sink.type = NULL;
+	for (struct slist_node *node = context->postponed.first; node; node = node->next) {
+		receipt_of(node)->recv_desc.done_fn = NULL;
+		receipt_of(node)->recv_desc.unpacker.type = NULL;
 	}
 }
 
 void receipts_free(struct context *context)
 {
 	while (context->postponed.first)
-		datatype_drop(receipt_of(queue_pop(&context->postponed))->held_type);
+		datatype_put(receipt_of(queue_pop(&context->postponed))->type_ref);
 	while (context->newest_receipt) {
 		struct receipt *receipt = context->newest_receipt;
 
 		context->newest_receipt = receipt->older;
 		for (int ack = 0; ack < NR_ACKS; ack++)
-			free(receipt->spares[ack]);
+			free(receipt->reserved[ack]);
 		free(receipt);
 	}
 }

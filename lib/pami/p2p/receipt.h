@@ -10,49 +10,49 @@
 
 #include "lib/pami/p2p/message.h"
 
-enum { ACK_SENT, ACK_LANDED, NR_ACKS };
+enum { ACK_SENT, ACK_RECEIVED, NR_ACKS };
 
 struct receipt;
 typedef void (*receipt_function)(struct context *context, struct receipt *receipt);
 
 struct receipt {
-	struct link link; /* in the context's .spare_receipts or .postponed */
+	struct slist_node node; /* in the context's .free_receipts or .postponed */
 	struct receipt *older; /* the context has them all in a list, to free them */
 	struct mu_peer *peer;
 	struct mu_service_count acks[NR_ACKS]; /* what the sender's counters still expect of us */
-	struct mu_request *spares[NR_ACKS];
+	struct mu_request *reserved[NR_ACKS];
 
 	/* From receipt_save() on. The message has no header, data or source shape. */
 	struct message message;
-	struct landing landing;
-	size_t fetched; /* of a receive in stages */
-	void *stage;
+	struct recv_desc recv_desc;
+	size_t fetched; /* so far, by a receive through a bounce buffer */
+	void *bounce;
 	struct {
-		uint64_t share, bytes;
+		uint64_t member, bytes;
 	} contribution;
 
-	/* While it is postponed. */
+	/* These are used while the receipt is postponed. */
 	receipt_function retry;
-	const struct datatype *held_type;
+	const struct pami_type *type_ref;
 };
 
-/* For @message, which has no receipt yet. NULL for lack of memory. */
+/* Returns a receipt for @message, which has none yet; or NULL for lack of memory. */
 struct receipt *receipt_get(struct context *context, const struct message *message);
 
-/* Each of these ends a receipt. The first is for acknowledgements that go some other way. */
+/* Both end a receipt. receipt_put() is for when the acknowledgements go some other way. */
 void receipt_put(struct receipt *receipt);
 void receipt_acknowledge(struct receipt *receipt);
 
-/* Copies what outlasts the packet into the message's receipt, and returns that. */
-struct receipt *receipt_save(const struct message *message, const struct landing *landing);
+/* Copies what must outlast the packet into the message's receipt, and returns the receipt. */
+struct receipt *receipt_save(const struct message *message, const struct recv_desc *recv_desc);
 
 /* Has the next advance call @retry for a saved receipt. */
 void receipt_postpone(struct context *context, struct receipt *receipt, receipt_function retry);
 
-/* Returns whether any has got further. */
+/* Retries the postponed receipts. Returns whether any made progress. */
 bool receipts_retry(struct context *context);
 
-void receipts_silence(struct context *context);
+void receipts_clear_callbacks(struct context *context);
 void receipts_free(struct context *context);
 
 #endif

@@ -5,7 +5,7 @@
 #include "lib/pami/p2p/receipt.h"
 #include "lib/pami/xfer/transfer.h"
 
-#define STAGE_BYTES (256 << 10)
+#define FETCH_CHUNK_BYTES (256 << 10)
 
 static const char receive_call[] = "a receive";
 
@@ -15,196 +15,198 @@ void message_acknowledge(const struct message *message)
 		receipt_acknowledge(message->receipt);
 }
 
-static void conclude(struct context *context, const struct message *message,
-		     const struct landing *landing, pami_result_t result)
+static void complete_receive(struct context *context, const struct message *message,
+			     const struct recv_desc *recv_desc, pami_result_t result)
 {
 	message_acknowledge(message);
-	if (landing->done_fn)
-		landing->done_fn(context, landing->cookie, result);
+	if (recv_desc->done_fn)
+		recv_desc->done_fn(context, recv_desc->cookie, result);
 }
 
-static struct mu_view source_of(const struct message *message)
+static struct mu_iter source_of(const struct message *message)
 {
-	return (struct mu_view){
-		.base = message->envelope.source,
-		.offset = message->envelope.source_offset,
+	return (struct mu_iter){
+		.base = message->rts.source,
+		.offset = message->rts.source_offset,
 		.shape = message->source_shape,
-		.foreign = message->source_shape ? 0 : message->envelope.source_shape,
+		.foreign = message->source_shape ? 0 : message->rts.source_shape,
 	};
 }
 
-static size_t stage_bytes(const struct receipt *receipt)
+static size_t chunk_bytes(const struct receipt *receipt)
 {
-	size_t granule = receipt->landing.sink.granule;
+	size_t granule = receipt->recv_desc.unpacker.granule;
 
-	return min_size(receipt->message.envelope.bytes - receipt->fetched,
-			STAGE_BYTES / granule * granule);
+	return min_size(receipt->message.rts.bytes - receipt->fetched,
+			FETCH_CHUNK_BYTES / granule * granule);
 }
 
-static void fetch_stage(struct context *context, struct receipt *receipt);
+static void fetch_chunk(struct context *context, struct receipt *receipt);
 
-/* The operation owns the stage, and frees it after this call. */
-static void stage_arrived(pami_context_t context, void *cookie, pami_result_t result)
+/* The operation owns the bounce buffer, and frees it after this call. */
+static void chunk_arrived(pami_context_t context, void *cookie, pami_result_t result)
 {
 	struct receipt *receipt = cookie;
 
 	if (result == PAMI_SUCCESS) {
-		sink_pour(&receipt->landing.sink, receipt->fetched, mu_view_of(receipt->stage),
-			  stage_bytes(receipt));
-		receipt->fetched += stage_bytes(receipt);
+		unpack_bytes(&receipt->recv_desc.unpacker, receipt->fetched,
+			     mu_iter_of(receipt->bounce), chunk_bytes(receipt));
+		receipt->fetched += chunk_bytes(receipt);
 	}
-	if (result == PAMI_SUCCESS && stage_bytes(receipt))
-		fetch_stage(context, receipt);
+	if (result == PAMI_SUCCESS && chunk_bytes(receipt))
+		fetch_chunk(context, receipt);
 	else
-		conclude(context, &receipt->message, &receipt->landing, result);
+		complete_receive(context, &receipt->message, &receipt->recv_desc, result);
 }
 
-/* A data function runs in an advance, never in the engine, so its input is fetched in stages. */
-static void fetch_stage(struct context *context, struct receipt *receipt)
+/* The engine never runs a data function, so the input is fetched through a bounce buffer. */
+static void fetch_chunk(struct context *context, struct receipt *receipt)
 {
-	size_t bytes = stage_bytes(receipt);
-	void *stage = aligned_alloc(MU_LINE_BYTES,
-				    (bytes + MU_LINE_BYTES - 1) & -(size_t)MU_LINE_BYTES);
-	struct transfer transfer = {
+	size_t bytes = chunk_bytes(receipt);
+	void *bounce = aligned_alloc(MU_LINE_BYTES,
+				     (bytes + MU_LINE_BYTES - 1) & -(size_t)MU_LINE_BYTES);
+	struct rma_transfer transfer = {
 		.peer = receipt->peer,
-		.local = mu_view_of(stage),
-		.remote = mu_view_after(source_of(&receipt->message), receipt->fetched),
+		.local = mu_iter_of(bounce),
+		.remote = mu_iter_after(source_of(&receipt->message), receipt->fetched),
 		.bytes = bytes,
-		.events = { .cookie = receipt, .remote_fn = stage_arrived },
-		.scratch = stage,
-		.types = { receipt->landing.sink.type },
+		.events = { .cookie = receipt, .remote_fn = chunk_arrived },
+		.scratch = bounce,
+		.types = { receipt->recv_desc.unpacker.type },
 		.call = receive_call,
 	};
 
-	receipt->stage = stage;
-	if (stage && !transfer_fetch(context, &transfer, 0, 0))
+	receipt->bounce = bounce;
+	if (bounce && !transfer_fetch(context, &transfer, 0, 0))
 		return;
-	free(stage);
-	receipt_postpone(context, receipt, fetch_stage);
+	free(bounce);
+	receipt_postpone(context, receipt, fetch_chunk);
 }
 
 static void fetch_again(struct context *context, struct receipt *receipt)
 {
-	receive_into(context, &receipt->message, &receipt->landing);
+	receive_into(context, &receipt->message, &receipt->recv_desc);
 }
 
 /* The sender's executor copies the data, and counts its own counters down. */
 static void ask_sender(struct context *context, const struct message *message,
-		       const struct landing *landing, const struct transfer *transfer)
+		       const struct recv_desc *recv_desc, const struct rma_transfer *transfer)
 {
 	struct receipt *receipt = message->receipt;
 
-	if (transfer_fetch(context, transfer, message->envelope.sent_counter,
-			   message->envelope.ack_counter)) {
-		receipt_postpone(context, receipt_save(message, landing), fetch_again);
+	if (transfer_fetch(context, transfer, message->rts.sent_counter,
+			   message->rts.ack_counter)) {
+		receipt_postpone(context, receipt_save(message, recv_desc), fetch_again);
 		return;
 	}
 	receipt_put(receipt);
 }
 
 static void fetch(struct context *context, const struct message *message,
-		  const struct landing *landing)
+		  const struct recv_desc *recv_desc)
 {
-	const struct envelope *envelope = &message->envelope;
-	const struct sink *sink = &landing->sink;
-	struct transfer transfer = {
+	const struct am_rts *rts = &message->rts;
+	const struct unpacker *unpacker = &recv_desc->unpacker;
+	struct rma_transfer transfer = {
 		.peer = message->from->peer,
-		.local = sink->to,
+		.local = unpacker->to,
 		.remote = source_of(message),
-		.bytes = envelope->bytes,
-		.events = { .cookie = landing->cookie, .remote_fn = landing->done_fn },
-		.types = { sink->type },
+		.bytes = rts->bytes,
+		.events = { .cookie = recv_desc->cookie, .remote_fn = recv_desc->done_fn },
+		.types = { unpacker->type },
 		.call = receive_call,
 	};
-	struct mu_view source;
+	struct mu_iter source;
 	/* The program's own function gets a copy: a region is not ordinary memory. */
-	bool mapped = !sink->calls_program &&
-		      transfer_reach_view(context, &transfer, MU_READ, &source);
+	bool mapped = !unpacker->calls_program &&
+		      transfer_reach_iter(context, &transfer, MU_READ, &source);
 
-	if (mapped && !sink->combine &&
+	if (mapped && !unpacker->combine &&
 	    transfer_share_copy(context, &transfer, &source, message->receipt->acks)) {
-		transfer_leave(context);
+		transfer_end_mapped(context);
 		message_acknowledge(message);
 		return;
 	}
 	if (mapped) {
-		sink_pour(sink, 0, source, envelope->bytes);
-		transfer_leave(context);
-		mu_count_copied(&context->unit, MU_ROLE_OWNER, MU_PATH_REGION, envelope->bytes);
-		conclude(context, message, landing, PAMI_SUCCESS);
-	} else if (sink->combine) {
-		receipt_save(message, landing)->fetched = 0;
-		fetch_stage(context, message->receipt);
+		unpack_bytes(unpacker, 0, source, rts->bytes);
+		transfer_end_mapped(context);
+		mu_count_copied(&context->unit, MU_ROLE_OWNER, MU_PATH_REGION, rts->bytes);
+		complete_receive(context, message, recv_desc, PAMI_SUCCESS);
+	} else if (unpacker->combine) {
+		receipt_save(message, recv_desc)->fetched = 0;
+		fetch_chunk(context, message->receipt);
 	} else if (transfer_by_doorbell(&transfer, MU_READ)) {
-		conclude(context, message, landing, PAMI_SUCCESS);
+		complete_receive(context, message, recv_desc, PAMI_SUCCESS);
 	} else {
-		ask_sender(context, message, landing, &transfer);
+		ask_sender(context, message, recv_desc, &transfer);
 	}
 }
 
 void receive_into(struct context *context, const struct message *message,
-		  const struct landing *landing)
+		  const struct recv_desc *recv_desc)
 {
-	size_t bytes = message->envelope.bytes;
+	size_t bytes = message->rts.bytes;
 
-	if (bytes && landing->sink.type && !message->data) {
-		fetch(context, message, landing);
+	if (bytes && recv_desc->unpacker.type && !message->data) {
+		fetch(context, message, recv_desc);
 		return;
 	}
-	sink_pour(&landing->sink, 0, mu_view_of(message->data), bytes);
-	conclude(context, message, landing, PAMI_SUCCESS);
+	unpack_bytes(&recv_desc->unpacker, 0, mu_iter_of(message->data), bytes);
+	complete_receive(context, message, recv_desc, PAMI_SUCCESS);
 }
 
-const struct datatype *receive_view(const pami_recv_t *recv, size_t bytes, struct mu_view *view,
-				    const char *call)
+const struct pami_type *receive_iter(const pami_recv_t *recv, size_t bytes, struct mu_iter *iter,
+				     const char *call)
 {
 	/* Handlers that assign the whole struct leave the type NULL, and mean bytes. */
-	const struct datatype *type = recv->type ? datatype_of(recv->type, call) : byte_type();
+	const struct pami_type *type = recv->type ? datatype_of(recv->type, call) : byte_type();
 
-	if (!type || !datatype_holds(type, recv->addr, bytes, "the handler's addr", call))
+	if (!type || !datatype_can_hold(type, recv->addr, bytes, "the handler's addr", call))
 		return NULL;
-	*view = datatype_view(type, address_of(recv->addr), recv->offset);
+	*iter = datatype_iter(type, address_of(recv->addr), recv->offset);
 	return type;
 }
 
 void receive_as_told(struct context *context, const struct message *message,
 		     const pami_recv_t *recv)
 {
-	struct landing landing = { .done_fn = recv->local_fn, .cookie = recv->cookie };
-	size_t bytes = message->envelope.bytes;
-	struct sink *sink = &landing.sink;
+	struct recv_desc recv_desc = { .done_fn = recv->local_fn, .cookie = recv->cookie };
+	size_t bytes = message->rts.bytes;
+	struct unpacker *unpacker = &recv_desc.unpacker;
 
 	if (bytes && recv->data_fn != PAMI_DATA_NOOP) {
-		sink->type = receive_view(recv, bytes, &sink->to, receive_call);
-		if (!sink->type || !sink_set_function(sink, recv->data_fn, recv->data_cookie,
-						      sink->type, bytes, receive_call)) {
-			conclude(context, message, &landing, PAMI_INVAL);
+		unpacker->type = receive_iter(recv, bytes, &unpacker->to, receive_call);
+		if (!unpacker->type ||
+		    !unpacker_set_function(unpacker, recv->data_fn, recv->data_cookie,
+					   unpacker->type, bytes, receive_call)) {
+			complete_receive(context, message, &recv_desc, PAMI_INVAL);
 			return;
 		}
 	}
-	receive_into(context, message, &landing);
+	receive_into(context, message, &recv_desc);
 }
 
-/* What lies around the pami_recv_t that a point-to-point handler is given. */
-struct question {
+/* A running call of a point-to-point handler, where PAMIX_Message_keep() finds the message. */
+struct handler_call {
 	pami_recv_t recv;
 	const struct message *message;
 	bool kept;
 };
 
-static _Thread_local struct question *open_question;
+static _Thread_local struct handler_call *current_invocation;
 
-void receive_deferred(struct context *context, const struct message *message)
+void receive_via_handler(struct context *context, const struct message *message)
 {
 	struct dispatch dispatch = context->dispatch[message->dispatch];
-	struct question question = { RECV_PRESET, message, false }, *outer = open_question;
-	pami_recv_t *recv = &question.recv;
+	struct handler_call invocation = { RECV_PRESET, message, false },
+			    *outer = current_invocation;
+	pami_recv_t *recv = &invocation.recv;
 
-	open_question = &question;
+	current_invocation = &invocation;
 	dispatch.handler(context, dispatch.cookie, message->header, message->header_bytes, NULL,
-			 message->envelope.bytes, message->from->peer->endpoint, recv);
-	open_question = outer;
-	if (question.kept)
+			 message->rts.bytes, message->from->peer->endpoint, recv);
+	current_invocation = outer;
+	if (invocation.kept)
 		return;
 	if (dispatch.hints.recv_contiguous == PAMI_HINT_ENABLE) {
 		recv->type = PAMI_TYPE_BYTE;
@@ -217,18 +219,18 @@ void receive_deferred(struct context *context, const struct message *message)
 
 pami_result_t PAMIX_Message_keep(pami_recv_t *recv, pamix_message_t *handle)
 {
-	struct question *question = open_question;
-	struct held_message *held;
+	struct handler_call *invocation = current_invocation;
+	struct saved_message *saved;
 
-	if (!question || recv != &question->recv || question->kept)
+	if (!invocation || recv != &invocation->recv || invocation->kept)
 		return invalid(__func__, "recv is not that of a running handler");
 	if (!handle)
 		return invalid(__func__, "message is NULL");
-	held = message_hold(question->message);
-	if (!held)
+	saved = message_save(invocation->message);
+	if (!saved)
 		return refuse(PAMI_ENOMEM, __func__, "out of memory");
-	question->kept = true;
-	*handle = (pamix_message_t)held;
+	invocation->kept = true;
+	*handle = (pamix_message_t)saved;
 	return PAMI_SUCCESS;
 }
 
@@ -236,16 +238,16 @@ pami_result_t PAMIX_Message_receive(pami_context_t handle, pamix_message_t kept,
 				    const pami_recv_t *recv, size_t bytes)
 {
 	struct context *context = context_of(handle, __func__);
-	struct held_message *held = (struct held_message *)kept;
+	struct saved_message *saved = (struct saved_message *)kept;
 
 	if (!context)
 		return PAMI_INVAL;
-	if (!held || held->message.from->peer->unit != &context->unit)
+	if (!saved || saved->message.from->peer->unit != &context->unit)
 		return invalid(__func__, "%p is not a message of this context", (void *)kept);
-	if (bytes > held->message.envelope.bytes)
+	if (bytes > saved->message.rts.bytes)
 		return invalid(__func__, "%zu bytes are more than the message has", bytes);
-	held->message.envelope.bytes = recv ? bytes : 0;
-	receive_as_told(context, &held->message, recv ?: &RECV_PRESET);
-	free(held);
+	saved->message.rts.bytes = recv ? bytes : 0;
+	receive_as_told(context, &saved->message, recv ?: &RECV_PRESET);
+	free(saved);
 	return PAMI_SUCCESS;
 }

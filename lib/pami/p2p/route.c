@@ -4,8 +4,8 @@
 #include "lib/pami/core/context.h"
 #include "lib/pami/type/datatype.h"
 
-_Static_assert(offsetof(struct mu_peer, runway.tail) == offsetof(struct pamix_route, next) &&
-		       offsetof(struct mu_peer, runway.end.slot) ==
+_Static_assert(offsetof(struct mu_peer, free_slots.tail) == offsetof(struct pamix_route, next) &&
+		       offsetof(struct mu_peer, free_slots.end.slot) ==
 			       offsetof(struct pamix_route, end) &&
 		       offsetof(union mu_position, slot) == 0,
 	       "a route is a peer's runway");
@@ -52,11 +52,11 @@ pami_result_t PAMIX_Route_queue(pamix_route_t route, unsigned int dispatch, uint
 
 	if (unlikely(bytes > PAMIX_ROUTE_MAX_BYTES))
 		return refuse_size(bytes, PAMIX_ROUTE_MAX_BYTES, __func__);
-	result = mu_inject_packet(flow, &packet, MU_DATA_GOES, NULL);
+	result = mu_inject_packet(flow, &packet, MU_DATA_TRANSIENT, NULL);
 	return result < 0 ? result_of(result, __func__) : PAMI_SUCCESS;
 }
 
-/* Its callers tell a full lane, which soon has room, from a queue that they would pass. */
+/* PAMI_EAGAIN: the FIFO is full, but soon has space. PAMI_OTHER: earlier messages are queued. */
 static pami_result_t write_now(pamix_route_t route, const struct mu_packet *packet)
 {
 	struct mu_flow *flow = &((struct mu_peer *)route)->flows[MU_FLOW_MESSAGES];
@@ -70,23 +70,23 @@ pami_result_t PAMIX_Route_send_typed(pamix_route_t route, unsigned int dispatch,
 				     uint64_t first_word, uint64_t second_word, const void *data,
 				     pami_type_t type, size_t offset, size_t bytes)
 {
-	const struct datatype *layout = datatype_of(type, __func__);
+	const struct pami_type *layout = datatype_of(type, __func__);
 	const uint64_t header[] = { first_word, second_word };
 	struct mu_packet packet = packet_of(dispatch, header, NULL, bytes);
-	struct mu_view view;
+	struct mu_iter iter;
 
 	if (unlikely(bytes > PAMIX_ROUTE_MAX_BYTES))
 		return refuse_size(bytes, PAMIX_ROUTE_MAX_BYTES, __func__);
-	if (!layout || !datatype_holds(layout, data, bytes, "data", __func__))
+	if (!layout || !datatype_can_hold(layout, data, bytes, "data", __func__))
 		return PAMI_INVAL;
-	view = datatype_view(layout, address_of(data), offset);
-	packet.gather = &view;
+	iter = datatype_iter(layout, address_of(data), offset);
+	packet.gather = &iter;
 	return write_now(route, &packet);
 }
 
-static noinline pami_result_t send_packet(pamix_route_t route, unsigned int dispatch,
-					  uint64_t first_word, uint64_t second_word,
-					  const void *data, size_t bytes)
+static noinline pami_result_t send_eager(pamix_route_t route, unsigned int dispatch,
+					 uint64_t first_word, uint64_t second_word,
+					 const void *data, size_t bytes)
 {
 	const uint64_t header[] = { first_word, second_word };
 	struct mu_packet packet = packet_of(dispatch, header, data, bytes);
@@ -99,7 +99,7 @@ static noinline pami_result_t send_packet(pamix_route_t route, unsigned int disp
 pami_result_t PAMIX_Route_post(pamix_route_t route, unsigned int dispatch, uint64_t first_word,
 			       uint64_t second_word, const void *data, size_t bytes)
 {
-	/* As a vector, it is one store. */
+	/* As a vector, the header takes one store. */
 	const uint64_t header __attribute__((vector_size(16))) = { first_word, second_word };
 	struct mu_peer *peer = (struct mu_peer *)route;
 
@@ -118,5 +118,5 @@ pami_result_t PAMIX_Route_send(pamix_route_t route, unsigned int dispatch, uint6
 {
 	if (likely(PAMIX_Route_can_post(route, bytes)))
 		return PAMIX_Route_post(route, dispatch, first_word, second_word, data, bytes);
-	return send_packet(route, dispatch, first_word, second_word, data, bytes);
+	return send_eager(route, dispatch, first_word, second_word, data, bytes);
 }

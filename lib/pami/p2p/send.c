@@ -6,7 +6,7 @@
 #include "lib/mu/xfer/inject.h"
 #include "lib/pami/p2p/message.h"
 
-_Static_assert(IMMEDIATE_MAX + sizeof(struct envelope) <= MU_PACKET_MAX_BYTES, "packet too small");
+_Static_assert(IMMEDIATE_MAX + sizeof(struct am_rts) <= MU_PACKET_MAX_BYTES, "packet too small");
 
 static always_inline bool lacks_base(const struct iovec *vector)
 {
@@ -25,8 +25,8 @@ static bool is_immediate(const pami_send_immediate_t *send)
 	return fits_a_packet(send->header.iov_len, send->data.iov_len);
 }
 
-/* Anything wrong or unusual is left to the general path, which has the words for it. */
-static always_inline bool send_small(struct context *context, const pami_send_immediate_t *send)
+/* Writes a one-slot message to a lane. On false, the general path sends it or reports the error. */
+static always_inline bool send_inline(struct context *context, const pami_send_immediate_t *send)
 {
 	struct mu_peer *peer;
 
@@ -34,10 +34,10 @@ static always_inline bool send_small(struct context *context, const pami_send_im
 		     !context->dispatch[send->dispatch].handler || lacks_base(&send->header) ||
 		     lacks_base(&send->data)))
 		return false;
-	peer = context->unit.last_addressee;
+	peer = context->unit.last_dest;
 	if (!peer || peer->endpoint != send->dest)
 		peer = mu_peer_find(&context->unit, send->dest);
-	if (unlikely(!peer || !mu_runway_is_clear(peer) ||
+	if (unlikely(!peer || !mu_has_free_slot(peer) ||
 		     !mu_fits_a_slot(send->header.iov_len, send->data.iov_len)))
 		return false;
 	mu_send_small(peer, send->dispatch, send->header.iov_base, send->header.iov_len,
@@ -45,7 +45,7 @@ static always_inline bool send_small(struct context *context, const pami_send_im
 	return true;
 }
 
-/* All but the data. */
+/* Checks every argument but the data, and finds the peer. */
 static pami_result_t check_send(pami_context_t handle, const pami_send_immediate_t *send,
 				struct mu_peer **peer, const char *call)
 {
@@ -96,26 +96,27 @@ static noinline pami_result_t send_immediate(struct context *context,
 		return refuse(PAMI_EAGAIN, call,
 			      "no room at task %u, and queue_immediate is disabled",
 			      mu_peer_task(peer));
-	if (mu_inject_packet(&peer->flows[MU_FLOW_MESSAGES], &packet, MU_DATA_GOES, NULL) < 0)
+	if (mu_inject_packet(&peer->flows[MU_FLOW_MESSAGES], &packet, MU_DATA_TRANSIENT, NULL) < 0)
 		return result_of(-ENOMEM, call);
 	return PAMI_SUCCESS;
 }
 
 pami_result_t PAMI_Send_immediate(pami_context_t context, pami_send_immediate_t *parameters)
 {
-	if (likely(context && parameters && send_small(context, parameters)))
+	if (likely(context && parameters && send_inline(context, parameters)))
 		return PAMI_SUCCESS;
 	return send_immediate(context, parameters, __func__);
 }
 
 /* The ack is asked for in the same packet: a receiver may exit right after its handler. */
-static int send_packet(struct context *context, struct mu_peer *peer, struct operation *op,
-		       const struct outgoing *message)
+static int send_eager(struct context *context, struct mu_peer *peer, struct pami_op *op,
+		      const struct outgoing *message)
 {
-	uint64_t space[2 + IMMEDIATE_MAX / sizeof(uint64_t)]; /* for what has to be put together */
+	/* Here the header is joined to an ack's address, and typed data is packed. */
+	uint64_t space[2 + IMMEDIATE_MAX / sizeof(uint64_t)];
 	struct mu_counter *sent = operation_await(op, &op->local, 1);
 	struct mu_packet packet = packet_of(message->dispatch, &message->header,
-					    mu_view_start(&message->data), message->bytes);
+					    mu_iter_start(&message->data), message->bytes);
 	int result;
 
 	if (op->remote_fn) {
@@ -128,11 +129,11 @@ static int send_packet(struct context *context, struct mu_peer *peer, struct ope
 	}
 	if (message->data.shape) {
 		packet.data = (char *)space + mu_padded(packet.label.header_bytes);
-		mu_view_copy(mu_view_of(packet.data), message->data, message->bytes);
+		mu_iter_copy(mu_iter_of(packet.data), message->data, message->bytes);
 	}
 	result = mu_inject_packet(&peer->flows[MU_FLOW_MESSAGES], &packet,
-				  message->data.shape || message->copies ? MU_DATA_GOES :
-									   MU_DATA_STAYS,
+				  message->data.shape || message->copies ? MU_DATA_TRANSIENT :
+									   MU_DATA_STABLE,
 				  sent);
 	if (result == MU_EXECUTED)
 		event_done(context, &op->local);
@@ -151,76 +152,79 @@ static int send_long_header(struct mu_peer *peer, const struct iovec *header)
 			.data = (const char *)header->iov_base + part.offset,
 		};
 
-		if (mu_inject_packet(&peer->flows[MU_FLOW_MESSAGES], &packet, MU_DATA_GOES, NULL) <
-		    0)
+		if (mu_inject_packet(&peer->flows[MU_FLOW_MESSAGES], &packet, MU_DATA_TRANSIENT,
+				     NULL) < 0)
 			return -ENOMEM;
 		part.offset += bytes;
 	}
 	return 0;
 }
 
-struct shaped_envelope {
-	struct envelope envelope;
-	union mu_excerpt copy;
+struct shaped_rts {
+	struct am_rts rts;
+	union mu_partial_shape copy;
 };
 
-/* With its own copy of the shape, a receiver that maps the data can read it. Returns the size. */
-static size_t describe_data(struct shaped_envelope *to, const struct mu_view *data, size_t room)
+/*
+ * Describes the source in the RTS, and returns the RTS's size. A small shape is included if it fits
+ * in @space, so that a receiver which maps the data can read it.
+ */
+static size_t describe_data(struct shaped_rts *to, const struct mu_iter *data, size_t space)
 {
 	size_t bytes;
 
 	if (!data->shape) {
-		to->envelope.source = address_of(mu_view_start(data));
-		return FLAT_ENVELOPE_BYTES;
+		to->rts.source = address_of(mu_iter_start(data));
+		return CONTIG_RTS_BYTES;
 	}
-	to->envelope.source = data->base;
-	to->envelope.source_offset = data->offset;
-	to->envelope.source_shape = address_of(data->shape);
+	to->rts.source = data->base;
+	to->rts.source_offset = data->offset;
+	to->rts.source_shape = address_of(data->shape);
 	bytes = mu_shape_bytes(data->shape->nr_runs);
-	if (!mu_shape_is_small(data->shape) || bytes > room)
-		return sizeof(to->envelope);
+	if (!mu_shape_is_small(data->shape) || bytes > space)
+		return sizeof(to->rts);
 	memcpy(&to->copy, data->shape, bytes);
-	return sizeof(to->envelope) + bytes;
+	return sizeof(to->rts) + bytes;
 }
 
-static int send_envelope(struct mu_peer *peer, struct operation *op, const struct outgoing *message)
+static int send_rendezvous(struct mu_peer *peer, struct pami_op *op, const struct outgoing *message)
 {
 	bool long_header = message->header.iov_len > IMMEDIATE_MAX;
 	size_t header_bytes = long_header ? 0 : message->header.iov_len;
-	struct shaped_envelope head;
+	struct shaped_rts head;
 	struct mu_packet packet = { .header = &head, .data = message->header.iov_base };
 	int result = long_header ? send_long_header(peer, &message->header) : 0;
 
-	head.envelope = (struct envelope){
+	head.rts = (struct am_rts){
 		.bytes = message->bytes,
 		.sent_counter = address_of(operation_await(op, &op->local, 1)),
 		.ack_counter = address_of(operation_await(op, &op->remote, 1)),
 		.long_header_bytes = message->header.iov_len - header_bytes,
 	};
-	packet.label = mu_label(PACKET_ENVELOPE, message->dispatch,
+	packet.label = mu_label(PACKET_RTS, message->dispatch,
 				describe_data(&head, &message->data, IMMEDIATE_MAX - header_bytes),
 				header_bytes);
 	if (result < 0)
 		return result;
-	mu_lend(&peer->loans, &op->local.counter);
-	result = mu_inject_packet(&peer->flows[MU_FLOW_MESSAGES], &packet, MU_DATA_STAYS, NULL);
+	mu_track_rma(&peer->outstanding_reads, &op->local.counter);
+	result = mu_inject_packet(&peer->flows[MU_FLOW_MESSAGES], &packet, MU_DATA_STABLE, NULL);
 	if (result < 0)
-		atomic_sub(&peer->loans, 1);
+		atomic_sub(&peer->outstanding_reads, 1);
 	return result;
 }
 
 int send_message(struct context *context, struct mu_peer *peer, const struct outgoing *message,
 		 const char *call)
 {
-	struct operation *op = operation_start(context, peer, message->events, call);
+	struct pami_op *op = operation_start(context, peer, message->events, call);
 	int result;
 
 	if (!op)
 		return -ENOMEM;
-	op->types[0] = datatype_hold(message->type);
-	result = !message->stays && fits_a_packet(message->header.iov_len, message->bytes) ?
-			 send_packet(context, peer, op, message) :
-			 send_envelope(peer, op, message);
+	op->types[0] = datatype_get(message->type);
+	result = !message->rendezvous && fits_a_packet(message->header.iov_len, message->bytes) ?
+			 send_eager(context, peer, op, message) :
+			 send_rendezvous(peer, op, message);
 	if (result < 0) {
 		operation_put(context, op);
 		return result;
@@ -255,14 +259,14 @@ static struct outgoing outgoing_of(const pami_send_immediate_t *send, pami_send_
 	return (struct outgoing){
 		.dispatch = send->dispatch,
 		.header = send->header,
-		.data = mu_view_of(send->data.iov_base),
+		.data = mu_iter_of(send->data.iov_base),
 		.bytes = send->data.iov_len,
 		.events = events,
 	};
 }
 
-static noinline pami_result_t send_any(struct context *context, const pami_send_t *parameters,
-				       const char *call)
+static noinline pami_result_t send_general(struct context *context, const pami_send_t *parameters,
+					   const char *call)
 {
 	const pami_send_immediate_t *send = parameters ? &parameters->send : NULL;
 	struct outgoing message;
@@ -282,38 +286,38 @@ pami_result_t PAMI_Send(pami_context_t handle, pami_send_t *parameters)
 {
 	struct context *context = handle;
 
-	/* With a spare operation at hand, nothing can fail once the packet has gone. */
+	/* With an operation on the free list, nothing can fail once the packet has gone. */
 	if (unlikely(!context || !parameters || parameters->events.remote_fn ||
-		     !context->free_ops || !send_small(context, &parameters->send)))
-		return send_any(context, parameters, __func__);
+		     !context->free_ops || !send_inline(context, &parameters->send)))
+		return send_general(context, parameters, __func__);
 	if (parameters->events.local_fn)
 		operation_done(context, operation_get(context, parameters->events.local_fn, NULL,
 						      parameters->events.cookie));
 	return PAMI_SUCCESS;
 }
 
-/* The engine may be the one who reads the data, and it never calls the program: so do that now. */
+/* Applies the data function now: the engine may read the data, and it never calls the program. */
 static pami_result_t pack_through(struct outgoing *message, pami_data_function fn, void *cookie,
 				  const char *call)
 {
-	struct sink sink = { .type = byte_type() };
+	struct unpacker unpacker = { .type = byte_type() };
 
 	if (data_function_is_predefined(fn))
 		return invalid(call, "%s has nothing to combine with at the sender",
 			       data_function_name(fn));
-	if (!sink_set_function(&sink, fn, cookie, message->type, message->bytes, call))
+	if (!unpacker_set_function(&unpacker, fn, cookie, message->type, message->bytes, call))
 		return PAMI_INVAL;
 	message->scratch = calloc(1, message->bytes);
 	if (!message->scratch)
 		return refuse(PAMI_ENOMEM, call, "out of memory");
-	sink.to = mu_view_of(message->scratch);
-	sink_pour(&sink, 0, message->data, message->bytes);
-	message->data = sink.to;
+	unpacker.to = mu_iter_of(message->scratch);
+	unpack_bytes(&unpacker, 0, message->data, message->bytes);
+	message->data = unpacker.to;
 	return PAMI_SUCCESS;
 }
 
 static pami_result_t send_typed(pami_context_t context, const pami_send_typed_t *parameters,
-				bool stays, const char *call)
+				bool rendezvous, const char *call)
 {
 	const pami_send_immediate_t *send = parameters ? &parameters->send : NULL;
 	struct outgoing message;
@@ -323,12 +327,12 @@ static pami_result_t send_typed(pami_context_t context, const pami_send_typed_t 
 	if (result != PAMI_SUCCESS)
 		return result;
 	message = outgoing_of(send, parameters->events);
-	message.stays = stays;
+	message.rendezvous = rendezvous;
 	message.type = datatype_of(parameters->typed.type, call);
 	if (!message.type ||
-	    !datatype_holds(message.type, send->data.iov_base, message.bytes, "data", call))
+	    !datatype_can_hold(message.type, send->data.iov_base, message.bytes, "data", call))
 		return PAMI_INVAL;
-	message.data = datatype_view(message.type, message.data.base, parameters->typed.offset);
+	message.data = datatype_iter(message.type, message.data.base, parameters->typed.offset);
 	if (message.bytes && parameters->typed.data_fn != PAMI_DATA_COPY)
 		result = pack_through(&message, parameters->typed.data_fn,
 				      parameters->typed.data_cookie, call);

@@ -12,12 +12,12 @@
 #include "lib/pami/xfer/fence.h"
 
 /* Rounds stand in for a clock, which may cost a system call: these take about 15 us when idle. */
-#define ROUNDS_PER_TENDING     4096
-#define TENDINGS_PER_LANE_LOOK 16
+#define ROUNDS_PER_HOUSEKEEPING	     4096
+#define HOUSEKEEPINGS_PER_LANE_CHECK 16
 
-/* It lies within a pami_work_t, which programs may align to only 4 bytes. */
+/* Posted work. It lies within a pami_work_t, which programs may align to only 4 bytes. */
 struct work {
-	struct link link;
+	struct slist_node node;
 	pami_work_function fn;
 	void *cookie;
 };
@@ -37,12 +37,12 @@ pami_result_t PAMI_Context_post(pami_context_t handle, pami_work_t *storage, pam
 	work = (struct work *)((char *)storage + -address_of(storage) % _Alignof(struct work));
 	work->fn = fn;
 	work->cookie = cookie;
-	stack_push(&context->posted, &work->link);
-	mu_alert_unit(context->unit.pages, &context->unit.segment);
+	stack_push(&context->posted, &work->node);
+	mu_wake_unit(context->unit.pages, &context->unit.segment);
 	return PAMI_SUCCESS;
 }
 
-/* A function that retires may free or post its item, which is not touched afterwards. */
+/* A work function that finishes may free or repost its item, which is not touched afterwards. */
 static bool run_work(struct context *context)
 {
 	struct queue due;
@@ -51,14 +51,15 @@ static bool run_work(struct context *context)
 	stack_take(&context->posted, &context->work);
 	due = queue_take(&context->work);
 	while (due.first) {
-		struct work *work = container_of(queue_pop(&due), struct work, link);
+		struct work *work = container_of(queue_pop(&due), struct work, node);
 
 		if (work->fn(context, work->cookie) == PAMI_EAGAIN)
-			queue_add(&context->work, &work->link);
+			queue_add(&context->work, &work->node);
 		else
 			retired = true;
 	}
-	context->chores = (context->chores & ~CHORE_WORK) | (context->work.first ? CHORE_WORK : 0);
+	context->deferred = (context->deferred & ~DEFERRED_WORK) |
+			    (context->work.first ? DEFERRED_WORK : 0);
 	return retired;
 }
 
@@ -69,7 +70,7 @@ static always_inline bool deliver(struct mu_unit *unit, const struct mu_packet *
 	const struct dispatch *dispatch = &context->dispatch[packet->label.dispatch];
 
 	if (unlikely(packet->label.kind != MU_PACKET_MESSAGE || !dispatch->immediate ||
-		     context->held.first)) {
+		     context->unexpected.first)) {
 		struct mu_packet copy = *packet; /* lets the original live in registers */
 
 		return dispatch_packet(context, &copy, origin);
@@ -84,74 +85,75 @@ static noinline bool receive(struct context *context, const struct mu_fifo *fifo
 	return mu_receive_from(&context->unit, fifo, deliver);
 }
 
-/* The chore stays until a whole round has not lacked memory. */
+/* DEFERRED_MEMORY stays set until a whole round has not lacked memory. */
 static bool retry_for_memory(struct context *context)
 {
 	if (!context->lacked_memory)
-		context->chores &= ~CHORE_MEMORY;
+		context->deferred &= ~DEFERRED_MEMORY;
 	context->lacked_memory = false;
 	return receipts_retry(context);
 }
 
-static noinline bool do_chores(struct context *context)
+static noinline bool run_deferred_work(struct context *context)
 {
 	bool events = false;
 
-	if (context->chores & CHORE_NOTICE ||
-	    READ_ONCE(mu_node.status->departures) != context->departures_seen)
-		failure_notice(context);
-	if (context->chores & CHORE_REPLAY) {
-		context->chores &= ~CHORE_REPLAY;
+	if (context->deferred & DEFERRED_PEER_EXIT ||
+	    READ_ONCE(mu_node.status->departures) != context->peer_exits_seen)
+		failure_begin_quiesce(context);
+	if (context->deferred & DEFERRED_REPLAY) {
+		context->deferred &= ~DEFERRED_REPLAY;
 		events |= dispatch_replay(context);
 		events |= am_member_replay(context);
 	}
-	if (context->chores & CHORE_WORK || !stack_is_empty(&context->posted))
+	if (context->deferred & DEFERRED_WORK || !stack_is_empty(&context->posted))
 		events |= run_work(context);
-	if (context->chores & CHORE_SETTLE)
-		events |= failure_settle(context, deliver);
-	if (context->chores & CHORE_FENCES)
+	if (context->deferred & DEFERRED_QUIESCE)
+		events |= failure_quiesce(context, deliver);
+	if (context->deferred & DEFERRED_FENCES)
 		events |= fences_advance(context);
-	if (context->chores & CHORE_ERRANDS)
-		events |= errands_advance(context);
-	if (context->chores & CHORE_MEMORY)
+	if (context->deferred & DEFERRED_GEOMETRY_OPS)
+		events |= geometry_ops_advance(context);
+	if (context->deferred & DEFERRED_MEMORY)
 		events |= retry_for_memory(context);
 	return events;
 }
 
-static void nudge_awaited(struct context *context)
+static void wake_awaited_peers(struct context *context)
 {
 	struct queue awaited = queue_take(&context->awaited);
 
 	while (awaited.first) {
-		struct remote *remote = container_of(queue_pop(&awaited), struct remote, link);
+		struct peer_state *state = container_of(queue_pop(&awaited), struct peer_state,
+							node);
 
-		remote->listed = remote->oldest;
-		if (!remote->listed) {
-			remote->departing = false;
+		state->listed = state->oldest;
+		if (!state->listed) {
+			state->quiescing = false;
 			continue;
 		}
-		mu_peer_nudge(remote->peer);
-		queue_add(&context->awaited, &remote->link);
+		mu_peer_wake_if_stalled(state->peer);
+		queue_add(&context->awaited, &state->node);
 	}
 }
 
-noinline bool context_tend(struct context *context)
+noinline bool context_housekeeping(struct context *context)
 {
 	struct mu_unit *unit = &context->unit;
 	bool again;
 
-	context->until_tending = ROUNDS_PER_TENDING;
-	nudge_awaited(context);
-	if (++context->tendings % TENDINGS_PER_LANE_LOOK == 0)
+	context->until_housekeeping = ROUNDS_PER_HOUSEKEEPING;
+	wake_awaited_peers(context);
+	if (++context->nr_housekeepings % HOUSEKEEPINGS_PER_LANE_CHECK == 0)
 		mu_return_idle_lanes(unit);
 	/* We may have preempted our own engine, on the one core that we share with it. */
 	if (READ_ONCE(mu_injection_of(unit)->claim) == MU_CLAIM_ENGINE)
 		mu_yield_to_engine();
 	again = collectives_check_members(context);
-	if (likely(!context->departures_seen))
+	if (likely(!context->peer_exits_seen))
 		return again;
-	again |= mu_mend_orphan(unit, &unit->reception, MU_CLAIM_CONTEXT);
-	again |= mu_mend_orphan(unit, &unit->service, MU_CLAIM_CONTEXT);
+	again |= mu_recover_abandoned_slot(unit, &unit->reception, MU_CLAIM_CONTEXT);
+	again |= mu_recover_abandoned_slot(unit, &unit->service, MU_CLAIM_CONTEXT);
 	return again;
 }
 
@@ -171,20 +173,20 @@ static always_inline bool one_round(struct context *context)
 		operations_advance(context);
 		events = true;
 	}
-	if (unlikely(context->chores || !stack_is_empty(&context->posted) ||
-		     READ_ONCE(mu_node.status->departures) != context->departures_seen))
-		events |= do_chores(context);
-	context->until_tending -= context->round_cost;
-	if (unlikely(context->until_tending < 0))
-		context_tend(context);
-	/* Last, so that nothing stands between a message and the program's answer to it. */
+	if (unlikely(context->deferred || !stack_is_empty(&context->posted) ||
+		     READ_ONCE(mu_node.status->departures) != context->peer_exits_seen))
+		events |= run_deferred_work(context);
+	context->until_housekeeping -= context->round_cost;
+	if (unlikely(context->until_housekeeping < 0))
+		context_housekeeping(context);
+	/* Lanes come last, so that nothing stands between a message and the program's answer. */
 	for (uint32_t i = 0; i < unit->nr_open_lanes; i++) {
 		if (mu_fifo_ready(&unit->open_lanes[i])) {
-			mu_expect_reply(unit);
+			mu_prefetch_reply_slot(unit);
 			events |= receive(context, &unit->open_lanes[i]);
 		}
 	}
-	if (context->seats)
+	if (context->active_members)
 		events |= collectives_advance(context);
 	return events;
 }
@@ -204,7 +206,7 @@ static pami_result_t idle_result(void)
 	return mu_node.settings.idle_success ? PAMI_SUCCESS : PAMI_EAGAIN;
 }
 
-/* Programs poll with a maximum of 1000 and expect microseconds, so a yield counts as many rounds. */
+/* Programs poll with a maximum of 1000 and expect microseconds, so a yield costs many rounds. */
 static always_inline size_t after_idle_round(size_t maximum)
 {
 	if (likely(!mu_node.yields))
@@ -256,7 +258,7 @@ static bool round_if_unlocked(struct context *context)
 	return events;
 }
 
-/* The contexts that this thread is advancing together. A callback of one may not destroy another. */
+/* The contexts that this thread is advancing together. Their callbacks may destroy none of them. */
 struct batch {
 	const pami_context_t *contexts;
 	size_t count;
@@ -301,7 +303,7 @@ pami_result_t PAMI_Context_advancev(pami_context_t contexts[], size_t count, siz
 	return advance_all(contexts, count, maximum, context_round) ? PAMI_SUCCESS : idle_result();
 }
 
-/* Its callers take anything but success for a failure. */
+/* This succeeds when idle too, since programs take any other result for a failure. */
 pami_result_t PAMI_Context_trylock_advancev(pami_context_t contexts[], size_t count, size_t maximum)
 {
 	if (count && !contexts)

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* A round of progress, for the waits and the communication threads. */
 #ifndef LIB_PAMI_PROGRESS_ADVANCE_H
 #define LIB_PAMI_PROGRESS_ADVANCE_H
 
@@ -7,7 +8,7 @@
 /* A round that yields takes about as long as this many that do not. */
 #define YIELDING_ROUND_COST 256
 
-/* The context behind a handle, unless it is none or this is one of its callbacks. */
+/* Returns the context behind a handle; or NULL if it is bad, or already being advanced. */
 static always_inline struct context *advanceable(pami_context_t handle, const char *call)
 {
 	struct context *context = context_of(handle, call);
@@ -24,7 +25,7 @@ bool context_is_advancing(const struct context *context);
 /* One round of progress. Returns whether anything happened. */
 bool context_round(struct context *context);
 
-/* Rare upkeep, which runs no callback. Returns true if it wants to be called again soon. */
-bool context_tend(struct context *context);
+/* Periodic housekeeping, which runs no callback. Returns true if it should be called again soon. */
+bool context_housekeeping(struct context *context);
 
 #endif

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * The thread only ever tries the context's lock, and never sleeps with it. It arms the bell under
- * the lock, as any waiter does, and leaves .async_asleep set for the program's threads: one that
- * then starts something, or disarms the bell, wakes it as it unlocks.
+ * A context's communication thread. It only ever tries the context's lock, and never sleeps with
+ * it. It arms the bell under the lock, as any waiter does, and sets .async_asleep. A program's
+ * thread that then starts something, or disarms the bell, wakes it on unlocking.
  */
 #include "lib/pami/progress/async.h"
 
@@ -18,7 +18,7 @@
 #define MIN_NAP_NS (50 * NSEC_PER_USEC)
 #define MAX_NAP_NS (8 * NSEC_PER_MSEC)
 
-/* A function that tries each context's lock once, and would return, never gets this far. */
+/* A progress function that tries each context's lock once and returns never reaches this count. */
 #define TRIES_BEFORE_BORROWING 1000
 
 enum { ON_ANY_EVENT, ON_RECEIVE, ON_TIMER };
@@ -26,8 +26,8 @@ enum { ON_ANY_EVENT, ON_RECEIVE, ON_TIMER };
 typedef void (*async_function)(pami_context_t context, void *cookie);
 
 /* A thread that is waiting for the communication thread to leave the context. */
-struct waiter {
-	struct link link;
+struct async_waiter {
+	struct slist_node node;
 	pthread_t thread;
 	bool released;
 };
@@ -37,18 +37,18 @@ struct async {
 	pthread_t thread;
 	pthread_mutex_t lock; /* guards what follows */
 	pthread_cond_t changed;
-	uint32_t events; /* a bit for each that is enabled */
+	uint32_t events; /* a bit for each enabled event */
 	async_function progress_fn;
 	void *cookie;
-	uint32_t changes; /* to the three above; the thread polls it without the lock */
-	bool inside;	  /* the thread is working on the context */
+	uint32_t changes; /* counts changes to the three above; polled without the lock */
+	bool inside; /* the thread is working on the context */
 	bool ending;
 	struct queue waiters;
-	uint32_t failed_tries; /* for locks, since there have been waiters */
+	uint32_t failed_tries; /* failed trylocks since there have been waiters */
 };
 
-/* What the thread knows while it is inside. */
-struct shift {
+/* The thread's state from when it begins work on the context until its settings change. */
+struct async_session {
 	struct async *async;
 	struct context *context;
 	uint32_t changes;
@@ -65,14 +65,14 @@ static struct mu_bell bell_of(const struct context *context)
 	return mu_unit_bell(context->unit.pages, context->unit.segment);
 }
 
-/* Whatever the bell says: the program may have cleared it, with the thread asleep on it. */
+/* Wakes the thread whatever the bell says: the program may have cleared it during the sleep. */
 static void wake(const struct context *context)
 {
 	mu_ring_unit(context->unit.pages, context->unit.segment);
 	mu_node.backing->wake(mu_node.fd, bell_of(context));
 }
 
-/* Any wake-up ends it, even if the program has set the bell again. True if it is still set. */
+/* Any wake-up ends the sleep, even if the program has armed the bell again. True if still armed. */
 static bool sleep_once(const struct context *context, int64_t timeout_ns)
 {
 	struct mu_bell bell = bell_of(context);
@@ -83,48 +83,52 @@ static bool sleep_once(const struct context *context, int64_t timeout_ns)
 	return READ_ONCE(*bell.word) & MU_BELL_SLEEPER;
 }
 
-void async_hand_back(struct context *context)
+void async_wake_if_needed(struct context *context)
 {
-	bool started = context->ready.first || context->chores || context->seats ||
+	bool started = context->ready.first || context->deferred || context->active_members ||
 		       context->awaited.first || mu_has_executor_work(&context->unit);
 
 	if (started || !context->unit.counted_asleep)
 		wake(context);
 }
 
-static bool is_over(const struct shift *shift)
+static bool is_over(const struct async_session *session)
 {
 	/* With the ARM before it, pairs with announce(): we see the change, or it sees the bell. */
-	return READ_ONCE(shift->async->changes) != shift->changes;
+	return READ_ONCE(session->async->changes) != session->changes;
 }
 
-static int64_t next_nap(struct shift *shift)
+static int64_t next_nap(struct async_session *session)
 {
-	int64_t nap = shift->nap_ns;
+	int64_t nap = session->nap_ns;
 
-	shift->nap_ns = min_ns(2 * nap, MAX_NAP_NS);
+	session->nap_ns = min_ns(2 * nap, MAX_NAP_NS);
 	return nap;
 }
 
-/* A waiter takes far longer to wake than we take to come back, so it would hardly ever win. */
-static void leave_context(struct shift *shift)
+/*
+ * Notes whether a thread waits for the lock. Such a thread takes far longer to wake than we take to
+ * come back, so it would hardly ever win unless we let it go first.
+ */
+static void unlock_context(struct async_session *session)
 {
-	shift->lock_turns = READ_ONCE(shift->context->lock_turns);
-	shift->owes_turn = context_release(shift->context);
+	session->lock_turns = READ_ONCE(session->context->lock_turns);
+	session->owes_turn = context_release(session->context);
 }
 
-static bool is_our_turn(const struct shift *shift)
+static bool is_our_turn(const struct async_session *session)
 {
-	return !shift->owes_turn || READ_ONCE(shift->context->lock_turns) != shift->lock_turns;
+	return !session->owes_turn ||
+	       READ_ONCE(session->context->lock_turns) != session->lock_turns;
 }
 
-/* Whoever holds the lock for long is advancing, so there is no hurry. False if the shift is over. */
-static bool take_context(struct shift *shift)
+/* Whoever holds the lock for long is advancing, so we back off. False if the session is over. */
+static bool lock_context(struct async_session *session)
 {
 	int64_t nap = MIN_NAP_NS;
 
-	for (int tries = 0; !is_over(shift); tries++) {
-		if (is_our_turn(shift) && context_trylock(shift->context))
+	for (int tries = 0; !is_over(session); tries++) {
+		if (is_our_turn(session) && context_trylock(session->context))
 			return true;
 		if (tries < 4) {
 			sched_yield();
@@ -137,70 +141,70 @@ static bool take_context(struct shift *shift)
 }
 
 /* The lock is free between rounds, for the program's threads. */
-static void work_until_idle(struct shift *shift)
+static void work_until_idle(struct async_session *session)
 {
 	int64_t spin = mu_node.yields || mu_node.cpu_share < 2 ? 0 : SPIN_NS;
 	int64_t last_event = now_ns();
 	bool events;
 
 	do {
-		if (!take_context(shift))
+		if (!lock_context(session))
 			return;
-		context_disarm(shift->context);
-		events = context_round(shift->context);
-		leave_context(shift);
+		context_disarm(session->context);
+		events = context_round(session->context);
+		unlock_context(session);
 		if (events) {
 			last_event = now_ns();
-			shift->nap_ns = MIN_NAP_NS;
+			session->nap_ns = MIN_NAP_NS;
 		}
 	} while (events || now_ns() - last_event < spin);
 }
 
-/* Returns whether the long sleep may begin. A lock that is taken says that it may not. */
-static bool look_again(struct context *context, enum look *look)
+/* Returns whether the long sleep may begin. It may not if another thread has the lock. */
+static bool look_again(struct context *context, enum look_result *look)
 {
 	bool events;
 
 	if (!mu_sleep(&context->unit, MU_BRIEF_SLEEP_NS) || !context_trylock(context))
 		return false;
 	events = context_round(context);
-	if (context->chores)
-		*look = RESTLESS;
+	if (context->deferred)
+		*look = MUST_POLL;
 	context_release(context);
 	return !events;
 }
 
 /* As a wait does: arm, look, sleep briefly, look again. */
-static void sleep_until_rung(struct shift *shift)
+static void sleep_until_woken(struct async_session *session)
 {
-	struct context *context = shift->context;
-	enum look look;
+	struct context *context = session->context;
+	enum look_result look;
 
-	if (!take_context(shift))
+	if (!lock_context(session))
 		return;
 	look = context_arm_and_look(context, false);
 	WRITE_ONCE(context->async_asleep, true);
-	leave_context(shift);
-	if (look != SOMETHING && look_again(context, &look) && !is_over(shift))
-		sleep_once(context, look == RESTLESS ? next_nap(shift) : INT64_MAX);
-	/* Only we may clear it: a ring proves nothing, since the program can arm the bell again. */
+	unlock_context(session);
+	if (look != FOUND_WORK && look_again(context, &look) && !is_over(session))
+		sleep_once(context, look == MUST_POLL ? next_nap(session) : INT64_MAX);
+	/* Only we may clear this: a wake-up proves nothing, as the program can rearm the bell. */
 	WRITE_ONCE(context->async_asleep, false);
 }
 
-static void advance_until_over(struct shift *shift)
+static void advance_until_over(struct async_session *session)
 {
-	while (!is_over(shift)) {
-		work_until_idle(shift);
-		sleep_until_rung(shift);
+	while (!is_over(session)) {
+		work_until_idle(session);
+		sleep_until_woken(session);
 	}
 	/* If the program has the lock, the bell stays set, and costs one sender a system call. */
-	if (context_trylock(shift->context)) {
-		context_disarm(shift->context);
-		context_release(shift->context);
+	if (context_trylock(session->context)) {
+		context_disarm(session->context);
+		context_release(session->context);
 	}
 }
 
-/* What can be seen from outside the context. */
+/* Whether there is work, judging only by state that any thread may read. */
 static bool has_arrivals(const struct context *context)
 {
 	const struct mu_unit *unit = &context->unit;
@@ -212,32 +216,33 @@ static bool has_arrivals(const struct context *context)
 }
 
 /*
- * The program may guard the context with a lock of its own, so this touches none of its private
- * state. Arrivals ring the bell, and a timer covers the rest.
+ * Calls the program's progress function in a loop. The program may guard the context with a lock of
+ * its own, so this touches no private state. Arrivals wake us, and a timer covers the rest.
  */
-static void call_until_over(struct shift *shift, async_function progress_fn, void *cookie)
+static void call_until_over(struct async_session *session, async_function progress_fn, void *cookie)
 {
-	struct context *context = shift->context;
+	struct context *context = session->context;
 
-	while (!is_over(shift)) {
+	while (!is_over(session)) {
 		progress_fn(context, cookie);
 		if (has_arrivals(context)) {
-			shift->nap_ns = MIN_NAP_NS;
+			session->nap_ns = MIN_NAP_NS;
 			sched_yield();
 			continue;
 		}
 		atomic_or(bell_of(context).word, MU_BELL_SLEEPER);
-		smp_mb__after_atomic(); /* ARM, pairs with mu_alert_unit(); the timer looks again */
-		if (has_arrivals(context) || is_over(shift) ||
-		    !sleep_once(context, next_nap(shift)))
-			shift->nap_ns = MIN_NAP_NS;
+		smp_mb__after_atomic(); /* ARM, pairs with mu_wake_unit(); the timer looks again */
+		if (has_arrivals(context) || is_over(session) ||
+		    !sleep_once(context, next_nap(session)))
+			session->nap_ns = MIN_NAP_NS;
 	}
 }
 
 static void release_waiters(struct async *async)
 {
 	while (async->waiters.first)
-		container_of(queue_pop(&async->waiters), struct waiter, link)->released = true;
+		container_of(queue_pop(&async->waiters), struct async_waiter, node)->released =
+			true;
 	async->failed_tries = 0;
 	pthread_cond_broadcast(&async->changed);
 }
@@ -247,11 +252,11 @@ static void *thread_main(void *argument)
 	struct async *async = argument;
 
 	own_async = async;
-	mu_thread_ask_for_short_slices();
+	thread_ask_for_short_slices();
 	pthread_mutex_lock(&async->lock);
 	while (!async->ending) {
-		struct shift shift = { async, async->context, async->changes,
-				       .nap_ns = MIN_NAP_NS };
+		struct async_session session = { async, async->context, async->changes,
+						 .nap_ns = MIN_NAP_NS };
 		async_function progress_fn = async->progress_fn;
 		void *cookie = async->cookie;
 
@@ -262,9 +267,9 @@ static void *thread_main(void *argument)
 		async->inside = true;
 		pthread_mutex_unlock(&async->lock);
 		if (progress_fn)
-			call_until_over(&shift, progress_fn, cookie);
+			call_until_over(&session, progress_fn, cookie);
 		else
-			advance_until_over(&shift);
+			advance_until_over(&session);
 		pthread_mutex_lock(&async->lock);
 		async->inside = false;
 		release_waiters(async);
@@ -294,7 +299,7 @@ static int start(struct context *context)
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.changed = PTHREAD_COND_INITIALIZER,
 	};
-	err = mu_thread_start_for_callbacks(&async->thread, "mu-comm", thread_main, async);
+	err = thread_start_for_callbacks(&async->thread, "mu-comm", thread_main, async);
 	if (err)
 		free(async);
 	else
@@ -302,7 +307,7 @@ static int start(struct context *context)
 	return err;
 }
 
-/* Locks the context's record, which it first makes if need be. NULL comes with *@result. */
+/* Locks the context's struct async, starting the thread if need be. On NULL, *@result is set. */
 static struct async *lock_async(pami_context_t handle, pami_result_t *result, const char *call)
 {
 	struct context *context = context_of(handle, call);
@@ -331,19 +336,19 @@ static void wait_and_wake_again(struct async *async)
 		wake(async->context);
 }
 
-/* The thread may borrow our locks, so we stay until its shift ends even if it is enabled again. */
+/* The thread may borrow our locks, so we wait for its session's end even if it is enabled again. */
 static void wait_for_thread(struct async *async)
 {
-	struct waiter waiter = { .thread = pthread_self() };
+	struct async_waiter waiter = { .thread = pthread_self() };
 	int cancel_state = cancel_disable();
 
-	queue_add(&async->waiters, &waiter.link);
+	queue_add(&async->waiters, &waiter.node);
 	while (!waiter.released)
 		wait_and_wake_again(async);
 	cancel_restore(cancel_state);
 }
 
-/* Ends the thread's shift, so that it reads its orders anew; and unlocks. */
+/* Ends the thread's session, so that it reads its settings again; then unlocks @async. */
 static void announce(struct async *async)
 {
 	atomic_add(&async->changes, 1);
@@ -356,7 +361,7 @@ static void announce(struct async *async)
 	pthread_mutex_unlock(&async->lock);
 }
 
-/* The thread is never taken away, so the other two functions have nothing to report. */
+/* The thread is never suspended, so @suspend_fn and @resume_fn are never called. */
 static pami_result_t async_register(pami_context_t context, async_function progress_fn,
 				    async_function suspend_fn, async_function resume_fn,
 				    void *cookie)
@@ -436,9 +441,10 @@ bool async_borrows_lock(const struct context *context, bool blocks)
 	if (!blocks && async->waiters.first && async->failed_tries < TRIES_BEFORE_BORROWING)
 		async->failed_tries++;
 	else
-		for (struct link *link = async->waiters.first; link; link = link->next)
-			borrows |= pthread_equal(container_of(link, struct waiter, link)->thread,
-						 READ_ONCE(context->lock_owner));
+		for (struct slist_node *node = async->waiters.first; node; node = node->next)
+			borrows |=
+				pthread_equal(container_of(node, struct async_waiter, node)->thread,
+					      READ_ONCE(context->lock_owner));
 	pthread_mutex_unlock(&async->lock);
 	return borrows;
 }

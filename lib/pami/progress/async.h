@@ -5,8 +5,8 @@
 
 #include "lib/pami/core/context.h"
 
-/* With the lock held, while the thread sleeps: wakes it if the holder has left it work. */
-void async_hand_back(struct context *context);
+/* Wakes the sleeping thread if the caller, who holds the context's lock, has left it work. */
+void async_wake_if_needed(struct context *context);
 
 /* Whether the caller is the context's thread, which must not destroy it. */
 bool async_is_this_thread(const struct context *context);
@@ -15,13 +15,13 @@ bool async_is_this_thread(const struct context *context);
 bool async_is_any_thread(void);
 
 /*
- * For a caller that has found the context's lock taken. True if it is a communication thread that
- * @blocks or keeps trying, and the lock's owner is waiting for it to leave. Neither could ever go
- * on, so the caller acts as the owner until it has left.
+ * For a caller that has found the context's lock taken. True if the caller is a communication
+ * thread that @blocks or keeps trying, and the lock's owner is waiting for that thread to leave.
+ * Neither could ever go on, so the caller acts as the owner until it has left.
  */
 bool async_borrows_lock(const struct context *context, bool blocks);
 
-/* As for a new context. It returns when the thread has left; the second ends that thread. */
+/* async_reset() disables the thread and waits for it to leave the context. async_free() ends it. */
 void async_reset(struct context *context);
 void async_free(struct context *context);
 

@@ -10,13 +10,13 @@
 #include "lib/pami/xfer/operation.h"
 
 /* Waking a sleeper takes tens of microseconds, so spinning for about as long loses little. */
-#define SPIN_NS		 (50 * NSEC_PER_USEC)
-#define ROUNDS_PER_CLOCK 128
-#define YIELDS		 16
-#define MAX_RESTLESS_NS	 (8 * NSEC_PER_MSEC)
-#define NEVER		 INT64_MAX
+#define SPIN_NS		     (50 * NSEC_PER_USEC)
+#define ROUNDS_PER_CLOCK     128
+#define YIELDS		     16
+#define MAX_POLL_INTERVAL_NS (8 * NSEC_PER_MSEC)
+#define NEVER		     INT64_MAX
 
-/* The program may be waiting to see a put, which the engine has served or its origin has made. */
+/* One round, in which a put to us is an event too: the program may be waiting to see one. */
 static bool round_or_service(struct context *context)
 {
 	uint32_t *written = &context->unit.pages->control.written;
@@ -50,20 +50,20 @@ static bool spin_then_yield(struct context *context, int64_t deadline)
 	return false;
 }
 
-/* Leaves what we are waiting for to engines. Returns true if some of it can only be polled. */
-static bool hand_over(struct context *context)
+/* Leaves what we are waiting for to the engines. Returns true if some of it can only be polled. */
+static bool delegate_to_engines(struct context *context)
 {
 	struct mu_unit *unit = &context->unit;
-	bool restless = context_tend(context) || context->chores;
+	bool must_poll = context_housekeeping(context) || context->deferred;
 
-	for (struct link *link = context->awaited.first; link; link = link->next)
-		mu_peer_rouse(container_of(link, struct remote, link)->peer);
-	mu_backlog_want_room(unit);
+	for (struct slist_node *node = context->awaited.first; node; node = node->next)
+		mu_peer_wake_engine(container_of(node, struct peer_state, node)->peer);
+	mu_backlog_want_space(unit);
 	if (unit->spans_nodes) {
-		WRITE_ONCE(unit->heat, -1);
-		net_hand_over();
+		WRITE_ONCE(unit->hot_rounds, -1);
+		net_stop_polling();
 	}
-	return restless || (!mu_node.settings.engine && mu_has_executor_work(unit));
+	return must_poll || (!mu_node.settings.engine && mu_has_executor_work(unit));
 }
 
 void context_disarm(struct context *context)
@@ -72,28 +72,28 @@ void context_disarm(struct context *context)
 	mu_disarm(&context->unit);
 }
 
-enum look context_arm_and_look(struct context *context, bool relay)
+enum look_result context_arm_and_look(struct context *context, bool relay)
 {
 	collectives_note_sleep(context, true);
 	mu_arm(&context->unit, relay);
 	if (round_or_service(context))
-		return SOMETHING;
-	return hand_over(context) ? RESTLESS : NOTHING;
+		return FOUND_WORK;
+	return delegate_to_engines(context) ? MUST_POLL : MAY_SLEEP;
 }
 
-/* The sleeper's side of the bell: arm, look, sleep briefly, look again. It stays armed. */
-static enum look look_twice(struct context *context, bool relay)
+/* The sleeper's side of the bell: arm, look, sleep briefly, look again. The bell stays armed. */
+static enum look_result look_twice(struct context *context, bool relay)
 {
-	enum look look = context_arm_and_look(context, relay);
-	bool rung;
+	enum look_result look = context_arm_and_look(context, relay);
+	bool woken;
 
-	if (look == SOMETHING)
+	if (look == FOUND_WORK)
 		return look;
-	rung = !mu_sleep(&context->unit, MU_BRIEF_SLEEP_NS);
+	woken = !mu_sleep(&context->unit, MU_BRIEF_SLEEP_NS);
 	if (round_or_service(context))
-		return SOMETHING;
+		return FOUND_WORK;
 	/* Posted work that will be tried again may have started a collective. */
-	return rung || context->chores ? RESTLESS : look;
+	return woken || context->deferred ? MUST_POLL : look;
 }
 
 static bool sleep_until(struct context *context, int64_t deadline)
@@ -102,14 +102,14 @@ static bool sleep_until(struct context *context, int64_t deadline)
 	bool events = false;
 
 	while (!events && now_ns() < deadline) {
-		enum look look = look_twice(context, false);
+		enum look_result look = look_twice(context, false);
 
-		events = look == SOMETHING;
+		events = look == FOUND_WORK;
 		if (events)
 			break;
 		mu_sleep(&context->unit,
-			 min_ns(deadline - now_ns(), look == RESTLESS ? nap : NEVER));
-		nap = min_ns(2 * nap, MAX_RESTLESS_NS);
+			 min_ns(deadline - now_ns(), look == MUST_POLL ? nap : NEVER));
+		nap = min_ns(2 * nap, MAX_POLL_INTERVAL_NS);
 		events = round_or_service(context);
 	}
 	context_disarm(context);
@@ -130,13 +130,13 @@ pami_result_t PAMIX_Context_wait(pami_context_t handle, double timeout)
 	/* Thirty years are as good as never, and more would overflow. */
 	if (timeout >= 0 && timeout < 1e9)
 		deadline = now_ns() + (int64_t)(timeout * NSEC_PER_SEC);
-	/* A long wait is made of many with time limits. With thousands of tasks their yields add up. */
-	if (((!mu_node.yields || !context->slept_out) && spin_then_yield(context, deadline)) ||
+	/* A long wait is many timed ones. With thousands of tasks, yields in each would add up. */
+	if (((!mu_node.yields || !context->timed_out) && spin_then_yield(context, deadline)) ||
 	    sleep_until(context, deadline)) {
-		context->slept_out = false;
+		context->timed_out = false;
 		return PAMI_SUCCESS;
 	}
-	context->slept_out = timeout * NSEC_PER_SEC >= MAX_RESTLESS_NS;
+	context->timed_out = timeout * NSEC_PER_SEC >= MAX_POLL_INTERVAL_NS;
 	return PAMI_EAGAIN;
 }
 
@@ -159,18 +159,18 @@ pami_result_t PAMIX_Context_fd(pami_context_t handle, int *fd)
 pami_result_t PAMIX_Context_arm(pami_context_t handle)
 {
 	struct context *context = advanceable(handle, __func__);
-	enum look look;
+	enum look_result look;
 
 	if (!context)
 		return PAMI_INVAL;
 	if (context->unit.relay_fd < 0)
 		return invalid(__func__,
 			       "the context has no descriptor: call PAMIX_Context_fd first");
-	look = round_or_service(context) ? SOMETHING : look_twice(context, true);
-	if (look == NOTHING)
+	look = round_or_service(context) ? FOUND_WORK : look_twice(context, true);
+	if (look == MAY_SLEEP)
 		return PAMI_SUCCESS;
-	/* The caller will come straight back, so this is the pace of its polling. */
-	if (look == RESTLESS)
+	/* The caller will come straight back, so this sleep sets its polling rate. */
+	if (look == MUST_POLL)
 		mu_sleep(&context->unit, NSEC_PER_MSEC);
 	context_disarm(context);
 	return PAMI_EAGAIN;

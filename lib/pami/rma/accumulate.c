@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* PAMIX_Accumulate(): checks its arguments, and chooses its way. */
+/* PAMIX_Accumulate(): applied here if the target is mapped, and otherwise sent to the target. */
 #include "lib/mu/xfer/accumulate.h"
 
 #include <sched.h>
@@ -12,38 +12,38 @@
 
 static const char call[] = "PAMIX_Accumulate";
 
-static void combine(struct mu_view to, struct mu_view from, size_t bytes, uint8_t element,
+static void combine(struct mu_iter to, struct mu_iter from, size_t bytes, uint8_t element,
 		    uint8_t function)
 {
-	const struct datatype *type = &predefined_types[element];
-	struct sink sink = {
+	const struct pami_type *type = &predefined_types[element];
+	struct unpacker unpacker = {
 		.to = to,
 		.type = type,
 		.combine = function ? type->combine[function] : NULL,
 		.granule = type->size,
 	};
 
-	sink_pour(&sink, 0, from, bytes);
+	unpack_bytes(&unpacker, 0, from, bytes);
 }
 
-static void __attribute__((constructor)) offer_functions(void)
+static void __attribute__((constructor)) register_functions(void)
 {
 	mu_combine = combine;
 }
 
-static bool read_view(struct mu_view *view, const void *address, pami_type_t handle, size_t bytes,
-		      const struct datatype **type, const char *what)
+static bool read_iter(struct mu_iter *iter, const void *address, pami_type_t handle, size_t bytes,
+		      const struct pami_type **type, const char *what)
 {
 	*type = datatype_of(handle, call);
-	if (!*type || !datatype_holds(*type, address, bytes, what, call))
+	if (!*type || !datatype_can_hold(*type, address, bytes, what, call))
 		return false;
-	*view = datatype_view(*type, address_of(address), 0);
+	*iter = datatype_iter(*type, address_of(address), 0);
 	return true;
 }
 
 static bool read_call(struct mu_accumulate *work, const pamix_accumulate_t *parameters)
 {
-	const struct datatype *element = predefined_type_of(parameters->element), *type;
+	const struct pami_type *element = predefined_type_of(parameters->element), *type;
 	size_t bytes = parameters->rma.bytes;
 
 	if (!element || !data_function_is_predefined(parameters->function))
@@ -64,29 +64,29 @@ static bool read_call(struct mu_accumulate *work, const pamix_accumulate_t *para
 		.has_source = parameters->function != PAMI_DATA_NOOP,
 	};
 	if (work->has_source &&
-	    !read_view(&work->source, parameters->addr.local, parameters->type.local, bytes, &type,
+	    !read_iter(&work->source, parameters->addr.local, parameters->type.local, bytes, &type,
 		       "the local address"))
 		return false;
-	return read_view(&work->target, parameters->addr.remote, parameters->type.remote, bytes,
+	return read_iter(&work->target, parameters->addr.remote, parameters->type.remote, bytes,
 			 &type, "the remote address") &&
-	       sink_set_function(&(struct sink){ .to = work->target, .type = type },
-				 parameters->function, NULL, element, bytes, call);
+	       unpacker_set_function(&(struct unpacker){ .to = work->target, .type = type },
+				     parameters->function, NULL, element, bytes, call);
 }
 
-/* Returns the lock if it and the target are mapped, and then has the target point there. */
+/* If the lock and the target are mapped, points .target at the mapping and returns the lock. */
 static uint64_t *reach(struct context *context, struct mu_peer *peer, struct mu_accumulate *work)
 {
-	const struct remote *remote = peer->upper;
-	struct mu_view mapped;
+	const struct peer_state *state = peer->upper;
+	struct mu_iter mapped;
 	uint64_t *lock;
 
-	/* Earlier ones may still be in the FIFO. */
-	if (peer_has_left(context, peer) || (remote && remote->oldest))
+	/* Earlier accumulates may still be in the FIFO, and must not be overtaken. */
+	if (peer_has_left(context, peer) || (state && state->oldest))
 		return NULL;
-	lock = mu_peer_reach(peer, MU_ROLE_OWNER, work->request.lock, sizeof(*lock), MU_WRITE);
-	if (!lock || !mu_peer_reach_view(peer, MU_ROLE_OWNER, &work->target, work->bytes, MU_WRITE,
-					 &mapped)) {
-		transfer_leave(context);
+	lock = mu_peer_map(peer, MU_ROLE_OWNER, work->request.lock, sizeof(*lock), MU_WRITE);
+	if (!lock ||
+	    !mu_peer_map_iter(peer, MU_ROLE_OWNER, &work->target, work->bytes, MU_WRITE, &mapped)) {
+		transfer_end_mapped(context);
 		return NULL;
 	}
 	work->target = mapped;
@@ -94,7 +94,7 @@ static uint64_t *reach(struct context *context, struct mu_peer *peer, struct mu_
 }
 
 /* The callback is queued already, so the thread must not be cancelled in its nap. */
-static noinline void lock_slowly(uint64_t *lock)
+static noinline void lock_contended(uint64_t *lock)
 {
 	int cancel_state = cancel_disable();
 
@@ -109,24 +109,24 @@ static noinline void lock_slowly(uint64_t *lock)
 static int apply(struct context *context, struct mu_peer *peer, const struct mu_accumulate *work,
 		 uint64_t *lock, const pami_send_event_t *events)
 {
-	if (transfer_at_once(context, work->bytes, events))
+	if (transfer_begin_mapped(context, work->bytes, events))
 		return -ENOMEM;
 	if (!mu_accumulate_trylock(lock))
-		lock_slowly(lock);
+		lock_contended(lock);
 	mu_accumulate_and_unlock(work, lock, pointer_to(work->request.result));
-	transfer_leave(context);
+	transfer_end_mapped(context);
 	transfer_publish(peer);
 	return 0;
 }
 
-static int send_away(struct context *context, struct mu_peer *peer, struct mu_accumulate *work,
-		     const pami_send_event_t *events)
+static int send_to_service(struct context *context, struct mu_peer *peer,
+			   struct mu_accumulate *work, const pami_send_event_t *events)
 {
-	struct operation *op;
+	struct pami_op *op;
 	int err;
 
-	/* Any earlier, and the polling target would take the slot back before we write it. */
-	mu_expect_service(peer);
+	/* Prefetched earlier, the slot would go back to the polling target before we write it. */
+	mu_prefetch_service_slot(peer);
 	op = operation_start(context, peer, *events, call);
 	if (!op)
 		return -ENOMEM;
@@ -134,7 +134,7 @@ static int send_away(struct context *context, struct mu_peer *peer, struct mu_ac
 	err = mu_send_accumulate(&peer->flows[MU_FLOW_REQUESTS], work);
 	if (!err)
 		return 0;
-	/* What has gone will still be answered. */
+	/* The chunks that were sent will still be answered. */
 	op->remote_fn = NULL;
 	mu_count_down(&context->unit, work->request.counter, work->bytes);
 	return err;
@@ -164,7 +164,7 @@ pami_result_t PAMIX_Accumulate(pami_context_t handle, const pamix_accumulate_t *
 	if (lock)
 		err = apply(context, peer, &work, lock, &events);
 	else
-		err = work.bytes ? send_away(context, peer, &work, &events) :
+		err = work.bytes ? send_to_service(context, peer, &work, &events) :
 				   transfer_call_back(context, &events);
 	return err ? result_of(err, call) : PAMI_SUCCESS;
 }

@@ -5,42 +5,43 @@
 #include "lib/pami/type/datatype.h"
 #include "lib/pami/xfer/transfer.h"
 
-static bool apply_type(struct transfer *transfer, int side, pami_type_t handle)
+static bool apply_type(struct rma_transfer *transfer, int side, pami_type_t handle)
 {
-	struct mu_view *view = side ? &transfer->remote : &transfer->local;
-	const struct datatype *type = datatype_of(handle, transfer->call);
+	struct mu_iter *iter = side ? &transfer->remote : &transfer->local;
+	const struct pami_type *type = datatype_of(handle, transfer->call);
 
 	if (!type ||
-	    !datatype_holds(type, pointer_to(view->base), transfer->bytes,
-			    side ? "the remote address" : "the local address", transfer->call))
+	    !datatype_can_hold(type, pointer_to(iter->base), transfer->bytes,
+			       side ? "the remote address" : "the local address", transfer->call))
 		return false;
 	transfer->types[side] = type;
-	*view = datatype_view(type, view->base, 0);
+	*iter = datatype_iter(type, iter->base, 0);
 	return true;
 }
 
-static noinline pami_result_t start_typed(struct context *context, const struct flat_transfer *flat,
+static noinline pami_result_t start_typed(struct context *context,
+					  const struct contig_transfer *contig,
 					  const pami_rma_typed_t *types, enum mu_access access)
 {
-	struct transfer *transfer = TRANSFER_OF(flat);
+	struct rma_transfer *transfer = TRANSFER_OF(contig);
 
 	if (!apply_type(transfer, 0, types->local) || !apply_type(transfer, 1, types->remote))
 		return PAMI_INVAL;
 	if (access == MU_WRITE ? transfer_put_shaped(context, transfer) :
 				 transfer_get_shaped(context, transfer))
-		return result_of(-ENOMEM, flat->call);
+		return result_of(-ENOMEM, contig->call);
 	return PAMI_SUCCESS;
 }
 
-/* @types is NULL for the calls that have none. */
+/* @types is NULL for the untyped calls. */
 static always_inline pami_result_t start_rma(pami_context_t handle, const pami_rma_t *rma,
 					     pami_rma_addr_t addr, const pami_rma_typed_t *types,
 					     pami_send_event_t events, enum mu_access access,
 					     const char *call)
 {
 	struct context *context = context_of(handle, call);
-	struct flat_transfer transfer = { NULL,	      addr.local, address_of(addr.remote),
-					  rma->bytes, events,	  call };
+	struct contig_transfer transfer = { NULL,	      addr.local, address_of(addr.remote),
+					    rma->bytes, events,	    call };
 	pami_result_t result;
 
 	if (!context)
@@ -106,7 +107,7 @@ pami_result_t PAMI_Get_typed(pami_context_t context, pami_get_typed_t *parameter
 	return start_get(context, &parameters->rma, parameters->addr, &parameters->type, __func__);
 }
 
-/* A region is its address and nothing more, since programs leak them. It may lie unaligned. */
+/* A memregion is only its address, since programs leak them. *@region may be unaligned. */
 pami_result_t PAMI_Memregion_create(pami_context_t context, void *address, size_t bytes_in,
 				    size_t *bytes_out, pami_memregion_t *region)
 {
@@ -128,12 +129,12 @@ pami_result_t PAMI_Memregion_destroy(pami_context_t context, pami_memregion_t *r
 	return region ? PAMI_SUCCESS : invalid(__func__, "memregion is NULL");
 }
 
-static void *address_in(pami_rma_mr_t place)
+static void *address_in(pami_rma_mr_t where)
 {
 	uintptr_t base;
 
-	memcpy(&base, place.mr, sizeof(base));
-	return base ? pointer_to(base + place.offset) : NULL;
+	memcpy(&base, where.mr, sizeof(base));
+	return base ? pointer_to(base + where.offset) : NULL;
 }
 
 static bool resolve(const pami_rdma_t *rdma, pami_rma_addr_t *addr, const char *call)
@@ -192,19 +193,19 @@ pami_result_t PAMI_Rget_typed(pami_context_t context, pami_rget_typed_t *paramet
 
 static __u64 operand(const void *from, size_t bytes)
 {
-	uint32_t narrow;
-	uint64_t wide;
+	uint32_t value32;
+	uint64_t value64;
 
-	if (bytes == sizeof(narrow))
-		return *(uint32_t *)memcpy(&narrow, from, sizeof(narrow));
-	return *(uint64_t *)memcpy(&wide, from, sizeof(wide));
+	if (bytes == sizeof(value32))
+		return *(uint32_t *)memcpy(&value32, from, sizeof(value32));
+	return *(uint64_t *)memcpy(&value64, from, sizeof(value64));
 }
 
-/* The bits above fetch and compare are a number, which the MU's operations share. */
+/* The bits above fetch and compare are a number, equal to that of the MU's atomic operation. */
 static pami_result_t read_rmw(const pami_rmw_t *rmw, struct mu_service_atomic *request,
 			      const char *call)
 {
-	const struct datatype *type = predefined_type_of(rmw->type);
+	const struct pami_type *type = predefined_type_of(rmw->type);
 	unsigned int op = (unsigned int)rmw->operation >> 2;
 	bool compare = rmw->operation & PAMI_ATOMIC_COMPARE;
 
@@ -233,7 +234,7 @@ static pami_result_t read_rmw(const pami_rmw_t *rmw, struct mu_service_atomic *r
 pami_result_t PAMI_Rmw(pami_context_t handle, pami_rmw_t *rmw)
 {
 	struct context *context = context_of(handle, __func__);
-	struct flat_transfer transfer = { .call = __func__ };
+	struct contig_transfer transfer = { .call = __func__ };
 	struct mu_service_atomic request;
 	pami_result_t result;
 

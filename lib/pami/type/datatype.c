@@ -37,7 +37,7 @@ _Static_assert(sizeof(int) == 4 && sizeof(long) == 8, "the table picks loops for
 
 #define VECTOR_LOOP(name, type, result) CLONE_PER_CPU SCALAR_LOOP(name, type, result)
 
-/* The same for pairs, where b replaces a if it is @better, or as good and of lower index. */
+/* As SCALAR_LOOP for pairs: b replaces a if it is @better, or as good and of lower index. */
 #define PAIR_LOOP(name, pair, better)                                                     \
 	static void name(void *target, void *source, size_t bytes, void *cookie)          \
 	{                                                                                 \
@@ -69,7 +69,7 @@ VECTOR_LOOP(bxor, uint8_t, (a ^ b));
 
 /*
  * Signed integers share the unsigned loops, which give the same bits and may wrap. The 1U keeps
- * narrow factors from being promoted to int, which may not.
+ * small factors from being promoted to int, whose overflow is undefined.
  */
 VECTOR_LOOP(sum_u8, uint8_t, a + b);
 VECTOR_LOOP(sum_u16, uint16_t, a + b);
@@ -260,13 +260,13 @@ const char *data_function_name(pami_data_function fn)
 		.combine = FUNCTIONS(__VA_ARGS__), \
 	}
 
-const struct datatype mixed_element = {
+const struct pami_type mixed_element = {
 	.size = 1,
 	.name = "mixed elements",
 	.combine = FUNCTIONS(),
 };
 
-const struct datatype predefined_types[NR_PREDEFINED_TYPES] = {
+const struct pami_type predefined_types[NR_PREDEFINED_TYPES] = {
 	TYPE(0, PAMI_TYPE_BYTE, unsigned char, TYPE_CLASS_BYTE,
 		[MAX] = max_u8, [MIN] = min_u8, [SUM] = sum_u8, [PROD] = prod_u8,
 		[LAND] = land_u8, [LOR] = lor_u8, [LXOR] = lxor_u8, BITWISE),

@@ -23,31 +23,31 @@ enum type_class {
 enum { NR_DATA_FUNCTIONS = 14, NR_PREDEFINED_TYPES = 28 };
 
 /* What a pami_type_t points to. */
-struct datatype {
+struct pami_type {
 	size_t size, extent, atom;
 	enum type_class class;
 	const struct mu_shape *shape; /* NULL if the data is contiguous, from .origin on */
 	size_t origin;
-	const struct datatype
-		*element; /* what predefined functions see; a predefined type's is itself */
+	const struct pami_type
+		*element; /* what predefined functions see; a predefined type is its own */
 	const char *name;
-	/* An element's, by token; NULL where one does not apply. Any alignment will do. */
+	/* An element's functions by token, NULL if one does not apply. Any alignment will do. */
 	const pami_data_function *combine;
 };
 
-extern const struct datatype predefined_types[NR_PREDEFINED_TYPES]
+extern const struct pami_type predefined_types[NR_PREDEFINED_TYPES]
 	__attribute__((visibility("hidden")));
 
 /* The element of a type that was built from several predefined ones. */
-extern const struct datatype mixed_element;
+extern const struct pami_type mixed_element;
 
-static inline const struct datatype *byte_type(void)
+static inline const struct pami_type *byte_type(void)
 {
 	return &predefined_types[0];
 }
 
-/* NULL if @handle is anything else. */
-static always_inline const struct datatype *predefined_type_of(pami_type_t handle)
+/* Returns the predefined type behind @handle, or NULL if it is anything else. */
+static always_inline const struct pami_type *predefined_type_of(pami_type_t handle)
 {
 	uintptr_t offset = (uintptr_t)handle - (uintptr_t)predefined_types;
 
@@ -56,57 +56,60 @@ static always_inline const struct datatype *predefined_type_of(pami_type_t handl
 	return handle;
 }
 
-const struct datatype *datatype_of_derived(pami_type_t handle, const char *call);
-void datatype_hold_derived(const struct datatype *type);
-void datatype_drop_derived(const struct datatype *type);
+const struct pami_type *datatype_of_derived(pami_type_t handle, const char *call);
+void datatype_get_derived(const struct pami_type *type);
+void datatype_put_derived(const struct pami_type *type);
 
-/* The complete type behind a handle, or NULL with the reason worded for @call. */
-static always_inline const struct datatype *datatype_of(pami_type_t handle, const char *call)
+/* Returns the complete type behind a handle, or NULL with the error text set for @call. */
+static always_inline const struct pami_type *datatype_of(pami_type_t handle, const char *call)
 {
-	const struct datatype *type = predefined_type_of(handle);
+	const struct pami_type *type = predefined_type_of(handle);
 
 	return likely(type) ? type : datatype_of_derived(handle, call);
 }
 
-/* A type in use outlives PAMI_Type_destroy(). Both take NULL. */
-static always_inline const struct datatype *datatype_hold(const struct datatype *type)
+/* Reference counting, so that a type in use outlives PAMI_Type_destroy(). Both accept NULL. */
+static always_inline const struct pami_type *datatype_get(const struct pami_type *type)
 {
 	if (type && unlikely(type->class == TYPE_CLASS_DERIVED))
-		datatype_hold_derived(type);
+		datatype_get_derived(type);
 	return type;
 }
 
-static always_inline void datatype_drop(const struct datatype *type)
+static always_inline void datatype_put(const struct pami_type *type)
 {
 	if (type && unlikely(type->class == TYPE_CLASS_DERIVED))
-		datatype_drop_derived(type);
+		datatype_put_derived(type);
 }
 
-/* Memory at @base, seen through the type from the packed @offset on. */
-static always_inline struct mu_view datatype_view(const struct datatype *type, uint64_t base,
+/* An iterator over the memory at @base with the layout @type, from the packed @offset on. */
+static always_inline struct mu_iter datatype_iter(const struct pami_type *type, uint64_t base,
 						  size_t offset)
 {
-	return (struct mu_view){ base + type->origin, offset, type->shape, 0 };
+	return (struct mu_iter){ base + type->origin, offset, type->shape, 0 };
 }
 
-/* Whether @bytes can lie in @type at @base, or else why not. A derived type may hold addresses. */
-bool datatype_holds(const struct datatype *type, const void *base, size_t bytes, const char *what,
-		    const char *call);
+/*
+ * Whether @bytes can lie in @type at @base; if not, the error text is set. @base may be NULL for a
+ * derived type whose offsets are addresses.
+ */
+bool datatype_can_hold(const struct pami_type *type, const void *base, size_t bytes,
+		       const char *what, const char *call);
 
 static inline bool data_function_is_predefined(pami_data_function fn)
 {
 	return (uintptr_t)fn < NR_DATA_FUNCTIONS;
 }
 
-/* Something to call for @fn on @type, or NULL if the two do not go together. */
-static inline pami_data_function datatype_combiner(const struct datatype *type,
+/* Returns the function to call for @fn on @type, or NULL if @fn does not apply to it. */
+static inline pami_data_function datatype_combiner(const struct pami_type *type,
 						   pami_data_function fn)
 {
 	return data_function_is_predefined(fn) ? type->element->combine[(uintptr_t)fn] : fn;
 }
 
-/* What @fn must never be given a part of. */
-static inline size_t datatype_granule(const struct datatype *type, pami_data_function fn)
+/* Returns the *granule*: @fn must be given a multiple of this many bytes. */
+static inline size_t datatype_granule(const struct pami_type *type, pami_data_function fn)
 {
 	return data_function_is_predefined(fn) ? type->element->size : type->atom;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Building derived types, and their lives. */
+/* Building, completing and destroying derived types. */
 #include "lib/pami/type/derived.h"
 
 #include <stdlib.h>
@@ -12,7 +12,7 @@
 
 _Static_assert(sizeof(struct derived_type) <= TYPE_BYTES, "a type outgrew its pool");
 
-static struct pool types = { .lock = PTHREAD_MUTEX_INITIALIZER };
+static struct handle_pool types = { .lock = PTHREAD_MUTEX_INITIALIZER };
 static uint64_t last_serial;
 
 static struct derived_type *find(pami_type_t handle)
@@ -22,7 +22,7 @@ static struct derived_type *find(pami_type_t handle)
 	return derived && handle == &derived->type && !derived->destroyed ? derived : NULL;
 }
 
-const struct datatype *datatype_of_derived(pami_type_t handle, const char *call)
+const struct pami_type *datatype_of_derived(pami_type_t handle, const char *call)
 {
 	struct derived_type *derived = find(handle);
 
@@ -51,32 +51,32 @@ struct derived_type *derived_type_create(void)
 	if (!derived)
 		return NULL;
 	derived->type.class = TYPE_CLASS_DERIVED;
-	derived->holds = 1;
+	derived->refcount = 1;
 	derived->element = ELEMENT_NONE;
 	derived->serial = atomic_add(&last_serial, 1) + 1;
 	return derived;
 }
 
-static void drop_draft(struct derived_type *derived)
+static void free_draft(struct derived_type *derived)
 {
 	if (derived->draft)
-		mu_draft_free(derived->draft);
+		mu_builder_free(derived->draft);
 	free(derived->draft);
 	derived->draft = NULL;
 }
 
-void datatype_hold_derived(const struct datatype *type)
+void datatype_get_derived(const struct pami_type *type)
 {
-	atomic_add(&derived_type_of(type)->holds, 1);
+	atomic_add(&derived_type_of(type)->refcount, 1);
 }
 
-void datatype_drop_derived(const struct datatype *type)
+void datatype_put_derived(const struct pami_type *type)
 {
 	struct derived_type *derived = derived_type_of(type);
 
-	if (atomic_sub(&derived->holds, 1) != 1)
+	if (atomic_sub(&derived->refcount, 1) != 1)
 		return;
-	drop_draft(derived);
+	free_draft(derived);
 	free(derived->shape);
 	free(derived->serialised);
 	pool_put(&types, &derived->pooled);
@@ -96,7 +96,7 @@ pami_result_t PAMI_Type_create(pami_type_t *handle)
 		return PAMI_SUCCESS;
 	}
 	if (derived)
-		datatype_drop(&derived->type);
+		datatype_put(&derived->type);
 	return refuse(PAMI_ENOMEM, __func__, "out of memory");
 }
 
@@ -107,7 +107,7 @@ pami_result_t PAMI_Type_destroy(pami_type_t *handle)
 	if (!derived)
 		return invalid(__func__, "%p is not a derived type", handle ? *handle : NULL);
 	derived->destroyed = true;
-	datatype_drop(&derived->type);
+	datatype_put(&derived->type);
 	*handle = NULL;
 	return PAMI_SUCCESS;
 }
@@ -137,9 +137,9 @@ static void note_added(struct derived_type *derived, struct mu_placement where, 
 }
 
 static pami_result_t add_blocks(struct derived_type *derived, struct mu_placement where,
-				size_t bytes, const struct datatype *element, const char *call)
+				size_t bytes, const struct pami_type *element, const char *call)
 {
-	int err = mu_draft_add_blocks(derived->draft, where, bytes);
+	int err = mu_builder_add_blocks(derived->draft, where, bytes);
 
 	if (err)
 		return result_of(err, call);
@@ -163,7 +163,7 @@ pami_result_t PAMI_Type_add_typed(pami_type_t handle, pami_type_t subtype, size_
 				  size_t count, size_t stride)
 {
 	struct derived_type *derived = unfinished(handle, __func__), *inner;
-	const struct datatype *type = derived ? datatype_of(subtype, __func__) : NULL;
+	const struct pami_type *type = derived ? datatype_of(subtype, __func__) : NULL;
 	struct mu_placement where = { offset, count, stride };
 	int err;
 
@@ -173,7 +173,7 @@ pami_result_t PAMI_Type_add_typed(pami_type_t handle, pami_type_t subtype, size_
 	if (type->class != TYPE_CLASS_DERIVED)
 		return add_blocks(derived, where, type->size, type, __func__);
 	inner = derived_type_of(type);
-	err = mu_draft_add_shape(derived->draft, where, type->size, inner->shape, inner->serial);
+	err = mu_builder_add_shape(derived->draft, where, type->size, inner->shape, inner->serial);
 	if (err)
 		return result_of(err, __func__);
 	note_added(derived, where, inner->grain, inner->element);
@@ -184,7 +184,7 @@ void derived_type_finish(struct derived_type *derived)
 {
 	bool mixed = derived->element == ELEMENT_MIXED;
 	const struct mu_run *root = derived->shape->nr_runs ? mu_shape_root(derived->shape) : NULL;
-	struct datatype *type = &derived->type;
+	struct pami_type *type = &derived->type;
 
 	type->element = derived->element < NR_PREDEFINED_TYPES ?
 				&predefined_types[derived->element] :
@@ -210,25 +210,25 @@ pami_result_t PAMI_Type_complete(pami_type_t handle, size_t atom_size)
 	if (derived->grain % atom_size)
 		return invalid(__func__, "an atom of %zu bytes does not divide every block",
 			       atom_size);
-	err = mu_draft_compile(derived->draft, derived->type.extent, &derived->shape);
+	err = mu_builder_compile(derived->draft, derived->type.extent, &derived->shape);
 	if (err)
 		return result_of(err, __func__);
 	derived->type.size = derived->draft->bytes;
 	derived->type.atom = atom_size;
-	drop_draft(derived);
+	free_draft(derived);
 	derived_type_finish(derived);
 	return PAMI_SUCCESS;
 }
 
 static bool type_attribute(const void *object, int name, pami_attribute_value_t *value)
 {
-	const struct datatype *type = object;
+	const struct pami_type *type = object;
 
 	if (name == PAMI_TYPE_DATA_SIZE)
-		return answer(&value->intval, type->size);
+		return set_value(&value->intval, type->size);
 	if (name == PAMI_TYPE_DATA_EXTENT)
-		return answer(&value->intval, type->extent);
-	return name == PAMI_TYPE_ATOM_SIZE && answer(&value->intval, type->atom);
+		return set_value(&value->intval, type->extent);
+	return name == PAMI_TYPE_ATOM_SIZE && set_value(&value->intval, type->atom);
 }
 
 pami_result_t PAMI_Type_query(pami_type_t type, pami_configuration_t wanted[], size_t count)

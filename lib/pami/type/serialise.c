@@ -25,7 +25,7 @@ static size_t serialised_bytes(size_t nr_runs)
 
 static uint64_t checksum(const void *serialised, size_t bytes)
 {
-	return mu_hash(MU_HASH_START, serialised, bytes - sizeof(uint64_t));
+	return fnv1a_hash(FNV1A_START, serialised, bytes - sizeof(uint64_t));
 }
 
 static uint64_t *put_words(uint64_t *to, const uint64_t *words, size_t count)
@@ -62,7 +62,7 @@ static void encode(uint64_t *to, const uint64_t *head, const struct mu_run *runs
 
 static uint64_t predefined_bytes[NR_PREDEFINED_TYPES][HEAD_WORDS + RUN_WORDS + 1];
 
-/* A predefined type opens as a derived one that holds it once. */
+/* A predefined type is deserialised as a derived type that contains it once. */
 static void encode_predefined(void)
 {
 	for (size_t i = 0; i < NR_PREDEFINED_TYPES; i++) {
@@ -82,7 +82,7 @@ static void *encode_derived(struct derived_type *derived)
 		[ATOM] = derived->type.atom,  [GRAIN] = derived->grain,
 		[ELEMENT] = derived->element, [NR_RUNS] = derived->shape->nr_runs,
 	};
-	void *earlier = smp_load_acquire(&derived->serialised); /* pairs with the exchange below */
+	void *earlier = smp_load_acquire(&derived->serialised); /* pairs with the cmpxchg below */
 	void *fresh = earlier ? NULL : malloc(serialised_bytes(head[NR_RUNS]));
 
 	if (!fresh)
@@ -97,7 +97,7 @@ static void *encode_derived(struct derived_type *derived)
 pami_result_t PAMI_Type_serialize(pami_type_t handle, void **address, size_t *size)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	const struct datatype *type = datatype_of(handle, __func__);
+	const struct pami_type *type = datatype_of(handle, __func__);
 
 	if (!type)
 		return PAMI_INVAL;
@@ -157,7 +157,7 @@ static int decode_shape(const uint8_t *from, size_t nr_runs, struct mu_shape **r
 	return mu_shape_seal(shape);
 }
 
-/* A checksum finds accidents. This keeps any bytes at all from making a type that misbehaves. */
+/* The checksum finds only accidents. This check keeps any input from making an unsound type. */
 static bool head_fits_shape(const uint64_t *head, const struct mu_shape *shape)
 {
 	const struct mu_run *root;
@@ -212,6 +212,6 @@ pami_result_t PAMI_Type_deserialize(pami_type_t *handle, void *address, size_t s
 		return PAMI_SUCCESS;
 	}
 	if (derived)
-		datatype_drop(&derived->type);
+		datatype_put(&derived->type);
 	return result_of(err, __func__);
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* The fence calls: see fence.h. */
 #include "lib/pami/xfer/fence.h"
 
 #include <errno.h>
@@ -17,40 +18,40 @@ struct fence {
 	int lost_task; /* or -1 */
 };
 
-/* It stands in its peer's list of operations, as the scratch of one. */
+/* A fence's wait for one peer. It is in the peer's list as an operation, whose .scratch owns it. */
 struct fence_part {
-	struct link link;
+	struct slist_node node;
 	struct fence *fence;
-	struct operation *op;
+	struct pami_op *op;
 	struct mu_mark marks[NR_FENCED_FLOWS];
 	bool abandoned;
 };
 
-static struct fence_part *part_of(struct link *link)
+static struct fence_part *part_of(struct slist_node *node)
 {
-	return container_of(link, struct fence_part, link);
+	return container_of(node, struct fence_part, node);
 }
 
 static bool is_quiet(const struct mu_peer *peer)
 {
-	const struct remote *remote = peer->upper;
+	const struct peer_state *state = peer->upper;
 
 	for (int kind = 0; kind < NR_FENCED_FLOWS; kind++)
 		if (!mu_flow_is_idle(&peer->flows[kind]) ||
 		    !mu_mark_passed(mu_flow_mark(&peer->flows[kind])))
 			return false;
-	return !(remote && remote->oldest) && !READ_ONCE(peer->dropped);
+	return !(state && state->oldest) && !READ_ONCE(peer->dropped);
 }
 
 /* Where a flow has a backlog, its mark is taken by a descriptor that queues behind it. */
-static int take_mark(struct fence_part *part, struct mu_flow *flow, struct event *event)
+static int record_mark(struct fence_part *part, struct mu_flow *flow, struct event *event)
 {
 	struct mu_descriptor descriptor = {
 		.kind = MU_DESCRIPTOR_MARK,
 		.sent_counter = address_of(operation_await(part->op, event, 1)),
 		.put.target = address_of(&part->marks[flow->kind]),
 	};
-	int result = mu_inject(flow, &descriptor, MU_DATA_STAYS);
+	int result = mu_inject(flow, &descriptor, MU_DATA_STABLE);
 
 	if (result != MU_QUEUED)
 		part->op->awaited &= ~event->bit;
@@ -60,7 +61,7 @@ static int take_mark(struct fence_part *part, struct mu_flow *flow, struct event
 static int add_part(struct context *context, struct fence *fence, struct mu_peer *peer)
 {
 	struct fence_part *part;
-	struct operation *op;
+	struct pami_op *op;
 
 	if (is_quiet(peer))
 		return 0;
@@ -75,14 +76,14 @@ static int add_part(struct context *context, struct fence *fence, struct mu_peer
 	op->fence = part;
 	op->scratch = part;
 	fence->parts++;
-	queue_add(&context->fences, &part->link);
-	context->chores |= CHORE_FENCES;
-	if (take_mark(part, &peer->flows[MU_FLOW_MESSAGES], &op->local))
+	queue_add(&context->fences, &part->node);
+	context->deferred |= DEFERRED_FENCES;
+	if (record_mark(part, &peer->flows[MU_FLOW_MESSAGES], &op->local))
 		return -ENOMEM;
-	return take_mark(part, &peer->flows[MU_FLOW_REQUESTS], &op->remote);
+	return record_mark(part, &peer->flows[MU_FLOW_REQUESTS], &op->remote);
 }
 
-/* Covers @only, or every peer. */
+/* Adds a part for the peer @only, or if that is NULL for every peer. */
 static int add_parts(struct context *context, struct fence *fence, struct mu_peer *only)
 {
 	int err = 0;
@@ -97,7 +98,7 @@ static int add_parts(struct context *context, struct fence *fence, struct mu_pee
 static pami_result_t start_fence(struct context *context, pami_event_function done_fn, void *cookie,
 				 struct mu_peer *only, const char *call)
 {
-	struct operation *at_once = operation_get(context, NULL, done_fn, cookie);
+	struct pami_op *at_once = operation_get(context, NULL, done_fn, cookie);
 	struct fence *fence = at_once ? malloc(sizeof(*fence)) : NULL;
 	int err = -ENOMEM;
 	bool waits = false;
@@ -138,7 +139,7 @@ pami_result_t PAMI_Fence_endpoint(pami_context_t handle, pami_event_function don
 					result;
 }
 
-/* A fence is possible at any time, so the brackets have nothing to do. */
+/* A fence is possible at any time, so begin and end have nothing to do. */
 pami_result_t PAMI_Fence_begin(pami_context_t context)
 {
 	return context_of(context, __func__) ? PAMI_SUCCESS : PAMI_INVAL;
@@ -156,7 +157,7 @@ static bool has_passed(const struct fence_part *part)
 	       !READ_ONCE(part->op->with->peer->dropped);
 }
 
-void fence_part_abandon(struct operation *op, bool failed)
+void fence_part_abandon(struct pami_op *op, bool failed)
 {
 	struct fence_part *part = op->fence;
 
@@ -165,7 +166,7 @@ void fence_part_abandon(struct operation *op, bool failed)
 		part->fence->lost_task = (int)mu_peer_task(op->with->peer);
 }
 
-/* Returns whether it was the fence's last. */
+/* Returns whether @part was the fence's last. */
 static bool end_part(struct context *context, struct fence_part *part)
 {
 	struct fence *fence = part->fence;
@@ -193,17 +194,17 @@ bool fences_advance(struct context *context)
 		if (part->abandoned || (!part->op->older && has_passed(part)))
 			completed |= end_part(context, part);
 		else
-			queue_add(&context->fences, &part->link);
+			queue_add(&context->fences, &part->node);
 	}
 	if (!context->fences.first)
-		context->chores &= ~CHORE_FENCES;
+		context->deferred &= ~DEFERRED_FENCES;
 	return completed;
 }
 
-void fences_silence(struct context *context)
+void fences_clear_callbacks(struct context *context)
 {
-	for (struct link *link = context->fences.first; link; link = link->next)
-		part_of(link)->fence->done_fn = NULL;
+	for (struct slist_node *node = context->fences.first; node; node = node->next)
+		part_of(node)->fence->done_fn = NULL;
 }
 
 void fences_free(struct context *context)

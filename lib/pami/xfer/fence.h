@@ -12,10 +12,10 @@
 /* Returns whether a fence completed. */
 bool fences_advance(struct context *context);
 
-/* The part's peer has departed; @failed if an operation before it has failed. */
-void fence_part_abandon(struct operation *op, bool failed);
+/* Ends a part's wait because its peer has left. @failed: an earlier operation has failed. */
+void fence_part_abandon(struct pami_op *op, bool failed);
 
-void fences_silence(struct context *context);
+void fences_clear_callbacks(struct context *context);
 void fences_free(struct context *context);
 
 #endif

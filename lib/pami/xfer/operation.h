@@ -17,55 +17,56 @@ struct event {
 	uint32_t bit;
 };
 
-struct operation {
+struct pami_op {
 	struct event local, remote;
 	uint32_t awaited; /* EVENT_ bits */
 	pami_event_function local_fn, remote_fn;
 	void *cookie;
 	const char *call;
-	void *scratch;		    /* freed with the operation */
-	const struct datatype *types[2]; /* held by it; may be NULL */
+	void *scratch; /* freed with the operation */
+	const struct pami_type *types[2]; /* a reference to each; may be NULL */
 	struct net_memory *registration; /* of its buffer, whose key the peer has; or NULL */
-	struct fence_part *fence;   /* if it is one: then fence.c ends it */
-	struct remote *with;	    /* NULL if it waits for no peer */
-	struct operation *older, *newer;
+	struct fence_part *fence; /* set for a part of a fence, which fence.c ends */
+	struct peer_state *with; /* NULL if it waits for no peer */
+	struct pami_op *older, *newer;
 };
 
-/* What a context keeps for a peer, beyond the MU's part. */
-struct remote {
+/* What a context keeps for a peer, beyond struct mu_peer. */
+struct peer_state {
 	struct mu_peer *peer;
-	struct operation *oldest, *newest;
-	struct link link; /* in the context's .awaited, while .listed */
+	struct pami_op *oldest, *newest;
+	struct slist_node node; /* in the context's .awaited, while .listed */
 	bool listed;
-	bool departing; /* see failure.h */
-	bool missed;	/* PAMIX_Task_check() has seen that it left, and asked for a settlement */
+	bool quiescing; /* see failure.h */
+	bool exit_checked; /* PAMIX_Task_check() has seen it leave and requested a quiesce */
 
-	uint64_t held_ids[NR_DISPATCH_IDS / 64]; /* of its messages that are being held */
-	struct queue mail, expected; /* see mail.c, also for the next three */
-	uint64_t mail_sent;	     /* the cost of all our letters */
-	struct mu_counter mail_credit; /* how much of that it has given back */
-	uint32_t mail_read;	     /* the cost of its letters for which we have given none */
-	uint8_t *long_header;			 /* arriving in parts */
+	/* A bit for each dispatch id with an unexpected message from this peer. */
+	uint64_t unexpected_ids[NR_DISPATCH_IDS / 64];
+	struct queue coll_unexpected, coll_expected; /* these five: see sched/messages.c */
+	uint64_t coll_cost_sent; /* the cost of all that we have sent to the peer */
+	struct mu_counter coll_credit; /* how much of that the peer has credited */
+	uint32_t coll_cost_read; /* the cost of what we have read and not yet credited */
+	uint8_t *long_header; /* a header that is arriving in parts */
 };
 
-/* These return NULL for lack of memory, with that worded. */
-struct remote *remote_create(struct mu_peer *peer);
-struct operation *operation_allocate(void);
+/* These return NULL for lack of memory, with the error text set. */
+struct peer_state *peer_state_create(struct mu_peer *peer);
+struct pami_op *operation_allocate(void);
 
-static inline struct remote *remote_of(struct mu_peer *peer)
+static inline struct peer_state *peer_state_of(struct mu_peer *peer)
 {
-	return likely(peer->upper) ? peer->upper : remote_create(peer);
+	return likely(peer->upper) ? peer->upper : peer_state_create(peer);
 }
 
-/* An operation that waits for nothing yet. */
-static always_inline struct operation *operation_get(struct context *context,
-						     pami_event_function local_fn,
-						     pami_event_function remote_fn, void *cookie)
+/* Returns an operation that waits for nothing yet, or NULL for lack of memory. */
+static always_inline struct pami_op *operation_get(struct context *context,
+						   pami_event_function local_fn,
+						   pami_event_function remote_fn, void *cookie)
 {
-	struct operation *op;
+	struct pami_op *op;
 
 	if (likely(context->free_ops)) {
-		op = container_of(context->free_ops, struct operation, local.counter.link);
+		op = container_of(context->free_ops, struct pami_op, local.counter.node);
 		context->free_ops = context->free_ops->next;
 	} else {
 		op = operation_allocate();
@@ -78,55 +79,55 @@ static always_inline struct operation *operation_get(struct context *context,
 	return op;
 }
 
-static always_inline void operation_recycle(struct context *context, struct operation *op)
+static always_inline void operation_recycle(struct context *context, struct pami_op *op)
 {
 	op->awaited = 0;
-	op->local.counter.link.next = context->free_ops;
-	context->free_ops = &op->local.counter.link;
+	op->local.counter.node.next = context->free_ops;
+	context->free_ops = &op->local.counter.node;
 }
 
 /* Ends an operation without a callback. */
-void operation_put(struct context *context, struct operation *op);
+void operation_put(struct context *context, struct pami_op *op);
 
-/* An operation that waits for @peer: fences wait for it in turn, and the peer's loss fails it. */
-struct operation *operation_start(struct context *context, struct mu_peer *peer,
-				  pami_send_event_t events, const char *call);
+/* Starts an operation that waits for @peer. Later fences wait for it; the peer's loss fails it. */
+struct pami_op *operation_start(struct context *context, struct mu_peer *peer,
+				pami_send_event_t events, const char *call);
 
 /* Makes @op wait until one of its events has been counted down by @amount. */
-static inline struct mu_counter *operation_await(struct operation *op, struct event *event,
+static inline struct mu_counter *operation_await(struct pami_op *op, struct event *event,
 						 uint64_t amount)
 {
 	op->awaited |= event->bit;
 	event->counter.remaining = amount;
-	event->counter.tally = NULL;
+	event->counter.outstanding = NULL;
 	return &event->counter;
 }
 
-/* An awaited event has happened within the initiating call. */
+/* Queues an awaited event that has happened within the initiating call. */
 static inline void event_done(struct context *context, struct event *event)
 {
-	queue_add(&context->ready, &event->counter.link);
+	queue_add(&context->ready, &event->counter.node);
 }
 
 /* Has the next advance call back for an operation from operation_get(), which is complete. */
-static inline void operation_done(struct context *context, struct operation *op)
+static inline void operation_done(struct context *context, struct pami_op *op)
 {
 	op->awaited = EVENT_LOCAL;
 	event_done(context, &op->local);
 }
 
-/* Deals with the event whose counter has @link. */
-void operation_event(struct context *context, struct link *link);
+/* Handles the event whose counter contains @node. */
+void operation_event(struct context *context, struct slist_node *node);
 
-/* The same, inline for an operation that was done within its call. */
-static always_inline void operation_call_back(struct context *context, struct link *link)
+/* As operation_event(), with an inline path for an operation that was done within its call. */
+static always_inline void operation_call_back(struct context *context, struct slist_node *node)
 {
-	struct operation *op = container_of(link, struct operation, local.counter.link);
+	struct pami_op *op = container_of(node, struct pami_op, local.counter.node);
 	pami_event_function local_fn, remote_fn;
 	void *cookie;
 
-	if (container_of(link, struct event, counter.link)->bit != EVENT_LOCAL || op->with) {
-		operation_event(context, link);
+	if (container_of(node, struct event, counter.node)->bit != EVENT_LOCAL || op->with) {
+		operation_event(context, node);
 		return;
 	}
 	local_fn = op->local_fn;
@@ -139,30 +140,30 @@ static always_inline void operation_call_back(struct context *context, struct li
 		remote_fn(context, cookie, PAMI_SUCCESS);
 }
 
-/* Runs the callbacks that are due. What they add waits for the next call. */
+/* Runs the callbacks that are due. Events that they add wait for the next call. */
 static always_inline void operations_advance(struct context *context)
 {
-	struct link *next;
+	struct slist_node *next;
 
 	stack_take(&context->unit.completed, &context->ready);
 	next = context->ready.first;
 	context->ready.first = NULL;
 	while (next) {
-		struct link *link = next;
+		struct slist_node *node = next;
 
-		next = link->next;
-		operation_call_back(context, link);
+		next = node->next;
+		operation_call_back(context, node);
 	}
 }
 
-/* Whether the next operations_advance() has an event for an operation with @remote. */
-bool operations_are_due(struct context *context, const struct remote *remote);
+/* Whether the next operations_advance() has an event for an operation with this peer. */
+bool operations_are_due(struct context *context, const struct peer_state *state);
 
-/* Ends all that waits for @remote with an error. No counter of them may be in use any more. */
-void operations_fail(struct context *context, struct remote *remote);
+/* Fails all operations that wait for this peer. None of their counters may still be in use. */
+void operations_fail(struct context *context, struct peer_state *state);
 
-/* For a destroyed context: what is in flight goes on, and calls nobody back. */
-void operations_silence(struct context *context);
+/* For a destroyed context: operations in flight go on, but run no callback. */
+void operations_clear_callbacks(struct context *context);
 void operations_free(struct context *context);
 
 #endif

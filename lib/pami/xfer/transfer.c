@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Transfers that are not inline: unmapped or typed memory, and copies that both ends share. */
 #include "lib/pami/xfer/transfer.h"
 
 #include "lib/mu/xfer/inject.h"
@@ -7,18 +8,18 @@
 /* Below this, asking the peer to copy half costs more than it saves. */
 #define MIN_SHARED_COPY_BYTES (64 << 10)
 
-static struct operation *start(struct context *context, const struct transfer *transfer)
+static struct pami_op *start(struct context *context, const struct rma_transfer *transfer)
 {
-	struct operation *op = operation_start(context, transfer->peer, transfer->events,
-					       transfer->call);
+	struct pami_op *op = operation_start(context, transfer->peer, transfer->events,
+					     transfer->call);
 
 	for (size_t i = 0; op && i < ARRAY_SIZE(op->types); i++)
-		op->types[i] = datatype_hold(transfer->types[i]);
+		op->types[i] = datatype_get(transfer->types[i]);
 	return op;
 }
 
-/* Deals with what mu_inject() said of an operation's request. */
-static int injected(struct context *context, struct operation *op, int result)
+/* Handles the @result of injecting an operation's request. */
+static int injected(struct context *context, struct pami_op *op, int result)
 {
 	if (result < 0) {
 		operation_put(context, op);
@@ -29,25 +30,25 @@ static int injected(struct context *context, struct operation *op, int result)
 	return 0;
 }
 
-static struct mu_flow *requests_of(const struct transfer *transfer)
+static struct mu_flow *requests_of(const struct rma_transfer *transfer)
 {
 	return &transfer->peer->flows[MU_FLOW_REQUESTS];
 }
 
-/* A direct put will do where nothing has a shape. */
+/* A move between contiguous buffers needs only a direct-put descriptor. */
 static struct mu_descriptor descriptor_for(const struct mu_move *move, uint64_t sent_counter)
 {
 	return (struct mu_descriptor){
 		.kind = MU_DESCRIPTOR_DIRECT_PUT,
 		.flags = move->streams ? MU_DESCRIPTOR_F_SERVICE : 0,
 		.sent_counter = sent_counter,
-		.put = { address_of(mu_view_start(&move->source)),
-			 address_of(mu_view_start(&move->target)), move->bytes,
+		.put = { address_of(mu_iter_start(&move->source)),
+			 address_of(mu_iter_start(&move->target)), move->bytes,
 			 move->reception_counter, move->ack_counter },
 	};
 }
 
-static int inject(const struct transfer *transfer, const struct mu_move *move,
+static int inject(const struct rma_transfer *transfer, const struct mu_move *move,
 		  uint64_t sent_counter)
 {
 	struct mu_flow *flow = requests_of(transfer);
@@ -56,43 +57,44 @@ static int inject(const struct transfer *transfer, const struct mu_move *move,
 		.get = { .descriptors = address_of(&put), .count = 1 },
 	};
 
-	if (move->lends || !transfer_is_flat(transfer))
+	if (move->exports_key || !transfer_is_contig(transfer))
 		return mu_inject_move(flow, move, sent_counter);
 	put = descriptor_for(move, move->is_get ? move->peer_sent_counter : sent_counter);
 	put.dest = flow->peer->unit->endpoint; /* as a get's answer has it */
-	return mu_inject(flow, move->is_get ? &get : &put, MU_DATA_STAYS);
+	return mu_inject(flow, move->is_get ? &get : &put, MU_DATA_STABLE);
 }
 
 /* Lets a peer on another node do the move by RDMA, if our buffer is worth registering. */
-static bool lend_key(struct operation *op, const struct transfer *transfer, struct mu_move *move)
+static bool export_key(struct pami_op *op, const struct rma_transfer *transfer,
+		       struct mu_move *move)
 {
-	if (!transfer->peer->wire || !transfer_is_flat(transfer) ||
+	if (!transfer->peer->wire || !transfer_is_contig(transfer) ||
 	    (!move->is_get && net_limits()->writes_only))
 		return false;
 	op->registration = mu_register(&transfer->local, transfer->bytes,
 				       move->is_get ? MU_WRITE : MU_READ);
-	move->lends = op->registration &&
-		      net_memory_lend(op->registration, mu_peer_task(transfer->peer),
-				      mu_view_start(&transfer->local), &move->key);
-	return move->lends;
+	move->exports_key = op->registration &&
+			    net_memory_export_key(op->registration, mu_peer_task(transfer->peer),
+						  mu_iter_start(&transfer->local), &move->key);
+	return move->exports_key;
 }
 
-/* Until the operation's remote event, the peer needs our memory. */
-static int inject_loan(struct context *context, struct operation *op,
-		       const struct transfer *transfer, const struct mu_move *move)
+/* Injects an outstanding RMA: the peer needs our memory until the operation's remote event. */
+static int inject_outstanding(struct context *context, struct pami_op *op,
+			      const struct rma_transfer *transfer, const struct mu_move *move)
 {
 	int result;
 
-	mu_lend(&transfer->peer->fetches, &op->remote.counter);
+	mu_track_rma(&transfer->peer->outstanding_writes, &op->remote.counter);
 	result = inject(transfer, move, 0);
 	if (result >= 0)
 		return 0;
-	atomic_sub(&transfer->peer->fetches, 1);
+	atomic_sub(&transfer->peer->outstanding_writes, 1);
 	operation_put(context, op);
 	return result;
 }
 
-int transfer_put_indirect(struct context *context, const struct transfer *transfer)
+int transfer_put_indirect(struct context *context, const struct rma_transfer *transfer)
 {
 	struct mu_move move = {
 		.source = transfer->local,
@@ -100,7 +102,7 @@ int transfer_put_indirect(struct context *context, const struct transfer *transf
 		.bytes = transfer->bytes,
 		.streams = true,
 	};
-	struct operation *op;
+	struct pami_op *op;
 	uint64_t sent_counter;
 
 	if (transfer_by_doorbell(transfer, MU_WRITE)) {
@@ -112,16 +114,16 @@ int transfer_put_indirect(struct context *context, const struct transfer *transf
 		return -ENOMEM;
 	sent_counter = address_of(operation_await(op, &op->local, 1));
 	/* A fence needs no ack for a stream: it watches the target's FIFO. */
-	if (lend_key(op, transfer, &move) || op->remote_fn)
+	if (export_key(op, transfer, &move) || op->remote_fn)
 		move.ack_counter = address_of(operation_await(op, &op->remote, 1));
-	if (!move.lends)
+	if (!move.exports_key)
 		return injected(context, op, inject(transfer, &move, sent_counter));
 	move.peer_sent_counter = sent_counter;
-	return inject_loan(context, op, transfer, &move);
+	return inject_outstanding(context, op, transfer, &move);
 }
 
-int transfer_fetch(struct context *context, const struct transfer *transfer, uint64_t sent_counter,
-		   uint64_t ack_counter)
+int transfer_fetch(struct context *context, const struct rma_transfer *transfer,
+		   uint64_t sent_counter, uint64_t ack_counter)
 {
 	struct mu_move move = {
 		.source = transfer->remote,
@@ -131,106 +133,106 @@ int transfer_fetch(struct context *context, const struct transfer *transfer, uin
 		.peer_sent_counter = sent_counter,
 		.is_get = true,
 	};
-	struct operation *op = start(context, transfer);
+	struct pami_op *op = start(context, transfer);
 	int err;
 
 	if (!op)
 		return -ENOMEM;
 	move.reception_counter = address_of(operation_await(op, &op->remote, transfer->bytes));
-	lend_key(op, transfer, &move);
-	err = inject_loan(context, op, transfer, &move);
+	export_key(op, transfer, &move);
+	err = inject_outstanding(context, op, transfer, &move);
 	if (!err)
 		op->scratch = transfer->scratch;
 	return err;
 }
 
-int transfer_get_indirect(struct context *context, const struct transfer *transfer)
+int transfer_get_indirect(struct context *context, const struct rma_transfer *transfer)
 {
 	return transfer_by_doorbell(transfer, MU_READ) ?
 		       transfer_call_back(context, &transfer->events) :
 		       transfer_fetch(context, transfer, 0, 0);
 }
 
-bool transfer_reach_view(const struct context *context, const struct transfer *transfer,
-			 enum mu_access access, struct mu_view *mapped)
+bool transfer_reach_iter(const struct context *context, const struct rma_transfer *transfer,
+			 enum mu_access access, struct mu_iter *mapped)
 {
 	return !peer_has_left(context, transfer->peer) &&
-	       mu_peer_reach_view(transfer->peer, MU_ROLE_OWNER, &transfer->remote, transfer->bytes,
-				  access, mapped);
+	       mu_peer_map_iter(transfer->peer, MU_ROLE_OWNER, &transfer->remote, transfer->bytes,
+				access, mapped);
 }
 
-static struct flat_transfer flat_of(const struct transfer *transfer)
+static struct contig_transfer contig_of(const struct rma_transfer *transfer)
 {
-	return (struct flat_transfer){ transfer->peer,
-				       mu_view_start(&transfer->local),
-				       address_of(mu_view_start(&transfer->remote)),
-				       transfer->bytes,
-				       transfer->events,
-				       transfer->call };
+	return (struct contig_transfer){ transfer->peer,
+					 mu_iter_start(&transfer->local),
+					 address_of(mu_iter_start(&transfer->remote)),
+					 transfer->bytes,
+					 transfer->events,
+					 transfer->call };
 }
 
-int transfer_put_shaped(struct context *context, const struct transfer *transfer)
+int transfer_put_shaped(struct context *context, const struct rma_transfer *transfer)
 {
-	struct mu_view mapped;
+	struct mu_iter mapped;
 
-	if (!transfer->bytes || transfer_is_flat(transfer))
-		return transfer_put(context, (struct flat_transfer[]){ flat_of(transfer) });
-	if (!transfer_reach_view(context, transfer, MU_WRITE, &mapped))
+	if (!transfer->bytes || transfer_is_contig(transfer))
+		return transfer_put(context, (struct contig_transfer[]){ contig_of(transfer) });
+	if (!transfer_reach_iter(context, transfer, MU_WRITE, &mapped))
 		return transfer_put_indirect(context, transfer);
-	if (transfer_at_once(context, transfer->bytes, &transfer->events))
+	if (transfer_begin_mapped(context, transfer->bytes, &transfer->events))
 		return -ENOMEM;
-	mu_view_copy(mapped, transfer->local, transfer->bytes);
-	transfer_leave(context);
+	mu_iter_copy(mapped, transfer->local, transfer->bytes);
+	transfer_end_mapped(context);
 	transfer_publish(transfer->peer);
 	return 0;
 }
 
-int transfer_get_shaped(struct context *context, const struct transfer *transfer)
+int transfer_get_shaped(struct context *context, const struct rma_transfer *transfer)
 {
-	struct mu_view mapped;
+	struct mu_iter mapped;
 
-	if (!transfer->bytes || transfer_is_flat(transfer))
-		return transfer_get(context, (struct flat_transfer[]){ flat_of(transfer) });
-	if (!transfer_reach_view(context, transfer, MU_READ, &mapped))
+	if (!transfer->bytes || transfer_is_contig(transfer))
+		return transfer_get(context, (struct contig_transfer[]){ contig_of(transfer) });
+	if (!transfer_reach_iter(context, transfer, MU_READ, &mapped))
 		return transfer_fetch(context, transfer, 0, 0);
-	if (transfer_at_once(context, transfer->bytes, &transfer->events))
+	if (transfer_begin_mapped(context, transfer->bytes, &transfer->events))
 		return -ENOMEM;
-	mu_view_copy(transfer->local, mapped, transfer->bytes);
-	transfer_leave(context);
+	mu_iter_copy(transfer->local, mapped, transfer->bytes);
+	transfer_end_mapped(context);
 	smp_rmb(); /* pairs with the target's store-release of a flag, as in transfer_get() */
 	return 0;
 }
 
-/* Adds one to a counter of the peer, and so to what we owe it. False for lack of memory. */
-static bool raise_count(const struct transfer *transfer, struct mu_service_count *ack)
+/* Adds one to a counter of the peer, and so to *@ack's amount. Returns false for lack of memory. */
+static bool raise_count(const struct rma_transfer *transfer, struct mu_service_count *ack)
 {
 	struct mu_service_count count = { ack->counter, -1 };
 	struct mu_packet packet = mu_header_packet(MU_SERVICE_COUNT, &count, sizeof(count));
 
-	if (mu_inject_packet(requests_of(transfer), &packet, MU_DATA_GOES, NULL) < 0)
+	if (mu_inject_packet(requests_of(transfer), &packet, MU_DATA_TRANSIENT, NULL) < 0)
 		return false;
 	ack->amount++;
 	return true;
 }
 
 /* Only a peer that may reach our buffer, and has a CPU to do it on, is any help. */
-static bool is_worth_sharing(const struct transfer *transfer)
+static bool is_worth_sharing(const struct rma_transfer *transfer)
 {
 	uint64_t start, length;
 
 	return transfer->bytes >= MIN_SHARED_COPY_BYTES && !mu_node.yields &&
 	       mu_peer_task(transfer->peer) != mu_node.job.task &&
 	       mu_peer_presence(transfer->peer) == MU_PRESENT &&
-	       (mu_node.backing->reaches_memory ||
-		(mu_view_bounds(&transfer->local, transfer->bytes, &start, &length) &&
+	       (mu_node.backing->has_regions ||
+		(mu_iter_bounds(&transfer->local, transfer->bytes, &start, &length) &&
 		 mu_arena_is_own(start, length)));
 }
 
-bool transfer_share_copy(struct context *context, const struct transfer *transfer,
-			 const struct mu_view *source, struct mu_service_count acks[2])
+bool transfer_share_copy(struct context *context, const struct rma_transfer *transfer,
+			 const struct mu_iter *source, struct mu_service_count acks[2])
 {
 	size_t ours = transfer->bytes / 2 & -(size_t)MU_LINE_BYTES;
-	struct transfer theirs = *transfer;
+	struct rma_transfer theirs = *transfer;
 
 	if (!is_worth_sharing(transfer))
 		return false;
@@ -243,15 +245,15 @@ bool transfer_share_copy(struct context *context, const struct transfer *transfe
 		return false;
 	acks[0].amount--;
 	acks[1].amount--;
-	mu_copy_attentively(&context->unit, transfer->local, *source, ours);
+	mu_copy_and_serve(&context->unit, transfer->local, *source, ours);
 	return true;
 }
 
-int transfer_atomic_indirect(struct context *context, const struct transfer *transfer,
+int transfer_atomic_indirect(struct context *context, const struct rma_transfer *transfer,
 			     struct mu_service_atomic *request)
 {
 	struct mu_packet packet = mu_header_packet(MU_SERVICE_ATOMIC, request, sizeof(*request));
-	struct operation *op = start(context, transfer);
+	struct pami_op *op = start(context, transfer);
 	struct mu_counter *sent = NULL;
 
 	if (!op)
@@ -263,5 +265,5 @@ int transfer_atomic_indirect(struct context *context, const struct transfer *tra
 	else
 		sent = operation_await(op, &op->local, 1);
 	return injected(context, op,
-			mu_inject_packet(requests_of(transfer), &packet, MU_DATA_GOES, sent));
+			mu_inject_packet(requests_of(transfer), &packet, MU_DATA_TRANSIENT, sent));
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Moving bytes to and from a peer's memory, by the best way there is. */
+/* Moving bytes to and from a peer's memory: mapped, by the doorbell, or through its FIFO. */
 #ifndef LIB_PAMI_XFER_TRANSFER_H
 #define LIB_PAMI_XFER_TRANSFER_H
 
@@ -9,18 +9,18 @@
 #include "lib/mu/xfer/service.h"
 #include "lib/pami/xfer/operation.h"
 
-struct transfer {
+struct rma_transfer {
 	struct mu_peer *peer;
-	struct mu_view local, remote;
+	struct mu_iter local, remote;
 	size_t bytes;
 	pami_send_event_t events; /* .remote_fn: the bytes have arrived, at either end */
-	void *scratch;		  /* for transfer_fetch(): freed when it ends, unless it fails */
-	const struct datatype *types[2]; /* behind the views, or NULL: held until it ends */
+	void *scratch; /* for transfer_fetch(): freed when it ends, unless it fails */
+	const struct pami_type *types[2]; /* of the iterators, or NULL; referenced */
 	const char *call;
 };
 
-/* The same for flat memory. It is small enough to live in registers on the way to a mapped peer. */
-struct flat_transfer {
+/* A transfer of contiguous memory. It is small enough to stay in registers for a mapped peer. */
+struct contig_transfer {
 	struct mu_peer *peer;
 	void *local;
 	uint64_t remote;
@@ -29,63 +29,64 @@ struct flat_transfer {
 	const char *call;
 };
 
-#define TRANSFER_OF(flat) \
-	(&(struct transfer){ (flat)->peer, mu_view_of((flat)->local), { .base = (flat)->remote }, \
-			     (flat)->bytes, (flat)->events, .call = (flat)->call })
+#define TRANSFER_OF(contig) \
+	(&(struct rma_transfer){ (contig)->peer, mu_iter_of((contig)->local), \
+				 { .base = (contig)->remote }, (contig)->bytes, (contig)->events, \
+				 .call = (contig)->call })
 
-/* An int is 0 or -ENOMEM. First, the ways through the peer's FIFO. */
-int transfer_put_indirect(struct context *context, const struct transfer *transfer);
-int transfer_get_indirect(struct context *context, const struct transfer *transfer);
-int transfer_atomic_indirect(struct context *context, const struct transfer *transfer,
+/* An int result is 0 or -ENOMEM. These three are for memory that is not mapped. */
+int transfer_put_indirect(struct context *context, const struct rma_transfer *transfer);
+int transfer_get_indirect(struct context *context, const struct rma_transfer *transfer);
+int transfer_atomic_indirect(struct context *context, const struct rma_transfer *transfer,
 			     struct mu_service_atomic *request);
 
 /* A get of at least one byte that also counts down two counters of the peer, as a put would. */
-int transfer_fetch(struct context *context, const struct transfer *transfer, uint64_t sent_counter,
-		   uint64_t ack_counter);
+int transfer_fetch(struct context *context, const struct rma_transfer *transfer,
+		   uint64_t sent_counter, uint64_t ack_counter);
 
 /*
- * The same from a mapped @source, each end copying half. False, with nothing copied, if that is no
- * use or memory is short. @acks are the two counters, and the amounts by which the caller is to
- * count them down after its copy; this may raise those.
+ * As transfer_fetch() from a mapped @source, with each end copying half. Returns false, with
+ * nothing copied, if sharing would not help or memory is short. @acks are the two counters, and the
+ * amounts by which the caller is to count them down after its copy; this may raise the amounts.
  */
-bool transfer_share_copy(struct context *context, const struct transfer *transfer,
-			 const struct mu_view *source, struct mu_service_count acks[2]);
+bool transfer_share_copy(struct context *context, const struct rma_transfer *transfer,
+			 const struct mu_iter *source, struct mu_service_count acks[2]);
 
-/* Put and get, by any way. */
-int transfer_put_shaped(struct context *context, const struct transfer *transfer);
-int transfer_get_shaped(struct context *context, const struct transfer *transfer);
+/* Put and get for any layout, mapped or not. */
+int transfer_put_shaped(struct context *context, const struct rma_transfer *transfer);
+int transfer_get_shaped(struct context *context, const struct rma_transfer *transfer);
 
-/* Returns whether the remote view is mapped, as *@mapped. */
-bool transfer_reach_view(const struct context *context, const struct transfer *transfer,
-			 enum mu_access access, struct mu_view *mapped);
+/* Returns whether the remote memory is mapped, and if so sets *@mapped to iterate over it. */
+bool transfer_reach_iter(const struct context *context, const struct rma_transfer *transfer,
+			 enum mu_access access, struct mu_iter *mapped);
 
-/* The memory of a task that has left is its own again. */
+/* The memory of a task that has left must not be touched any more. */
 static always_inline bool peer_has_left(const struct context *context, const struct mu_peer *peer)
 {
-	return unlikely(context->departures_seen) && mu_peer_presence(peer) == MU_LEFT;
+	return unlikely(context->peer_exits_seen) && mu_peer_presence(peer) == MU_LEFT;
 }
 
 static always_inline void *transfer_reach(const struct context *context,
-					  const struct flat_transfer *transfer,
+					  const struct contig_transfer *transfer,
 					  enum mu_access access)
 {
 	if (peer_has_left(context, transfer->peer))
 		return NULL;
-	return mu_peer_reach(transfer->peer, MU_ROLE_OWNER, transfer->remote, transfer->bytes,
-			     access);
+	return mu_peer_map(transfer->peer, MU_ROLE_OWNER, transfer->remote, transfer->bytes,
+			   access);
 }
 
-static inline bool transfer_is_flat(const struct transfer *transfer)
+static inline bool transfer_is_contig(const struct rma_transfer *transfer)
 {
-	return mu_view_is_flat(&transfer->local) && mu_view_is_flat(&transfer->remote);
+	return mu_iter_is_contiguous(&transfer->local) && mu_iter_is_contiguous(&transfer->remote);
 }
 
 /* Returns whether the driver has done the whole copy. */
-static inline bool transfer_by_doorbell(const struct transfer *transfer, enum mu_access access)
+static inline bool transfer_by_doorbell(const struct rma_transfer *transfer, enum mu_access access)
 {
-	return mu_doorbell_pays(transfer->bytes) && transfer_is_flat(transfer) &&
-	       mu_doorbell_copy(transfer->peer, mu_view_start(&transfer->local),
-				address_of(mu_view_start(&transfer->remote)), transfer->bytes,
+	return mu_prefer_doorbell(transfer->bytes) && transfer_is_contig(transfer) &&
+	       mu_doorbell_copy(transfer->peer, mu_iter_start(&transfer->local),
+				address_of(mu_iter_start(&transfer->remote)), transfer->bytes,
 				access);
 }
 
@@ -93,7 +94,7 @@ static inline bool transfer_by_doorbell(const struct transfer *transfer, enum mu
 static always_inline int transfer_call_back(struct context *context,
 					    const pami_send_event_t *events)
 {
-	struct operation *op;
+	struct pami_op *op;
 
 	if (!events->local_fn && !events->remote_fn)
 		return 0;
@@ -104,18 +105,18 @@ static always_inline int transfer_call_back(struct context *context,
 	return 0;
 }
 
-/* After the last load or store on mapped memory. */
-static always_inline void transfer_leave(struct context *context)
+/* Call after the last load or store on mapped memory. */
+static always_inline void transfer_end_mapped(struct context *context)
 {
-	mu_regions_leave(&context->unit, MU_ROLE_OWNER);
+	mu_regions_end_use(&context->unit, MU_ROLE_OWNER);
 }
 
-/* Before a transfer on mapped memory, which cannot fail after this. */
-static always_inline int transfer_at_once(struct context *context, size_t bytes,
-					  const pami_send_event_t *events)
+/* Queues the callbacks of a transfer on mapped memory, which cannot fail after this. */
+static always_inline int transfer_begin_mapped(struct context *context, size_t bytes,
+					       const pami_send_event_t *events)
 {
 	if (unlikely(transfer_call_back(context, events))) {
-		transfer_leave(context);
+		transfer_end_mapped(context);
 		return -ENOMEM;
 	}
 	mu_count_copied(&context->unit, MU_ROLE_OWNER, MU_PATH_REGION, bytes);
@@ -129,7 +130,8 @@ static always_inline void transfer_publish(struct mu_peer *peer)
 	mu_peer_note_write(peer);
 }
 
-static always_inline int transfer_put(struct context *context, const struct flat_transfer *transfer)
+static always_inline int transfer_put(struct context *context,
+				      const struct contig_transfer *transfer)
 {
 	void *mapped;
 
@@ -138,15 +140,16 @@ static always_inline int transfer_put(struct context *context, const struct flat
 	mapped = transfer_reach(context, transfer, MU_WRITE);
 	if (!mapped)
 		return transfer_put_indirect(context, TRANSFER_OF(transfer));
-	if (transfer_at_once(context, transfer->bytes, &transfer->events))
+	if (transfer_begin_mapped(context, transfer->bytes, &transfer->events))
 		return -ENOMEM;
 	mu_copy(mapped, transfer->local, transfer->bytes);
-	transfer_leave(context);
+	transfer_end_mapped(context);
 	transfer_publish(transfer->peer);
 	return 0;
 }
 
-static always_inline int transfer_get(struct context *context, const struct flat_transfer *transfer)
+static always_inline int transfer_get(struct context *context,
+				      const struct contig_transfer *transfer)
 {
 	const void *mapped;
 
@@ -155,10 +158,10 @@ static always_inline int transfer_get(struct context *context, const struct flat
 	mapped = transfer_reach(context, transfer, MU_READ);
 	if (!mapped)
 		return transfer_get_indirect(context, TRANSFER_OF(transfer));
-	if (transfer_at_once(context, transfer->bytes, &transfer->events))
+	if (transfer_begin_mapped(context, transfer->bytes, &transfer->events))
 		return -ENOMEM;
 	mu_copy(transfer->local, mapped, transfer->bytes);
-	transfer_leave(context);
+	transfer_end_mapped(context);
 	/* Pairs with the target's store-release of a flag: a later get sees what came before it. */
 	smp_rmb();
 	return 0;
@@ -166,7 +169,7 @@ static always_inline int transfer_get(struct context *context, const struct flat
 
 /* @request has the operation and its operands; .local, if not NULL, gets the old value. */
 static always_inline int transfer_atomic(struct context *context,
-					 const struct flat_transfer *transfer,
+					 const struct contig_transfer *transfer,
 					 struct mu_service_atomic *request)
 {
 	bool writes = request->op != MU_ATOMIC_NONE;
@@ -176,11 +179,11 @@ static always_inline int transfer_atomic(struct context *context,
 	if (!mapped)
 		return transfer_atomic_indirect(context, TRANSFER_OF(transfer),
 						(struct mu_service_atomic[]){ *request });
-	if (transfer_at_once(context, transfer->bytes, &transfer->events))
+	if (transfer_begin_mapped(context, transfer->bytes, &transfer->events))
 		return -ENOMEM;
 	mu_apply_atomic(request, mapped, transfer->local ?: &unwanted);
 	smp_mb__after_atomic(); /* pairs with the target's own fence or WRITTEN */
-	transfer_leave(context);
+	transfer_end_mapped(context);
 	if (writes)
 		mu_peer_note_write(transfer->peer);
 	return 0;

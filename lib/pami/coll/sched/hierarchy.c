@@ -1,426 +1,431 @@
 // SPDX-License-Identifier: MIT
-/* Takes a wide collective through its phases. */
+/* Takes a hierarchical collective through its phases. */
 #include "lib/pami/coll/sched/hierarchy.h"
 
 #include "lib/pami/coll/lengths.h"
 
-/* Letters in flight at a time, when each block goes straight to its receiver. */
+/* Messages in flight at a time, when each block goes straight to its receiver. */
 #define PAIRS_WINDOW 32
 
-static struct block work_block(const struct wide *wide, size_t start, size_t end)
+static struct member_block work_block(const struct hier *hier, size_t start, size_t end)
 {
-	return (struct block){ mu_view_after(mu_view_of(wide->work), start), end - start };
+	return (struct member_block){ mu_iter_after(mu_iter_of(hier->work), start), end - start };
 }
 
-static struct block block_in_work(const struct wide *wide, uint32_t rank)
+static struct member_block block_in_work(const struct hier *hier, uint32_t rank)
 {
-	return work_block(wide, wide->offsets[rank], wide->offsets[rank + 1]);
+	return work_block(hier, hier->offsets[rank], hier->offsets[rank + 1]);
 }
 
-static void copy_block(struct block to, struct block from)
+static void copy_block(struct member_block to, struct member_block from)
 {
-	mu_view_copy(to.view, from.view, min_size(to.bytes, from.bytes));
+	mu_iter_copy(to.iter, from.iter, min_size(to.bytes, from.bytes));
 }
 
-static void pack(const struct seat *seat, const struct collective *collective)
+static void pack(const struct member *member, const struct collective *collective)
 {
-	const struct wide *wide = collective->wide;
-	bool dealt = collective->send.kind != BLOCKS_ONE;
-	struct ranks ranks = dealt ? everyone(seat) : only(seat->rank);
+	const struct hier *hier = collective->hier;
+	bool personalised = collective->send.kind != BLOCKS_ONE;
+	struct ranks ranks = personalised ? everyone(member) : only(member->rank);
 
 	for (uint32_t rank = ranks.first; rank < ranks.end; rank++)
-		copy_block(wide->offsets ? block_in_work(wide, rank) :
-					   work_block(wide, 0, wide->bytes),
+		copy_block(hier->offsets ? block_in_work(hier, rank) :
+					   work_block(hier, 0, hier->bytes),
 			   block_at(&collective->send, rank));
 }
 
-static void unpack(const struct seat *seat, const struct collective *collective)
+static void unpack(const struct member *member, const struct collective *collective)
 {
-	const struct wide *wide = collective->wide;
+	const struct hier *hier = collective->hier;
 
-	if (!wide->owned)
+	if (!hier->owned)
 		return;
-	for (uint32_t rank = 0; wide->offsets && rank < seat->size; rank++)
-		copy_block(block_at(&collective->receive, rank), block_in_work(wide, rank));
-	if (!wide->offsets)
+	for (uint32_t rank = 0; hier->offsets && rank < member->size; rank++)
+		copy_block(block_at(&collective->receive, rank), block_in_work(hier, rank));
+	if (!hier->offsets)
 		copy_block(block_at(&collective->receive, 0),
-			   work_block(wide, wide->reduces ? collective->reduction.start : 0,
-				      wide->bytes));
+			   work_block(hier, hier->reduces ? collective->reduction.start : 0,
+				      hier->bytes));
 }
 
-static struct block block_for(const struct collective *collective, uint32_t rank)
+static struct member_block block_for(const struct collective *collective, uint32_t rank)
 {
-	return collective->wide->offsets ? block_in_work(collective->wide, rank) :
+	return collective->hier->offsets ? block_in_work(collective->hier, rank) :
 					   block_at(&collective->send, rank);
 }
 
-/* Returns whether all letters have been started. */
-static bool go_on_with_pairs(struct seat *seat, struct collective *collective)
+/* Returns whether all messages have been started. */
+static bool advance_pairs(struct member *member, struct collective *collective)
 {
-	struct wide *wide = collective->wide;
+	struct hier *hier = collective->hier;
 
-	for (; wide->round + 1 < seat->size; wide->round++) {
-		uint32_t to = (seat->rank + wide->round + 1) % seat->size;
-		uint32_t from = (seat->rank + seat->size - wide->round - 1) % seat->size;
+	for (; hier->round + 1 < member->size; hier->round++) {
+		uint32_t to = (member->rank + hier->round + 1) % member->size;
+		uint32_t from = (member->rank + member->size - hier->round - 1) % member->size;
 
-		if (wide->pending >= PAIRS_WINDOW)
+		if (hier->pending >= PAIRS_WINDOW)
 			return false;
-		if (is_among(collective->exchange.from, from))
-			mail_expect(seat, collective, from, block_at(&collective->receive, from),
-				    collective->receive.type);
-		if (is_among(collective->exchange.to, to))
-			mail_send(seat, collective, to, block_for(collective, to),
-				  collective->send.type);
+		if (is_among(collective->movement.from, from))
+			coll_msg_expect(member, collective, from,
+					block_at(&collective->receive, from),
+					collective->receive.type);
+		if (is_among(collective->movement.to, to))
+			coll_msg_send(member, collective, to, block_for(collective, to),
+				      collective->send.type);
 	}
 	return true;
 }
 
-/* A schedule's ranks are nodes, or members. */
-static uint32_t member_for(const struct seat *seat, const struct wide *wide, uint32_t rank)
+/* Converts a pattern's rank, which counts nodes or members, to a member's rank. */
+static uint32_t member_rank_for(const struct member *member, const struct hier *hier, uint32_t rank)
 {
-	const struct nodes *nodes = seat->geometry->nodes;
+	const struct nodes *nodes = member->geometry->nodes;
 
-	if (!wide->by_leaders)
+	if (!hier->by_leaders)
 		return rank;
-	return rank < nodes->count ? nodes->leaders[rank] : seat->size;
+	return rank < nodes->count ? nodes->leaders[rank] : member->size;
 }
 
-static size_t start_of_unit(const struct seat *seat, const struct collective *collective,
-			    uint32_t unit)
+static size_t start_of_piece(const struct member *member, const struct collective *collective,
+			     uint32_t piece)
 {
-	const struct wide *wide = collective->wide;
-	size_t granule = wide->reduces ? collective->reduction.granule : 1;
+	const struct hier *hier = collective->hier;
+	size_t granule = hier->reduces ? collective->reduction.granule : 1;
 
-	if (wide->offsets)
-		return wide->offsets[member_for(seat, wide, unit)];
-	return (size_t)((unsigned __int128)(wide->bytes / granule) * unit /
-			schedule_units(&wide->schedule)) *
+	if (hier->offsets)
+		return hier->offsets[member_rank_for(member, hier, piece)];
+	return (size_t)((unsigned __int128)(hier->bytes / granule) * piece /
+			pattern_pieces(&hier->pattern)) *
 	       granule;
 }
 
-/* Units that wrap are two blocks. Returns how many. */
-static int blocks_of(const struct seat *seat, const struct collective *collective,
-		     struct units units, struct block blocks[2])
+/* Pieces that wrap around are two blocks. Returns the number of blocks. */
+static int blocks_of(const struct member *member, const struct collective *collective,
+		     struct piece_range pieces, struct member_block blocks[2])
 {
-	const struct wide *wide = collective->wide;
-	uint32_t all = schedule_units(&wide->schedule), end = units.first + units.count;
+	const struct hier *hier = collective->hier;
+	uint32_t all = pattern_pieces(&hier->pattern), end = pieces.first + pieces.count;
 
-	blocks[0] = work_block(wide, start_of_unit(seat, collective, units.first),
-			       start_of_unit(seat, collective, min_size(end, all)));
+	blocks[0] = work_block(hier, start_of_piece(member, collective, pieces.first),
+			       start_of_piece(member, collective, min_size(end, all)));
 	if (end <= all)
 		return 1;
-	blocks[1] = work_block(wide, 0, start_of_unit(seat, collective, end - all));
+	blocks[1] = work_block(hier, 0, start_of_piece(member, collective, end - all));
 	return 2;
 }
 
-static struct step step_of(const struct seat *seat, const struct wide *wide, uint32_t round)
+static struct pattern_step step_of(const struct member *member, const struct hier *hier,
+				   uint32_t round)
 {
-	return schedule_step(&wide->schedule,
-			     wide->by_leaders ? seat->geometry->nodes->own : seat->rank, round);
+	return pattern_step(&hier->pattern,
+			    hier->by_leaders ? member->geometry->nodes->own : member->rank, round);
 }
 
-/* Both schedules bring the first letter from one sender in one round, and as one block. */
-struct mu_view wide_redo_landing(const struct seat *seat, struct collective *collective)
+/* Both broadcast patterns bring the first message from one sender in one round, as one block. */
+struct mu_iter hier_redo_destination(const struct member *member, struct collective *collective)
 {
-	struct wide *wide = collective->wide;
-	struct block blocks[2];
+	struct hier *hier = collective->hier;
+	struct member_block blocks[2];
 
-	wide->step = step_of(seat, wide, wide->round - 1);
-	blocks_of(seat, collective, wide->step.received, blocks);
-	return blocks[0].view;
+	hier->step = step_of(member, hier, hier->round - 1);
+	blocks_of(member, collective, hier->step.received, blocks);
+	return blocks[0].iter;
 }
 
-static void start_round(struct seat *seat, struct collective *collective)
+static void start_round(struct member *member, struct collective *collective)
 {
-	struct wide *wide = collective->wide;
-	const struct step *step = &wide->step;
-	struct block blocks[2];
+	struct hier *hier = collective->hier;
+	const struct pattern_step *step = &hier->step;
+	struct member_block blocks[2];
 	int count;
 
-	wide->step = step_of(seat, wide, wide->round++);
-	count = step->to == SCHEDULE_NOBODY ? 0 : blocks_of(seat, collective, step->sent, blocks);
+	hier->step = step_of(member, hier, hier->round++);
+	count = step->to == PATTERN_NOBODY ? 0 : blocks_of(member, collective, step->sent, blocks);
 	for (int i = 0; i < count; i++)
-		mail_send(seat, collective, member_for(seat, wide, step->to), blocks[i], NULL);
-	count = step->from == SCHEDULE_NOBODY ? 0 :
-						blocks_of(seat, collective, step->received, blocks);
+		coll_msg_send(member, collective, member_rank_for(member, hier, step->to),
+			      blocks[i], NULL);
+	count = step->from == PATTERN_NOBODY ?
+			0 :
+			blocks_of(member, collective, step->received, blocks);
 	for (int i = 0; i < count; i++) {
-		if (step->action != LAND_IN_PLACE)
-			blocks[i].view = mu_view_of(wide->incoming);
-		mail_expect(seat, collective, member_for(seat, wide, step->from), blocks[i],
-			    byte_type());
+		if (step->action != RECV_IN_PLACE)
+			blocks[i].iter = mu_iter_of(hier->incoming);
+		coll_msg_expect(member, collective, member_rank_for(member, hier, step->from),
+				blocks[i], byte_type());
 	}
 }
 
-static void end_round(const struct seat *seat, struct collective *collective)
+static void end_round(const struct member *member, struct collective *collective)
 {
-	const struct reduction *reduction = &collective->reduction;
-	const struct wide *wide = collective->wide;
-	enum landing_action action = wide->step.action;
-	struct block blocks[2];
+	const struct coll_reduction *reduction = &collective->reduction;
+	const struct hier *hier = collective->hier;
+	enum recv_action action = hier->step.action;
+	struct member_block blocks[2];
 	void *ours;
 
-	if (wide->step.from == SCHEDULE_NOBODY || action == LAND_IN_PLACE || seat->failure)
+	if (hier->step.from == PATTERN_NOBODY || action == RECV_IN_PLACE || member->failure)
 		return;
-	blocks_of(seat, collective, wide->step.received, blocks);
+	blocks_of(member, collective, hier->step.received, blocks);
 	if (!blocks[0].bytes)
 		return;
-	ours = mu_view_start(&blocks[0].view);
-	if (action == LAND_AFTER) {
-		reduction->combine(ours, wide->incoming, blocks[0].bytes, reduction->cookie);
+	ours = mu_iter_start(&blocks[0].iter);
+	if (action == RECV_AFTER) {
+		reduction->combine(ours, hier->incoming, blocks[0].bytes, reduction->cookie);
 		return;
 	}
-	if (action == LAND_BEFORE)
-		reduction->combine(wide->incoming, ours, blocks[0].bytes, reduction->cookie);
-	memcpy(ours, wide->incoming, blocks[0].bytes);
+	if (action == RECV_BEFORE)
+		reduction->combine(hier->incoming, ours, blocks[0].bytes, reduction->cookie);
+	memcpy(ours, hier->incoming, blocks[0].bytes);
 }
 
-/* Returns whether the schedule is complete. */
-static bool go_on_with_schedule(struct seat *seat, struct collective *collective)
+/* Returns whether the pattern is complete. */
+static bool advance_pattern(struct member *member, struct collective *collective)
 {
-	struct wide *wide = collective->wide;
+	struct hier *hier = collective->hier;
 
-	while (!wide->pending) {
-		if (wide->round)
-			end_round(seat, collective);
-		if (wide->round == schedule_rounds(&wide->schedule))
+	while (!hier->pending) {
+		if (hier->round)
+			end_round(member, collective);
+		if (hier->round == pattern_rounds(&hier->pattern))
 			return true;
-		start_round(seat, collective);
+		start_round(member, collective);
 	}
 	return false;
 }
 
 static void node_done(pami_context_t context, void *cookie, pami_result_t result)
 {
-	struct seat *seat = cookie;
+	struct member *member = cookie;
 
-	first_collective(seat)->wide->pending--;
-	if (result != PAMI_SUCCESS && result != SOFTMU_TRUNCATED) /* see wide_compare_layouts() */
-		wide_fail(seat, seat_on_node(seat)->failure);
+	first_collective(member)->hier->pending--;
+	if (result != PAMI_SUCCESS && result != SOFTMU_TRUNCATED) /* see hier_compare_layouts() */
+		hier_fail(member, member_on_node(member)->failure);
 }
 
-bool wide_make_room(struct collective *phase, size_t length)
+bool hier_make_space(struct collective *phase, size_t length)
 {
 	struct collective *whole = phase->done_fn == node_done ? first_collective(phase->cookie) :
 								 NULL;
 
-	if (!whole || whole->wide->kind != PAMI_XFER_BROADCAST)
+	if (!whole || whole->hier->kind != PAMI_XFER_BROADCAST)
 		return true;
-	if (!wide_follow_root(phase->cookie, whole, length))
+	if (!hier_follow_root(phase->cookie, whole, length))
 		return false;
-	phase->receive.base = address_of(whole->wide->work);
+	phase->receive.base = address_of(whole->hier->work);
 	phase->receive.bytes = length;
 	return true;
 }
 
-static void start_on_node(struct seat *seat, struct wide *wide, pami_xfer_type_t kind,
+static void start_on_node(struct member *member, struct hier *hier, pami_xfer_type_t kind,
 			  pami_collective_t call)
 {
-	struct geometry *local = seat->geometry->nodes->local;
+	struct geometry *local = member->geometry->nodes->local;
 	pami_xfer_t xfer = {
 		.cb_done = node_done,
-		.cookie = seat,
-		.algorithm = (uintptr_t)&local->algorithms[kind][wide->variant],
+		.cookie = member,
+		.algorithm = (uintptr_t)&local->algorithms[kind][hier->variant],
 		.cmd = call,
 	};
 
-	if (!seat->failure && PAMI_Collective(seat->context, &xfer) == PAMI_SUCCESS)
-		wide->pending++;
+	if (!member->failure && PAMI_Collective(member->context, &xfer) == PAMI_SUCCESS)
+		hier->pending++;
 	else
-		wide_fail(seat, FAILURE_MEMORY);
+		hier_fail(member, FAILURE_MEMORY);
 }
 
-static pami_endpoint_t leader_of(const struct seat *seat)
+static pami_endpoint_t leader_of(const struct member *member)
 {
-	return members_endpoint(&seat->geometry->nodes->local->members, 0);
+	return members_endpoint(&member->geometry->nodes->local->members, 0);
 }
 
-static void broadcast_on_node(struct seat *seat, struct wide *wide, pami_endpoint_t root)
+static void broadcast_on_node(struct member *member, struct hier *hier, pami_endpoint_t root)
 {
-	pami_broadcast_t call = { root, (char *)wide->work, PAMI_TYPE_BYTE, wide->bytes };
+	pami_broadcast_t call = { root, (char *)hier->work, PAMI_TYPE_BYTE, hier->bytes };
 
-	start_on_node(seat, wide, PAMI_XFER_BROADCAST,
+	start_on_node(member, hier, PAMI_XFER_BROADCAST,
 		      (pami_collective_t){ .xfer_broadcast = call });
 }
 
-/* The work buffer is packed, so all that is left of the program's type is its element or its atom. */
-static void reduce_on_node(struct seat *seat, struct collective *collective)
+/* The work buffer is packed, so only the element or the atom of the program's type matters. */
+static void reduce_on_node(struct member *member, struct collective *collective)
 {
-	size_t granule = collective->reduction.granule, count = collective->wide->bytes / granule;
+	size_t granule = collective->reduction.granule, count = collective->hier->bytes / granule;
 	pami_type_t atoms = NULL, type = (pami_type_t)collective->send.type->element;
-	struct wide *wide = collective->wide;
-	char *work = (char *)wide->work;
+	struct hier *hier = collective->hier;
+	char *work = (char *)hier->work;
 
 	if (collective->send.type->element->size != granule ||
 	    collective->send.type->element == &mixed_element) {
 		if (PAMI_Type_create(&atoms) ||
 		    PAMI_Type_add_simple(atoms, granule, 0, 1, granule) ||
 		    PAMI_Type_complete(atoms, granule))
-			wide_fail(seat, FAILURE_MEMORY);
+			hier_fail(member, FAILURE_MEMORY);
 		type = atoms;
 	}
-	start_on_node(seat, wide, PAMI_XFER_REDUCE,
-		      (pami_collective_t){ .xfer_reduce = { leader_of(seat), work, type, count,
-							    work, type, count, wide->op,
+	start_on_node(member, hier, PAMI_XFER_REDUCE,
+		      (pami_collective_t){ .xfer_reduce = { leader_of(member), work, type, count,
+							    work, type, count, hier->op,
 							    collective->reduction.cookie, 0 } });
 	if (atoms)
 		PAMI_Type_destroy(&atoms);
 }
 
-static void gather_on_node(struct seat *seat, struct wide *wide)
+static void gather_on_node(struct member *member, struct hier *hier)
 {
-	uint32_t first = seat->geometry->nodes->leaders[seat->geometry->nodes->own];
+	uint32_t first = member->geometry->nodes->leaders[member->geometry->nodes->own];
 	pami_gatherv_t call = {
-		.root = leader_of(seat),
-		.sndbuf = (char *)wide->work + wide->offsets[seat->rank],
+		.root = leader_of(member),
+		.sndbuf = (char *)hier->work + hier->offsets[member->rank],
 		.stype = PAMI_TYPE_BYTE,
-		.stypecount = wide->counts[seat->rank],
-		.rcvbuf = (char *)wide->work,
+		.stypecount = hier->counts[member->rank],
+		.rcvbuf = (char *)hier->work,
 		.rtype = PAMI_TYPE_BYTE,
-		.rtypecounts = wide->counts + first,
-		.rdispls = wide->offsets + first,
+		.rtypecounts = hier->counts + first,
+		.rdispls = hier->offsets + first,
 	};
 
-	start_on_node(seat, wide, PAMI_XFER_GATHERV, (pami_collective_t){ .xfer_gatherv = call });
+	start_on_node(member, hier, PAMI_XFER_GATHERV, (pami_collective_t){ .xfer_gatherv = call });
 }
 
-/* The phases that are one step. */
-static void start_phase(struct seat *seat, struct collective *collective, enum phase phase)
+/* Starts one of the phases that have no rounds. */
+static void start_phase(struct member *member, struct collective *collective, enum phase phase)
 {
-	struct wide *wide = collective->wide;
+	struct hier *hier = collective->hier;
 
 	if (phase == PHASE_PACK)
-		pack(seat, collective);
+		pack(member, collective);
 	else if (phase == PHASE_UNPACK)
-		unpack(seat, collective);
-	else if (phase == PHASE_SHOW_LAYOUT)
-		wide_show_layout(seat, wide);
+		unpack(member, collective);
+	else if (phase == PHASE_PUBLISH_LAYOUT)
+		hier_publish_layout(member, hier);
 	else if (phase == PHASE_COMPARE_LAYOUTS)
-		wide_compare_layouts(seat, wide);
+		hier_compare_layouts(member, hier);
 	else if (phase == PHASE_OWN_BLOCK)
-		copy_block(block_at(&collective->receive, seat->rank),
-			   block_for(collective, seat->rank));
+		copy_block(block_at(&collective->receive, member->rank),
+			   block_for(collective, member->rank));
 	else if (phase == PHASE_NODE_BARRIER)
-		start_on_node(seat, wide, PAMI_XFER_BARRIER,
+		start_on_node(member, hier, PAMI_XFER_BARRIER,
 			      (pami_collective_t){ .xfer_barrier = {} });
 	else if (phase == PHASE_NODE_FROM_ROOT)
-		broadcast_on_node(seat, wide,
-				  members_endpoint(&seat->geometry->members, wide->root));
+		broadcast_on_node(member, hier,
+				  members_endpoint(&member->geometry->members, hier->root));
 	else if (phase == PHASE_NODE_FROM_LEADER)
-		broadcast_on_node(seat, wide, leader_of(seat));
+		broadcast_on_node(member, hier, leader_of(member));
 	else if (phase == PHASE_NODE_REDUCE)
-		reduce_on_node(seat, collective);
+		reduce_on_node(member, collective);
 	else
-		gather_on_node(seat, wide);
+		gather_on_node(member, hier);
 }
 
-/* Nothing that we wait for matters any more, and our neighbours must not wait for us. */
-static void take_failure(struct seat *seat, struct wide *wide)
+/* After a failure nothing that we wait for matters, and local peers must not wait for us. */
+static void handle_failure(struct member *member, struct hier *hier)
 {
-	wide->cancelled = true;
-	/* We may not know the root's length, so the news takes the schedule that has every letter. */
-	if (wide->kind == PAMI_XFER_BROADCAST && lengths_may_differ(seat))
-		wide->schedule.kind = wide_broadcast_schedule(seat, SIZE_MAX);
-	WRITE_ONCE(seat->failed_on, seat->context);
-	mail_cancel(seat->context, seat->geometry);
-	seat_withdraw(seat_on_node(seat), seat->context, seat->failure);
-	mu_subject_review(seat->context->unit.domain, &seat->geometry->nodes->subject);
+	hier->cancelled = true;
+	/* We may not know the root's length, so failures take the pattern with every message. */
+	if (hier->kind == PAMI_XFER_BROADCAST && lengths_may_differ(member))
+		hier->pattern.kind = hier_broadcast_pattern(member, SIZE_MAX);
+	WRITE_ONCE(member->failed_on, member->context);
+	coll_msg_cancel(member->context, member->geometry);
+	member_withdraw(member_on_node(member), member->context, member->failure);
+	mu_subject_review(member->context->unit.domain, &member->geometry->nodes->subject);
 }
 
-static bool go_on(struct seat *seat, struct collective *collective, enum phase phase)
+static bool advance_phase(struct member *member, struct collective *collective, enum phase phase)
 {
-	struct wide *wide = collective->wide;
+	struct hier *hier = collective->hier;
 
-	if (wide->pending && !wide->round)
+	if (hier->pending && !hier->round)
 		return false;
 	if (phase == PHASE_PAIRS)
-		return go_on_with_pairs(seat, collective);
-	if (phase == PHASE_SCHEDULE)
-		return go_on_with_schedule(seat, collective);
-	if (!seat->failure)
-		start_phase(seat, collective, phase);
+		return advance_pairs(member, collective);
+	if (phase == PHASE_PATTERN)
+		return advance_pattern(member, collective);
+	if (!member->failure)
+		start_phase(member, collective, phase);
 	return true;
 }
 
-bool wide_advance(struct seat *seat, struct collective *collective)
+bool hier_advance(struct member *member, struct collective *collective)
 {
-	struct wide *wide = collective->wide;
-	uint32_t phase = wide->phase, round = wide->round, pass = wide->pass;
+	struct hier *hier = collective->hier;
+	uint32_t phase = hier->phase, round = hier->round, pass = hier->pass;
 
-	if (!nodes_instance(seat->geometry->nodes))
+	if (!nodes_instance(member->geometry->nodes))
 		return false;
-	wide_fail(seat, seat->geometry->nodes->failure);
+	hier_fail(member, member->geometry->nodes->failure);
 	for (;;) {
-		if (seat->failure && !wide->cancelled)
-			take_failure(seat, wide);
-		if (wide->phases[wide->phase] != PHASE_END &&
-		    go_on(seat, collective, wide->phases[wide->phase])) {
-			wide->phase++;
-			wide->round = 0;
-		} else if (wide_is_over(wide) && wide_start_next_pass(seat, collective)) {
-			wide->phase = 0;
-		} else if (!seat->failure || wide->cancelled) {
-			return phase != wide->phase || round != wide->round || pass != wide->pass;
+		if (member->failure && !hier->cancelled)
+			handle_failure(member, hier);
+		if (hier->phases[hier->phase] != PHASE_END &&
+		    advance_phase(member, collective, hier->phases[hier->phase])) {
+			hier->phase++;
+			hier->round = 0;
+		} else if (hier_is_over(hier) && hier_start_next_pass(member, collective)) {
+			hier->phase = 0;
+		} else if (!member->failure || hier->cancelled) {
+			return phase != hier->phase || round != hier->round || pass != hier->pass;
 		}
 	}
 }
 
-static bool needs_every_member(const struct wide *wide)
+static bool needs_every_member(const struct hier *hier)
 {
-	enum schedule_kind kind = wide->schedule.kind;
+	enum pattern_kind kind = hier->pattern.kind;
 
-	return wide->schedule.size && (kind == SCHEDULE_BARRIER || kind == SCHEDULE_ALLGATHER ||
-				       kind == SCHEDULE_DOUBLING || kind == SCHEDULE_HALVING);
+	return hier->pattern.size && (kind == PATTERN_BARRIER || kind == PATTERN_ALLGATHER ||
+				      kind == PATTERN_DOUBLING || kind == PATTERN_HALVING);
 }
 
-/* Returns its task plus 1, or 0. */
-static uint32_t departed_member(const struct seat *seat)
+/* Returns the task of a member that has left, plus 1; or 0. */
+static uint32_t find_lost_member(const struct member *member)
 {
 	int lost = -1;
 
-	for (uint32_t rank = 0; rank < seat->size; rank++) {
-		uint32_t task = members_task(&seat->geometry->members, rank);
+	for (uint32_t rank = 0; rank < member->size; rank++) {
+		uint32_t task = members_task(&member->geometry->members, rank);
 
-		if (mu_presence(seat->context->unit.domain, task) == MU_LEFT &&
-		    is_more_to_blame(task, lost))
+		if (mu_presence(member->context->unit.domain, task) == MU_LEFT &&
+		    is_likelier_cause(task, lost))
 			lost = (int)task;
 	}
 	return lost + 1;
 }
 
 /*
- * A member may depart right after its last collective, so a departure alone fails none. But if the
+ * A member may exit right after its last collective, so an exit alone fails none. But if the
  * collective needs every member, nobody has finished it while some member has yet to start it. We
- * look for such a member on our node here, and mail_check_senders() asks the nodes that we wait for.
+ * look for such a member on our node here, and coll_msg_check_senders() asks the nodes that we wait
+ * for.
  */
-static void check_departures(struct seat *seat, struct wide *wide)
+static void check_peer_exits(struct member *member, struct hier *hier)
 {
-	struct seat *local = seat_on_node(seat);
+	struct member *local = member_on_node(member);
 
-	if (seat->failure || wide->departures_seen == seat->context->departures_seen ||
-	    !needs_every_member(wide))
+	if (member->failure || hier->peer_exits_seen == member->context->peer_exits_seen ||
+	    !needs_every_member(hier))
 		return;
-	wide->departures_seen = seat->context->departures_seen;
-	wide->departed = departed_member(seat);
-	if (!wide->departed || !nodes_is_behind(seat->geometry->nodes, seat->nr_done))
+	hier->peer_exits_seen = member->context->peer_exits_seen;
+	hier->lost_member = find_lost_member(member);
+	if (!hier->lost_member || !nodes_is_behind(member->geometry->nodes, member->nr_done))
 		return;
-	/* A late neighbour may yet write to the buffers of a direct collective. */
+	/* A late local peer may yet write to the buffers of a direct collective. */
 	if (!local->queued.first)
-		wide_fail(seat, wide->departed);
+		hier_fail(member, hier->lost_member);
 	else if (!local->failure && !direct_is_exposed(first_collective(local)))
-		seat_give_up(local, wide->departed);
+		member_fail(local, hier->lost_member);
 }
 
-bool wide_check_members(struct context *context)
+bool hier_check_members(struct context *context)
 {
 	bool due = false;
 
-	for (struct seat *seat = context->seats; seat; seat = seat->next) {
-		if (seat->pages)
+	for (struct member *member = context->active_members; member; member = member->next) {
+		if (member->pages)
 			continue;
-		check_departures(seat, first_collective(seat)->wide);
-		due |= mail_check_receivers(first_collective(seat)->wide);
+		check_peer_exits(member, first_collective(member)->hier);
+		due |= coll_msg_check_receivers(first_collective(member)->hier);
 		/* The creation may end on another context, which does not wake this one. */
-		due |= seat->failure || !nodes_instance(seat->geometry->nodes);
+		due |= member->failure || !nodes_instance(member->geometry->nodes);
 	}
-	return mail_check_senders(context) || due;
+	return coll_msg_check_senders(context) || due;
 }

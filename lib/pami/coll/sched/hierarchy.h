@@ -1,15 +1,16 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Collectives on a *wide* geometry: one with members on several nodes. Its members on this node
- * are a geometry of their own, and the first of them is the node's *leader*. A collective is a few
- * phases in a row: collectives of the node, and schedules between the leaders or between all.
+ * Collectives on a *hierarchical* geometry: one with members on several nodes. Its members on this
+ * node are a geometry of their own, and the first of them is the node's *leader*. A collective is a
+ * sequence of phases: collectives within the node, and message patterns (patterns.h) between the
+ * leaders or between all members.
  *
- * A member that fails goes through the remaining phases without waiting, and sends news of the
- * failure in place of data. So it reaches everyone who depends on that member.
- * A member that is late would hold that news up: see wide_check_members().
+ * A member that fails goes through the remaining phases without waiting, and sends its failure in
+ * place of data. So the failure reaches everyone who depends on that member. A member that is late
+ * would delay it: see hier_check_members().
  *
- * In a geometry of tasks, a letter goes to the context with its sender's offset. A member that has
- * waited for some time asks which context the other one uses, and fails if that is another.
+ * In a geometry of tasks, a message goes to the context with its sender's offset. A member that has
+ * waited for some time asks which context its peer uses, and fails if the offset differs.
  */
 #ifndef LIB_PAMI_COLL_SCHED_HIERARCHY_H
 #define LIB_PAMI_COLL_SCHED_HIERARCHY_H
@@ -20,31 +21,31 @@
 
 enum phase {
 	PHASE_END,
-	PHASE_PACK,   /* what we send, into the work buffer */
-	PHASE_UNPACK, /* what we receive, out of it */
+	PHASE_PACK, /* what we send, into the work buffer */
+	PHASE_UNPACK, /* what we receive, out of the work buffer */
 	PHASE_OWN_BLOCK,
 	PHASE_NODE_BARRIER,
 	PHASE_NODE_FROM_ROOT,
 	PHASE_NODE_FROM_LEADER,
 	PHASE_NODE_REDUCE,
 	PHASE_NODE_GATHER,
-	PHASE_SHOW_LAYOUT, /* to the node's leader, or by it */
+	PHASE_PUBLISH_LAYOUT, /* to the node's leader, or by it */
 	PHASE_COMPARE_LAYOUTS,
-	PHASE_SCHEDULE,
+	PHASE_PATTERN,
 	PHASE_PAIRS, /* each block straight to its receiver */
 };
 
 #define MAX_PHASES 8
 
-struct wide {
+struct hier {
 	uint8_t phases[MAX_PHASES];
 	uint8_t phase;
 	uint32_t round;
-	uint32_t pending; /* letters and collectives of the node */
-	struct queue sent; /* those of the letters that we send */
-	bool cancelled;	  /* after a failure, we expect no more letters */
-	uint32_t departures_seen;
-	uint32_t departed; /* a member's task plus 1, if the collective needs every member; or 0 */
+	uint32_t pending; /* messages and collectives within the node that have yet to end */
+	struct queue sent; /* the pending messages that we send */
+	bool cancelled; /* after a failure, we expect no more messages */
+	uint32_t peer_exits_seen;
+	uint32_t lost_member; /* a lost task plus 1, if the collective needs every member; or 0 */
 
 	pami_xfer_type_t kind;
 	enum variant variant;
@@ -52,12 +53,12 @@ struct wide {
 	bool reduces;
 	uint32_t root;
 
-	uint64_t layout; /* these two are explained in wide_lengths.c */
+	uint64_t layout; /* this and .pass: see hierarchy_lengths.c */
 	enum { PASS_GUESS, PASS_LENGTHS, PASS_BLOCKS } pass;
 
-	struct schedule schedule;
+	struct pattern pattern;
 	bool by_leaders;
-	struct step step; /* the latest round's, until its units have been dealt with */
+	struct pattern_step step; /* the latest round's, until its pieces are handled */
 
 	uint8_t *work; /* packed; the program's own buffer if that will do */
 	size_t bytes;
@@ -65,96 +66,96 @@ struct wide {
 	size_t *offsets, *counts; /* of each member's block in .work, or NULL; one allocation */
 };
 
-/* wide_plan.c. As the prepare functions in collective.h. */
-pami_result_t wide_prepare(const struct context *context, struct seat *seat,
+/* In hierarchy_build.c. hier_prepare() is like the prepare functions in collective.h. */
+pami_result_t hier_prepare(const struct context *context, struct member *member,
 			   struct collective *collective, const struct algorithm *algorithm,
 			   const pami_collective_t *call);
-void wide_free(struct wide *wide);
-enum schedule_kind wide_broadcast_schedule(const struct seat *seat, size_t bytes);
-void wide_plan_allgather_pass(const struct seat *seat, struct wide *wide);
+void hier_free(struct hier *hier);
+enum pattern_kind hier_broadcast_pattern(const struct member *member, size_t bytes);
+void hier_build_allgather_pass(const struct member *member, struct hier *hier);
 
-/* wide.c. Goes on as far as it can, and returns whether that was anywhere. */
-bool wide_advance(struct seat *seat, struct collective *collective);
+/* In hierarchy.c. Advances as far as possible, and returns whether there was progress. */
+bool hier_advance(struct member *member, struct collective *collective);
 
-/* Fails the context's wide collectives that wait in vain. Returns whether to come back soon. */
-bool wide_check_members(struct context *context);
+/* Fails the context's hierarchical collectives that wait in vain. True: call again soon. */
+bool hier_check_members(struct context *context);
 
-/* Where the letter that a broadcast expects belongs, now that the length has changed. */
-struct mu_view wide_redo_landing(const struct seat *seat, struct collective *collective);
+/* Returns where a broadcast's expected message belongs, now that the length has changed. */
+struct mu_iter hier_redo_destination(const struct member *member, struct collective *collective);
 
 /*
- * For a collective of one node whose root has another @length than expected. If it is a phase of a
- * wide broadcast, it gets room for that. Returns false for lack of memory.
+ * For a collective within a node whose root has another @length than expected. If it is a phase of
+ * a hierarchical broadcast, it gets space for that length. Returns false for lack of memory.
  */
-bool wide_make_room(struct collective *phase, size_t length);
+bool hier_make_space(struct collective *phase, size_t length);
 
-/* wide_lengths.c. Has a broadcast take the root's @length. Returns false for lack of memory. */
-bool wide_follow_root(const struct seat *seat, struct collective *collective, size_t length);
+/* In hierarchy_lengths.c. Has a broadcast adopt the root's @length. False for lack of memory. */
+bool hier_follow_root(const struct member *member, struct collective *collective, size_t length);
 
-/* For a letter of another layout or size than expected: changes @sink, or fails the seat. */
-void wide_fit_letter(struct seat *seat, uint64_t layout, size_t bytes, size_t room,
-		     struct sink *sink);
+/* For a message of an unexpected layout or size: changes @unpacker, or fails the member. */
+void hier_fit_msg(struct member *member, uint64_t layout, size_t bytes, size_t space,
+		  struct unpacker *unpacker);
 
 /* These serve an allgather. The last returns false if the collective needs no further pass. */
-void wide_guess_layout(const struct seat *seat, const struct collective *collective,
-		       struct wide *wide);
-void wide_show_layout(const struct seat *seat, const struct wide *wide);
-void wide_compare_layouts(const struct seat *seat, struct wide *wide);
-bool wide_start_next_pass(struct seat *seat, struct collective *collective);
+void hier_guess_layout(const struct member *member, const struct collective *collective,
+		       struct hier *hier);
+void hier_publish_layout(const struct member *member, const struct hier *hier);
+void hier_compare_layouts(const struct member *member, struct hier *hier);
+bool hier_start_next_pass(struct member *member, struct collective *collective);
 
-static inline struct collective *first_collective(const struct seat *seat)
+static inline struct collective *first_collective(const struct member *member)
 {
-	return container_of(seat->queued.first, struct collective, link);
+	return container_of(member->queued.first, struct collective, node);
 }
 
-static inline struct seat *seat_on_node(const struct seat *seat)
+static inline struct member *member_on_node(const struct member *member)
 {
-	return &seat->geometry->nodes->local->seats[seat - seat->geometry->seats];
+	return &member->geometry->nodes->local->own_members[member - member->geometry->own_members];
 }
 
-static inline struct member_pages *own_pages_of(const struct seat *seat)
+static inline struct member_pages *own_pages_of(const struct member *member)
 {
-	const struct seat *local = seat_on_node(seat);
+	const struct member *local = member_on_node(member);
 
 	return &local->pages->members[local->rank];
 }
 
-static inline bool wide_is_over(const struct wide *wide)
+static inline bool hier_is_over(const struct hier *hier)
 {
-	return wide->phases[wide->phase] == PHASE_END && !wide->pending;
+	return hier->phases[hier->phase] == PHASE_END && !hier->pending;
 }
 
-/* mail.c. Letters between two members keep their order, which is all that matches them. */
-void mail_send(struct seat *seat, struct collective *collective, uint32_t to, struct block block,
-	       const struct datatype *type);
-void mail_expect(struct seat *seat, struct collective *collective, uint32_t from,
-		 struct block block, const struct datatype *type);
+/* In messages.c. Messages between two members are matched only by their order. */
+void coll_msg_send(struct member *member, struct collective *collective, uint32_t to,
+		   struct member_block block, const struct pami_type *type);
+void coll_msg_expect(struct member *member, struct collective *collective, uint32_t from,
+		     struct member_block block, const struct pami_type *type);
 
-/* Forgets what the geometry expects and holds on this context. */
-void mail_cancel(struct context *context, const struct geometry *geometry);
+/* Drops the geometry's expected and unexpected messages on this context. */
+void coll_msg_cancel(struct context *context, const struct geometry *geometry);
 
-/* Throws away the held letters with the geometry's key that nobody will ever expect. */
-void mail_discard_unwanted(struct context *context, const struct geometry *geometry);
-
-/*
- * For a destroyed geometry that is idle: members who have called more than we have will fail.
- * Returns false if it is too early for that.
- */
-bool mail_close(struct context *context, const struct geometry *geometry);
+/* Discards the unexpected messages with the geometry's key that nobody will ever expect. */
+void coll_msg_discard_unwanted(struct context *context, const struct geometry *geometry);
 
 /*
- * Fails seats that expect a letter from such a member, or from one that uses another context.
- * Returns whether to come back soon.
+ * Closes a destroyed geometry that is idle: members that have called more collectives than we have
+ * will fail. Returns false if it is too early for that.
  */
-bool mail_check_senders(struct context *context);
+bool coll_msg_close(struct context *context, const struct geometry *geometry);
 
-/* The same for the receivers of @wide's letters. */
-bool mail_check_receivers(struct wide *wide);
+/*
+ * Fails our members that expect a message from one that has closed the geometry, or that uses
+ * another context. Returns whether to call again soon.
+ */
+bool coll_msg_check_senders(struct context *context);
+
+/* Checks the contexts of the receivers of @hier's messages. Returns whether to call again soon. */
+bool coll_msg_check_receivers(struct hier *hier);
 
 /* The first failure stands. */
-static inline void wide_fail(struct seat *seat, uint32_t failure)
+static inline void hier_fail(struct member *member, uint32_t failure)
 {
-	seat->failure = seat->failure ?: failure;
+	member->failure = member->failure ?: failure;
 }
 
 #endif

@@ -1,217 +1,220 @@
 // SPDX-License-Identifier: MIT
-/* Chooses the phases of a wide collective, and gets all the memory that they need. */
+/* Chooses the phases of a hierarchical collective, and allocates all the memory that they need. */
 #include <stdlib.h>
 
 #include "lib/pami/coll/lengths.h"
 #include "lib/pami/coll/sched/hierarchy.h"
 
-/* From here on a schedule should save bandwidth, not rounds. */
+/* From this size on, a pattern should save bandwidth, not rounds. */
 #define LARGE_BYTES (128 << 10)
 
-void wide_free(struct wide *wide)
+void hier_free(struct hier *hier)
 {
-	free(wide->owned);
-	free(wide->incoming);
-	free(wide->offsets);
-	free(wide);
+	free(hier->owned);
+	free(hier->incoming);
+	free(hier->offsets);
+	free(hier);
 }
 
-static void add(struct wide *wide, enum phase phase, bool wanted)
+static void add(struct hier *hier, enum phase phase, bool wanted)
 {
 	if (wanted)
-		wide->phases[strlen((const char *)wide->phases)] = phase;
+		hier->phases[strlen((const char *)hier->phases)] = phase;
 }
 
-static bool has_neighbours(const struct seat *seat, const struct wide *wide)
+static bool has_local_peers(const struct member *member, const struct hier *hier)
 {
-	return wide->by_leaders && seat->geometry->nodes->local->members.size > 1;
+	return hier->by_leaders && member->geometry->nodes->local->members.size > 1;
 }
 
-static bool is_on_our_node(const struct seat *seat, uint32_t rank)
+static bool is_on_our_node(const struct member *member, uint32_t rank)
 {
-	return mu_is_neighbour(members_task(&seat->geometry->members, rank));
+	return mu_is_local(members_task(&member->geometry->members, rank));
 }
 
 /* Returns whether we take part. */
-static bool add_schedule(const struct seat *seat, struct wide *wide, enum schedule_kind kind)
+static bool add_pattern(const struct member *member, struct hier *hier, enum pattern_kind kind)
 {
-	const struct nodes *nodes = seat->geometry->nodes;
-	bool plays = !wide->by_leaders || seat->rank == nodes->leaders[nodes->own];
+	const struct nodes *nodes = member->geometry->nodes;
+	bool takes_part = !hier->by_leaders || member->rank == nodes->leaders[nodes->own];
 
-	wide->schedule = wide->by_leaders ?
-				 (struct schedule){ kind, nodes->count,
-						    nodes_find(seat->geometry, wide->root) } :
-				 (struct schedule){ kind, seat->size, wide->root };
-	add(wide, PHASE_SCHEDULE, plays);
-	return plays;
+	hier->pattern = hier->by_leaders ?
+				(struct pattern){ kind, nodes->count,
+						  nodes_find(member->geometry, hier->root) } :
+				(struct pattern){ kind, member->size, hier->root };
+	add(hier, PHASE_PATTERN, takes_part);
+	return takes_part;
 }
 
-/* The program's buffer if it is given and flat, or else one of our own. */
-static bool find_work(struct wide *wide, const struct blocks *buffer, size_t bytes)
+/* Chooses the work buffer: the program's if it is given and contiguous, or else a new one. */
+static bool find_work(struct hier *hier, const struct coll_buffer *buffer, size_t bytes)
 {
-	wide->bytes = bytes;
+	hier->bytes = bytes;
 	if (buffer && buffer->type && !buffer->type->shape && buffer->kind <= BLOCKS_EVEN) {
-		wide->work = pointer_to(blocks_view(buffer, 0).base);
+		hier->work = pointer_to(blocks_iter(buffer, 0).base);
 		return true;
 	}
-	wide->owned = malloc(bytes + 1);
-	wide->work = wide->owned;
-	return wide->owned;
+	hier->owned = malloc(bytes + 1);
+	hier->work = hier->owned;
+	return hier->owned;
 }
 
-static bool plan_barrier(const struct seat *seat, struct wide *wide)
+static bool build_barrier(const struct member *member, struct hier *hier)
 {
-	wide->by_leaders = true;
-	add(wide, PHASE_NODE_BARRIER, has_neighbours(seat, wide));
-	add_schedule(seat, wide, SCHEDULE_BARRIER);
-	add(wide, PHASE_NODE_BARRIER, has_neighbours(seat, wide));
+	hier->by_leaders = true;
+	add(hier, PHASE_NODE_BARRIER, has_local_peers(member, hier));
+	add_pattern(member, hier, PATTERN_BARRIER);
+	add(hier, PHASE_NODE_BARRIER, has_local_peers(member, hier));
 	return true;
 }
 
-enum schedule_kind wide_broadcast_schedule(const struct seat *seat, size_t bytes)
+enum pattern_kind hier_broadcast_pattern(const struct member *member, size_t bytes)
 {
-	return bytes >= LARGE_BYTES && seat->geometry->nodes->count > 2 ? SCHEDULE_SPREAD :
-									  SCHEDULE_BROADCAST;
+	return bytes >= LARGE_BYTES && member->geometry->nodes->count > 2 ?
+		       PATTERN_SCATTER_ALLGATHER :
+		       PATTERN_BROADCAST;
 }
 
-static bool plan_broadcast(const struct seat *seat, const struct collective *collective,
-			   struct wide *wide)
+static bool build_broadcast(const struct member *member, const struct collective *collective,
+			    struct hier *hier)
 {
-	bool is_root = seat->rank == wide->root, near = is_on_our_node(seat, wide->root);
-	const struct blocks *buffer = is_root ? &collective->send : &collective->receive;
+	bool is_root = member->rank == hier->root, near = is_on_our_node(member, hier->root);
+	const struct coll_buffer *buffer = is_root ? &collective->send : &collective->receive;
 
-	if (!find_work(wide, buffer, buffer->bytes))
+	if (!find_work(hier, buffer, buffer->bytes))
 		return false;
-	wide->by_leaders = true;
-	wide->layout = wide->bytes;
-	add(wide, PHASE_PACK, is_root && wide->owned);
-	add(wide, PHASE_NODE_FROM_ROOT, near && has_neighbours(seat, wide));
-	add_schedule(seat, wide, wide_broadcast_schedule(seat, wide->bytes));
-	add(wide, PHASE_NODE_FROM_LEADER, !near && has_neighbours(seat, wide));
-	add(wide, PHASE_UNPACK, !is_root);
+	hier->by_leaders = true;
+	hier->layout = hier->bytes;
+	add(hier, PHASE_PACK, is_root && hier->owned);
+	add(hier, PHASE_NODE_FROM_ROOT, near && has_local_peers(member, hier));
+	add_pattern(member, hier, hier_broadcast_pattern(member, hier->bytes));
+	add(hier, PHASE_NODE_FROM_LEADER, !near && has_local_peers(member, hier));
+	add(hier, PHASE_UNPACK, !is_root);
 	return true;
 }
 
-static enum schedule_kind reduction_schedule(const struct collective *collective,
-					     const struct wide *wide)
+static enum pattern_kind reduction_pattern(const struct collective *collective,
+					   const struct hier *hier)
 {
-	if (wide->kind == PAMI_XFER_REDUCE)
-		return SCHEDULE_REDUCE;
+	if (hier->kind == PAMI_XFER_REDUCE)
+		return PATTERN_REDUCE;
 	if (collective->reduction.prefix)
-		return collective->reduction.prefix == PREFIX_INCLUSIVE ? SCHEDULE_SCAN :
-									  SCHEDULE_EXCLUSIVE_SCAN;
-	return wide->bytes >= LARGE_BYTES ? SCHEDULE_HALVING : SCHEDULE_DOUBLING;
+		return collective->reduction.prefix == PREFIX_INCLUSIVE ? PATTERN_SCAN :
+									  PATTERN_EXCLUSIVE_SCAN;
+	return hier->bytes >= LARGE_BYTES ? PATTERN_HALVING : PATTERN_DOUBLING;
 }
 
-/* Node by node is member order only where each node's members stand together. */
-static bool plan_reduction(const struct seat *seat, const struct collective *collective,
-			   struct wide *wide)
+/* Reducing node by node keeps member order only if each node's ranks are consecutive. */
+static bool build_reduction(const struct member *member, const struct collective *collective,
+			    struct hier *hier)
 {
-	const struct reduction *reduction = &collective->reduction;
-	const struct nodes *nodes = seat->geometry->nodes;
+	const struct coll_reduction *reduction = &collective->reduction;
+	const struct nodes *nodes = member->geometry->nodes;
 	bool wants_all = !reduction->scatter_counts && reduction->end;
-	bool hands_out = wide->kind != PAMI_XFER_REDUCE ||
-			 (is_on_our_node(seat, wide->root) &&
-			  wide->root != nodes->leaders[nodes->own]);
+	bool hands_out = hier->kind != PAMI_XFER_REDUCE ||
+			 (is_on_our_node(member, hier->root) &&
+			  hier->root != nodes->leaders[nodes->own]);
 
-	if (!find_work(wide, wants_all ? &collective->receive : NULL, collective->send.bytes))
+	if (!find_work(hier, wants_all ? &collective->receive : NULL, collective->send.bytes))
 		return false;
-	wide->reduces = true;
-	wide->by_leaders = nodes->together && !reduction->prefix;
-	add(wide, PHASE_PACK, true);
-	add(wide, PHASE_NODE_REDUCE, has_neighbours(seat, wide));
-	if (add_schedule(seat, wide, reduction_schedule(collective, wide))) {
-		wide->incoming = malloc(wide->bytes + 1);
-		if (!wide->incoming)
+	hier->reduces = true;
+	hier->by_leaders = nodes->consecutive && !reduction->prefix;
+	add(hier, PHASE_PACK, true);
+	add(hier, PHASE_NODE_REDUCE, has_local_peers(member, hier));
+	if (add_pattern(member, hier, reduction_pattern(collective, hier))) {
+		hier->incoming = malloc(hier->bytes + 1);
+		if (!hier->incoming)
 			return false;
 	}
-	add(wide, PHASE_NODE_FROM_LEADER, hands_out && has_neighbours(seat, wide));
-	add(wide, PHASE_UNPACK, reduction->start < reduction->end);
+	add(hier, PHASE_NODE_FROM_LEADER, hands_out && has_local_peers(member, hier));
+	add(hier, PHASE_UNPACK, reduction->start < reduction->end);
 	return true;
 }
 
-static bool lay_out_blocks(const struct seat *seat, const struct blocks *blocks, struct wide *wide)
+static bool lay_out_blocks(const struct member *member, const struct coll_buffer *blocks,
+			   struct hier *hier)
 {
-	wide->offsets = calloc(2 * (size_t)seat->size + 1, sizeof(size_t));
-	if (!wide->offsets)
+	hier->offsets = calloc(2 * (size_t)member->size + 1, sizeof(size_t));
+	if (!hier->offsets)
 		return false;
-	wide->counts = wide->offsets + seat->size + 1;
-	for (uint32_t rank = 0; rank < seat->size; rank++) {
-		wide->counts[rank] = block_at(blocks, rank).bytes;
-		wide->offsets[rank + 1] = wide->offsets[rank] + wide->counts[rank];
+	hier->counts = hier->offsets + member->size + 1;
+	for (uint32_t rank = 0; rank < member->size; rank++) {
+		hier->counts[rank] = block_at(blocks, rank).bytes;
+		hier->offsets[rank + 1] = hier->offsets[rank] + hier->counts[rank];
 	}
 	return true;
 }
 
-void wide_plan_allgather_pass(const struct seat *seat, struct wide *wide)
+void hier_build_allgather_pass(const struct member *member, struct hier *hier)
 {
-	bool compares = has_neighbours(seat, wide) && lengths_may_differ(seat);
-	bool leads = !seat_on_node(seat)->rank, moves_blocks = wide->pass != PASS_LENGTHS;
+	bool compares = has_local_peers(member, hier) && lengths_may_differ(member);
+	bool leads = !member_on_node(member)->rank, moves_blocks = hier->pass != PASS_LENGTHS;
 
-	memset(wide->phases, PHASE_END, sizeof(wide->phases));
-	add(wide, PHASE_PACK, moves_blocks);
-	add(wide, PHASE_SHOW_LAYOUT, compares && !leads);
-	add(wide, PHASE_NODE_GATHER, has_neighbours(seat, wide));
-	add(wide, PHASE_COMPARE_LAYOUTS, compares && leads);
-	add_schedule(seat, wide, SCHEDULE_ALLGATHER);
-	add(wide, PHASE_SHOW_LAYOUT, compares && leads);
-	add(wide, PHASE_NODE_FROM_LEADER, has_neighbours(seat, wide));
-	add(wide, PHASE_COMPARE_LAYOUTS, compares && !leads);
-	add(wide, PHASE_UNPACK, moves_blocks);
+	memset(hier->phases, PHASE_END, sizeof(hier->phases));
+	add(hier, PHASE_PACK, moves_blocks);
+	add(hier, PHASE_PUBLISH_LAYOUT, compares && !leads);
+	add(hier, PHASE_NODE_GATHER, has_local_peers(member, hier));
+	add(hier, PHASE_COMPARE_LAYOUTS, compares && leads);
+	add_pattern(member, hier, PATTERN_ALLGATHER);
+	add(hier, PHASE_PUBLISH_LAYOUT, compares && leads);
+	add(hier, PHASE_NODE_FROM_LEADER, has_local_peers(member, hier));
+	add(hier, PHASE_COMPARE_LAYOUTS, compares && !leads);
+	add(hier, PHASE_UNPACK, moves_blocks);
 }
 
-static bool plan_allgather(const struct seat *seat, const struct collective *collective,
-			   struct wide *wide)
+static bool build_allgather(const struct member *member, const struct collective *collective,
+			    struct hier *hier)
 {
-	if (!lay_out_blocks(seat, &collective->receive, wide) ||
-	    !find_work(wide, &collective->receive, wide->offsets[seat->size]))
+	if (!lay_out_blocks(member, &collective->receive, hier) ||
+	    !find_work(hier, &collective->receive, hier->offsets[member->size]))
 		return false;
-	wide->by_leaders = seat->geometry->nodes->together;
-	wide_guess_layout(seat, collective, wide);
-	wide_plan_allgather_pass(seat, wide);
+	hier->by_leaders = member->geometry->nodes->consecutive;
+	hier_guess_layout(member, collective, hier);
+	hier_build_allgather_pass(member, hier);
 	return true;
 }
 
-/* One buffer may be both sides: a gather reads its own block first, and a scatter writes it last. */
-static bool plan_pairs(const struct seat *seat, const struct collective *collective,
-		       struct wide *wide)
+/* One buffer may be both sides: a gather reads its own block first; a scatter writes it last. */
+static bool build_pairs(const struct member *member, const struct collective *collective,
+			struct hier *hier)
 {
-	const struct blocks *send = &collective->send, *receive = &collective->receive;
-	bool has_both = send->type && receive->type, gathers = collective->exchange.gather;
+	const struct coll_buffer *send = &collective->send, *receive = &collective->receive;
+	bool has_both = send->type && receive->type, gathers = collective->movement.gather;
 	bool in_place = has_both && send->base == receive->base && send->kind != BLOCKS_ONE &&
 			receive->kind != BLOCKS_ONE;
 
-	if (in_place &&
-	    !(lay_out_blocks(seat, send, wide) && find_work(wide, NULL, wide->offsets[seat->size])))
+	if (in_place && !(lay_out_blocks(member, send, hier) &&
+			  find_work(hier, NULL, hier->offsets[member->size])))
 		return false;
-	add(wide, PHASE_PACK, in_place);
-	add(wide, PHASE_OWN_BLOCK, has_both && gathers);
-	add(wide, PHASE_PAIRS, true);
-	add(wide, PHASE_OWN_BLOCK, has_both && !gathers);
+	add(hier, PHASE_PACK, in_place);
+	add(hier, PHASE_OWN_BLOCK, has_both && gathers);
+	add(hier, PHASE_PAIRS, true);
+	add(hier, PHASE_OWN_BLOCK, has_both && !gathers);
 	return true;
 }
 
-static bool plan_exchange(const struct seat *seat, struct collective *collective, struct wide *wide)
+static bool build_movement(const struct member *member, struct collective *collective,
+			   struct hier *hier)
 {
-	const struct exchange *exchange = &collective->exchange;
+	const struct coll_movement *movement = &collective->movement;
 
-	if (exchange->broadcast)
-		return plan_broadcast(seat, collective, wide);
-	if (exchange->dealt || exchange->gather ? !plan_pairs(seat, collective, wide) :
-						  !plan_allgather(seat, collective, wide))
+	if (movement->broadcast)
+		return build_broadcast(member, collective, hier);
+	if (movement->personalised || movement->gather ? !build_pairs(member, collective, hier) :
+							 !build_allgather(member, collective, hier))
 		return false;
-	return exchange_save_source(seat, collective);
+	return movement_save_source(member, collective);
 }
 
-static size_t agreed_bytes(const struct seat *seat, const struct collective *collective,
+static size_t agreed_bytes(const struct member *member, const struct collective *collective,
 			   bool reduces)
 {
-	if (!reduces && (collective->exchange.varied || lengths_may_differ(seat)))
+	if (!reduces && (collective->movement.varied || lengths_may_differ(member)))
 		return 0;
 	return collective->send.type ? collective->send.bytes : collective->receive.bytes;
 }
 
-pami_result_t wide_prepare(const struct context *context, struct seat *seat,
+pami_result_t hier_prepare(const struct context *context, struct member *member,
 			   struct collective *collective, const struct algorithm *algorithm,
 			   const pami_collective_t *call)
 {
@@ -219,30 +222,30 @@ pami_result_t wide_prepare(const struct context *context, struct seat *seat,
 	     reduces = is_reduction(algorithm->kind);
 	pami_data_function op = NULL;
 	uint32_t detail = 0;
-	struct wide *wide;
+	struct hier *hier;
 
 	if (!barrier &&
-	    !(reduces ? reduction_read_call(seat, collective, algorithm->kind, call, &op, &detail) :
-			exchange_read_call(seat, collective, algorithm->kind, call, &detail)))
+	    !(reduces ?
+		      reduction_read_call(member, collective, algorithm->kind, call, &op, &detail) :
+		      movement_read_call(member, collective, algorithm->kind, call, &detail)))
 		return PAMI_INVAL;
-	collective->signature = signature_of(algorithm,
-					     barrier ? 0 : agreed_bytes(seat, collective, reduces),
-					     detail);
-	wide = calloc(1, sizeof(*wide));
-	if (!wide)
+	collective->signature = signature_of(
+		algorithm, barrier ? 0 : agreed_bytes(member, collective, reduces), detail);
+	hier = calloc(1, sizeof(*hier));
+	if (!hier)
 		return refuse(PAMI_ENOMEM, COLLECTIVE_CALL, "out of memory");
-	wide->kind = algorithm->kind;
-	wide->variant = algorithm->variant;
-	wide->op = op;
-	wide->root = algorithm->kind == PAMI_XFER_SCAN ? 0 : detail;
-	if (barrier ? plan_barrier(seat, wide) :
-	    reduces ? plan_reduction(seat, collective, wide) :
-		      plan_exchange(seat, collective, wide)) {
-		collective->wide = wide;
-		collective->truncated = !barrier && !reduces && collective->exchange.cuts_own_block;
-		nodes_count_call(seat, context);
+	hier->kind = algorithm->kind;
+	hier->variant = algorithm->variant;
+	hier->op = op;
+	hier->root = algorithm->kind == PAMI_XFER_SCAN ? 0 : detail;
+	if (barrier ? build_barrier(member, hier) :
+	    reduces ? build_reduction(member, collective, hier) :
+		      build_movement(member, collective, hier)) {
+		collective->hier = hier;
+		collective->truncated = !barrier && !reduces && collective->movement.cuts_own_block;
+		nodes_count_call(member, context);
 		return PAMI_SUCCESS;
 	}
-	wide_free(wide);
+	hier_free(hier);
 	return refuse(PAMI_ENOMEM, COLLECTIVE_CALL, "out of memory for its buffers");
 }

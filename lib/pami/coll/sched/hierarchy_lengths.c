@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: MIT
 /*
- * Blocks that are not as long as their receiver's room, across nodes: see lengths.h. Here too
- * members that agree send nothing more, since each letter bears its sender's *layout*.
+ * Blocks whose length differs from the receiver's, across nodes: see lengths.h. Here too members
+ * that agree send nothing more, since each message carries its sender's *layout*.
  *
- * A broadcast's layout is its length, and a member takes it from the first data that it gets.
+ * A broadcast's layout is its length, and a member adopts it from the first data that it gets.
  *
- * An allgather's is a hash of the blocks' lengths, which a member guesses from its rooms. One that
- * meets another layout goes on with empty blocks and LAYOUT_UNEVEN. All hear from all, so all come
- * to know; then they gather the true lengths in a second pass, and the blocks in a third.
+ * An allgather's layout is a hash of the blocks' lengths, which a member guesses from its receive
+ * counts. A member that sees another layout goes on with empty blocks and LAYOUT_UNEVEN. All hear
+ * from all, so all find out; they then gather the true lengths in a second pass, and the blocks in
+ * a third.
  */
 #include <stdlib.h>
 
@@ -16,164 +17,164 @@
 
 #define LAYOUT_UNEVEN 0
 
-static bool is_allgather(const struct wide *wide)
+static bool is_allgather(const struct hier *hier)
 {
-	return wide->schedule.kind == SCHEDULE_ALLGATHER;
+	return hier->pattern.kind == PATTERN_ALLGATHER;
 }
 
 /* Returns false for lack of memory. */
-static bool replace_work(struct wide *wide, size_t bytes)
+static bool replace_work(struct hier *hier, size_t bytes)
 {
 	uint8_t *owned = malloc(bytes + 1);
 
 	if (!owned)
 		return false;
-	free(wide->owned);
-	wide->owned = owned;
-	wide->work = owned;
+	free(hier->owned);
+	hier->owned = owned;
+	hier->work = owned;
 	return true;
 }
 
-/* Others may get the data from us, so we need all of it even if our room is too small. */
-bool wide_follow_root(const struct seat *seat, struct collective *collective, size_t length)
+/* Others may get the data from us, so we need all of it even if our buffer is too small. */
+bool hier_follow_root(const struct member *member, struct collective *collective, size_t length)
 {
-	struct wide *wide = collective->wide;
+	struct hier *hier = collective->hier;
 
-	if (length > wide->bytes) {
-		if (!replace_work(wide, length))
+	if (length > hier->bytes) {
+		if (!replace_work(hier, length))
 			return false;
 		collective->truncated = true;
 	}
-	wide->bytes = length;
-	wide->layout = length;
-	wide->schedule.kind = wide_broadcast_schedule(seat, length);
+	hier->bytes = length;
+	hier->layout = length;
+	hier->pattern.kind = hier_broadcast_pattern(member, length);
 	return true;
 }
 
-static void go_on_empty(const struct seat *seat, struct wide *wide)
+static void use_empty_blocks(const struct member *member, struct hier *hier)
 {
-	memset(wide->offsets, 0, (seat->size + 1) * sizeof(*wide->offsets));
-	memset(wide->counts, 0, seat->size * sizeof(*wide->counts));
-	wide->bytes = 0;
-	wide->layout = LAYOUT_UNEVEN;
+	memset(hier->offsets, 0, (member->size + 1) * sizeof(*hier->offsets));
+	memset(hier->counts, 0, member->size * sizeof(*hier->counts));
+	hier->bytes = 0;
+	hier->layout = LAYOUT_UNEVEN;
 }
 
-static void hash_counts(const struct seat *seat, struct wide *wide)
+static void hash_counts(const struct member *member, struct hier *hier)
 {
 	uint64_t hash = 1;
 
-	for (uint32_t rank = 0; rank < seat->size; rank++) {
-		hash = (hash ^ wide->counts[rank]) * 0x9e3779b97f4a7c15;
+	for (uint32_t rank = 0; rank < member->size; rank++) {
+		hash = (hash ^ hier->counts[rank]) * 0x9e3779b97f4a7c15;
 		hash ^= hash >> 32;
 	}
-	wide->layout = hash | 1; /* never LAYOUT_UNEVEN */
+	hier->layout = hash | 1; /* never LAYOUT_UNEVEN */
 }
 
-void wide_guess_layout(const struct seat *seat, const struct collective *collective,
-		       struct wide *wide)
+void hier_guess_layout(const struct member *member, const struct collective *collective,
+		       struct hier *hier)
 {
-	if (collective->send.bytes == wide->counts[seat->rank])
-		hash_counts(seat, wide);
+	if (collective->send.bytes == hier->counts[member->rank])
+		hash_counts(member, hier);
 	else
-		go_on_empty(seat, wide);
+		use_empty_blocks(member, hier);
 }
 
-void wide_fit_letter(struct seat *seat, uint64_t layout, size_t bytes, size_t room,
-		     struct sink *sink)
+void hier_fit_msg(struct member *member, uint64_t layout, size_t bytes, size_t space,
+		  struct unpacker *unpacker)
 {
-	struct collective *collective = first_collective(seat);
-	struct wide *wide = collective->wide;
+	struct collective *collective = first_collective(member);
+	struct hier *hier = collective->hier;
 
-	if (!lengths_may_differ(seat) || wide->reduces) {
-		wide_fail(seat, FAILURE_MISMATCH);
-	} else if (is_allgather(wide)) {
-		go_on_empty(seat, wide);
-		sink->type = NULL;
-	} else if (wide->kind != PAMI_XFER_BROADCAST) {
-		collective->truncated |= bytes > room;
-		sink->type = bytes > room ? NULL : sink->type;
-	} else if (wide_follow_root(seat, collective, layout)) {
-		sink->to = wide_redo_landing(seat, collective);
+	if (!lengths_may_differ(member) || hier->reduces) {
+		hier_fail(member, FAILURE_MISMATCH);
+	} else if (is_allgather(hier)) {
+		use_empty_blocks(member, hier);
+		unpacker->type = NULL;
+	} else if (hier->kind != PAMI_XFER_BROADCAST) {
+		collective->truncated |= bytes > space;
+		unpacker->type = bytes > space ? NULL : unpacker->type;
+	} else if (hier_follow_root(member, collective, layout)) {
+		unpacker->to = hier_redo_destination(member, collective);
 	} else {
-		wide_fail(seat, FAILURE_MEMORY);
+		hier_fail(member, FAILURE_MEMORY);
 	}
 }
 
-static uint64_t *layout_of(const struct seat *local, uint32_t rank)
+static uint64_t *layout_of(const struct member *local, uint32_t rank)
 {
-	return &local->pages->members[rank].wide_layout;
+	return &local->pages->members[rank].hier_layout;
 }
 
 /*
- * The node's gather follows this in a leader's neighbour, and its broadcast in a leader; their POST
- * and ARRIVE order the word. Each waits for the other before it writes again.
+ * After this store a leader starts the node's broadcast, and any other member the node's gather.
+ * Their POST and ARRIVE order the word. Each side waits for the other before it writes again.
  */
-void wide_show_layout(const struct seat *seat, const struct wide *wide)
+void hier_publish_layout(const struct member *member, const struct hier *hier)
 {
-	const struct seat *local = seat_on_node(seat);
+	const struct member *local = member_on_node(member);
 
-	if (READ_ONCE(*layout_of(local, local->rank)) != wide->layout)
-		WRITE_ONCE(*layout_of(local, local->rank), wide->layout);
+	if (READ_ONCE(*layout_of(local, local->rank)) != hier->layout)
+		WRITE_ONCE(*layout_of(local, local->rank), hier->layout);
 }
 
-void wide_compare_layouts(const struct seat *seat, struct wide *wide)
+void hier_compare_layouts(const struct member *member, struct hier *hier)
 {
-	const struct seat *local = seat_on_node(seat);
+	const struct member *local = member_on_node(member);
 	struct ranks others = local->rank ? only(0) : (struct ranks){ 1, local->size };
 
 	for (uint32_t rank = others.first; rank < others.end; rank++) {
-		if (READ_ONCE(*layout_of(local, rank)) != wide->layout) {
-			go_on_empty(seat, wide);
+		if (READ_ONCE(*layout_of(local, rank)) != hier->layout) {
+			use_empty_blocks(member, hier);
 			return;
 		}
 	}
 }
 
 /* Lays the work buffer out by .counts. Returns false for lack of memory. */
-static bool lay_out_again(const struct seat *seat, struct wide *wide)
+static bool lay_out_again(const struct member *member, struct hier *hier)
 {
-	for (uint32_t rank = 0; rank < seat->size; rank++)
-		wide->offsets[rank + 1] = wide->offsets[rank] + wide->counts[rank];
-	wide->bytes = wide->offsets[seat->size];
-	hash_counts(seat, wide);
-	return replace_work(wide, wide->bytes);
+	for (uint32_t rank = 0; rank < member->size; rank++)
+		hier->offsets[rank + 1] = hier->offsets[rank] + hier->counts[rank];
+	hier->bytes = hier->offsets[member->size];
+	hash_counts(member, hier);
+	return replace_work(hier, hier->bytes);
 }
 
-static bool prepare_lengths(const struct seat *seat, const struct collective *collective)
+static bool prepare_lengths(const struct member *member, const struct collective *collective)
 {
-	struct wide *wide = collective->wide;
+	struct hier *hier = collective->hier;
 
-	for (uint32_t rank = 0; rank < seat->size; rank++)
-		wide->counts[rank] = sizeof(size_t);
-	if (!lay_out_again(seat, wide))
+	for (uint32_t rank = 0; rank < member->size; rank++)
+		hier->counts[rank] = sizeof(size_t);
+	if (!lay_out_again(member, hier))
 		return false;
-	memcpy(wide->work + wide->offsets[seat->rank], &collective->send.bytes, sizeof(size_t));
+	memcpy(hier->work + hier->offsets[member->rank], &collective->send.bytes, sizeof(size_t));
 	return true;
 }
 
-static bool prepare_blocks(const struct seat *seat, struct collective *collective)
+static bool prepare_blocks(const struct member *member, struct collective *collective)
 {
-	struct wide *wide = collective->wide;
+	struct hier *hier = collective->hier;
 
-	memcpy(wide->counts, wide->work, wide->bytes);
-	for (uint32_t rank = 0; rank < seat->size; rank++)
-		if (wide->counts[rank] > block_at(&collective->receive, rank).bytes)
+	memcpy(hier->counts, hier->work, hier->bytes);
+	for (uint32_t rank = 0; rank < member->size; rank++)
+		if (hier->counts[rank] > block_at(&collective->receive, rank).bytes)
 			collective->truncated = true;
-	return lay_out_again(seat, wide);
+	return lay_out_again(member, hier);
 }
 
-/* After a failure we cannot tell whether the others go on, so they get its news in every pass. */
-bool wide_start_next_pass(struct seat *seat, struct collective *collective)
+/* After a failure we cannot tell whether the others go on, so we send the failure in every pass. */
+bool hier_start_next_pass(struct member *member, struct collective *collective)
 {
-	struct wide *wide = collective->wide;
+	struct hier *hier = collective->hier;
 
-	if (!is_allgather(wide) || !lengths_may_differ(seat) || wide->pass == PASS_BLOCKS ||
-	    (wide->pass == PASS_GUESS && wide->layout != LAYOUT_UNEVEN && !seat->failure))
+	if (!is_allgather(hier) || !lengths_may_differ(member) || hier->pass == PASS_BLOCKS ||
+	    (hier->pass == PASS_GUESS && hier->layout != LAYOUT_UNEVEN && !member->failure))
 		return false;
-	wide->pass++;
-	if (!seat->failure && !(wide->pass == PASS_LENGTHS ? prepare_lengths(seat, collective) :
-							     prepare_blocks(seat, collective)))
-		wide_fail(seat, FAILURE_MEMORY);
-	wide_plan_allgather_pass(seat, wide);
+	hier->pass++;
+	if (!member->failure && !(hier->pass == PASS_LENGTHS ? prepare_lengths(member, collective) :
+							       prepare_blocks(member, collective)))
+		hier_fail(member, FAILURE_MEMORY);
+	hier_build_allgather_pass(member, hier);
 	return true;
 }

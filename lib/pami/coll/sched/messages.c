@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * The messages of wide collectives. A letter that comes before its collective has started is held.
- * To bound those, a receiver gives credit for the letters that it is done with, and a sender with
- * too much out waits until each further letter has been read. Nothing is ever refused, so one
- * geometry's letters do not hold up another's.
+ * The messages of hierarchical collectives. One that comes before it is expected is saved. Flow
+ * control bounds those: a receiver gives credit for the messages that it has consumed, and a sender
+ * without credit waits until each further message has been read. Nothing is ever refused, so one
+ * geometry's messages do not hold up another's.
  *
  * Credit goes to a counter of the sender's. As a message it would hold up the receiver's fences
  * until the sender's next advance.
@@ -17,82 +17,81 @@
 
 #define WINDOW_COST (256 << 10)
 #define CREDIT_COST (WINDOW_COST / 4)
-#define LETTER_COST 256 /* besides its data */
+#define MSG_COST 256 /* for each message, besides its data */
 
-struct postmark {
+struct coll_msg_header {
 	uint64_t key, instance; /* of the geometry */
-	uint64_t layout; /* see wide_lengths.c */
-	uint64_t credit_counter; /* its sender's */
+	uint64_t layout; /* see hierarchy_lengths.c */
+	uint64_t credit_counter; /* its address at the sender */
 	uint32_t id;
 	uint32_t signature;
-	uint32_t failure; /* its sender's; then there is no data */
+	uint32_t failure; /* the sender's; if nonzero, there is no data */
 	uint32_t has_died : 1; /* the task that .failure names, as far as the sender knows */
 	uint32_t count : 31; /* of the collectives before this one */
 };
 
-/* A header's size tells a letter from a notice. */
-_Static_assert(sizeof(struct postmark) > sizeof(struct mu_question), "headers look alike");
+/* The header's size tells a collective message from the reply to a sender query. */
+_Static_assert(sizeof(struct coll_msg_header) > sizeof(struct mu_query), "headers look alike");
 
-/* One that we send, or expect. */
-struct letter {
-	struct link link; /* first: the context frees these by their links */
-	struct postmark postmark;
-	struct seat *seat;
-	struct wide *wide; /* NULL if we have sent it and wait for it no longer */
-	struct remote *with;
-	struct operation *awaited; /* stands for it, so that its sender's loss ends the wait */
-	struct landing landing;
+/* A collective message that we send, or expect. */
+struct coll_msg {
+	struct slist_node node; /* first, so that free() can take the node */
+	struct coll_msg_header header;
+	struct member *member;
+	struct hier *hier; /* NULL once we no longer wait for a message that we have sent */
+	struct peer_state *with;
+	struct pami_op *awaited; /* ends the wait if the sender is lost */
+	struct recv_desc recv_desc;
 	size_t bytes;
 	uint32_t rank; /* of the other member */
-	bool asked[MU_WHERE_IS + 1]; /* by enum mu_question_kind */
+	bool asked[MU_QUERY_UNIT + 1]; /* by enum mu_query_kind */
 };
 
-static void note_result(const struct letter *letter, pami_result_t result)
+static void note_result(const struct coll_msg *cmsg, pami_result_t result)
 {
-	letter->wide->pending--;
+	cmsg->hier->pending--;
 	if (result != PAMI_SUCCESS)
-		wide_fail(letter->seat, result == PAMI_ENOMEM ?
-						FAILURE_MEMORY :
-						mu_peer_task(letter->with->peer) + 1);
+		hier_fail(cmsg->member, result == PAMI_ENOMEM ? FAILURE_MEMORY :
+								mu_peer_task(cmsg->with->peer) + 1);
 }
 
-static void unlist(struct queue *queue, struct letter *letter)
+static void unlist(struct queue *queue, struct coll_msg *cmsg)
 {
-	struct link *before = NULL;
+	struct slist_node *before = NULL;
 
-	for (struct link *item = queue->first; item != &letter->link; item = item->next)
+	for (struct slist_node *item = queue->first; item != &cmsg->node; item = item->next)
 		before = item;
-	queue_remove(queue, before, &letter->link);
+	queue_remove(queue, before, &cmsg->node);
 }
 
-/* It also serves for a letter whose data will never be read, and whose operation then goes on. */
-static void letter_sent(pami_context_t context, void *cookie, pami_result_t result)
+/* This also ends the wait for a message that will never be read, whose operation then goes on. */
+static void msg_sent(pami_context_t context, void *cookie, pami_result_t result)
 {
-	struct letter *letter = cookie;
+	struct coll_msg *cmsg = cookie;
 
-	if (!letter->wide)
+	if (!cmsg->hier)
 		return;
-	unlist(&letter->wide->sent, letter);
-	note_result(letter, result);
-	letter->wide = NULL;
+	unlist(&cmsg->hier->sent, cmsg);
+	note_result(cmsg, result);
+	cmsg->hier = NULL;
 }
 
 static void failure_sent(pami_context_t context, void *cookie, pami_result_t result)
 {
-	const struct letter *letter = cookie;
+	const struct coll_msg *cmsg = cookie;
 
-	atomic_sub(&letter->seat->geometry->nodes->nr_unsent, 1); /* pairs with mail_close() */
+	atomic_sub(&cmsg->member->geometry->nodes->nr_unsent, 1); /* pairs with coll_msg_close() */
 }
 
-static void letter_landed(pami_context_t context, void *letter, pami_result_t result)
+static void msg_received(pami_context_t context, void *cmsg, pami_result_t result)
 {
-	note_result(letter, result);
-	free(letter);
+	note_result(cmsg, result);
+	free(cmsg);
 }
 
 static bool names_a_death(uint32_t failure)
 {
-	return failure && failure < FAILURE_MEMORY && mu_remote_is_said_dead(failure - 1);
+	return failure && failure < FAILURE_MEMORY && mu_remote_is_reported_dead(failure - 1);
 }
 
 /* The factor is odd, so signatures that differ only in their upper halves stay apart. */
@@ -101,58 +100,59 @@ static uint32_t short_signature(uint64_t signature)
 	return (uint32_t)signature + signature_length(signature) * 0x9e3779b9;
 }
 
-/* Returns NULL with the seat's failure set. Contexts pair off as in an active-message collective. */
-static struct letter *start_letter(struct seat *seat, struct collective *collective, uint32_t rank)
+/* Returns NULL after failing the member. Contexts pair off as members_endpoint_for() says. */
+static struct coll_msg *start_msg(struct member *member, struct collective *collective,
+				  uint32_t rank)
 {
-	const struct geometry *geometry = seat->geometry;
+	const struct geometry *geometry = member->geometry;
 	uint32_t endpoint = members_endpoint_for(&geometry->members, rank,
-						 seat->context->unit.endpoint);
-	struct mu_peer *peer = mu_peer_get(&seat->context->unit, endpoint);
-	struct remote *remote = peer ? remote_of(peer) : NULL;
-	struct letter *letter = remote ? malloc(sizeof(*letter)) : NULL;
+						 member->context->unit.endpoint);
+	struct mu_peer *peer = mu_peer_get(&member->context->unit, endpoint);
+	struct peer_state *state = peer ? peer_state_of(peer) : NULL;
+	struct coll_msg *cmsg = state ? malloc(sizeof(*cmsg)) : NULL;
 
-	if (!letter) {
-		wide_fail(seat, FAILURE_MEMORY);
+	if (!cmsg) {
+		hier_fail(member, FAILURE_MEMORY);
 		return NULL;
 	}
-	*letter = (struct letter){
-		.postmark = { geometry->key, nodes_instance(geometry->nodes),
-			      collective->wide->layout, address_of(&remote->mail_credit),
-			      geometry->id, short_signature(collective->signature), seat->failure,
-			      names_a_death(seat->failure), seat->nr_done },
-		.seat = seat,
-		.wide = collective->wide,
-		.with = remote,
+	*cmsg = (struct coll_msg){
+		.header = { geometry->key, nodes_instance(geometry->nodes),
+			    collective->hier->layout, address_of(&state->coll_credit), geometry->id,
+			    short_signature(collective->signature), member->failure,
+			    names_a_death(member->failure), member->nr_done },
+		.member = member,
+		.hier = collective->hier,
+		.with = state,
 		.rank = rank,
 	};
-	letter->wide->pending++;
-	return letter;
+	cmsg->hier->pending++;
+	return cmsg;
 }
 
-/* The data of a longer letter stays with its sender. */
+/* The data of a longer message stays with its sender, and so costs the receiver nothing. */
 static uint32_t cost_of(size_t bytes)
 {
-	return LETTER_COST + min_size(bytes, IMMEDIATE_MAX);
+	return MSG_COST + min_size(bytes, IMMEDIATE_MAX);
 }
 
-/* The counter goes up, and so never fires. Without memory, the credit goes with the next. */
+/* The counter goes up, and so never fires. Without memory, the credit goes with the next one. */
 static void give_credit(const struct message *read)
 {
-	const struct postmark *postmark = read->header;
-	struct remote *from = read->from;
-	uint32_t credit = from->mail_read + cost_of(read->envelope.bytes);
-	struct mu_service_count count = { postmark->credit_counter, -(uint64_t)credit };
+	const struct coll_msg_header *header = read->header;
+	struct peer_state *from = read->from;
+	uint32_t credit = from->coll_cost_read + cost_of(read->rts.bytes);
+	struct mu_service_count count = { header->credit_counter, -(uint64_t)credit };
 	struct mu_packet packet = mu_header_packet(MU_SERVICE_COUNT, &count, sizeof(count));
 
-	from->mail_read = credit;
+	from->coll_cost_read = credit;
 	if (credit >= CREDIT_COST && mu_inject_packet(&from->peer->flows[MU_FLOW_REQUESTS], &packet,
-						      MU_DATA_GOES, NULL) >= 0)
-		from->mail_read = 0;
+						      MU_DATA_TRANSIENT, NULL) >= 0)
+		from->coll_cost_read = 0;
 }
 
-static bool has_credit(const struct remote *to)
+static bool has_credit(const struct peer_state *to)
 {
-	return to->mail_sent - READ_ONCE(to->mail_credit.remaining) < WINDOW_COST;
+	return to->coll_cost_sent - READ_ONCE(to->coll_credit.remaining) < WINDOW_COST;
 }
 
 static void discard(const struct message *message)
@@ -161,82 +161,80 @@ static void discard(const struct message *message)
 	message_acknowledge(message);
 }
 
-void mail_send(struct seat *seat, struct collective *collective, uint32_t to, struct block block,
-	       const struct datatype *type)
+void coll_msg_send(struct member *member, struct collective *collective, uint32_t to,
+		   struct member_block block, const struct pami_type *type)
 {
-	struct letter *letter = start_letter(seat, collective, to);
+	struct coll_msg *cmsg = start_msg(member, collective, to);
 	struct outgoing message = {
-		.dispatch = DISPATCH_MAIL,
-		.data = block.view,
-		.bytes = seat->failure ? 0 : block.bytes,
+		.dispatch = DISPATCH_COLL_MSG,
+		.data = block.iter,
+		.bytes = member->failure ? 0 : block.bytes,
 		.type = type,
-		.scratch = letter,
-		.events = { .cookie = letter, .local_fn = seat->failure ? failure_sent : letter_sent },
-		.copies = true, /* since the collective may end before the letter has gone */
+		.scratch = cmsg,
+		.events = { .cookie = cmsg, .local_fn = member->failure ? failure_sent : msg_sent },
+		.copies = true, /* the collective may end before the message has gone */
 	};
 
-	if (!letter)
+	if (!cmsg)
 		return;
-	message.header = (struct iovec){ &letter->postmark, sizeof(letter->postmark) };
-	/* Nobody may ever advance the context that it goes to. */
-	if (seat->failure == FAILURE_CONTEXTS)
+	message.header = (struct iovec){ &cmsg->header, sizeof(cmsg->header) };
+	/* The destination context may never be advanced. */
+	if (member->failure == FAILURE_CONTEXTS)
 		message.events.local_fn = NULL;
-	if (!seat->failure && !has_credit(letter->with))
-		message.events = (pami_send_event_t){ .cookie = letter, .remote_fn = letter_sent };
-	if (send_message(seat->context, letter->with->peer, &message, COLLECTIVE_CALL)) {
-		letter_landed(seat->context, letter, PAMI_ENOMEM);
+	if (!member->failure && !has_credit(cmsg->with))
+		message.events = (pami_send_event_t){ .cookie = cmsg, .remote_fn = msg_sent };
+	if (send_message(member->context, cmsg->with->peer, &message, COLLECTIVE_CALL)) {
+		msg_received(member->context, cmsg, PAMI_ENOMEM);
 		return;
 	}
-	letter->with->mail_sent += cost_of(message.bytes);
-	if (!seat->failure) {
-		queue_add(&letter->wide->sent, &letter->link);
+	cmsg->with->coll_cost_sent += cost_of(message.bytes);
+	if (!member->failure) {
+		queue_add(&cmsg->hier->sent, &cmsg->node);
 		return;
 	}
-	collective->wide->pending--;
+	collective->hier->pending--;
 	if (message.events.local_fn)
-		atomic_add(&seat->geometry->nodes->nr_unsent, 1);
+		atomic_add(&member->geometry->nodes->nr_unsent, 1);
 }
 
-static void open_letter(struct context *context, struct letter *letter,
+static void receive_msg(struct context *context, struct coll_msg *cmsg,
 			const struct message *message)
 {
-	const struct postmark *postmark = message->header;
-	struct landing landing = letter->landing;
+	const struct coll_msg_header *header = message->header;
+	struct recv_desc recv_desc = cmsg->recv_desc;
 
-	if (postmark->has_died)
-		mu_remote_hear_of_death(postmark->failure - 1);
-	if (postmark->failure)
-		wide_fail(letter->seat, postmark->failure);
-	else if (postmark->signature != letter->postmark.signature ||
-		 postmark->count != letter->postmark.count)
-		wide_fail(letter->seat, FAILURE_MISMATCH);
-	else if (postmark->layout != letter->wide->layout ||
-		 message->envelope.bytes != letter->bytes)
-		wide_fit_letter(letter->seat, postmark->layout, message->envelope.bytes,
-				letter->bytes, &landing.sink);
-	if (letter->seat->failure)
-		landing.sink.type = NULL;
+	if (header->has_died)
+		mu_remote_record_death(header->failure - 1);
+	if (header->failure)
+		hier_fail(cmsg->member, header->failure);
+	else if (header->signature != cmsg->header.signature || header->count != cmsg->header.count)
+		hier_fail(cmsg->member, FAILURE_MISMATCH);
+	else if (header->layout != cmsg->hier->layout || message->rts.bytes != cmsg->bytes)
+		hier_fit_msg(cmsg->member, header->layout, message->rts.bytes, cmsg->bytes,
+			     &recv_desc.unpacker);
+	if (cmsg->member->failure)
+		recv_desc.unpacker.type = NULL;
 	give_credit(message);
-	receive_into(context, message, &landing);
+	receive_into(context, message, &recv_desc);
 }
 
-static uint64_t instance_of_held(const struct link *link)
+static uint64_t instance_of_saved(const struct slist_node *node)
 {
-	const struct held_message *held = container_of(link, struct held_message, link);
+	const struct saved_message *saved = container_of(node, struct saved_message, node);
 
-	return ((const struct postmark *)held->message.header)->instance;
+	return ((const struct coll_msg_header *)saved->message.header)->instance;
 }
 
-static uint64_t instance_of_expected(const struct link *link)
+static uint64_t instance_of_expected(const struct slist_node *node)
 {
-	return container_of(link, struct letter, link)->postmark.instance;
+	return container_of(node, struct coll_msg, node)->header.instance;
 }
 
-/* The first of that geometry, which is most often the first of all. */
-static void *take_first(struct queue *queue, uint64_t (*instance_of)(const struct link *),
-			uint64_t instance)
+/* Removes the first message of the geometry @instance, which is most often the queue's first. */
+static void *dequeue_first(struct queue *queue, uint64_t (*instance_of)(const struct slist_node *),
+			   uint64_t instance)
 {
-	struct link *before = NULL, *item = queue->first;
+	struct slist_node *before = NULL, *item = queue->first;
 
 	for (; item && instance_of(item) != instance; item = item->next)
 		before = item;
@@ -245,236 +243,239 @@ static void *take_first(struct queue *queue, uint64_t (*instance_of)(const struc
 	return item;
 }
 
-static void letter_lost(pami_context_t context, void *cookie, pami_result_t result)
+static void msg_lost(pami_context_t context, void *cookie, pami_result_t result)
 {
-	struct letter *letter = cookie;
+	struct coll_msg *cmsg = cookie;
 
-	unlist(&letter->with->expected, letter);
-	letter_landed(context, letter, result);
+	unlist(&cmsg->with->coll_expected, cmsg);
+	msg_received(context, cmsg, result);
 }
 
-void mail_expect(struct seat *seat, struct collective *collective, uint32_t from,
-		 struct block block, const struct datatype *type)
+void coll_msg_expect(struct member *member, struct collective *collective, uint32_t from,
+		     struct member_block block, const struct pami_type *type)
 {
-	struct letter *letter = seat->failure ? NULL : start_letter(seat, collective, from);
-	pami_send_event_t on_loss = { .cookie = letter, .remote_fn = letter_lost };
-	struct context *context = seat->context;
-	struct held_message *held;
+	struct coll_msg *cmsg = member->failure ? NULL : start_msg(member, collective, from);
+	pami_send_event_t on_loss = { .cookie = cmsg, .remote_fn = msg_lost };
+	struct context *context = member->context;
+	struct saved_message *saved;
 
-	if (!letter)
+	if (!cmsg)
 		return;
-	letter->bytes = block.bytes;
-	letter->landing =
-		(struct landing){ { .to = block.view, .type = type }, letter_landed, letter };
-	held = take_first(&letter->with->mail, instance_of_held, letter->postmark.instance);
-	if (held) {
-		open_letter(context, letter, &held->message);
-		free(held);
-		return;
-	}
-	letter->awaited = operation_start(context, letter->with->peer, on_loss, COLLECTIVE_CALL);
-	if (!letter->awaited) {
-		letter_landed(context, letter, PAMI_ENOMEM);
+	cmsg->bytes = block.bytes;
+	cmsg->recv_desc =
+		(struct recv_desc){ { .to = block.iter, .type = type }, msg_received, cmsg };
+	saved = dequeue_first(&cmsg->with->coll_unexpected, instance_of_saved,
+			      cmsg->header.instance);
+	if (saved) {
+		receive_msg(context, cmsg, &saved->message);
+		free(saved);
 		return;
 	}
-	operation_await(letter->awaited, &letter->awaited->remote, 1);
-	queue_add(&letter->with->expected, &letter->link);
-	mu_remote_watch(context->unit.domain, mu_peer_task(letter->with->peer));
+	cmsg->awaited = operation_start(context, cmsg->with->peer, on_loss, COLLECTIVE_CALL);
+	if (!cmsg->awaited) {
+		msg_received(context, cmsg, PAMI_ENOMEM);
+		return;
+	}
+	operation_await(cmsg->awaited, &cmsg->awaited->remote, 1);
+	queue_add(&cmsg->with->coll_expected, &cmsg->node);
+	mu_remote_watch(context->unit.domain, mu_peer_task(cmsg->with->peer));
 }
 
-/* A letter's sender has seen the geometry's creation end, so we have had the geometry too. */
-static bool is_unwanted(struct context *context, const struct postmark *postmark)
+/* A message's sender has seen the geometry's creation end, so we have had the geometry too. */
+static bool is_unwanted(struct context *context, const struct coll_msg_header *header)
 {
-	struct geometry *geometry = geometry_find(context->client, postmark->id, postmark->key);
+	struct geometry *geometry = geometry_find(context->client, header->id, header->key);
 
-	if (!geometry || nodes_instance(geometry->nodes) != postmark->instance)
-		return !mu_subject_exists(context->unit.domain, postmark->key, postmark->instance);
+	if (!geometry || nodes_instance(geometry->nodes) != header->instance)
+		return !mu_subject_exists(context->unit.domain, header->key, header->instance);
 	if (geometry->members.one_context)
-		return READ_ONCE(geometry->seats->failed_on);
-	for (uint32_t i = 0; i < geometry->nr_seats; i++)
-		if (READ_ONCE(geometry->seats[i].failed_on) == context)
+		return READ_ONCE(geometry->own_members->failed_on);
+	for (uint32_t i = 0; i < geometry->nr_own_members; i++)
+		if (READ_ONCE(geometry->own_members[i].failed_on) == context)
 			return true;
 	return false;
 }
 
-static bool take_letter(struct context *context, const struct message *message)
+static bool match_msg(struct context *context, const struct message *message)
 {
-	const struct postmark *postmark = message->header;
-	struct letter *letter = take_first(&message->from->expected, instance_of_expected,
-					   postmark->instance);
-	struct held_message *held;
+	const struct coll_msg_header *header = message->header;
+	struct coll_msg *cmsg = dequeue_first(&message->from->coll_expected, instance_of_expected,
+					      header->instance);
+	struct saved_message *saved;
 
-	if (letter) {
-		operation_put(context, letter->awaited);
-		open_letter(context, letter, message);
+	if (cmsg) {
+		operation_put(context, cmsg->awaited);
+		receive_msg(context, cmsg, message);
 		return true;
 	}
-	if (is_unwanted(context, postmark)) {
+	if (is_unwanted(context, header)) {
 		discard(message);
 		return true;
 	}
-	held = message_hold(message);
-	if (held)
-		queue_add(&message->from->mail, &held->link);
-	return held;
+	saved = message_save(message);
+	if (saved)
+		queue_add(&message->from->coll_unexpected, &saved->node);
+	return saved;
 }
 
-/* A receiver that has moved on has read the letter, or else has failed and never will. */
-static void give_up_sending(struct letter *letter, enum mu_whereabouts receiver)
+/* A receiver that has moved on has read the message, or else has failed and never will. */
+static void abandon_send(struct coll_msg *cmsg, enum mu_op_location receiver)
 {
 	if (receiver == MU_OTHER_UNIT)
-		wide_fail(letter->seat, FAILURE_CONTEXTS);
-	letter_sent(letter->seat->context, letter, PAMI_SUCCESS);
+		hier_fail(cmsg->member, FAILURE_CONTEXTS);
+	msg_sent(cmsg->member->context, cmsg, PAMI_SUCCESS);
 }
 
-static void take_receivers_notice(const struct seat *seat, const struct remote *from,
-				  const struct mu_question *notice)
+static void handle_receiver_reply(const struct member *member, const struct peer_state *from,
+				  const struct mu_query *reply)
 {
-	struct link *next;
+	struct slist_node *next;
 
-	if (seat->pages || nodes_instance(seat->geometry->nodes) != notice->instance ||
-	    seat->nr_done != notice->count)
+	if (member->pages || nodes_instance(member->geometry->nodes) != reply->instance ||
+	    member->nr_done != reply->count)
 		return;
-	for (struct link *item = first_collective(seat)->wide->sent.first; item; item = next) {
-		struct letter *letter = container_of(item, struct letter, link);
+	for (struct slist_node *item = first_collective(member)->hier->sent.first; item;
+	     item = next) {
+		struct coll_msg *cmsg = container_of(item, struct coll_msg, node);
 
 		next = item->next;
-		if (letter->with == from)
-			give_up_sending(letter, notice->whereabouts);
+		if (cmsg->with == from)
+			abandon_send(cmsg, reply->location);
 	}
 }
 
-/* A notice comes behind its sender's letters, so one that is still expected is not on its way. */
-static void take_notice(const struct remote *from, const struct mu_question *notice)
+/* A reply comes behind its sender's messages, so one that is still expected is not on its way. */
+static void handle_sender_reply(const struct peer_state *from, const struct mu_query *reply)
 {
-	for (struct link *item = from->expected.first; item; item = item->next) {
-		struct letter *letter = container_of(item, struct letter, link);
+	for (struct slist_node *item = from->coll_expected.first; item; item = item->next) {
+		struct coll_msg *cmsg = container_of(item, struct coll_msg, node);
 
-		if (letter->postmark.instance != notice->instance)
+		if (cmsg->header.instance != reply->instance)
 			continue;
-		if (notice->kind == MU_HAS_ENDED)
-			wide_fail(letter->seat, FAILURE_MISMATCH);
-		else if (letter->seat->nr_done != notice->count)
+		if (reply->kind == MU_QUERY_ENDED)
+			hier_fail(cmsg->member, FAILURE_MISMATCH);
+		else if (cmsg->member->nr_done != reply->count)
 			continue;
-		else if (notice->kind == MU_IS_BEHIND)
-			wide_fail(letter->seat, letter->wide->departed);
+		else if (reply->kind == MU_QUERY_BEHIND)
+			hier_fail(cmsg->member, cmsg->hier->lost_member);
 		else
-			wide_fail(letter->seat, notice->whereabouts == MU_OTHER_UNIT ?
+			hier_fail(cmsg->member, reply->location == MU_OTHER_UNIT ?
 							FAILURE_CONTEXTS :
 							FAILURE_MISMATCH);
 	}
 }
 
-bool mail_receive(struct context *context, const struct message *message)
+bool coll_msg_receive(struct context *context, const struct message *message)
 {
-	const struct mu_question *notice = message->header;
+	const struct mu_query *reply = message->header;
 
-	if (message->header_bytes == sizeof(struct postmark))
-		return take_letter(context, message);
-	take_notice(message->from, notice);
-	for (struct seat *seat = context->seats; seat && notice->kind == MU_WHERE_IS;
-	     seat = seat->next)
-		take_receivers_notice(seat, message->from, notice);
+	if (message->header_bytes == sizeof(struct coll_msg_header))
+		return match_msg(context, message);
+	handle_sender_reply(message->from, reply);
+	for (struct member *member = context->active_members;
+	     member && reply->kind == MU_QUERY_UNIT; member = member->next)
+		handle_receiver_reply(member, message->from, reply);
 	return true;
 }
 
-void mail_discard_unwanted(struct context *context, const struct geometry *geometry)
+void coll_msg_discard_unwanted(struct context *context, const struct geometry *geometry)
 {
 	for (struct mu_peer *peer = mu_first_peer(&context->unit); peer; peer = peer->next) {
-		struct remote *remote = peer->upper;
-		struct queue mail = remote ? queue_take(&remote->mail) : (struct queue){ 0 };
+		struct peer_state *state = peer->upper;
+		struct queue coll_unexpected = state ? queue_take(&state->coll_unexpected) :
+						       (struct queue){ 0 };
 
-		while (mail.first) {
-			struct held_message *held = container_of(queue_pop(&mail),
-								 struct held_message, link);
-			const struct postmark *postmark = held->message.header;
+		while (coll_unexpected.first) {
+			struct saved_message *saved = container_of(queue_pop(&coll_unexpected),
+								   struct saved_message, node);
+			const struct coll_msg_header *header = saved->message.header;
 
-			if (postmark->key != geometry->key || !is_unwanted(context, postmark)) {
-				queue_add(&remote->mail, &held->link);
+			if (header->key != geometry->key || !is_unwanted(context, header)) {
+				queue_add(&state->coll_unexpected, &saved->node);
 				continue;
 			}
-			discard(&held->message);
-			free(held);
+			discard(&saved->message);
+			free(saved);
 		}
 	}
 }
 
-void mail_cancel(struct context *context, const struct geometry *geometry)
+void coll_msg_cancel(struct context *context, const struct geometry *geometry)
 {
 	uint64_t instance = nodes_instance(geometry->nodes);
 
 	for (struct mu_peer *peer = mu_first_peer(&context->unit); peer; peer = peer->next) {
-		struct remote *remote = peer->upper;
-		struct held_message *held;
-		struct letter *letter;
+		struct peer_state *state = peer->upper;
+		struct saved_message *saved;
+		struct coll_msg *cmsg;
 
-		while (remote &&
-		       (letter = take_first(&remote->expected, instance_of_expected, instance))) {
-			operation_put(context, letter->awaited);
-			letter_landed(context, letter, PAMI_SUCCESS);
+		while (state && (cmsg = dequeue_first(&state->coll_expected, instance_of_expected,
+						      instance))) {
+			operation_put(context, cmsg->awaited);
+			msg_received(context, cmsg, PAMI_SUCCESS);
 		}
-		while (remote && (held = take_first(&remote->mail, instance_of_held, instance))) {
-			discard(&held->message);
-			free(held);
+		while (state && (saved = dequeue_first(&state->coll_unexpected, instance_of_saved,
+						       instance))) {
+			discard(&saved->message);
+			free(saved);
 		}
 	}
 }
 
-bool mail_close(struct context *context, const struct geometry *geometry)
+bool coll_msg_close(struct context *context, const struct geometry *geometry)
 {
-	/* Pairs with failure_sent(). A notice must not overtake the news of the true cause. */
+	/* Pairs with failure_sent(). A query's reply must not overtake the true failure. */
 	if (!nodes_instance(geometry->nodes) || smp_load_acquire(&geometry->nodes->nr_unsent))
 		return false;
-	for (uint32_t i = 0; i < geometry->nr_seats; i++)
-		atomic_or(&own_pages_of(&geometry->seats[i])->wide_calls, WIDE_ENDED);
+	for (uint32_t i = 0; i < geometry->nr_own_members; i++)
+		atomic_or(&own_pages_of(&geometry->own_members[i])->hier_calls, HIER_ENDED);
 	mu_subject_close(context->unit.domain, &geometry->nodes->subject);
-	mail_cancel(context, geometry);
+	coll_msg_cancel(context, geometry);
 	return true;
 }
 
-static const struct member_pages *neighbour_of(const struct letter *letter)
+static const struct member_pages *local_peer_pages(const struct coll_msg *cmsg)
 {
-	const struct geometry *geometry = letter->seat->geometry, *local = geometry->nodes->local;
+	const struct geometry *geometry = cmsg->member->geometry, *local = geometry->nodes->local;
 	uint32_t rank = members_rank(&local->members,
-				     members_endpoint(&geometry->members, letter->rank));
+				     members_endpoint(&geometry->members, cmsg->rank));
 
 	return &local->pages->members[rank];
 }
 
-/* A neighbour's last letters may still be on their way, so its count of collectives decides. */
-static void check_neighbour(const struct letter *letter)
+/* A local peer's last messages may still be on their way, so its count of collectives decides. */
+static void check_local_peer(const struct coll_msg *cmsg)
 {
-	uint64_t calls = READ_ONCE(neighbour_of(letter)->wide_calls);
+	uint64_t calls = READ_ONCE(local_peer_pages(cmsg)->hier_calls);
 
-	if (calls & WIDE_ENDED && !has_called(calls, letter->seat->nr_done))
-		wide_fail(letter->seat, FAILURE_MISMATCH);
+	if (calls & HIER_ENDED && !has_called(calls, cmsg->member->nr_done))
+		hier_fail(cmsg->member, FAILURE_MISMATCH);
 }
 
-/* Returns whether it has been asked, now or before. */
-static bool ask(struct letter *letter, enum mu_question_kind kind, uint32_t count)
+/* Sends a query to the other member, once. Returns whether it has been sent, now or before. */
+static bool ask(struct coll_msg *cmsg, enum mu_query_kind kind, uint32_t count)
 {
-	struct mu_question question = { letter->postmark.key, letter->postmark.instance, kind,
-					.count = count };
+	struct mu_query query = { cmsg->header.key, cmsg->header.instance, kind, .count = count };
 
-	if (!letter->asked[kind])
-		letter->asked[kind] = mu_notice_ask(letter->with->peer, DISPATCH_MAIL, &question);
-	return letter->asked[kind];
+	if (!cmsg->asked[kind])
+		cmsg->asked[kind] = mu_query_send(cmsg->with->peer, DISPATCH_COLL_MSG, &query);
+	return cmsg->asked[kind];
 }
 
 /*
- * Of the other member; MU_NOT_STARTED says to come back soon. One on another node counts as being
- * on the right context until its notice comes.
+ * Finds which context the other member uses. If it has not started, call again soon. A member on
+ * another node counts as being on the right context until its reply comes.
  */
-static enum mu_whereabouts find_out_context(struct letter *letter)
+static enum mu_op_location query_context(struct coll_msg *cmsg)
 {
-	const struct seat *seat = letter->seat;
+	const struct member *member = cmsg->member;
 
-	if (!seat->geometry->members.one_context)
+	if (!member->geometry->members.one_context)
 		return MU_SAME_UNIT;
-	if (!mu_is_neighbour(mu_peer_task(letter->with->peer)))
-		return ask(letter, MU_WHERE_IS, seat->nr_done) ? MU_SAME_UNIT : MU_NOT_STARTED;
-	return member_whereabouts(neighbour_of(letter), seat->nr_done,
-				  mu_endpoint_index(seat->context->unit.endpoint));
+	if (!mu_is_local(mu_peer_task(cmsg->with->peer)))
+		return ask(cmsg, MU_QUERY_UNIT, member->nr_done) ? MU_SAME_UNIT : MU_NOT_STARTED;
+	return member_context_use(local_peer_pages(cmsg), member->nr_done,
+				  mu_endpoint_index(member->context->unit.endpoint));
 }
 
 static bool has_unread_packets(const struct mu_unit *unit)
@@ -485,59 +486,60 @@ static bool has_unread_packets(const struct mu_unit *unit)
 	return mu_ring_occupied(unit->reception.ring);
 }
 
-/* The letters of a neighbour that has moved on are in our FIFOs, if they were sent to us at all. */
-static bool check_senders_context(struct letter *letter)
+/* The messages of a local peer that has moved on are in our FIFOs, if they were sent to us. */
+static bool check_senders_context(struct coll_msg *cmsg)
 {
-	enum mu_whereabouts sender = find_out_context(letter);
+	enum mu_op_location sender = query_context(cmsg);
 
 	if (sender == MU_OTHER_UNIT)
-		wide_fail(letter->seat, FAILURE_CONTEXTS);
-	else if (sender == MU_MOVED_ON && !has_unread_packets(&letter->seat->context->unit))
-		wide_fail(letter->seat, FAILURE_MISMATCH);
+		hier_fail(cmsg->member, FAILURE_CONTEXTS);
+	else if (sender == MU_MOVED_ON && !has_unread_packets(&cmsg->member->context->unit))
+		hier_fail(cmsg->member, FAILURE_MISMATCH);
 	return sender != MU_SAME_UNIT;
 }
 
-bool mail_check_receivers(struct wide *wide)
+bool coll_msg_check_receivers(struct hier *hier)
 {
-	struct link *next;
+	struct slist_node *next;
 	bool due = false;
 
-	for (struct link *item = wide->sent.first; item; item = next) {
-		struct letter *letter = container_of(item, struct letter, link);
-		enum mu_whereabouts receiver = find_out_context(letter);
+	for (struct slist_node *item = hier->sent.first; item; item = next) {
+		struct coll_msg *cmsg = container_of(item, struct coll_msg, node);
+		enum mu_op_location receiver = query_context(cmsg);
 
 		next = item->next;
 		if (receiver == MU_OTHER_UNIT || receiver == MU_MOVED_ON)
-			give_up_sending(letter, receiver);
+			abandon_send(cmsg, receiver);
 		due |= receiver != MU_SAME_UNIT;
 	}
 	return due;
 }
 
-/* Returns whether to come back soon. */
-static bool check_sender(struct letter *letter)
+/* Returns whether to call again soon. */
+static bool check_sender(struct coll_msg *cmsg)
 {
-	bool can_be_destroyed = letter->seat->geometry->id;
+	bool can_be_destroyed = cmsg->member->geometry->id;
 
-	if (!mu_is_neighbour(mu_peer_task(letter->with->peer)))
-		return (can_be_destroyed && !ask(letter, MU_HAS_ENDED, 0)) ||
-		       (letter->wide->departed &&
-			!ask(letter, MU_IS_BEHIND, letter->seat->nr_done));
+	if (!mu_is_local(mu_peer_task(cmsg->with->peer)))
+		return (can_be_destroyed && !ask(cmsg, MU_QUERY_ENDED, 0)) ||
+		       (cmsg->hier->lost_member &&
+			!ask(cmsg, MU_QUERY_BEHIND, cmsg->member->nr_done));
 	if (can_be_destroyed)
-		check_neighbour(letter);
-	return can_be_destroyed; /* since a neighbour wakes nobody as it does so */
+		check_local_peer(cmsg);
+	return can_be_destroyed; /* a local peer wakes nobody when it destroys the geometry */
 }
 
-bool mail_check_senders(struct context *context)
+bool coll_msg_check_senders(struct context *context)
 {
 	bool due = false;
 
-	for (struct link *link = context->awaited.first; link; link = link->next) {
-		const struct remote *remote = container_of(link, struct remote, link);
+	for (struct slist_node *node = context->awaited.first; node; node = node->next) {
+		const struct peer_state *state = container_of(node, struct peer_state, node);
 
-		for (struct link *item = remote->expected.first; item; item = item->next) {
-			due |= check_sender(container_of(item, struct letter, link));
-			due |= check_senders_context(container_of(item, struct letter, link));
+		for (struct slist_node *item = state->coll_expected.first; item;
+		     item = item->next) {
+			due |= check_sender(container_of(item, struct coll_msg, node));
+			due |= check_senders_context(container_of(item, struct coll_msg, node));
 		}
 	}
 	return due;

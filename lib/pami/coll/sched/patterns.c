@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
+/* The patterns: dissemination, binomial trees, recursive doubling and halving, and scans. */
 #include "lib/pami/coll/sched/patterns.h"
 
 #include <stdbool.h>
 
-static const struct step idle = { .to = SCHEDULE_NOBODY, .from = SCHEDULE_NOBODY };
+static const struct pattern_step idle = { .to = PATTERN_NOBODY, .from = PATTERN_NOBODY };
 
 static uint32_t floor_log(uint32_t size)
 {
@@ -20,56 +21,57 @@ static uint32_t smaller(uint32_t a, uint32_t b)
 	return a < b ? a : b;
 }
 
-uint32_t schedule_units(const struct schedule *schedule)
+uint32_t pattern_pieces(const struct pattern *pattern)
 {
-	switch (schedule->kind) {
-	case SCHEDULE_SPREAD:
-	case SCHEDULE_ALLGATHER:
-		return schedule->size;
-	case SCHEDULE_HALVING:
-		return 1U << floor_log(schedule->size);
+	switch (pattern->kind) {
+	case PATTERN_SCATTER_ALLGATHER:
+	case PATTERN_ALLGATHER:
+		return pattern->size;
+	case PATTERN_HALVING:
+		return 1U << floor_log(pattern->size);
 	default:
 		return 1;
 	}
 }
 
-uint32_t schedule_rounds(const struct schedule *schedule)
+uint32_t pattern_rounds(const struct pattern *pattern)
 {
-	switch (schedule->kind) {
-	case SCHEDULE_SPREAD:
-		return 2 * ceiling_log(schedule->size);
-	case SCHEDULE_REDUCE:
-	case SCHEDULE_DOUBLING:
-		return floor_log(schedule->size) + 2;
-	case SCHEDULE_HALVING:
-		return 2 * floor_log(schedule->size) + 2;
-	case SCHEDULE_EXCLUSIVE_SCAN:
-		return ceiling_log(schedule->size) + 1;
+	switch (pattern->kind) {
+	case PATTERN_SCATTER_ALLGATHER:
+		return 2 * ceiling_log(pattern->size);
+	case PATTERN_REDUCE:
+	case PATTERN_DOUBLING:
+		return floor_log(pattern->size) + 2;
+	case PATTERN_HALVING:
+		return 2 * floor_log(pattern->size) + 2;
+	case PATTERN_EXCLUSIVE_SCAN:
+		return ceiling_log(pattern->size) + 1;
 	default:
-		return ceiling_log(schedule->size);
+		return ceiling_log(pattern->size);
 	}
 }
 
-static struct step sending(uint32_t to, struct units units)
+static struct pattern_step sending(uint32_t to, struct piece_range pieces)
 {
-	return (struct step){ .to = to, .from = SCHEDULE_NOBODY, .sent = units };
+	return (struct pattern_step){ .to = to, .from = PATTERN_NOBODY, .sent = pieces };
 }
 
-static struct step receiving(uint32_t from, struct units units, enum landing_action action)
+static struct pattern_step receiving(uint32_t from, struct piece_range pieces,
+				     enum recv_action action)
 {
-	return (struct step){ .to = SCHEDULE_NOBODY,
-			      .from = from,
-			      .received = units,
-			      .action = action };
+	return (struct pattern_step){ .to = PATTERN_NOBODY,
+				      .from = from,
+				      .received = pieces,
+				      .action = action };
 }
 
-/* Each rank has the units from its own on, and doubles their number. */
-static struct step disseminate(uint32_t size, uint32_t rank, uint32_t round, bool with_data)
+/* Each rank has the pieces from its own on, and doubles their number in each round. */
+static struct pattern_step disseminate(uint32_t size, uint32_t rank, uint32_t round, bool with_data)
 {
 	uint32_t distance = 1U << round, count = with_data ? smaller(distance, size - distance) : 0;
 	uint32_t from = (rank + distance) % size;
 
-	return (struct step){
+	return (struct pattern_step){
 		.to = (rank + size - distance) % size,
 		.from = from,
 		.sent = { with_data ? rank : 0, count },
@@ -77,135 +79,137 @@ static struct step disseminate(uint32_t size, uint32_t rank, uint32_t round, boo
 	};
 }
 
-/* From rank 0, the longest hop first. A scatter passes on only the units of the subtree. */
-static struct step descend(uint32_t size, uint32_t rank, uint32_t round, bool scatters)
+/* A binomial tree from rank 0, longest hop first. A scatter passes on only the subtree's pieces. */
+static struct pattern_step descend(uint32_t size, uint32_t rank, uint32_t round, bool scatters)
 {
 	uint32_t distance = 1U << (ceiling_log(size) - 1 - round), child = rank | distance;
-	struct units units = { 0, 1 };
+	struct piece_range pieces = { 0, 1 };
 
 	if (rank % distance || child >= size)
 		return idle;
 	if (scatters)
-		units = (struct units){ child, smaller(distance, size - child) };
-	return rank == child ? receiving(rank - distance, units, LAND_IN_PLACE) :
-			       sending(child, units);
+		pieces = (struct piece_range){ child, smaller(distance, size - child) };
+	return rank == child ? receiving(rank - distance, pieces, RECV_IN_PLACE) :
+			       sending(child, pieces);
 }
 
-/* In ranks that count from the root, whose buffer is never written. */
-static struct step broadcast(const struct schedule *schedule, uint32_t rank, uint32_t round)
+/* Works in ranks relative to the root, whose buffer is never written. */
+static struct pattern_step broadcast(const struct pattern *pattern, uint32_t rank, uint32_t round)
 {
-	uint32_t size = schedule->size, down = ceiling_log(size);
-	uint32_t relative = (rank + size - schedule->root) % size;
-	struct step step = round < down ? descend(size, relative, round,
-						  schedule->kind == SCHEDULE_SPREAD) :
-					  disseminate(size, relative, round - down, true);
+	uint32_t size = pattern->size, down = ceiling_log(size);
+	uint32_t relative = (rank + size - pattern->root) % size;
+	struct pattern_step step = round < down ?
+					   descend(size, relative, round,
+						   pattern->kind == PATTERN_SCATTER_ALLGATHER) :
+					   disseminate(size, relative, round - down, true);
 
-	step.to = step.to && step.to != SCHEDULE_NOBODY ? (step.to + schedule->root) % size :
-							  SCHEDULE_NOBODY;
-	step.from = relative && step.from != SCHEDULE_NOBODY ? (step.from + schedule->root) % size :
-							       SCHEDULE_NOBODY;
+	step.to = step.to && step.to != PATTERN_NOBODY ? (step.to + pattern->root) % size :
+							 PATTERN_NOBODY;
+	step.from = relative && step.from != PATTERN_NOBODY ? (step.from + pattern->root) % size :
+							      PATTERN_NOBODY;
 	return step;
 }
 
 /*
- * A reduction runs on a power of two of *players*. The ranks beyond that many are paired off with
- * their neighbours in the first round, from rank 0 on, and get the result in the last.
+ * A reduction runs on a power of two of virtual ranks (*vranks*). To get there, .pairs pairs of
+ * adjacent ranks, from rank 0 on, are merged in the first round. The rank of each pair that sits
+ * out gets the result in the last round.
  */
-struct field {
+struct pof2 {
 	uint32_t levels, pairs;
 };
 
-static uint32_t rank_of(struct field field, uint32_t player)
+static uint32_t rank_of(struct pof2 pof2, uint32_t vrank)
 {
-	return player < field.pairs ? 2 * player : player + field.pairs;
+	return vrank < pof2.pairs ? 2 * vrank : vrank + pof2.pairs;
 }
 
-/* The units that a player is left with after @level halvings. */
-static struct units share_of(struct field field, uint32_t player, uint32_t level)
+/* The pieces that @vrank is left with after @level halvings. */
+static struct piece_range pieces_of(struct pof2 pof2, uint32_t vrank, uint32_t level)
 {
-	struct units units = { 0, 1U << field.levels };
+	struct piece_range pieces = { 0, 1U << pof2.levels };
 
 	for (uint32_t bit = 0; bit < level; bit++) {
-		units.count /= 2;
-		units.first += player >> bit & 1 ? units.count : 0;
+		pieces.count /= 2;
+		pieces.first += vrank >> bit & 1 ? pieces.count : 0;
 	}
-	return units;
+	return pieces;
 }
 
-static struct step play(enum schedule_kind kind, struct field field, uint32_t player, uint32_t turn)
+static struct pattern_step butterfly_step(enum pattern_kind kind, struct pof2 pof2, uint32_t vrank,
+					  uint32_t turn)
 {
-	bool gathers = turn >= field.levels;
-	uint32_t level = gathers ? 2 * field.levels - 1 - turn : turn, other = player ^ 1U << level;
-	struct step step = { rank_of(field, other),
-			     rank_of(field, other),
-			     { 0, 1 },
-			     { 0, 1 },
-			     other < player ? LAND_BEFORE : LAND_AFTER };
+	bool gathers = turn >= pof2.levels;
+	uint32_t level = gathers ? 2 * pof2.levels - 1 - turn : turn, other = vrank ^ 1U << level;
+	struct pattern_step step = { rank_of(pof2, other),
+				     rank_of(pof2, other),
+				     { 0, 1 },
+				     { 0, 1 },
+				     other < vrank ? RECV_BEFORE : RECV_AFTER };
 
-	if (kind == SCHEDULE_REDUCE && player % (1U << level))
+	if (kind == PATTERN_REDUCE && vrank % (1U << level))
 		return idle;
-	if (kind == SCHEDULE_REDUCE)
-		*(other < player ? &step.from : &step.to) = SCHEDULE_NOBODY;
-	if (kind == SCHEDULE_HALVING) {
-		step.sent = share_of(field, gathers ? player : other, level + 1);
-		step.received = share_of(field, gathers ? other : player, level + 1);
-		step.action = gathers ? LAND_IN_PLACE : step.action;
+	if (kind == PATTERN_REDUCE)
+		*(other < vrank ? &step.from : &step.to) = PATTERN_NOBODY;
+	if (kind == PATTERN_HALVING) {
+		step.sent = pieces_of(pof2, gathers ? vrank : other, level + 1);
+		step.received = pieces_of(pof2, gathers ? other : vrank, level + 1);
+		step.action = gathers ? RECV_IN_PLACE : step.action;
 	}
 	return step;
 }
 
-static struct step reduce(const struct schedule *schedule, uint32_t rank, uint32_t round)
+static struct pattern_step reduce(const struct pattern *pattern, uint32_t rank, uint32_t round)
 {
-	uint32_t levels = floor_log(schedule->size), root = schedule->root;
-	struct field field = { levels, schedule->size - (1U << levels) };
-	struct units all = { 0, schedule_units(schedule) };
-	bool paired = rank < 2 * field.pairs, sits_out = paired && rank % 2;
+	uint32_t levels = floor_log(pattern->size), root = pattern->root;
+	struct pof2 pof2 = { levels, pattern->size - (1U << levels) };
+	struct piece_range all = { 0, pattern_pieces(pattern) };
+	bool paired = rank < 2 * pof2.pairs, sits_out = paired && rank % 2;
 
-	if (round && round + 1 < schedule_rounds(schedule))
+	if (round && round + 1 < pattern_rounds(pattern))
 		return sits_out ? idle :
-				  play(schedule->kind, field,
-				       paired ? rank / 2 : rank - field.pairs, round - 1);
-	if (round && schedule->kind == SCHEDULE_REDUCE) {
+				  butterfly_step(pattern->kind, pof2,
+						 paired ? rank / 2 : rank - pof2.pairs, round - 1);
+	if (round && pattern->kind == PATTERN_REDUCE) {
 		if (!root || (rank && rank != root))
 			return idle;
-		return rank ? receiving(0, all, LAND_IN_PLACE) : sending(root, all);
+		return rank ? receiving(0, all, RECV_IN_PLACE) : sending(root, all);
 	}
 	if (!paired)
 		return idle;
 	if (round)
-		return sits_out ? receiving(rank - 1, all, LAND_IN_PLACE) : sending(rank + 1, all);
-	return sits_out ? sending(rank - 1, all) : receiving(rank + 1, all, LAND_AFTER);
+		return sits_out ? receiving(rank - 1, all, RECV_IN_PLACE) : sending(rank + 1, all);
+	return sits_out ? sending(rank - 1, all) : receiving(rank + 1, all, RECV_AFTER);
 }
 
 /* An exclusive scan is an inclusive one, and a last round that moves it up by one rank. */
-static struct step scan(uint32_t size, uint32_t rank, uint32_t round)
+static struct pattern_step scan(uint32_t size, uint32_t rank, uint32_t round)
 {
 	bool shifts = round == ceiling_log(size);
 	uint32_t distance = shifts ? 1 : 1U << round;
 
-	return (struct step){
-		.to = rank + distance < size ? rank + distance : SCHEDULE_NOBODY,
-		.from = rank >= distance ? rank - distance : SCHEDULE_NOBODY,
+	return (struct pattern_step){
+		.to = rank + distance < size ? rank + distance : PATTERN_NOBODY,
+		.from = rank >= distance ? rank - distance : PATTERN_NOBODY,
 		.sent = { 0, 1 },
 		.received = { 0, 1 },
-		.action = shifts ? LAND_REPLACING : LAND_BEFORE,
+		.action = shifts ? RECV_REPLACING : RECV_BEFORE,
 	};
 }
 
-struct step schedule_step(const struct schedule *schedule, uint32_t rank, uint32_t round)
+struct pattern_step pattern_step(const struct pattern *pattern, uint32_t rank, uint32_t round)
 {
-	switch (schedule->kind) {
-	case SCHEDULE_BARRIER:
-	case SCHEDULE_ALLGATHER:
-		return disseminate(schedule->size, rank, round,
-				   schedule->kind == SCHEDULE_ALLGATHER);
-	case SCHEDULE_BROADCAST:
-	case SCHEDULE_SPREAD:
-		return broadcast(schedule, rank, round);
-	case SCHEDULE_SCAN:
-	case SCHEDULE_EXCLUSIVE_SCAN:
-		return scan(schedule->size, rank, round);
+	switch (pattern->kind) {
+	case PATTERN_BARRIER:
+	case PATTERN_ALLGATHER:
+		return disseminate(pattern->size, rank, round, pattern->kind == PATTERN_ALLGATHER);
+	case PATTERN_BROADCAST:
+	case PATTERN_SCATTER_ALLGATHER:
+		return broadcast(pattern, rank, round);
+	case PATTERN_SCAN:
+	case PATTERN_EXCLUSIVE_SCAN:
+		return scan(pattern->size, rank, round);
 	default:
-		return reduce(schedule, rank, round);
+		return reduce(pattern, rank, round);
 	}
 }

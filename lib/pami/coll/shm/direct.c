@@ -3,42 +3,44 @@
  * A collective in one copy, between buffers that the members map: the allocator's, or regions.
  * It takes three steps, each of all members, and nobody touches a byte before all have agreed:
  *
- *   SHOW   each offers a table of what every other is to read and write of its buffers
- *   VOTE   each says whether it has mapped all that is meant for it; then it does its share
- *   LEAVE  each says that it has
+ *   DESCRIBE  each publishes a table of what every other may read and write of its buffers
+ *   VOTE      each says whether it has mapped all that is meant for it; then it does its share
+ *   LEAVE     each says that it has done its share
  */
 #include <stdlib.h>
 
 #include "lib/pami/coll/collective.h"
 
-enum { SHOW, VOTE, LEAVE, NR_STEPS };
+enum { DESCRIBE, VOTE, LEAVE, NR_STEPS };
 
-static bool may_be_mapped(const struct seat *seat)
+static bool may_be_mapped(const struct member *member)
 {
-	if (seat->size > STAGE_SIZE / sizeof(struct berth))
+	if (member->size > BOUNCE_SIZE / sizeof(struct buffer_desc))
 		return false;
-	return mu_node.backing->reaches_memory || mu_has_arenas() ||
-	       seat->geometry->nr_seats == seat->size;
+	return mu_node.backing->has_regions || mu_has_arenas() ||
+	       member->geometry->nr_own_members == member->size;
 }
 
-static void offer(struct seat *seat, struct collective *collective, size_t step)
+static void publish(struct member *member, struct collective *collective, size_t step)
 {
-	bool yes = step == SHOW ? collective->direct && may_be_mapped(seat) : !!collective->berths;
+	bool yes = step == DESCRIBE ? collective->direct && may_be_mapped(member) :
+				      !!collective->descs;
 
-	if (step == SHOW && yes) {
-		struct berth *table = (void *)stage_of(seat->geometry, seat->rank, seat->step);
+	if (step == DESCRIBE && yes) {
+		struct buffer_desc *table = (void *)bounce_of(member->geometry, member->rank,
+							      member->step);
 
-		memset(table, 0, seat->size * sizeof(*table));
-		collective->direct->describe(seat, collective, table);
+		memset(table, 0, member->size * sizeof(*table));
+		collective->direct->describe(member, collective, table);
 	}
-	seat->own_post[0] = yes;
-	post_at(seat, seat->rank, seat->step)->data[0] = yes;
+	member->own_flag_data[0] = yes;
+	flag_at(member, member->rank, member->step)->data[0] = yes;
 }
 
-static bool all_say_yes(struct seat *seat)
+static bool all_say_yes(struct member *member)
 {
-	for (uint32_t rank = 0; rank < seat->size; rank++)
-		if (!*small_offer_of(seat, rank))
+	for (uint32_t rank = 0; rank < member->size; rank++)
+		if (!*flag_data_of(member, rank))
 			return false;
 	return true;
 }
@@ -46,83 +48,84 @@ static bool all_say_yes(struct seat *seat)
 static bool map(struct mu_peer *peer, uint64_t *address, uint64_t bytes, enum mu_access access)
 {
 	if (bytes)
-		*address = address_of(mu_peer_reach(peer, MU_ROLE_OWNER, *address, bytes, access));
+		*address = address_of(mu_peer_map(peer, MU_ROLE_OWNER, *address, bytes, access));
 	return !bytes || *address;
 }
 
-/* It goes on after a failure, since asking is what gets a buffer attached the next time. */
-static bool map_berths(struct seat *seat, struct berth *berths)
+/* This goes on after a buffer fails to map, since asking is what gets one attached next time. */
+static bool map_descs(struct member *member, struct buffer_desc *descs)
 {
 	bool mapped = true;
 
-	for (uint32_t rank = 0; rank < seat->size; rank++) {
-		const struct berth *table = (void *)stage_of(seat->geometry, rank, seat->step);
-		struct berth *berth = &berths[rank];
+	for (uint32_t rank = 0; rank < member->size; rank++) {
+		const struct buffer_desc *table = (void *)bounce_of(member->geometry, rank,
+								    member->step);
+		struct buffer_desc *desc = &descs[rank];
 		struct mu_peer *peer;
 
-		*berth = table[seat->rank];
-		if (!berth->source_bytes && !berth->target_bytes)
+		*desc = table[member->rank];
+		if (!desc->source_bytes && !desc->target_bytes)
 			continue;
-		peer = mu_peer_get(&seat->context->unit,
-				   members_endpoint(&seat->geometry->members, rank));
+		peer = mu_peer_get(&member->context->unit,
+				   members_endpoint(&member->geometry->members, rank));
 		if (!peer)
 			return false;
-		mapped &= map(peer, &berth->target, berth->target_bytes, MU_WRITE);
-		mapped &= map(peer, &berth->source, berth->source_bytes, MU_READ);
+		mapped &= map(peer, &desc->target, desc->target_bytes, MU_WRITE);
+		mapped &= map(peer, &desc->source, desc->source_bytes, MU_READ);
 	}
 	return mapped;
 }
 
-static void take_tables(struct seat *seat, struct collective *collective)
+static void consume_tables(struct member *member, struct collective *collective)
 {
 	bool mapped;
 
-	collective->berths = calloc(seat->size, sizeof(struct berth));
-	mapped = collective->berths && map_berths(seat, collective->berths);
-	collective->regions = mu_regions_hold(&seat->context->unit);
+	collective->descs = calloc(member->size, sizeof(struct buffer_desc));
+	mapped = collective->descs && map_descs(member, collective->descs);
+	collective->regions = mu_regions_get(&member->context->unit);
 	if (!mapped)
-		direct_end(seat, collective);
+		direct_end(member, collective);
 }
 
-static void take(struct seat *seat, struct collective *collective, size_t step)
+static void consume(struct member *member, struct collective *collective, size_t step)
 {
-	collective->course.stages = false;
+	collective->state.uses_bounce = false;
 	if (step == LEAVE)
 		return;
-	if (!all_say_yes(seat)) {
-		if (collective->berths)
-			direct_end(seat, collective);
-		collective->course = collective->fallback;
-	} else if (step == SHOW) {
-		take_tables(seat, collective);
+	if (!all_say_yes(member)) {
+		if (collective->descs)
+			direct_end(member, collective);
+		collective->state = collective->fallback;
+	} else if (step == DESCRIBE) {
+		consume_tables(member, collective);
 	} else {
-		mu_count_copied(&seat->context->unit, MU_ROLE_OWNER, MU_PATH_REGION,
-				collective->direct->work(seat, collective, collective->berths));
+		mu_count_copied(&member->context->unit, MU_ROLE_OWNER, MU_PATH_REGION,
+				collective->direct->execute(member, collective, collective->descs));
 	}
 }
 
-static const struct method direct_steps = { offer, take };
+static const struct coll_ops direct_steps = { publish, consume };
 
-void direct_try(struct seat *seat, struct collective *collective)
+void direct_try(struct member *member, struct collective *collective)
 {
-	collective->fallback = collective->course;
-	collective->course = (struct course){
-		.method = &direct_steps,
-		.step = SHOW,
+	collective->fallback = collective->state;
+	collective->state = (struct coll_state){
+		.ops = &direct_steps,
+		.step = DESCRIBE,
 		.nr_steps = NR_STEPS,
-		.awaited = everyone(seat),
-		.stages = true,
+		.awaited = everyone(member),
+		.uses_bounce = true,
 	};
 }
 
-void direct_end(struct seat *seat, struct collective *collective)
+void direct_end(struct member *member, struct collective *collective)
 {
-	mu_regions_release(&seat->context->unit, collective->regions);
-	free(collective->berths);
-	collective->berths = NULL;
+	mu_regions_put(&member->context->unit, collective->regions);
+	free(collective->descs);
+	collective->descs = NULL;
 }
 
 bool direct_is_exposed(const struct collective *collective)
 {
-	return collective->berths && collective->course.step == LEAVE;
+	return collective->descs && collective->state.step == LEAVE;
 }

@@ -1,96 +1,99 @@
 // SPDX-License-Identifier: MIT
+/* The fast paths of small collectives: see fast_path.h. */
 #include "lib/pami/coll/shm/fast_path.h"
 
-static void offer_to_others(struct seat *seat, struct collective *collective, size_t step)
+static void publish_to_others(struct member *member, struct collective *collective, size_t step)
 {
-	mu_copy_small(post_at(seat, seat->rank, seat->step)->data,
+	mu_copy_small(flag_at(member, member->rank, member->step)->data,
 		      pointer_to(collective->send.base), collective->send.bytes);
 }
 
-static void offer_to_self(struct seat *seat, struct collective *collective, size_t step)
+static void publish_to_self(struct member *member, struct collective *collective, size_t step)
 {
-	mu_copy_small(seat->own_post, pointer_to(collective->send.base), collective->send.bytes);
-}
-
-/* Nothing is read from the program's buffer afterwards, so it may overlap the result. */
-static void offer_to_all(struct seat *seat, struct collective *collective, size_t step)
-{
-	offer_to_others(seat, collective, step);
-	offer_to_self(seat, collective, step);
-}
-
-static void take_broadcast(struct seat *seat, struct collective *collective, size_t step)
-{
-	uint32_t root = collective->course.awaited.first;
-
-	mu_copy_small(pointer_to(collective->send.base), post_at(seat, root, seat->step)->data,
+	mu_copy_small(member->own_flag_data, pointer_to(collective->send.base),
 		      collective->send.bytes);
 }
 
-static always_inline void take_blocks(struct seat *seat, const struct blocks *blocks, size_t offset)
+/* Nothing is read from the program's buffer afterwards, so it may overlap the result. */
+static void publish_to_all(struct member *member, struct collective *collective, size_t step)
 {
-	for (uint32_t rank = 0; rank < seat->size; rank++)
+	publish_to_others(member, collective, step);
+	publish_to_self(member, collective, step);
+}
+
+static void consume_broadcast(struct member *member, struct collective *collective, size_t step)
+{
+	uint32_t root = collective->state.awaited.first;
+
+	mu_copy_small(pointer_to(collective->send.base), flag_at(member, root, member->step)->data,
+		      collective->send.bytes);
+}
+
+static always_inline void consume_blocks(struct member *member, const struct coll_buffer *blocks,
+					 size_t offset)
+{
+	for (uint32_t rank = 0; rank < member->size; rank++)
 		mu_copy_small(pointer_to(blocks->base + rank * blocks->bytes),
-			      small_offer_of(seat, rank) + offset, blocks->bytes);
+			      flag_data_of(member, rank) + offset, blocks->bytes);
 }
 
-static void take_allgather(struct seat *seat, struct collective *collective, size_t step)
+static void consume_allgather(struct member *member, struct collective *collective, size_t step)
 {
-	take_blocks(seat, &collective->receive, 0);
+	consume_blocks(member, &collective->receive, 0);
 }
 
-static void take_alltoall(struct seat *seat, struct collective *collective, size_t step)
+static void consume_alltoall(struct member *member, struct collective *collective, size_t step)
 {
-	take_blocks(seat, &collective->receive, seat->rank * collective->receive.bytes);
+	consume_blocks(member, &collective->receive, member->rank * collective->receive.bytes);
 }
 
-/* In member order, as every reduction. */
-static void take_reduction(struct seat *seat, struct collective *collective, size_t step)
+/* Combines in member order, as every reduction does. */
+static void consume_reduction(struct member *member, struct collective *collective, size_t step)
 {
 	void *result = pointer_to(collective->receive.base);
 	size_t bytes = collective->send.bytes;
 
-	mu_copy_small(result, small_offer_of(seat, 0), bytes);
-	for (uint32_t rank = 1; rank < seat->size; rank++)
-		collective->reduction.combine(result, small_offer_of(seat, rank), bytes,
+	mu_copy_small(result, flag_data_of(member, 0), bytes);
+	for (uint32_t rank = 1; rank < member->size; rank++)
+		collective->reduction.combine(result, flag_data_of(member, rank), bytes,
 					      collective->reduction.cookie);
 }
 
-static const struct method sender = { offer_to_others, NULL };
-static const struct method broadcast_receiver = { NULL, take_broadcast };
-static const struct method reduce_root = { offer_to_self, take_reduction };
-static const struct method allgather = { offer_to_all, take_allgather };
-static const struct method alltoall = { offer_to_all, take_alltoall };
-const struct method plain_allreduce = { NULL, take_reduction };
+static const struct coll_ops sender = { publish_to_others, NULL };
+static const struct coll_ops broadcast_receiver = { NULL, consume_broadcast };
+static const struct coll_ops reduce_root = { publish_to_self, consume_reduction };
+static const struct coll_ops allgather = { publish_to_all, consume_allgather };
+static const struct coll_ops alltoall = { publish_to_all, consume_alltoall };
+const struct coll_ops fast_allreduce = { NULL, consume_reduction };
 
-static bool prepare_broadcast(struct seat *seat, struct collective *collective,
+static bool prepare_broadcast(struct member *member, struct collective *collective,
 			      const struct algorithm *algorithm, const pami_broadcast_t *call)
 {
-	size_t bytes = plain_bytes(call->buf, call->type, call->typecount);
-	uint32_t root = bytes ? members_rank(&seat->geometry->members, call->root) : NO_RANK;
+	size_t bytes = fast_bytes(call->buf, call->type, call->typecount);
+	uint32_t root = bytes ? members_rank(&member->geometry->members, call->root) : NO_RANK;
 
 	if (root == NO_RANK)
 		return false;
 	collective->send.base = address_of(call->buf);
 	collective->send.bytes = bytes;
 	collective->signature = signature_of(algorithm, bytes, root);
-	if (root == seat->rank)
-		plan_one_step(collective, &sender, NOBODY);
+	if (root == member->rank)
+		schedule_one_step(collective, &sender, NOBODY);
 	else
-		plan_one_step(collective, &broadcast_receiver, only(root));
+		schedule_one_step(collective, &broadcast_receiver, only(root));
 	return true;
 }
 
-static bool prepare_reduce(struct seat *seat, struct collective *collective,
+static bool prepare_reduce(struct member *member, struct collective *collective,
 			   const struct algorithm *algorithm, const pami_reduce_t *call)
 {
-	size_t bytes = plain_bytes(call->sndbuf, call->stype, call->stypecount);
-	uint32_t root = bytes ? members_rank(&seat->geometry->members, call->root) : NO_RANK;
+	size_t bytes = fast_bytes(call->sndbuf, call->stype, call->stypecount);
+	uint32_t root = bytes ? members_rank(&member->geometry->members, call->root) : NO_RANK;
 	pami_data_function combine = bytes ? datatype_combiner(call->stype, call->op) : NULL;
 
 	if (root == NO_RANK || !combine ||
-	    (root == seat->rank &&
-	     plain_bytes(call->rcvbuf, call->rtype, call->rtypecount) != bytes))
+	    (root == member->rank &&
+	     fast_bytes(call->rcvbuf, call->rtype, call->rtypecount) != bytes))
 		return false;
 	collective->send.base = address_of(call->sndbuf);
 	collective->send.bytes = bytes;
@@ -98,77 +101,77 @@ static bool prepare_reduce(struct seat *seat, struct collective *collective,
 	collective->reduction.combine = combine;
 	collective->reduction.cookie = call->data_cookie;
 	collective->signature = signature_of(algorithm, bytes, root);
-	if (root == seat->rank)
-		plan_one_step(collective, &reduce_root, everyone(seat));
+	if (root == member->rank)
+		schedule_one_step(collective, &reduce_root, everyone(member));
 	else
-		plan_one_step(collective, &sender, NOBODY);
+		schedule_one_step(collective, &sender, NOBODY);
 	return true;
 }
 
-/* An allgather, or if blocks are @dealt an alltoall, which has the same arguments. */
-static always_inline bool prepare_blocks(struct seat *seat, struct collective *collective,
+/* An allgather, or if @personalised an alltoall, which has the same arguments. */
+static always_inline bool prepare_blocks(struct member *member, struct collective *collective,
 					 const struct algorithm *algorithm,
-					 const pami_allgather_t *call, bool dealt)
+					 const pami_allgather_t *call, bool personalised)
 {
-	size_t bytes = plain_bytes(call->rcvbuf, call->rtype, call->rtypecount);
-	size_t offered = dealt ? bytes * seat->size : bytes;
+	size_t bytes = fast_bytes(call->rcvbuf, call->rtype, call->rtypecount);
+	size_t total = personalised ? bytes * member->size : bytes;
 	bool in_place = call->sndbuf == PAMI_IN_PLACE;
 
-	if (!bytes || offered > POST_BYTES ||
-	    (!in_place && plain_bytes(call->sndbuf, call->stype, call->stypecount) != bytes))
+	if (!bytes || total > FLAG_DATA_BYTES ||
+	    (!in_place && fast_bytes(call->sndbuf, call->stype, call->stypecount) != bytes))
 		return false;
 	collective->send.base = in_place ? address_of(call->rcvbuf) +
-						   (dealt ? 0 : seat->rank * bytes) :
+						   (personalised ? 0 : member->rank * bytes) :
 					   address_of(call->sndbuf);
-	collective->send.bytes = offered;
+	collective->send.bytes = total;
 	collective->receive.base = address_of(call->rcvbuf);
 	collective->receive.bytes = bytes;
 	collective->signature = signature_of(algorithm, bytes, 0);
-	plan_one_step(collective, dealt ? &alltoall : &allgather, everyone(seat));
+	schedule_one_step(collective, personalised ? &alltoall : &allgather, everyone(member));
 	return true;
 }
 
-bool plain_prepare(struct seat *seat, struct collective *collective,
-		   const struct algorithm *algorithm, const pami_collective_t *call)
+bool fast_prepare(struct member *member, struct collective *collective,
+		  const struct algorithm *algorithm, const pami_collective_t *call)
 {
 	if (algorithm->variant == VARIANT_DIRECT)
 		return false;
 	switch (algorithm->kind) {
 	case PAMI_XFER_BROADCAST:
-		return prepare_broadcast(seat, collective, algorithm, &call->xfer_broadcast);
+		return prepare_broadcast(member, collective, algorithm, &call->xfer_broadcast);
 	case PAMI_XFER_REDUCE:
-		return prepare_reduce(seat, collective, algorithm, &call->xfer_reduce);
+		return prepare_reduce(member, collective, algorithm, &call->xfer_reduce);
 	case PAMI_XFER_ALLGATHER:
-		return prepare_blocks(seat, collective, algorithm, &call->xfer_allgather, false);
+		return prepare_blocks(member, collective, algorithm, &call->xfer_allgather, false);
 	case PAMI_XFER_ALLTOALL:
 		/* The union allows this: the two have the same fields. */
-		return prepare_blocks(seat, collective, algorithm, &call->xfer_allgather, true);
+		return prepare_blocks(member, collective, algorithm, &call->xfer_allgather, true);
 	default:
 		return false;
 	}
 }
 
-static struct blocks byte_blocks(int kind, uint64_t base, size_t bytes)
+static struct coll_buffer byte_blocks(int kind, uint64_t base, size_t bytes)
 {
-	return (struct blocks){ kind, byte_type(), base, bytes, bytes, NULL, NULL };
+	return (struct coll_buffer){ kind, byte_type(), base, bytes, bytes, NULL, NULL };
 }
 
-void plain_generalise(const struct seat *seat, struct collective *collective)
+void fast_generalise(const struct member *member, struct collective *collective)
 {
-	const struct method *method = collective->course.method;
+	const struct coll_ops *ops = collective->state.ops;
 	size_t bytes = signature_length(collective->signature);
-	struct exchange *exchange = &collective->exchange;
+	struct coll_movement *movement = &collective->movement;
 
-	if (method == &broadcast_receiver) {
-		*exchange = (struct exchange){ .from = collective->course.awaited,
-					       .broadcast = true,
-					       .root = collective->course.awaited.first };
+	if (ops == &broadcast_receiver) {
+		*movement = (struct coll_movement){ .from = collective->state.awaited,
+						    .broadcast = true,
+						    .root = collective->state.awaited.first };
 		collective->receive = byte_blocks(BLOCKS_ONE, collective->send.base, bytes);
-	} else if (method == &allgather || method == &alltoall) {
-		*exchange = (struct exchange){ .to = everyone(seat),
-					       .from = everyone(seat),
-					       .dealt = method == &alltoall };
-		collective->send = byte_blocks(exchange->dealt ? BLOCKS_EVEN : BLOCKS_ONE,
+	} else if (ops == &allgather || ops == &alltoall) {
+		*movement = (struct coll_movement){ .to = everyone(member),
+						    .from = everyone(member),
+						    .personalised = ops == &alltoall };
+		collective->send = byte_blocks(movement->personalised ? BLOCKS_EVEN : BLOCKS_ONE,
 					       collective->send.base, bytes);
 		collective->receive = byte_blocks(BLOCKS_EVEN, collective->receive.base, bytes);
 	}

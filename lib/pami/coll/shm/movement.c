@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
 /*
- * The collectives that only move data: broadcast, gather, allgather, scatter and alltoall.
+ * The data-movement collectives: broadcast, gather, allgather, scatter and alltoall.
  *
- * A member offers a chunk of its one block, or if blocks are *dealt* a chunk of each, in a cell
- * for each member. Where block sizes vary, nobody knows the number of steps before the first,
- * and the signature cannot cover them; so a sender notes each size for its receiver.
+ * In a step a member publishes a chunk of its one block. If blocks are *personalised*, it publishes
+ * a chunk of each, in a *cell* for each member. Where block sizes vary, nobody knows the number of
+ * steps before the first, and the signature cannot cover the sizes; so a sender also publishes each
+ * block's length for its receiver.
  */
 #include "lib/pami/coll/shm/movement.h"
 
@@ -13,456 +14,471 @@
 
 #include "lib/pami/coll/lengths.h"
 
-/* Up to here, the root of a broadcast is a noticeable share of the CPUs, and copies as well. */
+/* Up to this many members, a broadcast's root is a fair share of the CPUs, and copies as well. */
 #define MAX_HELPED_SIZE 4
 
-/* A dealt block's note opens its cell, where reading it costs no miss of its own. */
-#define NOTE_BYTES 8
+/* A personalised block's length is a prefix of its cell, where reading it costs no extra miss. */
+#define LENGTH_PREFIX_BYTES 8
 
-/* Beyond this, such a cell has no room for data. */
-#define MAX_NOTED_SIZE (STAGE_SIZE / (2 * NOTE_BYTES))
+/* With more members, a prefixed cell has no space for data. */
+#define MAX_PREFIXED_SIZE (BOUNCE_SIZE / (2 * LENGTH_PREFIX_BYTES))
 
-/* Where an offer lies. */
-enum home { IN_POST, IN_SHORT_BUFFER, IN_STAGE };
+/* Where a member's published data lies. */
+enum data_location { IN_FLAG, IN_SHORT_BUFFER, IN_BOUNCE };
 
-/* For all but blocks that are both dealt and varied. */
-static always_inline enum home home_for(const struct seat *seat,
-					const struct collective *collective, size_t block_bytes)
+/* Not for blocks that are both personalised and varied. */
+static always_inline enum data_location location_for(const struct member *member,
+						     const struct collective *collective,
+						     size_t block_bytes)
 {
-	size_t bytes = collective->exchange.dealt ? block_bytes * seat->size : block_bytes;
+	size_t bytes = collective->movement.personalised ? block_bytes * member->size : block_bytes;
 
-	return bytes <= POST_BYTES ? IN_POST : bytes <= SHORT_BYTES ? IN_SHORT_BUFFER : IN_STAGE;
+	return bytes <= FLAG_DATA_BYTES ? IN_FLAG :
+	       bytes <= SHORT_BYTES	? IN_SHORT_BUFFER :
+					  IN_BOUNCE;
 }
 
-static always_inline bool has_noted_cells(const struct collective *collective)
+static always_inline bool has_length_prefixes(const struct collective *collective)
 {
-	return collective->exchange.dealt && collective->exchange.varied;
+	return collective->movement.personalised && collective->movement.varied;
 }
 
-/* Noted cells go by their sender's longest block, so it says in its post where they are. */
-static always_inline uint8_t *posted_home(const struct seat *seat, uint32_t rank)
+/* Prefixed cells are placed by their sender's longest block, so its flag line says where. */
+static always_inline uint8_t *published_location(const struct member *member, uint32_t rank)
 {
-	return post_at(seat, rank, seat->step)->data;
+	return flag_at(member, rank, member->step)->data;
 }
 
-static always_inline size_t noted_short_cell_bytes(const struct seat *seat)
+static always_inline size_t prefixed_short_cell_bytes(const struct member *member)
 {
-	return SHORT_BYTES / seat->size & -(size_t)NOTE_BYTES;
+	return SHORT_BYTES / member->size & -(size_t)LENGTH_PREFIX_BYTES;
 }
 
-/* Where the chunk that member @from offers to member @to lies. */
-static always_inline uint8_t *cell_of(const struct seat *seat, const struct collective *collective,
-				      uint32_t from, uint32_t to, enum home home)
+/* Returns the address of the chunk that member @from publishes for member @to. */
+static always_inline uint8_t *cell_of(const struct member *member,
+				      const struct collective *collective, uint32_t from,
+				      uint32_t to, enum data_location location)
 {
-	uint8_t *offer = home == IN_POST  ? post_at(seat, from, seat->step)->data :
-			 home == IN_STAGE ? stage_share_at(seat, collective, from, seat->step) :
-					    short_buffer_at(seat, from, seat->step);
+	uint8_t *data = location == IN_FLAG  ? flag_at(member, from, member->step)->data :
+			location == IN_BOUNCE ? bounce_at(member, collective, from, member->step) :
+						short_buffer_at(member, from, member->step);
 
-	if (!collective->exchange.dealt)
-		return offer;
-	if (!collective->exchange.varied)
-		return offer + to * collective->chunk;
-	return offer + NOTE_BYTES +
-	       to * (home == IN_STAGE ? NOTE_BYTES + collective->chunk :
-					noted_short_cell_bytes(seat));
+	if (!collective->movement.personalised)
+		return data;
+	if (!collective->movement.varied)
+		return data + to * collective->chunk;
+	return data + LENGTH_PREFIX_BYTES +
+	       to * (location == IN_BOUNCE ? LENGTH_PREFIX_BYTES + collective->chunk :
+					     prefixed_short_cell_bytes(member));
 }
 
-static uint64_t *note_of(const struct seat *seat, const struct collective *collective,
-			 uint32_t from, uint32_t to, enum home home)
+static uint64_t *length_word_of(const struct member *member, const struct collective *collective,
+				uint32_t from, uint32_t to, enum data_location location)
 {
-	if (!collective->exchange.dealt)
-		return &post_at(seat, from, seat->step)->block_bytes;
-	return (uint64_t *)(cell_of(seat, collective, from, to, home) - NOTE_BYTES);
+	if (!collective->movement.personalised)
+		return &flag_at(member, from, member->step)->block_bytes;
+	return (uint64_t *)(cell_of(member, collective, from, to, location) - LENGTH_PREFIX_BYTES);
 }
 
-static void offer(struct seat *seat, struct collective *collective, size_t step)
+static void publish(struct member *member, struct collective *collective, size_t step)
 {
-	const struct course *course = &collective->course;
-	enum home home = course->stages ? IN_STAGE : course->is_short ? IN_SHORT_BUFFER : IN_POST;
-	struct ranks to = collective->exchange.to;
+	const struct coll_state *state = &collective->state;
+	enum data_location location = state->uses_bounce ? IN_BOUNCE :
+				      state->is_short	 ? IN_SHORT_BUFFER :
+							   IN_FLAG;
+	struct ranks to = collective->movement.to;
 
-	if (has_noted_cells(collective))
-		*posted_home(seat, seat->rank) = home;
+	if (has_length_prefixes(collective))
+		*published_location(member, member->rank) = location;
 	if (unlikely(collective->signature & SIGNATURE_LONG))
-		post_at(seat, seat->rank, seat->step)->block_bytes = collective->exchange.length;
+		flag_at(member, member->rank, member->step)->block_bytes =
+			collective->movement.length;
 	for (uint32_t rank = to.first; rank < to.end; rank++) {
-		struct block block;
+		struct member_block block;
 		uint8_t *cell;
 		size_t bytes;
 
-		if (rank == seat->rank)
+		if (rank == member->rank)
 			continue;
-		cell = cell_of(seat, collective, seat->rank, rank, home);
+		cell = cell_of(member, collective, member->rank, rank, location);
 		block = block_at(&collective->send, rank);
-		if (collective->exchange.varied)
-			*note_of(seat, collective, seat->rank, rank, home) = block.bytes;
-		block.view.offset = step * collective->chunk;
+		if (collective->movement.varied)
+			*length_word_of(member, collective, member->rank, rank,
+					location) = block.bytes;
+		block.iter.offset = step * collective->chunk;
 		bytes = chunk_at(collective, block.bytes, step);
-		if (home == IN_POST)
-			copy_small_view(mu_view_of(cell), block.view, bytes);
+		if (location == IN_FLAG)
+			copy_small_iter(mu_iter_of(cell), block.iter, bytes);
 		else
-			stage(seat, cell, block.view, bytes);
-		if (!collective->exchange.dealt)
+			copy_to_buffer(member, cell, block.iter, bytes);
+		if (!collective->movement.personalised)
 			return;
 	}
 }
 
-static bool has_own_block(const struct seat *seat, const struct collective *collective)
+static bool has_own_block(const struct member *member, const struct collective *collective)
 {
-	return is_among(collective->exchange.to, seat->rank) &&
-	       is_among(collective->exchange.from, seat->rank);
+	return is_among(collective->movement.to, member->rank) &&
+	       is_among(collective->movement.from, member->rank);
 }
 
-static bool is_in_place(const struct seat *seat, const struct collective *collective)
+static bool is_in_place(const struct member *member, const struct collective *collective)
 {
-	struct mu_view from = block_at(&collective->send, seat->rank).view;
-	struct mu_view to = block_at(&collective->receive, seat->rank).view;
+	struct mu_iter from = block_at(&collective->send, member->rank).iter;
+	struct mu_iter to = block_at(&collective->receive, member->rank).iter;
 
 	return from.base == to.base && from.shape == to.shape;
 }
 
-/* A gather's source that starts its rcvbuf, and is not its own slot, would be overwritten unread. */
-bool exchange_save_source(const struct seat *seat, struct collective *collective)
+/* A gather's source that starts rcvbuf, and is not its own block, would be overwritten unread. */
+bool movement_save_source(const struct member *member, struct collective *collective)
 {
-	const struct blocks *send = &collective->send;
+	const struct coll_buffer *send = &collective->send;
 
-	if (collective->exchange.dealt || !has_own_block(seat, collective) ||
-	    send->base != collective->receive.base || !send->bytes || is_in_place(seat, collective))
+	if (collective->movement.personalised || !has_own_block(member, collective) ||
+	    send->base != collective->receive.base || !send->bytes ||
+	    is_in_place(member, collective))
 		return true;
 	return collective_save_source(collective);
 }
 
-/* Up to @most bytes, from @offset on. Returns how many. */
-static size_t copy_own_block(const struct seat *seat, const struct collective *collective,
+/* Copies up to @most bytes of our block to ourselves, from @offset on. Returns how many. */
+static size_t copy_own_block(const struct member *member, const struct collective *collective,
 			     size_t offset, size_t most)
 {
-	struct block from, to;
+	struct member_block from, to;
 
-	if (!has_own_block(seat, collective) || is_in_place(seat, collective))
+	if (!has_own_block(member, collective) || is_in_place(member, collective))
 		return 0;
-	from = block_at(&collective->send, seat->rank);
-	to = block_at(&collective->receive, seat->rank);
+	from = block_at(&collective->send, member->rank);
+	to = block_at(&collective->receive, member->rank);
 	to.bytes = min_size(to.bytes, from.bytes);
 	most = offset < to.bytes ? min_size(to.bytes - offset, most) : 0;
-	mu_view_copy(mu_view_after(to.view, offset), mu_view_after(from.view, offset), most);
+	mu_iter_copy(mu_iter_after(to.iter, offset), mu_iter_after(from.iter, offset), most);
 	return most;
 }
 
 static bool pays_to_map(const struct collective *collective, size_t block_bytes)
 {
-	enum variant variant = collective->exchange.variant;
+	enum variant variant = collective->movement.variant;
 
 	return variant == VARIANT_DIRECT ||
 	       (variant == VARIANT_ADAPTIVE && block_bytes >= DIRECT_MIN_BYTES);
 }
 
-/* A member whose own offer is short learns late that it needs them. On false we have given up. */
-static always_inline bool need_stages(struct seat *seat)
+/* A member whose own data is short learns late that it needs bounce buffers. False: it failed. */
+static always_inline bool need_bounce(struct member *member)
 {
-	if (likely(!geometry_need_stages(seat->geometry)))
+	if (likely(!geometry_need_bounce(member->geometry)))
 		return true;
-	seat_give_up(seat, FAILURE_MEMORY);
+	member_fail(member, FAILURE_MEMORY);
 	return false;
 }
 
-static void map_after_first_step(struct seat *seat, struct collective *collective)
+static void map_after_first_step(struct member *member, struct collective *collective)
 {
-	size_t nr_left = collective->course.nr_steps - 1;
+	size_t nr_left = collective->state.nr_steps - 1;
 
-	if (nr_left && pays_to_map(collective, nr_left * collective->chunk) && need_stages(seat))
-		direct_try(seat, collective);
+	if (nr_left && pays_to_map(collective, nr_left * collective->chunk) && need_bounce(member))
+		direct_try(member, collective);
 }
 
-static uint32_t steps_posted_by(const struct seat *seat, uint32_t rank)
+static uint32_t steps_published_by(const struct member *member, uint32_t rank)
 {
-	return signature_length(post_at(seat, rank, seat->step)->signature);
+	return signature_length(flag_at(member, rank, member->step)->signature);
 }
 
-/* The root says how many steps there are; without one, the member that needs most. */
-static void learn_length(struct seat *seat, struct collective *collective)
+/* Learns the number of steps from the root; without a root, from the member that needs most. */
+static void learn_length(struct member *member, struct collective *collective)
 {
-	const struct exchange *exchange = &collective->exchange;
-	struct course *course = &collective->course;
-	struct ranks deciding = exchange_is_rooted(exchange) ? only(exchange->root) :
-							       everyone(seat);
+	const struct coll_movement *movement = &collective->movement;
+	struct coll_state *state = &collective->state;
+	struct ranks deciding = movement_is_rooted(movement) ? only(movement->root) :
+							       everyone(member);
 
-	if (!is_among(deciding, seat->rank))
-		course->nr_steps = 1;
+	if (!is_among(deciding, member->rank))
+		state->nr_steps = 1;
 	for (uint32_t rank = deciding.first; rank < deciding.end; rank++)
-		if (rank != seat->rank && steps_posted_by(seat, rank) > course->nr_steps)
-			course->nr_steps = steps_posted_by(seat, rank);
-	course->awaited = collective->exchange.from;
-	map_after_first_step(seat, collective);
+		if (rank != member->rank && steps_published_by(member, rank) > state->nr_steps)
+			state->nr_steps = steps_published_by(member, rank);
+	state->awaited = collective->movement.from;
+	map_after_first_step(member, collective);
 }
 
-static void take_cell(struct seat *seat, const struct collective *collective, uint32_t from,
-		      struct mu_view to, const uint8_t *cell, size_t bytes)
+static void consume_cell(struct member *member, const struct collective *collective, uint32_t from,
+			 struct mu_iter to, const uint8_t *cell, size_t bytes)
 {
-	mu_view_copy(to, mu_view_of(cell), bytes);
-	if (collective->exchange.dealt || collective->exchange.gather || seat->size == 2)
-		unstage(seat, from, cell, bytes);
+	mu_iter_copy(to, mu_iter_of(cell), bytes);
+	if (collective->movement.personalised || collective->movement.gather || member->size == 2)
+		finish_reading(member, from, cell, bytes);
 }
 
-/* For all but noted cells. */
-static always_inline size_t length_from(const struct seat *seat,
+/* The length of the block that @rank sends. Not for prefixed cells. */
+static always_inline size_t length_from(const struct member *member,
 					const struct collective *collective, uint32_t rank)
 {
-	if (collective->exchange.varied)
-		return post_at(seat, rank, seat->step)->block_bytes;
-	return unlikely(collective->exchange.uneven) ? length_posted_by(seat, rank) :
-						       collective->exchange.length;
+	if (collective->movement.varied)
+		return flag_at(member, rank, member->step)->block_bytes;
+	return unlikely(collective->movement.uneven) ? length_published_by(member, rank) :
+						       collective->movement.length;
 }
 
-/* Returns false if we have given up. */
-static always_inline bool take_block(struct seat *seat, struct collective *collective,
-				     uint32_t rank, size_t step)
+/* Returns false if our member has failed. */
+static always_inline bool consume_block(struct member *member, struct collective *collective,
+					uint32_t rank, size_t step)
 {
-	struct block block = block_at(&collective->receive, rank);
-	bool noted = has_noted_cells(collective);
-	size_t length = noted ? 0 : length_from(seat, collective, rank), bytes;
-	enum home home = noted ? *posted_home(seat, rank) : home_for(seat, collective, length);
+	struct member_block block = block_at(&collective->receive, rank);
+	bool prefixed = has_length_prefixes(collective);
+	size_t length = prefixed ? 0 : length_from(member, collective, rank), bytes;
+	enum data_location location = prefixed ? *published_location(member, rank) :
+						 location_for(member, collective, length);
 	const uint8_t *cell;
 
-	if (home == IN_STAGE && !need_stages(seat))
+	if (location == IN_BOUNCE && !need_bounce(member))
 		return false;
-	cell = cell_of(seat, collective, rank, seat->rank, home);
-	if (noted)
-		length = *note_of(seat, collective, rank, seat->rank, home);
+	cell = cell_of(member, collective, rank, member->rank, location);
+	if (prefixed)
+		length = *length_word_of(member, collective, rank, member->rank, location);
 	if (unlikely(length != block.bytes)) {
-		if (!lengths_may_differ(seat)) {
-			seat_give_up(seat, FAILURE_MISMATCH);
+		if (!lengths_may_differ(member)) {
+			member_fail(member, FAILURE_MISMATCH);
 			return false;
 		}
 		collective->truncated |= length > block.bytes;
 		block.bytes = min_size(block.bytes, length);
 	}
-	block.view.offset = step * collective->chunk;
+	block.iter.offset = step * collective->chunk;
 	bytes = chunk_at(collective, block.bytes, step);
-	if (home == IN_POST)
-		copy_small_view(block.view, mu_view_of(cell), bytes);
+	if (location == IN_FLAG)
+		copy_small_iter(block.iter, mu_iter_of(cell), bytes);
 	else
-		take_cell(seat, collective, rank, block.view, cell, bytes);
+		consume_cell(member, collective, rank, block.iter, cell, bytes);
 	return true;
 }
 
-static void take(struct seat *seat, struct collective *collective, size_t step)
+static void consume(struct member *member, struct collective *collective, size_t step)
 {
-	struct ranks from = collective->exchange.from;
-	bool is_last = step + 1 == collective->course.nr_steps;
+	struct ranks from = collective->movement.from;
+	bool is_last = step + 1 == collective->state.nr_steps;
 
 	/* A gather's root may have a longer block than the members whose steps it follows. */
-	copy_own_block(seat, collective, step * collective->chunk,
+	copy_own_block(member, collective, step * collective->chunk,
 		       is_last ? SIZE_MAX : collective->chunk);
 	for (uint32_t rank = from.first; rank < from.end; rank++)
-		if (rank != seat->rank && !take_block(seat, collective, rank, step))
+		if (rank != member->rank && !consume_block(member, collective, rank, step))
 			return;
-	if (collective->exchange.varied && !step)
-		learn_length(seat, collective);
+	if (collective->movement.varied && !step)
+		learn_length(member, collective);
 	else if (unlikely(collective->signature & SIGNATURE_LONG) && !step)
-		map_after_first_step(seat, collective);
+		map_after_first_step(member, collective);
 }
 
-static const struct method staged_exchange = { offer, take };
+static const struct coll_ops staged_movement = { publish, consume };
 
 /* How much of a block its sender copies, at the end; the receiver copies the rest. */
-static size_t pushed_bytes(const struct seat *seat, const struct collective *collective,
+static size_t pushed_bytes(const struct member *member, const struct collective *collective,
 			   size_t bytes)
 {
-	if (collective->exchange.gather)
+	if (collective->movement.gather)
 		return bytes;
-	if (collective->exchange.broadcast && seat->size <= MAX_HELPED_SIZE)
-		return bytes / seat->size & -(size_t)MU_LINE_BYTES;
+	if (collective->movement.broadcast && member->size <= MAX_HELPED_SIZE)
+		return bytes / member->size & -(size_t)MU_LINE_BYTES;
 	return 0;
 }
 
-static void describe(const struct seat *seat, const struct collective *collective,
-		     struct berth *berths)
+static void describe(const struct member *member, const struct collective *collective,
+		     struct buffer_desc *descs)
 {
-	for (uint32_t rank = 0; rank < seat->size; rank++) {
-		struct berth *berth = &berths[rank];
-		struct block block;
+	for (uint32_t rank = 0; rank < member->size; rank++) {
+		struct buffer_desc *desc = &descs[rank];
+		struct member_block block;
 
-		if (rank != seat->rank && is_among(collective->exchange.to, rank)) {
+		if (rank != member->rank && is_among(collective->movement.to, rank)) {
 			block = block_at(&collective->send, rank);
-			berth->source = block.view.base;
-			berth->source_bytes = block.bytes -
-					      pushed_bytes(seat, collective, block.bytes);
+			desc->source = block.iter.base;
+			desc->source_bytes = block.bytes -
+					     pushed_bytes(member, collective, block.bytes);
 		}
-		if (rank != seat->rank && is_among(collective->exchange.from, rank)) {
+		if (rank != member->rank && is_among(collective->movement.from, rank)) {
 			block = block_at(&collective->receive, rank);
-			berth->target_bytes = pushed_bytes(seat, collective, block.bytes);
-			berth->target = block.view.base + block.bytes - berth->target_bytes;
+			desc->target_bytes = pushed_bytes(member, collective, block.bytes);
+			desc->target = block.iter.base + block.bytes - desc->target_bytes;
 		}
 	}
 }
 
-/* Each member starts with its neighbour, so that they do not all read one member's memory. */
-static size_t work(struct seat *seat, struct collective *collective, const struct berth *berths)
+/* Each member starts with the next rank, so that they do not all read one member's memory. */
+static size_t execute(struct member *member, struct collective *collective,
+		      const struct buffer_desc *descs)
 {
-	size_t copied = copy_own_block(seat, collective, 0, SIZE_MAX), bytes;
+	size_t copied = copy_own_block(member, collective, 0, SIZE_MAX), bytes;
 
-	for (uint32_t n = 1; n < seat->size; n++) {
-		uint32_t rank = (seat->rank + n) % seat->size;
-		const struct berth *berth = &berths[rank];
-		struct block block;
+	for (uint32_t n = 1; n < member->size; n++) {
+		uint32_t rank = (member->rank + n) % member->size;
+		const struct buffer_desc *desc = &descs[rank];
+		struct member_block block;
 
-		if (berth->source_bytes) {
+		if (desc->source_bytes) {
 			block = block_at(&collective->receive, rank);
-			bytes = min_size(block.bytes, berth->source_bytes);
-			mu_view_copy(block.view, mu_view_of(pointer_to(berth->source)), bytes);
+			bytes = min_size(block.bytes, desc->source_bytes);
+			mu_iter_copy(block.iter, mu_iter_of(pointer_to(desc->source)), bytes);
 			copied += bytes;
 		}
-		if (berth->target_bytes) {
+		if (desc->target_bytes) {
 			block = block_at(&collective->send, rank);
-			bytes = pushed_bytes(seat, collective, block.bytes);
-			block.view.offset = block.bytes - bytes;
-			bytes = min_size(bytes, berth->target_bytes);
-			mu_view_copy(mu_view_of(pointer_to(berth->target)), block.view, bytes);
+			bytes = pushed_bytes(member, collective, block.bytes);
+			block.iter.offset = block.bytes - bytes;
+			bytes = min_size(bytes, desc->target_bytes);
+			mu_iter_copy(mu_iter_of(pointer_to(desc->target)), block.iter, bytes);
 			copied += bytes;
 		}
 	}
 	return copied;
 }
 
-static const struct direct_method direct_exchange = { describe, work };
+static const struct direct_ops direct_movement = { describe, execute };
 
-/* One buffer that is both read and written needs the stages between the two. */
-static bool suits_direct(const struct seat *seat, const struct collective *collective)
+/* A buffer that is both read and written needs bounce buffers between the two accesses. */
+static bool suits_direct(const struct member *member, const struct collective *collective)
 {
-	const struct blocks *send = &collective->send, *receive = &collective->receive;
+	const struct coll_buffer *send = &collective->send, *receive = &collective->receive;
 
 	if ((send->type && send->type->shape) || (receive->type && receive->type->shape))
 		return false;
 	/* Both ends of a broadcast work out the root's share from their own length. */
-	if (collective->exchange.broadcast && receive->type)
-		return receive->bytes == collective->exchange.length;
+	if (collective->movement.broadcast && receive->type)
+		return receive->bytes == collective->movement.length;
 	if (!send->type || !receive->type || send->base != receive->base)
 		return true;
-	return is_in_place(seat, collective) &&
+	return is_in_place(member, collective) &&
 	       (send->kind == BLOCKS_ONE || receive->kind == BLOCKS_ONE);
 }
 
-static size_t largest_block(const struct seat *seat, const struct blocks *blocks)
+static size_t largest_block(const struct member *member, const struct coll_buffer *blocks)
 {
 	size_t largest = 0;
 
 	if (!blocks->type || blocks->kind < BLOCKS_VARIED)
 		return blocks->type ? blocks->bytes : 0;
-	for (uint32_t rank = 0; rank < seat->size; rank++)
+	for (uint32_t rank = 0; rank < member->size; rank++)
 		if (block_at(blocks, rank).bytes > largest)
 			largest = block_at(blocks, rank).bytes;
 	return largest;
 }
 
-static size_t choose_chunk(const struct seat *seat, const struct collective *collective,
+static size_t choose_chunk(const struct member *member, const struct collective *collective,
 			   size_t bytes)
 {
 	size_t cell;
 
-	if (!collective->exchange.dealt)
-		return collective->exchange.varied ? STAGE_SIZE / 2 : chunk_for(bytes);
-	cell = STAGE_SIZE / seat->size;
-	cell &= -(size_t)(cell > MU_LINE_BYTES ? MU_LINE_BYTES : NOTE_BYTES);
-	return collective->exchange.varied ? cell - NOTE_BYTES : min_size(bytes, cell);
+	if (!collective->movement.personalised)
+		return collective->movement.varied ? BOUNCE_SIZE / 2 : chunk_for(bytes);
+	cell = BOUNCE_SIZE / member->size;
+	cell &= -(size_t)(cell > MU_LINE_BYTES ? MU_LINE_BYTES : LENGTH_PREFIX_BYTES);
+	return collective->movement.varied ? cell - LENGTH_PREFIX_BYTES : min_size(bytes, cell);
 }
 
-/* Where all wait for all, nobody runs ahead, and shares would only take more of the cache. */
-static bool is_narrow(const struct collective *collective)
+/* Where all wait for all, nobody runs ahead, and sub-buffers would only take more cache. */
+static bool uses_sub_buffers(const struct collective *collective)
 {
-	const struct exchange *exchange = &collective->exchange;
+	const struct coll_movement *movement = &collective->movement;
 
-	return (exchange->broadcast || exchange->gather) && !exchange->varied &&
-	       collective->chunk <= NARROW_BYTES;
+	return (movement->broadcast || movement->gather) && !movement->varied &&
+	       collective->chunk <= SUB_BUFFER_BYTES;
 }
 
-static bool has_too_many_cells(const struct seat *seat, const struct exchange *exchange)
+static bool has_too_many_cells(const struct member *member, const struct coll_movement *movement)
 {
-	return exchange->varied && exchange->dealt && seat->size > MAX_NOTED_SIZE;
+	return movement->varied && movement->personalised && member->size > MAX_PREFIXED_SIZE;
 }
 
-/* The block that decides our steps. A gatherv's root tells the others, and so goes by its room. */
-static size_t deciding_bytes(const struct seat *seat, const struct collective *collective)
+/* The length that decides our steps. A gatherv's root decides for all, by its receive counts. */
+static size_t deciding_bytes(const struct member *member, const struct collective *collective)
 {
-	if (!collective->exchange.varied)
-		return collective->exchange.length;
-	return largest_block(seat, collective->exchange.gather && collective->receive.type ?
-					   &collective->receive :
-					   &collective->send);
+	if (!collective->movement.varied)
+		return collective->movement.length;
+	return largest_block(member, collective->movement.gather && collective->receive.type ?
+					     &collective->receive :
+					     &collective->send);
 }
 
-/* Of our own offer; or if we make none and lengths are even, of the others'. */
-static enum home choose_home(const struct seat *seat, const struct collective *collective)
+/* Where our own data goes; or, if we publish none and lengths are even, where the others' does. */
+static enum data_location choose_location(const struct member *member,
+					  const struct collective *collective)
 {
 	size_t longest;
 
-	if (!collective->exchange.varied)
-		return home_for(seat, collective, collective->exchange.length);
-	longest = largest_block(seat, &collective->send);
-	if (!collective->exchange.dealt)
-		return home_for(seat, collective, longest);
-	return longest + NOTE_BYTES <= noted_short_cell_bytes(seat) ? IN_SHORT_BUFFER : IN_STAGE;
+	if (!collective->movement.varied)
+		return location_for(member, collective, collective->movement.length);
+	longest = largest_block(member, &collective->send);
+	if (!collective->movement.personalised)
+		return location_for(member, collective, longest);
+	return longest + LENGTH_PREFIX_BYTES <= prefixed_short_cell_bytes(member) ?
+		       IN_SHORT_BUFFER :
+		       IN_BOUNCE;
 }
 
-static always_inline bool plan(struct seat *seat, struct collective *collective,
-			       const struct algorithm *algorithm, bool *maps)
+static always_inline bool schedule_steps(struct member *member, struct collective *collective,
+					 const struct algorithm *algorithm, bool *maps)
 {
-	const struct exchange *exchange = &collective->exchange;
-	size_t bytes = deciding_bytes(seat, collective);
-	bool varied = exchange->varied, may_map = varied || pays_to_map(collective, bytes);
-	enum home home = choose_home(seat, collective);
+	const struct coll_movement *movement = &collective->movement;
+	size_t bytes = deciding_bytes(member, collective);
+	bool varied = movement->varied, may_map = varied || pays_to_map(collective, bytes);
+	enum data_location location = choose_location(member, collective);
 
-	if ((((may_map && !varied) || home == IN_STAGE) && geometry_need_stages(seat->geometry)) ||
-	    !exchange_save_source(seat, collective))
+	if ((((may_map && !varied) || location == IN_BOUNCE) &&
+	     geometry_need_bounce(member->geometry)) ||
+	    !movement_save_source(member, collective))
 		return false;
-	collective->chunk = choose_chunk(seat, collective, bytes);
-	collective->course = (struct course){
-		.method = &staged_exchange,
+	collective->chunk = choose_chunk(member, collective, bytes);
+	collective->state = (struct coll_state){
+		.ops = &staged_movement,
 		.nr_steps = steps_for(bytes, collective->chunk),
-		.awaited = exchange->from,
-		.stages = collective->send.type && home == IN_STAGE,
-		.narrow = is_narrow(collective) && home != IN_POST,
-		.is_short = home == IN_SHORT_BUFFER,
+		.awaited = movement->from,
+		.uses_bounce = collective->send.type && location == IN_BOUNCE,
+		.sub_buffer = uses_sub_buffers(collective) && location != IN_FLAG,
+		.is_short = location == IN_SHORT_BUFFER,
 	};
 	collective->signature =
 		signature_of(algorithm,
-			     varied ? min_size(collective->course.nr_steps, UINT32_MAX) : bytes,
-			     exchange->root);
-	if (varied && exchange->gather && seat->rank != exchange->root)
-		collective->course.awaited = only(exchange->root);
+			     varied ? min_size(collective->state.nr_steps, UINT32_MAX) : bytes,
+			     movement->root);
+	if (varied && movement->gather && member->rank != movement->root)
+		collective->state.awaited = only(movement->root);
 	if (may_map)
-		collective->direct = suits_direct(seat, collective) ? &direct_exchange : NULL;
-	/* Only a staged step can tell the others a varied or a long length. */
+		collective->direct = suits_direct(member, collective) ? &direct_movement : NULL;
+	/* Only a buffered step can tell the others a varied or a long length. */
 	*maps = may_map && !varied && bytes <= UINT32_MAX;
 	return true;
 }
 
-bool exchange_plan(struct seat *seat, struct collective *collective,
-		   const struct algorithm *algorithm, bool *maps)
+bool movement_schedule(struct member *member, struct collective *collective,
+		       const struct algorithm *algorithm, bool *maps)
 {
-	return !has_too_many_cells(seat, &collective->exchange) &&
-	       plan(seat, collective, algorithm, maps);
+	return !has_too_many_cells(member, &collective->movement) &&
+	       schedule_steps(member, collective, algorithm, maps);
 }
 
-pami_result_t exchange_prepare(struct seat *seat, struct collective *collective,
+pami_result_t movement_prepare(struct member *member, struct collective *collective,
 			       const struct algorithm *algorithm, const pami_collective_t *call)
 {
-	struct exchange *exchange = &collective->exchange;
+	struct coll_movement *movement = &collective->movement;
 	uint32_t root = 0;
 	bool maps;
 
-	if (!exchange_read_call(seat, collective, algorithm->kind, call, &root))
+	if (!movement_read_call(member, collective, algorithm->kind, call, &root))
 		return PAMI_INVAL;
-	if (has_too_many_cells(seat, exchange))
+	if (has_too_many_cells(member, movement))
 		return refuse(PAMI_ENOMEM, COLLECTIVE_CALL,
 			      "%u members are too many: a scatterv or an alltoallv takes %d",
-			      seat->size, (int)MAX_NOTED_SIZE);
-	exchange->variant = algorithm->variant;
-	exchange->root = root;
-	exchange->length = exchange_own_length(collective);
-	if (!plan(seat, collective, algorithm, &maps))
+			      member->size, (int)MAX_PREFIXED_SIZE);
+	movement->variant = algorithm->variant;
+	movement->root = root;
+	movement->length = movement_own_length(collective);
+	if (!schedule_steps(member, collective, algorithm, &maps))
 		return result_of(-ENOMEM, COLLECTIVE_CALL);
-	collective->truncated = exchange->cuts_own_block;
+	collective->truncated = movement->cuts_own_block;
 	if (maps)
-		direct_try(seat, collective);
+		direct_try(member, collective);
 	return PAMI_SUCCESS;
 }
