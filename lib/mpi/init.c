@@ -31,37 +31,37 @@ static int join_job(void)
 	return MPI_SUCCESS;
 }
 
-/* Ranks may ask for different levels of threading, and a channel is no use unless all have it. */
-static int agree_on_channels(unsigned int ours, const char *call)
+/* Ranks may ask for different levels of threading, and a VCI is usable only if all have it. */
+static int agree_on_vcis(unsigned int ours, const char *call)
 {
 	int least = 1;
 	int err = comm_allreduce_int(&comm_world, (int)ours, PAMI_DATA_MIN, &least, call);
 
 	if (!err)
-		process.nr_channels = least;
+		process.nr_vcis = least;
 	return err;
 }
 
 static int start(int level, const char *call)
 {
-	uint32_t nr_channels = level == MPI_THREAD_MULTIPLE ? MAX_CHANNELS : 1;
+	uint32_t nr_vcis = level == MPI_THREAD_MULTIPLE ? MAX_VCIS : 1;
 	int err;
 
-	if (process.stage != STAGE_UNBORN)
+	if (process.state != STATE_UNINITIALIZED)
 		return fail(MPI_ERR_OTHER, "MPI has been initialised before");
 	process.thread_level = level;
 	process.main_thread = pthread_self();
 	process.threaded = level == MPI_THREAD_MULTIPLE;
-	process.nr_channels = 1;
-	err = join_job() ?: channels_start(nr_channels) ?: datatypes_start() ?: comms_start();
+	process.nr_vcis = 1;
+	err = join_job() ?: vcis_start(nr_vcis) ?: datatypes_start() ?: comms_start();
 	if (!err && process.threaded)
 		err = sleep_start();
 	if (err)
 		return err;
 	waits_start();
-	err = agree_on_channels(nr_channels, call);
-	if (!err) /* STAGE, pairs with process_stage() */
-		smp_store_release(&process.stage, STAGE_RUNNING);
+	err = agree_on_vcis(nr_vcis, call);
+	if (!err) /* STATE, pairs with process_get_state() */
+		smp_store_release(&process.state, STATE_RUNNING);
 	return err;
 }
 
@@ -81,8 +81,8 @@ int process_init(int required, int *provided, const char *call)
 static int delete_attributes(void)
 {
 	comm_release_failed_duplicates();
-	return attributes_clear(BEARER(KIND_COMM, &comm_self)) ?:
-	       attributes_clear(BEARER(KIND_COMM, &comm_world));
+	return attributes_clear(OWNER(KIND_COMM, &comm_self)) ?:
+	       attributes_clear(OWNER(KIND_COMM, &comm_world));
 }
 
 static void stop(void)
@@ -90,25 +90,25 @@ static void stop(void)
 	int state = cancel_disable();
 
 	waits_stop();
-	channels_stop();
+	vcis_stop();
 	sleep_stop();
 	comms_stop();
-	memory_drop_spares();
+	memory_trim_cache();
 	PAMI_Client_destroy(&process.client);
 	datatypes_stop();
-	smp_store_release(&process.stage, STAGE_FINALIZED); /* STAGE, as above */
+	smp_store_release(&process.state, STATE_FINALIZED); /* STATE, as in start() */
 	cancel_restore(state);
 }
 
 int process_finalize(const char *call)
 {
-	/* The barrier keeps every rank answering, to a cancellation too, until all have come. */
+	/* The barrier keeps every rank answering, cancellations too, until all have arrived. */
 	int err = check_running() ?: delete_attributes() ?: buffer_flush(call) ?:
 		  comm_barrier(&comm_world, call);
 
 	if (err)
 		err = raise_on_comm(NULL, call, err);
-	if (process.stage == STAGE_RUNNING)
+	if (process.state == STATE_RUNNING)
 		stop();
 	return err;
 }

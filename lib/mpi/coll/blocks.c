@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Checks a collective's buffer arguments, and finds each peer's block. */
 #include "lib/mpi/coll/blocks.h"
 
 #include <stdlib.h>

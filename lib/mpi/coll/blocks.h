@@ -25,7 +25,7 @@ struct blocks {
 	struct datatype *type; /* NULL until the blocks have been checked */
 };
 
-/* Only a side that matters at this rank may be checked, and only a checked one may be used. */
+/* Check only the buffers that are significant at this rank, and use only checked ones. */
 int blocks_check(struct blocks *blocks, int nr_peers);
 struct data block_at(const struct blocks *blocks, int peer);
 

@@ -59,33 +59,35 @@ int comm_allreduce_int(struct comm *comm, int mine, pami_data_function op, int *
 	return run_collective(comm, PAMI_XFER_ALLREDUCE, &xfer, call);
 }
 
-void plan_broadcast_data(struct plan *plan, struct comm *comm, struct data data, int root)
+void schedule_broadcast_data(struct schedule *sched, struct comm *comm, struct data data, int root)
 {
 	pami_collective_t command = { .xfer_broadcast = broadcast_of(comm, data, root) };
 
-	plan_hold(plan, data.type);
-	plan_collective(plan, PAMI_XFER_BROADCAST, &command);
+	schedule_keep_type(sched, data.type);
+	schedule_collective(sched, PAMI_XFER_BROADCAST, &command);
 }
 
-void plan_broadcast(struct plan *plan, struct comm *comm, void *data, size_t bytes, int root)
+void schedule_broadcast(struct schedule *sched, struct comm *comm, void *data, size_t bytes,
+			int root)
 {
-	plan_broadcast_data(plan, comm, data_of(data, bytes), root);
+	schedule_broadcast_data(sched, comm, data_of(data, bytes), root);
 }
 
-static noinline int barrier_by_plan(struct comm *comm, struct request **request, const char *call)
+static noinline int barrier_by_schedule(struct comm *comm, struct request **request,
+					const char *call)
 {
 	static const pami_collective_t nothing;
-	struct plan *plan = plan_create(comm);
+	struct schedule *sched = schedule_create(comm);
 
-	plan_collective(plan, PAMI_XFER_BARRIER, &nothing);
+	schedule_collective(sched, PAMI_XFER_BARRIER, &nothing);
 	if (comm->is_inter) {
 		if (comm->rank == LEADER) {
-			plan_receive(plan, SIDE_REMOTE, LEADER, 0, data_of(NULL, 0));
-			plan_send(plan, SIDE_REMOTE, LEADER, 0, data_of(NULL, 0));
+			schedule_receive(sched, SIDE_REMOTE, LEADER, 0, data_of(NULL, 0));
+			schedule_send(sched, SIDE_REMOTE, LEADER, 0, data_of(NULL, 0));
 		}
-		plan_collective(plan, PAMI_XFER_BARRIER, &nothing);
+		schedule_collective(sched, PAMI_XFER_BARRIER, &nothing);
 	}
-	return plan_run(plan, request, call);
+	return schedule_run(sched, request, call);
 }
 
 int coll_barrier(struct comm *comm, struct request **request, const char *call)
@@ -93,24 +95,24 @@ int coll_barrier(struct comm *comm, struct request **request, const char *call)
 	pami_xfer_t xfer;
 
 	if (request || unlikely(comm->is_inter))
-		return barrier_by_plan(comm, request, call);
+		return barrier_by_schedule(comm, request, call);
 	return run_collective(comm, PAMI_XFER_BARRIER, &xfer, call);
 }
 
-static noinline int broadcast_by_plan(struct comm *comm, struct data data, int root,
-				      struct request **request, const char *call)
+static noinline int broadcast_by_schedule(struct comm *comm, struct data data, int root,
+					  struct request **request, const char *call)
 {
-	struct plan *plan = plan_create(comm);
+	struct schedule *sched = schedule_create(comm);
 
 	if (!comm->is_inter) {
-		plan_broadcast_data(plan, comm, data, root);
+		schedule_broadcast_data(sched, comm, data, root);
 	} else if (root == MPI_ROOT) {
-		plan_relay(plan, comm, &(struct relay){ .sends = true, .own = data });
+		schedule_relay(sched, comm, &(struct relay){ .sends = true, .own = data });
 	} else if (root != MPI_PROC_NULL) {
-		plan_relay(plan, comm,
-			   &(struct relay){ .first = root, .count = 1, .rooms = &data });
+		schedule_relay(sched, comm,
+			       &(struct relay){ .first = root, .count = 1, .blocks = &data });
 	}
-	return plan_run(plan, request, call);
+	return schedule_run(sched, request, call);
 }
 
 int coll_broadcast(struct data data, int root, struct comm *comm, struct request **request,
@@ -119,6 +121,6 @@ int coll_broadcast(struct data data, int root, struct comm *comm, struct request
 	if (!data.bytes && !request)
 		return MPI_SUCCESS;
 	if (request || unlikely(comm->is_inter))
-		return broadcast_by_plan(comm, data, root, request, call);
+		return broadcast_by_schedule(comm, data, root, request, call);
 	return run_broadcast(comm, data, root, call);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What the collectives share, and collectives for the library's own use. Those check nothing, and
- * run over the local group, also in an intercommunicator.
+ * What the collectives share, and collectives for the library's own use. The latter check no
+ * arguments, and run over the local group, also in an intercommunicator.
  *
  * A blocking call and its non-blocking twin are one function, whose @request is NULL if it blocks.
  */
@@ -10,10 +10,10 @@
 
 #include "lib/mpi/coll/schedule.h"
 
-/* The rank that speaks for its group. */
+/* The rank that communicates with the other group of an intercommunicator. */
 #define LEADER 0
 
-/* How many peers a rank has messages in flight with. */
+/* The most peers with which a rank has a collective's messages in flight at once. */
 #define MESSAGE_WINDOW 32
 
 /* The work of MPI_Barrier() and MPI_Bcast(). */
@@ -28,13 +28,14 @@ int comm_allgather(struct comm *comm, const void *mine, void *all, size_t bytes_
 int comm_allreduce_int(struct comm *comm, int mine, pami_data_function op, int *result,
 		       const char *call);
 
-void plan_broadcast(struct plan *plan, struct comm *comm, void *data, size_t bytes, int root);
-void plan_broadcast_data(struct plan *plan, struct comm *comm, struct data data, int root);
+void schedule_broadcast(struct schedule *sched, struct comm *comm, void *data, size_t bytes,
+			int root);
+void schedule_broadcast_data(struct schedule *sched, struct comm *comm, struct data data, int root);
 
-static inline void plan_end_round(struct plan *plan, int round)
+static inline void schedule_end_round(struct schedule *sched, int round)
 {
 	if (round % MESSAGE_WINDOW == MESSAGE_WINDOW - 1)
-		plan_fence(plan);
+		schedule_fence(sched);
 }
 
 /* In an intercommunicator, the root and the rest of its group do not name a rank. */

@@ -26,7 +26,7 @@ static always_inline struct operand operand_of(const struct blocks *blocks)
 
 	if (!type)
 		return (struct operand){ .buffer = buffer };
-	/* The count of bytes must suit the _INT commands too. */
+	/* The count of bytes must fit an int, for the _INT commands. */
 	if (blocks->form != BLOCKS_VARIED && type->dense && type->extent == type->size &&
 	    blocks->count * type->size <= INT_MAX)
 		return (struct operand){ .buffer = pointer_to(address_of(buffer) + type->true_lb),
@@ -76,25 +76,25 @@ static void fill_command(pami_collective_t *command, pami_xfer_type_t kind,
 	((blocks)->form != BLOCKS_VARIED ? PAMI_XFER_##name :	\
 	 (blocks)->counts.are_ints ? PAMI_XFER_##name##V_INT : PAMI_XFER_##name##V)
 
-static void keep_array(struct plan *plan, struct counts *array, int nr)
+static void keep_array(struct schedule *sched, struct counts *array, int nr)
 {
 	size_t bytes = nr * (array->are_ints ? sizeof(int) : sizeof(MPI_Count));
-	void *copy = plan_alloc(plan, bytes);
+	void *copy = schedule_alloc(sched, bytes);
 
 	array->items = copy ? memcpy(copy, array->items, bytes) : NULL;
 }
 
-/* Makes @blocks last as long as @plan. */
-static void keep_blocks(struct plan *plan, struct blocks *blocks, int nr_peers)
+/* Makes @blocks last as long as @sched. */
+static void keep_blocks(struct schedule *sched, struct blocks *blocks, int nr_peers)
 {
-	plan_hold(plan, blocks->type);
+	schedule_keep_type(sched, blocks->type);
 	if (!blocks->type || blocks->form != BLOCKS_VARIED)
 		return;
-	keep_array(plan, &blocks->counts, nr_peers);
-	keep_array(plan, &blocks->displacements, nr_peers);
+	keep_array(sched, &blocks->counts, nr_peers);
+	keep_array(sched, &blocks->displacements, nr_peers);
 }
 
-static bool are_alike(const struct blocks *blocks)
+static bool is_uniform(const struct blocks *blocks)
 {
 	return blocks->form != BLOCKS_VARIED && blocks->form != BLOCKS_TYPED;
 }
@@ -105,17 +105,17 @@ static bool is_empty(const struct blocks *blocks)
 	return !blocks->type || !blocks->count || !blocks->type->size;
 }
 
-/* Only where all blocks are alike does a rank know that every other has nothing to move either. */
+/* Only with uniform blocks does a rank know that no other rank has data to move either. */
 static bool moves_nothing(const struct blocks *send, const struct blocks *receive)
 {
-	return are_alike(send) && are_alike(receive) && is_empty(send) && is_empty(receive);
+	return is_uniform(send) && is_uniform(receive) && is_empty(send) && is_empty(receive);
 }
 
-static int exchange_in_group(struct comm *comm, pami_xfer_type_t kind, struct blocks *send,
-			     struct blocks *receive, int root, struct request **request,
-			     const char *call)
+static int move_in_group(struct comm *comm, pami_xfer_type_t kind, struct blocks *send,
+			 struct blocks *receive, int root, struct request **request,
+			 const char *call)
 {
-	struct plan *plan;
+	struct schedule *sched;
 	pami_xfer_t xfer;
 
 	if (!request && moves_nothing(send, receive))
@@ -124,15 +124,15 @@ static int exchange_in_group(struct comm *comm, pami_xfer_type_t kind, struct bl
 		fill_command(&xfer.cmd, kind, send, receive, comm_endpoint(comm, root));
 		return run_typed_collective(comm, kind, &xfer, send->type, receive->type, call);
 	}
-	plan = plan_create(comm);
-	keep_blocks(plan, send, comm->size);
-	keep_blocks(plan, receive, comm->size);
+	sched = schedule_create(comm);
+	keep_blocks(sched, send, comm->size);
+	keep_blocks(sched, receive, comm->size);
 	fill_command(&xfer.cmd, kind, send, receive, comm_endpoint(comm, root));
-	plan_collective(plan, kind, &xfer.cmd);
-	return plan_run(plan, request, call);
+	schedule_collective(sched, kind, &xfer.cmd);
+	return schedule_run(sched, request, call);
 }
 
-/* For a rank that uses both sides. Within a group, @optional may be MPI_IN_PLACE. */
+/* Checks a rank that both sends and receives. Within a group, @optional may be MPI_IN_PLACE. */
 static int check_sides(const struct comm *comm, struct blocks *send, struct blocks *receive,
 		       const struct blocks *optional)
 {
@@ -147,45 +147,45 @@ static int check_sides(const struct comm *comm, struct blocks *send, struct bloc
 }
 
 /* An empty block takes a message too, since the other end may have given another count. */
-static void send_block(struct plan *plan, int peer, struct data block)
+static void send_block(struct schedule *sched, int peer, struct data block)
 {
-	plan_send(plan, SIDE_REMOTE, peer, 0, block);
+	schedule_send(sched, SIDE_REMOTE, peer, 0, block);
 }
 
-static void receive_block(struct plan *plan, int peer, struct data block)
+static void receive_block(struct schedule *sched, int peer, struct data block)
 {
-	plan_receive(plan, SIDE_REMOTE, peer, 0, block);
+	schedule_receive(sched, SIDE_REMOTE, peer, 0, block);
 }
 
-typedef void (*block_mover)(struct plan *plan, int peer, struct data block);
+typedef void (*block_mover)(struct schedule *sched, int peer, struct data block);
 
-static void move_all_blocks(struct plan *plan, const struct comm *comm, block_mover move,
+static void move_all_blocks(struct schedule *sched, const struct comm *comm, block_mover move,
 			    const struct blocks *blocks)
 {
 	for (int peer = 0; peer < comm->nr_peers; peer++) {
-		move(plan, peer, block_at(blocks, peer));
-		plan_end_round(plan, peer);
+		move(sched, peer, block_at(blocks, peer));
+		schedule_end_round(sched, peer);
 	}
 }
 
 /* The root has @all the blocks, and each rank of the other group has @one. */
-static int exchange_with_root(struct comm *comm, struct blocks *all, struct blocks *one,
-			      bool gathers, int root, struct request **request, const char *call)
+static int move_with_root(struct comm *comm, struct blocks *all, struct blocks *one, bool gathers,
+			  int root, struct request **request, const char *call)
 {
-	struct plan *plan;
+	struct schedule *sched;
 	int err = MPI_SUCCESS;
 
 	if (root != MPI_PROC_NULL)
 		err = blocks_check(root == MPI_ROOT ? all : one, comm->nr_peers);
 	if (err || (!request && moves_nothing(all, one)))
 		return err;
-	plan = plan_create(comm);
-	plan_survive_truncation(plan);
+	sched = schedule_create(comm);
+	schedule_survive_truncation(sched);
 	if (root == MPI_ROOT)
-		move_all_blocks(plan, comm, gathers ? receive_block : send_block, all);
+		move_all_blocks(sched, comm, gathers ? receive_block : send_block, all);
 	else if (root != MPI_PROC_NULL)
-		(gathers ? send_block : receive_block)(plan, root, block_at(one, 0));
-	return plan_run(plan, request, call);
+		(gathers ? send_block : receive_block)(sched, root, block_at(one, 0));
+	return schedule_run(sched, request, call);
 }
 
 int gather_blocks(struct blocks *send, struct blocks *receive, int root, struct comm *comm,
@@ -195,9 +195,9 @@ int gather_blocks(struct blocks *send, struct blocks *receive, int root, struct 
 	int err;
 
 	if (comm->is_inter)
-		return exchange_with_root(comm, receive, send, true, root, request, call);
+		return move_with_root(comm, receive, send, true, root, request, call);
 	err = comm->rank == root ? check_sides(comm, send, receive, send) : blocks_check(send, 1);
-	return err ?: exchange_in_group(comm, kind, send, receive, root, request, call);
+	return err ?: move_in_group(comm, kind, send, receive, root, request, call);
 }
 
 int scatter_blocks(struct blocks *send, struct blocks *receive, int root, struct comm *comm,
@@ -207,10 +207,10 @@ int scatter_blocks(struct blocks *send, struct blocks *receive, int root, struct
 	int err;
 
 	if (comm->is_inter)
-		return exchange_with_root(comm, send, receive, false, root, request, call);
+		return move_with_root(comm, send, receive, false, root, request, call);
 	err = comm->rank == root ? check_sides(comm, send, receive, receive) :
 				   blocks_check(receive, 1);
-	return err ?: exchange_in_group(comm, kind, send, receive, root, request, call);
+	return err ?: move_in_group(comm, kind, send, receive, root, request, call);
 }
 
 /* Each leader gathers the other group's blocks, and broadcasts them in its own. */
@@ -218,22 +218,23 @@ static int allgather_between_groups(struct comm *comm, const struct blocks *send
 				    const struct blocks *receive, struct request **request,
 				    const char *call)
 {
-	struct plan *plan = plan_create(comm);
-	struct data *rooms = plan_alloc(plan, comm->nr_peers * sizeof(*rooms));
+	struct schedule *sched = schedule_create(comm);
+	struct data *blocks = schedule_alloc(sched, comm->nr_peers * sizeof(*blocks));
 
-	for (int peer = 0; rooms && peer < comm->nr_peers; peer++)
-		rooms[peer] = block_at(receive, peer);
-	plan_relay(plan, comm,
-		   &(struct relay){ true, block_at(send, 0), 0, comm->nr_peers, rooms });
-	return plan_run(plan, request, call);
+	for (int peer = 0; blocks && peer < comm->nr_peers; peer++)
+		blocks[peer] = block_at(receive, peer);
+	schedule_relay(sched, comm,
+		       &(struct relay){ true, block_at(send, 0), 0, comm->nr_peers, blocks });
+	return schedule_run(sched, request, call);
 }
 
 /*
- * Solvers wait on allgathers and alltoalls of one named type. If the arguments are plainly right,
- * this fills in the command, which is alike for the two. Otherwise the general form looks at them.
+ * The fast path of an allgather or an alltoall of one named type, whose latency solvers depend on.
+ * Fills in the command, which has the same layout for both. Returns false if the arguments need the
+ * general path's checks.
  */
-static always_inline bool read_plainly(pami_allgather_t *command, const struct blocks *send,
-				       const struct blocks *receive, const struct comm *comm)
+static always_inline bool fill_fast_command(pami_allgather_t *command, const struct blocks *send,
+					    const struct blocks *receive, const struct comm *comm)
 {
 	const struct datatype *type = receive->given;
 	size_t bytes, own;
@@ -259,19 +260,19 @@ int allgather_blocks(struct blocks *send, struct blocks *receive, struct comm *c
 	pami_xfer_t xfer;
 	int err;
 
-	if (!request && read_plainly(&xfer.cmd.xfer_allgather, send, receive, comm))
+	if (!request && fill_fast_command(&xfer.cmd.xfer_allgather, send, receive, comm))
 		return run_collective(comm, kind, &xfer, call);
 	err = check_sides(comm, send, receive, send);
 	if (err)
 		return err;
 	if (!comm->is_inter)
-		return exchange_in_group(comm, kind, send, receive, 0, request, call);
+		return move_in_group(comm, kind, send, receive, 0, request, call);
 	if (!request && moves_nothing(send, receive))
 		return MPI_SUCCESS;
 	return allgather_between_groups(comm, send, receive, request, call);
 }
 
-/* Two ranks meet in the round that is their sum, so each is the other's partner there. */
+/* Two ranks are partners in the round that is the sum of their ranks, modulo @nr_rounds. */
 static int partner_in(const struct comm *comm, int round, int nr_rounds)
 {
 	return (round - comm->rank + nr_rounds) % nr_rounds;
@@ -283,45 +284,46 @@ static bool takes_message(const struct blocks *blocks, int peer)
 	return blocks->form != BLOCKS_TYPED || block_at(blocks, peer).bytes;
 }
 
-static void swap_in_pairs(struct plan *plan, const struct comm *comm, const struct blocks *send,
-			  const struct blocks *receive)
+static void swap_in_pairs(struct schedule *sched, const struct comm *comm,
+			  const struct blocks *send, const struct blocks *receive)
 {
 	int nr_rounds = comm->size > comm->nr_peers ? comm->size : comm->nr_peers;
 
 	if (!comm->is_inter)
-		plan_copy(plan, block_at(receive, comm->rank), block_at(send, comm->rank));
+		schedule_copy(sched, block_at(receive, comm->rank), block_at(send, comm->rank));
 	for (int round = 0; round < nr_rounds; round++) {
 		int peer = partner_in(comm, round, nr_rounds);
 
 		if (comm->is_inter ? peer < comm->nr_peers : peer != comm->rank) {
 			if (takes_message(receive, peer))
-				receive_block(plan, peer, block_at(receive, peer));
+				receive_block(sched, peer, block_at(receive, peer));
 			if (takes_message(send, peer))
-				send_block(plan, peer, block_at(send, peer));
+				send_block(sched, peer, block_at(send, peer));
 		}
-		plan_end_round(plan, round);
+		schedule_end_round(sched, round);
 	}
 }
 
-/* One partner at a time: who asks for this is short of memory. */
-static void swap_in_place(struct plan *plan, const struct comm *comm, const struct blocks *blocks)
+/* Swaps with one partner at a time, since a program that works in place is short of memory. */
+static void swap_in_place(struct schedule *sched, const struct comm *comm,
+			  const struct blocks *blocks)
 {
 	size_t largest = 0;
-	void *spare;
+	void *scratch;
 
 	for (int peer = 0; peer < comm->size; peer++)
 		if (block_at(blocks, peer).bytes > largest)
 			largest = block_at(blocks, peer).bytes;
-	spare = plan_alloc(plan, largest);
+	scratch = schedule_alloc(sched, largest);
 	for (int round = 0; round < comm->size; round++) {
 		int peer = partner_in(comm, round, comm->size);
-		struct data block = block_at(blocks, peer), saved = data_of(spare, block.bytes);
+		struct data block = block_at(blocks, peer), saved = data_of(scratch, block.bytes);
 
 		if (peer == comm->rank || !block.bytes)
 			continue;
-		plan_copy(plan, saved, block);
-		receive_block(plan, peer, block);
-		send_block(plan, peer, saved);
+		schedule_copy(sched, saved, block);
+		receive_block(sched, peer, block);
+		send_block(sched, peer, saved);
 	}
 }
 
@@ -329,24 +331,24 @@ int alltoall_blocks(struct blocks *send, struct blocks *receive, struct comm *co
 		    struct request **request, const char *call)
 {
 	pami_xfer_type_t kind = KIND_FOR(receive, ALLTOALL);
-	struct plan *plan;
+	struct schedule *sched;
 	pami_xfer_t xfer;
 	int err;
 
-	if (!request && read_plainly(&xfer.cmd.xfer_allgather, send, receive, comm))
+	if (!request && fill_fast_command(&xfer.cmd.xfer_allgather, send, receive, comm))
 		return run_collective(comm, kind, &xfer, call);
 	err = check_sides(comm, send, receive, send);
 	if (err)
 		return err;
 	if (!comm->is_inter && receive->form != BLOCKS_TYPED)
-		return exchange_in_group(comm, kind, send, receive, 0, request, call);
+		return move_in_group(comm, kind, send, receive, 0, request, call);
 	if (!request && moves_nothing(send, receive))
 		return MPI_SUCCESS;
-	plan = plan_create(comm);
-	plan_survive_truncation(plan);
+	sched = schedule_create(comm);
+	schedule_survive_truncation(sched);
 	if (send->buffer == IN_PLACE)
-		swap_in_place(plan, comm, receive);
+		swap_in_place(sched, comm, receive);
 	else
-		swap_in_pairs(plan, comm, send, receive);
-	return plan_run(plan, request, call);
+		swap_in_pairs(sched, comm, send, receive);
+	return schedule_run(sched, request, call);
 }

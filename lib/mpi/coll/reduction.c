@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
 /*
- * Reductions. Predefined operations are PAMI's. The program's own need whole instances of its type,
- * laid out as it knows them, so they go along trees of messages. Both keep rank order.
+ * Reductions. PAMI does the predefined operations. A user-defined operation needs whole instances
+ * of its type in their own layout, so it runs over a tree of messages. Both keep rank order.
  *
- * The way depends on the operation and the bytes alone, which every rank sees alike.
+ * The algorithm depends only on the operation and the byte count, which are equal in all ranks.
  */
 #include "lib/mpi/coll/reduction.h"
 
-/* A blocking reduce-scatter of no more ranks has its counts on the stack. */
+/* A blocking reduce-scatter of up to this many ranks keeps its counts on the stack. */
 #define FEW_RANKS 256
 
 #define SCRATCH_ALIGNMENT 64
@@ -17,8 +17,8 @@ static struct data instances_at(const struct reduction *reduction, const void *b
 	return data_in(buffer, reduction->count, reduction->type);
 }
 
-/* Where a buffer of .count instances may be said to start, which need not be inside the memory. */
-static void *plan_scratch(struct plan *plan, const struct reduction *reduction)
+/* Allocates scratch for .count instances, and returns their origin, which may lie outside it. */
+static void *schedule_scratch(struct schedule *sched, const struct reduction *reduction)
 {
 	const struct datatype *type = reduction->type;
 	__int128 last = (__int128)(reduction->count - 1) * type->extent;
@@ -26,10 +26,10 @@ static void *plan_scratch(struct plan *plan, const struct reduction *reduction)
 	__int128 high = (last > 0 ? last : 0) + type->true_lb + type->true_extent;
 	void *memory;
 
-	/* Rounding keeps the alignment, and covers padding that a function may copy with a struct. */
+	/* Rounding keeps the alignment, and covers padding that a struct copy may touch. */
 	low &= -SCRATCH_ALIGNMENT;
 	high = (high + SCRATCH_ALIGNMENT - 1) & -SCRATCH_ALIGNMENT;
-	memory = plan_alloc(plan, high - low > PTRDIFF_MAX ? SIZE_MAX : (size_t)(high - low));
+	memory = schedule_alloc(sched, high - low > PTRDIFF_MAX ? SIZE_MAX : (size_t)(high - low));
 	return pointer_to(address_of(memory) - (uint64_t)low);
 }
 
@@ -44,14 +44,14 @@ static size_t elements_in(const struct datatype *type, size_t count)
 	return type->element == type ? count : count * (type->size / type->element->size);
 }
 
-/* Whether a buffer is nothing but elements in a row. PAMI would write to a pair's padding. */
-static bool is_plain(const struct datatype *type)
+/* True if a buffer is contiguous elements with no padding, which PAMI would overwrite. */
+static bool is_contiguous(const struct datatype *type)
 {
 	return type->dense && type->extent == type->size &&
 	       type->element->extent == type->element->size;
 }
 
-/* @from and @to are arrays of elements. A reduce-scatter needs room for its @shares. */
+/* @from and @to are arrays of elements. A reduce-scatter needs space for its @shares. */
 static void fill_command(pami_collective_t *command, const struct reduction *reduction, char *from,
 			 char *to, size_t *shares)
 {
@@ -81,8 +81,8 @@ static void fill_command(pami_collective_t *command, const struct reduction *red
 	}
 }
 
-static void fill_plain_command(pami_collective_t *command, const struct reduction *reduction,
-			       size_t *shares)
+static void fill_contiguous_command(pami_collective_t *command, const struct reduction *reduction,
+				    size_t *shares)
 {
 	MPI_Aint start = reduction->type->true_lb;
 
@@ -90,7 +90,7 @@ static void fill_plain_command(pami_collective_t *command, const struct reductio
 		     pointer_to(address_of(reduction->target) + start), shares);
 }
 
-static void plan_predefined(struct plan *plan, const struct reduction *reduction)
+static void schedule_predefined(struct schedule *sched, const struct reduction *reduction)
 {
 	struct datatype *type = reduction->type, *element = type->element;
 	size_t count = elements_in(type, reduction->count), *shares = NULL;
@@ -98,20 +98,21 @@ static void plan_predefined(struct plan *plan, const struct reduction *reduction
 	char *elements;
 
 	if (reduction->kind == PAMI_XFER_REDUCE_SCATTER)
-		shares = plan_alloc(plan, reduction->comm->size * sizeof(*shares));
-	if (is_plain(type)) {
-		fill_plain_command(&command, reduction, shares);
-		plan_collective(plan, reduction->kind, &command);
+		shares = schedule_alloc(sched, reduction->comm->size * sizeof(*shares));
+	if (is_contiguous(type)) {
+		fill_contiguous_command(&command, reduction, shares);
+		schedule_collective(sched, reduction->kind, &command);
 		return;
 	}
-	elements = plan_alloc(plan, count * element->extent);
+	elements = schedule_alloc(sched, count * element->extent);
 	fill_command(&command, reduction, elements, elements, shares);
-	plan_copy(plan, data_in(elements, count, element),
-		  instances_at(reduction, reduction->source));
-	plan_collective(plan, reduction->kind, &command);
+	schedule_copy(sched, data_in(elements, count, element),
+		      instances_at(reduction, reduction->source));
+	schedule_collective(sched, reduction->kind, &command);
 	if (reduction->target_count)
-		plan_copy(plan, data_in(reduction->target, reduction->target_count, type),
-			  data_in(elements, elements_in(type, reduction->target_count), element));
+		schedule_copy(sched, data_in(reduction->target, reduction->target_count, type),
+			      data_in(elements, elements_in(type, reduction->target_count),
+				      element));
 }
 
 struct application {
@@ -130,30 +131,30 @@ static int apply(void *argument)
 }
 
 /* @later = @earlier op @later */
-static void plan_apply(struct plan *plan, const struct reduction *reduction, const void *earlier,
-		       void *later)
+static void schedule_apply(struct schedule *sched, const struct reduction *reduction,
+			   const void *earlier, void *later)
 {
 	struct application what = { reduction->op, earlier, later, reduction->count,
 				    reduction->type };
 
-	plan_call(plan, apply, &what, sizeof(what));
+	schedule_call(sched, apply, &what, sizeof(what));
 }
 
-static void plan_move(struct plan *plan, const struct reduction *reduction, void *to,
-		      const void *from)
+static void schedule_move(struct schedule *sched, const struct reduction *reduction, void *to,
+			  const void *from)
 {
 	if (to != from)
-		plan_copy(plan, instances_at(reduction, to), instances_at(reduction, from));
+		schedule_copy(sched, instances_at(reduction, to), instances_at(reduction, from));
 }
 
-/* Who has the result for the @width ranks from @first on. */
+/* Returns the rank that holds the partial result of the @width ranks from @first on. */
 static int holder_of(int first, int width, int root)
 {
 	return root >= first && root - first < width ? root : first;
 }
 
-/* Runs of ranks join with their neighbours, and double in width, until one run is left. */
-static void plan_tree(struct plan *plan, const struct reduction *reduction)
+/* A binomial tree: adjacent ranges of ranks merge and double in width, until one range is left. */
+static void schedule_tree(struct schedule *sched, const struct reduction *reduction)
 {
 	int rank = reduction->comm->rank, size = reduction->comm->size, root = reduction->root;
 	void *sum = (void *)reduction->source, *incoming = NULL;
@@ -165,57 +166,59 @@ static void plan_tree(struct plan *plan, const struct reduction *reduction)
 		if (other >= size)
 			continue;
 		if (holder_of(rank & -(2 * width), 2 * width, root) != rank) {
-			plan_send(plan, SIDE_LOCAL, peer, 0, instances_at(reduction, sum));
+			schedule_send(sched, SIDE_LOCAL, peer, 0, instances_at(reduction, sum));
 			return;
 		}
 		if (!has_scratch) {
 			has_scratch = true;
-			sum = plan_scratch(plan, reduction);
-			incoming = plan_scratch(plan, reduction);
-			plan_move(plan, reduction, sum, reduction->source);
+			sum = schedule_scratch(sched, reduction);
+			incoming = schedule_scratch(sched, reduction);
+			schedule_move(sched, reduction, sum, reduction->source);
 		}
-		plan_receive(plan, SIDE_LOCAL, peer, 0, instances_at(reduction, incoming));
+		schedule_receive(sched, SIDE_LOCAL, peer, 0, instances_at(reduction, incoming));
 		if (peer > rank) {
 			void *earlier = sum;
 
 			sum = incoming;
 			incoming = earlier;
 		}
-		plan_apply(plan, reduction, incoming, sum);
+		schedule_apply(sched, reduction, incoming, sum);
 	}
-	plan_move(plan, reduction, reduction->target, sum);
+	schedule_move(sched, reduction, reduction->target, sum);
 }
 
 /* Sends @from to the rank @distance above, and receives @to from the one as far below. */
-static void plan_shift(struct plan *plan, const struct reduction *reduction, void *to,
-		       const void *from, int distance)
+static void schedule_shift(struct schedule *sched, const struct reduction *reduction, void *to,
+			   const void *from, int distance)
 {
 	int rank = reduction->comm->rank;
 
 	if (rank >= distance)
-		plan_receive(plan, SIDE_LOCAL, rank - distance, 0, instances_at(reduction, to));
+		schedule_receive(sched, SIDE_LOCAL, rank - distance, 0,
+				 instances_at(reduction, to));
 	if (rank + distance < reduction->comm->size)
-		plan_send(plan, SIDE_LOCAL, rank + distance, 0, instances_at(reduction, from));
+		schedule_send(sched, SIDE_LOCAL, rank + distance, 0, instances_at(reduction, from));
 }
 
-/* Each round doubles the run of ranks that a sum covers. An exclusive scan then moves them up. */
-static void plan_scan(struct plan *plan, const struct reduction *reduction)
+/* Recursive doubling. An exclusive scan then shifts the results up by one rank. */
+static void schedule_scan(struct schedule *sched, const struct reduction *reduction)
 {
-	void *sum = reduction->exclusive ? plan_scratch(plan, reduction) : reduction->target;
-	void *incoming = plan_scratch(plan, reduction);
+	void *sum = reduction->exclusive ? schedule_scratch(sched, reduction) : reduction->target;
+	void *incoming = schedule_scratch(sched, reduction);
 
-	plan_move(plan, reduction, sum, reduction->source);
+	schedule_move(sched, reduction, sum, reduction->source);
 	for (int distance = 1; distance < reduction->comm->size; distance *= 2) {
-		plan_shift(plan, reduction, incoming, sum, distance);
+		schedule_shift(sched, reduction, incoming, sum, distance);
 		if (reduction->comm->rank >= distance)
-			plan_apply(plan, reduction, incoming, sum);
+			schedule_apply(sched, reduction, incoming, sum);
 	}
 	if (reduction->exclusive)
-		plan_shift(plan, reduction, reduction->target, sum, 1);
+		schedule_shift(sched, reduction, reduction->target, sum, 1);
 }
 
 /* Reduces all of the local group's data into the leader's @result. */
-static void plan_to_leader(struct plan *plan, const struct reduction *reduction, void *result)
+static void schedule_to_leader(struct schedule *sched, const struct reduction *reduction,
+			       void *result)
 {
 	struct reduction part = *reduction;
 
@@ -224,15 +227,16 @@ static void plan_to_leader(struct plan *plan, const struct reduction *reduction,
 	part.target = result;
 	part.target_count = part.comm->rank == LEADER ? part.count : 0;
 	if (part.op->named)
-		plan_predefined(plan, &part);
+		schedule_predefined(sched, &part);
 	else
-		plan_tree(plan, &part);
+		schedule_tree(sched, &part);
 }
 
-static void plan_scatter(struct plan *plan, const struct reduction *reduction, void *result)
+static void schedule_scatter(struct schedule *sched, const struct reduction *reduction,
+			     void *result)
 {
 	const struct comm *comm = reduction->comm;
-	size_t *counts = plan_alloc(plan, 2 * sizeof(*counts) * comm->size), *starts;
+	size_t *counts = schedule_alloc(sched, 2 * sizeof(*counts) * comm->size), *starts;
 	pami_type_t layout = reduction->type->layout;
 	pami_collective_t command;
 
@@ -251,73 +255,75 @@ static void plan_scatter(struct plan *plan, const struct reduction *reduction, v
 						   reduction->target,
 						   layout,
 						   reduction->target_count };
-	plan_collective(plan, PAMI_XFER_SCATTERV, &command);
+	schedule_collective(sched, PAMI_XFER_SCATTERV, &command);
 }
 
-/* An allreduce or a reduce-scatter. Between groups, the leaders swap what they hand out. */
-static void plan_through_leader(struct plan *plan, const struct reduction *reduction)
+/* An allreduce or a reduce-scatter. Between groups, the leaders swap their results. */
+static void schedule_through_leader(struct schedule *sched, const struct reduction *reduction)
 {
 	struct comm *comm = reduction->comm;
 	bool leads = comm->rank == LEADER, scatters = reduction->kind == PAMI_XFER_REDUCE_SCATTER;
-	void *result = leads && scatters ? plan_scratch(plan, reduction) : reduction->target;
+	void *result = leads && scatters ? schedule_scratch(sched, reduction) : reduction->target;
 
 	if (leads && comm->is_inter) {
-		void *ours = plan_scratch(plan, reduction);
+		void *ours = schedule_scratch(sched, reduction);
 
-		plan_to_leader(plan, reduction, ours);
-		plan_receive(plan, SIDE_REMOTE, LEADER, 0, instances_at(reduction, result));
-		plan_send(plan, SIDE_REMOTE, LEADER, 0, instances_at(reduction, ours));
+		schedule_to_leader(sched, reduction, ours);
+		schedule_receive(sched, SIDE_REMOTE, LEADER, 0, instances_at(reduction, result));
+		schedule_send(sched, SIDE_REMOTE, LEADER, 0, instances_at(reduction, ours));
 	} else {
-		plan_to_leader(plan, reduction, result);
+		schedule_to_leader(sched, reduction, result);
 	}
 	if (scatters)
-		plan_scatter(plan, reduction, result);
+		schedule_scatter(sched, reduction, result);
 	else
-		plan_broadcast_data(plan, comm, instances_at(reduction, result), LEADER);
+		schedule_broadcast_data(sched, comm, instances_at(reduction, result), LEADER);
 }
 
-static void plan_to_remote_root(struct plan *plan, const struct reduction *reduction)
+static void schedule_to_remote_root(struct schedule *sched, const struct reduction *reduction)
 {
 	if (reduction->root == MPI_ROOT) {
-		plan_receive(plan, SIDE_REMOTE, LEADER, 0,
-			     instances_at(reduction, reduction->target));
+		schedule_receive(sched, SIDE_REMOTE, LEADER, 0,
+				 instances_at(reduction, reduction->target));
 	} else if (reduction->comm->rank == LEADER) {
-		void *result = plan_scratch(plan, reduction);
+		void *result = schedule_scratch(sched, reduction);
 
-		plan_to_leader(plan, reduction, result);
-		plan_send(plan, SIDE_REMOTE, reduction->root, 0, instances_at(reduction, result));
+		schedule_to_leader(sched, reduction, result);
+		schedule_send(sched, SIDE_REMOTE, reduction->root, 0,
+			      instances_at(reduction, result));
 	} else {
-		plan_to_leader(plan, reduction, NULL);
+		schedule_to_leader(sched, reduction, NULL);
 	}
 }
 
-static void drop_op(void *op)
+static void put_op(void *op)
 {
-	op_drop(op);
+	op_put(op);
 }
 
-static void plan_reduction(struct plan *plan, const struct reduction *reduction)
+static void schedule_reduction(struct schedule *sched, const struct reduction *reduction)
 {
 	bool is_inter = reduction->comm->is_inter;
 
-	plan_hold(plan, reduction->type);
+	schedule_keep_type(sched, reduction->type);
 	if (!reduction->op->named)
-		plan_at_end(plan, drop_op, op_hold(reduction->op));
+		schedule_at_end(sched, put_op, op_get(reduction->op));
 	if (reduction->op->named && !is_inter)
-		plan_predefined(plan, reduction);
+		schedule_predefined(sched, reduction);
 	else if (reduction->kind == PAMI_XFER_SCAN)
-		plan_scan(plan, reduction);
+		schedule_scan(sched, reduction);
 	else if (reduction->kind != PAMI_XFER_REDUCE)
-		plan_through_leader(plan, reduction);
+		schedule_through_leader(sched, reduction);
 	else if (is_inter)
-		plan_to_remote_root(plan, reduction);
+		schedule_to_remote_root(sched, reduction);
 	else
-		plan_tree(plan, reduction);
+		schedule_tree(sched, reduction);
 }
 
-static bool needs_plan(const struct reduction *reduction)
+static bool needs_schedule(const struct reduction *reduction)
 {
-	return reduction->comm->is_inter || !reduction->op->named || !is_plain(reduction->type) ||
+	return reduction->comm->is_inter || !reduction->op->named ||
+	       !is_contiguous(reduction->type) ||
 	       (reduction->kind == PAMI_XFER_REDUCE_SCATTER && reduction->comm->size > FEW_RANKS);
 }
 
@@ -325,17 +331,17 @@ int reduction_run(const struct reduction *reduction, struct request **request, c
 {
 	bool has_data = reduction->count && reduction->type->size;
 	size_t shares[FEW_RANKS];
-	struct plan *plan;
+	struct schedule *sched;
 	pami_xfer_t xfer;
 
 	if (!request && !has_data)
 		return MPI_SUCCESS;
-	if (!request && !needs_plan(reduction)) {
-		fill_plain_command(&xfer.cmd, reduction, shares);
+	if (!request && !needs_schedule(reduction)) {
+		fill_contiguous_command(&xfer.cmd, reduction, shares);
 		return run_collective(reduction->comm, reduction->kind, &xfer, call);
 	}
-	plan = plan_create(reduction->comm);
+	sched = schedule_create(reduction->comm);
 	if (has_data)
-		plan_reduction(plan, reduction);
-	return plan_run(plan, request, call);
+		schedule_reduction(sched, reduction);
+	return schedule_run(sched, request, call);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Between the calls that reduce and the ways of doing so. */
+/* The reductions: their arguments, and the fast paths of reduce and allreduce. */
 #ifndef LIB_MPI_COLL_REDUCTION_H
 #define LIB_MPI_COLL_REDUCTION_H
 
@@ -44,15 +44,15 @@ int coll_scan(const struct operands *given, bool exclusive, struct request **req
 int coll_reduce_scatter(const struct operands *given, const struct counts *shares,
 			struct request **request, const char *call);
 
-/* Solvers wait on reduces and allreduces, so what is plainly right goes straight to PAMI. */
-static always_inline bool is_plainly_right(struct operands given)
+/* Solvers depend on the latency of reduce and allreduce, so simple cases go straight to PAMI. */
+static always_inline bool is_fast_reduction(struct operands given)
 {
 	return !given.comm->is_inter && given.count > 0 && given.count <= INT32_MAX && given.type &&
 	       given.type->simple && given.op && !is_for_one_sided(given.op) &&
 	       combiner_of(given.op, given.type)->element;
 }
 
-/* IN_PLACE passes only as .sendbuf. */
+/* True if the buffers suit a rank that gets the result. Only .sendbuf may be IN_PLACE. */
 static always_inline bool may_receive(struct operands given)
 {
 	return given.sendbuf && given.sendbuf != given.recvbuf && is_address(given.recvbuf);
@@ -68,7 +68,7 @@ static always_inline int coll_reduce(struct operands given, int root, struct req
 	pami_xfer_t xfer;
 
 	if (request ||
-	    unlikely(!is_plainly_right(given) ||
+	    unlikely(!is_fast_reduction(given) ||
 		     !(root == given.comm->rank ? may_receive(given) : is_address(given.sendbuf))))
 		return reduce_checked(COPY_OF_OPERANDS(given), root, request, call);
 	combiner = combiner_of(given.op, given.type);
@@ -91,7 +91,7 @@ static always_inline int coll_allreduce(struct operands given, struct request **
 	const struct combiner *combiner;
 	pami_xfer_t xfer;
 
-	if (request || unlikely(!may_receive(given) || !is_plainly_right(given)))
+	if (request || unlikely(!may_receive(given) || !is_fast_reduction(given)))
 		return allreduce_checked(COPY_OF_OPERANDS(given), request, call);
 	combiner = combiner_of(given.op, given.type);
 	xfer.cmd.xfer_allreduce = (pami_allreduce_t){

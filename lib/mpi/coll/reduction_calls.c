@@ -8,8 +8,8 @@ static int read_operation(struct reduction *reduction, const struct operands *gi
 	reduction->op = given->op;
 	reduction->target = given->recvbuf;
 	reduction->source = given->sendbuf == IN_PLACE ? given->recvbuf : given->sendbuf;
-	return check_committed(given->type, "datatype") ?: check_op(given->op) ?:
-	       op_check(given->op, given->type);
+	return check_committed(given->type, "datatype") ?: check_op_handle(given->op) ?:
+	       check_op_applies(given->op, given->type);
 }
 
 static int check_buffer(const struct reduction *reduction, struct data *data, const void *buffer,
@@ -20,7 +20,7 @@ static int check_buffer(const struct reduction *reduction, struct data *data, co
 	return data_describe(data, buffer, (MPI_Count)count, reduction->type, &names);
 }
 
-/* The counts are set. @may_be_in_place says whether the standard allows that at this rank. */
+/* @reduction has its counts. @may_be_in_place is whether this rank may pass MPI_IN_PLACE. */
 static int check_buffers(const struct reduction *reduction, const struct operands *given,
 			 bool may_be_in_place)
 {

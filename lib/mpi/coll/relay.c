@@ -1,99 +1,102 @@
 // SPDX-License-Identifier: MIT
+/* Builds a relay's schedule in two halves: first the lengths, and then the blocks. */
 #include "lib/mpi/coll/relay.h"
 
 #include "lib/mpi/coll/collective.h"
 
-/* What the second half of the plan is built from, once the first has brought the lengths. */
+/* The second half of the schedule is built from this, once the lengths have arrived. */
 struct relay_state {
-	struct plan *plan;
+	struct schedule *sched;
 	struct comm *comm;
 	struct relay relay;
 	size_t *lengths;
-	struct data rooms[];
+	struct data blocks[];
 };
 
-/* One block that fills its room needs no buffer between. */
+/* A single block that exactly fills its destination needs no bounce buffer. */
 static bool fits_exactly(const struct relay_state *state)
 {
-	return state->relay.count == 1 && state->lengths[0] == state->rooms[0].bytes;
+	return state->relay.count == 1 && state->lengths[0] == state->blocks[0].bytes;
 }
 
-static void plan_exact_block(const struct relay_state *state)
+static void schedule_exact_block(const struct relay_state *state)
 {
 	if (state->comm->rank == LEADER)
-		plan_receive(state->plan, SIDE_REMOTE, state->relay.first, 0, state->rooms[0]);
-	plan_broadcast_data(state->plan, state->comm, state->rooms[0], LEADER);
+		schedule_receive(state->sched, SIDE_REMOTE, state->relay.first, 0,
+				 state->blocks[0]);
+	schedule_broadcast_data(state->sched, state->comm, state->blocks[0], LEADER);
 }
 
-static void plan_packed_blocks(const struct relay_state *state)
+static void schedule_packed_blocks(const struct relay_state *state)
 {
 	const struct relay *relay = &state->relay;
-	struct plan *plan = state->plan;
+	struct schedule *sched = state->sched;
 	size_t bytes = 0, at = 0;
 	char *packed;
 
 	for (int i = 0; i < relay->count; i++)
 		bytes += state->lengths[i];
-	packed = plan_alloc(plan, bytes);
+	packed = schedule_alloc(sched, bytes);
 	if (!packed)
 		return;
 	for (int i = 0; state->comm->rank == LEADER && i < relay->count;
 	     at += state->lengths[i++]) {
-		plan_receive(plan, SIDE_REMOTE, relay->first + i, 0,
-			     data_of(packed + at, state->lengths[i]));
-		plan_end_round(plan, i);
+		schedule_receive(sched, SIDE_REMOTE, relay->first + i, 0,
+				 data_of(packed + at, state->lengths[i]));
+		schedule_end_round(sched, i);
 	}
-	plan_broadcast(plan, state->comm, packed, bytes, LEADER);
+	schedule_broadcast(sched, state->comm, packed, bytes, LEADER);
 	for (int i = 0; i < relay->count; packed += state->lengths[i++])
-		plan_copy(plan, state->rooms[i], data_of(packed, state->lengths[i]));
+		schedule_copy(sched, state->blocks[i], data_of(packed, state->lengths[i]));
 }
 
-/* Our own block goes only now: two leaders would each wait for the other to receive it. */
-static int plan_blocks(void *argument)
+/* Our block is sent only now, or two leaders would each wait for the other to receive. */
+static int schedule_blocks(void *argument)
 {
 	const struct relay_state *state = *(struct relay_state **)argument;
 
 	if (state->relay.sends)
-		plan_send(state->plan, SIDE_REMOTE, LEADER, 0, state->relay.own);
+		schedule_send(state->sched, SIDE_REMOTE, LEADER, 0, state->relay.own);
 	if (fits_exactly(state))
-		plan_exact_block(state);
+		schedule_exact_block(state);
 	else if (state->relay.count)
-		plan_packed_blocks(state);
+		schedule_packed_blocks(state);
 	return MPI_SUCCESS;
 }
 
-static void plan_lengths(struct relay_state *state)
+static void schedule_lengths(struct relay_state *state)
 {
 	struct relay *relay = &state->relay;
-	struct plan *plan = state->plan;
+	struct schedule *sched = state->sched;
 
 	if (relay->sends)
-		plan_send(plan, SIDE_REMOTE, LEADER, 0, data_of(&relay->own.bytes, sizeof(size_t)));
+		schedule_send(sched, SIDE_REMOTE, LEADER, 0,
+			      data_of(&relay->own.bytes, sizeof(size_t)));
 	for (int i = 0; state->comm->rank == LEADER && i < relay->count; i++) {
-		plan_receive(plan, SIDE_REMOTE, relay->first + i, 0,
-			     data_of(&state->lengths[i], sizeof(size_t)));
-		plan_end_round(plan, i);
+		schedule_receive(sched, SIDE_REMOTE, relay->first + i, 0,
+				 data_of(&state->lengths[i], sizeof(size_t)));
+		schedule_end_round(sched, i);
 	}
 	if (relay->count)
-		plan_broadcast(plan, state->comm, state->lengths, relay->count * sizeof(size_t),
-			       LEADER);
+		schedule_broadcast(sched, state->comm, state->lengths,
+				   relay->count * sizeof(size_t), LEADER);
 }
 
-void plan_relay(struct plan *plan, struct comm *comm, const struct relay *relay)
+void schedule_relay(struct schedule *sched, struct comm *comm, const struct relay *relay)
 {
-	size_t *lengths = plan_alloc(plan, relay->count * sizeof(*lengths));
+	size_t *lengths = schedule_alloc(sched, relay->count * sizeof(*lengths));
 	struct relay_state *state =
-		plan_alloc(plan, sizeof(*state) + relay->count * sizeof(*state->rooms));
+		schedule_alloc(sched, sizeof(*state) + relay->count * sizeof(*state->blocks));
 
 	if (!state)
 		return;
-	*state = (struct relay_state){ plan, comm, *relay, lengths };
-	plan_hold(plan, relay->own.type);
+	*state = (struct relay_state){ sched, comm, *relay, lengths };
+	schedule_keep_type(sched, relay->own.type);
 	for (int i = 0; i < relay->count; i++) {
-		state->rooms[i] = relay->rooms[i];
-		plan_hold(plan, relay->rooms[i].type);
+		state->blocks[i] = relay->blocks[i];
+		schedule_keep_type(sched, relay->blocks[i].type);
 	}
-	plan_survive_truncation(plan);
-	plan_lengths(state);
-	plan_call(plan, plan_blocks, &state, sizeof(struct relay_state *));
+	schedule_survive_truncation(sched);
+	schedule_lengths(state);
+	schedule_call(sched, schedule_blocks, &state, sizeof(struct relay_state *));
 }

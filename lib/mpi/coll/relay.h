@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Blocks that go to every rank of an intercommunicator's other group, through its leader. Their
- * lengths go first, since a receiver's room may be more than it gets, or less.
+ * A relay sends blocks to every rank of an intercommunicator's other group, through its leader. The
+ * lengths go first, since a receiver's buffer may be longer or shorter than its block.
  */
 #ifndef LIB_MPI_COLL_RELAY_H
 #define LIB_MPI_COLL_RELAY_H
@@ -13,10 +13,10 @@ struct relay {
 	struct data own;
 	/* Our group gets a block from each of @count ranks of the other, from @first on. */
 	int first, count;
-	const struct data *rooms;
+	const struct data *blocks;
 };
 
-/* These are the plan's last steps. It copies @relay and the array of rooms. */
-void plan_relay(struct plan *plan, struct comm *comm, const struct relay *relay);
+/* Adds the schedule's last steps. Copies @relay and its array of blocks. */
+void schedule_relay(struct schedule *sched, struct comm *comm, const struct relay *relay);
 
 #endif

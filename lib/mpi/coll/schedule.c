@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Building plans, and running them. */
+/* Building schedules, and running them. */
 #include "lib/mpi/coll/schedule.h"
 
 #include <stdlib.h>
@@ -11,12 +11,12 @@
 
 enum step_kind { STEP_SEND, STEP_RECEIVE, STEP_FENCE, STEP_CALL, STEP_COLLECTIVE };
 
-struct step {
-	struct slist_node link;
+struct schedule_step {
+	struct slist_node node;
 	enum step_kind kind;
 	union {
 		struct {
-			struct key key; /* .source is the other end */
+			struct envelope envelope; /* .source is the other end */
 			struct data data;
 		} message;
 		struct {
@@ -30,158 +30,161 @@ struct step {
 	};
 };
 
-/* Something to undo when the plan ends; and memory, which goes after that. */
-struct possession {
-	struct possession *older;
+/* A function to call when the schedule ends, or memory to free after all such calls. */
+struct cleanup {
+	struct cleanup *older;
 	void (*release)(void *argument);
 	void *argument;
 	_Alignas(64) char memory[];
 };
 
-struct plan {
-	struct slist_node link; /* in the communicator's queue */
+struct schedule {
+	struct slist_node node; /* in the communicator's queue */
 	struct comm *comm;
 	struct request *request;
 	const char *call;
 	struct queue steps; /* that have yet to start */
-	struct possession *possessions;
-	struct continuation next_turn;
+	struct cleanup *cleanups;
+	struct continuation resume;
 	unsigned int in_flight;
 	bool uses_geometry, survives_truncation;
 	int err, truncation;
 };
 
-struct plan *plan_create(struct comm *comm)
+struct schedule *schedule_create(struct comm *comm)
 {
-	struct plan *plan = calloc(1, sizeof(*plan));
+	struct schedule *sched = calloc(1, sizeof(*sched));
 
-	if (plan)
-		plan->comm = comm;
-	return plan;
+	if (sched)
+		sched->comm = comm;
+	return sched;
 }
 
-static struct possession *possess(struct plan *plan, size_t bytes)
+static struct cleanup *add_cleanup(struct schedule *sched, size_t bytes)
 {
-	struct possession *possession = NULL;
+	struct cleanup *cleanup = NULL;
 
-	if (!plan || plan->err)
+	if (!sched || sched->err)
 		return NULL;
-	if (bytes > PTRDIFF_MAX || posix_memalign((void **)&possession, _Alignof(struct possession),
-						  sizeof(*possession) + bytes)) {
-		plan->err = fail_memory();
+	if (bytes > PTRDIFF_MAX ||
+	    posix_memalign((void **)&cleanup, _Alignof(struct cleanup), sizeof(*cleanup) + bytes)) {
+		sched->err = fail_memory();
 		return NULL;
 	}
-	*possession = (struct possession){ .older = plan->possessions };
-	plan->possessions = possession;
-	return possession;
+	*cleanup = (struct cleanup){ .older = sched->cleanups };
+	sched->cleanups = cleanup;
+	return cleanup;
 }
 
-void *plan_alloc(struct plan *plan, size_t bytes)
+void *schedule_alloc(struct schedule *sched, size_t bytes)
 {
-	struct possession *possession = possess(plan, bytes);
+	struct cleanup *cleanup = add_cleanup(sched, bytes);
 
-	return possession ? possession->memory : NULL;
+	return cleanup ? cleanup->memory : NULL;
 }
 
-void plan_at_end(struct plan *plan, void (*fn)(void *argument), void *argument)
+void schedule_at_end(struct schedule *sched, void (*fn)(void *argument), void *argument)
 {
-	struct possession *possession = possess(plan, 0);
+	struct cleanup *cleanup = add_cleanup(sched, 0);
 
-	if (!possession) {
+	if (!cleanup) {
 		fn(argument);
 		return;
 	}
-	possession->release = fn;
-	possession->argument = argument;
+	cleanup->release = fn;
+	cleanup->argument = argument;
 }
 
-void plan_survive_truncation(struct plan *plan)
+void schedule_survive_truncation(struct schedule *sched)
 {
-	if (plan)
-		plan->survives_truncation = true;
+	if (sched)
+		sched->survives_truncation = true;
 }
 
-static void drop_type(void *type)
+static void put_type(void *type)
 {
-	datatype_drop(type);
+	datatype_put(type);
 }
 
-void plan_hold(struct plan *plan, struct datatype *type)
+void schedule_keep_type(struct schedule *sched, struct datatype *type)
 {
 	if (type && !type->predefined)
-		plan_at_end(plan, drop_type, datatype_hold(type));
+		schedule_at_end(sched, put_type, datatype_get(type));
 }
 
-static void plan_free(struct plan *plan)
+static void schedule_free(struct schedule *sched)
 {
-	for (struct possession *own = plan->possessions; own; own = own->older)
+	for (struct cleanup *own = sched->cleanups; own; own = own->older)
 		if (own->release)
 			own->release(own->argument);
-	while (plan->possessions) {
-		struct possession *own = plan->possessions;
+	while (sched->cleanups) {
+		struct cleanup *own = sched->cleanups;
 
-		plan->possessions = own->older;
+		sched->cleanups = own->older;
 		free(own);
 	}
-	free(plan);
+	free(sched);
 }
 
-static struct step *add_step(struct plan *plan, enum step_kind kind, size_t extra_bytes)
+static struct schedule_step *add_step(struct schedule *sched, enum step_kind kind,
+				      size_t extra_bytes)
 {
-	struct step *step = plan_alloc(plan, sizeof(*step) + extra_bytes);
+	struct schedule_step *step = schedule_alloc(sched, sizeof(*step) + extra_bytes);
 
 	if (step) {
 		step->kind = kind;
-		queue_add(&plan->steps, &step->link);
+		queue_add(&sched->steps, &step->node);
 	}
 	return step;
 }
 
-void plan_collective(struct plan *plan, pami_xfer_type_t kind, const pami_collective_t *command)
+void schedule_collective(struct schedule *sched, pami_xfer_type_t kind,
+			 const pami_collective_t *command)
 {
-	struct step *step = add_step(plan, STEP_COLLECTIVE, 0);
+	struct schedule_step *step = add_step(sched, STEP_COLLECTIVE, 0);
 
 	if (!step)
 		return;
-	plan->uses_geometry = true;
+	sched->uses_geometry = true;
 	step->collective.kind = kind;
 	if (command)
 		step->collective.xfer.cmd = *command;
 }
 
-static void add_message(struct plan *plan, enum step_kind kind, enum side side, int rank, int tag,
-			struct data data)
+static void add_message(struct schedule *sched, enum step_kind kind, enum side side, int rank,
+			int tag, struct data data)
 {
-	struct step *step = rank == MPI_PROC_NULL ? NULL : add_step(plan, kind, 0);
+	struct schedule_step *step = rank == MPI_PROC_NULL ? NULL : add_step(sched, kind, 0);
 
 	if (!step)
 		return;
-	step->message.key = (struct key){
+	step->message.envelope = (struct envelope){
 		.source = rank,
-		.tag = plan_tag(tag, side == SIDE_REMOTE && plan->comm->is_inter),
+		.tag = schedule_tag(tag, side == SIDE_REMOTE && sched->comm->is_inter),
 	};
 	step->message.data = data;
-	plan_hold(plan, data.type);
+	schedule_keep_type(sched, data.type);
 }
 
-void plan_send(struct plan *plan, enum side side, int rank, int tag, struct data data)
+void schedule_send(struct schedule *sched, enum side side, int rank, int tag, struct data data)
 {
-	add_message(plan, STEP_SEND, side, rank, tag, data);
+	add_message(sched, STEP_SEND, side, rank, tag, data);
 }
 
-void plan_receive(struct plan *plan, enum side side, int rank, int tag, struct data data)
+void schedule_receive(struct schedule *sched, enum side side, int rank, int tag, struct data data)
 {
-	add_message(plan, STEP_RECEIVE, side, rank, tag, data);
+	add_message(sched, STEP_RECEIVE, side, rank, tag, data);
 }
 
-void plan_fence(struct plan *plan)
+void schedule_fence(struct schedule *sched)
 {
-	add_step(plan, STEP_FENCE, 0);
+	add_step(sched, STEP_FENCE, 0);
 }
 
-void plan_call(struct plan *plan, int (*fn)(void *argument), const void *argument, size_t bytes)
+void schedule_call(struct schedule *sched, int (*fn)(void *argument), const void *argument,
+		   size_t bytes)
 {
-	struct step *step = add_step(plan, STEP_CALL, bytes);
+	struct schedule_step *step = add_step(sched, STEP_CALL, bytes);
 
 	if (!step)
 		return;
@@ -202,88 +205,90 @@ static int copy(void *argument)
 	return MPI_SUCCESS;
 }
 
-void plan_copy(struct plan *plan, struct data to, struct data from)
+void schedule_copy(struct schedule *sched, struct data to, struct data from)
 {
 	const struct data ends[] = { to, from };
 
-	plan_hold(plan, to.type);
-	plan_hold(plan, from.type);
-	plan_call(plan, copy, ends, sizeof(ends));
+	schedule_keep_type(sched, to.type);
+	schedule_keep_type(sched, from.type);
+	schedule_call(sched, copy, ends, sizeof(ends));
 }
 
-/* The rest runs inside the channel. */
+/* The functions from here to enqueue() run inside the VCI. */
 
-static void note_result(struct plan *plan, int err)
+static void note_result(struct schedule *sched, int err)
 {
 	if (likely(!err))
 		return;
-	if (plan->survives_truncation && error_class(err) == MPI_ERR_TRUNCATE)
-		plan->truncation = plan->truncation ?: err;
+	if (sched->survives_truncation && error_class(err) == MPI_ERR_TRUNCATE)
+		sched->truncation = sched->truncation ?: err;
 	else
-		plan->err = plan->err ?: err;
+		sched->err = sched->err ?: err;
 }
 
-static void step_done(struct plan *plan, int err)
+static void step_done(struct schedule *sched, int err)
 {
-	note_result(plan, err);
-	if (!--plan->in_flight)
-		channel_continue(plan->comm->channel, &plan->next_turn);
+	note_result(sched, err);
+	if (!--sched->in_flight)
+		vci_defer(sched->comm->vci, &sched->resume);
 }
 
-static void called_back(pami_context_t context, void *plan, pami_result_t result)
+static void step_pami_done(pami_context_t context, void *sched, pami_result_t result)
 {
 	if (result == SOFTMU_TRUNCATED)
-		plan_survive_truncation(plan); /* the other ranks have gone on */
-	step_done(plan, pami_code(result));
+		schedule_survive_truncation(sched); /* the other ranks have gone on */
+	step_done(sched, pami_code(result));
 }
 
 static void message_done(struct request *request)
 {
-	struct plan *plan = request->owner;
+	struct schedule *sched = request->owner;
 	int err = request->status.error;
 
 	request_free(request);
-	step_done(plan, err);
+	step_done(sched, err);
 }
 
-static int start_message(struct plan *plan, const struct step *step)
+static int start_message(struct schedule *sched, const struct schedule_step *step)
 {
-	struct comm *comm = plan->comm;
-	struct key key = step->message.key;
+	struct comm *comm = sched->comm;
+	struct envelope envelope = step->message.envelope;
 	bool sends = step->kind == STEP_SEND;
 	struct request *request;
 	int err;
 
-	if (sends && send_at_once(comm, key_task(comm, key), key.tag, &step->message.data, &err))
+	if (sends && send_eager(comm, envelope_task(comm, envelope), envelope.tag,
+				&step->message.data, &err))
 		return err;
 	request = request_create(comm, sends ? REQUEST_SEND : REQUEST_RECEIVE);
 	if (!request)
-		error_die(fail_memory(), plan->call);
+		error_die(fail_memory(), sched->call);
 	request_set_data(request, step->message.data);
-	request_adopt(request, message_done, plan);
-	plan->in_flight++;
+	request_adopt(request, message_done, sched);
+	sched->in_flight++;
 	if (sends)
-		send_start(request, key_task(comm, key), key.source, key.tag);
+		send_rendezvous(request, envelope_task(comm, envelope), envelope.source,
+				envelope.tag);
 	else
-		receive_start(request, key.source, key.tag);
+		receive_start(request, envelope.source, envelope.tag);
 	return MPI_SUCCESS;
 }
 
-static int create_geometry(struct plan *plan)
+static int create_geometry(struct schedule *sched)
 {
-	struct comm *comm = plan->comm;
+	struct comm *comm = sched->comm;
 	pami_task_t *tasks = calloc(comm->size, sizeof(*tasks));
 	int err;
 
 	if (!tasks)
-		error_die(fail_memory(), plan->call);
+		error_die(fail_memory(), sched->call);
 	for (int rank = 0; rank < comm->size; rank++)
 		tasks[rank] = group_task(comm->group, rank);
-	err = pami_code(PAMI_Geometry_create_tasklist(process.client, comm->channel->index, NULL, 0,
+	err = pami_code(PAMI_Geometry_create_tasklist(process.client, comm->vci->index, NULL, 0,
 						      &comm->geometry, PAMI_GEOMETRY_NULL, comm->id,
-						      tasks, comm->size, comm->channel->context,
-						      called_back, plan));
-	plan->in_flight += !err;
+						      tasks, comm->size, comm->vci->context,
+						      step_pami_done, sched));
+	sched->in_flight += !err;
 	free(tasks);
 	return err;
 }
@@ -296,132 +301,135 @@ static always_inline pami_result_t start_xfer(struct comm *comm, pami_xfer_type_
 	xfer->cookie = cookie;
 	xfer->algorithm = comm->algorithms[kind];
 	xfer->options = (pami_collective_hint_t){ 0 };
-	return PAMI_Collective(comm->channel->context, xfer);
+	return PAMI_Collective(comm->vci->context, xfer);
 }
 
-static int start_collective(struct plan *plan, struct step *step)
+static int start_collective(struct schedule *sched, struct schedule_step *step)
 {
-	struct comm *comm = plan->comm;
+	struct comm *comm = sched->comm;
 	pami_xfer_type_t kind = step->collective.kind;
 	int err = MPI_SUCCESS;
 
 	if (!comm->algorithms[kind])
 		err = pami_code(PAMIX_Geometry_algorithm(comm->geometry, kind, "",
 							 &comm->algorithms[kind]));
-	err = err ?: pami_code(start_xfer(comm, kind, &step->collective.xfer, called_back, plan));
-	plan->in_flight += !err;
+	err = err ?:
+	      pami_code(start_xfer(comm, kind, &step->collective.xfer, step_pami_done, sched));
+	sched->in_flight += !err;
 	return err;
 }
 
-static bool is_message(const struct step *step)
+static bool is_message(const struct schedule_step *step)
 {
 	return step->kind == STEP_SEND || step->kind == STEP_RECEIVE;
 }
 
 /* Starts the next steps that may run together. */
-static void start_steps(struct plan *plan)
+static void start_steps(struct schedule *sched)
 {
-	struct step *step = container_of(plan->steps.first, struct step, link);
+	struct schedule_step *step = container_of(sched->steps.first, struct schedule_step, node);
 	int err = MPI_SUCCESS;
 
-	/* Before any step that can fail, or the other members would wait for us to join. */
-	if (plan->uses_geometry && !plan->comm->geometry) {
-		err = create_geometry(plan);
+	/* Create the geometry before any step can fail, or the others would wait for us to join. */
+	if (sched->uses_geometry && !sched->comm->geometry) {
+		err = create_geometry(sched);
 	} else if (!is_message(step)) {
-		queue_pop(&plan->steps);
+		queue_pop(&sched->steps);
 		if (step->kind == STEP_CALL)
 			err = step->call.fn(step->call.argument);
 		else if (step->kind == STEP_COLLECTIVE)
-			err = start_collective(plan, step);
+			err = start_collective(sched, step);
 	} else {
-		while (!err && plan->steps.first && is_message((struct step *)plan->steps.first))
-			err = start_message(plan, (struct step *)queue_pop(&plan->steps));
+		while (!err && sched->steps.first &&
+		       is_message((struct schedule_step *)sched->steps.first))
+			err = start_message(sched,
+					    (struct schedule_step *)queue_pop(&sched->steps));
 	}
-	note_result(plan, err);
+	note_result(sched, err);
 }
 
 /*
- * The other members are out of step with us for good. Their messages are thrown away, so that they
- * can go on; and without our place in the geometry, their wait for us there ends.
+ * After a failure, this member is out of step with the others for good. Their messages are received
+ * and discarded, so that they can go on. Leaving the geometry ends their waits for us in it.
  */
-static void give_up(struct plan *plan)
+static void fail_schedule(struct schedule *sched)
 {
-	struct comm *comm = plan->comm;
+	struct comm *comm = sched->comm;
 
-	for (struct slist_node *link = plan->steps.first; link; link = link->next) {
-		const struct step *step = container_of(link, struct step, link);
-		struct request *sink = step->kind == STEP_RECEIVE ?
-					       request_create(comm, REQUEST_RECEIVE) :
-					       NULL;
+	for (struct slist_node *node = sched->steps.first; node; node = node->next) {
+		const struct schedule_step *step = container_of(node, struct schedule_step, node);
+		struct request *discard = step->kind == STEP_RECEIVE ?
+						  request_create(comm, REQUEST_RECEIVE) :
+						  NULL;
 
-		comm->broken = comm->broken ?: plan->err;
-		if (!sink)
+		comm->broken = comm->broken ?: sched->err;
+		if (!discard)
 			continue;
-		sink->data = data_of(NULL, 0);
-		request_abandon(sink);
-		receive_start(sink, step->message.key.source, step->message.key.tag);
+		discard->data = data_of(NULL, 0);
+		request_abandon(discard);
+		receive_start(discard, step->message.envelope.source, step->message.envelope.tag);
 	}
 	if (comm->broken && comm->geometry && comm != &comm_world)
-		PAMI_Geometry_destroy(process.client, &comm->geometry, comm->channel->context, NULL,
+		PAMI_Geometry_destroy(process.client, &comm->geometry, comm->vci->context, NULL,
 				      NULL);
 }
 
-static void end(struct plan *plan)
+static void end(struct schedule *sched)
 {
-	struct request *request = plan->request;
-	struct comm *comm = plan->comm;
+	struct request *request = sched->request;
+	struct comm *comm = sched->comm;
 
-	if (plan->err) {
-		give_up(plan);
-		request_note(request, check_members(comm) ?: plan->err);
-	} else if (plan->truncation) {
-		request_note(request, plan->truncation);
+	if (sched->err) {
+		fail_schedule(sched);
+		request_set_error(request, check_members(comm) ?: sched->err);
+	} else if (sched->truncation) {
+		request_set_error(request, sched->truncation);
 	}
-	queue_pop(&comm->plans);
-	if (comm->plans.first)
-		channel_continue(comm->channel,
-				 &container_of(comm->plans.first, struct plan, link)->next_turn);
-	plan_free(plan);
+	queue_pop(&comm->schedules);
+	if (comm->schedules.first)
+		vci_defer(comm->vci,
+			  &container_of(comm->schedules.first, struct schedule, node)->resume);
+	schedule_free(sched);
 	request_complete(request);
 }
 
-static void take_turn(struct continuation *turn)
+static void advance(struct continuation *continuation)
 {
-	struct plan *plan = container_of(turn, struct plan, next_turn);
+	struct schedule *sched = container_of(continuation, struct schedule, resume);
 
-	plan->err = plan->err ?: plan->comm->broken;
-	while (!plan->err && plan->steps.first) {
-		/* Steps may end while others are being started. */
-		plan->in_flight++;
-		start_steps(plan);
-		if (--plan->in_flight)
+	sched->err = sched->err ?: sched->comm->broken;
+	while (!sched->err && sched->steps.first) {
+		/* The extra count covers steps that complete while others are being started. */
+		sched->in_flight++;
+		start_steps(sched);
+		if (--sched->in_flight)
 			return;
 	}
-	end(plan);
+	end(sched);
 }
 
-static void enqueue(struct plan *plan, struct request *request)
+static void enqueue(struct schedule *sched, struct request *request)
 {
-	struct comm *comm = plan->comm;
+	struct comm *comm = sched->comm;
 
 	request->status = EMPTY_STATUS;
-	plan->request = request;
-	plan->next_turn.run = take_turn;
-	if (!comm->plans.first)
-		channel_continue(comm->channel, &plan->next_turn);
-	queue_add(&comm->plans, &plan->link);
+	sched->request = request;
+	sched->resume.run = advance;
+	if (!comm->schedules.first)
+		vci_defer(comm->vci, &sched->resume);
+	queue_add(&comm->schedules, &sched->node);
 }
 
-int plan_run(struct plan *plan, struct request **result, const char *call)
+int schedule_run(struct schedule *sched, struct request **result, const char *call)
 {
 	struct request on_stack, *request = &on_stack;
 	struct comm *comm;
 
-	if (!plan || plan->err)
+	if (!sched || sched->err)
 		error_die(fail_memory(), call);
-	plan->call = call;
-	comm = plan->comm;
-	channel_enter(comm->channel);
+	sched->call = call;
+	comm = sched->comm;
+	vci_enter(comm->vci);
 	if (result) {
 		request = request_create(comm, REQUEST_COLLECTIVE);
 	} else {
@@ -430,41 +438,42 @@ int plan_run(struct plan *plan, struct request **result, const char *call)
 	}
 	if (!request)
 		error_die(fail_memory(), call);
-	enqueue(plan, request);
-	channel_leave(comm->channel);
+	enqueue(sched, request);
+	vci_leave(comm->vci);
 	if (!result)
 		return wait_for_status(request, NULL, call);
 	*result = request;
 	return MPI_SUCCESS;
 }
 
-static noinline int run_as_plan(struct comm *comm, pami_xfer_type_t kind, const pami_xfer_t *xfer,
-				struct datatype *sent, struct datatype *received, const char *call)
+static noinline int run_as_schedule(struct comm *comm, pami_xfer_type_t kind,
+				    const pami_xfer_t *xfer, struct datatype *sent,
+				    struct datatype *received, const char *call)
 {
-	struct plan *plan = plan_create(comm);
+	struct schedule *sched = schedule_create(comm);
 
-	plan_hold(plan, sent);
-	plan_hold(plan, received);
-	plan_collective(plan, kind, &xfer->cmd);
-	return plan_run(plan, NULL, call);
+	schedule_keep_type(sched, sent);
+	schedule_keep_type(sched, received);
+	schedule_collective(sched, kind, &xfer->cmd);
+	return schedule_run(sched, NULL, call);
 }
 
 int run_typed_collective(struct comm *comm, pami_xfer_type_t kind, pami_xfer_t *xfer,
 			 struct datatype *sent, struct datatype *received, const char *call)
 {
-	struct channel *channel = comm->channel;
+	struct vci *vci = comm->vci;
 	struct request request;
 	int err;
 
-	channel_enter(channel);
-	if (unlikely(comm->plans.first || !comm->algorithms[kind] || comm->broken)) {
-		channel_leave(channel);
-		return run_as_plan(comm, kind, xfer, sent, received, call);
+	vci_enter(vci);
+	if (unlikely(comm->schedules.first || !comm->algorithms[kind] || comm->broken)) {
+		vci_leave(vci);
+		return run_as_schedule(comm, kind, xfer, sent, received, call);
 	}
-	err = pami_code(start_xfer(comm, kind, xfer, request_called_back, &request));
+	err = pami_code(start_xfer(comm, kind, xfer, request_pami_done, &request));
 	request_init(&request, comm, REQUEST_COLLECTIVE);
 	if (likely(!err))
 		request_pin(&request);
-	channel_leave(channel);
+	vci_leave(vci);
 	return err ?: wait_for_status(&request, NULL, call);
 }

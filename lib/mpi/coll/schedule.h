@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A plan is a collective operation as a list of steps, for a blocking call or a request.
+ * A schedule is a collective operation as a list of steps, for a blocking call or a request.
  *
- * A communicator's plans run one at a time, in the order of their calls. So every member starts the
- * same PAMI collectives in the same order, and the order of messages tells plans apart. Within a
- * plan, sends and receives that follow each other run side by side; any other step waits for all
- * before it, and all after it wait for it. After a failure the rest is passed over.
+ * A communicator's schedules run one at a time, in the order of their calls. So every member starts
+ * the same PAMI collectives in the same order, and the order of messages tells schedules apart.
+ * Within a schedule, consecutive sends and receives run concurrently; any other step waits for all
+ * earlier steps, and all later steps wait for it. A failure skips the remaining steps.
  *
- * Building cannot fail: a plan remembers a lack of memory, and even NULL will do for one. Running such
- * a plan ends the job, since the other members would wait for this one, and cannot be told.
+ * Building cannot fail: a schedule records a lack of memory, and every function accepts a NULL
+ * schedule. Running such a schedule ends the job, since the other members would wait for this one
+ * and cannot be told.
  */
 #ifndef LIB_MPI_COLL_SCHEDULE_H
 #define LIB_MPI_COLL_SCHEDULE_H
@@ -16,50 +17,59 @@
 #include "lib/mpi/object/comm.h"
 #include "lib/mpi/type/datatype.h"
 
-struct plan;
+struct schedule;
 
 /* Which group a rank is in. They differ only in an intercommunicator. */
 enum side { SIDE_LOCAL, SIDE_REMOTE };
 
-struct plan *plan_create(struct comm *comm);
+struct schedule *schedule_create(struct comm *comm);
 
-/* Memory that lasts as long as the plan, aligned for any type and not zeroed; or NULL. */
-void *plan_alloc(struct plan *plan, size_t bytes);
+/* Memory that lasts as long as the schedule, aligned for any type and not zeroed; or NULL. */
+void *schedule_alloc(struct schedule *sched, size_t bytes);
 
-/* Keeps @type, or NULL, until the plan ends. Steps that take a struct data do so themselves. */
-void plan_hold(struct plan *plan, struct datatype *type);
+/* Keeps a reference to @type, which may be NULL. Steps that take a struct data do so themselves. */
+void schedule_keep_type(struct schedule *sched, struct datatype *type);
 
-/* Has @fn called inside the channel when the plan ends, however that is; at once if it cannot. */
-void plan_at_end(struct plan *plan, void (*fn)(void *argument), void *argument);
+/* Calls @fn inside the VCI when the schedule ends or fails; or at once, if out of memory. */
+void schedule_at_end(struct schedule *sched, void (*fn)(void *argument), void *argument);
 
-/* Lets the plan go on after an MPI_ERR_TRUNCATE, which is then its result. */
-void plan_survive_truncation(struct plan *plan);
-
-/* Over the local group. A root is comm_endpoint() of a rank there. Arrays must outlast the call. */
-void plan_collective(struct plan *plan, pami_xfer_type_t kind, const pami_collective_t *command);
-
-/* @tag, from 0 to 2^20, tells apart messages between the same two ranks. MPI_PROC_NULL is nobody. */
-void plan_send(struct plan *plan, enum side side, int rank, int tag, struct data data);
-void plan_receive(struct plan *plan, enum side side, int rank, int tag, struct data data);
-
-/* Parts the sends and receives before it from those after it. */
-void plan_fence(struct plan *plan);
-
-/* MPI_ERR_TRUNCATE if @from is the longer. */
-void plan_copy(struct plan *plan, struct data to, struct data from);
+/* Lets the schedule go on after an MPI_ERR_TRUNCATE, which is then its result. */
+void schedule_survive_truncation(struct schedule *sched);
 
 /*
- * @fn runs inside the channel, may add steps, and returns an error code. It gets a copy of the
+ * Adds a PAMI collective over the local group. A root is a comm_endpoint(). The command's arrays
+ * are not copied.
+ */
+void schedule_collective(struct schedule *sched, pami_xfer_type_t kind,
+			 const pami_collective_t *command);
+
+/*
+ * @tag, from 0 to 2^20, tells apart messages between the same two ranks. MPI_PROC_NULL adds no
+ * step.
+ */
+void schedule_send(struct schedule *sched, enum side side, int rank, int tag, struct data data);
+void schedule_receive(struct schedule *sched, enum side side, int rank, int tag, struct data data);
+
+/* Makes later sends and receives wait for the earlier ones. */
+void schedule_fence(struct schedule *sched);
+
+/* The step fails with MPI_ERR_TRUNCATE if @from is longer than @to. */
+void schedule_copy(struct schedule *sched, struct data to, struct data from);
+
+/*
+ * @fn runs inside the VCI, may add steps, and returns an error code. It gets a copy of the
  * @bytes at @argument.
  */
-void plan_call(struct plan *plan, int (*fn)(void *argument), const void *argument, size_t bytes);
+void schedule_call(struct schedule *sched, int (*fn)(void *argument), const void *argument,
+		   size_t bytes);
 
-/* Takes over the plan, and waits for its end; or with a @request, starts it and returns. */
-int plan_run(struct plan *plan, struct request **request, const char *call);
+/* Runs and frees the schedule. With a @request it returns at once, and otherwise it waits. */
+int schedule_run(struct schedule *sched, struct request **request, const char *call);
 
 /*
- * As a blocking plan of that one step, but faster; the caller's arrays will do. Only .cmd of @xfer
- * need be set. @sent and @received, or NULL, own its PAMI types, and are held if it has to queue.
+ * Runs one blocking PAMI collective, with no schedule unless it has to queue. Only .cmd of @xfer
+ * need be set. @sent and @received, which may be NULL, own its PAMI types, and are kept alive while
+ * it queues.
  */
 int run_typed_collective(struct comm *comm, pami_xfer_type_t kind, pami_xfer_t *xfer,
 			 struct datatype *sent, struct datatype *received, const char *call);
@@ -73,7 +83,7 @@ static always_inline int run_collective(struct comm *comm, pami_xfer_type_t kind
 
 static inline pami_endpoint_t comm_endpoint(const struct comm *comm, int rank)
 {
-	return channel_endpoint(comm->channel, group_task(comm->group, rank));
+	return vci_endpoint(comm->vci, group_task(comm->group, rank));
 }
 
 #endif

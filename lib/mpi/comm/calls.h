@@ -13,7 +13,7 @@ int comm_get_name(struct comm *comm, char *name); /* returns the length */
 
 int check_freeable(const struct comm *comm);
 
-/* If an attribute's callback objects, the communicator stays. */
+/* If an attribute's delete callback fails, the communicator is not freed. */
 int comm_free(struct comm *comm);
 
 int group_translate(const struct group *from, int n, const int ranks1[], const struct group *to,
@@ -22,7 +22,7 @@ int group_translate(const struct group *from, int n, const int ranks1[], const s
 /* Of the members that a call names, a new group has either those or the others. */
 enum keep { KEEP_NAMED, KEEP_OTHERS };
 
-/* Each gives a group with a name, which is the program's to free. */
+/* Each returns a group with a user reference, which the program must free. */
 int group_union(const struct group *a, const struct group *b, struct group **group);
 int group_filter(const struct group *a, const struct group *named, enum keep keep,
 		 struct group **group);

@@ -22,20 +22,20 @@ void comm_set_name(struct comm *comm, const char *name)
 {
 	int length;
 
-	channel_enter(comm->channel);
+	vci_enter(comm->vci);
 	length = copy_object_name(comm->name, name);
 	while (length && comm->name[length - 1] == ' ') /* the standard says they do not count */
 		comm->name[--length] = '\0';
-	channel_leave(comm->channel);
+	vci_leave(comm->vci);
 }
 
 int comm_get_name(struct comm *comm, char *name)
 {
 	int length;
 
-	channel_enter(comm->channel);
+	vci_enter(comm->vci);
 	length = copy_object_name(name, comm->name);
-	channel_leave(comm->channel);
+	vci_leave(comm->vci);
 	return length;
 }
 
@@ -48,7 +48,7 @@ int check_freeable(const struct comm *comm)
 
 int comm_free(struct comm *comm)
 {
-	int err = attributes_clear(BEARER(KIND_COMM, comm));
+	int err = attributes_clear(OWNER(KIND_COMM, comm));
 
 	if (!err)
 		comm_release(comm);

@@ -7,141 +7,142 @@
 int comm_swap(struct comm *comm, const void *ours, size_t our_bytes, void *theirs,
 	      size_t their_bytes, const char *call)
 {
-	struct plan *plan = plan_create(comm);
+	struct schedule *sched = schedule_create(comm);
 
 	if (!comm->rank) {
-		plan_receive(plan, SIDE_REMOTE, 0, 0, data_of(theirs, their_bytes));
-		plan_send(plan, SIDE_REMOTE, 0, 0, data_of(ours, our_bytes));
+		schedule_receive(sched, SIDE_REMOTE, 0, 0, data_of(theirs, their_bytes));
+		schedule_send(sched, SIDE_REMOTE, 0, 0, data_of(ours, our_bytes));
 	}
-	plan_broadcast(plan, comm, theirs, their_bytes, 0);
-	return plan_run(plan, NULL, call);
+	schedule_broadcast(sched, comm, theirs, their_bytes, 0);
+	return schedule_run(sched, NULL, call);
 }
 
 int comm_agree_locally(struct comm *comm, int err, const char *call)
 {
 	int ours = err ? error_class(err) : MPI_SUCCESS, worst = MPI_SUCCESS;
-	int lost = comm_allreduce_int(comm, ours, PAMI_DATA_MAX, &worst, call);
+	int comm_err = comm_allreduce_int(comm, ours, PAMI_DATA_MAX, &worst, call);
 
-	if (err || lost)
-		return err ?: lost;
+	if (err || comm_err)
+		return err ?: comm_err;
 	return worst ? fail_elsewhere(worst) : MPI_SUCCESS;
 }
 
 int comm_agree(struct comm *comm, int err, const char *call)
 {
-	int ours, theirs = MPI_SUCCESS, lost;
+	int ours, theirs = MPI_SUCCESS, comm_err;
 
 	err = comm_agree_locally(comm, err, call);
 	if (!comm->is_inter)
 		return err;
 	ours = err ? error_class(err) : MPI_SUCCESS;
-	lost = comm_swap(comm, &ours, sizeof(ours), &theirs, sizeof(theirs), call);
-	if (err || lost)
-		return err ?: lost;
+	comm_err = comm_swap(comm, &ours, sizeof(ours), &theirs, sizeof(theirs), call);
+	if (err || comm_err)
+		return err ?: comm_err;
 	return theirs ? fail_elsewhere(theirs) : MPI_SUCCESS;
 }
 
-/* What the member that draws tells the others. */
-struct ticket {
+/* What the member that allocates the id tells the others. */
+struct id_message {
 	uint32_t id;
 	int class; /* of its error */
 };
 
-/* A communicator in the making. The drawer's has its id from the start. */
-struct birth {
+/* A communicator under construction. In the member that allocates the id, it has the id at once. */
+struct comm_creation {
 	struct comm *comm;
 	int err;
-	bool draws, accepted;
-	struct ticket ticket;
+	bool allocates, accepted;
+	struct id_message message;
 };
 
-static int draw_for(struct comm *comm, uint32_t *id)
+static int alloc_id_for(struct comm *comm, uint32_t *id)
 {
-	int err = comm_draw_id(id);
+	int err = comm_alloc_id(id);
 
 	if (err)
 		return err;
 	err = comm_prepare_id(*id);
 	if (err)
-		comm_return_id(*id);
+		comm_free_id(*id);
 	else
 		comm_set_id(comm, *id);
 	return err;
 }
 
-static void birth_begin(struct birth *birth, struct comm *parent, struct group *group,
-			struct group *remote, bool draws)
+static void creation_begin(struct comm_creation *creation, struct comm *parent, struct group *group,
+			   struct group *remote, bool allocates)
 {
-	*birth = (struct birth){ .draws = draws };
-	birth->err = comm_create(parent, group, remote, &birth->comm);
-	if (!draws)
+	*creation = (struct comm_creation){ .allocates = allocates };
+	creation->err = comm_create(parent, group, remote, &creation->comm);
+	if (!allocates)
 		return;
-	birth->err = birth->err ?: draw_for(birth->comm, &birth->ticket.id);
-	if (birth->err)
-		birth->ticket.class = error_class(birth->err);
+	creation->err = creation->err ?: alloc_id_for(creation->comm, &creation->message.id);
+	if (creation->err)
+		creation->message.class = error_class(creation->err);
 }
 
-static int birth_accept_ticket(struct birth *birth)
+static int creation_accept_id(struct comm_creation *creation)
 {
-	if (birth->err)
-		return birth->err;
-	if (birth->ticket.class)
-		return fail_elsewhere(birth->ticket.class);
-	birth->err = comm_prepare_id(birth->ticket.id);
-	if (birth->err)
-		return birth->err;
-	if (!birth->draws)
-		comm_set_id(birth->comm, birth->ticket.id);
-	birth->accepted = true;
+	if (creation->err)
+		return creation->err;
+	if (creation->message.class)
+		return fail_elsewhere(creation->message.class);
+	creation->err = comm_prepare_id(creation->message.id);
+	if (creation->err)
+		return creation->err;
+	if (!creation->allocates)
+		comm_set_id(creation->comm, creation->message.id);
+	creation->accepted = true;
 	return MPI_SUCCESS;
 }
 
-/* @err is from passing the ticket. */
-static int birth_end(struct birth *birth, int err, struct comm **comm)
+/* @err is the result of broadcasting the id. */
+static int creation_end(struct comm_creation *creation, int err, struct comm **comm)
 {
-	err = err ?: birth_accept_ticket(birth);
+	err = err ?: creation_accept_id(creation);
 	if (!err)
-		*comm = birth->comm;
-	else if (birth->comm)
-		comm_release(birth->comm);
+		*comm = creation->comm;
+	else if (creation->comm)
+		comm_release(creation->comm);
 	return err;
 }
 
-static bool draws_for_all(const struct comm *parent)
+static bool allocates_for_all(const struct comm *parent)
 {
 	return !parent->rank && group_leads(parent->group, parent->peers);
 }
 
-static void plan_ticket(struct plan *plan, struct comm *parent, struct ticket *ticket)
+static void schedule_id_broadcast(struct schedule *sched, struct comm *parent,
+				  struct id_message *message)
 {
-	struct data data = data_of(ticket, sizeof(*ticket));
+	struct data data = data_of(message, sizeof(*message));
 
-	if (parent->is_inter && draws_for_all(parent))
-		plan_send(plan, SIDE_REMOTE, 0, 0, data);
+	if (parent->is_inter && allocates_for_all(parent))
+		schedule_send(sched, SIDE_REMOTE, 0, 0, data);
 	else if (parent->is_inter && !parent->rank)
-		plan_receive(plan, SIDE_REMOTE, 0, 0, data);
-	plan_broadcast(plan, parent, ticket, sizeof(*ticket), 0);
+		schedule_receive(sched, SIDE_REMOTE, 0, 0, data);
+	schedule_broadcast(sched, parent, message, sizeof(*message), 0);
 }
 
-static int pass_ticket(struct comm *parent, struct ticket *ticket, const char *call)
+static int broadcast_id(struct comm *parent, struct id_message *message, const char *call)
 {
-	struct plan *plan;
+	struct schedule *sched;
 
 	if (!parent->is_inter)
-		return comm_broadcast(parent, ticket, sizeof(*ticket), 0, call);
-	plan = plan_create(parent);
-	plan_ticket(plan, parent, ticket);
-	return plan_run(plan, NULL, call);
+		return comm_broadcast(parent, message, sizeof(*message), 0, call);
+	sched = schedule_create(parent);
+	schedule_id_broadcast(sched, parent, message);
+	return schedule_run(sched, NULL, call);
 }
 
-/* For a communicator that has all of @parent's members. */
+/* Creates a communicator that has all of @parent's members. */
 static int derive(struct comm *parent, struct group *group, struct group *remote,
 		  struct comm **comm, const char *call)
 {
-	struct birth birth;
+	struct comm_creation creation;
 
-	birth_begin(&birth, parent, group, remote, draws_for_all(parent));
-	return birth_end(&birth, pass_ticket(parent, &birth.ticket, call), comm);
+	creation_begin(&creation, parent, group, remote, allocates_for_all(parent));
+	return creation_end(&creation, broadcast_id(parent, &creation.message, call), comm);
 }
 
 static struct group *remote_group(const struct comm *comm)
@@ -154,14 +155,14 @@ int comm_duplicate_bare(struct comm *parent, struct comm **comm, const char *cal
 	return derive(parent, parent->group, remote_group(parent), comm, call);
 }
 
-/* What a duplicate has besides its groups. After an error it has no attributes. */
+/* Copies the topology and the attributes. After an error, @comm has no attributes. */
 static int inherit(struct comm *parent, struct comm *comm)
 {
 	int err = topology_copy(parent->topology, &comm->topology) ?:
-		  attributes_copy(BEARER(KIND_COMM, parent), &comm->attributes);
+		  attributes_copy(OWNER(KIND_COMM, parent), &comm->attributes);
 
 	if (err)
-		attributes_clear(BEARER(KIND_COMM, comm));
+		attributes_clear(OWNER(KIND_COMM, comm));
 	return err;
 }
 
@@ -180,25 +181,25 @@ int comm_duplicate(struct comm *parent, struct comm **comm, const char *call)
 	return err;
 }
 
-static int accept_ticket_step(void *argument)
+static int accept_id_step(void *argument)
 {
-	return birth_accept_ticket(*(struct birth **)argument);
+	return creation_accept_id(*(struct comm_creation **)argument);
 }
 
 /*
- * Duplicates whose MPI_Comm_idup() has failed. That is found inside a channel, where the delete
+ * Duplicates whose MPI_Comm_idup() has failed. That is found inside a VCI, where the delete
  * callbacks of their attributes must not run.
  */
 static struct stack failed_duplicates;
 
-static void set_aside_if_failed(void *argument)
+static void queue_if_failed(void *argument)
 {
-	const struct birth *birth = argument;
+	const struct comm_creation *creation = argument;
 
-	if (!birth->comm || birth->accepted)
+	if (!creation->comm || creation->accepted)
 		return;
-	comm_make_unusable(birth->comm);
-	stack_push(&failed_duplicates, &birth->comm->failed_link);
+	comm_make_unusable(creation->comm);
+	stack_push(&failed_duplicates, &creation->comm->failed_node);
 }
 
 void comm_release_failed_duplicates(void)
@@ -207,48 +208,49 @@ void comm_release_failed_duplicates(void)
 
 	stack_take(&failed_duplicates, &failed);
 	while (failed.first) {
-		struct comm *comm = container_of(queue_pop(&failed), struct comm, failed_link);
+		struct comm *comm = container_of(queue_pop(&failed), struct comm, failed_node);
 
-		attributes_clear(BEARER(KIND_COMM, comm));
+		attributes_clear(OWNER(KIND_COMM, comm));
 		comm_release(comm);
 	}
 }
 
-static void begin_duplicate(struct birth *birth, struct comm *parent)
+static void begin_duplicate(struct comm_creation *creation, struct comm *parent)
 {
-	birth_begin(birth, parent, parent->group, remote_group(parent), draws_for_all(parent));
-	birth->err = birth->err ?: inherit(parent, birth->comm);
-	if (!birth->err) {
-		birth->comm->promised = true;
+	creation_begin(creation, parent, parent->group, remote_group(parent),
+		       allocates_for_all(parent));
+	creation->err = creation->err ?: inherit(parent, creation->comm);
+	if (!creation->err) {
+		creation->comm->from_idup = true;
 		return;
 	}
-	if (birth->comm)
-		comm_release(birth->comm);
-	birth->comm = NULL;
-	birth->ticket.class = error_class(birth->err);
+	if (creation->comm)
+		comm_release(creation->comm);
+	creation->comm = NULL;
+	creation->message.class = error_class(creation->err);
 }
 
 /* A member that fails must not wait for the others here: its request brings the error. */
 int comm_start_duplicate(struct comm *parent, struct comm **comm, struct request **request,
 			 const char *call)
 {
-	struct plan *plan = plan_create(parent);
-	struct birth *birth = plan_alloc(plan, sizeof(*birth));
+	struct schedule *sched = schedule_create(parent);
+	struct comm_creation *creation = schedule_alloc(sched, sizeof(*creation));
 
 	comm_release_failed_duplicates();
-	if (birth) {
-		begin_duplicate(birth, parent);
-		*comm = birth->comm;
-		plan_ticket(plan, parent, &birth->ticket);
-		plan_call(plan, accept_ticket_step, &birth, sizeof(birth));
-		plan_at_end(plan, set_aside_if_failed, birth);
+	if (creation) {
+		begin_duplicate(creation, parent);
+		*comm = creation->comm;
+		schedule_id_broadcast(sched, parent, &creation->message);
+		schedule_call(sched, accept_id_step, &creation, sizeof(creation));
+		schedule_at_end(sched, queue_if_failed, creation);
 	}
-	return plan_run(plan, request, call);
+	return schedule_run(sched, request, call);
 }
 
-/* Down a binomial tree, since the rest of @parent takes no part. */
-static int pass_ticket_aside(struct comm *parent, const struct group *group, int tag,
-			     struct ticket *ticket, const char *call)
+/* Uses a binomial tree of messages, since the rest of @parent takes no part. */
+static int broadcast_id_in_group(struct comm *parent, const struct group *group, int tag,
+				 struct id_message *message, const char *call)
 {
 	int rank = group->rank, step = 1, err = MPI_SUCCESS;
 
@@ -257,18 +259,18 @@ static int pass_ticket_aside(struct comm *parent, const struct group *group, int
 	if (rank) {
 		int from = group_rank_of(parent->group, group_task(group, rank - step));
 
-		err = comm_receive_aside(parent, from, tag, ticket, sizeof(*ticket), call);
+		err = comm_receive_internal(parent, from, tag, message, sizeof(*message), call);
 		if (err)
-			ticket->class = error_class(err);
+			message->class = error_class(err);
 	}
 	for (step /= 2; step; step /= 2) {
-		int to, lost;
+		int to, comm_err;
 
 		if (rank + step >= group->size)
 			continue;
 		to = group_rank_of(parent->group, group_task(group, rank + step));
-		lost = comm_send_aside(parent, to, tag, ticket, sizeof(*ticket), call);
-		err = err ?: lost;
+		comm_err = comm_send_internal(parent, to, tag, message, sizeof(*message), call);
+		err = err ?: comm_err;
 	}
 	return err;
 }
@@ -276,12 +278,14 @@ static int pass_ticket_aside(struct comm *parent, const struct group *group, int
 int comm_from_group_alone(struct comm *parent, struct group *group, int tag, struct comm **comm,
 			  const char *call)
 {
-	struct birth birth;
+	struct comm_creation creation;
 
 	if (group->rank == MPI_UNDEFINED)
 		return MPI_SUCCESS;
-	birth_begin(&birth, parent, group, NULL, !group->rank);
-	return birth_end(&birth, pass_ticket_aside(parent, group, tag, &birth.ticket, call), comm);
+	creation_begin(&creation, parent, group, NULL, !group->rank);
+	return creation_end(&creation,
+			    broadcast_id_in_group(parent, group, tag, &creation.message, call),
+			    comm);
 }
 
 int intercomm_merge(struct comm *parent, bool high, struct comm **comm, const char *call)
@@ -295,6 +299,6 @@ int intercomm_merge(struct comm *parent, bool high, struct comm **comm, const ch
 	first = high == they_are_high ? group_leads(ours, theirs) : they_are_high;
 	err = first ? group_unite(ours, theirs, &all) : group_unite(theirs, ours, &all);
 	err = comm_agree(parent, err, call) ?: derive(parent, all, NULL, comm, call);
-	group_drop(all);
+	group_put(all);
 	return err;
 }

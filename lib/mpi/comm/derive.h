@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Making a communicator from another. These are collective, over both groups of an
- * intercommunicator, and for outside a channel.
+ * intercommunicator, and are called outside a VCI.
  *
  * A member that has run out of memory still takes part, lest the others wait for it: it passes its
  * error as @err, and gets it back.
@@ -12,7 +12,7 @@
 #include "lib/mpi/object/comm.h"
 #include "lib/mpi/object/request.h"
 
-/* The same groups, without attributes or topology. comm_release() undoes it. */
+/* Duplicates only the groups, without attributes or topology. comm_release() frees the result. */
 int comm_duplicate_bare(struct comm *parent, struct comm **comm, const char *call);
 
 /* Gives NULL for a @color of MPI_UNDEFINED. It fails in every member or in none. */
@@ -46,7 +46,7 @@ int intercomm_create(struct comm *local, int leader, struct comm *peer, int remo
 
 /* The rest is local. */
 
-/* Frees what failed calls of MPI_Comm_idup() have left, and runs its attributes' delete callbacks. */
+/* Frees the communicators of failed MPI_Comm_idup() calls, and deletes their attributes. */
 void comm_release_failed_duplicates(void);
 
 int check_subgroup(const struct comm *parent, const struct group *group);
@@ -54,7 +54,7 @@ int check_subgroup(const struct comm *parent, const struct group *group);
 /* The error of a member that did nothing wrong itself. */
 #define fail_elsewhere(class) fail(class, "the call failed in another member")
 
-/* Of two disjoint groups, one leads: its rank 0 draws the id that both use. */
+/* Of two disjoint groups, one leads: its rank 0 allocates the id that both use. */
 static inline bool group_leads(const struct group *ours, const struct group *theirs)
 {
 	return group_task(ours, 0) <= group_task(theirs, 0);

@@ -6,8 +6,8 @@
 
 void group_free(struct group *group)
 {
-	if (object_unname(&group->object))
-		group_drop(group);
+	if (object_put_user(&group->object))
+		group_put(group);
 }
 
 static int check_member(const struct group *group, int64_t rank, const char *array, int i)
@@ -35,10 +35,10 @@ int group_translate(const struct group *from, int n, const int ranks1[], const s
 	return err;
 }
 
-/* Turns the hold that a new group comes with into the program's name for it. */
+/* Turns a new group's reference into a user reference. */
 static int hand_over(struct group *group)
 {
-	group_drop(group_name(group));
+	group_put(group_get_user(group));
 	return MPI_SUCCESS;
 }
 

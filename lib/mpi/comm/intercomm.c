@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * MPI_Intercomm_create(). Two groups meet through their leaders: first they learn each other's size
- * and the id, then each other's tasks. After each stage both agree on whether to go on.
+ * and the id, then each other's tasks. After each phase both agree on whether to go on.
  */
 #include <stdlib.h>
 
@@ -13,13 +13,13 @@ struct bridge {
 	int leader;
 	const char *call;
 
-	/* The leader's alone. */
+	/* Only the leader uses the rest. */
 	struct comm *peer;
 	int remote_leader, tag;
-	bool goes_first; /* and draws the id */
+	bool goes_first; /* and allocates the id */
 };
 
-struct greeting {
+struct handshake {
 	int class; /* of an error so far */
 	int size;
 	uint32_t id;
@@ -48,7 +48,7 @@ static int find_remote_leader(struct bridge *bridge)
 	return check_tag(bridge->tag, "tag");
 }
 
-/* They take turns, since a send may wait for its receive. */
+/* The leaders take turns, since a send may wait for its receive. */
 static int leaders_swap(const struct bridge *bridge, const void *ours, size_t our_bytes,
 			void *theirs, size_t their_bytes)
 {
@@ -56,58 +56,59 @@ static int leaders_swap(const struct bridge *bridge, const void *ours, size_t ou
 	int rank = bridge->remote_leader, tag = bridge->tag, err = MPI_SUCCESS;
 
 	if (bridge->goes_first)
-		err = comm_send_aside(peer, rank, tag, ours, our_bytes, bridge->call);
-	err = err ?: comm_receive_aside(peer, rank, tag, theirs, their_bytes, bridge->call);
+		err = comm_send_internal(peer, rank, tag, ours, our_bytes, bridge->call);
+	err = err ?: comm_receive_internal(peer, rank, tag, theirs, their_bytes, bridge->call);
 	if (!err && !bridge->goes_first)
-		err = comm_send_aside(peer, rank, tag, ours, our_bytes, bridge->call);
+		err = comm_send_internal(peer, rank, tag, ours, our_bytes, bridge->call);
 	return err;
 }
 
 static int bridge_agree(const struct bridge *bridge, int err)
 {
-	int ours, theirs = MPI_SUCCESS, lost;
+	int ours, theirs = MPI_SUCCESS, comm_err;
 
 	err = comm_agree_locally(bridge->local, err, bridge->call);
 	if (is_leader(bridge)) {
 		ours = err ? error_class(err) : MPI_SUCCESS;
-		lost = leaders_swap(bridge, &ours, sizeof(ours), &theirs, sizeof(theirs));
-		err = err ?: lost;
+		comm_err = leaders_swap(bridge, &ours, sizeof(ours), &theirs, sizeof(theirs));
+		err = err ?: comm_err;
 	}
 	if (!err && theirs)
 		err = fail_elsewhere(theirs);
 	return comm_agree_locally(bridge->local, err, bridge->call);
 }
 
-static int greet_leader(const struct bridge *bridge, struct greeting *theirs, bool *drew)
+static int handshake_leaders(const struct bridge *bridge, struct handshake *theirs, bool *allocated)
 {
-	struct greeting ours = { .size = bridge->local->size };
-	int err = bridge->goes_first ? comm_draw_id(&ours.id) : MPI_SUCCESS;
-	int lost;
+	struct handshake ours = { .size = bridge->local->size };
+	int err = bridge->goes_first ? comm_alloc_id(&ours.id) : MPI_SUCCESS;
+	int comm_err;
 
-	*drew = bridge->goes_first && !err;
+	*allocated = bridge->goes_first && !err;
 	ours.class = err ? error_class(err) : MPI_SUCCESS;
-	lost = leaders_swap(bridge, &ours, sizeof(ours), theirs, sizeof(*theirs));
+	comm_err = leaders_swap(bridge, &ours, sizeof(ours), theirs, sizeof(*theirs));
 	if (bridge->goes_first)
 		theirs->id = ours.id;
-	return err ?: lost;
+	return err ?: comm_err;
 }
 
 /* Tells every member the remote group's size and the id. */
-static int greet(struct bridge *bridge, struct greeting *theirs, bool *drew)
+static int handshake(struct bridge *bridge, struct handshake *theirs, bool *allocated)
 {
-	int err = MPI_SUCCESS, lost;
+	int err = MPI_SUCCESS, comm_err;
 
 	if (is_leader(bridge))
-		err = find_remote_leader(bridge) ?: greet_leader(bridge, theirs, drew);
+		err = find_remote_leader(bridge) ?: handshake_leaders(bridge, theirs, allocated);
 	if (err)
 		theirs->class = error_class(err);
-	lost = comm_broadcast(bridge->local, theirs, sizeof(*theirs), bridge->leader, bridge->call);
-	if (err || lost)
-		return err ?: lost;
+	comm_err = comm_broadcast(bridge->local, theirs, sizeof(*theirs), bridge->leader,
+				  bridge->call);
+	if (err || comm_err)
+		return err ?: comm_err;
 	return theirs->class ? fail_elsewhere(theirs->class) : MPI_SUCCESS;
 }
 
-/* The leader has room for the local group's tasks behind the @size remote ones. */
+/* The leader has space for the local group's tasks behind the @size remote ones. */
 static int swap_tasks(const struct bridge *bridge, uint32_t *tasks, int size)
 {
 	const struct group *ours = bridge->local->group;
@@ -134,15 +135,15 @@ static int create_across(struct comm *local, uint32_t *tasks, int size, struct c
 	if (group_overlap(local->group, remote))
 		err = fail(MPI_ERR_COMM, "local_comm shares members with the remote group");
 	err = err ?: comm_create(local, local->group, remote, comm);
-	group_drop(remote);
+	group_put(remote);
 	return err;
 }
 
 /* *@comm may be set even after an error. */
 static int join(const struct bridge *bridge, int size, uint32_t id, struct comm **comm)
 {
-	size_t room = size + (is_leader(bridge) ? bridge->local->size : 0);
-	uint32_t *tasks = malloc(room * sizeof(*tasks));
+	size_t capacity = size + (is_leader(bridge) ? bridge->local->size : 0);
+	uint32_t *tasks = malloc(capacity * sizeof(*tasks));
 	int err = tasks ? comm_prepare_id(id) : fail_memory();
 	int agreed = bridge_agree(bridge, err);
 
@@ -155,10 +156,11 @@ static int join(const struct bridge *bridge, int size, uint32_t id, struct comm 
 
 static int create_intercomm(struct bridge *bridge, struct comm **comm)
 {
-	struct greeting theirs = { 0 };
+	struct handshake theirs = { 0 };
 	struct comm *made = NULL;
-	bool drew = false;
-	int err = greet(bridge, &theirs, &drew) ?: join(bridge, theirs.size, theirs.id, &made);
+	bool allocated = false;
+	int err = handshake(bridge, &theirs, &allocated) ?:
+		  join(bridge, theirs.size, theirs.id, &made);
 
 	if (!err) {
 		comm_set_id(made, theirs.id);
@@ -167,8 +169,8 @@ static int create_intercomm(struct bridge *bridge, struct comm **comm)
 	}
 	if (made)
 		comm_release(made);
-	if (drew)
-		comm_return_id(theirs.id);
+	if (allocated)
+		comm_free_id(theirs.id);
 	return err;
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * Constructors that make several communicators at once. Nobody knows beforehand who will be a new
- * rank 0, so every member draws an id and offers it with its color and key.
+ * rank 0, so every member allocates an id and publishes it with its color and key.
  */
 #include <stdlib.h>
 
@@ -11,21 +11,21 @@
 /* MPICH's values from here down to MPI_COMM_TYPE_SHARED split by hardware that we do not know. */
 #define LAST_SPLIT_TYPE 5
 
-struct offer {
+struct split_entry {
 	int color, key, rank;
 	uint32_t id;
 };
 
 /* One group of the parent, and then its part that has our color. */
 struct part {
-	struct offer *offers;
+	struct split_entry *entries;
 	struct group *group; /* NULL if there is no such part */
-	uint32_t id;	     /* that its rank 0 offered */
+	uint32_t id;	     /* that its rank 0 allocated */
 };
 
 static int by_key_and_rank(const void *left, const void *right)
 {
-	const struct offer *a = left, *b = right;
+	const struct split_entry *a = left, *b = right;
 
 	if (a->key != b->key)
 		return a->key < b->key ? -1 : 1;
@@ -34,41 +34,41 @@ static int by_key_and_rank(const void *left, const void *right)
 
 static int choose_part(struct part *part, const struct group *whole, int color)
 {
-	struct offer *offers = part->offers;
+	struct split_entry *entries = part->entries;
 	uint32_t *tasks;
 	int size = 0;
 
 	for (int rank = 0; rank < whole->size; rank++)
-		if (offers[rank].color == color)
-			offers[size++] = offers[rank];
+		if (entries[rank].color == color)
+			entries[size++] = entries[rank];
 	if (!size)
 		return MPI_SUCCESS;
 	tasks = malloc(size * sizeof(*tasks));
 	if (!tasks)
 		return fail_memory();
-	qsort(offers, size, sizeof(*offers), by_key_and_rank);
+	qsort(entries, size, sizeof(*entries), by_key_and_rank);
 	for (int rank = 0; rank < size; rank++)
-		tasks[rank] = group_task(whole, offers[rank].rank);
-	part->id = offers[0].id;
+		tasks[rank] = group_task(whole, entries[rank].rank);
+	part->id = entries[0].id;
 	return group_create(tasks, size, &part->group);
 }
 
-static int gather_offers(struct comm *parent, const struct offer *mine, struct offer *offers,
-			 const char *call)
+static int gather_entries(struct comm *parent, const struct split_entry *mine,
+			  struct split_entry *entries, const char *call)
 {
-	int err = comm_allgather(parent, mine, offers, sizeof(*mine), call);
+	int err = comm_allgather(parent, mine, entries, sizeof(*mine), call);
 
 	if (err || !parent->is_inter)
 		return err;
-	return comm_swap(parent, offers, parent->size * sizeof(*mine), offers + parent->size,
+	return comm_swap(parent, entries, parent->size * sizeof(*mine), entries + parent->size,
 			 parent->nr_peers * sizeof(*mine), call);
 }
 
 /* Leaves *@comm alone if the remote group has nobody of our color. */
-static int create_part(struct comm *parent, struct offer *offers, int color, struct comm **comm,
-		       uint32_t *id)
+static int create_part(struct comm *parent, struct split_entry *entries, int color,
+		       struct comm **comm, uint32_t *id)
 {
-	struct part ours = { .offers = offers }, theirs = { .offers = offers + parent->size };
+	struct part ours = { .entries = entries }, theirs = { .entries = entries + parent->size };
 	int err = choose_part(&ours, parent->group, color);
 
 	if (!err && parent->is_inter)
@@ -77,20 +77,20 @@ static int create_part(struct comm *parent, struct offer *offers, int color, str
 		*id = !theirs.group || group_leads(ours.group, theirs.group) ? ours.id : theirs.id;
 		err = comm_prepare_id(*id) ?: comm_create(parent, ours.group, theirs.group, comm);
 	}
-	group_drop(ours.group);
-	group_drop(theirs.group);
+	group_put(ours.group);
+	group_put(theirs.group);
 	return err;
 }
 
-static int split_by_offers(struct comm *parent, const struct offer *mine, struct offer *offers,
-			   struct comm **comm, const char *call)
+static int split_by_entries(struct comm *parent, const struct split_entry *mine,
+			    struct split_entry *entries, struct comm **comm, const char *call)
 {
 	struct comm *made = NULL;
 	uint32_t id = 0;
-	int err = gather_offers(parent, mine, offers, call);
+	int err = gather_entries(parent, mine, entries, call);
 
 	if (!err && mine->color != MPI_UNDEFINED)
-		err = create_part(parent, offers, mine->color, &made, &id);
+		err = create_part(parent, entries, mine->color, &made, &id);
 	err = comm_agree(parent, err, call);
 	if (made && err)
 		comm_release(made);
@@ -103,24 +103,24 @@ static int split_by_offers(struct comm *parent, const struct offer *mine, struct
 int comm_split(struct comm *parent, int color, int key, int err, struct comm **comm,
 	       const char *call)
 {
-	struct offer mine = { .color = color, .key = key, .rank = parent->rank };
-	size_t nr_offers = parent->size + (parent->is_inter ? parent->nr_peers : 0);
-	struct offer *offers = malloc(nr_offers * sizeof(*offers));
-	bool drew = false;
+	struct split_entry mine = { .color = color, .key = key, .rank = parent->rank };
+	size_t nr_entries = parent->size + (parent->is_inter ? parent->nr_peers : 0);
+	struct split_entry *entries = malloc(nr_entries * sizeof(*entries));
+	bool allocated = false;
 	int agreed;
 
 	*comm = NULL;
-	if (!err && !offers)
+	if (!err && !entries)
 		err = fail_memory();
 	if (!err && color != MPI_UNDEFINED) {
-		err = comm_draw_id(&mine.id);
-		drew = !err;
+		err = comm_alloc_id(&mine.id);
+		allocated = !err;
 	}
 	agreed = comm_agree(parent, err, call);
-	err = err ?: agreed ?: split_by_offers(parent, &mine, offers, comm, call);
-	if (drew && !(*comm && (*comm)->id == mine.id))
-		comm_return_id(mine.id);
-	free(offers);
+	err = err ?: agreed ?: split_by_entries(parent, &mine, entries, comm, call);
+	if (allocated && !(*comm && (*comm)->id == mine.id))
+		comm_free_id(mine.id);
+	free(entries);
 	return err;
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A communicator's life, and the drawing of ids. */
+/* Creating and destroying communicators, and allocating their ids. */
 #include "lib/mpi/object/comm.h"
 
 #include <search.h>
@@ -8,17 +8,17 @@
 
 #include "lib/pami/private.h"
 
-/* All other ids are serial * nr_tasks + task, with a serial from 1 on: no two tasks draw the same. */
+/* Other ids are serial * nr_tasks + task, with serial >= 1, so no two tasks allocate the same. */
 #define WORLD_ID 0
 #define SELF_ID	 UINT32_MAX
 
 struct comm comm_world = { .name = "MPI_COMM_WORLD" };
 struct comm comm_self = { .name = "MPI_COMM_SELF" };
-struct table comm_table;
+struct object_table comm_table;
 
 static pthread_mutex_t ids_lock = PTHREAD_MUTEX_INITIALIZER; /* guards what follows */
-static void *drawn; /* a tsearch() tree of serials */
-static uint32_t nr_drawn, last_serial;
+static void *used_serials;				     /* a tsearch() tree of serials */
+static uint32_t nr_used_serials, last_serial;
 
 /* MPI-3.1 raises errors that have no object on the world, and MPI-4 on MPI_COMM_SELF. */
 static struct comm *comm_for_no_object(void)
@@ -41,35 +41,35 @@ static int by_serial(const void *left, const void *right)
 	return (address_of(left) > address_of(right)) - (address_of(left) < address_of(right));
 }
 
-/* Serials go round, so that an id rests long: another member may be slow to finish with it. */
-int comm_draw_id(uint32_t *id)
+/* Serials rotate to delay an id's reuse, since another member may be slow to finish with it. */
+int comm_alloc_id(uint32_t *id)
 {
 	uint32_t nr_serials = SELF_ID / process.nr_tasks - 1;
 	bool found = false;
 
 	pthread_mutex_lock(&ids_lock);
-	while (!found && nr_drawn < nr_serials) {
+	while (!found && nr_used_serials < nr_serials) {
 		last_serial = last_serial % nr_serials + 1;
-		found = !tfind(pointer_to(last_serial), &drawn, by_serial);
+		found = !tfind(pointer_to(last_serial), &used_serials, by_serial);
 	}
-	found = found && tsearch(pointer_to(last_serial), &drawn, by_serial);
-	nr_drawn += found;
+	found = found && tsearch(pointer_to(last_serial), &used_serials, by_serial);
+	nr_used_serials += found;
 	*id = last_serial * process.nr_tasks + process.task;
 	pthread_mutex_unlock(&ids_lock);
 	return found ? MPI_SUCCESS : fail(MPI_ERR_NO_MEM, "no room for another communicator");
 }
 
-void comm_return_id(uint32_t id)
+void comm_free_id(uint32_t id)
 {
 	pthread_mutex_lock(&ids_lock);
-	nr_drawn -= !!tdelete(pointer_to(id / process.nr_tasks), &drawn, by_serial);
+	nr_used_serials -= !!tdelete(pointer_to(id / process.nr_tasks), &used_serials, by_serial);
 	pthread_mutex_unlock(&ids_lock);
 }
 
 static void set_groups(struct comm *comm, struct group *group, struct group *remote)
 {
-	comm->group = group_hold(group);
-	comm->peers = group_hold(remote ?: group);
+	comm->group = group_get(group);
+	comm->peers = group_get(remote ?: group);
 	comm->is_inter = remote;
 	comm->rank = group->rank;
 	comm->size = group->size;
@@ -83,21 +83,21 @@ int comm_create(struct comm *parent, struct group *group, struct group *remote,
 
 	if (!comm)
 		return fail_memory();
-	comm->object.names = 0;
+	comm->object.user_refs = 0;
 	comm->errhandler = errhandler_get(&parent->errhandler);
 	set_groups(comm, group, remote);
 	*result = comm;
 	return MPI_SUCCESS;
 }
 
-static void find_plain_peers(struct comm *comm)
+static void find_fast_peers(struct comm *comm)
 {
 	const struct group *peers = comm->peers;
 
-	comm->nr_plain_peers = process.threaded || peers->tasks ? 0 : comm->nr_peers;
-	if (!comm->nr_plain_peers)
+	comm->nr_fast_peers = process.threaded || peers->tasks ? 0 : comm->nr_peers;
+	if (!comm->nr_fast_peers)
 		return;
-	comm->first_peer = (char *)&comm->channel->peers[peers->first];
+	comm->first_peer = (char *)&comm->vci->peers[peers->first];
 	comm->peer_stride = (int32_t)peers->stride * (ptrdiff_t)sizeof(struct peer);
 }
 
@@ -106,56 +106,56 @@ static uint32_t serial_of(uint32_t id)
 	return id == SELF_ID ? 0 : id / process.nr_tasks;
 }
 
-static struct channel *channel_for(uint32_t id)
+static struct vci *vci_for(uint32_t id)
 {
-	return &channels[serial_of(id) % process.nr_channels];
+	return &vcis[serial_of(id) % process.nr_vcis];
 }
 
 int comm_prepare_id(uint32_t id)
 {
-	return channel_open(channel_for(id));
+	return vci_open(vci_for(id));
 }
 
 void comm_set_id(struct comm *comm, uint32_t id)
 {
 	comm->id = id;
-	comm->drew_id = serial_of(id) && id % process.nr_tasks == process.task;
-	comm->channel = channel_for(id);
-	find_plain_peers(comm);
-	comm->object.names = 1;
+	comm->owns_id = serial_of(id) && id % process.nr_tasks == process.task;
+	comm->vci = vci_for(id);
+	find_fast_peers(comm);
+	comm->object.user_refs = 1;
 }
 
 static void empty(struct comm *comm)
 {
 	errhandler_set(&comm->errhandler, NULL);
-	group_drop(comm->group);
-	group_drop(comm->peers);
+	group_put(comm->group);
+	group_put(comm->peers);
 	free(comm->topology);
 }
 
 void comm_destroy(struct comm *comm)
 {
-	if (comm->channel && comm->geometry)
-		PAMI_Geometry_destroy(process.client, &comm->geometry, comm->channel->context, NULL,
+	if (comm->vci && comm->geometry)
+		PAMI_Geometry_destroy(process.client, &comm->geometry, comm->vci->context, NULL,
 				      NULL);
-	if (comm->drew_id)
-		comm_return_id(comm->id);
+	if (comm->owns_id)
+		comm_free_id(comm->id);
 	empty(comm);
 	table_remove(&comm_table, &comm->object);
 }
 
 void comm_release(struct comm *comm)
 {
-	struct channel *channel = comm->channel;
+	struct vci *vci = comm->vci;
 
 	comm_make_unusable(comm);
-	if (!channel) {
+	if (!vci) {
 		comm_destroy(comm);
 		return;
 	}
-	channel_enter(channel);
-	comm_drop(comm);
-	channel_leave(channel);
+	vci_enter(vci);
+	comm_put(comm);
+	vci_leave(vci);
 }
 
 static int start_predefined(struct comm *comm, uint32_t first, uint32_t size, uint32_t id)
@@ -166,8 +166,8 @@ static int start_predefined(struct comm *comm, uint32_t first, uint32_t size, ui
 	if (err)
 		return err;
 	set_groups(comm, group, NULL);
-	group_drop(group);
-	comm->object.holds = 1;
+	group_put(group);
+	comm->object.refs = 1;
 	comm_set_id(comm, id);
 	return MPI_SUCCESS;
 }
@@ -180,7 +180,7 @@ int comms_start(void)
 	       pami_code(PAMI_Geometry_world(process.client, &comm_world.geometry));
 }
 
-/* Their geometries go with the client. Those that the program has not freed only lose their names. */
+/* Geometries are freed with the client. Leaked communicators only become unusable. */
 void comms_stop(void)
 {
 	for (uint32_t index = 0; index < comm_table.used; index++) {

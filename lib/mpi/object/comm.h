@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Communicators. Each has an id, which one of its members drew and no other live one has. The id
- * labels its messages, chooses its channel, and names the geometry of its local group.
+ * Communicators. Each has a unique id (its context id), which one of its members allocated. The id
+ * labels its messages, chooses its VCI, and names the geometry of its local group.
  */
 #ifndef LIB_MPI_OBJECT_COMM_H
 #define LIB_MPI_OBJECT_COMM_H
@@ -16,29 +16,32 @@
 struct topology; /* one block from malloc() */
 
 struct comm {
-	struct object object; /* .holds is the channel's to guard */
-	struct channel *channel;
-	struct group *peers; /* whom its ranks name: the remote group, or else .group */
+	struct object object; /* the VCI guards .refs */
+	struct vci *vci;
+	struct group *peers; /* the group that ranks refer to: the remote one, or else .group */
 	uint32_t id;
 	int rank, nr_peers;
 	int size; /* of .group */
 
-	/* For the fast path: .nr_peers and where they are; or 0 if that takes a table or a lock, or if it is not usable. */
-	uint32_t nr_plain_peers;
+	/*
+	 * For the fast path: .nr_peers, and where their struct peers lie. The number is 0 if
+	 * finding a peer takes a table or a lock, or if the communicator is not usable.
+	 */
+	uint32_t nr_fast_peers;
 	char *first_peer;
 	ptrdiff_t peer_stride;
 
 	struct group *group;
 	bool is_inter;
-	bool drew_id; /* this task did, and gives it back */
-	bool promised; /* the program has had the handle since MPI_Comm_idup(), id or not */
-	struct slist_node failed_link; /* once that call has failed */
+	bool owns_id; /* this task allocated .id, and frees it */
+	bool from_idup; /* MPI_Comm_idup() has given out the handle, perhaps before it has an id */
+	struct slist_node failed_node; /* in failed_duplicates, if that call has failed */
 
-	/* Collectives: see plan.c. The geometry is made for the first that needs it. */
-	struct queue plans;
-	int broken; /* an error, after which this member takes part in no more */
+	/* See coll/schedule.c. The first collective that needs the geometry creates it. */
+	struct queue schedules;
+	int broken; /* an error, after which this member joins no more collectives */
 	pami_geometry_t geometry;
-	pami_algorithm_t algorithms[PAMI_XFER_AMBROADCAST]; /* 0 until it is ready */
+	pami_algorithm_t algorithms[PAMI_XFER_AMBROADCAST]; /* 0 until first used */
 
 	struct errhandler *errhandler;
 	struct attributes attributes;
@@ -48,15 +51,15 @@ struct comm {
 
 extern struct comm comm_world __attribute__((visibility("hidden")));
 extern struct comm comm_self __attribute__((visibility("hidden")));
-extern struct table comm_table __attribute__((visibility("hidden")));
+extern struct object_table comm_table __attribute__((visibility("hidden")));
 
-/* False once the program has freed it, and outside MPI_Init() and MPI_Finalize(). */
+/* False once the program has freed @comm, before MPI_Init(), and after MPI_Finalize(). */
 static always_inline bool comm_is_usable(const struct comm *comm)
 {
-	return comm->object.names;
+	return comm->object.user_refs;
 }
 
-static always_inline struct peer *comm_plain_peer(const struct comm *comm, unsigned int rank)
+static always_inline struct peer *comm_fast_peer(const struct comm *comm, unsigned int rank)
 {
 	return (struct peer *)(comm->first_peer + rank * comm->peer_stride);
 }
@@ -87,55 +90,56 @@ int comms_start(void);
 void comms_stop(void);
 
 /*
- * Making one: any one member draws an id and tells the others, and each creates its own and gives
- * it that id. None of this communicates. All of it is for outside a channel.
+ * To create a communicator, one member allocates an id and tells the others. Each member then
+ * creates its own object and sets that id. These functions do not communicate, and are called
+ * outside a VCI.
  */
-int comm_draw_id(uint32_t *id);
-void comm_return_id(uint32_t id); /* one that was drawn here, and not used after all */
+int comm_alloc_id(uint32_t *id);
+void comm_free_id(uint32_t id); /* for an id that this task allocated */
 
-/* @remote is NULL for an intracommunicator. It takes holds of its own, and @parent's handler. */
+/* @remote is NULL for an intracommunicator. Gets references to the groups and @parent's handler. */
 int comm_create(struct comm *parent, struct group *group, struct group *remote, struct comm **comm);
 
 /*
- * The first does what can fail, and the second then makes the communicator usable. These alone may
- * be called inside any channel, as from a plan.
+ * comm_prepare_id() does what can fail, and comm_set_id() then makes the communicator usable.
+ * Unlike the functions above, these may be called inside any VCI, as from a schedule.
  */
 int comm_prepare_id(uint32_t id);
 void comm_set_id(struct comm *comm, uint32_t id);
 
 static inline void comm_make_unusable(struct comm *comm)
 {
-	comm->object.names = 0;
-	comm->nr_plain_peers = 0;
-	comm->promised = false;
+	comm->object.user_refs = 0;
+	comm->nr_fast_peers = 0;
+	comm->from_idup = false;
 }
 
-/* Takes the handle away, with no callback. The rest goes with the last operation on it. */
+/* Invalidates the handle, with no callback. The object lasts until its last operation ends. */
 void comm_release(struct comm *comm);
 
-/* Both inside its channel. */
-static always_inline struct comm *comm_hold(struct comm *comm)
+/* comm_get() and comm_put() are called inside the communicator's VCI. */
+static always_inline struct comm *comm_get(struct comm *comm)
 {
-	comm->object.holds++;
+	comm->object.refs++;
 	return comm;
 }
 
 void comm_destroy(struct comm *comm);
 
-static always_inline void comm_drop(struct comm *comm)
+static always_inline void comm_put(struct comm *comm)
 {
-	if (unlikely(!--comm->object.holds))
+	if (unlikely(!--comm->object.refs))
 		comm_destroy(comm);
 }
 
 /*
- * Blocking messages of bytes that no receive of the program matches, for calls that are not
- * collective over @comm. @tag is the program's; @rank is among .peers.
+ * Blocking messages in the internal tag space, which no receive of the program matches. They serve
+ * calls that are not collective over @comm. @tag is the program's; @rank is in .peers.
  */
-int comm_send_aside(struct comm *comm, int rank, int tag, const void *data, size_t bytes,
-		    const char *call);
-int comm_receive_aside(struct comm *comm, int rank, int tag, void *data, size_t bytes,
+int comm_send_internal(struct comm *comm, int rank, int tag, const void *data, size_t bytes,
 		       const char *call);
+int comm_receive_internal(struct comm *comm, int rank, int tag, void *data, size_t bytes,
+			  const char *call);
 
 /* topo/ provides this, for a communicator's duplicate. The copy of NULL is NULL. */
 int topology_copy(const struct topology *from, struct topology **to);

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: MIT
+/* Creating, comparing and searching groups. */
 #include "lib/mpi/object/group.h"
 
 #include <stdlib.h>
 
 #include "lib/mpi/runtime/process.h"
 
-struct table group_table;
+struct object_table group_table;
 
 struct group empty_group = {
-	.object = { .holds = 1 },
+	.object = { .refs = 1 },
 	.rank = MPI_UNDEFINED,
 	.stride = 1,
 };
@@ -59,7 +60,7 @@ int group_compare(const struct group *a, const struct group *b)
 	return MPI_IDENT;
 }
 
-/* Gives @shape a handle. It takes over its arrays. */
+/* Adds a copy of @shape to the table, and takes over its arrays. */
 static int add_group(struct group shape, struct group **group)
 {
 	struct group *added = table_add(&group_table, sizeof(*added), KIND_GROUP);
@@ -69,7 +70,7 @@ static int add_group(struct group shape, struct group **group)
 		free(shape.by_task);
 		return fail_memory();
 	}
-	added->object.names = 0;
+	added->object.user_refs = 0;
 	added->size = shape.size;
 	added->tasks = shape.tasks;
 	added->by_task = shape.by_task;
@@ -85,7 +86,7 @@ static int create_regular(uint32_t first, uint32_t stride, int size, struct grou
 	if (size)
 		return add_group((struct group){ .size = size, .first = first, .stride = stride },
 				 group);
-	*group = group_hold(&empty_group);
+	*group = group_get(&empty_group);
 	return MPI_SUCCESS;
 }
 
@@ -142,9 +143,9 @@ int group_unite(const struct group *a, const struct group *b, struct group **gro
 	return group_create(tasks, size, group);
 }
 
-void group_drop(struct group *group)
+void group_put(struct group *group)
 {
-	if (!group || group == &empty_group || !object_drop(&group->object))
+	if (!group || group == &empty_group || !object_put(&group->object))
 		return;
 	free(group->tasks);
 	free(group->by_task);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A group is tasks in order. It never changes, so threads and communicators share it. */
+/* A group is an ordered set of tasks. It never changes, so threads and communicators share it. */
 #ifndef LIB_MPI_OBJECT_GROUP_H
 #define LIB_MPI_OBJECT_GROUP_H
 
@@ -29,29 +29,29 @@ int group_overlap(const struct group *a, const struct group *b);
 int group_compare(const struct group *a, const struct group *b);
 
 extern struct group empty_group;
-extern struct table group_table;
+extern struct object_table group_table;
 
-/* Both give one hold and no name: see group_name(). The first takes over @tasks, from malloc(). */
+/* Both return one reference and no user reference. group_create() takes over @tasks, to free(). */
 int group_create(uint32_t *tasks, int size, struct group **group);
 int group_create_range(uint32_t first, int size, struct group **group);
 
-/* All of @a, and then the rest of @b. It gives the same. */
+/* Creates the group of all of @a and then the rest of @b, with one reference. */
 int group_unite(const struct group *a, const struct group *b, struct group **group);
 
-static inline struct group *group_hold(struct group *group)
+static inline struct group *group_get(struct group *group)
 {
-	object_hold(&group->object);
+	object_get(&group->object);
 	return group;
 }
 
 /* Gives the program one more handle of @group to free. */
-static inline struct group *group_name(struct group *group)
+static inline struct group *group_get_user(struct group *group)
 {
-	object_name(&group->object);
+	object_get_user(&group->object);
 	return group;
 }
 
-/* Takes NULL. */
-void group_drop(struct group *group);
+/* @group may be NULL. */
+void group_put(struct group *group);
 
 #endif

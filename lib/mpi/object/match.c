@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Growing the match tables, and matching with wildcards. */
 #include "lib/mpi/object/match.h"
 
 #include <stdlib.h>
@@ -6,42 +7,43 @@
 #define FIRST_BUCKET_BITS 8
 #define LAST_BUCKET_BITS  30
 
-static bool index_create(struct index *index, unsigned int bits)
+static bool match_table_create(struct match_table *table, unsigned int bits)
 {
-	*index = (struct index){ .shift = 32 - bits, .nr_buckets = (size_t)1 << bits };
-	index->buckets = calloc(index->nr_buckets, sizeof(*index->buckets));
-	for (size_t i = 0; index->buckets && i < index->nr_buckets; i++)
-		list_init(&index->buckets[i]);
-	return index->buckets;
+	*table = (struct match_table){ .shift = 32 - bits, .nr_buckets = (size_t)1 << bits };
+	table->buckets = calloc(table->nr_buckets, sizeof(*table->buckets));
+	for (size_t i = 0; table->buckets && i < table->nr_buckets; i++)
+		list_init(&table->buckets[i]);
+	return table->buckets;
 }
 
-bool index_init(struct index *index)
+bool match_table_init(struct match_table *table)
 {
-	return index_create(index, FIRST_BUCKET_BITS);
+	return match_table_create(table, FIRST_BUCKET_BITS);
 }
 
-void index_grow(struct index *index)
+void match_table_grow(struct match_table *table)
 {
-	unsigned int bits = 32 - index->shift + 2;
-	struct index larger;
+	unsigned int bits = 32 - table->shift + 2;
+	struct match_table larger;
 
-	if (bits > LAST_BUCKET_BITS || !index_create(&larger, bits))
+	if (bits > LAST_BUCKET_BITS || !match_table_create(&larger, bits))
 		return;
-	for (size_t i = 0; i < index->nr_buckets; i++)
-		list_for_each(item, &index->buckets[i])
-			list_append(bucket_of(&larger,
-					      container_of(item, struct match_entry, list)->key),
-				    item);
-	larger.count = index->count;
-	free(index->buckets);
-	*index = larger;
+	for (size_t i = 0; i < table->nr_buckets; i++)
+		list_for_each(item, &table->buckets[i])
+			list_append(
+				bucket_of(&larger,
+					  container_of(item, struct match_entry, list)->envelope),
+				item);
+	larger.count = table->count;
+	free(table->buckets);
+	*table = larger;
 }
 
 int matcher_init(struct matcher *matcher)
 {
 	*matcher = (struct matcher){ 0 };
-	list_init(&matcher->arrivals);
-	if (index_init(&matcher->posted) && index_init(&matcher->unexpected))
+	list_init(&matcher->unexpected_list);
+	if (match_table_init(&matcher->posted) && match_table_init(&matcher->unexpected))
 		return MPI_SUCCESS;
 	return MPI_ERR_NO_MEM;
 }
@@ -52,80 +54,84 @@ void matcher_free(struct matcher *matcher)
 	free(matcher->unexpected.buckets);
 }
 
-static bool has_form(struct key key, unsigned int form)
+static bool has_form(struct envelope envelope, unsigned int form)
 {
-	return key.tag >= 0 || !(form & WILD_TAG);
+	return envelope.tag >= 0 || !(form & WILD_TAG);
 }
 
-static struct key in_form(struct key key, unsigned int form)
+static struct envelope in_form(struct envelope envelope, unsigned int form)
 {
-	return (struct key){ key.comm_id, form & WILD_SOURCE ? MPI_ANY_SOURCE : key.source,
-			     form & WILD_TAG ? MPI_ANY_TAG : key.tag };
+	return (struct envelope){ envelope.comm_id,
+				  form & WILD_SOURCE ? MPI_ANY_SOURCE : envelope.source,
+				  form & WILD_TAG ? MPI_ANY_TAG : envelope.tag };
 }
 
-struct posting *posting_find_wild(const struct matcher *matcher, struct key key)
+struct posted_recv *posted_find_wild(const struct matcher *matcher, struct envelope envelope)
 {
-	struct posting *oldest = NULL;
+	struct posted_recv *oldest = NULL;
 
 	for (unsigned int form = EXACT; form < NR_FORMS; form++) {
-		struct posting *posting;
+		struct posted_recv *match;
 
-		if (form != EXACT && !(matcher->nr_of_form[form] && has_form(key, form)))
+		if (form != EXACT && !(matcher->nr_of_form[form] && has_form(envelope, form)))
 			continue;
-		posting = (struct posting *)index_find(&matcher->posted, in_form(key, form));
-		if (posting && (!oldest || posting->serial < oldest->serial))
-			oldest = posting;
+		match = (struct posted_recv *)match_table_find(&matcher->posted,
+							       in_form(envelope, form));
+		if (match && (!oldest || match->serial < oldest->serial))
+			oldest = match;
 	}
 	return oldest;
 }
 
-static bool is_filed(const struct matcher *matcher, struct key key, unsigned int form)
+static bool is_indexed(const struct matcher *matcher, struct envelope envelope, unsigned int form)
 {
-	return form == EXACT || (matcher->forms >> form & 1 && has_form(key, form));
+	return form == EXACT || (matcher->forms >> form & 1 && has_form(envelope, form));
 }
 
-void arrival_add(struct matcher *matcher, struct arrival *arrival, struct key key)
+void unexpected_add(struct matcher *matcher, struct unexpected_entry *match,
+		    struct envelope envelope)
 {
-	list_append(&matcher->arrivals, &arrival->in_order);
-	matcher->nr_arrivals++;
+	list_append(&matcher->unexpected_list, &match->in_order);
+	matcher->nr_unexpected++;
 	for (unsigned int form = EXACT; form < NR_FORMS; form++)
-		if (is_filed(matcher, key, form))
-			index_add(&matcher->unexpected, &arrival->entries[form],
-				  in_form(key, form));
+		if (is_indexed(matcher, envelope, form))
+			match_table_add(&matcher->unexpected, &match->entries[form],
+					in_form(envelope, form));
 }
 
-void arrival_remove(struct matcher *matcher, struct arrival *arrival)
+void unexpected_remove(struct matcher *matcher, struct unexpected_entry *match)
 {
-	list_remove(&arrival->in_order);
-	matcher->nr_arrivals--;
+	list_remove(&match->in_order);
+	matcher->nr_unexpected--;
 	for (unsigned int form = EXACT; form < NR_FORMS; form++)
-		if (is_filed(matcher, arrival->entries[EXACT].key, form))
-			index_remove(&matcher->unexpected, &arrival->entries[form]);
+		if (is_indexed(matcher, match->entries[EXACT].envelope, form))
+			match_table_remove(&matcher->unexpected, &match->entries[form]);
 	if (!matcher->unexpected.count)
 		matcher->forms = 0;
 }
 
-/* A program pays for a wild form only while it uses it. */
-static void file_under(struct matcher *matcher, unsigned int form)
+/* Indexes the unexpected messages under a wildcard form, so that only its users pay for it. */
+static void index_under(struct matcher *matcher, unsigned int form)
 {
 	matcher->forms |= 1U << form;
-	list_for_each(item, &matcher->arrivals) {
-		struct arrival *arrival = container_of(item, struct arrival, in_order);
-		struct key key = arrival->entries[EXACT].key;
+	list_for_each(item, &matcher->unexpected_list) {
+		struct unexpected_entry *match = container_of(item, struct unexpected_entry,
+							      in_order);
+		struct envelope envelope = match->entries[EXACT].envelope;
 
-		if (has_form(key, form))
-			index_add(&matcher->unexpected, &arrival->entries[form],
-				  in_form(key, form));
+		if (has_form(envelope, form))
+			match_table_add(&matcher->unexpected, &match->entries[form],
+					in_form(envelope, form));
 	}
 }
 
-struct arrival *arrival_search(struct matcher *matcher, struct key key)
+struct unexpected_entry *unexpected_search(struct matcher *matcher, struct envelope envelope)
 {
-	unsigned int form = key_form(key);
+	unsigned int form = envelope_form(envelope);
 	struct match_entry *entry;
 
 	if (form != EXACT && !(matcher->forms >> form & 1))
-		file_under(matcher, form);
-	entry = index_find(&matcher->unexpected, key);
-	return entry ? (struct arrival *)(entry - form) : NULL;
+		index_under(matcher, form);
+	entry = match_table_find(&matcher->unexpected, envelope);
+	return entry ? (struct unexpected_entry *)(entry - form) : NULL;
 }

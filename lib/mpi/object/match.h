@@ -2,9 +2,10 @@
 /*
  * Matching messages with receives, in constant time and in MPI's order.
  *
- * A receive is filed under its key, wildcards and all, with a serial number. A message looks up
- * each form of key that some receive has, and takes the oldest that it finds. A message that finds
- * none is filed under each form that receives have asked for, so a receive needs one lookup.
+ * A posted receive is hashed under its envelope, wildcards included, with a serial number. A
+ * message looks up each form of envelope that some receive has, and takes the oldest receive that
+ * it finds. An unexpected message is hashed under each form that receives have asked for, so a
+ * receive needs one lookup.
  */
 #ifndef LIB_MPI_OBJECT_MATCH_H
 #define LIB_MPI_OBJECT_MATCH_H
@@ -13,155 +14,164 @@
 
 #include "lib/util/list.h"
 
-/* Tags below MPI_ANY_TAG are the library's, and match no wildcard. */
-struct key {
+/* What a message is matched by. Tags below MPI_ANY_TAG are internal, and match no wildcard. */
+struct envelope {
 	uint32_t comm_id;
 	int source, tag;
 };
 
-/* The forms of a key. */
+/* The form of an envelope says which of its fields are wildcards. */
 enum { EXACT = 0, WILD_SOURCE = 1, WILD_TAG = 2, NR_FORMS = 4 };
 
 struct match_entry {
 	struct list list;
-	struct key key;
+	struct envelope envelope;
 };
 
-/* Entries of one key stay in the order of their filing. */
-struct index {
+/* A hash table. Entries with the same envelope stay in the order of their insertion. */
+struct match_table {
 	struct list *buckets;
 	uint32_t shift; /* of a hash, to give a bucket */
 	size_t count, nr_buckets;
 };
 
-struct posting {
+struct posted_recv {
 	struct match_entry entry;
 	uint64_t serial;
 };
 
-struct arrival {
+struct unexpected_entry {
 	struct match_entry entries[NR_FORMS];
 	struct list in_order;
 };
 
 struct matcher {
-	struct index posted;
+	struct match_table posted;
 	uint64_t serial;
-	size_t nr_wild, nr_of_form[NR_FORMS]; /* postings */
+	size_t nr_wild, nr_of_form[NR_FORMS]; /* posted receives with wildcards */
 
-	struct index unexpected;
-	struct list arrivals;
-	size_t nr_arrivals;
-	uint32_t forms; /* a bit for each wild one under which the arrivals are filed */
+	struct match_table unexpected;
+	struct list unexpected_list;
+	size_t nr_unexpected;
+	uint32_t forms; /* a bit for each wildcard form under which .unexpected has entries */
 };
 
 int matcher_init(struct matcher *matcher);
 void matcher_free(struct matcher *matcher);
 
-static always_inline unsigned int key_form(struct key key)
+static always_inline unsigned int envelope_form(struct envelope envelope)
 {
-	return (key.source == MPI_ANY_SOURCE ? WILD_SOURCE : 0) |
-	       (key.tag == MPI_ANY_TAG ? WILD_TAG : 0);
+	return (envelope.source == MPI_ANY_SOURCE ? WILD_SOURCE : 0) |
+	       (envelope.tag == MPI_ANY_TAG ? WILD_TAG : 0);
 }
 
-static always_inline struct list *bucket_of(const struct index *index, struct key key)
+static always_inline struct list *bucket_of(const struct match_table *table,
+					    struct envelope envelope)
 {
-	uint32_t mixed = key.tag + key.source * 0x85ebca6bU + key.comm_id * 0xc2b2ae35U;
+	uint32_t mixed = envelope.tag + envelope.source * 0x85ebca6bU +
+			 envelope.comm_id * 0xc2b2ae35U;
 
-	return &index->buckets[mixed * 0x9e3779b1U >> index->shift];
+	return &table->buckets[mixed * 0x9e3779b1U >> table->shift];
 }
 
-static always_inline struct match_entry *index_find(const struct index *index, struct key key)
+static always_inline struct match_entry *match_table_find(const struct match_table *table,
+							  struct envelope envelope)
 {
-	struct list *bucket = bucket_of(index, key);
+	struct list *bucket = bucket_of(table, envelope);
 
 	for (struct list *item = bucket->next; item != bucket; item = item->next) {
 		struct match_entry *entry = container_of(item, struct match_entry, list);
 
-		if (likely(entry->key.tag == key.tag && entry->key.source == key.source &&
-			   entry->key.comm_id == key.comm_id))
+		if (likely(entry->envelope.tag == envelope.tag &&
+			   entry->envelope.source == envelope.source &&
+			   entry->envelope.comm_id == envelope.comm_id))
 			return entry;
 	}
 	return NULL;
 }
 
 /* Returns false for lack of memory. */
-bool index_init(struct index *index);
+bool match_table_init(struct match_table *table);
 
-/* Without memory it stays as it is, and only gets slower. */
-void index_grow(struct index *index);
+/* Without memory the table stays as it is, and only gets slower. */
+void match_table_grow(struct match_table *table);
 
-static always_inline bool index_has_room(const struct index *index)
+static always_inline bool match_table_has_space(const struct match_table *table)
 {
-	return index->count < index->nr_buckets;
+	return table->count < table->nr_buckets;
 }
 
-static always_inline void index_file(struct index *index, struct match_entry *entry, struct key key)
+static always_inline void match_table_insert(struct match_table *table, struct match_entry *entry,
+					     struct envelope envelope)
 {
-	entry->key = key;
-	list_append(bucket_of(index, key), &entry->list);
-	index->count++;
+	entry->envelope = envelope;
+	list_append(bucket_of(table, envelope), &entry->list);
+	table->count++;
 }
 
-static always_inline void index_add(struct index *index, struct match_entry *entry, struct key key)
+static always_inline void match_table_add(struct match_table *table, struct match_entry *entry,
+					  struct envelope envelope)
 {
-	index_file(index, entry, key);
-	if (unlikely(index->count > index->nr_buckets))
-		index_grow(index);
+	match_table_insert(table, entry, envelope);
+	if (unlikely(table->count > table->nr_buckets))
+		match_table_grow(table);
 }
 
-static always_inline void index_remove(struct index *index, struct match_entry *entry)
+static always_inline void match_table_remove(struct match_table *table, struct match_entry *entry)
 {
 	list_remove(&entry->list);
-	index->count--;
+	table->count--;
 }
 
-static always_inline void posting_add(struct matcher *matcher, struct posting *posting,
-				      struct key key)
+static always_inline void posted_add(struct matcher *matcher, struct posted_recv *match,
+				     struct envelope envelope)
 {
-	posting->serial = matcher->serial++;
-	if (key_form(key)) {
+	match->serial = matcher->serial++;
+	if (envelope_form(envelope)) {
 		matcher->nr_wild++;
-		matcher->nr_of_form[key_form(key)]++;
+		matcher->nr_of_form[envelope_form(envelope)]++;
 	}
-	index_add(&matcher->posted, &posting->entry, key);
+	match_table_add(&matcher->posted, &match->entry, envelope);
 }
 
-/* The same for a key with no wildcard, and an index with room. */
-static always_inline void posting_add_exact(struct matcher *matcher, struct posting *posting,
-					    struct key key)
+/* As posted_add(), for an envelope with no wildcard and a table with space. */
+static always_inline void posted_add_exact(struct matcher *matcher, struct posted_recv *match,
+					   struct envelope envelope)
 {
-	posting->serial = matcher->serial++;
-	index_file(&matcher->posted, &posting->entry, key);
+	match->serial = matcher->serial++;
+	match_table_insert(&matcher->posted, &match->entry, envelope);
 }
 
-static always_inline void posting_remove(struct matcher *matcher, struct posting *posting)
+static always_inline void posted_remove(struct matcher *matcher, struct posted_recv *match)
 {
-	index_remove(&matcher->posted, &posting->entry);
-	if (unlikely(matcher->nr_wild) && key_form(posting->entry.key)) {
+	match_table_remove(&matcher->posted, &match->entry);
+	if (unlikely(matcher->nr_wild) && envelope_form(match->entry.envelope)) {
 		matcher->nr_wild--;
-		matcher->nr_of_form[key_form(posting->entry.key)]--;
+		matcher->nr_of_form[envelope_form(match->entry.envelope)]--;
 	}
 }
 
-struct posting *posting_find_wild(const struct matcher *matcher, struct key key);
+struct posted_recv *posted_find_wild(const struct matcher *matcher, struct envelope envelope);
 
-/* The oldest posting that takes a message of @key, or NULL. */
-static always_inline struct posting *posting_find(const struct matcher *matcher, struct key key)
+/* Returns the oldest posted receive that matches a message's @envelope, or NULL. */
+static always_inline struct posted_recv *posted_find(const struct matcher *matcher,
+						     struct envelope envelope)
 {
 	if (unlikely(matcher->nr_wild))
-		return posting_find_wild(matcher, key);
-	return (struct posting *)index_find(&matcher->posted, key);
+		return posted_find_wild(matcher, envelope);
+	return (struct posted_recv *)match_table_find(&matcher->posted, envelope);
 }
 
-void arrival_add(struct matcher *matcher, struct arrival *arrival, struct key key);
-void arrival_remove(struct matcher *matcher, struct arrival *arrival);
-struct arrival *arrival_search(struct matcher *matcher, struct key key);
+void unexpected_add(struct matcher *matcher, struct unexpected_entry *match,
+		    struct envelope envelope);
+void unexpected_remove(struct matcher *matcher, struct unexpected_entry *match);
+struct unexpected_entry *unexpected_search(struct matcher *matcher, struct envelope envelope);
 
-/* The oldest arrival that a receive of @key takes, or NULL. */
-static always_inline struct arrival *arrival_find(struct matcher *matcher, struct key key)
+/* Returns the oldest unexpected message that matches a receive's @envelope, or NULL. */
+static always_inline struct unexpected_entry *unexpected_find(struct matcher *matcher,
+							      struct envelope envelope)
 {
-	return likely(!matcher->unexpected.count) ? NULL : arrival_search(matcher, key);
+	return likely(!matcher->unexpected.count) ? NULL : unexpected_search(matcher, envelope);
 }
 
 #endif

@@ -1,20 +1,20 @@
 // SPDX-License-Identifier: MIT
-/* A request's life inside the library. */
+/* Allocating and completing requests. */
 #include "lib/mpi/object/request.h"
 
-/* Channels take requests in batches, so that two threads' are not neighbours in a cache line. */
+/* VCIs take requests in batches, so that two threads' requests do not share a cache line. */
 #define REQUESTS_PER_BATCH 32
 
-struct table request_table;
+struct object_table request_table;
 struct request request_sent = {
 	.status = { .source = MPI_ANY_SOURCE, .tag = MPI_ANY_TAG },
 	.kind = REQUEST_SEND,
 	.done = true,
 };
-struct request message_from_nobody = { .kind = REQUEST_MESSAGE };
+struct request message_no_proc = { .kind = REQUEST_MESSAGE };
 
-/* They never go back to the table. A spare keeps its id where lookups do not see it. */
-bool requests_refill(struct channel *channel)
+/* Requests never return to the table. A free one keeps its id in .refs, hidden from lookups. */
+bool requests_refill(struct vci *vci)
 {
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	struct queue batch = { 0 };
@@ -26,23 +26,23 @@ bool requests_refill(struct channel *channel)
 
 		if (!object)
 			break;
-		object->holds = object->id;
+		object->refs = object->id;
 		WRITE_ONCE(object->id, 0);
-		queue_add(&batch, &object->vacancy);
+		queue_add(&batch, &object->free_node);
 	}
 	pthread_mutex_unlock(&lock);
-	channel->spare_requests = batch.first;
+	vci->free_requests = batch.first;
 	return batch.first;
 }
 
 void request_unpin(struct request *request)
 {
-	struct channel *channel = request->comm->channel;
+	struct vci *vci = request->comm->vci;
 
-	datatype_drop(request->data.type);
-	channel_enter(channel);
-	comm_drop(request->comm);
-	channel_leave(channel);
+	datatype_put(request->data.type);
+	vci_enter(vci);
+	comm_put(request->comm);
+	vci_leave(vci);
 }
 
 void request_adopt(struct request *request, void (*on_done)(struct request *), void *owner)
@@ -54,17 +54,17 @@ void request_adopt(struct request *request, void (*on_done)(struct request *), v
 		on_done(request);
 }
 
-static void free_orphan(struct request *request)
+static void free_abandoned(struct request *request)
 {
 	request_free(request);
 }
 
 void request_abandon(struct request *request)
 {
-	request_adopt(request, free_orphan, request->owner);
+	request_adopt(request, free_abandoned, request->owner);
 }
 
-void request_complete_slowly(struct request *request)
+void request_complete_slow(struct request *request)
 {
 	bool adopted = request->adopted;
 
@@ -75,8 +75,8 @@ void request_complete_slowly(struct request *request)
 		sleepers_wake();
 }
 
-void request_called_back(pami_context_t context, void *request, pami_result_t result)
+void request_pami_done(pami_context_t context, void *request, pami_result_t result)
 {
-	request_note(request, pami_code(result));
+	request_set_error(request, pami_code(result));
 	request_complete(request);
 }

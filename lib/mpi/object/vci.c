@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Opening, closing and locking channels. */
+/* Opening, closing and locking VCIs. */
 #include "lib/mpi/object/vci.h"
 
 #include <pthread.h>
@@ -9,99 +9,98 @@
 #include "lib/pami/private.h"
 #include "lib/util/cancel.h"
 
-/* The credit of all peers together, if each can have its least. */
-#define ALL_CREDIT   (256 << 20)
-#define MOST_CREDIT  (8 << 20)
+/* The credit of all peers together, unless that would leave each less than MIN_CREDIT. */
+#define TOTAL_CREDIT   (256 << 20)
+#define MAX_CREDIT  (8 << 20)
 
 #define LOCK_SPINS  256
 #define LOCK_YIELDS 64
 #define LOCK_NAP_NS (50 * NSEC_PER_USEC)
 
-struct channel channels[MAX_CHANNELS];
+struct vci vcis[MAX_VCIS];
 
-/* It may be taken inside a channel, and its holder takes none. */
+/* This lock may be taken inside a VCI, so its holder must enter no VCI. */
 static pthread_mutex_t opening_lock = PTHREAD_MUTEX_INITIALIZER;
 static uint32_t nr_started;
 
-static int start_one(struct channel *channel, uint32_t index)
+static int start_one(struct vci *vci, uint32_t index)
 {
-	uint32_t credit = min_size(ALL_CREDIT / process.nr_tasks, MOST_CREDIT);
+	uint32_t credit = min_size(TOTAL_CREDIT / process.nr_tasks, MAX_CREDIT);
 
-	*channel = (struct channel){
+	*vci = (struct vci){
 		.index = index,
-		.credit = credit > LEAST_CREDIT ? credit : LEAST_CREDIT,
+		.credit = credit > MIN_CREDIT ? credit : MIN_CREDIT,
 		.review_ns = NEVER_NS,
 		.fd = -1,
 	};
-	list_init(&channel->cancelling);
-	list_init(&channel->borrowers);
-	if (matcher_init(&channel->matcher) || !index_init(&channel->offers))
+	list_init(&vci->cancelling);
+	list_init(&vci->borrowers);
+	if (matcher_init(&vci->matcher) || !match_table_init(&vci->cancellable))
 		return fail_memory();
 	return MPI_SUCCESS;
 }
 
-int channels_start(uint32_t count)
+int vcis_start(uint32_t count)
 {
 	int err = MPI_SUCCESS;
 
 	for (; !err && nr_started < count; nr_started++)
-		err = start_one(&channels[nr_started], nr_started);
-	return err ?: channel_open(&channels[0]);
+		err = start_one(&vcis[nr_started], nr_started);
+	return err ?: vci_open(&vcis[0]);
 }
 
-/* A later try keeps what one that failed has made. */
-static int open_context(struct channel *channel)
+/* A retry reuses whatever a failed attempt has created. */
+static int open_context(struct vci *vci)
 {
 	int err = MPI_SUCCESS;
 
-	if (!channel->peers)
-		channel->peers = calloc(process.nr_tasks, sizeof(*channel->peers));
-	if (!channel->peers)
+	if (!vci->peers)
+		vci->peers = calloc(process.nr_tasks, sizeof(*vci->peers));
+	if (!vci->peers)
 		return fail_memory();
-	if (!channel->context)
-		err = pami_code(
-			softmu_context_add(process.client, channel->index, &channel->context));
+	if (!vci->context)
+		err = pami_code(softmu_context_add(process.client, vci->index, &vci->context));
 	if (!err && process.threaded)
-		err = pami_code(PAMIX_Context_fd(channel->context, &channel->fd));
-	return err ?: arrivals_start(channel);
+		err = pami_code(PAMIX_Context_fd(vci->context, &vci->fd));
+	return err ?: receiver_start(vci);
 }
 
-int channel_open(struct channel *channel)
+int vci_open(struct vci *vci)
 {
 	int err = MPI_SUCCESS, cancel_state;
 
-	if (channel_is_open(channel))
+	if (vci_is_open(vci))
 		return MPI_SUCCESS;
 	cancel_state = cancel_disable();
 	pthread_mutex_lock(&opening_lock);
-	if (!channel->is_open) {
-		err = open_context(channel);
-		smp_store_release(&channel->is_open, !err); /* OPEN, pairs with channel_is_open() */
+	if (!vci->is_open) {
+		err = open_context(vci);
+		smp_store_release(&vci->is_open, !err); /* OPEN, pairs with vci_is_open() */
 	}
 	pthread_mutex_unlock(&opening_lock);
 	cancel_restore(cancel_state);
-	watcher_kick();
+	watcher_wake();
 	return err;
 }
 
-void channels_stop(void)
+void vcis_stop(void)
 {
-	for (struct channel *channel = channels; channel < channels + nr_started; channel++) {
-		arrivals_stop(channel);
-		credit_stop(channel);
-		matcher_free(&channel->matcher);
-		free(channel->offers.buckets);
-		free(channel->peers);
-		if (channel->context)
-			PAMI_Context_destroyv(&channel->context, 1);
+	for (struct vci *vci = vcis; vci < vcis + nr_started; vci++) {
+		receiver_stop(vci);
+		credit_stop(vci);
+		matcher_free(&vci->matcher);
+		free(vci->cancellable.buckets);
+		free(vci->peers);
+		if (vci->context)
+			PAMI_Context_destroyv(&vci->context, 1);
 	}
 }
 
-/* Unlocking is a plain store, so nobody is woken: holders are brief, and pollers make way. */
-void channel_lock_slowly(struct channel *channel)
+/* Unlocking wakes nobody, so this polls. Holders are brief, and pollers give way to .wanted. */
+void vci_lock_slow(struct vci *vci)
 {
-	atomic_add(&channel->wanted, 1);
-	for (uint64_t tries = 0; READ_ONCE(channel->lock) || !channel_trylock(channel); tries++) {
+	atomic_add(&vci->wanted, 1);
+	for (uint64_t tries = 0; READ_ONCE(vci->lock) || !vci_trylock(vci); tries++) {
 		if (tries < LOCK_SPINS)
 			cpu_relax();
 		else if (tries < LOCK_SPINS + LOCK_YIELDS)
@@ -109,14 +108,14 @@ void channel_lock_slowly(struct channel *channel)
 		else
 			nap_ns(LOCK_NAP_NS);
 	}
-	atomic_sub(&channel->wanted, 1);
+	atomic_sub(&vci->wanted, 1);
 }
 
-void channel_run_due(struct channel *channel)
+void vci_run_deferred(struct vci *vci)
 {
-	while (channel->due.first) {
-		struct continuation *next = container_of(queue_pop(&channel->due),
-							 struct continuation, link);
+	while (vci->deferred.first) {
+		struct continuation *next = container_of(queue_pop(&vci->deferred),
+							 struct continuation, node);
 
 		next->run(next);
 	}

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A channel is a PAMI context with its own matching. A communicator uses the same channel in all
- * its tasks, which keeps its messages in order; threads on different channels share nothing.
+ * A VCI (virtual communication interface) is a PAMI context with its own matching. A communicator
+ * uses the same VCI in all its tasks, which keeps its messages in order; threads on different VCIs
+ * share nothing.
  *
- * Everything that belongs to a channel, its communicators' and requests' state too, is touched
- * between channel_enter() and channel_leave(). Callbacks run there, and none of the program's code
- * but its reduction functions.
+ * All state of a VCI, including that of its communicators and requests, is touched *inside* it:
+ * between vci_enter() and vci_leave(). PAMI's callbacks run there. The only code of the program's
+ * that does is its reduction functions.
  */
 #ifndef LIB_MPI_OBJECT_VCI_H
 #define LIB_MPI_OBJECT_VCI_H
@@ -13,8 +14,8 @@
 #include "lib/mpi/object/match.h"
 #include "lib/mpi/runtime/process.h"
 
-#define LEAST_CREDIT (128 << 10) /* that a channel gives each peer */
-#define MAX_CHANNELS 8
+#define MIN_CREDIT (128 << 10) /* that a VCI gives each peer */
+#define MAX_VCIS 8
 
 #define NEVER_NS INT64_MAX
 
@@ -22,39 +23,39 @@ struct borrower;
 struct request;
 struct unexpected;
 
-/* What a channel keeps for a task. Zeroed, it is ready. */
+/* A VCI's state for one task. All zeros is the initial state. */
 struct peer {
 	pamix_route_t route;
-	uint32_t spent; /* of our credit there */
-	uint32_t owed;	/* credit for its messages that have been matched */
-	uint32_t held;	/* credit for those that have not, unless it has been lent */
+	uint32_t spent;		   /* our credit that is in use at that task */
+	uint32_t owed;		   /* credit for its messages that have been matched */
+	uint32_t held;		   /* credit for its unmatched messages, less what has been lent */
 	struct borrower *borrower; /* or NULL: see credit.c */
 
-	/* Its message whose later fragments are still to come: one of the two, or neither. */
+	/* Where the remaining fragments of its eager message go. At most one is set. */
 	struct request *filling;
 	struct unexpected *buffering;
 	uint32_t filled, due; /* bytes */
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each has its own cache lines. */
-struct channel {
+struct vci {
 	_Alignas(128) pami_context_t context;
 	struct peer *peers; /* by task */
 	uint32_t index;
 	uint32_t credit; /* that each peer has */
-	struct slist_node *spare_requests;
-	struct queue due; /* struct continuation */
+	struct slist_node *free_requests;
+	struct queue deferred; /* struct continuation */
 	struct matcher matcher;
 	uint32_t polls;
-	uint32_t tickets; /* the latest given to a send that can be cancelled */
-	struct list cancelling; /* sends whose receivers have yet to answer */
-	struct index offers;	/* unexpected messages that can be cancelled, by task and ticket */
-	struct list borrowers;	/* peers with a send that waits for lack of credit */
-	int64_t review_ns;	/* when to consider lending to them */
-	int64_t audited_ns;
-	int64_t probed_ns; /* what that was when a probe last checked on its source */
+	uint32_t last_send_id;		/* a send id identifies a send in a cancellation */
+	struct list cancelling;		/* sends whose receivers have yet to answer */
+	struct match_table cancellable; /* rendezvous that can be cancelled, by task and send id */
+	struct list borrowers;		/* peers with a send that waits for lack of credit */
+	int64_t review_ns;		/* when to consider lending to them */
+	int64_t scanned_ns;
+	int64_t probed_ns; /* .scanned_ns when a probe last checked its source */
 
-	/* Between threads: see sleep.c. */
+	/* These coordinate threads: see progress/sleep.c. */
 	uint32_t lock, wanted;
 	uint32_t visits;
 	bool armed;
@@ -62,24 +63,24 @@ struct channel {
 	int fd;
 };
 
-extern struct channel channels[MAX_CHANNELS] __attribute__((visibility("hidden")));
+extern struct vci vcis[MAX_VCIS] __attribute__((visibility("hidden")));
 
-/* Work that a callback leaves for the end of the advance, where it may send and start collectives. */
+/* Work that a callback defers to the end of the advance, where it may send or start collectives. */
 struct continuation {
-	struct slist_node link;
+	struct slist_node node;
 	void (*run)(struct continuation *continuation);
 };
 
-static inline void channel_continue(struct channel *channel, struct continuation *continuation)
+static inline void vci_defer(struct vci *vci, struct continuation *continuation)
 {
-	queue_add(&channel->due, &continuation->link);
+	queue_add(&vci->deferred, &continuation->node);
 }
 
 #define ENDPOINT_TASK_BITS 23 /* as pami.h has it */
 
-static always_inline pami_endpoint_t channel_endpoint(const struct channel *channel, uint32_t task)
+static always_inline pami_endpoint_t vci_endpoint(const struct vci *vci, uint32_t task)
 {
-	return channel->index << ENDPOINT_TASK_BITS | task;
+	return vci->index << ENDPOINT_TASK_BITS | task;
 }
 
 static always_inline uint32_t endpoint_task(pami_endpoint_t endpoint)
@@ -88,61 +89,60 @@ static always_inline uint32_t endpoint_task(pami_endpoint_t endpoint)
 }
 
 /* For MPI_Init() and MPI_Finalize(). */
-int channels_start(uint32_t count);
-void channels_stop(void);
+int vcis_start(uint32_t count);
+void vcis_stop(void);
 
-/* A context takes 2 MiB, so a channel gets one on first need. What has come early waits for it. */
-int channel_open(struct channel *channel);
+/* A context takes 2 MiB, so a VCI gets one on first use. Earlier messages wait until then. */
+int vci_open(struct vci *vci);
 
-static inline bool channel_is_open(const struct channel *channel)
+static inline bool vci_is_open(const struct vci *vci)
 {
-	return smp_load_acquire(&channel->is_open); /* pairs with OPEN */
+	return smp_load_acquire(&vci->is_open); /* pairs with OPEN */
 }
 
-static always_inline bool channel_trylock(struct channel *channel)
+static always_inline bool vci_trylock(struct vci *vci)
 {
-	return !__atomic_exchange_n(&channel->lock, 1,
-				    __ATOMIC_ACQUIRE); /* LOCK, pairs with UNLOCK */
+	return !__atomic_exchange_n(&vci->lock, 1, __ATOMIC_ACQUIRE); /* LOCK, pairs with UNLOCK */
 }
 
-static always_inline void channel_unlock(struct channel *channel)
+static always_inline void vci_unlock(struct vci *vci)
 {
-	smp_store_release(&channel->lock, 0); /* UNLOCK, pairs with LOCK */
+	smp_store_release(&vci->lock, 0); /* UNLOCK, pairs with LOCK */
 }
 
-void channel_lock_slowly(struct channel *channel);
-void channel_run_due(struct channel *channel);
+void vci_lock_slow(struct vci *vci);
+void vci_run_deferred(struct vci *vci);
 
-/* Tells a thread that sleeps on the channel's descriptor that it must be armed anew. */
-void channel_disarm(struct channel *channel);
+/* Tells a thread that sleeps on the VCI's descriptor that it must be armed anew. */
+void vci_disarm(struct vci *vci);
 
-/* Has that thread look at all channels again. */
-void watcher_kick(void);
+/* Makes that thread look at all VCIs again. */
+void watcher_wake(void);
 
-static always_inline void channel_enter(struct channel *channel)
+static always_inline void vci_enter(struct vci *vci)
 {
-	if (unlikely(process.threaded) && unlikely(!channel_trylock(channel)))
-		channel_lock_slowly(channel);
+	if (unlikely(process.threaded) && unlikely(!vci_trylock(vci)))
+		vci_lock_slow(vci);
 }
 
-static always_inline void channel_leave(struct channel *channel)
+static always_inline void vci_leave(struct vci *vci)
 {
-	if (unlikely(channel->due.first))
-		channel_run_due(channel);
+	if (unlikely(vci->deferred.first))
+		vci_run_deferred(vci);
 	if (likely(!process.threaded))
 		return;
-	stat_add(channel->visits, 1);
-	if (unlikely(READ_ONCE(channel->armed)))
-		channel_disarm(channel);
-	channel_unlock(channel);
+	stat_add(vci->visits, 1);
+	if (unlikely(READ_ONCE(vci->armed)))
+		vci_disarm(vci);
+	vci_unlock(vci);
 }
 
-/* The protocols in p2p/ provide these, since they keep state in a channel. */
-int arrivals_start(struct channel *channel);
-void arrivals_stop(struct channel *channel);
-void credit_stop(struct channel *channel);
+/* The protocols in p2p/ provide these, since they keep state in a VCI. */
+int receiver_start(struct vci *vci);
+void receiver_stop(struct vci *vci);
+void credit_stop(struct vci *vci);
 
-/* For a rank that waits or polls, once @now has reached the channel's .review_ns. */
-void credit_review(struct channel *channel, int64_t now);
+/* A rank that waits or polls calls this once @now has reached the VCI's .review_ns. */
+void credit_review(struct vci *vci, int64_t now);
 
 #endif

@@ -2,8 +2,8 @@
 /*
  * Buffered sends, and the buffer that the program attaches for them.
  *
- * The buffer is a ring: a message goes behind the latest one, or else at the start. Sends end in any
- * order, so the room may lie in gaps elsewhere. A search for those would be linear, and such a
+ * The buffer is a ring: a message goes behind the latest one, or else at the start. Sends end in
+ * any order, so the space may lie in gaps elsewhere. A search for those would be linear, and such a
  * message takes its bytes from malloc() instead, while it counts against the buffer all the same.
  */
 #include <stdlib.h>
@@ -11,7 +11,7 @@
 #include "lib/mpi/p2p/p2p.h"
 
 /* A message, with its packed data after it. */
-struct block {
+struct bsend_block {
 	struct list list; /* in one of the two lists below */
 	struct slist_node finished;
 	size_t bytes;
@@ -19,13 +19,13 @@ struct block {
 	bool is_outside;
 };
 
-_Static_assert(sizeof(struct block) + _Alignof(struct block) <= MPI_BSEND_OVERHEAD,
+_Static_assert(sizeof(struct bsend_block) + _Alignof(struct bsend_block) <= MPI_BSEND_OVERHEAD,
 	       "block too big");
 
-/* Blocks whose sends are over. They are pushed inside a channel, where the lock cannot be taken. */
+/* Blocks whose sends are over. They are pushed inside a VCI, where the lock cannot be taken. */
 static struct stack finished;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* taken outside channels; guards these */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* taken outside VCIs; guards these */
 static bool attached;
 static char *buffer;
 static size_t buffer_bytes, used_bytes;
@@ -33,21 +33,21 @@ static struct list inside = { &inside, &inside }; /* in address order */
 static struct list outside = { &outside, &outside };
 static struct list *latest = &inside; /* or the block before it, once it has gone */
 
-static struct block *block_of(struct list *item)
+static struct bsend_block *block_of(struct list *item)
 {
-	return container_of(item, struct block, list);
+	return container_of(item, struct bsend_block, list);
 }
 
-/* Returns NULL unless @bytes fit between @item and the next block in the buffer. */
-static struct block *place_after(struct list *item, size_t bytes)
+/* Places a block after @item. Returns NULL unless @bytes fit before the next block. */
+static struct bsend_block *place_after(struct list *item, size_t bytes)
 {
 	uintptr_t start = item == &inside ? address_of(buffer) :
 					    address_of(block_of(item) + 1) + block_of(item)->bytes;
 	uintptr_t end = item->next == &inside ? address_of(buffer) + buffer_bytes :
 						address_of(block_of(item->next));
-	struct block *block;
+	struct bsend_block *block;
 
-	start += -start % _Alignof(struct block);
+	start += -start % _Alignof(struct bsend_block);
 	if (start > end || end - start < bytes)
 		return NULL;
 	block = pointer_to(start);
@@ -57,9 +57,9 @@ static struct block *place_after(struct list *item, size_t bytes)
 	return block;
 }
 
-static struct block *place_outside(size_t bytes)
+static struct bsend_block *place_outside(size_t bytes)
 {
-	struct block *block = malloc(bytes);
+	struct bsend_block *block = malloc(bytes);
 
 	if (block) {
 		block->is_outside = true;
@@ -68,7 +68,7 @@ static struct block *place_outside(size_t bytes)
 	return block;
 }
 
-static int block_create(size_t data_bytes, struct block **block)
+static int block_create(size_t data_bytes, struct bsend_block **block)
 {
 	size_t bytes = sizeof(**block) + data_bytes;
 
@@ -83,7 +83,7 @@ static int block_create(size_t data_bytes, struct block **block)
 	return MPI_SUCCESS;
 }
 
-static void block_free(struct block *block)
+static void block_free(struct bsend_block *block)
 {
 	used_bytes -= sizeof(*block) + block->bytes;
 	if (latest == &block->list)
@@ -93,7 +93,7 @@ static void block_free(struct block *block)
 		free(block);
 }
 
-static int block_finish(struct block *block, const char *call)
+static int block_finish(struct bsend_block *block, const char *call)
 {
 	int err = wait_and_free(block->request, call);
 
@@ -103,7 +103,7 @@ static int block_finish(struct block *block, const char *call)
 
 static void note_finished(struct request *request)
 {
-	stack_push(&finished, &((struct block *)request->owner)->finished);
+	stack_push(&finished, &((struct bsend_block *)request->owner)->finished);
 }
 
 /* Frees the blocks whose sends are over, and returns the first error among those. */
@@ -114,8 +114,8 @@ static int reap(void)
 
 	stack_take(&finished, &blocks);
 	while (blocks.first) {
-		int err = block_finish(container_of(queue_pop(&blocks), struct block, finished),
-				       NULL);
+		int err = block_finish(
+			container_of(queue_pop(&blocks), struct bsend_block, finished), NULL);
 
 		first_error = first_error ?: err;
 	}
@@ -123,16 +123,16 @@ static int reap(void)
 }
 
 /* Frees at least this block. */
-static int wait_for_block(struct block *block, const char *call)
+static int wait_for_block(struct bsend_block *block, const char *call)
 {
 	struct request *request = block->request;
-	struct channel *channel = request->comm->channel;
+	struct vci *vci = request->comm->vci;
 	bool is_finished;
 
-	channel_enter(channel);
+	vci_enter(vci);
 	is_finished = request->done;
 	request->adopted = false;
-	channel_leave(channel);
+	vci_leave(vci);
 	return is_finished ? reap() : block_finish(block, call);
 }
 
@@ -149,14 +149,14 @@ static int wait_for_blocks(const char *call)
 	return first_error;
 }
 
-static int send_copy(struct transfer send)
+static int send_copy(struct p2p_args send)
 {
-	struct channel *channel = send.comm->channel;
+	struct vci *vci = send.comm->vci;
 	struct data original = send.data;
-	struct block *block;
+	struct bsend_block *block;
 	int err;
 
-	/* A program may know that its earlier messages have been received before we have heard so. */
+	/* The program may know that earlier messages were received before we have heard so. */
 	if (used_bytes)
 		progress_poll_all();
 	err = reap() ?: block_create(original.bytes, &block);
@@ -164,19 +164,19 @@ static int send_copy(struct transfer send)
 		return err;
 	send.data = data_of(block + 1, original.bytes);
 	data_copy(&send.data, 0, &original, 0, original.bytes);
-	err = send_slowly(&send, SEND_STANDARD, &block->request, NULL);
+	err = send_general(&send, SEND_STANDARD, &block->request, NULL);
 	if (err || block->request == &request_sent) {
 		block_free(block);
 		return err;
 	}
-	channel_enter(channel);
+	vci_enter(vci);
 	request_adopt(block->request, note_finished, block);
-	channel_leave(channel);
+	vci_leave(vci);
 	return MPI_SUCCESS;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): the copy is sent in standard mode. */
-int send_buffered(const struct transfer *send)
+int send_buffered(const struct p2p_args *send)
 {
 	int err;
 

@@ -8,7 +8,7 @@
 #include "lib/mpi/p2p/rendezvous.h"
 #include "lib/mpi/progress/progress.h"
 
-/* Loans take at most one such part of a rank's memory. */
+/* Loans take at most 1 / MEMORY_PARTS of a rank's memory. */
 #define MEMORY_PARTS 4
 
 /*
@@ -16,31 +16,31 @@
  * fast as a sender can fill it, yet a receiver that stalls for a moment keeps little.
  */
 #define NS_PER_BYTE   1
-#define LEAST_STALL_NS NSEC_PER_MSEC
+#define MIN_STALL_NS NSEC_PER_MSEC
 
 /* A peer that has run out of credit at some time. */
 struct borrower {
 	uint32_t task;
-	struct list offers;  /* its sends that wait for lack of credit, oldest first */
-	struct list waiting; /* in the channel's list, while it has offers */
+	struct list stalled; /* its sends that wait for lack of credit, oldest first */
+	struct list waiting; /* in the VCI's .borrowers, while .stalled is not empty */
 	size_t advanced;     /* credit that went back before its messages were matched */
-	size_t copied;	     /* what the offers whose data we took would have cost */
+	size_t copied;	     /* the cost of the stalled sends whose data we have copied */
 
 	/* Other messages may come and go during a deadlock, so only a new low ends a stall. */
 	size_t lowest_backlog;
 	int64_t stalled_ns; /* since when; 0 until a review has seen it */
 };
 
-static size_t lent; /* by all channels */
+static size_t lent; /* by all VCIs */
 
-void credit_return(struct channel *channel, uint32_t task)
+void credit_return(struct vci *vci, uint32_t task)
 {
-	struct peer *peer = &channel->peers[task];
+	struct peer *peer = &vci->peers[task];
 
 	if (task == process.task)
 		peer->spent -= peer->owed;
-	else if (send_control(channel, task, DISPATCH_CREDIT,
-			      (struct header){ .detail = peer->owed }))
+	else if (send_control(vci, task, DISPATCH_CREDIT,
+			      (struct packet_header){ .detail = peer->owed }))
 		return;
 	peer->owed = 0;
 }
@@ -76,51 +76,51 @@ static struct borrower *borrower_create(uint32_t task)
 
 	if (borrower) {
 		borrower->task = task;
-		list_init(&borrower->offers);
+		list_init(&borrower->stalled);
 	}
 	return borrower;
 }
 
-void credit_add_offer(struct channel *channel, struct unexpected *message)
+void credit_add_stalled(struct vci *vci, struct unexpected *message)
 {
-	struct peer *peer = &channel->peers[message->task];
+	struct peer *peer = &vci->peers[message->task];
 	struct borrower *borrower = peer->borrower ?: borrower_create(message->task);
 
 	/* Without memory there is nothing to lend, and the send waits for its receive. */
 	if (!borrower)
 		return;
 	peer->borrower = borrower;
-	if (list_is_empty(&borrower->offers)) {
+	if (list_is_empty(&borrower->stalled)) {
 		borrower->lowest_backlog = backlog_of(peer);
-		list_append(&channel->borrowers, &borrower->waiting);
-		WRITE_ONCE(channel->review_ns, 0);
+		list_append(&vci->borrowers, &borrower->waiting);
+		WRITE_ONCE(vci->review_ns, 0);
 	}
-	list_append(&borrower->offers, &offer_of(message)->waiting);
-	offer_of(message)->lacks_credit = true;
+	list_append(&borrower->stalled, &rendezvous_of(message)->waiting);
+	rendezvous_of(message)->lacks_credit = true;
 }
 
-static void unlist(struct borrower *borrower, struct offer *offer)
+static void unlist(struct borrower *borrower, struct rendezvous *rndv)
 {
-	list_remove(&offer->waiting);
-	if (list_is_empty(&borrower->offers))
+	list_remove(&rndv->waiting);
+	if (list_is_empty(&borrower->stalled))
 		list_remove(&borrower->waiting);
 }
 
-void credit_remove_offer(struct channel *channel, struct unexpected *message)
+void credit_remove_stalled(struct vci *vci, struct unexpected *message)
 {
-	struct peer *peer = &channel->peers[message->task];
+	struct peer *peer = &vci->peers[message->task];
 	struct borrower *borrower = peer->borrower;
-	struct offer *offer = offer_of(message);
+	struct rendezvous *rndv = rendezvous_of(message);
 
-	if (offer->copy) {
-		borrower->copied -= offer_cost(message);
-		atomic_sub(&lent, offer_cost(message));
+	if (rndv->copy) {
+		borrower->copied -= rendezvous_cost(message);
+		atomic_sub(&lent, rendezvous_cost(message));
 		note_backlog(borrower, backlog_of(peer));
 		return;
 	}
-	if (borrower->offers.next == &offer->waiting)
+	if (borrower->stalled.next == &rndv->waiting)
 		borrower->stalled_ns = 0;
-	unlist(borrower, offer);
+	unlist(borrower, rndv);
 }
 
 /* An equal part of the node's memory, or what a limit on this process leaves it. */
@@ -162,12 +162,13 @@ static size_t reserve(size_t bytes)
 	return granted;
 }
 
-/* Sets *@cost to what is reserved for the oldest offers. Returns false if the limit was reached. */
-static bool reserve_for_offers(struct channel *channel, struct borrower *borrower, size_t *cost)
+/* Reserves *@cost for the oldest stalled sends. Returns false if the limit was reached. */
+static bool reserve_for_stalled(struct vci *vci, struct borrower *borrower, size_t *cost)
 {
 	*cost = 0;
-	list_for_each(item, &borrower->offers) {
-		size_t wanted = offer_cost(message_of(container_of(item, struct offer, waiting)));
+	list_for_each(item, &borrower->stalled) {
+		size_t wanted =
+			rendezvous_cost(message_of(container_of(item, struct rendezvous, waiting)));
 		size_t granted = reserve(wanted);
 
 		if (granted < wanted) {
@@ -175,83 +176,83 @@ static bool reserve_for_offers(struct channel *channel, struct borrower *borrowe
 			return false;
 		}
 		*cost += wanted;
-		if (*cost >= channel->credit)
+		if (*cost >= vci->credit)
 			break;
 	}
 	return true;
 }
 
-/* Copies the data of the offers for which @cost is reserved. Returns false for lack of memory. */
-static bool take_offers(struct channel *channel, struct borrower *borrower, size_t cost)
+/* Copies the stalled sends for which @cost is reserved. Returns false for lack of memory. */
+static bool copy_stalled(struct vci *vci, struct borrower *borrower, size_t cost)
 {
 	while (cost) {
-		struct offer *offer = container_of(borrower->offers.next, struct offer, waiting);
-		size_t each = offer_cost(message_of(offer));
+		struct rendezvous *rndv = container_of(borrower->stalled.next, struct rendezvous,
+						       waiting);
+		size_t each = rendezvous_cost(message_of(rndv));
 
-		if (!offer_copy(channel, message_of(offer))) {
+		if (!rendezvous_copy(vci, message_of(rndv))) {
 			atomic_sub(&lent, cost);
 			return false;
 		}
 		cost -= each;
 		borrower->copied += each;
-		unlist(borrower, offer);
+		unlist(borrower, rndv);
 	}
 	return true;
 }
 
 /*
  * Lends about one more credit's worth. Returns false if the memory for that has run out. The credit
- * goes first: a sender whose copy ended before it came would offer its next message too, and wait
- * for a loan that the unused credit has taken up.
+ * goes first: a sender whose copy ended before it came would send its next message by rendezvous
+ * too, and wait for a loan that the unused credit has taken up.
  */
-static bool lend(struct channel *channel, struct borrower *borrower)
+static bool lend(struct vci *vci, struct borrower *borrower)
 {
-	struct peer *peer = &channel->peers[borrower->task];
+	struct peer *peer = &vci->peers[borrower->task];
 	uint32_t advance;
 	size_t cost;
 
-	if (!reserve_for_offers(channel, borrower, &cost)) {
-		take_offers(channel, borrower, cost);
+	if (!reserve_for_stalled(vci, borrower, &cost)) {
+		copy_stalled(vci, borrower, cost);
 		return false;
 	}
 	advance = reserve(peer->held);
 	borrower->advanced += advance;
 	peer->held -= advance;
 	peer->owed += advance;
-	credit_return(channel, borrower->task);
-	if (!take_offers(channel, borrower, cost))
+	credit_return(vci, borrower->task);
+	if (!copy_stalled(vci, borrower, cost))
 		return false;
 	borrower->lowest_backlog = backlog_of(peer);
 	return true;
 }
 
 /* Returns when this borrower needs its next review. */
-static int64_t review(struct channel *channel, struct borrower *borrower, int64_t now)
+static int64_t review(struct vci *vci, struct borrower *borrower, int64_t now)
 {
-	int64_t patience = (int64_t)backlog_of(&channel->peers[borrower->task]) * NS_PER_BYTE;
+	int64_t grace_ns = (int64_t)backlog_of(&vci->peers[borrower->task]) * NS_PER_BYTE;
 	int64_t due;
 
 	borrower->stalled_ns = borrower->stalled_ns ?: now;
-	due = borrower->stalled_ns + LEAST_STALL_NS + patience;
+	due = borrower->stalled_ns + MIN_STALL_NS + grace_ns;
 	if (now < due)
 		return due;
-	if (!lend(channel, borrower))
+	if (!lend(vci, borrower))
 		return now + TICK_NS;
-	return list_is_empty(&borrower->offers) ? NEVER_NS : now;
+	return list_is_empty(&borrower->stalled) ? NEVER_NS : now;
 }
 
-void credit_review(struct channel *channel, int64_t now)
+void credit_review(struct vci *vci, int64_t now)
 {
 	int64_t next = NEVER_NS;
 
-	list_for_each(item, &channel->borrowers)
-		next = min_ns(next,
-			      review(channel, container_of(item, struct borrower, waiting), now));
-	WRITE_ONCE(channel->review_ns, next);
+	list_for_each(item, &vci->borrowers)
+		next = min_ns(next, review(vci, container_of(item, struct borrower, waiting), now));
+	WRITE_ONCE(vci->review_ns, next);
 }
 
-void credit_stop(struct channel *channel)
+void credit_stop(struct vci *vci)
 {
-	for (uint32_t task = 0; channel->peers && task < process.nr_tasks; task++)
-		free(channel->peers[task].borrower);
+	for (uint32_t task = 0; vci->peers && task < process.nr_tasks; task++)
+		free(vci->peers[task].borrower);
 }

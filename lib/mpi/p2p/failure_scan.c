@@ -1,50 +1,52 @@
 // SPDX-License-Identifier: MIT
 /*
- * PAMI fails what it has in flight with a task that leaves. It knows nothing of posted receives,
- * so a wait that lasts looks at those itself.
+ * The failure scan. PAMI fails its own operations with a task that exits, but knows nothing of
+ * posted receives. A long wait therefore checks those itself.
  */
 #include "lib/mpi/p2p/protocol.h"
 #include "lib/mpi/progress/progress.h"
 #include "lib/pami/private.h"
 
 /*
- * Audits take one part in so many of the time. The rest between two has a limit, since an audit
- * also seems long if the rank was stopped in it, and deaths must still be seen after that.
+ * Scans take about 1 / SCAN_TIME_RATIO of the time. The pause between two has a limit, since a scan
+ * also seems long if the rank was stopped during it, and deaths must still be seen after that.
  */
-#define AUDIT_REST	10
-#define LONGEST_REST_NS (5 * TICK_NS)
+#define SCAN_TIME_RATIO	10
+#define MAX_SCAN_PAUSE_NS (5 * TICK_NS)
 
-static int loss_of(uint32_t task, pami_result_t fate)
+static int exit_error(uint32_t task, pami_result_t exit_state)
 {
-	if (fate == PAMI_ERROR)
-		return error_from_pami(fate);
+	if (exit_state == PAMI_ERROR)
+		return error_from_pami(exit_state);
 	return fail(MPI_ERR_OTHER, "task %u has left without sending what is awaited", task);
 }
 
-int check_task(struct channel *channel, uint32_t task)
+int check_task(struct vci *vci, uint32_t task)
 {
-	pami_result_t fate = PAMIX_Task_check(channel->context, task);
+	pami_result_t exit_state = PAMIX_Task_check(vci->context, task);
 
-	return fate == PAMI_ERROR || fate == PAMI_SHUTDOWN ? loss_of(task, fate) : MPI_SUCCESS;
+	return exit_state == PAMI_ERROR || exit_state == PAMI_SHUTDOWN ?
+		       exit_error(task, exit_state) :
+		       MPI_SUCCESS;
 }
 
-int check_alive(struct channel *channel, uint32_t task)
+int check_alive(struct vci *vci, uint32_t task)
 {
-	pami_result_t fate = PAMIX_Task_check(channel->context, task);
+	pami_result_t exit_state = PAMIX_Task_check(vci->context, task);
 
-	return fate == PAMI_ERROR ? loss_of(task, fate) : MPI_SUCCESS;
+	return exit_state == PAMI_ERROR ? exit_error(task, exit_state) : MPI_SUCCESS;
 }
 
-/* Counts the members that have left in good order. */
-static int check_group(struct channel *channel, const struct group *group, int *left)
+/* Fails if a member has died. *@left counts the members that have exited normally. */
+static int check_group(struct vci *vci, const struct group *group, int *left)
 {
 	*left = 0;
 	for (int rank = 0; rank < group->size; rank++) {
-		pami_result_t fate = PAMIX_Task_check(channel->context, group_task(group, rank));
+		pami_result_t exit_state = PAMIX_Task_check(vci->context, group_task(group, rank));
 
-		if (fate == PAMI_ERROR)
-			return loss_of(group_task(group, rank), fate);
-		*left += fate == PAMI_SHUTDOWN;
+		if (exit_state == PAMI_ERROR)
+			return exit_error(group_task(group, rank), exit_state);
+		*left += exit_state == PAMI_SHUTDOWN;
 	}
 	return MPI_SUCCESS;
 }
@@ -53,23 +55,23 @@ int check_members(struct comm *comm)
 {
 	int left;
 
-	return check_group(comm->channel, comm->peers, &left) ?: comm->is_inter ?
-		       check_group(comm->channel, comm->group, &left) :
+	return check_group(comm->vci, comm->peers, &left) ?: comm->is_inter ?
+		       check_group(comm->vci, comm->group, &left) :
 		       MPI_SUCCESS;
 }
 
-/* The one that died may have been the one who was to send. */
+/* Any death fails a wildcard receive, since the dead rank may have been its sender. */
 static int check_any_source(struct comm *comm)
 {
 	int left, others = comm->nr_peers - !comm->is_inter;
-	int err = check_group(comm->channel, comm->peers, &left);
+	int err = check_group(comm->vci, comm->peers, &left);
 
 	if (!err && left && left == others)
 		return fail(MPI_ERR_OTHER, "all other ranks of the communicator have left");
 	return err;
 }
 
-/* Many receives are for one communicator, whose members are looked at once. */
+/* Caches the last communicator's result, since many receives share a communicator. */
 struct memo {
 	const struct comm *comm;
 	int err;
@@ -82,80 +84,80 @@ static int remember(struct memo *memo, struct comm *comm, int (*check)(struct co
 	return memo->err;
 }
 
-struct audit {
+struct failure_scan {
 	struct memo any_source, members;
 };
 
-static int check_posting(struct audit *audit, const struct request *request)
+static int check_posted(struct failure_scan *scan, const struct request *request)
 {
-	struct key key = request->posting.entry.key;
+	struct envelope envelope = request->match.entry.envelope;
 	struct comm *comm = request->comm;
 	int err = MPI_SUCCESS;
 
-	if (key.source == MPI_ANY_SOURCE)
-		return remember(&audit->any_source, comm, check_any_source);
+	if (envelope.source == MPI_ANY_SOURCE)
+		return remember(&scan->any_source, comm, check_any_source);
 	/* In a collective, our source may in turn be waiting for one that has died. */
-	if (key.tag < MPI_ANY_TAG)
-		err = remember(&audit->members, comm, check_members);
-	return err ?: check_task(comm->channel, key_task(comm, key));
+	if (envelope.tag < MPI_ANY_TAG)
+		err = remember(&scan->members, comm, check_members);
+	return err ?: check_task(comm->vci, envelope_task(comm, envelope));
 }
 
-static void audit_postings(struct channel *channel)
+static void scan_posted(struct vci *vci)
 {
-	struct index *posted = &channel->matcher.posted;
-	struct audit audit = { 0 };
+	struct match_table *posted = &vci->matcher.posted;
+	struct failure_scan scan = { 0 };
 
 	for (size_t i = 0; posted->count && i < posted->nr_buckets; i++) {
 		list_for_each(item, &posted->buckets[i]) {
 			struct request *request = container_of(item, struct request,
-							       posting.entry.list);
-			int err = check_posting(&audit, request);
+							       match.entry.list);
+			int err = check_posted(&scan, request);
 
 			if (!err)
 				continue;
-			request_unpost(channel, request);
-			request->status = message_status(request->posting.entry.key, 0);
-			request_note(request, err);
+			request_unpost(vci, request);
+			request->status = message_status(request->match.entry.envelope, 0);
+			request_set_error(request, err);
 			request_complete(request);
 		}
 	}
 }
 
-static void audit_fragments(struct channel *channel)
+static void scan_fragments(struct vci *vci)
 {
 	for (uint32_t task = 0; task < process.nr_tasks; task++) {
-		struct request *request = channel->peers[task].filling;
-		int err = request ? check_task(channel, task) : MPI_SUCCESS;
+		struct request *request = vci->peers[task].filling;
+		int err = request ? check_task(vci, task) : MPI_SUCCESS;
 
 		if (!err)
 			continue;
-		channel->peers[task].filling = NULL;
-		request_note(request, err);
+		vci->peers[task].filling = NULL;
+		request_set_error(request, err);
 		request_complete(request);
 	}
 }
 
-static void audit_cancellations(struct channel *channel)
+static void scan_cancellations(struct vci *vci)
 {
-	list_for_each(item, &channel->cancelling) {
-		struct request *request = container_of(item, struct request, posting.entry.list);
+	list_for_each(item, &vci->cancelling) {
+		struct request *request = container_of(item, struct request, match.entry.list);
 
-		if (check_task(channel, key_task(request->comm, request->posting.entry.key)))
-			send_take_verdict(request, false);
+		if (check_task(vci, envelope_task(request->comm, request->match.entry.envelope)))
+			send_finish_cancel(request, false);
 	}
 }
 
-void channel_audit(struct channel *channel)
+void vci_scan_failures(struct vci *vci)
 {
 	int64_t start = now_ns(), end;
 
 	if (softmu_tasks_may_have_left()) {
-		audit_postings(channel);
-		audit_fragments(channel);
-		audit_cancellations(channel);
+		scan_posted(vci);
+		scan_fragments(vci);
+		scan_cancellations(vci);
 	}
-	/* An audit of a million receives takes longer than a tick, and must not run back to back. */
+	/* A scan of a million receives takes longer than a tick, and must not run back to back. */
 	end = now_ns();
-	WRITE_ONCE(channel->audited_ns,
-		   min_ns(start + AUDIT_REST * (end - start), end + LONGEST_REST_NS));
+	WRITE_ONCE(vci->scanned_ns,
+		   min_ns(start + SCAN_TIME_RATIO * (end - start), end + MAX_SCAN_PAUSE_NS));
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Generalised requests, which the program completes itself. They live on MPI_COMM_SELF's channel. */
+/* Generalised requests, which the program completes itself. They live on MPI_COMM_SELF's VCI. */
 #include <stdlib.h>
 
 #include "lib/mpi/p2p/p2p.h"
@@ -35,9 +35,9 @@ static int destroy(struct request *request)
 	int err = own->callbacks.free.function ? abi_call_free(&own->callbacks.free) : MPI_SUCCESS;
 
 	free(own);
-	channel_enter(comm_self.channel);
+	vci_enter(comm_self.vci);
 	request_free(request);
-	channel_leave(comm_self.channel);
+	vci_leave(comm_self.vci);
 	return err;
 }
 
@@ -47,10 +47,10 @@ int generalised_free(struct request *request)
 	struct generalised *own = request->owner;
 	bool is_last;
 
-	channel_enter(comm_self.channel);
+	vci_enter(comm_self.vci);
 	own->freed = true;
 	is_last = request->done;
-	channel_leave(comm_self.channel);
+	vci_leave(comm_self.vci);
 	return is_last ? destroy(request) : MPI_SUCCESS;
 }
 
@@ -59,9 +59,9 @@ int generalised_start(struct grequest_callbacks callbacks, struct request **resu
 	struct generalised *own = malloc(sizeof(*own));
 	struct request *request;
 
-	channel_enter(comm_self.channel);
+	vci_enter(comm_self.vci);
 	request = own ? request_create(&comm_self, REQUEST_GENERALISED) : NULL;
-	channel_leave(comm_self.channel);
+	vci_leave(comm_self.vci);
 	if (!request) {
 		free(own);
 		return fail_memory();
@@ -80,9 +80,9 @@ int generalised_complete(struct request *request)
 		return fail(MPI_ERR_REQUEST, "request is not a generalised one");
 	if (request_is_done(request))
 		return fail(MPI_ERR_REQUEST, "request is complete already");
-	channel_enter(comm_self.channel);
+	vci_enter(comm_self.vci);
 	is_last = ((struct generalised *)request->owner)->freed;
 	request_complete(request);
-	channel_leave(comm_self.channel);
+	vci_leave(comm_self.vci);
 	return is_last ? destroy(request) : MPI_SUCCESS;
 }

@@ -12,24 +12,25 @@ int refuse_rank(const struct comm *comm, int rank, const char *argument)
 		    comm->is_inter ? "remote group" : "communicator", comm->nr_peers - 1);
 }
 
-/* Inside the channel. Returns whether the send needs a request; if not, *@err is its result. */
-static bool needs_request(const struct transfer *send, enum send_mode mode, int *err)
+/* Inside the VCI. Tries an eager send. Returns false, with the result in *@err, if that was all. */
+static bool needs_request(const struct p2p_args *send, enum send_mode mode, int *err)
 {
 	*err = MPI_SUCCESS;
 	if (send->rank == MPI_PROC_NULL)
 		return false;
 	return mode == SEND_SYNCHRONOUS ||
-	       !send_at_once(send->comm, group_task(send->comm->peers, send->rank), send->tag,
-			     &send->data, err);
+	       !send_eager(send->comm, group_task(send->comm->peers, send->rank), send->tag,
+			   &send->data, err);
 }
 
-static void start_send(struct request *request, const struct transfer *send, enum send_mode mode)
+static void start_rendezvous(struct request *request, const struct p2p_args *send,
+			     enum send_mode mode)
 {
 	request->synchronous = mode == SEND_SYNCHRONOUS;
-	send_start(request, group_task(send->comm->peers, send->rank), send->rank, send->tag);
+	send_rendezvous(request, group_task(send->comm->peers, send->rank), send->rank, send->tag);
 }
 
-static int send_later(const struct transfer *send, enum send_mode mode, struct request **result)
+static int isend_locked(const struct p2p_args *send, enum send_mode mode, struct request **result)
 {
 	struct request *request;
 	int err;
@@ -43,28 +44,28 @@ static int send_later(const struct transfer *send, enum send_mode mode, struct r
 	if (!request)
 		return fail_memory();
 	request_set_data(request, send->data);
-	start_send(request, send, mode);
+	start_rendezvous(request, send, mode);
 	*result = request;
 	return MPI_SUCCESS;
 }
 
-/* Inside the channel, for a @request on the stack. Returns whether that is to be waited for. */
-static bool begin_send(struct request *request, const struct transfer *send, enum send_mode mode,
-		       int *err)
+/* Inside the VCI, starts a blocking send with a @request on the stack. Returns whether to wait. */
+static bool send_locked(struct request *request, const struct p2p_args *send, enum send_mode mode,
+			int *err)
 {
 	if (!needs_request(send, mode, err))
 		return false;
 	request_init(request, send->comm, REQUEST_SEND);
 	request->data = send->data;
 	request_pin(request);
-	start_send(request, send, mode);
+	start_rendezvous(request, send, mode);
 	return true;
 }
 
-int send_slowly(const struct transfer *send, enum send_mode mode, struct request **result,
-		const char *call)
+int send_general(const struct p2p_args *send, enum send_mode mode, struct request **result,
+		 const char *call)
 {
-	struct channel *channel = send->comm->channel;
+	struct vci *vci = send->comm->vci;
 	struct request request;
 	bool waits = false;
 	int err;
@@ -76,40 +77,40 @@ int send_slowly(const struct transfer *send, enum send_mode mode, struct request
 			*result = err ? NULL : &request_sent;
 		return err;
 	}
-	channel_enter(channel);
+	vci_enter(vci);
 	if (result)
-		err = send_later(send, mode, result);
+		err = isend_locked(send, mode, result);
 	else
-		waits = begin_send(&request, send, mode, &err);
-	channel_leave(channel);
+		waits = send_locked(&request, send, mode, &err);
+	vci_leave(vci);
 	return waits ? wait_for_status(&request, NULL, call) : err;
 }
 
-int send_and_receive(const struct transfer *send, const struct transfer *receive,
+int send_and_receive(const struct p2p_args *send, const struct p2p_args *receive,
 		     struct status *status, const char *call)
 {
-	struct channel *channel = send->comm->channel;
+	struct vci *vci = send->comm->vci;
 	struct request sending, receiving;
 	bool waits;
 	int err;
 
 	keep_up_progress();
-	channel_enter(channel);
-	begin_receive(&receiving, receive);
-	waits = begin_send(&sending, send, SEND_STANDARD, &err);
-	channel_leave(channel);
+	vci_enter(vci);
+	recv_locked(&receiving, receive);
+	waits = send_locked(&sending, send, SEND_STANDARD, &err);
+	vci_leave(vci);
 	if (waits)
 		err = wait_for_status(&sending, NULL, call);
 	/* What we failed to send may be what our source is waiting for. */
 	if (unlikely(err)) {
-		channel_enter(channel);
+		vci_enter(vci);
 		receive_cancel(&receiving);
-		channel_leave(channel);
+		vci_leave(vci);
 	}
 	return wait_for_status(&receiving, status, call) ?: err;
 }
 
-int send_and_replace(struct transfer send, const struct transfer *receive, struct status *status,
+int send_and_replace(struct p2p_args send, const struct p2p_args *receive, struct status *status,
 		     const char *call)
 {
 	int err;
@@ -123,18 +124,18 @@ int send_and_replace(struct transfer send, const struct transfer *receive, struc
 	return err;
 }
 
-int comm_send_aside(struct comm *comm, int rank, int tag, const void *data, size_t bytes,
-		    const char *call)
-{
-	struct transfer send = { comm, data_of(data, bytes), rank, aside_tag(tag) };
-
-	return send_slowly(&send, SEND_STANDARD, NULL, call);
-}
-
-int comm_receive_aside(struct comm *comm, int rank, int tag, void *data, size_t bytes,
+int comm_send_internal(struct comm *comm, int rank, int tag, const void *data, size_t bytes,
 		       const char *call)
 {
-	struct transfer receive = { comm, data_of(data, bytes), rank, aside_tag(tag) };
+	struct p2p_args send = { comm, data_of(data, bytes), rank, internal_tag(tag) };
 
-	return receive_now(receive, NULL, call);
+	return send_general(&send, SEND_STANDARD, NULL, call);
+}
+
+int comm_receive_internal(struct comm *comm, int rank, int tag, void *data, size_t bytes,
+			  const char *call)
+{
+	struct p2p_args receive = { comm, data_of(data, bytes), rank, internal_tag(tag) };
+
+	return receive_blocking(receive, NULL, call);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What the point-to-point calls share: their arguments, and starting them from outside a channel. */
+/* What the point-to-point calls share: their arguments, and starting them from outside a VCI. */
 #ifndef LIB_MPI_P2P_P2P_H
 #define LIB_MPI_P2P_P2P_H
 
@@ -7,7 +7,7 @@
 #include "lib/mpi/progress/progress.h"
 
 /* One end of a message. */
-struct transfer {
+struct p2p_args {
 	struct comm *comm;
 	struct data data;
 	int rank, tag;
@@ -32,105 +32,105 @@ static always_inline int check_receive_tag(int tag, const char *argument)
 	return tag == MPI_ANY_TAG ? MPI_SUCCESS : check_tag(tag, argument);
 }
 
-/* One packet, or a message to this task. Returns false, with nothing sent, for any other. */
-static always_inline bool send_quickly(const struct transfer *send)
+/* Sends one packet, or eagerly to this task. Returns false, with nothing sent, if it cannot. */
+static always_inline bool send_inline_or_self(const struct p2p_args *send)
 {
 	struct comm *comm = send->comm;
-	struct channel *channel = comm->channel;
+	struct vci *vci = comm->vci;
 	uint32_t task;
 	bool sent;
 
 	if (unlikely(send->rank == MPI_PROC_NULL))
 		return false;
 	task = group_task(comm->peers, send->rank);
-	channel_enter(channel);
+	vci_enter(vci);
 	if (likely(task != process.task))
-		sent = send_packet(comm, task, send->tag, send->data);
+		sent = send_inline(comm, task, send->tag, send->data);
 	else
-		sent = arrive_at_once(channel, key_from(comm, send->tag),
-				      (struct data[]){ send->data });
-	channel_leave(channel);
+		sent = send_self_eager(vci, envelope_from(comm, send->tag),
+				       (struct data[]){ send->data });
+	vci_leave(vci);
 	if (unlikely(task == process.task))
 		keep_up_progress();
 	return sent;
 }
 
 /* The copy lets the original live in registers. */
-#define COPY_OF(original) ((const struct transfer[]){ original })
+#define COPY_OF(original) ((const struct p2p_args[]){ original })
 
-/* With a @result it starts the send. Without, it waits in the name of @call. */
-int send_slowly(const struct transfer *send, enum send_mode mode, struct request **result,
-		const char *call);
+/* Sends by any protocol. With a @result it only starts the send; otherwise it waits. */
+int send_general(const struct p2p_args *send, enum send_mode mode, struct request **result,
+		 const char *call);
 
 /* The work of every call that sends. */
-static always_inline int send_message(struct transfer send, enum send_mode mode,
+static always_inline int send_message(struct p2p_args send, enum send_mode mode,
 				      struct request **result, const char *call)
 {
-	if (mode != SEND_STANDARD || unlikely(!send_quickly(&send)))
-		return send_slowly(COPY_OF(send), mode, result, call);
+	if (mode != SEND_STANDARD || unlikely(!send_inline_or_self(&send)))
+		return send_general(COPY_OF(send), mode, result, call);
 	if (result)
 		*result = &request_sent;
 	return MPI_SUCCESS;
 }
 
-/* Inside the channel, for a request whose .data is set. */
-static always_inline void start_receive(struct request *request, const struct transfer *receive)
+/* Inside the VCI, starts a receive whose .data is set. */
+static always_inline void irecv_locked(struct request *request, const struct p2p_args *receive)
 {
 	if (likely(receive->rank != MPI_PROC_NULL)) {
 		receive_start(request, receive->rank, receive->tag);
 		return;
 	}
-	request->status = NOBODY_STATUS;
+	request->status = PROC_NULL_STATUS;
 	request_complete(request);
 }
 
-/* The same for a request on the stack. */
-static always_inline void begin_receive(struct request *request, const struct transfer *receive)
+/* Inside the VCI, starts a blocking receive with a @request on the stack. */
+static always_inline void recv_locked(struct request *request, const struct p2p_args *receive)
 {
 	request_init(request, receive->comm, REQUEST_RECEIVE);
 	request->data = receive->data;
 	request_pin(request);
-	start_receive(request, receive);
+	irecv_locked(request, receive);
 }
 
-static always_inline int receive_now(struct transfer receive, struct status *status,
-				     const char *call)
+static always_inline int receive_blocking(struct p2p_args receive, struct status *status,
+					  const char *call)
 {
-	struct channel *channel = receive.comm->channel;
+	struct vci *vci = receive.comm->vci;
 	struct request request;
 
-	channel_enter(channel);
-	begin_receive(&request, &receive);
-	channel_leave(channel);
+	vci_enter(vci);
+	recv_locked(&request, &receive);
+	vci_leave(vci);
 	if (unlikely(receive.rank == MPI_PROC_NULL))
 		keep_up_progress();
 	return wait_for_status(&request, status, call);
 }
 
-static always_inline int receive_later(struct transfer receive, struct request **result)
+static always_inline int receive_nonblocking(struct p2p_args receive, struct request **result)
 {
-	struct channel *channel = receive.comm->channel;
+	struct vci *vci = receive.comm->vci;
 	struct request *request;
 
-	channel_enter(channel);
+	vci_enter(vci);
 	request = request_create(receive.comm, REQUEST_RECEIVE);
 	if (likely(request)) {
 		request_set_data(request, receive.data);
-		start_receive(request, &receive);
+		irecv_locked(request, &receive);
 	}
-	channel_leave(channel);
+	vci_leave(vci);
 	*result = request;
 	return likely(request) ? MPI_SUCCESS : fail_memory();
 }
 
-int send_and_receive(const struct transfer *send, const struct transfer *receive,
+int send_and_receive(const struct p2p_args *send, const struct p2p_args *receive,
 		     struct status *status, const char *call);
 
-/* The same, where both have one buffer. */
-int send_and_replace(struct transfer send, const struct transfer *receive, struct status *status,
+/* As send_and_receive(), with one buffer for both. */
+int send_and_replace(struct p2p_args send, const struct p2p_args *receive, struct status *status,
 		     const char *call);
 
-/* probe.c. It blocks unless there is a @flag, and with a @message it takes what it finds. */
+/* probe.c. The probe blocks unless there is a @flag. With a @message it is a matched probe. */
 int probe_message(struct comm *comm, int source, int tag, int *flag, struct request **message,
 		  struct status *status, const char *call);
 
@@ -138,18 +138,18 @@ int probe_message(struct comm *comm, int source, int tag, int *flag, struct requ
 int receive_matched(struct request *message, struct data data, struct request **result);
 
 /* request_calls.c: the work of MPI_Request_free() and of MPI_Cancel(). */
-int request_give_up(struct request *request);
+int request_free_user(struct request *request);
 int request_cancel(struct request *request);
 
 /* bsend.c. The buffer is detached even if a send from it has failed. */
-int send_buffered(const struct transfer *send);
+int send_buffered(const struct p2p_args *send);
 int buffer_attach(void *address, MPI_Count size);
 int buffer_detach(void **address, MPI_Count *size, const char *call);
 int buffer_flush(const char *call);
 
 /* persistent.c */
-int persistent_send(struct transfer send, enum send_mode mode, struct request **result);
-int persistent_receive(struct transfer receive, struct request **result);
+int persistent_send(struct p2p_args send, enum send_mode mode, struct request **result);
+int persistent_receive(struct p2p_args receive, struct request **result);
 int persistent_start(struct request *request);
 
 /* Where a persistent request keeps the request that it has started, or NULL. */

@@ -5,7 +5,7 @@
 #include "lib/mpi/p2p/p2p.h"
 
 struct persistent {
-	struct transfer transfer;
+	struct p2p_args transfer;
 	bool receives;
 	enum send_mode mode;
 	struct request *current;
@@ -22,9 +22,9 @@ static int create(const struct persistent *arguments, struct request **result)
 	struct persistent *kept = malloc(sizeof(*kept));
 	struct request *request;
 
-	channel_enter(comm->channel);
+	vci_enter(comm->vci);
 	request = kept ? request_create(comm, REQUEST_PERSISTENT) : NULL;
-	channel_leave(comm->channel);
+	vci_leave(comm->vci);
 	if (!request) {
 		free(kept);
 		return fail_memory();
@@ -36,12 +36,12 @@ static int create(const struct persistent *arguments, struct request **result)
 	return MPI_SUCCESS;
 }
 
-int persistent_send(struct transfer send, enum send_mode mode, struct request **result)
+int persistent_send(struct p2p_args send, enum send_mode mode, struct request **result)
 {
 	return create(&(struct persistent){ send, .mode = mode }, result);
 }
 
-int persistent_receive(struct transfer receive, struct request **result)
+int persistent_receive(struct p2p_args receive, struct request **result)
 {
 	return create(&(struct persistent){ receive, .receives = true }, result);
 }
@@ -55,6 +55,6 @@ int persistent_start(struct request *request)
 	if (kept->current)
 		return fail(MPI_ERR_REQUEST, "request is active already");
 	if (kept->receives)
-		return receive_later(kept->transfer, &kept->current);
-	return send_slowly(&kept->transfer, kept->mode, &kept->current, NULL);
+		return receive_nonblocking(kept->transfer, &kept->current);
+	return send_general(&kept->transfer, kept->mode, &kept->current, NULL);
 }

@@ -4,85 +4,85 @@
 #include "lib/mpi/p2p/rendezvous.h"
 #include "lib/mpi/progress/progress.h"
 
-/* Inside the channel. Completes @probe if its message is there. */
-static bool look(struct request *probe, struct key key)
+/* Inside the VCI. Completes @probe if its message is there. */
+static bool try_match(struct request *probe, struct envelope envelope)
 {
-	struct matcher *matcher = &probe->comm->channel->matcher;
-	struct arrival *arrival = arrival_find(matcher, key);
+	struct matcher *matcher = &probe->comm->vci->matcher;
+	struct unexpected_entry *match = unexpected_find(matcher, envelope);
 
-	if (!arrival)
+	if (!match)
 		return false;
-	probe->status = unexpected_status(unexpected_of(arrival));
-	probe->owner = unexpected_of(arrival);
+	probe->status = unexpected_status(unexpected_of(match));
+	probe->owner = unexpected_of(match);
 	if (probe->kind == REQUEST_MATCHED_PROBE) {
-		arrival_remove(matcher, arrival);
-		if (unexpected_of(arrival)->is_offer)
-			offer_commit(probe->comm->channel, unexpected_of(arrival));
+		unexpected_remove(matcher, match);
+		if (unexpected_of(match)->is_rendezvous)
+			rendezvous_commit(probe->comm->vci, unexpected_of(match));
 	}
 	request_complete(probe);
 	return true;
 }
 
-/* A probe that does not block is in no matcher, where an audit would see it. */
-static int poll_for(struct request *probe, struct key key, int *flag)
+/* A non-blocking probe is never posted, so the failure scan misses it: check its source here. */
+static int poll_for(struct request *probe, struct envelope envelope, int *flag)
 {
-	struct channel *channel = probe->comm->channel;
+	struct vci *vci = probe->comm->vci;
 	int err = MPI_SUCCESS;
 
-	progress_poll(channel);
-	channel_enter(channel);
-	*flag = look(probe, key);
-	if (!*flag && key.source != MPI_ANY_SOURCE && channel->audited_ns != channel->probed_ns) {
-		channel->probed_ns = channel->audited_ns;
-		err = check_alive(channel, key_task(probe->comm, key));
+	progress_poll(vci);
+	vci_enter(vci);
+	*flag = try_match(probe, envelope);
+	if (!*flag && envelope.source != MPI_ANY_SOURCE && vci->scanned_ns != vci->probed_ns) {
+		vci->probed_ns = vci->scanned_ns;
+		err = check_alive(vci, envelope_task(probe->comm, envelope));
 	}
-	channel_leave(channel);
+	vci_leave(vci);
 	return err;
 }
 
-static int block_for(struct request *probe, struct key key, const char *call)
+static int block_for(struct request *probe, struct envelope envelope, const char *call)
 {
-	struct channel *channel = probe->comm->channel;
+	struct vci *vci = probe->comm->vci;
 
-	channel_enter(channel);
+	vci_enter(vci);
 	request_pin(probe);
-	if (!look(probe, key))
-		request_post(channel, probe, key);
-	channel_leave(channel);
+	if (!try_match(probe, envelope))
+		request_post(vci, probe, envelope);
+	vci_leave(vci);
 	return wait_for_status(probe, NULL, call);
 }
 
-/* It blocks unless there is a @flag. */
+/* Blocks unless there is a @flag. */
 static int probe_for(struct request *probe, int source, int tag, int *flag, struct status *status,
 		     const char *call)
 {
-	struct key key = { probe->comm->id, source, tag };
-	int err = flag ? poll_for(probe, key, flag) : block_for(probe, key, call);
+	struct envelope envelope = { probe->comm->id, source, tag };
+	int err = flag ? poll_for(probe, envelope, flag) : block_for(probe, envelope, call);
 
 	if (!err && probe->done)
 		*status = probe->status;
 	return err;
 }
 
-/* The handle comes first: a message that has been taken cannot be put back in its place. */
+/* Allocates the handle first, since a matched message cannot be put back in order. */
 static int probe_and_take(struct comm *comm, int source, int tag, int *flag,
 			  struct request **message, struct status *status, const char *call)
 {
 	struct request *probe;
 	int err;
 
-	channel_enter(comm->channel);
+	vci_enter(comm->vci);
 	probe = request_create(comm, REQUEST_MATCHED_PROBE);
-	channel_leave(comm->channel);
+	vci_leave(comm->vci);
 	if (!probe)
 		return fail_memory();
 	err = probe_for(probe, source, tag, flag, status, call);
-	channel_enter(comm->channel);
+	vci_enter(comm->vci);
 	probe->kind = REQUEST_MESSAGE;
 	*message = !err && probe->done ? probe : NULL;
 	if (!*message)
 		request_free(probe);
-	channel_leave(comm->channel);
+	vci_leave(comm->vci);
 	return err;
 }
 
@@ -92,11 +92,11 @@ int probe_message(struct comm *comm, int source, int tag, int *flag, struct requ
 	struct request request;
 
 	if (source == MPI_PROC_NULL) {
-		*status = NOBODY_STATUS;
+		*status = PROC_NULL_STATUS;
 		if (flag)
 			*flag = true;
 		if (message)
-			*message = &message_from_nobody;
+			*message = &message_no_proc;
 		return keep_up_progress();
 	}
 	if (message)
@@ -107,14 +107,14 @@ int probe_message(struct comm *comm, int source, int tag, int *flag, struct requ
 
 int receive_matched(struct request *message, struct data data, struct request **result)
 {
-	if (message == &message_from_nobody)
-		return receive_later((struct transfer){ &comm_self, data, MPI_PROC_NULL, 0 },
-				     result);
+	if (message == &message_no_proc)
+		return receive_nonblocking((struct p2p_args){ &comm_self, data, MPI_PROC_NULL, 0 },
+					   result);
 	*result = message;
-	channel_enter(message->comm->channel);
+	vci_enter(message->comm->vci);
 	request_init(message, message->comm, REQUEST_RECEIVE);
 	request_set_data(message, data);
 	receive_unexpected(message, message->owner);
-	channel_leave(message->comm->channel);
+	vci_leave(message->comm->vci);
 	return MPI_SUCCESS;
 }

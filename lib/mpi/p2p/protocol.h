@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * How MPI's messages travel. Each begins with a struct header, in the channel's one ordered flow.
+ * How MPI's messages travel. Each begins with a struct packet_header, in the VCI's ordered flow.
  *
- *   one packet   The data comes with it.
- *   eager        Up to EAGER_MAX bytes follow at once, in fragments, so that both ends copy together.
- *   rendezvous   The data stays with the sender until a receive has matched; PAMI then fetches it.
+ *   inline       The data comes with the header, in one packet.
+ *   eager        Up to EAGER_MAX bytes follow at once, in fragments, so both ends copy together.
+ *   rendezvous   A request to send (RTS) goes first. The data stays with the sender until a
+ *                receive has matched, and PAMI then fetches it.
  *
- * The first two spend *credit*, which comes back as the messages are matched. So what a sender can
- * leave with a receiver is bounded: without credit even a small message goes by rendezvous, until
- * the receiver lends more (credit.h).
+ * Inline and eager sends spend *credit*, which comes back as the messages are matched. This flow
+ * control bounds what a sender can leave with a receiver: without credit even a small message goes
+ * by rendezvous, until the receiver lends more (credit.h).
  */
 #ifndef LIB_MPI_P2P_PROTOCOL_H
 #define LIB_MPI_P2P_PROTOCOL_H
@@ -20,24 +21,24 @@
 /* Below a lane's 64 KiB, where a rendezvous has caught up. */
 #define EAGER_MAX (56 << 10)
 
-_Static_assert(LEAST_CREDIT > 2 * EAGER_MAX, "credit must come back before it has run out");
+_Static_assert(MIN_CREDIT > 2 * EAGER_MAX, "credit must come back before it has run out");
 
 enum dispatch_id {
-	DISPATCH_EAGER,	   /* .detail is the message's size; the first fragment comes with it */
+	DISPATCH_EAGER, /* .detail is the message's size; the first fragment comes with it */
 	DISPATCH_FRAGMENT, /* the next of the sender's latest eager message */
-	DISPATCH_ENVELOPE, /* .detail is the send's ticket; it ends when it is matched */
-	DISPATCH_NO_CREDIT, /* the same, for a send that would have been eager */
-	DISPATCH_CREDIT,   /* .detail is how much comes back */
-	DISPATCH_CANCEL,   /* .detail is a ticket, and .key.source the send's id */
-	DISPATCH_VERDICT,  /* the answer to that; .key.tag says whether the send is cancelled */
+	DISPATCH_RTS, /* .detail is the send id; the send ends once it is matched */
+	DISPATCH_RTS_NO_CREDIT, /* an RTS for a send that would have been eager */
+	DISPATCH_CREDIT, /* .detail is how much comes back */
+	DISPATCH_CANCEL, /* .detail is the send id, and .envelope.source the request's id */
+	DISPATCH_CANCEL_ACK, /* .envelope.tag says whether the send was cancelled */
 	NR_DISPATCHES,
 };
 
 /* A message that no receive has taken yet. */
 struct unexpected {
-	struct arrival arrival;
+	struct unexpected_entry match;
 	uint32_t task;
-	bool is_offer; /* a struct offer follows, and not the data */
+	bool is_rendezvous; /* .data holds a struct rendezvous, and not the payload */
 	size_t bytes;
 	_Alignas(16) char data[];
 };
@@ -48,29 +49,30 @@ static always_inline uint32_t credit_for(size_t bytes)
 	return sizeof(struct unexpected) + bytes;
 }
 
-/* The library's tags: those of plans fall from below MPI_ANY_TAG, and the others rise to meet them. */
-static inline int plan_tag(int tag, bool remote)
+/* Schedules' tags fall from below MPI_ANY_TAG, and other internal tags rise from INT32_MIN. */
+static inline int schedule_tag(int tag, bool remote)
 {
 	return MPI_ANY_TAG - 1 - 2 * tag - remote;
 }
 
-static inline int aside_tag(int tag)
+static inline int internal_tag(int tag)
 {
 	return INT32_MIN + tag;
 }
 
-/* The task that is a posted key's source, or a send's destination. */
-static inline uint32_t key_task(const struct comm *comm, struct key key)
+/* Returns the task that is a posted receive's source, or a send's destination. */
+static inline uint32_t envelope_task(const struct comm *comm, struct envelope envelope)
 {
-	bool is_local = key.tag < MPI_ANY_TAG && key.tag > aside_tag(TAG_UPPER_BOUND) &&
-			(plan_tag(0, false) - key.tag) % 2 == 0;
+	bool is_local = envelope.tag < MPI_ANY_TAG &&
+			envelope.tag > internal_tag(TAG_UPPER_BOUND) &&
+			(schedule_tag(0, false) - envelope.tag) % 2 == 0;
 
-	return group_task(is_local ? comm->group : comm->peers, key.source);
+	return group_task(is_local ? comm->group : comm->peers, envelope.source);
 }
 
 enum send_mode { SEND_STANDARD, SEND_SYNCHRONOUS, SEND_BUFFERED };
 
-/* All of these are for inside the channel. */
+/* All of these are called inside the VCI. */
 
 /* send.c */
 
@@ -79,7 +81,7 @@ struct header_words {
 	uint64_t first, second;
 };
 
-/* By arithmetic: a load of two stores would wait for them, and so for the last message's slot. */
+/* Shifts avoid a store-forwarding stall, which would also wait for the last message's slot. */
 static always_inline uint64_t word_of(uint32_t first, uint32_t second)
 {
 	if (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__)
@@ -87,30 +89,30 @@ static always_inline uint64_t word_of(uint32_t first, uint32_t second)
 	return (uint64_t)first << 32 | second;
 }
 
-static always_inline struct header_words header_words(struct key key, uint32_t detail)
+static always_inline struct header_words header_words(struct envelope envelope, uint32_t detail)
 {
-	return (struct header_words){ word_of(key.comm_id, key.source), word_of(key.tag, detail) };
+	return (struct header_words){ word_of(envelope.comm_id, envelope.source),
+				      word_of(envelope.tag, detail) };
 }
 
-static always_inline struct key key_from(const struct comm *comm, int tag)
+static always_inline struct envelope envelope_from(const struct comm *comm, int tag)
 {
-	return (struct key){ comm->id, comm->rank, tag };
+	return (struct envelope){ comm->id, comm->rank, tag };
 }
 
-static always_inline bool has_credit(const struct channel *channel, const struct peer *peer,
-				     size_t bytes)
+static always_inline bool has_credit(const struct vci *vci, const struct peer *peer, size_t bytes)
 {
-	return peer->spent + credit_for(bytes) <= channel->credit;
+	return peer->spent + credit_for(bytes) <= vci->credit;
 }
 
-/* One packet, with credit and room. Returns false, with nothing sent, otherwise. */
-static always_inline bool send_packet(struct comm *comm, uint32_t task, int tag, struct data data)
+/* Sends one packet. Returns false, with nothing sent, if it lacks credit or FIFO space. */
+static always_inline bool send_inline(struct comm *comm, uint32_t task, int tag, struct data data)
 {
-	struct peer *peer = &comm->channel->peers[task];
-	struct header_words out = header_words(key_from(comm, tag), data.bytes);
+	struct peer *peer = &comm->vci->peers[task];
+	struct header_words out = header_words(envelope_from(comm, tag), data.bytes);
 
 	if (unlikely(data.type || data.bytes > FRAGMENT_BYTES || !peer->route ||
-		     !has_credit(comm->channel, peer, data.bytes)))
+		     !has_credit(comm->vci, peer, data.bytes)))
 		return false;
 	if (unlikely(PAMIX_Route_send(peer->route, DISPATCH_EAGER, out.first, out.second,
 				      data.address, data.bytes)))
@@ -119,39 +121,39 @@ static always_inline bool send_packet(struct comm *comm, uint32_t task, int tag,
 	return true;
 }
 
-/* Returns whether all of it has gone, or has failed with *@err. Otherwise it needs a request. */
-bool send_at_once(struct comm *comm, uint32_t task, int tag, const struct data *data, int *err);
+/* Returns true if the message has gone or has failed with *@err, false if it needs a rendezvous. */
+bool send_eager(struct comm *comm, uint32_t task, int tag, const struct data *data, int *err);
 
-/* For a request whose .data and .synchronous are set. @rank is only for show. */
-void send_start(struct request *request, uint32_t task, int rank, int tag);
+/* The request's .data and .synchronous must be set. @rank is kept for cancellation and reports. */
+void send_rendezvous(struct request *request, uint32_t task, int rank, int tag);
 void send_cancel(struct request *request);
 
-/* One of the things that a send waits for has happened. */
-static inline void send_release(struct request *request)
+/* Counts one of the events that a send awaits, and completes the send after the last. */
+static inline void send_event_done(struct request *request)
 {
-	if (!--request->holds)
+	if (!--request->nr_events)
 		request_complete(request);
 }
 
-/* A message of the protocol's own, which is all header. */
-int send_control(struct channel *channel, uint32_t task, enum dispatch_id id, struct header header);
+/* Sends a control message, which is only a header. */
+int send_control(struct vci *vci, uint32_t task, enum dispatch_id id, struct packet_header header);
 
-/* The receiver's answer to a cancellation. */
-void send_take_verdict(struct request *request, bool cancelled);
+/* Ends a cancellation with the receiver's answer. */
+void send_finish_cancel(struct request *request, bool cancelled);
 
-/* arrive.c */
+/* receive.c */
 
-/* A message from this task, without a request. Returns false, with nothing done, if it needs one. */
-bool arrive_at_once(struct channel *channel, struct key key, const struct data *data);
+/* Sends to this task by copying. Returns false, with nothing done, if that needs a rendezvous. */
+bool send_self_eager(struct vci *vci, struct envelope envelope, const struct data *data);
 
-/* One with a request, which ends when it is matched. */
-void arrive_from_self(struct channel *channel, struct request *sender);
+/* Sends to this task with a request, which completes when the message is matched. */
+void send_self_rendezvous(struct vci *vci, struct request *sender);
 
 /* Completes a receive as cancelled, unless it has matched. */
 void receive_cancel(struct request *request);
 
 /* Copies a part of a message, which starts at @offset, as far as the receive's buffer goes. */
-void request_pour(struct request *request, size_t offset, const struct data *part);
+void request_unpack(struct request *request, size_t offset, const struct data *part);
 
 /* Completes a receive and the send of this task's that it has matched. */
 void receive_from_self(struct request *request, struct request *sender);
@@ -159,47 +161,47 @@ void receive_from_self(struct request *request, struct request *sender);
 /* Gives a message that has left the matcher to a receive, and frees it. */
 void receive_unexpected(struct request *request, struct unexpected *message);
 
-static always_inline struct unexpected *unexpected_of(struct arrival *arrival)
+static always_inline struct unexpected *unexpected_of(struct unexpected_entry *match)
 {
-	return (struct unexpected *)arrival;
+	return (struct unexpected *)match;
 }
 
-static inline struct status message_status(struct key key, size_t bytes)
+static inline struct status message_status(struct envelope envelope, size_t bytes)
 {
-	return (struct status){ .bytes = bytes, .source = key.source, .tag = key.tag };
+	return (struct status){ .bytes = bytes, .source = envelope.source, .tag = envelope.tag };
 }
 
 static inline struct status unexpected_status(const struct unexpected *message)
 {
-	return message_status(message->arrival.entries[EXACT].key, message->bytes);
+	return message_status(message->match.entries[EXACT].envelope, message->bytes);
 }
 
-static always_inline void request_post(struct channel *channel, struct request *request,
-				       struct key key)
+static always_inline void request_post(struct vci *vci, struct request *request,
+				       struct envelope envelope)
 {
 	request->posted = true;
-	posting_add(&channel->matcher, &request->posting, key);
+	posted_add(&vci->matcher, &request->match, envelope);
 }
 
-static always_inline void request_unpost(struct channel *channel, struct request *request)
+static always_inline void request_unpost(struct vci *vci, struct request *request)
 {
 	request->posted = false;
-	posting_remove(&channel->matcher, &request->posting);
+	posted_remove(&vci->matcher, &request->match);
 }
 
-/* For a request whose .data is set. */
+/* Matches or posts a receive whose .data is set. */
 static always_inline void receive_start(struct request *request, int source, int tag)
 {
-	struct channel *channel = request->comm->channel;
-	struct key key = { request->comm->id, source, tag };
-	struct arrival *arrival = arrival_find(&channel->matcher, key);
+	struct vci *vci = request->comm->vci;
+	struct envelope envelope = { request->comm->id, source, tag };
+	struct unexpected_entry *match = unexpected_find(&vci->matcher, envelope);
 
-	if (likely(!arrival)) {
-		request_post(channel, request, key);
+	if (likely(!match)) {
+		request_post(vci, request, envelope);
 		return;
 	}
-	arrival_remove(&channel->matcher, arrival);
-	receive_unexpected(request, unexpected_of(arrival));
+	unexpected_remove(&vci->matcher, match);
+	receive_unexpected(request, unexpected_of(match));
 }
 
 #endif

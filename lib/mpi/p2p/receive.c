@@ -1,40 +1,41 @@
 // SPDX-License-Identifier: MIT
-/* The receiver's side of the protocols in message.h. */
+/* The receiver's side of the protocols in protocol.h. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "lib/mpi/p2p/credit.h"
 #include "lib/mpi/p2p/rendezvous.h"
 
-static always_inline struct request *request_of(struct posting *posting)
+static always_inline struct request *request_of(struct posted_recv *match)
 {
-	return container_of(posting, struct request, posting);
+	return container_of(match, struct request, match);
 }
 
-static always_inline void note_match(struct request *request, struct key key, size_t bytes)
+static always_inline void note_match(struct request *request, struct envelope envelope,
+				     size_t bytes)
 {
-	request->status.source = key.source;
-	request->status.tag = key.tag;
+	request->status.source = envelope.source;
+	request->status.tag = envelope.tag;
 	request->status.bytes = bytes;
 	request->status.cancelled = false;
 }
 
 /* Notes the match in the request's status. Returns how many of the bytes fit its buffer. */
-static always_inline size_t accept(struct request *request, struct key key, size_t bytes)
+static always_inline size_t accept(struct request *request, struct envelope envelope, size_t bytes)
 {
 	if (unlikely(bytes > request->data.bytes)) {
-		request_note(
+		request_set_error(
 			request,
 			fail(MPI_ERR_TRUNCATE,
 			     "the message from rank %d with tag %d has %zu bytes, and the buffer %zu",
-			     key.source, key.tag, bytes, request->data.bytes));
+			     envelope.source, envelope.tag, bytes, request->data.bytes));
 		bytes = request->data.bytes;
 	}
-	note_match(request, key, bytes);
+	note_match(request, envelope, bytes);
 	return bytes;
 }
 
-void request_pour(struct request *request, size_t offset, const struct data *part)
+void request_unpack(struct request *request, size_t offset, const struct data *part)
 {
 	size_t bytes = offset < request->data.bytes ?
 			       min_size(part->bytes, request->data.bytes - offset) :
@@ -46,7 +47,7 @@ void request_pour(struct request *request, size_t offset, const struct data *par
 		memmove(request->data.address + offset, part->address, bytes);
 }
 
-/* Words are the commonest messages, and a call would cost more than their copy. */
+/* True for 4 to 16 bytes: the commonest sizes, for which a call would cost more than the copy. */
 static always_inline bool is_a_few_words(size_t bytes)
 {
 	return bytes - 4 <= 12;
@@ -78,92 +79,92 @@ static always_inline void copy_packet(char *to, const char *from, size_t bytes)
 		memmove(to, from, bytes);
 }
 
-static always_inline bool takes_in_a_row(const struct request *request, size_t bytes)
+static always_inline bool fits_contiguously(const struct request *request, size_t bytes)
 {
 	return likely(request->kind == REQUEST_RECEIVE) && likely(!request->data.type) &&
 	       likely(bytes <= request->data.bytes);
 }
 
-/* For a whole message in a row. Returns false, with nothing done, for the rest. */
-static always_inline bool deliver(struct channel *channel, struct key key, const char *data,
+/* Delivers a whole contiguous message to a posted receive, or returns false with nothing done. */
+static always_inline bool deliver(struct vci *vci, struct envelope envelope, const char *data,
 				  size_t bytes)
 {
-	struct posting *posting = posting_find(&channel->matcher, key);
-	struct request *request = likely(posting) ? request_of(posting) : NULL;
+	struct posted_recv *match = posted_find(&vci->matcher, envelope);
+	struct request *request = likely(match) ? request_of(match) : NULL;
 
-	if (unlikely(!posting) || !takes_in_a_row(request, bytes))
+	if (unlikely(!match) || !fits_contiguously(request, bytes))
 		return false;
-	request_unpost(channel, request);
-	copy_packet(request->data.address, data, accept(request, key, bytes));
+	request_unpost(vci, request);
+	copy_packet(request->data.address, data, accept(request, envelope, bytes));
 	request_complete(request);
 	return true;
 }
 
-/* Takes out the receive or the matched probe that gets a message, and answers probes before it. */
-static struct request *find_taker(struct channel *channel, struct key key, size_t bytes)
+/* Unposts and returns a message's receive or matched probe. Completes probes posted before it. */
+static struct request *match_posted(struct vci *vci, struct envelope envelope, size_t bytes)
 {
-	struct posting *posting;
+	struct posted_recv *match;
 
-	while ((posting = posting_find(&channel->matcher, key))) {
-		struct request *request = request_of(posting);
+	while ((match = posted_find(&vci->matcher, envelope))) {
+		struct request *request = request_of(match);
 
-		request_unpost(channel, request);
+		request_unpost(vci, request);
 		if (request->kind != REQUEST_PROBE)
 			return request;
-		request->status = message_status(key, bytes);
+		request->status = message_status(envelope, bytes);
 		request_complete(request);
 	}
 	return NULL;
 }
 
-static bool is_receive(const struct request *taker)
+static bool is_receive(const struct request *receive)
 {
-	return taker && taker->kind == REQUEST_RECEIVE;
+	return receive && receive->kind == REQUEST_RECEIVE;
 }
 
 /* A handler cannot refuse its message, so here a lack of memory ends the job. */
-static struct unexpected *unexpected_create(uint32_t task, size_t bytes, size_t room)
+static struct unexpected *unexpected_create(uint32_t task, size_t bytes, size_t capacity)
 {
-	struct unexpected *message = malloc(sizeof(*message) + room);
+	struct unexpected *message = malloc(sizeof(*message) + capacity);
 
 	if (!message)
 		error_die(fail_memory(), "keeping an unexpected message");
 	message->task = task;
-	message->is_offer = false;
+	message->is_rendezvous = false;
 	message->bytes = bytes;
 	return message;
 }
 
-static struct unexpected *offer_create(uint32_t task, size_t bytes, struct offer offer)
+static struct unexpected *rendezvous_create(uint32_t task, size_t bytes, struct rendezvous rndv)
 {
-	struct unexpected *message = unexpected_create(task, bytes, sizeof(offer));
+	struct unexpected *message = unexpected_create(task, bytes, sizeof(rndv));
 
-	*offer_of(message) = offer;
+	*rendezvous_of(message) = rndv;
 	return message;
 }
 
-/* For a matched probe, or with NULL for later receives. */
-static void put_aside(struct channel *channel, struct unexpected *message, struct key key,
-		      struct request *prober)
+/* Gives @message to a matched @probe or, if that is NULL, to the matcher for later receives. */
+static void keep_unexpected(struct vci *vci, struct unexpected *message, struct envelope envelope,
+			    struct request *probe)
 {
-	if (!prober) {
-		arrival_add(&channel->matcher, &message->arrival, key);
+	if (!probe) {
+		unexpected_add(&vci->matcher, &message->match, envelope);
 		return;
 	}
-	if (message->is_offer)
-		offer_commit(channel, message);
-	message->arrival.entries[EXACT].key = key;
-	prober->status = unexpected_status(message);
-	prober->owner = message;
-	request_complete(prober);
+	if (message->is_rendezvous)
+		rendezvous_commit(vci, message);
+	message->match.entries[EXACT].envelope = envelope;
+	probe->status = unexpected_status(message);
+	probe->owner = message;
+	request_complete(probe);
 }
 
-static void take_fragment(struct peer *peer, const struct data *part)
+static void handle_fragment(struct peer *peer, const struct data *part)
 {
 	struct request *request = peer->filling;
 
 	if (request) {
-		request_pour(request, peer->filled, part);
+		request_unpack(request, peer->filled, part);
 	} else if (peer->buffering) {
 		struct data space = data_of(peer->buffering->data, peer->due);
 
@@ -178,51 +179,52 @@ static void take_fragment(struct peer *peer, const struct data *part)
 		request_complete(request);
 }
 
-static noinline void begin_eager(struct channel *channel, uint32_t task, struct key key,
+static noinline void begin_eager(struct vci *vci, uint32_t task, struct envelope envelope,
 				 size_t bytes, const struct data *first)
 {
-	struct request *taker = find_taker(channel, key, bytes);
-	struct peer *peer = &channel->peers[task];
+	struct request *receive = match_posted(vci, envelope, bytes);
+	struct peer *peer = &vci->peers[task];
 
 	peer->filled = 0;
 	peer->due = bytes;
-	if (is_receive(taker)) {
-		accept(taker, key, bytes);
-		credit_owe(channel, task, credit_for(bytes));
-		peer->filling = taker;
+	if (is_receive(receive)) {
+		accept(receive, envelope, bytes);
+		credit_owe(vci, task, credit_for(bytes));
+		peer->filling = receive;
 	} else {
 		peer->held += credit_for(bytes);
 		peer->buffering = unexpected_create(task, bytes, bytes);
-		put_aside(channel, peer->buffering, key, taker);
+		keep_unexpected(vci, peer->buffering, envelope, receive);
 	}
-	take_fragment(peer, first);
+	handle_fragment(peer, first);
 }
 
-static noinline void take_eager(struct channel *channel, const struct header *header,
-				const void *data, size_t bytes, pami_endpoint_t origin)
+static noinline void handle_eager(struct vci *vci, const struct packet_header *header,
+				  const void *data, size_t bytes, pami_endpoint_t origin)
 {
-	if (likely(header->detail == bytes && deliver(channel, header->key, data, bytes)))
-		credit_owe(channel, endpoint_task(origin), credit_for(bytes));
+	if (likely(header->detail == bytes && deliver(vci, header->envelope, data, bytes)))
+		credit_owe(vci, endpoint_task(origin), credit_for(bytes));
 	else
-		begin_eager(channel, endpoint_task(origin), header->key, header->detail,
+		begin_eager(vci, endpoint_task(origin), header->envelope, header->detail,
 			    (struct data[]){ data_of(data, bytes) });
 }
 
-/* The receive for a whole message of a few words, if nothing is to be done but to fill it. */
-static always_inline struct request *plain_taker(struct channel *channel,
-						 const struct header *header, size_t bytes)
+/* Returns the posted receive for a whole message of a few words, if it only needs filling. */
+static always_inline struct request *find_fast_receive(struct vci *vci,
+						       const struct packet_header *header,
+						       size_t bytes)
 {
 	struct match_entry *entry;
 	struct request *request;
 
 	if (unlikely(header->detail != bytes) || unlikely(!is_a_few_words(bytes)) ||
-	    unlikely(channel->matcher.nr_wild))
+	    unlikely(vci->matcher.nr_wild))
 		return NULL;
-	entry = index_find(&channel->matcher.posted, header->key);
+	entry = match_table_find(&vci->matcher.posted, header->envelope);
 	if (unlikely(!entry))
 		return NULL;
-	request = request_of(container_of(entry, struct posting, entry));
-	if (!takes_in_a_row(request, bytes) || unlikely(request->watched | request->adopted))
+	request = request_of(container_of(entry, struct posted_recv, entry));
+	if (!fits_contiguously(request, bytes) || unlikely(request->watched | request->adopted))
 		return NULL;
 	return request;
 }
@@ -230,117 +232,115 @@ static always_inline struct request *plain_taker(struct channel *channel,
 static void on_eager(pami_context_t context, void *cookie, const void *packet, size_t header_bytes,
 		     const void *data, size_t bytes, pami_endpoint_t origin, pami_recv_t *recv)
 {
-	const struct header *header = packet;
-	struct channel *channel = cookie;
-	struct request *request = plain_taker(channel, header, bytes);
+	const struct packet_header *header = packet;
+	struct vci *vci = cookie;
+	struct request *request = find_fast_receive(vci, header, bytes);
 
 	if (unlikely(!request)) {
-		take_eager(channel, header, data, bytes, origin);
+		handle_eager(vci, header, data, bytes, origin);
 		return;
 	}
 	request->posted = false;
-	index_remove(&channel->matcher.posted, &request->posting.entry);
-	note_match(request, header->key, bytes);
+	match_table_remove(&vci->matcher.posted, &request->match.entry);
+	note_match(request, header->envelope, bytes);
 	copy_words(request->data.address, data, bytes);
 	smp_store_release(&request->done, true); /* DONE, pairs with request_is_done() */
-	credit_owe(channel, endpoint_task(origin), credit_for(bytes));
+	credit_owe(vci, endpoint_task(origin), credit_for(bytes));
 }
 
 static void on_fragment(pami_context_t context, void *cookie, const void *packet,
 			size_t header_bytes, const void *data, size_t bytes, pami_endpoint_t origin,
 			pami_recv_t *recv)
 {
-	struct channel *channel = cookie;
+	struct vci *vci = cookie;
 
-	take_fragment(&channel->peers[endpoint_task(origin)],
-		      (struct data[]){ data_of(data, bytes) });
+	handle_fragment(&vci->peers[endpoint_task(origin)],
+			(struct data[]){ data_of(data, bytes) });
 }
 
-static void take_envelope(struct channel *channel, const struct header *header, size_t bytes,
-			  uint32_t task, pami_recv_t *recv, bool lacks_credit)
+static void handle_rts(struct vci *vci, const struct packet_header *header, size_t bytes,
+		       uint32_t task, pami_recv_t *recv, bool lacks_credit)
 {
-	struct request *taker = find_taker(channel, header->key, bytes);
+	struct request *receive = match_posted(vci, header->envelope, bytes);
 	struct unexpected *message;
-	pamix_message_t envelope;
+	pamix_message_t rts;
 
-	if (is_receive(taker) && accept(taker, header->key, bytes) == bytes) {
-		*recv = landing_in(taker);
+	if (is_receive(receive) && accept(receive, header->envelope, bytes) == bytes) {
+		*recv = recv_desc_of(receive);
 		return;
 	}
-	if (PAMIX_Message_keep(recv, &envelope) != PAMI_SUCCESS)
+	if (PAMIX_Message_keep(recv, &rts) != PAMI_SUCCESS)
 		error_die(fail_memory(), "keeping an unexpected message");
-	if (is_receive(taker)) {
-		envelope_fetch(taker, envelope, taker->data.bytes);
+	if (is_receive(receive)) {
+		rts_fetch(receive, rts, receive->data.bytes);
 		return;
 	}
-	message = offer_create(task, bytes, (struct offer){ .envelope = envelope });
-	offer_open(channel, message, header->detail, lacks_credit);
-	put_aside(channel, message, header->key, taker);
+	message = rendezvous_create(task, bytes, (struct rendezvous){ .rts = rts });
+	rendezvous_open(vci, message, header->detail, lacks_credit);
+	keep_unexpected(vci, message, header->envelope, receive);
 }
 
-static void on_envelope(pami_context_t context, void *channel, const void *packet,
-			size_t header_bytes, const void *data, size_t bytes, pami_endpoint_t origin,
-			pami_recv_t *recv)
+static void on_rts(pami_context_t context, void *vci, const void *packet, size_t header_bytes,
+		   const void *data, size_t bytes, pami_endpoint_t origin, pami_recv_t *recv)
 {
-	take_envelope(channel, packet, bytes, endpoint_task(origin), recv, false);
+	handle_rts(vci, packet, bytes, endpoint_task(origin), recv, false);
 }
 
-static void on_no_credit(pami_context_t context, void *channel, const void *packet,
-			 size_t header_bytes, const void *data, size_t bytes,
-			 pami_endpoint_t origin, pami_recv_t *recv)
+static void on_rts_no_credit(pami_context_t context, void *vci, const void *packet,
+			     size_t header_bytes, const void *data, size_t bytes,
+			     pami_endpoint_t origin, pami_recv_t *recv)
 {
-	take_envelope(channel, packet, bytes, endpoint_task(origin), recv, true);
+	handle_rts(vci, packet, bytes, endpoint_task(origin), recv, true);
 }
 
 void receive_from_self(struct request *request, struct request *sender)
 {
-	request_pour(request, 0, &sender->data);
-	send_release(sender);
+	request_unpack(request, 0, &sender->data);
+	send_event_done(sender);
 	request_complete(request);
 }
 
-bool arrive_at_once(struct channel *channel, struct key key, const struct data *data)
+bool send_self_eager(struct vci *vci, struct envelope envelope, const struct data *data)
 {
-	struct peer *self = &channel->peers[process.task];
+	struct peer *self = &vci->peers[process.task];
 
-	if (likely(!data->type && deliver(channel, key, data->address, data->bytes)))
+	if (likely(!data->type && deliver(vci, envelope, data->address, data->bytes)))
 		return true;
 	/* Nobody else could take a large message while we wait, so all the credit may go on one. */
-	if (data->bytes > channel->credit ||
-	    self->spent + credit_for(data->bytes) > channel->credit)
+	if (data->bytes > vci->credit || self->spent + credit_for(data->bytes) > vci->credit)
 		return false;
 	self->spent += credit_for(data->bytes);
-	begin_eager(channel, process.task, key, data->bytes, data);
+	begin_eager(vci, process.task, envelope, data->bytes, data);
 	return true;
 }
 
-void arrive_from_self(struct channel *channel, struct request *sender)
+void send_self_rendezvous(struct vci *vci, struct request *sender)
 {
-	struct key key = sender->header.key;
-	struct request *taker = find_taker(channel, key, sender->data.bytes);
+	struct envelope envelope = sender->header.envelope;
+	struct request *receive = match_posted(vci, envelope, sender->data.bytes);
 	struct unexpected *message;
 
-	if (is_receive(taker)) {
-		accept(taker, key, sender->data.bytes);
-		receive_from_self(taker, sender);
+	if (is_receive(receive)) {
+		accept(receive, envelope, sender->data.bytes);
+		receive_from_self(receive, sender);
 		return;
 	}
-	message = offer_create(process.task, sender->data.bytes,
-			       (struct offer){ .sender = sender });
-	offer_open(channel, message, sender->header.detail,
-		   !sender->synchronous && sender->data.bytes <= channel->credit);
-	put_aside(channel, message, key, taker);
+	message = rendezvous_create(process.task, sender->data.bytes,
+				    (struct rendezvous){ .sender = sender });
+	rendezvous_open(vci, message, sender->header.detail,
+			!sender->synchronous && sender->data.bytes <= vci->credit);
+	keep_unexpected(vci, message, envelope, receive);
 }
 
-static void receive_buffered(struct request *request, const struct unexpected *message)
+static void receive_unexpected_eager(struct request *request, const struct unexpected *message)
 {
-	struct channel *channel = request->comm->channel;
-	struct peer *peer = &channel->peers[message->task];
+	struct vci *vci = request->comm->vci;
+	struct peer *peer = &vci->peers[message->task];
 	bool is_whole = peer->buffering != message;
 	struct data so_far = data_of(message->data, is_whole ? message->bytes : peer->filled);
 
-	request_pour(request, 0, &so_far);
-	credit_release(channel, message->task, credit_for(message->bytes));
+	request_unpack(request, 0, &so_far);
+	credit_release(vci, message->task, credit_for(message->bytes));
 	if (is_whole) {
 		request_complete(request);
 	} else {
@@ -351,15 +351,15 @@ static void receive_buffered(struct request *request, const struct unexpected *m
 
 void receive_unexpected(struct request *request, struct unexpected *message)
 {
-	struct key key = message->arrival.entries[EXACT].key;
-	size_t bytes = accept(request, key, message->bytes);
+	struct envelope envelope = message->match.entries[EXACT].envelope;
+	size_t bytes = accept(request, envelope, message->bytes);
 
-	request->posting.entry.key = key;
-	if (message->is_offer) {
-		offer_receive(request, message, bytes);
+	request->match.entry.envelope = envelope;
+	if (message->is_rendezvous) {
+		rendezvous_receive(request, message, bytes);
 		return;
 	}
-	receive_buffered(request, message);
+	receive_unexpected_eager(request, message);
 	free(message);
 }
 
@@ -367,7 +367,7 @@ void receive_cancel(struct request *request)
 {
 	if (!request->posted)
 		return;
-	request_unpost(request->comm->channel, request);
+	request_unpost(request->comm->vci, request);
 	request->status = EMPTY_STATUS;
 	request->status.cancelled = true;
 	request_complete(request);
@@ -376,69 +376,67 @@ void receive_cancel(struct request *request)
 static void on_credit(pami_context_t context, void *cookie, const void *packet, size_t header_bytes,
 		      const void *data, size_t bytes, pami_endpoint_t origin, pami_recv_t *recv)
 {
-	const struct header *header = packet;
-	struct channel *channel = cookie;
+	const struct packet_header *header = packet;
+	struct vci *vci = cookie;
 
-	channel->peers[endpoint_task(origin)].spent -= header->detail;
+	vci->peers[endpoint_task(origin)].spent -= header->detail;
 }
 
-static void on_cancel(pami_context_t context, void *channel, const void *packet,
-		      size_t header_bytes, const void *data, size_t bytes, pami_endpoint_t origin,
-		      pami_recv_t *recv)
+static void on_cancel(pami_context_t context, void *vci, const void *packet, size_t header_bytes,
+		      const void *data, size_t bytes, pami_endpoint_t origin, pami_recv_t *recv)
 {
-	struct header verdict = *(const struct header *)packet;
+	struct packet_header ack = *(const struct packet_header *)packet;
 
-	verdict.key.tag = offer_cancel(channel, endpoint_task(origin), verdict.detail);
-	send_control(channel, endpoint_task(origin), DISPATCH_VERDICT, verdict);
+	ack.envelope.tag = rendezvous_cancel(vci, endpoint_task(origin), ack.detail);
+	send_control(vci, endpoint_task(origin), DISPATCH_CANCEL_ACK, ack);
 }
 
-static void on_verdict(pami_context_t context, void *channel, const void *packet,
-		       size_t header_bytes, const void *data, size_t bytes, pami_endpoint_t origin,
-		       pami_recv_t *recv)
+static void on_cancel_ack(pami_context_t context, void *vci, const void *packet,
+			  size_t header_bytes, const void *data, size_t bytes,
+			  pami_endpoint_t origin, pami_recv_t *recv)
 {
-	const struct header *header = packet;
-	struct request *request = request_with_id(header->key.source);
+	const struct packet_header *header = packet;
+	struct request *request = request_with_id(header->envelope.source);
 
-	/* An audit may have given up on the answer, and the id may be another send's by now. */
+	/* The failure scan may have given up on the ack, and another send may have the id now. */
 	if (request && request->kind == REQUEST_SEND && request->posted &&
 	    request->header.detail == header->detail)
-		send_take_verdict(request, header->key.tag);
+		send_finish_cancel(request, header->envelope.tag);
 }
 
-int arrivals_start(struct channel *channel)
+int receiver_start(struct vci *vci)
 {
 	static const pami_dispatch_p2p_function handlers[NR_DISPATCHES] = {
 		[DISPATCH_EAGER] = on_eager,	   [DISPATCH_FRAGMENT] = on_fragment,
-		[DISPATCH_ENVELOPE] = on_envelope, [DISPATCH_CREDIT] = on_credit,
-		[DISPATCH_CANCEL] = on_cancel,	   [DISPATCH_VERDICT] = on_verdict,
-		[DISPATCH_NO_CREDIT] = on_no_credit,
+		[DISPATCH_RTS] = on_rts, [DISPATCH_CREDIT] = on_credit,
+		[DISPATCH_CANCEL] = on_cancel,	   [DISPATCH_CANCEL_ACK] = on_cancel_ack,
+		[DISPATCH_RTS_NO_CREDIT] = on_rts_no_credit,
 	};
 	int err = MPI_SUCCESS;
 
 	for (size_t id = 0; !err && id < NR_DISPATCHES; id++) {
 		pami_dispatch_callback_function handler = { .p2p = handlers[id] };
-		bool is_envelope = id == DISPATCH_ENVELOPE || id == DISPATCH_NO_CREDIT;
+		bool is_rts = id == DISPATCH_RTS || id == DISPATCH_RTS_NO_CREDIT;
 		pami_dispatch_hint_t hints = {
 			.consistency = PAMI_HINT_ENABLE,
-			.recv_immediate = is_envelope ? PAMI_HINT_DISABLE :
+			.recv_immediate = is_rts ? PAMI_HINT_DISABLE :
 								    PAMI_HINT_DEFAULT,
 		};
 
-		err = pami_code(PAMI_Dispatch_set(channel->context, id, handler, channel, hints));
+		err = pami_code(PAMI_Dispatch_set(vci->context, id, handler, vci, hints));
 	}
 	return err;
 }
 
-void arrivals_stop(struct channel *channel)
+void receiver_stop(struct vci *vci)
 {
-	list_for_each(item, &channel->matcher.arrivals) {
-		struct unexpected *message = container_of(item, struct unexpected,
-							  arrival.in_order);
+	list_for_each(item, &vci->matcher.unexpected_list) {
+		struct unexpected *message = container_of(item, struct unexpected, match.in_order);
 
-		if (message->is_offer) {
-			offer_discard(channel, message);
+		if (message->is_rendezvous) {
+			rendezvous_discard(vci, message);
 		} else {
-			arrival_remove(&channel->matcher, &message->arrival);
+			unexpected_remove(&vci->matcher, &message->match);
 			free(message);
 		}
 	}

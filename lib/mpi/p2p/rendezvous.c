@@ -1,145 +1,151 @@
 // SPDX-License-Identifier: MIT
+/* Fetching, copying and cancelling the unexpected messages whose data is still with the sender. */
 #include "lib/mpi/p2p/rendezvous.h"
 
 #include <stdlib.h>
 
 #include "lib/mpi/p2p/credit.h"
 
-/* An offer's data in our own memory. It outlives its message if that goes before the data comes. */
-struct copy {
+/* A local copy of a rendezvous's data. It outlives a message that is freed before it arrives. */
+struct rendezvous_copy {
 	bool has_arrived;
-	bool is_orphan;
+	bool is_detached;
 	int err;
 	size_t bytes;
-	struct request *taker; /* or NULL */
+	struct request *receive; /* or NULL */
 	_Alignas(16) char data[];
 };
 
-size_t offer_cost(const struct unexpected *message)
+size_t rendezvous_cost(const struct unexpected *message)
 {
-	return sizeof(*message) + sizeof(struct offer) + sizeof(struct copy) + message->bytes;
+	return sizeof(*message) + sizeof(struct rendezvous) + sizeof(struct rendezvous_copy) +
+	       message->bytes;
 }
 
-static struct key ticket_key(uint32_t task, uint32_t ticket)
+static struct envelope send_id_envelope(uint32_t task, uint32_t send_id)
 {
-	return (struct key){ .source = (int)task, .tag = (int)ticket };
+	return (struct envelope){ .source = (int)task, .tag = (int)send_id };
 }
 
-void offer_open(struct channel *channel, struct unexpected *message, uint32_t ticket,
-		bool lacks_credit)
+void rendezvous_open(struct vci *vci, struct unexpected *message, uint32_t send_id,
+		     bool lacks_credit)
 {
-	struct offer *offer = offer_of(message);
+	struct rendezvous *rndv = rendezvous_of(message);
 
-	message->is_offer = true;
-	offer->can_be_cancelled = true;
-	index_add(&channel->offers, &offer->by_ticket, ticket_key(message->task, ticket));
+	message->is_rendezvous = true;
+	rndv->can_be_cancelled = true;
+	match_table_add(&vci->cancellable, &rndv->by_send_id,
+			send_id_envelope(message->task, send_id));
 	if (lacks_credit)
-		credit_add_offer(channel, message);
+		credit_add_stalled(vci, message);
 }
 
-void offer_commit(struct channel *channel, struct unexpected *message)
+void rendezvous_commit(struct vci *vci, struct unexpected *message)
 {
-	struct offer *offer = offer_of(message);
+	struct rendezvous *rndv = rendezvous_of(message);
 
-	if (offer->can_be_cancelled)
-		index_remove(&channel->offers, &offer->by_ticket);
-	offer->can_be_cancelled = false;
+	if (rndv->can_be_cancelled)
+		match_table_remove(&vci->cancellable, &rndv->by_send_id);
+	rndv->can_be_cancelled = false;
 }
 
-static void copy_finish(struct copy *copy)
+static void copy_finish(struct rendezvous_copy *copy)
 {
-	struct request *taker = copy->taker;
+	struct request *receive = copy->receive;
 
-	if (taker) {
-		request_note(taker, copy->err);
+	if (receive) {
+		request_set_error(receive, copy->err);
 		if (!copy->err)
-			request_pour(taker, 0, (struct data[]){ data_of(copy->data, copy->bytes) });
-		request_complete(taker);
+			request_unpack(receive, 0,
+				       (struct data[]){ data_of(copy->data, copy->bytes) });
+		request_complete(receive);
 	}
 	free(copy);
 }
 
 static void copy_arrived(pami_context_t context, void *cookie, pami_result_t result)
 {
-	struct copy *copy = cookie;
+	struct rendezvous_copy *copy = cookie;
 
 	copy->has_arrived = true;
 	copy->err = pami_code(result);
-	if (copy->is_orphan)
+	if (copy->is_detached)
 		copy_finish(copy);
 }
 
-static void copy_hand_over(struct copy *copy, struct request *taker)
+static void copy_hand_over(struct rendezvous_copy *copy, struct request *receive)
 {
-	copy->taker = taker;
-	copy->is_orphan = true;
+	copy->receive = receive;
+	copy->is_detached = true;
 	if (copy->has_arrived)
 		copy_finish(copy);
 }
 
-bool offer_copy(struct channel *channel, struct unexpected *message)
+bool rendezvous_copy(struct vci *vci, struct unexpected *message)
 {
-	struct copy *copy = malloc(sizeof(*copy) + message->bytes);
-	struct offer *offer = offer_of(message);
+	struct rendezvous_copy *copy = malloc(sizeof(*copy) + message->bytes);
+	struct rendezvous *rndv = rendezvous_of(message);
 
 	if (!copy)
 		return false;
-	*copy = (struct copy){ .has_arrived = !offer->envelope, .bytes = message->bytes };
-	offer->copy = copy;
-	offer_commit(channel, message);
-	if (offer->envelope) {
+	*copy = (struct rendezvous_copy){ .has_arrived = !rndv->rts, .bytes = message->bytes };
+	rndv->copy = copy;
+	rendezvous_commit(vci, message);
+	if (rndv->rts) {
 		pami_recv_t recv = { .cookie = copy, .local_fn = copy_arrived, .addr = copy->data };
 
-		PAMIX_Message_receive(channel->context, offer->envelope, &recv, copy->bytes);
+		PAMIX_Message_receive(vci->context, rndv->rts, &recv, copy->bytes);
 	} else {
 		data_copy((struct data[]){ data_of(copy->data, copy->bytes) }, 0,
-			  &offer->sender->data, 0, copy->bytes);
-		send_release(offer->sender);
+			  &rndv->sender->data, 0, copy->bytes);
+		send_event_done(rndv->sender);
 	}
 	return true;
 }
 
-static void offer_close(struct channel *channel, struct unexpected *message)
+static void rendezvous_close(struct vci *vci, struct unexpected *message)
 {
-	offer_commit(channel, message);
-	if (offer_of(message)->lacks_credit)
-		credit_remove_offer(channel, message);
+	rendezvous_commit(vci, message);
+	if (rendezvous_of(message)->lacks_credit)
+		credit_remove_stalled(vci, message);
 }
 
-void offer_receive(struct request *request, struct unexpected *message, size_t bytes)
+void rendezvous_receive(struct request *request, struct unexpected *message, size_t bytes)
 {
-	struct offer *offer = offer_of(message);
+	struct rendezvous *rndv = rendezvous_of(message);
 
-	offer_close(request->comm->channel, message);
-	if (offer->copy)
-		copy_hand_over(offer->copy, request);
-	else if (offer->envelope)
-		envelope_fetch(request, offer->envelope, bytes);
+	rendezvous_close(request->comm->vci, message);
+	if (rndv->copy)
+		copy_hand_over(rndv->copy, request);
+	else if (rndv->rts)
+		rts_fetch(request, rndv->rts, bytes);
 	else
-		receive_from_self(request, offer->sender);
+		receive_from_self(request, rndv->sender);
 	free(message);
 }
 
-void offer_discard(struct channel *channel, struct unexpected *message)
+void rendezvous_discard(struct vci *vci, struct unexpected *message)
 {
-	struct offer *offer = offer_of(message);
+	struct rendezvous *rndv = rendezvous_of(message);
 
-	arrival_remove(&channel->matcher, &message->arrival);
-	offer_close(channel, message);
-	if (offer->copy)
-		copy_hand_over(offer->copy, NULL);
-	else if (offer->envelope)
-		PAMIX_Message_receive(channel->context, offer->envelope, NULL, 0);
+	unexpected_remove(&vci->matcher, &message->match);
+	rendezvous_close(vci, message);
+	if (rndv->copy)
+		copy_hand_over(rndv->copy, NULL);
+	else if (rndv->rts)
+		PAMIX_Message_receive(vci->context, rndv->rts, NULL, 0);
 	else
-		send_release(offer->sender);
+		send_event_done(rndv->sender);
 	free(message);
 }
 
-bool offer_cancel(struct channel *channel, uint32_t task, uint32_t ticket)
+bool rendezvous_cancel(struct vci *vci, uint32_t task, uint32_t send_id)
 {
-	struct match_entry *entry = index_find(&channel->offers, ticket_key(task, ticket));
+	struct match_entry *entry = match_table_find(&vci->cancellable,
+						     send_id_envelope(task, send_id));
 
 	if (entry)
-		offer_discard(channel, message_of(container_of(entry, struct offer, by_ticket)));
+		rendezvous_discard(vci,
+				   message_of(container_of(entry, struct rendezvous, by_send_id)));
 	return entry;
 }

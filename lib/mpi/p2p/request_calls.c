@@ -7,9 +7,9 @@
 
 static void abandon(struct request *request)
 {
-	struct channel *channel = request->comm->channel;
+	struct vci *vci = request->comm->vci;
 
-	channel_enter(channel);
+	vci_enter(vci);
 	if (request->kind == REQUEST_PERSISTENT) {
 		struct request *current = *persistent_current(request);
 
@@ -20,10 +20,10 @@ static void abandon(struct request *request)
 	} else {
 		request_abandon(request);
 	}
-	channel_leave(channel);
+	vci_leave(vci);
 }
 
-int request_give_up(struct request *request)
+int request_free_user(struct request *request)
 {
 	if (request->kind == REQUEST_GENERALISED)
 		return generalised_free(request);
@@ -44,11 +44,11 @@ int request_cancel(struct request *request)
 		return generalised_cancel(request);
 	if (request->kind != REQUEST_SEND && request->kind != REQUEST_RECEIVE)
 		return fail(MPI_ERR_REQUEST, "request is neither a send's nor a receive's");
-	channel_enter(request->comm->channel);
+	vci_enter(request->comm->vci);
 	if (request->kind == REQUEST_SEND)
 		send_cancel(request);
 	else
 		receive_cancel(request);
-	channel_leave(request->comm->channel);
+	vci_leave(request->comm->vci);
 	return MPI_SUCCESS;
 }

@@ -1,31 +1,30 @@
 // SPDX-License-Identifier: MIT
-/* The sender's side of the protocols in message.h. */
+/* The sender's side of the protocols in protocol.h. */
 #include "lib/mpi/p2p/rendezvous.h"
 
-/* So little data costs a receiver no more than an envelope does, and saves it the fetch. */
-#define ENVELOPE_DATA_MAX 256
+/* This much data costs a receiver no more than a bare RTS does, and saves it the fetch. */
+#define RTS_DATA_MAX 256
 
-/* Waiting a few microseconds for room is cheaper than queueing a copy, and all that follow it. */
-#define ROOM_POLLS	64
+/* A short wait for FIFO space is cheaper than queueing a copy of this and all later packets. */
+#define SPACE_POLLS	64
 #define ROUNDS_PER_POLL 16
 
-static int find_route(struct channel *channel, uint32_t task)
+static int find_route(struct vci *vci, uint32_t task)
 {
-	pamix_route_t *route = &channel->peers[task].route;
+	pamix_route_t *route = &vci->peers[task].route;
 
 	if (likely(*route))
 		return MPI_SUCCESS;
-	return pami_code(
-		PAMIX_Route_find(channel->context, channel_endpoint(channel, task), route));
+	return pami_code(PAMIX_Route_find(vci->context, vci_endpoint(vci, task), route));
 }
 
-int send_control(struct channel *channel, uint32_t task, enum dispatch_id id, struct header header)
+int send_control(struct vci *vci, uint32_t task, enum dispatch_id id, struct packet_header header)
 {
-	struct header_words out = header_words(header.key, header.detail);
+	struct header_words out = header_words(header.envelope, header.detail);
 
-	return find_route(channel, task) ?:
-	       pami_code(PAMIX_Route_queue(channel->peers[task].route, id, out.first, out.second,
-					   NULL, 0));
+	return find_route(vci, task) ?:
+	       pami_code(PAMIX_Route_queue(vci->peers[task].route, id, out.first, out.second, NULL,
+					   0));
 }
 
 /* What one packet carries of an eager message. */
@@ -67,22 +66,22 @@ static noinline pami_result_t queue_fragment(pamix_route_t route, const struct f
 }
 
 /* Callbacks send no message of a program's, so none comes between two fragments. */
-static int send_fragment(struct channel *channel, pamix_route_t route, const struct fragment *part)
+static int send_fragment(struct vci *vci, pamix_route_t route, const struct fragment *part)
 {
-	for (int polls = 0; polls < ROOM_POLLS; polls++) {
+	for (int polls = 0; polls < SPACE_POLLS; polls++) {
 		pami_result_t result = write_fragment(route, part);
 
 		if (likely(result != PAMI_EAGAIN && result != PAMI_OTHER))
 			return pami_code(result);
-		/* A queue that one poll does not clear says that the receiver is elsewhere. */
+		/* A queue that one poll does not clear means that the receiver is not polling. */
 		if (result == PAMI_OTHER && polls)
 			break;
-		PAMIX_Context_poll(channel->context, result == PAMI_OTHER ? 1 : ROUNDS_PER_POLL);
+		PAMIX_Context_poll(vci->context, result == PAMI_OTHER ? 1 : ROUNDS_PER_POLL);
 	}
 	return pami_code(queue_fragment(route, part));
 }
 
-/* Whole lines, and all alike: a short last one would be paced apart from the rest. */
+/* Fragments are equal, in whole cache lines: the copy tuner would treat a short one differently. */
 static size_t fragment_bytes(size_t bytes)
 {
 	size_t count = (bytes + FRAGMENT_BYTES - 1) / FRAGMENT_BYTES;
@@ -90,16 +89,16 @@ static size_t fragment_bytes(size_t bytes)
 	return count > 1 ? ((bytes + count - 1) / count + 63) & -64UL : FRAGMENT_BYTES;
 }
 
-static int send_eagerly(struct channel *channel, pamix_route_t route, struct key key,
-			const struct data *data)
+static int send_fragments(struct vci *vci, pamix_route_t route, struct envelope envelope,
+			  const struct data *data)
 {
-	struct fragment part = { .header = header_words(key, data->bytes), .of = data };
+	struct fragment part = { .header = header_words(envelope, data->bytes), .of = data };
 	size_t most = fragment_bytes(data->bytes);
 	int err;
 
 	do {
 		part.bytes = min_size(data->bytes - part.offset, most);
-		err = send_fragment(channel, route, &part);
+		err = send_fragment(vci, route, &part);
 		/* Half a message can be neither finished nor taken back. */
 		if (unlikely(err) && part.offset)
 			error_die(err, "a send");
@@ -108,98 +107,98 @@ static int send_eagerly(struct channel *channel, pamix_route_t route, struct key
 	return err;
 }
 
-bool send_at_once(struct comm *comm, uint32_t task, int tag, const struct data *data, int *err)
+bool send_eager(struct comm *comm, uint32_t task, int tag, const struct data *data, int *err)
 {
-	struct channel *channel = comm->channel;
-	struct peer *peer = &channel->peers[task];
-	struct key key = key_from(comm, tag);
+	struct vci *vci = comm->vci;
+	struct peer *peer = &vci->peers[task];
+	struct envelope envelope = envelope_from(comm, tag);
 
 	*err = MPI_SUCCESS;
 	if (task == process.task)
-		return arrive_at_once(channel, key, data);
+		return send_self_eager(vci, envelope, data);
 	if (data->bytes > EAGER_MAX)
 		return false;
 	/* A task that only sends has to look for the credit that has come back. */
-	if (!has_credit(channel, peer, data->bytes))
-		PAMIX_Context_poll(channel->context, 1);
-	if (!has_credit(channel, peer, data->bytes))
+	if (!has_credit(vci, peer, data->bytes))
+		PAMIX_Context_poll(vci->context, 1);
+	if (!has_credit(vci, peer, data->bytes))
 		return false;
-	*err = find_route(channel, task) ?: send_eagerly(channel, peer->route, key, data);
+	*err = find_route(vci, task) ?: send_fragments(vci, peer->route, envelope, data);
 	if (!*err)
 		peer->spent += credit_for(data->bytes);
 	return true;
 }
 
-static void envelope_done(pami_context_t context, void *request, pami_result_t result)
+static void rendezvous_done(pami_context_t context, void *request, pami_result_t result)
 {
-	request_note(request, pami_code(result));
-	send_release(request);
+	request_set_error(request, pami_code(result));
+	send_event_done(request);
 }
 
-static int send_envelope(struct request *request, uint32_t task)
+static int send_rts(struct request *request, uint32_t task)
 {
-	struct channel *channel = request->comm->channel;
+	struct vci *vci = request->comm->vci;
 	bool lacks_credit = !request->synchronous && request->data.bytes <= EAGER_MAX;
 	pami_send_typed_t send = {
 		.send = {
 			.header = { &request->header, sizeof(request->header) },
 			.data = { request->data.address, request->data.bytes },
-			.dispatch = lacks_credit ? DISPATCH_NO_CREDIT : DISPATCH_ENVELOPE,
-			.dest = channel_endpoint(channel, task),
+			.dispatch = lacks_credit ? DISPATCH_RTS_NO_CREDIT : DISPATCH_RTS,
+			.dest = vci_endpoint(vci, task),
 		},
 		.events.cookie = request,
 		.typed.type = data_layout(&request->data),
 	};
 
-	if (request->data.bytes <= ENVELOPE_DATA_MAX) {
-		send.events.remote_fn = envelope_done;
-		return pami_code(PAMI_Send_typed(channel->context, &send));
+	if (request->data.bytes <= RTS_DATA_MAX) {
+		send.events.remote_fn = rendezvous_done;
+		return pami_code(PAMI_Send_typed(vci->context, &send));
 	}
-	send.events.local_fn = envelope_done;
-	return pami_code(PAMIX_Send_envelope(channel->context, &send));
+	send.events.local_fn = rendezvous_done;
+	return pami_code(PAMIX_Send_envelope(vci->context, &send));
 }
 
-void send_start(struct request *request, uint32_t task, int rank, int tag)
+void send_rendezvous(struct request *request, uint32_t task, int rank, int tag)
 {
 	struct comm *comm = request->comm;
-	struct channel *channel = comm->channel;
+	struct vci *vci = comm->vci;
 
-	request->header = (struct header){ key_from(comm, tag), ++channel->tickets };
-	request->posting.entry.key = (struct key){ comm->id, rank, tag };
+	request->header = (struct packet_header){ envelope_from(comm, tag), ++vci->last_send_id };
+	request->match.entry.envelope = (struct envelope){ comm->id, rank, tag };
 	request->status = EMPTY_STATUS;
-	request->holds = 1;
+	request->nr_events = 1;
 	if (task == process.task) {
-		arrive_from_self(channel, request);
+		send_self_rendezvous(vci, request);
 		return;
 	}
-	request_note(request, send_envelope(request, task));
+	request_set_error(request, send_rts(request, task));
 	if (request->status.error)
-		send_release(request);
+		send_event_done(request);
 }
 
 void send_cancel(struct request *request)
 {
-	struct channel *channel = request->comm->channel;
-	uint32_t task = key_task(request->comm, request->posting.entry.key);
-	struct header question = { .key.source = request->object.id,
-				   .detail = request->header.detail };
+	struct vci *vci = request->comm->vci;
+	uint32_t task = envelope_task(request->comm, request->match.entry.envelope);
+	struct packet_header cancel = { .envelope.source = request->object.id,
+					.detail = request->header.detail };
 
 	if (request->done || request->posted)
 		return;
 	/* If the receiver cannot be asked, the send fails or goes on. */
-	if (task != process.task && send_control(channel, task, DISPATCH_CANCEL, question))
+	if (task != process.task && send_control(vci, task, DISPATCH_CANCEL, cancel))
 		return;
-	request->holds++;
+	request->nr_events++;
 	request->posted = true;
-	list_append(&channel->cancelling, &request->posting.entry.list);
+	list_append(&vci->cancelling, &request->match.entry.list);
 	if (task == process.task)
-		send_take_verdict(request, offer_cancel(channel, task, question.detail));
+		send_finish_cancel(request, rendezvous_cancel(vci, task, cancel.detail));
 }
 
-void send_take_verdict(struct request *request, bool cancelled)
+void send_finish_cancel(struct request *request, bool cancelled)
 {
-	list_remove(&request->posting.entry.list);
+	list_remove(&request->match.entry.list);
 	request->posted = false;
 	request->status.cancelled = cancelled;
-	send_release(request);
+	send_event_done(request);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Keeps this task's board: whichever thread has news drafts all of it anew, and copies it out. */
+/* Maintains this task's board for `mu-stat waits`. Each update drafts it all, and copies it out. */
 #include "lib/mpi/progress/wait_report.h"
 
 #include <pthread.h>
@@ -12,14 +12,14 @@
 
 _Static_assert(sizeof(struct mu_board) == MU_BOARD_BYTES, "a released layout");
 
-/* Guards all that follows. Its holder may lock a channel. */
+/* Guards all that follows. Its holder may lock a VCI. */
 static pthread_mutex_t board_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct list notices = { &notices, &notices };
+static struct list reports = { &reports, &reports };
 static struct mu_board *boards, *own_board; /* NULL if there are none */
-static const size_t *local_tasks;	    /* by place, which is in rising order */
+static const size_t *local_tasks;	    /* by local rank, in rising order */
 static size_t nr_local_ranks;
 static uint32_t flags, changes;
-static int64_t posted_ns;
+static int64_t published_ns;
 static struct mu_board draft;
 static uint32_t nr_drafted_requests;
 
@@ -30,30 +30,30 @@ static int compare_tasks(const void *left, const void *right)
 	return (*a > *b) - (*a < *b);
 }
 
-/* Negative for a task of another node. */
-static ptrdiff_t place_of(size_t task)
+/* Returns -1 for a task of another node. */
+static ptrdiff_t local_rank_of(size_t task)
 {
 	size_t offset = task - local_tasks[0];
 	const size_t *found;
 
-	/* Launchers mostly give a node tasks in a row. */
+	/* Launchers mostly give a node consecutive tasks. */
 	if (local_tasks[nr_local_ranks - 1] - local_tasks[0] == nr_local_ranks - 1)
 		return offset < nr_local_ranks ? (ptrdiff_t)offset : -1;
 	found = bsearch(&task, local_tasks, nr_local_ranks, sizeof(task), compare_tasks);
 	return found ? found - local_tasks : -1;
 }
 
-/* Unlike channel_enter() and channel_leave(), these are no visit, and leave a sleeper asleep. */
-static void begin_look(struct channel *channel)
+/* Unlike vci_leave(), unlock_quietly() counts no visit and does not wake the watcher. */
+static void lock_quietly(struct vci *vci)
 {
-	if (process.threaded && !channel_trylock(channel))
-		channel_lock_slowly(channel);
+	if (process.threaded && !vci_trylock(vci))
+		vci_lock_slow(vci);
 }
 
-static void end_look(struct channel *channel)
+static void unlock_quietly(struct vci *vci)
 {
 	if (process.threaded)
-		channel_unlock(channel);
+		vci_unlock(vci);
 }
 
 static void draft_name(char field[MU_NAME_BYTES], const char *name)
@@ -64,12 +64,12 @@ static void draft_name(char field[MU_NAME_BYTES], const char *name)
 static void draft_members(struct mu_board_comm *entry, const struct group *group)
 {
 	for (int rank = 0; rank < group->size; rank++) {
-		ptrdiff_t place = place_of(group_task(group, rank));
+		ptrdiff_t local_rank = local_rank_of(group_task(group, rank));
 
-		if (place < 0)
+		if (local_rank < 0)
 			entry->nr_elsewhere++;
 		else
-			entry->members[place / 64] |= 1ULL << place % 64;
+			entry->members[local_rank / 64] |= 1ULL << local_rank % 64;
 	}
 }
 
@@ -112,12 +112,12 @@ static enum mu_board_kind kind_of(const struct request *request)
 
 static void draft_peer(struct mu_board_request *entry, const struct request *request)
 {
-	struct key key = request->posting.entry.key;
+	struct envelope envelope = request->match.entry.envelope;
 
-	entry->tag = key.tag == MPI_ANY_TAG ? MU_BOARD_ANY : key.tag;
-	entry->rank = key.source < 0 ? MU_BOARD_ANY : key.source;
-	if (key.source >= 0)
-		entry->task = key_task(request->comm, key);
+	entry->tag = envelope.tag == MPI_ANY_TAG ? MU_BOARD_ANY : envelope.tag;
+	entry->rank = envelope.source < 0 ? MU_BOARD_ANY : envelope.source;
+	if (envelope.source >= 0)
+		entry->task = envelope_task(request->comm, envelope);
 }
 
 static void draft_request(struct mu_board_request *entry, const struct request *request)
@@ -129,7 +129,7 @@ static void draft_request(struct mu_board_request *entry, const struct request *
 	entry->comm = request->comm->id;
 	draft_comm(request->comm);
 	if (request_is_done(request)) {
-		entry->kind = MU_BOARD_OTHER; /* one that was done at once has no key */
+		entry->kind = MU_BOARD_OTHER; /* it may have no envelope */
 		entry->flags = MU_REQUEST_UNDER_WAY;
 		return;
 	}
@@ -139,45 +139,44 @@ static void draft_request(struct mu_board_request *entry, const struct request *
 		draft_peer(entry, request);
 }
 
-static void draft_wait(struct mu_board_wait *entry, const struct wait_notice *notice, int64_t now)
+static void draft_wait(struct mu_board_wait *entry, const struct wait_report *report, int64_t now)
 {
-	draft_name(entry->call, notice->call);
-	entry->waited_ns = now - notice->since_ns;
-	entry->events = READ_ONCE(notice->events);
+	draft_name(entry->call, report->call);
+	entry->waited_ns = now - report->since_ns;
+	entry->events = READ_ONCE(report->events);
 	entry->first = nr_drafted_requests;
-	for (size_t i = 0; i < notice->count; i++) {
-		const struct request *request = notice->requests[i];
+	for (size_t i = 0; i < report->count; i++) {
+		const struct request *request = report->requests[i];
 
 		entry->nr_requests += !!request;
 		if (!request || nr_drafted_requests == MU_BOARD_REQUESTS)
 			continue;
-		begin_look(request->comm->channel);
+		lock_quietly(request->comm->vci);
 		draft_request(&draft.requests[nr_drafted_requests++], request);
-		end_look(request->comm->channel);
+		unlock_quietly(request->comm->vci);
 		entry->nr_listed++;
 	}
 }
 
-static void draft_messages(struct channel *channel)
+static void draft_messages(struct vci *vci)
 {
-	struct matcher *matcher = &channel->matcher;
+	struct matcher *matcher = &vci->matcher;
 	size_t next = draft.nr_messages;
 
-	draft.nr_messages += matcher->nr_arrivals;
-	list_for_each(item, &matcher->arrivals) {
-		struct unexpected *message = container_of(item, struct unexpected,
-							  arrival.in_order);
-		struct key key = message->arrival.entries[EXACT].key;
+	draft.nr_messages += matcher->nr_unexpected;
+	list_for_each(item, &matcher->unexpected_list) {
+		struct unexpected *message = container_of(item, struct unexpected, match.in_order);
+		struct envelope envelope = message->match.entries[EXACT].envelope;
 
 		if (next >= MU_BOARD_MESSAGES)
 			break;
-		if (key.comm_id == comm_world.id && channel == comm_world.channel)
+		if (envelope.comm_id == comm_world.id && vci == comm_world.vci)
 			draft_comm(&comm_world);
 		draft.messages[next++] = (struct mu_board_message){
-			.comm = key.comm_id,
-			.rank = key.source,
+			.comm = envelope.comm_id,
+			.rank = envelope.source,
 			.task = message->task,
-			.tag = key.tag,
+			.tag = envelope.tag,
 			.bytes = message->bytes,
 		};
 	}
@@ -186,35 +185,35 @@ static void draft_messages(struct channel *channel)
 static void draft_waits(int64_t now)
 {
 	nr_drafted_requests = 0;
-	list_for_each(item, &notices) {
+	list_for_each(item, &reports) {
 		if (draft.nr_waits < MU_BOARD_WAITS)
 			draft_wait(&draft.waits[draft.nr_waits],
-				   container_of(item, struct wait_notice, in_order), now);
+				   container_of(item, struct wait_report, in_order), now);
 		draft.nr_waits++;
 	}
-	for (uint32_t i = 0; i < process.nr_channels; i++) {
-		begin_look(&channels[i]);
-		draft_messages(&channels[i]);
-		end_look(&channels[i]);
+	for (uint32_t i = 0; i < process.nr_vcis; i++) {
+		lock_quietly(&vcis[i]);
+		draft_messages(&vcis[i]);
+		unlock_quietly(&vcis[i]);
 	}
 }
 
-static void post_board(void)
+static void publish_board(void)
 {
 	/* With no wait, the arrays mean nothing. */
-	size_t bytes = list_is_empty(&notices) ? offsetof(struct mu_board, waits) : sizeof(draft);
+	size_t bytes = list_is_empty(&reports) ? offsetof(struct mu_board, waits) : sizeof(draft);
 	size_t first = offsetof(struct mu_board, version);
 	uint32_t sequence;
 
 	if (!own_board)
 		return;
-	posted_ns = now_ns();
+	published_ns = now_ns();
 	memset(&draft, 0, bytes);
 	draft.version = MU_WAITS_VERSION;
 	draft.flags = flags;
 	draft.changes = changes;
-	if (!list_is_empty(&notices))
-		draft_waits(posted_ns);
+	if (!list_is_empty(&reports))
+		draft_waits(published_ns);
 
 	sequence = READ_ONCE(own_board->sequence);
 	WRITE_ONCE(own_board->sequence, sequence + 1);
@@ -223,31 +222,31 @@ static void post_board(void)
 	smp_store_release(&own_board->sequence, sequence + 2); /* CLOSE, pairs with its first */
 }
 
-void waits_show(struct wait_notice *notice, const char *call, struct request *const requests[],
+void waits_show(struct wait_report *report, const char *call, struct request *const requests[],
 		size_t count)
 {
-	bool is_new = !notice->call;
+	bool is_new = !report->call;
 
 	pthread_mutex_lock(&board_lock);
 	if (is_new) {
-		notice->call = call;
-		notice->requests = requests;
-		notice->count = count;
-		notice->since_ns = now_ns() - TICK_NS;
-		list_append(&notices, &notice->in_order);
+		report->call = call;
+		report->requests = requests;
+		report->count = count;
+		report->since_ns = now_ns() - TICK_NS;
+		list_append(&reports, &report->in_order);
 		changes++;
 	}
-	if (is_new || now_ns() - posted_ns >= TICK_NS / 2)
-		post_board();
+	if (is_new || now_ns() - published_ns >= TICK_NS / 2)
+		publish_board();
 	pthread_mutex_unlock(&board_lock);
 }
 
-void waits_withdraw(struct wait_notice *notice)
+void waits_withdraw(struct wait_report *report)
 {
 	pthread_mutex_lock(&board_lock);
-	list_remove(&notice->in_order);
+	list_remove(&report->in_order);
 	changes++;
-	post_board();
+	publish_board();
 	pthread_mutex_unlock(&board_lock);
 }
 
@@ -265,16 +264,16 @@ void waits_start(void)
 			   nr_local_ranks * MU_BOARD_BYTES / sizeof(*words), &words))
 		return;
 	boards = (struct mu_board *)words;
-	own_board = &boards[place_of(process.task)];
+	own_board = &boards[local_rank_of(process.task)];
 	flags = process.threaded ? MU_BOARD_THREADED : 0;
-	post_board();
+	publish_board();
 }
 
 void waits_stop(void)
 {
 	pthread_mutex_lock(&board_lock);
 	flags |= MU_BOARD_FINALIZED;
-	post_board();
+	publish_board();
 	if (own_board)
 		PAMIX_L2_free(process.client, (uint64_t *)boards);
 	own_board = NULL;

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 /*
- * How threads sleep under MPI_THREAD_MULTIPLE, holding no channel.
+ * How threads sleep under MPI_THREAD_MULTIPLE, holding no VCI.
  *
- * One sleeper is the *watcher*: it arms every open channel, and sleeps on their descriptors. The
- * others sleep on a condition, until one of their requests is done or the watcher leaves. A thread
- * that uses an armed channel disarms it, and kicks the watcher. The watcher keeps out of the way of
- * a channel that is being visited, and naps instead.
+ * One sleeper is the *watcher*: it arms every open VCI, and sleeps on their descriptors. The others
+ * sleep on a condition, until one of their requests is done or the watcher leaves. A thread that
+ * uses an armed VCI disarms it, and wakes the watcher. The watcher keeps out of the way of a VCI
+ * that is being visited, and naps instead.
  */
 #include <errno.h>
 #include <poll.h>
@@ -20,23 +20,23 @@
 #define FIRST_NAP_NS (50 * NSEC_PER_USEC)
 #define NAP_DOUBLINGS 4
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* it may be taken inside a channel */
-static pthread_cond_t news = PTHREAD_COND_INITIALIZER;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* it may be taken inside a VCI */
+static pthread_cond_t wake_cond = PTHREAD_COND_INITIALIZER;
 static bool has_watcher;
-static int kick_fd = -1;
+static int wake_fd = -1;
 
 int sleep_start(void)
 {
-	kick_fd = fd_above_stdio(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
-	if (kick_fd < 0)
+	wake_fd = fd_above_stdio(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+	if (wake_fd < 0)
 		return fail(MPI_ERR_OTHER, "cannot create an eventfd: %s", strerror(errno));
 	return MPI_SUCCESS;
 }
 
 void sleep_stop(void)
 {
-	if (kick_fd >= 0)
-		close(kick_fd);
+	if (wake_fd >= 0)
+		close(wake_fd);
 }
 
 static void wake(bool everyone)
@@ -45,9 +45,9 @@ static void wake(bool everyone)
 
 	pthread_mutex_lock(&lock);
 	if (has_watcher)
-		eventfd_write(kick_fd, 1);
+		eventfd_write(wake_fd, 1);
 	if (everyone)
-		pthread_cond_broadcast(&news);
+		pthread_cond_broadcast(&wake_cond);
 	pthread_mutex_unlock(&lock);
 	cancel_restore(state);
 }
@@ -57,64 +57,63 @@ void sleepers_wake(void)
 	wake(true);
 }
 
-void watcher_kick(void)
+void watcher_wake(void)
 {
 	wake(false);
 }
 
-void channel_disarm(struct channel *channel)
+void vci_disarm(struct vci *vci)
 {
-	WRITE_ONCE(channel->armed, false);
-	watcher_kick();
+	WRITE_ONCE(vci->armed, false);
+	watcher_wake();
 }
 
-void sleeper_look_around(struct sleeper *sleeper)
+void sleeper_note_visits(struct sleeper *sleeper)
 {
-	for (uint32_t i = 0; i < process.nr_channels; i++)
-		sleeper->visits[i] = READ_ONCE(channels[i].visits);
+	for (uint32_t i = 0; i < process.nr_vcis; i++)
+		sleeper->visits[i] = READ_ONCE(vcis[i].visits);
 }
 
-enum cover { ARMED, VISITED, STIRRING };
+enum arm_result { ARMED, VISITED, HAS_WORK };
 
-static enum cover arm(struct channel *channel, uint32_t visits_seen)
+static enum arm_result arm(struct vci *vci, uint32_t visits_seen)
 {
-	if (READ_ONCE(channel->armed))
+	if (READ_ONCE(vci->armed))
 		return ARMED;
-	if (READ_ONCE(channel->visits) != visits_seen || READ_ONCE(channel->wanted) ||
-	    !channel_trylock(channel))
+	if (READ_ONCE(vci->visits) != visits_seen || READ_ONCE(vci->wanted) || !vci_trylock(vci))
 		return VISITED;
-	if (PAMIX_Context_arm(channel->context) != PAMI_SUCCESS) {
-		channel_run_due(channel);
-		channel_unlock(channel);
-		return STIRRING;
+	if (PAMIX_Context_arm(vci->context) != PAMI_SUCCESS) {
+		vci_run_deferred(vci);
+		vci_unlock(vci);
+		return HAS_WORK;
 	}
-	WRITE_ONCE(channel->armed, true);
-	channel_unlock(channel);
+	WRITE_ONCE(vci->armed, true);
+	vci_unlock(vci);
 	return ARMED;
 }
 
-/* Fills in the descriptors of the channels. Returns how long it is safe to sleep on them. */
+/* Fills in the descriptors of the VCIs. Returns how long it is safe to sleep on them. */
 static int64_t arm_all(struct sleeper *sleeper, struct pollfd fds[])
 {
-	bool visited = false, stirring = false;
+	bool visited = false, has_work = false;
 
-	/* Arming takes a while. The first channel is the world's, and the likeliest to have news. */
-	for (uint32_t i = process.nr_channels; i--;) {
-		struct channel *channel = &channels[i];
-		enum cover cover;
+	/* Arming takes a while. The first VCI is the world's, and the likeliest to have news. */
+	for (uint32_t i = process.nr_vcis; i--;) {
+		struct vci *vci = &vcis[i];
+		enum arm_result result;
 
 		fds[i] = (struct pollfd){ .fd = -1, .events = POLLIN };
-		if (!channel_is_open(channel))
+		if (!vci_is_open(vci))
 			continue;
-		cover = arm(channel, sleeper->visits[i]);
-		if (cover == ARMED)
-			fds[i].fd = channel->fd;
-		visited |= cover == VISITED;
-		stirring |= cover == STIRRING;
+		result = arm(vci, sleeper->visits[i]);
+		if (result == ARMED)
+			fds[i].fd = vci->fd;
+		visited |= result == VISITED;
+		has_work |= result == HAS_WORK;
 	}
-	sleeper_look_around(sleeper);
+	sleeper_note_visits(sleeper);
 	sleeper->naps = visited ? min_size(sleeper->naps + 1, NAP_DOUBLINGS + 1) : 0;
-	if (stirring)
+	if (has_work)
 		return 0;
 	return visited ? FIRST_NAP_NS << (sleeper->naps - 1) : TICK_NS;
 }
@@ -123,36 +122,36 @@ static int64_t until_next_review(void)
 {
 	int64_t next = NEVER_NS, now = now_ns();
 
-	for (uint32_t i = 0; i < process.nr_channels; i++)
-		next = min_ns(next, READ_ONCE(channels[i].review_ns));
+	for (uint32_t i = 0; i < process.nr_vcis; i++)
+		next = min_ns(next, READ_ONCE(vcis[i].review_ns));
 	return next > now ? next - now : 0;
 }
 
 static void watch(struct sleeper *sleeper)
 {
-	struct pollfd fds[MAX_CHANNELS + 1];
+	struct pollfd fds[MAX_VCIS + 1];
 	int64_t safe_ns = arm_all(sleeper, fds);
 	struct timespec timeout = timespec_of(min_ns(safe_ns, until_next_review()));
-	uint32_t count = process.nr_channels;
-	eventfd_t kicks;
+	uint32_t count = process.nr_vcis;
+	eventfd_t wakes;
 
-	fds[count] = (struct pollfd){ .fd = kick_fd, .events = POLLIN };
+	fds[count] = (struct pollfd){ .fd = wake_fd, .events = POLLIN };
 	if (ppoll(fds, count + 1, &timeout, NULL) <= 0)
 		return;
 	for (uint32_t i = 0; i < count; i++)
 		if (fds[i].revents)
-			WRITE_ONCE(channels[i].armed, false);
+			WRITE_ONCE(vcis[i].armed, false);
 	if (fds[count].revents)
-		eventfd_read(kick_fd, &kicks);
+		eventfd_read(wake_fd, &wakes);
 }
 
 static void mark_watched(struct request *request)
 {
-	struct channel *channel = request->comm->channel;
+	struct vci *vci = request->comm->vci;
 
-	channel_enter(channel);
+	vci_enter(vci);
 	request->watched = true;
-	channel_unlock(channel); /* that was no visit */
+	vci_unlock(vci); /* unlike vci_leave(), this counts no visit */
 }
 
 void sleeper_sleep(struct sleeper *sleeper, struct request *const requests[], size_t count)
@@ -167,7 +166,7 @@ void sleeper_sleep(struct sleeper *sleeper, struct request *const requests[], si
 
 	pthread_mutex_lock(&lock);
 	while (has_watcher && !any_is_done(requests, count) &&
-	       !pthread_cond_clockwait(&news, &lock, CLOCK_MONOTONIC, &deadline))
+	       !pthread_cond_clockwait(&wake_cond, &lock, CLOCK_MONOTONIC, &deadline))
 		;
 	if (!has_watcher && !any_is_done(requests, count)) {
 		has_watcher = true;
@@ -186,6 +185,6 @@ void sleeper_leave(const struct sleeper *sleeper)
 		return;
 	pthread_mutex_lock(&lock);
 	if (!has_watcher)
-		pthread_cond_broadcast(&news);
+		pthread_cond_broadcast(&wake_cond);
 	pthread_mutex_unlock(&lock);
 }

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* Tells `mu-stat waits` what a blocked thread waits for. A wait of under a tick never comes here. */
+/* Tells `mu-stat waits` what a blocked thread waits for, once it has waited for a tick. */
 #ifndef LIB_MPI_PROGRESS_WAIT_REPORT_H
 #define LIB_MPI_PROGRESS_WAIT_REPORT_H
 
 #include "lib/mpi/object/request.h"
 
-/* One call's entry. Zeroed, it has shown nothing. */
-struct wait_notice {
+/* The report of one blocked call. It starts zeroed. */
+struct wait_report {
 	const char *call; /* NULL until it is shown */
 	struct request *const *requests;
 	size_t count;
@@ -20,11 +20,11 @@ void waits_start(void);
 void waits_stop(void);
 
 /*
- * Called about ten times a second, outside any channel, while @call waits for any one of the
- * requests. They stay valid until the notice is withdrawn; NULL is no request.
+ * Called about ten times a second, outside any VCI, while @call waits for any one of the requests.
+ * They stay valid until the report is withdrawn; NULL is no request.
  */
-void waits_show(struct wait_notice *notice, const char *call, struct request *const requests[],
+void waits_show(struct wait_report *report, const char *call, struct request *const requests[],
 		size_t count);
-void waits_withdraw(struct wait_notice *notice);
+void waits_withdraw(struct wait_report *report);
 
 #endif

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * Accumulates and the atomic calls. What makes them atomic, from every origin, is a lock in the
- * target's struct control: we take it ourselves where the window is mapped, and elsewhere PAMI does.
+ * target's struct control: we take it ourselves where the window is mapped, and elsewhere PAMI
+ * does.
  *
  * A few elements are unknown to PAMI. Those have a second lock, which the origin takes from any
  * distance, and holds over a get and a put. Different elements need not be atomic with each other.
@@ -12,14 +13,14 @@
 #include "lib/mpi/rma/accumulate.h"
 #include "lib/mpi/type/format.h"
 
-/* Others get the lock after this much. Every element's size and extent that PAMI has divides it. */
-#define TURN_BYTES (64 << 10)
+/* The lock is released after this many bytes: a multiple of each PAMI element's size and extent. */
+#define CHUNK_BYTES (64 << 10)
 
 #define ACCUMULATING offsetof(struct control, accumulating)
 #define EMULATING    offsetof(struct control, emulating)
 
 struct accumulate {
-	struct remote remote;
+	struct target_buffer remote;
 	struct data source, result; /* of no bytes where the call has none */
 	size_t bytes;		    /* of the target, that take part */
 	const void *compare;	    /* or NULL */
@@ -34,7 +35,7 @@ static int lock_word(struct target *target, size_t word, const char *call)
 
 	for (;;) {
 		uint64_t holder = 0;
-		int err = target_exchange(target, word, process.task + 1, &holder, call);
+		int err = target_compare_swap(target, word, process.task + 1, &holder, call);
 
 		if (err || !holder)
 			return err;
@@ -49,8 +50,8 @@ static bool compare_fails(const struct accumulate *work, const void *found)
 	return work->compare && memcmp(found, work->compare, work->bytes) != 0;
 }
 
-static int combine_turn(const struct accumulate *work, const struct data *to, size_t done,
-			size_t bytes)
+static int combine_chunk(const struct accumulate *work, const struct data *to, size_t done,
+			 size_t bytes)
 {
 	const struct data *from = &work->source;
 
@@ -65,17 +66,17 @@ static int combine_turn(const struct accumulate *work, const struct data *to, si
 					 work->combiner.function, NULL));
 }
 
-static int apply_here(const struct accumulate *work, const char *call)
+static int apply_mapped(const struct accumulate *work, const char *call)
 {
 	struct target *target = work->remote.target;
 	struct data mapped = mapped_data(&work->remote);
 	int err = MPI_SUCCESS;
 
-	for (size_t done = 0; !err && done < work->bytes; done += TURN_BYTES) {
+	for (size_t done = 0; !err && done < work->bytes; done += CHUNK_BYTES) {
 		err = lock_word(target, ACCUMULATING, call);
 		if (err)
 			return err;
-		err = combine_turn(work, &mapped, done, min_size(work->bytes - done, TURN_BYTES));
+		err = combine_chunk(work, &mapped, done, min_size(work->bytes - done, CHUNK_BYTES));
 		unlock(&target->mapped_control->accumulating);
 	}
 	return err;
@@ -85,9 +86,9 @@ static int start_in_pami(const void *argument, pami_event_function done_fn, void
 {
 	const struct accumulate *work = argument;
 	const struct target *target = work->remote.target;
-	struct channel *channel = target->window->comm->channel;
+	struct vci *vci = target->window->comm->vci;
 	pamix_accumulate_t accumulate = {
-		.rma = { .dest = channel_endpoint(channel, target->task),
+		.rma = { .dest = vci_endpoint(vci, target->task),
 			 .bytes = work->bytes,
 			 .cookie = cookie,
 			 .done_fn = done_fn },
@@ -95,16 +96,16 @@ static int start_in_pami(const void *argument, pami_event_function done_fn, void
 		.type = { data_layout(&work->source), data_layout(&work->remote.data) },
 		.element = work->combiner.element,
 		.function = work->combiner.function,
-		.result = work->result.type ? ((struct operation *)cookie)->packed :
+		.result = work->result.type ? ((struct rma_operation *)cookie)->packed :
 					      work->result.address,
 		.test = work->compare,
 		.lock = &target->control->accumulating,
 	};
 
-	return pami_code(PAMIX_Accumulate(channel->context, &accumulate));
+	return pami_code(PAMIX_Accumulate(vci->context, &accumulate));
 }
 
-/* With the lock. @old and @operand are arrays of elements. */
+/* The emulation lock is held. @old and @operand are arrays of elements. */
 static int emulate_locked(const struct accumulate *work, void *old, void *operand, const char *call)
 {
 	size_t count = work->source.bytes / work->element->size;
@@ -133,7 +134,7 @@ static int emulate(const struct accumulate *work, const char *call)
 
 	if (!err) {
 		err = emulate_locked(work, arrays, arrays + array_bytes, call);
-		err = target_exchange(target, EMULATING, 0, &self, call) ?: err;
+		err = target_compare_swap(target, EMULATING, 0, &self, call) ?: err;
 	}
 	free(arrays);
 	return err;
@@ -144,22 +145,22 @@ static bool pami_has(const struct datatype *element)
 {
 	bool has = element->format->pami && element->size == element->extent;
 
-	for (size_t place = 0; place < NR_NAMED_OPS; place++)
-		has &= !element->format->own[place];
+	for (size_t op = 0; op < NR_NAMED_OPS; op++)
+		has &= !element->format->own[op];
 	return has;
 }
 
-static int carry_out(struct accumulate *work, struct request **request, const char *call)
+static int execute(struct accumulate *work, struct request **request, const char *call)
 {
 	struct target *target = work->remote.target;
 	struct accumulate fetch;
 
 	if (!work->bytes)
-		return operation_is_over(request);
+		return operation_complete_now(request);
 	if (!pami_has(work->element))
-		return emulate(work, call) ?: operation_is_over(request);
+		return emulate(work, call) ?: operation_complete_now(request);
 	if (target->mapped)
-		return apply_here(work, call) ?: operation_is_over(request);
+		return apply_mapped(work, call) ?: operation_complete_now(request);
 	if (!work->source.bytes || work->source.bytes == work->bytes)
 		return operation_start(target, start_in_pami, work, &work->result, request, call);
 	/* The source is shorter than the result: fetch all of that, and then its part again. */
@@ -181,20 +182,20 @@ static int check_element(const struct accumulate *work, const struct data *data,
 		    argument);
 }
 
-/* For a call whose buffers have been read. @fetches says whether it has a result. */
-static int settle(struct accumulate *work, struct op *op, bool fetches)
+/* Checks the operation and the lengths, and picks the combiner. @fetches means it has a result. */
+static int prepare_accumulate(struct accumulate *work, struct op *op, bool fetches)
 {
-	size_t room = work->remote.data.bytes;
+	size_t target_bytes = work->remote.data.bytes;
 
 	if (!op->named || (op->named == OP_MPI_NO_OP && !fetches))
 		return fail(MPI_ERR_OP, "op is not one that an accumulate takes");
-	if (work->source.bytes > room || (fetches && work->result.bytes < room))
+	if (work->source.bytes > target_bytes || (fetches && work->result.bytes < target_bytes))
 		return fail(MPI_ERR_TRUNCATE,
-			    "the target has %zu bytes, the origin %zu, the result %zu", room,
-			    work->source.bytes, work->result.bytes);
+			    "the target has %zu bytes, the origin %zu, the result %zu",
+			    target_bytes, work->source.bytes, work->result.bytes);
 	work->op = op;
-	work->bytes = fetches ? room : work->source.bytes;
-	work->result.bytes = fetches ? room : 0;
+	work->bytes = fetches ? target_bytes : work->source.bytes;
+	work->result.bytes = fetches ? target_bytes : 0;
 	work->element = work->remote.type->element;
 	if (!work->bytes)
 		return MPI_SUCCESS;
@@ -202,7 +203,7 @@ static int settle(struct accumulate *work, struct op *op, bool fetches)
 		return fail(MPI_ERR_TYPE, "target_datatype mixes predefined types");
 	work->combiner = *combiner_of(op, work->element);
 	if (!work->combiner.element)
-		return op_check(op, work->element) ?: fail(MPI_ERR_OP, "op does not apply");
+		return check_op_applies(op, work->element) ?: fail(MPI_ERR_OP, "op does not apply");
 	if (!work->source.bytes)
 		work->combiner.function = PAMI_DATA_NOOP;
 	return MPI_SUCCESS;
@@ -215,20 +216,20 @@ int rma_accumulate(const struct origin_arguments *origin, const struct target_ar
 	int err = read_remote(&work.remote, target, request, call);
 
 	if (!err && !work.remote.target)
-		return operation_is_over(request);
+		return operation_complete_now(request);
 	if (origin->result)
 		work.result = *origin->result;
-	return err ?: check_op(op) ?: settle(&work, op, origin->result) ?:
+	return err ?: check_op_handle(op) ?: prepare_accumulate(&work, op, origin->result) ?:
 	       check_element(&work, &work.source, origin->source_type, "origin_datatype") ?:
 	       check_element(&work, &work.result, origin->result_type, "result_datatype") ?:
-	       carry_out(&work, request, call);
+	       execute(&work, request, call);
 }
 
 static int check_predefined(const struct datatype *type, bool is_compared)
 {
 	if (!type->predefined)
 		return fail(MPI_ERR_TYPE, "datatype is not predefined");
-	/* Integers, logicals and bytes are those that have bits or truth. */
+	/* Only integers, logicals and bytes may be compared: the types with MPI_BOR or MPI_LOR. */
 	if (is_compared && !combiner_of(&named_ops[OP_MPI_BOR], type->element)->element &&
 	    !combiner_of(&named_ops[OP_MPI_LOR], type->element)->element)
 		return fail(MPI_ERR_TYPE, "datatype is %s, which cannot be compared", type->name);
@@ -256,7 +257,7 @@ int fetch_and_add_remotely(struct target *target, uint64_t offset, const void *o
 {
 	struct accumulate work;
 
-	/* No more than start_in_pami() reads. Sums wrap, so the sign makes no difference. */
+	/* Set only what start_in_pami() reads. Sums wrap, so the sign makes no difference. */
 	work.remote.target = target;
 	work.remote.data = data_of(pointer_to(target->base + offset), bytes);
 	work.source = data_of(operand, bytes);

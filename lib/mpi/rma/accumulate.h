@@ -36,21 +36,21 @@ static always_inline void unlock(uint64_t *lock)
 /* @bytes is a constant. */
 static always_inline void fetch_and_add(void *word, const void *operand, void *result, size_t bytes)
 {
-	uint64_t wide[2];
-	uint32_t narrow[2];
+	uint64_t u64[2];
+	uint32_t u32[2];
 
-	if (bytes == sizeof(*wide)) {
-		memcpy(&wide[0], word, bytes);
-		memcpy(&wide[1], operand, bytes);
-		wide[1] += wide[0];
-		memcpy(word, &wide[1], bytes);
-		memcpy(result, &wide[0], bytes);
+	if (bytes == sizeof(*u64)) {
+		memcpy(&u64[0], word, bytes);
+		memcpy(&u64[1], operand, bytes);
+		u64[1] += u64[0];
+		memcpy(word, &u64[1], bytes);
+		memcpy(result, &u64[0], bytes);
 	} else {
-		memcpy(&narrow[0], word, bytes);
-		memcpy(&narrow[1], operand, bytes);
-		narrow[1] += narrow[0];
-		memcpy(word, &narrow[1], bytes);
-		memcpy(result, &narrow[0], bytes);
+		memcpy(&u32[0], word, bytes);
+		memcpy(&u32[1], operand, bytes);
+		u32[1] += u32[0];
+		memcpy(word, &u32[1], bytes);
+		memcpy(result, &u32[0], bytes);
 	}
 }
 

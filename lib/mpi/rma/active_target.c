@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Active targets: fences, and epochs between groups. Those are empty messages on the window's own. */
+/*
+ * Active-target synchronisation: fences, and post-start-complete-wait (PSCW) epochs. PSCW signals
+ * are empty messages on the window's own communicator.
+ */
 #include <stdlib.h>
 
 #include "lib/mpi/coll/collective.h"
@@ -54,32 +57,32 @@ static int partners_find(struct window *window, const struct group *group,
 	return err;
 }
 
-static struct transfer signal_of(const struct window *window, int rank, int tag)
+static struct p2p_args signal_of(const struct window *window, int rank, int tag)
 {
-	return (struct transfer){ window->comm, data_of(NULL, 0), rank, tag };
+	return (struct p2p_args){ window->comm, data_of(NULL, 0), rank, tag };
 }
 
-static int tell(struct window *window, const struct partners *partners, int tag)
+static int send_signals(struct window *window, const struct partners *partners, int tag)
 {
 	int err = MPI_SUCCESS;
 
 	for (int i = 0; !err && i < partners->count; i++) {
-		struct transfer signal = signal_of(window, partners->ranks[i], tag);
+		struct p2p_args signal = signal_of(window, partners->ranks[i], tag);
 		struct request *request;
 
-		/* Without credit it ends only when it is heard, and neither call may wait for that. */
-		err = send_slowly(&signal, SEND_STANDARD, &request, NULL) ?:
-		      request_give_up(request);
+		/* Without credit the send ends only once it is received, so do not wait for it. */
+		err = send_general(&signal, SEND_STANDARD, &request, NULL) ?:
+		      request_free_user(request);
 	}
 	return err;
 }
 
-static int hear(struct window *window, int rank, int tag, const char *call)
+static int receive_signal(struct window *window, int rank, int tag, const char *call)
 {
-	struct transfer signal = signal_of(window, rank, tag);
+	struct p2p_args signal = signal_of(window, rank, tag);
 	struct request *request;
 
-	return receive_later(signal, &request) ?: wait_and_free(request, call);
+	return receive_nonblocking(signal, &request) ?: wait_and_free(request, call);
 }
 
 int window_post(struct window *window, const struct group *group, int assertion)
@@ -90,7 +93,7 @@ int window_post(struct window *window, const struct group *group, int assertion)
 		err = fail(MPI_ERR_RMA_SYNC, "the window is exposed already");
 	err = err ?: partners_find(window, group, &window->posted);
 	if (!err && !(MPI_MODE_NOCHECK & assertion))
-		err = tell(window, &window->posted, TAG_POSTED);
+		err = send_signals(window, &window->posted, TAG_POSTED);
 	return err;
 }
 
@@ -109,7 +112,7 @@ int window_start(struct window *window, const struct group *group, int assertion
 	if (err)
 		return err;
 	for (int i = 0; !err && !(MPI_MODE_NOCHECK & assertion) && i < window->started.count; i++)
-		err = hear(window, window->started.ranks[i], TAG_POSTED, call);
+		err = receive_signal(window, window->started.ranks[i], TAG_POSTED, call);
 	if (err)
 		partners_clear(&window->started);
 	set_access(window, ACCESS_STARTED);
@@ -123,13 +126,13 @@ int window_complete(struct window *window, const char *call)
 	if (!window->started.ranks)
 		return fail(MPI_ERR_RMA_SYNC, "MPI_Win_start has not been called");
 	err = window_flush(window, call);
-	err = tell(window, &window->started, TAG_COMPLETED) ?: err;
+	err = send_signals(window, &window->started, TAG_COMPLETED) ?: err;
 	set_access(window, 0);
 	partners_clear(&window->started);
 	return err ?: keep_up_progress();
 }
 
-/* Strikes the origins off from the last. With a @flag it stops at one that has not completed. */
+/* Removes origins from the end of the list. With a @flag, stops at one that has not completed. */
 int window_wait(struct window *window, int *flag, const char *call)
 {
 	struct partners *origins = &window->posted;
@@ -146,7 +149,7 @@ int window_wait(struct window *window, int *flag, const char *call)
 					    call);
 		if (flag && !*flag)
 			return err;
-		err = hear(window, rank, TAG_COMPLETED, call);
+		err = receive_signal(window, rank, TAG_COMPLETED, call);
 	}
 	if (flag)
 		*flag = true;

@@ -12,7 +12,7 @@
 
 int back_off(struct backoff *backoff, struct window *window)
 {
-	struct channel *channel = window->comm->channel;
+	struct vci *vci = window->comm->vci;
 	unsigned int tries = backoff->tries;
 	int64_t now;
 	int err;
@@ -31,8 +31,8 @@ int back_off(struct backoff *backoff, struct window *window)
 	if (now - backoff->checked_ns < TICK_NS)
 		return MPI_SUCCESS;
 	backoff->checked_ns = now;
-	channel_enter(channel);
+	vci_enter(vci);
 	err = check_members(window->comm);
-	channel_leave(channel);
+	vci_leave(vci);
 	return err;
 }

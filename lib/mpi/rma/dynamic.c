@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
  * Dynamic windows. Each rank keeps a catalogue of what it has attached, under a sequence lock.
- * Origins check every access against a copy, which they fetch without the target's help. An
- * origin that is only a few changes behind fetches just those. One that has lost a race with a change
- * asks the owner to wait, or a stream of changes would starve it.
+ * Origins check every access against a copy, which they fetch without the target's help. An origin
+ * that is only a few changes behind fetches just those. An origin that has lost a race with a
+ * change asks the owner to wait, or a stream of changes would starve it.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -15,11 +15,11 @@
 #define READERS	      offsetof(struct control, catalogue.readers)
 #define FIRST_REGIONS 128
 
-/* One that has been outgrown stays until the window goes, since an origin may be reading it. */
+/* An outgrown page stays until the window is freed, since an origin may be reading it. */
 struct catalogue_page {
 	struct catalogue_page *older;
-	size_t room;
-	struct region regions[];
+	size_t capacity;
+	struct attached_region regions[];
 };
 
 void catalogue_free(struct window *window)
@@ -33,7 +33,7 @@ void catalogue_free(struct window *window)
 }
 
 /* How many of the regions start at @address or below. */
-static size_t count_up_to(const struct region *regions, size_t count, uint64_t address)
+static size_t count_up_to(const struct attached_region *regions, size_t count, uint64_t address)
 {
 	size_t low = 0;
 
@@ -48,56 +48,58 @@ static size_t count_up_to(const struct region *regions, size_t count, uint64_t a
 	return low;
 }
 
-static int make_room(struct window *window, size_t count)
+static int make_space(struct window *window, size_t count)
 {
 	struct catalogue_page *old = window->pages, *page;
-	size_t room = old ? 2 * old->room : FIRST_REGIONS;
+	size_t capacity = old ? 2 * old->capacity : FIRST_REGIONS;
 	int err;
 
-	if (old && count < old->room)
+	if (old && count < old->capacity)
 		return MPI_SUCCESS;
 	err = pami_code(PAMIX_Memory_alloc(
-		process.client, sizeof(*page) + room * sizeof(struct region), (void **)&page));
+		process.client, sizeof(*page) + capacity * sizeof(struct attached_region),
+		(void **)&page));
 	if (err)
 		return err;
-	*page = (struct catalogue_page){ old, room };
+	*page = (struct catalogue_page){ old, capacity };
 	if (old)
-		memcpy(page->regions, old->regions, count * sizeof(struct region));
+		memcpy(page->regions, old->regions, count * sizeof(struct attached_region));
 	window->pages = page;
 	return MPI_SUCCESS;
 }
 
 /* Returns the new count. */
-static size_t apply(const struct change *change, struct region *regions, size_t count)
+static size_t apply(const struct catalogue_change *change, struct attached_region *regions,
+		    size_t count)
 {
-	struct region *place = regions + change->index;
+	struct attached_region *at = regions + change->index;
 
 	if (change->removes) {
-		memmove(place, place + 1, (count - change->index - 1) * sizeof(*place));
+		memmove(at, at + 1, (count - change->index - 1) * sizeof(*at));
 		return count - 1;
 	}
-	memmove(place + 1, place, (count - change->index) * sizeof(*place));
-	*place = change->region;
+	memmove(at + 1, at, (count - change->index) * sizeof(*at));
+	*at = change->region;
 	return count + 1;
 }
 
-static void publish(struct window *window, struct change change)
+static void publish(struct window *window, struct catalogue_change change)
 {
 	struct catalogue *catalogue = &window->control->catalogue;
-	struct region *regions = window->pages->regions;
+	struct attached_region *regions = window->pages->regions;
 	uint64_t version = atomic_add(&catalogue->version, 1);
 	size_t count;
 
 	smp_mb__after_atomic(); /* CHANGE, pairs with the readers' look at the version after */
 	catalogue->latest[version / 2 % NR_LATEST] = change;
 	count = apply(&change, regions, catalogue->count);
-	/* Pairs with fetch_all(): who sees a count sees a page with room for it. */
+	/* Pairs with fetch_all(): a reader that sees a count sees a page that is large enough. */
 	smp_store_release(&catalogue->regions, address_of(regions));
 	smp_store_release(&catalogue->count, count);
 	atomic_add(&catalogue->version, 1); /* CHANGED, pairs with their look before */
 }
 
-/* It needs no ordering: a reader that comes too late for this change stops the next. */
+/* This needs no ordering: a reader that comes too late for this change stops the next. */
 static int wait_for_readers(struct window *window)
 {
 	struct backoff backoff = { 0 };
@@ -108,11 +110,11 @@ static int wait_for_readers(struct window *window)
 	return err;
 }
 
-static int attach(struct window *window, struct region region)
+static int attach(struct window *window, struct attached_region region)
 {
 	size_t count = window->control->catalogue.count, index;
-	const struct region *regions;
-	int err = make_room(window, count);
+	const struct attached_region *regions;
+	int err = make_space(window, count);
 
 	if (err)
 		return err;
@@ -122,7 +124,7 @@ static int attach(struct window *window, struct region region)
 	    (index < count && region.start + region.bytes > regions[index].start))
 		return fail(MPI_ERR_RMA_ATTACH,
 			    "the memory at base overlaps some that is attached");
-	publish(window, (struct change){ .index = index, .region = region });
+	publish(window, (struct catalogue_change){ .index = index, .region = region });
 	return MPI_SUCCESS;
 }
 
@@ -133,7 +135,7 @@ static int detach(struct window *window, uint64_t start)
 
 	if (!index || window->pages->regions[index - 1].start != start)
 		return fail(MPI_ERR_BASE, "base is %p, which is not attached", pointer_to(start));
-	publish(window, (struct change){ .index = index - 1, .removes = true });
+	publish(window, (struct catalogue_change){ .index = index - 1, .removes = true });
 	return MPI_SUCCESS;
 }
 
@@ -155,7 +157,8 @@ int window_attach(struct window *window, void *base, MPI_Aint size)
 	if (err)
 		return err;
 	pthread_mutex_lock(&window->regions_lock);
-	err = wait_for_readers(window) ?: attach(window, (struct region){ address_of(base), size });
+	err = wait_for_readers(window) ?:
+	      attach(window, (struct attached_region){ address_of(base), size });
 	pthread_mutex_unlock(&window->regions_lock);
 	return err;
 }
@@ -186,7 +189,8 @@ static int fetch(struct target *target, void *to, const void *from, size_t bytes
 
 static int resize_copy(struct target *target, size_t count)
 {
-	struct region *copy = realloc(target->regions, (count + NR_LATEST) * sizeof(*copy));
+	struct attached_region *copy = realloc(target->regions,
+					       (count + NR_LATEST) * sizeof(*copy));
 
 	if (!copy)
 		return fail_memory();
@@ -204,8 +208,8 @@ static int fetch_all(struct target *target, uint64_t version, const char *call)
 	err = read_word(target, offsetof(struct control, catalogue.count), &count, call) ?:
 	      read_word(target, offsetof(struct control, catalogue.regions), &address, call) ?:
 	      resize_copy(target, count) ?:
-	      fetch(target, target->regions, pointer_to(address), count * sizeof(struct region),
-		    call) ?:
+	      fetch(target, target->regions, pointer_to(address),
+		    count * sizeof(struct attached_region), call) ?:
 	      read_word(target, VERSION, &after, call);
 	if (err || after != version)
 		return err;
@@ -223,7 +227,7 @@ static bool is_within_ring(const struct target *target, uint64_t version)
 /* Brings our copy to @version, unless the ring is overwritten meanwhile. */
 static int fetch_latest(struct target *target, uint64_t version, const char *call)
 {
-	struct change latest[NR_LATEST];
+	struct catalogue_change latest[NR_LATEST];
 	uint64_t after;
 	int err = resize_copy(target, target->nr_regions) ?:
 		  fetch(target, latest, target->control->catalogue.latest, sizeof(latest), call) ?:
@@ -265,7 +269,8 @@ static int refresh(struct target *target, const char *call)
 }
 
 /* The region that holds @start, if all up to @end is attached; regions that touch count as one. */
-static const struct region *find_cover(const struct target *target, uint64_t start, uint64_t end)
+static const struct attached_region *find_cover(const struct target *target, uint64_t start,
+						uint64_t end)
 {
 	size_t first = count_up_to(target->regions, target->nr_regions, start);
 
@@ -281,7 +286,7 @@ static const struct region *find_cover(const struct target *target, uint64_t sta
 }
 
 /* A level of the walk through a type: the pieces that are left of an instance at .origin. */
-struct level {
+struct range_walk_level {
 	const struct piece *piece, *end;
 	uint64_t origin;
 	MPI_Count done; /* repetitions of the first piece */
@@ -289,7 +294,7 @@ struct level {
 
 /* How many of the repetitions that follow the one at @start still lie in @region. */
 static uint64_t count_further(const struct piece *piece, uint64_t start,
-			      const struct region *region)
+			      const struct attached_region *region)
 {
 	uint64_t end = start + piece->type->true_extent, limit = region->start + region->bytes;
 
@@ -302,19 +307,21 @@ static uint64_t count_further(const struct piece *piece, uint64_t start,
 }
 
 /* Goes down only into instances that span a gap. Returns the first run that is not all attached. */
-static struct region walk_to_stray(const struct target *target, struct level levels[])
+static struct attached_region walk_to_unattached(const struct target *target,
+						 struct range_walk_level levels[])
 {
 	for (size_t depth = 1; depth;) {
-		struct level *level = &levels[depth - 1];
+		struct range_walk_level *level = &levels[depth - 1];
 		const struct piece *piece = level->piece;
 		const struct datatype *type = piece->type;
 		uint64_t origin = level->origin + piece->offset +
 				  (uint64_t)level->done * piece->stride;
 		uint64_t start = origin + type->true_lb;
-		const struct region *cover = find_cover(target, start, start + type->true_extent);
+		const struct attached_region *cover = find_cover(target, start,
+								 start + type->true_extent);
 
 		if (!cover && (type->dense || !type->nr_pieces))
-			return (struct region){ start, type->true_extent };
+			return (struct attached_region){ start, type->true_extent };
 		level->done++;
 		if (cover)
 			level->done += (MPI_Count)min_size(count_further(piece, start, cover),
@@ -324,38 +331,40 @@ static struct region walk_to_stray(const struct target *target, struct level lev
 			depth -= ++level->piece == level->end;
 		}
 		if (!cover)
-			levels[depth++] = (struct level){ type->pieces,
-							  type->pieces + type->nr_pieces, origin,
-							  0 };
+			levels[depth++] = (struct range_walk_level){ type->pieces,
+								     type->pieces + type->nr_pieces,
+								     origin, 0 };
 	}
-	return (struct region){ 0 };
+	return (struct attached_region){ 0 };
 }
 
-/* *@stray becomes some of the data that our copy of the catalogue lacks; or of no bytes. */
-static int find_stray(const struct target *target, const struct reach *reach, struct region *stray)
+/* Sets *@unattached to some data that our copy of the catalogue lacks, or else to 0 bytes. */
+static int find_unattached(const struct target *target, const struct target_range *range,
+			   struct attached_region *unattached)
 {
-	struct datatype *type = reach->data.type;
-	struct level *levels;
+	struct datatype *type = range->data.type;
+	struct range_walk_level *levels;
 	struct piece whole;
 
-	*stray = (struct region){ 0 };
-	if (likely(find_cover(target, reach->start, reach->end)))
+	*unattached = (struct attached_region){ 0 };
+	if (likely(find_cover(target, range->start, range->end)))
 		return MPI_SUCCESS;
 	if (!type) {
-		*stray = (struct region){ reach->start, reach->end - reach->start };
+		*unattached = (struct attached_region){ range->start, range->end - range->start };
 		return MPI_SUCCESS;
 	}
 	levels = malloc((type->depth + 1) * sizeof(*levels));
 	if (!levels)
 		return fail_memory();
-	whole = (struct piece){ 0, type->extent, (MPI_Count)reach->data.bytes / type->size, type };
-	levels[0] = (struct level){ &whole, &whole + 1, address_of(reach->data.address), 0 };
-	*stray = walk_to_stray(target, levels);
+	whole = (struct piece){ 0, type->extent, (MPI_Count)range->data.bytes / type->size, type };
+	levels[0] = (struct range_walk_level){ &whole, &whole + 1, address_of(range->data.address),
+					       0 };
+	*unattached = walk_to_unattached(target, levels);
 	free(levels);
 	return MPI_SUCCESS;
 }
 
-/* Asking another node costs a round trip: there, only on a miss and after a synchronisation. */
+/* Asking another node costs a round trip, so that copy is trusted until a miss or a flush. */
 static bool is_current(const struct target *target)
 {
 	if (target->mapped_control)
@@ -363,23 +372,23 @@ static bool is_current(const struct target *target)
 	return target->flushes_seen == READ_ONCE(target->window->flushes);
 }
 
-int check_attached(struct target *target, const struct reach *reach, const char *call)
+int check_attached(struct target *target, const struct target_range *range, const char *call)
 {
 	struct window *window = target->window;
-	struct region stray = { .bytes = 1 };
+	struct attached_region unattached = { .bytes = 1 };
 	int err = MPI_SUCCESS;
 
 	pthread_mutex_lock(&window->regions_lock);
 	if (is_current(target))
-		err = find_stray(target, reach, &stray);
-	if (!err && stray.bytes) {
+		err = find_unattached(target, range, &unattached);
+	if (!err && unattached.bytes) {
 		target->flushes_seen = READ_ONCE(window->flushes);
-		err = refresh(target, call) ?: find_stray(target, reach, &stray);
+		err = refresh(target, call) ?: find_unattached(target, range, &unattached);
 	}
 	pthread_mutex_unlock(&window->regions_lock);
-	if (err || !stray.bytes)
+	if (err || !unattached.bytes)
 		return err;
 	return fail(MPI_ERR_RMA_RANGE, "rank %d has not attached the memory from %p to %p",
-		    target_rank(target), pointer_to(stray.start),
-		    pointer_to(stray.start + stray.bytes));
+		    target_rank(target), pointer_to(unattached.start),
+		    pointer_to(unattached.start + unattached.bytes));
 }

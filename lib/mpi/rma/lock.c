@@ -6,19 +6,20 @@
  * so that a lock-all touches a single word. An exclusive lock therefore needs two.
  *
  * That alone would let overlapping holders starve a rival. So a request that has waited a while
- * draws a ticket, and the waiter with the lowest ticket becomes a lock's *eldest*. It raises a *bar*
- * in the word, which keeps new rivals out while the holders finish. Nobody takes the place of the
- * oldest request of all, so it is granted, and then the next.
+ * draws a ticket, and the waiter with the lowest ticket becomes a lock's *oldest*. It raises a
+ * *bar* in the word, which keeps new rivals out while the holders finish. Nobody takes the place of
+ * the oldest request of all, so it is granted, and then the next.
  *
  * A holder may itself be waiting for a rank that is barred, and a plain queue would then deadlock.
- * So the eldest lowers its bars for the last quarter of each *round*, and anybody may enter whom the
- * holders allow. Each round is twice as long as the last, so some round outlasts the holders.
+ * So the oldest waiter lowers its bars for the last quarter of each *round*, and anybody may enter
+ * whom the holders allow. Each round is twice as long as the last, so some round outlasts the
+ * holders.
  *
  * Only the counts exclude. Tickets and bars decide who goes first, and may briefly be wrong.
  */
 #include "lib/mpi/rma/window.h"
 
-/* The bars come last, since their counts may wrap while several take themselves for the eldest. */
+/* The bars are the top bits: their counts may wrap while several waiters think they are oldest. */
 #define ONE_SHARED	  UINT64_C(1)
 #define ONE_EXCLUSIVE	  (UINT64_C(1) << 24)
 #define ONE_SHARED_BAR	  (UINT64_C(1) << 50)
@@ -38,42 +39,42 @@
 #define LOCK	  offsetof(struct control, lock)
 #define ALL_LOCKS offsetof(struct control, all_locks)
 #define TICKETS	  offsetof(struct control, tickets)
-#define COUNTS	  offsetof(struct lock, counts)
-#define ELDEST	  offsetof(struct lock, eldest)
+#define COUNTS	  offsetof(struct rw_lock, counts)
+#define OLDEST	  offsetof(struct rw_lock, oldest)
 
 /* How a request uses one lock. */
-struct role {
+struct lock_role {
 	size_t lock; /* its offset in struct control */
 	uint64_t one;
-	uint64_t rivals, heeds; /* the counts and the bars that keep it out */
-	uint64_t bars;		/* that it raises as the eldest */
+	uint64_t rivals, obeys; /* the counts and the bars that keep it out */
+	uint64_t bars;		/* that it raises as the oldest waiter */
 };
 
-static const struct role shared = {
+static const struct lock_role shared = {
 	LOCK, ONE_SHARED, EXCLUSIVE_COUNT, SHARED_BARS, ONE_EXCLUSIVE_BAR
 };
-static const struct role lock_all = {
+static const struct lock_role lock_all = {
 	ALL_LOCKS, ONE_SHARED, EXCLUSIVE_COUNT, SHARED_BARS, ONE_EXCLUSIVE_BAR
 };
-static const struct role exclusive = {
+static const struct lock_role exclusive = {
 	LOCK, ONE_EXCLUSIVE, SHARED_COUNT | EXCLUSIVE_COUNT, EXCLUSIVE_BARS,
 	ONE_SHARED_BAR + ONE_EXCLUSIVE_BAR
 };
-static const struct role exclusive_among_all = {
+static const struct lock_role exclusive_among_all = {
 	ALL_LOCKS, ONE_EXCLUSIVE, SHARED_COUNT, EXCLUSIVE_BARS, ONE_SHARED_BAR
 };
 
 /* A request's claim on one lock. */
-struct claim {
+struct lock_claim {
 	struct target *target;
-	const struct role *role;
+	const struct lock_role *role;
 	bool was_refused;	   /* until then a waiter neither polls this lock nor bars it */
-	bool is_eldest, is_nested; /* either heeds no bar */
+	bool is_oldest, is_nested; /* if either is set, bars are ignored */
 	bool has_barred;
 };
 
-struct waiter {
-	struct claim claims[2];
+struct lock_waiter {
+	struct lock_claim claims[2];
 	size_t nr_claims;
 	uint64_t ticket; /* 0 before the first round */
 	int64_t since_ns;
@@ -81,36 +82,37 @@ struct waiter {
 	const char *call;
 };
 
-static always_inline int add(const struct claim *claim, uint64_t amount, uint64_t *old,
+static always_inline int add(const struct lock_claim *claim, uint64_t amount, uint64_t *old,
 			     const char *call)
 {
 	return target_add(claim->target, claim->role->lock + COUNTS, amount, old, call);
 }
 
-static always_inline uint64_t heeded_bars(const struct claim *claim)
+static always_inline uint64_t obeyed_bars(const struct lock_claim *claim)
 {
-	return claim->is_eldest || claim->is_nested ? 0 : claim->role->heeds;
+	return claim->is_oldest || claim->is_nested ? 0 : claim->role->obeys;
 }
 
-static always_inline int leave(const struct claim *claim, const char *call)
+static always_inline int leave(const struct lock_claim *claim, const char *call)
 {
 	uint64_t old;
 
 	return add(claim, -claim->role->one, &old, call); /* LEAVE, pairs with ENTER */
 }
 
-static always_inline int try_to_enter(struct claim *claim, bool *entered, const char *call)
+static always_inline int try_to_enter(struct lock_claim *claim, bool *entered, const char *call)
 {
 	uint64_t old;
 	int err = add(claim, claim->role->one, &old, call); /* ENTER, pairs with LEAVE */
 
-	*entered = !err && !(old & (claim->role->rivals | heeded_bars(claim)));
+	*entered = !err && !(old & (claim->role->rivals | obeyed_bars(claim)));
 	claim->was_refused |= !*entered;
 	return err || *entered ? err : leave(claim, call);
 }
 
 /* A request never keeps one lock while it waits for the other. */
-static always_inline int try_to_enter_both(struct claim claims[2], bool *entered, const char *call)
+static always_inline int try_to_enter_both(struct lock_claim claims[2], bool *entered,
+					   const char *call)
 {
 	int err = try_to_enter(&claims[0], entered, call);
 
@@ -120,22 +122,22 @@ static always_inline int try_to_enter_both(struct claim claims[2], bool *entered
 	return *entered ? MPI_SUCCESS : leave(&claims[0], call) ?: err;
 }
 
-/* Takes the eldest's place if that is vacant or a later ticket has it, or learns that it is lost. */
-static int contend(struct claim *claim, uint64_t ticket, const char *call)
+/* Becomes the oldest waiter unless an earlier ticket is. Sets .is_oldest either way. */
+static int contend(struct lock_claim *claim, uint64_t ticket, const char *call)
 {
 	uint64_t expected, found = 0;
 	int err;
 
 	do {
 		expected = found;
-		err = target_exchange(claim->target, claim->role->lock + ELDEST, ticket, &found,
-				      call);
-		claim->is_eldest = found == expected || found == ticket;
-	} while (!err && !claim->is_eldest && (!found || found > ticket));
+		err = target_compare_swap(claim->target, claim->role->lock + OLDEST, ticket, &found,
+					  call);
+		claim->is_oldest = found == expected || found == ticket;
+	} while (!err && !claim->is_oldest && (!found || found > ticket));
 	return err;
 }
 
-static int set_bars(struct claim *claim, bool raised, const char *call)
+static int set_bars(struct lock_claim *claim, bool raised, const char *call)
 {
 	uint64_t old;
 
@@ -145,13 +147,14 @@ static int set_bars(struct claim *claim, bool raised, const char *call)
 	return add(claim, raised ? claim->role->bars : -claim->role->bars, &old, call);
 }
 
-static int withdraw(struct claim *claim, uint64_t ticket, const char *call)
+static int withdraw(struct lock_claim *claim, uint64_t ticket, const char *call)
 {
 	int err = set_bars(claim, false, call);
 
-	if (!claim->is_eldest)
+	if (!claim->is_oldest)
 		return err;
-	return target_exchange(claim->target, claim->role->lock + ELDEST, 0, &ticket, call) ?: err;
+	return target_compare_swap(claim->target, claim->role->lock + OLDEST, 0, &ticket, call) ?:
+	       err;
 }
 
 static bool is_end_of_round(int64_t waited_ns)
@@ -164,7 +167,7 @@ static bool is_end_of_round(int64_t waited_ns)
 }
 
 /* A waiter that is barred from one lock raises no bar on the other: that would help nobody. */
-static int claim_priority(struct waiter *waiter, bool is_barred)
+static int claim_priority(struct lock_waiter *waiter, bool is_barred)
 {
 	int64_t waited_ns = now_ns() - waiter->since_ns;
 	bool may_bar = !is_barred && !is_end_of_round(waited_ns);
@@ -179,27 +182,27 @@ static int claim_priority(struct waiter *waiter, bool is_barred)
 		waiter->ticket++;
 	}
 	for (size_t i = 0; !err && i < waiter->nr_claims; i++) {
-		struct claim *claim = &waiter->claims[i];
+		struct lock_claim *claim = &waiter->claims[i];
 
 		if (!claim->was_refused)
 			continue;
 		err = contend(claim, waiter->ticket, waiter->call);
-		/* Others are about to wait for us, so we must not be napping when the lock is free. */
-		if (may_bar && claim->is_eldest && !claim->has_barred)
+		/* Others are about to wait for us, so we must not nap when the lock is free. */
+		if (may_bar && claim->is_oldest && !claim->has_barred)
 			waiter->backoff.tries = 0;
-		err = err ?: set_bars(claim, may_bar && claim->is_eldest, waiter->call);
+		err = err ?: set_bars(claim, may_bar && claim->is_oldest, waiter->call);
 	}
 	return err;
 }
 
-/* A waiter looks before it adds itself, since a crowd's vain tries would keep the eldest out. */
-static int try_again(struct waiter *waiter, bool *entered)
+/* A waiter reads before it adds itself, since many failing tries would keep the oldest out. */
+static int try_again(struct lock_waiter *waiter, bool *entered)
 {
 	uint64_t rivals = 0, bars = 0;
 	int err = MPI_SUCCESS;
 
 	for (size_t i = 0; i < waiter->nr_claims; i++) {
-		const struct claim *claim = &waiter->claims[i];
+		const struct lock_claim *claim = &waiter->claims[i];
 		uint64_t counts = 0;
 
 		if (claim->was_refused)
@@ -208,7 +211,7 @@ static int try_again(struct waiter *waiter, bool *entered)
 		if (err)
 			return err;
 		rivals |= counts & claim->role->rivals;
-		bars |= counts & heeded_bars(claim);
+		bars |= counts & obeyed_bars(claim);
 	}
 	if (!rivals && !bars)
 		err = waiter->nr_claims == 1 ?
@@ -217,7 +220,7 @@ static int try_again(struct waiter *waiter, bool *entered)
 	return err || *entered ? err : claim_priority(waiter, bars);
 }
 
-static int wait_to_enter(struct waiter *waiter)
+static int wait_to_enter(struct lock_waiter *waiter)
 {
 	bool entered = false;
 	int err = MPI_SUCCESS;
@@ -231,18 +234,19 @@ static int wait_to_enter(struct waiter *waiter)
 	return err;
 }
 
-static noinline int wait_to_share(struct target *target, const struct role *role, const char *call)
+static noinline int wait_to_share(struct target *target, const struct lock_role *role,
+				  const char *call)
 {
-	struct waiter waiter = { .claims = { { .target = target, .role = role } },
-				 .nr_claims = 1,
-				 .call = call };
+	struct lock_waiter waiter = { .claims = { { .target = target, .role = role } },
+				      .nr_claims = 1,
+				      .call = call };
 
 	return wait_to_enter(&waiter);
 }
 
 /*
- * A lock-all that waits for this rank's exclusive lock gains nothing by barring its next one. A lock
- * that was got so does not pass the right on, or a chain of them could starve the lock-all.
+ * A lock-all that waits for this rank's exclusive lock gains nothing by barring its next one. A
+ * lock that was got so does not pass the right on, or a chain of them could starve the lock-all.
  */
 static bool may_nest(const struct window *window)
 {
@@ -255,7 +259,7 @@ static bool may_nest(const struct window *window)
 static noinline int wait_to_exclude(struct target *target, uint32_t *access, const char *call)
 {
 	struct window *window = target->window;
-	struct waiter waiter = {
+	struct lock_waiter waiter = {
 		.claims = { { .target = window->targets, .role = &exclusive_among_all },
 			    { .target = target, .role = &exclusive } },
 		.nr_claims = 2,
@@ -269,11 +273,12 @@ static noinline int wait_to_exclude(struct target *target, uint32_t *access, con
 	return wait_to_enter(&waiter);
 }
 
-static always_inline int acquire_shared(struct target *target, const struct role *role,
+static always_inline int acquire_shared(struct target *target, const struct lock_role *role,
 					const char *call)
 {
 	bool entered;
-	int err = try_to_enter(&(struct claim){ .target = target, .role = role }, &entered, call);
+	int err = try_to_enter(&(struct lock_claim){ .target = target, .role = role }, &entered,
+			       call);
 
 	return likely(err || entered) ? err : wait_to_share(target, role, call);
 }
@@ -281,7 +286,7 @@ static always_inline int acquire_shared(struct target *target, const struct role
 static always_inline int acquire_exclusive(struct target *target, uint32_t *access,
 					   const char *call)
 {
-	struct claim claims[] = {
+	struct lock_claim claims[] = {
 		{ .target = target->window->targets, .role = &exclusive_among_all },
 		{ .target = target, .role = &exclusive },
 	};
@@ -300,9 +305,10 @@ int lock_acquire(struct target *target, uint32_t *access, const char *call)
 	return acquire_shared(target, &lock_all, call);
 }
 
-static always_inline int release(struct target *target, const struct role *role, const char *call)
+static always_inline int release(struct target *target, const struct lock_role *role,
+				 const char *call)
 {
-	return leave(&(struct claim){ .target = target, .role = role }, call);
+	return leave(&(struct lock_claim){ .target = target, .role = role }, call);
 }
 
 int lock_release(struct target *target, uint32_t access, const char *call)

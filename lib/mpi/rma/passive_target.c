@@ -117,7 +117,7 @@ int window_flush_rank(struct window *window, int rank, bool local, const char *c
 	int err = flush_one(window, rank, call);
 
 	if (!local)
-		smp_mb(); /* pairs with itself and with window_sync(): our puts precede our next gets */
+		smp_mb(); /* pairs with itself and window_sync(): puts precede later gets */
 	return err;
 }
 
@@ -137,6 +137,6 @@ int window_flush_locked(struct window *window, bool local, const char *call)
 void window_sync(struct window *window)
 {
 	/* Programs spin on this call, for a write that may be waiting in our FIFO. */
-	progress_poll(window->comm->channel);
+	progress_poll(window->comm->vci);
 	smp_mb(); /* pairs with the flushes of other ranks */
 }

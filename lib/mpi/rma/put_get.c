@@ -8,7 +8,7 @@
 /* A program that never flushes would otherwise keep a record of every operation. */
 #define MAX_PENDING 16384
 
-/* Relative to the buffer's address. False on overflow. */
+/* Finds the data's bounds, relative to the buffer's address. Returns false on overflow. */
 static bool bounds_of(const struct datatype *type, MPI_Count count, int64_t *low, int64_t *high)
 {
 	int64_t last;
@@ -19,7 +19,7 @@ static bool bounds_of(const struct datatype *type, MPI_Count count, int64_t *low
 				       high);
 }
 
-static int check_range(const struct remote *remote, MPI_Aint disp, MPI_Count count,
+static int check_range(const struct target_buffer *remote, MPI_Aint disp, MPI_Count count,
 		       const char *call)
 {
 	struct target *target = remote->target;
@@ -32,7 +32,8 @@ static int check_range(const struct remote *remote, MPI_Aint disp, MPI_Count cou
 		return fail(MPI_ERR_RMA_RANGE, "target_disp is %ld, and the access has no address",
 			    disp);
 	if (target->window->flavor == MPI_WIN_FLAVOR_DYNAMIC)
-		return check_attached(target, &(struct reach){ remote->data, low, high }, call);
+		return check_attached(target, &(struct target_range){ remote->data, low, high },
+				      call);
 	if (low < 0 || (uint64_t)high > target->size)
 		return fail(MPI_ERR_RMA_RANGE,
 			    "target_disp %ld gives bytes %ld to %ld, and rank %d's window has %lu",
@@ -41,7 +42,7 @@ static int check_range(const struct remote *remote, MPI_Aint disp, MPI_Count cou
 	return MPI_SUCCESS;
 }
 
-int read_remote(struct remote *remote, const struct target_arguments *given, bool needs_lock,
+int read_remote(struct target_buffer *remote, const struct target_arguments *given, bool needs_lock,
 		const char *call)
 {
 	struct window *window = given->window;
@@ -79,22 +80,22 @@ static void simple_done(pami_context_t context, void *target, pami_result_t resu
 	target_end(target, pami_code(result));
 }
 
-static void operation_free(struct operation *operation)
+static void operation_free(struct rma_operation *operation)
 {
-	datatype_drop(operation->result.type);
+	datatype_put(operation->result.type);
 	free(operation);
 }
 
 static void operation_done(pami_context_t context, void *cookie, pami_result_t result)
 {
-	struct operation *operation = cookie;
+	struct rma_operation *operation = cookie;
 	struct data packed = data_of(operation->packed, operation->result.bytes);
 	int err = pami_code(result);
 
 	if (!err)
 		data_copy(&operation->result, 0, &packed, 0, packed.bytes);
 	if (operation->request) {
-		request_note(operation->request, err);
+		request_set_error(operation->request, err);
 		request_complete(operation->request);
 	}
 	target_end(operation->target, err);
@@ -103,69 +104,70 @@ static void operation_done(pami_context_t context, void *cookie, pami_result_t r
 
 /* NOLINTBEGIN(clang-analyzer-unix.Malloc): the callback frees the operation. */
 static int start_with_record(struct target *target, start_function *start, const void *argument,
-			     struct data result, struct request **named)
+			     struct data result, struct request **user_request)
 {
-	struct operation *operation = malloc(sizeof(*operation) + result.bytes);
+	struct rma_operation *operation = malloc(sizeof(*operation) + result.bytes);
 	struct comm *comm = target->window->comm;
 	struct request *request;
 	int err;
 
 	if (!operation)
 		return fail_memory();
-	request = named ? request_create(comm, REQUEST_ONE_SIDED) : NULL;
-	*operation = (struct operation){ target, request, result };
-	datatype_hold(result.type);
-	err = named && !request ? fail_memory() : start(argument, operation_done, operation);
+	request = user_request ? request_create(comm, REQUEST_ONE_SIDED) : NULL;
+	*operation = (struct rma_operation){ target, request, result };
+	datatype_get(result.type);
+	err = user_request && !request ? fail_memory() : start(argument, operation_done, operation);
 	if (err) {
 		operation_free(operation);
 		if (request)
 			request_free(request);
 	} else if (request) {
 		request->status = EMPTY_STATUS;
-		request->posting.entry.key = (struct key){ comm->id, target_rank(target), 0 };
-		*named = request;
+		request->match.entry.envelope = (struct envelope){ comm->id, target_rank(target),
+								   0 };
+		*user_request = request;
 	}
 	return err;
 }
 /* NOLINTEND(clang-analyzer-unix.Malloc) */
 
 int operation_start(struct target *target, start_function *start, const void *argument,
-		    const struct data *result, struct request **named, const char *call)
+		    const struct data *result, struct request **user_request, const char *call)
 {
-	struct channel *channel = target->window->comm->channel;
+	struct vci *vci = target->window->comm->vci;
 	bool unpacks = result && result->type;
 	int err;
 
-	channel_enter(channel);
+	vci_enter(vci);
 	/* Another thread's flush would never end if we kept the target busy. */
 	if (target->pending >= MAX_PENDING || !list_is_empty(&target->flushers))
 		target_drain(target, call);
-	if (named || unpacks)
+	if (user_request || unpacks)
 		err = start_with_record(target, start, argument,
-					unpacks ? *result : data_of(NULL, 0), named);
+					unpacks ? *result : data_of(NULL, 0), user_request);
 	else
 		err = start(argument, simple_done, target);
 	if (!err)
 		target_begin(target);
-	channel_leave(channel);
+	vci_leave(vci);
 	return err ?: keep_up_progress();
 }
 
-struct move {
+struct rma_move {
 	enum direction direction;
 	struct data local;
-	struct remote remote;
+	struct target_buffer remote;
 };
 
 static int start_move(const void *argument, pami_event_function done_fn, void *cookie)
 {
-	const struct move *move = argument;
+	const struct rma_move *move = argument;
 
 	return target_start_move(move->remote.target, move->direction, &move->local,
 				 &move->remote.data, done_fn, cookie);
 }
 
-static int carry_out(const struct move *move, struct request **named, const char *call)
+static int execute(const struct rma_move *move, struct request **user_request, const char *call)
 {
 	bool puts = move->direction == PUT;
 	size_t bytes = puts ? move->local.bytes : move->remote.data.bytes;
@@ -175,23 +177,25 @@ static int carry_out(const struct move *move, struct request **named, const char
 		return fail(MPI_ERR_TRUNCATE, "the origin has %zu bytes, and the target %zu",
 			    move->local.bytes, move->remote.data.bytes);
 	if (!bytes)
-		return operation_is_over(named);
+		return operation_complete_now(user_request);
 	if (!move->remote.target->mapped)
-		return operation_start(move->remote.target, start_move, move, NULL, named, call);
+		return operation_start(move->remote.target, start_move, move, NULL, user_request,
+				       call);
 	mapped = mapped_data(&move->remote);
 	data_copy(puts ? &mapped : &move->local, 0, puts ? &move->local : &mapped, 0, bytes);
 	if (!puts)
 		smp_rmb(); /* GOT, as in move_mapped() */
-	return operation_is_over(named);
+	return operation_complete_now(user_request);
 }
 
 int rma_move(enum direction direction, struct data local, const struct target_arguments *target,
-	     struct request **named, const char *call)
+	     struct request **user_request, const char *call)
 {
-	struct move move = { .direction = direction, .local = local };
-	int err = read_remote(&move.remote, target, named, call);
+	struct rma_move move = { .direction = direction, .local = local };
+	int err = read_remote(&move.remote, target, user_request, call);
 
 	if (err)
 		return err;
-	return move.remote.target ? carry_out(&move, named, call) : operation_is_over(named);
+	return move.remote.target ? execute(&move, user_request, call) :
+				    operation_complete_now(user_request);
 }

@@ -17,17 +17,17 @@ struct target_arguments {
 };
 
 /* The target's side of a call. */
-struct remote {
+struct target_buffer {
 	struct target *target; /* NULL for MPI_PROC_NULL */
 	struct data data;      /* at its address in the target's task */
 	struct datatype *type;
 };
 
-/* With @needs_lock, only an epoch of locks will do. */
-int read_remote(struct remote *remote, const struct target_arguments *given, bool needs_lock,
+/* Checks the target's arguments. With @needs_lock, a passive-target epoch must be open. */
+int read_remote(struct target_buffer *remote, const struct target_arguments *given, bool needs_lock,
 		const char *call);
 
-static inline struct data mapped_data(const struct remote *remote)
+static inline struct data mapped_data(const struct target_buffer *remote)
 {
 	struct data data = remote->data;
 
@@ -36,11 +36,11 @@ static inline struct data mapped_data(const struct remote *remote)
 }
 
 /*
- * The fast path: the target, if so many bytes at *@offset are within it and an epoch is open. In
- * any other case NULL, and the general path has the words for it.
+ * Returns the target if an epoch is open and the @bytes at *@offset are within its window.
+ * Otherwise returns NULL, and leaves any error to the general path.
  */
-static always_inline struct target *find_quickly(struct window *window, int rank, MPI_Aint disp,
-						 size_t bytes, uint64_t *offset)
+static always_inline struct target *find_target_fast(struct window *window, int rank, MPI_Aint disp,
+						     size_t bytes, uint64_t *offset)
 {
 	struct target *target;
 
@@ -54,18 +54,18 @@ static always_inline struct target *find_quickly(struct window *window, int rank
 	return target;
 }
 
-/* The same for where those bytes lie here, if the target is mapped. */
-static always_inline char *reach_quickly(struct window *window, int rank, MPI_Aint disp,
-					 size_t bytes, struct target **found)
+/* As find_target_fast(), but returns the local address of the bytes if the target is mapped. */
+static always_inline char *find_mapped_fast(struct window *window, int rank, MPI_Aint disp,
+					    size_t bytes, struct target **found)
 {
 	uint64_t offset;
 
-	*found = find_quickly(window, rank, disp, bytes, &offset);
+	*found = find_target_fast(window, rank, disp, bytes, &offset);
 	return likely(*found && (*found)->mapped) ? (*found)->mapped + offset : NULL;
 }
 
-/* One that PAMI does. The simplest need no struct: their cookie is the target. */
-struct operation {
+/* A PAMI operation that has a request or a typed result. For others, the cookie is the target. */
+struct rma_operation {
 	struct target *target;
 	struct request *request; /* or NULL */
 	struct data result;	 /* to unpack .packed into; or of no bytes */
@@ -73,15 +73,15 @@ struct operation {
 };
 
 /*
- * Runs @start inside the channel with a callback and its cookie, and counts the operation until
+ * Runs @start inside the VCI with a callback and its cookie, and counts the operation until
  * then. A @result that has a type arrives in the cookie's .packed. @request may be NULL.
  */
 typedef int start_function(const void *argument, pami_event_function done_fn, void *cookie);
 int operation_start(struct target *target, start_function *start, const void *argument,
 		    const struct data *result, struct request **request, const char *call);
 
-/* For one that is over within its call. */
-static inline int operation_is_over(struct request **request)
+/* Ends an operation that is complete within its call. */
+static inline int operation_complete_now(struct request **request)
 {
 	if (request)
 		*request = &request_sent;
@@ -93,7 +93,7 @@ int rma_move(enum direction direction, struct data local, const struct target_ar
 	     struct request **request, const char *call);
 
 /* A lone word is one load and one store, since its owner may be polling it. */
-static always_inline void copy_flat(void *to, const void *from, size_t bytes)
+static always_inline void copy_contiguous(void *to, const void *from, size_t bytes)
 {
 	if (likely(bytes == 8))
 		memmove(to, from, 8);
@@ -107,7 +107,8 @@ static always_inline void copy_flat(void *to, const void *from, size_t bytes)
 static always_inline int move_mapped(enum direction direction, void *local, void *mapped,
 				     size_t bytes)
 {
-	copy_flat(direction == PUT ? mapped : local, direction == PUT ? local : mapped, bytes);
+	copy_contiguous(direction == PUT ? mapped : local, direction == PUT ? local : mapped,
+			bytes);
 	/* GOT, pairs with a writer's flush: a get that follows a flag sees what preceded it. */
 	if (direction == GET)
 		smp_rmb();

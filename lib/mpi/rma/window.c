@@ -11,10 +11,10 @@
 /* Past this total, the address space of a freed window is worth one more barrier. */
 #define LARGE_WINDOW_BYTES (4 << 20)
 
-struct table window_table;
+struct object_table window_table;
 
-/* What each rank tells all. */
-struct card {
+/* The description of its memory that each rank sends to all. */
+struct window_desc {
 	uint64_t base, size;
 	struct control *control; /* NULL if it has failed */
 	uint64_t disp_unit, node;
@@ -53,8 +53,8 @@ static int allocate(size_t bytes, void *memory)
 	return pami_code(PAMIX_Memory_alloc(process.client, bytes, memory));
 }
 
-/* All that can fail in one rank alone. */
-static int furnish(struct window *window)
+/* Makes the allocations that can fail in one rank alone. */
+static int allocate_local(struct window *window)
 {
 	int err = MPI_SUCCESS;
 
@@ -75,26 +75,26 @@ static void *map(uint32_t task, uint64_t address, size_t bytes)
 	return PAMIX_Memory_map(process.client, task, pointer_to(address), bytes);
 }
 
-static int meet(struct window *window, int rank, const struct card *card)
+static int init_target(struct window *window, int rank, const struct window_desc *desc)
 {
 	struct target *target = &window->targets[rank];
 	uint32_t task = group_task(window->comm->group, rank);
 
-	if (!card->control)
+	if (!desc->control)
 		return fail(MPI_ERR_NO_MEM, "rank %d has no memory for the window", rank);
-	if (window->flavor == MPI_WIN_FLAVOR_SHARED && card->node != process.node)
+	if (window->flavor == MPI_WIN_FLAVOR_SHARED && desc->node != process.node)
 		return fail(MPI_ERR_RMA_SHARED, "rank %d of comm is on another node", rank);
 	*target = (struct target){
-		.mapped_control = map(task, address_of(card->control), sizeof(*card->control)),
-		.base = card->base,
-		.size = card->size,
-		.control = card->control,
-		.disp_unit = card->disp_unit,
+		.mapped_control = map(task, address_of(desc->control), sizeof(*desc->control)),
+		.base = desc->base,
+		.size = desc->size,
+		.control = desc->control,
+		.disp_unit = desc->disp_unit,
 		.task = task,
 		.window = window,
 	};
-	if (card->base && target->mapped_control)
-		target->mapped = map(task, card->base, card->size);
+	if (desc->base && target->mapped_control)
+		target->mapped = map(task, desc->base, desc->size);
 	list_init(&target->flushers);
 	return MPI_SUCCESS;
 }
@@ -126,30 +126,30 @@ static uint64_t total_bytes(const struct window *window)
  * Rank 0 reserves all of it, contiguously, and each rank backs its own part, which so lies on its
  * NUMA node. Returns an error in every rank if any cannot.
  */
-static int share(struct window *window, struct card *cards, const char *call)
+static int share(struct window *window, struct window_desc *descs, const char *call)
 {
 	struct comm *comm = window->comm;
 	uint64_t total = total_bytes(window), start;
-	struct card own = { 0 };
+	struct window_desc own = { 0 };
 	char *mapped;
-	int err = MPI_SUCCESS, told;
+	int err = MPI_SUCCESS, coll_err;
 
 	if (!comm->rank)
 		err = pami_code(softmu_memory_alloc_unbacked(total, &window->allocation));
 	start = address_of(window->allocation);
-	told = comm_broadcast(comm, &start, sizeof(start), 0, call);
-	mapped = start && !told ? map_and_back(window, start, total) : NULL;
+	coll_err = comm_broadcast(comm, &start, sizeof(start), 0, call);
+	mapped = start && !coll_err ? map_and_back(window, start, total) : NULL;
 	own.base = address_of(mapped);
-	told = told ?: comm_allgather(comm, &own, cards, sizeof(own), call);
-	for (int rank = 0; !err && !told && rank < comm->size; rank++)
-		if (!cards[rank].base || !window->targets[rank].mapped_control)
+	coll_err = coll_err ?: comm_allgather(comm, &own, descs, sizeof(own), call);
+	for (int rank = 0; !err && !coll_err && rank < comm->size; rank++)
+		if (!descs[rank].base || !window->targets[rank].mapped_control)
 			err = fail(MPI_ERR_NO_MEM, "rank %d cannot get or map the window's memory",
 				   rank);
-	if (err || told)
-		return err ?: told;
+	if (err || coll_err)
+		return err ?: coll_err;
 	for (size_t rank = 0, offset = 0; rank < (size_t)comm->size; rank++) {
 		window->targets[rank].mapped = mapped + offset;
-		window->targets[rank].base = cards[rank].base + offset;
+		window->targets[rank].base = descs[rank].base + offset;
 		offset += window->targets[rank].size;
 	}
 	window->base = window->targets[comm->rank].mapped;
@@ -158,21 +158,21 @@ static int share(struct window *window, struct card *cards, const char *call)
 
 static int join(struct window *window, MPI_Aint disp_unit, const char *call)
 {
-	struct card *cards = calloc(window->nr_targets, sizeof(*cards));
-	int err = furnish(window), told;
-	struct card own = { address_of(window->base), window->size, window->control, disp_unit,
-			    process.node };
+	struct window_desc *descs = calloc(window->nr_targets, sizeof(*descs));
+	int err = allocate_local(window), coll_err;
+	struct window_desc own = { address_of(window->base), window->size, window->control,
+				   disp_unit, process.node };
 
 	/* Without these few bytes we cannot even tell the others. */
-	if (!cards)
+	if (!descs)
 		error_die(fail_memory(), call);
-	told = comm_allgather(window->comm, &own, cards, sizeof(own), call);
-	err = err ?: told;
+	coll_err = comm_allgather(window->comm, &own, descs, sizeof(own), call);
+	err = err ?: coll_err;
 	for (int rank = 0; !err && rank < window->nr_targets; rank++)
-		err = meet(window, rank, &cards[rank]);
+		err = init_target(window, rank, &descs[rank]);
 	if (!err && window->flavor == MPI_WIN_FLAVOR_SHARED)
-		err = share(window, cards, call);
-	free(cards);
+		err = share(window, descs, call);
+	free(descs);
 	return err;
 }
 
@@ -228,7 +228,7 @@ static void unmap_in_all(struct window *window, const char *call)
 int window_free(struct window *window, const char *call)
 {
 	/* After the barrier nobody reaches our memory. A failure leaves it, since somebody may. */
-	int err = check_closed(window) ?: attributes_clear(BEARER(KIND_WINDOW, window)) ?:
+	int err = check_closed(window) ?: attributes_clear(OWNER(KIND_WINDOW, window)) ?:
 		  window_flush(window, call) ?: comm_barrier(window->comm, call);
 
 	if (err)

@@ -11,14 +11,14 @@
 #include "lib/mpi/runtime/info.h"
 
 /* Memory that is attached to a dynamic window. */
-struct region {
+struct attached_region {
 	uint64_t start, bytes;
 };
 
 /* An attach, or with .removes a detach, of the region at .index in a catalogue. */
-struct change {
+struct catalogue_change {
 	uint64_t index, removes;
-	struct region region;
+	struct attached_region region;
 };
 
 #define NR_LATEST 16
@@ -27,22 +27,22 @@ struct change {
 struct catalogue {
 	uint64_t version; /* odd while it changes */
 	uint64_t regions, count;
-	uint64_t readers; /* origins that have asked it to hold still */
-	struct change latest[NR_LATEST]; /* a ring, by half the version before each */
+	uint64_t readers;			   /* origins that have asked it to hold still */
+	struct catalogue_change latest[NR_LATEST]; /* a ring, by half the version before each */
 };
 
 /* A reader-writer lock: see lock.c. */
-struct lock {
+struct rw_lock {
 	uint64_t counts;
-	uint64_t eldest; /* the lowest ticket among its waiters, or 0 */
+	uint64_t oldest; /* the lowest ticket among its waiters, or 0 */
 };
 
-/* A rank's words for a window, which its node maps. Others use PAMI on them. */
+/* A rank's control words for a window. Local peers map them, and other ranks use PAMI. */
 struct control {
 	_Alignas(128) uint64_t accumulating; /* the lock of PAMIX_Accumulate() */
-	_Alignas(128) uint64_t emulating;    /* the same, for elements that PAMI does not have */
-	_Alignas(128) struct lock lock;
-	_Alignas(128) struct lock all_locks; /* only rank 0's is used, as are its tickets */
+	_Alignas(128) uint64_t emulating;    /* for elements that PAMI does not have */
+	_Alignas(128) struct rw_lock lock;
+	_Alignas(128) struct rw_lock all_locks; /* only rank 0's is used, as are its tickets */
 	uint64_t tickets;
 	_Alignas(128) struct catalogue catalogue;
 };
@@ -69,14 +69,14 @@ struct target {
 	uint64_t disp_unit;
 	uint32_t task, access;
 
-	/* The channel guards the rest. */
+	/* The VCI guards the rest. */
 	uint32_t pending; /* operations */
 	struct window *window;
-	struct list touched;  /* in the window's, while it has some */
-	struct list flushers; /* requests that wait until it has none */
+	struct list touched;  /* in the window's .touched, while .pending is not 0 */
+	struct list flushers; /* requests that wait for .pending to reach 0 */
 
 	/* Our copy of its catalogue, which the window's .regions_lock guards. */
-	struct region *regions;
+	struct attached_region *regions;
 	uint64_t nr_regions, version;
 	uint32_t flushes_seen;
 };
@@ -89,13 +89,13 @@ struct partners {
 
 struct window {
 	struct object object;
-	struct comm *comm;	/* its own */
+	struct comm *comm;	/* a private duplicate */
 	struct target *targets; /* by rank */
 	int nr_targets;
 	uint32_t access;   /* to all targets: ACCESS_FENCE or ACCESS_LOCK_ALL */
 	uint32_t nr_locks; /* on single targets */
 
-	/* The channel guards these. */
+	/* The VCI guards these. */
 	struct list touched;
 	int err; /* of an operation, for the next synchronisation */
 	uint32_t flushes;
@@ -117,7 +117,7 @@ struct window {
 	char name[MPI_MAX_OBJECT_NAME];
 };
 
-extern struct table window_table __attribute__((visibility("hidden")));
+extern struct object_table window_table __attribute__((visibility("hidden")));
 
 int refuse_target(const struct window *window, int rank) __attribute__((cold));
 
@@ -134,7 +134,7 @@ static inline int target_rank(const struct target *target)
 	return (int)(target - target->window->targets);
 }
 
-/* Other than a fence's, which any other may follow. */
+/* True if a lock or PSCW access epoch is open. Fence epochs do not count. */
 static inline bool has_access_epoch(const struct window *window)
 {
 	return window->access & ACCESS_LOCK_ALL || window->nr_locks || window->started.ranks;
@@ -189,23 +189,23 @@ void window_sync(struct window *window);
 
 /* remote.c: operations that PAMI does. */
 
-/* Inside the channel: when one has started, and in its callback. */
+/* Inside the VCI, these count an operation: when it has started, and in its callback. */
 void target_begin(struct target *target);
 void target_end(struct target *target, int err);
 
-/* Inside the channel, which it leaves while it waits for the target to have none. */
+/* Inside the VCI, which it leaves meanwhile, this waits until no operation is pending. */
 void target_drain(struct target *target, const char *call);
 
-/* These wait, from outside the channel. The first two return the error of any operation. */
+/* These wait, from outside the VCI. The first two return the error of any operation. */
 int target_flush(struct target *target, const char *call);
 int window_flush(struct window *window, const char *call);
 
-/* Between our @local and the target's @remote, which is an address of its own. */
+/* A blocking put or get. @remote is in the target's address space. */
 enum direction { PUT, GET };
 int target_move(struct target *target, enum direction direction, const struct data *local,
 		const struct data *remote, const char *call);
 
-/* Inside the channel. */
+/* Inside the VCI, starts a put or a get. */
 int target_start_move(struct target *target, enum direction direction, const struct data *local,
 		      const struct data *remote, pami_event_function done_fn, void *cookie);
 
@@ -218,7 +218,7 @@ static inline uint64_t *mapped_word(const struct target *target, size_t offset)
 	return (uint64_t *)((char *)target->mapped_control + offset);
 }
 
-/* These three act on such a word from any distance. */
+/* These three act on a control word, whether it is mapped or not. */
 static always_inline int target_add(struct target *target, size_t offset, uint64_t amount,
 				    uint64_t *old, const char *call)
 {
@@ -230,9 +230,9 @@ static always_inline int target_add(struct target *target, size_t offset, uint64
 	return MPI_SUCCESS;
 }
 
-/* It stores @value only if it finds *@old. Either way *@old becomes what it found. */
-static inline int target_exchange(struct target *target, size_t offset, uint64_t value,
-				  uint64_t *old, const char *call)
+/* Stores @value only if the word equals *@old. Either way, *@old becomes the previous value. */
+static inline int target_compare_swap(struct target *target, size_t offset, uint64_t value,
+				      uint64_t *old, const char *call)
 {
 	if (!target->mapped_control)
 		return target_modify(target, offset, PAMI_ATOMIC_FETCH_COMPARE_SET, value, old,
@@ -241,7 +241,7 @@ static inline int target_exchange(struct target *target, size_t offset, uint64_t
 	return MPI_SUCCESS;
 }
 
-/* It orders nothing, and leaves the cache line with the word's other readers. */
+/* Reads the word with no ordering, and without taking its cache line from other readers. */
 static inline int target_peek(struct target *target, size_t offset, uint64_t *value,
 			      const char *call)
 {
@@ -257,7 +257,7 @@ int lock_release(struct target *target, uint32_t access, const char *call);
 
 /* backoff.c */
 
-/* Between tries at a word that another rank holds. Zeroed, it is the first. */
+/* The state of a wait for a word that another rank holds. It starts zeroed. */
 struct backoff {
 	unsigned int tries;
 	int64_t checked_ns;
@@ -271,13 +271,13 @@ int window_attach(struct window *window, void *base, MPI_Aint size);
 int window_detach(struct window *window, const void *base);
 
 /* A buffer in the target's task, and the addresses from its first byte to its last. */
-struct reach {
+struct target_range {
 	struct data data;
 	uint64_t start, end;
 };
 
 /* MPI_ERR_RMA_RANGE unless the target has attached every byte of the data. Gaps need not be. */
-int check_attached(struct target *target, const struct reach *reach, const char *call);
+int check_attached(struct target *target, const struct target_range *range, const char *call);
 void catalogue_free(struct window *window);
 
 #endif

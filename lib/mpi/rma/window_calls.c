@@ -47,6 +47,6 @@ int window_hints(struct info **hints)
 	if (err)
 		return err;
 	for (size_t i = 0; !err && i < ARRAY_SIZE(defaults); i++)
-		err = info_put(*hints, defaults[i][0], defaults[i][1]);
+		err = info_set(*hints, defaults[i][0], defaults[i][1]);
 	return info_keep_unless(err, *hints);
 }

@@ -8,7 +8,7 @@
 #include "lib/mpi/runtime/attribute.h"
 
 struct keyval {
-	struct object object; /* each attribute has a hold */
+	struct object object; /* each attribute has a reference */
 	enum object_kind kind;
 	struct callback copier, deleter;
 };
@@ -17,13 +17,13 @@ struct attribute {
 	struct attribute *older;
 	struct keyval *keyval;
 	void *value;
-	int narrow; /* .value again, for C to point to if it is FORM_INT */
+	int as_int; /* .value again, for C to point to if it is FORM_INT */
 	enum value_form form;
 	bool dying; /* its delete callback is running, and may still read it */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct table keyval_table;
+static struct object_table keyval_table;
 
 static const char *keyval_noun(enum object_kind kind)
 {
@@ -43,9 +43,9 @@ static int keyval_lookup(int id, enum object_kind kind, struct keyval **keyval)
 }
 
 /* With the lock. */
-static void keyval_drop(struct keyval *keyval)
+static void keyval_put(struct keyval *keyval)
 {
-	if (object_drop(&keyval->object))
+	if (object_put(&keyval->object))
 		table_remove(&keyval_table, &keyval->object);
 }
 
@@ -66,9 +66,9 @@ int keyval_create(enum object_kind kind, struct callback copier, struct callback
 /* With the lock. */
 static bool is_gone(int keyval)
 {
-	const struct object *place = table_at(&keyval_table, sizeof(struct keyval), keyval);
+	const struct object *at = table_at(&keyval_table, sizeof(struct keyval), keyval);
 
-	return keyval == id_of(KIND_KEYVAL, id_index(keyval)) && place && !place->id;
+	return keyval == id_of(KIND_KEYVAL, id_index(keyval)) && at && !at->id;
 }
 
 /* Libraries free a keyval in its delete callback, so once for each attribute. MPICH allows that. */
@@ -79,8 +79,8 @@ int keyval_free(enum object_kind kind, int keyval)
 
 	pthread_mutex_lock(&lock);
 	err = is_gone(keyval) ? MPI_SUCCESS : keyval_lookup(keyval, kind, &found);
-	if (!err && found && object_unname(&found->object))
-		keyval_drop(found);
+	if (!err && found && object_put_user(&found->object))
+		keyval_put(found);
 	pthread_mutex_unlock(&lock);
 	return err;
 }
@@ -98,7 +98,7 @@ void keyval_set_proxies(int keyval, void (*copier)(void), void (*deleter)(void))
 static void store(struct attribute *attribute, void *value, enum value_form form)
 {
 	attribute->value = value;
-	attribute->narrow = (int)address_of(value);
+	attribute->as_int = (int)address_of(value);
 	attribute->form = form;
 }
 
@@ -107,7 +107,7 @@ static void *value_in_c(struct attribute *attribute)
 {
 	if (attribute->form == FORM_POINTER)
 		return attribute->value;
-	return attribute->form == FORM_INT ? (void *)&attribute->narrow : (void *)&attribute->value;
+	return attribute->form == FORM_INT ? (void *)&attribute->as_int : (void *)&attribute->value;
 }
 
 /* With the lock. The attribute is in no list yet. */
@@ -116,7 +116,7 @@ static struct attribute *create(struct keyval *keyval, void *value, enum value_f
 	struct attribute *attribute = calloc(1, sizeof(*attribute));
 
 	if (attribute) {
-		object_hold(&keyval->object);
+		object_get(&keyval->object);
 		attribute->keyval = keyval;
 		store(attribute, value, form);
 	}
@@ -126,7 +126,7 @@ static struct attribute *create(struct keyval *keyval, void *value, enum value_f
 /* With the lock. */
 static void destroy(struct attribute *attribute)
 {
-	keyval_drop(attribute->keyval);
+	keyval_put(attribute->keyval);
 	free(attribute);
 }
 
@@ -170,29 +170,29 @@ static int call_delete(struct attribute *attribute, struct subject subject)
 }
 
 /* With the lock, which it gives up meanwhile. The attribute stays if its callback fails. */
-static int evict(const struct bearer *bearer, struct attribute *attribute)
+static int evict(const struct attribute_owner *owner, struct attribute *attribute)
 {
-	struct attribute **place = &bearer->list->newest;
+	struct attribute **at = &owner->list->newest;
 	int err;
 
 	attribute->dying = true;
 	pthread_mutex_unlock(&lock);
-	err = callback_code(call_delete(attribute, bearer->subject), "delete");
+	err = callback_code(call_delete(attribute, owner->subject), "delete");
 	pthread_mutex_lock(&lock);
 	attribute->dying = false;
 	if (err)
 		return err;
-	while (*place != attribute)
-		place = &(*place)->older;
-	*place = attribute->older;
+	while (*at != attribute)
+		at = &(*at)->older;
+	*at = attribute->older;
 	destroy(attribute);
 	return MPI_SUCCESS;
 }
 
-/* The same for all that have @keyval, or for all if it is NULL, including any that come meanwhile. */
-static int evict_all(const struct bearer *bearer, const struct keyval *keyval)
+/* Evicts all attributes of @keyval, or all if it is NULL, including any that are set meanwhile. */
+static int evict_all(const struct attribute_owner *owner, const struct keyval *keyval)
 {
-	struct attribute *attribute = bearer->list->newest;
+	struct attribute *attribute = owner->list->newest;
 
 	while (attribute) {
 		int err;
@@ -201,51 +201,52 @@ static int evict_all(const struct bearer *bearer, const struct keyval *keyval)
 			attribute = attribute->older;
 			continue;
 		}
-		err = evict(bearer, attribute);
+		err = evict(owner, attribute);
 		if (err)
 			return err;
-		attribute = bearer->list->newest;
+		attribute = owner->list->newest;
 	}
 	return MPI_SUCCESS;
 }
 
 /* With the lock. */
-static int replace(const struct bearer *bearer, struct attribute *attribute)
+static int replace(const struct attribute_owner *owner, struct attribute *attribute)
 {
 	int err;
 
 	if (!attribute)
 		return fail_memory();
-	err = evict_all(bearer, attribute->keyval);
+	err = evict_all(owner, attribute->keyval);
 	if (err)
 		destroy(attribute);
 	else
-		push(bearer->list, attribute);
+		push(owner->list, attribute);
 	return err;
 }
 
-int attribute_set(const struct bearer *bearer, int keyval, void *value, enum value_form form)
-{
-	struct keyval *found;
-	int err;
-
-	pthread_mutex_lock(&lock);
-	err = keyval_lookup(keyval, bearer->subject.kind, &found) ?:
-	      replace(bearer, create(found, value, form));
-	pthread_mutex_unlock(&lock);
-	return err;
-}
-
-int attribute_get(const struct bearer *bearer, int keyval, void **value, int *flag,
+int attribute_set(const struct attribute_owner *owner, int keyval, void *value,
 		  enum value_form form)
 {
 	struct keyval *found;
 	int err;
 
 	pthread_mutex_lock(&lock);
-	err = keyval_lookup(keyval, bearer->subject.kind, &found);
+	err = keyval_lookup(keyval, owner->subject.kind, &found) ?:
+	      replace(owner, create(found, value, form));
+	pthread_mutex_unlock(&lock);
+	return err;
+}
+
+int attribute_get(const struct attribute_owner *owner, int keyval, void **value, int *flag,
+		  enum value_form form)
+{
+	struct keyval *found;
+	int err;
+
+	pthread_mutex_lock(&lock);
+	err = keyval_lookup(keyval, owner->subject.kind, &found);
 	if (!err) {
-		struct attribute *attribute = find(bearer->list, found);
+		struct attribute *attribute = find(owner->list, found);
 
 		*flag = attribute != NULL;
 		if (attribute)
@@ -255,29 +256,29 @@ int attribute_get(const struct bearer *bearer, int keyval, void **value, int *fl
 	return err;
 }
 
-int attribute_delete(const struct bearer *bearer, int keyval)
+int attribute_delete(const struct attribute_owner *owner, int keyval)
 {
 	struct keyval *found;
 	int err;
 
 	pthread_mutex_lock(&lock);
-	err = keyval_lookup(keyval, bearer->subject.kind, &found);
+	err = keyval_lookup(keyval, owner->subject.kind, &found);
 	if (!err) {
-		struct attribute *attribute = find(bearer->list, found);
+		struct attribute *attribute = find(owner->list, found);
 
 		if (attribute && !attribute->dying)
-			err = evict(bearer, attribute);
+			err = evict(owner, attribute);
 	}
 	pthread_mutex_unlock(&lock);
 	return err;
 }
 
-int attributes_clear(const struct bearer *bearer)
+int attributes_clear(const struct attribute_owner *owner)
 {
 	int err;
 
 	pthread_mutex_lock(&lock);
-	err = evict_all(bearer, NULL);
+	err = evict_all(owner, NULL);
 	pthread_mutex_unlock(&lock);
 	return err;
 }
@@ -313,7 +314,7 @@ static int snapshot(const struct attributes *from, struct attributes *copies)
 	return MPI_SUCCESS;
 }
 
-int attributes_copy(const struct bearer *from, struct attributes *to)
+int attributes_copy(const struct attribute_owner *from, struct attributes *to)
 {
 	struct attributes copies = {};
 	int err;

@@ -14,12 +14,12 @@ struct attributes {
 };
 
 /* An object that has attributes. */
-struct bearer {
+struct attribute_owner {
 	struct subject subject;
 	struct attributes *list;
 };
 
-#define BEARER(kind, owner) (&(struct bearer){ { kind, &(owner)->object }, &(owner)->attributes })
+#define OWNER(kind, owner) (&(struct attribute_owner){ { kind, &(owner)->object }, &(owner)->attributes })
 
 /* A keyval is known by its id. */
 int keyval_create(enum object_kind kind, struct callback copier, struct callback deleter,
@@ -27,16 +27,17 @@ int keyval_create(enum object_kind kind, struct callback copier, struct callback
 int keyval_free(enum object_kind kind, int keyval);
 void keyval_set_proxies(int keyval, void (*copier)(void), void (*deleter)(void));
 
-/* All that follows may run the program's callbacks, and so is for outside a channel. */
+/* All that follows may run the program's callbacks, and so is for outside a VCI. */
 
 /* A value in one of Fortran's forms is the number itself, cast to a pointer. */
-int attribute_set(const struct bearer *bearer, int keyval, void *value, enum value_form form);
-int attribute_get(const struct bearer *bearer, int keyval, void **value, int *flag,
+int attribute_set(const struct attribute_owner *owner, int keyval, void *value,
 		  enum value_form form);
-int attribute_delete(const struct bearer *bearer, int keyval);
+int attribute_get(const struct attribute_owner *owner, int keyval, void **value, int *flag,
+		  enum value_form form);
+int attribute_delete(const struct attribute_owner *owner, int keyval);
 
-/* After an error, @to holds what was copied until then, and @bearer what is still to be deleted. */
-int attributes_copy(const struct bearer *from, struct attributes *to);
-int attributes_clear(const struct bearer *bearer);
+/* After an error, @to holds what was copied until then, and @owner what is still to be deleted. */
+int attributes_copy(const struct attribute_owner *from, struct attributes *to);
+int attributes_clear(const struct attribute_owner *owner);
 
 #endif

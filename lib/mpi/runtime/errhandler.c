@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
+/* Error handlers: their references, their slots, and running them. */
 #include "lib/mpi/runtime/errhandler.h"
 
 struct errhandler errors_are_fatal = PREDEFINED_ERRHANDLER;
 struct errhandler errors_abort = PREDEFINED_ERRHANDLER;
 struct errhandler errors_return = PREDEFINED_ERRHANDLER;
-struct table errhandler_table;
+struct object_table errhandler_table;
 
 static pthread_mutex_t slots_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -18,9 +19,9 @@ int errhandler_create(struct callback callback, enum object_kind kind, struct er
 	return MPI_SUCCESS;
 }
 
-static void errhandler_drop(struct errhandler *handler)
+static void errhandler_put(struct errhandler *handler)
 {
-	if (!handler || !object_drop(&handler->object))
+	if (!handler || !object_put(&handler->object))
 		return;
 	callback_destroy(&handler->callback);
 	table_remove(&errhandler_table, &handler->object);
@@ -30,9 +31,9 @@ int errhandler_free(struct errhandler *handler)
 {
 	if (!handler->kind)
 		return MPI_SUCCESS;
-	if (!object_unname(&handler->object))
+	if (!object_put_user(&handler->object))
 		return fail(MPI_ERR_ARG, "errhandler has been freed already");
-	errhandler_drop(handler);
+	errhandler_put(handler);
 	return MPI_SUCCESS;
 }
 
@@ -42,7 +43,7 @@ struct errhandler *errhandler_get(struct errhandler *const *slot)
 
 	pthread_mutex_lock(&slots_lock);
 	handler = *slot ?: &errors_are_fatal;
-	object_hold(&handler->object);
+	object_get(&handler->object);
 	pthread_mutex_unlock(&slots_lock);
 	return handler;
 }
@@ -52,12 +53,12 @@ void errhandler_set(struct errhandler **slot, struct errhandler *handler)
 	struct errhandler *old;
 
 	if (handler)
-		object_hold(&handler->object);
+		object_get(&handler->object);
 	pthread_mutex_lock(&slots_lock);
 	old = *slot;
 	*slot = handler;
 	pthread_mutex_unlock(&slots_lock);
-	errhandler_drop(old);
+	errhandler_put(old);
 }
 
 bool errhandler_is_set(struct errhandler *const *slot)
@@ -70,13 +71,13 @@ bool errhandler_is_set(struct errhandler *const *slot)
 	return is_set;
 }
 
-struct errhandler *errhandler_name(struct errhandler *const *slot)
+struct errhandler *errhandler_get_user(struct errhandler *const *slot)
 {
 	struct errhandler *handler = errhandler_get(slot);
 
 	if (handler->kind)
-		object_name(&handler->object);
-	errhandler_drop(handler);
+		object_get_user(&handler->object);
+	errhandler_put(handler);
 	return handler;
 }
 
@@ -89,24 +90,25 @@ int errhandler_replace(struct errhandler **slot, enum object_kind kind, struct e
 }
 
 /*
- * Takes over the caller's hold. The program's function may throw or jump past us, so the hold goes
- * first, unless it keeps state alive that the function needs.
+ * Takes over the caller's reference. The program's function may throw or jump past us, so the
+ * reference is put first, unless it keeps state alive that the function needs.
  */
 static void call_program(struct errhandler *handler, struct subject subject, int code)
 {
 	struct callback callback = handler->callback;
 
 	if (!callback.destructor)
-		errhandler_drop(handler);
+		errhandler_put(handler);
 	if (callback.function)
 		abi_call_errhandler(&callback, subject, code);
 	if (callback.destructor)
-		errhandler_drop(handler);
+		errhandler_put(handler);
 }
 
 /*
- * Another language's library may pass each code that a call returns to MPI_Comm_call_errhandler() or
- * its sibling, as MPICH's C++ does. The handler has seen this code already, and must not run twice.
+ * Another language's library may pass each code that a call returns to MPI_Comm_call_errhandler()
+ * or its sibling, as MPICH's C++ does. The handler has seen this code already, and must not run
+ * twice.
  */
 static __thread int returned_to_library;
 
@@ -121,7 +123,7 @@ int errhandler_raise(struct errhandler *const *slot, struct subject subject, con
 		error_die(code, call);
 	named = error_in_call(code, call);
 	if (code && code == returned_to_library)
-		errhandler_drop(handler);
+		errhandler_put(handler);
 	else
 		call_program(handler, subject, named);
 	returned_to_library = has_library && named != code ? named : MPI_SUCCESS;

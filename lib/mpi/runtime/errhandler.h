@@ -12,21 +12,21 @@ struct errhandler {
 	struct callback callback;
 };
 
-#define PREDEFINED_ERRHANDLER { .object = { .holds = 1, .names = 1 } }
+#define PREDEFINED_ERRHANDLER { .object = { .refs = 1, .user_refs = 1 } }
 
 extern struct errhandler errors_are_fatal, errors_abort, errors_return;
-extern struct table errhandler_table;
+extern struct object_table errhandler_table;
 
 int errhandler_create(struct callback callback, enum object_kind kind, struct errhandler **handler);
 int errhandler_free(struct errhandler *handler);
 
 /* One thread may replace a slot's handler while another raises an error, so these take a lock. */
-struct errhandler *errhandler_get(struct errhandler *const *slot); /* with a hold */
+struct errhandler *errhandler_get(struct errhandler *const *slot); /* takes a reference */
 void errhandler_set(struct errhandler **slot, struct errhandler *handler);
 bool errhandler_is_set(struct errhandler *const *slot);
 
 /* These two are for the program: the first gives a handler that it must free. */
-struct errhandler *errhandler_name(struct errhandler *const *slot);
+struct errhandler *errhandler_get_user(struct errhandler *const *slot);
 int errhandler_replace(struct errhandler **slot, enum object_kind kind, struct errhandler *handler);
 
 /* Runs the handler in @slot, which is @subject's. Returns the code for the program. */

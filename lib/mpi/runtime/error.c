@@ -210,7 +210,7 @@ void error_die(int code, const char *call)
 	char text[MPI_MAX_ERROR_STRING];
 	int class = error_class(code);
 	/* Another rank's death has no class of its own. */
-	bool may_be_loss = class == MPI_ERR_OTHER && process.stage == STAGE_RUNNING &&
+	bool may_be_loss = class == MPI_ERR_OTHER && process.state == STATE_RUNNING &&
 			   process.nr_tasks > 1;
 
 	describe_in_call(code, call, text);

@@ -26,7 +26,7 @@ static always_inline int failure(int code)
 #define fail(class, ...) failure(error_create(class, __VA_ARGS__))
 #define fail_memory()	 fail(MPI_ERR_NO_MEM, "out of memory")
 
-/* Right after a PAMI call, or in its callback, while PAMI_Error_text() has the words. */
+/* Call this right after a PAMI call or in its callback, while PAMI's error text is still set. */
 static always_inline int pami_code(pami_result_t result)
 {
 	return likely(result == PAMI_SUCCESS) ? MPI_SUCCESS : failure(error_from_pami(result));
@@ -43,7 +43,7 @@ static always_inline int pami_code(pami_result_t result)
 /* An array of no items may be NULL. */
 #define check_array(array, count) ((count) > 0 ? check_pointer(array) : MPI_SUCCESS)
 
-/* -1 if @code is no error code. */
+/* Returns -1 if @code is no error code. */
 int error_class(int code);
 
 int check_error_code(int errorcode);
@@ -51,10 +51,10 @@ int check_error_code(int errorcode);
 /* Writes at most MPI_MAX_ERROR_STRING bytes. */
 void error_describe(int code, char *text);
 
-/* The same error, with @call and this rank before its text. */
+/* Returns a code of the same class, whose text begins with @call and this rank. */
 int error_in_call(int code, const char *call);
 
-/* For what can neither be returned nor left undone. */
+/* Ends the job, for an error that can be neither returned nor ignored. */
 void error_die(int code, const char *call) __attribute__((cold, noreturn));
 
 /* error_added.c */

@@ -56,7 +56,7 @@ bool added_error_describe(int code, char *text)
 }
 
 /* Under the lock. */
-static bool make_room(void)
+static bool make_space(void)
 {
 	int wanted = (int)min_size(2 * (size_t)capacity + 16, INT_MAX - MPI_ERR_LASTCODE);
 	struct addition *grown;
@@ -82,11 +82,11 @@ static void count_codes(int class, int change)
 
 int error_add(int class, int *code)
 {
-	bool has_room;
+	bool has_space;
 
 	pthread_mutex_lock(&lock);
-	has_room = make_room();
-	if (has_room) {
+	has_space = make_space();
+	if (has_space) {
 		*code = MPI_ERR_LASTCODE + 1 + nr_additions;
 		additions[nr_additions++] = (struct addition){ .class = class ?: *code };
 		if (class)
@@ -95,7 +95,7 @@ int error_add(int class, int *code)
 			WRITE_ONCE(last_used_code, *code);
 	}
 	pthread_mutex_unlock(&lock);
-	return has_room ? MPI_SUCCESS : fail_memory();
+	return has_space ? MPI_SUCCESS : fail_memory();
 }
 
 int check_error_class(int errorclass)
@@ -125,7 +125,7 @@ int error_add_string(int errorcode, const char *string)
 }
 
 /* Under the lock. A text must go before its code, and codes before their class. */
-static const char *obstacle_to(enum removal removal, int code)
+static const char *removal_error(enum removal removal, int code)
 {
 	const struct addition *addition = addition_of(code);
 
@@ -142,11 +142,11 @@ static const char *obstacle_to(enum removal removal, int code)
 
 int error_remove(enum removal removal, int code, const char *argument)
 {
-	const char *obstacle;
+	const char *reason;
 
 	pthread_mutex_lock(&lock);
-	obstacle = obstacle_to(removal, code);
-	if (!obstacle) {
+	reason = removal_error(removal, code);
+	if (!reason) {
 		struct addition *addition = &additions[code - MPI_ERR_LASTCODE - 1];
 
 		free(addition->text);
@@ -157,6 +157,6 @@ int error_remove(enum removal removal, int code, const char *argument)
 			addition->class = -1;
 	}
 	pthread_mutex_unlock(&lock);
-	return obstacle ? fail(MPI_ERR_ARG, "%s is %d, which %s", argument, code, obstacle) :
-			  MPI_SUCCESS;
+	return reason ? fail(MPI_ERR_ARG, "%s is %d, which %s", argument, code, reason) :
+			MPI_SUCCESS;
 }

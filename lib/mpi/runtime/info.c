@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Info objects: setting, reading and copying their pairs. */
 #include "lib/mpi/runtime/info.h"
 
 #include <stdlib.h>
@@ -12,24 +13,24 @@ struct pair {
 	char key[];
 };
 
-struct table info_table;
+struct object_table info_table;
 struct info info_env = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
-/* The link to @key's pair, or the NULL at the list's end. */
+/* Returns the pointer to @key's pair, or to the NULL at the list's end. */
 static struct pair **find_pair(struct info *info, const char *key)
 {
-	struct pair **link = &info->pairs;
+	struct pair **at = &info->pairs;
 
-	while (*link && strcmp((*link)->key, key) != 0)
-		link = &(*link)->next;
-	return link;
+	while (*at && strcmp((*at)->key, key) != 0)
+		at = &(*at)->next;
+	return at;
 }
 
-int info_put(struct info *info, const char *key, const char *value)
+int info_set(struct info *info, const char *key, const char *value)
 {
 	size_t key_bytes = strlen(key) + 1, value_bytes = strlen(value) + 1;
 	struct pair *pair = malloc(sizeof(*pair) + key_bytes + value_bytes);
-	struct pair **link, *old;
+	struct pair **at, *old;
 
 	if (!pair)
 		return fail_memory();
@@ -37,10 +38,10 @@ int info_put(struct info *info, const char *key, const char *value)
 	pair->value = memcpy(pair->key + key_bytes, value, value_bytes);
 
 	pthread_mutex_lock(&info->lock);
-	link = find_pair(info, key);
-	old = *link;
+	at = find_pair(info, key);
+	old = *at;
 	pair->next = old ? old->next : NULL;
-	*link = pair;
+	*at = pair;
 	info->nr_pairs += !old;
 	pthread_mutex_unlock(&info->lock);
 	free(old);
@@ -57,7 +58,7 @@ int info_prepare(const struct info *info)
 	if (info != &info_env)
 		return MPI_SUCCESS;
 	pthread_mutex_lock(&lock);
-	knows_job = process.stage != STAGE_UNBORN;
+	knows_job = process.state != STATE_UNINITIALIZED;
 	if (!filled || knows_job != knew_job) {
 		err = info_describe_process(&info_env, 0, NULL);
 		filled = !err;
@@ -116,13 +117,13 @@ int check_info_value(const char *value)
 
 int info_delete(struct info *info, const char *key)
 {
-	struct pair **link, *pair;
+	struct pair **at, *pair;
 
 	pthread_mutex_lock(&info->lock);
-	link = find_pair(info, key);
-	pair = *link;
+	at = find_pair(info, key);
+	pair = *at;
 	if (pair) {
-		*link = pair->next;
+		*at = pair->next;
 		info->nr_pairs--;
 	}
 	pthread_mutex_unlock(&info->lock);
@@ -154,19 +155,19 @@ int info_duplicate(struct info *info, struct info **copy)
 		return err;
 	pthread_mutex_lock(&info->lock);
 	for (const struct pair *pair = info->pairs; pair && !err; pair = pair->next)
-		err = info_put(*copy, pair->key, pair->value);
+		err = info_set(*copy, pair->key, pair->value);
 	pthread_mutex_unlock(&info->lock);
 	return info_keep_unless(err, *copy);
 }
 
-bool info_read(struct info *info, const char *key, char *value, size_t room, int *length)
+bool info_read(struct info *info, const char *key, char *value, size_t capacity, int *length)
 {
 	const struct pair *pair;
 
 	pthread_mutex_lock(&info->lock);
 	pair = *find_pair(info, key);
-	if (pair && room)
-		*(char *)mempcpy(value, pair->value, strnlen(pair->value, room - 1)) = '\0';
+	if (pair && capacity)
+		*(char *)mempcpy(value, pair->value, strnlen(pair->value, capacity - 1)) = '\0';
 	if (pair && length)
 		*length = (int)strlen(pair->value);
 	pthread_mutex_unlock(&info->lock);

@@ -12,13 +12,13 @@
 #include "lib/util/cancel.h"
 
 /* A value that is too long is left out: a part of a path would mislead. */
-static int put_if_fits(struct info *info, const char *key, const char *value)
+static int set_if_fits(struct info *info, const char *key, const char *value)
 {
-	return strlen(value) <= MPI_MAX_INFO_VAL ? info_put(info, key, value) : MPI_SUCCESS;
+	return strlen(value) <= MPI_MAX_INFO_VAL ? info_set(info, key, value) : MPI_SUCCESS;
 }
 
 /* Writes the command and its arguments, each with a terminator, as far as they fit. */
-static size_t read_words(int argc, char *argv[], char *words, size_t room)
+static size_t read_words(int argc, char *argv[], char *words, size_t capacity)
 {
 	size_t bytes = 0;
 	FILE *file;
@@ -26,7 +26,7 @@ static size_t read_words(int argc, char *argv[], char *words, size_t room)
 
 	if (argv && argc) {
 		for (int i = 0; i < argc && argv[i]; i++) {
-			size_t part = min_size(strlen(argv[i]) + 1, room - bytes);
+			size_t part = min_size(strlen(argv[i]) + 1, capacity - bytes);
 
 			memcpy(words + bytes, argv[i], part);
 			bytes += part;
@@ -36,7 +36,7 @@ static size_t read_words(int argc, char *argv[], char *words, size_t room)
 	state = cancel_disable(); /* the caller may hold a lock */
 	file = fopen("/proc/self/cmdline", "re");
 	if (file) {
-		bytes = fread(words, 1, room, file);
+		bytes = fread(words, 1, capacity, file);
 		fclose(file);
 	}
 	cancel_restore(state);
@@ -55,21 +55,21 @@ static int describe_command(struct info *info, int argc, char *argv[])
 	for (size_t i = arguments; i + 1 < bytes; i++)
 		if (!words[i])
 			words[i] = ' ';
-	err = info_put(info, "command", words);
-	return err || arguments >= bytes ? err : put_if_fits(info, "argv", words + arguments);
+	err = info_set(info, "command", words);
+	return err || arguments >= bytes ? err : set_if_fits(info, "argv", words + arguments);
 }
 
-static int describe_place(struct info *info)
+static int describe_host(struct info *info)
 {
 	char folder[PATH_MAX];
 	struct utsname names;
 	int err = MPI_SUCCESS;
 
 	if (!uname(&names))
-		err = info_put(info, "host", names.nodename) ?:
-		      info_put(info, "arch", names.machine);
+		err = info_set(info, "host", names.nodename) ?:
+		      info_set(info, "arch", names.machine);
 	if (!err && getcwd(folder, sizeof(folder)))
-		err = put_if_fits(info, "wdir", folder);
+		err = set_if_fits(info, "wdir", folder);
 	return err;
 }
 
@@ -79,13 +79,13 @@ static int describe_job(struct info *info)
 	const char *announced = getenv("PMI_SIZE");
 	char count[16];
 
-	if (process.stage == STAGE_UNBORN)
-		return announced ? put_if_fits(info, "maxprocs", announced) : MPI_SUCCESS;
+	if (process.state == STATE_UNINITIALIZED)
+		return announced ? set_if_fits(info, "maxprocs", announced) : MPI_SUCCESS;
 	snprintf(count, sizeof(count), "%u", process.nr_tasks);
-	return info_put(info, "maxprocs", count);
+	return info_set(info, "maxprocs", count);
 }
 
 int info_describe_process(struct info *info, int argc, char *argv[])
 {
-	return describe_command(info, argc, argv) ?: describe_place(info) ?: describe_job(info);
+	return describe_command(info, argc, argv) ?: describe_host(info) ?: describe_job(info);
 }

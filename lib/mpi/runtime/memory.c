@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* MPI_Alloc_mem() and MPI_Free_mem(), with a cache of freed shared blocks. */
 #include "lib/mpi/runtime/memory.h"
 
 #include <search.h>
@@ -13,13 +14,14 @@
 #define ALIGNMENT	 64
 
 /*
- * Each page of a new shared block faults in every rank that touches it, and programs use these calls
- * like malloc(): NWChem takes and frees 40 MiB hundreds of times. So the latest freed are kept as spares.
+ * Each page of a new shared block faults in every rank that touches it, and programs use these
+ * calls like malloc(): NWChem takes and frees 40 MiB hundreds of times. So the latest freed blocks
+ * are cached.
  */
-#define MAX_SPARES	16
-#define MAX_SPARE_BYTES (128 << 20)
+#define MAX_CACHED	16
+#define MAX_CACHED_BYTES (128 << 20)
 
-struct block {
+struct memory_block {
 	void *memory;
 	size_t bytes;
 	bool shared;
@@ -28,18 +30,18 @@ struct block {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards all that follows */
 static void *used_blocks;				 /* a tsearch() tree */
-static struct list spares = { &spares, &spares };	 /* oldest first */
-static size_t nr_spares, spare_bytes;
+static struct list cache = { &cache, &cache };		 /* oldest first */
+static size_t nr_cached, cached_bytes;
 
 static int by_address(const void *left, const void *right)
 {
-	const struct block *a = left, *b = right;
+	const struct memory_block *a = left, *b = right;
 
 	return (address_of(a->memory) > address_of(b->memory)) -
 	       (address_of(a->memory) < address_of(b->memory));
 }
 
-static void block_destroy(struct block *block)
+static void block_destroy(struct memory_block *block)
 {
 	if (block->shared)
 		PAMIX_Memory_free(process.client, block->memory);
@@ -48,67 +50,67 @@ static void block_destroy(struct block *block)
 	free(block);
 }
 
-static struct block *remove_spare(struct block *block)
+static struct memory_block *cache_remove(struct memory_block *block)
 {
 	list_remove(&block->list);
-	nr_spares--;
-	spare_bytes -= block->bytes;
+	nr_cached--;
+	cached_bytes -= block->bytes;
 	return block;
 }
 
-/* The smallest that is large enough, unless over half of it would go to waste. Or NULL. */
-static struct block *take_spare(size_t bytes)
+/* Takes the smallest cached block that fits, unless over half would be wasted. Or returns NULL. */
+static struct memory_block *cache_take(size_t bytes)
 {
-	struct block *best = NULL;
+	struct memory_block *best = NULL;
 
 	if (bytes < SHARED_MIN_BYTES)
 		return NULL;
 	pthread_mutex_lock(&lock);
-	list_for_each(item, &spares) {
-		struct block *block = container_of(item, struct block, list);
+	list_for_each(item, &cache) {
+		struct memory_block *block = container_of(item, struct memory_block, list);
 
 		if (block->bytes >= bytes && block->bytes <= (best ? best->bytes : 2 * bytes))
 			best = block;
 	}
-	best = best ? remove_spare(best) : NULL;
+	best = best ? cache_remove(best) : NULL;
 	pthread_mutex_unlock(&lock);
 	return best;
 }
 
 /* With the lock. */
-static void trim_spares(size_t max_count)
+static void cache_trim(size_t max_count)
 {
-	list_for_each(item, &spares)
-		if (nr_spares > max_count || spare_bytes > MAX_SPARE_BYTES)
-			block_destroy(remove_spare(container_of(item, struct block, list)));
+	list_for_each(item, &cache)
+		if (nr_cached > max_count || cached_bytes > MAX_CACHED_BYTES)
+			block_destroy(cache_remove(container_of(item, struct memory_block, list)));
 }
 
-void memory_drop_spares(void)
+void memory_trim_cache(void)
 {
 	pthread_mutex_lock(&lock);
-	trim_spares(0);
+	cache_trim(0);
 	pthread_mutex_unlock(&lock);
 }
 
-static void retire(struct block *block)
+static void retire(struct memory_block *block)
 {
-	if (!block->shared || block->bytes > MAX_SPARE_BYTES) {
+	if (!block->shared || block->bytes > MAX_CACHED_BYTES) {
 		block_destroy(block);
 		return;
 	}
 	pthread_mutex_lock(&lock);
-	list_append(&spares, &block->list);
-	nr_spares++;
-	spare_bytes += block->bytes;
-	trim_spares(MAX_SPARES);
+	list_append(&cache, &block->list);
+	nr_cached++;
+	cached_bytes += block->bytes;
+	cache_trim(MAX_CACHED);
 	pthread_mutex_unlock(&lock);
 }
 
-/* The child would have to copy the spares too. */
+/* The child would have to copy the cached blocks too. */
 static void before_fork(void)
 {
 	pthread_mutex_lock(&lock);
-	trim_spares(0);
+	cache_trim(0);
 }
 
 static void after_fork(void)
@@ -121,22 +123,24 @@ static void watch_forks(void)
 	pthread_atfork(before_fork, after_fork, after_fork);
 }
 
-static bool share(struct block *block)
+static bool share(struct memory_block *block)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	block->shared = softmu_memory_alloc_like_malloc(block->bytes, &block->memory) ==
 			PAMI_SUCCESS;
-	/* Registered after libpami's handler, ours runs before it, and so may free shared memory. */
+	/*
+	 * Registered after libpami's handler, ours runs before it, and so may free shared memory.
+	 */
 	if (block->shared)
 		pthread_once(&once, watch_forks);
 	return block->shared;
 }
 
 /* Sharing is only for speed, so memory that cannot be shared is private. */
-static struct block *block_create(size_t bytes)
+static struct memory_block *block_create(size_t bytes)
 {
-	struct block *block = calloc(1, sizeof(*block));
+	struct memory_block *block = calloc(1, sizeof(*block));
 
 	if (!block)
 		return NULL;
@@ -144,7 +148,7 @@ static struct block *block_create(size_t bytes)
 	if (bytes >= SHARED_MIN_BYTES) {
 		if (share(block))
 			return block;
-		memory_drop_spares();
+		memory_trim_cache();
 		if (share(block))
 			return block;
 	}
@@ -156,7 +160,7 @@ static struct block *block_create(size_t bytes)
 
 int memory_allocate(size_t bytes, void **memory)
 {
-	struct block *block = take_spare(bytes) ?: block_create(bytes);
+	struct memory_block *block = cache_take(bytes) ?: block_create(bytes);
 	bool listed;
 
 	if (!block)
@@ -174,7 +178,7 @@ int memory_allocate(size_t bytes, void **memory)
 
 int memory_free(void *base)
 {
-	struct block key = { .memory = base }, **found, *block;
+	struct memory_block key = { .memory = base }, **found, *block;
 
 	if (!base)
 		return MPI_SUCCESS;

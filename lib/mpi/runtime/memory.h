@@ -9,6 +9,6 @@ int memory_allocate(size_t bytes, void **memory);
 int memory_free(void *base);
 
 /* Gives back the memory that memory_free() has kept for reuse. */
-void memory_drop_spares(void);
+void memory_trim_cache(void);
 
 #endif

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Adding objects to tables and removing them. */
 #include "lib/mpi/runtime/object.h"
 
 #include <stdlib.h>
@@ -7,16 +8,16 @@
 /* A chunk starts on a pair of cache lines, which is the most that an object may ask for. */
 #define CHUNK_ALIGNMENT 128
 
-/* A vacant object keeps its index in .holds. */
-static struct object *take_place(struct table *table, size_t object_bytes, uint32_t *index)
+/* An object on the free list keeps its index in .refs. */
+static struct object *take_slot(struct object_table *table, size_t object_bytes, uint32_t *index)
 {
 	char **chunk = &table->chunks[table->used / CHUNK_OBJECTS];
 
-	if (table->vacant) {
-		struct object *object = container_of(table->vacant, struct object, vacancy);
+	if (table->free_list) {
+		struct object *object = container_of(table->free_list, struct object, free_node);
 
-		table->vacant = table->vacant->next;
-		*index = object->holds;
+		table->free_list = table->free_list->next;
+		*index = object->refs;
 		return object;
 	}
 	if (table->used >> ID_INDEX_BITS)
@@ -33,38 +34,38 @@ static struct object *take_place(struct table *table, size_t object_bytes, uint3
 	return table_at(table, object_bytes, (int)*index);
 }
 
-void *table_add(struct table *table, size_t object_bytes, enum object_kind kind)
+void *table_add(struct object_table *table, size_t object_bytes, enum object_kind kind)
 {
 	struct object *object;
 	uint32_t index;
 
 	pthread_mutex_lock(&table->lock);
-	object = take_place(table, object_bytes, &index);
+	object = take_slot(table, object_bytes, &index);
 	pthread_mutex_unlock(&table->lock);
 	if (!object)
 		return NULL;
 	memset(object + 1, 0, object_bytes - sizeof(*object));
-	object->holds = 1;
-	object->names = 1;
+	object->refs = 1;
+	object->user_refs = 1;
 	WRITE_ONCE(object->id, id_of(kind, index));
 	return object;
 }
 
-void table_remove(struct table *table, struct object *object)
+void table_remove(struct object_table *table, struct object *object)
 {
-	object->holds = id_index(object->id);
+	object->refs = id_index(object->id);
 	WRITE_ONCE(object->id, 0);
 	pthread_mutex_lock(&table->lock);
-	object->vacancy.next = table->vacant;
-	table->vacant = &object->vacancy;
+	object->free_node.next = table->free_list;
+	table->free_list = &object->free_node;
 	pthread_mutex_unlock(&table->lock);
 }
 
-bool object_unname(struct object *object)
+bool object_put_user(struct object *object)
 {
-	uint32_t names = READ_ONCE(object->names);
+	uint32_t user_refs = READ_ONCE(object->user_refs);
 
-	while (names && !try_cmpxchg(&object->names, &names, names - 1))
+	while (user_refs && !try_cmpxchg(&object->user_refs, &user_refs, user_refs - 1))
 		;
-	return names;
+	return user_refs;
 }

@@ -2,10 +2,10 @@
 /*
  * Objects that the program holds by handle, and the tables in which they lie.
  *
- * The core takes objects by pointer, and only an ABI knows what a handle looks like. To make one
- * from, an object that is not predefined has an id: two set bits, 4 bits of kind and 26 of index in
- * its kind's table. A table's chunks never move or go, so any thread can look up any number
- * without a lock.
+ * The core takes objects by pointer, and only an ABI knows what a handle looks like. As a basis for
+ * its handle, an object that is not predefined has an id: two set bits, 4 bits of kind and 26 of
+ * index in its kind's table. A table's chunks never move or go, so any thread can look up any
+ * number without a lock.
  */
 #ifndef LIB_MPI_RUNTIME_OBJECT_H
 #define LIB_MPI_RUNTIME_OBJECT_H
@@ -33,18 +33,18 @@ enum object_kind {
 
 /* The first member of everything that has a handle. */
 struct object {
-	int id;	/* 0 in a predefined object, and while the place is vacant */
-	uint32_t holds; /* one for each name, and each use by the library */
+	int id;	       /* 0 in a predefined object, and in a free slot */
+	uint32_t refs; /* the user references, and the library's own */
 	union {
-		uint32_t names;	     /* how often the program may still free the handle */
-		struct slist_node vacancy; /* .next is another vacant object's */
+		uint32_t user_refs;	     /* handles that the program has yet to free */
+		struct slist_node free_node; /* in the table's free list */
 	};
 };
 
 /* Zeroed, it is empty. */
-struct table {
+struct object_table {
 	pthread_mutex_t lock;
-	struct slist_node *vacant;
+	struct slist_node *free_list;
 	uint32_t used;
 	char *chunks[(1 << ID_INDEX_BITS) / CHUNK_OBJECTS];
 };
@@ -59,8 +59,9 @@ static always_inline int id_of(enum object_kind kind, uint32_t index)
 	return (int)(3U << 30 | (uint32_t)kind << ID_INDEX_BITS | index);
 }
 
-/* The object at @id's index, vacant or not; or NULL. */
-static always_inline struct object *table_at(const struct table *table, size_t object_bytes, int id)
+/* Returns the slot at @id's index, even a free one, or NULL if its chunk does not exist. */
+static always_inline struct object *table_at(const struct object_table *table, size_t object_bytes,
+					     int id)
 {
 	uint32_t index = id_index(id);
 	/* Pairs with GROW in object.c. */
@@ -70,37 +71,37 @@ static always_inline struct object *table_at(const struct table *table, size_t o
 }
 
 /* The live object behind @id, or NULL. Predefined objects are in no table. */
-static always_inline void *table_find(const struct table *table, size_t object_bytes, int id)
+static always_inline void *table_find(const struct object_table *table, size_t object_bytes, int id)
 {
 	struct object *object = table_at(table, object_bytes, id);
 
 	return likely(object && id && READ_ONCE(object->id) == id) ? object : NULL;
 }
 
-/* A zeroed object with an id, a hold and a name; or NULL. Any thread may call both. */
-void *table_add(struct table *table, size_t object_bytes, enum object_kind kind);
-void table_remove(struct table *table, struct object *object);
+/* Both are thread-safe. A new object is zeroed, with an id and one user reference; or NULL. */
+void *table_add(struct object_table *table, size_t object_bytes, enum object_kind kind);
+void table_remove(struct object_table *table, struct object *object);
 
-static inline void object_hold(struct object *object)
+static inline void object_get(struct object *object)
 {
-	atomic_add(&object->holds, 1);
+	atomic_add(&object->refs, 1);
 }
 
-/* Returns whether that was the last hold. A predefined object keeps one for ever. */
-static inline bool object_drop(struct object *object)
+/* Returns whether that was the last reference. A predefined object keeps one for ever. */
+static inline bool object_put(struct object *object)
 {
-	return atomic_sub(&object->holds, 1) == 1;
+	return atomic_sub(&object->refs, 1) == 1;
 }
 
-/* For handing the program one more handle to free. */
-static inline void object_name(struct object *object)
+/* Takes a user reference, for a handle that the program must free. It counts in .refs too. */
+static inline void object_get_user(struct object *object)
 {
-	object_hold(object);
-	atomic_add(&object->names, 1);
+	object_get(object);
+	atomic_add(&object->user_refs, 1);
 }
 
-/* For a call that frees a handle, before it drops the hold. False if it has been freed already. */
-bool object_unname(struct object *object);
+/* Lowers .user_refs, or returns false if that is 0 already. The caller then puts the reference. */
+bool object_put_user(struct object *object);
 
 /* Copies the name that the program gives an object, cut if it is too long. Returns its length. */
 static inline int copy_object_name(char *to, const char *from)

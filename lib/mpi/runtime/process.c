@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* The process's state, and the queries about its host and its clock. */
 #include <string.h>
 #include <unistd.h>
 
@@ -6,10 +7,11 @@
 
 struct process process;
 
-int refuse_stage(void)
+int refuse_state(void)
 {
-	return fail(MPI_ERR_OTHER, process.stage == STAGE_UNBORN ? "MPI_Init has not been called" :
-								   "MPI_Finalize has been called");
+	return fail(MPI_ERR_OTHER, process.state == STATE_UNINITIALIZED ?
+					   "MPI_Init has not been called" :
+					   "MPI_Finalize has been called");
 }
 
 int process_host_name(char *name, int *length)

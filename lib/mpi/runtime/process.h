@@ -5,15 +5,15 @@
 
 #include "lib/mpi/runtime/error.h"
 
-enum stage { STAGE_UNBORN, STAGE_RUNNING, STAGE_FINALIZED };
+enum process_state { STATE_UNINITIALIZED, STATE_RUNNING, STATE_FINALIZED };
 
 struct process {
-	enum stage stage;
+	enum process_state state;
 	bool threaded; /* MPI_THREAD_MULTIPLE: below that, nothing is locked */
 	pami_client_t client;
 	uint32_t task, nr_tasks; /* our rank in MPI_COMM_WORLD, and its size */
 	uint32_t node;		 /* the first task of our node */
-	uint32_t nr_channels;	 /* the same in every task */
+	uint32_t nr_vcis;	 /* the same in every task */
 	int appnum;		 /* negative if the launcher gives none */
 	int thread_level;
 	pthread_t main_thread;
@@ -21,18 +21,18 @@ struct process {
 
 extern struct process process __attribute__((visibility("hidden")));
 
-/* The lookup of a communicator covers this check. */
-int refuse_stage(void) __attribute__((cold));
+/* A call that looks up a communicator needs no check_running(): the lookup fails instead. */
+int refuse_state(void) __attribute__((cold));
 
 static always_inline int check_running(void)
 {
-	return likely(process.stage == STAGE_RUNNING) ? MPI_SUCCESS : failure(refuse_stage());
+	return likely(process.state == STATE_RUNNING) ? MPI_SUCCESS : failure(refuse_state());
 }
 
-/* A thread may wait for another's MPI_Init() by asking, so this pairs with STAGE in init.c. */
-static inline enum stage process_stage(void)
+/* A thread may poll for another's MPI_Init(), so this pairs with STATE in init.c. */
+static inline enum process_state process_get_state(void)
 {
-	return smp_load_acquire(&process.stage);
+	return smp_load_acquire(&process.state);
 }
 
 int process_host_name(char *name, int *length);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* The tool interface's count of users, and its sessions. */
 #include <stdlib.h>
 
 #include "lib/mpi/tool/mpi_t.h"
@@ -35,21 +36,21 @@ int tool_init(int required, int *provided)
 /* With the lock. Returns the pointer to @session in the list, or the NULL at its end. */
 static struct session **find_session(const void *session)
 {
-	struct session **place = &sessions;
+	struct session **at = &sessions;
 
-	while (*place && *place != session)
-		place = &(*place)->next;
-	return place;
+	while (*at && *at != session)
+		at = &(*at)->next;
+	return at;
 }
 
 /* With the lock. */
-static int remove_session(struct session **place)
+static int remove_session(struct session **at)
 {
-	struct session *session = *place;
+	struct session *session = *at;
 
 	if (!session)
 		return MPI_T_ERR_INVALID_SESSION;
-	*place = session->next;
+	*at = session->next;
 	free(session);
 	return MPI_SUCCESS;
 }

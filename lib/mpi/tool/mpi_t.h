@@ -12,7 +12,7 @@ int tool_init(int required, int *provided);
 int tool_finalize(void);
 
 int check_tool_ready(void);
-int check_tool_pointer(const void *pointer); /* checks that too */
+int check_tool_pointer(const void *pointer); /* includes check_tool_ready() */
 
 /* A session is known by its address. */
 int tool_session_create(void **session);

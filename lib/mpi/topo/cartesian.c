@@ -5,7 +5,7 @@
 #include "lib/mpi/topo/tiling.h"
 #include "lib/mpi/topo/topology.h"
 
-/* Counts the cells too. */
+/* Checks the dimensions, and sets .nr_cells. */
 static int check_grid(struct grid *grid, const struct comm *comm)
 {
 	const int *dims = grid->dims;
@@ -48,7 +48,7 @@ static bool find_own_cell(const struct grid *grid, const struct comm *comm, int 
 	return found;
 }
 
-/* -1 if @coordinate is off the grid. */
+/* Wraps @coordinate in a periodic dimension. Returns -1 if it is off the grid. */
 static int wrap(const struct topology *cart, int dimension, int64_t coordinate)
 {
 	int length = cart->dims.at[dimension];

@@ -90,8 +90,8 @@ static int check_named_edges(struct named_edges *edges, const struct comm *comm)
 	return err ?: check_weights(weights, edges->count, weights != &unweighted, "weights");
 }
 
-/* Advances each end's place in @next. Without @ends, that counts them. */
-static void deal_ends(const struct named_edges *edges, size_t *next, struct edge_end *ends)
+/* Writes each end at its rank's index in @next, which advances. Without @ends, it only counts. */
+static void distribute_ends(const struct named_edges *edges, size_t *next, struct edge_end *ends)
 {
 	for (int i = 0, edge = 0; i < edges->n; i++) {
 		for (int last = edge + edges->degrees[i]; edge < last; edge++) {
@@ -107,7 +107,7 @@ static void deal_ends(const struct named_edges *edges, size_t *next, struct edge
 	}
 }
 
-static int make_room(struct batches *batches, int size)
+static int make_space(struct batches *batches, int size)
 {
 	for (int rank = 0; rank < size; rank++)
 		batches->total += batches->counts[rank];
@@ -115,7 +115,7 @@ static int make_room(struct batches *batches, int size)
 	return batches->ends ? MPI_SUCCESS : fail_memory();
 }
 
-/* Borrows @in's counts. */
+/* Sorts the ends by rank into @out. Allocates @in's counts, and uses them as scratch. */
 static int sort_ends(const struct named_edges *edges, int size, struct batches *out,
 		     struct batches *in)
 {
@@ -125,13 +125,13 @@ static int sort_ends(const struct named_edges *edges, int size, struct batches *
 	out->counts = calloc(size, sizeof(size_t));
 	if (!out->counts || !next)
 		return fail_memory();
-	deal_ends(edges, out->counts, NULL);
-	err = make_room(out, size);
+	distribute_ends(edges, out->counts, NULL);
+	err = make_space(out, size);
 	if (err)
 		return err;
 	for (int rank = 1; rank < size; rank++)
 		next[rank] = next[rank - 1] + out->counts[rank - 1];
-	deal_ends(edges, next, out->ends);
+	distribute_ends(edges, next, out->ends);
 	return MPI_SUCCESS;
 }
 
@@ -153,20 +153,22 @@ static int swap_counts(struct comm *comm, const struct batches *out, struct batc
 static int swap_ends(struct comm *comm, const struct batches *out, struct batches *in,
 		     const char *call)
 {
-	struct plan *plan = plan_create(comm);
+	struct schedule *sched = schedule_create(comm);
 	struct edge_end *from = out->ends, *to = in->ends;
 
 	for (int rank = 0; rank < comm->size; rank++) {
 		size_t coming = in->counts[rank], going = out->counts[rank];
 
 		if (coming)
-			plan_receive(plan, SIDE_LOCAL, rank, 0, data_of(to, coming * sizeof(*to)));
+			schedule_receive(sched, SIDE_LOCAL, rank, 0,
+					 data_of(to, coming * sizeof(*to)));
 		if (going)
-			plan_send(plan, SIDE_LOCAL, rank, 0, data_of(from, going * sizeof(*from)));
+			schedule_send(sched, SIDE_LOCAL, rank, 0,
+				      data_of(from, going * sizeof(*from)));
 		to += coming;
 		from += going;
 	}
-	return plan_run(plan, NULL, call);
+	return schedule_run(sched, NULL, call);
 }
 
 static int deliver_ends(struct comm *comm, const struct named_edges *edges, struct batches *out,
@@ -177,7 +179,7 @@ static int deliver_ends(struct comm *comm, const struct named_edges *edges, stru
 
 	if (err || agreed)
 		return err ?: agreed;
-	err = swap_counts(comm, out, in, call) ?: make_room(in, comm->size);
+	err = swap_counts(comm, out, in, call) ?: make_space(in, comm->size);
 	if (!err && in->total > INT32_MAX)
 		err = fail(MPI_ERR_ARG, "a member has %zu edges", in->total);
 	agreed = comm_agree(comm, err, call);
@@ -195,11 +197,11 @@ static struct topology *graph_from_ends(const struct batches *in, bool weighted)
 	for (size_t i = 0; graph && i < in->total; i++) {
 		const struct edge_end *end = &in->ends[i];
 		bool out = end->is_source;
-		int place = out ? nr_out++ : nr_in++;
+		int position = out ? nr_out++ : nr_in++;
 
-		(out ? graph->destinations : graph->sources).at[place] = end->other;
+		(out ? graph->destinations : graph->sources).at[position] = end->other;
 		if (weighted)
-			(out ? graph->destination_weights : graph->source_weights).at[place] =
+			(out ? graph->destination_weights : graph->source_weights).at[position] =
 				end->weight;
 	}
 	return graph;
@@ -223,8 +225,8 @@ int dist_graph_of_edges(struct comm *parent, struct named_edges *edges, struct c
 	return err;
 }
 
-void weights_read(const struct ints *weights, int *to, int room)
+void weights_read(const struct ints *weights, int *to, int capacity)
 {
 	if (is_array(to))
-		ints_read(weights, to, room);
+		ints_read(weights, to, capacity);
 }

@@ -68,12 +68,12 @@ int graph_count_neighbours(const struct topology *graph, int rank, int *count)
 	return err;
 }
 
-int graph_read_neighbours(const struct topology *graph, int rank, int room, int neighbours[])
+int graph_read_neighbours(const struct topology *graph, int rank, int capacity, int neighbours[])
 {
 	struct ints found;
 	int err = find_neighbours(graph, rank, &found);
 
 	if (!err)
-		ints_read(&found, neighbours, room);
+		ints_read(&found, neighbours, capacity);
 	return err;
 }

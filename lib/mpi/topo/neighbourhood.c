@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * The neighbourhood collectives: a message along each edge. Repeated edges of a graph match in
- * their order. On a grid, one rank may be the neighbour on both sides, so a tag tells the direction:
- * what is sent upwards is received from below.
+ * their order. On a grid, one rank may be the neighbour on both sides, so a tag tells the
+ * direction: what is sent upwards is received from below.
  */
 #include "lib/mpi/coll/collective.h"
 #include "lib/mpi/topo/topology.h"
@@ -13,11 +13,11 @@ static int opposite(int direction)
 	return direction ^ 1;
 }
 
-int along_edges(struct blocks *send, struct blocks *receive, struct comm *comm,
-		struct request **request, const char *call)
+int coll_neighbour(struct blocks *send, struct blocks *receive, struct comm *comm,
+		   struct request **request, const char *call)
 {
 	struct neighbours edges;
-	struct plan *plan;
+	struct schedule *sched;
 	int err = topology_neighbours(comm, &edges);
 
 	err = err ?: blocks_check(send, edges.nr_destinations) ?:
@@ -28,12 +28,12 @@ int along_edges(struct blocks *send, struct blocks *receive, struct comm *comm,
 		return err;
 
 	/* All at once: no order of edges is known in which every rank could wait for some first. */
-	plan = plan_create(comm);
+	sched = schedule_create(comm);
 	for (int i = 0; i < edges.nr_sources; i++)
-		plan_receive(plan, SIDE_LOCAL, edges.sources[i],
-			     edges.is_cartesian ? opposite(i) : 0, block_at(receive, i));
+		schedule_receive(sched, SIDE_LOCAL, edges.sources[i],
+				 edges.is_cartesian ? opposite(i) : 0, block_at(receive, i));
 	for (int i = 0; i < edges.nr_destinations; i++)
-		plan_send(plan, SIDE_LOCAL, edges.destinations[i], edges.is_cartesian ? i : 0,
-			  block_at(send, i));
-	return plan_run(plan, request, call);
+		schedule_send(sched, SIDE_LOCAL, edges.destinations[i], edges.is_cartesian ? i : 0,
+			      block_at(send, i));
+	return schedule_run(sched, request, call);
 }

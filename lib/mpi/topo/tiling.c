@@ -16,31 +16,31 @@
 /* A step makes later cuts worse too. This much prefers a flat cut in thirds to stepped halves. */
 #define STEP_PENALTY 1.5
 
-struct axis {
+struct grid_axis {
 	int length, stride;
 	bool wraps;
 };
 
 struct tiling {
-	struct axis axes[MAX_AXES];
+	struct grid_axis axes[MAX_AXES];
 	int nr_axes, nr_cells;
 	const uint32_t *nodes; /* by rank */
 
-	/* A region is a stretch of both. */
+	/* A region is a range of indexes in both .ranks and .cells. */
 	int *ranks; /* sorted by node */
 	int *cells;
 
-	int *spare, *counts; /* for sorting */
+	int *scratch, *counts; /* for sorting */
 };
 
 struct cut {
-	const struct axis *axis;
+	const struct grid_axis *axis;
 	int low, extent; /* of the region along it */
 	int at;		 /* cells before it, or 0 for no cut */
 	double cost;
 };
 
-static int coordinate(const struct axis *axis, int cell)
+static int coordinate(const struct grid_axis *axis, int cell)
 {
 	return cell / axis->stride % axis->length;
 }
@@ -54,17 +54,17 @@ static void find_axes(struct tiling *tiling, const struct grid *grid)
 
 		stride /= length;
 		if (length > 1)
-			tiling->axes[tiling->nr_axes++] = (struct axis){ length, stride,
-									 grid->periods[i] };
+			tiling->axes[tiling->nr_axes++] = (struct grid_axis){ length, stride,
+									      grid->periods[i] };
 	}
 }
 
-static bool starts_node(const struct tiling *tiling, int place)
+static bool starts_node(const struct tiling *tiling, int position)
 {
-	return tiling->nodes[tiling->ranks[place]] != tiling->nodes[tiling->ranks[place - 1]];
+	return tiling->nodes[tiling->ranks[position]] != tiling->nodes[tiling->ranks[position - 1]];
 }
 
-static struct cut measure(const struct axis *axis, const int *cells, int count)
+static struct cut measure(const struct grid_axis *axis, const int *cells, int count)
 {
 	int low = INT_MAX, high = 0;
 
@@ -78,8 +78,8 @@ static struct cut measure(const struct axis *axis, const int *cells, int count)
 }
 
 /* The best cut severs the fewest edges for the pairs of cells that it parts. */
-static void try_axis(const struct tiling *tiling, const struct axis *axis, int first, int count,
-		     struct cut *best)
+static void try_axis(const struct tiling *tiling, const struct grid_axis *axis, int first,
+		     int count, struct cut *best)
 {
 	struct cut cut = measure(axis, tiling->cells + first, count);
 	double edges = (double)count / cut.extent;
@@ -110,8 +110,8 @@ static void sort_along(struct tiling *tiling, const struct cut *cut, int *cells,
 	for (int slab = 1; slab < cut->extent; slab++)
 		starts[slab] += starts[slab - 1];
 	for (int i = 0; i < count; i++)
-		tiling->spare[starts[coordinate(cut->axis, cells[i]) - cut->low]++] = cells[i];
-	memcpy(cells, tiling->spare, count * sizeof(*cells));
+		tiling->scratch[starts[coordinate(cut->axis, cells[i]) - cut->low]++] = cells[i];
+	memcpy(cells, tiling->scratch, count * sizeof(*cells));
 }
 
 static int by_number(const void *a, const void *b)
@@ -140,7 +140,7 @@ static int64_t edges_between_nodes(const struct tiling *tiling, const uint32_t *
 {
 	int64_t count = 0;
 
-	for (const struct axis *axis = tiling->axes; axis < tiling->axes + tiling->nr_axes;
+	for (const struct grid_axis *axis = tiling->axes; axis < tiling->axes + tiling->nr_axes;
 	     axis++) {
 		int span = (axis->length - 1) * axis->stride;
 
@@ -156,7 +156,7 @@ static int64_t edges_between_nodes(const struct tiling *tiling, const uint32_t *
 
 static bool beats_identity(struct tiling *tiling)
 {
-	uint32_t *owners = (uint32_t *)tiling->spare;
+	uint32_t *owners = (uint32_t *)tiling->scratch;
 
 	for (int i = 0; i < tiling->nr_cells; i++)
 		owners[tiling->cells[i]] = tiling->nodes[tiling->ranks[i]];
@@ -182,8 +182,8 @@ bool tile_grid(const struct grid *grid, const uint32_t *nodes, int *cells)
 	if (!tiling.ranks)
 		return false;
 	tiling.cells = tiling.ranks + count;
-	tiling.spare = tiling.cells + count;
-	tiling.counts = tiling.spare + count;
+	tiling.scratch = tiling.cells + count;
+	tiling.counts = tiling.scratch + count;
 	find_axes(&tiling, grid);
 	for (int i = 0; i < grid->nr_cells; i++)
 		cells[i] = tiling.ranks[i] = tiling.cells[i] = i;

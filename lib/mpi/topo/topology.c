@@ -95,8 +95,8 @@ void ints_fill(struct ints *ints, const int *from)
 		ints->at[i] = from[i];
 }
 
-void ints_read(const struct ints *ints, int *to, int room)
+void ints_read(const struct ints *ints, int *to, int capacity)
 {
-	for (int i = 0; i < ints->count && i < room; i++)
+	for (int i = 0; i < ints->count && i < capacity; i++)
 		to[i] = ints->at[i];
 }

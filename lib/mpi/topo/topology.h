@@ -61,8 +61,8 @@ int check_ranks(const int *ranks, int count, int limit, const char *name);
 
 void ints_fill(struct ints *ints, const int *from);
 
-/* Writes no more than @room. */
-void ints_read(const struct ints *ints, int *to, int room);
+/* Writes at most @capacity items. */
+void ints_read(const struct ints *ints, int *to, int capacity);
 
 /* The rest is the work of MPI's calls. A query's communicator has been checked for its topology. */
 
@@ -80,7 +80,7 @@ int check_graph(const struct comm *comm, int nnodes, const int indx[], const int
 int graph_create(struct comm *parent, int nnodes, const int indx[], const int edges[],
 		 struct comm **comm, const char *call);
 int graph_count_neighbours(const struct topology *graph, int rank, int *count);
-int graph_read_neighbours(const struct topology *graph, int rank, int room, int neighbours[]);
+int graph_read_neighbours(const struct topology *graph, int rank, int capacity, int neighbours[]);
 
 /* Its address stands for MPI_UNWEIGHTED. MPI_WEIGHTS_EMPTY is NULL here. */
 extern int unweighted;
@@ -105,10 +105,10 @@ int dist_graph_of_edges(struct comm *parent, struct named_edges *edges, struct c
 			const char *call);
 
 /* As ints_read(), but @to need not be an array. */
-void weights_read(const struct ints *weights, int *to, int room);
+void weights_read(const struct ints *weights, int *to, int capacity);
 
 /* Serves all the neighbourhood collectives. */
-int along_edges(struct blocks *send, struct blocks *receive, struct comm *comm,
-		struct request **request, const char *call);
+int coll_neighbour(struct blocks *send, struct blocks *receive, struct comm *comm,
+		   struct request **request, const char *call);
 
 #endif

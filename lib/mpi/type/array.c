@@ -5,19 +5,20 @@
 #include "lib/mpi/type/calls.h"
 #include "lib/mpi/type/typemap.h"
 
-/* It leaves room in an int64_t for a size, a period and a block together. */
+/* This limit keeps the sum of a size, a period and a block within an int64_t. */
 #define MAX_SIZE (INT64_MAX / 4)
 
 /* Of the .size indexes of a dimension: .nr_blocks blocks, .period apart, and then a shorter one. */
-struct axis {
+struct array_axis {
 	int64_t size, first, period;
 	int64_t nr_blocks, block, tail;
 };
 
 /* Starts a type for @axis of an array of @inner. Its extent is the whole dimension's. */
-static int start_dimension(const struct axis *axis, struct datatype *inner, struct datatype **type)
+static int start_dimension(const struct array_axis *axis, struct datatype *inner,
+			   struct datatype **type)
 {
-	wide_int step = inner->extent;
+	int128 step = inner->extent;
 	struct datatype *block;
 	int err = datatype_repeat(axis->nr_blocks ? axis->block : 0, step, inner, &block);
 
@@ -29,15 +30,15 @@ static int start_dimension(const struct axis *axis, struct datatype *inner, stru
 			    axis->tail, step, inner);
 		typemap_resize(*type, 0, axis->size * step);
 	}
-	datatype_drop(block);
+	datatype_put(block);
 	return err;
 }
 
 /* Goes outwards from the dimension that varies fastest. */
-static int build(const struct axis *axes, int ndims, int order, const struct recipe *recipe,
-		 struct datatype **named)
+static int build(const struct array_axis *axes, int ndims, int order, const struct recipe *recipe,
+		 struct datatype **newtype)
 {
-	struct datatype *type = datatype_hold(recipe->old);
+	struct datatype *type = datatype_get(recipe->old);
 	int err = MPI_SUCCESS;
 
 	for (int i = 0; !err && i < ndims; i++) {
@@ -45,17 +46,17 @@ static int build(const struct axis *axes, int ndims, int order, const struct rec
 
 		err = start_dimension(&axes[order == MPI_ORDER_C ? ndims - 1 - i : i], inner,
 				      &type);
-		datatype_drop(inner);
+		datatype_put(inner);
 		if (!err && i + 1 < ndims)
 			err = typemap_finish(type);
 	}
 	if (err)
-		datatype_drop(type);
-	return err ?: datatype_publish(type, recipe, named);
+		datatype_put(type);
+	return err ?: datatype_publish(type, recipe, newtype);
 }
 
-/* *@axes is for free(). */
-static int create_axes(int ndims, int order, struct axis **axes)
+/* The caller frees *@axes. */
+static int create_axes(int ndims, int order, struct array_axis **axes)
 {
 	if (ndims < 1)
 		return fail(MPI_ERR_DIMS, "ndims is %d", ndims);
@@ -85,13 +86,14 @@ int type_subarray(int ndims, struct counts sizes, struct counts subsizes, struct
 		},
 		.old = old,
 	};
-	struct axis *axes = NULL;
+	struct array_axis *axes = NULL;
 	int err = create_axes(ndims, order, &axes);
 
 	for (int i = 0; !err && i < ndims; i++) {
 		int64_t size = count_at(sizes, i), subsize = count_at(subsizes, i);
 
-		axes[i] = (struct axis){ size, .first = count_at(starts, i), .tail = subsize };
+		axes[i] = (struct array_axis){ size, .first = count_at(starts, i),
+					       .tail = subsize };
 		err = check_item("array_of_sizes", i, size, 0, MAX_SIZE) ?:
 		      check_item("array_of_subsizes", i, subsize, 0, size) ?:
 		      check_item("array_of_starts", i, axes[i].first, 0, size - subsize);
@@ -101,7 +103,7 @@ int type_subarray(int ndims, struct counts sizes, struct counts subsizes, struct
 	return err;
 }
 
-/* Every distribution deals blocks out in turn. They differ in how long those are. */
+/* Every distribution is block-cyclic. They differ only in the length of a block. */
 static int block_length(int i, int64_t gsize, int distrib, int darg, int psize, int64_t *block)
 {
 	int64_t least = distrib == MPI_DISTRIBUTE_BLOCK && gsize ? (gsize - 1) / psize + 1 : 1;
@@ -114,9 +116,9 @@ static int block_length(int i, int64_t gsize, int distrib, int darg, int psize, 
 	return check_item("array_of_dargs", i, *block, least, MAX_SIZE);
 }
 
-static struct axis deal(int64_t gsize, int64_t block, int psize, int coordinate)
+static struct array_axis cyclic_axis(int64_t gsize, int64_t block, int psize, int coordinate)
 {
-	struct axis axis = { gsize, coordinate * block, psize * block, .block = block };
+	struct array_axis axis = { gsize, coordinate * block, psize * block, .block = block };
 	int64_t left = gsize - axis.first;
 
 	if (left >= block)
@@ -127,7 +129,7 @@ static struct axis deal(int64_t gsize, int64_t block, int psize, int coordinate)
 }
 
 /* The grid of processes is in C's order, whatever the array's is. */
-static int distribute(const struct distribution *array, struct axis *axes)
+static int distribute(const struct distribution *array, struct array_axis *axes)
 {
 	int size = array->size, rank = array->rank;
 	int64_t processes = 1;
@@ -146,7 +148,7 @@ static int distribute(const struct distribution *array, struct axis *axes)
 
 		if (err)
 			return err;
-		axes[i] = deal(gsize, block, psize, (int)(rank / processes % psize));
+		axes[i] = cyclic_axis(gsize, block, psize, (int)(rank / processes % psize));
 		processes *= psize;
 	}
 	if (processes != size)
@@ -171,7 +173,7 @@ int type_darray(const struct distribution *array, int order, struct datatype *ol
 		},
 		.old = old,
 	};
-	struct axis *axes = NULL;
+	struct array_axis *axes = NULL;
 	int err = create_axes(ndims, order, &axes) ?: distribute(array, axes) ?:
 		  build(axes, ndims, order, &recipe, type);
 

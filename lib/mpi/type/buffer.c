@@ -16,8 +16,8 @@ struct data data_in(const void *buffer, size_t count, struct datatype *type)
 	return (struct data){ (char *)buffer, bytes, type };
 }
 
-int data_describe_slowly(struct data *data, const void *buffer, MPI_Count count,
-			 struct datatype *type, const struct data_names *names)
+int data_describe_slow(struct data *data, const void *buffer, MPI_Count count,
+		       struct datatype *type, const struct data_names *names)
 {
 	MPI_Count bytes;
 	int err;
@@ -55,7 +55,7 @@ void data_copy(const struct data *to, size_t to_offset, const struct data *from,
 	result = PAMI_Type_transform_data(from->address, data_layout(from), from_offset,
 					  to->address, data_layout(to), to_offset, bytes,
 					  PAMI_DATA_COPY, NULL);
-	/* Both have been checked, so this is our own fault; and to go on would deliver wrong bytes. */
+	/* Both buffers were checked, so this is our bug, and going on would deliver wrong bytes. */
 	if (unlikely(result != PAMI_SUCCESS))
 		error_die(error_from_pami(result), __func__);
 }

@@ -5,7 +5,7 @@
 
 #include "lib/mpi/type/external32.h"
 
-/* A constructor gives its type with a name, which is the program's to free. */
+/* A constructor returns its type with a user reference, which the program must free. */
 int type_duplicate(struct datatype *old, struct datatype **type);
 int type_contiguous(MPI_Count count, struct datatype *old, struct datatype **type);
 int type_resized(struct datatype *old, MPI_Aint lb, MPI_Aint extent, struct datatype **type);
@@ -26,7 +26,7 @@ int type_from_blocks(const struct block_list *blocks, struct datatype **type);
 int type_subarray(int ndims, struct counts sizes, struct counts subsizes, struct counts starts,
 		  int order, struct datatype *old, struct datatype **type);
 
-/* How an array is dealt out over a grid of processes. */
+/* How an array is distributed over a grid of processes. */
 struct distribution {
 	int size, rank, ndims;
 	struct counts gsizes;
@@ -49,7 +49,7 @@ int check_no_large_counts(const struct datatype *type);
 /* Checks that the program's arrays in @to can take @type's contents, and fills all but .types. */
 int type_get_contents(const struct datatype *type, const struct contents *to);
 
-/* Gives a type among the contents of @type, with a name that is the program's to free. */
+/* Returns a type among the contents of @type, with a user reference that the program must free. */
 struct datatype *type_content(const struct datatype *type, MPI_Count index);
 
 /* How many instances, or basic elements, @bytes are; MPI_UNDEFINED if they are no whole number. */
@@ -58,9 +58,9 @@ MPI_Count type_elements_in(const struct datatype *type, size_t bytes);
 int type_bytes_of_elements(const struct datatype *type, MPI_Count count, size_t *bytes);
 
 /* The packed side of a call: @size bytes at @buffer, of which *@position are used. */
-int pack_native(enum packing way, const struct data *data, const void *buffer, MPI_Count size,
+int pack_native(enum packing direction, const struct data *data, const void *buffer, MPI_Count size,
 		MPI_Count *position);
-int pack_external(enum packing way, const struct data *data, const struct datatype *type,
+int pack_external(enum packing direction, const struct data *data, const struct datatype *type,
 		  const void *buffer, MPI_Count size, MPI_Count *position);
 int check_datarep(const char *datarep);
 

@@ -3,7 +3,7 @@
 #include "lib/mpi/type/calls.h"
 #include "lib/mpi/type/typemap.h"
 
-int type_contiguous(MPI_Count count, struct datatype *old, struct datatype **named)
+int type_contiguous(MPI_Count count, struct datatype *old, struct datatype **newtype)
 {
 	struct recipe recipe = { MPI_COMBINER_CONTIGUOUS, { NUMBERS(COUNTS, count) }, .old = old };
 	struct datatype *type;
@@ -16,10 +16,10 @@ int type_contiguous(MPI_Count count, struct datatype *old, struct datatype **nam
 	if (err)
 		return err;
 	typemap_add(type, 0, count, old->extent, old);
-	return datatype_publish(type, &recipe, named);
+	return datatype_publish(type, &recipe, newtype);
 }
 
-int type_resized(struct datatype *old, MPI_Aint lb, MPI_Aint extent, struct datatype **named)
+int type_resized(struct datatype *old, MPI_Aint lb, MPI_Aint extent, struct datatype **newtype)
 {
 	struct recipe recipe = { MPI_COMBINER_RESIZED,
 				 { NUMBERS(ADDRESSES, lb, extent) },
@@ -31,11 +31,11 @@ int type_resized(struct datatype *old, MPI_Aint lb, MPI_Aint extent, struct data
 		return err;
 	typemap_add(type, 0, 1, 0, old);
 	typemap_resize(type, lb, extent);
-	return datatype_publish(type, &recipe, named);
+	return datatype_publish(type, &recipe, newtype);
 }
 
 int type_vector(int combiner, MPI_Count count, MPI_Count blocklength, MPI_Count stride,
-		struct datatype *old, struct datatype **named)
+		struct datatype *old, struct datatype **newtype)
 {
 	bool in_bytes = combiner == MPI_COMBINER_HVECTOR;
 	struct recipe recipe = {
@@ -53,9 +53,9 @@ int type_vector(int combiner, MPI_Count count, MPI_Count blocklength, MPI_Count 
 		return err;
 	err = datatype_create(1, &type);
 	if (!err)
-		typemap_add(type, 0, count, (wide_int)stride * (in_bytes ? 1 : old->extent), block);
-	datatype_drop(block);
-	return err ?: datatype_publish(type, &recipe, named);
+		typemap_add(type, 0, count, (int128)stride * (in_bytes ? 1 : old->extent), block);
+	datatype_put(block);
+	return err ?: datatype_publish(type, &recipe, newtype);
 }
 
 static bool has_one_length(const struct block_list *blocks)
@@ -75,7 +75,7 @@ static int add_block(struct datatype *type, const struct block_list *blocks, MPI
 {
 	MPI_Count length = has_one_length(blocks) ? blocks->length : count_at(blocks->lengths, i);
 	struct datatype *old = blocks->type ?: abi_type_at(blocks->types, i);
-	wide_int offset = count_at(blocks->displacements, i);
+	int128 offset = count_at(blocks->displacements, i);
 
 	if (!old)
 		return check_type(old, "an item of array_of_types");
@@ -86,7 +86,7 @@ static int add_block(struct datatype *type, const struct block_list *blocks, MPI
 	return MPI_SUCCESS;
 }
 
-int type_from_blocks(const struct block_list *blocks, struct datatype **named)
+int type_from_blocks(const struct block_list *blocks, struct datatype **newtype)
 {
 	MPI_Count count = blocks->count;
 	struct recipe recipe = {
@@ -109,6 +109,6 @@ int type_from_blocks(const struct block_list *blocks, struct datatype **named)
 	for (MPI_Count i = 0; !err && i < count; i++)
 		err = add_block(type, blocks, i);
 	if (err)
-		datatype_drop(type);
-	return err ?: datatype_publish(type, &recipe, named);
+		datatype_put(type);
+	return err ?: datatype_publish(type, &recipe, newtype);
 }

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* The lives of derived types. */
+/* Creating, recording and freeing derived types. */
 #include <stdlib.h>
 
 #include "lib/mpi/type/calls.h"
 #include "lib/mpi/type/typemap.h"
 
-struct table datatype_table;
+struct object_table datatype_table;
 
 int check_type(const struct datatype *type, const char *argument)
 {
@@ -22,17 +22,17 @@ int check_committed(const struct datatype *type, const char *argument)
 	return check_type(type, argument);
 }
 
-struct datatype *datatype_hold(struct datatype *type)
+struct datatype *datatype_get(struct datatype *type)
 {
 	if (type && !type->predefined)
-		object_hold(&type->object);
+		object_get(&type->object);
 	return type;
 }
 
 static void release(struct datatype *type, struct queue *dying)
 {
-	if (type && !type->predefined && object_drop(&type->object))
-		queue_add(dying, &type->link);
+	if (type && !type->predefined && object_put(&type->object))
+		queue_add(dying, &type->node);
 }
 
 static void destroy(struct datatype *type, struct queue *dying)
@@ -49,36 +49,35 @@ static void destroy(struct datatype *type, struct queue *dying)
 }
 
 /* A queue stands in for recursion, since types nest without limit. */
-void datatype_drop(struct datatype *type)
+void datatype_put(struct datatype *type)
 {
 	struct queue dying = { 0 };
 
 	release(type, &dying);
 	while (dying.first)
-		destroy(container_of(queue_pop(&dying), struct datatype, link), &dying);
+		destroy(container_of(queue_pop(&dying), struct datatype, node), &dying);
 }
 
 /* Leaves no type behind if @err is an error. */
 static int keep_unless(int err, struct datatype **type)
 {
 	if (err) {
-		datatype_drop(*type);
+		datatype_put(*type);
 		*type = NULL;
 	}
 	return err;
 }
 
-int datatype_create(size_t room, struct datatype **type)
+int datatype_create(size_t capacity, struct datatype **type)
 {
 	*type = table_add(&datatype_table, sizeof(**type), KIND_DATATYPE);
 	if (!*type)
 		return fail_memory();
-	(*type)->object.names = 0;
-	return keep_unless(typemap_start(*type, room), type);
+	(*type)->object.user_refs = 0;
+	return keep_unless(typemap_start(*type, capacity), type);
 }
 
-int datatype_repeat(MPI_Count count, wide_int stride, struct datatype *inner,
-		    struct datatype **type)
+int datatype_repeat(MPI_Count count, int128 stride, struct datatype *inner, struct datatype **type)
 {
 	int err = datatype_create(1, type);
 
@@ -142,19 +141,19 @@ static int record(struct contents *contents, const struct recipe *recipe)
 	for (size_t i = 0; i < ARRAY_SIZE(recipe->numbers); i++)
 		record_numbers(contents, &recipe->numbers[i], is_large);
 	for (size_t i = 0; i < nr_types; i++)
-		contents->types[contents->nr_types++] =
-			datatype_hold(recipe->old ?: abi_type_at(recipe->types, i));
+		contents->types[contents->nr_types++] = datatype_get(recipe->old ?:
+								     abi_type_at(recipe->types, i));
 	return MPI_SUCCESS;
 }
 
-int datatype_publish(struct datatype *type, const struct recipe *recipe, struct datatype **named)
+int datatype_publish(struct datatype *type, const struct recipe *recipe, struct datatype **newtype)
 {
 	int err = typemap_finish(type) ?: record(&type->contents, recipe);
 
 	if (!err)
-		object_name(&type->object);
-	*named = err ? NULL : type;
-	datatype_drop(type);
+		object_get_user(&type->object);
+	*newtype = err ? NULL : type;
+	datatype_put(type);
 	return err;
 }
 
@@ -165,13 +164,13 @@ int type_free(struct datatype *type)
 
 	if (type->predefined)
 		return fail(MPI_ERR_TYPE, "datatype is predefined");
-	if (!object_unname(&type->object))
+	if (!object_put_user(&type->object))
 		return fail(MPI_ERR_TYPE, "datatype has been freed already");
-	if (!READ_ONCE(type->object.names))
-		err = attributes_clear(BEARER(KIND_DATATYPE, type));
+	if (!READ_ONCE(type->object.user_refs))
+		err = attributes_clear(OWNER(KIND_DATATYPE, type));
 	if (err)
-		object_name(&type->object);
-	datatype_drop(type);
+		object_get_user(&type->object);
+	datatype_put(type);
 	return err;
 }
 
@@ -187,7 +186,7 @@ int type_duplicate(struct datatype *old, struct datatype **copy)
 	err = datatype_publish(type, &(struct recipe){ MPI_COMBINER_DUP, .old = old }, copy);
 	if (err)
 		return err;
-	err = attributes_copy(BEARER(KIND_DATATYPE, old), &type->attributes);
+	err = attributes_copy(OWNER(KIND_DATATYPE, old), &type->attributes);
 	if (err) {
 		type_free(type);
 		*copy = NULL;

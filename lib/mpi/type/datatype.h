@@ -19,7 +19,7 @@ struct contents {
 	int *integers;
 	MPI_Aint *addresses;
 	MPI_Count *counts;	 /* none unless some count does not fit an int */
-	struct datatype **types; /* held */
+	struct datatype **types; /* with references */
 };
 
 struct datatype {
@@ -28,12 +28,12 @@ struct datatype {
 	MPI_Aint lb, extent, true_lb, true_extent;
 	enum named_type named;
 	bool predefined, committed;
-	bool simple; /* it is named, and an array of it is nothing but data */
-	bool dense; /* one instance is .size bytes in order, from .true_lb on */
+	bool simple;	 /* it is named, and an array of it is nothing but data */
+	bool dense;	 /* one instance is .size bytes in order, from .true_lb on */
 	bool overflowed; /* while it was being made */
-	bool pads; /* its extent: it is a struct or a pair, or has one inside */
+	bool pads;	 /* its extent is padded: it is a struct or a pair, or contains one */
 
-	/* Once it is committed: one instance, placed at the buffer's address, of the same extent. */
+	/* Once committed: one instance, placed at the buffer's address, of the same extent. */
 	pami_type_t layout;
 	/* The predefined type that all of it is made of, or NULL. A named type's is itself. */
 	struct datatype *element;
@@ -49,7 +49,7 @@ struct datatype {
 	MPI_Count nr_basics,
 		external_size; /* of one instance: basic elements, bytes in external32 */
 	struct contents contents;
-	struct slist_node link; /* among the dying, or the types of Fortran's kinds */
+	struct slist_node node; /* among the dying types, or those of Fortran's kinds */
 	char name[MPI_MAX_OBJECT_NAME];
 };
 
@@ -57,7 +57,7 @@ struct datatype {
 struct data {
 	char *address;
 	size_t bytes;	       /* packed */
-	struct datatype *type; /* NULL if the bytes lie in a row, from .address on */
+	struct datatype *type; /* NULL if the bytes are contiguous, from .address on */
 };
 
 static inline struct data data_of(const void *address, size_t bytes)
@@ -71,7 +71,7 @@ static inline pami_type_t data_layout(const struct data *data)
 }
 
 extern struct datatype named_types[NR_NAMED_TYPES] __attribute__((visibility("hidden")));
-extern struct table datatype_table __attribute__((visibility("hidden")));
+extern struct object_table datatype_table __attribute__((visibility("hidden")));
 
 /* For MPI_Init() and MPI_Finalize(). */
 int datatypes_start(void);
@@ -82,10 +82,10 @@ int check_type(const struct datatype *type, const char *argument);
 int check_committed(const struct datatype *type, const char *argument);
 
 /* A type in use outlives MPI_Type_free(). Both take NULL, and run none of the program's code. */
-struct datatype *datatype_hold(struct datatype *type);
-void datatype_drop(struct datatype *type);
+struct datatype *datatype_get(struct datatype *type);
+void datatype_put(struct datatype *type);
 
-/* It stands for MPI_IN_PLACE, and PAMI takes it as it is. */
+/* This stands for MPI_IN_PLACE, and PAMI takes it as it is. */
 #define IN_PLACE PAMI_IN_PLACE
 
 /* NULL and IN_PLACE, which is -1, are no addresses. */
@@ -94,7 +94,7 @@ static always_inline bool is_address(const void *buffer)
 	return (intptr_t)buffer > 0;
 }
 
-/* For a committed type, with no checks. */
+/* Describes @count instances of a committed type, with no checks. */
 struct data data_in(const void *buffer, size_t count, struct datatype *type);
 
 /* What a call names its three arguments. */
@@ -102,8 +102,8 @@ struct data_names {
 	const char *buffer, *count, *type;
 };
 
-int data_describe_slowly(struct data *data, const void *buffer, MPI_Count count,
-			 struct datatype *type, const struct data_names *names);
+int data_describe_slow(struct data *data, const void *buffer, MPI_Count count,
+		       struct datatype *type, const struct data_names *names);
 
 /* Checks a buffer's three arguments. @type is NULL if the handle named none. */
 static always_inline int data_describe(struct data *data, const void *buffer, MPI_Count count,
@@ -116,7 +116,7 @@ static always_inline int data_describe(struct data *data, const void *buffer, MP
 		*data = data_of(buffer, count * type->size);
 		return MPI_SUCCESS;
 	}
-	err = data_describe_slowly(&described, buffer, count, type, names);
+	err = data_describe_slow(&described, buffer, count, type, names);
 	*data = described;
 	return err;
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Converts between a type's native form and external32. */
 #include "lib/mpi/type/external32.h"
 
 #include <stdlib.h>
@@ -9,10 +10,10 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numbers are reversed");
 
-#define STAGE_BYTES 4096
+#define BOUNCE_BYTES 4096
 
 struct conversion {
-	enum packing way;
+	enum packing direction;
 	const struct data *data;
 	size_t done; /* of the data's packed stream */
 	uint8_t *external;
@@ -59,47 +60,47 @@ static void convert_run(struct conversion *conversion, const struct datatype *ty
 {
 	size_t parts = type->format->is_complex ? 2 : 1;
 	struct number number = { type->format, type->size / parts, type->external_size / parts };
-	uint8_t stage[STAGE_BYTES];
+	uint8_t bounce[BOUNCE_BYTES];
 
 	while (bytes) {
-		struct data staged = data_of(stage, min_size(bytes, sizeof(stage)));
+		struct data chunk = data_of(bounce, min_size(bytes, sizeof(bounce)));
 
-		if (conversion->way == PACK)
-			data_copy(&staged, 0, conversion->data, conversion->done, staged.bytes);
-		for (size_t at = 0; at < staged.bytes; at += number.bytes) {
-			if (conversion->way == PACK)
-				encode(&number, conversion->external, stage + at);
+		if (conversion->direction == PACK)
+			data_copy(&chunk, 0, conversion->data, conversion->done, chunk.bytes);
+		for (size_t at = 0; at < chunk.bytes; at += number.bytes) {
+			if (conversion->direction == PACK)
+				encode(&number, conversion->external, bounce + at);
 			else
-				decode(&number, stage + at, conversion->external);
+				decode(&number, bounce + at, conversion->external);
 			conversion->external += number.external_bytes;
 		}
-		if (conversion->way == UNPACK)
-			data_copy(conversion->data, conversion->done, &staged, 0, staged.bytes);
-		conversion->done += staged.bytes;
-		bytes -= staged.bytes;
+		if (conversion->direction == UNPACK)
+			data_copy(conversion->data, conversion->done, &chunk, 0, chunk.bytes);
+		conversion->done += chunk.bytes;
+		bytes -= chunk.bytes;
 	}
 }
 
 /* A level of the walk: instances of .type that are still to end, and the first one's next piece. */
-struct level {
+struct convert_level {
 	const struct datatype *type;
 	size_t left, next;
 };
 
-int external32_convert(enum packing way, const struct data *data, const struct datatype *type,
+int external32_convert(enum packing direction, const struct data *data, const struct datatype *type,
 		       void *external)
 {
-	struct conversion conversion = { way, data, 0, external };
-	struct level *levels;
+	struct conversion conversion = { direction, data, 0, external };
+	struct convert_level *levels;
 
 	if (!data->bytes)
 		return MPI_SUCCESS;
 	levels = malloc((type->depth + 1) * sizeof(*levels));
 	if (!levels)
 		return fail_memory();
-	levels[0] = (struct level){ type, data->bytes / type->size, 0 };
+	levels[0] = (struct convert_level){ type, data->bytes / type->size, 0 };
 	for (size_t depth = 1; depth;) {
-		struct level *level = &levels[depth - 1];
+		struct convert_level *level = &levels[depth - 1];
 		const struct datatype *element = level->type->element;
 
 		if (element && !element->nr_pieces) {
@@ -108,7 +109,7 @@ int external32_convert(enum packing way, const struct data *data, const struct d
 		} else if (level->next < level->type->nr_pieces) {
 			const struct piece *piece = &level->type->pieces[level->next++];
 
-			levels[depth++] = (struct level){ piece->type, piece->count, 0 };
+			levels[depth++] = (struct convert_level){ piece->type, piece->count, 0 };
 		} else {
 			level->next = 0;
 			depth -= !--level->left;

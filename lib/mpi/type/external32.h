@@ -8,7 +8,7 @@
 enum packing { PACK, UNPACK };
 
 /* Between @data, which is whole instances of @type, and the bytes at @external. */
-int external32_convert(enum packing way, const struct data *data, const struct datatype *type,
+int external32_convert(enum packing direction, const struct data *data, const struct datatype *type,
 		       void *external);
 
 #endif

@@ -41,8 +41,8 @@ static int find_or_make(const struct recipe *recipe, enum named_type named, stru
 	struct datatype *type;
 	int err;
 
-	for (struct slist_node *link = made.first; link; link = link->next) {
-		type = container_of(link, struct datatype, link);
+	for (struct slist_node *node = made.first; node; node = node->next) {
+		type = container_of(node, struct datatype, node);
 		if (type->contents.combiner == recipe->combiner &&
 		    !memcmp(type->contents.integers, recipe->numbers->values.items,
 			    recipe->numbers->nr * sizeof(int))) {
@@ -58,17 +58,17 @@ static int find_or_make(const struct recipe *recipe, enum named_type named, stru
 	if (err)
 		return err;
 	type->predefined = type->committed = true;
-	queue_add(&made, &type->link);
+	queue_add(&made, &type->node);
 	return MPI_SUCCESS;
 }
 
 void kinds_stop(void)
 {
 	while (made.first) {
-		struct datatype *type = container_of(queue_pop(&made), struct datatype, link);
+		struct datatype *type = container_of(queue_pop(&made), struct datatype, node);
 
 		type->predefined = false;
-		datatype_drop(type);
+		datatype_put(type);
 	}
 }
 

@@ -1,18 +1,19 @@
 // SPDX-License-Identifier: MIT
+/* Creating and checking reduction operations, and applying them locally. */
 #include "lib/mpi/type/op.h"
 
 #include "lib/mpi/type/format.h"
 #include "lib/mpi/type/typemap.h"
 #include "lib/util/cancel.h"
 
-#define STAGE_BYTES 4096
+#define BOUNCE_BYTES 4096
 
 #define OP_ROW(name, token)    [OP_##name] = { .named = OP_##name, .commutative = OP_##name < OP_MPI_REPLACE },
 #define NAME_ROW(name, token)  [OP_##name] = #name,
 #define TOKEN_ROW(name, token) [OP_##name] = &(token),
 
 struct op named_ops[NR_NAMED_OPS] = { NAMED_OPS(OP_ROW) };
-struct table op_table;
+struct object_table op_table;
 struct combiner combiners[NR_NAMED_TYPES][NR_NAMED_OPS];
 
 static const char *const names[] = { NAMED_OPS(NAME_ROW) };
@@ -32,28 +33,28 @@ void combiners_add(const struct datatype *type)
 	}
 }
 
-int check_op(const struct op *op)
+int check_op_handle(const struct op *op)
 {
 	return op ? MPI_SUCCESS :
 		    fail(MPI_ERR_OP, "op is a null handle, has been freed, or is no operation");
 }
 
-struct op *op_hold(struct op *op)
+struct op *op_get(struct op *op)
 {
 	if (op && !op->named)
-		object_hold(&op->object);
+		object_get(&op->object);
 	return op;
 }
 
-void op_drop(struct op *op)
+void op_put(struct op *op)
 {
-	if (!op || op->named || !object_drop(&op->object))
+	if (!op || op->named || !object_put(&op->object))
 		return;
 	callback_destroy(&op->callback);
 	table_remove(&op_table, &op->object);
 }
 
-int op_check(const struct op *op, const struct datatype *type)
+int check_op_applies(const struct op *op, const struct datatype *type)
 {
 	const char *name = names[op->named];
 
@@ -73,7 +74,7 @@ int op_check(const struct op *op, const struct datatype *type)
 static void call_program(const struct op *op, uint64_t in, uint64_t inout, size_t count,
 			 const struct datatype *type)
 {
-	int state = cancel_disable(); /* a collective calls it with its channel locked */
+	int state = cancel_disable(); /* a collective calls it with its VCI locked */
 
 	while (count) {
 		size_t batch = min_size(count, INT32_MAX);
@@ -99,15 +100,15 @@ static int combine(const struct combiner *combiner, const struct data *in, const
 static noinline int combine_padded(const struct combiner *combiner, const struct data *in,
 				   const struct data *inout, struct datatype *pair)
 {
-	char stages[2][STAGE_BYTES];
-	size_t most = STAGE_BYTES / pair->extent;
+	char bounce[2][BOUNCE_BYTES];
+	size_t most = BOUNCE_BYTES / pair->extent;
 
 	for (size_t done = 0; done < in->bytes; done += most * pair->size) {
 		size_t count = min_size((in->bytes - done) / pair->size, most);
-		struct data source = data_in(stages[0], count, pair);
-		struct data target = data_in(stages[1], count, pair);
-		struct data whole_source = data_of(stages[0], count * pair->extent);
-		struct data whole_target = data_of(stages[1], count * pair->extent);
+		struct data source = data_in(bounce[0], count, pair);
+		struct data target = data_in(bounce[1], count, pair);
+		struct data whole_source = data_of(bounce[0], count * pair->extent);
+		struct data whole_target = data_of(bounce[1], count * pair->extent);
 		int err;
 
 		data_copy(&source, 0, in, done, source.bytes);
@@ -137,7 +138,7 @@ int op_apply(struct op *op, const void *in, void *inout, size_t count, struct da
 
 int op_reduce_local(struct op *op, const void *in, void *inout, size_t count, struct datatype *type)
 {
-	int err = check_type(type, "datatype") ?: op_check(op, type);
+	int err = check_type(type, "datatype") ?: check_op_applies(op, type);
 
 	if (!err && count && type->size && in == inout)
 		return fail(MPI_ERR_BUFFER, "inbuf and inoutbuf are the same");
@@ -158,8 +159,8 @@ int op_free(struct op *op)
 {
 	if (op->named)
 		return fail(MPI_ERR_OP, "op is predefined");
-	if (!object_unname(&op->object))
+	if (!object_put_user(&op->object))
 		return fail(MPI_ERR_OP, "op has been freed already");
-	op_drop(op);
+	op_put(op);
 	return MPI_SUCCESS;
 }

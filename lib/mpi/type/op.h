@@ -40,7 +40,7 @@ struct combiner {
 };
 
 extern struct op named_ops[NR_NAMED_OPS] __attribute__((visibility("hidden")));
-extern struct table op_table __attribute__((visibility("hidden")));
+extern struct object_table op_table __attribute__((visibility("hidden")));
 extern struct combiner combiners[NR_NAMED_TYPES][NR_NAMED_OPS]
 	__attribute__((visibility("hidden")));
 
@@ -60,16 +60,16 @@ int op_create(struct callback callback, bool commutes, struct op **op);
 int op_free(struct op *op);
 
 /* An operation in use outlives MPI_Op_free(). Both take NULL. */
-struct op *op_hold(struct op *op);
-void op_drop(struct op *op);
+struct op *op_get(struct op *op);
+void op_put(struct op *op);
 
 /* @op is NULL if the handle named none. */
-int check_op(const struct op *op);
+int check_op_handle(const struct op *op);
 
-/* MPI_ERR_OP unless @op is the program's, or applies to @type's element. Not REPLACE or NO_OP. */
-int op_check(const struct op *op, const struct datatype *type);
+/* Fails unless @op is user-defined, or applies to @type's element and is not REPLACE or NO_OP. */
+int check_op_applies(const struct op *op, const struct datatype *type);
 
-/* inout[i] = in[i] op inout[i], for any pair that op_check() has passed. */
+/* inout[i] = in[i] op inout[i], for any pair that check_op_applies() has passed. */
 int op_apply(struct op *op, const void *in, void *inout, size_t count, struct datatype *type);
 
 /* The work of MPI_Reduce_local(), whose buffers have been checked. */

@@ -5,42 +5,43 @@
 #include "lib/mpi/type/calls.h"
 
 /* The packed side of a call. */
-struct parcel {
-	enum packing way;
+struct pack_cursor {
+	enum packing direction;
 	const char *address;
 	MPI_Aint size, position;
 };
 
-/* Takes the next @bytes of @parcel. */
-static int take(struct parcel *parcel, size_t bytes, struct data *taken)
+/* Takes the next @bytes of @cursor. */
+static int take(struct pack_cursor *cursor, size_t bytes, struct data *taken)
 {
-	const char *side = parcel->way == PACK ? "out" : "in";
+	const char *side = cursor->direction == PACK ? "out" : "in";
 
-	if (parcel->size < 0 || parcel->position < 0 || parcel->position > parcel->size)
-		return fail(MPI_ERR_ARG, "position is %ld and %ssize is %ld", parcel->position,
-			    side, parcel->size);
-	if (bytes > (size_t)(parcel->size - parcel->position))
+	if (cursor->size < 0 || cursor->position < 0 || cursor->position > cursor->size)
+		return fail(MPI_ERR_ARG, "position is %ld and %ssize is %ld", cursor->position,
+			    side, cursor->size);
+	if (bytes > (size_t)(cursor->size - cursor->position))
 		return fail(MPI_ERR_TRUNCATE,
 			    "%ssize is %ld, too little for %zu bytes at position %ld", side,
-			    parcel->size, bytes, parcel->position);
-	if (bytes && !parcel->address)
+			    cursor->size, bytes, cursor->position);
+	if (bytes && !cursor->address)
 		return fail(MPI_ERR_BUFFER, "%sbuf is NULL", side);
-	*taken = data_of(pointer_to(address_of(parcel->address) + parcel->position), bytes);
-	parcel->position += (MPI_Aint)bytes;
+	*taken = data_of(pointer_to(address_of(cursor->address) + cursor->position), bytes);
+	cursor->position += (MPI_Aint)bytes;
 	return MPI_SUCCESS;
 }
 
-int pack_native(enum packing way, const struct data *data, const void *buffer, MPI_Count size,
+int pack_native(enum packing direction, const struct data *data, const void *buffer, MPI_Count size,
 		MPI_Count *position)
 {
-	struct parcel parcel = { way, buffer, size, *position };
+	struct pack_cursor cursor = { direction, buffer, size, *position };
 	struct data packed;
-	int err = take(&parcel, data->bytes, &packed);
+	int err = take(&cursor, data->bytes, &packed);
 
 	if (err)
 		return err;
-	data_copy(way == PACK ? &packed : data, 0, way == PACK ? data : &packed, 0, data->bytes);
-	*position = parcel.position;
+	data_copy(direction == PACK ? &packed : data, 0, direction == PACK ? data : &packed, 0,
+		  data->bytes);
+	*position = cursor.position;
 	return MPI_SUCCESS;
 }
 
@@ -59,17 +60,17 @@ int check_datarep(const char *datarep)
 	return check_pointer(datarep);
 }
 
-int pack_external(enum packing way, const struct data *data, const struct datatype *type,
+int pack_external(enum packing direction, const struct data *data, const struct datatype *type,
 		  const void *buffer, MPI_Count size, MPI_Count *position)
 {
-	struct parcel parcel = { way, buffer, size, *position };
+	struct pack_cursor cursor = { direction, buffer, size, *position };
 	struct data packed;
 	int err = check_type(type, "datatype") ?:
-		  take(&parcel, data->bytes ? data->bytes / type->size * type->external_size : 0,
+		  take(&cursor, data->bytes ? data->bytes / type->size * type->external_size : 0,
 		       &packed) ?:
-		  external32_convert(way, data, type, packed.address);
+		  external32_convert(direction, data, type, packed.address);
 
 	if (!err)
-		*position = parcel.position;
+		*position = cursor.position;
 	return err;
 }

@@ -11,10 +11,12 @@ int check_no_large_counts(const struct datatype *type)
 	return MPI_SUCCESS;
 }
 
-static int check_room(const char *items, MPI_Count room, const void *array, MPI_Count needed)
+static int check_capacity(const char *items, MPI_Count capacity, const void *array,
+			  MPI_Count needed)
 {
-	if (room < needed)
-		return fail(MPI_ERR_ARG, "max_%s is %lld, but there are %lld", items, room, needed);
+	if (capacity < needed)
+		return fail(MPI_ERR_ARG, "max_%s is %lld, but there are %lld", items, capacity,
+			    needed);
 	return needed && !array ? fail(MPI_ERR_ARG, "array_of_%s is NULL", items) : MPI_SUCCESS;
 }
 
@@ -25,10 +27,10 @@ int type_get_contents(const struct datatype *type, const struct contents *to)
 
 	if (from->combiner == MPI_COMBINER_NAMED)
 		return fail(MPI_ERR_TYPE, "datatype is a named type, and has no contents");
-	err = check_room("integers", to->nr_integers, to->integers, from->nr_integers) ?:
-	      check_room("addresses", to->nr_addresses, to->addresses, from->nr_addresses) ?:
-	      check_room("large_counts", to->nr_counts, to->counts, from->nr_counts) ?:
-	      check_room("datatypes", to->nr_types, to->types, from->nr_types);
+	err = check_capacity("integers", to->nr_integers, to->integers, from->nr_integers) ?:
+	      check_capacity("addresses", to->nr_addresses, to->addresses, from->nr_addresses) ?:
+	      check_capacity("large_counts", to->nr_counts, to->counts, from->nr_counts) ?:
+	      check_capacity("datatypes", to->nr_types, to->types, from->nr_types);
 	if (err)
 		return err;
 	for (MPI_Count i = 0; i < from->nr_integers; i++)
@@ -45,7 +47,7 @@ struct datatype *type_content(const struct datatype *type, MPI_Count index)
 	struct datatype *old = type->contents.types[index];
 
 	if (!old->predefined)
-		object_name(&old->object);
+		object_get_user(&old->object);
 	return old;
 }
 

@@ -4,17 +4,17 @@
 
 #include <stdlib.h>
 
-int typemap_start(struct datatype *type, size_t room)
+int typemap_start(struct datatype *type, size_t capacity)
 {
 	type->data = type->lb_markers = type->ub_markers = NO_RANGE;
 	type->alignment = 1;
 	type->dense = true;
-	type->pieces = room ? reallocarray(NULL, room, sizeof(*type->pieces)) : NULL;
-	return type->pieces || !room ? MPI_SUCCESS : fail_memory();
+	type->pieces = capacity ? reallocarray(NULL, capacity, sizeof(*type->pieces)) : NULL;
+	return type->pieces || !capacity ? MPI_SUCCESS : fail_memory();
 }
 
 /* typemap_finish() reports what does not fit. */
-static MPI_Aint narrow(struct datatype *type, wide_int value)
+static MPI_Aint to_aint(struct datatype *type, int128 value)
 {
 	type->overflowed |= value != (MPI_Aint)value;
 	return (MPI_Aint)value;
@@ -34,12 +34,12 @@ static struct range hull(struct range a, struct range b)
 static void cover(struct datatype *type, struct range *range, const struct piece *piece,
 		  struct range inner)
 {
-	wide_int first = piece->offset, last = first + (wide_int)(piece->count - 1) * piece->stride;
+	int128 first = piece->offset, last = first + (int128)(piece->count - 1) * piece->stride;
 
 	if (is_empty(inner))
 		return;
-	inner.low = narrow(type, inner.low + (first < last ? first : last));
-	inner.high = narrow(type, inner.high + (first < last ? last : first));
+	inner.low = to_aint(type, inner.low + (first < last ? first : last));
+	inner.high = to_aint(type, inner.high + (first < last ? last : first));
 	*range = hull(*range, inner);
 }
 
@@ -48,30 +48,30 @@ static bool continues_densely(const struct datatype *type, const struct piece *p
 	const struct datatype *inner = piece->type;
 
 	return inner->dense && (piece->count == 1 || piece->stride == inner->size) &&
-	       (!type->size || (wide_int)piece->offset + inner->true_lb == type->data.high);
+	       (!type->size || (int128)piece->offset + inner->true_lb == type->data.high);
 }
 
 static void add_data(struct datatype *type, const struct piece *piece)
 {
 	struct datatype *inner = piece->type;
-	wide_int count = piece->count;
+	int128 count = piece->count;
 
 	type->pads |= inner->pads;
 	type->dense &= continues_densely(type, piece);
 	type->element = !type->size || type->element == inner->element ? inner->element : NULL;
 	cover(type, &type->data, piece, inner->data);
-	type->size = narrow(type, type->size + count * inner->size);
-	type->nr_basics = narrow(type, type->nr_basics + count * inner->nr_basics);
-	type->external_size = narrow(type, type->external_size + count * inner->external_size);
+	type->size = to_aint(type, type->size + count * inner->size);
+	type->nr_basics = to_aint(type, type->nr_basics + count * inner->nr_basics);
+	type->external_size = to_aint(type, type->external_size + count * inner->external_size);
 	if (inner->alignment > type->alignment)
 		type->alignment = inner->alignment;
 	if (inner->depth >= type->depth)
 		type->depth = inner->depth + 1;
 	type->pieces[type->nr_pieces++] = *piece;
-	datatype_hold(inner);
+	datatype_get(inner);
 }
 
-void typemap_add(struct datatype *type, wide_int offset, MPI_Count count, wide_int stride,
+void typemap_add(struct datatype *type, int128 offset, MPI_Count count, int128 stride,
 		 struct datatype *inner)
 {
 	struct piece piece = { .count = count, .type = inner };
@@ -81,17 +81,17 @@ void typemap_add(struct datatype *type, wide_int offset, MPI_Count count, wide_i
 		type->element = inner->element;
 	if (!count)
 		return;
-	piece.offset = narrow(type, offset);
-	piece.stride = count > 1 ? narrow(type, stride) : 0;
+	piece.offset = to_aint(type, offset);
+	piece.stride = count > 1 ? to_aint(type, stride) : 0;
 	cover(type, &type->lb_markers, &piece, inner->lb_markers);
 	cover(type, &type->ub_markers, &piece, inner->ub_markers);
 	if (inner->size)
 		add_data(type, &piece);
 }
 
-void typemap_resize(struct datatype *type, MPI_Aint lb, wide_int extent)
+void typemap_resize(struct datatype *type, MPI_Aint lb, int128 extent)
 {
-	MPI_Aint ub = narrow(type, lb + extent);
+	MPI_Aint ub = to_aint(type, lb + extent);
 
 	type->lb_markers = (struct range){ lb, lb };
 	type->ub_markers = (struct range){ ub, ub };
@@ -105,21 +105,21 @@ static void set_bounds(struct datatype *type)
 {
 	struct range all = hull(type->data, hull(type->lb_markers, type->ub_markers));
 	MPI_Aint alignment = type->pads ? type->alignment : 1;
-	wide_int extent;
+	int128 extent;
 
 	if (is_empty(all))
 		return;
 	type->lb = is_empty(type->lb_markers) ? all.low : type->lb_markers.low;
 	if (is_empty(type->ub_markers))
-		extent = ((wide_int)all.high - type->lb + alignment - 1) & -alignment;
+		extent = ((int128)all.high - type->lb + alignment - 1) & -alignment;
 	else
-		extent = (wide_int)type->ub_markers.high - type->lb;
-	type->extent = narrow(type, extent);
-	narrow(type, type->lb + extent);
+		extent = (int128)type->ub_markers.high - type->lb;
+	type->extent = to_aint(type, extent);
+	to_aint(type, type->lb + extent);
 	if (!type->size)
 		return;
 	type->true_lb = type->data.low;
-	type->true_extent = narrow(type, (wide_int)type->data.high - type->data.low);
+	type->true_extent = to_aint(type, (int128)type->data.high - type->data.low);
 }
 
 /* PAMI's offsets count from where the last piece has ended, and wrap. */
@@ -162,20 +162,20 @@ static MPI_Count measure(const struct datatype *type, enum measure unit)
 static MPI_Count convert(const struct datatype *type, MPI_Count left, enum measure from,
 			 enum measure to)
 {
-	wide_int result = 0;
+	int128 result = 0;
 
 	if (!type->size)
 		return left ? -1 : 0;
 	for (;;) {
 		const struct piece *piece = type->pieces;
 
-		result += (wide_int)(left / measure(type, from)) * measure(type, to);
+		result += (int128)(left / measure(type, from)) * measure(type, to);
 		left %= measure(type, from);
 		if (!left || !piece)
 			return left || result > INT64_MAX ? -1 : (MPI_Count)result;
 		for (; left >= piece->count * measure(piece->type, from); piece++) {
 			left -= piece->count * measure(piece->type, from);
-			result += (wide_int)piece->count * measure(piece->type, to);
+			result += (int128)piece->count * measure(piece->type, to);
 		}
 		type = piece->type;
 	}

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * How types are made. Whatever its constructor, a type is a list of pieces, each of which repeats
- * an older type at a stride; a constructor that needs more levels makes nameless types for them.
+ * an older type at a stride; a constructor that needs more levels makes internal types for them.
  * Bounds, counts and the layout follow from the pieces' own, so nothing ever recurses.
  */
 #ifndef LIB_MPI_TYPE_TYPEMAP_H
@@ -10,22 +10,22 @@
 #include "lib/mpi/type/datatype.h"
 
 /* Holds a displacement times two counts, so that overflow is looked for in one place. */
-typedef __int128 wide_int;
+typedef __int128 int128;
 
 /* Only pieces that have data are kept. */
 struct piece {
 	MPI_Aint offset, stride;
 	MPI_Count count;
-	struct datatype *type; /* held */
+	struct datatype *type; /* with a reference */
 };
 
 #define NO_RANGE ((struct range){ INT64_MAX, INT64_MIN })
 
-/* typemap.c. Start with a zeroed @type, add at most @room pieces, perhaps resize, and finish. */
-int typemap_start(struct datatype *type, size_t room);
-void typemap_add(struct datatype *type, wide_int offset, MPI_Count count, wide_int stride,
+/* typemap.c. Start with a zeroed @type, add up to @capacity pieces, perhaps resize, and finish. */
+int typemap_start(struct datatype *type, size_t capacity);
+void typemap_add(struct datatype *type, int128 offset, MPI_Count count, int128 stride,
 		 struct datatype *inner);
-void typemap_resize(struct datatype *type, MPI_Aint lb, wide_int extent);
+void typemap_resize(struct datatype *type, MPI_Aint lb, int128 extent);
 int typemap_finish(struct datatype *type);
 
 /* Between bytes and basic elements at the start of a stream of @type. -1 if there is no answer. */
@@ -34,12 +34,11 @@ MPI_Count typemap_bytes_of(const struct datatype *type, MPI_Count basics);
 
 /* datatype.c */
 
-/* A started type, with a hold and no name. *@type is NULL after an error. */
-int datatype_create(size_t room, struct datatype **type);
+/* Creates a started type with one reference and no user reference. An error leaves *@type NULL. */
+int datatype_create(size_t capacity, struct datatype **type);
 
-/* A finished one, of @count times @inner. */
-int datatype_repeat(MPI_Count count, wide_int stride, struct datatype *inner,
-		    struct datatype **type);
+/* Creates a finished type of @count times @inner. */
+int datatype_repeat(MPI_Count count, int128 stride, struct datatype *inner, struct datatype **type);
 
 /* A constructor's arguments, in the order in which it takes them. */
 struct recipe {
@@ -58,8 +57,8 @@ struct recipe {
 #define NUMBERS(kind, ...) \
 	{ kind, { (MPI_Count[]){ __VA_ARGS__ }, false }, ARRAY_SIZE(((MPI_Count[]){ __VA_ARGS__ })) }
 
-/* Finishes @type and names it to the program. Takes over the caller's hold, also on an error. */
-int datatype_publish(struct datatype *type, const struct recipe *recipe, struct datatype **named);
+/* Finishes @type, and makes the caller's reference a user reference. An error frees the type. */
+int datatype_publish(struct datatype *type, const struct recipe *recipe, struct datatype **newtype);
 
 /* fortran_kinds.c */
 void kinds_stop(void);

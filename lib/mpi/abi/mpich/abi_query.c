@@ -44,15 +44,15 @@ static const struct fact fortran_facts[] = {
 	{ "mpi_double_complex_supported", MPI_DOUBLE_COMPLEX, SUPPORTED },
 };
 
-/* This works before MPI_Init(), since a handle says all that is asked. */
-static int put_fact(struct info *info, const struct fact *fact)
+/* This works before MPI_Init(), since a builtin type's handle encodes its size. */
+static int set_fact(struct info *info, const struct fact *fact)
 {
 	char size[8];
 
 	if (fact->question == SUPPORTED)
-		return info_put(info, fact->key, is_builtin_type(fact->type) ? "true" : "false");
+		return info_set(info, fact->key, is_builtin_type(fact->type) ? "true" : "false");
 	snprintf(size, sizeof(size), "%d", (int)builtin_type_size(fact->type));
-	return info_put(info, fact->key, size);
+	return info_set(info, fact->key, size);
 }
 
 static int describe(const struct fact *facts, size_t nr_facts, struct info **info)
@@ -62,7 +62,7 @@ static int describe(const struct fact *facts, size_t nr_facts, struct info **inf
 	if (err)
 		return err;
 	for (size_t i = 0; !err && i < nr_facts; i++)
-		err = put_fact(*info, &facts[i]);
+		err = set_fact(*info, &facts[i]);
 	return info_keep_unless(err, *info);
 }
 

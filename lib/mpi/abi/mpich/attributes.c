@@ -68,7 +68,7 @@ static int predefined_of_window(const struct window *window, int keyval, struct 
 	return fail(MPI_ERR_KEYVAL, "keyval %#x is not for windows", keyval);
 }
 
-static int get_predefined(const struct bearer *bearer, int keyval, void **value, int *flag,
+static int get_predefined(const struct attribute_owner *owner, int keyval, void **value, int *flag,
 			  enum value_form form)
 {
 	/* C's keys are odd, and Fortran's are one more. */
@@ -76,10 +76,10 @@ static int get_predefined(const struct bearer *bearer, int keyval, void **value,
 	struct predefined found = {};
 	int err;
 
-	if (bearer->subject.kind == KIND_COMM)
+	if (owner->subject.kind == KIND_COMM)
 		err = predefined_of_comm(keyval - fortran_key, &found);
-	else if (bearer->subject.kind == KIND_WINDOW)
-		err = predefined_of_window(container_of(bearer->list, struct window, attributes),
+	else if (owner->subject.kind == KIND_WINDOW)
+		err = predefined_of_window(container_of(owner->list, struct window, attributes),
 					   keyval - fortran_key, &found);
 	else
 		err = fail(MPI_ERR_KEYVAL, "keyval %#x is not for datatypes", keyval);
@@ -92,10 +92,10 @@ static int get_predefined(const struct bearer *bearer, int keyval, void **value,
 	return MPI_SUCCESS;
 }
 
-int get_attribute(const struct bearer *bearer, int keyval, void **value, int *flag,
+int get_attribute(const struct attribute_owner *owner, int keyval, void **value, int *flag,
 		  enum value_form form)
 {
 	if ((uint32_t)keyval >> ID_INDEX_BITS == (uint32_t)MPI_TAG_UB >> ID_INDEX_BITS)
-		return get_predefined(bearer, keyval, value, flag, form);
-	return attribute_get(bearer, keyval, value, flag, form);
+		return get_predefined(owner, keyval, value, flag, form);
+	return attribute_get(owner, keyval, value, flag, form);
 }

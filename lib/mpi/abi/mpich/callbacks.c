@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
+/* Calls the program's functions by their conventions, and lets other languages set proxies. */
 #include "lib/mpi/abi/mpich/callbacks.h"
 #include "lib/mpi/abi/mpich/convert.h"
 #include "lib/mpi/p2p/p2p.h"
 
-/* What a handler_proxy takes as a kind. */
+/* The values of a handler_proxy's @kind. */
 enum { PROXY_COMM = 0, PROXY_WINDOW = 2 };
 
 static int subject_handle(struct subject subject)
@@ -73,14 +74,14 @@ int abi_call_delete(const struct callback *deleter, struct subject subject, int 
 int abi_call_query(const struct callback *query, struct status *status)
 {
 	MPI_Fint err = MPI_SUCCESS;
-	MPI_Status told;
+	MPI_Status abi_status;
 
-	status_store(&told, status);
+	status_store(&abi_status, status);
 	if (query->convention == CALL_AS_FORTRAN)
-		AS_FORTRAN(query, MPI_Status *)(query->state, &told, &err);
+		AS_FORTRAN(query, MPI_Status *)(query->state, &abi_status, &err);
 	else
-		err = ((MPI_Grequest_query_function *)query->function)(query->state, &told);
-	*status = status_from(&told);
+		err = ((MPI_Grequest_query_function *)query->function)(query->state, &abi_status);
+	*status = status_from(&abi_status);
 	return err;
 }
 

@@ -26,31 +26,31 @@ static int refuse_request(MPI_Request handle)
 	return failure(refuse_handle(handle, "request", MPI_ERR_REQUEST, "request"));
 }
 
-/* What a handle stands for just now. */
-struct standing {
+/* The request that a handle refers to now: for a persistent one, the request that it started. */
+struct resolved_request {
 	struct request *request; /* NULL if the handle is null or inactive */
 	MPI_Request *handle;
 	struct request **current; /* where a persistent request keeps .request; or NULL */
 };
 
-static always_inline int resolve(MPI_Request *handle, struct standing *standing)
+static always_inline int resolve(MPI_Request *handle, struct resolved_request *resolved)
 {
 	struct request *request = request_with_id(*handle);
 
-	*standing = (struct standing){ request, handle, NULL };
+	*resolved = (struct resolved_request){ request, handle, NULL };
 	if (likely(request && request->kind < REQUEST_PERSISTENT))
 		return MPI_SUCCESS;
-	standing->request = request = request_find(*handle);
+	resolved->request = request = request_find(*handle);
 	if (request && request->kind == REQUEST_PERSISTENT) {
-		standing->current = persistent_current(request);
-		standing->request = *standing->current;
+		resolved->current = persistent_current(request);
+		resolved->request = *resolved->current;
 	}
 	return request || *handle == MPI_REQUEST_NULL ? MPI_SUCCESS : refuse_request(*handle);
 }
 
-static always_inline bool is_pending(struct standing standing)
+static always_inline bool is_pending(struct resolved_request resolved)
 {
-	return standing.request && !request_is_done(standing.request);
+	return resolved.request && !request_is_done(resolved.request);
 }
 
 static always_inline int report_empty(MPI_Status *status)
@@ -62,10 +62,10 @@ static always_inline int report_empty(MPI_Status *status)
 
 static int report_generalised(struct request *request, MPI_Status *status)
 {
-	struct status told;
-	int err = generalised_query(request, &told);
+	struct status queried;
+	int err = generalised_query(request, &queried);
 
-	status_report(status, &told);
+	status_report(status, &queried);
 	return err;
 }
 
@@ -76,19 +76,20 @@ static noinline int finish_generalised(struct request *request, MPI_Status *stat
 	return generalised_free(request) ?: err;
 }
 
-/* For one that is not pending. On an error, *@comm is the communicator to raise it on. */
-static always_inline int finish(struct standing standing, MPI_Status *status, MPI_Comm *comm)
+/* Reports and frees a request that is not pending. An error is to be raised on *@comm. */
+static always_inline int finish(struct resolved_request resolved, MPI_Status *status,
+				MPI_Comm *comm)
 {
-	struct request *request = standing.request;
-	struct channel *channel;
+	struct request *request = resolved.request;
+	struct vci *vci;
 	int err;
 
 	if (!request)
 		return report_empty(status);
-	if (unlikely(standing.current))
-		*standing.current = NULL;
+	if (unlikely(resolved.current))
+		*resolved.current = NULL;
 	else
-		*standing.handle = MPI_REQUEST_NULL;
+		*resolved.handle = MPI_REQUEST_NULL;
 	if (request == &request_sent) {
 		status_report(status, &EMPTY_STATUS);
 		return MPI_SUCCESS;
@@ -99,27 +100,28 @@ static always_inline int finish(struct standing standing, MPI_Status *status, MP
 	err = request->status.error;
 	if (unlikely(err))
 		*comm = comm_handle(request->comm);
-	channel = request->comm->channel;
-	channel_enter(channel);
+	vci = request->comm->vci;
+	vci_enter(vci);
 	request_free(request);
-	channel_leave(channel);
+	vci_leave(vci);
 	return err;
 }
 
 static always_inline int wait_one(MPI_Request *handle, MPI_Status *status, MPI_Comm *comm,
 				  const char *call)
 {
-	struct standing standing;
+	struct resolved_request resolved;
 	int err;
 
 	if (*handle == REQUEST_SENT)
-		return finish((struct standing){ &request_sent, handle, NULL }, status, comm);
-	err = resolve(handle, &standing);
+		return finish((struct resolved_request){ &request_sent, handle, NULL }, status,
+			      comm);
+	err = resolve(handle, &resolved);
 	if (unlikely(err))
 		return err;
-	if (standing.request)
-		wait_for(standing.request, call);
-	return finish(standing, status, comm);
+	if (resolved.request)
+		wait_for(resolved.request, call);
+	return finish(resolved, status, comm);
 }
 
 int PMPI_Wait(MPI_Request *request, MPI_Status *status)
@@ -133,50 +135,50 @@ int PMPI_Wait(MPI_Request *request, MPI_Status *status)
 EXPORT_MPI(Wait);
 
 /* Resolves @handle, polls if that may help, and says whether it is still pending. */
-static int test_one(MPI_Request *handle, struct standing *standing, int *flag)
+static int test_one(MPI_Request *handle, struct resolved_request *resolved, int *flag)
 {
-	int err = check_running() ?: check_pointer(flag) ?: resolve(handle, standing);
+	int err = check_running() ?: check_pointer(flag) ?: resolve(handle, resolved);
 
 	if (err)
 		return err;
-	if (is_pending(*standing))
-		progress_poll(standing->request->comm->channel);
+	if (is_pending(*resolved))
+		progress_poll(resolved->request->comm->vci);
 	else
 		keep_up_progress();
-	*flag = !is_pending(*standing);
+	*flag = !is_pending(*resolved);
 	return MPI_SUCCESS;
 }
 
 int PMPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
 {
 	MPI_Comm comm = MPI_COMM_WORLD;
-	struct standing standing;
+	struct resolved_request resolved;
 	int err = check_pointer(request) ?: check_pointer(status) ?:
-		  test_one(request, &standing, flag);
+		  test_one(request, &resolved, flag);
 
 	if (!err && *flag)
-		err = finish(standing, status, &comm);
+		err = finish(resolved, status, &comm);
 	return on_comm(comm, err);
 }
 EXPORT_MPI(Test);
 
 int PMPI_Request_get_status(MPI_Request request, int *flag, MPI_Status *status)
 {
-	struct standing standing;
-	int err = check_pointer(status) ?: test_one(&request, &standing, flag);
+	struct resolved_request resolved;
+	int err = check_pointer(status) ?: test_one(&request, &resolved, flag);
 
 	if (err || !*flag)
 		return on_world(err);
-	if (!standing.request || standing.request == &request_sent)
+	if (!resolved.request || resolved.request == &request_sent)
 		return report_empty(status);
-	if (standing.request->kind == REQUEST_GENERALISED)
-		return on_world(report_generalised(standing.request, status));
-	status_report(status, &standing.request->status);
-	return on_comm(comm_handle(standing.request->comm), standing.request->status.error);
+	if (resolved.request->kind == REQUEST_GENERALISED)
+		return on_world(report_generalised(resolved.request, status));
+	status_report(status, &resolved.request->status);
+	return on_comm(comm_handle(resolved.request->comm), resolved.request->status.error);
 }
 EXPORT_MPI(Request_get_status);
 
-/* The statuses of a call that completes several. Their errors are set only if there is one. */
+/* The statuses of a call that completes many requests. MPI_ERROR is set only if one fails. */
 struct outcome {
 	MPI_Status *statuses;
 	int count;
@@ -207,7 +209,10 @@ static always_inline void note(struct outcome *outcome, int err, const char *cal
 	outcome->count++;
 }
 
-/* A handler is told the cause, which a fatal one prints. Programs compare with the bare class. */
+/*
+ * The handler gets a code with the cause, which a fatal handler prints. The program gets the bare
+ * class, since it compares the result with MPI_ERR_IN_STATUS.
+ */
 static int conclude(const struct outcome *outcome, const char *call)
 {
 	char cause[MPI_MAX_ERROR_STRING];
@@ -226,17 +231,17 @@ static always_inline int check_several(int count, const MPI_Request array_of_req
 	       check_array(array_of_statuses, count);
 }
 
-/* Finishes the rest of the requests as far as they are done. */
+/* Finishes the remaining requests that are done, and marks the others MPI_ERR_PENDING. */
 static int finish_all(struct outcome *outcome, int count, MPI_Request requests[], const char *call)
 {
 	while (outcome->count < count) {
-		struct standing standing;
-		int err = resolve(&requests[outcome->count], &standing);
+		struct resolved_request resolved;
+		int err = resolve(&requests[outcome->count], &resolved);
 
 		if (!err)
-			err = is_pending(standing) ?
+			err = is_pending(resolved) ?
 				      MPI_ERR_PENDING :
-				      finish(standing, next_status(outcome), &outcome->comm);
+				      finish(resolved, next_status(outcome), &outcome->comm);
 		note(outcome, err, call);
 	}
 	return conclude(outcome, call);
@@ -256,7 +261,7 @@ int PMPI_Waitall(int count, MPI_Request array_of_requests[], MPI_Status *array_o
 			       &outcome.comm, CALL);
 		if (likely(!err))
 			continue;
-		/* After a failure the others may never end. */
+		/* After a failure, the other requests may never complete. */
 		outcome.count = i;
 		note(&outcome, err, CALL);
 		return finish_all(&outcome, count, array_of_requests, CALL);
@@ -268,7 +273,7 @@ EXPORT_MPI(Waitall);
 struct survey {
 	int nr_active, nr_pending;
 	bool has_failure;
-	uint32_t channels; /* a bit for each that has a pending one */
+	uint32_t vcis; /* a bit for each VCI that has a pending request */
 };
 
 /* @pending, if not NULL, gets the pending requests. */
@@ -276,19 +281,19 @@ static int survey(int count, MPI_Request requests[], struct survey *found, struc
 {
 	*found = (struct survey){ 0 };
 	for (int i = 0; i < count; i++) {
-		struct standing standing;
-		int err = resolve(&requests[i], &standing);
+		struct resolved_request resolved;
+		int err = resolve(&requests[i], &resolved);
 
 		if (err)
 			return err;
-		found->nr_active += !!standing.request;
-		if (!is_pending(standing)) {
-			found->has_failure |= standing.request && standing.request->status.error;
+		found->nr_active += !!resolved.request;
+		if (!is_pending(resolved)) {
+			found->has_failure |= resolved.request && resolved.request->status.error;
 			continue;
 		}
-		found->channels |= 1U << standing.request->comm->channel->index;
+		found->vcis |= 1U << resolved.request->comm->vci->index;
 		if (pending)
-			pending[found->nr_pending] = standing.request;
+			pending[found->nr_pending] = resolved.request;
 		found->nr_pending++;
 	}
 	return MPI_SUCCESS;
@@ -300,12 +305,12 @@ static int poll_and_survey(int count, MPI_Request requests[], struct survey *fou
 
 	if (err || !found->nr_pending)
 		return err ?: keep_up_progress();
-	for (uint32_t mask = found->channels; mask; mask &= mask - 1)
-		progress_poll(&channels[__builtin_ctz(mask)]);
+	for (uint32_t mask = found->vcis; mask; mask &= mask - 1)
+		progress_poll(&vcis[__builtin_ctz(mask)]);
 	return survey(count, requests, found, NULL);
 }
 
-/* Until some active request is not pending, unless none is active. */
+/* Waits until some active request is done. Returns at once if none is active. */
 static int wait_and_survey(int count, MPI_Request requests[], struct survey *found,
 			   const char *call)
 {
@@ -315,9 +320,9 @@ static int wait_and_survey(int count, MPI_Request requests[], struct survey *fou
 
 	if (!err && found->nr_pending && found->nr_pending == found->nr_active)
 		wait_for_any(pending, found->nr_pending, call);
-	/* Without this, requests that are always ready would keep the others from ever being so. */
+	/* Poll anyway, or requests that are always done would starve the others. */
 	else if (!err && found->nr_pending)
-		progress_poll(pending[0]->comm->channel);
+		progress_poll(pending[0]->comm->vci);
 	else
 		keep_up_progress();
 	if (pending != few)
@@ -343,11 +348,12 @@ int PMPI_Testall(int count, MPI_Request array_of_requests[], int *flag,
 EXPORT_MPI(Testall);
 
 /* The first request from @index on that can be finished, or MPI_UNDEFINED. */
-static int find_ready(int count, MPI_Request requests[], int index, struct standing *standing)
+static int find_ready(int count, MPI_Request requests[], int index,
+		      struct resolved_request *resolved)
 {
 	for (; index < count; index++)
-		if (!resolve(&requests[index], standing) && standing->request &&
-		    !is_pending(*standing))
+		if (!resolve(&requests[index], resolved) && resolved->request &&
+		    !is_pending(*resolved))
 			return index;
 	return MPI_UNDEFINED;
 }
@@ -356,13 +362,13 @@ static int finish_any(int count, MPI_Request requests[], const struct survey *fo
 		      MPI_Status *status, const char *call)
 {
 	MPI_Comm comm = MPI_COMM_WORLD;
-	struct standing standing;
+	struct resolved_request resolved;
 	int err;
 
-	*index = find_ready(count, requests, 0, &standing);
+	*index = find_ready(count, requests, 0, &resolved);
 	if (*index == MPI_UNDEFINED)
 		return found->nr_active ? MPI_SUCCESS : report_empty(status);
-	err = finish(standing, status, &comm);
+	err = finish(resolved, status, &comm);
 	return result_on_comm(comm, call, err);
 }
 
@@ -398,7 +404,7 @@ static int finish_some(int incount, MPI_Request array_of_requests[], int *outcou
 		       const char *call)
 {
 	struct outcome outcome = { .statuses = array_of_statuses, .comm = MPI_COMM_WORLD };
-	struct standing standing;
+	struct resolved_request resolved;
 	struct survey found;
 	int err = check_several(incount, array_of_requests, array_of_statuses) ?:
 		  check_pointer(outcount) ?: check_array(array_of_indices, incount);
@@ -408,10 +414,10 @@ static int finish_some(int incount, MPI_Request array_of_requests[], int *outcou
 			      poll_and_survey(incount, array_of_requests, &found);
 	if (err)
 		return result_on_comm(MPI_COMM_WORLD, call, err);
-	for (int i = 0; (i = find_ready(incount, array_of_requests, i, &standing)) != MPI_UNDEFINED;
+	for (int i = 0; (i = find_ready(incount, array_of_requests, i, &resolved)) != MPI_UNDEFINED;
 	     i++) {
 		array_of_indices[outcome.count] = i;
-		note(&outcome, finish(standing, next_status(&outcome), &outcome.comm), call);
+		note(&outcome, finish(resolved, next_status(&outcome), &outcome.comm), call);
 	}
 	*outcount = found.nr_active ? outcome.count : MPI_UNDEFINED;
 	return conclude(&outcome, call);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* The tables of predefined handles, and the conversions that need not be inline. */
 #include "lib/mpi/abi/mpich/convert.h"
 #include "lib/mpi/topo/topology.h"
 
@@ -24,7 +25,7 @@ struct datatype *const builtin_types[256] = {
 /* MPI::ERRORS_THROW_EXCEPTIONS. The C++ library throws when it gets the code. */
 static struct errhandler errors_throw = PREDEFINED_ERRHANDLER;
 
-/* These go by their handle's distance from MPI_ERRORS_ARE_FATAL. */
+/* The index is the handle's distance from MPI_ERRORS_ARE_FATAL. */
 static struct errhandler *const predefined_handlers[] = {
 	&errors_are_fatal, &errors_return, &errors_throw, &errors_abort,
 };
@@ -42,7 +43,7 @@ struct comm *comm_find_early(MPI_Comm handle)
 {
 	struct comm *comm = table_find(&comm_table, sizeof(*comm), handle);
 
-	return comm && comm->promised && process.stage == STAGE_RUNNING ? comm : comm_find(handle);
+	return comm && comm->from_idup && process.state == STATE_RUNNING ? comm : comm_find(handle);
 }
 
 struct datatype *datatype_find_other(MPI_Datatype handle)
@@ -71,7 +72,7 @@ struct datatype *abi_type_at(struct type_array array, size_t index)
 
 struct request *message_find(MPI_Message handle)
 {
-	struct request *message = handle == MPI_MESSAGE_NO_PROC ? &message_from_nobody :
+	struct request *message = handle == MPI_MESSAGE_NO_PROC ? &message_no_proc :
 								  request_with_id(handle);
 
 	return message && message->kind == REQUEST_MESSAGE ? message : NULL;
@@ -79,7 +80,7 @@ struct request *message_find(MPI_Message handle)
 
 MPI_Message message_handle(const struct request *message)
 {
-	if (message == &message_from_nobody)
+	if (message == &message_no_proc)
 		return MPI_MESSAGE_NO_PROC;
 	return message ? message->object.id : MPI_MESSAGE_NULL;
 }
@@ -90,7 +91,7 @@ struct group *group_find(MPI_Group handle)
 
 	if (handle == MPI_GROUP_EMPTY)
 		return &empty_group;
-	return group && READ_ONCE(group->object.names) ? group : NULL;
+	return group && READ_ONCE(group->object.user_refs) ? group : NULL;
 }
 
 MPI_Group group_handle(const struct group *group)
@@ -132,8 +133,8 @@ MPI_Errhandler errhandler_handle(const struct errhandler *handler)
 
 int refuse_handle(int handle, const char *argument, int class, const char *noun)
 {
-	if (class == MPI_ERR_COMM && process.stage != STAGE_RUNNING)
-		return refuse_stage();
+	if (class == MPI_ERR_COMM && process.state != STATE_RUNNING)
+		return refuse_state();
 	if (!((uint32_t)handle >> 30) && !id_index(handle))
 		return fail(class, "%s is a null handle, and must be a %s", argument, noun);
 	return fail(class, "%s is %#x, which is no %s or has been freed", argument, handle, noun);

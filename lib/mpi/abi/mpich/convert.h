@@ -4,7 +4,8 @@
  *
  * NAME_find() gives the object behind a handle, or NULL if there is none, and NAME_handle() the
  * handle of an object or of NULL. The handle of an object that is not predefined is its id. The
- * core shares this ABI's numbers (mpi_constants.h) and its MPI_IN_PLACE, so those need no converting.
+ * core shares this ABI's numbers (mpi_constants.h) and its MPI_IN_PLACE, so those need no
+ * converting.
  */
 #ifndef LIB_MPI_ABI_MPICH_CONVERT_H
 #define LIB_MPI_ABI_MPICH_CONVERT_H
@@ -35,7 +36,7 @@ static always_inline struct comm *comm_find(MPI_Comm handle)
 	return likely(comm && comm_is_usable(comm)) ? comm : NULL;
 }
 
-/* Also finds one whose MPI_Comm_idup() is not complete: mpi4py sets a handler that early. */
+/* Also finds a communicator whose MPI_Comm_idup() is pending: mpi4py sets a handler that early. */
 struct comm *comm_find_early(MPI_Comm handle);
 
 static inline MPI_Comm comm_handle(const struct comm *comm)
@@ -119,14 +120,14 @@ MPI_Info info_handle(const struct info *info);
 struct errhandler *errhandler_find(MPI_Errhandler handle);
 MPI_Errhandler errhandler_handle(const struct errhandler *handler);
 
-/* The error for a @handle that names no @noun, such as "communicator". */
+/* Returns the error for a @handle that names no @noun, such as "communicator". */
 int refuse_handle(int handle, const char *argument, int class, const char *noun)
 	__attribute__((cold));
 
 #define check_handle(is_good, ...) \
 	(likely(is_good) ? MPI_SUCCESS : failure(refuse_handle(__VA_ARGS__)))
 
-/* Gives the program all but .MPI_ERROR, which only the calls that complete several may set. */
+/* Copies all but .MPI_ERROR, which only calls that complete several requests may set. */
 static always_inline void status_report(MPI_Status *to, const struct status *from)
 {
 	if (to == MPI_STATUS_IGNORE)
@@ -137,7 +138,7 @@ static always_inline void status_report(MPI_Status *to, const struct status *fro
 	to->MPI_TAG = from->tag;
 }
 
-/* These three are for the calls that cannot do without a status. */
+/* These three are for calls that do not accept MPI_STATUS_IGNORE. */
 int check_status(const MPI_Status *status);
 struct status status_from(const MPI_Status *status);
 void status_store(MPI_Status *to, const struct status *from);

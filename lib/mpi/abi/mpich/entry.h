@@ -24,7 +24,7 @@
 #define NAMES(...) ({ static const struct data_names names_ = { __VA_ARGS__ }; &names_; })
 
 /* These gather arguments that have the same names in all their calls. */
-#define TRANSFER(data, rank, tag) ((struct transfer){ comm, data, rank, tag })
+#define TRANSFER(data, rank, tag) ((struct p2p_args){ comm, data, rank, tag })
 #define OPERANDS(count) ((struct operands){ sendbuf, recvbuf, count, datatype, op, comm })
 #define TARGET(count, type) \
 	(&(struct target_arguments){ win, target_rank, target_disp, count, type })
@@ -36,7 +36,7 @@ static inline void give_contained_types(const struct datatype *type, MPI_Datatyp
 }
 
 /* attributes.c: as attribute_get(), and for the predefined keyvals too. */
-int get_attribute(const struct bearer *bearer, int keyval, void **value, int *flag,
+int get_attribute(const struct attribute_owner *owner, int keyval, void **value, int *flag,
 		  enum value_form form);
 
 /* abi_query.c */

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* Macros that export a symbol from the library. */
 #ifndef LIB_MPI_ABI_MPICH_EXPORT_H
 #define LIB_MPI_ABI_MPICH_EXPORT_H
 
@@ -6,7 +7,7 @@
 
 #define exported __attribute__((visibility("default")))
 
-/* After PMPI_name: its MPI_ name, which a profiling library may take over. */
+/* Follows PMPI_name's definition, and adds the weak MPI_ alias that a profiler may override. */
 #define EXPORT_MPI(name) \
 	extern __typeof__(PMPI_##name) MPI_##name exported __attribute__((weak, alias("PMPI_" #name)))
 

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The fast paths of the calls that set a program's message rate. They read handles as they are: a
- * builtin type's says its size. Each first asks whether the arguments are good, the type builtin, the
- * peer named, no lock needed and all at hand. If so it sets *@result, makes no call but its last, and
- * so saves next to no registers. If not it returns false, and the general entry point starts afresh.
+ * The fast paths of the calls that set a program's message rate. They work on raw handles, since a
+ * builtin type's handle encodes its size. Each first tests that the arguments are valid, the type
+ * is builtin, the peer is a real rank, no lock is needed and nothing must be allocated. If so, it
+ * sets *@result and makes only a tail call, so it saves almost no registers. If not, it returns
+ * false and the general entry point starts afresh.
  */
 #ifndef LIB_MPI_ABI_MPICH_FAST_PATH_H
 #define LIB_MPI_ABI_MPICH_FAST_PATH_H
@@ -23,24 +24,25 @@ static always_inline size_t bytes_of(MPI_Count count, MPI_Datatype datatype)
 	return (size_t)(uint32_t)count * builtin_type_size(datatype);
 }
 
-static always_inline bool is_plain_peer(const struct comm *comm, int rank, int tag)
+static always_inline bool is_fast_peer(const struct comm *comm, int rank, int tag)
 {
-	return likely(comm) && likely((unsigned int)rank < comm->nr_plain_peers) &&
+	return likely(comm) && likely((unsigned int)rank < comm->nr_fast_peers) &&
 	       likely((unsigned int)tag <= TAG_UPPER_BOUND);
 }
 
-/* Two ints travel in one register, so that the next function needs none of the stack. */
+/* Two ints travel in one register, so that send_fast_fallback() takes no argument on the stack. */
 struct destination {
 	int rank, tag;
 };
 
-/* A send with good arguments that needs more than a free slot. */
-static noinline __attribute__((unused)) int send_checked(const void *buf, size_t bytes,
-							 MPI_Request *handle, struct destination to,
-							 struct comm *comm, const char *call)
+/* Sends a message whose arguments are valid, but which lacks a route, a free slot or credit. */
+static noinline __attribute__((unused)) int send_fast_fallback(const void *buf, size_t bytes,
+							       MPI_Request *handle,
+							       struct destination to,
+							       struct comm *comm, const char *call)
 {
 	struct request *request = NULL;
-	int err = send_message((struct transfer){ comm, data_of(buf, bytes), to.rank, to.tag },
+	int err = send_message((struct p2p_args){ comm, data_of(buf, bytes), to.rank, to.tag },
 			       SEND_STANDARD, handle ? &request : NULL, call);
 
 	if (handle)
@@ -62,30 +64,30 @@ static always_inline bool send_fast(const void *buf, MPI_Count count, MPI_Dataty
 	struct peer *peer;
 	size_t bytes;
 
-	if (!is_plain_peer(comm, dest, tag) || !is_builtin_buffer(buf, count, datatype))
+	if (!is_fast_peer(comm, dest, tag) || !is_builtin_buffer(buf, count, datatype))
 		return false;
 	if (request)
 		*request = REQUEST_SENT;
 	bytes = bytes_of(count, datatype);
-	peer = comm_plain_peer(comm, dest);
+	peer = comm_fast_peer(comm, dest);
 	route = peer->route;
 	if (unlikely(!route) || unlikely(!PAMIX_Route_can_post(route, bytes)) ||
-	    unlikely(!has_credit(comm->channel, peer, bytes))) {
-		*result = send_checked(buf, bytes, request, (struct destination){ dest, tag }, comm,
-				       call);
+	    unlikely(!has_credit(comm->vci, peer, bytes))) {
+		*result = send_fast_fallback(buf, bytes, request, (struct destination){ dest, tag },
+					     comm, call);
 		return true;
 	}
 	peer->spent += credit_for(bytes);
-	out = header_words(key_from(comm, tag), bytes);
+	out = header_words(envelope_from(comm, tag), bytes);
 	*result = PAMIX_Route_post(route, DISPATCH_EAGER, out.first, out.second, buf, bytes);
 	return true;
 }
 
-/* No message is waiting, and posting one more receive needs no memory. */
-static always_inline bool is_ready_to_post(const struct channel *channel)
+/* True if there is no unexpected message, and posting a receive needs no allocation. */
+static always_inline bool is_ready_to_post(const struct vci *vci)
 {
-	return likely(channel->spare_requests) && likely(!channel->matcher.unexpected.count) &&
-	       likely(index_has_room(&channel->matcher.posted));
+	return likely(vci->free_requests) && likely(!vci->matcher.unexpected.count) &&
+	       likely(match_table_has_space(&vci->matcher.posted));
 }
 
 static always_inline bool irecv_fast(void *buf, MPI_Count count, MPI_Datatype datatype, int source,
@@ -93,18 +95,18 @@ static always_inline bool irecv_fast(void *buf, MPI_Count count, MPI_Datatype da
 {
 	struct comm *comm = comm_at(handle);
 	struct request *receive;
-	struct channel *channel;
+	struct vci *vci;
 
-	if (!is_plain_peer(comm, source, tag) || !is_builtin_buffer(buf, count, datatype) ||
-	    !is_ready_to_post(comm->channel))
+	if (!is_fast_peer(comm, source, tag) || !is_builtin_buffer(buf, count, datatype) ||
+	    !is_ready_to_post(comm->vci))
 		return false;
-	channel = comm->channel;
-	receive = request_take_spare(comm, REQUEST_RECEIVE);
+	vci = comm->vci;
+	receive = request_take_free(comm, REQUEST_RECEIVE);
 	*request = receive->object.id;
 	receive->data = data_of(buf, bytes_of(count, datatype));
 	receive->posted = true;
-	posting_add_exact(&channel->matcher, &receive->posting,
-			  (struct key){ comm->id, source, tag });
+	posted_add_exact(&vci->matcher, &receive->match,
+			 (struct envelope){ comm->id, source, tag });
 	*result = MPI_SUCCESS;
 	return true;
 }
@@ -120,7 +122,7 @@ static always_inline bool move_fast(enum direction direction, const void *origin
 
 	if (likely(origin_datatype == datatype && origin_count == count && count &&
 		   is_builtin_buffer(origin_addr, count, datatype)))
-		mapped = reach_quickly(window_find(win), rank, disp, bytes, &target);
+		mapped = find_mapped_fast(window_find(win), rank, disp, bytes, &target);
 	if (unlikely(!mapped))
 		return false;
 	*result = move_mapped(direction, (void *)origin_addr, mapped, bytes);
@@ -146,7 +148,7 @@ static always_inline bool is_counter_type(MPI_Datatype datatype)
 	}
 }
 
-/* Shared counters are what most programs have MPI_Fetch_and_op() for. */
+/* Most programs use MPI_Fetch_and_op() for shared counters. */
 static always_inline bool fetch_and_op_fast(const void *origin_addr, void *result_addr,
 					    MPI_Datatype datatype, int rank, MPI_Aint disp,
 					    MPI_Op op, MPI_Win win, const char *call, int *result)
@@ -157,7 +159,7 @@ static always_inline bool fetch_and_op_fast(const void *origin_addr, void *resul
 
 	if (likely(op == MPI_SUM && is_counter_type(datatype) && is_address(origin_addr) &&
 		   is_address(result_addr)))
-		target = find_quickly(window_find(win), rank, disp, bytes, &offset);
+		target = find_target_fast(window_find(win), rank, disp, bytes, &offset);
 	if (unlikely(!target))
 		return false;
 	if (likely(target->mapped)) {
@@ -174,7 +176,7 @@ static always_inline bool fetch_and_op_fast(const void *origin_addr, void *resul
 	return true;
 }
 
-/* A flush has nothing to wait for if the target is mapped. Unless it is @local, it still orders. */
+/* A flush of a mapped target waits for nothing. Unless it is @local, it is still a barrier. */
 static always_inline bool flush_fast(int rank, MPI_Win win, bool local, int *result)
 {
 	struct window *window = window_find(win);
@@ -183,7 +185,7 @@ static always_inline bool flush_fast(int rank, MPI_Win win, bool local, int *res
 	if (unlikely(!window || (unsigned int)rank >= (unsigned int)window->nr_targets))
 		return false;
 	target = &window->targets[rank];
-	if (unlikely(process.stage != STAGE_RUNNING || !is_locked(window, target) ||
+	if (unlikely(process.state != STATE_RUNNING || !is_locked(window, target) ||
 		     !is_complete(window, target)))
 		return false;
 	if (!local)

@@ -18,7 +18,7 @@ MPI_F08_status *MPI_F08_STATUSES_IGNORE = MPIR_F08_MPI_STATUSES_IGNORE_OBJ;
 /* A C program built for MPICH 4 may name these. */
 exported int MPIR_F08_MPI_IN_PLACE, MPIR_F08_MPI_BOTTOM;
 
-/* MPICH 5's Fortran library asks what a LOGICAL holds. These are gfortran's, as in our reductions. */
+/* MPICH 5's Fortran library imports LOGICAL's values. These are gfortran's, as in reductions. */
 exported int MPIR_fortran_true = 1, MPIR_fortran_false;
 
 /* MPICH 4.0's mpi_f08 also defines these two, so an initialiser would fill in the wrong copy. */
