@@ -29,6 +29,9 @@ static const struct choice links[] = { { "auto", NET_AUTO },
 				       { "verbs", NET_VERBS },
 				       { "ofi", NET_OFI },
 				       {} };
+static const struct choice levels[] = {
+	{ "off", LOG_OFF }, { "info", LOG_INFO }, { "debug", LOG_DEBUG }, {}
+};
 static const struct choice on_off[] = { { "on", true }, { "off", false }, {} };
 
 enum setting_kind { KIND_CHOICE, KIND_SECONDS, KIND_BYTES, KIND_NAME, KIND_SHAPE };
@@ -47,6 +50,7 @@ static const struct setting {
 } table[] = {
 	{ PREFIX "BACKING", FIELD(backing), KIND_CHOICE, BACKING_AUTO, .choices = backings },
 	{ PREFIX "YIELD", FIELD(yield), KIND_CHOICE, YIELD_AUTO, .choices = yields },
+	{ PREFIX "LOG", FIELD(log), KIND_CHOICE, LOG_OFF, .choices = levels },
 	{ PREFIX "ENGINE", FIELD(engine), KIND_CHOICE, true, .choices = on_off },
 	{ PREFIX "IDLE_SUCCESS", FIELD(idle_success), KIND_CHOICE, false, .choices = on_off },
 	{ PREFIX "DRAIN_SECONDS", FIELD(drain_seconds), KIND_SECONDS, 10, .max = 86400 },

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "lib/util/log.h"
+
 #define MAX_AXES 8
 #define NAME_SETTING_BYTES 64
 
@@ -25,6 +27,7 @@ struct torus_shape {
 struct settings {
 	enum backing_choice backing; /* SOFTMU_BACKING, auto */
 	enum yield_choice yield; /* SOFTMU_YIELD, auto: whether an idle advance yields */
+	enum log_level log; /* SOFTMU_LOG, off */
 	bool engine; /* SOFTMU_ENGINE, on: serve peers while the task computes */
 	bool idle_success; /* SOFTMU_IDLE_SUCCESS, off: an idle advance succeeds */
 	unsigned int drain_seconds; /* SOFTMU_DRAIN_SECONDS, 10: wait for a peer at exit */

@@ -81,6 +81,8 @@ static int create_job(struct handover_files *files)
 		driver_fd = mu_driver_create(status.nr_tasks, choice == BACKING_DRIVER, &status);
 	if (driver_fd < 0 && choice == BACKING_DRIVER)
 		return fail(driver_fd, "SOFTMU_BACKING=driver, but %s", error_text());
+	if (driver_fd < 0 && choice == BACKING_AUTO)
+		log_info("the driver is not used: %s", error_text());
 	err = add_file(files, mu_embedded_create(&status));
 	add_file(files, driver_fd);
 	return err;
@@ -100,7 +102,7 @@ static int join_backing(const struct handover_files *files)
 	}
 	if (mu_node.settings.backing == BACKING_DRIVER)
 		return fail(-ENODEV,
-			    "SOFTMU_BACKING=driver, but task 0 chose the embedded backing");
+			    "SOFTMU_BACKING=driver, but the node's first task chose embedded");
 	mu_node.backing = &mu_embedded_backing;
 	mu_node.fd = files->fds[JOB_MEMFD];
 	return 0;
@@ -116,7 +118,7 @@ static int map_job_pages(void)
 	if (!mu_node.status)
 		return -ENOMEM;
 	if (mu_node.status->abi_version != MU_ABI_VERSION)
-		return fail(-EPROTO, "task 0 runs a library of ABI version %u, and this task of %u",
+		return fail(-EPROTO, "the node's first task has ABI version %u, and this task %u",
 			    mu_node.status->abi_version, MU_ABI_VERSION);
 	mu_node.shared = mu_atomic_open(0, 0, shared_bytes, "commons");
 	if (!mu_node.shared)
@@ -158,15 +160,20 @@ static int join_job(void)
 	err = job_agree(settings_read(&mu_node.settings));
 	if (err)
 		return err;
+	log_start(mu_node.settings.log, mu_node.job.task);
 	err = job_share_files(mu_node.job.local_rank ? 0 : create_job(&files), &files);
 	if (err) {
 		handover_close(&files);
 		return err;
 	}
 	err = job_agree(join_node(&files));
-	if (!err)
-		mu_detect_oversubscription();
-	return !err && mu_spans_nodes() ? mu_remote_start() : err;
+	if (err)
+		return err;
+	log_info("%s backing; local rank %u of %u, in a job of %u tasks",
+		 mu_node.backing == &mu_driver_backing ? "driver" : "embedded",
+		 mu_node.job.local_rank, mu_node.job.nr_local_ranks, mu_node.job.nr_tasks);
+	mu_detect_oversubscription();
+	return mu_spans_nodes() ? mu_remote_start() : 0;
 }
 
 static void note_fork(void)

@@ -114,6 +114,7 @@ static int init_connections(void)
 	net.free_credits = net.limits.nr_receives;
 	snprintf(net.traffic->link, sizeof(net.traffic->link), "%.5s %.17s", net.card.link,
 		 net.limits.name);
+	log_info("%s link, on %s", net.card.link, net.limits.name);
 	return poll_init();
 }
 

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include <stdio.h>
+
 #include "lib/mu/shm/oversubscription.h"
 
 #include "lib/mu/shm/node.h"
@@ -23,6 +25,24 @@ void mu_add_cpu_load(void)
 			atomic_add(&mu_node.shared->cpu_load[cpu], share);
 }
 
+/* Writes the allowed CPUs as the kernel lists them, such as "0-3,8", as far as they fit. */
+static const char *list_cpus(char *text, size_t size)
+{
+	size_t used = 0;
+
+	for (int cpu = 0; cpu < CPU_SETSIZE && used < size; cpu++) {
+		int first = cpu;
+
+		if (!CPU_ISSET(cpu, &allowed))
+			continue;
+		while (cpu + 1 < CPU_SETSIZE && CPU_ISSET(cpu + 1, &allowed))
+			cpu++;
+		used += snprintf(text + used, size - used, cpu > first ? "%s%d-%d" : "%s%d",
+				 used ? "," : "", first, cpu);
+	}
+	return text;
+}
+
 void mu_detect_oversubscription(void)
 {
 	uint64_t nr_cpus = CPU_COUNT(&allowed);
@@ -39,4 +59,6 @@ void mu_detect_oversubscription(void)
 	mu_node.yields = mu_node.settings.yield == YIELD_ON ||
 			 (mu_node.settings.yield == YIELD_AUTO &&
 			  (load > nr_cpus * LOAD_UNIT || !by_quota));
+	log_info("bound to CPUs %s; an idle advance %s", list_cpus((char[128]){ "" }, 128),
+		 mu_node.yields ? "yields" : "spins");
 }

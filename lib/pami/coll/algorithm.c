@@ -15,6 +15,32 @@ struct listing {
 	size_t count;
 };
 
+const char *kind_name(pami_xfer_type_t kind)
+{
+	static const char *const names[] = {
+		[PAMI_XFER_BROADCAST] = "broadcast",
+		[PAMI_XFER_ALLREDUCE] = "allreduce",
+		[PAMI_XFER_REDUCE] = "reduce",
+		[PAMI_XFER_ALLGATHER] = "allgather",
+		[PAMI_XFER_ALLGATHERV] = "allgatherv",
+		[PAMI_XFER_ALLGATHERV_INT] = "allgatherv",
+		[PAMI_XFER_SCATTER] = "scatter",
+		[PAMI_XFER_SCATTERV] = "scatterv",
+		[PAMI_XFER_SCATTERV_INT] = "scatterv",
+		[PAMI_XFER_GATHER] = "gather",
+		[PAMI_XFER_GATHERV] = "gatherv",
+		[PAMI_XFER_GATHERV_INT] = "gatherv",
+		[PAMI_XFER_BARRIER] = "barrier",
+		[PAMI_XFER_ALLTOALL] = "alltoall",
+		[PAMI_XFER_ALLTOALLV] = "alltoallv",
+		[PAMI_XFER_ALLTOALLV_INT] = "alltoallv",
+		[PAMI_XFER_SCAN] = "scan",
+		[PAMI_XFER_REDUCE_SCATTER] = "reduce-scatter",
+	};
+
+	return names[kind];
+}
+
 static bool has_variants(pami_xfer_type_t kind)
 {
 	return kind != PAMI_XFER_BARRIER && !is_active_message_kind(kind);

@@ -16,6 +16,9 @@ static inline bool is_active_message_kind(pami_xfer_type_t kind)
 	return kind >= PAMI_XFER_AMBROADCAST;
 }
 
+/* Returns a word for the log, such as "allreduce". @kind is no active-message collective. */
+const char *kind_name(pami_xfer_type_t kind);
+
 /* Decodes an algorithm handle. On false the error text is set for @call. */
 static always_inline bool algorithm_of(const struct context *context, pami_algorithm_t handle,
 				       struct algorithm *algorithm, const char *call)

@@ -11,7 +11,7 @@
 
 #define READ_AHEAD_BYTES 256
 
-static const struct coll_ops barrier_ops;
+static const struct coll_ops barrier_ops = { .name = "one step" };
 
 static always_inline void await(struct member *member, struct ranks ranks, uint64_t step)
 {
@@ -262,6 +262,20 @@ static always_inline struct member *member_for_context(const struct context *con
 	return member;
 }
 
+static pami_result_t prepare_generally(struct member *member, struct collective *collective,
+				       const struct algorithm *algorithm,
+				       const pami_collective_t *call)
+{
+	pami_result_t result = is_reduction(algorithm->kind) ?
+				       reduction_prepare(member, collective, algorithm, call) :
+				       movement_prepare(member, collective, algorithm, call);
+
+	if (result == PAMI_SUCCESS)
+		log_debug("%s among %u on a node: %s", kind_name(algorithm->kind), member->size,
+			  collective->ops->name);
+	return result;
+}
+
 static always_inline pami_result_t prepare(const struct context *context, struct member *member,
 					   struct collective *collective,
 					   const struct algorithm *algorithm,
@@ -276,9 +290,7 @@ static always_inline pami_result_t prepare(const struct context *context, struct
 	}
 	if (fast_prepare(member, collective, algorithm, call))
 		return PAMI_SUCCESS;
-	return is_reduction(algorithm->kind) ?
-		       reduction_prepare(member, collective, algorithm, call) :
-		       movement_prepare(member, collective, algorithm, call);
+	return prepare_generally(member, collective, algorithm, call);
 }
 
 static noinline bool grow_free_list(struct member *member)

@@ -27,6 +27,7 @@
 struct collective;
 
 struct coll_ops {
+	const char *name; /* of the algorithm, for the log */
 	/* Writes a step's data, perhaps in the initiating call. Either function may be NULL. */
 	void (*publish)(struct member *member, struct collective *collective, size_t step);
 	/* Runs only in an advance, since it may call the program. It may change the state. */

@@ -32,6 +32,18 @@ static bool is_on_our_node(const struct member *member, uint32_t rank)
 	return mu_is_local(members_task(&member->geometry->members, rank));
 }
 
+static const char *const pattern_names[] = {
+	[PATTERN_BARRIER] = "dissemination",
+	[PATTERN_BROADCAST] = "binomial tree",
+	[PATTERN_SCATTER_ALLGATHER] = "scatter and allgather",
+	[PATTERN_ALLGATHER] = "allgather",
+	[PATTERN_REDUCE] = "reduction tree",
+	[PATTERN_DOUBLING] = "recursive doubling",
+	[PATTERN_HALVING] = "recursive halving",
+	[PATTERN_SCAN] = "scan",
+	[PATTERN_EXCLUSIVE_SCAN] = "exclusive scan",
+};
+
 /* Returns whether we take part. */
 static bool add_pattern(const struct member *member, struct hier *hier, enum pattern_kind kind)
 {
@@ -43,6 +55,8 @@ static bool add_pattern(const struct member *member, struct hier *hier, enum pat
 						  nodes_find(member->geometry, hier->root) } :
 				(struct pattern){ kind, member->size, hier->root };
 	add(hier, PHASE_PATTERN, takes_part);
+	log_debug("%s among %u on %u nodes: %s, between %s", kind_name(hier->kind), member->size,
+		  nodes->count, pattern_names[kind], hier->by_leaders ? "leaders" : "all members");
 	return takes_part;
 }
 

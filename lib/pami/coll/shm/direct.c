@@ -104,10 +104,11 @@ static void consume(struct member *member, struct collective *collective, size_t
 	}
 }
 
-static const struct coll_ops direct_steps = { publish, consume };
+static const struct coll_ops direct_steps = { "direct", publish, consume };
 
 void direct_try(struct member *member, struct collective *collective)
 {
+	log_debug("a collective among %u on a node tries one copy", member->size);
 	collective->fallback = collective->state;
 	collective->state = (struct coll_state){
 		.ops = &direct_steps,

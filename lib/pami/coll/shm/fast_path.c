@@ -59,12 +59,12 @@ static void consume_reduction(struct member *member, struct collective *collecti
 					      collective->reduction.cookie);
 }
 
-static const struct coll_ops sender = { publish_to_others, NULL };
-static const struct coll_ops broadcast_receiver = { NULL, consume_broadcast };
-static const struct coll_ops reduce_root = { publish_to_self, consume_reduction };
-static const struct coll_ops allgather = { publish_to_all, consume_allgather };
-static const struct coll_ops alltoall = { publish_to_all, consume_alltoall };
-const struct coll_ops fast_allreduce = { NULL, consume_reduction };
+static const struct coll_ops sender = { "one step", publish_to_others, NULL };
+static const struct coll_ops broadcast_receiver = { "one step", NULL, consume_broadcast };
+static const struct coll_ops reduce_root = { "one step", publish_to_self, consume_reduction };
+static const struct coll_ops allgather = { "one step", publish_to_all, consume_allgather };
+static const struct coll_ops alltoall = { "one step", publish_to_all, consume_alltoall };
+const struct coll_ops fast_allreduce = { "one step", NULL, consume_reduction };
 
 static bool prepare_broadcast(struct member *member, struct collective *collective,
 			      const struct algorithm *algorithm, const pami_broadcast_t *call)

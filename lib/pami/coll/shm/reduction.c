@@ -99,8 +99,9 @@ static void consume_buffer(struct member *member, struct collective *collective,
 	consume_whole(member, collective, false);
 }
 
-const struct coll_ops small_reduction = { publish_small, consume_small };
-static const struct coll_ops whole_reduction = { publish_chunk, consume_buffer };
+const struct coll_ops small_reduction = { "one step", publish_small, consume_small };
+static const struct coll_ops whole_reduction = { "staged, whole at each member", publish_chunk,
+						 consume_buffer };
 
 /* Slices start at whole lines and whole granules. */
 static size_t slice_alignment(const struct collective *collective)
@@ -278,7 +279,8 @@ static void consume_slices(struct member *member, struct collective *collective,
 		collective->state.awaited = NOBODY;
 }
 
-static const struct coll_ops sliced_reduction = { publish_slices, consume_slices };
+static const struct coll_ops sliced_reduction = { "staged, in slices", publish_slices,
+						  consume_slices };
 
 static void publish_to_root(struct member *member, struct collective *collective, size_t step)
 {
@@ -297,7 +299,8 @@ static void consume_at_root(struct member *member, struct collective *collective
 }
 
 /* Among few members the root reduces all data as it comes. The others wait only for space. */
-static const struct coll_ops rooted_reduction = { publish_to_root, consume_at_root };
+static const struct coll_ops rooted_reduction = { "staged, whole at the root", publish_to_root,
+						  consume_at_root };
 
 /* A reduce-scatter is cut where its results are, so that each member makes its own. */
 static void describe(const struct member *member, const struct collective *collective,
