@@ -5,12 +5,6 @@
 
 #include "lib/mu/fifo/peer.h"
 
-/* The kernel copies at a third of a stream's speed, but a stream needs both tasks on a CPU. */
-static inline bool mu_prefer_doorbell(size_t bytes)
-{
-	return bytes >= (64 << 10) && mu_node.yields && mu_node.backing->has_regions;
-}
-
 /* For the owner. On false the transfer must take another path; some bytes may have been copied. */
 bool mu_doorbell_copy(struct mu_peer *peer, void *local, uint64_t remote, size_t bytes,
 		      enum mu_access access);

@@ -6,8 +6,6 @@
 #include "lib/mu/xfer/descriptor.h"
 #include "lib/mu/xfer/registration.h"
 
-#define MIN_BYTES (64 << 10)
-
 /* Pinning for one transfer costs about as much as copying, so it pays only for long transfers. */
 #define MIN_PINNED_BYTES (1 << 20)
 
@@ -15,7 +13,7 @@ struct net_memory *mu_register(const struct mu_iter *iter, uint64_t bytes, enum 
 {
 	struct net_memory *memory;
 
-	if (bytes < MIN_BYTES || !mu_iter_is_contiguous(iter))
+	if (!mu_iter_is_contiguous(iter))
 		return NULL;
 	memory = mu_heap_registration(mu_iter_start(iter), bytes) ?:
 		 mu_cached_registration(mu_iter_start(iter), bytes, access);

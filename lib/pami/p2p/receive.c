@@ -74,6 +74,7 @@ static void fetch_chunk(struct context *context, struct receipt *receipt)
 		.scratch = bounce,
 		.types = { receipt->recv_desc.unpacker.type },
 		.call = receive_call,
+		.is_part = true,
 	};
 
 	receipt->bounce = bounce;
@@ -102,6 +103,31 @@ static void ask_sender(struct context *context, const struct message *message,
 	receipt_put(receipt);
 }
 
+/* Returns false, with nothing done, if the sender's buffer cannot be mapped. */
+static bool fetch_mapped(struct context *context, const struct message *message,
+			 const struct recv_desc *recv_desc, const struct rma_transfer *transfer,
+			 enum mu_protocol protocol)
+{
+	struct mu_iter source;
+
+	if (!transfer_reach_iter(context, transfer, MU_READ, &source))
+		return false;
+	if (protocol == MU_SPLIT_COPY && transfer_peer_may_map(transfer) &&
+	    transfer_split_copy(context, transfer, &source, message->receipt->acks)) {
+		transfer_end_mapped(context);
+		transfer_log(transfer, MU_SPLIT_COPY);
+		message_acknowledge(message);
+		return true;
+	}
+	unpack_bytes(&recv_desc->unpacker, 0, source, transfer->bytes);
+	transfer_end_mapped(context);
+	transfer_log(transfer, MU_MAPPED_COPY);
+	mu_count_copied(&context->unit, MU_ROLE_OWNER, MU_PATH_REGION, transfer->bytes);
+	complete_receive(context, message, recv_desc, PAMI_SUCCESS);
+	return true;
+}
+
+/* Moves the data of a rendezvous. */
 static void fetch(struct context *context, const struct message *message,
 		  const struct recv_desc *recv_desc)
 {
@@ -116,29 +142,36 @@ static void fetch(struct context *context, const struct message *message,
 		.types = { unpacker->type },
 		.call = receive_call,
 	};
-	struct mu_iter source;
 	/* The program's own function gets a copy: a region is not ordinary memory. */
-	bool mapped = !unpacker->calls_program &&
-		      transfer_reach_iter(context, &transfer, MU_READ, &source);
+	uint32_t hopes = (unpacker->calls_program ? 0 : MU_MAY_MAP) | MU_MAY_RING |
+			 (unpacker->combine ? MU_COMBINES : MU_PEER_MAY_MAP);
 
-	if (mapped && !unpacker->combine &&
-	    transfer_share_copy(context, &transfer, &source, message->receipt->acks)) {
-		transfer_end_mapped(context);
-		message_acknowledge(message);
-		return;
-	}
-	if (mapped) {
-		unpack_bytes(unpacker, 0, source, rts->bytes);
-		transfer_end_mapped(context);
-		mu_count_copied(&context->unit, MU_ROLE_OWNER, MU_PATH_REGION, rts->bytes);
-		complete_receive(context, message, recv_desc, PAMI_SUCCESS);
-	} else if (unpacker->combine) {
-		receipt_save(message, recv_desc)->fetched = 0;
-		fetch_chunk(context, message->receipt);
-	} else if (transfer_by_doorbell(&transfer, MU_READ)) {
-		complete_receive(context, message, recv_desc, PAMI_SUCCESS);
-	} else {
-		ask_sender(context, message, recv_desc, &transfer);
+	for (;;) {
+		enum mu_protocol protocol = transfer_protocol(&transfer, hopes);
+
+		switch (protocol) {
+		case MU_SPLIT_COPY:
+		case MU_MAPPED_COPY:
+			if (fetch_mapped(context, message, recv_desc, &transfer, protocol))
+				return;
+			hopes &= ~MU_MAY_MAP;
+			break;
+		case MU_BOUNCE:
+			transfer_log(&transfer, MU_BOUNCE);
+			receipt_save(message, recv_desc)->fetched = 0;
+			fetch_chunk(context, message->receipt);
+			return;
+		case MU_DOORBELL:
+			if (transfer_by_doorbell(&transfer, MU_READ)) {
+				complete_receive(context, message, recv_desc, PAMI_SUCCESS);
+				return;
+			}
+			hopes &= ~MU_MAY_RING;
+			break;
+		default: /* transfer_fetch() tries RDMA, and streams otherwise */
+			ask_sender(context, message, recv_desc, &transfer);
+			return;
+		}
 	}
 }
 

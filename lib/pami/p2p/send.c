@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "lib/mu/protocol.h"
 #include "lib/mu/xfer/inject.h"
 #include "lib/pami/p2p/message.h"
 
@@ -213,6 +214,15 @@ static int send_rendezvous(struct mu_peer *peer, struct pami_op *op, const struc
 	return result;
 }
 
+static enum mu_protocol protocol_for(const struct outgoing *message)
+{
+	bool fits = fits_a_packet(message->header.iov_len, message->bytes);
+
+	return mu_protocol_for(message->bytes, MU_SENDS | MU_HOST_MEMORY |
+						       (message->rendezvous ? 0 : MU_ENDS_EARLY) |
+						       (fits ? MU_FITS_PACKET : 0));
+}
+
 int send_message(struct context *context, struct mu_peer *peer, const struct outgoing *message,
 		 const char *call)
 {
@@ -222,9 +232,12 @@ int send_message(struct context *context, struct mu_peer *peer, const struct out
 	if (!op)
 		return -ENOMEM;
 	op->types[0] = datatype_get(message->type);
-	result = !message->rendezvous && fits_a_packet(message->header.iov_len, message->bytes) ?
-			 send_eager(context, peer, op, message) :
-			 send_rendezvous(peer, op, message);
+	if (protocol_for(message) == MU_EAGER) {
+		result = send_eager(context, peer, op, message);
+	} else {
+		mu_log_protocol(MU_RENDEZVOUS, "a send", message->bytes, mu_peer_task(peer));
+		result = send_rendezvous(peer, op, message);
+	}
 	if (result < 0) {
 		operation_put(context, op);
 		return result;

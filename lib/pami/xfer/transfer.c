@@ -5,9 +5,6 @@
 #include "lib/mu/xfer/inject.h"
 #include "lib/mu/xfer/rdma.h"
 
-/* Below this, asking the peer to copy half costs more than it saves. */
-#define MIN_SHARED_COPY_BYTES (64 << 10)
-
 static struct pami_op *start(struct context *context, const struct rma_transfer *transfer)
 {
 	struct pami_op *op = operation_start(context, transfer->peer, transfer->events,
@@ -68,7 +65,7 @@ static int inject(const struct rma_transfer *transfer, const struct mu_move *mov
 static bool export_key(struct pami_op *op, const struct rma_transfer *transfer,
 		       struct mu_move *move)
 {
-	if (!transfer->peer->wire || !transfer_is_contig(transfer) ||
+	if (transfer_protocol(transfer, MU_MAY_REGISTER) != MU_RDMA ||
 	    (!move->is_get && net_limits()->writes_only))
 		return false;
 	op->registration = mu_register(&transfer->local, transfer->bytes,
@@ -94,6 +91,21 @@ static int inject_outstanding(struct context *context, struct pami_op *op,
 	return result;
 }
 
+bool transfer_by_doorbell(const struct rma_transfer *transfer, enum mu_access access)
+{
+	if (!mu_doorbell_copy(transfer->peer, mu_iter_start(&transfer->local),
+			      address_of(mu_iter_start(&transfer->remote)), transfer->bytes,
+			      access))
+		return false;
+	transfer_log(transfer, MU_DOORBELL);
+	return true;
+}
+
+static always_inline bool prefers_doorbell(const struct rma_transfer *transfer)
+{
+	return transfer_protocol(transfer, MU_MAY_RING) == MU_DOORBELL;
+}
+
 int transfer_put_indirect(struct context *context, const struct rma_transfer *transfer)
 {
 	struct mu_move move = {
@@ -105,7 +117,7 @@ int transfer_put_indirect(struct context *context, const struct rma_transfer *tr
 	struct pami_op *op;
 	uint64_t sent_counter;
 
-	if (transfer_by_doorbell(transfer, MU_WRITE)) {
+	if (prefers_doorbell(transfer) && transfer_by_doorbell(transfer, MU_WRITE)) {
 		transfer_publish(transfer->peer);
 		return transfer_call_back(context, &transfer->events);
 	}
@@ -116,6 +128,7 @@ int transfer_put_indirect(struct context *context, const struct rma_transfer *tr
 	/* A fence needs no ack for a stream: it watches the target's FIFO. */
 	if (export_key(op, transfer, &move) || op->remote_fn)
 		move.ack_counter = address_of(operation_await(op, &op->remote, 1));
+	transfer_log(transfer, move.exports_key ? MU_RDMA : MU_STREAMED);
 	if (!move.exports_key)
 		return injected(context, op, inject(transfer, &move, sent_counter));
 	move.peer_sent_counter = sent_counter;
@@ -139,7 +152,7 @@ int transfer_fetch(struct context *context, const struct rma_transfer *transfer,
 	if (!op)
 		return -ENOMEM;
 	move.reception_counter = address_of(operation_await(op, &op->remote, transfer->bytes));
-	export_key(op, transfer, &move);
+	transfer_log(transfer, export_key(op, transfer, &move) ? MU_RDMA : MU_STREAMED);
 	err = inject_outstanding(context, op, transfer, &move);
 	if (!err)
 		op->scratch = transfer->scratch;
@@ -148,7 +161,7 @@ int transfer_fetch(struct context *context, const struct rma_transfer *transfer,
 
 int transfer_get_indirect(struct context *context, const struct rma_transfer *transfer)
 {
-	return transfer_by_doorbell(transfer, MU_READ) ?
+	return prefers_doorbell(transfer) && transfer_by_doorbell(transfer, MU_READ) ?
 		       transfer_call_back(context, &transfer->events) :
 		       transfer_fetch(context, transfer, 0, 0);
 }
@@ -181,6 +194,7 @@ int transfer_put_shaped(struct context *context, const struct rma_transfer *tran
 		return transfer_put_indirect(context, transfer);
 	if (transfer_begin_mapped(context, transfer->bytes, &transfer->events))
 		return -ENOMEM;
+	transfer_log(transfer, MU_MAPPED_COPY);
 	mu_iter_copy(mapped, transfer->local, transfer->bytes);
 	transfer_end_mapped(context);
 	transfer_publish(transfer->peer);
@@ -197,6 +211,7 @@ int transfer_get_shaped(struct context *context, const struct rma_transfer *tran
 		return transfer_fetch(context, transfer, 0, 0);
 	if (transfer_begin_mapped(context, transfer->bytes, &transfer->events))
 		return -ENOMEM;
+	transfer_log(transfer, MU_MAPPED_COPY);
 	mu_iter_copy(transfer->local, mapped, transfer->bytes);
 	transfer_end_mapped(context);
 	smp_rmb(); /* pairs with the target's store-release of a flag, as in transfer_get() */
@@ -215,27 +230,24 @@ static bool raise_count(const struct rma_transfer *transfer, struct mu_service_c
 	return true;
 }
 
-/* Only a peer that may reach our buffer, and has a CPU to do it on, is any help. */
-static bool is_worth_sharing(const struct rma_transfer *transfer)
+bool transfer_peer_may_map(const struct rma_transfer *transfer)
 {
 	uint64_t start, length;
 
-	return transfer->bytes >= MIN_SHARED_COPY_BYTES && !mu_node.yields &&
-	       mu_peer_task(transfer->peer) != mu_node.job.task &&
+	return mu_peer_task(transfer->peer) != mu_node.job.task &&
 	       mu_peer_presence(transfer->peer) == MU_PRESENT &&
 	       (mu_node.backing->has_regions ||
 		(mu_iter_bounds(&transfer->local, transfer->bytes, &start, &length) &&
 		 mu_arena_is_own(start, length)));
 }
 
-bool transfer_share_copy(struct context *context, const struct rma_transfer *transfer,
+bool transfer_split_copy(struct context *context, const struct rma_transfer *transfer,
 			 const struct mu_iter *source, struct mu_service_count acks[2])
 {
 	size_t ours = transfer->bytes / 2 & -(size_t)MU_LINE_BYTES;
 	struct rma_transfer theirs = *transfer;
 
-	if (!is_worth_sharing(transfer))
-		return false;
+	theirs.is_part = true;
 	theirs.local.offset += ours;
 	theirs.remote.offset += ours;
 	theirs.bytes -= ours;

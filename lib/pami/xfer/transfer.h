@@ -5,6 +5,7 @@
 
 #include <errno.h>
 
+#include "lib/mu/protocol.h"
 #include "lib/mu/xfer/doorbell.h"
 #include "lib/mu/xfer/service.h"
 #include "lib/pami/xfer/operation.h"
@@ -17,6 +18,7 @@ struct rma_transfer {
 	void *scratch; /* for transfer_fetch(): freed when it ends, unless it fails */
 	const struct pami_type *types[2]; /* of the iterators, or NULL; referenced */
 	const char *call;
+	bool is_part; /* of a transfer that the log has told of */
 };
 
 /* A transfer of contiguous memory. It is small enough to stay in registers for a mapped peer. */
@@ -46,10 +48,10 @@ int transfer_fetch(struct context *context, const struct rma_transfer *transfer,
 
 /*
  * As transfer_fetch() from a mapped @source, with each end copying half. Returns false, with
- * nothing copied, if sharing would not help or memory is short. @acks are the two counters, and the
+ * nothing copied, if memory is short. @acks are the two counters, and the
  * amounts by which the caller is to count them down after its copy; this may raise the amounts.
  */
-bool transfer_share_copy(struct context *context, const struct rma_transfer *transfer,
+bool transfer_split_copy(struct context *context, const struct rma_transfer *transfer,
 			 const struct mu_iter *source, struct mu_service_count acks[2]);
 
 /* Put and get for any layout, mapped or not. */
@@ -81,14 +83,31 @@ static inline bool transfer_is_contig(const struct rma_transfer *transfer)
 	return mu_iter_is_contiguous(&transfer->local) && mu_iter_is_contiguous(&transfer->remote);
 }
 
-/* Returns whether the driver has done the whole copy. */
-static inline bool transfer_by_doorbell(const struct rma_transfer *transfer, enum mu_access access)
+/* @hopes are what the caller can try, and any traits that only it knows of. */
+static always_inline enum mu_protocol transfer_protocol(const struct rma_transfer *transfer,
+							uint32_t hopes)
 {
-	return mu_prefer_doorbell(transfer->bytes) && transfer_is_contig(transfer) &&
-	       mu_doorbell_copy(transfer->peer, mu_iter_start(&transfer->local),
-				address_of(mu_iter_start(&transfer->remote)), transfer->bytes,
-				access);
+	return mu_protocol_for(transfer->bytes,
+			       hopes | MU_MOVES | MU_HOST_MEMORY |
+				       (transfer_is_contig(transfer) ? MU_CONTIGUOUS : 0) |
+				       (transfer->peer->wire ? MU_OFF_NODE : MU_ON_NODE) |
+				       (mu_node.backing->has_regions ? MU_HAS_DRIVER : 0) |
+				       (mu_node.yields ? MU_OVERSUBSCRIBED : MU_HAS_OWN_CPU));
 }
+
+static always_inline void transfer_log(const struct rma_transfer *transfer,
+				       enum mu_protocol protocol)
+{
+	if (unlikely(softmu_log_level) && !transfer->is_part)
+		mu_log_protocol(protocol, transfer->call, transfer->bytes,
+				mu_peer_task(transfer->peer));
+}
+
+/* Returns whether the driver has done the whole copy. */
+bool transfer_by_doorbell(const struct rma_transfer *transfer, enum mu_access access);
+
+/* Returns whether the peer is another task that is there to help, and may reach our buffer. */
+bool transfer_peer_may_map(const struct rma_transfer *transfer);
 
 /* Has the next advance run the callbacks of a transfer that is done within its call. */
 static always_inline int transfer_call_back(struct context *context,
