@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Opening and closing a unit, the executor's turn, and completion counters. */
+/* Opening and closing a unit. */
 #include "lib/mu/fifo/unit.h"
 
 #include <errno.h>
@@ -9,7 +9,6 @@
 #include "lib/mu/progress/sleep.h"
 #include "lib/mu/remote/remote.h"
 #include "lib/mu/xfer/inject.h"
-#include "lib/mu/xfer/service.h"
 
 int mu_unit_open(struct mu_unit *unit, struct mu_domain *domain, uint32_t index)
 {
@@ -55,37 +54,4 @@ void mu_unit_close(struct mu_unit *unit)
 	mu_regions_free(unit);
 	mu_inject_discard(unit);
 	mu_peers_free(unit);
-}
-
-int mu_execute(struct mu_unit *unit, enum mu_claim claimant)
-{
-	int moved;
-
-	if (claimant == MU_CLAIM_CONTEXT)
-		stat_add(unit->visits, 1);
-	if (!mu_try_claim(unit, claimant))
-		return -EBUSY;
-	moved = mu_serve(unit);
-	/* The owner that the packet woke may have found the claim taken, and gone back to sleep. */
-	if (moved && claimant == MU_CLAIM_ENGINE)
-		mu_wake_unit(unit->pages, &unit->segment);
-	if (READ_ONCE(mu_injection_of(unit)->backlog))
-		moved += mu_run_backlog(unit);
-	mu_unclaim(unit);
-	return moved;
-}
-
-void mu_count_down(struct mu_unit *unit, uint64_t address, uint64_t amount)
-{
-	struct mu_counter *counter = pointer_to(address);
-
-	if (!counter || atomic_sub(&counter->remaining, amount) != amount)
-		return;
-	if (counter->outstanding)
-		atomic_sub(counter->outstanding, 1);
-	stack_push(&unit->completed, &counter->node);
-	if (READ_ONCE(unit->pages->control.bell)) {
-		WRITE_ONCE(unit->woke_owner, true);
-		mu_ring_unit(unit->pages, unit->segment);
-	}
 }

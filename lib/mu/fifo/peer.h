@@ -160,6 +160,10 @@ static always_inline void *mu_peer_map(struct mu_peer *peer, enum mu_role role, 
 	return mu_peer_map_slow(peer, role, address, bytes, access);
 }
 
+/* As mu_peer_map(), for the next @bytes of an iterator. Returns whether it has set *@mapped. */
+bool mu_peer_map_iter(struct mu_peer *peer, enum mu_role role, const struct mu_iter *iter,
+		      uint64_t bytes, enum mu_access access, struct mu_iter *mapped);
+
 /* Call after a write to the peer's memory and a full barrier: the peer may be waiting for it. */
 static always_inline void mu_peer_note_write(struct mu_peer *peer)
 {

@@ -109,7 +109,7 @@ int mu_send_accumulate(struct mu_flow *requests, struct mu_accumulate *work)
 static int reserve_reply(struct mu_unit *unit, const struct mu_service_accumulate *request)
 {
 	if (!request->result)
-		return 0; /* mu_serve() has reserved a line */
+		return 0; /* serve_fifo() has reserved a line */
 	return mu_request_prealloc(&unit->prealloc[MU_ROLE_EXECUTOR],
 				   mu_padded(sizeof(struct mu_service_put)) + request->bytes);
 }

@@ -3,6 +3,7 @@
 
 #include "lib/mu/remote/remote.h"
 #include "lib/mu/xfer/inject.h"
+#include "lib/mu/xfer/rdma.h"
 #include "lib/mu/xfer/service.h"
 
 #define MIN_CHUNK_BYTES 4096
@@ -34,7 +35,7 @@ static bool execute_packet(struct mu_flow *flow, enum mu_role role,
  * is a fraction of what is left: large while there is much, and small for short transfers and near
  * the end.
  */
-size_t mu_chunk_bytes(uint64_t remaining)
+static size_t chunk_bytes(uint64_t remaining)
 {
 	size_t chunk = min_size(remaining / 4, MU_SERVICE_CHUNK_BYTES) & -(size_t)MIN_CHUNK_BYTES;
 
@@ -43,83 +44,136 @@ size_t mu_chunk_bytes(uint64_t remaining)
 	return remaining < MIN_CHUNK_BYTES * 3 / 2 ? remaining : MIN_CHUNK_BYTES;
 }
 
-static void note_progress(struct mu_direct_put *put, size_t bytes)
+static always_inline bool stream_contiguous_chunk(struct mu_flow *flow, enum mu_role role,
+						  const struct mu_move *put, uint64_t bytes,
+						  int *budget)
 {
-	put->source += bytes;
-	put->target += bytes;
-	put->bytes -= bytes;
+	struct mu_service_put header = {
+		.target = address_of(mu_iter_start(&put->target)),
+		.reception_counter = put->reception_counter,
+		.ack_counter = bytes == put->bytes ? put->ack_counter : 0,
+	};
+	struct mu_packet packet = {
+		.label = mu_label(MU_SERVICE_PUT, 0, sizeof(header), bytes),
+		.header = &header,
+		.data = mu_iter_start(&put->source),
+	};
+
+	return mu_write_packet(flow, role, &packet, budget);
 }
 
-static bool stream_put(struct mu_flow *flow, enum mu_role role, struct mu_direct_put *put,
-		       int *budget)
+/* The header has the target's shape. This may lower *@bytes to what a partial shape can cover. */
+static bool stream_shaped_chunk(struct mu_flow *flow, enum mu_role role, const struct mu_move *put,
+				uint64_t *bytes, int *budget)
+{
+	struct {
+		struct mu_service_scatter scatter;
+		union mu_partial_shape partial;
+	} header;
+	struct mu_iter target = mu_iter_partial(&put->target, bytes, &header.partial);
+	size_t header_bytes = sizeof(header.scatter) + mu_store_shape(&header.partial, target.shape);
+	struct mu_packet packet = {
+		.label = mu_label(MU_SERVICE_SCATTER, 0, header_bytes, *bytes),
+		.header = &header,
+		.gather = &put->source,
+	};
+
+	header.scatter = (struct mu_service_scatter){
+		.put = { target.base, put->reception_counter,
+			 *bytes == put->bytes ? put->ack_counter : 0 },
+		.offset = target.offset,
+	};
+	return mu_write_packet(flow, role, &packet, budget);
+}
+
+static always_inline bool stream_put(struct mu_flow *flow, enum mu_role role, struct mu_move *put,
+				     bool is_contiguous, int *budget)
 {
 	do {
-		size_t bytes = mu_chunk_bytes(put->bytes);
-		struct mu_service_put header = {
-			.target = put->target,
-			.reception_counter = put->reception_counter,
-			.ack_counter = bytes == put->bytes ? put->ack_counter : 0,
-		};
-		struct mu_packet packet = {
-			.label = mu_label(MU_SERVICE_PUT, 0, sizeof(header), bytes),
-			.header = &header,
-			.data = pointer_to(put->source),
-		};
+		uint64_t bytes = chunk_bytes(put->bytes);
 
-		if (!mu_write_packet(flow, role, &packet, budget))
+		if (is_contiguous ? !stream_contiguous_chunk(flow, role, put, bytes, budget) :
+				    !stream_shaped_chunk(flow, role, put, &bytes, budget))
 			return false;
 		mu_count_copied(flow->peer->unit, role, MU_PATH_STREAMED, bytes);
-		note_progress(put, bytes);
+		mu_move_advance(put, bytes);
 	} while (put->bytes);
 	return true;
 }
 
 /* If the FIFO has no space for a piece's count packet, the piece is copied again later. */
-uint64_t mu_copy_and_count(struct mu_flow *flow, enum mu_role role, struct mu_iter to,
-			   struct mu_iter from, uint64_t bytes, uint64_t counter, int *budget)
+static bool copy_put(struct mu_flow *flow, enum mu_role role, struct mu_move *put,
+		     struct mu_iter mapped, int *budget)
 {
-	uint64_t done = 0;
+	struct mu_unit *unit = flow->peer->unit;
 
-	while (*budget > 0 && done < bytes) {
-		struct mu_service_count count = { counter,
-						  min_size(bytes - done, MU_MAX_COPY_BYTES) };
+	while (*budget > 0 && put->bytes) {
+		struct mu_service_count count = { put->reception_counter,
+						  min_size(put->bytes, MU_MAX_COPY_BYTES) };
 		struct mu_packet packet = mu_header_packet(MU_SERVICE_COUNT, &count, sizeof(count));
 
-		mu_iter_copy(mu_iter_after(to, done), mu_iter_after(from, done), count.amount);
-		mu_count_copied(flow->peer->unit, role, MU_PATH_REGION, count.amount);
-		if (counter && !mu_write_packet(flow, role, &packet, budget))
+		mu_iter_copy(mapped, put->source, count.amount);
+		mu_count_copied(unit, role, MU_PATH_REGION, count.amount);
+		if (count.counter && !mu_write_packet(flow, role, &packet, budget))
 			break;
 		*budget -= (int)(count.amount / MU_LINE_BYTES);
-		done += count.amount;
+		mapped.offset += count.amount;
+		mu_move_advance(put, count.amount);
 	}
-	mu_regions_end_use(flow->peer->unit, role);
-	return done;
-}
-
-static bool copy_put(struct mu_flow *flow, enum mu_role role, struct mu_direct_put *put,
-		     uint8_t *target, int *budget)
-{
-	note_progress(put, mu_copy_and_count(flow, role, mu_iter_of(target),
-					     mu_iter_of(pointer_to(put->source)), put->bytes,
-					     put->reception_counter, budget));
+	mu_regions_end_use(unit, role);
 	if (!put->bytes)
-		mu_count_down(flow->peer->unit, put->ack_counter, 1);
+		mu_count_down(unit, put->ack_counter, 1);
 	return !put->bytes;
 }
 
-/* A direct copy is acknowledged at once, so a put that has begun to stream must keep streaming. */
-static bool execute_put(struct mu_flow *flow, enum mu_role role, struct mu_descriptor *descriptor,
-			int *budget)
+/*
+ * Every put ends up here, the answer to a get too. A direct copy is acknowledged at once, so a put
+ * that has begun to stream must keep streaming.
+ */
+static always_inline bool execute_put(struct mu_flow *flow, enum mu_role role, struct mu_move *put,
+				      bool is_contiguous, int *budget)
 {
-	struct mu_direct_put *put = &descriptor->put;
-	uint8_t *target = NULL;
+	struct mu_iter mapped;
 
-	if (!(descriptor->flags & MU_DESCRIPTOR_F_SERVICE))
-		target = mu_peer_map(flow->peer, role, put->target, put->bytes, MU_WRITE);
-	if (target)
-		return copy_put(flow, role, put, target, budget);
-	descriptor->flags |= MU_DESCRIPTOR_F_SERVICE;
-	return stream_put(flow, role, put, budget);
+	if (!put->streams &&
+	    mu_peer_map_iter(flow->peer, role, &put->target, put->bytes, MU_WRITE, &mapped))
+		return copy_put(flow, role, put, mapped, budget);
+	put->streams = true;
+	return stream_put(flow, role, put, is_contiguous, budget);
+}
+
+/* A direct-put descriptor is a contiguous move, in the format that the driver knows too. */
+static bool execute_direct_put(struct mu_flow *flow, enum mu_role role,
+			       struct mu_descriptor *descriptor, int *budget)
+{
+	struct mu_direct_put *direct = &descriptor->put;
+	struct mu_move put = {
+		.source.base = direct->source,
+		.target.base = direct->target,
+		.bytes = direct->bytes,
+		.reception_counter = direct->reception_counter,
+		.ack_counter = direct->ack_counter,
+		.streams = descriptor->flags & MU_DESCRIPTOR_F_SERVICE,
+	};
+
+	if (execute_put(flow, role, &put, true, budget))
+		return true;
+	direct->source += put.source.offset;
+	direct->target += put.target.offset;
+	direct->bytes = put.bytes;
+	descriptor->flags |= put.streams ? MU_DESCRIPTOR_F_SERVICE : 0;
+	return false;
+}
+
+bool mu_move_execute(struct mu_flow *flow, enum mu_role role, struct mu_move *move, int *budget)
+{
+	if (move->keyed && mu_rdma_execute(flow, role, move, budget))
+		return true;
+	if (move->keyed)
+		return false;
+	if (move->is_get || move->exports_key)
+		return mu_request_move(flow, role, move, budget);
+	return !move->bytes || execute_put(flow, role, move, false, budget);
 }
 
 /* The library's remote gets carry only direct puts. */
@@ -147,7 +201,7 @@ bool mu_descriptor_execute(struct mu_flow *flow, enum mu_role role,
 	case MU_DESCRIPTOR_MEMORY_FIFO:
 		return execute_packet(flow, role, &descriptor->packet, budget);
 	case MU_DESCRIPTOR_DIRECT_PUT:
-		return execute_put(flow, role, descriptor, budget);
+		return execute_direct_put(flow, role, descriptor, budget);
 	case MU_DESCRIPTOR_REMOTE_GET:
 		return execute_get(flow, role, &descriptor->get, budget);
 	case MU_DESCRIPTOR_MOVE:

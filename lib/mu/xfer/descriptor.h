@@ -19,15 +19,13 @@ bool mu_descriptor_execute(struct mu_flow *flow, enum mu_role role,
 
 /* The rest is shared with the other files of this folder. */
 
+struct mu_move;
+
+/* As mu_descriptor_execute(), for a transfer that has shapes or a key. */
+bool mu_move_execute(struct mu_flow *flow, enum mu_role role, struct mu_move *move, int *budget);
+
 /* Returns false if there is no space or no budget. */
 bool mu_write_packet(struct mu_flow *flow, enum mu_role role, const struct mu_packet *packet,
 		     int *budget);
-
-/* Returns the size of a stream's next chunk. */
-size_t mu_chunk_bytes(uint64_t remaining);
-
-/* Copies to mapped memory of the peer, and lowers its @counter. Returns the bytes done. */
-uint64_t mu_copy_and_count(struct mu_flow *flow, enum mu_role role, struct mu_iter to,
-			   struct mu_iter from, uint64_t bytes, uint64_t counter, int *budget);
 
 #endif

@@ -108,6 +108,20 @@ void *mu_peer_map_slow(struct mu_peer *peer, enum mu_role role, uint64_t address
 	return mu_region_map(peer->unit, role, mu_local_rank(task), address, bytes, access);
 }
 
+bool mu_peer_map_iter(struct mu_peer *peer, enum mu_role role, const struct mu_iter *iter,
+		      uint64_t bytes, enum mu_access access, struct mu_iter *mapped)
+{
+	uint64_t start = address_of(mu_iter_start(iter)), length = bytes;
+	void *here;
+
+	if (iter->foreign || (iter->shape && !mu_iter_bounds(iter, bytes, &start, &length)))
+		return false;
+	here = mu_peer_map(peer, role, start, length, access);
+	*mapped = *iter;
+	mapped->base += address_of(here) - start;
+	return here;
+}
+
 static bool write_shared(struct mu_peer *peer, const struct mu_fifo *fifo, enum mu_role role,
 			 const struct mu_packet *packet, struct mu_mark *mark)
 {

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include <errno.h>
+
 #include "lib/mu/xfer/service.h"
 
 #include "lib/mu/xfer/accumulate.h"
@@ -45,7 +47,22 @@ void mu_apply_by_cmpxchg(struct mu_service_atomic request, void *word, void *old
 	}
 }
 
-/* Replies are at most a line, which mu_serve() has reserved: they cannot fail. */
+void mu_count_down(struct mu_unit *unit, uint64_t address, uint64_t amount)
+{
+	struct mu_counter *counter = pointer_to(address);
+
+	if (!counter || atomic_sub(&counter->remaining, amount) != amount)
+		return;
+	if (counter->outstanding)
+		atomic_sub(counter->outstanding, 1);
+	stack_push(&unit->completed, &counter->node);
+	if (READ_ONCE(unit->pages->control.bell)) {
+		WRITE_ONCE(unit->woke_owner, true);
+		mu_ring_unit(unit->pages, unit->segment);
+	}
+}
+
+/* Replies are at most a line, which serve_fifo() has reserved: they cannot fail. */
 static void reply(struct mu_flow *replies, uint8_t kind, const void *header, size_t header_bytes,
 		  const void *data, size_t data_bytes)
 {
@@ -63,6 +80,18 @@ static void reply_count(struct mu_flow *replies, uint64_t counter, uint64_t amou
 		reply(replies, MU_SERVICE_COUNT, &count, sizeof(count), NULL, 0);
 }
 
+static void scatter_chunk(const struct mu_packet *packet)
+{
+	const struct mu_service_scatter *scatter = packet->header;
+	struct mu_iter target = {
+		.base = scatter->put.target,
+		.offset = scatter->offset,
+		.shape = mu_shape_in(scatter, packet->label.header_bytes, sizeof(*scatter)),
+	};
+
+	mu_iter_copy(target, mu_iter_of(packet->data), packet->label.data_bytes);
+}
+
 static void serve_put(struct mu_unit *unit, struct mu_flow *replies, const struct mu_packet *packet)
 {
 	const struct mu_service_put *put = packet->header;
@@ -70,7 +99,7 @@ static void serve_put(struct mu_unit *unit, struct mu_flow *replies, const struc
 	if (packet->label.kind == MU_SERVICE_PUT)
 		mu_copy(pointer_to(put->target), packet->data, packet->label.data_bytes);
 	else
-		mu_serve_scatter(packet);
+		scatter_chunk(packet);
 	reply_count(replies, put->ack_counter, 1);
 	mu_count_down(unit, put->reception_counter, packet->label.data_bytes);
 }
@@ -131,7 +160,7 @@ static bool serve_packet(struct mu_unit *unit, struct mu_flow *replies,
 }
 
 /* Replies queue without limit, so serving never waits for another task, and cannot deadlock. */
-int mu_serve(struct mu_unit *unit)
+static int serve_fifo(struct mu_unit *unit)
 {
 	const struct mu_fifo *fifo = &unit->service;
 	union mu_position head = mu_position_of(&fifo->ring->head);
@@ -153,6 +182,24 @@ int mu_serve(struct mu_unit *unit)
 		budget -= 16 + packet.label.data_bytes / MU_LINE_BYTES;
 	}
 	return served;
+}
+
+int mu_execute(struct mu_unit *unit, enum mu_claim claimant)
+{
+	int moved;
+
+	if (claimant == MU_CLAIM_CONTEXT)
+		stat_add(unit->visits, 1);
+	if (!mu_try_claim(unit, claimant))
+		return -EBUSY;
+	moved = serve_fifo(unit);
+	/* The owner that the packet woke may have found the claim taken, and gone back to sleep. */
+	if (moved && claimant == MU_CLAIM_ENGINE)
+		mu_wake_unit(unit->pages, &unit->segment);
+	if (READ_ONCE(mu_injection_of(unit)->backlog))
+		moved += mu_run_backlog(unit);
+	mu_unclaim(unit);
+	return moved;
 }
 
 void mu_copy_and_serve(struct mu_unit *unit, struct mu_iter to, struct mu_iter from, size_t bytes)

@@ -7,9 +7,6 @@
 
 #include "lib/mu/fifo/unit.h"
 
-/* For the executor: serves a bounded batch from the service FIFO. Returns the number of packets. */
-int mu_serve(struct mu_unit *unit);
-
 void mu_apply_by_cmpxchg(struct mu_service_atomic request, void *word, void *old);
 
 /*

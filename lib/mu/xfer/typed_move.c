@@ -3,91 +3,8 @@
 
 #include "lib/mu/xfer/descriptor.h"
 #include "lib/mu/xfer/inject.h"
-#include "lib/mu/xfer/rdma.h"
 
 #define PARTS_PER_BATCH 128
-
-bool mu_peer_map_iter(struct mu_peer *peer, enum mu_role role, const struct mu_iter *iter,
-		      uint64_t bytes, enum mu_access access, struct mu_iter *mapped)
-{
-	uint64_t start, length;
-	void *here;
-
-	if (iter->foreign || !mu_iter_bounds(iter, bytes, &start, &length))
-		return false;
-	here = mu_peer_map(peer, role, start, length, access);
-	*mapped = *iter;
-	mapped->base += address_of(here) - start;
-	return here;
-}
-
-static void note_progress(struct mu_move *move, uint64_t bytes)
-{
-	move->source.offset += bytes;
-	move->target.offset += bytes;
-	move->bytes -= bytes;
-}
-
-static bool stream_chunk(struct mu_flow *flow, enum mu_role role, struct mu_move *move, int *budget)
-{
-	struct {
-		struct mu_service_scatter scatter;
-		union mu_partial_shape partial;
-	} header;
-	uint64_t bytes = mu_chunk_bytes(move->bytes);
-	struct mu_iter target = mu_iter_partial(&move->target, &bytes, &header.partial);
-	size_t header_bytes = sizeof(header.scatter) +
-			      mu_store_shape(&header.partial, target.shape);
-	struct mu_packet packet = {
-		.label = mu_label(MU_SERVICE_SCATTER, 0, header_bytes, bytes),
-		.header = &header,
-		.gather = &move->source,
-	};
-
-	header.scatter = (struct mu_service_scatter){
-		.put = { target.base, move->reception_counter,
-			 bytes == move->bytes ? move->ack_counter : 0 },
-		.offset = target.offset,
-	};
-	if (!mu_write_packet(flow, role, &packet, budget))
-		return false;
-	mu_count_copied(flow->peer->unit, role, MU_PATH_STREAMED, bytes);
-	note_progress(move, bytes);
-	return true;
-}
-
-void mu_serve_scatter(const struct mu_packet *packet)
-{
-	const struct mu_service_scatter *scatter = packet->header;
-	struct mu_iter target = {
-		.base = scatter->put.target,
-		.offset = scatter->offset,
-		.shape = mu_shape_in(scatter, packet->label.header_bytes, sizeof(*scatter)),
-	};
-
-	mu_iter_copy(target, mu_iter_of(packet->data), packet->label.data_bytes);
-}
-
-static bool execute_put(struct mu_flow *flow, enum mu_role role, struct mu_move *move, int *budget)
-{
-	struct mu_iter mapped;
-
-	if (!move->streams &&
-	    mu_peer_map_iter(flow->peer, role, &move->target, move->bytes, MU_WRITE, &mapped)) {
-		uint64_t copied = mu_copy_and_count(flow, role, mapped, move->source, move->bytes,
-						    move->reception_counter, budget);
-
-		note_progress(move, copied);
-		if (!move->bytes)
-			mu_count_down(flow->peer->unit, move->ack_counter, 1);
-		return !move->bytes;
-	}
-	move->streams = true;
-	while (move->bytes)
-		if (!stream_chunk(flow, role, move, budget))
-			return false;
-	return true;
-}
 
 /*
  * The peer queues its replies without limit, each with its shapes, which can outweigh the data. So
@@ -142,7 +59,7 @@ static bool request_part(struct mu_flow *flow, enum mu_role role, struct mu_move
 	};
 	if (!mu_write_packet(flow, role, &packet, budget))
 		return false;
-	note_progress(move, bytes);
+	mu_move_advance(move, bytes);
 	return true;
 }
 
@@ -175,16 +92,10 @@ bool mu_serve_gather(struct mu_flow *replies, const struct mu_packet *packet)
 	return result >= 0;
 }
 
-bool mu_move_execute(struct mu_flow *flow, enum mu_role role, struct mu_move *move, int *budget)
+bool mu_request_move(struct mu_flow *flow, enum mu_role role, struct mu_move *move, int *budget)
 {
 	if (move->exports_key)
 		return request_part(flow, role, move, budget);
-	if (move->keyed && mu_rdma_execute(flow, role, move, budget))
-		return true;
-	if (move->keyed)
-		return false;
-	if (!move->is_get)
-		return execute_put(flow, role, move, budget);
 	for (; move->bytes; move->parts++)
 		if (!may_request(move) || !request_part(flow, role, move, budget))
 			return false;

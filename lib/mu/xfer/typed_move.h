@@ -43,15 +43,17 @@ static inline const struct mu_shape *mu_shape_in(const void *payload, size_t byt
 	return bytes > offset ? (const void *)((const char *)payload + offset) : NULL;
 }
 
-/* Implements mu_descriptor_execute() for a move. */
-bool mu_move_execute(struct mu_flow *flow, enum mu_role role, struct mu_move *move, int *budget);
+static always_inline void mu_move_advance(struct mu_move *move, uint64_t bytes)
+{
+	move->source.offset += bytes;
+	move->target.offset += bytes;
+	move->bytes -= bytes;
+}
+
+/* As mu_descriptor_execute(), for a move that the peer is to do: a get, or one with our key. */
+bool mu_request_move(struct mu_flow *flow, enum mu_role role, struct mu_move *move, int *budget);
 
 /* For the executor. Returns false for lack of memory, with nothing done. */
 bool mu_serve_gather(struct mu_flow *replies, const struct mu_packet *packet);
-void mu_serve_scatter(const struct mu_packet *packet);
-
-/* As mu_peer_map(), for the next @bytes of an iterator. Returns whether it has set *@mapped. */
-bool mu_peer_map_iter(struct mu_peer *peer, enum mu_role role, const struct mu_iter *iter,
-		      uint64_t bytes, enum mu_access access, struct mu_iter *mapped);
 
 #endif

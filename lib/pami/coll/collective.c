@@ -272,7 +272,7 @@ static pami_result_t prepare_generally(struct member *member, struct collective 
 
 	if (result == PAMI_SUCCESS)
 		log_debug("%s among %u on a node: %s", kind_name(algorithm->kind), member->size,
-			  collective->ops->name);
+			  collective->state.ops->name);
 	return result;
 }
 
