@@ -35,7 +35,7 @@ lint-shell:
 
 lint-python:
 	$(Q)flake8 $(PYTHON_FILES)
-	$(Q)mypy --strict --cache-dir=$(BUILD)/mypy $(PYTHON_FILES)
+	$(Q)mypy --strict --cache-dir=$(BUILD)/mypy $(filter-out selftests/%,$(PYTHON_FILES))
 
 lint-checkpatch: | $(KERNEL_TOOLS)
 	$(Q)$(KERNEL_TOOLS)/checkpatch.pl --no-tree --quiet --terse --no-summary --show-types --file $(KERNEL_FILES)

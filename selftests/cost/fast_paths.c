@@ -40,6 +40,12 @@ static void isend_window(void)
 		MPI_Isend(&values[i], 1, MPI_UINT64_T, !rank, 0, WORLD, &requests[i]);
 }
 
+static void large_isend_window(void)
+{
+	for (int i = 0; i < WINDOW; i++)
+		MPI_Isend_c(&values[i], 1, MPI_UINT64_T, !rank, 0, WORLD, &requests[i]);
+}
+
 static void irecv_window(void)
 {
 	for (int i = 0; i < WINDOW; i++)
@@ -116,10 +122,13 @@ static const struct path {
 	uint64_t ceiling, nr_calls;
 	void (*peer_before)(void), (*before)(void), (*counted)(void), (*after)(void);
 	void (*peer_during)(void), (*peer_after)(void);
+	bool is_relative; /* the ceiling is on top of the count of the path before it */
 } paths[] = {
 	{ "MPI_Send", 125, WINDOW, .counted = send_window, .peer_after = receive_window },
 	{ "MPI_Isend", 138, WINDOW, .counted = isend_window, .after = wait_for_window,
 	  .peer_after = receive_window },
+	{ "MPI_Isend_c", 10, WINDOW, .counted = large_isend_window, .after = wait_for_window,
+	  .peer_after = receive_window, .is_relative = true },
 	{ "MPI_Irecv", 116, WINDOW, .counted = irecv_window, .after = wait_for_window,
 	  .peer_after = send_window },
 	{ "MPI_Irecv and MPI_Waitall", 365, WINDOW, .peer_before = send_window,
@@ -180,6 +189,7 @@ static uint64_t instructions_of(const struct path *path)
 
 static void count_every_path(void)
 {
+	uint64_t instructions = 0;
 	bool within = true;
 
 	task_start(1);
@@ -191,10 +201,11 @@ static void count_every_path(void)
 	MPI_Win_allocate(sizeof(values), sizeof(*values), MPI_INFO_NULL, WORLD, &window_base, &win);
 	MPI_Win_lock_all(0, win);
 	for (size_t i = 0; i < ARRAY_LENGTH(paths); i++) {
-		uint64_t instructions = instructions_of(&paths[i]);
+		uint64_t ceiling = paths[i].ceiling + (paths[i].is_relative ? instructions : 0);
 
+		instructions = instructions_of(&paths[i]);
 		if (rank == 0)
-			within &= is_within(paths[i].name, instructions, paths[i].ceiling);
+			within &= is_within(paths[i].name, instructions, ceiling);
 	}
 	CHECK(within);
 	MPI_Win_unlock_all(win);

@@ -89,6 +89,22 @@ static size_t offset_in(size_t tile, size_t at)
 	return at < tile * TILE ? 0 : MIN(at - tile * TILE, TILE);
 }
 
+static void fill_tile_bits(char *buffer, size_t tile, size_t bytes, unsigned char mask)
+{
+	const char *contents = contents_of(tile);
+
+	for (size_t i = 0, end = offset_in(tile, bytes); i < end; i++)
+		buffer[tile * TILE + i] = (char)(contents[i] | ~mask);
+}
+
+void huge_fill_bits(char *buffer, size_t bytes, unsigned char mask)
+{
+	huge_clear(buffer);
+	fill_tile_bits(buffer, ALIAS, bytes, mask);
+	for (size_t i = 0; i < ARRAY_LENGTH(own_tiles); i++)
+		fill_tile_bits(buffer, own_tiles[i], bytes, mask);
+}
+
 static bool tile_is_right(const char *buffer, size_t tile, size_t from, size_t to)
 {
 	size_t first = offset_in(tile, from), end = offset_in(tile, to);

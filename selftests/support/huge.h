@@ -22,6 +22,12 @@ char *huge_map(void);
 void huge_fill(char *buffer);
 void huge_clear(char *buffer);
 
+/*
+ * Makes it an operand: a cleared target, but for the bits of @mask in its first @bytes, which are a
+ * source's. So the bitwise AND of two with complementary masks is a source's first @bytes.
+ */
+void huge_fill_bits(char *buffer, size_t bytes, unsigned char mask);
+
 /* Checks that a target has a source's bytes from offset @from up to @to, and no others. */
 void huge_check(const char *buffer, size_t from, size_t to);
 
