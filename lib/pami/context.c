@@ -16,9 +16,9 @@
 #include "lib/pami/private.h"
 #include "lib/pami/progress/advance.h"
 #include "lib/pami/progress/async.h"
+#include "lib/util/backoff.h"
 #include "lib/util/cancel.h"
 
-#define LOCK_SPINS	2000
 #define BORROWER_NAP_NS (2 * NSEC_PER_MSEC)
 
 enum { UNLOCKED, LOCKED, CONTENDED };
@@ -250,7 +250,7 @@ pami_result_t PAMI_Context_lock(pami_context_t handle)
 
 	if (!context)
 		return PAMI_INVAL;
-	for (int spin = 0; spin < LOCK_SPINS; spin++)
+	for (struct backoff backoff = { 0 }; backoff_is_spinning(&backoff); backoff_pause(&backoff))
 		if (context_trylock(context))
 			return PAMI_SUCCESS;
 	sleep_for_lock(context);

@@ -3,19 +3,15 @@
 #include "lib/mpi/object/vci.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <stdlib.h>
 
 #include "lib/pami/private.h"
+#include "lib/util/backoff.h"
 #include "lib/util/cancel.h"
 
 /* The credit of all peers together, unless that would leave each less than MIN_CREDIT. */
 #define TOTAL_CREDIT   (256 << 20)
 #define MAX_CREDIT  (8 << 20)
-
-#define LOCK_SPINS  256
-#define LOCK_YIELDS 64
-#define LOCK_NAP_NS (50 * NSEC_PER_USEC)
 
 struct vci vcis[MAX_VCIS];
 
@@ -99,15 +95,11 @@ void vcis_stop(void)
 /* Unlocking wakes nobody, so this polls. Holders are brief, and pollers give way to .wanted. */
 void vci_lock_slow(struct vci *vci)
 {
+	struct backoff backoff = { 0 };
+
 	atomic_add(&vci->wanted, 1);
-	for (uint64_t tries = 0; READ_ONCE(vci->lock) || !vci_trylock(vci); tries++) {
-		if (tries < LOCK_SPINS)
-			cpu_relax();
-		else if (tries < LOCK_SPINS + LOCK_YIELDS)
-			sched_yield();
-		else
-			nap_ns(LOCK_NAP_NS);
-	}
+	while (READ_ONCE(vci->lock) || !vci_trylock(vci))
+		backoff_pause(&backoff);
 	atomic_sub(&vci->wanted, 1);
 }
 

@@ -31,7 +31,7 @@ struct accumulate {
 
 static int lock_word(struct target *target, size_t word, const char *call)
 {
-	struct backoff backoff = { 0 };
+	struct word_wait wait = { 0 };
 
 	for (;;) {
 		uint64_t holder = 0;
@@ -39,7 +39,7 @@ static int lock_word(struct target *target, size_t word, const char *call)
 
 		if (err || !holder)
 			return err;
-		err = back_off(&backoff, target->window);
+		err = word_wait_pause(&wait, target->window);
 		if (err)
 			return err;
 	}

@@ -102,11 +102,11 @@ static void publish(struct window *window, struct catalogue_change change)
 /* This needs no ordering: a reader that comes too late for this change stops the next. */
 static int wait_for_readers(struct window *window)
 {
-	struct backoff backoff = { 0 };
+	struct word_wait wait = { 0 };
 	int err = MPI_SUCCESS;
 
 	while (!err && READ_ONCE(window->control->catalogue.readers))
-		err = back_off(&backoff, window);
+		err = word_wait_pause(&wait, window);
 	return err;
 }
 
@@ -255,7 +255,7 @@ static int try_to_refresh(struct target *target, bool *is_fresh, const char *cal
 
 static int refresh(struct target *target, const char *call)
 {
-	struct backoff backoff = { 0 };
+	struct word_wait wait = { 0 };
 	uint64_t old;
 	bool is_fresh;
 	int err = try_to_refresh(target, &is_fresh, call);
@@ -264,7 +264,7 @@ static int refresh(struct target *target, const char *call)
 		return err;
 	err = target_add(target, READERS, 1, &old, call);
 	while (!err && !is_fresh)
-		err = back_off(&backoff, target->window) ?: try_to_refresh(target, &is_fresh, call);
+		err = word_wait_pause(&wait, target->window) ?: try_to_refresh(target, &is_fresh, call);
 	return target_add(target, READERS, -1, &old, call) ?: err;
 }
 

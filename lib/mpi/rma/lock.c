@@ -78,7 +78,7 @@ struct lock_waiter {
 	size_t nr_claims;
 	uint64_t ticket; /* 0 before the first round */
 	int64_t since_ns;
-	struct backoff backoff;
+	struct word_wait wait;
 	const char *call;
 };
 
@@ -227,7 +227,7 @@ static int wait_to_enter(struct lock_waiter *waiter)
 
 	waiter->since_ns = now_ns();
 	while (!err && !entered)
-		err = back_off(&waiter->backoff, waiter->claims->target->window) ?:
+		err = word_wait_pause(&waiter->wait, waiter->claims->target->window) ?:
 		      try_again(waiter, &entered);
 	for (size_t i = 0; i < waiter->nr_claims; i++)
 		err = withdraw(&waiter->claims[i], waiter->ticket, waiter->call) ?: err;

@@ -9,6 +9,7 @@
 
 #include "lib/mpi/object/request.h"
 #include "lib/mpi/runtime/info.h"
+#include "lib/util/backoff.h"
 
 /* Memory that is attached to a dynamic window. */
 struct attached_region {
@@ -255,16 +256,17 @@ static inline int target_peek(struct target *target, size_t offset, uint64_t *va
 int lock_acquire(struct target *target, uint32_t *access, const char *call);
 int lock_release(struct target *target, uint32_t access, const char *call);
 
-/* backoff.c */
+/* word_wait.c */
 
 /* The state of a wait for a word that another rank holds. It starts zeroed. */
-struct backoff {
-	unsigned int tries;
+struct word_wait {
+	struct backoff backoff;
 	int64_t checked_ns;
 };
 
-/* Returns an error if a rank of the window has died, since that may be the holder. */
-int back_off(struct backoff *backoff, struct window *window);
+/* Both return an error if a rank of the window has died, since that may be the holder. */
+int word_wait_pause(struct word_wait *wait, struct window *window);
+int window_check_members(struct window *window);
 
 /* dynamic.c */
 int window_attach(struct window *window, void *base, MPI_Aint size);

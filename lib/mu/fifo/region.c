@@ -11,6 +11,7 @@
 
 #include "lib/mu/fifo/admission.h"
 #include "lib/net/net.h"
+#include "lib/util/backoff.h"
 #include "lib/util/cancel.h"
 #include "lib/util/fd.h"
 
@@ -19,7 +20,6 @@
 #define LONG_BYTES	   (16 << 10)
 #define POINTS_TO_ATTACH   8 /* a short transfer scores 1, and a long one half of this */
 #define POINTS_AFTER_WASTE (-16 * POINTS_TO_ATTACH)
-#define LOCK_SPINS	   1000
 #define USES_TO_BREAK_EVEN	   4
 #define LOOKUPS_TO_IDLE	   1024 /* so that too large a working set does not evict itself */
 
@@ -52,12 +52,10 @@ static bool try_lock(struct mu_region_cache *cache)
 
 static void lock(struct mu_region_cache *cache)
 {
-	/* A yield would not let in an engine of lower priority. */
-	for (unsigned int tries = 0; unlikely(!try_lock(cache)); tries++)
-		if (tries < LOCK_SPINS)
-			cpu_relax();
-		else
-			nap_ns(NSEC_PER_USEC);
+	struct backoff backoff = { 0 };
+
+	while (unlikely(!try_lock(cache)))
+		backoff_pause(&backoff);
 }
 
 static void unlock(struct mu_region_cache *cache)

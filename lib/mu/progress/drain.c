@@ -4,9 +4,8 @@
 #include "lib/mu/fault/abandoned_slot.h"
 #include "lib/mu/progress/engine.h"
 #include "lib/mu/remote/remote.h"
+#include "lib/util/backoff.h"
 #include "lib/util/error.h"
-
-#define MAX_NAP_NS (2 * NSEC_PER_MSEC)
 
 /* Does one turn of work on a unit. Returns a peer that still needs the unit, or NULL. */
 static struct mu_peer *drain_unit(struct mu_unit *unit, bool *moved)
@@ -92,6 +91,7 @@ static int find_late_reader(struct mu_domain *domain)
 void mu_drain(struct mu_domain *domain)
 {
 	int64_t timeout = mu_node.settings.drain_seconds * NSEC_PER_SEC;
+	struct backoff backoff = { BACKOFF_FIRST_NAP };
 	int64_t last_moved = now_ns();
 	bool has_warned = false;
 
@@ -106,10 +106,11 @@ void mu_drain(struct mu_domain *domain)
 			net_stop_polling();
 		if (moved) {
 			last_moved += idle;
+			backoff.tries = BACKOFF_FIRST_NAP;
 			continue;
 		}
 		if (idle < timeout) {
-			nap_ns(min_ns(idle / 2, MAX_NAP_NS));
+			backoff_pause(&backoff);
 			continue;
 		}
 		reader = find_late_reader(domain);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "lib/pami/core/client.h"
+#include "lib/util/backoff.h"
 
 static bool all_have_published(const struct member *member, struct ranks ranks, uint64_t step)
 {
@@ -157,12 +158,13 @@ static void wait_for_buffers(const struct member *member, const struct coll_stat
 {
 	uint64_t last = member->step + direct->nr_steps - 1 - direct->step;
 	int64_t deadline = now_ns() + mu_node.settings.drain_seconds * NSEC_PER_SEC;
+	struct backoff backoff = { BACKOFF_FIRST_NAP };
 
 	for (uint32_t rank = 0; rank < member->size;) {
 		if (!may_yet_publish(member, rank, last)) {
 			rank++;
 		} else if (now_ns() < deadline) {
-			nap_ns(MU_BRIEF_SLEEP_NS);
+			backoff_pause(&backoff);
 		} else {
 			fprintf(stderr,
 				"softmu: task %u leaves a collective whose buffers task %u may still use (SOFTMU_DRAIN_SECONDS)\n",

@@ -11,6 +11,7 @@
 
 #include "lib/pami/ext/extension.h"
 #include "lib/pami/progress/wait.h"
+#include "lib/util/backoff.h"
 #include "lib/util/cancel.h"
 #include "lib/util/thread.h"
 
@@ -125,17 +126,13 @@ static bool is_our_turn(const struct async_session *session)
 /* Whoever holds the lock for long is advancing, so we back off. False if the session is over. */
 static bool lock_context(struct async_session *session)
 {
-	int64_t nap = MIN_NAP_NS;
+	/* We hardly try before we nap: the program's threads come first. */
+	struct backoff backoff = { BACKOFF_FIRST_NAP - 4 };
 
-	for (int tries = 0; !is_over(session); tries++) {
+	while (!is_over(session)) {
 		if (is_our_turn(session) && context_trylock(session->context))
 			return true;
-		if (tries < 4) {
-			sched_yield();
-			continue;
-		}
-		nap_ns(nap);
-		nap = min_ns(2 * nap, MAX_NAP_NS);
+		backoff_pause(&backoff);
 	}
 	return false;
 }
