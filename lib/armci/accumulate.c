@@ -3,55 +3,17 @@
  * Accumulates and rmw. One lock in each target makes them atomic, whatever their origin. We take
  * that lock ourselves where the memory is mapped, and PAMI takes it otherwise.
  */
-#include <sched.h>
 #include <string.h>
 
 #include "lib/armci/operation.h"
 #include "lib/armci/transfer.h"
 #include "lib/armci/wait.h"
-#include "lib/util/cancel.h"
-
-/* The lock is released after this many bytes, to let others in. Every element's size divides it. */
-#define MAX_LOCKED_BYTES (64 << 10)
-
-#define LOCK_SPINS  256
-#define LOCK_YIELDS 64
-#define LOCK_NAP_NS (100 * NSEC_PER_USEC)
-
-static always_inline bool try_lock(uint64_t *word)
-{
-	uint64_t unlocked = 0;
-
-	return try_cmpxchg(word, &unlocked, process.task + 1); /* LOCK, pairs with UNLOCK */
-}
-
-/* A holder keeps the lock briefly and wakes nobody. If it has died, advance_all() detects that. */
-static noinline void lock_contended(uint64_t *word)
-{
-	int cancel_state = cancel_disable(); /* an accumulate may be half done */
-
-	for (uint64_t tries = 0; READ_ONCE(*word) || !try_lock(word); tries++) {
-		if (tries < LOCK_SPINS) {
-			cpu_relax();
-		} else if (tries < LOCK_SPINS + LOCK_YIELDS) {
-			sched_yield();
-		} else {
-			advance_all();
-			nap_ns(LOCK_NAP_NS);
-		}
-	}
-	cancel_restore(cancel_state);
-}
+#include "lib/mu/accumulate_lock.h"
 
 static always_inline void lock(uint64_t *word)
 {
-	if (unlikely(!try_lock(word)))
-		lock_contended(word);
-}
-
-static always_inline void unlock(uint64_t *word)
-{
-	smp_store_release(word, 0); /* UNLOCK, pairs with LOCK here and in PAMI */
+	if (unlikely(!accumulate_lock(word, process.task)))
+		die("a process died in the middle of an accumulate");
 }
 
 static noinline uint64_t *map_lock(struct armci_peer *peer)
@@ -84,9 +46,9 @@ static always_inline void add_block(void *to, const void *from, size_t bytes, vo
 
 	for (size_t done = 0, part; done < bytes; done += part) {
 		if (!state->left) {
-			unlock(state->lock);
+			accumulate_unlock(state->lock);
 			lock(state->lock);
-			state->left = MAX_LOCKED_BYTES;
+			state->left = ACCUMULATE_LOCKED_BYTES;
 		}
 		part = min_size(bytes - done, state->left);
 		state->add((char *)to + done, (const char *)from + done, part, state->scale);
@@ -97,11 +59,11 @@ static always_inline void add_block(void *to, const void *from, size_t bytes, vo
 static void add_mapped(const struct element_type *element, void *scale,
 		       const struct strided_desc *desc, uint64_t *word)
 {
-	struct locked_add state = { word, MAX_LOCKED_BYTES, element->add, scale };
+	struct locked_add state = { word, ACCUMULATE_LOCKED_BYTES, element->add, scale };
 
 	lock(state.lock);
 	strided_walk(desc, add_block, &state);
-	unlock(state.lock);
+	accumulate_unlock(state.lock);
 }
 
 /*
@@ -204,7 +166,7 @@ int ARMCI_Rmw(int op, void *local, void *remote, int increment, int proc)
 		if (!swaps)
 			element->add(&operand, &old, element->bytes, (void *)element->one);
 		copy_word(desc.to.start, &operand, is_long);
-		unlock(word);
+		accumulate_unlock(word);
 		count_poll();
 	} else {
 		start_in_pami(element, swaps ? PAMI_DATA_COPY : PAMI_DATA_SUM, &desc, peer, NULL,

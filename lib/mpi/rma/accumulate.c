@@ -13,11 +13,7 @@
 #include "lib/mpi/rma/accumulate.h"
 #include "lib/mpi/type/format.h"
 
-/* The lock is released after this many bytes: a multiple of each PAMI element's size and extent. */
-#define CHUNK_BYTES (64 << 10)
-
-#define ACCUMULATING offsetof(struct control, accumulating)
-#define EMULATING    offsetof(struct control, emulating)
+#define EMULATING offsetof(struct control, emulating)
 
 struct accumulate {
 	struct target_buffer remote;
@@ -29,13 +25,13 @@ struct accumulate {
 	struct combiner combiner;
 };
 
-static int lock_word(struct target *target, size_t word, const char *call)
+static int lock_for_emulation(struct target *target, const char *call)
 {
 	struct word_wait wait = { 0 };
 
 	for (;;) {
 		uint64_t holder = 0;
-		int err = target_compare_swap(target, word, process.task + 1, &holder, call);
+		int err = target_compare_swap(target, EMULATING, process.task + 1, &holder, call);
 
 		if (err || !holder)
 			return err;
@@ -66,18 +62,19 @@ static int combine_chunk(const struct accumulate *work, const struct data *to, s
 					 work->combiner.function, NULL));
 }
 
-static int apply_mapped(const struct accumulate *work, const char *call)
+static int apply_mapped(const struct accumulate *work)
 {
 	struct target *target = work->remote.target;
+	uint64_t *lock = &target->mapped_control->accumulating;
 	struct data mapped = mapped_data(&work->remote);
 	int err = MPI_SUCCESS;
 
-	for (size_t done = 0; !err && done < work->bytes; done += CHUNK_BYTES) {
-		err = lock_word(target, ACCUMULATING, call);
-		if (err)
-			return err;
-		err = combine_chunk(work, &mapped, done, min_size(work->bytes - done, CHUNK_BYTES));
-		unlock(&target->mapped_control->accumulating);
+	for (size_t done = 0, part; !err && done < work->bytes; done += part) {
+		part = min_size(work->bytes - done, ACCUMULATE_LOCKED_BYTES);
+		if (!accumulate_lock(lock, process.task))
+			err = window_check_members(target->window);
+		err = err ?: combine_chunk(work, &mapped, done, part);
+		accumulate_unlock(lock);
 	}
 	return err;
 }
@@ -130,7 +127,7 @@ static int emulate(const struct accumulate *work, const char *call)
 	struct target *target = work->remote.target;
 	uint64_t self = process.task + 1;
 	char *arrays = calloc(2, array_bytes);
-	int err = arrays ? lock_word(target, EMULATING, call) : fail_memory();
+	int err = arrays ? lock_for_emulation(target, call) : fail_memory();
 
 	if (!err) {
 		err = emulate_locked(work, arrays, arrays + array_bytes, call);
@@ -160,7 +157,7 @@ static int execute(struct accumulate *work, struct request **request, const char
 	if (!pami_has(work->element))
 		return emulate(work, call) ?: operation_complete_now(request);
 	if (target->mapped)
-		return apply_mapped(work, call) ?: operation_complete_now(request);
+		return apply_mapped(work) ?: operation_complete_now(request);
 	if (!work->source.bytes || work->source.bytes == work->bytes)
 		return operation_start(target, start_in_pami, work, &work->result, request, call);
 	/* The source is shorter than the result: fetch all of that, and then its part again. */

@@ -4,6 +4,7 @@
 #define LIB_MPI_RMA_ACCUMULATE_H
 
 #include "lib/mpi/rma/put_get.h"
+#include "lib/mu/accumulate_lock.h"
 
 /* The origin's side of the most general call. A type is NULL if its handle named none. */
 struct origin_arguments {
@@ -20,18 +21,6 @@ int rma_accumulate(const struct origin_arguments *origin, const struct target_ar
 /* MPI_Fetch_and_op(), or with @compare MPI_Compare_and_swap(). */
 int rma_accumulate_one(const void *operand, const void *compare, void *result,
 		       const struct target_arguments *target, struct op *op, const char *call);
-
-static always_inline bool try_lock(uint64_t *lock)
-{
-	uint64_t unlocked = 0;
-
-	return try_cmpxchg(lock, &unlocked, process.task + 1); /* LOCK, pairs with UNLOCK */
-}
-
-static always_inline void unlock(uint64_t *lock)
-{
-	smp_store_release(lock, 0); /* UNLOCK, pairs with LOCK here and in PAMI */
-}
 
 /* @bytes is a constant. */
 static always_inline void fetch_and_add(void *word, const void *operand, void *result, size_t bytes)
@@ -58,13 +47,13 @@ static always_inline void fetch_and_add(void *word, const void *operand, void *r
 static always_inline bool fetch_and_add_mapped(struct target *target, uint64_t offset,
 					       const void *operand, void *result, size_t bytes)
 {
-	if (unlikely(!try_lock(&target->mapped_control->accumulating)))
+	if (unlikely(!accumulate_trylock(&target->mapped_control->accumulating, process.task)))
 		return false;
 	if (bytes == sizeof(uint64_t))
 		fetch_and_add(target->mapped + offset, operand, result, sizeof(uint64_t));
 	else
 		fetch_and_add(target->mapped + offset, operand, result, sizeof(uint32_t));
-	unlock(&target->mapped_control->accumulating);
+	accumulate_unlock(&target->mapped_control->accumulating);
 	return true;
 }
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "lib/mu/xfer/accumulate.h"
 
+#include "lib/mu/accumulate_lock.h"
 #include "lib/mu/xfer/inject.h"
-
-#define LOCK_SPINS 256
+#include "lib/util/backoff.h"
 
 struct shaped_request {
 	struct mu_service_accumulate request;
@@ -17,18 +17,35 @@ _Static_assert(sizeof(struct shaped_request) + MU_ACCUMULATE_CHUNK_BYTES <= MU_P
 void (*mu_combine)(struct mu_iter to, struct mu_iter from, size_t bytes, uint8_t element,
 		   uint8_t function);
 
-bool mu_accumulate_trylock(uint64_t *lock)
+/* Loads first, so that a waiter leaves the word's cache line to the holder. */
+static bool take_if_free(uint64_t *lock)
 {
-	uint64_t holder = 0, self = mu_node.job.task + 1;
+	return !READ_ONCE(*lock) && accumulate_trylock(lock, mu_node.job.task);
+}
 
-	for (int spin = 0; spin < LOCK_SPINS; spin++) {
-		holder = READ_ONCE(*lock);
-		if (!holder && try_cmpxchg(lock, &holder, self)) /* LOCK, pairs with UNLOCK */
-			return true;
-		cpu_relax();
-	}
+static bool take_from_dead_holder(uint64_t *lock)
+{
+	uint64_t holder = READ_ONCE(*lock);
+
 	return holder - 1 < mu_node.job.nr_tasks && mu_task_has_ended(holder - 1) &&
-	       try_cmpxchg(lock, &holder, self);
+	       try_cmpxchg(lock, &holder, mu_node.job.task + 1); /* LOCK, pairs with UNLOCK */
+}
+
+bool softmu_accumulate_lock_slow(uint64_t *lock)
+{
+	for (struct backoff backoff = { 0 }; !take_if_free(lock);)
+		if (backoff_pause(&backoff) && take_from_dead_holder(lock))
+			return false;
+	return true;
+}
+
+/* An executor has other flows to serve, so it only spins, and comes back later. */
+static bool lock_briefly(uint64_t *lock)
+{
+	for (struct backoff backoff = { 0 }; backoff_is_spinning(&backoff); backoff_pause(&backoff))
+		if (take_if_free(lock))
+			return true;
+	return take_from_dead_holder(lock);
 }
 
 void mu_accumulate_and_unlock(const struct mu_accumulate *work, uint64_t *lock, void *old)
@@ -42,7 +59,7 @@ void mu_accumulate_and_unlock(const struct mu_accumulate *work, uint64_t *lock, 
 	if (work->has_source && (!work->test || !memcmp(&found, work->test, work->bytes)))
 		mu_combine(work->target, work->source, work->bytes, work->request.element,
 			   work->request.function);
-	smp_store_release(lock, 0); /* UNLOCK, pairs with LOCK */
+	accumulate_unlock(lock);
 }
 
 /* Returns the header's size. May lower *@bytes to what a partial shape can cover. */
@@ -146,7 +163,7 @@ bool mu_serve_accumulate(struct mu_flow *replies, const struct mu_packet *packet
 	if (reserve_reply(replies->peer->unit, request))
 		return false;
 	mu_prefetch_service_slot(replies->peer);
-	if (!mu_accumulate_trylock(pointer_to(request->lock)))
+	if (!lock_briefly(pointer_to(request->lock)))
 		return false;
 	mu_accumulate_and_unlock(&work, pointer_to(request->lock), request->result ? old : NULL);
 	send_reply(replies, request, old);

@@ -17,9 +17,6 @@ struct mu_accumulate {
 	bool has_source;
 };
 
-/* Tries for a few microseconds. A lock whose holder has ended is taken over. */
-bool mu_accumulate_trylock(uint64_t *lock);
-
 /* Applies @work to a mapped target, then releases the caller's @lock. @old may be NULL. */
 void mu_accumulate_and_unlock(const struct mu_accumulate *work, uint64_t *lock, void *old);
 

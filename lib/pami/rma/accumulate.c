@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* PAMIX_Accumulate(): applied here if the target is mapped, and otherwise sent to the target. */
+#include "lib/mu/accumulate_lock.h"
 #include "lib/mu/xfer/accumulate.h"
 
-#include <sched.h>
 
 #include "lib/pami/type/unpack.h"
 #include "lib/pami/xfer/transfer.h"
 #include "lib/util/cancel.h"
-
-#define LOCK_YIELDS 64
 
 static const char call[] = "PAMIX_Accumulate";
 
@@ -93,26 +91,12 @@ static uint64_t *reach(struct context *context, struct mu_peer *peer, struct mu_
 	return lock;
 }
 
-/* The callback is queued already, so the thread must not be cancelled in its nap. */
-static noinline void lock_contended(uint64_t *lock)
-{
-	int cancel_state = cancel_disable();
-
-	for (unsigned int tries = 0; !mu_accumulate_trylock(lock); tries += tries < LOCK_YIELDS)
-		if (tries < LOCK_YIELDS)
-			sched_yield();
-		else
-			nap_ns(MU_BRIEF_SLEEP_NS);
-	cancel_restore(cancel_state);
-}
-
 static int apply(struct context *context, struct mu_peer *peer, const struct mu_accumulate *work,
 		 uint64_t *lock, const pami_send_event_t *events)
 {
 	if (transfer_begin_mapped(context, work->bytes, events))
 		return -ENOMEM;
-	if (!mu_accumulate_trylock(lock))
-		lock_contended(lock);
+	accumulate_lock(lock, mu_node.job.task);
 	mu_accumulate_and_unlock(work, lock, pointer_to(work->request.result));
 	transfer_end_mapped(context);
 	transfer_publish(peer);
