@@ -13,7 +13,7 @@
 static always_inline void lock(uint64_t *word)
 {
 	if (unlikely(!accumulate_lock(word, process.task)))
-		die("a process died in the middle of an accumulate");
+		die_of_peer_failure();
 }
 
 static noinline uint64_t *map_lock(struct armci_peer *peer)

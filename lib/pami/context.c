@@ -35,6 +35,8 @@ static int add_context(struct client *client, uint32_t index)
 		return fail(-ENOMEM, "out of memory");
 	memset(context, 0, sizeof(*context));
 	context->client = client;
+	list_init(&context->active_members);
+	list_init(&context->am_roots);
 	context->round_cost = mu_node.yields ? YIELDING_ROUND_COST : 1;
 	err = mu_unit_open(&context->unit, &client->domain, index);
 	if (err)

@@ -9,6 +9,8 @@ struct list {
 	struct list *next, *previous;
 };
 
+#define LIST_INIT(head) { &(head), &(head) }
+
 static always_inline void list_init(struct list *head)
 {
 	head->next = head;
@@ -29,17 +31,36 @@ static always_inline void list_append(struct list *head, struct list *item)
 	head->previous = item;
 }
 
+static always_inline void list_prepend(struct list *head, struct list *item)
+{
+	list_append(head->next, item);
+}
+
 static always_inline void list_remove(struct list *item)
 {
 	item->previous->next = item->next;
 	item->next->previous = item->previous;
 }
 
-/* The body may remove @item, and nothing else. */
+/* Returns the item after @node, or NULL after the last. @offset is a node's within its item. */
+static always_inline void *list_item_after(const struct list *head, const struct list *node,
+					   size_t offset)
+{
+	return node->next == head ? NULL : (char *)node->next - offset;
+}
+
+#define list_first(head, type, field) ((type *)list_item_after(head, head, offsetof(type, field)))
+
+/* The body of either loop may remove @item, and nothing else. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): it declares @item. */
 #define list_for_each(item, head)							\
 	for (struct list *item = (head)->next, *item##_next = item->next; item != (head);	\
 	     item = item##_next, item##_next = item->next)
+
+#define list_for_each_entry(item, head, type, field)					\
+	for (type *item = list_first(head, type, field), *item##_next;			\
+	     item && (item##_next = list_item_after(head, &item->field, offsetof(type, field)), 1); \
+	     item = item##_next)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

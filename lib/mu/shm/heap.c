@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/queue.h>
 
 #include "lib/mu/shm/arena.h"
 #include "lib/mu/shm/fork_copy.h"
@@ -15,6 +14,7 @@
 #include "lib/net/net.h"
 #include "lib/util/cancel.h"
 #include "lib/util/error.h"
+#include "lib/util/list.h"
 
 /*
  * A new arena is at least a sixteenth of all the others together, so that the arena table lasts for
@@ -35,13 +35,14 @@ struct extent {
 	struct extent *before, *after;
 	bool used;
 	enum mu_heap_kind kind;
-	LIST_ENTRY(extent) node;	 /* in free_extents or private_extents */
+	struct list node;	 /* in free_extents or private_extents */
 	struct net_memory *registration; /* made on first use between nodes */
 	void *copy;			 /* during a fork(), if the parent makes the copy */
 };
 
 static struct mutex heap_lock = MUTEX_INITIALIZER; /* guards all that follows */
-static LIST_HEAD(, extent) free_extents, private_extents;
+static struct list free_extents = LIST_INIT(free_extents);
+static struct list private_extents = LIST_INIT(private_extents);
 static void *used_extents; /* a tsearch() tree */
 static uint32_t nr_arenas;
 static uint64_t arena_bytes, idle_bytes, backed_bytes;
@@ -79,7 +80,7 @@ static struct extent *add_arena(uint64_t wanted)
 		*extent = (struct extent){ .start = arena->start,
 					   .bytes = arena->bytes,
 					   .arena = arena };
-		LIST_INSERT_HEAD(&free_extents, extent, node);
+		list_prepend(&free_extents, &extent->node);
 		nr_arenas++;
 		arena_bytes += arena->bytes;
 		idle_bytes += arena->bytes;
@@ -92,7 +93,7 @@ static struct extent *add_arena(uint64_t wanted)
 
 static void remove_arena(struct extent *extent)
 {
-	LIST_REMOVE(extent, node);
+	list_remove(&extent->node);
 	nr_arenas--;
 	arena_bytes -= extent->bytes;
 	idle_bytes -= extent->bytes;
@@ -105,8 +106,7 @@ static struct extent *smallest_fit(uint64_t bytes)
 {
 	struct extent *best = NULL;
 
-	for (struct extent *extent = LIST_FIRST(&free_extents); extent;
-	     extent = LIST_NEXT(extent, node)) {
+	list_for_each_entry(extent, &free_extents, struct extent, node) {
 		if (extent->bytes == bytes)
 			return extent;
 		if (extent->bytes > bytes && (!best || extent->bytes < best->bytes))
@@ -122,7 +122,7 @@ static void carve(struct extent *extent, uint64_t bytes)
 
 	if (fills_arena(extent))
 		idle_bytes -= extent->bytes;
-	LIST_REMOVE(extent, node);
+	list_remove(&extent->node);
 	extent->used = true;
 	if (!rest)
 		return;
@@ -135,7 +135,7 @@ static void carve(struct extent *extent, uint64_t bytes)
 		rest->after->before = rest;
 	extent->after = rest;
 	extent->bytes = bytes;
-	LIST_INSERT_HEAD(&free_extents, rest, node);
+	list_prepend(&free_extents, &rest->node);
 }
 
 static void absorb_next(struct extent *extent)
@@ -146,7 +146,7 @@ static void absorb_next(struct extent *extent)
 	extent->after = next->after;
 	if (extent->after)
 		extent->after->before = extent;
-	LIST_REMOVE(next, node);
+	list_remove(&next->node);
 	free(next);
 }
 
@@ -154,7 +154,7 @@ static void release(struct extent *extent)
 {
 	memfd_punch(&mu_heap_file, file_offset(extent), extent->bytes);
 	extent->used = false;
-	LIST_INSERT_HEAD(&free_extents, extent, node);
+	list_prepend(&free_extents, &extent->node);
 	if (extent->after && !extent->after->used)
 		absorb_next(extent);
 	if (extent->before && !extent->before->used) {
@@ -171,23 +171,21 @@ static void release(struct extent *extent)
 static void before_fork(void)
 {
 	mutex_lock(&heap_lock);
-	if (LIST_EMPTY(&private_extents) || mu_fork_copy_begin())
+	if (list_is_empty(&private_extents) || mu_fork_copy_begin())
 		return;
-	for (struct extent *extent = LIST_FIRST(&private_extents); extent;
-	     extent = LIST_NEXT(extent, node))
+	list_for_each_entry(extent, &private_extents, struct extent, node)
 		extent->copy = mu_fork_copy_in_parent(extent->bytes, mu_heap_file.fd,
 						      file_offset(extent));
 }
 
 static void after_fork_in_parent(void)
 {
-	for (struct extent *extent = LIST_FIRST(&private_extents); extent;
-	     extent = LIST_NEXT(extent, node)) {
+	list_for_each_entry(extent, &private_extents, struct extent, node) {
 		if (extent->copy)
 			munmap(extent->copy, extent->bytes);
 		extent->copy = NULL;
 	}
-	if (!LIST_EMPTY(&private_extents))
+	if (!list_is_empty(&private_extents))
 		mu_fork_copy_end();
 	mutex_unlock(&heap_lock);
 }
@@ -195,14 +193,13 @@ static void after_fork_in_parent(void)
 /* The copies are ordinary private memory, so a later fork() by the child needs no handling. */
 static void after_fork_in_child(void)
 {
-	for (const struct extent *extent = LIST_FIRST(&private_extents); extent;
-	     extent = LIST_NEXT(extent, node))
+	list_for_each_entry(extent, &private_extents, struct extent, node)
 		if (!extent->copy || !mu_fork_copy_move(extent->copy, extent->start, extent->bytes))
 			mu_fork_copy_in_child(extent->start, extent->bytes, mu_heap_file.fd,
 					      file_offset(extent));
-	if (!LIST_EMPTY(&private_extents))
+	if (!list_is_empty(&private_extents))
 		mu_fork_copy_end();
-	LIST_INIT(&private_extents);
+	list_init(&private_extents);
 	mutex_unlock(&heap_lock);
 }
 
@@ -269,7 +266,7 @@ static int allocate(uint64_t bytes, enum mu_heap_kind kind, void **memory)
 	}
 	extent->kind = kind;
 	if (kind == MU_HEAP_LIKE_MALLOC)
-		LIST_INSERT_HEAD(&private_extents, extent, node);
+		list_prepend(&private_extents, &extent->node);
 	else
 		backed_bytes += extent->bytes;
 	*memory = extent->start;
@@ -296,7 +293,7 @@ static void deallocate(struct extent *extent)
 {
 	tdelete(extent, &used_extents, by_containment);
 	if (extent->kind == MU_HEAP_LIKE_MALLOC)
-		LIST_REMOVE(extent, node);
+		list_remove(&extent->node);
 	else
 		backed_bytes -= extent->bytes;
 	if (extent->registration)

@@ -39,6 +39,7 @@ static int peer_open(void *owner, struct link_card *own, struct link_peer **resu
 	**result = (struct link_peer){ .owner = owner,
 				       .address = FI_ADDR_NOTAVAIL,
 				       .tag_in = card.tag };
+	list_init(&(*result)->exports);
 	peers[ofi.nr_peers++] = *result;
 	memcpy(own, &card, sizeof(card));
 	return 0;
@@ -174,7 +175,7 @@ static int start_rdma(struct link_peer *peer, struct link_memory *memory, struct
 	if (err)
 		free(work);
 	else
-		LIST_INSERT_HEAD(&ofi.rdmas, work, rdma_node);
+		list_append(&ofi.rdmas, &work->rdma_node);
 	return result_of(peer, "RMA", err);
 }
 
@@ -240,7 +241,7 @@ static void complete(struct ofi_work *work, size_t bytes, int err)
 	} else {
 		if (peer->owner)
 			ofi.host->rdma_done(work->cookie, !err);
-		LIST_REMOVE(work, rdma_node);
+		list_remove(&work->rdma_node);
 		free(work);
 	}
 }

@@ -11,7 +11,7 @@
 
 /* One peer's key to one piece of memory. */
 struct ofi_export {
-	LIST_ENTRY(ofi_export) memory_node, peer_node;
+	struct list memory_node, peer_node;
 	struct link_peer *peer;
 	struct fid_mr *region;
 };
@@ -49,6 +49,7 @@ int ofi_memory_open(void *start, size_t bytes, bool writable, struct link_memory
 	if (!memory)
 		return ofi.host->fail(-ENOMEM, "out of memory");
 	*memory = (struct link_memory){ .start = start, .bytes = bytes, .writable = writable };
+	list_init(&memory->exports);
 	if (ofi.info->domain_attr->mr_mode & FI_MR_LOCAL)
 		err = ofi_register(start, bytes, FI_WRITE | (writable ? FI_READ : 0),
 				   &memory->local);
@@ -61,19 +62,16 @@ int ofi_memory_open(void *start, size_t bytes, bool writable, struct link_memory
 
 static void revoke_export(struct ofi_export *exported)
 {
-	LIST_REMOVE(exported, memory_node);
-	LIST_REMOVE(exported, peer_node);
+	list_remove(&exported->memory_node);
+	list_remove(&exported->peer_node);
 	fi_close(&exported->region->fid);
 	free(exported);
 }
 
 void ofi_memory_close(struct link_memory *memory)
 {
-	for (struct ofi_export *exported = LIST_FIRST(&memory->exports), *next; exported;
-	     exported = next) {
-		next = LIST_NEXT(exported, memory_node);
+	list_for_each_entry(exported, &memory->exports, struct ofi_export, memory_node)
 		revoke_export(exported);
-	}
 	if (memory->local)
 		fi_close(&memory->local->fid);
 	free(memory);
@@ -81,11 +79,16 @@ void ofi_memory_close(struct link_memory *memory)
 
 void ofi_revoke_keys(struct link_peer *peer)
 {
-	for (struct ofi_export *exported = LIST_FIRST(&peer->exports), *next; exported;
-	     exported = next) {
-		next = LIST_NEXT(exported, peer_node);
+	list_for_each_entry(exported, &peer->exports, struct ofi_export, peer_node)
 		revoke_export(exported);
-	}
+}
+
+static struct ofi_export *find_export(const struct link_peer *peer, struct link_memory *memory)
+{
+	list_for_each_entry(exported, &memory->exports, struct ofi_export, memory_node)
+		if (exported->peer == peer)
+			return exported;
+	return NULL;
 }
 
 static int add_export(struct link_peer *peer, struct link_memory *memory,
@@ -104,8 +107,8 @@ static int add_export(struct link_peer *peer, struct link_memory *memory,
 		return err;
 	}
 	exported->peer = peer;
-	LIST_INSERT_HEAD(&memory->exports, exported, memory_node);
-	LIST_INSERT_HEAD(&peer->exports, exported, peer_node);
+	list_prepend(&memory->exports, &exported->memory_node);
+	list_prepend(&peer->exports, &exported->peer_node);
 	*result = exported;
 	return 0;
 }
@@ -114,11 +117,9 @@ int ofi_export_key(struct link_peer *peer, struct link_memory *memory, const voi
 		   struct link_key *key)
 {
 	bool virtual = ofi.info->domain_attr->mr_mode & FI_MR_VIRT_ADDR;
-	struct ofi_export *exported = LIST_FIRST(&memory->exports);
+	struct ofi_export *exported = find_export(peer, memory);
 	int err;
 
-	while (exported && exported->peer != peer)
-		exported = LIST_NEXT(exported, memory_node);
 	err = exported ? 0 : add_export(peer, memory, &exported);
 	if (!exported)
 		return err;

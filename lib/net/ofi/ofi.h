@@ -6,9 +6,9 @@
 #include <rdma/fabric.h>
 #include <rdma/fi_domain.h>
 #include <rdma/fi_endpoint.h>
-#include <sys/queue.h>
 
 #include "lib/net/link.h"
+#include "lib/util/list.h"
 
 #define OFI_RECEIVES 192
 #define OFI_SENDS    64
@@ -26,7 +26,7 @@ struct ofi_work {
 	enum ofi_work_kind kind;
 	struct link_peer *peer;
 	struct ofi_work *next;
-	LIST_ENTRY(ofi_work) rdma_node;
+	struct list rdma_node;
 	void *cookie;
 	size_t bytes;
 	struct ofi_header *buffer;
@@ -40,7 +40,7 @@ struct link_peer {
 	uint32_t nr_sends;
 	bool is_connected; /* the provider has taken work for this peer, and failed none since */
 	struct ofi_work *out_of_order; /* frames that have overtaken another */
-	LIST_HEAD(, ofi_export) exports;
+	struct list exports;
 };
 
 struct link_memory {
@@ -48,7 +48,7 @@ struct link_memory {
 	void *start;
 	size_t bytes;
 	bool writable;
-	LIST_HEAD(, ofi_export) exports;
+	struct list exports;
 };
 
 struct ofi {
@@ -67,7 +67,7 @@ struct ofi {
 	struct fid_mr *buffer_region; /* NULL if the provider needs none */
 	struct ofi_work works[OFI_RECEIVES + OFI_SENDS];
 	struct ofi_work *free_sends, *unposted;
-	LIST_HEAD(, ofi_work) rdmas; /* in flight: a provider that is closed hands none back */
+	struct list rdmas; /* in flight: a provider that is closed hands none back */
 
 	struct link_peer **peers; /* closed ones too, since work in flight may name them */
 	uint32_t nr_peers;

@@ -17,7 +17,7 @@
 /* Frames may wait behind an RDMA, and must not wait for so long that they pass for lost. */
 #define MAX_RDMA_BYTES (16 << 20)
 
-struct ofi ofi;
+struct ofi ofi = { .rdmas = LIST_INIT(ofi.rdmas) };
 
 int ofi_failed(const char *call, long err)
 {
@@ -227,9 +227,7 @@ void ofi_close(void)
 	for (uint32_t i = 0; i < ofi.nr_peers; i++)
 		free(ofi.peers[i]);
 	free(ofi.peers);
-	for (struct ofi_work *work = LIST_FIRST(&ofi.rdmas), *next; work; work = next) {
-		next = LIST_NEXT(work, rdma_node);
+	list_for_each_entry(work, &ofi.rdmas, struct ofi_work, rdma_node)
 		free(work);
-	}
-	ofi = (struct ofi){ 0 };
+	ofi = (struct ofi){ .rdmas = LIST_INIT(ofi.rdmas) };
 }

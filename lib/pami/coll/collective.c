@@ -207,14 +207,11 @@ static always_inline bool member_advance(struct member *member)
 /* A callback can add members at the front of the list, but cannot remove any. */
 bool collectives_advance(struct context *context)
 {
-	struct member *next;
 	bool moved = false;
 
-	for (struct member *member = context->active_members; member; member = next) {
-		next = member->next;
+	for_each_active_member(member, context)
 		moved |= likely(member->pages) ? member_advance(member) :
 						 hier_member_advance(member);
-	}
 	return moved;
 }
 

@@ -61,7 +61,7 @@ void member_note_sleep(struct member *member, bool asleep)
 
 void collectives_note_sleep(struct context *context, bool asleep)
 {
-	for (struct member *member = context->active_members; member; member = member->next)
+	for_each_active_member(member, context)
 		if (member->pages)
 			member_note_sleep(member, asleep);
 }
@@ -111,10 +111,10 @@ static void check_members(struct member *member)
 
 bool collectives_check_members(struct context *context)
 {
-	bool due = context->unit.spans_nodes && context->active_members &&
+	bool due = context->unit.spans_nodes && !list_is_empty(&context->active_members) &&
 		   hier_check_members(context);
 
-	for (struct member *member = context->active_members; member; member = member->next) {
+	for_each_active_member(member, context) {
 		if (!member->pages)
 			continue;
 		if (!member->failure &&
@@ -132,14 +132,14 @@ bool collectives_check_members(struct context *context)
 
 void collectives_clear_callbacks(struct context *context)
 {
-	for (struct member *member = context->active_members; member; member = member->next)
+	for_each_active_member(member, context)
 		for (struct slist_node *node = member->queued.first; node; node = node->next)
 			collective_of(node)->done_fn = NULL;
 }
 
 void collectives_fail(struct context *context)
 {
-	for (struct member *member = context->active_members; member; member = member->next)
+	for_each_active_member(member, context)
 		if (!member->failure && member->pages)
 			member_fail(member, mu_node.job.task + 1);
 }
@@ -176,15 +176,14 @@ static void wait_for_buffers(const struct member *member, const struct coll_stat
 
 void collectives_abandon(struct context *context)
 {
-	while (context->active_members) {
-		const struct collective *first =
-			collective_of(context->active_members->queued.first);
+	for_each_active_member(member, context) {
+		const struct collective *first = collective_of(member->queued.first);
 
 		if (first->descs)
-			wait_for_buffers(context->active_members, &first->state);
-		while (context->active_members->queued.first)
-			retire_first(context->active_members);
-		member_detach(context->active_members);
+			wait_for_buffers(member, &first->state);
+		while (member->queued.first)
+			retire_first(member);
+		member_detach(member);
 	}
 }
 

@@ -28,14 +28,13 @@ static always_inline bool has_published(const struct member *member, uint32_t ra
 	return !is_before(smp_load_acquire(&flag_at(member, rank, step)->step), step);
 }
 
+#define for_each_active_member(item, context) \
+	list_for_each_entry(item, &(context)->active_members, struct member, node)
+
 static always_inline void member_attach(struct member *member, struct context *context)
 {
 	WRITE_ONCE(member->context, context);
-	member->previous = &context->active_members;
-	member->next = context->active_members;
-	if (member->next)
-		member->next->previous = &member->next;
-	context->active_members = member;
+	list_prepend(&context->active_members, &member->node);
 }
 
 /* After this another thread may free the member. */
@@ -43,9 +42,7 @@ static always_inline void member_detach(struct member *member)
 {
 	if (unlikely(member->asleep))
 		member_note_sleep(member, false);
-	*member->previous = member->next;
-	if (member->next)
-		member->next->previous = member->previous;
+	list_remove(&member->node);
 	/* DETACH, pairs with is_idle() and member_for_context(). */
 	smp_store_release(&member->context, NULL);
 }

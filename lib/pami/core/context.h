@@ -7,6 +7,7 @@
 
 #include "lib/mu/fifo/peer.h"
 #include "lib/pami/core/result.h"
+#include "lib/util/list.h"
 
 #define CONTEXT_MAGIC	0x74787463696d6170
 #define NR_DISPATCH_IDS 256
@@ -51,7 +52,7 @@ struct context {
 	uint32_t nr_housekeepings;
 
 	struct queue ready; /* events whose callbacks are due */
-	struct member *active_members; /* those with collectives in flight here */
+	struct list active_members; /* those with collectives in flight here */
 	struct queue unexpected; /* messages for ids that are not registered */
 	struct queue work;
 	struct queue fences;
@@ -66,7 +67,7 @@ struct context {
 	bool lacked_memory; /* since DEFERRED_MEMORY was last handled */
 
 	struct am_handler *am_handlers;
-	struct am_root *am_roots;
+	struct list am_roots;
 	struct queue invitations; /* waiting for a handler */
 
 	struct quiesce_state quiesce;

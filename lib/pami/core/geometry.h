@@ -7,6 +7,7 @@
 #include "lib/pami/core/context.h"
 #include "lib/pami/core/members.h"
 #include "lib/pami/core/pool.h"
+#include "lib/util/list.h"
 
 #define FLAG_DATA_BYTES	 MU_SLOT_BODY_BYTES
 #define NR_FLAGS	 8
@@ -89,7 +90,7 @@ struct member {
 	struct geometry *geometry;
 	struct context *context; /* NULL while nothing is queued */
 	struct context *failed_on; /* hierarchical: this context discards our messages */
-	struct member *next, **previous; /* in the context's .active_members */
+	struct list node; /* in the context's .active_members */
 };
 
 /* The ways to run a collective. Barriers and the active-message kinds have only the first. */

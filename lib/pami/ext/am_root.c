@@ -16,7 +16,7 @@ struct am_member {
 };
 
 struct am_root {
-	struct am_root *next, **previous;
+	struct list node;
 	struct context *context;
 	struct geometry *geometry; /* referenced, for our own handler */
 	pami_xfer_type_t kind;
@@ -38,9 +38,7 @@ struct am_root {
 
 static void free_root(struct am_root *root)
 {
-	*root->previous = root->next;
-	if (root->next)
-		root->next->previous = root->previous;
+	list_remove(&root->node);
 	for (uint32_t rank = 0; rank < root->size; rank++)
 		free(root->members[rank].saved);
 	datatype_put(root->data.type);
@@ -50,18 +48,14 @@ static void free_root(struct am_root *root)
 
 void am_roots_clear_callbacks(struct context *context)
 {
-	for (struct am_root *root = context->am_roots; root; root = root->next)
+	list_for_each_entry(root, &context->am_roots, struct am_root, node)
 		root->done_fn = NULL;
 }
 
 void am_roots_free(struct context *context)
 {
-	struct am_root *next;
-
-	for (struct am_root *root = context->am_roots; root; root = next) {
-		next = root->next;
+	list_for_each_entry(root, &context->am_roots, struct am_root, node)
 		free_root(root);
-	}
 }
 
 static void note_result(struct am_root *root, pami_result_t result)
@@ -330,11 +324,7 @@ static struct am_root *create_root(struct context *context, pami_xfer_type_t kin
 
 	if (!root)
 		return NULL;
-	root->next = context->am_roots;
-	root->previous = &context->am_roots;
-	if (root->next)
-		root->next->previous = &root->next;
-	context->am_roots = root;
+	list_prepend(&context->am_roots, &root->node);
 	root->context = context;
 	root->geometry = geometry_get(geometry);
 	root->kind = kind;

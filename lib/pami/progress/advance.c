@@ -186,7 +186,7 @@ static always_inline bool one_round(struct context *context)
 			events |= receive(context, &unit->open_lanes[i]);
 		}
 	}
-	if (context->active_members)
+	if (!list_is_empty(&context->active_members))
 		events |= collectives_advance(context);
 	return events;
 }

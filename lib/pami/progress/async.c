@@ -86,7 +86,7 @@ static bool sleep_once(const struct context *context, int64_t timeout_ns)
 
 void async_wake_if_needed(struct context *context)
 {
-	bool started = context->ready.first || context->deferred || context->active_members ||
+	bool started = context->ready.first || context->deferred || !list_is_empty(&context->active_members) ||
 		       context->awaited.first || mu_has_executor_work(&context->unit);
 
 	if (started || !context->unit.counted_asleep)

@@ -419,7 +419,7 @@ bool hier_check_members(struct context *context)
 {
 	bool due = false;
 
-	for (struct member *member = context->active_members; member; member = member->next) {
+	for_each_active_member(member, context) {
 		if (member->pages)
 			continue;
 		check_peer_exits(member, first_collective(member)->hier);

@@ -372,9 +372,9 @@ bool coll_msg_receive(struct context *context, const struct message *message)
 	if (message->header_bytes == sizeof(struct coll_msg_header))
 		return match_msg(context, message);
 	handle_sender_reply(message->from, reply);
-	for (struct member *member = context->active_members;
-	     member && reply->kind == MU_QUERY_UNIT; member = member->next)
-		handle_receiver_reply(member, message->from, reply);
+	if (reply->kind == MU_QUERY_UNIT)
+		for_each_active_member(member, context)
+			handle_receiver_reply(member, message->from, reply);
 	return true;
 }
 
