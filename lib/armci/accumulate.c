@@ -12,8 +12,10 @@
 
 static always_inline void lock(uint64_t *word)
 {
-	if (unlikely(!accumulate_lock(word, process.task)))
-		die_of_peer_failure();
+	if (likely(accumulate_lock(word, process.task)))
+		return;
+	advance_all(); /* this ends the job too, and names the process */
+	die("a process ended in the middle of an accumulate");
 }
 
 static noinline uint64_t *map_lock(struct armci_peer *peer)
@@ -33,16 +35,16 @@ static always_inline uint64_t *lock_of(struct armci_peer *peer)
 	return likely(word) ? word : map_lock(peer);
 }
 
-struct locked_add {
+struct scaled_add {
 	uint64_t *lock;
 	size_t left;
-	block_function *add;
+	pami_data_function add;
 	void *scale;
 };
 
 static always_inline void add_block(void *to, const void *from, size_t bytes, void *cookie)
 {
-	struct locked_add *state = cookie;
+	struct scaled_add *state = cookie;
 
 	for (size_t done = 0, part; done < bytes; done += part) {
 		if (!state->left) {
@@ -51,15 +53,22 @@ static always_inline void add_block(void *to, const void *from, size_t bytes, vo
 			state->left = ACCUMULATE_LOCKED_BYTES;
 		}
 		part = min_size(bytes - done, state->left);
-		state->add((char *)to + done, (const char *)from + done, part, state->scale);
+		state->add((char *)to + done, (char *)from + done, part, state->scale);
 		state->left -= part;
 	}
+}
+
+static void add_bounce_block(void *to, const void *from, size_t bytes, void *cookie)
+{
+	const struct scaled_add *state = cookie;
+
+	state->add(to, (void *)from, bytes, state->scale);
 }
 
 static void add_mapped(const struct element_type *element, void *scale,
 		       const struct strided_desc *desc, uint64_t *word)
 {
-	struct locked_add state = { word, ACCUMULATE_LOCKED_BYTES, element->add, scale };
+	struct scaled_add state = { word, ACCUMULATE_LOCKED_BYTES, *element->add, scale };
 
 	lock(state.lock);
 	strided_walk(desc, add_block, &state);
@@ -76,7 +85,8 @@ static void *scale_source(const struct element_type *element, void *scale,
 	struct strided_desc packing = *desc;
 
 	strided_set_packed(desc, &packing.to, allocate(1, desc->bytes));
-	strided_walk(&packing, element->add, scale);
+	strided_walk(&packing, add_bounce_block,
+		     &(struct scaled_add){ .add = *element->add, .scale = scale });
 	desc->from = packing.to;
 	return packing.to.start;
 }
@@ -164,7 +174,7 @@ int ARMCI_Rmw(int op, void *local, void *remote, int increment, int proc)
 		lock(word);
 		copy_word(&old, desc.to.start, is_long);
 		if (!swaps)
-			element->add(&operand, &old, element->bytes, (void *)element->one);
+			(*element->add)(&operand, &old, element->bytes, (void *)element->one);
 		copy_word(desc.to.start, &operand, is_long);
 		accumulate_unlock(word);
 		count_poll();

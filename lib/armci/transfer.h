@@ -18,7 +18,7 @@ struct action {
 struct element_type {
 	size_t bytes;
 	const pami_type_t *pami;
-	block_function *add; /* to += *cookie * from, at any alignment */
+	const pami_data_function *add; /* to += *cookie * from, at any alignment */
 	const void *one;
 };
 

@@ -137,14 +137,10 @@ static int emulate(const struct accumulate *work, const char *call)
 	return err;
 }
 
-/* Whether PAMI has the element, with no padding, and every operation on it. */
+/* Whether PAMI has the element, with no padding. */
 static bool pami_has(const struct datatype *element)
 {
-	bool has = element->format->pami && element->size == element->extent;
-
-	for (size_t op = 0; op < NR_NAMED_OPS; op++)
-		has &= !element->format->own[op];
-	return has;
+	return element->format->pami && element->size == element->extent;
 }
 
 static int execute(struct accumulate *work, struct request **request, const char *call)

@@ -174,7 +174,7 @@ static int claim_priority(struct lock_waiter *waiter, bool is_barred)
 	int err = MPI_SUCCESS;
 
 	if (waited_ns < FIRST_ROUND_NS ||
-	    (!waiter->ticket && waiter->backoff.tries < TRIES_FOR_TICKET))
+	    (!waiter->ticket && waiter->wait.backoff.tries < TRIES_FOR_TICKET))
 		return MPI_SUCCESS;
 	if (!waiter->ticket) {
 		err = target_add(waiter->claims->target->window->targets, TICKETS, 1,
@@ -189,7 +189,7 @@ static int claim_priority(struct lock_waiter *waiter, bool is_barred)
 		err = contend(claim, waiter->ticket, waiter->call);
 		/* Others are about to wait for us, so we must not nap when the lock is free. */
 		if (may_bar && claim->is_oldest && !claim->has_barred)
-			waiter->backoff.tries = 0;
+			waiter->wait.backoff.tries = 0;
 		err = err ?: set_bars(claim, may_bar && claim->is_oldest, waiter->call);
 	}
 	return err;

@@ -6,13 +6,7 @@
 #include <float.h>
 
 #include "lib/mpi/type/op.h"
-
-/* IEEE binary128. */
-#if LDBL_MANT_DIG == 113
-typedef long double quad;
-#else
-typedef __float128 quad;
-#endif
+#include "lib/pami/type/kernels.h"
 
 /* Debian's POWER has a pair of doubles for long double, and for Fortran's REAL*16 as well. */
 #define LONG_DOUBLE_IS_PAIR (LDBL_MANT_DIG == 2 * DBL_MANT_DIG)
@@ -60,9 +54,9 @@ enum format_id {
 
 struct format {
 	const pami_type_t *pami; /* NULL if PAMI has no such type */
+	enum kernel_element element; /* and then this has the kernels */
 	uint16_t ops;		 /* a bit for each named operation that applies */
 	bool is_signed, is_complex, is_long_double;
-	pami_data_function own[NR_NAMED_OPS]; /* where PAMI's token will not do */
 };
 
 extern const struct format formats[NR_FORMATS] __attribute__((visibility("hidden")));

@@ -28,7 +28,9 @@ void combiners_add(const struct datatype *type)
 			continue;
 		combiners[type->named][op] = (struct combiner){
 			format->pami ? *format->pami : type->layout,
-			format->own[op] ?: *tokens[op],
+			format->pami || is_for_one_sided(&named_ops[op]) ?
+				*tokens[op] :
+				softmu_kernels[format->element][(uintptr_t)*tokens[op]],
 		};
 	}
 }

@@ -3,12 +3,14 @@
 #ifndef LIB_NET_OFI_OFI_H
 #define LIB_NET_OFI_OFI_H
 
+/* This comes first, since libfabric defines container_of() unless it is defined already. */
+#include "lib/util/list.h"
+
 #include <rdma/fabric.h>
 #include <rdma/fi_domain.h>
 #include <rdma/fi_endpoint.h>
 
 #include "lib/net/link.h"
-#include "lib/util/list.h"
 
 #define OFI_RECEIVES 192
 #define OFI_SENDS    64

@@ -28,9 +28,6 @@ static always_inline bool has_published(const struct member *member, uint32_t ra
 	return !is_before(smp_load_acquire(&flag_at(member, rank, step)->step), step);
 }
 
-#define for_each_active_member(item, context) \
-	list_for_each_entry(item, &(context)->active_members, struct member, node)
-
 static always_inline void member_attach(struct member *member, struct context *context)
 {
 	WRITE_ONCE(member->context, context);

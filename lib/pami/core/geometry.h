@@ -93,6 +93,9 @@ struct member {
 	struct list node; /* in the context's .active_members */
 };
 
+#define for_each_active_member(item, context) \
+	list_for_each_entry(item, &(context)->active_members, struct member, node)
+
 /* The ways to run a collective. Barriers and the active-message kinds have only the first. */
 enum variant { VARIANT_ADAPTIVE, VARIANT_STAGED, VARIANT_DIRECT, NR_VARIANTS };
 
