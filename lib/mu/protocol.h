@@ -7,7 +7,9 @@
  *
  * The first row wins whose sizes fit, and whose traits the transfer all has. Some traits are only
  * hopes, since memory may refuse to be mapped or registered. A caller whose attempt fails drops that
- * trait, and asks again. A fast path is a first row that its caller has tested inline.
+ * trait, and asks again. A fast path is a first row that its caller has tested inline:
+ * a message that fits one packet, or a put or a get on memory that is mapped already. The peer that
+ * answers a get has two rows left, a mapped copy and a stream, and tries them in that order.
  *
  * The table is constant and the search inline, so each caller is left with the few comparisons
  * that matter to it. The file needs nothing else of lib/mu, since libmpi includes it too.

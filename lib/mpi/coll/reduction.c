@@ -7,6 +7,8 @@
  */
 #include "lib/mpi/coll/reduction.h"
 
+#include "lib/util/log.h"
+
 /* A blocking reduce-scatter of up to this many ranks keeps its counts on the stack. */
 #define FEW_RANKS 256
 
@@ -301,23 +303,38 @@ static void put_op(void *op)
 	op_put(op);
 }
 
-static void schedule_reduction(struct schedule *sched, const struct reduction *reduction)
+static const struct reduction_algorithm {
+	const char *name;
+	void (*add_steps)(struct schedule *sched, const struct reduction *reduction);
+} in_pami = { "PAMI's collective", schedule_predefined },
+  doubling = { "recursive doubling", schedule_scan },
+  through_leader = { "a binomial tree to a leader, and back", schedule_through_leader },
+  to_remote_root = { "a binomial tree, and a send to the root", schedule_to_remote_root },
+  tree = { "a binomial tree", schedule_tree };
+
+static const struct reduction_algorithm *algorithm_for(const struct reduction *reduction)
 {
 	bool is_inter = reduction->comm->is_inter;
 
+	if (reduction->op->named && !is_inter)
+		return &in_pami;
+	if (reduction->kind == PAMI_XFER_SCAN)
+		return &doubling;
+	if (reduction->kind != PAMI_XFER_REDUCE)
+		return &through_leader;
+	return is_inter ? &to_remote_root : &tree;
+}
+
+static void schedule_reduction(struct schedule *sched, const struct reduction *reduction,
+			       const char *call)
+{
+	const struct reduction_algorithm *algorithm = algorithm_for(reduction);
+
+	log_debug("%s among %d: %s", call, reduction->comm->size, algorithm->name);
 	schedule_keep_type(sched, reduction->type);
 	if (!reduction->op->named)
 		schedule_at_end(sched, put_op, op_get(reduction->op));
-	if (reduction->op->named && !is_inter)
-		schedule_predefined(sched, reduction);
-	else if (reduction->kind == PAMI_XFER_SCAN)
-		schedule_scan(sched, reduction);
-	else if (reduction->kind != PAMI_XFER_REDUCE)
-		schedule_through_leader(sched, reduction);
-	else if (is_inter)
-		schedule_to_remote_root(sched, reduction);
-	else
-		schedule_tree(sched, reduction);
+	algorithm->add_steps(sched, reduction);
 }
 
 static bool needs_schedule(const struct reduction *reduction)
@@ -342,6 +359,6 @@ int reduction_run(const struct reduction *reduction, struct request **request, c
 	}
 	sched = schedule_create(reduction->comm);
 	if (has_data)
-		schedule_reduction(sched, reduction);
+		schedule_reduction(sched, reduction, call);
 	return schedule_run(sched, request, call);
 }

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/mpi/p2p/protocol.h"
+#include "lib/mpi/p2p/message.h"
 #include "lib/mpi/progress/progress.h"
 #include "lib/pami/private.h"
 

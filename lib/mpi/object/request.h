@@ -28,7 +28,7 @@ struct status {
 #define EMPTY_STATUS  ((struct status){ .source = MPI_ANY_SOURCE, .tag = MPI_ANY_TAG })
 #define PROC_NULL_STATUS ((struct status){ .source = MPI_PROC_NULL, .tag = MPI_ANY_TAG })
 
-/* Every packet begins with this: see p2p/protocol.h. */
+/* Every packet begins with this: see p2p/message.h. */
 struct packet_header {
 	struct envelope envelope;
 	uint32_t detail;

@@ -11,7 +11,7 @@
 #ifndef LIB_MPI_P2P_CREDIT_H
 #define LIB_MPI_P2P_CREDIT_H
 
-#include "lib/mpi/p2p/protocol.h"
+#include "lib/mpi/p2p/message.h"
 
 /* Credit goes back in a few large parts, so that it costs a stream of messages nothing. */
 #define CREDIT_PARTS 4

@@ -3,7 +3,7 @@
  * The failure scan. PAMI fails its own operations with a task that exits, but knows nothing of
  * posted receives. A long wait therefore checks those itself.
  */
-#include "lib/mpi/p2p/protocol.h"
+#include "lib/mpi/p2p/message.h"
 #include "lib/mpi/progress/progress.h"
 #include "lib/pami/private.h"
 

@@ -3,7 +3,7 @@
 #ifndef LIB_MPI_P2P_P2P_H
 #define LIB_MPI_P2P_P2P_H
 
-#include "lib/mpi/p2p/protocol.h"
+#include "lib/mpi/p2p/message.h"
 #include "lib/mpi/progress/progress.h"
 
 /* One end of a message. */
@@ -61,6 +61,10 @@ static always_inline bool send_inline_or_self(const struct p2p_args *send)
 /* Sends by any protocol. With a @result it only starts the send; otherwise it waits. */
 int send_general(const struct p2p_args *send, enum send_mode mode, struct request **result,
 		 const char *call);
+
+/* Inside the VCI, starts a blocking send with a @request on the stack. Returns whether to wait. */
+bool send_locked(struct request *request, const struct p2p_args *send, enum send_mode mode,
+		 int *err);
 
 /* The work of every call that sends. */
 static always_inline int send_message(struct p2p_args send, enum send_mode mode,

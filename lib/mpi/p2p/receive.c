@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The receiver's side of the protocols in protocol.h. */
+/* The receiver's side of the protocols in message.h. */
 #include <stdlib.h>
 #include <string.h>
 

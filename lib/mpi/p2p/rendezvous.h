@@ -9,7 +9,7 @@
 #ifndef LIB_MPI_P2P_RENDEZVOUS_H
 #define LIB_MPI_P2P_RENDEZVOUS_H
 
-#include "lib/mpi/p2p/protocol.h"
+#include "lib/mpi/p2p/message.h"
 
 /* This takes the place of the message's data. */
 struct rendezvous {

@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: MIT
-/* The sender's side of the protocols in protocol.h. */
+/* The sender's side of the protocols in message.h. */
+#include "lib/mpi/p2p/p2p.h"
 #include "lib/mpi/p2p/rendezvous.h"
-
-/* This much data costs a receiver no more than a bare RTS does, and saves it the fetch. */
-#define RTS_DATA_MAX 256
 
 /* A short wait for FIFO space is cheaper than queueing a copy of this and all later packets. */
 #define SPACE_POLLS	64
 #define ROUNDS_PER_POLL 16
+
+static always_inline enum mu_protocol protocol_for(const struct data *data, bool ends_early)
+{
+	return mu_protocol_for(data->bytes, MU_SENDS | MU_IS_MPI | MU_HOST_MEMORY |
+						    (ends_early ? MU_ENDS_EARLY : 0));
+}
 
 static int find_route(struct vci *vci, uint32_t task)
 {
@@ -116,13 +120,14 @@ bool send_eager(struct comm *comm, uint32_t task, int tag, const struct data *da
 	*err = MPI_SUCCESS;
 	if (task == process.task)
 		return send_self_eager(vci, envelope, data);
-	if (data->bytes > EAGER_MAX)
+	if (protocol_for(data, true) != MU_EAGER_FRAGMENTS)
 		return false;
 	/* A task that only sends has to look for the credit that has come back. */
 	if (!has_credit(vci, peer, data->bytes))
 		PAMIX_Context_poll(vci->context, 1);
 	if (!has_credit(vci, peer, data->bytes))
 		return false;
+	mu_log_protocol(MU_EAGER_FRAGMENTS, "a send", data->bytes, task);
 	*err = find_route(vci, task) ?: send_fragments(vci, peer->route, envelope, data);
 	if (!*err)
 		peer->spent += credit_for(data->bytes);
@@ -138,7 +143,7 @@ static void rendezvous_done(pami_context_t context, void *request, pami_result_t
 static int send_rts(struct request *request, uint32_t task)
 {
 	struct vci *vci = request->comm->vci;
-	bool lacks_credit = !request->synchronous && request->data.bytes <= EAGER_MAX;
+	bool lacks_credit = protocol_for(&request->data, !request->synchronous) == MU_EAGER_FRAGMENTS;
 	pami_send_typed_t send = {
 		.send = {
 			.header = { &request->header, sizeof(request->header) },
@@ -150,7 +155,8 @@ static int send_rts(struct request *request, uint32_t task)
 		.typed.type = data_layout(&request->data),
 	};
 
-	if (request->data.bytes <= RTS_DATA_MAX) {
+	if (protocol_for(&request->data, false) == MU_RTS_WITH_DATA) {
+		mu_log_protocol(MU_RTS_WITH_DATA, "a send", request->data.bytes, task);
 		send.events.remote_fn = rendezvous_done;
 		return pami_code(PAMI_Send_typed(vci->context, &send));
 	}
@@ -174,6 +180,79 @@ void send_rendezvous(struct request *request, uint32_t task, int rank, int tag)
 	request_set_error(request, send_rts(request, task));
 	if (request->status.error)
 		send_event_done(request);
+}
+
+/* Inside the VCI. Tries an eager send. Returns false, with the result in *@err, if that was all. */
+static bool needs_request(const struct p2p_args *send, enum send_mode mode, int *err)
+{
+	*err = MPI_SUCCESS;
+	if (send->rank == MPI_PROC_NULL)
+		return false;
+	return mode == SEND_SYNCHRONOUS ||
+	       !send_eager(send->comm, group_task(send->comm->peers, send->rank), send->tag,
+			   &send->data, err);
+}
+
+static void start_rendezvous(struct request *request, const struct p2p_args *send,
+			     enum send_mode mode)
+{
+	request->synchronous = mode == SEND_SYNCHRONOUS;
+	send_rendezvous(request, group_task(send->comm->peers, send->rank), send->rank, send->tag);
+}
+
+static int isend_locked(const struct p2p_args *send, enum send_mode mode, struct request **result)
+{
+	struct request *request;
+	int err;
+
+	if (!needs_request(send, mode, &err)) {
+		*result = err ? NULL : &request_sent;
+		return err;
+	}
+	request = request_create(send->comm, REQUEST_SEND);
+	*result = NULL;
+	if (!request)
+		return fail_memory();
+	request_set_data(request, send->data);
+	start_rendezvous(request, send, mode);
+	*result = request;
+	return MPI_SUCCESS;
+}
+
+bool send_locked(struct request *request, const struct p2p_args *send, enum send_mode mode,
+			int *err)
+{
+	if (!needs_request(send, mode, err))
+		return false;
+	request_init(request, send->comm, REQUEST_SEND);
+	request->data = send->data;
+	request_pin(request);
+	start_rendezvous(request, send, mode);
+	return true;
+}
+
+int send_general(const struct p2p_args *send, enum send_mode mode, struct request **result,
+		 const char *call)
+{
+	struct vci *vci = send->comm->vci;
+	struct request request;
+	bool waits = false;
+	int err;
+
+	keep_up_progress();
+	if (mode == SEND_BUFFERED) {
+		err = send->rank == MPI_PROC_NULL ? MPI_SUCCESS : send_buffered(send);
+		if (result)
+			*result = err ? NULL : &request_sent;
+		return err;
+	}
+	vci_enter(vci);
+	if (result)
+		err = isend_locked(send, mode, result);
+	else
+		waits = send_locked(&request, send, mode, &err);
+	vci_leave(vci);
+	return waits ? wait_for_status(&request, NULL, call) : err;
 }
 
 void send_cancel(struct request *request)

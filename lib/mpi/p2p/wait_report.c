@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/mpi/p2p/protocol.h"
+#include "lib/mpi/p2p/message.h"
 #include "lib/mpi/progress/progress.h"
 
 _Static_assert(sizeof(struct mu_board) == MU_BOARD_BYTES, "a released layout");

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The libfabric link's peers, frames and RDMA. */
+#include "lib/net/ofi/ofi.h"
+
 #include <errno.h>
 #include <rdma/fi_cm.h>
 #include <rdma/fi_errno.h>
@@ -7,8 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
-
-#include "lib/net/ofi/ofi.h"
 
 #define BATCH	   16
 #define INDEX_BITS 24

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * How MPI's messages travel. Each begins with a struct packet_header, in the VCI's ordered flow.
+ * The table in lib/mu/protocol.h chooses among these:
  *
  *   inline       The data comes with the header, in one packet.
- *   eager        Up to EAGER_MAX bytes follow at once, in fragments, so both ends copy together.
+ *   eager        The data follows at once, in fragments, so both ends copy together.
  *   rendezvous   A request to send (RTS) goes first. The data stays with the sender until a
  *                receive has matched, and PAMI then fetches it.
  *
@@ -11,17 +12,15 @@
  * control bounds what a sender can leave with a receiver: without credit even a small message goes
  * by rendezvous, until the receiver lends more (credit.h).
  */
-#ifndef LIB_MPI_P2P_PROTOCOL_H
-#define LIB_MPI_P2P_PROTOCOL_H
+#ifndef LIB_MPI_P2P_MESSAGE_H
+#define LIB_MPI_P2P_MESSAGE_H
 
 #include "lib/mpi/object/request.h"
+#include "lib/mu/protocol.h"
 
 #define FRAGMENT_BYTES 4096
 
-/* Below a lane's 64 KiB, where a rendezvous has caught up. */
-#define EAGER_MAX (56 << 10)
-
-_Static_assert(MIN_CREDIT > 2 * EAGER_MAX, "credit must come back before it has run out");
+_Static_assert(MIN_CREDIT > 2 * MU_EAGER_MAX_BYTES, "credit must come back before it has run out");
 
 enum dispatch_id {
 	DISPATCH_EAGER, /* .detail is the message's size; the first fragment comes with it */
