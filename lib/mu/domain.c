@@ -33,7 +33,7 @@ static size_t part_bytes(enum mu_unit_part part)
 	return part_bounds[part].end - part_bounds[part].start;
 }
 
-static size_t roster_bytes(void)
+static size_t member_table_bytes(void)
 {
 	return sizeof(struct mu_member_table) +
 	       mu_node.job.nr_local_ranks * sizeof(struct mu_member);
@@ -53,7 +53,7 @@ static void leave(struct mu_domain *domain)
 	mu_directory_leave_domain(domain->number, nr_closed == mu_node.job.nr_local_ranks);
 	mu_node_unlock();
 	if (domain->member_table)
-		munmap(domain->member_table, roster_bytes());
+		munmap(domain->member_table, member_table_bytes());
 }
 
 int mu_domain_open(struct mu_domain *domain, const char *name)
@@ -63,7 +63,7 @@ int mu_domain_open(struct mu_domain *domain, const char *name)
 	if (number < 0)
 		return number;
 	*domain = (struct mu_domain){ .number = number, .lock = PTHREAD_MUTEX_INITIALIZER };
-	domain->member_table = mu_atomic_open(number, 0, roster_bytes(), name);
+	domain->member_table = mu_atomic_open(number, 0, member_table_bytes(), name);
 	if (domain->member_table && !(mu_spans_nodes() && mu_remote_open_domain(domain, name)))
 		return 0;
 	leave(domain);

@@ -88,7 +88,7 @@ active proctype offerer()
 			fill(POST_DATA(step), step);
 			kinds[POST_DATA(step)] = kind
 		};
-		store_release(POST, STEP_OF(me, step), step);
+		store_release(FLAG, STEP_OF(me, step), step);
 		if
 		:: kind == SLICED ->
 			if
@@ -106,7 +106,7 @@ active proctype taker()
 	byte me = 1, step, seen, kind;
 
 	for (step : 1 .. NR_STEPS) {
-		store_release(POST, STEP_OF(me, step), step);
+		store_release(FLAG, STEP_OF(me, step), step);
 		await_other(step);
 		atomic {
 			if

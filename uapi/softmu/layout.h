@@ -130,7 +130,7 @@ struct mu_link_traffic {
 	__aligned_u64 reserved;
 };
 
-/* In these pages and in ioctls, tasks are numbered by their places on the node. */
+/* In these pages and in ioctls, tasks are numbered by their local ranks. */
 struct mu_task_status {
 	__u32 state;
 	__u32 pid; /* as the task sees it; only for show */

@@ -37,7 +37,7 @@ struct mu_service_get {
 	struct mu_direct_put put;
 };
 
-/* A chunk for memory with a shape (softmu/shape.h), which follows in the header unless it is flat. */
+/* A chunk for memory with a shape (softmu/shape.h), which follows in the header if there is one. */
 struct mu_service_scatter {
 	struct mu_service_put put; /* .target is where the shape is placed */
 	__aligned_u64 offset;	   /* of the chunk, in packed bytes */
@@ -48,7 +48,7 @@ struct mu_service_gather {
 	struct mu_service_get get;
 	__aligned_u64 source_offset;
 	__aligned_u64 target_offset;
-	__aligned_u64 source_shape; /* without data: a shape in the serving task, or 0 for flat */
+	__aligned_u64 source_shape; /* without data: a shape in the serving task, or 0 for none */
 	__u8 streams;		    /* answer through the service FIFO, even to mapped memory */
 	__u8 keyed;  /* between nodes: the sender's memory is registered, as these two say */
 	__u8 pull;   /* the other way round: the sender has the source, and its counters */
@@ -82,7 +82,7 @@ struct mu_service_atomic {
 
 /*
  * Combines the packet's data into memory while it holds the word at .lock, which is 0 or its
- * holder's task plus 1. Unless the memory is flat, a 64-bit packed offset and a shape follow in the
+ * holder's task plus 1. If the memory has a shape, a 64-bit packed offset and a shape follow in the
  * header. Answered as an atomic is; .counter falls by .bytes. With one word of data it fits a slot.
  */
 struct mu_service_accumulate {

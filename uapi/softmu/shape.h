@@ -14,7 +14,7 @@
 #define MU_RUN_ENDLESS (~0ULL)
 #define MU_SHAPE_MAX_DEPTH 256
 
-/* A packet takes a shape of up to this many runs. Of a larger one it takes an excerpt. */
+/* A packet takes a shape of up to this many runs. Of a larger one it takes a part. */
 #define MU_SHAPE_SMALL_RUNS 64
 
 struct mu_run {

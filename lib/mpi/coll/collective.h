@@ -35,7 +35,7 @@ void schedule_broadcast_data(struct schedule *sched, struct comm *comm, struct d
 static inline void schedule_end_round(struct schedule *sched, int round)
 {
 	if (round % MESSAGE_WINDOW == MESSAGE_WINDOW - 1)
-		schedule_fence(sched);
+		schedule_waitall(sched);
 }
 
 /* In an intercommunicator, the root and the rest of its group do not name a rank. */

@@ -176,7 +176,7 @@ void schedule_receive(struct schedule *sched, enum side side, int rank, int tag,
 	add_message(sched, STEP_RECEIVE, side, rank, tag, data);
 }
 
-void schedule_fence(struct schedule *sched)
+void schedule_waitall(struct schedule *sched)
 {
 	add_step(sched, STEP_FENCE, 0);
 }

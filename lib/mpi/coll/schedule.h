@@ -51,7 +51,7 @@ void schedule_send(struct schedule *sched, enum side side, int rank, int tag, st
 void schedule_receive(struct schedule *sched, enum side side, int rank, int tag, struct data data);
 
 /* Makes later sends and receives wait for the earlier ones. */
-void schedule_fence(struct schedule *sched);
+void schedule_waitall(struct schedule *sched);
 
 /* The step fails with MPI_ERR_TRUNCATE if @from is longer than @to. */
 void schedule_copy(struct schedule *sched, struct data to, struct data from);

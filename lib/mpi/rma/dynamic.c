@@ -13,13 +13,13 @@
 
 #define VERSION	      offsetof(struct control, catalogue.version)
 #define READERS	      offsetof(struct control, catalogue.readers)
-#define FIRST_REGIONS 128
+#define FIRST_RANGES 128
 
 /* An outgrown page stays until the window is freed, since an origin may be reading it. */
 struct catalogue_page {
 	struct catalogue_page *older;
 	size_t capacity;
-	struct attached_region regions[];
+	struct attached_range ranges[];
 };
 
 void catalogue_free(struct window *window)
@@ -32,15 +32,15 @@ void catalogue_free(struct window *window)
 	}
 }
 
-/* How many of the regions start at @address or below. */
-static size_t count_up_to(const struct attached_region *regions, size_t count, uint64_t address)
+/* How many of the ranges start at @address or below. */
+static size_t count_up_to(const struct attached_range *ranges, size_t count, uint64_t address)
 {
 	size_t low = 0;
 
 	while (low < count) {
 		size_t middle = low + (count - low) / 2;
 
-		if (regions[middle].start <= address)
+		if (ranges[middle].start <= address)
 			low = middle + 1;
 		else
 			count = middle;
@@ -51,50 +51,50 @@ static size_t count_up_to(const struct attached_region *regions, size_t count, u
 static int make_space(struct window *window, size_t count)
 {
 	struct catalogue_page *old = window->pages, *page;
-	size_t capacity = old ? 2 * old->capacity : FIRST_REGIONS;
+	size_t capacity = old ? 2 * old->capacity : FIRST_RANGES;
 	int err;
 
 	if (old && count < old->capacity)
 		return MPI_SUCCESS;
 	err = pami_code(PAMIX_Memory_alloc(
-		process.client, sizeof(*page) + capacity * sizeof(struct attached_region),
+		process.client, sizeof(*page) + capacity * sizeof(struct attached_range),
 		(void **)&page));
 	if (err)
 		return err;
 	*page = (struct catalogue_page){ old, capacity };
 	if (old)
-		memcpy(page->regions, old->regions, count * sizeof(struct attached_region));
+		memcpy(page->ranges, old->ranges, count * sizeof(struct attached_range));
 	window->pages = page;
 	return MPI_SUCCESS;
 }
 
 /* Returns the new count. */
-static size_t apply(const struct catalogue_change *change, struct attached_region *regions,
+static size_t apply(const struct catalogue_change *change, struct attached_range *ranges,
 		    size_t count)
 {
-	struct attached_region *at = regions + change->index;
+	struct attached_range *at = ranges + change->index;
 
 	if (change->removes) {
 		memmove(at, at + 1, (count - change->index - 1) * sizeof(*at));
 		return count - 1;
 	}
 	memmove(at + 1, at, (count - change->index) * sizeof(*at));
-	*at = change->region;
+	*at = change->range;
 	return count + 1;
 }
 
 static void publish(struct window *window, struct catalogue_change change)
 {
 	struct catalogue *catalogue = &window->control->catalogue;
-	struct attached_region *regions = window->pages->regions;
+	struct attached_range *ranges = window->pages->ranges;
 	uint64_t version = atomic_add(&catalogue->version, 1);
 	size_t count;
 
 	smp_mb__after_atomic(); /* CHANGE, pairs with the readers' look at the version after */
 	catalogue->latest[version / 2 % NR_LATEST] = change;
-	count = apply(&change, regions, catalogue->count);
+	count = apply(&change, ranges, catalogue->count);
 	/* Pairs with fetch_all(): a reader that sees a count sees a page that is large enough. */
-	smp_store_release(&catalogue->regions, address_of(regions));
+	smp_store_release(&catalogue->ranges, address_of(ranges));
 	smp_store_release(&catalogue->count, count);
 	atomic_add(&catalogue->version, 1); /* CHANGED, pairs with their look before */
 }
@@ -110,30 +110,30 @@ static int wait_for_readers(struct window *window)
 	return err;
 }
 
-static int attach(struct window *window, struct attached_region region)
+static int attach(struct window *window, struct attached_range range)
 {
 	size_t count = window->control->catalogue.count, index;
-	const struct attached_region *regions;
+	const struct attached_range *ranges;
 	int err = make_space(window, count);
 
 	if (err)
 		return err;
-	regions = window->pages->regions;
-	index = count_up_to(regions, count, region.start);
-	if ((index && regions[index - 1].start + regions[index - 1].bytes > region.start) ||
-	    (index < count && region.start + region.bytes > regions[index].start))
+	ranges = window->pages->ranges;
+	index = count_up_to(ranges, count, range.start);
+	if ((index && ranges[index - 1].start + ranges[index - 1].bytes > range.start) ||
+	    (index < count && range.start + range.bytes > ranges[index].start))
 		return fail(MPI_ERR_RMA_ATTACH,
 			    "the memory at base overlaps some that is attached");
-	publish(window, (struct catalogue_change){ .index = index, .region = region });
+	publish(window, (struct catalogue_change){ .index = index, .range = range });
 	return MPI_SUCCESS;
 }
 
 static int detach(struct window *window, uint64_t start)
 {
 	size_t count = window->control->catalogue.count;
-	size_t index = count ? count_up_to(window->pages->regions, count, start) : 0;
+	size_t index = count ? count_up_to(window->pages->ranges, count, start) : 0;
 
-	if (!index || window->pages->regions[index - 1].start != start)
+	if (!index || window->pages->ranges[index - 1].start != start)
 		return fail(MPI_ERR_BASE, "base is %p, which is not attached", pointer_to(start));
 	publish(window, (struct catalogue_change){ .index = index - 1, .removes = true });
 	return MPI_SUCCESS;
@@ -156,10 +156,10 @@ int window_attach(struct window *window, void *base, MPI_Aint size)
 		err = fail(MPI_ERR_BASE, "base is NULL");
 	if (err)
 		return err;
-	pthread_mutex_lock(&window->regions_lock);
+	pthread_mutex_lock(&window->ranges_lock);
 	err = wait_for_readers(window) ?:
-	      attach(window, (struct attached_region){ address_of(base), size });
-	pthread_mutex_unlock(&window->regions_lock);
+	      attach(window, (struct attached_range){ address_of(base), size });
+	pthread_mutex_unlock(&window->ranges_lock);
 	return err;
 }
 
@@ -169,9 +169,9 @@ int window_detach(struct window *window, const void *base)
 
 	if (err)
 		return err;
-	pthread_mutex_lock(&window->regions_lock);
+	pthread_mutex_lock(&window->ranges_lock);
 	err = wait_for_readers(window) ?: detach(window, address_of(base));
-	pthread_mutex_unlock(&window->regions_lock);
+	pthread_mutex_unlock(&window->ranges_lock);
 	return err;
 }
 
@@ -189,12 +189,12 @@ static int fetch(struct target *target, void *to, const void *from, size_t bytes
 
 static int resize_copy(struct target *target, size_t count)
 {
-	struct attached_region *copy = realloc(target->regions,
+	struct attached_range *copy = realloc(target->ranges,
 					       (count + NR_LATEST) * sizeof(*copy));
 
 	if (!copy)
 		return fail_memory();
-	target->regions = copy;
+	target->ranges = copy;
 	return MPI_SUCCESS;
 }
 
@@ -204,16 +204,16 @@ static int fetch_all(struct target *target, uint64_t version, const char *call)
 	uint64_t count, address, after;
 	int err;
 
-	target->nr_regions = target->version = 0;
+	target->nr_ranges = target->version = 0;
 	err = read_word(target, offsetof(struct control, catalogue.count), &count, call) ?:
-	      read_word(target, offsetof(struct control, catalogue.regions), &address, call) ?:
+	      read_word(target, offsetof(struct control, catalogue.ranges), &address, call) ?:
 	      resize_copy(target, count) ?:
-	      fetch(target, target->regions, pointer_to(address),
-		    count * sizeof(struct attached_region), call) ?:
+	      fetch(target, target->ranges, pointer_to(address),
+		    count * sizeof(struct attached_range), call) ?:
 	      read_word(target, VERSION, &after, call);
 	if (err || after != version)
 		return err;
-	target->nr_regions = count;
+	target->nr_ranges = count;
 	target->version = version;
 	return MPI_SUCCESS;
 }
@@ -229,15 +229,15 @@ static int fetch_latest(struct target *target, uint64_t version, const char *cal
 {
 	struct catalogue_change latest[NR_LATEST];
 	uint64_t after;
-	int err = resize_copy(target, target->nr_regions) ?:
+	int err = resize_copy(target, target->nr_ranges) ?:
 		  fetch(target, latest, target->control->catalogue.latest, sizeof(latest), call) ?:
 		  read_word(target, VERSION, &after, call);
 
 	if (err || !is_within_ring(target, after))
 		return err;
 	for (; target->version < version; target->version += 2)
-		target->nr_regions = apply(&latest[target->version / 2 % NR_LATEST],
-					   target->regions, target->nr_regions);
+		target->nr_ranges = apply(&latest[target->version / 2 % NR_LATEST],
+					   target->ranges, target->nr_ranges);
 	return MPI_SUCCESS;
 }
 
@@ -268,19 +268,19 @@ static int refresh(struct target *target, const char *call)
 	return target_add(target, READERS, -1, &old, call) ?: err;
 }
 
-/* The region that holds @start, if all up to @end is attached; regions that touch count as one. */
-static const struct attached_region *find_cover(const struct target *target, uint64_t start,
+/* The range that holds @start, if all up to @end is attached; ranges that touch count as one. */
+static const struct attached_range *find_cover(const struct target *target, uint64_t start,
 						uint64_t end)
 {
-	size_t first = count_up_to(target->regions, target->nr_regions, start);
+	size_t first = count_up_to(target->ranges, target->nr_ranges, start);
 
 	/* A range that wraps begins at a negative address. */
 	if (!first-- || end < start)
 		return NULL;
-	for (size_t i = first; i < target->nr_regions && target->regions[i].start <= start; i++) {
-		start = target->regions[i].start + target->regions[i].bytes;
+	for (size_t i = first; i < target->nr_ranges && target->ranges[i].start <= start; i++) {
+		start = target->ranges[i].start + target->ranges[i].bytes;
 		if (start >= end)
-			return &target->regions[first];
+			return &target->ranges[first];
 	}
 	return NULL;
 }
@@ -292,22 +292,22 @@ struct range_walk_level {
 	MPI_Count done; /* repetitions of the first piece */
 };
 
-/* How many of the repetitions that follow the one at @start still lie in @region. */
+/* How many of the repetitions that follow the one at @start still lie in @range. */
 static uint64_t count_further(const struct piece *piece, uint64_t start,
-			      const struct attached_region *region)
+			      const struct attached_range *range)
 {
-	uint64_t end = start + piece->type->true_extent, limit = region->start + region->bytes;
+	uint64_t end = start + piece->type->true_extent, limit = range->start + range->bytes;
 
 	if (!piece->stride)
 		return piece->count;
 	if (end > limit)
 		return 0;
 	return piece->stride > 0 ? (limit - end) / piece->stride :
-				   (start - region->start) / -(uint64_t)piece->stride;
+				   (start - range->start) / -(uint64_t)piece->stride;
 }
 
 /* Goes down only into instances that span a gap. Returns the first run that is not all attached. */
-static struct attached_region walk_to_unattached(const struct target *target,
+static struct attached_range walk_to_unattached(const struct target *target,
 						 struct range_walk_level levels[])
 {
 	for (size_t depth = 1; depth;) {
@@ -317,11 +317,11 @@ static struct attached_region walk_to_unattached(const struct target *target,
 		uint64_t origin = level->origin + piece->offset +
 				  (uint64_t)level->done * piece->stride;
 		uint64_t start = origin + type->true_lb;
-		const struct attached_region *cover = find_cover(target, start,
+		const struct attached_range *cover = find_cover(target, start,
 								 start + type->true_extent);
 
 		if (!cover && (type->dense || !type->nr_pieces))
-			return (struct attached_region){ start, type->true_extent };
+			return (struct attached_range){ start, type->true_extent };
 		level->done++;
 		if (cover)
 			level->done += (MPI_Count)min_size(count_further(piece, start, cover),
@@ -335,22 +335,22 @@ static struct attached_region walk_to_unattached(const struct target *target,
 								     type->pieces + type->nr_pieces,
 								     origin, 0 };
 	}
-	return (struct attached_region){ 0 };
+	return (struct attached_range){ 0 };
 }
 
 /* Sets *@unattached to some data that our copy of the catalogue lacks, or else to 0 bytes. */
 static int find_unattached(const struct target *target, const struct target_range *range,
-			   struct attached_region *unattached)
+			   struct attached_range *unattached)
 {
 	struct datatype *type = range->data.type;
 	struct range_walk_level *levels;
 	struct piece whole;
 
-	*unattached = (struct attached_region){ 0 };
+	*unattached = (struct attached_range){ 0 };
 	if (likely(find_cover(target, range->start, range->end)))
 		return MPI_SUCCESS;
 	if (!type) {
-		*unattached = (struct attached_region){ range->start, range->end - range->start };
+		*unattached = (struct attached_range){ range->start, range->end - range->start };
 		return MPI_SUCCESS;
 	}
 	levels = malloc((type->depth + 1) * sizeof(*levels));
@@ -375,17 +375,17 @@ static bool is_current(const struct target *target)
 int check_attached(struct target *target, const struct target_range *range, const char *call)
 {
 	struct window *window = target->window;
-	struct attached_region unattached = { .bytes = 1 };
+	struct attached_range unattached = { .bytes = 1 };
 	int err = MPI_SUCCESS;
 
-	pthread_mutex_lock(&window->regions_lock);
+	pthread_mutex_lock(&window->ranges_lock);
 	if (is_current(target))
 		err = find_unattached(target, range, &unattached);
 	if (!err && unattached.bytes) {
 		target->flushes_seen = READ_ONCE(window->flushes);
 		err = refresh(target, call) ?: find_unattached(target, range, &unattached);
 	}
-	pthread_mutex_unlock(&window->regions_lock);
+	pthread_mutex_unlock(&window->ranges_lock);
 	if (err || !unattached.bytes)
 		return err;
 	return fail(MPI_ERR_RMA_RANGE, "rank %d has not attached the memory from %p to %p",

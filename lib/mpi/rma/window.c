@@ -37,7 +37,7 @@ int raise_on_window(struct window *window, const char *call, int code)
 static void destroy(struct window *window)
 {
 	for (int rank = 0; window->targets && rank < window->nr_targets; rank++)
-		free(window->targets[rank].regions);
+		free(window->targets[rank].ranges);
 	free(window->targets);
 	catalogue_free(window);
 	PAMIX_Memory_free(process.client, window->allocation);
@@ -198,7 +198,7 @@ int window_create(int flavor, void **base, MPI_Aint size, MPI_Aint disp_unit, st
 	window->flavor = flavor;
 	window->model = MPI_WIN_UNIFIED;
 	list_init(&window->touched);
-	pthread_mutex_init(&window->regions_lock, NULL);
+	pthread_mutex_init(&window->ranges_lock, NULL);
 	err = comm_duplicate_bare(parent, &window->comm, call) ?: join(window, disp_unit, call);
 	if (err) {
 		destroy(window);

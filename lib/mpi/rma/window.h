@@ -12,22 +12,22 @@
 #include "lib/util/backoff.h"
 
 /* Memory that is attached to a dynamic window. */
-struct attached_region {
+struct attached_range {
 	uint64_t start, bytes;
 };
 
-/* An attach, or with .removes a detach, of the region at .index in a catalogue. */
+/* An attach, or with .removes a detach, of the range at .index in a catalogue. */
 struct catalogue_change {
 	uint64_t index, removes;
-	struct attached_region region;
+	struct attached_range range;
 };
 
 #define NR_LATEST 16
 
-/* Where a rank lists its regions, in address order. */
+/* Where a rank lists its ranges, in address order. */
 struct catalogue {
 	uint64_t version; /* odd while it changes */
-	uint64_t regions, count;
+	uint64_t ranges, count;
 	uint64_t readers;			   /* origins that have asked it to hold still */
 	struct catalogue_change latest[NR_LATEST]; /* a ring, by half the version before each */
 };
@@ -76,9 +76,9 @@ struct target {
 	struct list touched;  /* in the window's .touched, while .pending is not 0 */
 	struct list flushers; /* requests that wait for .pending to reach 0 */
 
-	/* Our copy of its catalogue, which the window's .regions_lock guards. */
-	struct attached_region *regions;
-	uint64_t nr_regions, version;
+	/* Our copy of its catalogue, which the window's .ranges_lock guards. */
+	struct attached_range *ranges;
+	uint64_t nr_ranges, version;
 	uint32_t flushes_seen;
 };
 
@@ -103,7 +103,7 @@ struct window {
 
 	struct partners started, posted;
 
-	pthread_mutex_t regions_lock;
+	pthread_mutex_t ranges_lock;
 	struct catalogue_page *pages; /* of our catalogue, newest first */
 
 	/* The predefined attributes point to these. */

@@ -126,7 +126,7 @@ void mu_copy_nontemporal(void *to, struct mu_iter from, size_t bytes)
 		pack_nontemporal(to, from, bytes);
 	else
 		store_nontemporal(to, mu_iter_start(&from), bytes);
-	_mm_sfence(); /* non-temporal stores could pass the caller's PUBLISH or POST */
+	_mm_sfence(); /* non-temporal stores could pass the caller's PUBLISH or FLAG */
 }
 #else
 void mu_copy_nontemporal(void *to, struct mu_iter from, size_t bytes)

@@ -3,7 +3,7 @@
  * Collectives in shared memory.
  *
  * The members of a geometry go through the same numbered steps. In a step each one *publishes*: it
- * writes data to its own pages, and the step's number to a flag line [POST]. It then waits for the
+ * writes data to its own pages, and the step's number to a flag line [FLAG]. It then waits for the
  * members whose data it needs [ARRIVE], and *consumes* that data. A member that needs none runs
  * ahead.
  *
@@ -132,7 +132,7 @@ static inline bool is_reduction(pami_xfer_type_t kind)
 
 /* The ops for any reduction that fits a flag line; and the steps for more, or for one copy. */
 extern const struct coll_ops small_reduction;
-pami_result_t reduction_schedule(struct member *member, struct collective *collective,
+pami_result_t reduction_start(struct member *member, struct collective *collective,
 				 const struct algorithm *algorithm, pami_data_function op);
 
 /* Has the members try one copy first. If that is impossible, the present steps follow. */
@@ -242,7 +242,7 @@ static always_inline void set_flag(struct member *member, uint64_t signature)
 	struct flag_line *flag = flag_at(member, member->rank, member->step);
 
 	flag->signature = signature;
-	smp_store_release(&flag->step, member->step); /* POST, pairs with ARRIVE */
+	smp_store_release(&flag->step, member->step); /* FLAG, pairs with ARRIVE */
 }
 
 /* The data in the flag line of @rank, for the current step. */
@@ -304,7 +304,7 @@ static inline bool *hands_over(const struct member *member, uint32_t rank, size_
 static inline void copy_to_buffer(struct member *member, void *to, struct mu_iter from,
 				  size_t bytes)
 {
-	bool advises = mu_copy_tuned(&member->pacer, to, from, bytes) == MU_COPY_HANDOVER;
+	bool advises = mu_copy_tuned(&member->copy_tuner, to, from, bytes) == MU_COPY_HANDOVER;
 	bool *advice = hands_over(member, member->rank, bytes);
 
 	if (bytes > SHORT_BYTES)

@@ -24,7 +24,7 @@ static always_inline bool is_before(uint64_t step, uint64_t other)
 
 static always_inline bool has_published(const struct member *member, uint32_t rank, uint64_t step)
 {
-	/* ARRIVE, pairs with POST. */
+	/* ARRIVE, pairs with FLAG. */
 	return !is_before(smp_load_acquire(&flag_at(member, rank, step)->step), step);
 }
 

@@ -168,5 +168,5 @@ pami_result_t reduction_prepare(struct member *member, struct collective *collec
 	if (likely(collective->send.bytes <= FLAG_DATA_BYTES &&
 		   algorithm->variant != VARIANT_DIRECT))
 		return PAMI_SUCCESS;
-	return reduction_schedule(member, collective, algorithm, op);
+	return reduction_start(member, collective, algorithm, op);
 }

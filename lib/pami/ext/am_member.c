@@ -95,7 +95,7 @@ static void send_contribution(struct context *context, struct receipt *receipt)
 
 	if (contribution)
 		*contribution = (struct contribution){ receipt->contribution.member, !type };
-	if (contribution && !send_message(context, receipt->peer, &message, member_call)) {
+	if (contribution && !outgoing_send(context, receipt->peer, &message, member_call)) {
 		receipt_acknowledge(receipt);
 		return;
 	}

@@ -277,7 +277,7 @@ static int send_invitation(struct am_member *member, struct mu_peer *peer,
 		message.bytes = root->data.bytes;
 		message.type = root->data.type;
 	}
-	if (!send_message(root->context, peer, &message, COLLECTIVE_CALL))
+	if (!outgoing_send(root->context, peer, &message, COLLECTIVE_CALL))
 		return 0;
 	free(invitation);
 	return -ENOMEM;

@@ -79,7 +79,7 @@ struct outgoing {
 #define RECV_PRESET ((pami_recv_t){ .type = PAMI_TYPE_BYTE, .data_fn = PAMI_DATA_COPY })
 
 /* Returns 0 or -ENOMEM. */
-int send_message(struct context *context, struct mu_peer *peer, const struct outgoing *message,
+int outgoing_send(struct context *context, struct mu_peer *peer, const struct outgoing *message,
 		 const char *call);
 
 /* The general path for a packet that advance.c cannot deliver inline. False for lack of memory. */

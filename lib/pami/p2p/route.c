@@ -8,7 +8,7 @@ _Static_assert(offsetof(struct mu_peer, free_slots.tail) == offsetof(struct pami
 		       offsetof(struct mu_peer, free_slots.end.slot) ==
 			       offsetof(struct pamix_route, end) &&
 		       offsetof(union mu_position, slot) == 0,
-	       "a route is a peer's runway");
+	       "a route is the start of a peer");
 _Static_assert(2 * sizeof(uint64_t) + PAMIX_ROUTE_SHORT_BYTES == MU_SLOT_BODY_BYTES, "one slot");
 
 pami_result_t PAMIX_Route_find(pami_context_t handle, pami_endpoint_t dest, pamix_route_t *route)
@@ -84,7 +84,7 @@ pami_result_t PAMIX_Route_send_typed(pamix_route_t route, unsigned int dispatch,
 	return write_now(route, &packet);
 }
 
-static noinline pami_result_t send_eager(pamix_route_t route, unsigned int dispatch,
+static noinline pami_result_t write_packet(pamix_route_t route, unsigned int dispatch,
 					 uint64_t first_word, uint64_t second_word,
 					 const void *data, size_t bytes)
 {
@@ -118,5 +118,5 @@ pami_result_t PAMIX_Route_send(pamix_route_t route, unsigned int dispatch, uint6
 {
 	if (likely(PAMIX_Route_can_post(route, bytes)))
 		return PAMIX_Route_post(route, dispatch, first_word, second_word, data, bytes);
-	return send_eager(route, dispatch, first_word, second_word, data, bytes);
+	return write_packet(route, dispatch, first_word, second_word, data, bytes);
 }

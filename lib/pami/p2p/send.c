@@ -27,7 +27,7 @@ static bool is_immediate(const pami_send_immediate_t *send)
 }
 
 /* Writes a one-slot message to a lane. On false, the general path sends it or reports the error. */
-static always_inline bool send_inline(struct context *context, const pami_send_immediate_t *send)
+static always_inline bool write_in_one_slot(struct context *context, const pami_send_immediate_t *send)
 {
 	struct mu_peer *peer;
 
@@ -104,13 +104,13 @@ static noinline pami_result_t send_immediate(struct context *context,
 
 pami_result_t PAMI_Send_immediate(pami_context_t context, pami_send_immediate_t *parameters)
 {
-	if (likely(context && parameters && send_inline(context, parameters)))
+	if (likely(context && parameters && write_in_one_slot(context, parameters)))
 		return PAMI_SUCCESS;
 	return send_immediate(context, parameters, __func__);
 }
 
 /* The ack is asked for in the same packet: a receiver may exit right after its handler. */
-static int send_eager(struct context *context, struct mu_peer *peer, struct pami_op *op,
+static int start_eager(struct context *context, struct mu_peer *peer, struct pami_op *op,
 		      const struct outgoing *message)
 {
 	/* Here the header is joined to an ack's address, and typed data is packed. */
@@ -188,7 +188,7 @@ static size_t describe_data(struct shaped_rts *to, const struct mu_iter *data, s
 	return sizeof(to->rts) + bytes;
 }
 
-static int send_rendezvous(struct mu_peer *peer, struct pami_op *op, const struct outgoing *message)
+static int start_rendezvous(struct mu_peer *peer, struct pami_op *op, const struct outgoing *message)
 {
 	bool long_header = message->header.iov_len > IMMEDIATE_MAX;
 	size_t header_bytes = long_header ? 0 : message->header.iov_len;
@@ -223,7 +223,7 @@ static enum mu_protocol protocol_for(const struct outgoing *message)
 						       (fits ? MU_FITS_PACKET : 0));
 }
 
-int send_message(struct context *context, struct mu_peer *peer, const struct outgoing *message,
+int outgoing_send(struct context *context, struct mu_peer *peer, const struct outgoing *message,
 		 const char *call)
 {
 	struct pami_op *op = operation_start(context, peer, message->events, call);
@@ -233,10 +233,10 @@ int send_message(struct context *context, struct mu_peer *peer, const struct out
 		return -ENOMEM;
 	op->types[0] = datatype_get(message->type);
 	if (protocol_for(message) == MU_EAGER) {
-		result = send_eager(context, peer, op, message);
+		result = start_eager(context, peer, op, message);
 	} else {
 		mu_log_protocol(MU_RENDEZVOUS, "a send", message->bytes, mu_peer_task(peer));
-		result = send_rendezvous(peer, op, message);
+		result = start_rendezvous(peer, op, message);
 	}
 	if (result < 0) {
 		operation_put(context, op);
@@ -278,7 +278,7 @@ static struct outgoing outgoing_of(const pami_send_immediate_t *send, pami_send_
 	};
 }
 
-static noinline pami_result_t send_general(struct context *context, const pami_send_t *parameters,
+static noinline pami_result_t check_and_send(struct context *context, const pami_send_t *parameters,
 					   const char *call)
 {
 	const pami_send_immediate_t *send = parameters ? &parameters->send : NULL;
@@ -291,7 +291,7 @@ static noinline pami_result_t send_general(struct context *context, const pami_s
 	if (lacks_base(&send->data))
 		return refuse_data(call);
 	message = outgoing_of(send, parameters->events);
-	return send_message(context, peer, &message, call) ? result_of(-ENOMEM, call) :
+	return outgoing_send(context, peer, &message, call) ? result_of(-ENOMEM, call) :
 							     PAMI_SUCCESS;
 }
 
@@ -301,8 +301,8 @@ pami_result_t PAMI_Send(pami_context_t handle, pami_send_t *parameters)
 
 	/* With an operation on the free list, nothing can fail once the packet has gone. */
 	if (unlikely(!context || !parameters || parameters->events.remote_fn ||
-		     !context->free_ops || !send_inline(context, &parameters->send)))
-		return send_general(context, parameters, __func__);
+		     !context->free_ops || !write_in_one_slot(context, &parameters->send)))
+		return check_and_send(context, parameters, __func__);
 	if (parameters->events.local_fn)
 		operation_done(context, operation_get(context, parameters->events.local_fn, NULL,
 						      parameters->events.cookie));
@@ -349,7 +349,7 @@ static pami_result_t send_typed(pami_context_t context, const pami_send_typed_t 
 	if (message.bytes && parameters->typed.data_fn != PAMI_DATA_COPY)
 		result = pack_through(&message, parameters->typed.data_fn,
 				      parameters->typed.data_cookie, call);
-	if (result != PAMI_SUCCESS || !send_message(context, peer, &message, call))
+	if (result != PAMI_SUCCESS || !outgoing_send(context, peer, &message, call))
 		return result;
 	free(message.scratch);
 	return result_of(-ENOMEM, call);

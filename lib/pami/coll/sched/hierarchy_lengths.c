@@ -107,7 +107,7 @@ static uint64_t *layout_of(const struct member *local, uint32_t rank)
 
 /*
  * After this store a leader starts the node's broadcast, and any other member the node's gather.
- * Their POST and ARRIVE order the word. Each side waits for the other before it writes again.
+ * Their FLAG and ARRIVE order the word. Each side waits for the other before it writes again.
  */
 void hier_publish_layout(const struct member *member, const struct hier *hier)
 {

@@ -183,7 +183,7 @@ void coll_msg_send(struct member *member, struct collective *collective, uint32_
 		message.events.local_fn = NULL;
 	if (!member->failure && !has_credit(cmsg->with))
 		message.events = (pami_send_event_t){ .cookie = cmsg, .remote_fn = msg_sent };
-	if (send_message(member->context, cmsg->with->peer, &message, COLLECTIVE_CALL)) {
+	if (outgoing_send(member->context, cmsg->with->peer, &message, COLLECTIVE_CALL)) {
 		msg_received(member->context, cmsg, PAMI_ENOMEM);
 		return;
 	}

@@ -400,7 +400,7 @@ static bool is_overlaid(const struct collective *collective)
 		send->type->origin != receive->type->origin);
 }
 
-pami_result_t reduction_schedule(struct member *member, struct collective *collective,
+pami_result_t reduction_start(struct member *member, struct collective *collective,
 				 const struct algorithm *algorithm, pami_data_function op)
 {
 	struct coll_state *state = &collective->state;
