@@ -9,7 +9,7 @@
 # make lint     formatters and static checks
 #
 # Everything is written under $(BUILD). SANITIZE=address,undefined builds with those sanitizers,
-# and WERROR=1 makes every warning an error.
+# DEBUG=1 or any sanitizer asserts the core's invariants, and WERROR=1 makes every warning an error.
 
 VERSION := 0.1.0
 BUILD ?= build
@@ -18,7 +18,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wundef -Wvla -Wno-unuse
 	$(if $(WERROR),-Werror)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 ALL_CPPFLAGS = -D_GNU_SOURCE -DSOFTMU_VERSION='"$(VERSION)"' -I. -Iuapi -Ilib/pami/include -Ilib/mpi/include \
-	-Ilib/armci/include -I$(BUILD)/gen $(CPPFLAGS)
+	-Ilib/armci/include -I$(BUILD)/gen $(if $(filter 1,$(DEBUG))$(SANITIZE),-DSOFTMU_DEBUG) $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 -pthread -fno-strict-aliasing $(WARNINGS) $(SANITIZERS) $(CFLAGS)
 # The target is named through BUILD, which one make may spell otherwise than the last.
 DEPFLAGS = -MMD -MP -MT '$$(BUILD)/$(@:$(BUILD)/%=%)'

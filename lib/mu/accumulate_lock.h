@@ -32,6 +32,7 @@ static always_inline bool accumulate_lock(uint64_t *lock, uint32_t task)
 
 static always_inline void accumulate_unlock(uint64_t *lock)
 {
+	debug_assert(READ_ONCE(*lock));
 	smp_store_release(lock, 0); /* UNLOCK, pairs with LOCK */
 }
 

@@ -3,6 +3,7 @@
 #ifndef LIB_UTIL_BASE_H
 #define LIB_UTIL_BASE_H
 
+#include <assert.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -14,6 +15,13 @@
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define always_inline	    inline __attribute__((__always_inline__))
 #define noinline	    __attribute__((__noinline__))
+
+/* Checks an invariant in a build with DEBUG=1 or a sanitizer. Elsewhere it costs nothing. */
+#ifdef SOFTMU_DEBUG
+#define debug_assert(condition) assert(condition)
+#else
+#define debug_assert(condition) ((void)sizeof(!(condition)))
+#endif
 
 #define ARRAY_SIZE(array)		    (sizeof(array) / sizeof((array)[0]))
 #define container_of(pointer, type, member) \

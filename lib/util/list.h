@@ -38,6 +38,7 @@ static always_inline void list_prepend(struct list *head, struct list *item)
 
 static always_inline void list_remove(struct list *item)
 {
+	debug_assert(item->previous->next == item && item->next->previous == item);
 	item->previous->next = item->next;
 	item->next->previous = item->previous;
 }

@@ -128,6 +128,7 @@ void comm_destroy(struct comm *comm);
 
 static always_inline void comm_put(struct comm *comm)
 {
+	debug_assert(comm->object.refs);
 	if (unlikely(!--comm->object.refs))
 		comm_destroy(comm);
 }

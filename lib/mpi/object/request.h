@@ -159,6 +159,7 @@ void request_complete_slow(struct request *request);
 /* A blocking caller may return at once: do not touch the request again. */
 static always_inline void request_complete(struct request *request)
 {
+	debug_assert(!READ_ONCE(request->done));
 	if (unlikely(request->watched | request->adopted))
 		request_complete_slow(request);
 	else

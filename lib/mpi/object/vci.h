@@ -127,6 +127,7 @@ static always_inline void vci_enter(struct vci *vci)
 
 static always_inline void vci_leave(struct vci *vci)
 {
+	debug_assert(!process.threaded || READ_ONCE(vci->lock));
 	if (unlikely(vci->deferred.first))
 		vci_run_deferred(vci);
 	if (likely(!process.threaded))

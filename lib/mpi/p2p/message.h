@@ -130,6 +130,7 @@ void send_cancel(struct request *request);
 /* Counts one of the events that a send awaits, and completes the send after the last. */
 static inline void send_event_done(struct request *request)
 {
+	debug_assert(request->nr_events);
 	if (!--request->nr_events)
 		request_complete(request);
 }

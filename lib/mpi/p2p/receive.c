@@ -379,6 +379,7 @@ static void on_credit(pami_context_t context, void *cookie, const void *packet, 
 	const struct packet_header *header = packet;
 	struct vci *vci = cookie;
 
+	debug_assert(vci->peers[endpoint_task(origin)].spent >= header->detail);
 	vci->peers[endpoint_task(origin)].spent -= header->detail;
 }
 

@@ -90,6 +90,7 @@ static inline void object_get(struct object *object)
 /* Returns whether that was the last reference. A predefined object keeps one for ever. */
 static inline bool object_put(struct object *object)
 {
+	debug_assert(READ_ONCE(object->refs));
 	return atomic_sub(&object->refs, 1) == 1;
 }
 

@@ -135,6 +135,7 @@ static always_inline void mu_fifo_close(const struct mu_fifo *fifo, uint32_t pos
 static always_inline void mu_fifo_release(const struct mu_fifo *fifo, union mu_position head,
 					  uint32_t packets, uint64_t bytes)
 {
+	debug_assert(head.slot - mu_position_of(&fifo->ring->head).slot <= MU_FIFO_SLOTS);
 	stat_add(fifo->ring->packets, packets);
 	stat_add(fifo->ring->bytes, bytes);
 	/* RELEASE, pairs with ROOM in mu_position_of(). */

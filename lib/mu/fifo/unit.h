@@ -103,6 +103,7 @@ static inline bool mu_try_claim(struct mu_unit *unit, enum mu_claim claimant)
 
 static inline void mu_unclaim(struct mu_unit *unit)
 {
+	debug_assert(READ_ONCE(mu_injection_of(unit)->claim) != MU_CLAIM_FREE);
 	/* UNCLAIM, pairs with CLAIM. */
 	smp_store_release(&mu_injection_of(unit)->claim, MU_CLAIM_FREE);
 }
