@@ -13,21 +13,23 @@ $(BUILD)/obj/lib/mpi/%.o: ALL_CFLAGS += -fno-plt
 # Gathering a request's few words into vectors takes longer than storing them.
 $(BUILD)/obj/lib/mpi/%.o: ALL_CFLAGS += -fno-tree-slp-vectorize
 
-$(BUILD)/gen/mpi.h $(BUILD)/gen/entries.c: $(MPI_DESCRIPTIONS) $(wildcard lib/mpi/api/*.py)
+$(addprefix $(BUILD)/gen/,mpi.h entries.c libmpi.map): $(MPI_DESCRIPTIONS) $(wildcard lib/mpi/api/*.py)
 	$(call say,GEN)
 	$(Q)python3 -B lib/mpi/api/generate.py $(GENERATE_FLAGS) $(MPI_DESCRIPTIONS) >$@
 
 $(BUILD)/gen/mpi.h: GENERATE_FLAGS = --header lib/mpi/abi/mpich/mpi.h.in
 $(BUILD)/gen/mpi.h: lib/mpi/abi/mpich/mpi.h.in
+$(BUILD)/gen/libmpi.map: GENERATE_FLAGS = --symbols lib/mpi/abi/mpich/libmpi.map.in
+$(BUILD)/gen/libmpi.map: lib/mpi/abi/mpich/libmpi.map.in
 
 $(BUILD)/obj/lib/mpi/entries.o: $(BUILD)/gen/entries.c | $(BUILD)/gen/mpi.h
 	$(call say,CC)
 	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(DEPFLAGS) -c -o $@ $<
 	@$(mark_unchecked)
 
-$(LIBMPI).12: $(LIBMPI_OBJECTS) lib/mpi/libmpi.map $(LIBPAMI)
+$(LIBMPI).12: $(LIBMPI_OBJECTS) $(BUILD)/gen/libmpi.map $(LIBPAMI)
 	$(call say,LD)
-	$(Q)$(CC) -shared $(ALL_LDFLAGS) -Wl,-soname,$(@F) -Wl,--version-script,lib/mpi/libmpi.map \
+	$(Q)$(CC) -shared $(ALL_LDFLAGS) -Wl,-soname,$(@F) -Wl,--version-script,$(BUILD)/gen/libmpi.map \
 		-Wl,-z,nodelete -Wl,-z,now -o $@ $(LIBMPI_OBJECTS) -L$(@D) -lpami -Wl,-rpath,'$$ORIGIN'
 
 $(LIBMPI): $(LIBMPI).12

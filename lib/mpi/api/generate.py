@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: MIT
-"""Writes the C binding of the functions in some descriptions: mpi.h, or the entry points."""
+"""Writes the C binding of the functions in some descriptions: mpi.h, symbols or entry points."""
 import argparse
 import sys
 from dataclasses import dataclass, field
@@ -232,18 +232,29 @@ def header(functions: list[Function], template: str) -> str:
     return template.replace("@FUNCTIONS@", "\n".join(lines[1:]))
 
 
+def version_script(functions: list[Function], template: str) -> str:
+    names = (name for function in functions for name in exported_names(function))
+    return template.replace("@FUNCTIONS@", "\n".join(f"\t\t{name};" for name in names))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--header", type=Path, metavar="TEMPLATE",
                         help="write this template with the prototypes in place of @FUNCTIONS@")
+    parser.add_argument("--symbols", type=Path, metavar="TEMPLATE",
+                        help="write this version script with the names in place of @FUNCTIONS@")
     parser.add_argument("descriptions", type=Path, nargs="+")
     options = parser.parse_args()
     try:
         functions = read(options.descriptions)
     except DescriptionError as error:
         sys.exit(str(error))
-    print(header(functions, options.header.read_text()) if options.header else entries(functions),
-          end="")
+    if options.header:
+        sys.stdout.write(header(functions, options.header.read_text()))
+    elif options.symbols:
+        sys.stdout.write(version_script(functions, options.symbols.read_text()))
+    else:
+        sys.stdout.write(entries(functions))
 
 
 if __name__ == "__main__":
