@@ -1,32 +1,32 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The steps of collectives: begin_step() and wait_is_over() in lib/pami/coll/collective.c, and
- * consume_slices() in reduction.c. Member 0 offers in a post, a stage or a share of one, and runs
+ * consume_slices() in reduction.c. Member 0 publishes in a flag line, a bounce buffer or a share of one, and runs
  * ahead unless the step is a reduction's. Then it also leaves a result, which member 1 collects a
  * step later.
  *
  * Member 1 takes what was offered for that very step, with no data race, and nobody is stuck.
  */
-#define NR_POSTS 4
+#define NR_FLAGS 4
 #define NR_STEPS 5
 
-#define STEP_OF(member, step) ((member) * NR_POSTS + (step) % NR_POSTS)
-#define NR_WORDS (2 * NR_POSTS)
+#define STEP_OF(member, step) ((member) * NR_FLAGS + (step) % NR_FLAGS)
+#define NR_WORDS (2 * NR_FLAGS)
 #define SET short
 #define EVERY_WORD 1023
 #include "memory.pml"
 
 /* Plain words. Each holds the number of the step that filled it. */
-#define POST_DATA(step) ((step) % NR_POSTS)
-#define SHARE(step) (NR_POSTS + (step) % NR_POSTS) /* a stage is its own and the next but one */
-#define RESULT(step) (2 * NR_POSTS + (step) % 2)
+#define FLAG_DATA(step) ((step) % NR_FLAGS)
+#define SHARE(step) (NR_FLAGS + (step) % NR_FLAGS) /* a bounce buffer is its own and the next but one */
+#define RESULT(step) (2 * NR_FLAGS + (step) % 2)
 byte plain[10];
 
 #define SMALL 0
 #define NARROW 1
 #define STAGED 2
 #define SLICED 3
-byte kinds[NR_POSTS]; /* with the post's data, as its signature is */
+byte kinds[NR_FLAGS]; /* with the flag line's data, as its signature is */
 
 inline fill(p, number)
 {
@@ -60,8 +60,8 @@ active proctype offerer()
 			select(kind : SMALL .. SLICED);
 			needed = floor;
 			if
-			:: KEPT(POST_REUSE) && needed + NR_POSTS < step + 1 ->
-				needed = step - NR_POSTS / 2
+			:: KEPT(FLAG_REUSE) && needed + NR_FLAGS < step + 1 ->
+				needed = step - NR_FLAGS / 2
 			:: else
 			fi;
 			if
@@ -85,8 +85,8 @@ active proctype offerer()
 			:: kind >= STAGED -> share_free_at[step % 2] = step + 1; fill(SHARE(step + 2), step)
 			:: else
 			fi;
-			fill(POST_DATA(step), step);
-			kinds[POST_DATA(step)] = kind
+			fill(FLAG_DATA(step), step);
+			kinds[FLAG_DATA(step)] = kind
 		};
 		store_release(FLAG, STEP_OF(me, step), step);
 		if
@@ -113,9 +113,9 @@ active proctype taker()
 			:: kind == SLICED -> take(RESULT(step - 1), step - 1)
 			:: else
 			fi;
-			take(POST_DATA(step), step);
-			kind = kinds[POST_DATA(step)];
-			kinds[POST_DATA(step)] = 0;
+			take(FLAG_DATA(step), step);
+			kind = kinds[FLAG_DATA(step)];
+			kinds[FLAG_DATA(step)] = 0;
 			if
 			:: kind != SMALL -> take(SHARE(step), step)
 			:: else

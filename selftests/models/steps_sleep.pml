@@ -2,8 +2,8 @@
 /*
  * A member that sleeps in a collective: publish_step() in lib/pami/coll/collective.c, and
  * member_wake_others() and member_note_sleep() in member.c, around the sleep of bell.pml.
- * Two members post, and the first runs a step
- * ahead. Each wakes the third only if it sees both posts of the step that the sleeper has named.
+ * Two members publish, and the first runs a step
+ * ahead. Each wakes the third only if it sees both flag lines of the step that the sleeper has named.
  *
  * The long sleep has no timeout here, so a lost wake-up is a deadlock.
  */

@@ -74,9 +74,3 @@ void request_complete_slow(struct request *request)
 	else
 		sleepers_wake();
 }
-
-void request_pami_done(pami_context_t context, void *request, pami_result_t result)
-{
-	request_set_error(request, pami_code(result));
-	request_complete(request);
-}

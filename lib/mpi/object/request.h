@@ -173,6 +173,10 @@ static inline void request_set_error(struct request *request, int code)
 }
 
 /* A PAMI callback whose cookie is a request. */
-void request_pami_done(pami_context_t context, void *request, pami_result_t result);
+static inline void request_pami_done(pami_context_t context, void *request, pami_result_t result)
+{
+	request_set_error(request, pami_code(result));
+	request_complete(request);
+}
 
 #endif

@@ -143,7 +143,8 @@ static void rendezvous_done(pami_context_t context, void *request, pami_result_t
 static int send_rts(struct request *request, uint32_t task)
 {
 	struct vci *vci = request->comm->vci;
-	bool lacks_credit = protocol_for(&request->data, !request->synchronous) == MU_EAGER_FRAGMENTS;
+	bool lacks_credit = protocol_for(&request->data, !request->synchronous) ==
+			    MU_EAGER_FRAGMENTS;
 	pami_send_typed_t send = {
 		.send = {
 			.header = { &request->header, sizeof(request->header) },
@@ -220,7 +221,7 @@ static int isend_locked(const struct p2p_args *send, enum send_mode mode, struct
 }
 
 bool send_locked(struct request *request, const struct p2p_args *send, enum send_mode mode,
-			int *err)
+		 int *err)
 {
 	if (!needs_request(send, mode, err))
 		return false;

@@ -169,7 +169,8 @@ static void wait_single_threaded(struct wait *wait)
 			return;
 		if (!PAMIX_Context_wait(vcis[0].context, (double)(wait->wake_ns - now) * 1e-9))
 			stat_add(wait->report.events, 1);
-		vci_run_deferred(&vcis[0]);
+		if (vcis[0].deferred.first)
+			vci_run_deferred(&vcis[0]);
 	}
 }
 

@@ -56,9 +56,9 @@ static int make_space(struct window *window, size_t count)
 
 	if (old && count < old->capacity)
 		return MPI_SUCCESS;
-	err = pami_code(PAMIX_Memory_alloc(
-		process.client, sizeof(*page) + capacity * sizeof(struct attached_range),
-		(void **)&page));
+	err = pami_code(PAMIX_Memory_alloc(process.client,
+					   sizeof(*page) + capacity * sizeof(struct attached_range),
+					   (void **)&page));
 	if (err)
 		return err;
 	*page = (struct catalogue_page){ old, capacity };
@@ -189,8 +189,7 @@ static int fetch(struct target *target, void *to, const void *from, size_t bytes
 
 static int resize_copy(struct target *target, size_t count)
 {
-	struct attached_range *copy = realloc(target->ranges,
-					       (count + NR_LATEST) * sizeof(*copy));
+	struct attached_range *copy = realloc(target->ranges, (count + NR_LATEST) * sizeof(*copy));
 
 	if (!copy)
 		return fail_memory();
@@ -236,8 +235,8 @@ static int fetch_latest(struct target *target, uint64_t version, const char *cal
 	if (err || !is_within_ring(target, after))
 		return err;
 	for (; target->version < version; target->version += 2)
-		target->nr_ranges = apply(&latest[target->version / 2 % NR_LATEST],
-					   target->ranges, target->nr_ranges);
+		target->nr_ranges = apply(&latest[target->version / 2 % NR_LATEST], target->ranges,
+					  target->nr_ranges);
 	return MPI_SUCCESS;
 }
 
@@ -264,13 +263,14 @@ static int refresh(struct target *target, const char *call)
 		return err;
 	err = target_add(target, READERS, 1, &old, call);
 	while (!err && !is_fresh)
-		err = word_wait_pause(&wait, target->window) ?: try_to_refresh(target, &is_fresh, call);
+		err = word_wait_pause(&wait, target->window) ?:
+		      try_to_refresh(target, &is_fresh, call);
 	return target_add(target, READERS, -1, &old, call) ?: err;
 }
 
 /* The range that holds @start, if all up to @end is attached; ranges that touch count as one. */
 static const struct attached_range *find_cover(const struct target *target, uint64_t start,
-						uint64_t end)
+					       uint64_t end)
 {
 	size_t first = count_up_to(target->ranges, target->nr_ranges, start);
 
@@ -308,7 +308,7 @@ static uint64_t count_further(const struct piece *piece, uint64_t start,
 
 /* Goes down only into instances that span a gap. Returns the first run that is not all attached. */
 static struct attached_range walk_to_unattached(const struct target *target,
-						 struct range_walk_level levels[])
+						struct range_walk_level levels[])
 {
 	for (size_t depth = 1; depth;) {
 		struct range_walk_level *level = &levels[depth - 1];
@@ -318,7 +318,7 @@ static struct attached_range walk_to_unattached(const struct target *target,
 				  (uint64_t)level->done * piece->stride;
 		uint64_t start = origin + type->true_lb;
 		const struct attached_range *cover = find_cover(target, start,
-								 start + type->true_extent);
+								start + type->true_extent);
 
 		if (!cover && (type->dense || !type->nr_pieces))
 			return (struct attached_range){ start, type->true_extent };

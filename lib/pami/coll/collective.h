@@ -133,7 +133,7 @@ static inline bool is_reduction(pami_xfer_type_t kind)
 /* The ops for any reduction that fits a flag line; and the steps for more, or for one copy. */
 extern const struct coll_ops small_reduction;
 pami_result_t reduction_start(struct member *member, struct collective *collective,
-				 const struct algorithm *algorithm, pami_data_function op);
+			      const struct algorithm *algorithm, pami_data_function op);
 
 /* Has the members try one copy first. If that is impossible, the present steps follow. */
 void direct_try(struct member *member, struct collective *collective);
@@ -141,6 +141,11 @@ void direct_end(struct member *member, struct collective *collective);
 
 /* Whether we have done our share, and others may still be doing theirs. */
 bool direct_is_exposed(const struct collective *collective);
+
+static always_inline bool has_collectives(const struct context *context)
+{
+	return !list_is_empty(&context->active_members);
+}
 
 /* Advances the context's collectives. Returns whether any made progress. */
 bool collectives_advance(struct context *context);

@@ -111,8 +111,7 @@ static void check_members(struct member *member)
 
 bool collectives_check_members(struct context *context)
 {
-	bool due = context->unit.spans_nodes && !list_is_empty(&context->active_members) &&
-		   hier_check_members(context);
+	bool due = context->unit.spans_nodes && hier_check_members(context);
 
 	for_each_active_member(member, context) {
 		if (!member->pages)

@@ -80,7 +80,7 @@ struct outgoing {
 
 /* Returns 0 or -ENOMEM. */
 int outgoing_send(struct context *context, struct mu_peer *peer, const struct outgoing *message,
-		 const char *call);
+		  const char *call);
 
 /* The general path for a packet that advance.c cannot deliver inline. False for lack of memory. */
 bool dispatch_packet(struct context *context, const struct mu_packet *packet, uint32_t origin);

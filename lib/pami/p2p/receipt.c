@@ -4,14 +4,7 @@
 
 #include <stdlib.h>
 
-#include "lib/mu/xfer/inject.h"
-
-static struct receipt *receipt_of(struct slist_node *node)
-{
-	return container_of(node, struct receipt, node);
-}
-
-static noinline bool grow_free_list(struct context *context)
+bool receipts_grow(struct context *context)
 {
 	struct receipt *fresh = calloc(1, sizeof(*fresh));
 
@@ -21,33 +14,6 @@ static noinline bool grow_free_list(struct context *context)
 	context->newest_receipt = fresh;
 	context->free_receipts = &fresh->node;
 	return true;
-}
-
-struct receipt *receipt_get(struct context *context, const struct message *message)
-{
-	const uint64_t counters[NR_ACKS] = { message->rts.sent_counter, message->rts.ack_counter };
-	struct receipt *receipt;
-
-	if (unlikely(!context->free_receipts) && !grow_free_list(context))
-		return NULL;
-	receipt = receipt_of(context->free_receipts);
-	for (int ack = 0; ack < NR_ACKS; ack++) {
-		if (counters[ack] && unlikely(!receipt->reserved[ack]) &&
-		    mu_request_prealloc(&receipt->reserved[ack], 0))
-			return NULL;
-		receipt->acks[ack] = (struct mu_service_count){ counters[ack], 1 };
-	}
-	context->free_receipts = receipt->node.next;
-	receipt->peer = message->from->peer;
-	return receipt;
-}
-
-void receipt_put(struct receipt *receipt)
-{
-	struct context *context = context_of_unit(receipt->peer->unit);
-
-	receipt->node.next = context->free_receipts;
-	context->free_receipts = &receipt->node;
 }
 
 void receipt_acknowledge(struct receipt *receipt)

@@ -8,6 +8,7 @@
 #ifndef LIB_PAMI_P2P_RECEIPT_H
 #define LIB_PAMI_P2P_RECEIPT_H
 
+#include "lib/mu/xfer/inject.h"
 #include "lib/pami/p2p/message.h"
 
 enum { ACK_SENT, ACK_RECEIVED, NR_ACKS };
@@ -36,11 +37,44 @@ struct receipt {
 	const struct pami_type *type_ref;
 };
 
-/* Returns a receipt for @message, which has none yet; or NULL for lack of memory. */
-struct receipt *receipt_get(struct context *context, const struct message *message);
+static inline struct receipt *receipt_of(struct slist_node *node)
+{
+	return container_of(node, struct receipt, node);
+}
 
-/* Both end a receipt. receipt_put() is for when the acknowledgements go some other way. */
-void receipt_put(struct receipt *receipt);
+/* Adds a receipt to the empty free list. Returns false for lack of memory. */
+bool receipts_grow(struct context *context);
+
+/* Returns a receipt for @message, which has none yet; or NULL for lack of memory. */
+static inline struct receipt *receipt_get(struct context *context, const struct message *message)
+{
+	const uint64_t counters[NR_ACKS] = { message->rts.sent_counter, message->rts.ack_counter };
+	struct receipt *receipt;
+
+	if (unlikely(!context->free_receipts) && !receipts_grow(context))
+		return NULL;
+	receipt = receipt_of(context->free_receipts);
+	for (int ack = 0; ack < NR_ACKS; ack++) {
+		if (counters[ack] && unlikely(!receipt->reserved[ack]) &&
+		    mu_request_prealloc(&receipt->reserved[ack], 0))
+			return NULL;
+		receipt->acks[ack] = (struct mu_service_count){ counters[ack], 1 };
+	}
+	context->free_receipts = receipt->node.next;
+	receipt->peer = message->from->peer;
+	return receipt;
+}
+
+/* Ends a receipt whose acknowledgements go some other way. */
+static inline void receipt_put(struct receipt *receipt)
+{
+	struct context *context = context_of_unit(receipt->peer->unit);
+
+	receipt->node.next = context->free_receipts;
+	context->free_receipts = &receipt->node;
+}
+
+/* Sends the acknowledgements, and ends the receipt. */
 void receipt_acknowledge(struct receipt *receipt);
 
 /* Copies what must outlast the packet into the message's receipt, and returns the receipt. */

@@ -85,8 +85,8 @@ pami_result_t PAMIX_Route_send_typed(pamix_route_t route, unsigned int dispatch,
 }
 
 static noinline pami_result_t write_packet(pamix_route_t route, unsigned int dispatch,
-					 uint64_t first_word, uint64_t second_word,
-					 const void *data, size_t bytes)
+					   uint64_t first_word, uint64_t second_word,
+					   const void *data, size_t bytes)
 {
 	const uint64_t header[] = { first_word, second_word };
 	struct mu_packet packet = packet_of(dispatch, header, data, bytes);

@@ -27,7 +27,8 @@ static bool is_immediate(const pami_send_immediate_t *send)
 }
 
 /* Writes a one-slot message to a lane. On false, the general path sends it or reports the error. */
-static always_inline bool write_in_one_slot(struct context *context, const pami_send_immediate_t *send)
+static always_inline bool write_in_one_slot(struct context *context,
+					    const pami_send_immediate_t *send)
 {
 	struct mu_peer *peer;
 
@@ -111,7 +112,7 @@ pami_result_t PAMI_Send_immediate(pami_context_t context, pami_send_immediate_t 
 
 /* The ack is asked for in the same packet: a receiver may exit right after its handler. */
 static int start_eager(struct context *context, struct mu_peer *peer, struct pami_op *op,
-		      const struct outgoing *message)
+		       const struct outgoing *message)
 {
 	/* Here the header is joined to an ack's address, and typed data is packed. */
 	uint64_t space[2 + IMMEDIATE_MAX / sizeof(uint64_t)];
@@ -188,7 +189,8 @@ static size_t describe_data(struct shaped_rts *to, const struct mu_iter *data, s
 	return sizeof(to->rts) + bytes;
 }
 
-static int start_rendezvous(struct mu_peer *peer, struct pami_op *op, const struct outgoing *message)
+static int start_rendezvous(struct mu_peer *peer, struct pami_op *op,
+			    const struct outgoing *message)
 {
 	bool long_header = message->header.iov_len > IMMEDIATE_MAX;
 	size_t header_bytes = long_header ? 0 : message->header.iov_len;
@@ -224,7 +226,7 @@ static enum mu_protocol protocol_for(const struct outgoing *message)
 }
 
 int outgoing_send(struct context *context, struct mu_peer *peer, const struct outgoing *message,
-		 const char *call)
+		  const char *call)
 {
 	struct pami_op *op = operation_start(context, peer, message->events, call);
 	int result;
@@ -279,7 +281,7 @@ static struct outgoing outgoing_of(const pami_send_immediate_t *send, pami_send_
 }
 
 static noinline pami_result_t check_and_send(struct context *context, const pami_send_t *parameters,
-					   const char *call)
+					     const char *call)
 {
 	const pami_send_immediate_t *send = parameters ? &parameters->send : NULL;
 	struct outgoing message;
@@ -292,7 +294,7 @@ static noinline pami_result_t check_and_send(struct context *context, const pami
 		return refuse_data(call);
 	message = outgoing_of(send, parameters->events);
 	return outgoing_send(context, peer, &message, call) ? result_of(-ENOMEM, call) :
-							     PAMI_SUCCESS;
+							      PAMI_SUCCESS;
 }
 
 pami_result_t PAMI_Send(pami_context_t handle, pami_send_t *parameters)

@@ -149,7 +149,7 @@ noinline bool context_housekeeping(struct context *context)
 	/* We may have preempted our own engine, on the one core that we share with it. */
 	if (READ_ONCE(mu_injection_of(unit)->claim) == MU_CLAIM_ENGINE)
 		mu_yield_to_engine();
-	again = collectives_check_members(context);
+	again = has_collectives(context) && collectives_check_members(context);
 	if (likely(!context->peer_exits_seen))
 		return again;
 	again |= mu_recover_abandoned_slot(unit, &unit->reception, MU_CLAIM_CONTEXT);
@@ -186,7 +186,7 @@ static always_inline bool one_round(struct context *context)
 			events |= receive(context, &unit->open_lanes[i]);
 		}
 	}
-	if (!list_is_empty(&context->active_members))
+	if (has_collectives(context))
 		events |= collectives_advance(context);
 	return events;
 }

@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "lib/pami/coll/collective.h"
 #include "lib/pami/ext/extension.h"
 #include "lib/pami/progress/wait.h"
 #include "lib/util/backoff.h"
@@ -86,7 +87,7 @@ static bool sleep_once(const struct context *context, int64_t timeout_ns)
 
 void async_wake_if_needed(struct context *context)
 {
-	bool started = context->ready.first || context->deferred || !list_is_empty(&context->active_members) ||
+	bool started = context->ready.first || context->deferred || has_collectives(context) ||
 		       context->awaited.first || mu_has_executor_work(&context->unit);
 
 	if (started || !context->unit.counted_asleep)

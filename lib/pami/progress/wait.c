@@ -68,13 +68,15 @@ static bool delegate_to_engines(struct context *context)
 
 void context_disarm(struct context *context)
 {
-	collectives_note_sleep(context, false);
+	if (has_collectives(context))
+		collectives_note_sleep(context, false);
 	mu_disarm(&context->unit);
 }
 
 enum look_result context_arm_and_look(struct context *context, bool relay)
 {
-	collectives_note_sleep(context, true);
+	if (has_collectives(context))
+		collectives_note_sleep(context, true);
 	mu_arm(&context->unit, relay);
 	if (round_or_service(context))
 		return FOUND_WORK;

@@ -3,7 +3,6 @@
 #include "lib/mu/accumulate_lock.h"
 #include "lib/mu/xfer/accumulate.h"
 
-
 #include "lib/pami/type/unpack.h"
 #include "lib/pami/xfer/transfer.h"
 #include "lib/util/cancel.h"

@@ -89,12 +89,19 @@ static always_inline struct mu_iter datatype_iter(const struct pami_type *type, 
 	return (struct mu_iter){ base + type->origin, offset, type->shape, 0 };
 }
 
+bool datatype_can_hold_slow(const struct pami_type *type, const void *base, size_t bytes,
+			    const char *what, const char *call);
+
 /*
  * Whether @bytes can lie in @type at @base; if not, the error text is set. @base may be NULL for a
  * derived type whose offsets are addresses.
  */
-bool datatype_can_hold(const struct pami_type *type, const void *base, size_t bytes,
-		       const char *what, const char *call);
+static inline bool datatype_can_hold(const struct pami_type *type, const void *base, size_t bytes,
+				     const char *what, const char *call)
+{
+	return likely(base && type->size) || !bytes ||
+	       datatype_can_hold_slow(type, base, bytes, what, call);
+}
 
 static inline bool data_function_is_predefined(pami_data_function fn)
 {

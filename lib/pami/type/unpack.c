@@ -8,32 +8,25 @@
 #define STACK_BOUNCE_BYTES 8192
 #define NR_SPANS	   32
 
-bool datatype_can_hold(const struct pami_type *type, const void *base, size_t bytes,
-		       const char *what, const char *call)
+bool datatype_can_hold_slow(const struct pami_type *type, const void *base, size_t bytes,
+			    const char *what, const char *call)
 {
-	if (bytes && !type->size)
+	if (!type->size)
 		return refuse(false, call, "the type of %s is empty, and cannot hold %zu bytes",
 			      what, bytes);
 	/* With a NULL base the offsets must be addresses, and the first page is never mapped. */
-	if (bytes && !base &&
-	    (type->shape ? mu_shape_root(type->shape)->offset + type->shape->low : type->origin) <
-		    4096)
+	if ((type->shape ? mu_shape_root(type->shape)->offset + type->shape->low : type->origin) <
+	    4096)
 		return refuse(false, call, "%s is NULL", what);
 	return true;
 }
 
-bool unpacker_set_function(struct unpacker *unpacker, pami_data_function fn, void *cookie,
+bool unpacker_set_combiner(struct unpacker *unpacker, pami_data_function fn, void *cookie,
 			   const struct pami_type *elements, size_t bytes, const char *call)
 {
 	size_t granule = datatype_granule(elements, fn), cuts = 0;
 
-	unpacker->combine = NULL;
-	unpacker->granule = 1;
 	unpacker->calls_program = !data_function_is_predefined(fn);
-	if (fn == PAMI_DATA_NOOP)
-		unpacker->type = NULL;
-	if (fn == PAMI_DATA_NOOP || fn == PAMI_DATA_COPY)
-		return true;
 	if (unpacker->to.shape)
 		cuts = unpacker->to.offset % granule |
 		       derived_type_of(unpacker->type)->grain % granule;

@@ -14,12 +14,26 @@ struct unpacker {
 	bool calls_program;
 };
 
+bool unpacker_set_combiner(struct unpacker *unpacker, pami_data_function fn, void *cookie,
+			   const struct pami_type *elements, size_t bytes, const char *call);
+
 /*
  * Makes an unpacker whose .to and .type are set pass @bytes through @fn, which sees them as
  * @elements. On false the error text is set for @call.
  */
-bool unpacker_set_function(struct unpacker *unpacker, pami_data_function fn, void *cookie,
-			   const struct pami_type *elements, size_t bytes, const char *call);
+static inline bool unpacker_set_function(struct unpacker *unpacker, pami_data_function fn,
+					 void *cookie, const struct pami_type *elements,
+					 size_t bytes, const char *call)
+{
+	if (fn != PAMI_DATA_COPY && fn != PAMI_DATA_NOOP)
+		return unpacker_set_combiner(unpacker, fn, cookie, elements, bytes, call);
+	unpacker->combine = NULL;
+	unpacker->granule = 1;
+	unpacker->calls_program = false;
+	if (fn == PAMI_DATA_NOOP)
+		unpacker->type = NULL;
+	return true;
+}
 
 /* Unpacks the @bytes that come after the first @done. Both are multiples of the granule. */
 void unpack_bytes(const struct unpacker *unpacker, size_t done, struct mu_iter from, size_t bytes);

@@ -418,8 +418,8 @@ static enum data_location choose_location(const struct member *member,
 		       IN_BOUNCE;
 }
 
-static always_inline bool count_steps(struct member *member, struct collective *collective,
-					 const struct algorithm *algorithm, bool *maps)
+static always_inline bool choose_steps(struct member *member, struct collective *collective,
+				       const struct algorithm *algorithm, bool *maps)
 {
 	const struct coll_movement *movement = &collective->movement;
 	size_t bytes = deciding_bytes(member, collective);
@@ -456,7 +456,7 @@ bool movement_schedule(struct member *member, struct collective *collective,
 		       const struct algorithm *algorithm, bool *maps)
 {
 	return !has_too_many_cells(member, &collective->movement) &&
-	       count_steps(member, collective, algorithm, maps);
+	       choose_steps(member, collective, algorithm, maps);
 }
 
 pami_result_t movement_prepare(struct member *member, struct collective *collective,
@@ -475,7 +475,7 @@ pami_result_t movement_prepare(struct member *member, struct collective *collect
 	movement->variant = algorithm->variant;
 	movement->root = root;
 	movement->length = movement_own_length(collective);
-	if (!count_steps(member, collective, algorithm, &maps))
+	if (!choose_steps(member, collective, algorithm, &maps))
 		return result_of(-ENOMEM, COLLECTIVE_CALL);
 	collective->truncated = movement->cuts_own_block;
 	if (maps)

@@ -401,7 +401,7 @@ static bool is_overlaid(const struct collective *collective)
 }
 
 pami_result_t reduction_start(struct member *member, struct collective *collective,
-				 const struct algorithm *algorithm, pami_data_function op)
+			      const struct algorithm *algorithm, pami_data_function op)
 {
 	struct coll_state *state = &collective->state;
 	size_t bytes = collective->send.bytes;
