@@ -4,8 +4,10 @@
 CROSS_MACHINES := aarch64 powerpc64le
 CROSS_CHECKS := $(CROSS_MACHINES:%=check-cross-%)
 CROSS_TESTS ?= $(addprefix mu/,datatype death wrap) \
-	$(addprefix pami/,collectives fence l2_atomics receive reductions rma rmw send typed wait) \
-	$(addprefix mpi/,collectives datatype_cases datatypes messages one_sided operations windows) \
+	$(addprefix pami/,p2p/receive p2p/send rma/fence rma/rma rma/rmw type/typed \
+		coll/collectives coll/reductions progress/wait ext/l2_atomics) \
+	$(addprefix mpi/,p2p/messages coll/collectives type/datatype_cases type/datatypes \
+		type/operations rma/one_sided rma/windows) \
 	armci/transfers
 
 .PHONY: check-cross $(CROSS_CHECKS)

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
-# Every selftests/AREA/NAME.c or .cpp is one program. Documentation/testing.md has the rules.
+# Every selftests/AREA/NAME.c or .cpp is one program; in the areas mpi and pami, NAME is
+# SUBJECT/FILE. Documentation/testing.md has the rules.
 
 CXXFLAGS ?= -O2 -g
 ALL_CXXFLAGS = -std=gnu++17 -pthread $(filter-out %missing-prototypes,$(WARNINGS)) \
@@ -8,7 +9,7 @@ ALL_CXXFLAGS = -std=gnu++17 -pthread $(filter-out %missing-prototypes,$(WARNINGS
 KERNEL_TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/softmu/kernel-tools
 SELFTEST_CPPFLAGS := -isystem $(KERNEL_TOOLS)
 SELFTEST_SOURCES := $(filter-out selftests/support/% selftests/fuzz/%, \
-	$(wildcard selftests/*/*.c selftests/*/*.cpp))
+	$(foreach folder,* mpi/* pami/*,$(wildcard $(addprefix selftests/$(folder)/*,.c .cpp))))
 SELFTESTS := $(addprefix $(BUILD)/,$(basename $(SELFTEST_SOURCES)))
 SELFTEST_OBJECTS := $(SELFTESTS:$(BUILD)/%=$(BUILD)/obj/%.o)
 SELFTEST_SUPPORT := $(BUILD)/obj/selftests/support.a
@@ -46,19 +47,22 @@ $(SELFTEST_SUPPORT) $(LIBPAMI_ARCHIVE):
 	$(call say,AR)
 	$(Q)rm -f $@ && $(AR) rcs $@ $^
 
+# A test in a subject's folder lies one level further from the libraries.
+link_selftest = $(call link_pami,../..$(if $(word 4,$(subst /, ,$*)),/..))
+
 $(WHITE_BOX_SELFTESTS): $(LIBPAMI_ARCHIVE)
 $(WHITE_BOX_SELFTESTS): SELFTEST_LIBS = $(LIBPAMI_ARCHIVE)
 $(CLIENT_SELFTESTS): $(LIBPAMI)
-$(CLIENT_SELFTESTS): SELFTEST_LIBS = $(call link_pami,../..)
+$(CLIENT_SELFTESTS): SELFTEST_LIBS = $(link_selftest)
 $(MPI_SELFTESTS): $(LIBMPI)
-$(MPI_SELFTESTS): SELFTEST_LIBS = $(call link_pami,../..) -lmpi
+$(MPI_SELFTESTS): SELFTEST_LIBS = $(link_selftest) -lmpi
 $(ARMCI_SELFTESTS): $(LIBARMCI)
-$(ARMCI_SELFTESTS): SELFTEST_LIBS = $(call link_pami,../..) -larmci
+$(ARMCI_SELFTESTS): SELFTEST_LIBS = $(link_selftest) -larmci
 $(BUILD)/selftests/armci/beside_mpi: $(LIBMPI)
 $(BUILD)/selftests/armci/beside_mpi: SELFTEST_LIBS += -lmpi
 $(BUILD)/selftests/cost/armci: $(LIBARMCI)
 $(BUILD)/selftests/cost/armci: SELFTEST_LIBS += -larmci
-$(BUILD)/selftests/mpi/grids_native: $(BUILD)/obj/lib/mpi/topo/tiling.o
+$(BUILD)/selftests/mpi/topo/grids_native: $(BUILD)/obj/lib/mpi/topo/tiling.o
 $(BUILD)/selftests/net/process_native: SELFTEST_LIBS += -rdynamic
 $(WHITE_BOX_SELFTESTS) $(CLIENT_SELFTESTS): \
 	| $(if $(wildcard tools/mu-run/build.mk),$(BUILD)/bin/mu-run)
@@ -122,8 +126,9 @@ check-sanitize:
 		SANITIZE=address,undefined $(SANITIZE_FLAGS)
 
 # The tests in which threads of one task meet: the program's own, or an owner and the engine.
-TSAN_TESTS := $(addprefix pami/,async clients congestion context fence geometry post progress rma \
-	rmw wait) $(addprefix mpi/,messages progress requests) armci/threads
+TSAN_TESTS := $(addprefix pami/,core/clients core/context p2p/congestion rma/fence rma/rma rma/rmw \
+	geometry/geometry progress/async progress/post progress/progress progress/wait) \
+	$(addprefix mpi/,p2p/messages p2p/requests progress/progress) armci/threads
 TSAN_BUILD := $(BUILD)/tsan
 # Bulk copies are ordered through the peer, like all in tsan.supp; suppressing them takes minutes.
 TSAN_SETTINGS := halt_on_error=1 atexit_sleep_ms=0 intercept_intrin=0 \

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * A long wait runs few instructions, in the waiter and in the library's threads. A wait that spins
- * never wakes, so the tests that count wake-ups (mpi/progress, pami/wait) would not see it.
+ * never wakes, so the tests that count wake-ups (mpi/progress/progress, pami/progress/wait)
+ * would not see it.
  */
 #include "selftests/cost/instructions.h"
 #include "selftests/support/mpi_job.h"

@@ -25,15 +25,15 @@ hang_is_ended() {
 
 # The area pami runs in two places. Here each of the two runs waits for the other.
 places_run_side_by_side() {
-	mkdir "$tree/pami"
-	cat >"$tree/pami/meet.sh" <<-END
+	mkdir -p "$tree/pami/core"
+	cat >"$tree/pami/core/meet.sh" <<-END
 		#!/bin/bash
 		touch "$SCRATCH/here\$SELFTEST_NODES"
 		until [[ -e "$SCRATCH/here" && -e "$SCRATCH/here3" ]]; do sleep 0.05; done
 		echo 1..1; echo ok 1
 	END
-	chmod +x "$tree/pami/meet.sh"
-	SELFTEST_SOAK='' SELFTEST_SECONDS=60 judged 2 0 0 '' pami/meet
+	chmod +x "$tree/pami/core/meet.sh"
+	SELFTEST_SOAK='' SELFTEST_SECONDS=60 judged 2 0 0 '' pami/core/meet
 	rm -r "$tree/pami"
 }
 

@@ -62,17 +62,18 @@ struct kept_path {
 
 const char *build_path(const char *relative)
 {
+	static const char folder[] = "/selftests/";
 	static struct kept_path *kept;
 	struct kept_path *path = malloc(sizeof(*path));
 	const char *self = own_path();
 	const char *end = self + strlen(self);
 
 	CHECK(path);
-	/* We are BUILD/selftests/AREA/NAME. */
-	for (int level = 0; level < 3; level++) {
+	/* This program lies at some depth below BUILD/selftests. */
+	do {
 		end = memrchr(self, '/', end - self);
 		CHECK(end);
-	}
+	} while (strncmp(end, folder, strlen(folder)) != 0);
 	CHECK(snprintf(path->text, PATH_MAX, "%.*s/%s", (int)(end - self), self, relative) <
 	      PATH_MAX);
 	path->next = kept;

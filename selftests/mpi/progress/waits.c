@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* mu-stat waits on each backing, and across nodes. */
-#include "selftests/mpi/hang.h"
+#include "selftests/mpi/progress/hang.h"
 
 #define HEADINGS                                         \
 	"RANK WAITED CALL FOR PEER TAG COMMUNICATOR\n" \

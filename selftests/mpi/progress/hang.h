@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Jobs that hang for real. A thread of rank 0 asks mu-stat about them, and then ends them. */
-#ifndef SELFTESTS_MPI_HANG_H
-#define SELFTESTS_MPI_HANG_H
+#ifndef SELFTESTS_MPI_PROGRESS_HANG_H
+#define SELFTESTS_MPI_PROGRESS_HANG_H
 
 #include <pthread.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The handlers of active-message collectives. collectives.c runs these at every size of job. */
+/* The handlers of active-message collectives. coll/collectives.c runs these at every job size. */
 #include "selftests/support/am_collective_model.h"
 #include "selftests/support/job.h"
 #include "selftests/support/waiting.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* mu-stat waits on the usual mistakes, and on waits that only look like them. */
-#include "selftests/mpi/hang.h"
+#include "selftests/mpi/progress/hang.h"
 
 static void compute_for_ever(void)
 {

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: MIT
 # Programs reach our MPI by being built for it, or by having been built for MPICH.
 # shellcheck source=selftests/support/tap.sh
-. "$(dirname "$0")/../support/tap.sh"
+. "$(dirname "$0")/../../support/tap.sh"
 # shellcheck source=selftests/support/mpich.sh
 . "$ROOT/selftests/support/mpich.sh"
 

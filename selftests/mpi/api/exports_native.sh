@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: MIT
 # Whatever a program built for MPICH imports is there, and the manual says which of it does not work.
 # shellcheck source=selftests/support/tap.sh
-. "$(dirname "$0")/../support/tap.sh"
+. "$(dirname "$0")/../../support/tap.sh"
 # shellcheck source=selftests/support/mpich.sh
 . "$ROOT/selftests/support/mpich.sh"
 

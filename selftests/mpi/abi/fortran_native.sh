@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: MIT
 # A Fortran program, built for Debian's MPICH, keeps libmpichfort and runs on our library.
 # shellcheck source=selftests/support/tap.sh
-. "$(dirname "$0")/../support/tap.sh"
+. "$(dirname "$0")/../../support/tap.sh"
 # shellcheck source=selftests/support/mpich.sh
 . "$ROOT/selftests/support/mpich.sh"
 
@@ -10,7 +10,7 @@ on_libmpichfort() {
 	cd "$SCRATCH"
 	# Debian's module mpi declares no buffers, so one call cannot otherwise take two types.
 	gfortran -fallow-argument-mismatch -w -I"$MPICH_INCLUDE" -o program \
-		"$ROOT/selftests/mpi/fortran.f90" -lmpichfort -lmpich
+		"$ROOT/selftests/mpi/abi/fortran.f90" -lmpichfort -lmpich
 	job -n 3 --mpi ./program | tee output
 	expect_equal "${PIPESTATUS[0]} $(cat output)" "0 SoftMU"
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The shortcuts of lib/mpi/abi/mpich/fast_path.c, which only a pair that has long been busy takes. */
+/* The fast paths of lib/mpi/abi/mpich/fast_path.h, which only a long-busy pair takes. */
 #include "selftests/support/mpi_job.h"
 #include "selftests/support/pattern.h"
 

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: MIT
 # The generator of MPI's entry points, on tiny descriptions.
 # shellcheck source=selftests/support/tap.sh
-. "$(dirname "$0")/../support/tap.sh"
+. "$(dirname "$0")/../../support/tap.sh"
 
 cd "$(dirname "$0")" || exit
 export ROOT BUILD PYTHONDONTWRITEBYTECODE=1
