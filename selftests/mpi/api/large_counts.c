@@ -102,12 +102,11 @@ static void refuse_count(MPI_Count count, MPI_Win win)
 			MPI_SUM, win);
 	CHECK_BAD_COUNT("incount", MPI_Pack_c, in, count, MPI_INT, out, sizeof(out), &bytes, WORLD);
 	CHECK_BAD_COUNT("count", MPI_Status_set_elements_c, &status, MPI_INT, count);
-	CHECK(MPI_Pack_size_c(count, MPI_INT, WORLD, &bytes) != MPI_SUCCESS);
 }
 
 MPI_TEST(counts_that_overflow_are_refused, NR_RANKS)
 {
-	MPI_Count counts[NR_RANKS] = { LLONG_MAX, LLONG_MAX, 3 };
+	MPI_Count counts[NR_RANKS] = { LLONG_MAX, LLONG_MAX, 3 }, bytes;
 	char in[1] = { 0 }, out[1];
 	MPI_Win win;
 	int *base;
@@ -120,6 +119,11 @@ MPI_TEST(counts_that_overflow_are_refused, NR_RANKS)
 	refuse_count(1 - ((MPI_Count)1 << 32), win); /* would be cut to 1 */
 	MPI_Win_unlock_all(win);
 	MPI_Win_free(&win);
+
+	/* The standard has MPI_Pack_size answer MPI_UNDEFINED for a size that it cannot express. */
+	CHECK_EQ(MPI_Pack_size_c(WRAPS, MPI_INT, WORLD, &bytes), MPI_SUCCESS);
+	CHECK_EQ(bytes, MPI_UNDEFINED);
+	CHECK_BAD_COUNT("incount", MPI_Pack_size_c, 1 - BEYOND, MPI_INT, WORLD, &bytes);
 
 	/* Each of these fits, but their sum does not. */
 	CHECK_BAD_COUNT("counts", MPI_Reduce_scatter_c, in, out, counts, MPI_BYTE, MPI_BOR, WORLD);

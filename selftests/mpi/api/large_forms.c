@@ -26,6 +26,7 @@ static MPI_Datatype spaced_int;
 static MPI_Comm ring, comm;
 static MPI_Op op, op_c;
 static int count, own_count, root;
+static bool mixes_forms; /* some ranks call the int form while the others call the _c form */
 
 #define EVEN(side)	side.buffer, count, side.type
 #define OWN(side)	side.buffer, own_count, side.type
@@ -141,15 +142,16 @@ static bool compare_forms(const struct collective *collective)
 	memcpy(before, in.words, sizeof(before));
 	CHECK(!collective->call(false, NULL));
 	memcpy(wanted, in.words, sizeof(wanted));
-	for (int variant = 0; variant < 4; variant++) {
-		int large_ranks = variant & 1 ? draw(&common, 1, (1 << NR_RANKS) - 2) : ~0;
+	for (int nonblocking = 0; nonblocking < 2; nonblocking++) {
+		int large_ranks = mixes_forms ? draw(&common, 1, (1 << NR_RANKS) - 2) : ~0;
 		MPI_Request request = MPI_REQUEST_NULL;
 
 		memcpy(in.words, before, sizeof(before));
-		CHECK(!collective->call(large_ranks >> rank & 1, variant & 2 ? &request : NULL));
+		CHECK(!collective->call(large_ranks >> rank & 1, nonblocking ? &request : NULL));
 		MPI_Wait(&request, MPI_STATUS_IGNORE);
 		if (memcmp(in.words, wanted, sizeof(wanted)) != 0) {
-			fprintf(stderr, "%s differs in variant %d\n", collective->name, variant);
+			fprintf(stderr, "%s differs%s\n", collective->name,
+				nonblocking ? " in its non-blocking form" : "");
 			exit(1);
 		}
 	}
@@ -179,7 +181,7 @@ static void compare_collectives(void)
 	}
 }
 
-MPI_TEST(collectives_agree, NR_RANKS)
+static void compare_with_each_operation(void)
 {
 	rng_seed(&common, test_seed());
 	rng_seed(&own, rng_next(&common) + rank);
@@ -195,6 +197,17 @@ MPI_TEST(collectives_agree, NR_RANKS)
 	MPI_Op_free(&op_c);
 	MPI_Comm_free(&ring);
 	MPI_Type_free(&spaced_int);
+}
+
+MPI_TEST(collectives_agree, NR_RANKS)
+{
+	compare_with_each_operation();
+}
+
+MPI_TEST(ranks_may_mix_the_forms_of_a_collective, NR_RANKS)
+{
+	mixes_forms = true;
+	compare_with_each_operation();
 }
 
 enum { MAX_ITEMS = 3, MAX_CONTENTS = 4 + 4 * MAX_ITEMS, REACH = 1 << 15 };

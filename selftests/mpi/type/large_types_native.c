@@ -139,13 +139,13 @@ static void take_parts_of_arrays(MPI_Count n)
 	CHECK(!MPI_Type_create_subarray_c(2, COUNTS(5, n + 9), COUNTS(3, n), COUNTS(1, 7),
 					  MPI_ORDER_C, MPI_INT, &type));
 	check_bounds(12 * n, 0, 20 * (n + 9));
-	CHECK_DECODING(SUBARRAY, { 2, 2, MPI_ORDER_C }, { 6, 5, n + 9, 3, n, 1, 7 });
+	CHECK_DECODING(SUBARRAY, { 2, 2, MPI_ORDER_C }, .counts = { 6, 5, n + 9, 3, n, 1, 7 });
 
 	CHECK(!MPI_Type_create_darray_c(6, 4, 2, COUNTS(n, 9), INTS(BLOCK, CYCLIC),
 					INTS(DEFAULT, 1), INTS(2, 3), MPI_ORDER_C, MPI_INT, &type));
 	check_bounds(n / 2 * 3 * 4, 0, 36 * n);
 	CHECK_DECODING(DARRAY, { 10, 6, 4, 2, BLOCK, CYCLIC, DEFAULT, 1, 2, 3, MPI_ORDER_C },
-		       { 2, n, 9 });
+		       .counts = { 2, n, 9 });
 }
 
 MPI_TEST(a_count_beyond_an_int_decodes_as_a_large_count, 1)
