@@ -67,7 +67,7 @@ struct mu_domain *wire_domain(uint64_t key, bool *closed)
 /* Task 0, alone on its node. */
 static void join_job(void)
 {
-	static uint8_t fates[NR_TASKS];
+	static uint8_t exit_states[NR_TASKS];
 
 	mu_node.job = (struct job){ .nr_tasks = NR_TASKS,
 				    .nr_local_ranks = 1,
@@ -75,7 +75,7 @@ static void join_job(void)
 				    .node_of = node_of,
 				    .local_rank_of = place_of,
 				    .task_at = place_of };
-	mu_node.exit_states = fates;
+	mu_node.exit_states = exit_states;
 	mu_node.status = memset(aligned_alloc(4096, 65536), 0, 65536);
 	mu_node.shared = memset(aligned_alloc(4096, 1 << 20), 0, 1 << 20);
 	for (size_t i = 0; i < sizeof(pattern); i++)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Whichever way a packet is written, it arrives whole and spoils none that waits in the FIFO. */
+/* In every copy mode, a packet arrives whole and spoils none that waits in the FIFO. */
 #include "lib/mu/fifo/fifo.h"
 #include "selftests/support/job.h"
 #include "selftests/support/pattern.h"
@@ -60,7 +60,7 @@ static bool reads_intact(const struct mu_fifo *fifo, uint64_t number)
 	return intact;
 }
 
-TEST(every_way_keeps_every_byte)
+TEST(every_mode_keeps_every_byte)
 {
 	static const uint32_t numbers[] = { MU_FIFO_LANE, MU_FIFO_RECEPTION, MU_FIFO_SERVICE };
 	static struct mu_unit_pages pages;

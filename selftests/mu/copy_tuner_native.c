@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A stream settles on the faster way, by a clock that the test keeps; and that way copies exactly. */
+/* A stream settles on the fastest copy mode, by the test's own clock; and that mode is exact. */
 #include "lib/mu/fifo/copy_tuner.h"
 #include "selftests/support/job.h"
 #include "selftests/support/pattern.h"
@@ -7,10 +7,10 @@
 enum { CHUNK = 32768, SMALL_CHUNK = 1024, NR_CHUNKS = 1 << 18 };
 
 /*
- * @ticks are each way's, for a chunk. One chunk in @pauses comes after a long computation. Returns
- * how many per cent longer the stream took than on the fastest way alone.
+ * @ticks are each mode's, for a chunk. One chunk in @pauses comes after a long computation. Returns
+ * how many per cent longer the stream took than on the fastest mode alone.
  */
-static int stream(struct mu_tuner_state *pace, size_t bytes, const int ticks[MU_NR_COPY_MODES],
+static int stream(struct mu_tuner_state *tuner, size_t bytes, const int ticks[MU_NR_COPY_MODES],
 		  int pauses)
 {
 	int64_t spent = 0, least = (int64_t)min_size(ticks[0], min_size(ticks[1], ticks[2]));
@@ -18,11 +18,11 @@ static int stream(struct mu_tuner_state *pace, size_t bytes, const int ticks[MU_
 
 	for (int chunk = 0; chunk < NR_CHUNKS; chunk++) {
 		int64_t pause = rng_below(&rng, pauses) ? 1 : 10000 + rng_below(&rng, 1 << 30);
-		int64_t began = pace->last_tick + pause;
+		int64_t began = tuner->last_tick + pause;
 
-		spent += ticks[pace->mode];
-		mu_tuner_record(pace, bytes, bytes < MU_BULK_BYTES ? 0 : began,
-				began + ticks[pace->mode]);
+		spent += ticks[tuner->mode];
+		mu_tuner_record(tuner, bytes, bytes < MU_BULK_BYTES ? 0 : began,
+				began + ticks[tuner->mode]);
 	}
 	return (int)(100 * spent / (least * NR_CHUNKS)) - 100;
 }
@@ -37,36 +37,36 @@ TEST(it_follows_the_cores_as_they_move)
 
 	/* Also with computing between all chunks. */
 	for (int pauses = 1; pauses <= 100; pauses *= 100) {
-		struct mu_tuner_state pace = { 0 };
+		struct mu_tuner_state tuner = { 0 };
 
 		for (size_t i = 0; i < ARRAY_SIZE(places); i++)
-			EXPECT_GT(5, stream(&pace, CHUNK, places[i], pauses));
+			EXPECT_GT(5, stream(&tuner, CHUNK, places[i], pauses));
 	}
 }
 
 TEST(the_cache_wins_a_close_race)
 {
-	struct mu_tuner_state pace = { 0 };
+	struct mu_tuner_state tuner = { 0 };
 
-	stream(&pace, CHUNK, (const int[]){ 11000, 10800, 10500 }, 1000);
-	EXPECT_EQ(MU_COPY_CACHED, pace.best_mode);
+	stream(&tuner, CHUNK, (const int[]){ 11000, 10800, 10500 }, 1000);
+	EXPECT_EQ(MU_COPY_CACHED, tuner.best_mode);
 }
 
 TEST(small_chunks_are_judged_by_their_round_trips)
 {
-	struct mu_tuner_state pace = { 0 };
+	struct mu_tuner_state tuner = { 0 };
 
-	EXPECT_GT(10, stream(&pace, SMALL_CHUNK, (const int[]){ 700, 900, 2800 }, 100));
-	EXPECT_GT(10, stream(&pace, SMALL_CHUNK, (const int[]){ 5400, 5000, 3100 }, 100));
+	EXPECT_GT(10, stream(&tuner, SMALL_CHUNK, (const int[]){ 700, 900, 2800 }, 100));
+	EXPECT_GT(10, stream(&tuner, SMALL_CHUNK, (const int[]){ 5400, 5000, 3100 }, 100));
 }
 
 TEST(a_clock_that_stands_still_tries_nothing)
 {
-	struct mu_tuner_state pace = { 0 };
+	struct mu_tuner_state tuner = { 0 };
 
 	for (int chunk = 0; chunk < NR_CHUNKS; chunk++) {
-		mu_tuner_record(&pace, CHUNK, 0, 0);
-		ASSERT_EQ(MU_COPY_CACHED, pace.mode);
+		mu_tuner_record(&tuner, CHUNK, 0, 0);
+		ASSERT_EQ(MU_COPY_CACHED, tuner.mode);
 	}
 }
 

@@ -54,7 +54,7 @@ static void lose_victim(void)
 	ADVANCE_UNTIL(mu_task_has_ended(VICTIM));
 }
 
-/* After this the tables of rooms are there, and no room is in use. */
+/* After this the registry's tables are there, and no shared area is in use. */
 static size_t bytes_at_rest(void)
 {
 	if (task.id == SURVIVOR) {
@@ -174,8 +174,8 @@ static size_t bytes_in_use(void)
 	return bytes;
 }
 
-/* The first room still has a place for the dead member. If it is freed twice, two will share it. */
-OUTLIVING_TEST(an_id_comes_back_before_its_room_is_left)
+/* The first area still has a place for the dead member. If it is freed twice, two will share it. */
+OUTLIVING_TEST(an_id_comes_back_before_its_area_is_left)
 {
 	size_t before;
 

@@ -79,7 +79,7 @@ JOB_BODY(first_message)
 		PAMIX_Context_wait(task.context, 0.05);
 }
 
-/* With one descriptor free the contact opens, and it is libfabric that finds none. */
+/* With one descriptor free the connection opens, and it is libfabric that finds none. */
 static int run_each_shortage(bool is_hard)
 {
 	char environment[128];

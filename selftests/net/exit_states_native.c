@@ -26,11 +26,11 @@ static void outlast(pami_task_t other)
 	COMPUTE_UNTIL(mu_l2_load(&pids[other]) && kill((pid_t)mu_l2_load(&pids[other]), 0));
 }
 
-static void check_fate(pami_task_t other, pami_result_t fate, const char *words)
+static void check_exit_state(pami_task_t other, pami_result_t state, const char *words)
 {
 	outlast(other);
 	ADVANCE_UNTIL(PAMIX_Task_check(task.context, other));
-	CHECK_RESULT(PAMIX_Task_check(task.context, other), fate);
+	CHECK_RESULT(PAMIX_Task_check(task.context, other), state);
 	check_error_says(words);
 }
 
@@ -48,7 +48,7 @@ JOB_BODY(one_exits)
 	if (task.id == 3)
 		return;
 	if (task.id == 0)
-		check_fate(3, PAMI_SHUTDOWN, "task 3 has exited");
+		check_exit_state(3, PAMI_SHUTDOWN, "task 3 has exited");
 	finish_after_task_0();
 }
 
@@ -58,7 +58,7 @@ JOB_BODY(one_is_killed)
 	if (task.id == 3)
 		raise(SIGKILL);
 	if (task.id == 0)
-		check_fate(3, PAMI_ERROR, "task 3 has died");
+		check_exit_state(3, PAMI_ERROR, "task 3 has died");
 	finish_after_task_0();
 	job_vouch();
 }
@@ -86,7 +86,7 @@ JOB_BODY(a_node_is_killed)
 		raise(SIGKILL);
 	if (task.id == 0) {
 		outlast(2);
-		check_fate(3, PAMI_ERROR, "task 3 has died");
+		check_exit_state(3, PAMI_ERROR, "task 3 has died");
 		job_vouch();
 	}
 	finish_after_task_0();

@@ -12,7 +12,7 @@
 #include "selftests/support/job.h"
 #include "selftests/support/waiting.h"
 
-/* They are within a flow's window and a contact's credits, so the link takes them all at once. */
+/* They fit a flow's window and a connection's credits, so the link takes them all at once. */
 enum { COUNT = 15, BYTES = 8000, LATE_SECONDS = 100 };
 
 static struct shared {

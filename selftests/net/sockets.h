@@ -11,7 +11,7 @@
 
 enum socket_kind {
 	LISTENERS = 1,
-	LINES = 2,	      /* a contact's own socket */
+	LINES = 2,	      /* a connection's own socket */
 	DATA_CONNECTIONS = 4, /* libfabric's */
 };
 

@@ -159,7 +159,7 @@ static uint64_t cpu_us(void)
 }
 
 /* Neither figure is wall time, so other load on the machine does not count. */
-void check_cost_of_crowding(const char *name, void (*run_rounds)(size_t rounds))
+void check_oversubscribed_cost(const char *name, void (*run_rounds)(size_t rounds))
 {
 	const uint64_t max_us_per_switch = 700; /* a time slice is at least twice as long */
 	size_t rounds = soaking() ? 20000 : 50;

@@ -43,8 +43,8 @@ void naps_start(const uint64_t *trigger);
 void naps_stop(void);
 void check_prompt(void);
 
-/* For all tasks of a crowded job: checks that rounds cost context switches, not time slices. */
-void check_cost_of_crowding(const char *name, void (*run_rounds)(size_t rounds));
+/* In all tasks of an oversubscribed job, checks that rounds cost switches, not time slices. */
+void check_oversubscribed_cost(const char *name, void (*run_rounds)(size_t rounds));
 
 /* Checks that this thread's latest PAMI error contains @words. */
 void check_error_says(const char *words);

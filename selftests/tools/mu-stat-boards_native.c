@@ -156,7 +156,7 @@ TEST(a_rank_is_stuck_unless_it_reaches_one_that_runs)
 
 	rng_seed(&rng, test_seed());
 	forge_ranks(MOST_RANKS);
-	/* Within tens, so that both fates are common. */
+	/* Within tens, so that both outcomes are common. */
 	for (uint32_t place = 0; place < MOST_RANKS; place++) {
 		uint32_t count = rng_below(&rng, 10) ? 1 + !rng_below(&rng, 3) : 0;
 

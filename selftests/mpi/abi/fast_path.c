@@ -3,7 +3,7 @@
 #include "selftests/support/mpi_job.h"
 #include "selftests/support/pattern.h"
 
-/* A burst outruns a lane, so that sends go from the runway to the queue and back. */
+/* A burst outruns a lane, so that sends go from the fast path to the queue and back. */
 enum { MOST_MESSAGES = 2500, MOST_BYTES = 40, BURSTS = 6 };
 
 static char sent[MOST_MESSAGES][MOST_BYTES], got[MOST_MESSAGES][MOST_BYTES];

@@ -496,7 +496,7 @@ MPI_TEST(many_at_once, 5)
 	}
 }
 
-static void try_crowd(void)
+static void try_many_ranks(void)
 {
 	begin();
 	try_all_kinds(team_of(MPI_COMM_WORLD, false), 1, 0);
@@ -506,7 +506,7 @@ static void try_crowd(void)
 /* More peers than have messages in flight at a time. So many links would take long to set up. */
 NODE_TEST(beyond_the_window, 35)
 {
-	mpi_job_run(MPI_THREAD_SINGLE, try_crowd);
+	mpi_job_run(MPI_THREAD_SINGLE, try_many_ranks);
 }
 
 JOB_TEST_MAIN

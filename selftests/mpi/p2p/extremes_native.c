@@ -28,25 +28,26 @@ static void run_rounds(size_t rounds)
 	}
 }
 
-static void crowd(void)
+static void run_oversubscribed(void)
 {
 	task_start(1);
-	check_cost_of_crowding("blocking", run_rounds);
+	check_oversubscribed_cost("blocking", run_rounds);
 	polls = true;
-	check_cost_of_crowding("polling", run_rounds);
+	check_oversubscribed_cost("polling", run_rounds);
 	task_finish();
 }
 
-JOB_BODY(crowd)
+JOB_BODY(oversubscribed)
 {
-	mpi_job_run(getenv("THREADED") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, crowd);
+	mpi_job_run(getenv("THREADED") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE,
+		    run_oversubscribed);
 }
 
 TEST(waiters_give_way_with_no_tuning)
 {
 	job_keep_to_cpus(2);
-	EXPECT_EQ(0, job_run("crowd", 8, NULL));
-	EXPECT_EQ(0, job_run("crowd", 8, "THREADED=1"));
+	EXPECT_EQ(0, job_run("oversubscribed", 8, NULL));
+	EXPECT_EQ(0, job_run("oversubscribed", 8, "THREADED=1"));
 }
 
 static MPI_Datatype type_of(size_t bytes)

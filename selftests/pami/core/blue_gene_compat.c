@@ -75,7 +75,7 @@ static pami_result_t count_round(pami_context_t context, void *rounds)
 }
 
 /* Each of them gives away a time slice. */
-JOB_TEST_WITH(a_crowded_poll_of_a_thousand_rounds_yields_few_times, 1, "SOFTMU_YIELD=on")
+JOB_TEST_WITH(an_oversubscribed_poll_of_many_rounds_yields_seldom, 1, "SOFTMU_YIELD=on")
 {
 	static pami_work_t work;
 	static size_t rounds;

@@ -183,7 +183,7 @@ JOB_BODY(rationed)
 	task_finish();
 }
 
-TEST(a_cgroup_quota_makes_a_job_crowded)
+TEST(a_cgroup_quota_makes_a_job_oversubscribed)
 {
 	write_text("/sys/fs/cgroup/cgroup.subtree_control", "+cpu");
 	ASSERT_EQ(0, mkdir(CGROUP, 0755));

@@ -31,9 +31,9 @@ JOB_BODY(rounds)
 	task_start(1);
 	set_handler(task.context, 0, count_message, &messages, NO_HINTS);
 	step = step_polling;
-	check_cost_of_crowding("polling", run_rounds);
+	check_oversubscribed_cost("polling", run_rounds);
 	step = step_blocking;
-	check_cost_of_crowding("blocking", run_rounds);
+	check_oversubscribed_cost("blocking", run_rounds);
 	task_finish();
 }
 

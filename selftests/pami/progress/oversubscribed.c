@@ -22,14 +22,14 @@ static void keep_to_one_cpu(void)
 
 static void poll_idly(void)
 {
-	bool crowded = task_attribute(PAMIX_CLIENT_CROWDED).intval;
+	bool oversubscribed = task_attribute(PAMIX_CLIENT_CROWDED).intval;
 	size_t before = syscalls_made(), yields = 0;
 
 	for (size_t i = 0; i < IDLE_POLLS && !yields; i++) {
 		PAMI_Context_advance(task.context, 1);
 		yields += syscalls_made() > before && last_syscall() == SYS_sched_yield;
 	}
-	CHECK_EQ(yields, crowded);
+	CHECK_EQ(yields, oversubscribed);
 }
 
 static void check_yielding(bool expected)

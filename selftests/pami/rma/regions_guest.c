@@ -322,7 +322,7 @@ TEST(messages_arrive_under_any_budget_for_pins)
 }
 
 /* An engine could hold the claim, and the bytes would then be streamed. */
-JOB_TEST_WITH(crowded_tasks_ring_the_doorbell_for_new_buffers, 2,
+JOB_TEST_WITH(oversubscribed_tasks_ring_the_doorbell_for_new_buffers, 2,
 	      "SOFTMU_YIELD=on SOFTMU_ENGINE=off")
 {
 	static const size_t sizes[] = { 64 * KIB - 1, 64 * KIB, 64 * KIB + 1, MIB + 3 };

@@ -93,7 +93,7 @@ TEST(random_transfers_to_self)
 }
 
 /* Tasks that yield take the driver's doorbell for what it can carry. */
-TEST(random_transfers_in_a_crowd_without_engines)
+TEST(random_transfers_oversubscribed_without_engines)
 {
 	ASSERT_EQ(0, job_run("random_transfers", 2, "EFFORT=2 SOFTMU_YIELD=on SOFTMU_ENGINE=off"));
 }
