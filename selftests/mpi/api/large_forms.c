@@ -28,10 +28,10 @@ static MPI_Op op, op_c;
 static int count, own_count, root;
 static bool mixes_forms; /* some ranks call the int form while the others call the _c form */
 
-#define EVEN(side)	side.buffer, count, side.type
-#define OWN(side)	side.buffer, own_count, side.type
-#define VARIED(side, c) side.buffer, side.counts##c, side.places##c, side.type
-#define TYPED(side, c)	side.buffer, side.counts##c, side.offsets##c, side.types
+#define EVEN(side)	(side).buffer, count, (side).type
+#define OWN(side)	(side).buffer, own_count, (side).type
+#define VARIED(side, c) (side).buffer, (side).counts##c, (side).places##c, (side).type
+#define TYPED(side, c)	(side).buffer, (side).counts##c, (side).offsets##c, (side).types
 
 /* The arguments of each, where @c is _c or nothing. */
 #define BCAST(c)	  EVEN(in), root, comm
