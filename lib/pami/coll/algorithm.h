@@ -16,6 +16,15 @@ static inline bool is_active_message_kind(pami_xfer_type_t kind)
 	return kind >= PAMI_XFER_AMBROADCAST;
 }
 
+/* The _INT kinds differ only in the width of one member's arrays, so members may mix the two. */
+static inline pami_xfer_type_t without_int_arrays(pami_xfer_type_t kind)
+{
+	const uint32_t with_ints = 1 << PAMI_XFER_ALLGATHERV_INT | 1 << PAMI_XFER_SCATTERV_INT |
+				   1 << PAMI_XFER_GATHERV_INT | 1 << PAMI_XFER_ALLTOALLV_INT;
+
+	return kind - (with_ints >> kind & 1);
+}
+
 /* Returns a word for the log, such as "allreduce". @kind is no active-message collective. */
 const char *kind_name(pami_xfer_type_t kind);
 

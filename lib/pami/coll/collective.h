@@ -221,7 +221,7 @@ static inline uint64_t signature_of(const struct algorithm *algorithm, size_t le
 				    uint32_t detail)
 {
 	uint32_t rest = length >> 32;
-	uint32_t call = detail << 8 | algorithm->variant << 5 | algorithm->kind;
+	uint32_t call = detail << 8 | algorithm->variant << 5 | without_int_arrays(algorithm->kind);
 
 	return (uint64_t)length << 32 | (rest ? call + (rest << 16 | SIGNATURE_LONG) : call);
 }
