@@ -48,6 +48,37 @@ static MPI_Count largest_count(const struct blocks *blocks, int nr_peers)
 	return largest;
 }
 
+/* Whether the offset in bytes of the instance after @first + @count can be computed. */
+static bool is_within_reach(const struct datatype *type, MPI_Count first, MPI_Count count)
+{
+	MPI_Count end, offset;
+
+	return !__builtin_add_overflow(first, count, &end) &&
+	       !__builtin_mul_overflow(first, type->extent, &offset) &&
+	       !__builtin_mul_overflow(end, type->extent, &offset);
+}
+
+static int check_offsets(const struct blocks *blocks, int nr_peers)
+{
+	MPI_Count total, bytes;
+
+	if (blocks->form == BLOCKS_EVEN &&
+	    (__builtin_mul_overflow(blocks->count, nr_peers, &total) ||
+	     __builtin_mul_overflow(total, blocks->type->size, &bytes) ||
+	     !is_within_reach(blocks->type, 0, total)))
+		return fail(MPI_ERR_COUNT, "%s is %lld, which for %d ranks is more than memory holds",
+			    blocks->names->count, blocks->count, nr_peers);
+	for (int peer = 0; blocks->form == BLOCKS_VARIED && peer < nr_peers; peer++) {
+		MPI_Count first = count_at(blocks->displacements, peer);
+		MPI_Count count = count_at(blocks->counts, peer);
+
+		if (count && !is_within_reach(blocks->type, first, count))
+			return fail(MPI_ERR_ARG, "displacement %d of %s is %lld, which is beyond memory",
+				    peer, blocks->names->buffer, first);
+	}
+	return MPI_SUCCESS;
+}
+
 int blocks_check(struct blocks *blocks, int nr_peers)
 {
 	MPI_Count largest;
@@ -64,7 +95,8 @@ int blocks_check(struct blocks *blocks, int nr_peers)
 	largest = largest_count(blocks, nr_peers);
 	/* With no data, the program's handle may be null. */
 	blocks->type = largest ? blocks->given : &named_types[NAMED_MPI_BYTE];
-	return data_describe(&data, blocks->buffer, largest, blocks->type, blocks->names);
+	return data_describe(&data, blocks->buffer, largest, blocks->type, blocks->names) ?:
+	       check_offsets(blocks, nr_peers);
 }
 
 struct data block_at(const struct blocks *blocks, int peer)

@@ -12,6 +12,7 @@
 
 #include <mpi_constants.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "lib/util/stack.h"
@@ -107,10 +108,8 @@ bool object_put_user(struct object *object);
 /* Copies the name that the program gives an object, cut if it is too long. Returns its length. */
 static inline int copy_object_name(char *to, const char *from)
 {
-	size_t length = strnlen(from, MPI_MAX_OBJECT_NAME - 1);
-
-	*(char *)mempcpy(to, from, length) = '\0';
-	return (int)length;
+	snprintf(to, MPI_MAX_OBJECT_NAME, "%.*s", MPI_MAX_OBJECT_NAME - 1, from);
+	return (int)strlen(to);
 }
 
 #endif
