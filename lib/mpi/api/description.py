@@ -60,20 +60,26 @@ def parse_argument(text: str) -> Argument:
     if kind not in KINDS:
         raise DescriptionError(f"'{kind}' is no kind in kinds.py")
     check_words(modifiers, MODIFIERS, "modifier")
-    return Argument(match["name"], kind, frozenset(modifiers),
-                    tuple(split_arguments(match["operands"] or "")), match["length"],
+    operands = tuple(split_arguments(match["operands"] or ""))
+    if len(operands) != KINDS[kind].nr_operands:
+        raise DescriptionError(f"'{text}' has {len(operands)} operands, "
+                               f"and its kind takes {KINDS[kind].nr_operands}")
+    return Argument(match["name"], kind, frozenset(modifiers), operands, match["length"],
                     match["condition"] or "")
 
 
-def check_words(words: list[str], known: set[str], noun: str) -> None:
+def check_words(words: list[str], known: set[str], noun: str, hint: str = "") -> None:
     for word in words:
         if word not in known:
-            raise DescriptionError(f"'{word}' is no {noun}: there are {', '.join(sorted(known))}")
+            listed = ", ".join(sorted(known))
+            raise DescriptionError(f"'{word}' is no {noun}: there are {listed}{hint}")
 
 
 def parse_arguments(texts: list[str]) -> tuple[Argument, ...]:
     """A buffer's operands are checked with it, and so are lazy."""
     arguments = [parse_argument(text) for text in texts]
+    if len({each.name for each in arguments}) < len(arguments):
+        raise DescriptionError("an argument's name is given twice")
     operands = [name for each in arguments if each.kind.form for name in each.operands]
     check_words(operands, {each.name for each in arguments}, "argument")
     return tuple(replace(each, modifiers=each.modifiers | {"lazy"}) if each.name in operands
@@ -97,13 +103,19 @@ def forms_of(function: Function) -> Iterator[Function]:
 def parse_entry(lines: list[str], section: str, section_flags: list[str]) -> Iterator[Function]:
     head = re.fullmatch(r"(MPI\w+(?:, MPI\w+)*)\((.*)\)", lines[0])
     if not head:
-        raise DescriptionError("an entry begins with names, and arguments in parentheses")
+        raise DescriptionError("an entry begins with names, and arguments in parentheses; "
+                               "two tabs continue a line")
     clauses = {key: text.strip() for key, _, text in (line.partition(" ") for line in lines[1:])}
-    check_words(list(clauses), CLAUSES, "clause")
+    check_words(list(clauses), CLAUSES, "clause", "; two tabs continue a line")
     if len(clauses) < len(lines) - 1:
         raise DescriptionError("a clause is given twice")
+    for key, text in clauses.items():
+        if not text:
+            raise DescriptionError(f"the clause '{key}' is empty")
     flags = section_flags + clauses.pop("flags", "").split()
     check_words(flags, FLAGS, "flag")
+    if "returns" in clauses and "then" not in clauses and not {"by_hand", "unsupported"} & {*flags}:
+        raise DescriptionError("'returns' needs a 'then'")
     texts = split_arguments(head[2])
     arguments = parse_arguments([text for text in texts if text != "..."])
     for name in head[1].split(", "):
@@ -137,6 +149,8 @@ def read(paths: list[Path]) -> list[Function]:
         section, flags = "", ""
         for number, lines in entries_in(path.read_text(encoding="utf-8-sig")):
             if lines[0].startswith("["):
+                if lines[1:]:
+                    raise DescriptionError(f"{path}:{number}: a section takes no clauses")
                 section, _, flags = lines[0].strip("[]").partition(":")
                 continue
             try:

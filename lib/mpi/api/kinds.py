@@ -17,6 +17,12 @@ class Kind:
     # A buffer and the arguments that are its operands become one struct data or struct blocks.
     form: str = ""
 
+    @property
+    def nr_operands(self) -> int:
+        if self.form:
+            return 3 if self.form in ("BLOCKS_VARIED", "BLOCKS_TYPED") else 2
+        return int("{0}" in self.c_type)
+
 
 def comm(check: str = "", find: str = "") -> Kind:
     return Kind("MPI_Comm", object="comm", check=check, find=find,
