@@ -66,15 +66,17 @@ static int check_offsets(const struct blocks *blocks, int nr_peers)
 	    (__builtin_mul_overflow(blocks->count, nr_peers, &total) ||
 	     __builtin_mul_overflow(total, blocks->type->size, &bytes) ||
 	     !is_within_reach(blocks->type, 0, total)))
-		return fail(MPI_ERR_COUNT, "%s is %lld, which for %d ranks is more than memory holds",
+		return fail(MPI_ERR_COUNT,
+			    "%s is %lld, which for %d ranks is more than memory holds",
 			    blocks->names->count, blocks->count, nr_peers);
 	for (int peer = 0; blocks->form == BLOCKS_VARIED && peer < nr_peers; peer++) {
 		MPI_Count first = count_at(blocks->displacements, peer);
 		MPI_Count count = count_at(blocks->counts, peer);
 
 		if (count && !is_within_reach(blocks->type, first, count))
-			return fail(MPI_ERR_ARG, "displacement %d of %s is %lld, which is beyond memory",
-				    peer, blocks->names->buffer, first);
+			return fail(MPI_ERR_ARG,
+				    "displacement %d of %s is %lld, which is beyond memory", peer,
+				    blocks->names->buffer, first);
 	}
 	return MPI_SUCCESS;
 }
