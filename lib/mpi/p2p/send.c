@@ -128,9 +128,11 @@ bool send_eager(struct comm *comm, uint32_t task, int tag, const struct data *da
 	if (!has_credit(vci, peer, data->bytes))
 		return false;
 	mu_log_protocol(MU_EAGER_FRAGMENTS, "a send", data->bytes, task);
+	/* The credit may come back before the last fragment has gone. */
+	peer->spent += credit_for(data->bytes);
 	*err = find_route(vci, task) ?: send_fragments(vci, peer->route, envelope, data);
-	if (!*err)
-		peer->spent += credit_for(data->bytes);
+	if (*err)
+		peer->spent -= credit_for(data->bytes);
 	return true;
 }
 

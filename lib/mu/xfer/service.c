@@ -51,7 +51,8 @@ void mu_count_down(struct mu_unit *unit, uint64_t address, uint64_t amount)
 {
 	struct mu_counter *counter = pointer_to(address);
 
-	debug_assert(!counter || READ_ONCE(counter->remaining) >= amount);
+	/* A negative amount raises the counter. */
+	debug_assert(!counter || (int64_t)amount < 0 || READ_ONCE(counter->remaining) >= amount);
 	if (!counter || atomic_sub(&counter->remaining, amount) != amount)
 		return;
 	if (counter->outstanding)
