@@ -12,10 +12,10 @@
 
 static always_inline void lock(uint64_t *word)
 {
-	if (likely(accumulate_lock(word, process.task)))
-		return;
-	advance_all(); /* this ends the job too, and names the process */
-	die("a process ended in the middle of an accumulate");
+	int dead_holder = accumulate_lock(word, process.task);
+
+	if (unlikely(dead_holder >= 0))
+		die_of_peer_exit(dead_holder);
 }
 
 static noinline uint64_t *map_lock(struct armci_peer *peer)

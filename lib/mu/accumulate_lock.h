@@ -22,12 +22,12 @@ static always_inline bool accumulate_trylock(uint64_t *lock, uint32_t task)
 	return try_cmpxchg(lock, &unlocked, task + 1); /* LOCK, pairs with UNLOCK */
 }
 
-__attribute__((visibility("default"))) bool softmu_accumulate_lock_slow(uint64_t *lock);
+__attribute__((visibility("default"))) int softmu_accumulate_lock_slow(uint64_t *lock);
 
-/* Always gets the lock. Returns false if it was taken over from a task that died holding it. */
-static always_inline bool accumulate_lock(uint64_t *lock, uint32_t task)
+/* Always gets the lock. Returns -1, or the task that had ended with it and its work half done. */
+static always_inline int accumulate_lock(uint64_t *lock, uint32_t task)
 {
-	return likely(accumulate_trylock(lock, task)) || softmu_accumulate_lock_slow(lock);
+	return likely(accumulate_trylock(lock, task)) ? -1 : softmu_accumulate_lock_slow(lock);
 }
 
 static always_inline void accumulate_unlock(uint64_t *lock)

@@ -70,10 +70,14 @@ static int apply_mapped(const struct accumulate *work)
 	int err = MPI_SUCCESS;
 
 	for (size_t done = 0, part; !err && done < work->bytes; done += part) {
+		int dead_holder = accumulate_lock(lock, process.task);
+
 		part = min_size(work->bytes - done, ACCUMULATE_LOCKED_BYTES);
-		if (!accumulate_lock(lock, process.task))
-			err = window_check_members(target->window);
-		err = err ?: combine_chunk(work, &mapped, done, part);
+		if (likely(dead_holder < 0))
+			err = combine_chunk(work, &mapped, done, part);
+		else
+			err = fail(MPI_ERR_OTHER, "task %d has died in the middle of an accumulate",
+				   dead_holder);
 		accumulate_unlock(lock);
 	}
 	return err;

@@ -264,9 +264,8 @@ struct word_wait {
 	int64_t checked_ns;
 };
 
-/* Both return an error if a rank of the window has died, since that may be the holder. */
+/* Returns an error if a rank of the window has died, since that may be the holder. */
 int word_wait_pause(struct word_wait *wait, struct window *window);
-int window_check_members(struct window *window);
 
 /* dynamic.c */
 int window_attach(struct window *window, void *base, MPI_Aint size);

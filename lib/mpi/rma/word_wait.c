@@ -3,7 +3,7 @@
 #include "lib/mpi/progress/progress.h"
 #include "lib/mpi/rma/window.h"
 
-int window_check_members(struct window *window)
+static int window_check_members(struct window *window)
 {
 	struct vci *vci = window->comm->vci;
 	int err;

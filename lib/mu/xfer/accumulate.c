@@ -23,20 +23,26 @@ static bool take_if_free(uint64_t *lock)
 	return !READ_ONCE(*lock) && accumulate_trylock(lock, mu_node.job.task);
 }
 
-static bool take_from_dead_holder(uint64_t *lock)
+/* Returns that holder, or -1 if the lock was not taken. */
+static int take_from_dead_holder(uint64_t *lock)
 {
-	uint64_t holder = READ_ONCE(*lock);
+	uint64_t word = READ_ONCE(*lock), holder = word - 1;
 
-	return holder - 1 < mu_node.job.nr_tasks && mu_task_has_ended(holder - 1) &&
-	       try_cmpxchg(lock, &holder, mu_node.job.task + 1); /* LOCK, pairs with UNLOCK */
+	if (holder >= mu_node.job.nr_tasks || !mu_task_has_ended(holder))
+		return -1;
+	/* LOCK, pairs with UNLOCK. */
+	return try_cmpxchg(lock, &word, mu_node.job.task + 1) ? (int)holder : -1;
 }
 
-bool softmu_accumulate_lock_slow(uint64_t *lock)
+int softmu_accumulate_lock_slow(uint64_t *lock)
 {
-	for (struct backoff backoff = { 0 }; !take_if_free(lock);)
-		if (backoff_pause(&backoff) && take_from_dead_holder(lock))
-			return false;
-	return true;
+	struct backoff backoff = { 0 };
+	int dead_holder = -1;
+
+	while (dead_holder < 0 && !take_if_free(lock))
+		if (backoff_pause(&backoff))
+			dead_holder = take_from_dead_holder(lock);
+	return dead_holder;
 }
 
 /* An executor has other flows to serve, so it only spins, and comes back later. */
@@ -45,7 +51,7 @@ static bool lock_briefly(uint64_t *lock)
 	for (struct backoff backoff = { 0 }; backoff_is_spinning(&backoff); backoff_pause(&backoff))
 		if (take_if_free(lock))
 			return true;
-	return take_from_dead_holder(lock);
+	return take_from_dead_holder(lock) >= 0;
 }
 
 void mu_accumulate_and_unlock(const struct mu_accumulate *work, uint64_t *lock, void *old)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Every wait for a rank that has died ends with an error that names it. */
 #include <signal.h>
+#include <sys/mman.h>
 
 #include "selftests/support/mpi_job.h"
 #include "selftests/support/waiting.h"
@@ -105,7 +106,45 @@ TEST(waits_end_and_name_the_dead)
 	EXPECT_TRUE(job_outlives_one("threads", NR_RANKS, ""));
 }
 
-MPI_TEST(so_does_one_for_a_rank_that_exits_without_finalizing, 2)
+static void kill_self(int signal)
+{
+	kill(getpid(), SIGKILL);
+}
+
+/* The victim faults on its source, which it reads with the target's lock held. */
+static void outlive_an_accumulate(void)
+{
+	int *forbidden = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	int ones[2] = { 1, 1 }, *words;
+	MPI_Win win;
+
+	return_errors();
+	MPI_Win_allocate(sizeof(ones), sizeof(*ones), MPI_INFO_NULL, WORLD, &words, &win);
+	MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
+	MPI_Win_lock_all(MPI_MODE_NOCHECK, win);
+	if (rank == VICTIM) {
+		signal(SIGSEGV, kill_self);
+		MPI_Accumulate(forbidden, 2, MPI_INT, 0, 0, 2, MPI_INT, MPI_SUM, win);
+	}
+	check_obituary(MPI_Probe(VICTIM, 0, WORLD, MPI_STATUS_IGNORE));
+	check_obituary(MPI_Accumulate(ones, 2, MPI_INT, 0, 0, 2, MPI_INT, MPI_SUM, win));
+	CHECK_EQ(MPI_Accumulate(ones, 2, MPI_INT, 0, 0, 2, MPI_INT, MPI_SUM, win), MPI_SUCCESS);
+	job_vouch();
+}
+
+JOB_BODY(accumulate)
+{
+	mpi_job_run(MPI_THREAD_SINGLE, outlive_an_accumulate);
+}
+
+TEST(an_accumulate_names_the_dead_holder_of_its_lock)
+{
+	/* Only an origin on the target's node takes the lock itself. */
+	unsetenv("SELFTEST_NODES");
+	EXPECT_TRUE(job_outlives_one("accumulate", 2, ""));
+}
+
+MPI_TEST(a_wait_ends_for_a_rank_that_exits_without_finalizing, 2)
 {
 	int word = 5;
 
