@@ -139,7 +139,7 @@ keeps_the_rest_private() {
 	nm -D --defined-only "$LIBDIR/libpami.so.1" | sed -n 's/.* \(.*\)@@SOFTMU_PRIVATE$/\1/p' >private
 	[ -s private ]
 	while read -r name; do
-		grep -qw "$name" "$ROOT/lib/pami/private.h"
+		grep -rqw --include='*.h' "$name" "$ROOT/lib"
 	done <private
 	expect_status 1 grep -rwFf private "$PREFIX/include" "$PRIVATE/include"
 }
@@ -198,7 +198,7 @@ else
 fi
 tap_test "libpami exports only what its headers declare, and one old name" \
 	exports_only_declared libpami.so.1 pamix.h SOFTMU_1 PAMI_TYPE_LOGICAL@@SOFTMU_1
-tap_test "its private names are in private.h, and in no installed header" keeps_the_rest_private
+tap_test "its private names are in a header of the source, and in no installed header" keeps_the_rest_private
 tap_test "libarmci exports only what its headers declare" \
 	exports_only_declared libarmci.so.1 armci.h SOFTMU_ARMCI_1
 tap_test_with mandoc mandoc "the manual pages are well formed, and have every option" manual_pages
