@@ -49,6 +49,7 @@ KINDS = {name: Kind("int") for name in ["int", "logical", *NUMBERED]} | {
     "large_count": Kind("MPI_Count"),
 
     # A function with any of these also has a _c form. The core takes them as MPI_Count.
+    # An output that does not fit its int becomes MPI_UNDEFINED.
     "count": Kind("int", "MPI_Count", check="check_count({0})"),
     "block_length": Kind("int", "MPI_Count", check="check_length({0})"),
     "displacement": Kind("int", "MPI_Aint"),

@@ -30,7 +30,7 @@ all_that_is_imported_by() {
 }
 
 all_of_our_header() {
-	cc -E -P "$BUILD/include/mpi.h" | grep -oE '\bP?MPI_\w+ ?\(' | tr -d ' (' |
+	cc -E -P "$BUILD/include/mpi.h" | grep -oE '\bP?MPIX?_\w+ ?\(' | tr -d ' (' |
 		grep -vE '_function(_c)?$' | sort -u | we_export
 }
 
