@@ -5,9 +5,12 @@
 
 #include "lib/pami/type/float16.h"
 
-/* At -O2, gcc vectorises no loop that needs a remainder or a check for overlap. */
+/*
+ * At -O2, gcc vectorises no loop that needs a remainder or a check for overlap. A loop of one vector
+ * is also so short that its speed would depend on where the linker puts it.
+ */
 #if defined(__GNUC__) && !defined(__clang__)
-#pragma GCC optimize("tree-vectorize", "vect-cost-model=dynamic")
+#pragma GCC optimize("tree-vectorize", "vect-cost-model=dynamic", "align-loops=64")
 #endif
 
 /* The dynamic loader picks the clone, and does so before a sanitizer's runtime is ready. */
