@@ -1,22 +1,58 @@
 // SPDX-License-Identifier: MIT
 /* The constructors that list or repeat blocks. */
+#include <limits.h>
+
 #include "lib/mpi/type/calls.h"
 #include "lib/mpi/type/typemap.h"
 
-int type_contiguous(MPI_Count count, struct datatype *old, struct datatype **newtype)
-{
-	struct recipe recipe = { MPI_COMBINER_CONTIGUOUS, { NUMBERS(COUNTS, count) }, .old = old };
-	struct datatype *type;
-	MPI_Count bytes;
-	int err;
+#define CONTIGUOUS_RECIPE(count, type) \
+	((struct recipe){ MPI_COMBINER_CONTIGUOUS, { NUMBERS(COUNTS, count) }, .old = (type) })
 
-	if (__builtin_mul_overflow(count, old->extent, &bytes))
-		return fail(MPI_ERR_COUNT, "count is %lld, which is more than memory holds", count);
-	err = datatype_create(1, &type);
+static int repeat_as(const struct recipe *recipe, MPI_Count count, struct datatype *old,
+		     struct datatype **newtype)
+{
+	struct datatype *type;
+	int err = datatype_create(1, &type);
+
 	if (err)
 		return err;
 	typemap_add(type, 0, count, old->extent, old);
-	return datatype_publish(type, &recipe, newtype);
+	return datatype_publish(type, recipe, newtype);
+}
+
+/*
+ * MPI-3.1, which is the version that we report, cannot decode a count beyond an int. So such a type
+ * decodes as a struct of a vector and the remainder, which is what mpi4py expects of that version.
+ */
+static int repeat_in_two_parts(MPI_Count count, struct datatype *old, struct datatype **newtype)
+{
+	MPI_Count rest = count % INT_MAX;
+	struct recipe recipe = {
+		.combiner = MPI_COMBINER_STRUCT,
+		.numbers = { NUMBERS(COUNTS, 2, 1, 1), NUMBERS(ADDRESSES, 0, (count - rest) * old->extent) },
+	};
+	int err = type_vector(MPI_COMBINER_VECTOR, count / INT_MAX, INT_MAX, INT_MAX, old,
+			      &recipe.old);
+
+	if (err)
+		return err;
+	err = repeat_as(&CONTIGUOUS_RECIPE(rest, old), rest, old, &recipe.second);
+	if (!err) {
+		err = repeat_as(&recipe, count, old, newtype);
+		type_free(recipe.second);
+	}
+	type_free(recipe.old);
+	return err;
+}
+
+int type_contiguous(MPI_Count count, struct datatype *old, struct datatype **newtype)
+{
+	MPI_Count bytes;
+
+	if (__builtin_mul_overflow(count, old->extent, &bytes))
+		return fail(MPI_ERR_COUNT, "count is %lld, which is more than memory holds", count);
+	return fits_int(count) ? repeat_as(&CONTIGUOUS_RECIPE(count, old), count, old, newtype) :
+				 repeat_in_two_parts(count, old, newtype);
 }
 
 int type_resized(struct datatype *old, MPI_Aint lb, MPI_Aint extent, struct datatype **newtype)

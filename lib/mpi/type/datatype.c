@@ -119,7 +119,8 @@ static void record_numbers(struct contents *to, const struct numbers *numbers, b
 /* The arrays share one allocation, which .addresses begins. A type has either those or .counts. */
 static int record(struct contents *contents, const struct recipe *recipe)
 {
-	size_t nr_types = recipe->nr_types + !!recipe->old, nr_long = 0, nr_ints = 0;
+	size_t nr_types = recipe->nr_types + !!recipe->old + !!recipe->second;
+	size_t nr_long = 0, nr_ints = 0;
 	bool is_large = needs_large_counts(recipe);
 
 	for (size_t i = 0; i < ARRAY_SIZE(recipe->numbers); i++) {
@@ -140,9 +141,12 @@ static int record(struct contents *contents, const struct recipe *recipe)
 	contents->combiner = recipe->combiner;
 	for (size_t i = 0; i < ARRAY_SIZE(recipe->numbers); i++)
 		record_numbers(contents, &recipe->numbers[i], is_large);
-	for (size_t i = 0; i < nr_types; i++)
-		contents->types[contents->nr_types++] = datatype_get(recipe->old ?:
+	for (size_t i = 0; i < nr_types; i++) {
+		struct datatype *given = i ? recipe->second : recipe->old;
+
+		contents->types[contents->nr_types++] = datatype_get(given ?:
 								     abi_type_at(recipe->types, i));
+	}
 	return MPI_SUCCESS;
 }
 

@@ -48,7 +48,7 @@ struct recipe {
 		struct counts values;
 		MPI_Count nr;
 	} numbers[6];
-	struct datatype *old; /* or NULL */
+	struct datatype *old, *second; /* each may be NULL; with .types, both are */
 	struct type_array types;
 	MPI_Count nr_types; /* in .types */
 };

@@ -85,11 +85,28 @@ static void check_decoding(struct decoded wanted)
 #define CHECK_DECODING(combiner, ...) \
 	check_decoding((struct decoded){ MPI_COMBINER_##combiner, __VA_ARGS__ })
 
+/* Frees the type, which is @n ints. */
+static void check_two_parts(MPI_Count n)
+{
+	MPI_Datatype parts[2];
+	MPI_Aint offsets[2];
+	int integers[3];
+
+	CHECK(!MPI_Type_get_contents(type, 3, 2, 2, integers, offsets, parts));
+	CHECK(integers[0] == 2 && integers[1] == 1 && integers[2] == 1);
+	CHECK(offsets[0] == 0 && offsets[1] == 4 * (n - n % INT_MAX));
+	MPI_Type_free(&type);
+	type = parts[0];
+	CHECK_DECODING(VECTOR, .integers = { 3, n / INT_MAX, INT_MAX, INT_MAX });
+	type = parts[1];
+	CHECK_DECODING(CONTIGUOUS, .integers = { 1, n % INT_MAX });
+}
+
 static void repeat_blocks(MPI_Count n)
 {
 	CHECK(!MPI_Type_contiguous_c(n, MPI_INT, &type));
 	check_bounds(4 * n, 0, 4 * n);
-	CHECK_DECODING(CONTIGUOUS, .counts = { 1, n });
+	check_two_parts(n);
 
 	CHECK(!MPI_Type_vector_c(n, 2, 3, MPI_INT, &type));
 	check_bounds(8 * n, 0, 12 * n - 4);
