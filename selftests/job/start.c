@@ -245,7 +245,7 @@ static void start_under_a_reader(void)
 	CHECK(!strcmp(getenv("PMI_FD") ?: "", "-1") && environ == earlier);
 	CHECK(environment_put("ONE=1") && environment_put("ON=2") && environment_put("ONE=3"));
 	CHECK(!strcmp(earlier[2], "PMI_SIZE=3") && !earlier[3]);
-	CHECK(!strcmp(environ[3], "ONE=3") && !strcmp(environ[4], "ON=2") && !environ[5]);
+	CHECK(!strcmp(environ[3] ?: "", "ONE=3") && !strcmp(environ[4], "ON=2") && !environ[5]);
 	/* The program's own calls go on working. */
 	CHECK(!setenv("TWO", "2", 1) && !unsetenv("ONE") && getenv("ON") && !getenv("ONE"));
 	CHECK(!clearenv() && environment_put("ONE=1") && getenv("ONE"));

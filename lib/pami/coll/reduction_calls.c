@@ -111,7 +111,7 @@ static noinline bool read_other_call(const struct member *member, struct collect
 	}
 	exclusive = call->xfer_scan.exclusive;
 	*op = call->xfer_scan.op;
-	*detail = exclusive;
+	*detail = exclusive ? 1 : 0;
 	collective->reduction.prefix = exclusive ? PREFIX_EXCLUSIVE : PREFIX_INCLUSIVE;
 	return read_common(member, collective, COMMON_FIELDS(call->xfer_scan),
 			   !exclusive || member->rank || call->xfer_scan.sndbuf == PAMI_IN_PLACE);

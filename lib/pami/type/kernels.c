@@ -224,8 +224,8 @@ SCALED_LOOP(add_scaled_double, double, a + scale * b);
 
 /* The complex product is written out: C's own calls a function to handle infinities. */
 #define PRODUCT(x, y)                                                       \
-	__builtin_complex(__real__ x * __real__ y - __imag__ x * __imag__ y, \
-			  __real__ x * __imag__ y + __imag__ x * __real__ y)
+	__builtin_complex(__real__(x) * __real__(y) - __imag__(x) * __imag__(y), \
+			  __real__(x) * __imag__(y) + __imag__(x) * __real__(y))
 
 SCALED_LOOP(add_scaled_float_complex, float _Complex, a + PRODUCT(scale, b));
 SCALED_LOOP(add_scaled_double_complex, double _Complex, a + PRODUCT(scale, b));

@@ -18,9 +18,6 @@ typedef __float128 quad;
 typedef long double quad;
 #endif
 
-int MPI_Op_create_c(void (*function)(void *, void *, MPI_Count *, MPI_Datatype *), int commute,
-		    MPI_Op *op);
-
 /* How a number is stored. The last three say which operations apply, too. */
 enum coding { SIGNED, UNSIGNED, IEEE, BFLOAT, LONG_DOUBLE, LOGICAL, BITS, OPAQUE };
 enum form { SCALAR, COMPLEX, WITH_INT, WITH_SAME };

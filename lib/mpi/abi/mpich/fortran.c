@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Handles and statuses between C and Fortran, and what MPICH's Fortran library imports. */
-#include "lib/mpi/abi/mpich/entry.h"
-
 #include <string.h>
 
 #include "lib/mpi/abi/mpich/entry.h"
