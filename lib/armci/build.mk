@@ -7,7 +7,8 @@ ARMCI_HEADERS := $(patsubst lib/armci/include/%,$(BUILD)/include/%,$(wildcard li
 
 all: $(LIBARMCI) $(ARMCI_HEADERS)
 
-$(BUILD)/obj/lib/armci/%.o: ALL_CFLAGS += -fno-plt
+# lib/mpi/build.mk tells why these two go together.
+$(BUILD)/obj/lib/armci/%.o: ALL_CFLAGS += -fno-plt -ftls-model=initial-exec
 $(BUILD)/obj/lib/armci/element.o: ALL_CFLAGS += -ftree-vectorize
 
 $(LIBARMCI).1: $(LIBARMCI_OBJECTS) lib/armci/libarmci.map $(LIBPAMI)

@@ -52,8 +52,7 @@ struct armci_thread {
 	unsigned int polls;
 };
 
-extern _Thread_local struct armci_thread this_thread
-	__attribute__((visibility("hidden"), tls_model("initial-exec")));
+extern _Thread_local struct armci_thread this_thread __attribute__((visibility("hidden")));
 
 /* Ends the job. The message is prefixed with the process's rank and the call's name. */
 _Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2), cold));

@@ -9,7 +9,9 @@ MPI_DESCRIPTIONS := lib/mpi/api/mpi.api lib/mpi/abi/mpich/extensions.api
 all: $(LIBMPI) $(BUILD)/lib/libmpich.so.12
 all: $(MPI_HEADERS) $(addprefix $(BUILD)/bin/,mpicc mpicxx mpiexec)
 
-$(BUILD)/obj/lib/mpi/%.o: ALL_CFLAGS += -fno-plt
+# Fast paths reach thread-local words without a call. The model is set for all of them, since on
+# POWER a call of __tls_get_addr() that bypasses the PLT crashes.
+$(BUILD)/obj/lib/mpi/%.o: ALL_CFLAGS += -fno-plt -ftls-model=initial-exec
 # Gathering a request's few words into vectors takes longer than storing them.
 $(BUILD)/obj/lib/mpi/%.o: ALL_CFLAGS += -fno-tree-slp-vectorize
 

@@ -31,8 +31,7 @@ void progress_poll(struct vci *home);
 void progress_poll_all(void);
 
 /* How many more calls may pass without a poll. A shared count would bounce between threads. */
-extern __thread unsigned int calls_until_poll
-	__attribute__((visibility("hidden"), tls_model("initial-exec")));
+extern __thread unsigned int calls_until_poll __attribute__((visibility("hidden")));
 
 int keep_up_progress_slow(void);
 
