@@ -42,7 +42,7 @@ as_typed() {
 		target_link_libraries(in_c MPI::MPI_C)
 		target_link_libraries(in_cxx MPI::MPI_CXX)
 	END
-	timeout -k 5 120 bash -ec "${1% && build/bin/mu-run *}" >log 2>&1 || { cat log && false; }
+	timeout -k 5 120 bash -ec "${1% && build/bin/m* -n *}" >log 2>&1 || { cat log && false; }
 
 	# The program runs in another folder, and finds SoftMU with no help from the launcher.
 	mkdir elsewhere

@@ -3,14 +3,15 @@
 # What SOFTMU_LOG tells, and so which row of the protocol table each kind of message gets.
 # shellcheck source=selftests/support/tap.sh
 . "$(dirname "$0")/../support/tap.sh"
+# shellcheck source=selftests/support/mpich.sh
+. "$ROOT/selftests/support/mpich.sh"
 
 cd "$SCRATCH" || exit
 "$BUILD/bin/mpicc" "$ROOT/selftests/support/programs/sizes.c" -o sizes || exit
 
 # run LEVEL SIZE...: leaves the log in the file err.
 run() {
-	SOFTMU_LOG=$1 timeout -k 5 60 "$BUILD/bin/mu-run" "${options[@]}" -n 2 \
-		env LD_PRELOAD="$SANITIZER_RUNTIME" ASAN_OPTIONS=detect_leaks=0 ./sizes "${@:2}" >out 2>err
+	SOFTMU_LOG=$1 job "${options[@]}" -n 2 ./sizes "${@:2}" >out 2>err
 	expect_equal "$(cat out)" ''
 }
 
@@ -59,7 +60,7 @@ the_link() {
 }
 
 wrong_level() {
-	SOFTMU_LOG=verbose timeout -k 5 60 env LD_PRELOAD="$SANITIZER_RUNTIME" ./sizes 2>err && return 1
+	SOFTMU_LOG=verbose job -n 1 ./sizes 2>err && return 1
 	grep 'SOFTMU_LOG.*verbose' err
 }
 

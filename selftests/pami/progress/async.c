@@ -28,7 +28,8 @@ static pami_result_t (*disable)(pami_context_t context, int event);
 static struct tally {
 	atomic_size_t messages, events, works;
 	atomic_int thread;
-	char inbox[LONG_BYTES];
+	size_t nr_long;
+	char inboxes[2][LONG_BYTES]; /* the next message may land before the last one's callback */
 } tallies[NR_CONTEXTS], *const first = tallies;
 
 static char outbox[LONG_BYTES];
@@ -70,7 +71,7 @@ static void on_event(pami_context_t context, void *cookie, pami_result_t result)
 static void on_landing(pami_context_t context, void *cookie, pami_result_t result)
 {
 	CHECK_OK(result);
-	CHECK(pattern_matches(tally_of(context)->inbox, LONG_BYTES, 0));
+	CHECK(pattern_matches(cookie, LONG_BYTES, 0));
 	note_thread(context)->messages++;
 }
 
@@ -80,10 +81,13 @@ static void on_message(pami_context_t context, void *cookie, const void *header,
 {
 	struct tally *tally = note_thread(context);
 
-	if (recv)
-		*recv = (pami_recv_t){ NULL, on_landing, tally->inbox, .type = PAMI_TYPE_BYTE };
-	else
+	if (recv) {
+		char *inbox = tally->inboxes[tally->nr_long++ % 2];
+
+		*recv = (pami_recv_t){ inbox, on_landing, inbox, .type = PAMI_TYPE_BYTE };
+	} else {
 		tally->messages++;
+	}
 }
 
 static pami_result_t on_work(pami_context_t context, void *cookie)
