@@ -9,7 +9,6 @@ all: $(LIBARMCI) $(ARMCI_HEADERS)
 
 # lib/mpi/build.mk tells why these two go together.
 $(BUILD)/obj/lib/armci/%.o: ALL_CFLAGS += -fno-plt -ftls-model=initial-exec
-$(BUILD)/obj/lib/armci/element.o: ALL_CFLAGS += -ftree-vectorize
 
 $(LIBARMCI).1: $(LIBARMCI_OBJECTS) lib/armci/libarmci.map $(LIBPAMI)
 	$(call say,LD)
