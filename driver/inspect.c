@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <crypto/algapi.h>
 #include <linux/anon_inodes.h>
 #include <linux/file.h>
 #include <linux/module.h>
@@ -69,9 +68,17 @@ static const struct file_operations inspection_fops = {
 	.llseek = memory_llseek,
 };
 
+/* The time taken tells nothing of the key. Not every kernel is built with crypto_memneq(). */
 static bool has_key(const struct mu_job *job, const void *key)
 {
-	return !crypto_memneq(job->key, key, sizeof(job->key));
+	const u8 *own = (const u8 *)job->key, *shown = key;
+	u8 difference = 0;
+
+	for (size_t i = 0; i < sizeof(job->key); i++) {
+		difference |= own[i] ^ shown[i];
+		OPTIMIZER_HIDE_VAR(difference);
+	}
+	return !difference;
 }
 
 /* It takes over the reference to the job, even if it fails. */
