@@ -68,6 +68,7 @@ abort_after_exit() {
 abort_after_abort() {
 	job 7 -n 2 bash -c 'pmi cmd=barrier_in
 		if [ "$PMI_RANK" = 1 ]; then
+			within 30 grep -qs "^State:.S" /proc/$PPID/status # so that epoll has forgotten the barrier
 			kill -STOP $PPID; within 30 grep -qs "^State:.T" /proc/$PPID/status
 			echo cmd=abort exitcode=7 >&$PMI_FD; touch aborted; exec sleep 100
 		fi

@@ -45,6 +45,17 @@ copies_of_one_signal() {
 	printed "saved saved"
 }
 
+# The handlers have begun to ignore the signal by the time that the launcher hears of it.
+tasks_hear_first() {
+	launch "trap \"\" TERM; echo >>ready; $SLOW_SAVE"
+	kill -STOP "$(cat keeper)"
+	kill -- -"$launcher"
+	within 30 has_lines ready 4
+	kill -CONT "$(cat keeper)"
+	ends
+	printed "saved saved"
+}
+
 second_signal() {
 	launch :
 	kill "$launcher"
@@ -69,6 +80,7 @@ front_killed_meanwhile() {
 
 tap_test "a checkpoint is written" checkpoint
 tap_test "copies of a signal are one request" copies_of_one_signal
+tap_test "the tasks may have the signal first" tasks_hear_first
 tap_test "a second signal ends the wait" second_signal
 tap_test "--grace" shorter_grace
 tap_test "so does SIGKILL to the launcher" front_killed_meanwhile

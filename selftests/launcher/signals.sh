@@ -37,7 +37,7 @@ launch() {
 }
 
 launch_families() {
-	launch "$MU_RUN" -n 3 ./family
+	launch "$MU_RUN" --grace 0.5 -n 3 ./family
 	within 30 has_lines pids 12
 }
 

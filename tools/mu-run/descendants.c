@@ -68,8 +68,7 @@ static size_t gather_children(struct process_list *list, size_t nr_found, pid_t 
 	return nr_found;
 }
 
-/* Returns for how many @visit was true. */
-static int visit_all(bool (*visit)(pid_t pid, int signal), int signal)
+int descendants_signal(int signal)
 {
 	struct process_list list = { 0 };
 	int count = -1;
@@ -80,30 +79,10 @@ static int visit_all(bool (*visit)(pid_t pid, int signal), int signal)
 		/* Parents first: a script must not see its child die and go on to the next. */
 		count = 0;
 		for (size_t i = 0; i < nr_found; i++) {
-			count += visit(list.items[i].pid, signal);
+			count += !kill(list.items[i].pid, signal);
 			nr_found = gather_children(&list, nr_found, list.items[i].pid);
 		}
 	}
 	free(list.items);
 	return count;
-}
-
-static bool send_signal(pid_t pid, int signal)
-{
-	return !kill(pid, signal);
-}
-
-int descendants_signal(int signal)
-{
-	return visit_all(send_signal, signal);
-}
-
-int descendants_count(void)
-{
-	return descendants_signal(0);
-}
-
-int descendants_count_ignoring(int signal)
-{
-	return visit_all(procfs_ignores, signal);
 }

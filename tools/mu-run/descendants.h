@@ -9,8 +9,4 @@
  */
 int descendants_signal(int signal);
 
-/* How many there are, and how many of them ignore @signal; or -1, likewise. */
-int descendants_count(void);
-int descendants_count_ignoring(int signal);
-
 #endif

@@ -2,7 +2,6 @@
 #include "tools/mu-run/grace.h"
 
 #include "lib/util/base.h"
-#include "tools/mu-run/descendants.h"
 #include "tools/mu-run/report.h"
 
 /* timeout(1) signals its child and then its process group, and systemd adds a SIGHUP. */
@@ -12,7 +11,6 @@ void grace_begin(struct grace *grace, int signal, bool is_relayed, int64_t durat
 {
 	*grace = (struct grace){ .signal = signal,
 				 .start_ms = now_ms(),
-				 .nr_ignoring = descendants_count_ignoring(signal),
 				 .was_relayed = is_relayed,
 				 .was_direct = !is_relayed };
 	grace->end_ms = grace->start_ms + duration_ms;
@@ -28,20 +26,11 @@ bool grace_is_refused(struct grace *grace, bool is_relayed)
 	return is_second;
 }
 
-/* A handler may begin by ignoring its signal, so more may ignore it now than did at the start. */
-static bool all_left_ignored_it(const struct grace *grace)
-{
-	int nr_left = descendants_count();
-
-	return nr_left >= 0 && nr_left <= grace->nr_ignoring &&
-	       nr_left <= descendants_count_ignoring(grace->signal);
-}
-
 int64_t grace_left_ms(struct grace *grace)
 {
 	int64_t left_ms = grace->end_ms - now_ms();
 
-	if (left_ms <= 0 || all_left_ignored_it(grace))
+	if (left_ms <= 0)
 		return 0;
 	if (!grace->is_announced)
 		report("the tasks have %.0f s more to end; a second signal kills them",

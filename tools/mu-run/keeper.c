@@ -252,8 +252,8 @@ static void interrupted(struct keeper *keeper, const struct signalfd_siginfo *in
 	}
 	if (note_failure(keeper, STATUS_SIGNAL_BASE + signal))
 		report("ending the job on %s", describe_signal(signal));
-	grace_begin(&keeper->grace, signal, is_relayed, keeper->options->grace_ms);
 	end_now(keeper, is_relayed && info->ssi_int == RELAY_TASKS_HAVE_IT ? 0 : signal);
+	grace_begin(&keeper->grace, signal, is_relayed, keeper->options->grace_ms);
 	keeper->deadline_ms = min_ns(keeper->deadline_ms, keeper->grace.end_ms);
 }
 

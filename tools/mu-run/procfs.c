@@ -12,7 +12,6 @@ enum stat_field {
 	STAT_NAME = 2,
 	STAT_PARENT = 4,
 	STAT_FLAGS = 9,
-	STAT_IGNORED = 33,
 	STAT_EXIT_CODE = 52,
 };
 
@@ -50,11 +49,6 @@ static long long read_stat(pid_t pid, enum stat_field wanted)
 pid_t procfs_parent(pid_t pid)
 {
 	return (pid_t)read_stat(pid, STAT_PARENT);
-}
-
-bool procfs_ignores(pid_t pid, int signal)
-{
-	return read_stat(pid, STAT_IGNORED) >> (signal - 1) & 1;
 }
 
 int procfs_exit_status(pid_t pid)

@@ -12,8 +12,6 @@ bool procfs_is_ours(void);
 /* 0 if the process is gone. */
 pid_t procfs_parent(pid_t pid);
 
-bool procfs_ignores(pid_t pid, int signal);
-
 /* The wait status to come from a process that has begun to exit; otherwise 0. */
 int procfs_exit_status(pid_t pid);
 
