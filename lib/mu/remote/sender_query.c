@@ -60,7 +60,10 @@ static void send_reply(const struct mu_domain *domain, uint32_t task,
 		nap_ns(NSEC_PER_MSEC); /* until there is memory, as in wire_allocate() */
 }
 
-/* Returns false if the query has to wait for the operation to start. */
+/*
+ * Returns false if the query has to wait. It does so even if the operation runs on the right unit,
+ * since that may yet fail, and leave the querying task's message unread.
+ */
 static bool reply_with_location(const struct mu_domain *domain, struct mu_subject *subject,
 				uint32_t task, struct query_frame frame)
 {
@@ -71,10 +74,11 @@ static bool reply_with_location(const struct mu_domain *domain, struct mu_subjec
 		smp_mb(); /* SEEK, pairs with START: we see the start, or its thread the flag */
 		location = subject->locate(subject, frame.query.count, frame.wire.from);
 	}
+	if (location != MU_OTHER_UNIT && location != MU_MOVED_ON)
+		return false;
 	frame.query.location = location;
-	if (location == MU_OTHER_UNIT || location == MU_MOVED_ON)
-		send_reply(domain, task, &frame);
-	return location != MU_NOT_STARTED;
+	send_reply(domain, task, &frame);
+	return true;
 }
 
 /* Replies to waiting queries, except those that await an event of this open instance. */
@@ -169,14 +173,21 @@ bool mu_query_send(const struct mu_peer *peer, uint8_t dispatch, const struct mu
 	return request;
 }
 
+/* A unit waits in one operation at a time, so its query replaces its earlier one of that kind. */
 static void add_waiting(struct mu_subject *subject, uint32_t task, const struct query_frame *frame)
 {
 	struct waiting_query *waiting;
 
 	for (struct slist_node *node = subject->waiting_queries.first; node; node = node->next) {
+		struct query_frame earlier;
+
 		waiting = container_of(node, struct waiting_query, node);
-		if (waiting->task == task && !memcmp(&waiting->frame, frame, sizeof(*frame)))
+		earlier = waiting->frame;
+		earlier.query.count = frame->query.count;
+		if (waiting->task == task && !memcmp(&earlier, frame, sizeof(*frame))) {
+			waiting->frame = *frame;
 			return;
+		}
 	}
 	waiting = wire_allocate(sizeof(*waiting));
 	*waiting = (struct waiting_query){ .task = task, .frame = *frame };
