@@ -128,7 +128,8 @@ check-sanitize:
 # The tests in which threads of one task meet: the program's own, or an owner and the engine.
 TSAN_TESTS := $(addprefix pami/,core/clients core/context p2p/congestion rma/fence rma/rma rma/rmw \
 	geometry/geometry progress/async progress/post progress/progress progress/wait) \
-	$(addprefix mpi/,p2p/messages p2p/requests progress/progress) armci/threads
+	$(addprefix mpi/,p2p/messages p2p/requests progress/progress progress/takeover) \
+	armci/threads
 TSAN_BUILD := $(BUILD)/tsan
 # Bulk copies are ordered through the peer, like all in tsan.supp; suppressing them takes minutes.
 TSAN_SETTINGS := halt_on_error=1 atexit_sleep_ms=0 intercept_intrin=0 \

@@ -32,7 +32,7 @@ $(BUILD)/obj/lib/mpi/entries.o: $(BUILD)/gen/entries.c | $(BUILD)/gen/mpi.h
 $(LIBMPI).12: $(LIBMPI_OBJECTS) $(BUILD)/gen/libmpi.map $(LIBPAMI)
 	$(call say,LD)
 	$(Q)$(CC) -shared $(ALL_LDFLAGS) -Wl,-soname,$(@F) -Wl,--version-script,$(BUILD)/gen/libmpi.map \
-		-Wl,-z,nodelete -Wl,-z,now -o $@ $(LIBMPI_OBJECTS) -L$(@D) -lpami -Wl,-rpath,'$$ORIGIN'
+		-Wl,-z,nodelete -Wl,-z,now -o $@ $(LIBMPI_OBJECTS) -L$(@D) -lpami -lm -Wl,-rpath,'$$ORIGIN'
 
 $(LIBMPI): $(LIBMPI).12
 	$(Q)ln -sf $(<F) $@

@@ -53,11 +53,11 @@ static int start(int level, const char *call)
 	process.main_thread = pthread_self();
 	process.threaded = level == MPI_THREAD_MULTIPLE;
 	process.nr_vcis = 1;
+	biased_locks_start();
 	err = join_job() ?: vcis_start(nr_vcis) ?: datatypes_start() ?: comms_start();
-	if (!err && process.threaded)
-		err = sleep_start();
 	if (err)
 		return err;
+	softmu_engine_set_hook(vcis_take_over);
 	waits_start();
 	err = agree_on_vcis(nr_vcis, call);
 	if (!err) /* STATE, pairs with process_get_state() */
@@ -89,9 +89,9 @@ static void stop(void)
 {
 	int state = cancel_disable();
 
+	softmu_engine_set_hook(NULL);
 	waits_stop();
 	vcis_stop();
-	sleep_stop();
 	comms_stop();
 	memory_trim_cache();
 	PAMI_Client_destroy(&process.client);

@@ -49,6 +49,38 @@ bool softmu_tasks_may_have_left(void);
 /* Creates the context at @offset alone. Other threads may be using the client's other contexts. */
 pami_result_t softmu_context_add(pami_client_t client, size_t offset, pami_context_t *context);
 
+/*
+ * PAMIX_Route_post() to dispatch id 0, which then stores NULL in *@lock, with release. So a caller
+ * that holds a biased lock can end in a jump, with its own first arguments still in their places.
+ */
+pami_result_t softmu_route_post(const void *data, size_t bytes, pamix_route_t route,
+				uint64_t second_word, uint64_t first_word, const void **lock);
+
+/*
+ * The rest lets the engine advance a context while its owner computes. The hook is that of
+ * lib/mu/progress/engine.h, and runs whatever SOFTMU_ENGINE says.
+ */
+void softmu_engine_set_hook(int64_t (*hook)(void));
+bool softmu_engine_is_on(void);
+void softmu_engine_ring(void);
+void softmu_engine_wake_if_asleep(void);
+
+/* Tells waiters to go by the result, which the caller keeps up to date. One client may use this. */
+struct mu_pending *softmu_context_share_pending(pami_context_t context);
+
+/* Any thread may ask this at any time. */
+bool softmu_context_has_messages(pami_context_t context);
+
+/* Whether a transfer or a collective is under way, and there is a CPU to wait for it on. */
+bool softmu_context_is_worth_spinning(pami_context_t context);
+
+/* MUST_POLL: some of what we wait for will not wake us. */
+enum look_result { FOUND_WORK, MUST_POLL, MAY_SLEEP };
+
+/* Has news for the context ring the engine, and advances once. Look again after a brief sleep. */
+enum look_result softmu_context_arm(pami_context_t context);
+void softmu_context_disarm(pami_context_t context);
+
 #pragma GCC visibility pop
 
 #endif

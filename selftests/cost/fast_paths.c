@@ -129,13 +129,13 @@ static const struct path {
 	  .peer_after = receive_window },
 	{ "MPI_Isend_c", 10, WINDOW, .counted = large_isend_window, .after = wait_for_window,
 	  .peer_after = receive_window, .is_relative = true },
-	{ "MPI_Irecv", 116, WINDOW, .counted = irecv_window, .after = wait_for_window,
+	{ "MPI_Irecv", 128, WINDOW, .counted = irecv_window, .after = wait_for_window,
 	  .peer_after = send_window },
-	{ "MPI_Irecv and MPI_Waitall", 365, WINDOW, .peer_before = send_window,
+	{ "MPI_Irecv and MPI_Waitall", 400, WINDOW, .peer_before = send_window,
 	  .counted = receive_window },
-	{ "MPI_Recv", 570, 1, .peer_before = send_one, .counted = receive_one },
+	{ "MPI_Recv", 640, 1, .peer_before = send_one, .counted = receive_one },
 	{ "MPI_Put and MPI_Win_flush", 195, WINDOW, .counted = put_and_flush_window },
-	{ "MPI_Allreduce", 1080, 1, .before = let_the_other_go_first, .counted = allreduce,
+	{ "MPI_Allreduce", 1140, 1, .before = let_the_other_go_first, .counted = allreduce,
 	  .peer_during = allreduce },
 	{ "PAMI_Send_immediate", 120, WINDOW, .counted = send_immediate_window,
 	  .peer_after = advance_through_window },
@@ -218,6 +218,11 @@ JOB_BODY(paths)
 	mpi_job_run(MPI_THREAD_SINGLE, count_every_path);
 }
 
+JOB_BODY(threaded_paths)
+{
+	mpi_job_run(MPI_THREAD_MULTIPLE, count_every_path);
+}
+
 TEST(small_operations_stay_under_their_ceilings)
 {
 #if !defined(__x86_64__) || !defined(__OPTIMIZE__)
@@ -226,6 +231,8 @@ TEST(small_operations_stay_under_their_ceilings)
 	/* With fewer CPUs than ranks, the calls would also yield. */
 	CHECK_EQ(setenv("SOFTMU_YIELD", "off", 1), 0);
 	ASSERT_EQ(0, job_run_counted("paths", 2));
+	/* A VCI that only one thread uses costs hardly more at any level of threading. */
+	ASSERT_EQ(0, job_run_counted("threaded_paths", 2));
 }
 
 COUNTED_TEST_MAIN

@@ -40,7 +40,7 @@ breaks() {
 	grep -E '^pan:1: (assertion violated|invalid end state)' report | grep -v 'array index'
 }
 
-for model in fifo lane claim bell engine steps steps_sleep; do
+for model in fifo lane claim bell engine bias steps steps_sleep; do
 	tap_test "$model: holds" holds $model
 	for point in $(points_of $model); do
 		tap_test "$model: breaks without $point" breaks $model "$point"

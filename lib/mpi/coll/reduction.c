@@ -139,7 +139,7 @@ static void schedule_apply(struct schedule *sched, const struct reduction *reduc
 	struct application what = { reduction->op, earlier, later, reduction->count,
 				    reduction->type };
 
-	schedule_call(sched, apply, &what, sizeof(what));
+	schedule_call_program(sched, apply, &what, sizeof(what));
 }
 
 static void schedule_move(struct schedule *sched, const struct reduction *reduction, void *to,
@@ -298,11 +298,6 @@ static void schedule_to_remote_root(struct schedule *sched, const struct reducti
 	}
 }
 
-static void put_op(void *op)
-{
-	op_put(op);
-}
-
 static const struct reduction_algorithm {
 	const char *name;
 	void (*add_steps)(struct schedule *sched, const struct reduction *reduction);
@@ -332,8 +327,7 @@ static void schedule_reduction(struct schedule *sched, const struct reduction *r
 
 	log_debug("%s among %d: %s", call, reduction->comm->size, algorithm->name);
 	schedule_keep_type(sched, reduction->type);
-	if (!reduction->op->named)
-		schedule_at_end(sched, put_op, op_get(reduction->op));
+	schedule_keep_op(sched, reduction->op);
 	algorithm->add_steps(sched, reduction);
 }
 

@@ -9,14 +9,22 @@
 #include "lib/mpi/progress/progress.h"
 #include "lib/pami/private.h"
 
-enum step_kind { STEP_SEND, STEP_RECEIVE, STEP_FENCE, STEP_CALL, STEP_COLLECTIVE };
+/* A schedule and its small parts lie in blocks of a size that malloc() keeps at hand. */
+#define BLOCK_BYTES 1024
+#define LINE_BYTES  64
+
+/* A tag has room for so many serial numbers: more than there can be requests. */
+#define NR_SERIALS (1 << 27)
+
+enum step_kind { STEP_SEND, STEP_RECEIVE, STEP_FENCE, STEP_CALL, STEP_PROGRAM, STEP_COLLECTIVE };
 
 struct schedule_step {
 	struct slist_node node;
 	enum step_kind kind;
 	union {
 		struct {
-			struct envelope envelope; /* .source is the other end */
+			int rank, tag;
+			bool is_remote;
 			struct data data;
 		} message;
 		struct {
@@ -25,21 +33,20 @@ struct schedule_step {
 		} call;
 		struct {
 			pami_xfer_type_t kind;
-			pami_xfer_t xfer;
+			pami_xfer_t *xfer;
 		} collective;
 	};
 };
 
-/* A function to call when the schedule ends, or memory to free after all such calls. */
+/* A function to call when the schedule ends. */
 struct cleanup {
 	struct cleanup *older;
 	void (*release)(void *argument);
 	void *argument;
-	_Alignas(64) char memory[];
 };
 
 struct schedule {
-	struct slist_node node; /* in the communicator's queue */
+	struct list node; /* in the communicator's queue, while .uses_geometry */
 	struct comm *comm;
 	struct request *request;
 	const char *call;
@@ -47,52 +54,94 @@ struct schedule {
 	struct cleanup *cleanups;
 	struct continuation resume;
 	unsigned int in_flight;
-	bool uses_geometry, survives_truncation;
+	uint32_t serial; /* among the communicator's non-blocking collectives; 0 if it blocks */
+	bool uses_geometry, waits_for_turn, calls_program, survives_truncation;
 	int err, truncation;
+
+	struct slist_node *blocks; /* from malloc(), besides the one that this struct begins */
+	uintptr_t unused, end; /* of the block that is being filled */
 };
 
 struct schedule *schedule_create(struct comm *comm)
 {
-	struct schedule *sched = calloc(1, sizeof(*sched));
+	struct schedule *sched = malloc(BLOCK_BYTES);
 
 	if (sched)
-		sched->comm = comm;
+		*sched = (struct schedule){ .comm = comm,
+					    .unused = address_of(sched + 1),
+					    .end = address_of(sched) + BLOCK_BYTES };
 	return sched;
 }
 
-static struct cleanup *add_cleanup(struct schedule *sched, size_t bytes)
+static uintptr_t align_up(uintptr_t address, size_t alignment)
 {
-	struct cleanup *cleanup = NULL;
+	return (address + alignment - 1) & -alignment;
+}
 
-	if (!sched || sched->err)
-		return NULL;
-	if (bytes > PTRDIFF_MAX ||
-	    posix_memalign((void **)&cleanup, _Alignof(struct cleanup), sizeof(*cleanup) + bytes)) {
+/* A large part gets a block of its own, and leaves the current one open. */
+static noinline void *carve_from_new_block(struct schedule *sched, size_t bytes)
+{
+	bool is_small = bytes <= BLOCK_BYTES / 2;
+	struct slist_node *block = NULL;
+	uintptr_t start;
+
+	if (bytes < PTRDIFF_MAX - LINE_BYTES)
+		block = malloc(is_small ? BLOCK_BYTES : bytes + LINE_BYTES);
+	if (!block) {
 		sched->err = fail_memory();
 		return NULL;
 	}
-	*cleanup = (struct cleanup){ .older = sched->cleanups };
-	sched->cleanups = cleanup;
-	return cleanup;
+	block->next = sched->blocks;
+	sched->blocks = block;
+	start = align_up(address_of(block + 1), LINE_BYTES);
+	if (is_small) {
+		sched->unused = start + bytes;
+		sched->end = address_of(block) + BLOCK_BYTES;
+	}
+	return pointer_to(start);
+}
+
+static always_inline void *carve(struct schedule *sched, size_t bytes, size_t alignment)
+{
+	uintptr_t start;
+
+	if (unlikely(!sched || sched->err))
+		return NULL;
+	start = align_up(sched->unused, alignment);
+	if (unlikely(bytes > BLOCK_BYTES || start + bytes > sched->end))
+		return carve_from_new_block(sched, bytes);
+	sched->unused = start + bytes;
+	return pointer_to(start);
 }
 
 void *schedule_alloc(struct schedule *sched, size_t bytes)
 {
-	struct cleanup *cleanup = add_cleanup(sched, bytes);
-
-	return cleanup ? cleanup->memory : NULL;
+	return carve(sched, bytes, LINE_BYTES);
 }
 
 void schedule_at_end(struct schedule *sched, void (*fn)(void *argument), void *argument)
 {
-	struct cleanup *cleanup = add_cleanup(sched, 0);
+	struct cleanup *cleanup = carve(sched, sizeof(*cleanup), _Alignof(struct cleanup));
 
 	if (!cleanup) {
 		fn(argument);
 		return;
 	}
-	cleanup->release = fn;
-	cleanup->argument = argument;
+	*cleanup = (struct cleanup){ sched->cleanups, fn, argument };
+	sched->cleanups = cleanup;
+}
+
+static void put_op(void *op)
+{
+	op_put(op);
+}
+
+void schedule_keep_op(struct schedule *sched, struct op *op)
+{
+	if (op->named || !sched)
+		return;
+	sched->calls_program = true;
+	schedule_at_end(sched, put_op, op_get(op));
 }
 
 void schedule_survive_truncation(struct schedule *sched)
@@ -114,22 +163,20 @@ void schedule_keep_type(struct schedule *sched, struct datatype *type)
 
 static void schedule_free(struct schedule *sched)
 {
-	for (struct cleanup *own = sched->cleanups; own; own = own->older)
-		if (own->release)
-			own->release(own->argument);
-	while (sched->cleanups) {
-		struct cleanup *own = sched->cleanups;
+	struct queue blocks = { .first = sched->blocks };
 
-		sched->cleanups = own->older;
-		free(own);
-	}
+	for (struct cleanup *own = sched->cleanups; own; own = own->older)
+		own->release(own->argument);
+	while (blocks.first)
+		free(queue_pop(&blocks));
 	free(sched);
 }
 
 static struct schedule_step *add_step(struct schedule *sched, enum step_kind kind,
 				      size_t extra_bytes)
 {
-	struct schedule_step *step = schedule_alloc(sched, sizeof(*step) + extra_bytes);
+	struct schedule_step *step = carve(sched, sizeof(*step) + extra_bytes,
+					   _Alignof(struct schedule_step));
 
 	if (step) {
 		step->kind = kind;
@@ -141,14 +188,14 @@ static struct schedule_step *add_step(struct schedule *sched, enum step_kind kin
 void schedule_collective(struct schedule *sched, pami_xfer_type_t kind,
 			 const pami_collective_t *command)
 {
-	struct schedule_step *step = add_step(sched, STEP_COLLECTIVE, 0);
+	struct schedule_step *step = add_step(sched, STEP_COLLECTIVE, sizeof(pami_xfer_t));
 
 	if (!step)
 		return;
 	sched->uses_geometry = true;
 	step->collective.kind = kind;
-	if (command)
-		step->collective.xfer.cmd = *command;
+	step->collective.xfer = (pami_xfer_t *)(step + 1);
+	step->collective.xfer->cmd = *command;
 }
 
 static void add_message(struct schedule *sched, enum step_kind kind, enum side side, int rank,
@@ -158,10 +205,9 @@ static void add_message(struct schedule *sched, enum step_kind kind, enum side s
 
 	if (!step)
 		return;
-	step->message.envelope = (struct envelope){
-		.source = rank,
-		.tag = schedule_tag(tag, side == SIDE_REMOTE && sched->comm->is_inter),
-	};
+	step->message.rank = rank;
+	step->message.tag = tag;
+	step->message.is_remote = side == SIDE_REMOTE && sched->comm->is_inter;
 	step->message.data = data;
 	schedule_keep_type(sched, data.type);
 }
@@ -181,10 +227,10 @@ void schedule_waitall(struct schedule *sched)
 	add_step(sched, STEP_FENCE, 0);
 }
 
-void schedule_call(struct schedule *sched, int (*fn)(void *argument), const void *argument,
-		   size_t bytes)
+static void add_call(struct schedule *sched, enum step_kind kind, int (*fn)(void *argument),
+		     const void *argument, size_t bytes)
 {
-	struct schedule_step *step = add_step(sched, STEP_CALL, bytes);
+	struct schedule_step *step = add_step(sched, kind, bytes);
 
 	if (!step)
 		return;
@@ -192,6 +238,18 @@ void schedule_call(struct schedule *sched, int (*fn)(void *argument), const void
 	step->call.argument = step + 1;
 	if (bytes)
 		memcpy(step + 1, argument, bytes);
+}
+
+void schedule_call(struct schedule *sched, int (*fn)(void *argument), const void *argument,
+		   size_t bytes)
+{
+	add_call(sched, STEP_CALL, fn, argument, bytes);
+}
+
+void schedule_call_program(struct schedule *sched, int (*fn)(void *argument), const void *argument,
+			   size_t bytes)
+{
+	add_call(sched, STEP_PROGRAM, fn, argument, bytes);
 }
 
 static int copy(void *argument)
@@ -249,10 +307,20 @@ static void message_done(struct request *request)
 	step_done(sched, err);
 }
 
+/* The envelope's .source is the other end. */
+static struct envelope envelope_of(const struct schedule *sched, const struct schedule_step *step)
+{
+	return (struct envelope){
+		.source = step->message.rank,
+		.tag = schedule_tag(2 * (int)sched->serial + step->message.tag,
+				    step->message.is_remote),
+	};
+}
+
 static int start_message(struct schedule *sched, const struct schedule_step *step)
 {
 	struct comm *comm = sched->comm;
-	struct envelope envelope = step->message.envelope;
+	struct envelope envelope = envelope_of(sched, step);
 	bool sends = step->kind == STEP_SEND;
 	struct request *request;
 	int err;
@@ -297,6 +365,9 @@ static always_inline pami_result_t start_xfer(struct comm *comm, pami_xfer_type_
 					      pami_xfer_t *xfer, pami_event_function done_fn,
 					      void *cookie)
 {
+	/* Were this to fail, PAMI would refuse the algorithm. */
+	if (unlikely(!comm->algorithms[kind]))
+		PAMIX_Geometry_algorithm(comm->geometry, kind, "", &comm->algorithms[kind]);
 	xfer->cb_done = done_fn;
 	xfer->cookie = cookie;
 	xfer->algorithm = comm->algorithms[kind];
@@ -308,13 +379,8 @@ static int start_collective(struct schedule *sched, struct schedule_step *step)
 {
 	struct comm *comm = sched->comm;
 	pami_xfer_type_t kind = step->collective.kind;
-	int err = MPI_SUCCESS;
+	int err = pami_code(start_xfer(comm, kind, step->collective.xfer, step_pami_done, sched));
 
-	if (!comm->algorithms[kind])
-		err = pami_code(PAMIX_Geometry_algorithm(comm->geometry, kind, "",
-							 &comm->algorithms[kind]));
-	err = err ?:
-	      pami_code(start_xfer(comm, kind, &step->collective.xfer, step_pami_done, sched));
 	sched->in_flight += !err;
 	return err;
 }
@@ -324,19 +390,42 @@ static bool is_message(const struct schedule_step *step)
 	return step->kind == STEP_SEND || step->kind == STEP_RECEIVE;
 }
 
+static struct schedule_step *next_step(const struct schedule *sched)
+{
+	return container_of(sched->steps.first, struct schedule_step, node);
+}
+
+static bool has_turn(const struct schedule *sched)
+{
+	return sched->comm->schedules.next == &sched->node;
+}
+
+/* The program's function may take long, or call MPI. Nothing else resumes the schedule meanwhile. */
+static int call_program(struct vci *vci, const struct schedule_step *step)
+{
+	int err;
+
+	vci_unlock(vci);
+	err = step->call.fn(step->call.argument);
+	vci_enter(vci);
+	return err;
+}
+
 /* Starts the next steps that may run together. */
 static void start_steps(struct schedule *sched)
 {
-	struct schedule_step *step = container_of(sched->steps.first, struct schedule_step, node);
+	struct schedule_step *step = next_step(sched);
 	int err = MPI_SUCCESS;
 
 	/* Create the geometry before any step can fail, or the others would wait for us to join. */
-	if (sched->uses_geometry && !sched->comm->geometry) {
+	if (!sched->comm->geometry && has_turn(sched)) {
 		err = create_geometry(sched);
 	} else if (!is_message(step)) {
 		queue_pop(&sched->steps);
 		if (step->kind == STEP_CALL)
 			err = step->call.fn(step->call.argument);
+		else if (step->kind == STEP_PROGRAM)
+			err = call_program(sched->comm->vci, step);
 		else if (step->kind == STEP_COLLECTIVE)
 			err = start_collective(sched, step);
 	} else {
@@ -367,17 +456,32 @@ static void fail_schedule(struct schedule *sched)
 			continue;
 		discard->data = data_of(NULL, 0);
 		request_abandon(discard);
-		receive_start(discard, step->message.envelope.source, step->message.envelope.tag);
+		receive_start(discard, step->message.rank, envelope_of(sched, step).tag);
 	}
 	if (comm->broken && comm->geometry && comm != &comm_world)
 		PAMI_Geometry_destroy(process.client, &comm->geometry, comm->vci->context, NULL,
 				      NULL);
 }
 
+static void pass_turn(struct schedule *sched)
+{
+	struct schedule *next;
+
+	list_remove(&sched->node);
+	sched->uses_geometry = false;
+	next = list_first(&sched->comm->schedules, struct schedule, node);
+	if (next && next->waits_for_turn) {
+		next->waits_for_turn = false;
+		vci_defer(sched->comm->vci, &next->resume);
+	}
+}
+
 static void end(struct schedule *sched)
 {
 	struct request *request = sched->request;
 	struct comm *comm = sched->comm;
+	struct vci *vci = comm->vci;
+	bool calls_program = sched->calls_program;
 
 	if (sched->err) {
 		fail_schedule(sched);
@@ -385,39 +489,67 @@ static void end(struct schedule *sched)
 	} else if (sched->truncation) {
 		request_set_error(request, sched->truncation);
 	}
-	queue_pop(&comm->schedules);
-	if (comm->schedules.first)
-		vci_defer(comm->vci,
-			  &container_of(comm->schedules.first, struct schedule, node)->resume);
+	if (sched->uses_geometry)
+		pass_turn(sched);
+	if (sched->serial)
+		stat_add(vci->pending->collectives, -1);
+	/* An operation's last reference may go here, and it may have the program's destructor. */
+	if (calls_program)
+		vci_unlock(vci);
 	schedule_free(sched);
+	if (calls_program)
+		vci_enter(vci);
 	request_complete(request);
 }
 
 static void advance(struct continuation *continuation)
 {
 	struct schedule *sched = container_of(continuation, struct schedule, resume);
+	struct vci *vci = sched->comm->vci;
 
 	sched->err = sched->err ?: sched->comm->broken;
 	while (!sched->err && sched->steps.first) {
+		enum step_kind kind = next_step(sched)->kind;
+
+		if (kind == STEP_COLLECTIVE && !has_turn(sched)) {
+			sched->waits_for_turn = true;
+			return;
+		}
+		if (kind == STEP_PROGRAM && vci->has_engine) {
+			vci_defer_to_program(vci, continuation);
+			return;
+		}
 		/* The extra count covers steps that complete while others are being started. */
 		sched->in_flight++;
 		start_steps(sched);
 		if (--sched->in_flight)
 			return;
 	}
-	end(sched);
+	if (sched->uses_geometry && !sched->err)
+		pass_turn(sched);
+	if (sched->calls_program && vci->has_engine)
+		vci_defer_to_program(vci, continuation);
+	else
+		end(sched);
 }
 
-static void enqueue(struct schedule *sched, struct request *request)
+static void enqueue(struct schedule *sched, struct request *request, bool blocks)
 {
 	struct comm *comm = sched->comm;
+	struct vci *vci = comm->vci;
 
 	request->status = EMPTY_STATUS;
 	sched->request = request;
 	sched->resume.run = advance;
-	if (!comm->schedules.first)
-		vci_defer(comm->vci, &sched->resume);
-	queue_add(&comm->schedules, &sched->node);
+	if (sched->uses_geometry)
+		list_append(&comm->schedules, &sched->node);
+	if (!blocks) {
+		comm->last_serial = comm->last_serial % NR_SERIALS + 1;
+		sched->serial = comm->last_serial;
+		stat_add(vci->pending->collectives, 1);
+		fegetmode(&vci->fp_mode);
+	}
+	vci_defer(vci, &sched->resume);
 }
 
 int schedule_run(struct schedule *sched, struct request **result, const char *call)
@@ -438,7 +570,7 @@ int schedule_run(struct schedule *sched, struct request **result, const char *ca
 	}
 	if (!request)
 		error_die(fail_memory(), call);
-	enqueue(sched, request);
+	enqueue(sched, request, !result);
 	vci_leave(comm->vci);
 	if (!result)
 		return wait_for_status(request, NULL, call);
@@ -466,7 +598,7 @@ int run_typed_collective(struct comm *comm, pami_xfer_type_t kind, pami_xfer_t *
 	int err;
 
 	vci_enter(vci);
-	if (unlikely(comm->schedules.first || !comm->algorithms[kind] || comm->broken)) {
+	if (unlikely(!list_is_empty(&comm->schedules) || !comm->geometry || comm->broken)) {
 		vci_leave(vci);
 		return run_as_schedule(comm, kind, xfer, sent, received, call);
 	}

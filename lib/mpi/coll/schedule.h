@@ -2,8 +2,10 @@
 /*
  * A schedule is a collective operation as a list of steps, for a blocking call or a request.
  *
- * A communicator's schedules run one at a time, in the order of their calls. So every member starts
- * the same PAMI collectives in the same order, and the order of messages tells schedules apart.
+ * A communicator's schedules overlap. All members number their non-blocking collectives alike, and
+ * the number is in each message's tag. Only for PAMI's collectives do schedules take turns, in the
+ * order of their calls, since every member must start those in the same order.
+ *
  * Within a schedule, consecutive sends and receives run concurrently; any other step waits for all
  * earlier steps, and all later steps wait for it. A failure skips the remaining steps.
  *
@@ -15,7 +17,7 @@
 #define LIB_MPI_COLL_SCHEDULE_H
 
 #include "lib/mpi/object/comm.h"
-#include "lib/mpi/type/datatype.h"
+#include "lib/mpi/type/op.h"
 
 struct schedule;
 
@@ -30,7 +32,10 @@ void *schedule_alloc(struct schedule *sched, size_t bytes);
 /* Keeps a reference to @type, which may be NULL. Steps that take a struct data do so themselves. */
 void schedule_keep_type(struct schedule *sched, struct datatype *type);
 
-/* Calls @fn inside the VCI when the schedule ends or fails; or at once, if out of memory. */
+/* Keeps a reference to @op. */
+void schedule_keep_op(struct schedule *sched, struct op *op);
+
+/* Calls @fn when the schedule ends or fails; or at once, if out of memory. */
 void schedule_at_end(struct schedule *sched, void (*fn)(void *argument), void *argument);
 
 /* Lets the schedule go on after an MPI_ERR_TRUNCATE, which is then its result. */
@@ -43,10 +48,7 @@ void schedule_survive_truncation(struct schedule *sched);
 void schedule_collective(struct schedule *sched, pami_xfer_type_t kind,
 			 const pami_collective_t *command);
 
-/*
- * @tag, from 0 to 2^20, tells apart messages between the same two ranks. MPI_PROC_NULL adds no
- * step.
- */
+/* Messages between two ranks match in order, by @tag, which is 0 or 1. MPI_PROC_NULL adds no step. */
 void schedule_send(struct schedule *sched, enum side side, int rank, int tag, struct data data);
 void schedule_receive(struct schedule *sched, enum side side, int rank, int tag, struct data data);
 
@@ -62,6 +64,10 @@ void schedule_copy(struct schedule *sched, struct data to, struct data from);
  */
 void schedule_call(struct schedule *sched, int (*fn)(void *argument), const void *argument,
 		   size_t bytes);
+
+/* The same for a function that runs the program's code: outside the VCI, and never in the engine. */
+void schedule_call_program(struct schedule *sched, int (*fn)(void *argument), const void *argument,
+			   size_t bytes);
 
 /* Runs and frees the schedule. With a @request it returns at once, and otherwise it waits. */
 int schedule_run(struct schedule *sched, struct request **request, const char *call);

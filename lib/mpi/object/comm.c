@@ -66,10 +66,11 @@ void comm_free_id(uint32_t id)
 	pthread_mutex_unlock(&ids_lock);
 }
 
-static void set_groups(struct comm *comm, struct group *group, struct group *remote)
+static void comm_init(struct comm *comm, struct group *group, struct group *remote)
 {
 	comm->group = group_get(group);
 	comm->peers = group_get(remote ?: group);
+	list_init(&comm->schedules);
 	comm->is_inter = remote;
 	comm->rank = group->rank;
 	comm->size = group->size;
@@ -85,7 +86,7 @@ int comm_create(struct comm *parent, struct group *group, struct group *remote,
 		return fail_memory();
 	comm->object.user_refs = 0;
 	comm->errhandler = errhandler_get(&parent->errhandler);
-	set_groups(comm, group, remote);
+	comm_init(comm, group, remote);
 	*result = comm;
 	return MPI_SUCCESS;
 }
@@ -94,7 +95,7 @@ static void find_fast_peers(struct comm *comm)
 {
 	const struct group *peers = comm->peers;
 
-	comm->nr_fast_peers = process.threaded || peers->tasks ? 0 : comm->nr_peers;
+	comm->nr_fast_peers = peers->tasks ? 0 : comm->nr_peers;
 	if (!comm->nr_fast_peers)
 		return;
 	comm->first_peer = (char *)&comm->vci->peers[peers->first];
@@ -149,6 +150,8 @@ void comm_release(struct comm *comm)
 	struct vci *vci = comm->vci;
 
 	comm_make_unusable(comm);
+	/* The engine may put the last reference, and a handler may have the program's destructor. */
+	errhandler_set(&comm->errhandler, NULL);
 	if (!vci) {
 		comm_destroy(comm);
 		return;
@@ -165,7 +168,7 @@ static int start_predefined(struct comm *comm, uint32_t first, uint32_t size, ui
 
 	if (err)
 		return err;
-	set_groups(comm, group, NULL);
+	comm_init(comm, group, NULL);
 	group_put(group);
 	comm->object.refs = 1;
 	comm_set_id(comm, id);

@@ -25,7 +25,7 @@ struct comm {
 
 	/*
 	 * For the fast path: .nr_peers, and where their struct peers lie. The number is 0 if
-	 * finding a peer takes a table or a lock, or if the communicator is not usable.
+	 * finding a peer takes a table, or if the communicator is not usable.
 	 */
 	uint32_t nr_fast_peers;
 	char *first_peer;
@@ -38,7 +38,8 @@ struct comm {
 	struct slist_node failed_node; /* in failed_duplicates, if that call has failed */
 
 	/* See coll/schedule.c. The first collective that needs the geometry creates it. */
-	struct queue schedules;
+	struct list schedules; /* those that use the geometry, in the order of their calls */
+	uint32_t last_serial; /* of its non-blocking collectives */
 	int broken; /* an error, after which this member joins no more collectives */
 	pami_geometry_t geometry;
 	pami_algorithm_t algorithms[PAMI_XFER_AMBROADCAST]; /* 0 until first used */

@@ -42,7 +42,7 @@ void request_unpin(struct request *request)
 	datatype_put(request->data.type);
 	vci_enter(vci);
 	comm_put(request->comm);
-	vci_leave(vci);
+	vci_unlock(vci);
 }
 
 void request_adopt(struct request *request, void (*on_done)(struct request *), void *owner)
@@ -64,13 +64,12 @@ void request_abandon(struct request *request)
 	request_adopt(request, free_abandoned, request->owner);
 }
 
+/* A sleeper enters the VCI before it returns, so its request and its semaphore still exist. */
 void request_complete_slow(struct request *request)
 {
-	bool adopted = request->adopted;
-
 	smp_store_release(&request->done, true); /* DONE, pairs with request_is_done() */
-	if (adopted)
+	if (request->adopted)
 		request->on_done(request);
 	else
-		sleepers_wake();
+		sem_post(request->sleeper);
 }

@@ -3,6 +3,8 @@
 #ifndef LIB_MPI_OBJECT_REQUEST_H
 #define LIB_MPI_OBJECT_REQUEST_H
 
+#include <semaphore.h>
+
 #include "lib/mpi/object/comm.h"
 #include "lib/mpi/type/datatype.h"
 
@@ -56,7 +58,10 @@ struct request {
 		};
 	};
 	struct packet_header header; /* of a send */
-	void (*on_done)(struct request *request);
+	union {
+		void (*on_done)(struct request *request); /* if .adopted */
+		sem_t *sleeper; /* if .watched */
+	};
 	void *owner; /* for .on_done, or by kind */
 };
 
@@ -150,9 +155,6 @@ void request_adopt(struct request *request, void (*on_done)(struct request *), v
 
 /* Arranges for the request to be freed when it is done. */
 void request_abandon(struct request *request);
-
-/* Wakes the threads that sleep in progress/sleep.c, since a watched request is done. */
-void sleepers_wake(void);
 
 void request_complete_slow(struct request *request);
 

@@ -6,12 +6,14 @@
 #include <stdlib.h>
 
 #include "lib/pami/private.h"
-#include "lib/util/backoff.h"
 #include "lib/util/cancel.h"
 
 /* The credit of all peers together, unless that would leave each less than MIN_CREDIT. */
 #define TOTAL_CREDIT   (256 << 20)
 #define MAX_CREDIT  (8 << 20)
+
+/* So many rounds empty a full FIFO. The limit keeps a sender that never stops from holding us. */
+#define ROUNDS_FOR_SLEEPER 32
 
 struct vci vcis[MAX_VCIS];
 
@@ -27,7 +29,6 @@ static int start_one(struct vci *vci, uint32_t index)
 		.index = index,
 		.credit = credit > MIN_CREDIT ? credit : MIN_CREDIT,
 		.review_ns = NEVER_NS,
-		.fd = -1,
 	};
 	list_init(&vci->cancelling);
 	list_init(&vci->borrowers);
@@ -56,9 +57,12 @@ static int open_context(struct vci *vci)
 		return fail_memory();
 	if (!vci->context)
 		err = pami_code(softmu_context_add(process.client, vci->index, &vci->context));
-	if (!err && process.threaded)
-		err = pami_code(PAMIX_Context_fd(vci->context, &vci->fd));
-	return err ?: receiver_start(vci);
+	if (err)
+		return err;
+	vci->pending = softmu_context_share_pending(vci->context);
+	vci->peers[process.task].credit = vci->credit;
+	fegetmode(&vci->fp_mode);
+	return receiver_start(vci);
 }
 
 int vci_open(struct vci *vci)
@@ -75,7 +79,8 @@ int vci_open(struct vci *vci)
 	}
 	pthread_mutex_unlock(&opening_lock);
 	cancel_restore(cancel_state);
-	watcher_wake();
+	if (sleepers_exist())
+		softmu_engine_ring();
 	return err;
 }
 
@@ -92,15 +97,53 @@ void vcis_stop(void)
 	}
 }
 
-/* Unlocking wakes nobody, so this polls. Holders are brief, and pollers give way to .wanted. */
-void vci_lock_slow(struct vci *vci)
+void vci_take_back(struct vci *vci)
 {
-	struct backoff backoff = { 0 };
+	if (vci->armed) {
+		softmu_context_disarm(vci->context);
+		WRITE_ONCE(vci->armed, false);
+		vci_note_leaving(vci);
+		if (sleepers_exist())
+			softmu_engine_ring();
+		else
+			softmu_engine_wake_if_asleep();
+	}
+	while (vci->for_program.first)
+		queue_add(&vci->deferred, queue_pop(&vci->for_program));
+	WRITE_ONCE(vci->needs_program, false);
+	if (!held_by_bias)
+		bias_count_turn(&vci->lock);
+}
 
-	atomic_add(&vci->wanted, 1);
-	while (READ_ONCE(vci->lock) || !vci_trylock(vci))
-		backoff_pause(&backoff);
-	atomic_sub(&vci->wanted, 1);
+void vci_enter_slow(struct vci *vci)
+{
+	lock_unbiased(&vci->lock);
+	vci_take_back(vci);
+}
+
+/* A sender that sleeps rings nobody's engine, so we read its RTS before we go on to compute. */
+static void read_awaited_messages(struct vci *vci)
+{
+	xchg(&vci->pending->awaited, false);
+	for (int i = 0; i < ROUNDS_FOR_SLEEPER && softmu_context_has_messages(vci->context); i++)
+		PAMIX_Context_poll(vci->context, 1);
+}
+
+void vci_leave_slow(struct vci *vci)
+{
+	if (READ_ONCE(vci->pending->awaited))
+		read_awaited_messages(vci);
+	vci_run_deferred(vci);
+	vci_note_leaving(vci);
+	if (READ_ONCE(vci->pending->collectives))
+		softmu_engine_wake_if_asleep();
+}
+
+void vci_defer_to_program(struct vci *vci, struct continuation *continuation)
+{
+	queue_add(&vci->for_program, &continuation->node);
+	WRITE_ONCE(vci->needs_program, true);
+	sleepers_wake();
 }
 
 void vci_run_deferred(struct vci *vci)

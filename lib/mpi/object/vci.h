@@ -5,17 +5,22 @@
  * share nothing.
  *
  * All state of a VCI, including that of its communicators and requests, is touched *inside* it:
- * between vci_enter() and vci_leave(). PAMI's callbacks run there. The only code of the program's
- * that does is its reduction functions.
+ * between vci_enter() and vci_leave(). PAMI's callbacks run there, and none of the program's code.
+ * That takes a lock at every level of threading, since the engine may take a VCI over while the
+ * program computes (progress/takeover.c). The lock is biased to the thread that uses the VCI.
  */
 #ifndef LIB_MPI_OBJECT_VCI_H
 #define LIB_MPI_OBJECT_VCI_H
 
+#include <fenv.h>
+
 #include "lib/mpi/object/match.h"
+#include "lib/mpi/runtime/biased_lock.h"
 #include "lib/mpi/runtime/process.h"
+#include "lib/mu/pending.h"
 
 #define MIN_CREDIT (128 << 10) /* that a VCI gives each peer */
-#define MAX_VCIS 8
+#define MAX_VCIS MU_PENDING_UNITS
 
 #define NEVER_NS INT64_MAX
 
@@ -26,7 +31,7 @@ struct unexpected;
 /* A VCI's state for one task. All zeros is the initial state. */
 struct peer {
 	pamix_route_t route;
-	uint32_t spent;		   /* our credit that is in use at that task */
+	uint32_t credit;	   /* how much of ours is not in use there; 0 until it has a route */
 	uint32_t owed;		   /* credit for its messages that have been matched */
 	uint32_t held;		   /* credit for its unmatched messages, less what has been lent */
 	struct borrower *borrower; /* or NULL: see credit.c */
@@ -39,7 +44,9 @@ struct peer {
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each has its own cache lines. */
 struct vci {
-	_Alignas(128) pami_context_t context;
+	_Alignas(128) struct biased_lock lock;
+	pami_context_t context;
+	struct mu_pending *pending; /* in shared memory */
 	struct peer *peers; /* by task */
 	uint32_t index;
 	uint32_t credit; /* that each peer has */
@@ -55,12 +62,15 @@ struct vci {
 	int64_t scanned_ns;
 	int64_t probed_ns; /* .scanned_ns when a probe last checked its source */
 
-	/* These coordinate threads: see progress/sleep.c. */
-	uint32_t lock, wanted;
-	uint32_t visits;
-	bool armed;
 	bool is_open; /* it has a context and peers, since a communicator has needed it */
-	int fd;
+
+	/* These are for progress/takeover.c. Any thread may read the flags and the count. */
+	bool has_engine; /* the engine is inside */
+	bool armed; /* news rings the engine; the lock then has no bias */
+	bool needs_program; /* .for_program is not empty */
+	uint32_t engine_events;
+	struct queue for_program; /* continuations that the engine must not run */
+	femode_t fp_mode; /* the program's rounding and traps, for the engine's reductions */
 };
 
 extern struct vci vcis[MAX_VCIS] __attribute__((visibility("hidden")));
@@ -100,43 +110,62 @@ static inline bool vci_is_open(const struct vci *vci)
 	return smp_load_acquire(&vci->is_open); /* pairs with OPEN */
 }
 
-static always_inline bool vci_trylock(struct vci *vci)
+/* Enters just to look, or to end something: the engine goes on watching a VCI that it has armed. */
+static always_inline void vci_lock(struct vci *vci)
 {
-	return !__atomic_exchange_n(&vci->lock, 1, __ATOMIC_ACQUIRE); /* LOCK, pairs with UNLOCK */
+	if (unlikely(!bias_enter(&vci->lock)))
+		lock_unbiased(&vci->lock);
 }
 
+/* This may stand for vci_leave() if nothing has been started or deferred. */
 static always_inline void vci_unlock(struct vci *vci)
 {
-	smp_store_release(&vci->lock, 0); /* UNLOCK, pairs with LOCK */
+	biased_unlock(&vci->lock);
 }
 
-void vci_lock_slow(struct vci *vci);
+/* Turns a vci_lock() into a vci_enter(). */
+void vci_take_back(struct vci *vci);
+
+void vci_enter_slow(struct vci *vci);
+void vci_leave_slow(struct vci *vci);
 void vci_run_deferred(struct vci *vci);
-
-/* Tells a thread that sleeps on the VCI's descriptor that it must be armed anew. */
-void vci_disarm(struct vci *vci);
-
-/* Makes that thread look at all VCIs again. */
-void watcher_wake(void);
 
 static always_inline void vci_enter(struct vci *vci)
 {
-	if (unlikely(process.threaded) && unlikely(!vci_trylock(vci)))
-		vci_lock_slow(vci);
+	if (unlikely(!bias_enter(&vci->lock)))
+		vci_enter_slow(vci);
+}
+
+/* Tells waiters and the engine that a thread of ours polls, until the next vci_leave(). */
+static always_inline void vci_attend(struct vci *vci)
+{
+	WRITE_ONCE(vci->pending->away_since, MU_ATTENDED);
+}
+
+static always_inline void vci_note_leaving(struct vci *vci)
+{
+	struct mu_pending *pending = vci->pending;
+
+	WRITE_ONCE(pending->receives, vci->matcher.posted.count);
+	WRITE_ONCE(pending->away_since, MU_JUST_LEFT);
+	barrier(); /* pairs with AWAITED, and with ARM in the engine, which both look twice */
 }
 
 static always_inline void vci_leave(struct vci *vci)
 {
-	debug_assert(!process.threaded || READ_ONCE(vci->lock));
-	if (unlikely(vci->deferred.first))
-		vci_run_deferred(vci);
-	if (likely(!process.threaded))
-		return;
-	stat_add(vci->visits, 1);
-	if (unlikely(READ_ONCE(vci->armed)))
-		vci_disarm(vci);
+	vci_note_leaving(vci);
+	if (unlikely(vci->deferred.first ||
+		     (READ_ONCE(vci->pending->collectives) | READ_ONCE(vci->pending->awaited))))
+		vci_leave_slow(vci);
 	vci_unlock(vci);
 }
+
+/* Call inside the VCI. The next thread of the program's that enters runs the continuation. */
+void vci_defer_to_program(struct vci *vci, struct continuation *continuation);
+
+/* progress/sleep.c provides these, for threads that sleep under MPI_THREAD_MULTIPLE. */
+bool sleepers_exist(void);
+void sleepers_wake(void);
 
 /* The protocols in p2p/ provide these, since they keep state in a VCI. */
 int receiver_start(struct vci *vci);

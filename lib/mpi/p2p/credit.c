@@ -38,7 +38,7 @@ void credit_return(struct vci *vci, uint32_t task)
 	struct peer *peer = &vci->peers[task];
 
 	if (task == process.task)
-		peer->spent -= peer->owed;
+		peer->credit += peer->owed;
 	else if (send_control(vci, task, DISPATCH_CREDIT,
 			      (struct packet_header){ .detail = peer->owed }))
 		return;

@@ -23,7 +23,7 @@
 _Static_assert(MIN_CREDIT > 2 * MU_EAGER_MAX_BYTES, "credit must come back before it has run out");
 
 enum dispatch_id {
-	DISPATCH_EAGER, /* .detail is the message's size; the first fragment comes with it */
+	DISPATCH_EAGER = 0, /* .detail is the message's size; the first fragment comes with it */
 	DISPATCH_FRAGMENT, /* the next of the sender's latest eager message */
 	DISPATCH_RTS, /* .detail is the send id; the send ends once it is matched */
 	DISPATCH_RTS_NO_CREDIT, /* an RTS for a send that would have been eager */
@@ -99,9 +99,9 @@ static always_inline struct envelope envelope_from(const struct comm *comm, int 
 	return (struct envelope){ comm->id, comm->rank, tag };
 }
 
-static always_inline bool has_credit(const struct vci *vci, const struct peer *peer, size_t bytes)
+static always_inline bool has_credit(const struct peer *peer, size_t bytes)
 {
-	return peer->spent + credit_for(bytes) <= vci->credit;
+	return credit_for(bytes) <= peer->credit;
 }
 
 /* Sends one packet. Returns false, with nothing sent, if it lacks credit or FIFO space. */
@@ -110,13 +110,12 @@ static always_inline bool send_inline(struct comm *comm, uint32_t task, int tag,
 	struct peer *peer = &comm->vci->peers[task];
 	struct header_words out = header_words(envelope_from(comm, tag), data.bytes);
 
-	if (unlikely(data.type || data.bytes > FRAGMENT_BYTES || !peer->route ||
-		     !has_credit(comm->vci, peer, data.bytes)))
+	if (unlikely(data.type || data.bytes > FRAGMENT_BYTES || !has_credit(peer, data.bytes)))
 		return false;
 	if (unlikely(PAMIX_Route_send(peer->route, DISPATCH_EAGER, out.first, out.second,
 				      data.address, data.bytes)))
 		return false;
-	peer->spent += credit_for(data.bytes);
+	peer->credit -= credit_for(data.bytes);
 	return true;
 }
 

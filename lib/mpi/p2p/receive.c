@@ -307,9 +307,9 @@ bool send_self_eager(struct vci *vci, struct envelope envelope, const struct dat
 	if (likely(!data->type && deliver(vci, envelope, data->address, data->bytes)))
 		return true;
 	/* Nobody else could take a large message while we wait, so all the credit may go on one. */
-	if (data->bytes > vci->credit || self->spent + credit_for(data->bytes) > vci->credit)
+	if (data->bytes > vci->credit || !has_credit(self, data->bytes))
 		return false;
-	self->spent += credit_for(data->bytes);
+	self->credit -= credit_for(data->bytes);
 	begin_eager(vci, process.task, envelope, data->bytes, data);
 	return true;
 }
@@ -379,8 +379,8 @@ static void on_credit(pami_context_t context, void *cookie, const void *packet, 
 	const struct packet_header *header = packet;
 	struct vci *vci = cookie;
 
-	debug_assert(vci->peers[endpoint_task(origin)].spent >= header->detail);
-	vci->peers[endpoint_task(origin)].spent -= header->detail;
+	vci->peers[endpoint_task(origin)].credit += header->detail;
+	debug_assert(vci->peers[endpoint_task(origin)].credit <= vci->credit);
 }
 
 static void on_cancel(pami_context_t context, void *vci, const void *packet, size_t header_bytes,

@@ -15,11 +15,15 @@ static always_inline enum mu_protocol protocol_for(const struct data *data, bool
 
 static int find_route(struct vci *vci, uint32_t task)
 {
-	pamix_route_t *route = &vci->peers[task].route;
+	struct peer *peer = &vci->peers[task];
+	int err;
 
-	if (likely(*route))
+	if (likely(peer->route))
 		return MPI_SUCCESS;
-	return pami_code(PAMIX_Route_find(vci->context, vci_endpoint(vci, task), route));
+	err = pami_code(PAMIX_Route_find(vci->context, vci_endpoint(vci, task), &peer->route));
+	if (!err)
+		peer->credit = vci->credit;
+	return err;
 }
 
 int send_control(struct vci *vci, uint32_t task, enum dispatch_id id, struct packet_header header)
@@ -122,17 +126,20 @@ bool send_eager(struct comm *comm, uint32_t task, int tag, const struct data *da
 		return send_self_eager(vci, envelope, data);
 	if (protocol_for(data, true) != MU_EAGER_FRAGMENTS)
 		return false;
+	*err = find_route(vci, task);
+	if (*err)
+		return true;
 	/* A task that only sends has to look for the credit that has come back. */
-	if (!has_credit(vci, peer, data->bytes))
+	if (!has_credit(peer, data->bytes))
 		PAMIX_Context_poll(vci->context, 1);
-	if (!has_credit(vci, peer, data->bytes))
+	if (!has_credit(peer, data->bytes))
 		return false;
 	mu_log_protocol(MU_EAGER_FRAGMENTS, "a send", data->bytes, task);
 	/* The credit may come back before the last fragment has gone. */
-	peer->spent += credit_for(data->bytes);
-	*err = find_route(vci, task) ?: send_fragments(vci, peer->route, envelope, data);
+	peer->credit -= credit_for(data->bytes);
+	*err = send_fragments(vci, peer->route, envelope, data);
 	if (*err)
-		peer->spent -= credit_for(data->bytes);
+		peer->credit += credit_for(data->bytes);
 	return true;
 }
 
@@ -258,6 +265,25 @@ int send_general(const struct p2p_args *send, enum send_mode mode, struct reques
 	return waits ? wait_for_status(&request, NULL, call) : err;
 }
 
+static void ignore_result(pami_context_t context, void *cookie, pami_result_t result)
+{
+}
+
+/* A send that asks PAMI for an acknowledgement is read even by a receiver that computes. */
+static int ask_to_cancel(struct vci *vci, uint32_t task, struct packet_header *header)
+{
+	pami_send_t send = {
+		.send = {
+			.header = { header, sizeof(*header) },
+			.dispatch = DISPATCH_CANCEL,
+			.dest = vci_endpoint(vci, task),
+		},
+		.events.remote_fn = ignore_result,
+	};
+
+	return pami_code(PAMI_Send(vci->context, &send));
+}
+
 void send_cancel(struct request *request)
 {
 	struct vci *vci = request->comm->vci;
@@ -268,7 +294,7 @@ void send_cancel(struct request *request)
 	if (request->done || request->posted)
 		return;
 	/* If the receiver cannot be asked, the send fails or goes on. */
-	if (task != process.task && send_control(vci, task, DISPATCH_CANCEL, cancel))
+	if (task != process.task && ask_to_cancel(vci, task, &cancel))
 		return;
 	request->nr_events++;
 	request->posted = true;

@@ -43,19 +43,6 @@ static ptrdiff_t local_rank_of(size_t task)
 	return found ? found - local_tasks : -1;
 }
 
-/* Unlike vci_leave(), unlock_quietly() counts no visit and does not wake the watcher. */
-static void lock_quietly(struct vci *vci)
-{
-	if (process.threaded && !vci_trylock(vci))
-		vci_lock_slow(vci);
-}
-
-static void unlock_quietly(struct vci *vci)
-{
-	if (process.threaded)
-		vci_unlock(vci);
-}
-
 static void draft_name(char field[MU_NAME_BYTES], const char *name)
 {
 	memcpy(field, name, strnlen(name, MU_NAME_BYTES));
@@ -151,9 +138,9 @@ static void draft_wait(struct mu_board_wait *entry, const struct wait_report *re
 		entry->nr_requests += !!request;
 		if (!request || nr_drafted_requests == MU_BOARD_REQUESTS)
 			continue;
-		lock_quietly(request->comm->vci);
+		vci_lock(request->comm->vci);
 		draft_request(&draft.requests[nr_drafted_requests++], request);
-		unlock_quietly(request->comm->vci);
+		vci_unlock(request->comm->vci);
 		entry->nr_listed++;
 	}
 }
@@ -192,9 +179,9 @@ static void draft_waits(int64_t now)
 		draft.nr_waits++;
 	}
 	for (uint32_t i = 0; i < process.nr_vcis; i++) {
-		lock_quietly(&vcis[i]);
+		vci_lock(&vcis[i]);
 		draft_messages(&vcis[i]);
-		unlock_quietly(&vcis[i]);
+		vci_unlock(&vcis[i]);
 	}
 }
 

@@ -5,6 +5,7 @@
 #include <sched.h>
 
 #include "lib/mpi/progress/wait_report.h"
+#include "lib/pami/private.h"
 
 /* As in PAMI's own wait: spin for about as long as a wake-up takes, yield a little, then sleep. */
 #define SPIN_NS		(50 * NSEC_PER_USEC)
@@ -15,52 +16,88 @@
 /* Polling another thread's VCI takes its cache lines away, so it is done seldom. */
 #define POLLS_PER_FULL_POLL 64
 
+/* A VCI that is biased to another thread is polled only once that has stayed away for this long. */
+#define NEGLECT_NS (200 * NSEC_PER_USEC)
+
 /* Calls that need no poll of their own share one, unless the program makes them slowly. */
 #define QUICK_CALLS_PER_POLL 1024
 #define SLOW_CALL_NS	     NSEC_PER_MSEC
 
 __thread unsigned int calls_until_poll;
 
-static bool take_if_free(struct vci *vci)
+/* The engine may have been preempted by this very thread, so it is waited for. */
+static bool enter_if_free(struct vci *vci)
 {
-	return !READ_ONCE(vci->wanted) && !READ_ONCE(vci->lock) && vci_trylock(vci);
-}
-
-static bool vci_poll_if_free(struct vci *vci, size_t rounds)
-{
-	if (!process.threaded)
-		return vci_poll(vci, rounds);
-	if (!take_if_free(vci)) {
+	if (likely(bias_enter(&vci->lock)))
+		return true;
+	if (!process.threaded || READ_ONCE(vci->has_engine)) {
+		vci_enter_slow(vci);
+		return true;
+	}
+	if (!trylock_unbiased(&vci->lock)) {
 		cpu_relax();
 		return false;
 	}
-	if (vci_poll(vci, rounds)) {
-		vci_leave(vci);
-		return true;
-	}
-	/* An idle poll is no visit, and leaves the VCI armed. */
-	vci_unlock(vci);
-	return false;
+	vci_take_back(vci);
+	return true;
 }
 
-bool vcis_poll(void)
+static void vci_poll_if_free(struct vci *vci)
+{
+	if (!enter_if_free(vci))
+		return;
+	vci_poll(vci, 1);
+	vci_leave(vci);
+}
+
+static bool is_looked_after(struct vci *vci)
+{
+	if (READ_ONCE(vci->armed))
+		return true;
+	return READ_ONCE(vci->lock.bias) && !mu_owner_is_away(vci->pending, NEGLECT_NS);
+}
+
+/* Polls a VCI on which this thread awaits nothing. That neither earns the bias nor ends a watch. */
+static bool poll_in_passing(struct vci *vci)
+{
+	bool events;
+
+	if (READ_ONCE(vci->needs_program)) {
+		vci_poll_if_free(vci);
+		return true;
+	}
+	if (!bias_enter(&vci->lock) && (is_looked_after(vci) || !trylock_unbiased(&vci->lock)))
+		return false;
+	events = !vci->armed && vci_poll(vci, 1);
+	vci_unlock(vci);
+	return events;
+}
+
+static bool vcis_poll(void)
 {
 	bool events = false;
 
 	for (uint32_t i = 0; i < process.nr_vcis; i++)
 		if (vci_is_open(&vcis[i]))
-			events |= vci_poll_if_free(&vcis[i], 1);
+			events |= poll_in_passing(&vcis[i]);
 	return events;
 }
 
+/* A scan that finds nothing leaves an armed VCI as it is, so that the engine can sleep on. */
 static void scan_vcis(int64_t now)
 {
 	for (struct vci *vci = vcis; vci < vcis + process.nr_vcis; vci++) {
 		if (!vci_is_open(vci) || now - READ_ONCE(vci->scanned_ns) < TICK_NS / 2)
 			continue;
-		vci_enter(vci);
+		vci_lock(vci);
 		vci_scan_failures(vci);
-		vci_leave(vci);
+		if (vci->deferred.first ||
+		    (vci->armed && softmu_context_arm(vci->context) != MAY_SLEEP)) {
+			vci_take_back(vci);
+			vci_leave(vci);
+		} else {
+			vci_unlock(vci);
+		}
 	}
 }
 
@@ -93,7 +130,7 @@ void progress_poll(struct vci *home)
 {
 	int64_t now;
 
-	vci_poll_if_free(home, 1);
+	vci_poll_if_free(home);
 	if (unlikely(READ_ONCE(home->review_ns) != NEVER_NS))
 		review_vcis(now_ns());
 	if (!is_time_to_poll_all(home))
@@ -107,7 +144,9 @@ void progress_poll(struct vci *home)
 
 void progress_poll_all(void)
 {
-	vcis_poll();
+	for (uint32_t i = 0; i < process.nr_vcis; i++)
+		if (vci_is_open(&vcis[i]))
+			vci_poll_if_free(&vcis[i]);
 	review_vcis(now_ns());
 }
 
@@ -162,15 +201,18 @@ static int64_t run_timers(struct wait *wait)
 /* With one thread there is one VCI, and PAMI knows how to wait on that. */
 static void wait_single_threaded(struct wait *wait)
 {
+	struct vci *vci = &vcis[0];
+
 	while (!is_over(wait)) {
 		int64_t now = run_timers(wait);
 
-		if (is_over(wait))
-			return;
-		if (!PAMIX_Context_wait(vcis[0].context, (double)(wait->wake_ns - now) * 1e-9))
+		vci_enter(vci);
+		vci_attend(vci);
+		if (!vci->deferred.first && !is_over(wait) &&
+		    !PAMIX_Context_wait(vci->context, (double)(wait->wake_ns - now) * 1e-9))
 			stat_add(wait->report.events, 1);
-		if (vcis[0].deferred.first)
-			vci_run_deferred(&vcis[0]);
+		vci_run_deferred(vci);
+		vci_unlock(vci);
 	}
 }
 
@@ -188,13 +230,20 @@ static bool poll_each(uint32_t mask, size_t rounds)
 {
 	bool events = false;
 
-	for (; mask; mask &= mask - 1)
-		events |= vci_poll_if_free(&vcis[__builtin_ctz(mask)], rounds);
+	for (; mask; mask &= mask - 1) {
+		struct vci *vci = &vcis[__builtin_ctz(mask)];
+
+		if (!enter_if_free(vci))
+			continue;
+		vci_attend(vci);
+		events |= vci_poll(vci, rounds);
+		vci_unlock(vci);
+	}
 	return events;
 }
 
 /* Returns when the wait is over, or when nothing has happened for a while. */
-static void spin_then_yield(struct wait *wait, struct sleeper *sleeper, uint32_t homes)
+static void spin_then_yield(struct wait *wait, uint32_t homes)
 {
 	int64_t quiet_since = 0;
 	unsigned int yields = 0;
@@ -216,37 +265,58 @@ static void spin_then_yield(struct wait *wait, struct sleeper *sleeper, uint32_t
 		quiet_since = quiet_since ?: now;
 		if (now - quiet_since < SPIN_NS)
 			continue;
-		if (!yields++)
-			sleeper_note_visits(sleeper);
+		yields++;
 		sched_yield();
 	}
 }
 
-static void wait_threaded(struct wait *wait)
+/* Runs what the engine has left to the program. Returns the count of the engine's events. */
+static uint32_t help_engine(void)
 {
-	uint32_t homes = vcis_of(wait);
-	struct sleeper sleeper = { 0 };
+	uint32_t events = 0;
 
-	spin_then_yield(wait, &sleeper, homes);
-	while (!is_over(wait)) {
-		sleeper_sleep(&sleeper, wait->requests, wait->count);
-		run_timers(wait);
-		if (is_over(wait) || !vcis_poll())
+	for (struct vci *vci = vcis; vci < vcis + process.nr_vcis; vci++) {
+		events += READ_ONCE(vci->engine_events);
+		if (!READ_ONCE(vci->needs_program))
 			continue;
-		stat_add(wait->report.events, 1);
-		spin_then_yield(wait, &sleeper, homes);
+		vci_enter(vci);
+		vci_leave(vci);
 	}
-	sleeper_leave(&sleeper);
+	return events;
+}
+
+static void sleep_until_over(struct wait *wait)
+{
+	struct sleeper sleeper;
+	uint32_t events;
+
+	sleeper_begin(&sleeper, wait->requests, wait->count);
+	for (events = help_engine(); !is_over(wait);) {
+		uint32_t before = events;
+
+		run_timers(wait);
+		sleeper_sleep(&sleeper, wait->wake_ns);
+		events = help_engine();
+		stat_add(wait->report.events, events != before);
+	}
+	sleeper_end(&sleeper);
 }
 
 void wait_for_any(struct request *const requests[], size_t count, const char *call)
 {
 	struct wait wait = { .requests = requests, .count = count, .call = call };
+	uint32_t homes = process.threaded ? vcis_of(&wait) : 1;
 
 	if (process.threaded)
-		wait_threaded(&wait);
+		spin_then_yield(&wait, homes);
 	else
 		wait_single_threaded(&wait);
+	if (!is_over(&wait))
+		sleep_until_over(&wait);
+	for (; homes; homes &= homes - 1) {
+		vci_enter(&vcis[__builtin_ctz(homes)]);
+		vci_leave(&vcis[__builtin_ctz(homes)]);
+	}
 	if (wait.report.call)
 		waits_withdraw(&wait.report);
 }

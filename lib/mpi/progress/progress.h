@@ -14,15 +14,13 @@
 /* Inside the VCI. Returns whether anything happened. */
 static always_inline bool vci_poll(struct vci *vci, size_t rounds)
 {
-	if (PAMIX_Context_poll(vci->context, rounds) != PAMI_SUCCESS)
-		return false;
-	if (unlikely(vci->deferred.first))
-		vci_run_deferred(vci);
+	bool events = PAMIX_Context_poll(vci->context, rounds) == PAMI_SUCCESS;
+
+	if (likely(!vci->deferred.first))
+		return events;
+	vci_run_deferred(vci);
 	return true;
 }
-
-/* Polls each open VCI once, unless another thread holds or wants it. */
-bool vcis_poll(void);
 
 /* Polls @home for a non-blocking call. Programs loop on those, so other VCIs get turns too. */
 void progress_poll(struct vci *home);
@@ -59,11 +57,28 @@ static inline bool any_is_done(struct request *const requests[], size_t count)
 	return false;
 }
 
+/* Polls for as long as things happen, unless another thread uses the VCI or comes to want it. */
+static always_inline bool wait_briefly(struct request *request)
+{
+	struct vci *vci = request->comm->vci;
+
+	if (unlikely(!bias_enter(&vci->lock)))
+		return false;
+	vci_attend(vci);
+	while (!request_is_done(request)) {
+		if (unlikely(!has_bias(&vci->lock) || !vci_poll(vci, FIRST_ROUNDS))) {
+			vci_unlock(vci);
+			return false;
+		}
+	}
+	vci_leave(vci);
+	return true;
+}
+
 static always_inline void wait_for(struct request *request, const char *call)
 {
-	while (!request_is_done(request))
-		if (unlikely(process.threaded || !vci_poll(request->comm->vci, FIRST_ROUNDS)))
-			wait_for_any((struct request *[]){ request }, 1, call);
+	if (!request_is_done(request) && unlikely(!wait_briefly(request)))
+		wait_for_any((struct request *[]){ request }, 1, call);
 }
 
 /* Waits for a request on the stack, and returns its error. @status may be NULL. */
@@ -91,23 +106,23 @@ int check_task(struct vci *vci, uint32_t task);
 int check_alive(struct vci *vci, uint32_t task);
 int check_members(struct comm *comm);
 
+/* takeover.c: the engine's hook. */
+int64_t vcis_take_over(void);
+
 /* sleep.c, for MPI_THREAD_MULTIPLE */
 
-/* What a thread remembers from one sleep of a wait to the next. Zeroed, it has not slept. */
 struct sleeper {
-	bool has_slept;
-	unsigned int naps; /* consecutive ones */
-	uint32_t visits[MAX_VCIS];
+	struct list in_order;
+	sem_t semaphore;
+	struct request *const *requests;
+	size_t count;
 };
 
-int sleep_start(void);
-void sleep_stop(void);
+/* In between these two, the engine makes the progress, and a request that ends wakes its thread. */
+void sleeper_begin(struct sleeper *sleeper, struct request *const requests[], size_t count);
+void sleeper_end(struct sleeper *sleeper);
 
-/* Records each VCI's visits. A VCI whose count then changes is being polled by another thread. */
-void sleeper_note_visits(struct sleeper *sleeper);
-
-/* Sleeps until a request is done or a VCI needs an advance, for at most a tick. */
-void sleeper_sleep(struct sleeper *sleeper, struct request *const requests[], size_t count);
-void sleeper_leave(const struct sleeper *sleeper);
+/* Sleeps until a request is done, @deadline has come, or there is work that the engine cannot do. */
+void sleeper_sleep(struct sleeper *sleeper, int64_t deadline);
 
 #endif

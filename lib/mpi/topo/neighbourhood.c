@@ -2,16 +2,11 @@
 /*
  * The neighbourhood collectives: a message along each edge. Repeated edges of a graph match in
  * their order. On a grid, one rank may be the neighbour on both sides, so a tag tells the
- * direction: what is sent upwards is received from below.
+ * direction: what is sent upwards is received from below. A grid lists the lower neighbour of each
+ * dimension first.
  */
 #include "lib/mpi/coll/collective.h"
 #include "lib/mpi/topo/topology.h"
-
-/* A grid lists the two neighbours of a dimension side by side. */
-static int opposite(int direction)
-{
-	return direction ^ 1;
-}
 
 int coll_neighbour(struct blocks *send, struct blocks *receive, struct comm *comm,
 		   struct request **request, const char *call)
@@ -31,9 +26,9 @@ int coll_neighbour(struct blocks *send, struct blocks *receive, struct comm *com
 	sched = schedule_create(comm);
 	for (int i = 0; i < edges.nr_sources; i++)
 		schedule_receive(sched, SIDE_LOCAL, edges.sources[i],
-				 edges.is_cartesian ? opposite(i) : 0, block_at(receive, i));
+				 edges.is_cartesian ? !(i % 2) : 0, block_at(receive, i));
 	for (int i = 0; i < edges.nr_destinations; i++)
-		schedule_send(sched, SIDE_LOCAL, edges.destinations[i], edges.is_cartesian ? i : 0,
-			      block_at(send, i));
+		schedule_send(sched, SIDE_LOCAL, edges.destinations[i],
+			      edges.is_cartesian ? i % 2 : 0, block_at(send, i));
 	return schedule_run(sched, request, call);
 }

@@ -76,7 +76,7 @@ int check_op_applies(const struct op *op, const struct datatype *type)
 static void call_program(const struct op *op, uint64_t in, uint64_t inout, size_t count,
 			 const struct datatype *type)
 {
-	int state = cancel_disable(); /* a collective calls it with its VCI locked */
+	int state = cancel_disable(); /* it may be in the middle of a collective */
 
 	while (count) {
 		size_t batch = min_size(count, INT32_MAX);

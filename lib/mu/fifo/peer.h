@@ -206,21 +206,29 @@ static always_inline bool mu_fits_a_slot(size_t header_bytes, size_t data_bytes)
  * The fast path sends a message that fits a slot, given mu_has_free_slot(). It has no locked
  * instruction and no fence, and few stores: the fewer, the more slots a CPU fetches in parallel.
  */
-static always_inline void mu_send_small(struct mu_peer *peer, uint8_t dispatch, const void *header,
-					size_t header_bytes, const void *data, size_t data_bytes)
+static always_inline void mu_write_small(struct mu_peer *peer, uint8_t dispatch, const void *header,
+					 size_t header_bytes, const void *data, size_t data_bytes)
 {
 	union mu_label label = mu_label(MU_PACKET_MESSAGE, dispatch, header_bytes, data_bytes);
-	union mu_position tail = { .word = READ_ONCE(peer->lane.ring->tail.word) };
+	struct mu_ring *ring = peer->lane.ring;
+	struct mu_unit *unit = peer->unit;
+	union mu_position tail = { .word = READ_ONCE(ring->tail.word) };
 	struct mu_slot *slot = mu_slot_at(&peer->lane, tail.slot);
 
 	mu_copy_small(slot->body, header, header_bytes);
 	mu_copy_small(slot->body + mu_padded(header_bytes), data, data_bytes);
-	mu_slot_publish(slot, tail.slot, label, peer->unit->endpoint);
+	mu_slot_publish(slot, tail.slot, label, unit->endpoint);
 	/* The addition cannot carry out of .slot: see cache_free_slots(). */
-	WRITE_ONCE(peer->lane.ring->tail.word, tail.word + (union mu_position){ .slot = 1 }.word);
-	if (unlikely(peer->unit->last_dest != peer))
-		peer->unit->last_dest = peer;
+	WRITE_ONCE(ring->tail.word, tail.word + (union mu_position){ .slot = 1 }.word);
+	if (unlikely(unit->last_dest != peer))
+		unit->last_dest = peer;
 	prefetchw(slot + MU_SLOTS_AHEAD);
+}
+
+static always_inline void mu_send_small(struct mu_peer *peer, uint8_t dispatch, const void *header,
+					size_t header_bytes, const void *data, size_t data_bytes)
+{
+	mu_write_small(peer, dispatch, header, header_bytes, data, data_bytes);
 	mu_wake_unit(peer->pages, &peer->segment);
 }
 
@@ -283,6 +291,12 @@ void mu_return_idle_lanes(struct mu_unit *unit);
  * the peer has made no progress.
  */
 void mu_peer_wake_if_stalled(struct mu_peer *peer);
+
+/*
+ * An owner that waits for @peer calls this too, and @will_sleep before it sleeps. It wakes the engine
+ * of a peer that has posted receives, and computes with our messages unread.
+ */
+void mu_peer_ask_to_match(struct mu_peer *peer, bool will_sleep);
 
 /* Wakes the peer's engine if the peer has work for an executor. */
 void mu_peer_wake_engine(struct mu_peer *peer);

@@ -40,6 +40,7 @@ struct mu_unit {
 	uint32_t nr_tasks;
 	bool spans_nodes;
 	struct mu_fifo reception, service;
+	struct mu_pending *pending; /* NULL unless the engine may take over from the owner */
 
 	/* Shared between threads. */
 	struct stack completed;		      /* counters, from the executor to the owner */
@@ -111,6 +112,16 @@ static inline void mu_unclaim(struct mu_unit *unit)
 static always_inline bool mu_has_executor_work(const struct mu_unit *unit)
 {
 	return READ_ONCE(mu_injection_of(unit)->backlog) || mu_fifo_ready(&unit->service);
+}
+
+/* Whether messages wait for the owner. Any thread may ask. */
+static inline bool mu_has_messages(const struct mu_unit *unit)
+{
+	for (uint32_t number = 0; number < MU_NR_FIFOS; number++)
+		if (number != MU_FIFO_SERVICE &&
+		    mu_ring_occupied(&unit->pages->control.rings[number]))
+			return true;
+	return false;
 }
 
 /*

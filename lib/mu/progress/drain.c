@@ -131,6 +131,7 @@ void mu_drain(struct mu_domain *domain)
 /* Other threads may run on for a moment, so the driver or a peer announces the task's end later. */
 void mu_node_exit(void)
 {
+	mu_engine_set_hook(NULL);
 	mu_drain(NULL);
 	if (mu_spans_nodes())
 		mu_remote_leave();

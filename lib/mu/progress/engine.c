@@ -25,6 +25,9 @@ static uint32_t exits_seen, stale_regions_seen;
 static pthread_t thread;
 static bool running;
 
+static pthread_mutex_t hook_lock = PTHREAD_MUTEX_INITIALIZER; /* held during a call of the hook */
+static int64_t (*hook)(void);
+
 struct mu_unit *mu_lock_units(void)
 {
 	atomic_add(&lock_waiters, 1);
@@ -36,6 +39,29 @@ struct mu_unit *mu_lock_units(void)
 void mu_unlock_units(void)
 {
 	pthread_mutex_unlock(&units_lock);
+}
+
+void mu_engine_set_hook(int64_t (*new_hook)(void))
+{
+	smp_store_release(&hook, new_hook); /* pairs with call_hook() */
+	pthread_mutex_lock(&hook_lock);
+	pthread_mutex_unlock(&hook_lock);
+}
+
+/* The hook may open a unit, so the units are unlocked meanwhile. */
+static int64_t call_hook(void)
+{
+	int64_t (*current)(void), due_ns;
+
+	if (!READ_ONCE(hook))
+		return INT64_MAX;
+	pthread_mutex_unlock(&units_lock);
+	pthread_mutex_lock(&hook_lock);
+	current = smp_load_acquire(&hook); /* pairs with mu_engine_set_hook() */
+	due_ns = current ? current() : INT64_MAX;
+	pthread_mutex_unlock(&hook_lock);
+	pthread_mutex_lock(&units_lock);
+	return due_ns;
 }
 
 void mu_engine_add(struct mu_unit *unit)
@@ -171,6 +197,7 @@ static void serve_until_idle(void)
 			last_served = now_ns();
 		else if (woke_owner || now_ns() - last_served >= spin)
 			return;
+		call_hook();
 		housekeeping();
 		let_waiters_in();
 	}
@@ -188,10 +215,10 @@ struct engine_backoff {
 };
 
 /* The first sleep with the bell at MU_ENGINE_ASLEEP is the brief one that ARM needs. */
-static void sleep_once(struct engine_backoff *backoff, uint32_t state)
+static void sleep_once(struct engine_backoff *backoff, uint32_t state, int64_t due_ns)
 {
 	struct mu_bell bell = mu_engine_bell(mu_node.job.local_rank);
-	int64_t left = backoff->doze_ns, end = now_ns() + left;
+	int64_t left = min_ns(backoff->doze_ns, due_ns), end = now_ns() + left;
 
 	pthread_mutex_unlock(&units_lock);
 	if (backoff->quiet_polls > QUIET_DOZES + 1)
@@ -215,6 +242,7 @@ static void run(void)
 		uint32_t state = is_idle ? MU_ENGINE_ASLEEP : MU_ENGINE_DOZING;
 		bool rung = xchg(bell, state) == MU_ENGINE_AWAKE;
 		enum activity activity;
+		int64_t due_ns;
 
 		smp_mb(); /* ARM, pairs with mu_wake_engine_if_asleep() */
 		housekeeping();
@@ -225,14 +253,15 @@ static void run(void)
 			backoff = (struct engine_backoff){ MU_BRIEF_SLEEP_NS, 0 };
 			state = MU_ENGINE_DOZING;
 			xchg(bell, state);
-		} else if (activity == OWNER_SERVES || rung || has_stale_regions()) {
-			backoff.quiet_polls = 0;
-		} else if (backoff.quiet_polls <= QUIET_DOZES + 1) {
-			backoff.quiet_polls++;
 		}
+		due_ns = call_hook();
+		if (activity != QUIET || rung || due_ns != INT64_MAX || has_stale_regions())
+			backoff.quiet_polls = 0;
+		else if (backoff.quiet_polls <= QUIET_DOZES + 1)
+			backoff.quiet_polls++;
 		if (activity != OWNER_SERVES)
 			want_space();
-		sleep_once(&backoff, state);
+		sleep_once(&backoff, state, due_ns);
 	}
 	pthread_mutex_unlock(&units_lock);
 }

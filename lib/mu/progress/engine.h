@@ -16,6 +16,13 @@ int mu_engine_start(void);
 /* Peers take this for the task's end (see liveness.h), so never open a domain afterwards. */
 void mu_engine_stop(void);
 
+/*
+ * The engine calls its hook whenever it looks for work, with the units unlocked. The hook returns
+ * how soon it needs the next call: 0, some nanoseconds, or INT64_MAX if only after a ring.
+ * When this returns, the engine has left the former hook.
+ */
+void mu_engine_set_hook(int64_t (*hook)(void));
+
 void mu_engine_add(struct mu_unit *unit);
 
 /* On return the engine no longer touches the unit. */

@@ -32,15 +32,16 @@ static void fill_relay(const struct mu_unit *unit)
 	cancel_restore(cancel_state);
 }
 
-void mu_arm(struct mu_unit *unit, bool relay)
+void mu_arm(struct mu_unit *unit, enum mu_sleeper sleeper)
 {
+	bool relay = sleeper == MU_WAKE_EVENTFD;
+
 	if (relay)
 		empty_relay(unit);
 	if (!unit->counted_asleep)
 		atomic_add(task_sleepers(), 1);
 	unit->counted_asleep = true;
-	atomic_or(&unit->pages->control.bell,
-		  MU_BELL_SLEEPER | MU_BELL_OWNER | (relay ? MU_BELL_RELAY : 0));
+	atomic_or(&unit->pages->control.bell, sleeper);
 	/* Pairs with mu_relay(), which must not see this before the bell. */
 	smp_store_release(&unit->relay_armed, relay);
 	smp_mb(); /* ARM, pairs with mu_wake_unit() and with ANNOUNCE */

@@ -8,8 +8,15 @@
 
 #include "lib/mu/fifo/unit.h"
 
-/* Sets the bell, with MU_BELL_RELAY if @relay. The caller must then look for work twice. */
-void mu_arm(struct mu_unit *unit, bool relay);
+/* Whom a ring of a unit's bell wakes, as the bits that the bell gets. */
+enum mu_sleeper {
+	MU_WAKE_OWNER = MU_BELL_SLEEPER | MU_BELL_OWNER,
+	MU_WAKE_ENGINE = MU_BELL_RELAY,
+	MU_WAKE_EVENTFD = MU_WAKE_OWNER | MU_WAKE_ENGINE,
+};
+
+/* Sets the bell. The caller must then look for work twice. */
+void mu_arm(struct mu_unit *unit, enum mu_sleeper sleeper);
 void mu_disarm(struct mu_unit *unit);
 
 /* Returns false if the bell has been rung, before the sleep or during it. */

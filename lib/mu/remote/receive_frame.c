@@ -111,15 +111,39 @@ static bool try_ordered(struct mu_unit *unit, uint32_t task, const struct wire *
 	return true;
 }
 
+/* A sender on another node cannot ring our engine, so the thread that receives for it does. */
+static void wake_engine_to_take_over(struct mu_pending *pending, bool sender_waits)
+{
+	bool is_expected = READ_ONCE(pending->collectives) ||
+			   (sender_waits && READ_ONCE(pending->receives));
+
+	if (READ_ONCE(pending->away_since) == MU_ATTENDED)
+		return;
+	if (sender_waits)
+		WRITE_ONCE(pending->awaited, true);
+	/* The net's own thread receives only once the program has stopped polling. */
+	if (is_expected && net_is_serving_thread()) {
+		try_cmpxchg(&pending->away_since, &(int64_t){ MU_JUST_LEFT }, MU_LONG_AGO);
+		mu_ring_if_away(mu_node.job.local_rank, pending);
+	} else if (sender_waits) {
+		mu_wake_engine_if_asleep(mu_node.job.local_rank);
+	}
+}
+
 static void handle_ordered(struct mu_unit *unit, uint32_t task, const struct wire *wire)
 {
 	struct queue *parked = &unit->parked[fifo_for(unit, wire->flow)->number];
+	struct mu_pending *pending = READ_ONCE(unit->pending);
 
 	WRITE_ONCE(unit->hot_rounds, MU_HOT_ROUNDS);
-	if (!parked->first && try_ordered(unit, task, wire))
-		return;
-	park(parked, task, wire);
-	activate(unit);
+	if (parked->first || !try_ordered(unit, task, wire)) {
+		park(parked, task, wire);
+		activate(unit);
+	}
+	/* Behind a full FIFO, an RTS may be waiting at its sender. */
+	if (pending && wire->flow == MU_FLOW_MESSAGES && wire_has_label(wire))
+		wake_engine_to_take_over(pending,
+					 wire->label.kind != MU_PACKET_MESSAGE || parked->first);
 }
 
 static void handle_report(struct mu_unit *unit, uint32_t task, const struct wire *wire)

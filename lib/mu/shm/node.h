@@ -12,6 +12,7 @@
 
 #include "lib/job/job.h"
 #include "lib/job/settings.h"
+#include "lib/mu/pending.h"
 #include "lib/mu/shm/arena.h"
 #include "lib/mu/shm/backing.h"
 #include "lib/mu/shm/directory.h"
@@ -20,10 +21,11 @@
 #define MU_CACHED_REGISTRATIONS 32
 
 struct mu_shared_task {
-	_Alignas(MU_LINE_BYTES) pthread_mutex_t liveness_mutex; /* see liveness.h */
+	pthread_mutex_t liveness_mutex; /* see liveness.h */
 	uint32_t uses_record_lock; /* instead of the mutex */
 	uint32_t sleepers; /* contexts that must be woken when a peer exits */
 	uint32_t stale[MU_CACHED_REGISTRATIONS]; /* see registration.h */
+	struct mu_pending pending[MU_PENDING_UNITS];
 };
 
 /* The node-shared area: the library's own atomic pages. Each task's table of arenas follows. */

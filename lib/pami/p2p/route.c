@@ -2,6 +2,7 @@
 /* Routes: the shortest way to send, for libraries that have made their own checks. */
 #include "lib/mu/xfer/inject.h"
 #include "lib/pami/core/context.h"
+#include "lib/pami/private.h"
 #include "lib/pami/type/datatype.h"
 
 _Static_assert(offsetof(struct mu_peer, free_slots.tail) == offsetof(struct pamix_route, next) &&
@@ -111,6 +112,41 @@ pami_result_t PAMIX_Route_post(pamix_route_t route, unsigned int dispatch, uint6
 	else
 		return refuse_size(bytes, PAMIX_ROUTE_SHORT_BYTES, __func__);
 	return PAMI_SUCCESS;
+}
+
+static noinline pami_result_t ring(const struct mu_peer *peer)
+{
+	mu_ring_unit(peer->pages, peer->segment);
+	return PAMI_SUCCESS;
+}
+
+static always_inline pami_result_t post_and_unlock(const void *data, size_t bytes,
+						   struct mu_peer *peer, uint64_t second_word,
+						   uint64_t first_word, const void **lock)
+{
+	const uint64_t header __attribute__((vector_size(16))) = { first_word, second_word };
+
+	mu_write_small(peer, 0, &header, sizeof(header), data, bytes);
+	smp_store_release(lock, NULL); /* LEAVE, pairs as in lib/mpi/runtime/biased_lock.h */
+	barrier(); /* pairs as in mu_wake_unit(), which would need a stack frame here */
+	return unlikely(READ_ONCE(peer->pages->control.bell)) ? ring(peer) : PAMI_SUCCESS;
+}
+
+static noinline pami_result_t post_any_size(const void *data, size_t bytes, struct mu_peer *peer,
+					    uint64_t second_word, uint64_t first_word,
+					    const void **lock)
+{
+	return post_and_unlock(data, bytes, peer, second_word, first_word, lock);
+}
+
+pami_result_t softmu_route_post(const void *data, size_t bytes, pamix_route_t route,
+				uint64_t second_word, uint64_t first_word, const void **lock)
+{
+	struct mu_peer *peer = (struct mu_peer *)route;
+
+	if (unlikely(bytes != sizeof(uint64_t)))
+		return post_any_size(data, bytes, peer, second_word, first_word, lock);
+	return post_and_unlock(data, sizeof(uint64_t), peer, second_word, first_word, lock);
 }
 
 pami_result_t PAMIX_Route_send(pamix_route_t route, unsigned int dispatch, uint64_t first_word,

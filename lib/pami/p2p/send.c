@@ -245,6 +245,9 @@ int outgoing_send(struct context *context, struct mu_peer *peer, const struct ou
 		return result;
 	}
 	op->scratch = message->scratch;
+	/* The receiver may be computing, and we may be too: its engine must be awake to see that. */
+	if (context->unit.pending && peer->pages)
+		mu_wake_engine_if_asleep(mu_local_rank(mu_peer_task(peer)));
 	return 0;
 }
 

@@ -133,6 +133,7 @@ static void wake_awaited_peers(struct context *context)
 			continue;
 		}
 		mu_peer_wake_if_stalled(state->peer);
+		mu_peer_ask_to_match(state->peer, false);
 		queue_add(&context->awaited, &state->node);
 	}
 }
@@ -144,6 +145,8 @@ noinline bool context_housekeeping(struct context *context)
 
 	context->until_housekeeping = ROUNDS_PER_HOUSEKEEPING;
 	wake_awaited_peers(context);
+	if (unit->pending && READ_ONCE(unit->pending->collectives))
+		mu_ring_for_collectives(mu_endpoint_index(unit->endpoint));
 	if (++context->nr_housekeepings % HOUSEKEEPINGS_PER_LANE_CHECK == 0)
 		mu_return_idle_lanes(unit);
 	/* We may have preempted our own engine, on the one core that we share with it. */

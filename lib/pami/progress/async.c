@@ -180,7 +180,7 @@ static void sleep_until_woken(struct async_session *session)
 
 	if (!lock_context(session))
 		return;
-	look = context_arm_and_look(context, false);
+	look = context_arm_and_look(context, MU_WAKE_OWNER);
 	WRITE_ONCE(context->async_asleep, true);
 	unlock_context(session);
 	if (look != FOUND_WORK && look_again(context, &look) && !is_over(session))
@@ -207,10 +207,8 @@ static bool has_arrivals(const struct context *context)
 {
 	const struct mu_unit *unit = &context->unit;
 
-	for (uint32_t number = 0; number < MU_NR_FIFOS; number++)
-		if (mu_ring_occupied(&unit->pages->control.rings[number]))
-			return true;
-	return !stack_is_empty(&context->posted) || !stack_is_empty(&unit->completed);
+	return mu_has_messages(unit) || mu_ring_occupied(unit->service.ring) ||
+	       !stack_is_empty(&context->posted) || !stack_is_empty(&unit->completed);
 }
 
 /*

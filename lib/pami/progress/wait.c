@@ -56,8 +56,12 @@ static bool delegate_to_engines(struct context *context)
 	struct mu_unit *unit = &context->unit;
 	bool must_poll = context_housekeeping(context) || context->deferred;
 
-	for (struct slist_node *node = context->awaited.first; node; node = node->next)
-		mu_peer_wake_engine(container_of(node, struct peer_state, node)->peer);
+	for (struct slist_node *node = context->awaited.first; node; node = node->next) {
+		struct mu_peer *peer = container_of(node, struct peer_state, node)->peer;
+
+		mu_peer_wake_engine(peer);
+		mu_peer_ask_to_match(peer, true);
+	}
 	mu_backlog_want_space(unit);
 	if (unit->spans_nodes) {
 		WRITE_ONCE(unit->hot_rounds, -1);
@@ -73,20 +77,20 @@ void context_disarm(struct context *context)
 	mu_disarm(&context->unit);
 }
 
-enum look_result context_arm_and_look(struct context *context, bool relay)
+enum look_result context_arm_and_look(struct context *context, enum mu_sleeper sleeper)
 {
 	if (has_collectives(context))
 		collectives_note_sleep(context, true);
-	mu_arm(&context->unit, relay);
+	mu_arm(&context->unit, sleeper);
 	if (round_or_service(context))
 		return FOUND_WORK;
 	return delegate_to_engines(context) ? MUST_POLL : MAY_SLEEP;
 }
 
 /* The sleeper's side of the bell: arm, look, sleep briefly, look again. The bell stays armed. */
-static enum look_result look_twice(struct context *context, bool relay)
+static enum look_result look_twice(struct context *context, enum mu_sleeper sleeper)
 {
-	enum look_result look = context_arm_and_look(context, relay);
+	enum look_result look = context_arm_and_look(context, sleeper);
 	bool woken;
 
 	if (look == FOUND_WORK)
@@ -94,6 +98,9 @@ static enum look_result look_twice(struct context *context, bool relay)
 	woken = !mu_sleep(&context->unit, MU_BRIEF_SLEEP_NS);
 	if (round_or_service(context))
 		return FOUND_WORK;
+	/* A peer may have begun to compute meanwhile, and only we would ring its engine. */
+	if (context->unit.pending && context_housekeeping(context))
+		return MUST_POLL;
 	/* Posted work that will be tried again may have started a collective. */
 	return woken || context->deferred ? MUST_POLL : look;
 }
@@ -104,7 +111,7 @@ static bool sleep_until(struct context *context, int64_t deadline)
 	bool events = false;
 
 	while (!events && now_ns() < deadline) {
-		enum look_result look = look_twice(context, false);
+		enum look_result look = look_twice(context, MU_WAKE_OWNER);
 
 		events = look == FOUND_WORK;
 		if (events)
@@ -168,7 +175,7 @@ pami_result_t PAMIX_Context_arm(pami_context_t handle)
 	if (context->unit.relay_fd < 0)
 		return invalid(__func__,
 			       "the context has no descriptor: call PAMIX_Context_fd first");
-	look = round_or_service(context) ? FOUND_WORK : look_twice(context, true);
+	look = round_or_service(context) ? FOUND_WORK : look_twice(context, MU_WAKE_EVENTFD);
 	if (look == MAY_SLEEP)
 		return PAMI_SUCCESS;
 	/* The caller will come straight back, so this sleep sets its polling rate. */

@@ -182,6 +182,7 @@ class Trial(Case):
         self.output(self.execute(
             "cc", "-std=gnu11", "-D_GNU_SOURCE", "-Wall", "-Werror", "-pthread", "-o", "trial",
             *(f"-I{path}" for path in includes), "trial.c", *objects, f"-L{BUILD}/lib", "-lpami",
+            "-lm",
             f"-Wl,-rpath,{BUILD}/lib"))
         self.output(self.execute(BUILD / "bin/mu-run", "-n", "1", "./trial"))
 

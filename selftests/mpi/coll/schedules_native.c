@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Collectives that wait their turn, or cannot get their memory. */
 #include <dlfcn.h>
-#include <errno.h>
 
 #include "selftests/support/mpi_job.h"
 
@@ -58,18 +57,17 @@ MPI_TEST(a_queued_collective_holds_its_types, 2)
 	MPI_Op_free(&op);
 }
 
-static _Thread_local int countdown; /* libmpi's posix_memalign() fails when this reaches 0 */
+static _Thread_local int countdown; /* libmpi's malloc() fails when this reaches 0 */
 
-__attribute__((visibility("default"), no_sanitize("address", "undefined"))) int posix_memalign(
-	void **memory, size_t alignment, size_t bytes)
+__attribute__((visibility("default"), no_sanitize("address", "undefined"))) void *malloc(
+	size_t bytes)
 {
 	Dl_info caller;
 
 	if (countdown && dladdr(__builtin_return_address(0), &caller) &&
 	    strstr(caller.dli_fname, "libmpi") && !--countdown)
-		return ENOMEM;
-	*memory = aligned_alloc(alignment, (bytes + alignment - 1) / alignment * alignment);
-	return *memory ? 0 : ENOMEM;
+		return NULL;
+	return calloc(1, bytes);
 }
 
 /* If rank 1 came back from the first call, its barrier would pass for the broadcast of rank 0. */

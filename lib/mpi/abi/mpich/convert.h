@@ -60,7 +60,7 @@ static always_inline bool is_builtin_type(MPI_Datatype handle)
 
 static always_inline size_t builtin_type_size(MPI_Datatype handle)
 {
-	return (uint32_t)handle >> 8 & 0xff;
+	return (size_t)handle >> 8 & 0xff;
 }
 
 struct datatype *datatype_find_other(MPI_Datatype handle) __attribute__((pure));

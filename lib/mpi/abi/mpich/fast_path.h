@@ -2,7 +2,7 @@
 /*
  * The fast paths of the calls that set a program's message rate. They work on raw handles, since a
  * builtin type's handle encodes its size. Each first tests that the arguments are valid, the type
- * is builtin, the peer is a real rank, no lock is needed and nothing must be allocated. If so, it
+ * is builtin, the peer is a real rank, the VCI is biased to us and nothing must be allocated. If so, it
  * sets *@result and makes only a tail call, so it saves almost no registers. If not, it returns
  * false and the general entry point starts afresh.
  */
@@ -12,6 +12,7 @@
 #include "lib/mpi/abi/mpich/convert.h"
 #include "lib/mpi/p2p/p2p.h"
 #include "lib/mpi/rma/accumulate.h"
+#include "lib/pami/private.h"
 
 static always_inline bool is_builtin_buffer(const void *buf, MPI_Count count, MPI_Datatype datatype)
 {
@@ -35,7 +36,7 @@ struct destination {
 	int rank, tag;
 };
 
-/* Sends a message whose arguments are valid, but which lacks a route, a free slot or credit. */
+/* Sends a message whose arguments are valid, but which lacks the bias, credit or a free slot. */
 static noinline __attribute__((unused)) int send_fast_fallback(const void *buf, size_t bytes,
 							       MPI_Request *handle,
 							       struct destination to,
@@ -53,6 +54,17 @@ static noinline __attribute__((unused)) int send_fast_fallback(const void *buf, 
 
 _Static_assert(PAMI_SUCCESS == MPI_SUCCESS, "a fast send ends in a jump");
 
+/* Subtracting first, and undoing that if need be, takes the fewest registers. */
+static always_inline bool spend_credit(struct peer *peer, size_t bytes)
+{
+	peer->credit -= credit_for(bytes);
+	if (likely((int32_t)peer->credit >= 0))
+		return true;
+	barrier();
+	peer->credit += credit_for(bytes);
+	return false;
+}
+
 /* Without a @request, the send is a blocking one. */
 static always_inline bool send_fast(const void *buf, MPI_Count count, MPI_Datatype datatype,
 				    int dest, int tag, MPI_Comm handle, MPI_Request *request,
@@ -60,7 +72,7 @@ static always_inline bool send_fast(const void *buf, MPI_Count count, MPI_Dataty
 {
 	struct comm *comm = comm_at(handle);
 	struct header_words out;
-	pamix_route_t route;
+	const void **held;
 	struct peer *peer;
 	size_t bytes;
 
@@ -70,24 +82,28 @@ static always_inline bool send_fast(const void *buf, MPI_Count count, MPI_Dataty
 		*request = REQUEST_SENT;
 	bytes = bytes_of(count, datatype);
 	peer = comm_fast_peer(comm, dest);
-	route = peer->route;
-	if (unlikely(!route) || unlikely(!PAMIX_Route_can_post(route, bytes)) ||
-	    unlikely(!has_credit(comm->vci, peer, bytes))) {
-		*result = send_fast_fallback(buf, bytes, request, (struct destination){ dest, tag },
-					     comm, call);
-		return true;
+	held = this_thread();
+	if (likely(bias_enter_as(&comm->vci->lock, held))) {
+		if (likely(peer->route && PAMIX_Route_can_post(peer->route, bytes) &&
+			   spend_credit(peer, bytes))) {
+			out = header_words(envelope_from(comm, tag), bytes);
+			*result = softmu_route_post(buf, bytes, peer->route, out.second, out.first,
+						    held);
+			return true;
+		}
+		bias_leave();
 	}
-	peer->spent += credit_for(bytes);
-	out = header_words(envelope_from(comm, tag), bytes);
-	*result = PAMIX_Route_post(route, DISPATCH_EAGER, out.first, out.second, buf, bytes);
+	*result = send_fast_fallback(buf, bytes, request, (struct destination){ dest, tag }, comm,
+				     call);
 	return true;
 }
 
-/* True if there is no unexpected message, and posting a receive needs no allocation. */
+/* True if no message is unexpected or awaited, and posting a receive needs no allocation. */
 static always_inline bool is_ready_to_post(const struct vci *vci)
 {
 	return likely(vci->free_requests) && likely(!vci->matcher.unexpected.count) &&
-	       likely(match_table_has_space(&vci->matcher.posted));
+	       likely(match_table_has_space(&vci->matcher.posted)) &&
+	       likely(!READ_ONCE(vci->pending->awaited));
 }
 
 static always_inline bool irecv_fast(void *buf, MPI_Count count, MPI_Datatype datatype, int source,
@@ -97,16 +113,23 @@ static always_inline bool irecv_fast(void *buf, MPI_Count count, MPI_Datatype da
 	struct request *receive;
 	struct vci *vci;
 
-	if (!is_fast_peer(comm, source, tag) || !is_builtin_buffer(buf, count, datatype) ||
-	    !is_ready_to_post(comm->vci))
+	if (!is_fast_peer(comm, source, tag) || !is_builtin_buffer(buf, count, datatype))
 		return false;
 	vci = comm->vci;
+	if (unlikely(!bias_enter(&vci->lock)))
+		return false;
+	if (!is_ready_to_post(vci)) {
+		bias_leave();
+		return false;
+	}
 	receive = request_take_free(comm, REQUEST_RECEIVE);
 	*request = receive->object.id;
 	receive->data = data_of(buf, bytes_of(count, datatype));
 	receive->posted = true;
 	posted_add_exact(&vci->matcher, &receive->match,
 			 (struct envelope){ comm->id, source, tag });
+	WRITE_ONCE(vci->pending->receives, vci->matcher.posted.count);
+	bias_leave();
 	*result = MPI_SUCCESS;
 	return true;
 }
