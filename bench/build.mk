@@ -2,7 +2,7 @@
 # bench/run compiles these programs itself, once for each MPI. The objects here are for lint.
 
 .PHONY: bench bench-charts bench-objects
-bench-objects: $(call objects,bench)
+bench-objects: $(call objects_below,bench)
 
 bench:
 	$(Q)scripts/need-packages bench

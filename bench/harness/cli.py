@@ -8,14 +8,14 @@ import time
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from . import (contenders, floor, instructions, laps, machine, programs, race, sizes, startup,
-               sweep, tables)
+from . import (contenders, floor, instructions, laps, machine, patterns, programs, race, sizes,
+               startup, sweep, tables)
 from .commands import Failure, say
 from .part import Options
 from .results import OURS, Results
 
-PARTS = {"floor": floor.PART, "race": race.PART, "sweep": sweep.PART, "programs": programs.PART,
-         "startup": startup.PART, "instructions": instructions.PART}
+PARTS = {"floor": floor.PART, "race": race.PART, "sweep": sweep.PART, "patterns": patterns.PART,
+         "programs": programs.PART, "startup": startup.PART, "instructions": instructions.PART}
 
 
 def names_from(known: Collection[str]) -> Callable[[str], list[str]]:
@@ -57,11 +57,14 @@ def parse_arguments() -> argparse.Namespace:
         help=f"of the race: {', '.join(race.TARGETS)}")
     add("--operations", metavar="NAME,...", type=names_from(sweep.OPERATIONS),
         default=sweep.OPERATIONS, help=f"of the sweep: {', '.join(sweep.OPERATIONS)}")
+    add("--patterns", metavar="PREFIX,...", type=lambda text: text.split(","), default=[],
+        help="the rows of the patterns that start so (default: all)")
     add("--sizes", type=size_list, default=sizes.ladder(0, sizes.LARGEST),
         help="of the sweep, such as 8,1k-64k (default: 0-64M)")
-    add("--ranks", type=number_in(2, 4096), default=2, help="of the sweep (default: 2)")
+    add("--ranks", type=number_in(2, 4096), default=2,
+        help="of the sweep and the patterns (default: 2)")
     add("--round", metavar="MICROSECONDS", type=number_in(1, 10**7), default=2000,
-        help="the length of a round of the sweep (default: 2000)")
+        help="the length of a round of those (default: 2000)")
     add("--dip-margin", metavar="PERCENT", type=number_in(0, 99), default=15,
         help="how far a size may fall below a smaller one (default: 15)")
     add("--peer-margin", metavar="PERCENT", type=number_in(0, 99), default=5,
@@ -106,7 +109,7 @@ def run_parts(arguments: argparse.Namespace) -> bool:
     build = Path(os.environ.get("BUILD", contenders.ROOT / "build")).resolve()
     options = Options(build, arguments.rows, arguments.operations, arguments.sizes,
                       arguments.ranks, arguments.round, arguments.dip_margin / 100,
-                      arguments.peer_margin / 100)
+                      arguments.peer_margin / 100, arguments.patterns)
     field = [] if arguments.report else choose_contenders(build, arguments.only)
     folder, all_right = build / "bench", True
     for name in sum(arguments.parts, []) or PARTS:

@@ -19,6 +19,7 @@ class Options:
     round_microseconds: int
     dip_margin: float
     peer_margin: float
+    patterns: list[str]
 
     @property
     def programs(self) -> Path:
