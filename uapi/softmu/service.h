@@ -37,7 +37,10 @@ struct mu_service_get {
 	struct mu_direct_put put;
 };
 
-/* A chunk for memory with a shape (softmu/shape.h), which follows in the header if there is one. */
+/*
+ * A chunk for memory with a shape (softmu/shape.h), which follows in the header if there is one.
+ * One 64-bit word there, here or in a gather, is instead the shape's address in the target's task.
+ */
 struct mu_service_scatter {
 	struct mu_service_put put; /* .target is where the shape is placed */
 	__aligned_u64 offset;	   /* of the chunk, in packed bytes */

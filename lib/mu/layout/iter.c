@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "lib/mu/layout/iter.h"
 
-#include <softmu/fifo.h>
-
-#include "lib/mu/layout/copy.h"
+#include "lib/mu/layout/pack.h"
 
 /* The search for an offset in a shape is paid once for this many spans. */
 #define SPANS_PER_BATCH 48
-#define BLOCKS_AHEAD 32
 
 struct span_output {
 	const struct mu_run *runs;
@@ -47,18 +44,6 @@ static always_inline void emit_blocks(struct span_output *out, struct mu_span bl
 		     (struct mu_span){ blocks.address + whole * blocks.stride, out->left, 1, 0 });
 }
 
-static const struct mu_run *run_holding(const struct mu_run *list, size_t length, uint64_t offset)
-{
-	while (length > 1) {
-		size_t half = length / 2;
-
-		if (list[half].start <= offset)
-			list += half;
-		length -= half;
-	}
-	return list;
-}
-
 /* NOLINTNEXTLINE(misc-no-recursion): MU_SHAPE_MAX_DEPTH bounds it. */
 static void emit_run(struct span_output *out, const struct mu_run *run, uint64_t origin,
 		     uint64_t skip)
@@ -75,7 +60,7 @@ static void emit_run(struct span_output *out, const struct mu_run *run, uint64_t
 			    skip);
 		return;
 	}
-	item = skip ? run_holding(list, run->length, skip) : list;
+	item = skip ? mu_run_holding(list, run->length, skip) : list;
 	for (skip -= item->start; wants_more(out); skip = 0) {
 		if (item->length || skip)
 			emit_run(out, item, address, skip);
@@ -171,38 +156,8 @@ static always_inline struct mu_span consume_pieces(struct walker *walker, uint64
 	return pieces;
 }
 
-static always_inline void copy_each(struct mu_span to, struct mu_span from, size_t bytes)
-{
-	struct mu_span sparse = to.stride == bytes ? from : to;
-	uint64_t ahead = sparse.address + BLOCKS_AHEAD * sparse.stride;
-
-#pragma GCC unroll 4
-	for (; to.count; to.count--, to.address += to.stride, from.address += from.stride) {
-		/* The CPU does not prefetch far enough when each word is in a different line. */
-		if (__builtin_constant_p(bytes))
-			__builtin_prefetch(pointer_to(ahead));
-		ahead += sparse.stride;
-		if (__builtin_constant_p(bytes) || bytes > MU_SLOT_BODY_BYTES)
-			memmove(pointer_to(to.address), pointer_to(from.address), bytes);
-		else
-			mu_copy_small(pointer_to(to.address), pointer_to(from.address), bytes);
-	}
-}
-
-/* With a constant size, a block is one load and one store. */
-static always_inline void copy_pieces(struct mu_span to, struct mu_span from)
-{
-	if (to.bytes == 8)
-		copy_each(to, from, 8);
-	else if (to.bytes == 4)
-		copy_each(to, from, 4);
-	else if (to.bytes == 16)
-		copy_each(to, from, 16);
-	else
-		copy_each(to, from, to.bytes);
-}
-
-void mu_iter_copy_shaped(const struct mu_iter *to, const struct mu_iter *from, uint64_t bytes)
+static noinline void copy_between_shapes(const struct mu_iter *to, const struct mu_iter *from,
+					 uint64_t bytes)
 {
 	struct walker target, source;
 
@@ -210,6 +165,7 @@ void mu_iter_copy_shaped(const struct mu_iter *to, const struct mu_iter *from, u
 	start_walking(&source, from, bytes);
 	while (bytes) {
 		uint64_t piece, count = 1;
+		struct mu_span written, read;
 
 		if (target.span == target.end)
 			next_batch(&target);
@@ -219,10 +175,24 @@ void mu_iter_copy_shaped(const struct mu_iter *to, const struct mu_iter *from, u
 		if (target.span->count > 1 || source.span->count > 1)
 			count = min_size(pieces_ahead(&target, piece),
 					 pieces_ahead(&source, piece));
-		copy_pieces(consume_pieces(&target, piece, count),
-			    consume_pieces(&source, piece, count));
+		written = consume_pieces(&target, piece, count);
+		read = consume_pieces(&source, piece, count);
+		mu_copy_strided(written.address, written.stride, read.address, read.stride, piece,
+				count);
 		bytes -= piece * count;
 	}
+}
+
+void mu_iter_copy_shaped(const struct mu_iter *to, const struct mu_iter *from, uint64_t bytes)
+{
+	if (!bytes)
+		return;
+	if (!to->shape)
+		mu_pack(mu_iter_start(to), from, bytes);
+	else if (!from->shape)
+		mu_unpack(to, mu_iter_start(from), bytes);
+	else
+		copy_between_shapes(to, from, bytes);
 }
 
 bool mu_iter_bounds(const struct mu_iter *iter, uint64_t bytes, uint64_t *start, uint64_t *length)

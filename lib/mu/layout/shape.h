@@ -57,6 +57,20 @@ static inline const struct mu_run *mu_shape_root(const struct mu_shape *shape)
 	return &shape->runs[shape->nr_runs - 1];
 }
 
+/* Returns the item of a list in which the packed @offset lies. */
+static inline const struct mu_run *mu_run_holding(const struct mu_run *list, size_t length,
+						  uint64_t offset)
+{
+	while (length > 1) {
+		size_t half = length / 2;
+
+		if (list[half].start <= offset)
+			list += half;
+		length -= half;
+	}
+	return list;
+}
+
 /* Widens a range by @count - 1 strides. Returns false if the result overflows. */
 bool mu_range_repeat(int64_t *low, int64_t *high, uint64_t count, uint64_t stride);
 

@@ -71,8 +71,7 @@ static bool stream_shaped_chunk(struct mu_flow *flow, enum mu_role role, const s
 		union mu_partial_shape partial;
 	} header;
 	struct mu_iter target = mu_iter_partial(&put->target, bytes, &header.partial);
-	size_t header_bytes = sizeof(header.scatter) +
-			      mu_store_shape(&header.partial, target.shape);
+	size_t header_bytes = sizeof(header.scatter) + mu_store_target(&header.partial, &target);
 	struct mu_packet packet = {
 		.label = mu_label(MU_SERVICE_SCATTER, 0, header_bytes, *bytes),
 		.header = &header,

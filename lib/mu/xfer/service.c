@@ -85,10 +85,12 @@ static void reply_count(struct mu_flow *replies, uint64_t counter, uint64_t amou
 static void scatter_chunk(const struct mu_packet *packet)
 {
 	const struct mu_service_scatter *scatter = packet->header;
+	size_t header_bytes = packet->label.header_bytes;
 	struct mu_iter target = {
 		.base = scatter->put.target,
 		.offset = scatter->offset,
-		.shape = mu_shape_in(scatter, packet->label.header_bytes, sizeof(*scatter)),
+		.shape = mu_shape_in(scatter, header_bytes, sizeof(*scatter)) ?:
+			 pointer_to(mu_shape_address_in(scatter, header_bytes, sizeof(*scatter))),
 	};
 
 	mu_iter_copy(target, mu_iter_of(packet->data), packet->label.data_bytes);

@@ -23,6 +23,18 @@ static bool may_request(struct mu_move *move)
 	return true;
 }
 
+/* A large shape of ours stays here, where the data is unpacked: parts of it would outweigh that. */
+static struct mu_iter target_for_peer(const struct mu_move *move, uint64_t *bytes,
+				      union mu_partial_shape *space)
+{
+	const struct mu_iter *target = &move->target;
+
+	if (move->is_get && target->shape && !mu_shape_is_small(target->shape))
+		return (struct mu_iter){ target->base, target->offset, NULL,
+					 address_of(target->shape) };
+	return mu_iter_partial(target, bytes, space);
+}
+
 /* Requests as much as the partial shapes of both sides cover. */
 static bool request_part(struct mu_flow *flow, enum mu_role role, struct mu_move *move, int *budget)
 {
@@ -32,9 +44,9 @@ static bool request_part(struct mu_flow *flow, enum mu_role role, struct mu_move
 	} header;
 	union mu_partial_shape data;
 	uint64_t bytes = move->bytes;
-	struct mu_iter target = mu_iter_partial(&move->target, &bytes, &header.partial);
+	struct mu_iter target = target_for_peer(move, &bytes, &header.partial);
 	struct mu_iter source = mu_iter_partial(&move->source, &bytes, &data);
-	size_t header_bytes = sizeof(header.gather) + mu_store_shape(&header.partial, target.shape);
+	size_t header_bytes = sizeof(header.gather) + mu_store_target(&header.partial, &target);
 	bool last = bytes == move->bytes;
 	struct mu_packet packet = {
 		.label = mu_label(MU_SERVICE_GATHER, 0, header_bytes, mu_shape_size(source.shape)),
@@ -75,6 +87,7 @@ bool mu_serve_gather(struct mu_flow *replies, const struct mu_packet *packet)
 		.target.base = put->target,
 		.target.offset = gather->target_offset,
 		.target.shape = mu_shape_in(gather, packet->label.header_bytes, sizeof(*gather)),
+		.target.foreign = mu_shape_address_in(gather, packet->label.header_bytes, sizeof(*gather)),
 		.bytes = put->bytes,
 		.reception_counter = put->reception_counter,
 		.ack_counter = put->ack_counter,

@@ -11,7 +11,7 @@
 #include "lib/net/link.h"
 
 struct mu_move {
-	struct mu_iter source, target; /* only a get's source may be foreign */
+	struct mu_iter source, target; /* only the one in the peer's memory may be foreign */
 	uint64_t bytes;		       /* not 0 */
 	uint64_t reception_counter;    /* in the target's task */
 	uint64_t ack_counter;	       /* in the source's task */
@@ -37,10 +37,29 @@ static inline size_t mu_store_shape(union mu_partial_shape *space, const struct 
 	return mu_shape_size(shape);
 }
 
+/* As mu_store_shape(), for a target. A foreign one has the address of its shape stored. */
+static inline size_t mu_store_target(union mu_partial_shape *space, const struct mu_iter *target)
+{
+	if (!target->foreign)
+		return mu_store_shape(space, target->shape);
+	memcpy(space, &target->foreign, sizeof(target->foreign));
+	return sizeof(target->foreign);
+}
+
+/* Returns the address that mu_store_target() has put at @offset of a header, or 0 for a shape. */
+static inline uint64_t mu_shape_address_in(const void *header, size_t bytes, size_t offset)
+{
+	return bytes == offset + sizeof(uint64_t) ?
+		       *(const uint64_t *)((const char *)header + offset) :
+		       0;
+}
+
 /* Returns the shape at @offset of a packet's header or data, or NULL if there is none. */
 static inline const struct mu_shape *mu_shape_in(const void *payload, size_t bytes, size_t offset)
 {
-	return bytes > offset ? (const void *)((const char *)payload + offset) : NULL;
+	return bytes >= offset + sizeof(struct mu_shape) ?
+		       (const void *)((const char *)payload + offset) :
+		       NULL;
 }
 
 static always_inline void mu_move_advance(struct mu_move *move, uint64_t bytes)
