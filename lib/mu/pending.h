@@ -14,7 +14,7 @@
 #define MU_PENDING_UNITS 8
 
 /* An owner that has been away for this long is computing, and not just between two calls. */
-#define MU_AWAY_NS (10 * NSEC_PER_USEC)
+#define MU_AWAY_NS (5 * NSEC_PER_USEC)
 
 /* Values of .away_since that are no times. */
 #define MU_JUST_LEFT 0

@@ -74,10 +74,14 @@ bool softmu_context_has_messages(pami_context_t context);
 /* Whether a transfer or a collective is under way, and there is a CPU to wait for it on. */
 bool softmu_context_is_worth_spinning(pami_context_t context);
 
-/* MUST_POLL: some of what we wait for will not wake us. */
-enum look_result { FOUND_WORK, MUST_POLL, MAY_SLEEP };
+enum look_result {
+	FOUND_WORK,
+	MUST_POLL,  /* some of what we wait for will not wake us */
+	LOOK_AGAIN, /* after a brief sleep, since the bell has only just been set */
+	MAY_SLEEP,
+};
 
-/* Has news for the context ring the engine, and advances once. Look again after a brief sleep. */
+/* Has news for the context ring the engine, and advances once. Disarm after any other event. */
 enum look_result softmu_context_arm(pami_context_t context);
 void softmu_context_disarm(pami_context_t context);
 

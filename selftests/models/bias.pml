@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The biased lock of lib/mpi/runtime/biased_lock.h. Two threads of the program take it, and may earn
- * the bias at any turn. The engine only tries it.
+ * the bias at any turn. The engine only tries it. A thread's exit is not modelled.
  *
  * One thread at a time is inside, each sees what the last one did there, and nobody waits for ever.
  */

@@ -54,6 +54,7 @@ struct schedule {
 	struct cleanup *cleanups;
 	struct continuation resume;
 	unsigned int in_flight;
+	uint64_t position; /* among all of the communicator's schedules in this task */
 	uint32_t serial; /* among the communicator's non-blocking collectives; 0 if it blocks */
 	bool uses_geometry, waits_for_turn, calls_program, survives_truncation;
 	int err, truncation;
@@ -272,7 +273,7 @@ void schedule_copy(struct schedule *sched, struct data to, struct data from)
 	schedule_call(sched, copy, ends, sizeof(ends));
 }
 
-/* The functions from here to enqueue() run inside the VCI. */
+/* The functions from here to enqueue() are called inside the VCI. */
 
 static void note_result(struct schedule *sched, int err)
 {
@@ -437,28 +438,43 @@ static void start_steps(struct schedule *sched)
 	note_result(sched, err);
 }
 
+static bool is_after_failure(const struct schedule *sched)
+{
+	return sched->comm->broken && sched->position > sched->comm->broken_at;
+}
+
 /*
  * After a failure, this member is out of step with the others for good. Their messages are received
- * and discarded, so that they can go on. Leaving the geometry ends their waits for us in it.
+ * and discarded, so that they can go on.
  */
 static void fail_schedule(struct schedule *sched)
 {
 	struct comm *comm = sched->comm;
 
+	if (sched->steps.first && !is_after_failure(sched)) {
+		comm->broken = sched->err;
+		comm->broken_at = sched->position;
+	}
 	for (struct slist_node *node = sched->steps.first; node; node = node->next) {
 		const struct schedule_step *step = container_of(node, struct schedule_step, node);
 		struct request *discard = step->kind == STEP_RECEIVE ?
 						  request_create(comm, REQUEST_RECEIVE) :
 						  NULL;
 
-		comm->broken = comm->broken ?: sched->err;
 		if (!discard)
 			continue;
 		discard->data = data_of(NULL, 0);
 		request_abandon(discard);
 		receive_start(discard, step->message.rank, envelope_of(sched, step).tag);
 	}
-	if (comm->broken && comm->geometry && comm != &comm_world)
+}
+
+/* This ends the others' waits for us in the geometry. Schedules before the failure still need it. */
+static void leave_broken_geometry(struct comm *comm)
+{
+	const struct schedule *first = list_first(&comm->schedules, struct schedule, node);
+
+	if (comm->geometry && comm != &comm_world && (!first || is_after_failure(first)))
 		PAMI_Geometry_destroy(process.client, &comm->geometry, comm->vci->context, NULL,
 				      NULL);
 }
@@ -491,6 +507,8 @@ static void end(struct schedule *sched)
 	}
 	if (sched->uses_geometry)
 		pass_turn(sched);
+	if (unlikely(comm->broken))
+		leave_broken_geometry(comm);
 	if (sched->serial)
 		stat_add(vci->pending->collectives, -1);
 	/* An operation's last reference may go here, and it may have the program's destructor. */
@@ -507,7 +525,8 @@ static void advance(struct continuation *continuation)
 	struct schedule *sched = container_of(continuation, struct schedule, resume);
 	struct vci *vci = sched->comm->vci;
 
-	sched->err = sched->err ?: sched->comm->broken;
+	if (unlikely(is_after_failure(sched)))
+		sched->err = sched->err ?: sched->comm->broken;
 	while (!sched->err && sched->steps.first) {
 		enum step_kind kind = next_step(sched)->kind;
 
@@ -541,6 +560,7 @@ static void enqueue(struct schedule *sched, struct request *request, bool blocks
 	request->status = EMPTY_STATUS;
 	sched->request = request;
 	sched->resume.run = advance;
+	sched->position = comm->nr_schedules++;
 	if (sched->uses_geometry)
 		list_append(&comm->schedules, &sched->node);
 	if (!blocks) {

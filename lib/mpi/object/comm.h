@@ -39,6 +39,7 @@ struct comm {
 
 	/* See coll/schedule.c. The first collective that needs the geometry creates it. */
 	struct list schedules; /* those that use the geometry, in the order of their calls */
+	uint64_t nr_schedules, broken_at; /* that have been started; and which one set .broken */
 	uint32_t last_serial; /* of its non-blocking collectives */
 	int broken; /* an error, after which this member joins no more collectives */
 	pami_geometry_t geometry;

@@ -42,7 +42,7 @@ void request_unpin(struct request *request)
 	datatype_put(request->data.type);
 	vci_enter(vci);
 	comm_put(request->comm);
-	vci_unlock(vci);
+	vci_leave_unchanged(vci);
 }
 
 void request_adopt(struct request *request, void (*on_done)(struct request *), void *owner)

@@ -117,7 +117,6 @@ static always_inline void vci_lock(struct vci *vci)
 		lock_unbiased(&vci->lock);
 }
 
-/* This may stand for vci_leave() if nothing has been started or deferred. */
 static always_inline void vci_unlock(struct vci *vci)
 {
 	biased_unlock(&vci->lock);
@@ -156,6 +155,14 @@ static always_inline void vci_leave(struct vci *vci)
 	vci_note_leaving(vci);
 	if (unlikely(vci->deferred.first ||
 		     (READ_ONCE(vci->pending->collectives) | READ_ONCE(vci->pending->awaited))))
+		vci_leave_slow(vci);
+	vci_unlock(vci);
+}
+
+/* This may stand for vci_leave() if nothing has been started. Entering may have deferred work. */
+static always_inline void vci_leave_unchanged(struct vci *vci)
+{
+	if (unlikely(vci->deferred.first))
 		vci_leave_slow(vci);
 	vci_unlock(vci);
 }

@@ -22,10 +22,14 @@
 #define FIRST_NAP_NS (50 * NSEC_PER_USEC)
 #define LAST_NAP_NS  (16 * FIRST_NAP_NS)
 
-/* With no receive posted, only a cancellation gains by a visit, so the owner gets time to return. */
+/* With no receive posted, only a sender that cancels waits for us, so the owner gets more time. */
 #define UNEXPECTED_AWAY_NS NSEC_PER_MSEC
 
-static int64_t naps[MAX_VCIS]; /* the latest one for each VCI, or 0 after an event */
+/* What the engine remembers of a VCI. */
+static struct watch {
+	int64_t nap_ns;	  /* the latest, or 0 after the owner has been away */
+	int64_t visit_ns; /* when to poll, even if the owner is about; or 0 */
+} watches[MAX_VCIS];
 
 static bool needs_watching(const struct vci *vci)
 {
@@ -34,15 +38,25 @@ static bool needs_watching(const struct vci *vci)
 
 static int64_t next_nap(const struct vci *vci, int64_t longest)
 {
-	int64_t *nap = &naps[vci->index];
+	int64_t *nap = &watches[vci->index].nap_ns;
 
 	*nap = *nap ? min_ns(2 * *nap, longest) : FIRST_NAP_NS;
 	return *nap;
 }
 
+static void note_event(struct vci *vci)
+{
+	stat_add(vci->engine_events, 1);
+	if (!vci->armed)
+		return;
+	/* While we poll, senders need not ring. */
+	softmu_context_disarm(vci->context);
+	WRITE_ONCE(vci->armed, false);
+}
+
 enum turn_result { IDLE, UNFINISHED, GAVE_WAY };
 
-static enum turn_result take_turn(struct vci *vci)
+static enum turn_result take_turn(struct vci *vci, int64_t spin_ns)
 {
 	int64_t start = now_ns(), last_event = 0;
 
@@ -52,9 +66,8 @@ static enum turn_result take_turn(struct vci *vci)
 
 		if (events) {
 			last_event = now;
-			naps[vci->index] = 0;
-			stat_add(vci->engine_events, 1);
-		} else if (now - last_event >= SPIN_NS ||
+			note_event(vci);
+		} else if (now - last_event >= spin_ns ||
 			   !softmu_context_is_worth_spinning(vci->context)) {
 			return IDLE;
 		}
@@ -64,77 +77,104 @@ static enum turn_result take_turn(struct vci *vci)
 	return GAVE_WAY;
 }
 
-/* Returns when the next look is due. Every look at an armed VCI arms it again. */
-static int64_t arm(struct vci *vci, bool is_first_look)
+/* This and the next two functions return when the next look is due. */
+static int64_t arm(struct vci *vci)
 {
 	enum look_result look = softmu_context_arm(vci->context);
 
 	WRITE_ONCE(vci->armed, true);
-	vci_attend(vci);
 	if (look == FOUND_WORK || vci->deferred.first) {
+		note_event(vci);
 		vci_run_deferred(vci);
-		stat_add(vci->engine_events, 1);
 		return 0;
 	}
 	if (look == MUST_POLL)
 		return next_nap(vci, DOZE_NS);
-	return is_first_look ? SECOND_LOOK_NS : NEVER_NS;
+	return look == LOOK_AGAIN ? SECOND_LOOK_NS : NEVER_NS;
 }
 
-static int64_t work_inside(struct vci *vci)
+static int64_t stand_in_for_owner(struct vci *vci)
 {
 	uint32_t events = vci->engine_events;
-	bool was_armed = vci->armed;
-	int64_t due_ns = NEVER_NS;
-	enum turn_result result;
+	enum turn_result result = take_turn(vci, SPIN_NS);
+	int64_t due_ns = result == IDLE ? NEVER_NS : result == UNFINISHED ? 0 : FIRST_NAP_NS;
 
-	/* While we poll, senders need not ring. */
-	if (was_armed)
-		softmu_context_disarm(vci->context);
-	WRITE_ONCE(vci->armed, false);
-	vci_attend(vci);
-	fesetmode(&vci->fp_mode);
-	result = take_turn(vci);
-	if (result == IDLE && needs_watching(vci))
-		due_ns = arm(vci, !was_armed || events != vci->engine_events);
-	else if (result != IDLE)
-		due_ns = result == UNFINISHED ? 0 : FIRST_NAP_NS;
-	WRITE_ONCE(vci->pending->receives, vci->matcher.posted.count);
+	if (events != vci->engine_events)
+		watches[vci->index].nap_ns = 0;
+	if (result == IDLE && (vci->armed || needs_watching(vci)))
+		due_ns = arm(vci);
 	if (!vci->armed)
 		WRITE_ONCE(vci->pending->away_since,
 			   result == GAVE_WAY ? MU_JUST_LEFT : MU_LONG_AGO);
-	/* Lending is up to a rank that waits. */
-	if (!vci->review_ns)
-		sleepers_wake();
 	return due_ns;
 }
 
-static bool may_enter(struct vci *vci, bool watches)
+static int64_t work_inside(struct vci *vci, bool is_away)
 {
-	bool is_urgent = watches || READ_ONCE(vci->pending->receives);
+	int64_t due_ns = NEVER_NS;
+	femode_t own_mode;
 
-	return (READ_ONCE(vci->armed) ||
-		mu_owner_is_away(vci->pending, is_urgent ? MU_AWAY_NS : UNEXPECTED_AWAY_NS)) &&
-	       trylock_unbiased(&vci->lock);
+	WRITE_ONCE(vci->has_engine, true);
+	/* The engine blocks all signals, so a trap would end the process unheard. */
+	fegetmode(&own_mode);
+	fesetmode(&vci->fp_mode);
+	fedisableexcept(FE_ALL_EXCEPT);
+	if (is_away) {
+		vci_attend(vci);
+		due_ns = stand_in_for_owner(vci);
+	} else {
+		take_turn(vci, 0);
+	}
+	fesetmode(&own_mode);
+	WRITE_ONCE(vci->pending->receives, vci->matcher.posted.count);
+	/* A sender has run out of credit, and only a thread that waits may lend. */
+	if (!vci->review_ns)
+		sleepers_wake();
+	WRITE_ONCE(vci->has_engine, false);
+	return due_ns;
+}
+
+/* An owner that keeps making calls may never poll in them, so the engine does between its naps. */
+static int64_t visit_now_and_then(struct vci *vci)
+{
+	struct watch *watch = &watches[vci->index];
+	bool is_attended = READ_ONCE(vci->pending->away_since) == MU_ATTENDED;
+	int64_t now = now_ns();
+
+	/* A thread that waits will wake us if it leaves a collective behind. */
+	if (is_attended && !sleepers_exist())
+		return NEVER_NS;
+	if (now < watch->visit_ns)
+		return watch->visit_ns - now;
+	if (!is_attended && watch->visit_ns && trylock_unbiased(&vci->lock)) {
+		work_inside(vci, false);
+		vci_unlock(vci);
+	}
+	watch->visit_ns = now + (sleepers_exist() ? next_nap(vci, LAST_NAP_NS) : DOZE_NS);
+	return watch->visit_ns - now;
 }
 
 /* Returns when the next look is due. */
 static int64_t take_over(struct vci *vci)
 {
-	bool watches = needs_watching(vci) || READ_ONCE(vci->armed);
+	bool armed = READ_ONCE(vci->armed), is_watched = armed || needs_watching(vci);
+	bool is_urgent = is_watched || READ_ONCE(vci->pending->receives);
 	int64_t due_ns;
 
-	if (!watches && !(softmu_engine_is_on() && softmu_context_has_messages(vci->context)))
+	if (!is_watched && !(softmu_engine_is_on() && softmu_context_has_messages(vci->context))) {
+		watches[vci->index] = (struct watch){ 0 };
 		return NEVER_NS;
-	if (!may_enter(vci, watches)) {
-		if (sleepers_exist() || READ_ONCE(vci->armed))
-			return next_nap(vci, LAST_NAP_NS);
-		/* A thread that waits will wake us if it leaves a collective behind. */
+	}
+	if (!armed &&
+	    !mu_owner_is_away(vci->pending, is_urgent ? MU_AWAY_NS : UNEXPECTED_AWAY_NS)) {
+		if (is_watched)
+			return visit_now_and_then(vci);
 		return READ_ONCE(vci->pending->away_since) == MU_ATTENDED ? NEVER_NS : DOZE_NS;
 	}
-	WRITE_ONCE(vci->has_engine, true);
-	due_ns = work_inside(vci);
-	WRITE_ONCE(vci->has_engine, false);
+	if (!trylock_unbiased(&vci->lock))
+		return next_nap(vci, is_watched ? LAST_NAP_NS : DOZE_NS);
+	watches[vci->index].visit_ns = 0;
+	due_ns = work_inside(vci, true);
 	vci_unlock(vci);
 	return due_ns;
 }

@@ -61,9 +61,20 @@ static void forget_thread(void *unused)
 	}
 }
 
+/* A forked child lacks the thread that may have held a lock, or had its bias. */
+static void forget_other_threads(void)
+{
+	for (struct biased_lock *lock = all_locks; lock; lock = lock->next) {
+		lock->bias = has_bias(lock) ? lock->bias : NULL;
+		lock->word = 0;
+		lock->wanted = 0;
+	}
+}
+
 void biased_locks_start(void)
 {
-	may_bias = may_bias || (!membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) &&
+	may_bias = may_bias || (!pthread_atfork(NULL, NULL, forget_other_threads) &&
+				!membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) &&
 				!pthread_key_create(&exit_key, forget_thread));
 }
 

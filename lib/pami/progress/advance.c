@@ -133,9 +133,25 @@ static void wake_awaited_peers(struct context *context)
 			continue;
 		}
 		mu_peer_wake_if_stalled(state->peer);
-		mu_peer_ask_to_match(state->peer, false);
 		queue_add(&context->awaited, &state->node);
 	}
+}
+
+bool context_ring_absent_peers(struct context *context)
+{
+	struct mu_unit *unit = &context->unit;
+	bool unattended;
+
+	if (!unit->pending)
+		return false;
+	unattended = READ_ONCE(unit->pending->collectives) &&
+		     mu_ring_for_collectives(mu_endpoint_index(unit->endpoint));
+	for (struct slist_node *node = context->awaited.first; node; node = node->next) {
+		const struct peer_state *state = container_of(node, struct peer_state, node);
+
+		unattended |= state->oldest && mu_peer_ask_to_match(state->peer, false);
+	}
+	return unattended;
 }
 
 noinline bool context_housekeeping(struct context *context)
@@ -145,8 +161,7 @@ noinline bool context_housekeeping(struct context *context)
 
 	context->until_housekeeping = ROUNDS_PER_HOUSEKEEPING;
 	wake_awaited_peers(context);
-	if (unit->pending && READ_ONCE(unit->pending->collectives))
-		mu_ring_for_collectives(mu_endpoint_index(unit->endpoint));
+	context_ring_absent_peers(context);
 	if (++context->nr_housekeepings % HOUSEKEEPINGS_PER_LANE_CHECK == 0)
 		mu_return_idle_lanes(unit);
 	/* We may have preempted our own engine, on the one core that we share with it. */

@@ -53,9 +53,19 @@ bool softmu_context_is_worth_spinning(pami_context_t handle)
 	       READ_ONCE(context->unit.pending->collectives);
 }
 
-enum look_result softmu_context_arm(pami_context_t context)
+/* Only a first look wakes the peers' engines, or two engines could keep each other awake. */
+enum look_result softmu_context_arm(pami_context_t handle)
 {
-	return context_arm_and_look(context, MU_WAKE_ENGINE);
+	struct context *context = handle;
+	enum look_result look;
+
+	if (!(READ_ONCE(context->unit.pages->control.bell) & MU_WAKE_ENGINE)) {
+		look = context_arm_and_look(context, MU_WAKE_ENGINE);
+		return look == MAY_SLEEP ? LOOK_AGAIN : look;
+	}
+	if (context_round(context))
+		return FOUND_WORK;
+	return context_housekeeping(context) || context->deferred ? MUST_POLL : MAY_SLEEP;
 }
 
 void softmu_context_disarm(pami_context_t context)

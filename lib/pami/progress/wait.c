@@ -11,6 +11,7 @@
 
 /* Waking a sleeper takes tens of microseconds, so spinning for about as long loses little. */
 #define SPIN_NS		     (50 * NSEC_PER_USEC)
+#define RUNG_SPIN_NS (4 * SPIN_NS) /* an engine that we have rung has to wake first */
 #define ROUNDS_PER_CLOCK     128
 #define YIELDS		     16
 #define MAX_POLL_INTERVAL_NS (8 * NSEC_PER_MSEC)
@@ -37,11 +38,18 @@ static bool round_or_service(struct context *context)
 static bool spin_then_yield(struct context *context, int64_t deadline)
 {
 	int64_t now = now_ns(), end = mu_node.yields ? now : min_ns(deadline, now + SPIN_NS);
+	int64_t latest_end = min_ns(deadline, now + RUNG_SPIN_NS), next_ring = now;
 
-	for (; now < end; now = now_ns())
+	for (; now < end; now = now_ns()) {
+		if (now >= next_ring) {
+			next_ring = now + MU_AWAY_NS + NSEC_PER_USEC;
+			if (context_ring_absent_peers(context))
+				end = min_ns(latest_end, now + SPIN_NS);
+		}
 		for (int round = 0; round < ROUNDS_PER_CLOCK; round++)
 			if (round_or_service(context))
 				return true;
+	}
 	for (int yield = 0; yield < YIELDS && now_ns() < deadline; yield++) {
 		sched_yield();
 		if (round_or_service(context))

@@ -428,4 +428,57 @@ MPI_TEST(collectives_on_one_communicator_overlap, 3)
 	task_finish();
 }
 
+static void *keep_calling(void *unused)
+{
+	char name[MPI_MAX_OBJECT_NAME];
+
+	while (__atomic_load_n(&pestering, __ATOMIC_RELAXED))
+		MPI_Comm_get_name(WORLD, name, &(int){ 0 });
+	return NULL;
+}
+
+/* The other thread is never away, and never polls. */
+MPI_THREADS_TEST(a_busy_thread_starves_no_sleeper, 2)
+{
+	pthread_t busy;
+
+	if (rank == 0) {
+		usleep(100000);
+		MPI_Send(NULL, 0, MPI_BYTE, 1, 0, WORLD);
+		return;
+	}
+	pestering = true;
+	CHECK_EQ(pthread_create(&busy, NULL, keep_calling, NULL), 0);
+	MPI_Recv(NULL, 0, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
+	__atomic_store_n(&pestering, false, __ATOMIC_RELAXED);
+	CHECK_EQ(pthread_join(busy, NULL), 0);
+}
+
+/* Rank 0's reduce fails while the allreduce before it still waits for rank 2. */
+MPI_TEST(a_failure_spares_earlier_collectives, 3)
+{
+	int terms[] = { 1, 1 }, sum = 0, unused, done;
+	MPI_Request earlier, later;
+	MPI_Comm comm;
+
+	is_program_thread = true;
+	MPI_Op_create(add, true, &own_sum);
+	MPI_Comm_dup(WORLD, &comm);
+	MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+	if (rank == 2)
+		MPI_Recv(NULL, 0, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
+	MPI_Iallreduce(terms, &sum, 1, MPI_INT, own_sum, comm, &earlier);
+	MPI_Ireduce(terms, &unused, 1 + (rank == 1), MPI_INT, own_sum, 0, comm, &later);
+	CHECK_CLASS(rank ? MPI_SUCCESS : MPI_ERR_TRUNCATE, MPI_Wait(&later, MPI_STATUS_IGNORE));
+	if (rank == 0) {
+		MPI_Request_get_status(earlier, &done, MPI_STATUS_IGNORE);
+		CHECK(!done);
+		MPI_Send(NULL, 0, MPI_BYTE, 2, 0, WORLD);
+	}
+	CHECK_EQ(MPI_Wait(&earlier, MPI_STATUS_IGNORE), MPI_SUCCESS);
+	CHECK_EQ(sum, 3);
+	MPI_Comm_free(&comm);
+	MPI_Op_free(&own_sum);
+}
+
 JOB_TEST_MAIN

@@ -103,7 +103,7 @@ static always_inline int finish(struct resolved_request resolved, MPI_Status *st
 	vci = request->comm->vci;
 	vci_enter(vci);
 	request_free(request);
-	vci_unlock(vci);
+	vci_leave_unchanged(vci);
 	return err;
 }
 

@@ -2,9 +2,9 @@
 /*
  * The fast paths of the calls that set a program's message rate. They work on raw handles, since a
  * builtin type's handle encodes its size. Each first tests that the arguments are valid, the type
- * is builtin, the peer is a real rank, the VCI is biased to us and nothing must be allocated. If so, it
- * sets *@result and makes only a tail call, so it saves almost no registers. If not, it returns
- * false and the general entry point starts afresh.
+ * is builtin, the peer is a real rank, the VCI is biased to us and nothing must be allocated. If
+ * so, it sets *@result and makes only a tail call, so it saves almost no registers. If not, it
+ * returns false and the general entry point starts afresh.
  */
 #ifndef LIB_MPI_ABI_MPICH_FAST_PATH_H
 #define LIB_MPI_ABI_MPICH_FAST_PATH_H
