@@ -101,6 +101,30 @@ static void exchange_by_tests(int count)
 	check(in, count, mark_of(partner));
 }
 
+/* One rank works between posting its receive and sending, so its partner waits for it. */
+static void exchange_after_work(int count, int nr_steps)
+{
+	volatile double work = 1;
+
+	MPI_Irecv(in, count, MPI_DOUBLE, partner, 0, WORLD, &requests[0]);
+	for (int i = 0; !leads && i < nr_steps; i++)
+		work = work * 0.5 + 1;
+	fill(out, count, mark_of(rank));
+	MPI_Isend(out, count, MPI_DOUBLE, partner, 0, WORLD, &requests[1]);
+	MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+	check(in, count, mark_of(partner));
+}
+
+static void skewed(int count)
+{
+	exchange_after_work(count, 4000);
+}
+
+static void late(int count)
+{
+	exchange_after_work(count, 40000);
+}
+
 static void halo(int count)
 {
 	start_exchange(count, NEIGHBOURS);
@@ -145,6 +169,8 @@ const struct pattern message_patterns[] = {
 	{ "probe", probe, { 8, KIB, 128 * KIB } },
 	{ "sendrecv", send_and_receive, { 8, 4 * KIB } },
 	{ "exchange", exchange, { KIB, 32 * KIB, 128 * KIB, MIB, 32 * MIB } },
+	{ "skewed", skewed, { 64 * KIB, 512 * KIB } },
+	{ "late", late, { KIB, 64 * KIB, 512 * KIB } },
 	{ "testall", exchange_by_tests, { KIB } },
 	{ "halo", halo, { 64, 2 * KIB } },
 	{ "waitany", halo_as_it_comes, { 512 } },

@@ -18,6 +18,7 @@ static int join_job(void)
 		{ .name = PAMI_CLIENT_TASK_ID },
 		{ .name = PAMI_CLIENT_NUM_TASKS },
 		{ .name = PAMI_CLIENT_LOCAL_TASKS },
+		{ .name = PAMIX_CLIENT_CROWDED },
 	};
 	int err = pami_code(PAMI_Client_create("SoftMU MPI", &process.client, NULL, 0)) ?:
 		  pami_code(PAMI_Client_query(process.client, facts, ARRAY_SIZE(facts)));
@@ -27,6 +28,7 @@ static int join_job(void)
 	process.task = facts[0].value.intval;
 	process.nr_tasks = facts[1].value.intval;
 	process.node = facts[2].value.intarray[0];
+	process.oversubscribed = facts[3].value.intval;
 	process.appnum = softmu_appnum();
 	return MPI_SUCCESS;
 }

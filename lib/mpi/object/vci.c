@@ -99,6 +99,10 @@ void vcis_stop(void)
 
 void vci_take_back(struct vci *vci)
 {
+	if (vci->taken_ns)
+		WRITE_ONCE(vci->pending->grace_ns,
+			   now_ns() - vci->taken_ns < MU_GRACE_NS ? MU_GRACE_NS : 0);
+	vci->taken_ns = 0;
 	if (vci->armed) {
 		softmu_context_disarm(vci->context);
 		WRITE_ONCE(vci->armed, false);

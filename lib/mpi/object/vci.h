@@ -69,6 +69,7 @@ struct vci {
 	bool armed; /* news rings the engine; the lock then has no bias */
 	bool needs_program; /* .for_program is not empty */
 	uint32_t engine_events;
+	int64_t taken_ns; /* when the engine took over from an owner that is still away, or 0 */
 	struct queue for_program; /* continuations that the engine must not run */
 	femode_t fp_mode; /* the program's rounding and traps, for the engine's reductions */
 };

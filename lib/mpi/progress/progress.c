@@ -2,14 +2,10 @@
 /* The loops that poll VCIs and wait for requests. */
 #include "lib/mpi/progress/progress.h"
 
-#include <sched.h>
-
 #include "lib/mpi/progress/wait_report.h"
 #include "lib/pami/private.h"
+#include "lib/util/spin.h"
 
-/* As in PAMI's own wait: spin for about as long as a wake-up takes, yield a little, then sleep. */
-#define SPIN_NS		(50 * NSEC_PER_USEC)
-#define YIELDS		16
 #define ROUNDS_PER_POLL 16
 #define POLLS_PER_CLOCK 8
 
@@ -243,30 +239,30 @@ static bool poll_each(uint32_t mask, size_t rounds)
 }
 
 /* Returns when the wait is over, or when nothing has happened for a while. */
-static void spin_then_yield(struct wait *wait, uint32_t homes)
+static void spin_on_vcis(struct wait *wait, uint32_t homes)
 {
-	int64_t quiet_since = 0;
-	unsigned int yields = 0;
+	size_t rounds = process.oversubscribed ? 1 : ROUNDS_PER_POLL;
+	bool is_quiet = false;
+	struct spin spin;
 
-	for (unsigned int polls = 1; yields < YIELDS && !is_over(wait); polls++) {
-		bool events = poll_each(homes, yields ? 1 : ROUNDS_PER_POLL);
+	for (unsigned int polls = 1; !is_over(wait); polls++) {
+		bool events = poll_each(homes, rounds);
 		int64_t now;
 
 		if (is_time_to_poll_all(&vcis[__builtin_ctz(homes)]))
 			events |= vcis_poll();
 		if (events) {
 			stat_add(wait->report.events, 1);
-			quiet_since = 0;
-			yields = 0;
+			is_quiet = false;
 		}
-		if (!yields && polls % POLLS_PER_CLOCK)
+		if (polls % POLLS_PER_CLOCK)
 			continue;
 		now = run_timers(wait);
-		quiet_since = quiet_since ?: now;
-		if (now - quiet_since < SPIN_NS)
-			continue;
-		yields++;
-		sched_yield();
+		if (!is_quiet)
+			spin = spin_start(now, now, process.oversubscribed);
+		else if (!spin_goes_on(&spin, now))
+			return;
+		is_quiet = true;
 	}
 }
 
@@ -308,7 +304,7 @@ void wait_for_any(struct request *const requests[], size_t count, const char *ca
 	uint32_t homes = process.threaded ? vcis_of(&wait) : 1;
 
 	if (process.threaded)
-		spin_then_yield(&wait, homes);
+		spin_on_vcis(&wait, homes);
 	else
 		wait_single_threaded(&wait);
 	if (!is_over(&wait))

@@ -13,7 +13,7 @@
 #include "lib/mpi/progress/progress.h"
 #include "lib/pami/private.h"
 
-#define SPIN_NS	       (50 * NSEC_PER_USEC) /* after an event, in case another follows */
+#define SPIN_NS (25 * NSEC_PER_USEC) /* after an event, in case another follows */
 #define TURN_NS	       NSEC_PER_MSEC	    /* after which the engine sees to its other work */
 #define SECOND_LOOK_NS (100 * NSEC_PER_USEC)
 #define DOZE_NS	       (8 * NSEC_PER_MSEC)
@@ -120,6 +120,7 @@ static int64_t work_inside(struct vci *vci, bool is_away)
 	fesetmode(&vci->fp_mode);
 	fedisableexcept(FE_ALL_EXCEPT);
 	if (is_away) {
+		vci->taken_ns = vci->taken_ns ?: now_ns();
 		vci_attend(vci);
 		due_ns = stand_in_for_owner(vci);
 	} else {

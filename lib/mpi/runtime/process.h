@@ -10,6 +10,7 @@ enum process_state { STATE_UNINITIALIZED, STATE_RUNNING, STATE_FINALIZED };
 struct process {
 	enum process_state state;
 	bool threaded; /* the level is MPI_THREAD_MULTIPLE */
+	bool oversubscribed; /* the node has more tasks than CPUs, so an idle poll yields */
 	pami_client_t client;
 	uint32_t task, nr_tasks; /* our rank in MPI_COMM_WORLD, and its size */
 	uint32_t node;		 /* the first task of our node */

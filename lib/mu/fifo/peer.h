@@ -294,10 +294,9 @@ void mu_peer_wake_if_stalled(struct mu_peer *peer);
 
 /*
  * An owner that waits for @peer calls this too, and @will_sleep before it sleeps. It wakes the engine
- * of a peer that has posted receives, and computes with our messages unread. Returns as
- * mu_ring_if_away() does.
+ * of a peer that has posted receives, and computes with our messages unread.
  */
-bool mu_peer_ask_to_match(struct mu_peer *peer, bool will_sleep);
+void mu_peer_ask_to_match(struct mu_peer *peer, bool will_sleep);
 
 /* Wakes the peer's engine if the peer has work for an executor. */
 void mu_peer_wake_engine(struct mu_peer *peer);

@@ -11,7 +11,14 @@
 #include "lib/mu/xfer/registration.h"
 #include "lib/util/thread.h"
 
-#define SPIN_NS	    (50 * NSEC_PER_USEC) /* after serving, in case another request follows */
+/*
+ * After serving, the engine spins for the next chunk of a stream. If requests come in a series, it
+ * spins for the next of those too. That time is mostly taken from a task that computes.
+ */
+#define STREAM_SPIN_NS (10 * NSEC_PER_USEC)
+#define SERIES_SPIN_NS (50 * NSEC_PER_USEC)
+#define SERIES_GAP_NS  (150 * NSEC_PER_USEC)
+
 #define MAX_DOZE_NS (8 * NSEC_PER_MSEC)
 #define QUIET_DOZES 12 /* consecutive idle dozes before the engine falls asleep */
 
@@ -187,15 +194,17 @@ static void housekeeping(void)
 
 static void serve_until_idle(void)
 {
-	int64_t spin = mu_node.yields ? 0 : SPIN_NS;
-	int64_t last_served = now_ns();
+	static int64_t last_served;
+	int64_t start = now_ns();
+	int64_t spin = start - last_served < SERIES_GAP_NS ? SERIES_SPIN_NS : STREAM_SPIN_NS;
 
+	last_served = start;
 	for (;;) {
 		bool woke_owner = test_and_clear_woke_owner();
 
 		if (poll_units(false) == SERVED)
 			last_served = now_ns();
-		else if (woke_owner || now_ns() - last_served >= spin)
+		else if (woke_owner || mu_node.yields || now_ns() - last_served >= spin)
 			return;
 		call_hook();
 		housekeeping();

@@ -28,27 +28,21 @@ void mu_ring_engine(uint32_t local_rank)
 	mu_node.backing->wake(mu_node.fd, bell);
 }
 
-bool mu_ring_if_away(uint32_t local_rank, struct mu_pending *pending)
+void mu_ring_if_away(uint32_t local_rank, struct mu_pending *pending)
 {
-	if (!mu_node.settings.engine || READ_ONCE(pending->away_since) == MU_ATTENDED)
-		return false;
-	if (mu_owner_is_away(pending, MU_AWAY_NS))
+	if (mu_node.settings.engine && mu_owner_is_away(pending, MU_AWAY_NS))
 		mu_ring_engine(local_rank);
-	return true;
 }
 
 /* A task that is in another collective than ours is rung too: its engine would soon act anyway. */
-bool mu_ring_for_collectives(uint32_t index)
+void mu_ring_for_collectives(uint32_t index)
 {
-	bool unattended = false;
-
 	for (uint32_t local_rank = 0; local_rank < mu_node.job.nr_local_ranks; local_rank++) {
 		struct mu_pending *pending = &mu_node.shared->tasks[local_rank].pending[index];
 
 		if (local_rank != mu_node.job.local_rank && READ_ONCE(pending->collectives))
-			unattended |= mu_ring_if_away(local_rank, pending);
+			mu_ring_if_away(local_rank, pending);
 	}
-	return unattended;
 }
 
 void mu_yield_to_engine(void)

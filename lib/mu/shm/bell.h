@@ -37,14 +37,11 @@ static inline void mu_wake_engine_if_asleep(uint32_t local_rank)
 		mu_ring_engine(local_rank);
 }
 
-/*
- * Rings a task's engine to take over the unit with @pending, if its owner is computing. Returns
- * whether nobody attends to that unit, in which case the caller should soon ask again.
- */
-bool mu_ring_if_away(uint32_t local_rank, struct mu_pending *pending);
+/* Rings a task's engine to take over the unit with @pending, if its owner is computing. */
+void mu_ring_if_away(uint32_t local_rank, struct mu_pending *pending);
 
 /* The same for every other task of the node that has collectives in flight on its unit @index. */
-bool mu_ring_for_collectives(uint32_t index);
+void mu_ring_for_collectives(uint32_t index);
 
 /* Call after leaving work for a unit's owner. */
 static always_inline void mu_wake_unit(struct mu_unit_pages *pages, const uint32_t *segment)

@@ -302,7 +302,7 @@ void mu_peer_wake_engine(struct mu_peer *peer)
 		mu_ring_engine(mu_local_rank(mu_peer_task(peer)));
 }
 
-bool mu_peer_ask_to_match(struct mu_peer *peer, bool will_sleep)
+void mu_peer_ask_to_match(struct mu_peer *peer, bool will_sleep)
 {
 	const struct mu_flow *flow = &peer->flows[MU_FLOW_MESSAGES];
 	struct mu_pending *pending;
@@ -311,13 +311,14 @@ bool mu_peer_ask_to_match(struct mu_peer *peer, bool will_sleep)
 	/* On another node, the arrival of an RTS does this. */
 	if (!peer->unit->pending || !peer->pages ||
 	    (mu_flow_is_idle(flow) && mu_mark_passed(mu_flow_mark(flow))))
-		return false;
+		return;
 	local_rank = mu_local_rank(mu_peer_task(peer));
 	pending = &mu_node.shared->tasks[local_rank].pending[mu_endpoint_index(peer->endpoint)];
 	/* AWAITED, pairs with vci_leave(), which has no fence: a sleeper asks twice. */
 	if (will_sleep)
 		xchg(&pending->awaited, true);
-	return READ_ONCE(pending->receives) && mu_ring_if_away(local_rank, pending);
+	if (READ_ONCE(pending->receives))
+		mu_ring_if_away(local_rank, pending);
 }
 
 /* Backs off exponentially, since the peer may itself be waiting for a third task. */

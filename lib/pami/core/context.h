@@ -75,7 +75,7 @@ struct context {
 	void *death_cookie;
 
 	uint32_t served_seen;	    /* the service FIFO's head when a wait last read it */
-	bool timed_out;		    /* the last wait slept until its time was up */
+	int64_t idle_since; /* waits have seen no event since then; or 0 */
 
 	struct async *async;
 	bool async_asleep; /* see async.c */

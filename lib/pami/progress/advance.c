@@ -132,26 +132,26 @@ static void wake_awaited_peers(struct context *context)
 			state->quiescing = false;
 			continue;
 		}
-		mu_peer_wake_if_stalled(state->peer);
+		if (peer_holds_us_up(state))
+			mu_peer_wake_if_stalled(state->peer);
 		queue_add(&context->awaited, &state->node);
 	}
 }
 
-bool context_ring_absent_peers(struct context *context)
+void context_ring_absent_peers(struct context *context)
 {
 	struct mu_unit *unit = &context->unit;
-	bool unattended;
 
 	if (!unit->pending)
-		return false;
-	unattended = READ_ONCE(unit->pending->collectives) &&
-		     mu_ring_for_collectives(mu_endpoint_index(unit->endpoint));
+		return;
+	if (READ_ONCE(unit->pending->collectives))
+		mu_ring_for_collectives(mu_endpoint_index(unit->endpoint));
 	for (struct slist_node *node = context->awaited.first; node; node = node->next) {
 		const struct peer_state *state = container_of(node, struct peer_state, node);
 
-		unattended |= state->oldest && mu_peer_ask_to_match(state->peer, false);
+		if (peer_holds_us_up(state))
+			mu_peer_ask_to_match(state->peer, false);
 	}
-	return unattended;
 }
 
 noinline bool context_housekeeping(struct context *context)

@@ -25,8 +25,8 @@ bool context_is_advancing(const struct context *context);
 /* One round of progress. Returns whether anything happened. */
 bool context_round(struct context *context);
 
-/* Rings the engines of peers that compute while we wait. Returns whether there may be such peers. */
-bool context_ring_absent_peers(struct context *context);
+/* Rings the engines of peers that compute while we wait. */
+void context_ring_absent_peers(struct context *context);
 
 /* Periodic housekeeping, which runs no callback. Returns true if it should be called again soon. */
 bool context_housekeeping(struct context *context);

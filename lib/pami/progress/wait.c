@@ -8,12 +8,9 @@
 #include "lib/mu/xfer/inject.h"
 #include "lib/pami/coll/collective.h"
 #include "lib/pami/xfer/operation.h"
+#include "lib/util/spin.h"
 
-/* Waking a sleeper takes tens of microseconds, so spinning for about as long loses little. */
-#define SPIN_NS		     (50 * NSEC_PER_USEC)
-#define RUNG_SPIN_NS (4 * SPIN_NS) /* an engine that we have rung has to wake first */
-#define ROUNDS_PER_CLOCK     128
-#define YIELDS		     16
+#define ROUNDS_PER_CLOCK 128
 #define MAX_POLL_INTERVAL_NS (8 * NSEC_PER_MSEC)
 #define NEVER		     INT64_MAX
 
@@ -35,25 +32,25 @@ static bool round_or_service(struct context *context)
 	return events;
 }
 
-static bool spin_then_yield(struct context *context, int64_t deadline)
+static bool spin_until(struct context *context, int64_t deadline)
 {
-	int64_t now = now_ns(), end = mu_node.yields ? now : min_ns(deadline, now + SPIN_NS);
-	int64_t latest_end = min_ns(deadline, now + RUNG_SPIN_NS), next_ring = now;
+	int64_t now = now_ns(), next_ring = now;
+	int rounds = mu_node.yields ? 1 : ROUNDS_PER_CLOCK;
+	struct spin spin;
 
-	for (; now < end; now = now_ns()) {
-		if (now >= next_ring) {
+	context->idle_since = context->idle_since ?: now;
+	/* A long wait is many timed ones. With thousands of tasks, yields in each would add up. */
+	if (mu_node.yields && now - context->idle_since >= MAX_POLL_INTERVAL_NS)
+		return false;
+	spin = spin_start(now, context->idle_since, mu_node.yields);
+	for (; now < deadline && spin_goes_on(&spin, now); now = now_ns()) {
+		if (now >= next_ring && !mu_node.yields) {
 			next_ring = now + MU_AWAY_NS + NSEC_PER_USEC;
-			if (context_ring_absent_peers(context))
-				end = min_ns(latest_end, now + SPIN_NS);
+			context_ring_absent_peers(context);
 		}
-		for (int round = 0; round < ROUNDS_PER_CLOCK; round++)
+		for (int round = 0; round < rounds; round++)
 			if (round_or_service(context))
 				return true;
-	}
-	for (int yield = 0; yield < YIELDS && now_ns() < deadline; yield++) {
-		sched_yield();
-		if (round_or_service(context))
-			return true;
 	}
 	return false;
 }
@@ -65,10 +62,12 @@ static bool delegate_to_engines(struct context *context)
 	bool must_poll = context_housekeeping(context) || context->deferred;
 
 	for (struct slist_node *node = context->awaited.first; node; node = node->next) {
-		struct mu_peer *peer = container_of(node, struct peer_state, node)->peer;
+		const struct peer_state *state = container_of(node, struct peer_state, node);
 
-		mu_peer_wake_engine(peer);
-		mu_peer_ask_to_match(peer, true);
+		if (!peer_holds_us_up(state))
+			continue;
+		mu_peer_wake_engine(state->peer);
+		mu_peer_ask_to_match(state->peer, true);
 	}
 	mu_backlog_want_space(unit);
 	if (unit->spans_nodes) {
@@ -137,24 +136,20 @@ pami_result_t PAMIX_Context_wait(pami_context_t handle, double timeout)
 {
 	struct context *context = advanceable(handle, __func__);
 	int64_t deadline = NEVER;
+	bool events;
 
 	if (!context)
 		return PAMI_INVAL;
 	if (isnan(timeout))
 		return invalid(__func__, "the timeout is not a number");
-	if (round_or_service(context))
-		return PAMI_SUCCESS;
+	events = round_or_service(context);
 	/* Thirty years are as good as never, and more would overflow. */
-	if (timeout >= 0 && timeout < 1e9)
+	if (!events && timeout >= 0 && timeout < 1e9)
 		deadline = now_ns() + (int64_t)(timeout * NSEC_PER_SEC);
-	/* A long wait is many timed ones. With thousands of tasks, yields in each would add up. */
-	if (((!mu_node.yields || !context->timed_out) && spin_then_yield(context, deadline)) ||
-	    sleep_until(context, deadline)) {
-		context->timed_out = false;
-		return PAMI_SUCCESS;
-	}
-	context->timed_out = timeout * NSEC_PER_SEC >= MAX_POLL_INTERVAL_NS;
-	return PAMI_EAGAIN;
+	if (!events && !spin_until(context, deadline) && !sleep_until(context, deadline))
+		return PAMI_EAGAIN;
+	context->idle_since = 0;
+	return PAMI_SUCCESS;
 }
 
 pami_result_t PAMIX_Context_fd(pami_context_t handle, int *fd)

@@ -49,6 +49,15 @@ struct peer_state {
 	uint8_t *long_header; /* a header that is arriving in parts */
 };
 
+/* Whether a callback or a fence waits for the peer. An acknowledgement alone can take its time. */
+static inline bool peer_holds_us_up(const struct peer_state *state)
+{
+	for (const struct pami_op *op = state->oldest; op; op = op->newer)
+		if (op->awaited & EVENT_LOCAL || op->remote_fn || op->fence)
+			return true;
+	return false;
+}
+
 /* These return NULL for lack of memory, with the error text set. */
 struct peer_state *peer_state_create(struct mu_peer *peer);
 struct pami_op *operation_allocate(void);

@@ -80,7 +80,9 @@ static void *pause_and_answer(void *argument)
 	for (size_t i = 0, got = 0; i < (soaking() ? scaled(40000) : 20 + scaled(500)); i++) {
 		if (rank)
 			MPI_Recv(&got, 1, MPI_AINT, 0, pair->tag, pair->comm, MPI_STATUS_IGNORE);
-		for (double end = MPI_Wtime() + (double)random_size(&rng, 500) * 1e-6;
+		for (double end = MPI_Wtime() + (double)(i % 4 ? random_size(&rng, 500) :
+								 1800 + rng_below(&rng, 600)) *
+							1e-6;
 		     MPI_Wtime() < end;)
 			;
 		MPI_Ssend(&i, 1, MPI_AINT, !rank, pair->tag, pair->comm);

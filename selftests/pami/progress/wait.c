@@ -221,22 +221,23 @@ SLEEP_TEST(a_long_wait_seldom_wakes)
 	task_finish();
 }
 
-/* Around the times at which a waiter stops spinning, arms its bell, and looks again. */
+/* Around the times at which a waiter yields or stops spinning, arms its bell, and looks again. */
 static void dawdle(struct rng *rng)
 {
-	double end = seconds_now() + (double)rng_below(rng, 350) / 1e6;
+	double spin_seconds = rng_below(rng, 2) ? 1900e-6 : 0;
+	double end = seconds_now() + spin_seconds + (double)rng_below(rng, 450) / 1e6;
 
 	while (seconds_now() < end)
 		;
 }
 
 /*
- * Each side's next move needs the other's last, so one lost wake-up stops both. A soak has a million
- * of them, shared between the two ways to sleep.
+ * Each side's next move needs the other's last, so one lost wake-up stops both. A soak has half a
+ * million of them, shared between the two ways to sleep.
  */
 SLEEP_TEST(no_randomly_timed_wake_up_is_lost)
 {
-	size_t rounds = scaled(soaking() ? 500000 : 800), due = 0;
+	size_t rounds = scaled(soaking() ? 250000 : 800), due = 0;
 	struct rng kinds = rng_for(0), delays;
 
 	start();
