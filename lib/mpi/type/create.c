@@ -107,18 +107,29 @@ static bool is_in_bytes(const struct block_list *blocks)
 	       blocks->combiner != MPI_COMBINER_INDEXED_BLOCK;
 }
 
-static int add_block(struct datatype *type, const struct block_list *blocks, MPI_Count i)
+/* Adds the blocks from @first up to @end, which are all of the type @old. */
+static int add_blocks(struct datatype *type, const struct block_list *given, MPI_Count first,
+		      MPI_Count end, struct datatype *old)
 {
-	MPI_Count length = has_one_length(blocks) ? blocks->length : count_at(blocks->lengths, i);
-	struct datatype *old = blocks->type ?: abi_type_at(blocks->types, i);
-	int128 offset = count_at(blocks->displacements, i);
+	const struct block_list blocks = *given; /* a copy can stay in registers */
+	MPI_Aint unit, extent;
+	size_t nr_written = 0;
 
 	if (!old)
 		return check_type(old, "an item of array_of_types");
-	if (length < 0)
-		return fail(MPI_ERR_ARG, "array_of_blocklengths[%lld] is %lld", i, length);
-	typemap_add(type, is_in_bytes(blocks) ? offset : offset * old->extent, length, old->extent,
-		    old);
+	extent = old->extent;
+	unit = is_in_bytes(&blocks) ? 1 : extent;
+	for (MPI_Count i = first; i < end; i++) {
+		MPI_Count length = has_one_length(&blocks) ? blocks.length :
+							     count_at(blocks.lengths, i);
+
+		if (length < 0)
+			return fail(MPI_ERR_ARG, "array_of_blocklengths[%lld] is %lld", i, length);
+		nr_written = typemap_write(type, nr_written,
+					   (int128)count_at(blocks.displacements, i) * unit, length,
+					   extent, old);
+	}
+	typemap_add_written(type, nr_written, old);
 	return MPI_SUCCESS;
 }
 
@@ -142,8 +153,10 @@ int type_from_blocks(const struct block_list *blocks, struct datatype **newtype)
 
 	if (!err)
 		type->pads = blocks->combiner == MPI_COMBINER_STRUCT;
-	for (MPI_Count i = 0; !err && i < count; i++)
-		err = add_block(type, blocks, i);
+	if (!err && blocks->type && count)
+		err = add_blocks(type, blocks, 0, count, blocks->type);
+	for (MPI_Count i = 0; !err && !blocks->type && i < count; i++)
+		err = add_blocks(type, blocks, i, i + 1, abi_type_at(blocks->types, i));
 	if (err)
 		datatype_put(type);
 	return err ?: datatype_publish(type, &recipe, newtype);

@@ -29,7 +29,7 @@ struct datatype *datatype_get(struct datatype *type)
 	return type;
 }
 
-static void release(struct datatype *type, struct queue *dying)
+static always_inline void release(struct datatype *type, struct queue *dying)
 {
 	if (type && !type->predefined && object_put(&type->object))
 		queue_add(dying, &type->node);
@@ -104,6 +104,12 @@ static bool needs_large_counts(const struct recipe *recipe)
 
 static void record_numbers(struct contents *to, const struct numbers *numbers, bool is_large)
 {
+	if (numbers->nr && numbers->values.are_ints && numbers->kind != ADDRESSES && !is_large) {
+		memcpy(to->integers + to->nr_integers, numbers->values.items,
+		       numbers->nr * sizeof(int));
+		to->nr_integers += numbers->nr;
+		return;
+	}
 	for (MPI_Count i = 0; i < numbers->nr; i++) {
 		MPI_Count value = count_at(numbers->values, i);
 

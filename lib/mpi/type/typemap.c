@@ -13,13 +13,6 @@ int typemap_start(struct datatype *type, size_t capacity)
 	return type->pieces || !capacity ? MPI_SUCCESS : fail_memory();
 }
 
-/* typemap_finish() reports what does not fit. */
-static MPI_Aint to_aint(struct datatype *type, int128 value)
-{
-	type->overflowed |= value != (MPI_Aint)value;
-	return (MPI_Aint)value;
-}
-
 static bool is_empty(struct range range)
 {
 	return range.low > range.high;
@@ -30,36 +23,34 @@ static struct range hull(struct range a, struct range b)
 	return (struct range){ a.low < b.low ? a.low : b.low, a.high > b.high ? a.high : b.high };
 }
 
-/* Widens @range to take in @inner, at each repetition of @piece. */
-static void cover(struct datatype *type, struct range *range, const struct piece *piece,
+/* Where the instances of one inner type lie. */
+struct placing {
+	int128 low, high; /* the least and the greatest offset */
+	int128 count;
+	bool is_dense; /* each begins where the one before it ends */
+};
+
+/* Widens @range to take in @inner at each instance. */
+static void cover(struct datatype *type, struct range *range, const struct placing *placing,
 		  struct range inner)
 {
-	int128 first = piece->offset, last = first + (int128)(piece->count - 1) * piece->stride;
-
 	if (is_empty(inner))
 		return;
-	inner.low = to_aint(type, inner.low + (first < last ? first : last));
-	inner.high = to_aint(type, inner.high + (first < last ? last : first));
+	inner.low = to_aint(type, inner.low + placing->low);
+	inner.high = to_aint(type, inner.high + placing->high);
 	*range = hull(*range, inner);
 }
 
-static bool continues_densely(const struct datatype *type, const struct piece *piece)
+static void add_data(struct datatype *type, const struct placing *placing,
+		     const struct datatype *inner)
 {
-	const struct datatype *inner = piece->type;
-
-	return inner->dense && (piece->count == 1 || piece->stride == inner->size) &&
-	       (!type->size || (int128)piece->offset + inner->true_lb == type->data.high);
-}
-
-static void add_data(struct datatype *type, const struct piece *piece)
-{
-	struct datatype *inner = piece->type;
-	int128 count = piece->count;
+	int128 count = to_aint(type, placing->count);
 
 	type->pads |= inner->pads;
-	type->dense &= continues_densely(type, piece);
+	type->dense &= inner->dense && placing->is_dense &&
+		       (!type->size || placing->low + inner->true_lb == type->data.high);
 	type->element = !type->size || type->element == inner->element ? inner->element : NULL;
-	cover(type, &type->data, piece, inner->data);
+	cover(type, &type->data, placing, inner->data);
 	type->size = to_aint(type, type->size + count * inner->size);
 	type->nr_basics = to_aint(type, type->nr_basics + count * inner->nr_basics);
 	type->external_size = to_aint(type, type->external_size + count * inner->external_size);
@@ -67,26 +58,52 @@ static void add_data(struct datatype *type, const struct piece *piece)
 		type->alignment = inner->alignment;
 	if (inner->depth >= type->depth)
 		type->depth = inner->depth + 1;
-	type->pieces[type->nr_pieces++] = *piece;
-	datatype_get(inner);
+}
+
+static struct placing placing_of(const struct piece *pieces, size_t nr_pieces, MPI_Count size)
+{
+	struct placing placing = { pieces->offset, pieces->offset, 0, true };
+
+	for (const struct piece *piece = pieces; piece < pieces + nr_pieces; piece++) {
+		int128 first = piece->offset,
+		       last = first + (int128)(piece->count - 1) * piece->stride;
+		int128 low = piece->stride < 0 ? last : first,
+		       high = piece->stride < 0 ? first : last;
+
+		placing.is_dense = placing.is_dense &&
+				   (piece->count == 1 || piece->stride == size) &&
+				   (piece == pieces || first == placing.high + size);
+		placing.low = low < placing.low ? low : placing.low;
+		placing.high = high > placing.high ? high : placing.high;
+		placing.count += piece->count;
+	}
+	return placing;
+}
+
+void typemap_add_written(struct datatype *type, size_t nr_pieces, struct datatype *inner)
+{
+	struct placing placing;
+
+	/* Even an empty type says what it would be made of. */
+	if (!type->size && !type->element)
+		type->element = inner->element;
+	if (!nr_pieces)
+		return;
+	placing = placing_of(type->pieces + type->nr_pieces, nr_pieces, inner->size);
+	cover(type, &type->lb_markers, &placing, inner->lb_markers);
+	cover(type, &type->ub_markers, &placing, inner->ub_markers);
+	if (!inner->size)
+		return;
+	add_data(type, &placing, inner);
+	type->nr_pieces += nr_pieces;
+	for (size_t i = 0; !inner->predefined && i < nr_pieces; i++)
+		datatype_get(inner);
 }
 
 void typemap_add(struct datatype *type, int128 offset, MPI_Count count, int128 stride,
 		 struct datatype *inner)
 {
-	struct piece piece = { .count = count, .type = inner };
-
-	/* Even an empty type says what it would be made of. */
-	if (!type->size && !type->element)
-		type->element = inner->element;
-	if (!count)
-		return;
-	piece.offset = to_aint(type, offset);
-	piece.stride = count > 1 ? to_aint(type, stride) : 0;
-	cover(type, &type->lb_markers, &piece, inner->lb_markers);
-	cover(type, &type->ub_markers, &piece, inner->ub_markers);
-	if (inner->size)
-		add_data(type, &piece);
+	typemap_add_written(type, typemap_write(type, 0, offset, count, stride, inner), inner);
 }
 
 void typemap_resize(struct datatype *type, MPI_Aint lb, int128 extent)

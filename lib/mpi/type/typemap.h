@@ -28,6 +28,30 @@ void typemap_add(struct datatype *type, int128 offset, MPI_Count count, int128 s
 void typemap_resize(struct datatype *type, MPI_Aint lb, int128 extent);
 int typemap_finish(struct datatype *type);
 
+/* typemap_finish() reports what does not fit. */
+static always_inline MPI_Aint to_aint(struct datatype *type, int128 value)
+{
+	type->overflowed |= value != (MPI_Aint)value;
+	return (MPI_Aint)value;
+}
+
+/*
+ * Many pieces of one @inner type are added faster in two steps. typemap_write() puts a piece after
+ * the @nr_written that have yet to be added, unless it is empty, and returns their new number.
+ */
+static always_inline size_t typemap_write(struct datatype *type, size_t nr_written, int128 offset,
+					  MPI_Count count, int128 stride, struct datatype *inner)
+{
+	if (!count)
+		return nr_written;
+	type->pieces[type->nr_pieces + nr_written] = (struct piece){
+		to_aint(type, offset), count > 1 ? to_aint(type, stride) : 0, count, inner
+	};
+	return nr_written + 1;
+}
+
+void typemap_add_written(struct datatype *type, size_t nr_pieces, struct datatype *inner);
+
 /* Between bytes and basic elements at the start of a stream of @type. -1 if there is no answer. */
 MPI_Count typemap_basics_in(const struct datatype *type, MPI_Count bytes);
 MPI_Count typemap_bytes_of(const struct datatype *type, MPI_Count basics);

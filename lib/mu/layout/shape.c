@@ -9,13 +9,11 @@
 
 #define MAX_RUNS (UINT32_MAX / 2)
 
-static int reserve(struct mu_run_array *array, size_t more)
+static noinline int grow(struct mu_run_array *array, size_t more)
 {
 	size_t capacity = 2 * (array->length + more);
 	struct mu_run *runs;
 
-	if (array->length + more <= array->capacity)
-		return 0;
 	runs = capacity <= MAX_RUNS ? realloc(array->runs, capacity * sizeof(*runs)) : NULL;
 	if (!runs)
 		return fail(-ENOMEM, "out of memory for a layout of %zu runs", capacity / 2);
@@ -24,8 +22,13 @@ static int reserve(struct mu_run_array *array, size_t more)
 	return 0;
 }
 
+static always_inline int reserve(struct mu_run_array *array, size_t more)
+{
+	return likely(array->length + more <= array->capacity) ? 0 : grow(array, more);
+}
+
 /* Merges adjacent blocks into one block. */
-static void fuse_blocks(struct mu_run *run)
+static always_inline void fuse_blocks(struct mu_run *run)
 {
 	if (run->length || run->stride != run->bytes || run->count == MU_RUN_ENDLESS)
 		return;
@@ -34,8 +37,8 @@ static void fuse_blocks(struct mu_run *run)
 }
 
 /* Returns one run that repeats @inner as @where says. May append one entry to the nested runs. */
-static struct mu_run repeat(struct mu_builder *builder, struct mu_placement where,
-			    struct mu_run inner)
+static always_inline struct mu_run repeat(struct mu_run_array *nested, struct mu_placement where,
+					  struct mu_run inner)
 {
 	struct mu_run run = inner;
 
@@ -53,17 +56,17 @@ static struct mu_run repeat(struct mu_builder *builder, struct mu_placement wher
 			.stride = where.stride,
 			.count = where.count,
 			.bytes = inner.count * inner.bytes,
-			.first = builder->nested.length,
+			.first = nested->length,
 			.length = 1,
 		};
-		builder->nested.runs[builder->nested.length++] = inner;
+		nested->runs[nested->length++] = inner;
 	}
 	fuse_blocks(&run);
 	return run;
 }
 
 /* Programs build vectors block by block, so a run that continues @last is merged into it. */
-static bool join(struct mu_run *last, const struct mu_run *run)
+static always_inline bool join(struct mu_run *last, const struct mu_run *run)
 {
 	uint64_t stride = last->count == 1 ? run->offset - last->offset : last->stride;
 
@@ -81,7 +84,8 @@ static bool join(struct mu_run *last, const struct mu_run *run)
 	return true;
 }
 
-static int add(struct mu_builder *builder, struct mu_placement where, struct mu_run inner)
+static always_inline int add(struct mu_builder *builder, struct mu_placement where,
+			     struct mu_run inner)
 {
 	struct mu_run_array *list = &builder->list;
 	uint64_t bytes;
@@ -92,7 +96,7 @@ static int add(struct mu_builder *builder, struct mu_placement where, struct mu_
 		return fail(-EINVAL, "the type's data would not fit in memory");
 	if (reserve(list, 1) || reserve(&builder->nested, 1))
 		return -ENOMEM;
-	run = repeat(builder, where, inner);
+	run = repeat(&builder->nested, where, inner);
 	run.start = builder->bytes;
 	if (!list->length || !join(&list->runs[list->length - 1], &run))
 		list->runs[list->length++] = run;
@@ -100,11 +104,13 @@ static int add(struct mu_builder *builder, struct mu_placement where, struct mu_
 	return 0;
 }
 
-int mu_builder_add_blocks(struct mu_builder *builder, struct mu_placement where, uint64_t bytes)
+int mu_builder_add_blocks(struct mu_builder *builder, uint64_t offset, uint64_t count,
+			  uint64_t stride, uint64_t bytes)
 {
-	if (!where.count || !bytes)
+	if (!count || !bytes)
 		return 0;
-	return add(builder, where, (struct mu_run){ .count = 1, .bytes = bytes });
+	return add(builder, (struct mu_placement){ offset, count, stride },
+		   (struct mu_run){ .count = 1, .bytes = bytes });
 }
 
 static struct mu_run moved(struct mu_run run, uint32_t first)
@@ -156,45 +162,40 @@ int mu_builder_add_shape(struct mu_builder *builder, struct mu_placement where, 
 	return err;
 }
 
-/* Appends the list and the root to the nested runs, where the caller has reserved space. */
-static void add_root(struct mu_builder *builder, uint64_t extent)
+/* Appends the nested runs, the list and the root. Returns how many runs that makes. */
+static size_t write_runs(const struct mu_builder *builder, uint64_t extent, struct mu_run *runs)
 {
-	struct mu_run_array *nested = &builder->nested;
-	struct mu_run once = builder->list.runs[0], root;
+	const struct mu_run_array *list = &builder->list;
+	struct mu_run_array all = { runs, builder->nested.length, 0 };
+	struct mu_run once = list->runs[0], root;
 
-	if (builder->list.length > 1) {
+	memcpy(runs, builder->nested.runs, all.length * sizeof(*runs));
+	if (list->length > 1) {
 		once = (struct mu_run){
 			.count = 1,
 			.bytes = builder->bytes,
-			.first = nested->length,
-			.length = builder->list.length,
+			.first = all.length,
+			.length = list->length,
 		};
-		memcpy(nested->runs + nested->length, builder->list.runs,
-		       once.length * sizeof(once));
-		nested->length += once.length;
+		memcpy(runs + all.length, list->runs, list->length * sizeof(*runs));
+		all.length += list->length;
 	}
-	root = repeat(builder, (struct mu_placement){ 0, MU_RUN_ENDLESS, extent }, once);
-	nested->runs[nested->length++] = root;
+	root = repeat(&all, (struct mu_placement){ 0, MU_RUN_ENDLESS, extent }, once);
+	runs[all.length] = root;
+	return all.length + 1;
 }
 
 int mu_builder_compile(struct mu_builder *builder, uint64_t extent, struct mu_shape **result)
 {
-	size_t before = builder->nested.length, nr_runs = 0;
-	struct mu_shape *shape;
+	size_t most = builder->nested.length + builder->list.length + 2;
+	struct mu_shape *shape = malloc(mu_shape_bytes(most));
 	int err;
 
-	if (reserve(&builder->nested, builder->list.length + 2))
-		return -ENOMEM;
-	if (builder->list.length) {
-		add_root(builder, extent);
-		nr_runs = builder->nested.length;
-		builder->nested.length = before;
-	}
-	shape = calloc(1, mu_shape_bytes(nr_runs));
 	if (!shape)
 		return fail(-ENOMEM, "out of memory");
-	shape->nr_runs = nr_runs;
-	memcpy(shape->runs, builder->nested.runs, nr_runs * sizeof(shape->runs[0]));
+	*shape = (struct mu_shape){ 0 };
+	if (builder->list.length)
+		shape->nr_runs = write_runs(builder, extent, shape->runs);
 	err = mu_shape_seal(shape);
 	if (err)
 		free(shape);
@@ -225,7 +226,8 @@ struct run_bounds {
 	bool overflows;
 };
 
-static void cover(struct run_bounds *list, const struct mu_run *run, struct run_bounds once)
+static always_inline void cover(struct run_bounds *list, const struct mu_run *run,
+				struct run_bounds once)
 {
 	list->overflows |= once.overflows ||
 			   !mu_range_repeat(&once.low, &once.high, run->count, run->stride) ||
@@ -239,40 +241,49 @@ static void cover(struct run_bounds *list, const struct mu_run *run, struct run_
 		list->depth = once.depth + 1;
 }
 
+/* Most runs are blocks, whose bounds are plain to see: only the others have theirs in @bounds. */
+static always_inline struct run_bounds bounds_of(const struct mu_run *runs,
+						 const struct run_bounds *bounds, size_t index)
+{
+	return runs[index].length ? bounds[index] :
+				    (struct run_bounds){ .high = (int64_t)runs[index].bytes };
+}
+
 static bool check_run(const struct mu_run *runs, struct run_bounds *bounds, size_t index)
 {
 	const struct mu_run *run = &runs[index];
 	uint64_t end = (uint64_t)run->first + run->length, start = 0, bytes;
+	struct run_bounds list = { .low = INT64_MAX, .high = INT64_MIN };
 
 	if (!run->count || !run->bytes || run->bytes > INT64_MAX || end > index)
 		return false;
-	bounds[index] = (struct run_bounds){ .high = (int64_t)run->bytes };
 	if (!run->length)
 		return true;
-	bounds[index] = (struct run_bounds){ .low = INT64_MAX, .high = INT64_MIN };
 	for (size_t i = run->first; i < end; i++) {
 		if (runs[i].start != start ||
 		    __builtin_mul_overflow(runs[i].count, runs[i].bytes, &bytes) ||
 		    __builtin_add_overflow(start, bytes, &start))
 			return false;
-		cover(&bounds[index], &runs[i], bounds[i]);
+		cover(&list, &runs[i], bounds_of(runs, bounds, i));
 	}
+	bounds[index] = list;
 	return start == run->bytes;
 }
 
 int mu_shape_seal(struct mu_shape *shape)
 {
-	struct run_bounds *bounds, root;
+	struct run_bounds *bounds, root = { 0 };
 	bool valid = true;
 
 	if (!shape->nr_runs)
 		return 0;
-	bounds = calloc(shape->nr_runs, sizeof(*bounds));
+	bounds = reallocarray(NULL, shape->nr_runs, sizeof(*bounds));
 	if (!bounds)
 		return fail(-ENOMEM, "out of memory");
 	for (size_t i = 0; valid && i < shape->nr_runs; i++)
 		valid = check_run(shape->runs, bounds, i);
-	root = bounds[shape->nr_runs - 1];
+	if (valid)
+		root = bounds_of(shape->runs, bounds, shape->nr_runs - 1);
 	free(bounds);
 	if (!valid || mu_shape_root(shape)->count != MU_RUN_ENDLESS || mu_shape_root(shape)->start)
 		return fail(-EINVAL, "the layout's runs do not add up");

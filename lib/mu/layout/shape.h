@@ -36,7 +36,8 @@ struct mu_placement {
  * These add blocks of @bytes, or the first @bytes of @shape, which are whole repetitions of its
  * root. @serial is not 0 and names the shape for all time. On failure the layout is unchanged.
  */
-int mu_builder_add_blocks(struct mu_builder *builder, struct mu_placement where, uint64_t bytes);
+int mu_builder_add_blocks(struct mu_builder *builder, uint64_t offset, uint64_t count,
+			  uint64_t stride, uint64_t bytes);
 int mu_builder_add_shape(struct mu_builder *builder, struct mu_placement where, uint64_t bytes,
 			 const struct mu_shape *shape, uint64_t serial);
 

@@ -33,7 +33,7 @@ const struct pami_type *datatype_of_derived(pami_type_t handle, const char *call
 	return &derived->type;
 }
 
-static struct derived_type *unfinished(pami_type_t handle, const char *call)
+static always_inline struct derived_type *unfinished(pami_type_t handle, const char *call)
 {
 	struct derived_type *derived = find(handle);
 
@@ -124,22 +124,25 @@ static uint64_t common_divisor(uint64_t a, uint64_t b)
 }
 
 /* Until the type is complete, its extent is the position at which blocks are placed. */
-static void note_added(struct derived_type *derived, struct mu_placement where, uint64_t grain,
-		       uint32_t element)
+static always_inline void note_added(struct derived_type *derived, struct mu_placement where,
+				     uint64_t grain, uint32_t element)
 {
 	derived->type.extent = where.offset + where.count * where.stride;
 	if (!where.count || !grain)
 		return;
-	derived->grain = common_divisor(derived->grain, grain);
+	if (grain != derived->grain)
+		derived->grain = common_divisor(derived->grain, grain);
 	derived->element = derived->element == ELEMENT_NONE || derived->element == element ?
 				   element :
 				   ELEMENT_MIXED;
 }
 
-static pami_result_t add_blocks(struct derived_type *derived, struct mu_placement where,
-				size_t bytes, const struct pami_type *element, const char *call)
+static always_inline pami_result_t add_blocks(struct derived_type *derived,
+					      struct mu_placement where, size_t bytes,
+					      const struct pami_type *element, const char *call)
 {
-	int err = mu_builder_add_blocks(derived->draft, where, bytes);
+	int err = mu_builder_add_blocks(derived->draft, where.offset, where.count, where.stride,
+					bytes);
 
 	if (err)
 		return result_of(err, call);
