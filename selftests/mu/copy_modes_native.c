@@ -68,7 +68,7 @@ TEST(every_mode_keeps_every_byte)
 	struct rng rng = rng_for(0);
 	struct mu_shape *shape;
 
-	ASSERT_EQ(0, mu_builder_add_blocks(&draft, (struct mu_placement){ 0, 1, 0 }, BLOCK));
+	ASSERT_EQ(0, mu_builder_add_blocks(&draft, 0, 1, 0, BLOCK));
 	ASSERT_EQ(0, mu_builder_compile(&draft, (int64_t)2 * BLOCK, &shape));
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
 		struct mu_fifo fifo = mu_fifo_at(&pages, numbers[i]);

@@ -83,8 +83,7 @@ TEST(a_copy_past_the_cache_is_exact_at_any_alignment)
 		struct mu_builder draft = { 0 };
 		struct mu_shape *shape;
 
-		ASSERT_EQ(0,
-			  mu_builder_add_blocks(&draft, (struct mu_placement){ 0, 1, 0 }, block));
+		ASSERT_EQ(0, mu_builder_add_blocks(&draft, 0, 1, 0, block));
 		ASSERT_EQ(0, mu_builder_compile(&draft, stride, &shape));
 		view.shape = round % 2 ? shape : NULL;
 		pattern_fill(from, sizeof(from), round);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * The node's lock guards everything here. An area joins or leaves a list by one store-release
+ * The table's lock guards everything here. An area joins or leaves a list by one store-release
  * [LIST], which pairs with the next taking of that lock. So a task that dies here can only leak an
  * area.
  */
@@ -8,9 +8,10 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
-#include "lib/mu/shm/node_lock.h"
+#include "lib/util/backoff.h"
 #include "lib/util/error.h"
 
 #define MAX_AREAS	(1 << 18)
@@ -19,11 +20,17 @@
 #define NR_BLOCKS	(MAX_AREAS / AREAS_PER_BLOCK)
 #define NR_BUCKETS	4096
 
+/* A spare's segments are at most this large. They take memory only where they have been touched. */
+#define NR_SPARES	4
+#define MAX_SPARE_BYTES (5 << 19)
+
 /* A domain's atomic segments are, in order: member table, areas, area table and area blocks. */
 #define TABLE_ID (MAX_AREAS * MU_AREA_SEGMENTS)
 
 struct shared_area {
 	uint64_t key;
+	uint64_t generation; /* no other area's pages, or earlier pages of this one, have had it */
+	uint32_t second_bytes; /* of the second segment, once a member that had it has left */
 	uint32_t bytes;	     /* of the first segment, which ends with the area's members */
 	uint32_t nr_members; /* 0 while the area is free */
 	uint32_t nr_missing;
@@ -37,16 +44,27 @@ struct area_block {
 
 struct area_table {
 	struct mu_atomic_header header;
+	uint32_t lock; /* its holder's task plus 1, or 0 */
 	uint32_t nr_areas; /* that have ever been used, from FIRST_AREA on */
 	uint32_t first_free;
 	uint32_t exits_seen, nr_closed; /* as of the latest search for abandoned areas */
+	uint64_t last_generation;
+	uint32_t spares[NR_SPARES], next_spare; /* 0 for none; and which is replaced next */
 	uint32_t buckets[NR_BUCKETS];
+};
+
+/* This task's mappings of an area that it has left. */
+struct kept_mappings {
+	uint64_t generation; /* 0 for none */
+	struct mu_mapping segments[MU_AREA_SEGMENTS];
 };
 
 /* This task's mappings of the registry. Blocks are mapped on first use. */
 struct mu_registry {
 	struct area_table *table;
 	struct area_block *blocks[NR_BLOCKS];
+	struct kept_mappings kept[NR_SPARES];
+	uint32_t next_kept;
 };
 
 /* One member of an area. Several members may belong to one task. */
@@ -54,6 +72,27 @@ struct area_member {
 	uint16_t local_rank;
 	bool has_joined, has_left;
 };
+
+/* This orders a task's threads, and keeps them from being cancelled with the table's lock. */
+static struct mutex thread_lock = MUTEX_INITIALIZER;
+
+/* The node's lock would take more time in system calls than all the rest of a join. */
+static void lock_table(struct area_table *table)
+{
+	for (struct backoff backoff = { 0 };; backoff_pause(&backoff)) {
+		uint32_t holder = READ_ONCE(table->lock);
+
+		/* LOCK, pairs with UNLOCK; or with DEPART, if the holder has died. */
+		if ((!holder || mu_task_has_ended(holder - 1)) &&
+		    try_cmpxchg(&table->lock, &holder, mu_node.job.task + 1))
+			return;
+	}
+}
+
+static void unlock_table(struct area_table *table)
+{
+	smp_store_release(&table->lock, 0); /* UNLOCK, pairs with LOCK */
+}
 
 static uint32_t segment_id(uint32_t area, int which)
 {
@@ -142,15 +181,43 @@ static struct area_member *members_of(const struct shared_area *area, void *page
 	return (struct area_member *)((char *)pages + area->bytes) - area->nr_members;
 }
 
+static bool may_be_spare(const struct shared_area *area)
+{
+	return area->bytes <= MAX_SPARE_BYTES && area->second_bytes <= MAX_SPARE_BYTES;
+}
+
+static void make_spare(struct mu_domain *domain, uint32_t number, struct mu_atomic_header *header)
+{
+	struct area_table *table = domain->registry->table;
+	uint32_t slot = table->next_spare, replaced;
+
+	for (uint32_t i = 0; i < NR_SPARES; i++)
+		slot = table->spares[i] ? slot : i;
+	replaced = table->spares[slot];
+	table->next_spare = (slot + 1) % NR_SPARES;
+	area_at(domain, number)->nr_members = 0;
+	strncpy(header->name, "spare geometry", sizeof(header->name));
+	smp_store_release(&table->spares[slot], number); /* LIST */
+	if (replaced && area_at(domain, replaced))
+		free_area(domain, replaced);
+}
+
 static void free_if_abandoned(struct mu_domain *domain, uint32_t number, void *pages)
 {
 	const struct shared_area *area = area_at(domain, number);
 	const struct area_member *members = members_of(area, pages);
+	bool all_have_left = true;
 
-	for (uint32_t i = 0; i < area->nr_members; i++)
+	for (uint32_t i = 0; i < area->nr_members; i++) {
 		if (!members[i].has_left && !mu_has_closed(domain, members[i].local_rank))
 			return;
-	if (unhash_area(domain, number))
+		all_have_left &= members[i].has_left;
+	}
+	if (!unhash_area(domain, number))
+		return;
+	if (all_have_left && may_be_spare(area))
+		make_spare(domain, number, pages);
+	else
 		free_area(domain, number);
 }
 
@@ -186,29 +253,95 @@ static uint64_t bytes_with_members(const struct mu_area_request *request)
 	return request->bytes + request->nr_members * sizeof(struct area_member);
 }
 
+static void unmap_segments(struct mu_mapping segments[MU_AREA_SEGMENTS])
+{
+	for (int i = 0; i < MU_AREA_SEGMENTS; i++) {
+		if (segments[i].pages)
+			munmap(segments[i].pages, segments[i].bytes);
+		segments[i].pages = NULL;
+	}
+}
+
+/* Returns false if the area cannot be mapped. */
+static bool map_area(struct mu_domain *domain, uint32_t number,
+		     struct mu_mapping segments[MU_AREA_SEGMENTS])
+{
+	const struct shared_area *area = area_at(domain, number);
+	struct kept_mappings *kept = domain->registry->kept;
+
+	for (int i = 0; i < NR_SPARES; i++) {
+		if (kept[i].generation != area->generation)
+			continue;
+		memcpy(segments, kept[i].segments, sizeof(kept[i].segments));
+		kept[i] = (struct kept_mappings){ 0 };
+		return true;
+	}
+	segments[0].bytes = area->bytes;
+	segments[0].pages = mu_segment_map(first_segment(domain, number), 0, area->bytes);
+	return segments[0].pages;
+}
+
+/* Returns the number of a spare that has been mapped and cleared, or 0 if none fits. */
+static int take_spare(struct mu_domain *domain, const struct mu_area_request *request,
+		      struct mu_mapping segments[MU_AREA_SEGMENTS])
+{
+	uint32_t *spares = domain->registry->table->spares;
+
+	for (int i = 0; i < NR_SPARES; i++) {
+		uint32_t number = spares[i];
+		const struct shared_area *area = number ? area_at(domain, number) : NULL;
+		struct mu_atomic_header *header;
+
+		if (!area || area->bytes != bytes_with_members(request) ||
+		    !map_area(domain, number, segments))
+			continue;
+		smp_store_release(&spares[i], 0); /* LIST */
+		header = segments[0].pages;
+		strncpy(header->name, request->name, sizeof(header->name) - 1);
+		memset(header + 1, 0, request->zeroed_bytes - sizeof(*header));
+		return (int)number;
+	}
+	return 0;
+}
+
+static int take_fresh(struct mu_domain *domain, const struct mu_area_request *request,
+		      struct mu_mapping *first)
+{
+	int number = alloc_area(domain);
+
+	if (number < 0)
+		return number;
+	first->bytes = bytes_with_members(request);
+	first->pages = mu_area_open(domain, number, 0, first->bytes, request->name);
+	if (!first->pages) {
+		free_area(domain, number);
+		return -ENOMEM;
+	}
+	*area_at(domain, number) = (struct shared_area){
+		.generation = ++domain->registry->table->last_generation,
+		.bytes = first->bytes,
+	};
+	return number;
+}
+
 /* Creates an empty area, links it at the bucket's end @pprev, and returns its number. */
 static int create_area(struct mu_domain *domain, const struct mu_area_request *request,
-		       uint32_t *pprev, void **pages)
+		       uint32_t *pprev, struct mu_mapping segments[MU_AREA_SEGMENTS])
 {
-	uint64_t bytes = bytes_with_members(request);
-	int number = alloc_area(domain);
+	int number = take_spare(domain, request, segments) ?: take_fresh(domain, request, segments);
 	struct area_member *members;
 	struct shared_area *area;
 
 	if (number < 0)
 		return number;
-	*pages = mu_area_open(domain, number, 0, bytes, request->name);
-	if (!*pages) {
-		free_area(domain, number);
-		return -ENOMEM;
-	}
-	members = (struct area_member *)((char *)*pages + request->bytes);
+	members = (struct area_member *)((char *)segments[0].pages + request->bytes);
 	for (uint32_t i = 0; i < request->nr_members; i++)
-		members[i].local_rank = mu_local_rank(request->task_at(request->cookie, i));
+		members[i] = (struct area_member){ .local_rank = mu_local_rank(
+							   request->task_at(request->cookie, i)) };
 	area = area_at(domain, number);
-	*area = (struct shared_area){ .key = request->key,
-				      .bytes = bytes,
-				      .nr_missing = request->nr_members };
+	area->key = request->key;
+	area->nr_missing = request->nr_members;
+	area->next = 0;
 	smp_store_release(&area->nr_members, request->nr_members); /* LIST */
 	smp_store_release(pprev, number);			   /* LIST */
 	return number;
@@ -230,7 +363,7 @@ static bool has_joined_before(const struct shared_area *area, void *pages)
  * it has already joined, and may not even have left yet.
  */
 static int try_map_area(struct mu_domain *domain, const struct mu_area_request *request,
-			uint32_t number, void **pages)
+			uint32_t number, struct mu_mapping segments[MU_AREA_SEGMENTS])
 {
 	const struct shared_area *area = area_at(domain, number);
 
@@ -241,17 +374,16 @@ static int try_map_area(struct mu_domain *domain, const struct mu_area_request *
 	if (area->nr_members != request->nr_members)
 		return fail(-EINVAL, "another task counts %u members, and this one %u",
 			    area->nr_members, request->nr_members);
-	*pages = mu_segment_map(first_segment(domain, number), 0, area->bytes);
-	if (!*pages)
+	if (!map_area(domain, number, segments))
 		return -ENOMEM;
-	if (!has_joined_before(area, *pages))
+	if (!has_joined_before(area, segments[0].pages))
 		return (int)number;
-	munmap(*pages, area->bytes);
-	*pages = NULL;
+	unmap_segments(segments);
 	return 0;
 }
 
-static int join(struct mu_domain *domain, const struct mu_area_request *request, void **pages)
+static int join(struct mu_domain *domain, const struct mu_area_request *request,
+		struct mu_mapping segments[MU_AREA_SEGMENTS])
 {
 	uint32_t *pprev = bucket_of(domain, request->key);
 	struct area_member *members;
@@ -259,13 +391,13 @@ static int join(struct mu_domain *domain, const struct mu_area_request *request,
 	int number = 0;
 
 	free_abandoned_areas(domain);
-	while (*pprev && !(number = try_map_area(domain, request, *pprev, pages)))
+	while (*pprev && !(number = try_map_area(domain, request, *pprev, segments)))
 		pprev = &area_at(domain, *pprev)->next;
-	number = number ?: create_area(domain, request, pprev, pages);
+	number = number ?: create_area(domain, request, pprev, segments);
 	if (number < 0)
 		return number;
 	area = area_at(domain, number);
-	members = members_of(area, *pages);
+	members = members_of(area, segments[0].pages);
 	for (uint32_t i = 0; i < area->nr_members; i++)
 		members[i].has_joined |= members[i].local_rank == mu_node.job.local_rank;
 	if (area->nr_missing == request->nr_joining)
@@ -286,37 +418,66 @@ static int open_table(struct mu_domain *domain)
 	return domain->registry->table ? 0 : -ENOMEM;
 }
 
-int mu_area_join(struct mu_domain *domain, const struct mu_area_request *request, void **pages)
+int mu_area_join(struct mu_domain *domain, const struct mu_area_request *request,
+		 struct mu_mapping segments[MU_AREA_SEGMENTS])
 {
 	int area;
 
-	mu_node_lock();
-	area = open_table(domain) ?: join(domain, request, pages);
-	mu_node_unlock();
+	segments[0] = segments[1] = (struct mu_mapping){ 0 };
+	mutex_lock(&thread_lock);
+	area = open_table(domain);
+	if (!area) {
+		lock_table(domain->registry->table);
+		area = join(domain, request, segments);
+		unlock_table(domain->registry->table);
+	}
+	mutex_unlock(&thread_lock);
 	return area;
 }
 
-void mu_area_leave(struct mu_domain *domain, uint32_t number, void *pages)
+/* Swaps @mappings with the ones that are to make way for them. */
+static void keep_mappings(struct mu_registry *registry, struct kept_mappings *mappings)
 {
-	const struct shared_area *area;
-	struct area_member *members;
-	uint32_t bytes;
+	uint32_t slot = registry->next_kept;
+	struct kept_mappings replaced;
 
-	mu_node_lock();
+	for (uint32_t i = 0; i < NR_SPARES; i++)
+		slot = registry->kept[i].generation ? slot : i;
+	registry->next_kept = (slot + 1) % NR_SPARES;
+	replaced = registry->kept[slot];
+	registry->kept[slot] = *mappings;
+	*mappings = replaced;
+}
+
+void mu_area_leave(struct mu_domain *domain, uint32_t number, void *pages, struct mu_mapping second)
+{
+	struct kept_mappings mappings;
+	struct area_member *members;
+	struct shared_area *area;
+
+	mutex_lock(&thread_lock);
+	lock_table(domain->registry->table);
 	area = area_at(domain, number);
-	bytes = area->bytes;
+	mappings = (struct kept_mappings){ area->generation, { { pages, area->bytes }, second } };
+	if (second.pages)
+		area->second_bytes = second.bytes;
+	if (may_be_spare(area))
+		keep_mappings(domain->registry, &mappings);
 	members = members_of(area, pages);
 	for (uint32_t i = 0; i < area->nr_members; i++)
 		members[i].has_left |= members[i].local_rank == mu_node.job.local_rank;
 	free_if_abandoned(domain, number, pages);
-	mu_node_unlock();
-	munmap(pages, bytes);
+	unlock_table(domain->registry->table);
+	mutex_unlock(&thread_lock);
+	unmap_segments(mappings.segments);
 }
 
 void mu_registry_close(struct mu_domain *domain)
 {
 	struct mu_registry *registry = domain->registry;
 
+	for (int i = 0; registry && i < NR_SPARES; i++)
+		unmap_segments(registry->kept[i].segments);
 	for (int i = 0; registry && i < NR_BLOCKS; i++)
 		if (registry->blocks[i])
 			munmap(registry->blocks[i], sizeof(struct area_block));

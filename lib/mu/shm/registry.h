@@ -5,6 +5,9 @@
  *
  * An area is a few atomic segments, of which all but the first are allocated on demand. It is freed
  * when every member has left it, has closed the domain or has ended.
+ *
+ * Allocating and mapping pages takes far longer than the rest. So a few small areas that are freed
+ * keep their pages as *spares*, and each task keeps its mappings of the last few that it has left.
  */
 #ifndef LIB_MU_SHM_REGISTRY_H
 #define LIB_MU_SHM_REGISTRY_H
@@ -19,17 +22,24 @@ struct mu_area_request {
 	uint32_t nr_members; /* in all tasks together */
 	uint32_t nr_joining; /* members that this call joins */
 	uint64_t bytes;
+	uint64_t zeroed_bytes; /* of those, which must be zero at first; no other segment need be */
 	const char *name;
 	/* Returns the task of member @index. */
 	uint32_t (*task_at)(const void *cookie, uint32_t index);
 	const void *cookie;
 };
 
-/* Returns the area's number or a negative errno. Maps its first segment at *@pages. */
-int mu_area_join(struct mu_domain *domain, const struct mu_area_request *request, void **pages);
+struct mu_mapping {
+	void *pages; /* or NULL */
+	size_t bytes;
+};
 
-/* Leaves with all of this task's members, and unmaps the @pages from mu_area_join(). */
-void mu_area_leave(struct mu_domain *domain, uint32_t area, void *pages);
+/* Returns the area's number or a negative errno. Maps the first segment, and perhaps the second. */
+int mu_area_join(struct mu_domain *domain, const struct mu_area_request *request,
+		 struct mu_mapping segments[MU_AREA_SEGMENTS]);
+
+/* Leaves with all of this task's members, and gives up their @second segment and the first. */
+void mu_area_leave(struct mu_domain *domain, uint32_t area, void *pages, struct mu_mapping second);
 
 /* Allocates and maps segment @which of an area. */
 void *mu_area_open(const struct mu_domain *domain, uint32_t area, int which, uint64_t bytes,

@@ -116,25 +116,28 @@ static int attach_shared_area(struct geometry *geometry)
 		.nr_members = geometry->members.size,
 		.nr_joining = geometry->nr_own_members,
 		.bytes = pages_bytes(geometry),
+		.zeroed_bytes = offsetof(struct geometry_pages, members) +
+				geometry->members.size * sizeof(struct member_pages),
 		.name = name,
 		.task_at = task_at,
 		.cookie = &geometry->members,
 	};
 	int area = MU_COMMON_AREA;
-	void *pages = NULL;
+	struct mu_mapping segments[MU_AREA_SEGMENTS] = { 0 };
 
 	if (geometry->id) {
 		snprintf(name, sizeof(name), "geometry %u", geometry->id);
-		area = mu_area_join(domain, &entry, &pages);
+		area = mu_area_join(domain, &entry, segments);
 	} else {
-		pages = mu_area_open(domain, area, 0, entry.bytes, name);
+		segments[0].pages = mu_area_open(domain, area, 0, entry.bytes, name);
 	}
-	if (!pages)
+	if (!segments[0].pages)
 		return area < 0 ? area : -ENOMEM;
 	geometry->area = area;
-	geometry->pages = pages;
+	geometry->pages = segments[0].pages;
+	geometry->bounce_area = segments[1].pages;
 	for (uint32_t i = 0; i < geometry->nr_own_members; i++)
-		geometry->own_members[i].pages = pages;
+		geometry->own_members[i].pages = geometry->pages;
 	return 0;
 }
 
@@ -229,12 +232,15 @@ struct geometry *geometry_get(struct geometry *geometry)
 /* The pages outlast each member that has gone, since others may have yet to read its last step. */
 static void detach_shared_area(struct geometry *geometry)
 {
-	if (geometry->bounce_area)
-		munmap(geometry->bounce_area, bounce_area_bytes(geometry));
-	if (geometry->id)
-		mu_area_leave(&geometry->client->domain, geometry->area, geometry->pages);
-	else
-		munmap(geometry->pages, pages_bytes(geometry));
+	struct mu_mapping bounce = { geometry->bounce_area, bounce_area_bytes(geometry) };
+
+	if (geometry->id) {
+		mu_area_leave(&geometry->client->domain, geometry->area, geometry->pages, bounce);
+		return;
+	}
+	if (bounce.pages)
+		munmap(bounce.pages, bounce.bytes);
+	munmap(geometry->pages, pages_bytes(geometry));
 }
 
 static void free_geometry(struct geometry *geometry)
