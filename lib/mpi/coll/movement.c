@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Gather, scatter, allgather and alltoall. Within a group they are PAMI's. Between two groups, and
- * where each block has a type of its own, blocks travel as messages.
+ * Gather, scatter, allgather and alltoall. Within a group they are PAMI's. Blocks travel as messages
+ * between two groups, where each has a type of its own, and where their sizes vary in a small group.
  */
 #include "lib/mpi/coll/movement.h"
 
@@ -9,7 +9,11 @@
 #include <string.h>
 
 #include "lib/mpi/coll/collective.h"
+#include "lib/mpi/coll/exchange.h"
 #include "lib/mpi/coll/relay.h"
+
+/* Up to this size, a rank has a lane from each of the others, and may as well send to them all. */
+#define MAX_PAIRWISE_SIZE 8
 
 /* Blocks in PAMI's terms. */
 struct operand {
@@ -111,6 +115,58 @@ static bool moves_nothing(const struct blocks *send, const struct blocks *receiv
 	return is_uniform(send) && is_uniform(receive) && is_empty(send) && is_empty(receive);
 }
 
+/*
+ * In shared memory, members whose blocks vary must first agree on the number of steps. Messages need
+ * no agreement, so a gatherv's senders do not wait for its root.
+ */
+static bool is_better_by_messages(const struct comm *comm, pami_xfer_type_t kind,
+				  const struct blocks *send)
+{
+	if (kind == PAMI_XFER_GATHERV || kind == PAMI_XFER_GATHERV_INT ||
+	    kind == PAMI_XFER_SCATTERV || kind == PAMI_XFER_SCATTERV_INT)
+		return comm->size <= MAX_EXCHANGED;
+	if (kind == PAMI_XFER_ALLTOALLV || kind == PAMI_XFER_ALLTOALLV_INT)
+		return comm->size <= MAX_PAIRWISE_SIZE && send->buffer != IN_PLACE;
+	return (kind == PAMI_XFER_ALLGATHERV || kind == PAMI_XFER_ALLGATHERV_INT) &&
+	       comm->size <= MAX_PAIRWISE_SIZE;
+}
+
+/* A side has no type if this rank does not use it, or if it is in place. */
+static int exchange_blocks(struct comm *comm, pami_xfer_type_t kind, const struct blocks *send,
+			   const struct blocks *receive, int root, struct request **request,
+			   const char *call)
+{
+	bool gathers = kind == PAMI_XFER_GATHERV || kind == PAMI_XFER_GATHERV_INT;
+	bool scatters = kind == PAMI_XFER_SCATTERV || kind == PAMI_XFER_SCATTERV_INT;
+	struct exchange exchange;
+	bool is_in_place = !send->type;
+
+	exchange_init(&exchange);
+	if (send->type && receive->type) {
+		exchange.own_to = block_at(receive, comm->rank);
+		exchange.own_from = block_at(send, comm->rank);
+	}
+	/* A source at the start of the result would be overwritten unread, so it moves first. */
+	if (unlikely(send->buffer == receive->buffer) && send->form == BLOCKS_ONE &&
+	    exchange.own_from.bytes && exchange.own_from.bytes == exchange.own_to.bytes) {
+		copy_block(&exchange.own_to, &exchange.own_from);
+		exchange.own_from.bytes = 0;
+		is_in_place = true;
+	}
+	/* Each rank begins with the next, so that they do not all write to one. */
+	for (int next = comm->rank + 1; next < comm->rank + comm->size; next++) {
+		int peer = next < comm->size ? next : next - comm->size;
+
+		if (gathers ? peer == root : !scatters || comm->rank == root)
+			exchange_add(&exchange.sends, peer, 0,
+				     is_in_place ? block_at(receive, comm->rank) :
+						   block_at(send, peer));
+		if (scatters ? peer == root : !gathers || comm->rank == root)
+			exchange_add(&exchange.receives, peer, 0, block_at(receive, peer));
+	}
+	return exchange_run(&exchange, comm, request, call);
+}
+
 static int move_in_group(struct comm *comm, pami_xfer_type_t kind, struct blocks *send,
 			 struct blocks *receive, int root, struct request **request,
 			 const char *call)
@@ -120,6 +176,8 @@ static int move_in_group(struct comm *comm, pami_xfer_type_t kind, struct blocks
 
 	if (!request && moves_nothing(send, receive))
 		return MPI_SUCCESS;
+	if (is_better_by_messages(comm, kind, send))
+		return exchange_blocks(comm, kind, send, receive, root, request, call);
 	if (!request) {
 		fill_command(&xfer.cmd, kind, send, receive, comm_endpoint(comm, root));
 		return run_typed_collective(comm, kind, &xfer, send->type, receive->type, call);

@@ -12,6 +12,9 @@
 /* A blocking reduce-scatter of up to this many ranks keeps its counts on the stack. */
 #define FEW_RANKS 256
 
+/* Recursive doubling has every rank do each round's work, which is worth it only for so much data. */
+#define MAX_DOUBLED_BYTES (32 << 10)
+
 #define SCRATCH_ALIGNMENT 64
 
 static struct data instances_at(const struct reduction *reduction, const void *buffer)
@@ -149,6 +152,19 @@ static void schedule_move(struct schedule *sched, const struct reduction *reduct
 		schedule_copy(sched, instances_at(reduction, to), instances_at(reduction, from));
 }
 
+/* Combines our *@sum with what has come from @peer, in rank order. The buffers may change roles. */
+static void schedule_merge(struct schedule *sched, const struct reduction *reduction, void **sum,
+			   void **incoming, int peer)
+{
+	if (peer > reduction->comm->rank) {
+		void *earlier = *sum;
+
+		*sum = *incoming;
+		*incoming = earlier;
+	}
+	schedule_apply(sched, reduction, *incoming, *sum);
+}
+
 /* Returns the rank that holds the partial result of the @width ranks from @first on. */
 static int holder_of(int first, int width, int root)
 {
@@ -178,15 +194,46 @@ static void schedule_tree(struct schedule *sched, const struct reduction *reduct
 			schedule_move(sched, reduction, sum, reduction->source);
 		}
 		schedule_receive(sched, SIDE_LOCAL, peer, 0, instances_at(reduction, incoming));
-		if (peer > rank) {
-			void *earlier = sum;
-
-			sum = incoming;
-			incoming = earlier;
-		}
-		schedule_apply(sched, reduction, incoming, sum);
+		schedule_merge(sched, reduction, &sum, &incoming, peer);
 	}
 	schedule_move(sched, reduction, reduction->target, sum);
+}
+
+/*
+ * An allreduce by recursive doubling. To leave a power of two, the first ranks pair up, and the odd
+ * one of a pair acts for both. Partners combine the same operands in the same order.
+ */
+static void schedule_doubling(struct schedule *sched, const struct reduction *reduction)
+{
+	int rank = reduction->comm->rank, size = reduction->comm->size;
+	int nr_active = 1 << (31 - __builtin_clz(size)), nr_pairs = size - nr_active;
+	int index = rank < 2 * nr_pairs ? rank / 2 : rank - nr_pairs;
+	void *sum = reduction->target, *incoming;
+
+	if (rank < 2 * nr_pairs && rank % 2 == 0) {
+		schedule_send(sched, SIDE_LOCAL, rank + 1, 0,
+			      instances_at(reduction, reduction->source));
+		schedule_waitall(sched);
+		schedule_receive(sched, SIDE_LOCAL, rank + 1, 0, instances_at(reduction, sum));
+		return;
+	}
+	incoming = schedule_scratch(sched, reduction);
+	schedule_move(sched, reduction, sum, reduction->source);
+	if (rank < 2 * nr_pairs) {
+		schedule_receive(sched, SIDE_LOCAL, rank - 1, 0, instances_at(reduction, incoming));
+		schedule_apply(sched, reduction, incoming, sum);
+	}
+	for (int width = 1; width < nr_active; width *= 2) {
+		int other = index ^ width,
+		    peer = other < nr_pairs ? 2 * other + 1 : other + nr_pairs;
+
+		schedule_receive(sched, SIDE_LOCAL, peer, 0, instances_at(reduction, incoming));
+		schedule_send(sched, SIDE_LOCAL, peer, 0, instances_at(reduction, sum));
+		schedule_merge(sched, reduction, &sum, &incoming, peer);
+	}
+	schedule_move(sched, reduction, reduction->target, sum);
+	if (rank < 2 * nr_pairs)
+		schedule_send(sched, SIDE_LOCAL, rank - 1, 0, instances_at(reduction, sum));
 }
 
 /* Sends @from to the rank @distance above, and receives @to from the one as far below. */
@@ -302,7 +349,8 @@ static const struct reduction_algorithm {
 	const char *name;
 	void (*add_steps)(struct schedule *sched, const struct reduction *reduction);
 } in_pami = { "PAMI's collective", schedule_predefined },
-  doubling = { "recursive doubling", schedule_scan },
+  scan = { "recursive doubling", schedule_scan },
+  doubling = { "recursive doubling", schedule_doubling },
   through_leader = { "a binomial tree to a leader, and back", schedule_through_leader },
   to_remote_root = { "a binomial tree, and a send to the root", schedule_to_remote_root },
   tree = { "a binomial tree", schedule_tree };
@@ -314,6 +362,9 @@ static const struct reduction_algorithm *algorithm_for(const struct reduction *r
 	if (reduction->op->named && !is_inter)
 		return &in_pami;
 	if (reduction->kind == PAMI_XFER_SCAN)
+		return &scan;
+	if (reduction->kind == PAMI_XFER_ALLREDUCE && !is_inter &&
+	    reduction->count * reduction->type->size <= MAX_DOUBLED_BYTES)
 		return &doubling;
 	if (reduction->kind != PAMI_XFER_REDUCE)
 		return &through_leader;

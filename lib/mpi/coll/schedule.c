@@ -253,15 +253,20 @@ void schedule_call_program(struct schedule *sched, int (*fn)(void *argument), co
 	add_call(sched, STEP_PROGRAM, fn, argument, bytes);
 }
 
-static int copy(void *argument)
+int copy_block(const struct data *to, const struct data *from)
 {
-	const struct data *to = argument, *from = to + 1;
-
 	data_copy(to, 0, from, 0, min_size(to->bytes, from->bytes));
 	if (from->bytes > to->bytes)
 		return fail(MPI_ERR_TRUNCATE, "a block has %zu bytes, and there is room for %zu",
 			    from->bytes, to->bytes);
 	return MPI_SUCCESS;
+}
+
+static int copy(void *argument)
+{
+	const struct data *ends = argument;
+
+	return copy_block(&ends[0], &ends[1]);
 }
 
 void schedule_copy(struct schedule *sched, struct data to, struct data from)

@@ -55,7 +55,8 @@ void schedule_receive(struct schedule *sched, enum side side, int rank, int tag,
 /* Makes later sends and receives wait for the earlier ones. */
 void schedule_waitall(struct schedule *sched);
 
-/* The step fails with MPI_ERR_TRUNCATE if @from is longer than @to. */
+/* This, and the step that does the same, fail with MPI_ERR_TRUNCATE if @from is longer than @to. */
+int copy_block(const struct data *to, const struct data *from);
 void schedule_copy(struct schedule *sched, struct data to, struct data from);
 
 /*

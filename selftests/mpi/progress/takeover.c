@@ -454,10 +454,10 @@ MPI_THREADS_TEST(a_busy_thread_starves_no_sleeper, 2)
 	CHECK_EQ(pthread_join(busy, NULL), 0);
 }
 
-/* Rank 0's reduce fails while the allreduce before it still waits for rank 2. */
+/* Rank 0's reduce fails while the reduce-scatter before it still waits for rank 2. */
 MPI_TEST(a_failure_spares_earlier_collectives, 3)
 {
-	int terms[] = { 1, 1 }, sum = 0, unused, done;
+	int terms[] = { 1, 1, 1 }, sum = 0, unused, done;
 	MPI_Request earlier, later;
 	MPI_Comm comm;
 
@@ -467,7 +467,7 @@ MPI_TEST(a_failure_spares_earlier_collectives, 3)
 	MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
 	if (rank == 2)
 		MPI_Recv(NULL, 0, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
-	MPI_Iallreduce(terms, &sum, 1, MPI_INT, own_sum, comm, &earlier);
+	MPI_Ireduce_scatter_block(terms, &sum, 1, MPI_INT, own_sum, comm, &earlier);
 	MPI_Ireduce(terms, &unused, 1 + (rank == 1), MPI_INT, own_sum, 0, comm, &later);
 	CHECK_CLASS(rank ? MPI_SUCCESS : MPI_ERR_TRUNCATE, MPI_Wait(&later, MPI_STATUS_IGNORE));
 	if (rank == 0) {
