@@ -67,6 +67,17 @@ static void probe(int count)
 	there_and_back(count, MPI_Send, probe_and_receive);
 }
 
+/* One way only, as in a wavefront: the sender runs ahead of the blocking receives. */
+static void pipeline(int count)
+{
+	if (!leads) {
+		receive(count);
+		return;
+	}
+	fill(out, count, mark_of(rank));
+	MPI_Send(out, count, MPI_DOUBLE, partner, 0, WORLD);
+}
+
 static void send_and_receive(int count)
 {
 	fill(out, count, mark_of(rank));
@@ -167,6 +178,7 @@ const struct pattern message_patterns[] = {
 	{ "ssend", synchronous, { 8, 16 * KIB } },
 	{ "bsend", buffered, { KIB }, attach_buffer, detach_buffer },
 	{ "probe", probe, { 8, KIB, 128 * KIB } },
+	{ "pipeline", pipeline, { 8, 512, 8 * KIB } },
 	{ "sendrecv", send_and_receive, { 8, 4 * KIB } },
 	{ "exchange", exchange, { KIB, 32 * KIB, 128 * KIB, MIB, 32 * MIB } },
 	{ "skewed", skewed, { 64 * KIB, 512 * KIB } },

@@ -92,6 +92,11 @@ pami_result_t softmu_context_add(pami_client_t handle, size_t offset, pami_conte
 	return PAMI_SUCCESS;
 }
 
+bool *softmu_context_batch_flag(pami_context_t context)
+{
+	return &((struct context *)context)->unit.ends_batch;
+}
+
 bool context_retire(struct context *context)
 {
 	if (async_is_this_thread(context))

@@ -49,6 +49,9 @@ bool softmu_tasks_may_have_left(void);
 /* Creates the context at @offset alone. Other threads may be using the client's other contexts. */
 pami_result_t softmu_context_add(pami_client_t client, size_t offset, pami_context_t *context);
 
+/* A handler that sets this flag leaves the rest of its FIFO to the next advance. */
+bool *softmu_context_batch_flag(pami_context_t context);
+
 /*
  * PAMIX_Route_post() to dispatch id 0, which then stores NULL in *@lock, with release. So a caller
  * that holds a biased lock can end in a jump, with its own first arguments still in their places.

@@ -60,6 +60,7 @@ static int open_context(struct vci *vci)
 	if (err)
 		return err;
 	vci->pending = softmu_context_share_pending(vci->context);
+	vci->ends_batch = softmu_context_batch_flag(vci->context);
 	vci->peers[process.task].credit = vci->credit;
 	fegetmode(&vci->fp_mode);
 	return receiver_start(vci);

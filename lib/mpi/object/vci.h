@@ -47,6 +47,7 @@ struct vci {
 	_Alignas(128) struct biased_lock lock;
 	pami_context_t context;
 	struct mu_pending *pending; /* in shared memory */
+	bool *ends_batch; /* see softmu_context_batch_flag() */
 	struct peer *peers; /* by task */
 	uint32_t index;
 	uint32_t credit; /* that each peer has */

@@ -85,6 +85,15 @@ static always_inline bool fits_contiguously(const struct request *request, size_
 	       likely(bytes <= request->data.bytes);
 }
 
+/*
+ * Call when an arrival has filled a receive. After the last one that is posted, later messages stay
+ * in their FIFO: the program is likely to ask for them next, and they are then copied only once.
+ */
+static always_inline void stop_if_none_posted(struct vci *vci)
+{
+	*vci->ends_batch = !vci->matcher.posted.count;
+}
+
 /* Delivers a whole contiguous message to a posted receive, or returns false with nothing done. */
 static always_inline bool deliver(struct vci *vci, struct envelope envelope, const char *data,
 				  size_t bytes)
@@ -159,7 +168,7 @@ static void keep_unexpected(struct vci *vci, struct unexpected *message, struct 
 	request_complete(probe);
 }
 
-static void handle_fragment(struct peer *peer, const struct data *part)
+static void handle_fragment(struct vci *vci, struct peer *peer, const struct data *part)
 {
 	struct request *request = peer->filling;
 
@@ -175,8 +184,11 @@ static void handle_fragment(struct peer *peer, const struct data *part)
 		return;
 	peer->filling = NULL;
 	peer->buffering = NULL;
-	if (request)
-		request_complete(request);
+	if (!request)
+		return;
+	if (peer != &vci->peers[process.task])
+		stop_if_none_posted(vci);
+	request_complete(request);
 }
 
 static noinline void begin_eager(struct vci *vci, uint32_t task, struct envelope envelope,
@@ -196,17 +208,19 @@ static noinline void begin_eager(struct vci *vci, uint32_t task, struct envelope
 		peer->buffering = unexpected_create(task, bytes, bytes);
 		keep_unexpected(vci, peer->buffering, envelope, receive);
 	}
-	handle_fragment(peer, first);
+	handle_fragment(vci, peer, first);
 }
 
 static noinline void handle_eager(struct vci *vci, const struct packet_header *header,
 				  const void *data, size_t bytes, pami_endpoint_t origin)
 {
-	if (likely(header->detail == bytes && deliver(vci, header->envelope, data, bytes)))
+	if (likely(header->detail == bytes && deliver(vci, header->envelope, data, bytes))) {
+		stop_if_none_posted(vci);
 		credit_owe(vci, endpoint_task(origin), credit_for(bytes));
-	else
-		begin_eager(vci, endpoint_task(origin), header->envelope, header->detail,
-			    (struct data[]){ data_of(data, bytes) });
+		return;
+	}
+	begin_eager(vci, endpoint_task(origin), header->envelope, header->detail,
+		    (struct data[]){ data_of(data, bytes) });
 }
 
 /* Returns the posted receive for a whole message of a few words, if it only needs filling. */
@@ -242,6 +256,7 @@ static void on_eager(pami_context_t context, void *cookie, const void *packet, s
 	}
 	request->posted = false;
 	match_table_remove(&vci->matcher.posted, &request->match.entry);
+	stop_if_none_posted(vci);
 	note_match(request, header->envelope, bytes);
 	copy_words(request->data.address, data, bytes);
 	smp_store_release(&request->done, true); /* DONE, pairs with request_is_done() */
@@ -254,7 +269,7 @@ static void on_fragment(pami_context_t context, void *cookie, const void *packet
 {
 	struct vci *vci = cookie;
 
-	handle_fragment(&vci->peers[endpoint_task(origin)],
+	handle_fragment(vci, &vci->peers[endpoint_task(origin)],
 			(struct data[]){ data_of(data, bytes) });
 }
 

@@ -3,9 +3,12 @@
 #include "lib/mpi/p2p/p2p.h"
 #include "lib/mpi/p2p/rendezvous.h"
 
-/* A short wait for FIFO space is cheaper than queueing a copy of this and all later packets. */
-#define SPACE_POLLS	64
-#define ROUNDS_PER_POLL 16
+/*
+ * A short wait for FIFO space is cheaper than queueing a copy of this and all later packets. Each
+ * look takes the line with the FIFO's head from the receiver, so looks are some messages apart.
+ */
+#define SPACE_POLLS 16
+#define ROUNDS_PER_POLL 192
 
 static always_inline enum mu_protocol protocol_for(const struct data *data, bool ends_early)
 {

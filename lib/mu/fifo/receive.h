@@ -45,9 +45,10 @@ static always_inline uint32_t mu_receive_from(struct mu_unit *unit, const struct
 		mu_fifo_close(fifo, head.slot, &packet);
 		head = next;
 		bytes += packet.label.header_bytes + packet.label.data_bytes;
-		if (++packets + bytes / MU_LINE_BYTES >= MU_RECEIVE_BUDGET)
+		if (++packets + bytes / MU_LINE_BYTES >= MU_RECEIVE_BUDGET || unit->ends_batch)
 			break;
 	}
+	unit->ends_batch = false;
 	if (packets) {
 		mu_fifo_release(fifo, head, packets, bytes);
 		mu_wake_space_waiters(unit->pages);

@@ -53,6 +53,7 @@ struct mu_unit {
 
 	/* Only the owner uses these. */
 	bool counted_asleep;
+	bool ends_batch; /* a handler sets this to leave the next packets for a later turn */
 	uint32_t nr_open_lanes;
 	struct mu_fifo open_lanes[MU_NR_LANES];
 	struct mu_peer *last_dest; /* this and the next are for mu_prefetch_reply_slot() */

@@ -41,6 +41,8 @@ struct coll_state {
 	bool uses_bounce; /* the next step writes to our bounce buffer */
 	bool sub_buffer; /* no member publishes more than SUB_BUFFER_BYTES */
 	bool is_short; /* our data, if we publish any, is in a short buffer */
+	uint16_t
+		ahead_bytes; /* how much of a sender's later step to prefetch, if senders run ahead */
 };
 
 /* A buffer, as one block for all members or one for each. */
@@ -202,6 +204,7 @@ static always_inline void schedule_one_step(struct collective *collective,
 	state->uses_bounce = false;
 	state->sub_buffer = false;
 	state->is_short = false;
+	state->ahead_bytes = 0;
 }
 
 static inline bool is_among(struct ranks ranks, uint32_t rank)
@@ -309,9 +312,11 @@ static inline bool *hands_over(const struct member *member, uint32_t rank, size_
 static inline void copy_to_buffer(struct member *member, void *to, struct mu_iter from,
 				  size_t bytes)
 {
-	bool advises = mu_copy_tuned(&member->copy_tuner, to, from, bytes) == MU_COPY_HANDOVER;
-	bool *advice = hands_over(member, member->rank, bytes);
+	enum mu_copy_mode mode = mu_copy_tuned(&member->copy_tuner, to, from, bytes);
+	bool advises = mode == MU_COPY_HANDOVER, *advice = hands_over(member, member->rank, bytes);
 
+	member->cached_from = to;
+	member->cached_bytes = mode == MU_COPY_CACHED ? bytes : 0;
 	if (bytes > SHORT_BYTES)
 		mu_count_copied(&member->context->unit, MU_ROLE_OWNER, MU_PATH_STREAMED, bytes);
 	if (bytes >= MU_TUNED_BYTES && READ_ONCE(*advice) != advises)
