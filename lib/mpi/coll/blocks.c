@@ -81,7 +81,25 @@ static int check_offsets(const struct blocks *blocks, int nr_peers)
 	return MPI_SUCCESS;
 }
 
-int blocks_check(struct blocks *blocks, int nr_peers)
+/* True if the blocks are valid, of a named type, and counted in ints, which cannot overflow. */
+static always_inline bool are_plain(const struct blocks *blocks, int nr_peers)
+{
+	const int *counts = blocks->counts.items;
+	int signs = 0;
+
+	if (!blocks->given || !blocks->given->simple || !is_address(blocks->buffer))
+		return false;
+	if (blocks->form < BLOCKS_VARIED)
+		return (uint64_t)blocks->count <= INT32_MAX && nr_peers < 1 << 24;
+	if (blocks->form != BLOCKS_VARIED || !counts || !blocks->counts.are_ints ||
+	    !blocks->displacements.items || !blocks->displacements.are_ints)
+		return false;
+	for (int peer = 0; peer < nr_peers; peer++)
+		signs |= counts[peer];
+	return signs >= 0;
+}
+
+static noinline int check_fully(struct blocks *blocks, int nr_peers)
 {
 	MPI_Count largest;
 	struct data data;
@@ -101,7 +119,15 @@ int blocks_check(struct blocks *blocks, int nr_peers)
 	       check_offsets(blocks, nr_peers);
 }
 
-struct data block_at(const struct blocks *blocks, int peer)
+int blocks_check(struct blocks *blocks, int nr_peers)
+{
+	if (unlikely(!are_plain(blocks, nr_peers)))
+		return check_fully(blocks, nr_peers);
+	blocks->type = blocks->given;
+	return MPI_SUCCESS;
+}
+
+struct data block_of_any_type(const struct blocks *blocks, int peer)
 {
 	uint64_t first = blocks->form == BLOCKS_EVEN ? (uint64_t)peer * blocks->count : 0;
 	MPI_Count count = blocks->count;

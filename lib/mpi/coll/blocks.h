@@ -27,6 +27,21 @@ struct blocks {
 
 /* Check only the buffers that are significant at this rank, and use only checked ones. */
 int blocks_check(struct blocks *blocks, int nr_peers);
-struct data block_at(const struct blocks *blocks, int peer);
+struct data block_of_any_type(const struct blocks *blocks, int peer);
+
+static always_inline struct data block_at(const struct blocks *blocks, int peer)
+{
+	const struct datatype *type = blocks->type;
+	uint64_t count = blocks->count, first = blocks->form == BLOCKS_EVEN ? peer * count : 0;
+
+	if (unlikely(!type || !type->simple))
+		return block_of_any_type(blocks, peer);
+	if (blocks->form == BLOCKS_VARIED) {
+		first = count_at(blocks->displacements, peer);
+		count = count_at(blocks->counts, peer);
+	}
+	return data_of(pointer_to(address_of(blocks->buffer) + first * type->size),
+		       count * type->size);
+}
 
 #endif

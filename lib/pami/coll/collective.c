@@ -67,24 +67,6 @@ static always_inline void await_data(struct member *member, const struct collect
 		member_wake_others(member);
 }
 
-/*
- * While we wait, this fetches the lines that a like step would write next out of their readers'
- * caches, as a lane's sender does. That needs stores, so the buffer must be free.
- */
-static void take_lines_back(const struct member *member, const struct collective *collective)
-{
-	uint64_t next = member->step + 1;
-	size_t first = member->cached_from - buffer_of(member, collective, member->rank);
-	uint8_t *lines = buffer_at(member, collective, member->rank, next) + first;
-
-	if (is_before(member->min_step, next - NR_FLAGS + 1) ||
-	    (!collective->state.is_short &&
-	     is_before(member->min_step, member->full_steps[next % 2] + 1)))
-		return;
-	for (size_t at = 0; at < member->cached_bytes; at += MU_LINE_BYTES)
-		WRITE_ONCE(lines[at], 0);
-}
-
 static always_inline void publish_step(struct member *member, struct collective *collective)
 {
 	const struct coll_state *state = &collective->state;
@@ -94,13 +76,10 @@ static always_inline void publish_step(struct member *member, struct collective 
 		member->bounce_steps[step % 2] = step;
 	if (state->uses_bounce && !state->sub_buffer)
 		member->full_steps[step % 2] = step;
-	member->cached_bytes = 0;
 	if (state->ops->publish)
 		state->ops->publish(member, collective, state->step);
 	set_flag(member, collective->signature);
 	await_data(member, collective);
-	if (member->cached_bytes && state->awaited.end && (state->is_short || state->sub_buffer))
-		take_lines_back(member, collective);
 }
 
 /* Publishes the next step, unless others may still be reading what it would overwrite. */

@@ -312,11 +312,9 @@ static inline bool *hands_over(const struct member *member, uint32_t rank, size_
 static inline void copy_to_buffer(struct member *member, void *to, struct mu_iter from,
 				  size_t bytes)
 {
-	enum mu_copy_mode mode = mu_copy_tuned(&member->copy_tuner, to, from, bytes);
-	bool advises = mode == MU_COPY_HANDOVER, *advice = hands_over(member, member->rank, bytes);
+	bool advises = mu_copy_tuned(&member->copy_tuner, to, from, bytes) == MU_COPY_HANDOVER;
+	bool *advice = hands_over(member, member->rank, bytes);
 
-	member->cached_from = to;
-	member->cached_bytes = mode == MU_COPY_CACHED ? bytes : 0;
 	if (bytes > SHORT_BYTES)
 		mu_count_copied(&member->context->unit, MU_ROLE_OWNER, MU_PATH_STREAMED, bytes);
 	if (bytes >= MU_TUNED_BYTES && READ_ONCE(*advice) != advises)

@@ -85,9 +85,6 @@ struct member {
 	struct queue queued; /* collectives; the first is running */
 	struct slist_node *free_list;
 
-	const uint8_t
-		*cached_from; /* the last part of this step's data, if it went through the cache */
-	size_t cached_bytes;
 	struct mu_copy_tuner copy_tuner; /* tunes the copies to our bounce buffers */
 
 	struct geometry *geometry;

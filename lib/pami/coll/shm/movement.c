@@ -378,13 +378,13 @@ static size_t choose_chunk(const struct member *member, const struct collective 
 	return collective->movement.varied ? cell - LENGTH_PREFIX_BYTES : min_size(bytes, cell);
 }
 
-/* Where blocks vary, no member knows how much the others publish. */
-static bool uses_sub_buffers(const struct member *member, const struct collective *collective)
+/* Where all wait for all, nobody runs ahead, and sub-buffers would only take more cache. */
+static bool uses_sub_buffers(const struct collective *collective)
 {
 	const struct coll_movement *movement = &collective->movement;
-	size_t nr_cells = movement->personalised ? member->size : 1;
 
-	return !movement->varied && nr_cells * collective->chunk <= SUB_BUFFER_BYTES;
+	return (movement->broadcast || movement->gather) && !movement->varied &&
+	       collective->chunk <= SUB_BUFFER_BYTES;
 }
 
 static bool has_too_many_cells(const struct member *member, const struct coll_movement *movement)
@@ -436,10 +436,10 @@ static always_inline bool choose_steps(struct member *member, struct collective 
 		.nr_steps = steps_for(bytes, collective->chunk),
 		.awaited = movement->from,
 		.uses_bounce = collective->send.type && location == IN_BOUNCE,
-		.sub_buffer = uses_sub_buffers(member, collective) && location != IN_FLAG,
+		.sub_buffer = uses_sub_buffers(collective) && location != IN_FLAG,
 		.is_short = location == IN_SHORT_BUFFER,
 	};
-	if ((movement->broadcast || movement->gather) && collective->state.sub_buffer)
+	if (collective->state.sub_buffer)
 		collective->state.ahead_bytes = min_size(bytes, SHORT_BYTES);
 	collective->signature =
 		signature_of(algorithm,

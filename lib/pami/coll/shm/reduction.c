@@ -419,13 +419,12 @@ pami_result_t reduction_start(struct member *member, struct collective *collecti
 	if (bytes > FLAG_DATA_BYTES) {
 		state->ops = &whole_reduction;
 		state->uses_bounce = true;
-		state->sub_buffer = bytes <= SUB_BUFFER_BYTES;
 		if (is_rooted || is_sliced)
 			schedule_chunks(member, collective, is_rooted, op);
-		if (algorithm->kind == PAMI_XFER_REDUCE && state->sub_buffer)
-			state->ahead_bytes = min_size(bytes, SHORT_BYTES);
 		state->uses_bounce &= !is_short;
 		state->is_short = is_short;
+		if (state->sub_buffer)
+			state->ahead_bytes = min_size(bytes, SHORT_BYTES);
 	}
 	if (maps) {
 		collective->direct = suits_direct(collective, op) ? &direct_reduction : NULL;
