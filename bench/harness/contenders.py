@@ -43,12 +43,12 @@ class Contender:
     def library_folders(self) -> list[Path]:
         return [Path(flag[2:]) for flag in self.flags if flag.startswith("-L")]
 
-    def mpich_library(self) -> Path:
-        for folder in self.library_folders():
-            for library in (folder / "libmpich.so.12", folder / "libmpi.so.12"):
-                if library.exists():
-                    return library
-        raise Failure("it has neither libmpich.so.12 nor libmpi.so.12")
+    def mpi_libraries(self) -> list[Path]:
+        """Those that a packaged program asks for: C's, and Open MPI's for Fortran."""
+        names = (("libmpich.so.12", "libmpi.so.12") if self.has_mpich_abi else
+                 ("libmpi.so.40", "libmpi_mpifh.so.40"))
+        return [folder / name for folder in self.library_folders() for name in names
+                if (folder / name).exists()]
 
 
 def compile_program(source: Path, folder: Path, flags: Sequence[str]) -> Path:

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
-from harness import charts, dips, instructions, laps, programs, race, sizes, svg, sweep, tables
+from harness import applications, charts, dips, instructions, laps, race, sizes, svg, sweep, tables
 from harness.commands import Failure
 from harness.results import OURS, Results, Row
 
@@ -175,6 +175,6 @@ class Parsers(unittest.TestCase):
 
     def test_a_wrong_energy_is_no_result(self) -> None:
         right = " nproc = 2\n Total SCF energy = -76.027134121\n Total CCSD energy: -76.243654102\n"
-        programs.check_water(right)
+        applications.check_water(right)
         for old, new in (("= 2", "= 1"), ("76.0271", "76.0272"), ("CCSD", "MP2")):
-            self.assertRaises(Failure, programs.check_water, right.replace(old, new))
+            self.assertRaises(Failure, applications.check_water, right.replace(old, new))
