@@ -49,6 +49,10 @@ bool softmu_tasks_may_have_left(void);
 /* Creates the context at @offset alone. Other threads may be using the client's other contexts. */
 pami_result_t softmu_context_add(pami_client_t client, size_t offset, pami_context_t *context);
 
+/* As PAMI_Type_add_typed(), of arrays of @bytes. @element is a contiguous type without gaps. */
+pami_result_t softmu_type_add_arrays(pami_type_t type, pami_type_t element, size_t bytes,
+				     size_t offset, size_t count, size_t stride);
+
 /* A handler that sets this flag leaves the rest of its FIFO to the next advance. */
 bool *softmu_context_batch_flag(pami_context_t context);
 

@@ -64,10 +64,11 @@ TEST(every_mode_keeps_every_byte)
 {
 	static const uint32_t numbers[] = { MU_FIFO_LANE, MU_FIFO_RECEPTION, MU_FIFO_SERVICE };
 	static struct mu_unit_pages pages;
-	struct mu_builder draft = { 0 };
+	struct mu_builder draft;
 	struct rng rng = rng_for(0);
 	struct mu_shape *shape;
 
+	mu_builder_init(&draft);
 	ASSERT_EQ(0, mu_builder_add_blocks(&draft, 0, 1, 0, BLOCK));
 	ASSERT_EQ(0, mu_builder_compile(&draft, (int64_t)2 * BLOCK, &shape));
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {

@@ -80,9 +80,10 @@ TEST(a_copy_past_the_cache_is_exact_at_any_alignment)
 		size_t source = rng_below(&rng, 128), target = rng_below(&rng, 128);
 		struct mu_iter view = mu_iter_of(from + source);
 		size_t stride = round % 2 ? 2 * block : block;
-		struct mu_builder draft = { 0 };
+		struct mu_builder draft;
 		struct mu_shape *shape;
 
+		mu_builder_init(&draft);
 		ASSERT_EQ(0, mu_builder_add_blocks(&draft, 0, 1, 0, block));
 		ASSERT_EQ(0, mu_builder_compile(&draft, stride, &shape));
 		view.shape = round % 2 ? shape : NULL;

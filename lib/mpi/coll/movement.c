@@ -25,7 +25,7 @@ struct operand {
 
 static always_inline struct operand operand_of(const struct blocks *blocks)
 {
-	const struct datatype *type = blocks->type;
+	struct datatype *type = blocks->type;
 	char *buffer = (char *)blocks->buffer;
 
 	if (!type)
@@ -36,7 +36,8 @@ static always_inline struct operand operand_of(const struct blocks *blocks)
 		return (struct operand){ .buffer = pointer_to(address_of(buffer) + type->true_lb),
 					 .type = PAMI_TYPE_BYTE,
 					 .count = blocks->count * type->size };
-	return (struct operand){ buffer, type->layout, blocks->count, (void *)blocks->counts.items,
+	return (struct operand){ buffer, datatype_layout(type), blocks->count,
+				 (void *)blocks->counts.items,
 				 (void *)blocks->displacements.items };
 }
 

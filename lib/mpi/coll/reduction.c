@@ -286,7 +286,7 @@ static void schedule_scatter(struct schedule *sched, const struct reduction *red
 {
 	const struct comm *comm = reduction->comm;
 	size_t *counts = schedule_alloc(sched, 2 * sizeof(*counts) * comm->size), *starts;
-	pami_type_t layout = reduction->type->layout;
+	pami_type_t layout = datatype_layout(reduction->type);
 	pami_collective_t command;
 
 	if (!counts)

@@ -82,14 +82,21 @@ int type_vector(int combiner, MPI_Count count, MPI_Count blocklength, MPI_Count 
 		},
 		.old = old,
 	};
-	struct datatype *block, *type;
-	int err = datatype_repeat(blocklength, old->extent, old, &block);
+	int128 stride_bytes = (int128)stride * (in_bytes ? 1 : old->extent);
+	struct datatype *block = NULL, *type;
+	MPI_Count total;
+	int err;
 
-	if (err)
-		return err;
-	err = datatype_create(1, &type);
+	/* Libraries make a vector for each message, and it often has no gaps. */
+	if (count && blocklength &&
+	    (count == 1 || stride_bytes == (int128)blocklength * old->extent) &&
+	    !__builtin_mul_overflow(count, blocklength, &total))
+		return repeat_as(&recipe, total, old, newtype);
+	err = blocklength == 1 ? MPI_SUCCESS :
+				 datatype_repeat(blocklength, old->extent, old, &block);
+	err = err ?: datatype_create(1, &type);
 	if (!err)
-		typemap_add(type, 0, count, (int128)stride * (in_bytes ? 1 : old->extent), block);
+		typemap_add(type, 0, count, stride_bytes, block ?: old);
 	datatype_put(block);
 	return err ?: datatype_publish(type, &recipe, newtype);
 }

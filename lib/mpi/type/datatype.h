@@ -33,7 +33,10 @@ struct datatype {
 	bool overflowed; /* while it was being made */
 	bool pads;	 /* its extent is padded: it is a struct or a pair, or contains one */
 
-	/* Once committed: one instance, placed at the buffer's address, of the same extent. */
+	/*
+	 * One instance, placed at the buffer's address, of the same extent. A plain array of a named type
+	 * seldom needs one, and so has none until datatype_layout() is called.
+	 */
 	pami_type_t layout;
 	/* The predefined type that all of it is made of, or NULL. A named type's is itself. */
 	struct datatype *element;
@@ -84,6 +87,9 @@ int check_committed(const struct datatype *type, const char *argument);
 /* A type in use outlives MPI_Type_free(). Both take NULL, and run none of the program's code. */
 struct datatype *datatype_get(struct datatype *type);
 void datatype_put(struct datatype *type);
+
+/* Returns NULL for lack of memory, which PAMI then refuses as a type. */
+pami_type_t datatype_layout(struct datatype *type);
 
 /* This stands for MPI_IN_PLACE, and PAMI takes it as it is. */
 #define IN_PLACE PAMI_IN_PLACE

@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+#include "lib/pami/private.h"
+
 int typemap_start(struct datatype *type, size_t capacity)
 {
 	type->data = type->lb_markers = type->ub_markers = NO_RANGE;
@@ -139,25 +141,40 @@ static void set_bounds(struct datatype *type)
 	type->true_extent = to_aint(type, (int128)type->data.high - type->data.low);
 }
 
+/* True for a derived type that is just an array of a named one. */
+static bool is_plain_array(const struct datatype *type)
+{
+	return !type->predefined && type->size && type->dense && type->extent == type->size &&
+	       !type->true_lb && type->element && type->element->simple;
+}
+
+static int add_to_layout(pami_type_t layout, const struct piece *piece, size_t offset)
+{
+	const struct datatype *inner = piece->type;
+
+	if (!is_plain_array(inner))
+		return pami_code(PAMI_Type_add_typed(layout, inner->layout, offset, piece->count,
+						     piece->stride));
+	return pami_code(softmu_type_add_arrays(layout, inner->element->layout, inner->size, offset,
+						piece->count, piece->stride));
+}
+
 /* PAMI's offsets count from where the last piece has ended, and wrap. */
-static int fill_layout(const struct datatype *type)
+static int build_layout(const struct datatype *type, pami_type_t *layout)
 {
 	const struct datatype *element = type->size ? type->element : NULL;
 	size_t atom = element && element->size == element->extent ? element->size : 1;
 	size_t position = 0;
+	int err = pami_code(PAMI_Type_create(layout));
 
-	for (size_t i = 0; i < type->nr_pieces; i++) {
+	for (size_t i = 0; !err && i < type->nr_pieces; i++) {
 		const struct piece *piece = &type->pieces[i];
-		int err = pami_code(PAMI_Type_add_typed(type->layout, piece->type->layout,
-							piece->offset - position, piece->count,
-							piece->stride));
 
-		if (err)
-			return err;
+		err = add_to_layout(*layout, piece, piece->offset - position);
 		position = piece->offset + (size_t)piece->count * piece->stride;
 	}
-	return pami_code(PAMI_Type_add_simple(type->layout, 0, type->extent - position, 0, 0)) ?:
-	       pami_code(PAMI_Type_complete(type->layout, atom));
+	return err ?: pami_code(PAMI_Type_add_simple(*layout, 0, type->extent - position, 0, 0)) ?:
+	       pami_code(PAMI_Type_complete(*layout, atom));
 }
 
 int typemap_finish(struct datatype *type)
@@ -165,7 +182,21 @@ int typemap_finish(struct datatype *type)
 	set_bounds(type);
 	if (type->overflowed)
 		return fail(MPI_ERR_ARG, "the new type's size or bounds do not fit in an MPI_Aint");
-	return pami_code(PAMI_Type_create(&type->layout)) ?: fill_layout(type);
+	return is_plain_array(type) ? MPI_SUCCESS : build_layout(type, &type->layout);
+}
+
+pami_type_t datatype_layout(struct datatype *type)
+{
+	pami_type_t layout = smp_load_acquire(&type->layout), first = NULL; /* pairs with LAYOUT */
+
+	if (layout)
+		return layout;
+	/* LAYOUT, pairs with the load above in another thread. */
+	if (!build_layout(type, &layout) && try_cmpxchg(&type->layout, &first, layout))
+		return layout;
+	if (layout)
+		PAMI_Type_destroy(&layout);
+	return first;
 }
 
 enum measure { IN_BYTES, IN_BASICS };

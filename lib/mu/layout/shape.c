@@ -8,15 +8,33 @@
 #include "lib/util/error.h"
 
 #define MAX_RUNS (UINT32_MAX / 2)
+#define FEW_RUNS 8
+
+static void array_init(struct mu_run_array *array)
+{
+	array->runs = array->few;
+	array->length = 0;
+	array->capacity = ARRAY_SIZE(array->few);
+}
+
+void mu_builder_init(struct mu_builder *builder)
+{
+	array_init(&builder->list);
+	array_init(&builder->nested);
+	builder->bytes = 0;
+	builder->nr_imports = 0;
+}
 
 static noinline int grow(struct mu_run_array *array, size_t more)
 {
 	size_t capacity = 2 * (array->length + more);
-	struct mu_run *runs;
+	struct mu_run *old = array->runs == array->few ? NULL : array->runs;
+	struct mu_run *runs = capacity <= MAX_RUNS ? realloc(old, capacity * sizeof(*runs)) : NULL;
 
-	runs = capacity <= MAX_RUNS ? realloc(array->runs, capacity * sizeof(*runs)) : NULL;
 	if (!runs)
 		return fail(-ENOMEM, "out of memory for a layout of %zu runs", capacity / 2);
+	if (!old)
+		memcpy(runs, array->few, array->length * sizeof(*runs));
 	array->runs = runs;
 	array->capacity = capacity;
 	return 0;
@@ -37,8 +55,8 @@ static always_inline void fuse_blocks(struct mu_run *run)
 }
 
 /* Returns one run that repeats @inner as @where says. May append one entry to the nested runs. */
-static always_inline struct mu_run repeat(struct mu_run_array *nested, struct mu_placement where,
-					  struct mu_run inner)
+static always_inline struct mu_run repeat(struct mu_run *nested, size_t *nr_nested,
+					  struct mu_placement where, struct mu_run inner)
 {
 	struct mu_run run = inner;
 
@@ -56,10 +74,10 @@ static always_inline struct mu_run repeat(struct mu_run_array *nested, struct mu
 			.stride = where.stride,
 			.count = where.count,
 			.bytes = inner.count * inner.bytes,
-			.first = nested->length,
+			.first = *nr_nested,
 			.length = 1,
 		};
-		nested->runs[nested->length++] = inner;
+		nested[(*nr_nested)++] = inner;
 	}
 	fuse_blocks(&run);
 	return run;
@@ -96,7 +114,7 @@ static always_inline int add(struct mu_builder *builder, struct mu_placement whe
 		return fail(-EINVAL, "the type's data would not fit in memory");
 	if (reserve(list, 1) || reserve(&builder->nested, 1))
 		return -ENOMEM;
-	run = repeat(&builder->nested, where, inner);
+	run = repeat(builder->nested.runs, &builder->nested.length, where, inner);
 	run.start = builder->bytes;
 	if (!list->length || !join(&list->runs[list->length - 1], &run))
 		list->runs[list->length++] = run;
@@ -124,7 +142,7 @@ static int64_t import(struct mu_builder *builder, const struct mu_shape *shape, 
 {
 	uint32_t first = builder->nested.length, slot;
 
-	for (slot = 0; slot < MU_BUILDER_IMPORTS; slot++)
+	for (slot = 0; slot < min_size(builder->nr_imports, MU_BUILDER_IMPORTS); slot++)
 		if (builder->imports[slot].serial == serial)
 			return builder->imports[slot].first;
 	if (reserve(&builder->nested, shape->nr_runs))
@@ -157,7 +175,7 @@ int mu_builder_add_shape(struct mu_builder *builder, struct mu_placement where, 
 	if (err) {
 		/* Runs that nothing refers to would still be serialised, and checked. */
 		builder->nested.length = before;
-		memset(builder->imports, 0, sizeof(builder->imports));
+		builder->nr_imports = 0;
 	}
 	return err;
 }
@@ -166,23 +184,23 @@ int mu_builder_add_shape(struct mu_builder *builder, struct mu_placement where, 
 static size_t write_runs(const struct mu_builder *builder, uint64_t extent, struct mu_run *runs)
 {
 	const struct mu_run_array *list = &builder->list;
-	struct mu_run_array all = { runs, builder->nested.length, 0 };
+	size_t length = builder->nested.length;
 	struct mu_run once = list->runs[0], root;
 
-	memcpy(runs, builder->nested.runs, all.length * sizeof(*runs));
+	memcpy(runs, builder->nested.runs, length * sizeof(*runs));
 	if (list->length > 1) {
 		once = (struct mu_run){
 			.count = 1,
 			.bytes = builder->bytes,
-			.first = all.length,
+			.first = length,
 			.length = list->length,
 		};
-		memcpy(runs + all.length, list->runs, list->length * sizeof(*runs));
-		all.length += list->length;
+		memcpy(runs + length, list->runs, list->length * sizeof(*runs));
+		length += list->length;
 	}
-	root = repeat(&all, (struct mu_placement){ 0, MU_RUN_ENDLESS, extent }, once);
-	runs[all.length] = root;
-	return all.length + 1;
+	root = repeat(runs, &length, (struct mu_placement){ 0, MU_RUN_ENDLESS, extent }, once);
+	runs[length] = root;
+	return length + 1;
 }
 
 int mu_builder_compile(struct mu_builder *builder, uint64_t extent, struct mu_shape **result)
@@ -206,9 +224,10 @@ int mu_builder_compile(struct mu_builder *builder, uint64_t extent, struct mu_sh
 
 void mu_builder_free(struct mu_builder *builder)
 {
-	free(builder->list.runs);
-	free(builder->nested.runs);
-	*builder = (struct mu_builder){ 0 };
+	if (builder->list.runs != builder->list.few)
+		free(builder->list.runs);
+	if (builder->nested.runs != builder->nested.few)
+		free(builder->nested.runs);
 }
 
 bool mu_range_repeat(int64_t *low, int64_t *high, uint64_t count, uint64_t stride)
@@ -272,19 +291,21 @@ static bool check_run(const struct mu_run *runs, struct run_bounds *bounds, size
 
 int mu_shape_seal(struct mu_shape *shape)
 {
-	struct run_bounds *bounds, root = { 0 };
+	struct run_bounds few[FEW_RUNS], *bounds = few, root = { 0 };
 	bool valid = true;
 
 	if (!shape->nr_runs)
 		return 0;
-	bounds = reallocarray(NULL, shape->nr_runs, sizeof(*bounds));
+	if (shape->nr_runs > FEW_RUNS)
+		bounds = reallocarray(NULL, shape->nr_runs, sizeof(*bounds));
 	if (!bounds)
 		return fail(-ENOMEM, "out of memory");
 	for (size_t i = 0; valid && i < shape->nr_runs; i++)
 		valid = check_run(shape->runs, bounds, i);
 	if (valid)
 		root = bounds_of(shape->runs, bounds, shape->nr_runs - 1);
-	free(bounds);
+	if (bounds != few)
+		free(bounds);
 	if (!valid || mu_shape_root(shape)->count != MU_RUN_ENDLESS || mu_shape_root(shape)->start)
 		return fail(-EINVAL, "the layout's runs do not add up");
 	if (root.depth > MU_SHAPE_MAX_DEPTH)

@@ -12,9 +12,10 @@
 struct mu_run_array {
 	struct mu_run *runs;
 	size_t length, capacity;
+	struct mu_run few[2]; /* .runs, while these will do */
 };
 
-/* A shape under construction. A zeroed builder is empty. */
+/* A shape under construction. It points into itself, so it cannot be moved. */
 struct mu_builder {
 	struct mu_run_array list;   /* the outermost list, which is still growing */
 	struct mu_run_array nested; /* all runs that the list refers to */
@@ -31,6 +32,8 @@ struct mu_builder {
 struct mu_placement {
 	uint64_t offset, count, stride;
 };
+
+void mu_builder_init(struct mu_builder *builder);
 
 /*
  * These add blocks of @bytes, or the first @bytes of @shape, which are whole repetitions of its

@@ -7,6 +7,7 @@
 
 #include "lib/pami/core/attributes.h"
 #include "lib/pami/core/result.h"
+#include "lib/pami/private.h"
 
 #define TYPE_BYTES 256
 
@@ -90,8 +91,9 @@ pami_result_t PAMI_Type_create(pami_type_t *handle)
 		return invalid(__func__, "type is NULL");
 	derived = derived_type_create();
 	if (derived)
-		derived->draft = calloc(1, sizeof(*derived->draft));
+		derived->draft = malloc(sizeof(*derived->draft)); /* calloc() has no fast path */
 	if (derived && derived->draft) {
+		mu_builder_init(derived->draft);
 		*handle = &derived->type;
 		return PAMI_SUCCESS;
 	}
@@ -180,6 +182,24 @@ pami_result_t PAMI_Type_add_typed(pami_type_t handle, pami_type_t subtype, size_
 	if (err)
 		return result_of(err, __func__);
 	note_added(derived, where, inner->grain, inner->element);
+	return PAMI_SUCCESS;
+}
+
+pami_result_t softmu_type_add_arrays(pami_type_t handle, pami_type_t element, size_t bytes,
+				     size_t offset, size_t count, size_t stride)
+{
+	struct derived_type *derived = derived_type_of(handle);
+	struct mu_placement where = { derived->type.extent + offset, count, stride };
+	const struct pami_type *type = element;
+	int err = mu_builder_add_blocks(derived->draft, where.offset, count, stride, bytes);
+
+	if (err)
+		return result_of(err, __func__);
+	if (type->class == TYPE_CLASS_DERIVED)
+		note_added(derived, where, derived_type_of(type)->grain,
+			   derived_type_of(type)->element);
+	else
+		note_added(derived, where, type->size, type - predefined_types);
 	return PAMI_SUCCESS;
 }
 
