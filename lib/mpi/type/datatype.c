@@ -43,8 +43,10 @@ static void destroy(struct datatype *type, struct queue *dying)
 		release(type->contents.types[i], dying);
 	if (type->layout)
 		PAMI_Type_destroy(&type->layout);
-	free(type->pieces);
-	free(type->contents.addresses);
+	if (type->pieces != &type->only_piece)
+		free(type->pieces);
+	if (type->contents.addresses != type->few_contents)
+		free(type->contents.addresses);
 	table_remove(&datatype_table, &type->object);
 }
 
@@ -104,7 +106,7 @@ static bool needs_large_counts(const struct recipe *recipe)
 
 static void record_numbers(struct contents *to, const struct numbers *numbers, bool is_large)
 {
-	if (numbers->nr && numbers->values.are_ints && numbers->kind != ADDRESSES && !is_large) {
+	if (numbers->values.are_ints && numbers->kind != ADDRESSES && !is_large) {
 		memcpy(to->integers + to->nr_integers, numbers->values.items,
 		       numbers->nr * sizeof(int));
 		to->nr_integers += numbers->nr;
@@ -123,10 +125,11 @@ static void record_numbers(struct contents *to, const struct numbers *numbers, b
 }
 
 /* The arrays share one allocation, which .addresses begins. A type has either those or .counts. */
-static int record(struct contents *contents, const struct recipe *recipe)
+static int record(struct datatype *type, const struct recipe *recipe)
 {
+	struct contents *contents = &type->contents;
 	size_t nr_types = recipe->nr_types + !!recipe->old + !!recipe->second;
-	size_t nr_long = 0, nr_ints = 0;
+	size_t nr_long = 0, nr_ints = 0, bytes;
 	bool is_large = needs_large_counts(recipe);
 
 	for (size_t i = 0; i < ARRAY_SIZE(recipe->numbers); i++) {
@@ -137,8 +140,9 @@ static int record(struct contents *contents, const struct recipe *recipe)
 		else
 			nr_ints += numbers->nr;
 	}
-	contents->addresses = malloc(nr_long * sizeof(MPI_Aint) + nr_types * sizeof(void *) +
-				     nr_ints * sizeof(int));
+	bytes = nr_long * sizeof(MPI_Aint) + nr_types * sizeof(void *) + nr_ints * sizeof(int);
+	contents->addresses = bytes <= sizeof(type->few_contents) ? type->few_contents :
+								    malloc(bytes);
 	if (!contents->addresses)
 		return fail_memory();
 	contents->counts = (void *)contents->addresses;
@@ -146,7 +150,8 @@ static int record(struct contents *contents, const struct recipe *recipe)
 	contents->integers = (void *)(contents->types + nr_types);
 	contents->combiner = recipe->combiner;
 	for (size_t i = 0; i < ARRAY_SIZE(recipe->numbers); i++)
-		record_numbers(contents, &recipe->numbers[i], is_large);
+		if (recipe->numbers[i].nr)
+			record_numbers(contents, &recipe->numbers[i], is_large);
 	for (size_t i = 0; i < nr_types; i++) {
 		struct datatype *given = i ? recipe->second : recipe->old;
 
@@ -158,13 +163,11 @@ static int record(struct contents *contents, const struct recipe *recipe)
 
 int datatype_publish(struct datatype *type, const struct recipe *recipe, struct datatype **newtype)
 {
-	int err = typemap_finish(type) ?: record(&type->contents, recipe);
+	int err = typemap_finish(type) ?: record(type, recipe);
 
-	if (!err)
-		object_get_user(&type->object);
-	*newtype = err ? NULL : type;
-	datatype_put(type);
-	return err;
+	*newtype = type;
+	type->object.user_refs = !err; /* no other thread knows the type yet */
+	return keep_unless(err, newtype);
 }
 
 /* If a delete callback fails, the program keeps its handle. */

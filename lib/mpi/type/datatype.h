@@ -22,6 +22,13 @@ struct contents {
 	struct datatype **types; /* with references */
 };
 
+/* A type is a list of pieces: see typemap.h. Only pieces that have data are kept. */
+struct piece {
+	MPI_Aint offset, stride;
+	MPI_Count count;
+	struct datatype *type; /* with a reference */
+};
+
 struct datatype {
 	struct object object;
 	MPI_Count size;
@@ -45,13 +52,14 @@ struct datatype {
 
 	/* The rest is for the files that make and take apart types: see typemap.h. */
 	const struct format *format; /* of a named type that has data */
-	struct piece *pieces;	     /* none in a basic type */
+	struct piece *pieces, only_piece; /* none in a basic type */
 	size_t nr_pieces, depth;
 	struct range data, lb_markers, ub_markers;
 	MPI_Aint alignment;
 	MPI_Count nr_basics,
 		external_size; /* of one instance: basic elements, bytes in external32 */
 	struct contents contents;
+	MPI_Aint few_contents[4]; /* the arrays of .contents, if they fit */
 	struct slist_node node; /* among the dying types, or those of Fortran's kinds */
 	char name[MPI_MAX_OBJECT_NAME];
 };

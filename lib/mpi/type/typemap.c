@@ -11,7 +11,9 @@ int typemap_start(struct datatype *type, size_t capacity)
 	type->data = type->lb_markers = type->ub_markers = NO_RANGE;
 	type->alignment = 1;
 	type->dense = true;
-	type->pieces = capacity ? reallocarray(NULL, capacity, sizeof(*type->pieces)) : NULL;
+	type->pieces = capacity ? &type->only_piece : NULL;
+	if (capacity > 1)
+		type->pieces = reallocarray(NULL, capacity, sizeof(*type->pieces));
 	return type->pieces || !capacity ? MPI_SUCCESS : fail_memory();
 }
 
@@ -33,8 +35,8 @@ struct placing {
 };
 
 /* Widens @range to take in @inner at each instance. */
-static void cover(struct datatype *type, struct range *range, const struct placing *placing,
-		  struct range inner)
+static always_inline void cover(struct datatype *type, struct range *range,
+				const struct placing *placing, struct range inner)
 {
 	if (is_empty(inner))
 		return;

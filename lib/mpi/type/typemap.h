@@ -12,13 +12,6 @@
 /* Holds a displacement times two counts, so that overflow is looked for in one place. */
 typedef __int128 int128;
 
-/* Only pieces that have data are kept. */
-struct piece {
-	MPI_Aint offset, stride;
-	MPI_Count count;
-	struct datatype *type; /* with a reference */
-};
-
 #define NO_RANGE ((struct range){ INT64_MAX, INT64_MIN })
 
 /* typemap.c. Start with a zeroed @type, add up to @capacity pieces, perhaps resize, and finish. */
