@@ -1,46 +1,57 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * An exchange is a collective of one round of messages among a few ranks. A blocking one needs no
- * schedule, and no memory but its caller's stack. Its messages match a schedule's, so the members
- * need not all take this way.
+ * An exchange is a collective that is one message to and from each of some peers. One that blocks,
+ * and has few of them, needs no schedule and no memory but its caller's stack. Its messages match a
+ * schedule's, so the members need not all take the same way.
  */
 #ifndef LIB_MPI_COLL_EXCHANGE_H
 #define LIB_MPI_COLL_EXCHANGE_H
 
 #include "lib/mpi/coll/schedule.h"
+#include "lib/mpi/p2p/p2p.h"
 
-#define MAX_EXCHANGED 16
-
-struct message_list {
-	int count;
-	struct {
-		int rank, tag; /* as for schedule_send(), in an intracommunicator */
-		struct data data;
-	} items[MAX_EXCHANGED];
-};
+#define FEW_PEERS 16
 
 struct exchange {
-	struct message_list sends, receives;
-	struct data own_to, own_from; /* a rank's block for itself */
+	struct comm *comm;
+	bool is_scheduled;
+	struct schedule *sched;
+	int nr_sends, nr_receives;
+	struct p2p_args sends[FEW_PEERS], receives[FEW_PEERS];
 };
 
-static inline void exchange_init(struct exchange *exchange)
+/* There are at most @nr_peers sends, and as many receives. */
+static inline void exchange_begin(struct exchange *exchange, struct comm *comm, int nr_peers,
+				  bool blocks)
 {
-	exchange->sends.count = exchange->receives.count = 0;
-	exchange->own_to = exchange->own_from = data_of(NULL, 0);
+	exchange->comm = comm;
+	exchange->nr_sends = exchange->nr_receives = 0;
+	exchange->is_scheduled = !blocks || nr_peers > FEW_PEERS || comm->is_inter ||
+				 READ_ONCE(comm->broken);
+	exchange->sched = exchange->is_scheduled ? schedule_create(comm) : NULL;
 }
 
-static inline void exchange_add(struct message_list *list, int rank, int tag, struct data data)
+/* These two are like schedule_send() and schedule_receive(), for SIDE_REMOTE. */
+static inline void exchange_send(struct exchange *exchange, int rank, int tag, struct data data)
 {
-	debug_assert(list->count < MAX_EXCHANGED);
-	list->items[list->count].rank = rank;
-	list->items[list->count].tag = tag;
-	list->items[list->count].data = data;
-	list->count += rank != MPI_PROC_NULL;
+	if (exchange->is_scheduled)
+		schedule_send(exchange->sched, SIDE_REMOTE, rank, tag, data);
+	else if (rank != MPI_PROC_NULL)
+		exchange->sends[exchange->nr_sends++] =
+			(struct p2p_args){ exchange->comm, data, rank, schedule_tag(tag, false) };
 }
 
-/* With a @request it returns at once. A block that is truncated fails only its receiver. */
-int exchange_run(const struct exchange *exchange, struct comm *comm, struct request **request,
+static inline void exchange_receive(struct exchange *exchange, int rank, int tag, struct data data)
+{
+	if (exchange->is_scheduled)
+		schedule_receive(exchange->sched, SIDE_REMOTE, rank, tag, data);
+	else if (rank != MPI_PROC_NULL)
+		exchange->receives[exchange->nr_receives++] =
+			(struct p2p_args){ exchange->comm, data, rank, schedule_tag(tag, false) };
+}
+
+/* @own is NULL, or where a rank's block for itself goes and lies. Only a receiver sees truncation. */
+int exchange_run(struct exchange *exchange, const struct data own[2], struct request **request,
 		 const char *call);
 
 #endif

@@ -15,6 +15,8 @@
 /* Up to this size, a rank has a lane from each of the others, and may as well send to them all. */
 #define MAX_PAIRWISE_SIZE 8
 
+#define EVERYONE MPI_ANY_SOURCE
+
 /* Blocks in PAMI's terms. */
 struct operand {
 	char *buffer;
@@ -116,56 +118,70 @@ static bool moves_nothing(const struct blocks *send, const struct blocks *receiv
 	return is_uniform(send) && is_uniform(receive) && is_empty(send) && is_empty(receive);
 }
 
+/* Two ranks are partners in the round that is the sum of their ranks, modulo @nr_rounds. */
+static int partner_in(const struct comm *comm, int round, int nr_rounds)
+{
+	return round - comm->rank + (round < comm->rank ? nr_rounds : 0);
+}
+
+/*
+ * Programs call MPI_Alltoallw to talk to a few of many ranks, so its empty blocks cost nothing.
+ * Any other takes a message, since the other end may have given another count.
+ */
+static bool takes_message(const struct blocks *blocks, int peer)
+{
+	return blocks->form != BLOCKS_TYPED || block_at(blocks, peer).bytes;
+}
+
+/* Sends to @to and receives from @from, each of which is a rank, EVERYONE or MPI_PROC_NULL. */
+static int move_by_messages(struct comm *comm, const struct blocks *send, int to,
+			    const struct blocks *receive, int from, struct request **request,
+			    const char *call)
+{
+	int nr_rounds = comm->size > comm->nr_peers ? comm->size : comm->nr_peers;
+	bool is_in_place = send->buffer == IN_PLACE || receive->buffer == IN_PLACE;
+	bool has_own = !comm->is_inter && !is_in_place && (to == EVERYONE || from == EVERYONE);
+	struct exchange exchange;
+	struct data own[2];
+
+	if (has_own) {
+		own[0] = block_at(receive, comm->rank);
+		own[1] = block_at(send, comm->rank);
+	}
+	/* A source at the start of the result would be overwritten unread, so it moves first. */
+	if (has_own && unlikely(send->buffer == receive->buffer) && send->form == BLOCKS_ONE &&
+	    own[0].bytes == own[1].bytes) {
+		copy_block(&own[0], &own[1]);
+		is_in_place = true;
+	}
+	exchange_begin(&exchange, comm, comm->nr_peers, !request);
+	if (from >= 0)
+		exchange_receive(&exchange, from, 0, block_at(receive, 0));
+	if (to >= 0)
+		exchange_send(&exchange, to, 0, block_at(send, 0));
+	for (int round = 0; (to == EVERYONE || from == EVERYONE) && round < nr_rounds; round++) {
+		int peer = partner_in(comm, round, nr_rounds);
+		bool is_other = comm->is_inter ? peer < comm->nr_peers : peer != comm->rank;
+
+		if (is_other && from == EVERYONE && takes_message(receive, peer))
+			exchange_receive(&exchange, peer, 0, block_at(receive, peer));
+		if (is_other && to == EVERYONE && takes_message(send, peer))
+			exchange_send(&exchange, peer, 0,
+				      is_in_place && send->form == BLOCKS_ONE ?
+					      block_at(receive, comm->rank) :
+					      block_at(send, peer));
+		schedule_end_round(exchange.sched, round);
+	}
+	return exchange_run(&exchange, has_own && !is_in_place ? own : NULL, request, call);
+}
+
 /*
  * In shared memory, members whose blocks vary must first agree on the number of steps. Messages need
  * no agreement, so a gatherv's senders do not wait for its root.
  */
-static bool is_better_by_messages(const struct comm *comm, pami_xfer_type_t kind,
-				  const struct blocks *send)
+static bool prefers_messages(const struct comm *comm, const struct blocks *blocks, int max_size)
 {
-	if (kind == PAMI_XFER_GATHERV || kind == PAMI_XFER_GATHERV_INT ||
-	    kind == PAMI_XFER_SCATTERV || kind == PAMI_XFER_SCATTERV_INT)
-		return comm->size <= MAX_EXCHANGED;
-	if (kind == PAMI_XFER_ALLTOALLV || kind == PAMI_XFER_ALLTOALLV_INT)
-		return comm->size <= MAX_PAIRWISE_SIZE && send->buffer != IN_PLACE;
-	return (kind == PAMI_XFER_ALLGATHERV || kind == PAMI_XFER_ALLGATHERV_INT) &&
-	       comm->size <= MAX_PAIRWISE_SIZE;
-}
-
-/* A side has no type if this rank does not use it, or if it is in place. */
-static int exchange_blocks(struct comm *comm, pami_xfer_type_t kind, const struct blocks *send,
-			   const struct blocks *receive, int root, struct request **request,
-			   const char *call)
-{
-	bool gathers = kind == PAMI_XFER_GATHERV || kind == PAMI_XFER_GATHERV_INT;
-	bool scatters = kind == PAMI_XFER_SCATTERV || kind == PAMI_XFER_SCATTERV_INT;
-	struct exchange exchange;
-	bool is_in_place = !send->type;
-
-	exchange_init(&exchange);
-	if (send->type && receive->type) {
-		exchange.own_to = block_at(receive, comm->rank);
-		exchange.own_from = block_at(send, comm->rank);
-	}
-	/* A source at the start of the result would be overwritten unread, so it moves first. */
-	if (unlikely(send->buffer == receive->buffer) && send->form == BLOCKS_ONE &&
-	    exchange.own_from.bytes && exchange.own_from.bytes == exchange.own_to.bytes) {
-		copy_block(&exchange.own_to, &exchange.own_from);
-		exchange.own_from.bytes = 0;
-		is_in_place = true;
-	}
-	/* Each rank begins with the next, so that they do not all write to one. */
-	for (int next = comm->rank + 1; next < comm->rank + comm->size; next++) {
-		int peer = next < comm->size ? next : next - comm->size;
-
-		if (gathers ? peer == root : !scatters || comm->rank == root)
-			exchange_add(&exchange.sends, peer, 0,
-				     is_in_place ? block_at(receive, comm->rank) :
-						   block_at(send, peer));
-		if (scatters ? peer == root : !gathers || comm->rank == root)
-			exchange_add(&exchange.receives, peer, 0, block_at(receive, peer));
-	}
-	return exchange_run(&exchange, comm, request, call);
+	return blocks->form == BLOCKS_VARIED && comm->size <= max_size;
 }
 
 static int move_in_group(struct comm *comm, pami_xfer_type_t kind, struct blocks *send,
@@ -175,10 +191,6 @@ static int move_in_group(struct comm *comm, pami_xfer_type_t kind, struct blocks
 	struct schedule *sched;
 	pami_xfer_t xfer;
 
-	if (!request && moves_nothing(send, receive))
-		return MPI_SUCCESS;
-	if (is_better_by_messages(comm, kind, send))
-		return exchange_blocks(comm, kind, send, receive, root, request, call);
 	if (!request) {
 		fill_command(&xfer.cmd, kind, send, receive, comm_endpoint(comm, root));
 		return run_typed_collective(comm, kind, &xfer, send->type, receive->type, call);
@@ -205,71 +217,41 @@ static int check_sides(const struct comm *comm, struct blocks *send, struct bloc
 	return check_apart(block_at(send, comm->rank), block_at(receive, comm->rank));
 }
 
-/* An empty block takes a message too, since the other end may have given another count. */
-static void send_block(struct schedule *sched, int peer, struct data block)
+/* A gather or a scatter. The root has @all the blocks, and each rank that it serves has @one. */
+static always_inline int move_with_root(struct comm *comm, pami_xfer_type_t kind,
+					struct blocks *all, struct blocks *one, bool gathers,
+					int root, struct request **request, const char *call)
 {
-	schedule_send(sched, SIDE_REMOTE, peer, 0, block);
-}
-
-static void receive_block(struct schedule *sched, int peer, struct data block)
-{
-	schedule_receive(sched, SIDE_REMOTE, peer, 0, block);
-}
-
-typedef void (*block_mover)(struct schedule *sched, int peer, struct data block);
-
-static void move_all_blocks(struct schedule *sched, const struct comm *comm, block_mover move,
-			    const struct blocks *blocks)
-{
-	for (int peer = 0; peer < comm->nr_peers; peer++) {
-		move(sched, peer, block_at(blocks, peer));
-		schedule_end_round(sched, peer);
-	}
-}
-
-/* The root has @all the blocks, and each rank of the other group has @one. */
-static int move_with_root(struct comm *comm, struct blocks *all, struct blocks *one, bool gathers,
-			  int root, struct request **request, const char *call)
-{
-	struct schedule *sched;
+	struct blocks *send = gathers ? one : all, *receive = gathers ? all : one;
+	bool is_root = root == (comm->is_inter ? MPI_ROOT : comm->rank);
+	int many = is_root ? EVERYONE : MPI_PROC_NULL, single = is_root ? MPI_PROC_NULL : root;
 	int err = MPI_SUCCESS;
 
-	if (root != MPI_PROC_NULL)
-		err = blocks_check(root == MPI_ROOT ? all : one, comm->nr_peers);
+	if (is_root)
+		err = comm->is_inter ? blocks_check(all, comm->nr_peers) :
+				       check_sides(comm, send, receive, one);
+	else if (root != MPI_PROC_NULL)
+		err = blocks_check(one, 1);
 	if (err || (!request && moves_nothing(all, one)))
 		return err;
-	sched = schedule_create(comm);
-	schedule_survive_truncation(sched);
-	if (root == MPI_ROOT)
-		move_all_blocks(sched, comm, gathers ? receive_block : send_block, all);
-	else if (root != MPI_PROC_NULL)
-		(gathers ? send_block : receive_block)(sched, root, block_at(one, 0));
-	return schedule_run(sched, request, call);
+	if (!comm->is_inter && !prefers_messages(comm, all, FEW_PEERS))
+		return move_in_group(comm, kind, send, receive, root, request, call);
+	return move_by_messages(comm, send, gathers ? single : many, receive,
+				gathers ? many : single, request, call);
 }
 
 int gather_blocks(struct blocks *send, struct blocks *receive, int root, struct comm *comm,
 		  struct request **request, const char *call)
 {
-	pami_xfer_type_t kind = KIND_FOR(receive, GATHER);
-	int err;
-
-	if (comm->is_inter)
-		return move_with_root(comm, receive, send, true, root, request, call);
-	err = comm->rank == root ? check_sides(comm, send, receive, send) : blocks_check(send, 1);
-	return err ?: move_in_group(comm, kind, send, receive, root, request, call);
+	return move_with_root(comm, KIND_FOR(receive, GATHER), receive, send, true, root, request,
+			      call);
 }
 
 int scatter_blocks(struct blocks *send, struct blocks *receive, int root, struct comm *comm,
 		   struct request **request, const char *call)
 {
-	pami_xfer_type_t kind = KIND_FOR(send, SCATTER);
-	int err;
-
-	if (comm->is_inter)
-		return move_with_root(comm, send, receive, false, root, request, call);
-	err = comm->rank == root ? check_sides(comm, send, receive, receive) :
-				   blocks_check(receive, 1);
-	return err ?: move_in_group(comm, kind, send, receive, root, request, call);
+	return move_with_root(comm, KIND_FOR(send, SCATTER), send, receive, false, root, request,
+			      call);
 }
 
 /* Each leader gathers the other group's blocks, and broadcasts them in its own. */
@@ -322,51 +304,20 @@ int allgather_blocks(struct blocks *send, struct blocks *receive, struct comm *c
 	if (!request && fill_fast_command(&xfer.cmd.xfer_allgather, send, receive, comm))
 		return run_collective(comm, kind, &xfer, call);
 	err = check_sides(comm, send, receive, send);
-	if (err)
+	if (err || (!request && moves_nothing(send, receive)))
 		return err;
-	if (!comm->is_inter)
-		return move_in_group(comm, kind, send, receive, 0, request, call);
-	if (!request && moves_nothing(send, receive))
-		return MPI_SUCCESS;
-	return allgather_between_groups(comm, send, receive, request, call);
-}
-
-/* Two ranks are partners in the round that is the sum of their ranks, modulo @nr_rounds. */
-static int partner_in(const struct comm *comm, int round, int nr_rounds)
-{
-	return (round - comm->rank + nr_rounds) % nr_rounds;
-}
-
-/* Programs call MPI_Alltoallw to talk to a few of many ranks, so its empty blocks cost nothing. */
-static bool takes_message(const struct blocks *blocks, int peer)
-{
-	return blocks->form != BLOCKS_TYPED || block_at(blocks, peer).bytes;
-}
-
-static void swap_in_pairs(struct schedule *sched, const struct comm *comm,
-			  const struct blocks *send, const struct blocks *receive)
-{
-	int nr_rounds = comm->size > comm->nr_peers ? comm->size : comm->nr_peers;
-
-	if (!comm->is_inter)
-		schedule_copy(sched, block_at(receive, comm->rank), block_at(send, comm->rank));
-	for (int round = 0; round < nr_rounds; round++) {
-		int peer = partner_in(comm, round, nr_rounds);
-
-		if (comm->is_inter ? peer < comm->nr_peers : peer != comm->rank) {
-			if (takes_message(receive, peer))
-				receive_block(sched, peer, block_at(receive, peer));
-			if (takes_message(send, peer))
-				send_block(sched, peer, block_at(send, peer));
-		}
-		schedule_end_round(sched, round);
-	}
+	if (comm->is_inter)
+		return allgather_between_groups(comm, send, receive, request, call);
+	if (prefers_messages(comm, receive, MAX_PAIRWISE_SIZE))
+		return move_by_messages(comm, send, EVERYONE, receive, EVERYONE, request, call);
+	return move_in_group(comm, kind, send, receive, 0, request, call);
 }
 
 /* Swaps with one partner at a time, since a program that works in place is short of memory. */
-static void swap_in_place(struct schedule *sched, const struct comm *comm,
-			  const struct blocks *blocks)
+static int swap_in_place(struct comm *comm, const struct blocks *blocks, struct request **request,
+			 const char *call)
 {
+	struct schedule *sched = schedule_create(comm);
 	size_t largest = 0;
 	void *scratch;
 
@@ -381,33 +332,29 @@ static void swap_in_place(struct schedule *sched, const struct comm *comm,
 		if (peer == comm->rank || !block.bytes)
 			continue;
 		schedule_copy(sched, saved, block);
-		receive_block(sched, peer, block);
-		send_block(sched, peer, saved);
+		schedule_receive(sched, SIDE_LOCAL, peer, 0, block);
+		schedule_send(sched, SIDE_LOCAL, peer, 0, saved);
 	}
+	schedule_survive_truncation(sched);
+	return schedule_run(sched, request, call);
 }
 
 int alltoall_blocks(struct blocks *send, struct blocks *receive, struct comm *comm,
 		    struct request **request, const char *call)
 {
 	pami_xfer_type_t kind = KIND_FOR(receive, ALLTOALL);
-	struct schedule *sched;
 	pami_xfer_t xfer;
 	int err;
 
 	if (!request && fill_fast_command(&xfer.cmd.xfer_allgather, send, receive, comm))
 		return run_collective(comm, kind, &xfer, call);
 	err = check_sides(comm, send, receive, send);
-	if (err)
+	if (err || (!request && moves_nothing(send, receive)))
 		return err;
-	if (!comm->is_inter && receive->form != BLOCKS_TYPED)
-		return move_in_group(comm, kind, send, receive, 0, request, call);
-	if (!request && moves_nothing(send, receive))
-		return MPI_SUCCESS;
-	sched = schedule_create(comm);
-	schedule_survive_truncation(sched);
-	if (send->buffer == IN_PLACE)
-		swap_in_place(sched, comm, receive);
-	else
-		swap_in_pairs(sched, comm, send, receive);
-	return schedule_run(sched, request, call);
+	if (send->buffer == IN_PLACE && receive->form == BLOCKS_TYPED)
+		return swap_in_place(comm, receive, request, call);
+	if (comm->is_inter || receive->form == BLOCKS_TYPED ||
+	    (send->buffer != IN_PLACE && prefers_messages(comm, receive, MAX_PAIRWISE_SIZE)))
+		return move_by_messages(comm, send, EVERYONE, receive, EVERYONE, request, call);
+	return move_in_group(comm, kind, send, receive, 0, request, call);
 }

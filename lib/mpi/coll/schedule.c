@@ -457,7 +457,7 @@ static void fail_schedule(struct schedule *sched)
 	struct comm *comm = sched->comm;
 
 	if (sched->steps.first && !is_after_failure(sched)) {
-		comm->broken = sched->err;
+		WRITE_ONCE(comm->broken, sched->err);
 		comm->broken_at = sched->position;
 	}
 	for (struct slist_node *node = sched->steps.first; node; node = node->next) {

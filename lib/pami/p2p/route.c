@@ -102,15 +102,10 @@ pami_result_t PAMIX_Route_post(pamix_route_t route, unsigned int dispatch, uint6
 {
 	/* As a vector, the header takes one store. */
 	const uint64_t header __attribute__((vector_size(16))) = { first_word, second_word };
-	struct mu_peer *peer = (struct mu_peer *)route;
 
-	/* The copy has to single out one word anyway, so that size pays nothing for the check. */
-	if (likely(bytes == sizeof(uint64_t)))
-		mu_send_small(peer, dispatch, &header, sizeof(header), data, sizeof(uint64_t));
-	else if (likely(bytes <= PAMIX_ROUTE_SHORT_BYTES))
-		mu_send_small(peer, dispatch, &header, sizeof(header), data, bytes);
-	else
+	if (unlikely(bytes > PAMIX_ROUTE_SHORT_BYTES))
 		return refuse_size(bytes, PAMIX_ROUTE_SHORT_BYTES, __func__);
+	mu_send_small((struct mu_peer *)route, dispatch, &header, sizeof(header), data, bytes);
 	return PAMI_SUCCESS;
 }
 

@@ -439,6 +439,13 @@ MPI_TEST(groups_of_every_size, 8)
 		try_all_kinds(part_of_world(cut), 12, cut == 3);
 }
 
+/* From here on, an allgatherv and an alltoallv are PAMI's. */
+MPI_TEST(nine_ranks, 9)
+{
+	begin();
+	try_all_kinds(team_of(MPI_COMM_WORLD, false), 6, 0);
+}
+
 MPI_TEST(between_groups, 5)
 {
 	begin();

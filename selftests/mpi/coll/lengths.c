@@ -7,7 +7,7 @@
 #include "selftests/support/random.h"
 #include "selftests/support/task.h"
 
-#define NR_RANKS   5
+#define NR_RANKS 17 /* so many take shared memory even where blocks vary */
 #define MAX_BYTES  (300 << 10)
 #define ONE_STEP   (8 << 10) /* on a node, a gather's senders may differ only up to here */
 #define UNTOUCHED  0xff
@@ -309,12 +309,22 @@ MPI_TEST(two_ranks, 2)
 	run_trials((struct party){ MPI_COMM_WORLD, false, 0, size, 0 }, scaled(400));
 }
 
-MPI_TEST(five_ranks, NR_RANKS)
+MPI_TEST(five_ranks, 5)
 {
 	run_trials((struct party){ MPI_COMM_WORLD, false, 0, size, 0 }, scaled(400));
 }
 
-MPI_TEST(between_groups, NR_RANKS)
+static void run_with_many(void)
+{
+	run_trials((struct party){ MPI_COMM_WORLD, false, 0, size, 0 }, 10 + scaled(50));
+}
+
+NODE_TEST(many_ranks, NR_RANKS)
+{
+	mpi_job_run(MPI_THREAD_SINGLE, run_with_many);
+}
+
+MPI_TEST(between_groups, 5)
 {
 	int cut = 2, first = rank < cut ? cut : 0;
 	MPI_Comm half, bridge;
