@@ -294,25 +294,6 @@ static always_inline bool fill_fast_command(pami_allgather_t *command, const str
 	return true;
 }
 
-int allgather_blocks(struct blocks *send, struct blocks *receive, struct comm *comm,
-		     struct request **request, const char *call)
-{
-	pami_xfer_type_t kind = KIND_FOR(receive, ALLGATHER);
-	pami_xfer_t xfer;
-	int err;
-
-	if (!request && fill_fast_command(&xfer.cmd.xfer_allgather, send, receive, comm))
-		return run_collective(comm, kind, &xfer, call);
-	err = check_sides(comm, send, receive, send);
-	if (err || (!request && moves_nothing(send, receive)))
-		return err;
-	if (comm->is_inter)
-		return allgather_between_groups(comm, send, receive, request, call);
-	if (prefers_messages(comm, receive, MAX_PAIRWISE_SIZE))
-		return move_by_messages(comm, send, EVERYONE, receive, EVERYONE, request, call);
-	return move_in_group(comm, kind, send, receive, 0, request, call);
-}
-
 /* Swaps with one partner at a time, since a program that works in place is short of memory. */
 static int swap_in_place(struct comm *comm, const struct blocks *blocks, struct request **request,
 			 const char *call)
@@ -339,10 +320,12 @@ static int swap_in_place(struct comm *comm, const struct blocks *blocks, struct 
 	return schedule_run(sched, request, call);
 }
 
-int alltoall_blocks(struct blocks *send, struct blocks *receive, struct comm *comm,
-		    struct request **request, const char *call)
+/* An allgather or an alltoall. */
+static always_inline int move_among_all(struct comm *comm, pami_xfer_type_t kind,
+					struct blocks *send, struct blocks *receive, bool gathers,
+					struct request **request, const char *call)
 {
-	pami_xfer_type_t kind = KIND_FOR(receive, ALLTOALL);
+	bool swaps_in_place = !gathers && send->buffer == IN_PLACE;
 	pami_xfer_t xfer;
 	int err;
 
@@ -351,10 +334,26 @@ int alltoall_blocks(struct blocks *send, struct blocks *receive, struct comm *co
 	err = check_sides(comm, send, receive, send);
 	if (err || (!request && moves_nothing(send, receive)))
 		return err;
-	if (send->buffer == IN_PLACE && receive->form == BLOCKS_TYPED)
+	if (gathers && comm->is_inter)
+		return allgather_between_groups(comm, send, receive, request, call);
+	if (swaps_in_place && receive->form == BLOCKS_TYPED)
 		return swap_in_place(comm, receive, request, call);
 	if (comm->is_inter || receive->form == BLOCKS_TYPED ||
-	    (send->buffer != IN_PLACE && prefers_messages(comm, receive, MAX_PAIRWISE_SIZE)))
+	    (!swaps_in_place && prefers_messages(comm, receive, MAX_PAIRWISE_SIZE)))
 		return move_by_messages(comm, send, EVERYONE, receive, EVERYONE, request, call);
 	return move_in_group(comm, kind, send, receive, 0, request, call);
+}
+
+int allgather_blocks(struct blocks *send, struct blocks *receive, struct comm *comm,
+		     struct request **request, const char *call)
+{
+	return move_among_all(comm, KIND_FOR(receive, ALLGATHER), send, receive, true, request,
+			      call);
+}
+
+int alltoall_blocks(struct blocks *send, struct blocks *receive, struct comm *comm,
+		    struct request **request, const char *call)
+{
+	return move_among_all(comm, KIND_FOR(receive, ALLTOALL), send, receive, false, request,
+			      call);
 }

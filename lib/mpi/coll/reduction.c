@@ -142,7 +142,7 @@ static void schedule_apply(struct schedule *sched, const struct reduction *reduc
 	struct application what = { reduction->op, earlier, later, reduction->count,
 				    reduction->type };
 
-	schedule_call_program(sched, apply, &what, sizeof(what));
+	schedule_call(sched, apply, &what, sizeof(what));
 }
 
 static void schedule_move(struct schedule *sched, const struct reduction *reduction, void *to,

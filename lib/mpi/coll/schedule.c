@@ -1,282 +1,14 @@
 // SPDX-License-Identifier: MIT
-/* Building schedules, and running them. */
-#include "lib/mpi/coll/schedule.h"
-
+/* Running schedules. */
 #include <stdlib.h>
-#include <string.h>
 
+#include "lib/mpi/coll/schedule_steps.h"
 #include "lib/mpi/p2p/message.h"
 #include "lib/mpi/progress/progress.h"
 #include "lib/pami/private.h"
 
-/* A schedule and its small parts lie in blocks of a size that malloc() keeps at hand. */
-#define BLOCK_BYTES 1024
-#define LINE_BYTES  64
-
 /* A tag has room for so many serial numbers: more than there can be requests. */
 #define NR_SERIALS (1 << 27)
-
-enum step_kind { STEP_SEND, STEP_RECEIVE, STEP_FENCE, STEP_CALL, STEP_PROGRAM, STEP_COLLECTIVE };
-
-struct schedule_step {
-	struct slist_node node;
-	enum step_kind kind;
-	union {
-		struct {
-			int rank, tag;
-			bool is_remote;
-			struct data data;
-		} message;
-		struct {
-			int (*fn)(void *argument);
-			void *argument;
-		} call;
-		struct {
-			pami_xfer_type_t kind;
-			pami_xfer_t *xfer;
-		} collective;
-	};
-};
-
-/* A function to call when the schedule ends. */
-struct cleanup {
-	struct cleanup *older;
-	void (*release)(void *argument);
-	void *argument;
-};
-
-struct schedule {
-	struct list node; /* in the communicator's queue, while .uses_geometry */
-	struct comm *comm;
-	struct request *request;
-	const char *call;
-	struct queue steps; /* that have yet to start */
-	struct cleanup *cleanups;
-	struct continuation resume;
-	unsigned int in_flight;
-	uint64_t position; /* among all of the communicator's schedules in this task */
-	uint32_t serial; /* among the communicator's non-blocking collectives; 0 if it blocks */
-	bool uses_geometry, waits_for_turn, calls_program, survives_truncation;
-	int err, truncation;
-
-	struct slist_node *blocks; /* from malloc(), besides the one that this struct begins */
-	uintptr_t unused, end; /* of the block that is being filled */
-};
-
-struct schedule *schedule_create(struct comm *comm)
-{
-	struct schedule *sched = malloc(BLOCK_BYTES);
-
-	if (sched)
-		*sched = (struct schedule){ .comm = comm,
-					    .unused = address_of(sched + 1),
-					    .end = address_of(sched) + BLOCK_BYTES };
-	return sched;
-}
-
-static uintptr_t align_up(uintptr_t address, size_t alignment)
-{
-	return (address + alignment - 1) & -alignment;
-}
-
-/* A large part gets a block of its own, and leaves the current one open. */
-static noinline void *carve_from_new_block(struct schedule *sched, size_t bytes)
-{
-	bool is_small = bytes <= BLOCK_BYTES / 2;
-	struct slist_node *block = NULL;
-	uintptr_t start;
-
-	if (bytes < PTRDIFF_MAX - LINE_BYTES)
-		block = malloc(is_small ? BLOCK_BYTES : bytes + LINE_BYTES);
-	if (!block) {
-		sched->err = fail_memory();
-		return NULL;
-	}
-	block->next = sched->blocks;
-	sched->blocks = block;
-	start = align_up(address_of(block + 1), LINE_BYTES);
-	if (is_small) {
-		sched->unused = start + bytes;
-		sched->end = address_of(block) + BLOCK_BYTES;
-	}
-	return pointer_to(start);
-}
-
-static always_inline void *carve(struct schedule *sched, size_t bytes, size_t alignment)
-{
-	uintptr_t start;
-
-	if (unlikely(!sched || sched->err))
-		return NULL;
-	start = align_up(sched->unused, alignment);
-	if (unlikely(bytes > BLOCK_BYTES || start + bytes > sched->end))
-		return carve_from_new_block(sched, bytes);
-	sched->unused = start + bytes;
-	return pointer_to(start);
-}
-
-void *schedule_alloc(struct schedule *sched, size_t bytes)
-{
-	return carve(sched, bytes, LINE_BYTES);
-}
-
-void schedule_at_end(struct schedule *sched, void (*fn)(void *argument), void *argument)
-{
-	struct cleanup *cleanup = carve(sched, sizeof(*cleanup), _Alignof(struct cleanup));
-
-	if (!cleanup) {
-		fn(argument);
-		return;
-	}
-	*cleanup = (struct cleanup){ sched->cleanups, fn, argument };
-	sched->cleanups = cleanup;
-}
-
-static void put_op(void *op)
-{
-	op_put(op);
-}
-
-void schedule_keep_op(struct schedule *sched, struct op *op)
-{
-	if (op->named || !sched)
-		return;
-	sched->calls_program = true;
-	schedule_at_end(sched, put_op, op_get(op));
-}
-
-void schedule_survive_truncation(struct schedule *sched)
-{
-	if (sched)
-		sched->survives_truncation = true;
-}
-
-static void put_type(void *type)
-{
-	datatype_put(type);
-}
-
-void schedule_keep_type(struct schedule *sched, struct datatype *type)
-{
-	if (type && !type->predefined)
-		schedule_at_end(sched, put_type, datatype_get(type));
-}
-
-static void schedule_free(struct schedule *sched)
-{
-	struct queue blocks = { .first = sched->blocks };
-
-	for (struct cleanup *own = sched->cleanups; own; own = own->older)
-		own->release(own->argument);
-	while (blocks.first)
-		free(queue_pop(&blocks));
-	free(sched);
-}
-
-static struct schedule_step *add_step(struct schedule *sched, enum step_kind kind,
-				      size_t extra_bytes)
-{
-	struct schedule_step *step = carve(sched, sizeof(*step) + extra_bytes,
-					   _Alignof(struct schedule_step));
-
-	if (step) {
-		step->kind = kind;
-		queue_add(&sched->steps, &step->node);
-	}
-	return step;
-}
-
-void schedule_collective(struct schedule *sched, pami_xfer_type_t kind,
-			 const pami_collective_t *command)
-{
-	struct schedule_step *step = add_step(sched, STEP_COLLECTIVE, sizeof(pami_xfer_t));
-
-	if (!step)
-		return;
-	sched->uses_geometry = true;
-	step->collective.kind = kind;
-	step->collective.xfer = (pami_xfer_t *)(step + 1);
-	step->collective.xfer->cmd = *command;
-}
-
-static void add_message(struct schedule *sched, enum step_kind kind, enum side side, int rank,
-			int tag, struct data data)
-{
-	struct schedule_step *step = rank == MPI_PROC_NULL ? NULL : add_step(sched, kind, 0);
-
-	if (!step)
-		return;
-	step->message.rank = rank;
-	step->message.tag = tag;
-	step->message.is_remote = side == SIDE_REMOTE && sched->comm->is_inter;
-	step->message.data = data;
-	schedule_keep_type(sched, data.type);
-}
-
-void schedule_send(struct schedule *sched, enum side side, int rank, int tag, struct data data)
-{
-	add_message(sched, STEP_SEND, side, rank, tag, data);
-}
-
-void schedule_receive(struct schedule *sched, enum side side, int rank, int tag, struct data data)
-{
-	add_message(sched, STEP_RECEIVE, side, rank, tag, data);
-}
-
-void schedule_waitall(struct schedule *sched)
-{
-	add_step(sched, STEP_FENCE, 0);
-}
-
-static void add_call(struct schedule *sched, enum step_kind kind, int (*fn)(void *argument),
-		     const void *argument, size_t bytes)
-{
-	struct schedule_step *step = add_step(sched, kind, bytes);
-
-	if (!step)
-		return;
-	step->call.fn = fn;
-	step->call.argument = step + 1;
-	if (bytes)
-		memcpy(step + 1, argument, bytes);
-}
-
-void schedule_call(struct schedule *sched, int (*fn)(void *argument), const void *argument,
-		   size_t bytes)
-{
-	add_call(sched, STEP_CALL, fn, argument, bytes);
-}
-
-void schedule_call_program(struct schedule *sched, int (*fn)(void *argument), const void *argument,
-			   size_t bytes)
-{
-	add_call(sched, STEP_PROGRAM, fn, argument, bytes);
-}
-
-int copy_block(const struct data *to, const struct data *from)
-{
-	data_copy(to, 0, from, 0, min_size(to->bytes, from->bytes));
-	if (from->bytes > to->bytes)
-		return fail(MPI_ERR_TRUNCATE, "a block has %zu bytes, and there is room for %zu",
-			    from->bytes, to->bytes);
-	return MPI_SUCCESS;
-}
-
-static int copy(void *argument)
-{
-	const struct data *ends = argument;
-
-	return copy_block(&ends[0], &ends[1]);
-}
-
-void schedule_copy(struct schedule *sched, struct data to, struct data from)
-{
-	const struct data ends[] = { to, from };
-
-	schedule_keep_type(sched, to.type);
-	schedule_keep_type(sched, from.type);
-	schedule_call(sched, copy, ends, sizeof(ends));
-}
 
 /* The functions from here to enqueue() are called inside the VCI. */
 
@@ -428,10 +160,12 @@ static void start_steps(struct schedule *sched)
 		err = create_geometry(sched);
 	} else if (!is_message(step)) {
 		queue_pop(&sched->steps);
-		if (step->kind == STEP_CALL)
-			err = step->call.fn(step->call.argument);
-		else if (step->kind == STEP_PROGRAM)
+		if (step->kind == STEP_COPY)
+			err = copy_block(&step->copy[0], &step->copy[1]);
+		else if (step->kind == STEP_CALL && sched->calls_program)
 			err = call_program(sched->comm->vci, step);
+		else if (step->kind == STEP_CALL)
+			err = step->call.fn(step->call.argument);
 		else if (step->kind == STEP_COLLECTIVE)
 			err = start_collective(sched, step);
 	} else {
@@ -539,7 +273,7 @@ static void advance(struct continuation *continuation)
 			sched->waits_for_turn = true;
 			return;
 		}
-		if (kind == STEP_PROGRAM && vci->has_engine) {
+		if (kind == STEP_CALL && sched->calls_program && vci->has_engine) {
 			vci_defer_to_program(vci, continuation);
 			return;
 		}

@@ -32,7 +32,7 @@ void *schedule_alloc(struct schedule *sched, size_t bytes);
 /* Keeps a reference to @type, which may be NULL. Steps that take a struct data do so themselves. */
 void schedule_keep_type(struct schedule *sched, struct datatype *type);
 
-/* Keeps a reference to @op. */
+/* Keeps @op. If it is the program's, the schedule's calls run outside the VCI and the engine. */
 void schedule_keep_op(struct schedule *sched, struct op *op);
 
 /* Calls @fn when the schedule ends or fails; or at once, if out of memory. */
@@ -65,10 +65,6 @@ void schedule_copy(struct schedule *sched, struct data to, struct data from);
  */
 void schedule_call(struct schedule *sched, int (*fn)(void *argument), const void *argument,
 		   size_t bytes);
-
-/* The same for a function that runs the program's code: outside the VCI, and never in the engine. */
-void schedule_call_program(struct schedule *sched, int (*fn)(void *argument), const void *argument,
-			   size_t bytes);
 
 /* Runs and frees the schedule. With a @request it returns at once, and otherwise it waits. */
 int schedule_run(struct schedule *sched, struct request **request, const char *call);

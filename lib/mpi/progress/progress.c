@@ -207,7 +207,8 @@ static void wait_single_threaded(struct wait *wait)
 		if (!vci->deferred.first && !is_over(wait) &&
 		    !PAMIX_Context_wait(vci->context, (double)(wait->wake_ns - now) * 1e-9))
 			stat_add(wait->report.events, 1);
-		vci_run_deferred(vci);
+		if (vci->deferred.first)
+			vci_run_deferred(vci);
 		vci_unlock(vci);
 	}
 }
