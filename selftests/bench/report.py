@@ -9,7 +9,8 @@ from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
-from harness import applications, charts, dips, instructions, laps, race, sizes, svg, sweep, tables
+from harness import (applications, charts, dips, instructions, laps, patterns, race, sizes, svg,
+                     sweep, tables)
 from harness.commands import Failure
 from harness.results import OURS, Results, Row
 
@@ -113,6 +114,14 @@ class Dips(unittest.TestCase):
 
 
 class Tables(unittest.TestCase):
+    def test_the_mean_of_the_patterns_leaves_out_the_waits(self):
+        results = Results()
+        for row, peer in ("halo", 8.0), ("bcast", 0.5), ("wait_send", 100.0):
+            results.add(row, "ns", "softmu", 1.0)
+            results.add(row, "ns", "mpich", peer)
+        self.assertEqual(patterns.verdict(results),
+                         "The geometric mean of 2 leads is 2.00; behind: bcast 0.50")
+
     def test_comparison(self) -> None:
         results = results_of({"a": pair("ns", 1234.5, 2469), "b": Row("ms", {"peer": [0.5]})})
         self.assertEqual(tables.comparison(results).splitlines(), [
@@ -162,6 +171,15 @@ class Charts(unittest.TestCase):
 
 
 class Parsers(unittest.TestCase):
+    def test_a_packaged_program_must_have_the_right_answer(self):
+        line = "WALL    96    96   2     1    1    1    2     0.00     0.00   970.50 PASSED\n"
+        self.assertEqual(list(applications.read_lu(line, 1)), [("scalapack lu 1x2", "M/s", 970.5)])
+        self.assertRaises(Failure, list, applications.read_lu(line.replace("PASSED", "FAILED"), 1))
+        line = f"2 ranks: norm {applications.POISSON_NORM} in 0.250 s\n"
+        self.assertEqual(list(applications.read_poisson(line, 1)), [("petsc cg", "ms", 250)])
+        for wrong in line.replace("2 ranks", "1 ranks"), line.replace("norm ", "norm 1"):
+            self.assertRaises(Failure, list, applications.read_poisson(wrong, 1))
+
     def test_figures(self) -> None:
         self.assertEqual(laps.figures_in("a warning 1.0 x\nrate_8   12.500 M/s\n"),
                          [("rate_8", "M/s", 12.5)])

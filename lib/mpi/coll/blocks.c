@@ -4,12 +4,6 @@
 
 #include <stdlib.h>
 
-/* The buffer may be MPI_BOTTOM, and the offset may have wrapped to stand for a negative one. */
-static void *address_in(const struct blocks *blocks, uint64_t offset)
-{
-	return pointer_to(address_of(blocks->buffer) + offset);
-}
-
 static int check_arrays(struct blocks *blocks, int nr_peers)
 {
 	if (nr_peers && !blocks->displacements.items)
@@ -19,7 +13,7 @@ static int check_arrays(struct blocks *blocks, int nr_peers)
 	return check_counts(blocks->counts, nr_peers, blocks->names->count);
 }
 
-static int describe_typed(const struct blocks *blocks, int peer, struct data *data)
+int describe_typed_block(const struct blocks *blocks, int peer, struct data *data)
 {
 	return data_describe(data, address_in(blocks, count_at(blocks->displacements, peer)),
 			     count_at(blocks->counts, peer), abi_type_at(blocks->types, peer),
@@ -32,7 +26,7 @@ static int check_typed(const struct blocks *blocks, int nr_peers)
 	int err = MPI_SUCCESS;
 
 	for (int peer = 0; !err && peer < nr_peers; peer++)
-		err = describe_typed(blocks, peer, &data);
+		err = describe_typed_block(blocks, peer, &data);
 	return err;
 }
 
@@ -125,21 +119,4 @@ int blocks_check(struct blocks *blocks, int nr_peers)
 		return check_fully(blocks, nr_peers);
 	blocks->type = blocks->given;
 	return MPI_SUCCESS;
-}
-
-struct data block_of_any_type(const struct blocks *blocks, int peer)
-{
-	uint64_t first = blocks->form == BLOCKS_EVEN ? (uint64_t)peer * blocks->count : 0;
-	MPI_Count count = blocks->count;
-	struct data data;
-
-	if (blocks->form == BLOCKS_TYPED) {
-		describe_typed(blocks, peer, &data);
-		return data;
-	}
-	if (blocks->form == BLOCKS_VARIED) {
-		first = count_at(blocks->displacements, peer);
-		count = count_at(blocks->counts, peer);
-	}
-	return data_in(address_in(blocks, first * blocks->type->extent), count, blocks->type);
 }

@@ -27,21 +27,31 @@ struct blocks {
 
 /* Check only the buffers that are significant at this rank, and use only checked ones. */
 int blocks_check(struct blocks *blocks, int nr_peers);
-struct data block_of_any_type(const struct blocks *blocks, int peer);
+int describe_typed_block(const struct blocks *blocks, int peer, struct data *data);
+
+/* The buffer may be MPI_BOTTOM, and the offset may have wrapped to stand for a negative one. */
+static inline void *address_in(const struct blocks *blocks, uint64_t offset)
+{
+	return pointer_to(address_of(blocks->buffer) + offset);
+}
 
 static always_inline struct data block_at(const struct blocks *blocks, int peer)
 {
-	const struct datatype *type = blocks->type;
 	uint64_t count = blocks->count, first = blocks->form == BLOCKS_EVEN ? peer * count : 0;
+	struct datatype *type = blocks->type;
+	struct data typed;
 
-	if (unlikely(!type || !type->simple))
-		return block_of_any_type(blocks, peer);
+	if (unlikely(blocks->form == BLOCKS_TYPED)) {
+		describe_typed_block(blocks, peer, &typed);
+		return typed;
+	}
 	if (blocks->form == BLOCKS_VARIED) {
 		first = count_at(blocks->displacements, peer);
 		count = count_at(blocks->counts, peer);
 	}
-	return data_of(pointer_to(address_of(blocks->buffer) + first * type->size),
-		       count * type->size);
+	if (likely(type->simple))
+		return data_of(address_in(blocks, first * type->size), count * type->size);
+	return data_in(address_in(blocks, first * type->extent), count, type);
 }
 
 #endif

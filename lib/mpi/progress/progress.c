@@ -46,13 +46,6 @@ static void vci_poll_if_free(struct vci *vci)
 	vci_leave(vci);
 }
 
-static bool is_looked_after(struct vci *vci)
-{
-	if (READ_ONCE(vci->armed))
-		return true;
-	return READ_ONCE(vci->lock.bias) && !mu_owner_is_away(vci->pending, NEGLECT_NS);
-}
-
 /* Polls a VCI on which this thread awaits nothing. That neither earns the bias nor ends a watch. */
 static bool poll_in_passing(struct vci *vci)
 {
@@ -62,7 +55,10 @@ static bool poll_in_passing(struct vci *vci)
 		vci_poll_if_free(vci);
 		return true;
 	}
-	if (!bias_enter(&vci->lock) && (is_looked_after(vci) || !trylock_unbiased(&vci->lock)))
+	if (!bias_enter(&vci->lock) &&
+	    (READ_ONCE(vci->armed) ||
+	     (READ_ONCE(vci->lock.bias) && !mu_owner_is_away(vci->pending, NEGLECT_NS)) ||
+	     !trylock_unbiased(&vci->lock)))
 		return false;
 	events = !vci->armed && vci_poll(vci, 1);
 	vci_unlock(vci);

@@ -106,8 +106,7 @@ static enum look_result look_twice(struct context *context, enum mu_sleeper slee
 	if (round_or_service(context))
 		return FOUND_WORK;
 	/* A peer may have begun to compute meanwhile, and only we would ring its engine. */
-	if (context->unit.pending && context_housekeeping(context))
-		return MUST_POLL;
+	context_ring_absent_peers(context);
 	/* Posted work that will be tried again may have started a collective. */
 	return woken || context->deferred ? MUST_POLL : look;
 }
