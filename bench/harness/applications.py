@@ -58,7 +58,8 @@ def read_poisson(output: str, seconds: float) -> Iterator[Figure]:
 
 def from_debian(pattern: str, contender: Contender, field: list[Contender]) -> list[str | Path]:
     """Such a build is linked with Debian's MPI, so a peer's library is put before that."""
-    found = sorted(Path("/").glob(pattern.format("mpich" if contender.has_mpich_abi else "openmpi")))
+    flavour = "mpich" if contender.has_mpich_abi else "openmpi"
+    found = sorted(Path("/").glob(pattern.format(flavour)))
     if not found or contender.name == OURS:
         return [*found[:1]]
     return ["env", f"LD_PRELOAD={':'.join(map(str, contender.mpi_libraries()))}", found[0]]

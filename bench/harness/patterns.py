@@ -29,8 +29,9 @@ def jobs(options: Options, contenders: list[Contender], results: Results) -> lis
     results.by_median = True
     main = FOLDER / "main.c"
     rest = ["-O3", *(str(source) for source in sorted(FOLDER.glob("*.c")) if source != main)]
+    folder = options.programs / "patterns"
     return [Job("patterns", each.name,
-                partial(run, options, each, each.compile(main, options.programs / "patterns", rest)))
+                partial(run, options, each, each.compile(main, folder, rest)))
             for each in contenders]
 
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Solves a small Poisson problem with PETSc, again and again, and prints the answer and the time."""
+"""Solves a small Poisson problem with PETSc, many times, and prints the answer and the time."""
 import time
 
 from petsc4py import PETSc  # type: ignore[import]

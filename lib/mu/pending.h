@@ -18,7 +18,7 @@
 
 /*
  * A takeover costs the owner some tens of microseconds. An owner that came back within this time of
- * the last one is given as much more before the next, so that it never loses more than a tenth.
+ * the last one is left alone for this long before the next, so that it loses at most a tenth.
  */
 #define MU_GRACE_NS (400 * NSEC_PER_USEC)
 

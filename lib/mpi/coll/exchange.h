@@ -50,7 +50,7 @@ static inline void exchange_receive(struct exchange *exchange, int rank, int tag
 			(struct p2p_args){ exchange->comm, data, rank, schedule_tag(tag, false) };
 }
 
-/* @own is NULL, or where a rank's block for itself goes and lies. Only a receiver sees truncation. */
+/* Copies @own[1] to @own[0] meanwhile, unless @own is NULL. Only a receiver sees truncation. */
 int exchange_run(struct exchange *exchange, const struct data own[2], struct request **request,
 		 const char *call);
 

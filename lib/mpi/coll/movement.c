@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Gather, scatter, allgather and alltoall. Within a group they are PAMI's. Blocks travel as messages
- * between two groups, where each has a type of its own, and where their sizes vary in a small group.
+ * Gather, scatter, allgather and alltoall. They are PAMI's, but for three cases that go by messages:
+ * an intercommunicator, blocks that each have a type of their own, and varied blocks in a small group.
  */
 #include "lib/mpi/coll/movement.h"
 
@@ -126,7 +126,7 @@ static int partner_in(const struct comm *comm, int round, int nr_rounds)
 
 /*
  * Programs call MPI_Alltoallw to talk to a few of many ranks, so its empty blocks cost nothing.
- * Any other takes a message, since the other end may have given another count.
+ * In the other calls an empty block takes a message, since the other end may expect data.
  */
 static bool takes_message(const struct blocks *blocks, int peer)
 {
@@ -310,7 +310,7 @@ static int swap_in_place(struct comm *comm, const struct blocks *blocks, struct 
 		int peer = partner_in(comm, round, comm->size);
 		struct data block = block_at(blocks, peer), saved = data_of(scratch, block.bytes);
 
-		if (peer == comm->rank || !block.bytes)
+		if (peer == comm->rank || !takes_message(blocks, peer))
 			continue;
 		schedule_copy(sched, saved, block);
 		schedule_receive(sched, SIDE_LOCAL, peer, 0, block);
@@ -325,7 +325,6 @@ static always_inline int move_among_all(struct comm *comm, pami_xfer_type_t kind
 					struct blocks *send, struct blocks *receive, bool gathers,
 					struct request **request, const char *call)
 {
-	bool swaps_in_place = !gathers && send->buffer == IN_PLACE;
 	pami_xfer_t xfer;
 	int err;
 
@@ -336,12 +335,12 @@ static always_inline int move_among_all(struct comm *comm, pami_xfer_type_t kind
 		return err;
 	if (gathers && comm->is_inter)
 		return allgather_between_groups(comm, send, receive, request, call);
-	if (swaps_in_place && receive->form == BLOCKS_TYPED)
+	if (!comm->is_inter && receive->form != BLOCKS_TYPED &&
+	    !prefers_messages(comm, receive, MAX_PAIRWISE_SIZE))
+		return move_in_group(comm, kind, send, receive, 0, request, call);
+	if (!gathers && send->buffer == IN_PLACE)
 		return swap_in_place(comm, receive, request, call);
-	if (comm->is_inter || receive->form == BLOCKS_TYPED ||
-	    (!swaps_in_place && prefers_messages(comm, receive, MAX_PAIRWISE_SIZE)))
-		return move_by_messages(comm, send, EVERYONE, receive, EVERYONE, request, call);
-	return move_in_group(comm, kind, send, receive, 0, request, call);
+	return move_by_messages(comm, send, EVERYONE, receive, EVERYONE, request, call);
 }
 
 int allgather_blocks(struct blocks *send, struct blocks *receive, struct comm *comm,

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * Reductions. PAMI does the predefined operations. A user-defined operation needs whole instances
- * of its type in their own layout, so it runs over a tree of messages. Both keep rank order.
+ * of its type in their own layout, so it runs over messages. Both keep rank order.
  *
  * The algorithm depends only on the operation and the byte count, which are equal in all ranks.
  */

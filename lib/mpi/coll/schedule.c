@@ -196,15 +196,9 @@ static void fail_schedule(struct schedule *sched)
 	}
 	for (struct slist_node *node = sched->steps.first; node; node = node->next) {
 		const struct schedule_step *step = container_of(node, struct schedule_step, node);
-		struct request *discard = step->kind == STEP_RECEIVE ?
-						  request_create(comm, REQUEST_RECEIVE) :
-						  NULL;
 
-		if (!discard)
-			continue;
-		discard->data = data_of(NULL, 0);
-		request_abandon(discard);
-		receive_start(discard, step->message.rank, envelope_of(sched, step).tag);
+		if (step->kind == STEP_RECEIVE)
+			receive_discard(comm, step->message.rank, envelope_of(sched, step).tag);
 	}
 }
 

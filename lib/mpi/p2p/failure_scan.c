@@ -71,6 +71,17 @@ static int check_any_source(struct comm *comm)
 	return err;
 }
 
+void receive_discard(struct comm *comm, int source, int tag)
+{
+	struct request *request = request_create(comm, REQUEST_RECEIVE);
+
+	if (!request)
+		return;
+	request->data = data_of(NULL, 0);
+	request_abandon(request);
+	receive_start(request, source, tag);
+}
+
 /* Caches the last communicator's result, since many receives share a communicator. */
 struct memo {
 	const struct comm *comm;
@@ -97,7 +108,7 @@ static int check_posted(struct failure_scan *scan, const struct request *request
 	if (envelope.source == MPI_ANY_SOURCE)
 		return remember(&scan->any_source, comm, check_any_source);
 	/* In a collective, our source may in turn be waiting for one that has died. */
-	if (envelope.tag < MPI_ANY_TAG)
+	if (envelope.tag < MPI_ANY_TAG && !request_is_abandoned(request))
 		err = remember(&scan->members, comm, check_members);
 	return err ?: check_task(comm->vci, envelope_task(comm, envelope));
 }
@@ -111,12 +122,15 @@ static void scan_posted(struct vci *vci)
 		list_for_each(item, &posted->buckets[i]) {
 			struct request *request = container_of(item, struct request,
 							       match.entry.list);
+			struct envelope envelope = request->match.entry.envelope;
 			int err = check_posted(&scan, request);
 
 			if (!err)
 				continue;
 			request_unpost(vci, request);
-			request->status = message_status(request->match.entry.envelope, 0);
+			if (envelope.tag < MPI_ANY_TAG && !request_is_abandoned(request))
+				receive_discard(request->comm, envelope.source, envelope.tag);
+			request->status = message_status(envelope, 0);
 			request_set_error(request, err);
 			request_complete(request);
 		}

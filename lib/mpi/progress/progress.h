@@ -101,6 +101,9 @@ int wait_and_free(struct request *request, const char *call);
 /* Fails the requests that wait for a task that has left. */
 void vci_scan_failures(struct vci *vci);
 
+/* Takes a failed collective's late message, which would block its sender or reach a later call. */
+void receive_discard(struct comm *comm, int source, int tag);
+
 /* These fail if @task has exited or died, if @task has died, and if a member of @comm has died. */
 int check_task(struct vci *vci, uint32_t task);
 int check_alive(struct vci *vci, uint32_t task);

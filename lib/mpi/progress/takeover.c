@@ -27,7 +27,7 @@
 
 /* What the engine remembers of a VCI. */
 static struct watch {
-	int64_t nap_ns;	  /* the latest, or 0 after the owner has been away */
+	int64_t nap_ns;	  /* the latest, or 0 after an event or with nothing to watch */
 	int64_t visit_ns; /* when to poll, even if the owner is about; or 0 */
 } watches[MAX_VCIS];
 

@@ -146,7 +146,7 @@ static void set_bounds(struct datatype *type)
 /* True for a derived type that is just an array of a named one. */
 static bool is_plain_array(const struct datatype *type)
 {
-	return !type->predefined && type->size && type->dense && type->extent == type->size &&
+	return !type->named && type->size && type->dense && type->extent == type->size &&
 	       !type->true_lb && type->element && type->element->simple;
 }
 

@@ -53,7 +53,7 @@ static inline bool mu_shape_is_small(const struct mu_shape *shape)
 	return shape->nr_runs <= MU_SHAPE_SMALL_RUNS;
 }
 
-/* None of the functions below takes an iterator with a .foreign shape. */
+/* Of the functions below, only mu_iter_partial() takes an iterator with a .foreign shape. */
 
 /* Fills in up to @max_spans spans for the next *@bytes, and lowers *@bytes to what they cover. */
 size_t mu_iter_spans(const struct mu_iter *iter, uint64_t *bytes, struct mu_span *spans,

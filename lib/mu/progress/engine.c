@@ -5,7 +5,7 @@
 #include <semaphore.h>
 
 #include "lib/mu/fault/abandoned_slot.h"
-#include "lib/mu/fault/liveness.h"
+#include "lib/mu/shm/liveness.h"
 #include "lib/mu/progress/sleep.h"
 #include "lib/mu/xfer/inject.h"
 #include "lib/mu/xfer/registration.h"

@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "lib/mu/shm/liveness.h"
 #include "lib/util/backoff.h"
 #include "lib/util/error.h"
 
@@ -20,7 +21,7 @@
 #define NR_BLOCKS	(MAX_AREAS / AREAS_PER_BLOCK)
 #define NR_BUCKETS	4096
 
-/* A spare's segments are at most this large. They take memory only where they have been touched. */
+/* A spare's segments are at most this large, since they count against the driver's budget. */
 #define NR_SPARES	4
 #define MAX_SPARE_BYTES (5 << 19)
 
@@ -79,11 +80,13 @@ static struct mutex thread_lock = MUTEX_INITIALIZER;
 /* The node's lock would take more time in system calls than all the rest of a join. */
 static void lock_table(struct area_table *table)
 {
-	for (struct backoff backoff = { 0 };; backoff_pause(&backoff)) {
+	struct backoff backoff = { 0 };
+
+	for (bool has_napped = false;; has_napped = backoff_pause(&backoff)) {
 		uint32_t holder = READ_ONCE(table->lock);
 
 		/* LOCK, pairs with UNLOCK; or with DEPART, if the holder has died. */
-		if ((!holder || mu_task_has_ended(holder - 1)) &&
+		if ((!holder || (has_napped && mu_liveness_has_ended(holder - 1))) &&
 		    try_cmpxchg(&table->lock, &holder, mu_node.job.task + 1))
 			return;
 	}

@@ -2,6 +2,7 @@
 #include "lib/mu/xfer/accumulate.h"
 
 #include "lib/mu/accumulate_lock.h"
+#include "lib/mu/shm/liveness.h"
 #include "lib/mu/xfer/inject.h"
 #include "lib/util/backoff.h"
 
@@ -28,7 +29,7 @@ static int take_from_dead_holder(uint64_t *lock)
 {
 	uint64_t word = READ_ONCE(*lock), holder = word - 1;
 
-	if (holder >= mu_node.job.nr_tasks || !mu_task_has_ended(holder))
+	if (holder >= mu_node.job.nr_tasks || !mu_liveness_has_ended(holder))
 		return -1;
 	/* LOCK, pairs with UNLOCK. */
 	return try_cmpxchg(lock, &word, mu_node.job.task + 1) ? (int)holder : -1;

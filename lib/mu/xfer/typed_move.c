@@ -23,7 +23,7 @@ static bool may_request(struct mu_move *move)
 	return true;
 }
 
-/* A large shape of ours stays here, where the data is unpacked: parts of it would outweigh that. */
+/* The peer gets only the address of a large shape, since we unpack and sending it would cost more. */
 static struct mu_iter target_for_peer(const struct mu_move *move, uint64_t *bytes,
 				      union mu_partial_shape *space)
 {

@@ -144,6 +144,45 @@ TEST(an_accumulate_names_the_dead_holder_of_its_lock)
 	EXPECT_TRUE(job_outlives_one("accumulate", 2, ""));
 }
 
+/* Rank 0 is the root, and comes only after rank 2 has given up on the first two calls. */
+static void scatter_late(void)
+{
+	int counts[NR_RANKS] = { [2] = 1 }, starts[NR_RANKS] = { 0 }, word = 0, code;
+
+	return_errors();
+	MPI_Barrier(WORLD);
+	if (rank == VICTIM)
+		kill_self(0);
+	if (!rank)
+		MPI_Recv(NULL, 0, MPI_INT, 2, 0, WORLD, MPI_STATUS_IGNORE);
+	for (int call = 1; call <= 3; call++) {
+		counts[2] = call == 2 ? LONG / sizeof(int) : 1;
+		memcpy(data, &(int){ rank ? 0 : call }, sizeof(int));
+		if (call == 3 && rank)
+			MPI_Sendrecv(NULL, 0, MPI_INT, 0, 0, NULL, 0, MPI_INT, 0, 0, WORLD,
+				     MPI_STATUS_IGNORE);
+		code = MPI_Scatterv(data, counts, starts, MPI_INT, rank ? data : MPI_IN_PLACE,
+				    counts[2], MPI_INT, 0, WORLD);
+		if (call < 3 && rank)
+			check_obituary(code);
+	}
+	if (!rank)
+		MPI_Send(NULL, 0, MPI_INT, 2, 0, WORLD);
+	memcpy(&word, data, sizeof(word));
+	CHECK_EQ(word, 3);
+	job_vouch();
+}
+
+JOB_BODY(late_root)
+{
+	mpi_job_run(MPI_THREAD_SINGLE, scatter_late);
+}
+
+TEST(a_failed_collectives_blocks_reach_no_later_call)
+{
+	EXPECT_TRUE(job_outlives_one("late_root", NR_RANKS, ""));
+}
+
 MPI_TEST(a_wait_ends_for_a_rank_that_exits_without_finalizing, 2)
 {
 	int word = 5;

@@ -89,6 +89,12 @@ static void fortran_kinds(void)
 	check_shape(type, 4, 4);
 	MPI_Reduce_local(&(int){ 2 }, &sum, 1, type, MPI_SUM);
 	CHECK_EQ(sum, 7);
+	MPI_Type_vector(2, 1, 2, type, &again);
+	MPI_Type_commit(&again);
+	MPI_Sendrecv((int[]){ 1, 2, 3 }, 1, again, 0, 0, arguments, 2, type, 0, 0, MPI_COMM_SELF,
+		     MPI_STATUS_IGNORE);
+	CHECK(arguments[0] == 1 && arguments[1] == 3);
+	MPI_Type_free(&again);
 	MPI_Type_match_size(MPI_TYPECLASS_COMPLEX, 16, &type);
 	CHECK_EQ(type, MPI_COMPLEX16);
 }

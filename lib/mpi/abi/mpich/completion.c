@@ -247,6 +247,24 @@ static int finish_all(struct outcome *outcome, int count, MPI_Request requests[]
 	return conclude(outcome, call);
 }
 
+/* Frees the receives from @first on that have succeeded on one VCI, under one lock. Returns the next. */
+static always_inline int free_done_receives(MPI_Request handles[], int first, int count)
+{
+	struct request *request = request_with_id(handles[first]);
+	struct vci *vci = request ? request->comm->vci : NULL;
+
+	if (!vci || !bias_enter(&vci->lock))
+		return first;
+	while (request && request->comm->vci == vci && request->kind == REQUEST_RECEIVE &&
+	       request->done && !request->status.error) {
+		request_free(request);
+		handles[first++] = MPI_REQUEST_NULL;
+		request = first < count ? request_with_id(handles[first]) : NULL;
+	}
+	bias_leave();
+	return first;
+}
+
 int PMPI_Waitall(int count, MPI_Request array_of_requests[], MPI_Status *array_of_statuses)
 {
 	struct outcome outcome = { .statuses = array_of_statuses, .comm = MPI_COMM_WORLD };
@@ -255,6 +273,11 @@ int PMPI_Waitall(int count, MPI_Request array_of_requests[], MPI_Status *array_o
 	if (unlikely(err))
 		return on_world(err);
 	for (int i = 0; i < count; i++) {
+		if (array_of_requests[i] != REQUEST_SENT &&
+		    array_of_statuses == MPI_STATUSES_IGNORE)
+			i = free_done_receives(array_of_requests, i, count);
+		if (i == count)
+			break;
 		err = wait_one(&array_of_requests[i],
 			       array_of_statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE :
 									  &array_of_statuses[i],

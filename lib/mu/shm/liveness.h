@@ -13,14 +13,18 @@
  * record lock on its byte of the job's file, which the kernel also releases at exit, but which
  * costs a system call to test.
  */
-#ifndef LIB_MU_FAULT_LIVENESS_H
-#define LIB_MU_FAULT_LIVENESS_H
+#ifndef LIB_MU_SHM_LIVENESS_H
+#define LIB_MU_SHM_LIVENESS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Only the engine thread calls these. */
 void mu_liveness_start(void);
 void mu_liveness_check(void);
+
+/* Checks a lock's holder at once, since the engine may itself be waiting for that lock. */
+bool mu_liveness_has_ended(uint32_t task);
 
 /* How long the engine may sleep between checks. A negative value means for ever. */
 int64_t mu_liveness_period(void);

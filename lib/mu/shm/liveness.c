@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "lib/mu/fault/liveness.h"
+#include "lib/mu/shm/liveness.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -77,6 +77,13 @@ static void check_task(uint32_t local_rank)
 		publish_end(local_rank);
 		pthread_mutex_unlock(&other->liveness_mutex);
 	}
+}
+
+bool mu_liveness_has_ended(uint32_t task)
+{
+	if (mu_liveness_period() >= 0 && task != mu_node.job.task && mu_is_local(task))
+		check_task(mu_local_rank(task));
+	return mu_task_has_ended(task);
 }
 
 void mu_liveness_check(void)
