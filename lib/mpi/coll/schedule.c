@@ -357,8 +357,12 @@ int run_typed_collective(struct comm *comm, pami_xfer_type_t kind, pami_xfer_t *
 	}
 	err = pami_code(start_xfer(comm, kind, xfer, request_pami_done, &request));
 	request_init(&request, comm, REQUEST_COLLECTIVE);
-	if (likely(!err))
-		request_pin(&request);
-	vci_leave(vci);
-	return err ?: wait_for_status(&request, NULL, call);
+	if (unlikely(err)) {
+		vci_leave(vci);
+		return err;
+	}
+	request_pin(&request);
+	if (unlikely(!wait_briefly(vci, &request)))
+		wait_for_any((struct request *[]){ &request }, 1, call);
+	return wait_for_status(&request, NULL, call);
 }

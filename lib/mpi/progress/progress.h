@@ -57,13 +57,9 @@ static inline bool any_is_done(struct request *const requests[], size_t count)
 	return false;
 }
 
-/* Polls for as long as things happen, unless another thread uses the VCI or comes to want it. */
-static always_inline bool wait_briefly(struct request *request)
+/* Call inside the VCI, which this leaves. Polls while things happen and no other thread wants it. */
+static always_inline bool wait_briefly(struct vci *vci, struct request *request)
 {
-	struct vci *vci = request->comm->vci;
-
-	if (unlikely(!bias_enter(&vci->lock)))
-		return false;
 	vci_attend(vci);
 	while (!request_is_done(request)) {
 		if (unlikely(!has_bias(&vci->lock) || !vci_poll(vci, FIRST_ROUNDS))) {
@@ -77,7 +73,10 @@ static always_inline bool wait_briefly(struct request *request)
 
 static always_inline void wait_for(struct request *request, const char *call)
 {
-	if (!request_is_done(request) && unlikely(!wait_briefly(request)))
+	struct vci *vci = request->comm->vci;
+
+	if (!request_is_done(request) &&
+	    unlikely(!bias_enter(&vci->lock) || !wait_briefly(vci, request)))
 		wait_for_any((struct request *[]){ request }, 1, call);
 }
 

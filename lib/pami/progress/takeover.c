@@ -65,6 +65,8 @@ enum look_result softmu_context_arm(pami_context_t handle)
 	}
 	if (context_round(context))
 		return FOUND_WORK;
+	if (!mu_node.settings.engine && mu_has_executor_work(&context->unit))
+		return MUST_POLL;
 	return context_housekeeping(context) || context->deferred ? MUST_POLL : MAY_SLEEP;
 }
 
