@@ -114,9 +114,9 @@ static uint64_t run(const struct pattern *schedule, uint32_t unit)
 
 	for (uint32_t rank = 0; rank < schedule->size; rank++)
 		now[rank] = start_of(schedule, rank, unit);
-	for (uint32_t round = 0; round < pattern_rounds(schedule); round++) {
+	for (uint32_t round = 0; round < softmu_pattern_rounds(schedule); round++) {
 		for (uint32_t rank = 0; rank < schedule->size; rank++)
-			steps[rank] = pattern_step(schedule, rank, round);
+			steps[rank] = softmu_pattern_step(schedule, rank, round);
 		run_round(schedule, unit, steps, now, next);
 		swap = now;
 		now = next;
@@ -152,7 +152,7 @@ static void check_size(uint32_t size, struct rng *rng)
 		}
 		if (size >= LARGEST - 1)
 			printf("# %u nodes, %s: %u rounds, %zu bytes of state a task\n", size,
-			       names[kind], pattern_rounds(&schedule),
+			       names[kind], softmu_pattern_rounds(&schedule),
 			       sizeof(schedule) + sizeof(struct pattern_step));
 	}
 }

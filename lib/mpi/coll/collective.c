@@ -92,11 +92,9 @@ static noinline int barrier_by_schedule(struct comm *comm, struct request **requ
 
 int coll_barrier(struct comm *comm, struct request **request, const char *call)
 {
-	pami_xfer_t xfer;
-
 	if (request || unlikely(comm->is_inter))
 		return barrier_by_schedule(comm, request, call);
-	return run_collective(comm, PAMI_XFER_BARRIER, &xfer, call);
+	return comm_barrier(comm, call);
 }
 
 static noinline int broadcast_by_schedule(struct comm *comm, struct data data, int root,

@@ -101,21 +101,17 @@ static void keep_blocks(struct schedule *sched, struct blocks *blocks, int nr_pe
 	keep_array(sched, &blocks->displacements, nr_peers);
 }
 
-static bool is_uniform(const struct blocks *blocks)
-{
-	return blocks->form != BLOCKS_VARIED && blocks->form != BLOCKS_TYPED;
-}
-
 /* A side that this rank does not use has no type. */
-static bool is_empty(const struct blocks *blocks)
+static bool is_uniformly_empty(const struct blocks *blocks)
 {
-	return !blocks->type || !blocks->count || !blocks->type->size;
+	return blocks->form != BLOCKS_VARIED && blocks->form != BLOCKS_TYPED &&
+	       (!blocks->type || !blocks->count || !blocks->type->size);
 }
 
 /* Only with uniform blocks does a rank know that no other rank has data to move either. */
 static bool moves_nothing(const struct blocks *send, const struct blocks *receive)
 {
-	return is_uniform(send) && is_uniform(receive) && is_empty(send) && is_empty(receive);
+	return is_uniformly_empty(send) && is_uniformly_empty(receive);
 }
 
 /* Two ranks are partners in the round that is the sum of their ranks, modulo @nr_rounds. */

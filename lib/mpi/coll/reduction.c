@@ -7,6 +7,7 @@
  */
 #include "lib/mpi/coll/reduction.h"
 
+#include "lib/pami/coll/sched/patterns.h"
 #include "lib/util/log.h"
 
 /* A blocking reduce-scatter of up to this many ranks keeps its counts on the stack. */
@@ -152,117 +153,54 @@ static void schedule_move(struct schedule *sched, const struct reduction *reduct
 		schedule_copy(sched, instances_at(reduction, to), instances_at(reduction, from));
 }
 
-/* Combines our *@sum with what has come from @peer, in rank order. The buffers may change roles. */
-static void schedule_merge(struct schedule *sched, const struct reduction *reduction, void **sum,
-			   void **incoming, int peer)
+static enum pattern_kind pattern_for(const struct reduction *reduction)
 {
-	if (peer > reduction->comm->rank) {
-		void *earlier = *sum;
-
-		*sum = *incoming;
-		*incoming = earlier;
-	}
-	schedule_apply(sched, reduction, *incoming, *sum);
+	if (reduction->kind == PAMI_XFER_SCAN)
+		return reduction->exclusive ? PATTERN_EXCLUSIVE_SCAN : PATTERN_SCAN;
+	return reduction->kind == PAMI_XFER_REDUCE ? PATTERN_REDUCE : PATTERN_DOUBLING;
 }
 
-/* Returns the rank that holds the partial result of the @width ranks from @first on. */
-static int holder_of(int first, int width, int root)
+/* Follows a pattern whose only piece is all of the data. A rank that only sends needs no scratch. */
+static void schedule_by_messages(struct schedule *sched, const struct reduction *reduction)
 {
-	return root >= first && root - first < width ? root : first;
-}
+	const struct comm *comm = reduction->comm;
+	struct pattern pattern = { pattern_for(reduction), comm->size, reduction->root };
+	bool sums_in_target = reduction->target_count && !reduction->exclusive, has_scratch = false;
+	void *sum = (void *)reduction->source, *spare = NULL;
 
-/* A binomial tree: adjacent ranges of ranks merge and double in width, until one range is left. */
-static void schedule_tree(struct schedule *sched, const struct reduction *reduction)
-{
-	int rank = reduction->comm->rank, size = reduction->comm->size, root = reduction->root;
-	void *sum = (void *)reduction->source, *incoming = NULL;
-	bool has_scratch = false;
+	for (uint32_t round = 0; round < softmu_pattern_rounds(&pattern); round++) {
+		struct pattern_step step = softmu_pattern_step(&pattern, comm->rank, round);
+		bool receives = step.from != PATTERN_NOBODY;
+		bool is_result = step.action == RECV_IN_PLACE || step.action == RECV_REPLACING;
+		void *received;
 
-	for (int width = 1; width < size; width *= 2) {
-		int other = (rank & -width) ^ width, peer = holder_of(other, width, root);
-
-		if (other >= size)
-			continue;
-		if (holder_of(rank & -(2 * width), 2 * width, root) != rank) {
-			schedule_send(sched, SIDE_LOCAL, peer, 0, instances_at(reduction, sum));
-			return;
-		}
-		if (!has_scratch) {
+		if (receives && is_result) {
+			schedule_waitall(sched); /* an earlier send may be reading the target */
+		} else if (receives && !has_scratch) {
 			has_scratch = true;
-			sum = schedule_scratch(sched, reduction);
-			incoming = schedule_scratch(sched, reduction);
+			sum = sums_in_target ? reduction->target :
+					       schedule_scratch(sched, reduction);
+			spare = schedule_scratch(sched, reduction);
 			schedule_move(sched, reduction, sum, reduction->source);
 		}
-		schedule_receive(sched, SIDE_LOCAL, peer, 0, instances_at(reduction, incoming));
-		schedule_merge(sched, reduction, &sum, &incoming, peer);
+		if (step.to != PATTERN_NOBODY)
+			schedule_send(sched, SIDE_LOCAL, (int)step.to, 0,
+				      instances_at(reduction, sum));
+		if (!receives)
+			continue;
+		received = is_result ? reduction->target : spare;
+		schedule_receive(sched, SIDE_LOCAL, (int)step.from, 0,
+				 instances_at(reduction, received));
+		if (is_result)
+			return;
+		if (step.action == RECV_AFTER) {
+			spare = sum;
+			sum = received;
+		}
+		schedule_apply(sched, reduction, spare, sum);
 	}
-	schedule_move(sched, reduction, reduction->target, sum);
-}
-
-/*
- * An allreduce by recursive doubling. To leave a power of two, the first ranks pair up, and the odd
- * one of a pair acts for both. Partners combine the same operands in the same order.
- */
-static void schedule_doubling(struct schedule *sched, const struct reduction *reduction)
-{
-	int rank = reduction->comm->rank, size = reduction->comm->size;
-	int nr_active = 1 << (31 - __builtin_clz(size)), nr_pairs = size - nr_active;
-	int index = rank < 2 * nr_pairs ? rank / 2 : rank - nr_pairs;
-	void *sum = reduction->target, *incoming;
-
-	if (rank < 2 * nr_pairs && rank % 2 == 0) {
-		schedule_send(sched, SIDE_LOCAL, rank + 1, 0,
-			      instances_at(reduction, reduction->source));
-		schedule_waitall(sched);
-		schedule_receive(sched, SIDE_LOCAL, rank + 1, 0, instances_at(reduction, sum));
-		return;
-	}
-	incoming = schedule_scratch(sched, reduction);
-	schedule_move(sched, reduction, sum, reduction->source);
-	if (rank < 2 * nr_pairs) {
-		schedule_receive(sched, SIDE_LOCAL, rank - 1, 0, instances_at(reduction, incoming));
-		schedule_apply(sched, reduction, incoming, sum);
-	}
-	for (int width = 1; width < nr_active; width *= 2) {
-		int other = index ^ width,
-		    peer = other < nr_pairs ? 2 * other + 1 : other + nr_pairs;
-
-		schedule_receive(sched, SIDE_LOCAL, peer, 0, instances_at(reduction, incoming));
-		schedule_send(sched, SIDE_LOCAL, peer, 0, instances_at(reduction, sum));
-		schedule_merge(sched, reduction, &sum, &incoming, peer);
-	}
-	schedule_move(sched, reduction, reduction->target, sum);
-	if (rank < 2 * nr_pairs)
-		schedule_send(sched, SIDE_LOCAL, rank - 1, 0, instances_at(reduction, sum));
-}
-
-/* Sends @from to the rank @distance above, and receives @to from the one as far below. */
-static void schedule_shift(struct schedule *sched, const struct reduction *reduction, void *to,
-			   const void *from, int distance)
-{
-	int rank = reduction->comm->rank;
-
-	if (rank >= distance)
-		schedule_receive(sched, SIDE_LOCAL, rank - distance, 0,
-				 instances_at(reduction, to));
-	if (rank + distance < reduction->comm->size)
-		schedule_send(sched, SIDE_LOCAL, rank + distance, 0, instances_at(reduction, from));
-}
-
-/* Recursive doubling. An exclusive scan then shifts the results up by one rank. */
-static void schedule_scan(struct schedule *sched, const struct reduction *reduction)
-{
-	void *sum = reduction->exclusive ? schedule_scratch(sched, reduction) : reduction->target;
-	void *incoming = schedule_scratch(sched, reduction);
-
-	schedule_move(sched, reduction, sum, reduction->source);
-	for (int distance = 1; distance < reduction->comm->size; distance *= 2) {
-		schedule_shift(sched, reduction, incoming, sum, distance);
-		if (reduction->comm->rank >= distance)
-			schedule_apply(sched, reduction, incoming, sum);
-	}
-	if (reduction->exclusive)
-		schedule_shift(sched, reduction, reduction->target, sum, 1);
+	if (sums_in_target)
+		schedule_move(sched, reduction, reduction->target, sum);
 }
 
 /* Reduces all of the local group's data into the leader's @result. */
@@ -278,7 +216,7 @@ static void schedule_to_leader(struct schedule *sched, const struct reduction *r
 	if (part.op->named)
 		schedule_predefined(sched, &part);
 	else
-		schedule_tree(sched, &part);
+		schedule_by_messages(sched, &part);
 }
 
 static void schedule_scatter(struct schedule *sched, const struct reduction *reduction,
@@ -349,11 +287,10 @@ static const struct reduction_algorithm {
 	const char *name;
 	void (*add_steps)(struct schedule *sched, const struct reduction *reduction);
 } in_pami = { "PAMI's collective", schedule_predefined },
-  scan = { "recursive doubling", schedule_scan },
-  doubling = { "recursive doubling", schedule_doubling },
+  doubling = { "recursive doubling", schedule_by_messages },
   through_leader = { "a binomial tree to a leader, and back", schedule_through_leader },
   to_remote_root = { "a binomial tree, and a send to the root", schedule_to_remote_root },
-  tree = { "a binomial tree", schedule_tree };
+  tree = { "a binomial tree", schedule_by_messages };
 
 static const struct reduction_algorithm *algorithm_for(const struct reduction *reduction)
 {
@@ -362,7 +299,7 @@ static const struct reduction_algorithm *algorithm_for(const struct reduction *r
 	if (reduction->op->named && !is_inter)
 		return &in_pami;
 	if (reduction->kind == PAMI_XFER_SCAN)
-		return &scan;
+		return &doubling;
 	if (reduction->kind == PAMI_XFER_ALLREDUCE && !is_inter &&
 	    reduction->count * reduction->type->size <= MAX_DOUBLED_BYTES)
 		return &doubling;

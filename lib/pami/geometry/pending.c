@@ -112,9 +112,9 @@ static bool sync_between_leaders(struct mu_domain *domain, struct geometry_sync 
 	uint64_t name = nodes_instance(nodes) && !nodes->failure ? nodes_instance(nodes) :
 								   geometry->key;
 
-	for (; sync->signals_received < pattern_rounds(&barrier); sync->signals_received++) {
-		struct pattern_step step = pattern_step(&barrier, nodes->own,
-							sync->signals_received);
+	for (; sync->signals_received < softmu_pattern_rounds(&barrier); sync->signals_received++) {
+		struct pattern_step step = softmu_pattern_step(&barrier, nodes->own,
+							       sync->signals_received);
 		uint32_t from = leading_task(geometry, step.from), value = 0;
 		/* Read this before looking for the signal, which the task sent before it left. */
 		bool has_left = mu_presence(domain, from) == MU_LEFT;

@@ -117,8 +117,9 @@ static int blocks_of(const struct member *member, const struct collective *colle
 static struct pattern_step step_of(const struct member *member, const struct hier *hier,
 				   uint32_t round)
 {
-	return pattern_step(&hier->pattern,
-			    hier->by_leaders ? member->geometry->nodes->own : member->rank, round);
+	return softmu_pattern_step(&hier->pattern,
+				   hier->by_leaders ? member->geometry->nodes->own : member->rank,
+				   round);
 }
 
 /* Both broadcast patterns bring the first message from one sender in one round, as one block. */
@@ -186,7 +187,7 @@ static bool advance_pattern(struct member *member, struct collective *collective
 	while (!hier->pending) {
 		if (hier->round)
 			end_round(member, collective);
-		if (hier->round == pattern_rounds(&hier->pattern))
+		if (hier->round == softmu_pattern_rounds(&hier->pattern))
 			return true;
 		start_round(member, collective);
 	}

@@ -2,7 +2,7 @@
 /* The patterns: dissemination, binomial trees, recursive doubling and halving, and scans. */
 #include "lib/pami/coll/sched/patterns.h"
 
-#include <stdbool.h>
+#include "lib/util/base.h"
 
 static const struct pattern_step idle = { .to = PATTERN_NOBODY, .from = PATTERN_NOBODY };
 
@@ -14,11 +14,6 @@ static uint32_t floor_log(uint32_t size)
 static uint32_t ceiling_log(uint32_t size)
 {
 	return size > 1 ? floor_log(size - 1) + 1 : 0;
-}
-
-static uint32_t smaller(uint32_t a, uint32_t b)
-{
-	return a < b ? a : b;
 }
 
 uint32_t pattern_pieces(const struct pattern *pattern)
@@ -34,7 +29,7 @@ uint32_t pattern_pieces(const struct pattern *pattern)
 	}
 }
 
-uint32_t pattern_rounds(const struct pattern *pattern)
+uint32_t softmu_pattern_rounds(const struct pattern *pattern)
 {
 	switch (pattern->kind) {
 	case PATTERN_SCATTER_ALLGATHER:
@@ -68,7 +63,8 @@ static struct pattern_step receiving(uint32_t from, struct piece_range pieces,
 /* Each rank has the pieces from its own on, and doubles their number in each round. */
 static struct pattern_step disseminate(uint32_t size, uint32_t rank, uint32_t round, bool with_data)
 {
-	uint32_t distance = 1U << round, count = with_data ? smaller(distance, size - distance) : 0;
+	uint32_t distance = 1U << round,
+		 count = with_data ? min_size(distance, size - distance) : 0;
 	uint32_t from = (rank + distance) % size;
 
 	return (struct pattern_step){
@@ -88,7 +84,7 @@ static struct pattern_step descend(uint32_t size, uint32_t rank, uint32_t round,
 	if (rank % distance || child >= size)
 		return idle;
 	if (scatters)
-		pieces = (struct piece_range){ child, smaller(distance, size - child) };
+		pieces = (struct piece_range){ child, min_size(distance, size - child) };
 	return rank == child ? receiving(rank - distance, pieces, RECV_IN_PLACE) :
 			       sending(child, pieces);
 }
@@ -166,7 +162,7 @@ static struct pattern_step reduce(const struct pattern *pattern, uint32_t rank, 
 	struct piece_range all = { 0, pattern_pieces(pattern) };
 	bool paired = rank < 2 * pof2.pairs, sits_out = paired && rank % 2;
 
-	if (round && round + 1 < pattern_rounds(pattern))
+	if (round && round + 1 < softmu_pattern_rounds(pattern))
 		return sits_out ? idle :
 				  butterfly_step(pattern->kind, pof2,
 						 paired ? rank / 2 : rank - pof2.pairs, round - 1);
@@ -197,7 +193,8 @@ static struct pattern_step scan(uint32_t size, uint32_t rank, uint32_t round)
 	};
 }
 
-struct pattern_step pattern_step(const struct pattern *pattern, uint32_t rank, uint32_t round)
+struct pattern_step softmu_pattern_step(const struct pattern *pattern, uint32_t rank,
+					uint32_t round)
 {
 	switch (pattern->kind) {
 	case PATTERN_BARRIER:

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Message patterns for collectives between nodes, as pure functions from a rank and a round to a
- * step. The data is a buffer of equal or unequal *pieces*. In a round a rank sends a range of
- * pieces to at most one other, and receives a range from at most one. Reductions keep the order of
- * the ranks, and the three that are not scans group them alike, so they give the same bits.
+ * Message patterns for collectives, as pure functions from a rank and a round to a step. The data
+ * is a buffer of equal or unequal *pieces*. In a round a rank sends a range of pieces to at most
+ * one other, and receives a range from at most one. Reductions keep the order of the ranks, and the
+ * three that are not scans group them alike, so they give the same bits.
  */
 #ifndef LIB_PAMI_COLL_SCHED_PATTERNS_H
 #define LIB_PAMI_COLL_SCHED_PATTERNS_H
@@ -50,8 +50,12 @@ struct pattern_step {
 
 /* The numbers of pieces and of rounds are the same for all ranks. */
 uint32_t pattern_pieces(const struct pattern *pattern);
-uint32_t pattern_rounds(const struct pattern *pattern);
 
-struct pattern_step pattern_step(const struct pattern *pattern, uint32_t rank, uint32_t round);
+/* libmpi uses these for the program's own operations. */
+#pragma GCC visibility push(default)
+uint32_t softmu_pattern_rounds(const struct pattern *pattern);
+struct pattern_step softmu_pattern_step(const struct pattern *pattern, uint32_t rank,
+					uint32_t round);
+#pragma GCC visibility pop
 
 #endif
