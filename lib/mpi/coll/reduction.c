@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * Reductions. PAMI does the predefined operations. A user-defined operation needs whole instances
- * of its type in their own layout, so it runs over messages. Both keep rank order.
+ * of its type in their own layout, so it runs over messages. Since it may have to wait for the
+ * program, it takes no turn in the geometry, which would hold up others. Both keep rank order.
  *
  * The algorithm depends only on the operation and the byte count, which are equal in all ranks.
  */
@@ -157,6 +158,8 @@ static enum pattern_kind pattern_for(const struct reduction *reduction)
 {
 	if (reduction->kind == PAMI_XFER_SCAN)
 		return reduction->exclusive ? PATTERN_EXCLUSIVE_SCAN : PATTERN_SCAN;
+	if (reduction->kind == PAMI_XFER_BROADCAST)
+		return PATTERN_BROADCAST;
 	return reduction->kind == PAMI_XFER_REDUCE ? PATTERN_REDUCE : PATTERN_DOUBLING;
 }
 
@@ -191,13 +194,14 @@ static void schedule_by_messages(struct schedule *sched, const struct reduction 
 		received = is_result ? reduction->target : spare;
 		schedule_receive(sched, SIDE_LOCAL, (int)step.from, 0,
 				 instances_at(reduction, received));
-		if (is_result)
-			return;
-		if (step.action == RECV_AFTER) {
+		if (step.action != RECV_BEFORE) {
 			spare = sum;
 			sum = received;
 		}
-		schedule_apply(sched, reduction, spare, sum);
+		if (is_result)
+			schedule_waitall(sched); /* a broadcast passes the result on */
+		else
+			schedule_apply(sched, reduction, spare, sum);
 	}
 	if (sums_in_target)
 		schedule_move(sched, reduction, reduction->target, sum);
@@ -222,27 +226,20 @@ static void schedule_to_leader(struct schedule *sched, const struct reduction *r
 static void schedule_scatter(struct schedule *sched, const struct reduction *reduction,
 			     void *result)
 {
-	const struct comm *comm = reduction->comm;
-	size_t *counts = schedule_alloc(sched, 2 * sizeof(*counts) * comm->size), *starts;
-	pami_type_t layout = datatype_layout(reduction->type);
-	pami_collective_t command;
+	struct data own = data_in(reduction->target, reduction->target_count, reduction->type);
+	uint64_t at = address_of(result);
 
-	if (!counts)
+	if (reduction->comm->rank != LEADER) {
+		schedule_receive(sched, SIDE_LOCAL, LEADER, 0, own);
 		return;
-	starts = counts + comm->size;
-	for (int rank = 0; rank < comm->size; rank++) {
-		counts[rank] = share_of(reduction, rank);
-		starts[rank] = rank ? starts[rank - 1] + counts[rank - 1] : 0;
 	}
-	command.xfer_scatterv = (pami_scatterv_t){ comm_endpoint(comm, LEADER),
-						   result,
-						   layout,
-						   counts,
-						   starts,
-						   reduction->target,
-						   layout,
-						   reduction->target_count };
-	schedule_collective(sched, PAMI_XFER_SCATTERV, &command);
+	schedule_copy(sched, own, data_in(result, reduction->target_count, reduction->type));
+	for (int rank = 1; rank < reduction->comm->size; rank++) {
+		at += share_of(reduction, rank - 1) * reduction->type->extent;
+		schedule_send(sched, SIDE_LOCAL, rank, 0,
+			      data_in(pointer_to(at), share_of(reduction, rank), reduction->type));
+		schedule_end_round(sched, rank);
+	}
 }
 
 /* An allreduce or a reduce-scatter. Between groups, the leaders swap their results. */
@@ -251,6 +248,7 @@ static void schedule_through_leader(struct schedule *sched, const struct reducti
 	struct comm *comm = reduction->comm;
 	bool leads = comm->rank == LEADER, scatters = reduction->kind == PAMI_XFER_REDUCE_SCATTER;
 	void *result = leads && scatters ? schedule_scratch(sched, reduction) : reduction->target;
+	struct reduction broadcast = *reduction;
 
 	if (leads && comm->is_inter) {
 		void *ours = schedule_scratch(sched, reduction);
@@ -261,10 +259,13 @@ static void schedule_through_leader(struct schedule *sched, const struct reducti
 	} else {
 		schedule_to_leader(sched, reduction, result);
 	}
+	schedule_waitall(sched);
+	broadcast.kind = PAMI_XFER_BROADCAST;
+	broadcast.source = result;
 	if (scatters)
 		schedule_scatter(sched, reduction, result);
 	else
-		schedule_broadcast_data(sched, comm, instances_at(reduction, result), LEADER);
+		schedule_by_messages(sched, &broadcast);
 }
 
 static void schedule_to_remote_root(struct schedule *sched, const struct reduction *reduction)

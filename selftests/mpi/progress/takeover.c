@@ -428,6 +428,37 @@ MPI_TEST(collectives_on_one_communicator_overlap, 3)
 	task_finish();
 }
 
+/* Rank 0 would have to call the operation, and computes instead. */
+MPI_TEST(the_programs_operation_holds_up_no_other_collective, 2)
+{
+	enum { LONG = 1 << 16 };
+	static uint32_t terms[LONG], sums[LONG];
+	MPI_Request requests[3];
+	uint64_t *stage;
+	uint32_t share;
+	int total = 1;
+
+	is_program_thread = true;
+	task_start(1);
+	stage = task_shared_words(1);
+	MPI_Op_create(add, true, &own_sum);
+	terms[1] = rank + 1;
+	COMPUTE_UNTIL(rank == 0 || mu_l2_load(stage));
+	MPI_Iallreduce(terms, sums, LONG, MPI_UINT32_T, own_sum, WORLD, &requests[0]);
+	MPI_Ireduce_scatter_block(terms, &share, 1, MPI_UINT32_T, own_sum, WORLD, &requests[1]);
+	MPI_Iallreduce(MPI_IN_PLACE, &total, 1, MPI_INT, MPI_SUM, WORLD, &requests[2]);
+	if (rank == 0) {
+		mu_l2_store(stage, 1);
+		COMPUTE_UNTIL(mu_l2_load(stage) == 2);
+	}
+	MPI_Wait(&requests[2], MPI_STATUS_IGNORE);
+	mu_l2_store(stage, 2);
+	MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+	CHECK(total == 2 && sums[1] == 3 && share == (rank ? 3 : 0));
+	MPI_Op_free(&own_sum);
+	task_finish();
+}
+
 static void *keep_calling(void *unused)
 {
 	char name[MPI_MAX_OBJECT_NAME];
