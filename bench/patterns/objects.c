@@ -58,10 +58,10 @@ static void created_window(int count)
 }
 
 const struct pattern object_patterns[] = {
-	{ "new_dup", duplicate },
-	{ "new_split", split },
-	{ "new_cart", grid },
-	{ "new_win_allocate", allocated_window, { 64 * KIB } },
-	{ "new_win_create", created_window, { 64 * KIB } },
-	{ NULL },
+	{ "new_dup", .turn = duplicate },
+	{ "new_split", .turn = split },
+	{ "new_cart", .turn = grid },
+	{ "new_win_allocate", .turn = allocated_window, { 64 * KIB } },
+	{ "new_win_create", .turn = created_window, { 64 * KIB } },
+	{ .name = NULL },
 };

@@ -66,9 +66,9 @@ static void allreduce_with_busy(int count)
 }
 
 const struct pattern overlap_patterns[] = {
-	{ "wait_send_idle", send_to_idle, { 256 * KIB, 4 * MIB } },
-	{ "wait_send_busy", send_to_busy, { 256 * KIB, 4 * MIB } },
-	{ "wait_allreduce_idle", allreduce_with_idle, { 256 * KIB, 4 * MIB } },
-	{ "wait_allreduce_busy", allreduce_with_busy, { 256 * KIB, 4 * MIB } },
-	{ NULL },
+	{ "wait_send_idle", .turn = send_to_idle, { 256 * KIB, 4 * MIB } },
+	{ "wait_send_busy", .turn = send_to_busy, { 256 * KIB, 4 * MIB } },
+	{ "wait_allreduce_idle", .turn = allreduce_with_idle, { 256 * KIB, 4 * MIB } },
+	{ "wait_allreduce_busy", .turn = allreduce_with_busy, { 256 * KIB, 4 * MIB } },
+	{ .name = NULL },
 };

@@ -172,16 +172,16 @@ static void pack_and_unpack(int count)
 }
 
 const struct pattern type_patterns[] = {
-	{ "thin_face", exchange, { 4 * KIB, 32 * KIB }, create_thin_face, free_type },
-	{ "deep_face", exchange, { 16 * KIB, 64 * KIB }, create_deep_face, free_type },
-	{ "rows", exchange, { 32 * KIB, 512 * KIB }, create_rows, free_type },
-	{ "particles", exchange, { 6 * KIB, 192 * KIB }, create_particles, free_type },
-	{ "unknowns", exchange, { 48 * KIB }, create_unknowns, free_type },
-	{ "fields", exchange, { 32 * KIB }, create_fields, free_type },
-	{ "transpose", transpose, { 256 * KIB }, create_columns, free_type },
-	{ "pack", pack_and_unpack, { 48 * KIB }, create_unknowns, free_type },
-	{ "built_face", build_face_and_exchange, { 4 * KIB } },
-	{ "built_particles", build_and_exchange, { 48 * KIB }, place_particles },
-	{ "built_unknowns", build_and_exchange, { 48 * KIB }, place_unknowns },
-	{ NULL },
+	{ "thin_face", .turn = exchange, { 4 * KIB, 32 * KIB }, create_thin_face, free_type },
+	{ "deep_face", .turn = exchange, { 16 * KIB, 64 * KIB }, create_deep_face, free_type },
+	{ "rows", .turn = exchange, { 32 * KIB, 512 * KIB }, create_rows, free_type },
+	{ "particles", .turn = exchange, { 6 * KIB, 192 * KIB }, create_particles, free_type },
+	{ "unknowns", .turn = exchange, { 48 * KIB }, create_unknowns, free_type },
+	{ "fields", .turn = exchange, { 32 * KIB }, create_fields, free_type },
+	{ "transpose", .turn = transpose, { 256 * KIB }, create_columns, free_type },
+	{ "pack", .turn = pack_and_unpack, { 48 * KIB }, create_unknowns, free_type },
+	{ "built_face", .turn = build_face_and_exchange, { 4 * KIB } },
+	{ "built_particles", .turn = build_and_exchange, { 48 * KIB }, place_particles },
+	{ "built_unknowns", .turn = build_and_exchange, { 48 * KIB }, place_unknowns },
+	{ .name = NULL },
 };

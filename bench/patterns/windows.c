@@ -74,10 +74,10 @@ static void update_under_lock(int count)
 }
 
 const struct pattern window_patterns[] = {
-	{ "fence", put_in_fences, { 8, 64 * KIB }, allocate_window, free_window },
-	{ "fence_own", put_in_fences, { 8, 64 * KIB }, create_window, free_window },
-	{ "pscw", put_when_posted, { KIB }, allocate_window, free_window },
-	{ "lock", update_under_lock, { 8, 64 * KIB }, allocate_window, free_window },
-	{ "lock_own", update_under_lock, { 8, 64 * KIB }, create_window, free_window },
-	{ NULL },
+	{ "fence", .turn = put_in_fences, { 8, 64 * KIB }, allocate_window, free_window },
+	{ "fence_own", .turn = put_in_fences, { 8, 64 * KIB }, create_window, free_window },
+	{ "pscw", .turn = put_when_posted, { KIB }, allocate_window, free_window },
+	{ "lock", .turn = update_under_lock, { 8, 64 * KIB }, allocate_window, free_window },
+	{ "lock_own", .turn = update_under_lock, { 8, 64 * KIB }, create_window, free_window },
+	{ .name = NULL },
 };
