@@ -73,10 +73,8 @@ static always_inline bool wait_briefly(struct vci *vci, struct request *request)
 
 static always_inline void wait_for(struct request *request, const char *call)
 {
-	struct vci *vci = request->comm->vci;
-
-	if (!request_is_done(request) &&
-	    unlikely(!bias_enter(&vci->lock) || !wait_briefly(vci, request)))
+	if (!request_is_done(request) && unlikely(!bias_enter(&request->comm->vci->lock) ||
+						  !wait_briefly(request->comm->vci, request)))
 		wait_for_any((struct request *[]){ request }, 1, call);
 }
 
