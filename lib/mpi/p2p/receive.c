@@ -118,6 +118,8 @@ static struct request *match_posted(struct vci *vci, struct envelope envelope, s
 		struct request *request = request_of(match);
 
 		request_unpost(vci, request);
+		if (request->kind != REQUEST_RECEIVE)
+			stop_if_none_posted(vci);
 		if (request->kind != REQUEST_PROBE)
 			return request;
 		request->status = message_status(envelope, bytes);

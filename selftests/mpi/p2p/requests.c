@@ -101,14 +101,14 @@ static void try_truncating(int bytes, bool posts_first)
 		CHECK_EQ(in[i], 0);
 }
 
-static void try_persistent(int bytes)
+static void try_persistent(int bytes, typeof(MPI_Send_init) *send_init)
 {
 	MPI_Request requests[2], handles[2];
 	MPI_Status status;
 	MPI_Comm comm;
 
 	MPI_Comm_dup(WORLD, &comm);
-	MPI_Ssend_init(out, bytes, MPI_BYTE, next, 4, comm, &requests[0]);
+	send_init(out, bytes, MPI_BYTE, next, 4, comm, &requests[0]);
 	MPI_Recv_init(in, bytes, MPI_BYTE, previous, 4, comm, &requests[1]);
 	MPI_Comm_free(&comm);
 	memcpy(handles, requests, sizeof(handles));
@@ -276,7 +276,8 @@ static void try_everything(void)
 		try_cancelling(sizes[i]);
 		try_truncating(sizes[i], true);
 		try_truncating(sizes[i], false);
-		try_persistent(sizes[i]);
+		try_persistent(sizes[i], MPI_Send_init);
+		try_persistent(sizes[i], MPI_Ssend_init);
 		try_replacing(sizes[i]);
 		try_buffering(sizes[i] - MPI_BSEND_OVERHEAD * (i > 0));
 	}

@@ -261,7 +261,7 @@ static always_inline int free_done_receives(MPI_Request handles[], int first, in
 		handles[first++] = MPI_REQUEST_NULL;
 		request = first < count ? request_with_id(handles[first]) : NULL;
 	}
-	bias_leave();
+	vci_leave_unchanged(vci);
 	return first;
 }
 
