@@ -101,17 +101,11 @@ static void keep_blocks(struct schedule *sched, struct blocks *blocks, int nr_pe
 	keep_array(sched, &blocks->displacements, nr_peers);
 }
 
-/* A side that this rank does not use has no type. */
-static bool is_uniformly_empty(const struct blocks *blocks)
+/* Only with uniform blocks does a rank know that no other has data. An unused side has no type. */
+static bool is_empty(const struct blocks *blocks)
 {
 	return blocks->form != BLOCKS_VARIED && blocks->form != BLOCKS_TYPED &&
 	       (!blocks->type || !blocks->count || !blocks->type->size);
-}
-
-/* Only with uniform blocks does a rank know that no other rank has data to move either. */
-static bool moves_nothing(const struct blocks *send, const struct blocks *receive)
-{
-	return is_uniformly_empty(send) && is_uniformly_empty(receive);
 }
 
 /* Two ranks are partners in the round that is the sum of their ranks, modulo @nr_rounds. */
@@ -228,7 +222,7 @@ static always_inline int move_with_root(struct comm *comm, pami_xfer_type_t kind
 				       check_sides(comm, send, receive, one);
 	else if (root != MPI_PROC_NULL)
 		err = blocks_check(one, 1);
-	if (err || (!request && moves_nothing(all, one)))
+	if (err || (!request && is_empty(all) && is_empty(one)))
 		return err;
 	if (!comm->is_inter && !prefers_messages(comm, all, FEW_PEERS))
 		return move_in_group(comm, kind, send, receive, root, request, call);
@@ -299,7 +293,7 @@ static int swap_in_place(struct comm *comm, const struct blocks *blocks, struct 
 	void *scratch;
 
 	for (int peer = 0; peer < comm->size; peer++)
-		if (block_at(blocks, peer).bytes > largest)
+		if (peer != comm->rank && block_at(blocks, peer).bytes > largest)
 			largest = block_at(blocks, peer).bytes;
 	scratch = schedule_alloc(sched, largest);
 	for (int round = 0; round < comm->size; round++) {
@@ -327,7 +321,7 @@ static always_inline int move_among_all(struct comm *comm, pami_xfer_type_t kind
 	if (!request && fill_fast_command(&xfer.cmd.xfer_allgather, send, receive, comm))
 		return run_collective(comm, kind, &xfer, call);
 	err = check_sides(comm, send, receive, send);
-	if (err || (!request && moves_nothing(send, receive)))
+	if (err || (!request && is_empty(send) && is_empty(receive)))
 		return err;
 	if (gathers && comm->is_inter)
 		return allgather_between_groups(comm, send, receive, request, call);

@@ -8,7 +8,7 @@
 
 /* A call's arguments, checked. Counts are in instances of .type. */
 struct reduction {
-	pami_xfer_type_t kind; /* ALLREDUCE, REDUCE, SCAN or REDUCE_SCATTER */
+	pami_xfer_type_t kind; /* one of the four reductions; or BROADCAST, for a result */
 	struct comm *comm;
 	struct op *op;
 	struct datatype *type;

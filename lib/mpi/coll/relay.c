@@ -14,11 +14,6 @@ struct relay_state {
 };
 
 /* A single block that exactly fills its destination needs no bounce buffer. */
-static bool fits_exactly(const struct relay_state *state)
-{
-	return state->relay.count == 1 && state->lengths[0] == state->blocks[0].bytes;
-}
-
 static void schedule_exact_block(const struct relay_state *state)
 {
 	if (state->comm->rank == LEADER)
@@ -57,7 +52,7 @@ static int schedule_blocks(void *argument)
 
 	if (state->relay.sends)
 		schedule_send(state->sched, SIDE_REMOTE, LEADER, 0, state->relay.own);
-	if (fits_exactly(state))
+	if (state->relay.count == 1 && state->lengths[0] == state->blocks[0].bytes)
 		schedule_exact_block(state);
 	else if (state->relay.count)
 		schedule_packed_blocks(state);

@@ -41,6 +41,10 @@ static void message_done(struct request *request)
 	struct schedule *sched = request->owner;
 	int err = request->status.error;
 
+	if (!err && request->kind == REQUEST_RECEIVE && !sched->survives_truncation &&
+	    request->status.bytes < request->data.bytes)
+		err = fail(MPI_ERR_OTHER, "rank %d has failed, or sent too little",
+			   request->status.source);
 	request_free(request);
 	step_done(sched, err);
 }
@@ -183,12 +187,13 @@ static bool is_after_failure(const struct schedule *sched)
 }
 
 /*
- * After a failure, this member is out of step with the others for good. Their messages are received
- * and discarded, so that they can go on.
+ * After a failure, this member is out of step with the others for good. It discards their messages.
+ * Those who need its data in full get an empty message and fail in turn, unless all will see a death.
  */
 static void fail_schedule(struct schedule *sched)
 {
 	struct comm *comm = sched->comm;
+	bool tells_others = !sched->survives_truncation && !check_members(comm);
 
 	if (sched->steps.first && !is_after_failure(sched)) {
 		WRITE_ONCE(comm->broken, sched->err);
@@ -199,6 +204,9 @@ static void fail_schedule(struct schedule *sched)
 
 		if (step->kind == STEP_RECEIVE)
 			receive_discard(comm, step->message.rank, envelope_of(sched, step).tag);
+		if (step->kind == STEP_SEND && step->message.data.bytes && tells_others)
+			send_eager(comm, envelope_task(comm, envelope_of(sched, step)),
+				   envelope_of(sched, step).tag, &(struct data){ 0 }, &(int){ 0 });
 	}
 }
 
@@ -293,7 +301,7 @@ static void enqueue(struct schedule *sched, struct request *request, bool blocks
 	request->status = EMPTY_STATUS;
 	sched->request = request;
 	sched->resume.run = advance;
-	sched->position = comm->nr_schedules++;
+	sched->position = ++comm->nr_schedules;
 	if (sched->uses_geometry)
 		list_append(&comm->schedules, &sched->node);
 	if (!blocks) {

@@ -64,11 +64,6 @@ void request_abandon(struct request *request)
 	request_adopt(request, free_abandoned, request->owner);
 }
 
-bool request_is_abandoned(const struct request *request)
-{
-	return request->adopted && request->on_done == free_abandoned;
-}
-
 /* A sleeper enters the VCI before it returns, so its request and its semaphore still exist. */
 void request_complete_slow(struct request *request)
 {

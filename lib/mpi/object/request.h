@@ -155,7 +155,6 @@ void request_adopt(struct request *request, void (*on_done)(struct request *), v
 
 /* Arranges for the request to be freed when it is done. */
 void request_abandon(struct request *request);
-bool request_is_abandoned(const struct request *request);
 
 void request_complete_slow(struct request *request);
 

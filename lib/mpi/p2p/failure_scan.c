@@ -71,15 +71,28 @@ static int check_any_source(struct comm *comm)
 	return err;
 }
 
+static void discard_next(struct request *request)
+{
+	receive_discard(request->comm, request->status.source, request->status.tag);
+	request_free(request);
+}
+
 void receive_discard(struct comm *comm, int source, int tag)
 {
-	struct request *request = request_create(comm, REQUEST_RECEIVE);
+	struct envelope envelope = { comm->id, source, tag };
+	struct request *request;
 
-	if (!request)
+	if (check_task(comm->vci, envelope_task(comm, envelope)) ||
+	    match_table_find(&comm->vci->matcher.posted, envelope))
 		return;
-	request->data = data_of(NULL, 0);
-	request_abandon(request);
-	receive_start(request, source, tag);
+	for (; (request = request_create(comm, REQUEST_RECEIVE)); request_free(request)) {
+		request->data = data_of(NULL, 0);
+		receive_start(request, source, tag);
+		if (!request->done) {
+			request_adopt(request, discard_next, NULL);
+			return;
+		}
+	}
 }
 
 /* Caches the last communicator's result, since many receives share a communicator. */
@@ -95,41 +108,46 @@ static int remember(struct memo *memo, struct comm *comm, int (*check)(struct co
 	return memo->err;
 }
 
-struct failure_scan {
-	struct memo any_source, members;
-};
-
-static int check_posted(struct failure_scan *scan, const struct request *request)
+static int check_posted(struct memo *any_source, struct memo *members,
+			const struct request *request)
 {
 	struct envelope envelope = request->match.entry.envelope;
 	struct comm *comm = request->comm;
 	int err = MPI_SUCCESS;
 
 	if (envelope.source == MPI_ANY_SOURCE)
-		return remember(&scan->any_source, comm, check_any_source);
-	/* In a collective, our source may in turn be waiting for one that has died. */
-	if (envelope.tag < MPI_ANY_TAG && !request_is_abandoned(request))
-		err = remember(&scan->members, comm, check_members);
+		return remember(any_source, comm, check_any_source);
+	/* In a collective, our source may in turn be waiting for one that has died. A discard stays. */
+	if (envelope.tag < MPI_ANY_TAG && !(request->adopted && request->on_done == discard_next))
+		err = remember(members, comm, check_members);
 	return err ?: check_task(comm->vci, envelope_task(comm, envelope));
+}
+
+/* The source's late messages must neither reach a later collective nor keep it waiting. */
+static void break_comm(struct comm *comm, struct envelope envelope, int err)
+{
+	comm->broken_at = comm->broken ? comm->broken_at : comm->nr_schedules;
+	WRITE_ONCE(comm->broken, comm->broken ?: err);
+	receive_discard(comm, envelope.source, envelope.tag);
 }
 
 static void scan_posted(struct vci *vci)
 {
 	struct match_table *posted = &vci->matcher.posted;
-	struct failure_scan scan = { 0 };
+	struct memo any_source = { 0 }, members = { 0 };
 
 	for (size_t i = 0; posted->count && i < posted->nr_buckets; i++) {
 		list_for_each(item, &posted->buckets[i]) {
 			struct request *request = container_of(item, struct request,
 							       match.entry.list);
 			struct envelope envelope = request->match.entry.envelope;
-			int err = check_posted(&scan, request);
+			int err = check_posted(&any_source, &members, request);
 
 			if (!err)
 				continue;
 			request_unpost(vci, request);
-			if (envelope.tag < MPI_ANY_TAG && !request_is_abandoned(request))
-				receive_discard(request->comm, envelope.source, envelope.tag);
+			if (is_schedule_tag(envelope.tag))
+				break_comm(request->comm, envelope, err);
 			request->status = message_status(envelope, 0);
 			request_set_error(request, err);
 			request_complete(request);

@@ -59,11 +59,15 @@ static inline int internal_tag(int tag)
 	return INT32_MIN + tag;
 }
 
+static inline bool is_schedule_tag(int tag)
+{
+	return tag < MPI_ANY_TAG && tag > internal_tag(TAG_UPPER_BOUND);
+}
+
 /* Returns the task that is a posted receive's source, or a send's destination. */
 static inline uint32_t envelope_task(const struct comm *comm, struct envelope envelope)
 {
-	bool is_local = envelope.tag < MPI_ANY_TAG &&
-			envelope.tag > internal_tag(TAG_UPPER_BOUND) &&
+	bool is_local = is_schedule_tag(envelope.tag) &&
 			(schedule_tag(0, false) - envelope.tag) % 2 == 0;
 
 	return group_task(is_local ? comm->group : comm->peers, envelope.source);

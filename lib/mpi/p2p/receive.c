@@ -86,8 +86,8 @@ static always_inline bool fits_contiguously(const struct request *request, size_
 }
 
 /*
- * Call when an arrival has filled a receive. After the last one that is posted, later messages stay
- * in their FIFO: the program is likely to ask for them next, and they are then copied only once.
+ * Call when an arrival has filled a receive or a probe. After the last that is posted, later messages
+ * stay in their FIFO: the program is likely to ask for them next, and they are then copied only once.
  */
 static always_inline void stop_if_none_posted(struct vci *vci)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Polling and waiting. All of it is called outside a VCI. */
+/* Polling and waiting. It is called outside a VCI, where nothing else is said. */
 #ifndef LIB_MPI_PROGRESS_PROGRESS_H
 #define LIB_MPI_PROGRESS_PROGRESS_H
 
@@ -98,7 +98,7 @@ int wait_and_free(struct request *request, const char *call);
 /* Fails the requests that wait for a task that has left. */
 void vci_scan_failures(struct vci *vci);
 
-/* Takes a failed collective's late message, which would block its sender or reach a later call. */
+/* On a broken communicator, discards all messages from @source with @tag, until it has left. */
 void receive_discard(struct comm *comm, int source, int tag);
 
 /* These fail if @task has exited or died, if @task has died, and if a member of @comm has died. */

@@ -144,32 +144,29 @@ TEST(an_accumulate_names_the_dead_holder_of_its_lock)
 	EXPECT_TRUE(job_outlives_one("accumulate", 2, ""));
 }
 
-/* Rank 0 is the root, and comes only after rank 2 has given up on the first two calls. */
+/* Rank 0 is the root, and comes only after rank 2 has given up. Long blocks need a receive. */
 static void scatter_late(void)
 {
-	int counts[NR_RANKS] = { [2] = 1 }, starts[NR_RANKS] = { 0 }, word = 0, code;
+	int counts[NR_RANKS] = { 0 }, starts[NR_RANKS] = { 0 };
 
 	return_errors();
 	MPI_Barrier(WORLD);
 	if (rank == VICTIM)
 		kill_self(0);
-	if (!rank)
-		MPI_Recv(NULL, 0, MPI_INT, 2, 0, WORLD, MPI_STATUS_IGNORE);
-	for (int call = 1; call <= 3; call++) {
-		counts[2] = call == 2 ? LONG / sizeof(int) : 1;
-		memcpy(data, &(int){ rank ? 0 : call }, sizeof(int));
-		if (call == 3 && rank)
+	MPI_Recv(NULL, 0, MPI_INT, rank ? MPI_PROC_NULL : 2, 0, WORLD, MPI_STATUS_IGNORE);
+	for (int call = 0; call < 4; call++) {
+		int code;
+
+		counts[2] = call % 2 ? LONG : 1;
+		code = MPI_Scatterv(data, counts, starts, MPI_BYTE, rank ? data : MPI_IN_PLACE,
+				    counts[2], MPI_BYTE, 0, WORLD);
+		if (rank)
+			check_obituary(code);
+		if (rank && !call)
 			MPI_Sendrecv(NULL, 0, MPI_INT, 0, 0, NULL, 0, MPI_INT, 0, 0, WORLD,
 				     MPI_STATUS_IGNORE);
-		code = MPI_Scatterv(data, counts, starts, MPI_INT, rank ? data : MPI_IN_PLACE,
-				    counts[2], MPI_INT, 0, WORLD);
-		if (call < 3 && rank)
-			check_obituary(code);
 	}
-	if (!rank)
-		MPI_Send(NULL, 0, MPI_INT, 2, 0, WORLD);
-	memcpy(&word, data, sizeof(word));
-	CHECK_EQ(word, 3);
+	MPI_Send(NULL, 0, MPI_INT, rank ? MPI_PROC_NULL : 2, 0, WORLD);
 	job_vouch();
 }
 
@@ -181,6 +178,22 @@ JOB_BODY(late_root)
 TEST(a_failed_collectives_blocks_reach_no_later_call)
 {
 	EXPECT_TRUE(job_outlives_one("late_root", NR_RANKS, ""));
+}
+
+/* Rank 2 hears only from rank 0, who lives on until rank 2 has returned. */
+MPI_TEST(a_reduction_passes_its_failure_on, NR_RANKS)
+{
+	MPI_Op op;
+
+	return_errors();
+	if (rank == VICTIM)
+		exit(0);
+	MPI_Op_create(add, false, &op);
+	CHECK_CLASS(MPI_ERR_OTHER,
+		    MPI_Allreduce(MPI_IN_PLACE, data, LONG / sizeof(int), MPI_INT, op, WORLD));
+	MPI_Sendrecv(NULL, 0, MPI_INT, 2 - rank, 0, NULL, 0, MPI_INT, 2 - rank, 0, WORLD,
+		     MPI_STATUS_IGNORE);
+	MPI_Op_free(&op);
 }
 
 MPI_TEST(a_wait_ends_for_a_rank_that_exits_without_finalizing, 2)

@@ -54,10 +54,7 @@ static struct pattern_step sending(uint32_t to, struct piece_range pieces)
 static struct pattern_step receiving(uint32_t from, struct piece_range pieces,
 				     enum recv_action action)
 {
-	return (struct pattern_step){ .to = PATTERN_NOBODY,
-				      .from = from,
-				      .received = pieces,
-				      .action = action };
+	return (struct pattern_step){ PATTERN_NOBODY, from, .received = pieces, .action = action };
 }
 
 /* Each rank has the pieces from its own on, and doubles their number in each round. */

@@ -51,7 +51,7 @@ struct pattern_step {
 /* The numbers of pieces and of rounds are the same for all ranks. */
 uint32_t pattern_pieces(const struct pattern *pattern);
 
-/* libmpi uses these for the program's own operations. */
+/* libmpi uses these for the reductions that go by its own messages. */
 #pragma GCC visibility push(default)
 uint32_t softmu_pattern_rounds(const struct pattern *pattern);
 struct pattern_step softmu_pattern_step(const struct pattern *pattern, uint32_t rank,
