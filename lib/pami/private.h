@@ -53,6 +53,10 @@ pami_result_t softmu_context_add(pami_client_t client, size_t offset, pami_conte
 pami_result_t softmu_type_add_arrays(pami_type_t type, pami_type_t element, size_t bytes,
 				     size_t offset, size_t count, size_t stride);
 
+/* PAMI_Collective() by the adaptive algorithm on a geometry of tasks, with no checks of handles. */
+pami_result_t softmu_collective(pami_context_t context, pami_geometry_t geometry,
+				pami_xfer_type_t kind, pami_xfer_t *xfer);
+
 /* A handler that sets this flag leaves the rest of its FIFO to the next advance. */
 bool *softmu_context_batch_flag(pami_context_t context);
 

@@ -103,26 +103,14 @@ static int create_geometry(struct schedule *sched)
 	return err;
 }
 
-static always_inline pami_result_t start_xfer(struct comm *comm, pami_xfer_type_t kind,
-					      pami_xfer_t *xfer, pami_event_function done_fn,
-					      void *cookie)
+static int start_collective(struct schedule *sched, pami_xfer_type_t kind, pami_xfer_t *xfer)
 {
-	/* Were this to fail, PAMI would refuse the algorithm. */
-	if (unlikely(!comm->algorithms[kind]))
-		PAMIX_Geometry_algorithm(comm->geometry, kind, "", &comm->algorithms[kind]);
-	xfer->cb_done = done_fn;
-	xfer->cookie = cookie;
-	xfer->algorithm = comm->algorithms[kind];
-	xfer->options = (pami_collective_hint_t){ 0 };
-	return PAMI_Collective(comm->vci->context, xfer);
-}
+	const struct comm *comm = sched->comm;
+	int err;
 
-static int start_collective(struct schedule *sched, struct schedule_step *step)
-{
-	struct comm *comm = sched->comm;
-	pami_xfer_type_t kind = step->collective.kind;
-	int err = pami_code(start_xfer(comm, kind, step->collective.xfer, step_pami_done, sched));
-
+	xfer->cb_done = step_pami_done;
+	xfer->cookie = sched;
+	err = pami_code(softmu_collective(comm->vci->context, comm->geometry, kind, xfer));
 	sched->in_flight += !err;
 	return err;
 }
@@ -171,7 +159,7 @@ static void start_steps(struct schedule *sched)
 		else if (step->kind == STEP_CALL)
 			err = step->call.fn(step->call.argument);
 		else if (step->kind == STEP_COLLECTIVE)
-			err = start_collective(sched, step);
+			err = start_collective(sched, step->collective.kind, step->collective.xfer);
 	} else {
 		while (!err && sched->steps.first &&
 		       is_message((struct schedule_step *)sched->steps.first))
@@ -363,7 +351,9 @@ int run_typed_collective(struct comm *comm, pami_xfer_type_t kind, pami_xfer_t *
 		vci_leave(vci);
 		return run_as_schedule(comm, kind, xfer, sent, received, call);
 	}
-	err = pami_code(start_xfer(comm, kind, xfer, request_pami_done, &request));
+	xfer->cb_done = request_pami_done;
+	xfer->cookie = &request;
+	err = pami_code(softmu_collective(vci->context, comm->geometry, kind, xfer));
 	request_init(&request, comm, REQUEST_COLLECTIVE);
 	if (unlikely(err)) {
 		vci_leave(vci);

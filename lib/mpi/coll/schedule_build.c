@@ -158,10 +158,8 @@ static void add_message(struct schedule *sched, enum step_kind kind, enum side s
 
 	if (!step)
 		return;
-	step->message.rank = rank;
-	step->message.tag = tag;
-	step->message.is_remote = side == SIDE_REMOTE && sched->comm->is_inter;
-	step->message.data = data;
+	step->message = (struct message_step){ rank, tag,
+					       side == SIDE_REMOTE && sched->comm->is_inter, data };
 	schedule_keep_type(sched, data.type);
 }
 

@@ -11,7 +11,7 @@ struct schedule_step {
 	struct slist_node node;
 	enum step_kind kind;
 	union {
-		struct {
+		struct message_step {
 			int rank, tag;
 			bool is_remote;
 			struct data data;

@@ -43,7 +43,6 @@ struct comm {
 	uint32_t last_serial; /* of its non-blocking collectives */
 	int broken; /* an error, after which this member joins no more collectives */
 	pami_geometry_t geometry;
-	pami_algorithm_t algorithms[PAMI_XFER_AMBROADCAST]; /* 0 until first used */
 
 	struct errhandler *errhandler;
 	struct attributes attributes;

@@ -8,6 +8,7 @@
 #include "lib/pami/coll/member.h"
 #include "lib/pami/coll/shm/fast_path.h"
 #include "lib/pami/core/client.h"
+#include "lib/pami/private.h"
 
 static const struct coll_ops barrier_ops = { .name = "one step" };
 
@@ -297,15 +298,14 @@ static noinline bool grow_free_list(struct member *member)
 }
 
 static always_inline pami_result_t start(struct context *context, struct member *member,
-					 const struct algorithm *algorithm, pami_xfer_t *xfer,
-					 const char *call)
+					 const struct algorithm *algorithm, pami_xfer_t *xfer)
 {
 	struct collective *collective;
 	pami_result_t result;
 	bool published;
 
 	if (unlikely(!member->free_list) && !grow_free_list(member))
-		return refuse(PAMI_ENOMEM, call, "out of memory");
+		return refuse(PAMI_ENOMEM, COLLECTIVE_CALL, "out of memory");
 	collective = collective_of(member->free_list);
 	collective->send.type = NULL;
 	collective->receive.type = NULL;
@@ -346,5 +346,13 @@ pami_result_t PAMI_Collective(pami_context_t handle, pami_xfer_t *xfer)
 	if (unlikely(is_active_message_kind(algorithm.kind)))
 		return am_collective_start(context, algorithm.geometry, algorithm.kind, xfer);
 	member = member_for_context(context, algorithm.geometry);
-	return member ? start(context, member, &algorithm, xfer, __func__) : PAMI_INVAL;
+	return member ? start(context, member, &algorithm, xfer) : PAMI_INVAL;
+}
+
+pami_result_t softmu_collective(pami_context_t context, pami_geometry_t geometry,
+				pami_xfer_type_t kind, pami_xfer_t *xfer)
+{
+	struct algorithm algorithm = { geometry, kind, VARIANT_ADAPTIVE };
+
+	return start(context, algorithm.geometry->own_members, &algorithm, xfer);
 }
