@@ -126,95 +126,29 @@ void armci_msg_group_gop_scope(int scope, void *x, int count, const char *op, in
 	reduce(own_group_of(group), scope, x, count, op, type);
 }
 
-void armci_msg_igop(int *x, int count, const char *op)
-{
-	enter(__func__);
-	reduce(own_default_group(), SCOPE_ALL, x, count, op, ARMCI_INT);
-}
+/* Each type of number has a reduction on the default group, one on any, and one on the node. */
+#define DEFINE_TYPED_REDUCTIONS(prefix, type, code)						\
+	void armci_msg_##prefix##gop(type x[], int count, const char *op)			\
+	{											\
+		enter(__func__);								\
+		reduce(own_default_group(), SCOPE_ALL, x, count, op, code);			\
+	}											\
+	void armci_msg_group_##prefix##gop(type x[], int count, const char *op, ARMCI_Group *group) \
+	{											\
+		enter(__func__);								\
+		reduce(own_group_of(group), SCOPE_ALL, x, count, op, code);			\
+	}											\
+	void armci_msg_clus_##prefix##gop(type x[], int count, const char *op)			\
+	{											\
+		enter(__func__);								\
+		reduce(process.world, SCOPE_NODE, x, count, op, code);				\
+	}
 
-void armci_msg_lgop(long *x, int count, const char *op)
-{
-	enter(__func__);
-	reduce(own_default_group(), SCOPE_ALL, x, count, op, ARMCI_LONG);
-}
-
-void armci_msg_llgop(long long *x, int count, const char *op)
-{
-	enter(__func__);
-	reduce(own_default_group(), SCOPE_ALL, x, count, op, ARMCI_LONG_LONG);
-}
-
-void armci_msg_fgop(float *x, int count, const char *op)
-{
-	enter(__func__);
-	reduce(own_default_group(), SCOPE_ALL, x, count, op, ARMCI_FLOAT);
-}
-
-void armci_msg_dgop(double *x, int count, const char *op)
-{
-	enter(__func__);
-	reduce(own_default_group(), SCOPE_ALL, x, count, op, ARMCI_DOUBLE);
-}
-
-void armci_msg_group_igop(int *x, int count, const char *op, ARMCI_Group *group)
-{
-	enter(__func__);
-	reduce(own_group_of(group), SCOPE_ALL, x, count, op, ARMCI_INT);
-}
-
-void armci_msg_group_lgop(long *x, int count, const char *op, ARMCI_Group *group)
-{
-	enter(__func__);
-	reduce(own_group_of(group), SCOPE_ALL, x, count, op, ARMCI_LONG);
-}
-
-void armci_msg_group_llgop(long long *x, int count, const char *op, ARMCI_Group *group)
-{
-	enter(__func__);
-	reduce(own_group_of(group), SCOPE_ALL, x, count, op, ARMCI_LONG_LONG);
-}
-
-void armci_msg_group_fgop(float *x, int count, const char *op, ARMCI_Group *group)
-{
-	enter(__func__);
-	reduce(own_group_of(group), SCOPE_ALL, x, count, op, ARMCI_FLOAT);
-}
-
-void armci_msg_group_dgop(double *x, int count, const char *op, ARMCI_Group *group)
-{
-	enter(__func__);
-	reduce(own_group_of(group), SCOPE_ALL, x, count, op, ARMCI_DOUBLE);
-}
-
-void armci_msg_clus_igop(int *x, int count, const char *op)
-{
-	enter(__func__);
-	reduce(process.world, SCOPE_NODE, x, count, op, ARMCI_INT);
-}
-
-void armci_msg_clus_lgop(long *x, int count, const char *op)
-{
-	enter(__func__);
-	reduce(process.world, SCOPE_NODE, x, count, op, ARMCI_LONG);
-}
-
-void armci_msg_clus_llgop(long long *x, int count, const char *op)
-{
-	enter(__func__);
-	reduce(process.world, SCOPE_NODE, x, count, op, ARMCI_LONG_LONG);
-}
-
-void armci_msg_clus_fgop(float *x, int count, const char *op)
-{
-	enter(__func__);
-	reduce(process.world, SCOPE_NODE, x, count, op, ARMCI_FLOAT);
-}
-
-void armci_msg_clus_dgop(double *x, int count, const char *op)
-{
-	enter(__func__);
-	reduce(process.world, SCOPE_NODE, x, count, op, ARMCI_DOUBLE);
-}
+DEFINE_TYPED_REDUCTIONS(i, int, ARMCI_INT)
+DEFINE_TYPED_REDUCTIONS(l, long, ARMCI_LONG)
+DEFINE_TYPED_REDUCTIONS(ll, long long, ARMCI_LONG_LONG)
+DEFINE_TYPED_REDUCTIONS(f, float, ARMCI_FLOAT)
+DEFINE_TYPED_REDUCTIONS(d, double, ARMCI_DOUBLE)
 
 struct selection_entry {
 	union armci_number value;

@@ -232,89 +232,31 @@ int ARMCI_PutS_flag(void *src, int src_stride[], void *dst, int dst_stride[], in
 }
 PROFILED(ARMCI_PutS_flag);
 
-int ARMCI_PutValueInt(int value, void *dst, int proc)
-{
-	return put_word(&value, sizeof(value), dst, proc, &blocking, __func__);
-}
-PROFILED(ARMCI_PutValueInt);
+/* The three calls that move one value differ from type to type only in its size. */
+#define DEFINE_VALUE_CALLS(name, type)							\
+	int ARMCI_PutValue##name(type value, void *dst, int proc)			\
+	{										\
+		return put_word(&value, sizeof(value), dst, proc, &blocking, __func__);	\
+	}										\
+	int ARMCI_NbPutValue##name(type value, void *dst, int proc, armci_hdl_t *handle) \
+	{										\
+		return put_word(&value, sizeof(value), dst, proc, handle, __func__);	\
+	}										\
+	type ARMCI_GetValue##name(void *src, int proc)					\
+	{										\
+		type value;								\
+											\
+		get_word(&value, sizeof(value), src, proc, __func__);			\
+		return value;								\
+	}										\
+	PROFILED(ARMCI_PutValue##name);							\
+	PROFILED(ARMCI_NbPutValue##name);						\
+	PROFILED(ARMCI_GetValue##name)
 
-int ARMCI_PutValueLong(long value, void *dst, int proc)
-{
-	return put_word(&value, sizeof(value), dst, proc, &blocking, __func__);
-}
-PROFILED(ARMCI_PutValueLong);
-
-int ARMCI_PutValueFloat(float value, void *dst, int proc)
-{
-	return put_word(&value, sizeof(value), dst, proc, &blocking, __func__);
-}
-PROFILED(ARMCI_PutValueFloat);
-
-int ARMCI_PutValueDouble(double value, void *dst, int proc)
-{
-	return put_word(&value, sizeof(value), dst, proc, &blocking, __func__);
-}
-PROFILED(ARMCI_PutValueDouble);
-
-int ARMCI_NbPutValueInt(int value, void *dst, int proc, armci_hdl_t *handle)
-{
-	return put_word(&value, sizeof(value), dst, proc, handle, __func__);
-}
-PROFILED(ARMCI_NbPutValueInt);
-
-int ARMCI_NbPutValueLong(long value, void *dst, int proc, armci_hdl_t *handle)
-{
-	return put_word(&value, sizeof(value), dst, proc, handle, __func__);
-}
-PROFILED(ARMCI_NbPutValueLong);
-
-int ARMCI_NbPutValueFloat(float value, void *dst, int proc, armci_hdl_t *handle)
-{
-	return put_word(&value, sizeof(value), dst, proc, handle, __func__);
-}
-PROFILED(ARMCI_NbPutValueFloat);
-
-int ARMCI_NbPutValueDouble(double value, void *dst, int proc, armci_hdl_t *handle)
-{
-	return put_word(&value, sizeof(value), dst, proc, handle, __func__);
-}
-PROFILED(ARMCI_NbPutValueDouble);
-
-int ARMCI_GetValueInt(void *src, int proc)
-{
-	int value;
-
-	get_word(&value, sizeof(value), src, proc, __func__);
-	return value;
-}
-PROFILED(ARMCI_GetValueInt);
-
-long ARMCI_GetValueLong(void *src, int proc)
-{
-	long value;
-
-	get_word(&value, sizeof(value), src, proc, __func__);
-	return value;
-}
-PROFILED(ARMCI_GetValueLong);
-
-float ARMCI_GetValueFloat(void *src, int proc)
-{
-	float value;
-
-	get_word(&value, sizeof(value), src, proc, __func__);
-	return value;
-}
-PROFILED(ARMCI_GetValueFloat);
-
-double ARMCI_GetValueDouble(void *src, int proc)
-{
-	double value;
-
-	get_word(&value, sizeof(value), src, proc, __func__);
-	return value;
-}
-PROFILED(ARMCI_GetValueDouble);
+DEFINE_VALUE_CALLS(Int, int);
+DEFINE_VALUE_CALLS(Long, long);
+DEFINE_VALUE_CALLS(Float, float);
+DEFINE_VALUE_CALLS(Double, double);
 
 void ARMCI_Copy(void *src, void *dst, int bytes)
 {

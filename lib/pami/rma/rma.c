@@ -139,6 +139,8 @@ static void *address_in(pami_rma_mr_t where)
 
 static bool resolve(const pami_rdma_t *rdma, pami_rma_addr_t *addr, const char *call)
 {
+	if (!rdma)
+		return refuse(false, call, "parameters is NULL");
 	if (!rdma->local.mr || !rdma->remote.mr)
 		return refuse(false, call, "the %s memory region is NULL",
 			      rdma->local.mr ? "remote" : "local");
@@ -150,9 +152,7 @@ pami_result_t PAMI_Rput(pami_context_t context, pami_rput_simple_t *parameters)
 {
 	pami_rma_addr_t addr;
 
-	if (!parameters)
-		return invalid(__func__, "parameters is NULL");
-	if (!resolve(&parameters->rdma, &addr, __func__))
+	if (!resolve(parameters ? &parameters->rdma : NULL, &addr, __func__))
 		return PAMI_INVAL;
 	return start_put(context, &parameters->rma, addr, NULL, &parameters->put, __func__);
 }
@@ -161,9 +161,7 @@ pami_result_t PAMI_Rput_typed(pami_context_t context, pami_rput_typed_t *paramet
 {
 	pami_rma_addr_t addr;
 
-	if (!parameters)
-		return invalid(__func__, "parameters is NULL");
-	if (!resolve(&parameters->rdma, &addr, __func__))
+	if (!resolve(parameters ? &parameters->rdma : NULL, &addr, __func__))
 		return PAMI_INVAL;
 	return start_put(context, &parameters->rma, addr, &parameters->type, &parameters->put,
 			 __func__);
@@ -173,9 +171,7 @@ pami_result_t PAMI_Rget(pami_context_t context, pami_rget_simple_t *parameters)
 {
 	pami_rma_addr_t addr;
 
-	if (!parameters)
-		return invalid(__func__, "parameters is NULL");
-	if (!resolve(&parameters->rdma, &addr, __func__))
+	if (!resolve(parameters ? &parameters->rdma : NULL, &addr, __func__))
 		return PAMI_INVAL;
 	return start_get(context, &parameters->rma, addr, NULL, __func__);
 }
@@ -184,9 +180,7 @@ pami_result_t PAMI_Rget_typed(pami_context_t context, pami_rget_typed_t *paramet
 {
 	pami_rma_addr_t addr;
 
-	if (!parameters)
-		return invalid(__func__, "parameters is NULL");
-	if (!resolve(&parameters->rdma, &addr, __func__))
+	if (!resolve(parameters ? &parameters->rdma : NULL, &addr, __func__))
 		return PAMI_INVAL;
 	return start_get(context, &parameters->rma, addr, &parameters->type, __func__);
 }

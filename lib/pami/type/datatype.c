@@ -50,7 +50,7 @@ const char *data_function_name(pami_data_function fn)
 		.size = sizeof(c_type), .extent = sizeof(c_type), .atom = sizeof(c_type), \
 		.class = (type_class), .element = &predefined_types[index], .name = #handle, \
 		.combine = softmu_kernels[row], \
-	}
+	},
 
 const struct pami_type mixed_element = {
 	.size = 1,
@@ -58,65 +58,40 @@ const struct pami_type mixed_element = {
 	.combine = softmu_kernels[ELEMENT_MIXED],
 };
 
-const struct pami_type predefined_types[NR_PREDEFINED_TYPES] = {
-	TYPE(0, PAMI_TYPE_BYTE, unsigned char, TYPE_CLASS_BYTE, ELEMENT_U8),
-	TYPE(1, PAMI_TYPE_SIGNED_CHAR, signed char, TYPE_CLASS_INTEGER, ELEMENT_S8),
-	TYPE(2, PAMI_TYPE_UNSIGNED_CHAR, unsigned char, TYPE_CLASS_INTEGER, ELEMENT_U8),
-	TYPE(3, PAMI_TYPE_SIGNED_SHORT, short, TYPE_CLASS_INTEGER, ELEMENT_S16),
-	TYPE(4, PAMI_TYPE_UNSIGNED_SHORT, unsigned short, TYPE_CLASS_INTEGER, ELEMENT_U16),
-	TYPE(5, PAMI_TYPE_SIGNED_INT, int, TYPE_CLASS_INTEGER, ELEMENT_S32),
-	TYPE(6, PAMI_TYPE_UNSIGNED_INT, unsigned int, TYPE_CLASS_INTEGER, ELEMENT_U32),
-	TYPE(7, PAMI_TYPE_SIGNED_LONG, long, TYPE_CLASS_INTEGER, ELEMENT_S64),
-	TYPE(8, PAMI_TYPE_UNSIGNED_LONG, unsigned long, TYPE_CLASS_INTEGER, ELEMENT_U64),
-	TYPE(9, PAMI_TYPE_SIGNED_LONG_LONG, long long, TYPE_CLASS_INTEGER, ELEMENT_S64),
-	TYPE(10, PAMI_TYPE_UNSIGNED_LONG_LONG, unsigned long long, TYPE_CLASS_INTEGER, ELEMENT_U64),
-	TYPE(11, PAMI_TYPE_FLOAT, float, TYPE_CLASS_REAL, ELEMENT_FLOAT),
-	TYPE(12, PAMI_TYPE_DOUBLE, double, TYPE_CLASS_REAL, ELEMENT_DOUBLE),
-	TYPE(13, PAMI_TYPE_LONG_DOUBLE, long double, TYPE_CLASS_REAL, ELEMENT_LONG_DOUBLE),
-	TYPE(14, PAMI_TYPE_LOGICAL1, uint8_t, TYPE_CLASS_LOGICAL, ELEMENT_LOGICAL8),
-	TYPE(15, PAMI_TYPE_LOGICAL2, uint16_t, TYPE_CLASS_LOGICAL, ELEMENT_LOGICAL16),
-	TYPE(16, PAMI_TYPE_LOGICAL4, uint32_t, TYPE_CLASS_LOGICAL, ELEMENT_LOGICAL32),
-	TYPE(17, PAMI_TYPE_LOGICAL8, uint64_t, TYPE_CLASS_LOGICAL, ELEMENT_LOGICAL64),
-	TYPE(18, PAMI_TYPE_SINGLE_COMPLEX, float _Complex, TYPE_CLASS_COMPLEX, ELEMENT_FLOAT_COMPLEX),
-	TYPE(19, PAMI_TYPE_DOUBLE_COMPLEX, double _Complex, TYPE_CLASS_COMPLEX, ELEMENT_DOUBLE_COMPLEX),
-	TYPE(20, PAMI_TYPE_LOC_2INT, struct int_int, TYPE_CLASS_PAIR, ELEMENT_INT_INT),
-	TYPE(21, PAMI_TYPE_LOC_2FLOAT, struct float_float, TYPE_CLASS_PAIR, ELEMENT_FLOAT_FLOAT),
-	TYPE(22, PAMI_TYPE_LOC_2DOUBLE, struct double_double, TYPE_CLASS_PAIR, ELEMENT_DOUBLE_DOUBLE),
-	TYPE(23, PAMI_TYPE_LOC_SHORT_INT, struct short_int, TYPE_CLASS_PAIR, ELEMENT_SHORT_INT),
-	TYPE(24, PAMI_TYPE_LOC_FLOAT_INT, struct float_int, TYPE_CLASS_PAIR, ELEMENT_FLOAT_INT),
-	TYPE(25, PAMI_TYPE_LOC_DOUBLE_INT, struct double_int, TYPE_CLASS_PAIR, ELEMENT_DOUBLE_INT),
-	TYPE(26, PAMI_TYPE_LOC_LONG_INT, struct long_int, TYPE_CLASS_PAIR, ELEMENT_LONG_INT),
-	TYPE(27, PAMI_TYPE_LOC_LONGDOUBLE_INT, struct long_double_int, TYPE_CLASS_PAIR, ELEMENT_LONG_DOUBLE_INT),
-};
+#define FOR_EACH_PREDEFINED_TYPE(each) \
+	each(0, PAMI_TYPE_BYTE, unsigned char, TYPE_CLASS_BYTE, ELEMENT_U8) \
+	each(1, PAMI_TYPE_SIGNED_CHAR, signed char, TYPE_CLASS_INTEGER, ELEMENT_S8) \
+	each(2, PAMI_TYPE_UNSIGNED_CHAR, unsigned char, TYPE_CLASS_INTEGER, ELEMENT_U8) \
+	each(3, PAMI_TYPE_SIGNED_SHORT, short, TYPE_CLASS_INTEGER, ELEMENT_S16) \
+	each(4, PAMI_TYPE_UNSIGNED_SHORT, unsigned short, TYPE_CLASS_INTEGER, ELEMENT_U16) \
+	each(5, PAMI_TYPE_SIGNED_INT, int, TYPE_CLASS_INTEGER, ELEMENT_S32) \
+	each(6, PAMI_TYPE_UNSIGNED_INT, unsigned int, TYPE_CLASS_INTEGER, ELEMENT_U32) \
+	each(7, PAMI_TYPE_SIGNED_LONG, long, TYPE_CLASS_INTEGER, ELEMENT_S64) \
+	each(8, PAMI_TYPE_UNSIGNED_LONG, unsigned long, TYPE_CLASS_INTEGER, ELEMENT_U64) \
+	each(9, PAMI_TYPE_SIGNED_LONG_LONG, long long, TYPE_CLASS_INTEGER, ELEMENT_S64) \
+	each(10, PAMI_TYPE_UNSIGNED_LONG_LONG, unsigned long long, TYPE_CLASS_INTEGER, ELEMENT_U64) \
+	each(11, PAMI_TYPE_FLOAT, float, TYPE_CLASS_REAL, ELEMENT_FLOAT) \
+	each(12, PAMI_TYPE_DOUBLE, double, TYPE_CLASS_REAL, ELEMENT_DOUBLE) \
+	each(13, PAMI_TYPE_LONG_DOUBLE, long double, TYPE_CLASS_REAL, ELEMENT_LONG_DOUBLE) \
+	each(14, PAMI_TYPE_LOGICAL1, uint8_t, TYPE_CLASS_LOGICAL, ELEMENT_LOGICAL8) \
+	each(15, PAMI_TYPE_LOGICAL2, uint16_t, TYPE_CLASS_LOGICAL, ELEMENT_LOGICAL16) \
+	each(16, PAMI_TYPE_LOGICAL4, uint32_t, TYPE_CLASS_LOGICAL, ELEMENT_LOGICAL32) \
+	each(17, PAMI_TYPE_LOGICAL8, uint64_t, TYPE_CLASS_LOGICAL, ELEMENT_LOGICAL64) \
+	each(18, PAMI_TYPE_SINGLE_COMPLEX, float _Complex, TYPE_CLASS_COMPLEX, ELEMENT_FLOAT_COMPLEX) \
+	each(19, PAMI_TYPE_DOUBLE_COMPLEX, double _Complex, TYPE_CLASS_COMPLEX, ELEMENT_DOUBLE_COMPLEX) \
+	each(20, PAMI_TYPE_LOC_2INT, struct int_int, TYPE_CLASS_PAIR, ELEMENT_INT_INT) \
+	each(21, PAMI_TYPE_LOC_2FLOAT, struct float_float, TYPE_CLASS_PAIR, ELEMENT_FLOAT_FLOAT) \
+	each(22, PAMI_TYPE_LOC_2DOUBLE, struct double_double, TYPE_CLASS_PAIR, ELEMENT_DOUBLE_DOUBLE) \
+	each(23, PAMI_TYPE_LOC_SHORT_INT, struct short_int, TYPE_CLASS_PAIR, ELEMENT_SHORT_INT) \
+	each(24, PAMI_TYPE_LOC_FLOAT_INT, struct float_int, TYPE_CLASS_PAIR, ELEMENT_FLOAT_INT) \
+	each(25, PAMI_TYPE_LOC_DOUBLE_INT, struct double_int, TYPE_CLASS_PAIR, ELEMENT_DOUBLE_INT) \
+	each(26, PAMI_TYPE_LOC_LONG_INT, struct long_int, TYPE_CLASS_PAIR, ELEMENT_LONG_INT) \
+	each(27, PAMI_TYPE_LOC_LONGDOUBLE_INT, struct long_double_int, TYPE_CLASS_PAIR, ELEMENT_LONG_DOUBLE_INT)
 
-pami_type_t PAMI_TYPE_BYTE = (pami_type_t)&predefined_types[0];
-pami_type_t PAMI_TYPE_SIGNED_CHAR = (pami_type_t)&predefined_types[1];
-pami_type_t PAMI_TYPE_UNSIGNED_CHAR = (pami_type_t)&predefined_types[2];
-pami_type_t PAMI_TYPE_SIGNED_SHORT = (pami_type_t)&predefined_types[3];
-pami_type_t PAMI_TYPE_UNSIGNED_SHORT = (pami_type_t)&predefined_types[4];
-pami_type_t PAMI_TYPE_SIGNED_INT = (pami_type_t)&predefined_types[5];
-pami_type_t PAMI_TYPE_UNSIGNED_INT = (pami_type_t)&predefined_types[6];
-pami_type_t PAMI_TYPE_SIGNED_LONG = (pami_type_t)&predefined_types[7];
-pami_type_t PAMI_TYPE_UNSIGNED_LONG = (pami_type_t)&predefined_types[8];
-pami_type_t PAMI_TYPE_SIGNED_LONG_LONG = (pami_type_t)&predefined_types[9];
-pami_type_t PAMI_TYPE_UNSIGNED_LONG_LONG = (pami_type_t)&predefined_types[10];
-pami_type_t PAMI_TYPE_FLOAT = (pami_type_t)&predefined_types[11];
-pami_type_t PAMI_TYPE_DOUBLE = (pami_type_t)&predefined_types[12];
-pami_type_t PAMI_TYPE_LONG_DOUBLE = (pami_type_t)&predefined_types[13];
-pami_type_t PAMI_TYPE_LOGICAL1 = (pami_type_t)&predefined_types[14];
-pami_type_t PAMI_TYPE_LOGICAL2 = (pami_type_t)&predefined_types[15];
-pami_type_t PAMI_TYPE_LOGICAL4 = (pami_type_t)&predefined_types[16];
-pami_type_t PAMI_TYPE_LOGICAL8 = (pami_type_t)&predefined_types[17];
-pami_type_t PAMI_TYPE_SINGLE_COMPLEX = (pami_type_t)&predefined_types[18];
-pami_type_t PAMI_TYPE_DOUBLE_COMPLEX = (pami_type_t)&predefined_types[19];
-pami_type_t PAMI_TYPE_LOC_2INT = (pami_type_t)&predefined_types[20];
-pami_type_t PAMI_TYPE_LOC_2FLOAT = (pami_type_t)&predefined_types[21];
-pami_type_t PAMI_TYPE_LOC_2DOUBLE = (pami_type_t)&predefined_types[22];
-pami_type_t PAMI_TYPE_LOC_SHORT_INT = (pami_type_t)&predefined_types[23];
-pami_type_t PAMI_TYPE_LOC_FLOAT_INT = (pami_type_t)&predefined_types[24];
-pami_type_t PAMI_TYPE_LOC_DOUBLE_INT = (pami_type_t)&predefined_types[25];
-pami_type_t PAMI_TYPE_LOC_LONG_INT = (pami_type_t)&predefined_types[26];
-pami_type_t PAMI_TYPE_LOC_LONGDOUBLE_INT = (pami_type_t)&predefined_types[27];
+#define HANDLE(index, name, ...) pami_type_t name = (pami_type_t)&predefined_types[index];
+
+const struct pami_type predefined_types[NR_PREDEFINED_TYPES] = { FOR_EACH_PREDEFINED_TYPE(TYPE) };
+FOR_EACH_PREDEFINED_TYPE(HANDLE)
 
 pami_type_t PAMI_TYPE_NULL;
 
