@@ -14,9 +14,9 @@
 #include "lib/pami/progress/wait.h"
 #include "lib/util/backoff.h"
 #include "lib/util/cancel.h"
+#include "lib/util/spin.h"
 #include "lib/util/thread.h"
 
-#define SPIN_NS	   (50 * NSEC_PER_USEC)
 #define MIN_NAP_NS (50 * NSEC_PER_USEC)
 #define MAX_NAP_NS (8 * NSEC_PER_MSEC)
 
@@ -138,12 +138,11 @@ static bool lock_context(struct async_session *session)
 	return false;
 }
 
-/* The lock is free between rounds, for the program's threads. */
+/* The lock is free between rounds, for the program's threads. We spin only on a spare CPU. */
 static void work_until_idle(struct async_session *session)
 {
-	int64_t spin = mu_node.yields || mu_node.cpu_share < 2 ? 0 : SPIN_NS;
-	int64_t last_event = now_ns();
-	bool events;
+	bool may_spin = !mu_node.yields && mu_node.cpu_share > 1, events;
+	struct spin spin = { 0 };
 
 	do {
 		if (!lock_context(session))
@@ -152,10 +151,10 @@ static void work_until_idle(struct async_session *session)
 		events = context_round(session->context);
 		unlock_context(session);
 		if (events) {
-			last_event = now_ns();
+			spin = spin_start(now_ns(), now_ns(), false);
 			session->nap_ns = MIN_NAP_NS;
 		}
-	} while (events || now_ns() - last_event < spin);
+	} while (events || (may_spin && spin_goes_on(&spin, now_ns())));
 }
 
 /* Returns whether the long sleep may begin. It may not if another thread has the lock. */
