@@ -57,6 +57,19 @@ pami_result_t softmu_type_add_arrays(pami_type_t type, pami_type_t element, size
 pami_result_t softmu_collective(pami_context_t context, pami_geometry_t geometry,
 				pami_xfer_type_t kind, pami_xfer_t *xfer);
 
+/*
+ * The first attribute of a new geometry, from 0 to 7; those of different tags may share an id. Its
+ * creation has no parent and no callback: collectives may start at once.
+ */
+#define SOFTMU_GEOMETRY_TAG (PAMI_ATTRIBUTE_NAME_EXT + 0x4d55)
+
+/*
+ * Leaves a geometry, even the world, once our collectives on it have ended: members that wait for
+ * us in a further one fail. The handle stays, but only to be destroyed.
+ */
+pami_result_t softmu_geometry_withdraw(pami_context_t context, pami_geometry_t geometry,
+				       bool lacks_memory);
+
 /* A handler that sets this flag leaves the rest of its FIFO to the next advance. */
 bool *softmu_context_batch_flag(pami_context_t context);
 

@@ -27,7 +27,7 @@ static always_inline int run_broadcast(struct comm *comm, struct data data, int 
 	pami_xfer_t xfer;
 
 	xfer.cmd.xfer_broadcast = broadcast_of(comm, data, root);
-	return run_typed_collective(comm, PAMI_XFER_BROADCAST, &xfer, data.type, NULL, call);
+	return run_collective(comm, PAMI_XFER_BROADCAST, &xfer, call);
 }
 
 int comm_broadcast(struct comm *comm, void *data, size_t bytes, int root, const char *call)
@@ -77,7 +77,7 @@ static noinline int barrier_by_schedule(struct comm *comm, struct request **requ
 					const char *call)
 {
 	static const pami_collective_t nothing;
-	struct schedule *sched = schedule_create(comm);
+	struct schedule *sched = schedule_create(comm, request);
 
 	schedule_collective(sched, PAMI_XFER_BARRIER, &nothing);
 	if (comm->is_inter) {
@@ -87,7 +87,7 @@ static noinline int barrier_by_schedule(struct comm *comm, struct request **requ
 		}
 		schedule_collective(sched, PAMI_XFER_BARRIER, &nothing);
 	}
-	return schedule_run(sched, request, call);
+	return schedule_run(sched, call);
 }
 
 int coll_barrier(struct comm *comm, struct request **request, const char *call)
@@ -100,7 +100,7 @@ int coll_barrier(struct comm *comm, struct request **request, const char *call)
 static noinline int broadcast_by_schedule(struct comm *comm, struct data data, int root,
 					  struct request **request, const char *call)
 {
-	struct schedule *sched = schedule_create(comm);
+	struct schedule *sched = schedule_create(comm, request);
 
 	if (!comm->is_inter) {
 		schedule_broadcast_data(sched, comm, data, root);
@@ -110,7 +110,7 @@ static noinline int broadcast_by_schedule(struct comm *comm, struct data data, i
 		schedule_relay(sched, comm,
 			       &(struct relay){ .first = root, .count = 1, .blocks = &data });
 	}
-	return schedule_run(sched, request, call);
+	return schedule_run(sched, call);
 }
 
 int coll_broadcast(struct data data, int root, struct comm *comm, struct request **request,

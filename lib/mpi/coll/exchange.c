@@ -17,6 +17,8 @@ static int run_at_once(const struct exchange *exchange, const struct data own[2]
 		recv_locked(next++, &exchange->receives[i]);
 	for (; send < end; send++) {
 		next += send_locked(next, send, SEND_STANDARD, &err);
+		if (unlikely(err))
+			send_failure(comm, group_task(comm->group, send->rank), send->tag);
 		first_error = first_error ?: err;
 	}
 	vci_leave(comm->vci);
@@ -29,13 +31,12 @@ static int run_at_once(const struct exchange *exchange, const struct data own[2]
 	return first_error ?: keep_up_progress();
 }
 
-int exchange_run(struct exchange *exchange, const struct data own[2], struct request **request,
-		 const char *call)
+int exchange_run(struct exchange *exchange, const struct data own[2], const char *call)
 {
-	if (!exchange->is_scheduled)
+	if (!exchange->sched)
 		return run_at_once(exchange, own, call);
 	schedule_survive_truncation(exchange->sched);
 	if (own)
 		schedule_copy(exchange->sched, own[0], own[1]);
-	return schedule_run(exchange->sched, request, call);
+	return schedule_run(exchange->sched, call);
 }

@@ -14,27 +14,26 @@
 
 struct exchange {
 	struct comm *comm;
-	bool is_scheduled;
-	struct schedule *sched;
+	struct schedule *sched; /* NULL if it needs none */
 	int nr_sends, nr_receives;
 	struct p2p_args sends[FEW_PEERS], receives[FEW_PEERS];
 };
 
 /* There are at most @nr_peers sends, and as many receives. */
 static inline void exchange_begin(struct exchange *exchange, struct comm *comm, int nr_peers,
-				  bool blocks)
+				  struct request **request)
 {
 	exchange->comm = comm;
 	exchange->nr_sends = exchange->nr_receives = 0;
-	exchange->is_scheduled = !blocks || nr_peers > FEW_PEERS || comm->is_inter ||
-				 READ_ONCE(comm->broken);
-	exchange->sched = exchange->is_scheduled ? schedule_create(comm) : NULL;
+	exchange->sched = NULL;
+	if (request || nr_peers > FEW_PEERS || comm->is_inter || READ_ONCE(comm->broken))
+		exchange->sched = schedule_create(comm, request);
 }
 
 /* These two are like schedule_send() and schedule_receive(), for SIDE_REMOTE. */
 static inline void exchange_send(struct exchange *exchange, int rank, int tag, struct data data)
 {
-	if (exchange->is_scheduled)
+	if (exchange->sched)
 		schedule_send(exchange->sched, SIDE_REMOTE, rank, tag, data);
 	else if (rank != MPI_PROC_NULL)
 		exchange->sends[exchange->nr_sends++] =
@@ -43,7 +42,7 @@ static inline void exchange_send(struct exchange *exchange, int rank, int tag, s
 
 static inline void exchange_receive(struct exchange *exchange, int rank, int tag, struct data data)
 {
-	if (exchange->is_scheduled)
+	if (exchange->sched)
 		schedule_receive(exchange->sched, SIDE_REMOTE, rank, tag, data);
 	else if (rank != MPI_PROC_NULL)
 		exchange->receives[exchange->nr_receives++] =
@@ -51,7 +50,6 @@ static inline void exchange_receive(struct exchange *exchange, int rank, int tag
 }
 
 /* Copies @own[1] to @own[0] meanwhile, unless @own is NULL. Only a receiver sees truncation. */
-int exchange_run(struct exchange *exchange, const struct data own[2], struct request **request,
-		 const char *call);
+int exchange_run(struct exchange *exchange, const struct data own[2], const char *call);
 
 #endif

@@ -88,7 +88,8 @@ static void keep_array(struct schedule *sched, struct counts *array, int nr)
 	size_t bytes = nr * (array->are_ints ? sizeof(int) : sizeof(MPI_Count));
 	void *copy = schedule_alloc(sched, bytes);
 
-	array->items = copy ? memcpy(copy, array->items, bytes) : NULL;
+	if (copy)
+		array->items = memcpy(copy, array->items, bytes);
 }
 
 /* Makes @blocks last as long as @sched. */
@@ -144,7 +145,7 @@ static int move_by_messages(struct comm *comm, const struct blocks *send, int to
 		copy_block(&own[0], &own[1]);
 		is_in_place = true;
 	}
-	exchange_begin(&exchange, comm, comm->nr_peers, !request);
+	exchange_begin(&exchange, comm, comm->nr_peers, request);
 	if (from >= 0)
 		exchange_receive(&exchange, from, 0, block_at(receive, 0));
 	if (to >= 0)
@@ -160,9 +161,10 @@ static int move_by_messages(struct comm *comm, const struct blocks *send, int to
 				      is_in_place && send->form == BLOCKS_ONE ?
 					      block_at(receive, comm->rank) :
 					      block_at(send, peer));
-		schedule_end_round(exchange.sched, round);
+		if (exchange.sched)
+			schedule_end_round(exchange.sched, round);
 	}
-	return exchange_run(&exchange, has_own && !is_in_place ? own : NULL, request, call);
+	return exchange_run(&exchange, has_own && !is_in_place ? own : NULL, call);
 }
 
 /*
@@ -183,14 +185,14 @@ static int move_in_group(struct comm *comm, pami_xfer_type_t kind, struct blocks
 
 	if (!request) {
 		fill_command(&xfer.cmd, kind, send, receive, comm_endpoint(comm, root));
-		return run_typed_collective(comm, kind, &xfer, send->type, receive->type, call);
+		return run_collective(comm, kind, &xfer, call);
 	}
-	sched = schedule_create(comm);
+	sched = schedule_create(comm, request);
 	keep_blocks(sched, send, comm->size);
 	keep_blocks(sched, receive, comm->size);
 	fill_command(&xfer.cmd, kind, send, receive, comm_endpoint(comm, root));
 	schedule_collective(sched, kind, &xfer.cmd);
-	return schedule_run(sched, request, call);
+	return schedule_run(sched, call);
 }
 
 /* Checks a rank that both sends and receives. Within a group, @optional may be MPI_IN_PLACE. */
@@ -249,14 +251,14 @@ static int allgather_between_groups(struct comm *comm, const struct blocks *send
 				    const struct blocks *receive, struct request **request,
 				    const char *call)
 {
-	struct schedule *sched = schedule_create(comm);
+	struct schedule *sched = schedule_create(comm, request);
 	struct data *blocks = schedule_alloc(sched, comm->nr_peers * sizeof(*blocks));
 
 	for (int peer = 0; blocks && peer < comm->nr_peers; peer++)
 		blocks[peer] = block_at(receive, peer);
 	schedule_relay(sched, comm,
 		       &(struct relay){ true, block_at(send, 0), 0, comm->nr_peers, blocks });
-	return schedule_run(sched, request, call);
+	return schedule_run(sched, call);
 }
 
 /*
@@ -288,7 +290,7 @@ static always_inline bool fill_fast_command(pami_allgather_t *command, const str
 static int swap_in_place(struct comm *comm, const struct blocks *blocks, struct request **request,
 			 const char *call)
 {
-	struct schedule *sched = schedule_create(comm);
+	struct schedule *sched = schedule_create(comm, request);
 	size_t largest = 0;
 	void *scratch;
 
@@ -307,7 +309,7 @@ static int swap_in_place(struct comm *comm, const struct blocks *blocks, struct 
 		schedule_send(sched, SIDE_LOCAL, peer, 0, saved);
 	}
 	schedule_survive_truncation(sched);
-	return schedule_run(sched, request, call);
+	return schedule_run(sched, call);
 }
 
 /* An allgather or an alltoall. */

@@ -141,10 +141,12 @@ static int apply(void *argument)
 static void schedule_apply(struct schedule *sched, const struct reduction *reduction,
 			   const void *earlier, void *later)
 {
-	struct application what = { reduction->op, earlier, later, reduction->count,
-				    reduction->type };
+	struct application *what = schedule_alloc_aligned(sched, sizeof(*what), sizeof(void *));
 
-	schedule_call(sched, apply, &what, sizeof(what));
+	if (what)
+		*what = (struct application){ reduction->op, earlier, later, reduction->count,
+					      reduction->type };
+	schedule_call(sched, apply, what);
 }
 
 static void schedule_move(struct schedule *sched, const struct reduction *reduction, void *to,
@@ -340,8 +342,8 @@ int reduction_run(const struct reduction *reduction, struct request **request, c
 		fill_contiguous_command(&xfer.cmd, reduction, shares);
 		return run_collective(reduction->comm, reduction->kind, &xfer, call);
 	}
-	sched = schedule_create(reduction->comm);
+	sched = schedule_create(reduction->comm, request);
 	if (has_data)
 		schedule_reduction(sched, reduction, call);
-	return schedule_run(sched, request, call);
+	return schedule_run(sched, call);
 }

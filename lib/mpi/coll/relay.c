@@ -13,6 +13,26 @@ struct relay_state {
 	struct data blocks[];
 };
 
+/* Each half talks to the same ranks, so a cancelled schedule adds this one for the other too. */
+static void schedule_lengths(const struct relay_state *state)
+{
+	const struct relay *relay = &state->relay;
+	struct schedule *sched = state->sched;
+
+	if (relay->sends)
+		schedule_send(sched, SIDE_REMOTE, LEADER, 0,
+			      data_of(&relay->own.bytes, sizeof(size_t)));
+	for (int i = 0; state->comm->rank == LEADER && i < relay->count; i++) {
+		schedule_receive(sched, SIDE_REMOTE, relay->first + i, 0,
+				 data_of(state->lengths ? &state->lengths[i] : NULL,
+					 sizeof(size_t)));
+		schedule_end_round(sched, i);
+	}
+	if (relay->count)
+		schedule_broadcast(sched, state->comm, state->lengths,
+				   relay->count * sizeof(size_t), LEADER);
+}
+
 /* A single block that exactly fills its destination needs no bounce buffer. */
 static void schedule_exact_block(const struct relay_state *state)
 {
@@ -32,8 +52,10 @@ static void schedule_packed_blocks(const struct relay_state *state)
 	for (int i = 0; i < relay->count; i++)
 		bytes += state->lengths[i];
 	packed = schedule_alloc(sched, bytes);
-	if (!packed)
+	if (!packed) {
+		schedule_lengths(state);
 		return;
+	}
 	for (int i = 0; state->comm->rank == LEADER && i < relay->count;
 	     at += state->lengths[i++]) {
 		schedule_receive(sched, SIDE_REMOTE, relay->first + i, 0,
@@ -46,45 +68,33 @@ static void schedule_packed_blocks(const struct relay_state *state)
 }
 
 /* Our block is sent only now, or two leaders would each wait for the other to receive. */
-static int schedule_blocks(void *argument)
+static bool schedule_blocks(struct schedule *sched, void *argument)
 {
 	const struct relay_state *state = *(struct relay_state **)argument;
 
 	if (state->relay.sends)
-		schedule_send(state->sched, SIDE_REMOTE, LEADER, 0, state->relay.own);
-	if (state->relay.count == 1 && state->lengths[0] == state->blocks[0].bytes)
+		schedule_send(sched, SIDE_REMOTE, LEADER, 0, state->relay.own);
+	if (sched->is_cancelled)
+		schedule_lengths(state);
+	else if (state->relay.count == 1 && state->lengths[0] == state->blocks[0].bytes)
 		schedule_exact_block(state);
 	else if (state->relay.count)
 		schedule_packed_blocks(state);
-	return MPI_SUCCESS;
-}
-
-static void schedule_lengths(struct relay_state *state)
-{
-	struct relay *relay = &state->relay;
-	struct schedule *sched = state->sched;
-
-	if (relay->sends)
-		schedule_send(sched, SIDE_REMOTE, LEADER, 0,
-			      data_of(&relay->own.bytes, sizeof(size_t)));
-	for (int i = 0; state->comm->rank == LEADER && i < relay->count; i++) {
-		schedule_receive(sched, SIDE_REMOTE, relay->first + i, 0,
-				 data_of(&state->lengths[i], sizeof(size_t)));
-		schedule_end_round(sched, i);
-	}
-	if (relay->count)
-		schedule_broadcast(sched, state->comm, state->lengths,
-				   relay->count * sizeof(size_t), LEADER);
+	return true;
 }
 
 void schedule_relay(struct schedule *sched, struct comm *comm, const struct relay *relay)
 {
+	static const struct step_ops second_half = { .run = schedule_blocks,
+						     .skip = schedule_blocks };
 	size_t *lengths = schedule_alloc(sched, relay->count * sizeof(*lengths));
 	struct relay_state *state =
 		schedule_alloc(sched, sizeof(*state) + relay->count * sizeof(*state->blocks));
 
-	if (!state)
+	if (!state) {
+		schedule_lengths(&(struct relay_state){ sched, comm, *relay, lengths });
 		return;
+	}
 	*state = (struct relay_state){ sched, comm, *relay, lengths };
 	schedule_keep_type(sched, relay->own.type);
 	for (int i = 0; i < relay->count; i++) {
@@ -93,5 +103,5 @@ void schedule_relay(struct schedule *sched, struct comm *comm, const struct rela
 	}
 	schedule_survive_truncation(sched);
 	schedule_lengths(state);
-	schedule_call(sched, schedule_blocks, &state, sizeof(struct relay_state *));
+	schedule_add(sched, &second_half, &state, sizeof(struct relay_state *));
 }

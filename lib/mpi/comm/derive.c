@@ -7,14 +7,14 @@
 int comm_swap(struct comm *comm, const void *ours, size_t our_bytes, void *theirs,
 	      size_t their_bytes, const char *call)
 {
-	struct schedule *sched = schedule_create(comm);
+	struct schedule *sched = schedule_create(comm, NULL);
 
 	if (!comm->rank) {
 		schedule_receive(sched, SIDE_REMOTE, 0, 0, data_of(theirs, their_bytes));
 		schedule_send(sched, SIDE_REMOTE, 0, 0, data_of(ours, our_bytes));
 	}
 	schedule_broadcast(sched, comm, theirs, their_bytes, 0);
-	return schedule_run(sched, NULL, call);
+	return schedule_run(sched, call);
 }
 
 int comm_agree_locally(struct comm *comm, int err, const char *call)
@@ -130,9 +130,9 @@ static int broadcast_id(struct comm *parent, struct id_message *message, const c
 
 	if (!parent->is_inter)
 		return comm_broadcast(parent, message, sizeof(*message), 0, call);
-	sched = schedule_create(parent);
+	sched = schedule_create(parent, NULL);
 	schedule_id_broadcast(sched, parent, message);
-	return schedule_run(sched, NULL, call);
+	return schedule_run(sched, call);
 }
 
 /* Creates a communicator that has all of @parent's members. */
@@ -183,7 +183,7 @@ int comm_duplicate(struct comm *parent, struct comm **comm, const char *call)
 
 static int accept_id_step(void *argument)
 {
-	return creation_accept_id(*(struct comm_creation **)argument);
+	return creation_accept_id(argument);
 }
 
 /*
@@ -234,18 +234,18 @@ static void begin_duplicate(struct comm_creation *creation, struct comm *parent)
 int comm_start_duplicate(struct comm *parent, struct comm **comm, struct request **request,
 			 const char *call)
 {
-	struct schedule *sched = schedule_create(parent);
+	struct schedule *sched = schedule_create(parent, request);
 	struct comm_creation *creation = schedule_alloc(sched, sizeof(*creation));
 
 	comm_release_failed_duplicates();
 	if (creation) {
 		begin_duplicate(creation, parent);
 		*comm = creation->comm;
-		schedule_id_broadcast(sched, parent, &creation->message);
-		schedule_call(sched, accept_id_step, &creation, sizeof(creation));
 		schedule_at_end(sched, queue_if_failed, creation);
 	}
-	return schedule_run(sched, request, call);
+	schedule_id_broadcast(sched, parent, creation ? &creation->message : NULL);
+	schedule_call(sched, accept_id_step, creation);
+	return schedule_run(sched, call);
 }
 
 /* Uses a binomial tree of messages, since the rest of @parent takes no part. */

@@ -11,6 +11,7 @@
 /* Other ids are serial * nr_tasks + task, with serial >= 1, so no two tasks allocate the same. */
 #define WORLD_ID 0
 #define SELF_ID	 UINT32_MAX
+#define WORLD_GEOMETRIES_ID (SELF_ID - 1) /* PAMI keeps 0 for its own world */
 
 struct comm comm_world = { .name = "MPI_COMM_WORLD" };
 struct comm comm_self = { .name = "MPI_COMM_SELF" };
@@ -44,7 +45,7 @@ static int by_serial(const void *left, const void *right)
 /* Serials rotate to delay an id's reuse, since another member may be slow to finish with it. */
 int comm_alloc_id(uint32_t *id)
 {
-	uint32_t nr_serials = SELF_ID / process.nr_tasks - 1;
+	uint32_t nr_serials = WORLD_GEOMETRIES_ID / process.nr_tasks - 1;
 	bool found = false;
 
 	pthread_mutex_lock(&ids_lock);
@@ -70,7 +71,8 @@ static void comm_init(struct comm *comm, struct group *group, struct group *remo
 {
 	comm->group = group_get(group);
 	comm->peers = group_get(remote ?: group);
-	list_init(&comm->schedules);
+	for (int i = 0; i < NR_COMM_GEOMETRIES; i++)
+		list_init(&comm->geometries[i].schedules);
 	comm->is_inter = remote;
 	comm->rank = group->rank;
 	comm->size = group->size;
@@ -126,6 +128,36 @@ void comm_set_id(struct comm *comm, uint32_t id)
 	comm->object.user_refs = 1;
 }
 
+int comm_open_geometry(struct comm *comm, struct comm_geometry *geometry)
+{
+	pami_configuration_t tag = { SOFTMU_GEOMETRY_TAG, { geometry - comm->geometries } };
+	pami_task_t *tasks = calloc(comm->size, sizeof(*tasks));
+	pami_result_t result;
+
+	if (!tasks)
+		return fail_memory();
+	for (int rank = 0; rank < comm->size; rank++)
+		tasks[rank] = group_task(comm->group, rank);
+	result = PAMI_Geometry_create_tasklist(process.client, comm->vci->index, &tag, 1,
+					       &geometry->handle, PAMI_GEOMETRY_NULL,
+					       comm->id ?: WORLD_GEOMETRIES_ID, tasks, comm->size,
+					       comm->vci->context, NULL, NULL);
+	free(tasks);
+	return pami_code(result);
+}
+
+void comm_withdraw(struct comm *comm, struct comm_geometry *geometry, int err)
+{
+	WRITE_ONCE(comm->broken, comm->broken ?: err);
+	if (geometry->err)
+		return;
+	geometry->err = err;
+	if ((geometry->handle || !comm_open_geometry(comm, geometry)) &&
+	    softmu_geometry_withdraw(comm->vci->context, geometry->handle,
+				     error_class(err) == MPI_ERR_NO_MEM))
+		error_die(err, "leaving a collective");
+}
+
 static void empty(struct comm *comm)
 {
 	errhandler_set(&comm->errhandler, NULL);
@@ -136,9 +168,10 @@ static void empty(struct comm *comm)
 
 void comm_destroy(struct comm *comm)
 {
-	if (comm->vci && comm->geometry)
-		PAMI_Geometry_destroy(process.client, &comm->geometry, comm->vci->context, NULL,
-				      NULL);
+	for (int i = 0; i < NR_COMM_GEOMETRIES; i++)
+		if (comm->geometries[i].handle)
+			PAMI_Geometry_destroy(process.client, &comm->geometries[i].handle,
+					      comm->vci->context, NULL, NULL);
 	if (comm->owns_id)
 		comm_free_id(comm->id);
 	empty(comm);
@@ -180,7 +213,7 @@ int comms_start(void)
 	softmu_let_lengths_differ(process.client);
 	return start_predefined(&comm_world, 0, process.nr_tasks, WORLD_ID) ?:
 	       start_predefined(&comm_self, process.task, 1, SELF_ID) ?:
-	       pami_code(PAMI_Geometry_world(process.client, &comm_world.geometry));
+	       pami_code(PAMI_Geometry_world(process.client, &comm_world.geometries[0].handle));
 }
 
 /* Geometries are freed with the client. Leaked communicators only become unusable. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Communicators. Each has a unique id (its context id), which one of its members allocated. The id
- * labels its messages, chooses its VCI, and names the geometry of its local group.
+ * labels its messages, chooses its VCI, and names the geometries of its local group.
  */
 #ifndef LIB_MPI_OBJECT_COMM_H
 #define LIB_MPI_OBJECT_COMM_H
@@ -14,6 +14,15 @@
 #define TAG_UPPER_BOUND ((1 << 30) - 1)
 
 struct topology; /* one block from malloc() */
+
+/* The first geometry serves the blocking collectives, and the others the non-blocking in turn. */
+#define NR_COMM_GEOMETRIES 5
+
+struct comm_geometry {
+	pami_geometry_t handle; /* NULL until a collective needs it */
+	struct list schedules; /* that use it, in the order of their calls */
+	int err; /* for which this member has withdrawn from it */
+};
 
 struct comm {
 	struct object object; /* the VCI guards .refs */
@@ -37,12 +46,9 @@ struct comm {
 	bool from_idup; /* MPI_Comm_idup() has given out the handle, perhaps before it has an id */
 	struct slist_node failed_node; /* in failed_duplicates, if that call has failed */
 
-	/* See coll/schedule.c. The first collective that needs the geometry creates it. */
-	struct list schedules; /* those that use the geometry, in the order of their calls */
-	uint64_t nr_schedules, broken_at; /* that have been started; and which one set .broken */
 	uint32_t last_serial; /* of its non-blocking collectives */
 	int broken; /* an error, after which this member joins no more collectives */
-	pami_geometry_t geometry;
+	struct comm_geometry geometries[NR_COMM_GEOMETRIES];
 
 	struct errhandler *errhandler;
 	struct attributes attributes;
@@ -118,7 +124,12 @@ static inline void comm_make_unusable(struct comm *comm)
 /* Invalidates the handle, with no callback. The object lasts until its last operation ends. */
 void comm_release(struct comm *comm);
 
-/* comm_get() and comm_put() are called inside the communicator's VCI. */
+/* From here to comm_put(), all are called inside the communicator's VCI. This one never waits. */
+int comm_open_geometry(struct comm *comm, struct comm_geometry *geometry);
+
+/* Breaks @comm for @err, and has the members that wait for us in @geometry fail. */
+void comm_withdraw(struct comm *comm, struct comm_geometry *geometry, int err);
+
 static always_inline struct comm *comm_get(struct comm *comm)
 {
 	comm->object.refs++;

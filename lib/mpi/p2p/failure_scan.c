@@ -77,13 +77,20 @@ static void discard_next(struct request *request)
 	request_free(request);
 }
 
+static bool is_discard(const struct match_entry *entry)
+{
+	const struct request *request = container_of(entry, struct request, match.entry);
+
+	return request->adopted && request->on_done == discard_next;
+}
+
 void receive_discard(struct comm *comm, int source, int tag)
 {
 	struct envelope envelope = { comm->id, source, tag };
+	const struct match_entry *posted = match_table_find(&comm->vci->matcher.posted, envelope);
 	struct request *request;
 
-	if (check_task(comm->vci, envelope_task(comm, envelope)) ||
-	    match_table_find(&comm->vci->matcher.posted, envelope))
+	if ((posted && is_discard(posted)) || check_task(comm->vci, envelope_task(comm, envelope)))
 		return;
 	for (; (request = request_create(comm, REQUEST_RECEIVE)); request_free(request)) {
 		request->data = data_of(NULL, 0);
@@ -93,6 +100,7 @@ void receive_discard(struct comm *comm, int source, int tag)
 			return;
 		}
 	}
+	error_die(fail_memory(), "leaving a collective"); /* the source might wait for ever */
 }
 
 /* Caches the last communicator's result, since many receives share a communicator. */
@@ -118,7 +126,7 @@ static int check_posted(struct memo *any_source, struct memo *members,
 	if (envelope.source == MPI_ANY_SOURCE)
 		return remember(any_source, comm, check_any_source);
 	/* In a collective, our source may in turn be waiting for one that has died. A discard stays. */
-	if (envelope.tag < MPI_ANY_TAG && !(request->adopted && request->on_done == discard_next))
+	if (envelope.tag < MPI_ANY_TAG && !is_discard(&request->match.entry))
 		err = remember(members, comm, check_members);
 	return err ?: check_task(comm->vci, envelope_task(comm, envelope));
 }
@@ -126,7 +134,6 @@ static int check_posted(struct memo *any_source, struct memo *members,
 /* The source's late messages must neither reach a later collective nor keep it waiting. */
 static void break_comm(struct comm *comm, struct envelope envelope, int err)
 {
-	comm->broken_at = comm->broken ? comm->broken_at : comm->nr_schedules;
 	WRITE_ONCE(comm->broken, comm->broken ?: err);
 	receive_discard(comm, envelope.source, envelope.tag);
 }

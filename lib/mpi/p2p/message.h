@@ -30,6 +30,7 @@ enum dispatch_id {
 	DISPATCH_CREDIT, /* .detail is how much comes back */
 	DISPATCH_CANCEL, /* .detail is the send id, and .envelope.source the request's id */
 	DISPATCH_CANCEL_ACK, /* .envelope.tag says whether the send was cancelled */
+	DISPATCH_FAILURE, /* in place of a cancelled schedule's message; it takes no credit */
 	NR_DISPATCHES,
 };
 
@@ -38,6 +39,7 @@ struct unexpected {
 	struct unexpected_entry match;
 	uint32_t task;
 	bool is_rendezvous; /* .data holds a struct rendezvous, and not the payload */
+	bool is_failure;
 	size_t bytes;
 	_Alignas(16) char data[];
 };
@@ -141,6 +143,9 @@ static inline void send_event_done(struct request *request)
 /* Sends a control message, which is only a header. */
 int send_control(struct vci *vci, uint32_t task, enum dispatch_id id, struct packet_header header);
 
+/* Has the receive fail that would match our message to @task. */
+void send_failure(struct comm *comm, uint32_t task, int tag);
+
 /* Ends a cancellation with the receiver's answer. */
 void send_finish_cancel(struct request *request, bool cancelled);
 
@@ -151,6 +156,8 @@ bool send_self_eager(struct vci *vci, struct envelope envelope, const struct dat
 
 /* Sends to this task with a request, which completes when the message is matched. */
 void send_self_rendezvous(struct vci *vci, struct request *sender);
+
+void receive_failure(struct vci *vci, uint32_t task, struct envelope envelope);
 
 /* Completes a receive as cancelled, unless it has matched. */
 void receive_cancel(struct request *request);

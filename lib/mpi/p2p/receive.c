@@ -141,7 +141,7 @@ static struct unexpected *unexpected_create(uint32_t task, size_t bytes, size_t 
 	if (!message)
 		error_die(fail_memory(), "keeping an unexpected message");
 	message->task = task;
-	message->is_rendezvous = false;
+	message->is_rendezvous = message->is_failure = false;
 	message->bytes = bytes;
 	return message;
 }
@@ -376,8 +376,35 @@ void receive_unexpected(struct request *request, struct unexpected *message)
 		rendezvous_receive(request, message, bytes);
 		return;
 	}
-	receive_unexpected_eager(request, message);
+	if (likely(!message->is_failure)) {
+		receive_unexpected_eager(request, message);
+	} else {
+		request_set_error(request,
+				  fail(MPI_ERR_OTHER, "the collective has failed in rank %d",
+				       envelope.source));
+		request_complete(request);
+	}
 	free(message);
+}
+
+void receive_failure(struct vci *vci, uint32_t task, struct envelope envelope)
+{
+	struct unexpected *message = unexpected_create(task, 0, 0);
+	struct request *receive = match_posted(vci, envelope, 0);
+
+	message->is_failure = true;
+	message->match.entries[EXACT].envelope = envelope;
+	if (receive)
+		receive_unexpected(receive, message);
+	else
+		unexpected_add(&vci->matcher, &message->match, envelope);
+}
+
+static void on_failure(pami_context_t context, void *vci, const void *packet, size_t header_bytes,
+		       const void *data, size_t bytes, pami_endpoint_t origin, pami_recv_t *recv)
+{
+	receive_failure(vci, endpoint_task(origin),
+			((const struct packet_header *)packet)->envelope);
 }
 
 void receive_cancel(struct request *request)
@@ -428,7 +455,7 @@ int receiver_start(struct vci *vci)
 		[DISPATCH_EAGER] = on_eager,	   [DISPATCH_FRAGMENT] = on_fragment,
 		[DISPATCH_RTS] = on_rts, [DISPATCH_CREDIT] = on_credit,
 		[DISPATCH_CANCEL] = on_cancel,	   [DISPATCH_CANCEL_ACK] = on_cancel_ack,
-		[DISPATCH_RTS_NO_CREDIT] = on_rts_no_credit,
+		[DISPATCH_RTS_NO_CREDIT] = on_rts_no_credit, [DISPATCH_FAILURE] = on_failure,
 	};
 	int err = MPI_SUCCESS;
 

@@ -38,6 +38,18 @@ int send_control(struct vci *vci, uint32_t task, enum dispatch_id id, struct pac
 					   0));
 }
 
+/* Any other error means that the receiver has gone. */
+void send_failure(struct comm *comm, uint32_t task, int tag)
+{
+	struct packet_header header = { .envelope = envelope_from(comm, tag) };
+
+	if (task == process.task)
+		receive_failure(comm->vci, task, header.envelope);
+	else if (error_class(send_control(comm->vci, task, DISPATCH_FAILURE, header)) ==
+		 MPI_ERR_NO_MEM)
+		error_die(fail_memory(), "leaving a collective");
+}
+
 /* What one packet carries of an eager message. */
 struct fragment {
 	struct header_words header;

@@ -153,7 +153,7 @@ static int swap_counts(struct comm *comm, const struct batches *out, struct batc
 static int swap_ends(struct comm *comm, const struct batches *out, struct batches *in,
 		     const char *call)
 {
-	struct schedule *sched = schedule_create(comm);
+	struct schedule *sched = schedule_create(comm, NULL);
 	struct edge_end *from = out->ends, *to = in->ends;
 
 	for (int rank = 0; rank < comm->size; rank++) {
@@ -168,7 +168,7 @@ static int swap_ends(struct comm *comm, const struct batches *out, struct batche
 		to += coming;
 		from += going;
 	}
-	return schedule_run(sched, NULL, call);
+	return schedule_run(sched, call);
 }
 
 static int deliver_ends(struct comm *comm, const struct named_edges *edges, struct batches *out,

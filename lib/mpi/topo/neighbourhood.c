@@ -27,12 +27,12 @@ int coll_neighbour(struct blocks *send, struct blocks *receive, struct comm *com
 	exchange_begin(&exchange, comm,
 		       edges.nr_sources > edges.nr_destinations ? edges.nr_sources :
 								  edges.nr_destinations,
-		       !request);
+		       request);
 	for (int i = 0; i < edges.nr_sources; i++)
 		exchange_receive(&exchange, edges.sources[i], edges.is_cartesian && i % 2 == 0,
 				 block_at(receive, i));
 	for (int i = 0; i < edges.nr_destinations; i++)
 		exchange_send(&exchange, edges.destinations[i], edges.is_cartesian && i % 2 == 1,
 			      block_at(send, i));
-	return exchange_run(&exchange, NULL, request, call);
+	return exchange_run(&exchange, NULL, call);
 }

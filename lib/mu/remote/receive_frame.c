@@ -182,6 +182,9 @@ static void handle_signal(struct mu_domain *domain, const struct wire *wire)
 
 	*signal = (struct pending_signal){ .tag = wire->tag, .value = wire->value };
 	queue_add(&domain->signals, &signal->node);
+	for (uint32_t i = 0; i < MU_MAX_UNITS; i++)
+		if (domain->units[i])
+			mu_wake_unit(domain->units[i]->pages, &domain->units[i]->segment);
 }
 
 bool mu_receive_signal(struct mu_domain *domain, uint64_t tag, uint32_t *value)

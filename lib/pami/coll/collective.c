@@ -144,7 +144,9 @@ pami_result_t failure_result(const struct geometry *geometry, uint32_t failure, 
 	return refuse(
 		PAMI_ERROR, call,
 		"members of geometry %u have called different collectives, algorithms, roots or sizes%s",
-		geometry->id, geometry->nodes ? ", or used contexts of different offsets" : "");
+		geometry->id,
+		geometry->nodes ? ", or used contexts of different offsets, or one has given up" :
+				  "");
 }
 
 /* Ends the running collective with an error. A truncation is local, and leaves members in step. */
@@ -162,7 +164,7 @@ static noinline bool hier_member_advance(struct member *member)
 	struct collective *collective = collective_of(member->queued.first);
 	bool moved = hier_advance(member, collective);
 
-	if (!hier_is_over(collective->hier))
+	if (!schedule_is_over(&collective->hier->sched))
 		return moved;
 	member->nr_done++;
 	if (member->failure || collective->truncated)

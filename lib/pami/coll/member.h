@@ -51,7 +51,7 @@ static always_inline struct collective *retire_first(struct member *member)
 	if (unlikely(done->descs))
 		direct_end(member, done);
 	if (unlikely(done->hier)) {
-		hier_free(done->hier);
+		schedule_free(&done->hier->sched);
 		done->hier = NULL;
 	}
 	if (unlikely(done->saved_source)) {

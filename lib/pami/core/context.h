@@ -29,6 +29,8 @@ enum deferred_work {
 	DEFERRED_QUIESCE = 1 << 4,
 	DEFERRED_GEOMETRY_OPS = 1 << 5,
 	DEFERRED_MEMORY = 1 << 6, /* retry after a failed allocation; nothing else wakes us */
+	DEFERRED_CREATIONS = 1 << 7, /* geometry operations that are woken: see pending.h */
+	DEFERRED_POLLED = DEFERRED_CREATIONS - 1, /* a waiter may not sleep long through these */
 };
 
 /* How far the FIFOs had been filled when a peer's exit was seen: see failure.h. */

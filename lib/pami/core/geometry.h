@@ -15,6 +15,7 @@
 #define BOUNCE_SIZE	 (64 << 10)
 #define SUB_BUFFER_BYTES (BOUNCE_SIZE / (NR_FLAGS / 2))
 #define GEOMETRY_BYTES	 256
+#define KEY_TAG_SHIFT	 61
 
 /* A member's *flag line* for one step: it says that the step is published, and has small data. */
 struct flag_line {
@@ -118,7 +119,7 @@ struct geometry {
 	bool destroyed;
 	bool optimized;
 	struct member_list members;
-	uint64_t key; /* the same on every node */
+	uint64_t key; /* the same on every node; the top bits are SOFTMU_GEOMETRY_TAG */
 	uint32_t id, area;
 	uint32_t refcount; /* the program's handle, and each pending operation */
 

@@ -30,12 +30,13 @@ static int by_id(const void *left, const void *right)
 {
 	const struct geometry *a = left, *b = right;
 
-	return (a->id > b->id) - (a->id < b->id);
+	return (a->id > b->id) - (a->id < b->id) ?:
+	       (int)(a->key >> KEY_TAG_SHIFT) - (int)(b->key >> KEY_TAG_SHIFT);
 }
 
 struct geometry *geometry_find(struct client *client, uint32_t id, uint64_t key)
 {
-	struct geometry wanted = { .id = id }, **found, *geometry;
+	struct geometry wanted = { .id = id, .key = key }, **found, *geometry;
 
 	pthread_mutex_lock(&client->lock);
 	found = tfind(&wanted, &client->geometries, by_id);

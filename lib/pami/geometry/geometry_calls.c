@@ -6,6 +6,7 @@
 #include "lib/pami/core/attributes.h"
 #include "lib/pami/core/client.h"
 #include "lib/pami/geometry/pending.h"
+#include "lib/pami/private.h"
 #include "lib/util/hash.h"
 
 /* What the three ways to create a geometry have in common. */
@@ -88,6 +89,11 @@ static uint32_t count_contexts(const struct client *client)
 	return count;
 }
 
+static bool is_tagged(const struct creation *creation)
+{
+	return creation->nr_attributes && creation->attributes->name == SOFTMU_GEOMETRY_TAG;
+}
+
 /* Disjoint groups may share an id, as may successive ones. So the key hashes the members too. */
 static int list_members(const struct creation *creation, struct member_list *members, uint64_t *key)
 {
@@ -105,7 +111,10 @@ static int list_members(const struct creation *creation, struct member_list *mem
 			*next++ = offset + entry;
 	}
 	*key = fnv1a_hash(fnv1a_hash(FNV1A_START, &creation->id, sizeof(creation->id)), entries,
-			  count * sizeof(*entries));
+			  count * sizeof(*entries)) >>
+	       (64 - KEY_TAG_SHIFT);
+	if (is_tagged(creation))
+		*key |= (uint64_t)creation->attributes->value.intval << KEY_TAG_SHIFT;
 	return members_init(members, entries, count, all ? count_contexts(creation->client) : 1);
 }
 
@@ -173,6 +182,7 @@ static pami_result_t create(const struct creation *creation)
 		apply_attributes(geometry, creation->attributes, creation->nr_attributes);
 	if (creation->geometry)
 		*creation->geometry = geometry;
+	op->is_tagged = is_tagged(creation);
 	geometry_op_start(context, op, geometry, creation->parent);
 	return PAMI_SUCCESS;
 }
@@ -239,6 +249,20 @@ pami_result_t PAMI_Geometry_destroy(pami_client_t client, pami_geometry_t *handl
 		DEFERRED_REPLAY; /* to refuse waiting invitations */
 	geometry_op_start(context, op, NULL, NULL);
 	*handle = NULL;
+	return PAMI_SUCCESS;
+}
+
+pami_result_t softmu_geometry_withdraw(pami_context_t context, pami_geometry_t geometry,
+				       bool lacks_memory)
+{
+	struct geometry_op *op = geometry_op_create(NULL, NULL, __func__);
+
+	if (!op)
+		return PAMI_ENOMEM;
+	op->to_destroy = geometry_get(geometry);
+	op->lacks_memory = lacks_memory;
+	geometry_op_start(context, op, NULL, NULL);
+	geometry_ops_advance(context); /* the caller may not advance again for long */
 	return PAMI_SUCCESS;
 }
 

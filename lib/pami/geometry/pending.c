@@ -40,13 +40,32 @@ static struct geometry_sync start_sync(struct geometry *geometry)
 	return sync;
 }
 
+static void wake_members(struct context *context, const struct geometry *local, uint32_t count)
+{
+	for (uint32_t rank = 0; rank < count; rank++)
+		mu_domain_wake_unit(context->unit.domain, members_endpoint(&local->members, rank));
+}
+
+static void keep_pending(struct context *context, struct geometry_op *op)
+{
+	queue_add(&context->geometry_ops, &op->node);
+	context->deferred |= op->is_tagged ? DEFERRED_CREATIONS : DEFERRED_GEOMETRY_OPS;
+}
+
 void geometry_op_start(struct context *context, struct geometry_op *op, struct geometry *first,
 		       struct geometry *second)
 {
 	op->syncs[0] = start_sync(first);
 	op->syncs[1] = start_sync(second);
-	queue_add(&context->geometry_ops, &op->node);
-	context->deferred |= DEFERRED_GEOMETRY_OPS;
+	/* On one node the others need only our count. Otherwise the leader waits for it. */
+	if (op->is_tagged && !first->nodes) {
+		geometry_put(first);
+		free(op);
+		return;
+	}
+	if (op->is_tagged)
+		wake_members(context, first->nodes->local, 1);
+	keep_pending(context, op);
 }
 
 static bool has_synced(const struct geometry_sync *sync, uint32_t rank)
@@ -104,8 +123,9 @@ static uint64_t signal_tag(const struct geometry_sync *sync, uint64_t name)
 }
 
 /* A leader whose geometry has no instance yet, or failed to be created, signals by the key. */
-static bool sync_between_leaders(struct mu_domain *domain, struct geometry_sync *sync)
+static bool sync_between_leaders(struct context *context, struct geometry_sync *sync)
 {
+	struct mu_domain *domain = context->unit.domain;
 	const struct geometry *geometry = sync->geometry;
 	const struct nodes *nodes = geometry->nodes;
 	struct pattern barrier = { PATTERN_BARRIER, nodes->count, 0 };
@@ -119,11 +139,16 @@ static bool sync_between_leaders(struct mu_domain *domain, struct geometry_sync 
 		/* Read this before looking for the signal, which the task sent before it left. */
 		bool has_left = mu_presence(domain, from) == MU_LEFT;
 
-		if (sync->signals_sent == sync->signals_received &&
-		    !mu_send_signal(domain, leading_task(geometry, step.to), signal_tag(sync, name),
-				    sync->failure ?: sync->serial))
-			return false;
-		sync->signals_sent = sync->signals_received + 1;
+		if (sync->signals_sent == sync->signals_received) {
+			if (!mu_send_signal(domain, leading_task(geometry, step.to),
+					    signal_tag(sync, name),
+					    sync->failure ?: sync->serial)) {
+				context_lacks_memory(context);
+				return false;
+			}
+			sync->signals_sent++;
+			WRITE_ONCE(context->unit.hot_rounds, MU_HOT_ROUNDS);
+		}
 		mu_remote_watch(domain, from);
 		if (!mu_receive_signal(domain, signal_tag(sync, name), &value) &&
 		    (name == geometry->key ||
@@ -175,8 +200,7 @@ static bool sync_across_nodes(struct context *context, struct geometry_sync *syn
 		return poll_leader(context, sync);
 	if (is_hier_creation(sync) && !nodes->own && !sync->serial)
 		sync->serial = atomic_add(&nr_serials, 1) | SERIAL_BIT;
-	WRITE_ONCE(context->unit.hot_rounds, MU_HOT_ROUNDS);
-	if (!sync_between_leaders(context->unit.domain, sync))
+	if (!sync_between_leaders(context, sync))
 		return false;
 	if (sync->failure)
 		WRITE_ONCE(pages->hier_failure, sync->failure);
@@ -199,8 +223,10 @@ static bool end_hier_creation(struct context *context, const struct geometry_syn
 
 	if (!is_hier_creation(sync) || nodes_instance(geometry->nodes))
 		return false;
-	if (leads_node(geometry))
+	if (leads_node(geometry)) {
 		WRITE_ONCE(geometry->nodes->local->pages->hier_creation, value);
+		wake_members(context, geometry->nodes->local, geometry->nodes->local->members.size);
+	}
 	geometry->nodes->failure = failure;
 	mu_subject_set_instance(context->unit.domain, &geometry->nodes->subject,
 				fnv1a_hash(geometry->key, &value, sizeof(value)) ?: 1);
@@ -227,18 +253,19 @@ static bool is_idle(const struct geometry *geometry)
 }
 
 /* A destruction ends no sooner than the creation, which waits for all members to come. */
-static bool try_to_leave(struct context *context, struct geometry *geometry)
+static bool try_to_leave(struct context *context, struct geometry *geometry, uint32_t failure)
 {
 	struct geometry *local = geometry_on_node(geometry);
-	struct geometry_sync creation = { .geometry = local, .count = 1 };
+	struct geometry_sync creation = { .geometry = local, .count = geometry->id != 0 };
 
-	if (!is_idle(geometry) || !sync_on_node(context, &creation) ||
-	    (geometry->nodes && !coll_msg_close(context, geometry)))
+	if (!is_idle(geometry))
 		return false;
-	/* A member that waits for a later step has called more collectives than we have. */
-	for (uint32_t i = 0; i < local->nr_own_members; i++)
-		member_withdraw(&local->own_members[i], context, FAILURE_MISMATCH);
-	return true;
+	for (uint32_t i = 0; i < local->nr_own_members; i++) {
+		member_withdraw(&local->own_members[i], context, failure);
+		WRITE_ONCE(geometry->own_members[i].failed_on, context);
+	}
+	return sync_on_node(context, &creation) &&
+	       (!geometry->nodes || coll_msg_close(context, geometry));
 }
 
 static pami_result_t check(struct context *context, struct geometry_op *op)
@@ -255,7 +282,9 @@ static pami_result_t check(struct context *context, struct geometry_op *op)
 		else if (part != PAMI_SUCCESS)
 			return part;
 	}
-	if (op->to_destroy && !try_to_leave(context, op->to_destroy))
+	/* A member that waits for a later step has called more collectives than we have. */
+	if (op->to_destroy && !try_to_leave(context, op->to_destroy,
+					    op->lacks_memory ? FAILURE_MEMORY : FAILURE_MISMATCH))
 		return PAMI_EAGAIN;
 	return result;
 }
@@ -277,18 +306,17 @@ bool geometry_ops_advance(struct context *context)
 	struct queue ops = queue_take(&context->geometry_ops);
 	bool ended = false;
 
+	context->deferred &= ~(DEFERRED_GEOMETRY_OPS | DEFERRED_CREATIONS);
 	while (ops.first) {
 		struct geometry_op *op = geometry_op_of(queue_pop(&ops));
 		pami_result_t result = check(context, op);
 
 		if (result == PAMI_EAGAIN)
-			queue_add(&context->geometry_ops, &op->node);
+			keep_pending(context, op);
 		else
 			end(context, op, result);
 		ended |= result != PAMI_EAGAIN;
 	}
-	if (!context->geometry_ops.first)
-		context->deferred &= ~DEFERRED_GEOMETRY_OPS;
 	return ended;
 }
 

@@ -5,7 +5,8 @@
  *
  * Members *sync* by counting in their own lines; a task's n-th sync ends when all have counted to
  * n. A geometry's first sync is its creation. If the geometry spans nodes, the leaders' tasks then
- * signal each other as in a barrier, and each tells its node.
+ * signal each other as in a barrier, and each tells its node. All members of a geometry with a tag
+ * use one context offset, so in its creation they can wake each other, and need not poll.
  *
  * A hierarchical geometry's messages must not be taken for those of an earlier geometry with the
  * same key. So the signals of its creation spread a serial number from the first leader, which
@@ -29,6 +30,8 @@ struct geometry_op {
 		uint32_t signals_sent, signals_received;
 	} syncs[2];
 	struct geometry *to_destroy; /* put once it is created and idle; may be NULL */
+	bool is_tagged; /* a creation with SOFTMU_GEOMETRY_TAG, which has no callback */
+	bool lacks_memory; /* is why we leave it */
 };
 
 /* Returns NULL for lack of memory, with the error text set. Until the start, free() undoes this. */

@@ -112,7 +112,7 @@ static noinline bool run_deferred_work(struct context *context)
 		events |= failure_quiesce(context, deliver);
 	if (context->deferred & DEFERRED_FENCES)
 		events |= fences_advance(context);
-	if (context->deferred & DEFERRED_GEOMETRY_OPS)
+	if (context->deferred & (DEFERRED_GEOMETRY_OPS | DEFERRED_CREATIONS))
 		events |= geometry_ops_advance(context);
 	if (context->deferred & DEFERRED_MEMORY)
 		events |= retry_for_memory(context);

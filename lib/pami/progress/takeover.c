@@ -67,7 +67,8 @@ enum look_result softmu_context_arm(pami_context_t handle)
 		return FOUND_WORK;
 	if (!mu_node.settings.engine && mu_has_executor_work(&context->unit))
 		return MUST_POLL;
-	return context_housekeeping(context) || context->deferred ? MUST_POLL : MAY_SLEEP;
+	return context_housekeeping(context) || context->deferred & DEFERRED_POLLED ? MUST_POLL :
+										      MAY_SLEEP;
 }
 
 void softmu_context_disarm(pami_context_t context)

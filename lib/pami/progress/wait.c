@@ -59,7 +59,7 @@ static bool spin_until(struct context *context, int64_t deadline)
 static bool delegate_to_engines(struct context *context)
 {
 	struct mu_unit *unit = &context->unit;
-	bool must_poll = context_housekeeping(context) || context->deferred;
+	bool must_poll = context_housekeeping(context) || context->deferred & DEFERRED_POLLED;
 
 	for (struct slist_node *node = context->awaited.first; node; node = node->next) {
 		const struct peer_state *state = container_of(node, struct peer_state, node);
@@ -108,7 +108,7 @@ static enum look_result look_twice(struct context *context, enum mu_sleeper slee
 	/* A peer may have begun to compute meanwhile, and only we would ring its engine. */
 	context_ring_absent_peers(context);
 	/* Posted work that will be tried again may have started a collective. */
-	return woken || context->deferred ? MUST_POLL : look;
+	return woken || context->deferred & DEFERRED_POLLED ? MUST_POLL : look;
 }
 
 static bool sleep_until(struct context *context, int64_t deadline)

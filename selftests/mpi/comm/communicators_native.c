@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Very many communicators, and constructors that run out of memory in one member. */
-#include <dlfcn.h>
-
+#include "selftests/support/failing_malloc.h"
 #include "selftests/support/mpi_job.h"
 
 #define NR_COMMS 100000
@@ -27,22 +26,11 @@ MPI_TEST(a_hundred_thousand_live_at_once, 2)
 		MPI_Comm_free(&comms[i]);
 }
 
-static _Thread_local int countdown; /* libmpi's malloc() fails when this reaches 0 */
+static _Thread_local int countdown; /* libmpi's allocation fails when this reaches 0 */
 
-static bool is_in_libmpi(const void *address)
+static bool must_fail(void *caller, size_t bytes)
 {
-	Dl_info place;
-
-	return dladdr(address, &place) && strstr(place.dli_fname, "libmpi");
-}
-
-/* It may run before a sanitizer is ready. */
-__attribute__((visibility("default"), no_sanitize("address", "undefined"))) void *malloc(
-	size_t bytes)
-{
-	if (countdown && is_in_libmpi(__builtin_return_address(0)) && !--countdown)
-		return NULL;
-	return calloc(1, bytes);
+	return countdown && is_in_library(caller, "/libmpi") && !--countdown;
 }
 
 static int split_irregularly(MPI_Comm *comm)
@@ -67,6 +55,7 @@ static bool starve(int (*create)(MPI_Comm *), int victim, int nth)
 	MPI_Comm comm = MPI_COMM_NULL;
 	int err, struck;
 
+	start_failing_malloc();
 	countdown = rank == victim ? nth : 0;
 	err = create(&comm);
 	struck = !countdown;

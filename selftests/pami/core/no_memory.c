@@ -3,12 +3,11 @@
  * Allocations fail in advances and in the library's threads. Every message, acknowledgement and
  * callback must still come, once, and no waiter may sleep through the return of memory.
  */
-#include <dlfcn.h>
-#include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
 #include "selftests/support/am_collective_model.h"
+#include "selftests/support/failing_malloc.h"
 #include "selftests/support/job.h"
 #include "selftests/support/layout.h"
 #include "selftests/support/pattern.h"
@@ -22,54 +21,18 @@ static atomic_uint failure_percent;
 static atomic_size_t nr_failures;
 static _Thread_local bool spared; /* set while the test starts operations */
 
-static bool is_in_libpami(void *address)
-{
-	Dl_info info;
-
-	return dladdr(address, &info) && strstr(info.dli_fname, "/libpami.so");
-}
-
-static bool must_fail(void *caller)
+static bool must_fail(void *caller, size_t bytes)
 {
 	static atomic_uint_fast64_t calls;
 	struct rng rng;
 
-	if (spared || !is_in_libpami(caller))
+	if (!failure_percent || spared || !is_in_library(caller, "/libpami.so"))
 		return false;
 	rng = rng_for(calls++);
 	if (rng_below(&rng, 100) >= failure_percent)
 		return false;
 	nr_failures++;
-	errno = ENOMEM;
 	return true;
-}
-
-/* These run before a sanitizer has started, so they may not be instrumented. */
-#define EARLY __attribute__((no_sanitize("address", "undefined", "thread")))
-#define UNLESS_FAILING(function, ...)							\
-	({										\
-		static __typeof__(function) *next;					\
-		bool armed = __atomic_load_n((unsigned int *)&failure_percent,		\
-					     __ATOMIC_RELAXED);				\
-											\
-		if (!next)								\
-			next = dlsym(RTLD_NEXT, #function);				\
-		armed && must_fail(__builtin_return_address(0)) ? NULL : next(__VA_ARGS__); \
-	})
-
-EARLY void *malloc(size_t bytes)
-{
-	return UNLESS_FAILING(malloc, bytes);
-}
-
-EARLY void *calloc(size_t count, size_t bytes)
-{
-	return UNLESS_FAILING(calloc, count, bytes);
-}
-
-EARLY void *aligned_alloc(size_t alignment, size_t bytes)
-{
-	return UNLESS_FAILING(aligned_alloc, alignment, bytes);
 }
 
 static void step_starving(void)
@@ -83,6 +46,7 @@ static void start(void)
 {
 	spared = true;
 	task_start(1);
+	start_failing_malloc();
 }
 
 static void finish(void)

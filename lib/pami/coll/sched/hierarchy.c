@@ -38,7 +38,7 @@ static void unpack(const struct member *member, const struct collective *collect
 {
 	const struct hier *hier = collective->hier;
 
-	if (!hier->owned)
+	if (!hier->owns_work)
 		return;
 	for (uint32_t rank = 0; hier->offsets && rank < member->size; rank++)
 		copy_block(block_at(&collective->receive, rank), block_in_work(hier, rank));
@@ -63,7 +63,7 @@ static bool advance_pairs(struct member *member, struct collective *collective)
 		uint32_t to = (member->rank + hier->round + 1) % member->size;
 		uint32_t from = (member->rank + member->size - hier->round - 1) % member->size;
 
-		if (hier->pending >= PAIRS_WINDOW)
+		if (hier->sched.in_flight >= PAIRS_WINDOW)
 			return false;
 		if (is_among(collective->movement.from, from))
 			coll_msg_expect(member, collective, from,
@@ -184,7 +184,7 @@ static bool advance_pattern(struct member *member, struct collective *collective
 {
 	struct hier *hier = collective->hier;
 
-	while (!hier->pending) {
+	while (!hier->sched.in_flight) {
 		if (hier->round)
 			end_round(member, collective);
 		if (hier->round == softmu_pattern_rounds(&hier->pattern))
@@ -198,7 +198,7 @@ static void node_done(pami_context_t context, void *cookie, pami_result_t result
 {
 	struct member *member = cookie;
 
-	first_collective(member)->hier->pending--;
+	first_collective(member)->hier->sched.in_flight--;
 	if (result != PAMI_SUCCESS && result != SOFTMU_TRUNCATED) /* see hier_compare_layouts() */
 		hier_fail(member, member_on_node(member)->failure);
 }
@@ -229,7 +229,7 @@ static void start_on_node(struct member *member, struct hier *hier, pami_xfer_ty
 	};
 
 	if (!member->failure && PAMI_Collective(member->context, &xfer) == PAMI_SUCCESS)
-		hier->pending++;
+		hier->sched.in_flight++;
 	else
 		hier_fail(member, FAILURE_MEMORY);
 }
@@ -293,6 +293,8 @@ static void start_phase(struct member *member, struct collective *collective, en
 {
 	struct hier *hier = collective->hier;
 
+	if (hier->pass == PASS_LENGTHS && (phase == PHASE_PACK || phase == PHASE_UNPACK))
+		return;
 	if (phase == PHASE_PACK)
 		pack(member, collective);
 	else if (phase == PHASE_UNPACK)
@@ -321,7 +323,8 @@ static void start_phase(struct member *member, struct collective *collective, en
 /* After a failure nothing that we wait for matters, and local peers must not wait for us. */
 static void handle_failure(struct member *member, struct hier *hier)
 {
-	hier->cancelled = true;
+	hier->has_withdrawn = true;
+	schedule_cancel(&hier->sched);
 	/* We may not know the root's length, so failures take the pattern with every message. */
 	if (hier->kind == PAMI_XFER_BROADCAST && lengths_may_differ(member))
 		hier->pattern.kind = hier_broadcast_pattern(member, SIZE_MAX);
@@ -331,41 +334,38 @@ static void handle_failure(struct member *member, struct hier *hier)
 	mu_subject_review(member->context->unit.domain, &member->geometry->nodes->subject);
 }
 
-static bool advance_phase(struct member *member, struct collective *collective, enum phase phase)
+/* The phases that send messages run in a cancelled schedule too, where they send the failure. */
+static bool advance_phase(struct schedule *sched, void *argument)
 {
-	struct hier *hier = collective->hier;
+	struct member *member = container_of(sched, struct hier, sched)->member;
+	enum phase phase = *(enum phase *)argument;
 
-	if (hier->pending && !hier->round)
-		return false;
 	if (phase == PHASE_PAIRS)
-		return advance_pairs(member, collective);
+		return advance_pairs(member, first_collective(member));
 	if (phase == PHASE_PATTERN)
-		return advance_pattern(member, collective);
-	if (!member->failure)
-		start_phase(member, collective, phase);
+		return advance_pattern(member, first_collective(member));
+	if (!sched->is_cancelled)
+		start_phase(member, first_collective(member), phase);
 	return true;
 }
+
+const struct step_ops hier_phase_ops = { .run = advance_phase, .skip = advance_phase };
 
 bool hier_advance(struct member *member, struct collective *collective)
 {
 	struct hier *hier = collective->hier;
-	uint32_t phase = hier->phase, round = hier->round, pass = hier->pass;
+	uint32_t round = hier->round;
 
 	if (!nodes_instance(member->geometry->nodes))
 		return false;
 	hier_fail(member, member->geometry->nodes->failure);
-	for (;;) {
-		if (member->failure && !hier->cancelled)
+	for (bool moved = false;; moved = true) {
+		if (member->failure && !hier->has_withdrawn)
 			handle_failure(member, hier);
-		if (hier->phases[hier->phase] != PHASE_END &&
-		    advance_phase(member, collective, hier->phases[hier->phase])) {
-			hier->phase++;
-			hier->round = 0;
-		} else if (hier_is_over(hier) && hier_start_next_pass(member, collective)) {
-			hier->phase = 0;
-		} else if (!member->failure || hier->cancelled) {
-			return phase != hier->phase || round != hier->round || pass != hier->pass;
-		}
+		if (!schedule_step(&hier->sched) &&
+		    !(schedule_is_over(&hier->sched) && hier_start_next_pass(member, collective)) &&
+		    (!member->failure || hier->has_withdrawn))
+			return moved || round != hier->round;
 	}
 }
 
@@ -426,7 +426,8 @@ bool hier_check_members(struct context *context)
 		check_peer_exits(member, first_collective(member)->hier);
 		due |= coll_msg_check_receivers(first_collective(member)->hier);
 		/* The creation may end on another context, which does not wake this one. */
-		due |= member->failure || !nodes_instance(member->geometry->nodes);
+		due |= member->failure || (!nodes_instance(member->geometry->nodes) &&
+					   !(context->deferred & DEFERRED_CREATIONS));
 	}
 	return coll_msg_check_senders(context) || due;
 }

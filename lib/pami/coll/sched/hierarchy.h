@@ -2,10 +2,10 @@
 /*
  * Collectives on a *hierarchical* geometry: one with members on several nodes. Its members on this
  * node are a geometry of their own, and the first of them is the node's *leader*. A collective is a
- * sequence of phases: collectives within the node, and message patterns (patterns.h) between the
- * leaders or between all members.
+ * schedule whose steps are its *phases*: collectives within the node, and message patterns
+ * (patterns.h) between the leaders or between all members.
  *
- * A member that fails goes through the remaining phases without waiting, and sends its failure in
+ * A member that fails cancels its schedule. It then waits for nothing, and sends its failure in
  * place of data. So the failure reaches everyone who depends on that member. A member that is late
  * would delay it: see hier_check_members().
  *
@@ -16,11 +16,11 @@
 #define LIB_PAMI_COLL_SCHED_HIERARCHY_H
 
 #include "lib/pami/coll/sched/patterns.h"
+#include "lib/pami/coll/sched/schedule.h"
 #include "lib/pami/coll/shm/movement.h"
 #include "lib/pami/p2p/message.h"
 
 enum phase {
-	PHASE_END,
 	PHASE_PACK, /* what we send, into the work buffer */
 	PHASE_UNPACK, /* what we receive, out of the work buffer */
 	PHASE_OWN_BLOCK,
@@ -35,15 +35,14 @@ enum phase {
 	PHASE_PAIRS, /* each block straight to its receiver */
 };
 
-#define MAX_PHASES 8
+extern const struct step_ops hier_phase_ops; /* its argument is an enum phase */
 
 struct hier {
-	uint8_t phases[MAX_PHASES];
-	uint8_t phase;
-	uint32_t round;
-	uint32_t pending; /* messages and collectives within the node that have yet to end */
-	struct queue sent; /* the pending messages that we send */
-	bool cancelled; /* after a failure, we expect no more messages */
+	struct schedule sched; /* messages and collectives within the node are in flight */
+	struct member *member;
+	uint32_t round; /* of the one phase that has rounds */
+	struct queue sent; /* the messages in flight that we send */
+	bool has_withdrawn; /* after a failure, we expect no more messages */
 	uint32_t peer_exits_seen;
 	uint32_t lost_member; /* a lost task plus 1, if the collective needs every member; or 0 */
 
@@ -62,17 +61,19 @@ struct hier {
 
 	uint8_t *work; /* packed; the program's own buffer if that will do */
 	size_t bytes;
-	uint8_t *owned, *incoming;
-	size_t *offsets, *counts; /* of each member's block in .work, or NULL; one allocation */
+	bool owns_work;
+	uint8_t *incoming;
+	size_t *offsets, *counts; /* of each member's block in .work, or NULL */
 };
 
 /* In hierarchy_build.c. hier_prepare() is like the prepare functions in collective.h. */
 pami_result_t hier_prepare(const struct context *context, struct member *member,
 			   struct collective *collective, const struct algorithm *algorithm,
 			   const pami_collective_t *call);
-void hier_free(struct hier *hier);
 enum pattern_kind hier_broadcast_pattern(const struct member *member, size_t bytes);
-void hier_build_allgather_pass(const struct member *member, struct hier *hier);
+
+/* Gives @hier a work buffer of its own. Returns false for lack of memory. */
+bool hier_alloc_work(struct hier *hier, size_t bytes);
 
 /* In hierarchy.c. Advances as far as possible, and returns whether there was progress. */
 bool hier_advance(struct member *member, struct collective *collective);
@@ -118,11 +119,6 @@ static inline struct member_pages *own_pages_of(const struct member *member)
 	const struct member *local = member_on_node(member);
 
 	return &local->pages->members[local->rank];
-}
-
-static inline bool hier_is_over(const struct hier *hier)
-{
-	return hier->phases[hier->phase] == PHASE_END && !hier->pending;
 }
 
 /* In messages.c. Messages between two members are matched only by their order. */

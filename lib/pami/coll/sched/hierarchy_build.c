@@ -1,25 +1,15 @@
 // SPDX-License-Identifier: MIT
 /* Chooses the phases of a hierarchical collective, and allocates all the memory that they need. */
-#include <stdlib.h>
-
 #include "lib/pami/coll/lengths.h"
 #include "lib/pami/coll/sched/hierarchy.h"
 
 /* From this size on, a pattern should save bandwidth, not rounds. */
 #define LARGE_BYTES (128 << 10)
 
-void hier_free(struct hier *hier)
-{
-	free(hier->owned);
-	free(hier->incoming);
-	free(hier->offsets);
-	free(hier);
-}
-
 static void add(struct hier *hier, enum phase phase, bool wanted)
 {
 	if (wanted)
-		hier->phases[strlen((const char *)hier->phases)] = phase;
+		schedule_add(&hier->sched, &hier_phase_ops, &phase, sizeof(phase));
 }
 
 static bool has_local_peers(const struct member *member, const struct hier *hier)
@@ -60,26 +50,29 @@ static bool add_pattern(const struct member *member, struct hier *hier, enum pat
 	return takes_part;
 }
 
-/* Chooses the work buffer: the program's if it is given and contiguous, or else a new one. */
-static bool find_work(struct hier *hier, const struct coll_buffer *buffer, size_t bytes)
+bool hier_alloc_work(struct hier *hier, size_t bytes)
 {
-	hier->bytes = bytes;
-	if (buffer && buffer->type && !buffer->type->shape && buffer->kind <= BLOCKS_EVEN) {
-		hier->work = pointer_to(blocks_iter(buffer, 0).base);
-		return true;
-	}
-	hier->owned = malloc(bytes + 1);
-	hier->work = hier->owned;
-	return hier->owned;
+	hier->work = schedule_alloc(&hier->sched, bytes);
+	hier->owns_work = true;
+	return hier->work;
 }
 
-static bool build_barrier(const struct member *member, struct hier *hier)
+/* Chooses the work buffer: the program's if it is given and contiguous, or else a new one. */
+static void find_work(struct hier *hier, const struct coll_buffer *buffer, size_t bytes)
+{
+	hier->bytes = bytes;
+	if (buffer && buffer->type && !buffer->type->shape && buffer->kind <= BLOCKS_EVEN)
+		hier->work = pointer_to(blocks_iter(buffer, 0).base);
+	else
+		hier_alloc_work(hier, bytes);
+}
+
+static void build_barrier(const struct member *member, struct hier *hier)
 {
 	hier->by_leaders = true;
 	add(hier, PHASE_NODE_BARRIER, has_local_peers(member, hier));
 	add_pattern(member, hier, PATTERN_BARRIER);
 	add(hier, PHASE_NODE_BARRIER, has_local_peers(member, hier));
-	return true;
 }
 
 enum pattern_kind hier_broadcast_pattern(const struct member *member, size_t bytes)
@@ -89,22 +82,20 @@ enum pattern_kind hier_broadcast_pattern(const struct member *member, size_t byt
 		       PATTERN_BROADCAST;
 }
 
-static bool build_broadcast(const struct member *member, const struct collective *collective,
+static void build_broadcast(const struct member *member, const struct collective *collective,
 			    struct hier *hier)
 {
 	bool is_root = member->rank == hier->root, near = is_on_our_node(member, hier->root);
 	const struct coll_buffer *buffer = is_root ? &collective->send : &collective->receive;
 
-	if (!find_work(hier, buffer, buffer->bytes))
-		return false;
+	find_work(hier, buffer, buffer->bytes);
 	hier->by_leaders = true;
 	hier->layout = hier->bytes;
-	add(hier, PHASE_PACK, is_root && hier->owned);
+	add(hier, PHASE_PACK, is_root && hier->owns_work);
 	add(hier, PHASE_NODE_FROM_ROOT, near && has_local_peers(member, hier));
 	add_pattern(member, hier, hier_broadcast_pattern(member, hier->bytes));
 	add(hier, PHASE_NODE_FROM_LEADER, !near && has_local_peers(member, hier));
 	add(hier, PHASE_UNPACK, !is_root);
-	return true;
 }
 
 static enum pattern_kind reduction_pattern(const struct collective *collective,
@@ -119,7 +110,7 @@ static enum pattern_kind reduction_pattern(const struct collective *collective,
 }
 
 /* Reducing node by node keeps member order only if each node's ranks are consecutive. */
-static bool build_reduction(const struct member *member, const struct collective *collective,
+static void build_reduction(const struct member *member, struct collective *collective,
 			    struct hier *hier)
 {
 	const struct coll_reduction *reduction = &collective->reduction;
@@ -129,28 +120,25 @@ static bool build_reduction(const struct member *member, const struct collective
 			 (is_on_our_node(member, hier->root) &&
 			  hier->root != nodes->leaders[nodes->own]);
 
-	if (!find_work(hier, wants_all ? &collective->receive : NULL, collective->send.bytes))
-		return false;
+	find_work(hier, wants_all ? &collective->receive : NULL, collective->send.bytes);
 	hier->reduces = true;
 	hier->by_leaders = nodes->consecutive && !reduction->prefix;
 	add(hier, PHASE_PACK, true);
 	add(hier, PHASE_NODE_REDUCE, has_local_peers(member, hier));
-	if (add_pattern(member, hier, reduction_pattern(collective, hier))) {
-		hier->incoming = malloc(hier->bytes + 1);
-		if (!hier->incoming)
-			return false;
-	}
+	if (add_pattern(member, hier, reduction_pattern(collective, hier)))
+		hier->incoming = schedule_alloc(&hier->sched, hier->bytes);
 	add(hier, PHASE_NODE_FROM_LEADER, hands_out && has_local_peers(member, hier));
 	add(hier, PHASE_UNPACK, reduction->start < reduction->end);
-	return true;
 }
 
 static bool lay_out_blocks(const struct member *member, const struct coll_buffer *blocks,
 			   struct hier *hier)
 {
-	hier->offsets = calloc(2 * (size_t)member->size + 1, sizeof(size_t));
+	hier->offsets = schedule_alloc(&hier->sched,
+				       (2 * (size_t)member->size + 1) * sizeof(size_t));
 	if (!hier->offsets)
 		return false;
+	hier->offsets[0] = 0;
 	hier->counts = hier->offsets + member->size + 1;
 	for (uint32_t rank = 0; rank < member->size; rank++) {
 		hier->counts[rank] = block_at(blocks, rank).bytes;
@@ -159,13 +147,18 @@ static bool lay_out_blocks(const struct member *member, const struct coll_buffer
 	return true;
 }
 
-void hier_build_allgather_pass(const struct member *member, struct hier *hier)
+static void build_allgather(const struct member *member, const struct collective *collective,
+			    struct hier *hier)
 {
-	bool compares = has_local_peers(member, hier) && lengths_may_differ(member);
-	bool leads = !member_on_node(member)->rank, moves_blocks = hier->pass != PASS_LENGTHS;
+	bool leads = !member_on_node(member)->rank, compares;
 
-	memset(hier->phases, PHASE_END, sizeof(hier->phases));
-	add(hier, PHASE_PACK, moves_blocks);
+	if (!lay_out_blocks(member, &collective->receive, hier))
+		return;
+	find_work(hier, &collective->receive, hier->offsets[member->size]);
+	hier->by_leaders = member->geometry->nodes->consecutive;
+	hier_guess_layout(member, collective, hier);
+	compares = has_local_peers(member, hier) && lengths_may_differ(member);
+	add(hier, PHASE_PACK, true);
 	add(hier, PHASE_PUBLISH_LAYOUT, compares && !leads);
 	add(hier, PHASE_NODE_GATHER, has_local_peers(member, hier));
 	add(hier, PHASE_COMPARE_LAYOUTS, compares && leads);
@@ -173,23 +166,11 @@ void hier_build_allgather_pass(const struct member *member, struct hier *hier)
 	add(hier, PHASE_PUBLISH_LAYOUT, compares && leads);
 	add(hier, PHASE_NODE_FROM_LEADER, has_local_peers(member, hier));
 	add(hier, PHASE_COMPARE_LAYOUTS, compares && !leads);
-	add(hier, PHASE_UNPACK, moves_blocks);
-}
-
-static bool build_allgather(const struct member *member, const struct collective *collective,
-			    struct hier *hier)
-{
-	if (!lay_out_blocks(member, &collective->receive, hier) ||
-	    !find_work(hier, &collective->receive, hier->offsets[member->size]))
-		return false;
-	hier->by_leaders = member->geometry->nodes->consecutive;
-	hier_guess_layout(member, collective, hier);
-	hier_build_allgather_pass(member, hier);
-	return true;
+	add(hier, PHASE_UNPACK, true);
 }
 
 /* One buffer may be both sides: a gather reads its own block first; a scatter writes it last. */
-static bool build_pairs(const struct member *member, const struct collective *collective,
+static void build_pairs(const struct member *member, const struct collective *collective,
 			struct hier *hier)
 {
 	const struct coll_buffer *send = &collective->send, *receive = &collective->receive;
@@ -197,27 +178,27 @@ static bool build_pairs(const struct member *member, const struct collective *co
 	bool in_place = has_both && send->base == receive->base && send->kind != BLOCKS_ONE &&
 			receive->kind != BLOCKS_ONE;
 
-	if (in_place && !(lay_out_blocks(member, send, hier) &&
-			  find_work(hier, NULL, hier->offsets[member->size])))
-		return false;
+	if (in_place && lay_out_blocks(member, send, hier))
+		find_work(hier, NULL, hier->offsets[member->size]);
 	add(hier, PHASE_PACK, in_place);
 	add(hier, PHASE_OWN_BLOCK, has_both && gathers);
 	add(hier, PHASE_PAIRS, true);
 	add(hier, PHASE_OWN_BLOCK, has_both && !gathers);
-	return true;
 }
 
-static bool build_movement(const struct member *member, struct collective *collective,
+static void build_movement(const struct member *member, struct collective *collective,
 			   struct hier *hier)
 {
 	const struct coll_movement *movement = &collective->movement;
 
 	if (movement->broadcast)
-		return build_broadcast(member, collective, hier);
-	if (movement->personalised || movement->gather ? !build_pairs(member, collective, hier) :
-							 !build_allgather(member, collective, hier))
-		return false;
-	return movement_save_source(member, collective);
+		build_broadcast(member, collective, hier);
+	else if (movement->personalised || movement->gather)
+		build_pairs(member, collective, hier);
+	else
+		build_allgather(member, collective, hier);
+	if (!hier->sched.is_cancelled && !movement_save_source(member, collective))
+		schedule_cancel(&hier->sched);
 }
 
 static size_t agreed_bytes(const struct member *member, const struct collective *collective,
@@ -245,21 +226,24 @@ pami_result_t hier_prepare(const struct context *context, struct member *member,
 		return PAMI_INVAL;
 	collective->signature = signature_of(
 		algorithm, barrier ? 0 : agreed_bytes(member, collective, reduces), detail);
-	hier = calloc(1, sizeof(*hier));
+	hier = (struct hier *)schedule_new(sizeof(*hier));
 	if (!hier)
 		return refuse(PAMI_ENOMEM, COLLECTIVE_CALL, "out of memory");
+	hier->member = member;
 	hier->kind = algorithm->kind;
 	hier->variant = algorithm->variant;
 	hier->op = op;
 	hier->root = algorithm->kind == PAMI_XFER_SCAN ? 0 : detail;
-	if (barrier ? build_barrier(member, hier) :
-	    reduces ? build_reduction(member, collective, hier) :
-		      build_movement(member, collective, hier)) {
+	if (barrier)
+		build_barrier(member, hier);
+	else
+		(reduces ? build_reduction : build_movement)(member, collective, hier);
+	if (!hier->sched.is_cancelled) {
 		collective->hier = hier;
 		collective->truncated = !barrier && !reduces && collective->movement.cuts_own_block;
 		nodes_count_call(member, context);
 		return PAMI_SUCCESS;
 	}
-	hier_free(hier);
+	schedule_free(&hier->sched);
 	return refuse(PAMI_ENOMEM, COLLECTIVE_CALL, "out of memory for its buffers");
 }

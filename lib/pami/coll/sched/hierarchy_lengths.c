@@ -10,8 +10,6 @@
  * from all, so all find out; they then gather the true lengths in a second pass, and the blocks in
  * a third.
  */
-#include <stdlib.h>
-
 #include "lib/pami/coll/lengths.h"
 #include "lib/pami/coll/sched/hierarchy.h"
 
@@ -22,26 +20,13 @@ static bool is_allgather(const struct hier *hier)
 	return hier->pattern.kind == PATTERN_ALLGATHER;
 }
 
-/* Returns false for lack of memory. */
-static bool replace_work(struct hier *hier, size_t bytes)
-{
-	uint8_t *owned = malloc(bytes + 1);
-
-	if (!owned)
-		return false;
-	free(hier->owned);
-	hier->owned = owned;
-	hier->work = owned;
-	return true;
-}
-
 /* Others may get the data from us, so we need all of it even if our buffer is too small. */
 bool hier_follow_root(const struct member *member, struct collective *collective, size_t length)
 {
 	struct hier *hier = collective->hier;
 
 	if (length > hier->bytes) {
-		if (!replace_work(hier, length))
+		if (!hier_alloc_work(hier, length))
 			return false;
 		collective->truncated = true;
 	}
@@ -137,7 +122,7 @@ static bool lay_out_again(const struct member *member, struct hier *hier)
 		hier->offsets[rank + 1] = hier->offsets[rank] + hier->counts[rank];
 	hier->bytes = hier->offsets[member->size];
 	hash_counts(member, hier);
-	return replace_work(hier, hier->bytes);
+	return hier_alloc_work(hier, hier->bytes);
 }
 
 static bool prepare_lengths(const struct member *member, const struct collective *collective)
@@ -175,6 +160,7 @@ bool hier_start_next_pass(struct member *member, struct collective *collective)
 	if (!member->failure && !(hier->pass == PASS_LENGTHS ? prepare_lengths(member, collective) :
 							       prepare_blocks(member, collective)))
 		hier_fail(member, FAILURE_MEMORY);
-	hier_build_allgather_pass(member, hier);
+	hier->round = 0;
+	schedule_rewind(&hier->sched);
 	return true;
 }

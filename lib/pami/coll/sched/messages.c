@@ -49,7 +49,7 @@ struct coll_msg {
 
 static void note_result(const struct coll_msg *cmsg, pami_result_t result)
 {
-	cmsg->hier->pending--;
+	cmsg->hier->sched.in_flight--;
 	if (result != PAMI_SUCCESS)
 		hier_fail(cmsg->member, result == PAMI_ENOMEM ? FAILURE_MEMORY :
 								mu_peer_task(cmsg->with->peer) + 1);
@@ -125,7 +125,7 @@ static struct coll_msg *start_msg(struct member *member, struct collective *coll
 		.with = state,
 		.rank = rank,
 	};
-	cmsg->hier->pending++;
+	cmsg->hier->sched.in_flight++;
 	return cmsg;
 }
 
@@ -192,7 +192,7 @@ void coll_msg_send(struct member *member, struct collective *collective, uint32_
 		queue_add(&cmsg->hier->sent, &cmsg->node);
 		return;
 	}
-	collective->hier->pending--;
+	collective->hier->sched.in_flight--;
 	if (message.events.local_fn)
 		atomic_add(&member->geometry->nodes->nr_unsent, 1);
 }
@@ -518,15 +518,13 @@ bool coll_msg_check_receivers(struct hier *hier)
 /* Returns whether to call again soon. */
 static bool check_sender(struct coll_msg *cmsg)
 {
-	bool can_be_destroyed = cmsg->member->geometry->id;
-
 	if (!mu_is_local(mu_peer_task(cmsg->with->peer)))
-		return (can_be_destroyed && !ask(cmsg, MU_QUERY_ENDED, 0)) ||
+		return !ask(cmsg, MU_QUERY_ENDED, 0) ||
 		       (cmsg->hier->lost_member &&
 			!ask(cmsg, MU_QUERY_BEHIND, cmsg->member->nr_done));
-	if (can_be_destroyed)
-		check_local_peer(cmsg);
-	return can_be_destroyed; /* a local peer wakes nobody when it destroys the geometry */
+	check_local_peer(cmsg);
+	/* A local peer wakes nobody as it leaves. Only MPI leaves the world, and its waits tick. */
+	return cmsg->member->geometry->id;
 }
 
 bool coll_msg_check_senders(struct context *context)
