@@ -8,39 +8,18 @@ _Static_assert(sizeof(int) == 4 && sizeof(long) == 8, "the table picks loops for
 
 _Static_assert(KERNEL_MINLOC + 1 == NR_DATA_FUNCTIONS, "a token for each data function");
 
-pami_data_function PAMI_DATA_COPY = (pami_data_function)KERNEL_COPY;
-pami_data_function PAMI_DATA_NOOP = (pami_data_function)KERNEL_NOOP;
-pami_data_function PAMI_DATA_MAX = (pami_data_function)KERNEL_MAX;
-pami_data_function PAMI_DATA_MIN = (pami_data_function)KERNEL_MIN;
-pami_data_function PAMI_DATA_SUM = (pami_data_function)KERNEL_SUM;
-pami_data_function PAMI_DATA_PROD = (pami_data_function)KERNEL_PROD;
-pami_data_function PAMI_DATA_LAND = (pami_data_function)KERNEL_LAND;
-pami_data_function PAMI_DATA_LOR = (pami_data_function)KERNEL_LOR;
-pami_data_function PAMI_DATA_LXOR = (pami_data_function)KERNEL_LXOR;
-pami_data_function PAMI_DATA_BAND = (pami_data_function)KERNEL_BAND;
-pami_data_function PAMI_DATA_BOR = (pami_data_function)KERNEL_BOR;
-pami_data_function PAMI_DATA_BXOR = (pami_data_function)KERNEL_BXOR;
-pami_data_function PAMI_DATA_MAXLOC = (pami_data_function)KERNEL_MAXLOC;
-pami_data_function PAMI_DATA_MINLOC = (pami_data_function)KERNEL_MINLOC;
+#define FOR_EACH_DATA_FUNCTION(each) \
+	each(COPY) each(NOOP) each(MAX) each(MIN) each(SUM) each(PROD) each(LAND) each(LOR) \
+	each(LXOR) each(BAND) each(BOR) each(BXOR) each(MAXLOC) each(MINLOC)
+
+#define TOKEN(name) pami_data_function PAMI_DATA_##name = (pami_data_function)KERNEL_##name;
+#define NAME(name)  [KERNEL_##name] = "PAMI_DATA_" #name,
+
+FOR_EACH_DATA_FUNCTION(TOKEN)
 
 const char *data_function_name(pami_data_function fn)
 {
-	static const char *const names[NR_DATA_FUNCTIONS] = {
-		[KERNEL_COPY] = "PAMI_DATA_COPY",
-		[KERNEL_NOOP] = "PAMI_DATA_NOOP",
-		[KERNEL_MAX] = "PAMI_DATA_MAX",
-		[KERNEL_MIN] = "PAMI_DATA_MIN",
-		[KERNEL_SUM] = "PAMI_DATA_SUM",
-		[KERNEL_PROD] = "PAMI_DATA_PROD",
-		[KERNEL_LAND] = "PAMI_DATA_LAND",
-		[KERNEL_LOR] = "PAMI_DATA_LOR",
-		[KERNEL_LXOR] = "PAMI_DATA_LXOR",
-		[KERNEL_BAND] = "PAMI_DATA_BAND",
-		[KERNEL_BOR] = "PAMI_DATA_BOR",
-		[KERNEL_BXOR] = "PAMI_DATA_BXOR",
-		[KERNEL_MAXLOC] = "PAMI_DATA_MAXLOC",
-		[KERNEL_MINLOC] = "PAMI_DATA_MINLOC",
-	};
+	static const char *const names[NR_DATA_FUNCTIONS] = { FOR_EACH_DATA_FUNCTION(NAME) };
 
 	return data_function_is_predefined(fn) ? names[(uintptr_t)fn] : "a user's data function";
 }

@@ -22,13 +22,14 @@
 #endif
 
 /* Defines a data function that sets each element a of the target to @result; b is the source's. */
-#define SCALAR_LOOP(name, type, result)                                           \
+#define LOOP(name, type, result, declarations)                                    \
 	static void name(void *target, void *source, size_t bytes, void *cookie)  \
 	{                                                                         \
 		struct __attribute__((packed, may_alias)) unaligned {             \
 			type value;                                               \
 		};                                                                \
 		struct unaligned *to = target, *from = source;                    \
+		declarations;                                                     \
                                                                                   \
 		for (size_t i = 0; i < bytes / sizeof(type); i++) {               \
 			type a = to[i].value, b = from[i].value;                  \
@@ -37,24 +38,12 @@
 		}                                                                 \
 	}
 
+#define SCALAR_LOOP(name, type, result) LOOP(name, type, result, )
 #define VECTOR_LOOP(name, type, result) CLONE_PER_CPU SCALAR_LOOP(name, type, result)
 
 /* As SCALAR_LOOP for ARMCI, whose scale is the cookie. A clone would fuse the multiply and add. */
-#define SCALED_LOOP(name, type, result)                                           \
-	static void name(void *target, void *source, size_t bytes, void *cookie)  \
-	{                                                                         \
-		struct __attribute__((packed, may_alias)) unaligned {             \
-			type value;                                               \
-		};                                                                \
-		struct unaligned *to = target, *from = source;                    \
-		type scale = ((struct unaligned *)cookie)->value;                 \
-                                                                                  \
-		for (size_t i = 0; i < bytes / sizeof(type); i++) {               \
-			type a = to[i].value, b = from[i].value;                  \
-                                                                                  \
-			to[i].value = (result);                                   \
-		}                                                                 \
-	}
+#define SCALED_LOOP(name, type, result) \
+	LOOP(name, type, result, type scale = ((struct unaligned *)cookie)->value)
 
 /* As SCALAR_LOOP for pairs: b replaces a if it is @better, or as good and of lower index. */
 #define PAIR_LOOP(name, pair, better)                                                     \
