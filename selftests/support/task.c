@@ -10,7 +10,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { WAIT_SECONDS = 60, POLLS_PER_YIELD = 128, LINGER_POLLS = 1000, GUEST_SLOWDOWN = 16 };
+enum { WAIT_SECONDS = 60, POLLS_PER_YIELD = 128, LINGER_POLLS = 1000 };
+enum { GUEST_SLOWDOWN = 16, SANITIZER_SLOWDOWN = 4 };
 
 struct task task;
 
@@ -265,7 +266,10 @@ void *allocate(size_t bytes)
 
 size_t scaled(size_t count)
 {
-	bool emulated = getenv("MU_VM_MODULE") || test_emulator();
+	size_t slowdown = getenv("MU_VM_MODULE") || test_emulator() ? GUEST_SLOWDOWN : 1;
 
-	return emulated ? (count + GUEST_SLOWDOWN - 1) / GUEST_SLOWDOWN : count;
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+	slowdown = soak_is_asked_for() ? slowdown : SANITIZER_SLOWDOWN;
+#endif
+	return (count + slowdown - 1) / slowdown;
 }

@@ -104,7 +104,7 @@ void limit_locked_memory(size_t bytes);
 /* Zeroed memory; never NULL. */
 void *allocate(size_t bytes);
 
-/* @count, or a small part of it in a guest or under an emulator. */
+/* @count, or a small part of it in a guest, or under an emulator or a sanitizer. */
 size_t scaled(size_t count);
 
 #endif
