@@ -34,7 +34,7 @@ static void note_skip(struct comm_schedule *own)
 		return;
 	own->has_skipped = true;
 	own->has_seen_death = check_members(own->comm);
-	WRITE_ONCE(own->comm->broken, own->comm->broken ?: schedule_error(own));
+	comm_withdraw(own->comm, own->comm->geometries, schedule_error(own));
 }
 
 struct message_step {

@@ -3,6 +3,10 @@
 #include "lib/mpi/comm/derive.h"
 
 #include "lib/mpi/coll/collective.h"
+#include "lib/mpi/progress/progress.h"
+#include "lib/util/backoff.h"
+
+#define MAX_DYING_GEOMETRIES 64
 
 int comm_swap(struct comm *comm, const void *ours, size_t our_bytes, void *theirs,
 	      size_t their_bytes, const char *call)
@@ -72,6 +76,10 @@ static int alloc_id_for(struct comm *comm, uint32_t *id)
 static void creation_begin(struct comm_creation *creation, struct comm *parent, struct group *group,
 			   struct group *remote, bool allocates)
 {
+	/* A root could run ahead without end. It may wait, as any collective may have synchronised. */
+	for (struct backoff backoff = { 0 }; READ_ONCE(nr_dying_geometries) > MAX_DYING_GEOMETRIES;
+	     backoff_pause(&backoff))
+		progress_poll_all();
 	*creation = (struct comm_creation){ .allocates = allocates };
 	creation->err = comm_create(parent, group, remote, &creation->comm);
 	if (!allocates)
@@ -230,14 +238,16 @@ static void begin_duplicate(struct comm_creation *creation, struct comm *parent)
 	creation->message.class = error_class(creation->err);
 }
 
-/* A member that fails must not wait for the others here: its request brings the error. */
+/* A member that fails must not wait for the others here: the call or its request has the error. */
 int comm_start_duplicate(struct comm *parent, struct comm **comm, struct request **request,
 			 const char *call)
 {
-	struct schedule *sched = schedule_create(parent, request);
-	struct comm_creation *creation = schedule_alloc(sched, sizeof(*creation));
+	struct comm_creation *creation;
+	struct schedule *sched;
 
 	comm_release_failed_duplicates();
+	sched = schedule_create(parent, request);
+	creation = schedule_alloc(sched, sizeof(*creation));
 	if (creation) {
 		begin_duplicate(creation, parent);
 		*comm = creation->comm;

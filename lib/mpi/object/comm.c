@@ -16,6 +16,7 @@
 struct comm comm_world = { .name = "MPI_COMM_WORLD" };
 struct comm comm_self = { .name = "MPI_COMM_SELF" };
 struct object_table comm_table;
+uint32_t nr_dying_geometries;
 
 static pthread_mutex_t ids_lock = PTHREAD_MUTEX_INITIALIZER; /* guards what follows */
 static void *used_serials;				     /* a tsearch() tree of serials */
@@ -134,6 +135,8 @@ int comm_open_geometry(struct comm *comm, struct comm_geometry *geometry)
 	pami_task_t *tasks = calloc(comm->size, sizeof(*tasks));
 	pami_result_t result;
 
+	if (!tasks && geometry->err)
+		error_die(fail_memory(), "leaving a collective");
 	if (!tasks)
 		return fail_memory();
 	for (int rank = 0; rank < comm->size; rank++)
@@ -146,16 +149,25 @@ int comm_open_geometry(struct comm *comm, struct comm_geometry *geometry)
 	return pami_code(result);
 }
 
+/* A schedule may survive a truncation, so that is not the error for later ones. */
 void comm_withdraw(struct comm *comm, struct comm_geometry *geometry, int err)
 {
+	if (error_class(err) == MPI_ERR_TRUNCATE)
+		err = fail(MPI_ERR_OTHER, "a truncation has left this rank out of step");
 	WRITE_ONCE(comm->broken, comm->broken ?: err);
-	if (geometry->err)
+	if (geometry->err && geometry->handle)
 		return;
 	geometry->err = err;
+	/* Past the limit on geometries, the others cannot open it either. A later call tries again. */
 	if ((geometry->handle || !comm_open_geometry(comm, geometry)) &&
 	    softmu_geometry_withdraw(comm->vci->context, geometry->handle,
 				     error_class(err) == MPI_ERR_NO_MEM))
 		error_die(err, "leaving a collective");
+}
+
+static void geometry_destroyed(pami_context_t context, void *cookie, pami_result_t result)
+{
+	atomic_sub(&nr_dying_geometries, 1);
 }
 
 static void empty(struct comm *comm)
@@ -169,9 +181,12 @@ static void empty(struct comm *comm)
 void comm_destroy(struct comm *comm)
 {
 	for (int i = 0; i < NR_COMM_GEOMETRIES; i++)
-		if (comm->geometries[i].handle)
-			PAMI_Geometry_destroy(process.client, &comm->geometries[i].handle,
-					      comm->vci->context, NULL, NULL);
+		if (comm->geometries[i].handle &&
+		    !PAMI_Geometry_destroy(process.client, &comm->geometries[i].handle,
+					   comm->vci->context,
+					   comm->broken ? NULL : geometry_destroyed, NULL))
+			atomic_add(&nr_dying_geometries,
+				   !comm->broken); /* or they may never come */
 	if (comm->owns_id)
 		comm_free_id(comm->id);
 	empty(comm);
@@ -190,6 +205,10 @@ void comm_release(struct comm *comm)
 		return;
 	}
 	vci_enter(vci);
+	/* Receives that discard keep a broken communicator alive, and its geometries with it. */
+	for (int i = 0; comm->broken && i < NR_COMM_GEOMETRIES; i++)
+		if (comm->geometries[i].handle || comm->geometries[i].err)
+			comm_withdraw(comm, &comm->geometries[i], comm->broken);
 	comm_put(comm);
 	vci_leave(vci);
 }

@@ -59,6 +59,7 @@ struct comm {
 extern struct comm comm_world __attribute__((visibility("hidden")));
 extern struct comm comm_self __attribute__((visibility("hidden")));
 extern struct object_table comm_table __attribute__((visibility("hidden")));
+extern uint32_t nr_dying_geometries; /* whose destruction waits for other members to come */
 
 /* False once the program has freed @comm, before MPI_Init(), and after MPI_Finalize(). */
 static always_inline bool comm_is_usable(const struct comm *comm)

@@ -55,8 +55,7 @@ int comm_send_internal(struct comm *comm, int rank, int tag, const void *data, s
 {
 	struct p2p_args send = { comm, data_of(data, bytes), rank, internal_tag(tag) };
 
-	/* A sender that ran ahead could pile up communicators, each with a geometry. */
-	return send_general(&send, SEND_SYNCHRONOUS, NULL, call);
+	return send_general(&send, SEND_STANDARD, NULL, call);
 }
 
 int comm_receive_internal(struct comm *comm, int rank, int tag, void *data, size_t bytes,

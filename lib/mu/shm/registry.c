@@ -22,7 +22,7 @@
 #define NR_BUCKETS	4096
 
 /* A spare's segments are at most this large, since they count against the driver's budget. */
-#define NR_SPARES	4
+#define NR_SPARES	10
 #define MAX_SPARE_BYTES (5 << 19)
 
 /* A domain's atomic segments are, in order: member table, areas, area table and area blocks. */

@@ -244,7 +244,7 @@ pami_result_t PAMI_Geometry_destroy(pami_client_t client, pami_geometry_t *handl
 	if (!op)
 		return PAMI_ENOMEM;
 	geometry_retire(geometry);
-	op->to_destroy = geometry;
+	op->to_leave = geometry;
 	((struct context *)context)->deferred |=
 		DEFERRED_REPLAY; /* to refuse waiting invitations */
 	geometry_op_start(context, op, NULL, NULL);
@@ -259,7 +259,7 @@ pami_result_t softmu_geometry_withdraw(pami_context_t context, pami_geometry_t g
 
 	if (!op)
 		return PAMI_ENOMEM;
-	op->to_destroy = geometry_get(geometry);
+	op->to_leave = geometry_get(geometry);
 	op->lacks_memory = lacks_memory;
 	geometry_op_start(context, op, NULL, NULL);
 	geometry_ops_advance(context); /* the caller may not advance again for long */

@@ -77,19 +77,29 @@ static bool has_synced(const struct geometry_sync *sync, uint32_t rank)
 	return (int32_t)(count - sync->count) >= 0;
 }
 
+static bool is_hier_creation(const struct geometry_sync *sync)
+{
+	return sync->geometry && sync->geometry->nodes && sync->geometry->id && sync->count == 1;
+}
+
 /* This and the sync functions below return whether the sync is over. An error sets .failure. */
 static bool sync_on_node(struct context *context, struct geometry_sync *sync)
 {
 	const struct member_list *members = &geometry_on_node(sync->geometry)->members;
+	const struct member_list *all = is_hier_creation(sync) ? &sync->geometry->members : members;
 	int lost = -1;
 
 	while (sync->arrived < members->size && has_synced(sync, sync->arrived))
 		sync->arrived++;
-	for (uint32_t rank = sync->arrived; context->peer_exits_seen && rank < members->size;
+	/* While one of ours has yet to come, a creation cannot have ended for a task of any node. */
+	for (uint32_t rank = 0;
+	     context->peer_exits_seen && sync->arrived < members->size && rank < all->size;
 	     rank++) {
-		uint32_t task = members_task(members, rank);
+		uint32_t task = members_task(all, rank);
 
-		if (mu_presence(context->unit.domain, task) == MU_LEFT && !has_synced(sync, rank) &&
+		if (mu_presence(context->unit.domain, task) == MU_LEFT &&
+		    (!mu_is_local(task) ||
+		     !has_synced(sync, members_rank(members, members_endpoint(all, rank)))) &&
 		    is_likelier_cause(task, lost))
 			lost = (int)task;
 	}
@@ -100,11 +110,6 @@ static bool sync_on_node(struct context *context, struct geometry_sync *sync)
 static uint32_t leading_task(const struct geometry *geometry, uint32_t node)
 {
 	return members_task(&geometry->members, geometry->nodes->leaders[node]);
-}
-
-static bool is_hier_creation(const struct geometry_sync *sync)
-{
-	return sync->geometry && sync->geometry->nodes && sync->geometry->id && sync->count == 1;
 }
 
 static void apply_signal(struct geometry_sync *sync, uint32_t value)
@@ -283,8 +288,8 @@ static pami_result_t check(struct context *context, struct geometry_op *op)
 			return part;
 	}
 	/* A member that waits for a later step has called more collectives than we have. */
-	if (op->to_destroy && !try_to_leave(context, op->to_destroy,
-					    op->lacks_memory ? FAILURE_MEMORY : FAILURE_MISMATCH))
+	if (op->to_leave && !try_to_leave(context, op->to_leave,
+					  op->lacks_memory ? FAILURE_MEMORY : FAILURE_MISMATCH))
 		return PAMI_EAGAIN;
 	return result;
 }
@@ -295,7 +300,7 @@ static void end(struct context *context, struct geometry_op *op, pami_result_t r
 	end_hier_creation(context, &op->syncs[0], op->syncs[1].failure ?: mu_node.job.task + 1);
 	geometry_put(op->syncs[0].geometry);
 	geometry_put(op->syncs[1].geometry);
-	geometry_put(op->to_destroy);
+	geometry_put(op->to_leave);
 	if (op->done_fn)
 		op->done_fn(context, op->cookie, result);
 	free(op);

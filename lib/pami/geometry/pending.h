@@ -29,9 +29,9 @@ struct geometry_op {
 		uint32_t serial; /* of a creation, or 0 */
 		uint32_t signals_sent, signals_received;
 	} syncs[2];
-	struct geometry *to_destroy; /* put once it is created and idle; may be NULL */
-	bool is_tagged; /* a creation with SOFTMU_GEOMETRY_TAG, which has no callback */
+	struct geometry *to_leave; /* left and put once it is created and idle; may be NULL */
 	bool lacks_memory; /* is why we leave it */
+	bool is_tagged; /* a creation with SOFTMU_GEOMETRY_TAG, which has no callback */
 };
 
 /* Returns NULL for lack of memory, with the error text set. Until the start, free() undoes this. */

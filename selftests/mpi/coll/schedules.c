@@ -276,4 +276,63 @@ MPI_TEST(a_rank_withdraws_from_the_world_too, RANKS)
 	MPI_Op_free(&own_sum);
 }
 
+/* Rank 0's reduce fails at rank 1's message, and from then on it discards those of rank 2. */
+static MPI_Comm broken_at_rank_0(void)
+{
+	MPI_Comm comm;
+
+	begin_trials();
+	MPI_Comm_dup(WORLD, &comm);
+	CHECK_CLASS(rank ? MPI_SUCCESS : MPI_ERR_TRUNCATE,
+		    MPI_Reduce(sent, received, 1 + (rank == 1), MPI_INT, own_sum, 0, comm));
+	MPI_Op_free(&own_sum);
+	return comm;
+}
+
+MPI_TEST(a_truncation_that_breaks_a_communicator_is_not_survived, RANKS)
+{
+	MPI_Comm comm = broken_at_rank_0();
+
+	CHECK_CLASS(rank ? MPI_SUCCESS : MPI_ERR_OTHER,
+		    MPI_Gatherv(sent, 1, MPI_INT, received, (int[]){ 1, 1, 1, 1 },
+				(int[]){ 0, 1, 2, 3 }, MPI_INT, 0, comm));
+	MPI_Comm_free(&comm);
+}
+
+MPI_TEST(nobody_waits_for_a_rank_that_has_given_up, RANKS)
+{
+	MPI_Comm comm = broken_at_rank_0();
+
+	CHECK(!rank || MPI_Barrier(comm));
+	CHECK_EQ(MPI_Barrier(WORLD), MPI_SUCCESS);
+	MPI_Comm_free(&comm);
+}
+
+static int count_mappings(void)
+{
+	FILE *maps = fopen("/proc/self/maps", "r");
+	int count = 0;
+
+	for (int letter; (letter = getc(maps)) != EOF;)
+		count += letter == '\n';
+	fclose(maps);
+	return count;
+}
+
+/* Each duplicate is made on its predecessor's own geometry, so no ring of steps holds rank 0 back. */
+MPI_TEST(a_root_piles_up_no_geometries_for_a_late_rank, 2)
+{
+	int before = count_mappings();
+	MPI_Comm comm, next;
+
+	MPI_Comm_dup(WORLD, &comm);
+	usleep(rank ? 300000 : 0);
+	for (int i = 0; i < 500; i++, comm = next) {
+		MPI_Comm_dup(comm, &next);
+		MPI_Comm_free(&comm);
+	}
+	CHECK(count_mappings() < before + 250);
+	MPI_Comm_free(&comm);
+}
+
 JOB_TEST_MAIN

@@ -180,6 +180,37 @@ TEST(a_failed_collectives_blocks_reach_no_later_call)
 	EXPECT_TRUE(job_outlives_one("late_root", NR_RANKS, ""));
 }
 
+/* Rank 1 never starts the barrier. On two nodes it is rank 0's local peer, and rank 3 is not. */
+static void wait_beside_a_late_rank(void)
+{
+	MPI_Request request;
+
+	return_errors();
+	MPI_Barrier(WORLD);
+	if (rank == 3)
+		kill_self(0);
+	if (rank != 1) {
+		MPI_Ibarrier(WORLD, &request);
+		check_text_has(MPI_Wait(&request, MPI_STATUS_IGNORE), "task 3 has died");
+	}
+	for (int other = 1; !rank && other < 3; other++)
+		MPI_Send(NULL, 0, MPI_INT, other, 0, WORLD);
+	MPI_Recv(NULL, 0, MPI_INT, rank ? 0 : MPI_PROC_NULL, 0, WORLD, MPI_STATUS_IGNORE);
+	job_vouch();
+}
+
+JOB_BODY(late_peer)
+{
+	mpi_job_run(MPI_THREAD_SINGLE, wait_beside_a_late_rank);
+}
+
+TEST(a_death_ends_a_first_collective_that_a_local_peer_has_not_started)
+{
+	if (getenv("SELFTEST_NODES"))
+		setenv("SELFTEST_NODES", "2", 1);
+	EXPECT_TRUE(job_outlives_one("late_peer", 4, ""));
+}
+
 /* Rank 2 hears only from rank 0, who lives on until rank 2 has returned. */
 MPI_TEST(a_reduction_passes_its_failure_on, NR_RANKS)
 {
