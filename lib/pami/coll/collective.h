@@ -312,7 +312,8 @@ static inline bool *hands_over(const struct member *member, uint32_t rank, size_
 static inline void copy_to_buffer(struct member *member, void *to, struct mu_iter from,
 				  size_t bytes)
 {
-	bool advises = mu_copy_tuned(&member->copy_tuner, to, from, bytes) == MU_COPY_HANDOVER;
+	bool advises = mu_copy_tuned(&member->context->bounce_tuner, to, from, bytes) ==
+		       MU_COPY_HANDOVER;
 	bool *advice = hands_over(member, member->rank, bytes);
 
 	if (bytes > SHORT_BYTES)

@@ -68,6 +68,8 @@ struct context {
 	struct queue postponed; /* receipts that are waiting for memory */
 	bool lacked_memory; /* since DEFERRED_MEMORY was last handled */
 
+	struct mu_copy_tuner bounce_tuner; /* one for all geometries: MPI uses them in rotation */
+
 	struct am_handler *am_handlers;
 	struct list am_roots;
 	struct queue invitations; /* waiting for a handler */

@@ -86,8 +86,6 @@ struct member {
 	struct queue queued; /* collectives; the first is running */
 	struct slist_node *free_list;
 
-	struct mu_copy_tuner copy_tuner; /* tunes the copies to our bounce buffers */
-
 	struct geometry *geometry;
 	struct context *context; /* NULL while nothing is queued */
 	struct context *failed_on; /* hierarchical: this context discards our messages */
