@@ -130,8 +130,7 @@ static inline bool schedule_add(struct schedule *sched, const struct step_ops *o
 
 static inline struct schedule_step *schedule_next(const struct schedule *sched)
 {
-	return (struct schedule_step *)(sched->last_run ? sched->last_run->next :
-							  sched->steps.first);
+	return (void *)(sched->last_run ? sched->last_run->next : sched->steps.first);
 }
 
 /* Runs or skips the next step. Returns false if there is none, or if it has to wait. */
