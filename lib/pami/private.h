@@ -40,9 +40,6 @@ pami_result_t softmu_memory_alloc_like_malloc(size_t bytes, void **memory);
 pami_result_t softmu_memory_alloc_unbacked(size_t bytes, void **memory);
 pami_result_t softmu_memory_back(pami_task_t task, const void *address, size_t bytes);
 
-/* In an accumulate's .hints.reserved0: the target is no such memory, so we need not look it up. */
-#define SOFTMU_NOT_IN_HEAP 0xb6d
-
 /* Unmaps what other tasks have freed by now, which would otherwise go a little later. */
 void softmu_memory_trim(void);
 

@@ -12,7 +12,6 @@
 
 #include "lib/mpi/rma/accumulate.h"
 #include "lib/mpi/type/format.h"
-#include "lib/pami/private.h"
 
 #define EMULATING offsetof(struct control, emulating)
 
@@ -91,7 +90,6 @@ static int start_in_pami(const void *argument, pami_event_function done_fn, void
 	struct vci *vci = target->window->comm->vci;
 	pamix_accumulate_t accumulate = {
 		.rma = { .dest = vci_endpoint(vci, target->task),
-			 .hints.reserved0 = target->base && !target->mapped ? SOFTMU_NOT_IN_HEAP : 0,
 			 .bytes = work->bytes,
 			 .cookie = cookie,
 			 .done_fn = done_fn },

@@ -87,6 +87,7 @@ struct mu_peer {
 	struct mu_wire_flow *wire; /* by kind of flow; NULL for a local peer */
 	struct mu_fifo reception, service;
 	struct mu_arena arenas[MU_NR_ROLES];
+	struct mu_arena_gap gaps[MU_NR_ROLES];
 
 	struct mu_copy_tuner tuners[MU_NR_FLOWS]; /* part of each flow's state */
 

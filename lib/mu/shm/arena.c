@@ -103,9 +103,10 @@ int mu_arena_open(struct mu_own_arena *arena, uint64_t bytes)
 	entry = &table->entries[slot];
 	smp_store_release(&entry->start, address_of(arena->start));
 	smp_store_release(&entry->bytes, bytes);
-	smp_store_release(&entry->serial, ++table->last_serial); /* OPEN ARENA */
+	smp_store_release(&entry->serial, table->last_serial + 1); /* OPEN ARENA */
 	if (slot >= table->nr_slots)
 		WRITE_ONCE(table->nr_slots, slot + 1);
+	smp_store_release(&table->last_serial, entry->serial); /* pairs with mu_arena_gap_at() */
 	return 0;
 }
 
@@ -151,6 +152,25 @@ static always_inline int find(struct mu_arena *arena, uint32_t local_rank, uint6
 		return (int)slot;
 	}
 	return -1;
+}
+
+struct mu_arena_gap mu_arena_gap_at(const struct mu_arena_table *table, uint64_t address)
+{
+	uint64_t last_serial =
+		smp_load_acquire(&table->last_serial); /* pairs with mu_arena_open() */
+	uint64_t nr_slots = READ_ONCE(table->nr_slots), start = 0, end = UINT64_MAX;
+
+	for (uint32_t slot = 0; slot < nr_slots; slot++) {
+		struct mu_arena arena = read_entry(&table->entries[slot]);
+
+		if (address - arena.start < arena.bytes)
+			return (struct mu_arena_gap){ 0 };
+		if (arena.bytes && arena.start > address)
+			end = min_size(end, arena.start);
+		else if (arena.bytes && arena.start + arena.bytes > start)
+			start = arena.start + arena.bytes;
+	}
+	return (struct mu_arena_gap){ start, end - start, last_serial };
 }
 
 bool mu_arena_is_own(uint64_t address, uint64_t bytes)

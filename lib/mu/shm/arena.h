@@ -40,6 +40,12 @@ struct mu_arena {
 	const struct mu_arena_entry *entry;
 };
 
+/* One thread's note that no arena of some task has an address in this range. Zeroed, it is empty. */
+struct mu_arena_gap {
+	uint64_t start, bytes;
+	uint64_t last_serial; /* of the task's table: a later arena may fill the gap */
+};
+
 /* An arena of this task. */
 struct mu_own_arena {
 	uint8_t *start;
@@ -80,6 +86,16 @@ enum mu_arena_need { MU_ARENA_FOR_TRANSFER, MU_ARENA_FOR_PROGRAM };
 /* Finds the arena of task @local_rank that contains the range, maps it, and fills in *@known. */
 bool mu_arena_lookup(struct mu_arena *known, uint32_t local_rank, uint64_t address, uint64_t bytes,
 		     enum mu_arena_need need);
+
+/* Returns the gap around @address, which is empty if an arena has that address. */
+struct mu_arena_gap mu_arena_gap_at(const struct mu_arena_table *table, uint64_t address);
+
+static always_inline bool mu_arena_gap_holds(const struct mu_arena_gap *gap,
+					     const struct mu_arena_table *table, uint64_t address)
+{
+	return address - gap->start < gap->bytes &&
+	       READ_ONCE(table->last_serial) == gap->last_serial;
+}
 
 /* Backs a range of any local task's arena with the caller's memory. Returns 0 or -errno. */
 int mu_arena_back(uint32_t local_rank, uint64_t address, uint64_t bytes);

@@ -90,10 +90,24 @@ void mu_peers_free(struct mu_unit *unit)
 		free(unit->peers[index]);
 }
 
+/* A program that uses ordinary memory keeps missing, so the latest miss is remembered too. */
+static bool find_arena(struct mu_peer *peer, enum mu_role role, uint64_t address, uint64_t bytes)
+{
+	uint32_t local_rank = mu_local_rank(mu_peer_task(peer));
+	const struct mu_arena_table *table = &mu_node.arenas[local_rank];
+
+	if (mu_arena_gap_holds(&peer->gaps[role], table, address))
+		return false;
+	if (mu_arena_lookup(&peer->arenas[role], local_rank, address, bytes, MU_ARENA_FOR_TRANSFER))
+		return true;
+	peer->gaps[role] = mu_arena_gap_at(table, address);
+	return false;
+}
+
 void *mu_peer_map_slow(struct mu_peer *peer, enum mu_role role, uint64_t address, uint64_t bytes,
 		       enum mu_access access)
 {
-	struct mu_arena *arena = &peer->arenas[role];
+	const struct mu_arena *arena = &peer->arenas[role];
 	uint32_t task = mu_peer_task(peer);
 
 	if (task == mu_node.job.task)
@@ -101,7 +115,7 @@ void *mu_peer_map_slow(struct mu_peer *peer, enum mu_role role, uint64_t address
 	/* The memory of a task that has left the domain must no longer be accessed. */
 	if (peer->wire || mu_peer_presence(peer) == MU_LEFT)
 		return NULL;
-	if (mu_arena_lookup(arena, mu_local_rank(task), address, bytes, MU_ARENA_FOR_TRANSFER))
+	if (find_arena(peer, role, address, bytes))
 		return arena->mapped + (address - arena->start);
 	if (!mu_node.backing->has_regions)
 		return NULL;

@@ -2,7 +2,6 @@
 /* PAMIX_Accumulate(): applied here if the target is mapped, and otherwise sent to the target. */
 #include "lib/mu/accumulate_lock.h"
 #include "lib/mu/xfer/accumulate.h"
-#include "lib/pami/private.h"
 
 #include "lib/pami/type/unpack.h"
 #include "lib/pami/xfer/transfer.h"
@@ -72,16 +71,14 @@ static bool read_call(struct mu_accumulate *work, const pamix_accumulate_t *para
 }
 
 /* If the lock and the target are mapped, points .target at the mapping and returns the lock. */
-static uint64_t *reach(struct context *context, struct mu_peer *peer, struct mu_accumulate *work,
-		       pami_send_hint_t hints)
+static uint64_t *reach(struct context *context, struct mu_peer *peer, struct mu_accumulate *work)
 {
 	const struct peer_state *state = peer->upper;
 	struct mu_iter mapped;
 	uint64_t *lock;
 
 	/* Earlier accumulates may still be in the FIFO, and must not be overtaken. */
-	if ((hints.reserved0 == SOFTMU_NOT_IN_HEAP && !mu_node.backing->has_regions) ||
-	    peer_has_left(context, peer) || (state && state->oldest))
+	if (peer_has_left(context, peer) || (state && state->oldest))
 		return NULL;
 	lock = mu_peer_map(peer, MU_ROLE_OWNER, work->request.lock, sizeof(*lock), MU_WRITE);
 	if (!lock ||
@@ -146,7 +143,7 @@ pami_result_t PAMIX_Accumulate(pami_context_t handle, const pamix_accumulate_t *
 	if (!read_call(&work, parameters))
 		return PAMI_INVAL;
 	events = (pami_send_event_t){ parameters->rma.cookie, NULL, parameters->rma.done_fn };
-	lock = work.bytes ? reach(context, peer, &work, parameters->rma.hints) : NULL;
+	lock = work.bytes ? reach(context, peer, &work) : NULL;
 	if (lock)
 		err = apply(context, peer, &work, lock, &events);
 	else
