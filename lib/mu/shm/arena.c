@@ -56,7 +56,7 @@ static uint64_t range_of(uint32_t local_rank, uint32_t slot)
 /* Looks the arena up without allocating: only its owner allocates and frees space in the file. */
 static int64_t offset_of(uint32_t local_rank, uint32_t slot, uint64_t bytes)
 {
-	return memfd_locate(&mu_heap_file, range_of(local_rank, slot), bytes, false);
+	return memfd_find(&mu_heap_file, range_of(local_rank, slot), bytes);
 }
 
 static void forget_own(uint32_t slot, uint64_t bytes)
@@ -91,7 +91,7 @@ int mu_arena_open(struct mu_own_arena *arena, uint64_t bytes)
 	if (slot == MU_MAX_ARENAS)
 		return fail(-ENOMEM, "this task's shared memory is in %d pieces already", slot);
 	mu_arenas_trim();
-	offset = memfd_locate(&mu_heap_file, range_of(mu_node.job.local_rank, slot), bytes, true);
+	offset = memfd_locate(&mu_heap_file, range_of(mu_node.job.local_rank, slot), bytes);
 	if (offset < 0)
 		return (int)offset;
 	*arena = (struct mu_own_arena){ map_arena(offset, bytes), bytes, offset, slot };

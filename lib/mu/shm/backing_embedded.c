@@ -32,7 +32,7 @@ static bool is_in_use(uint64_t offset, uint64_t bytes)
 
 static int embedded_alloc(int fd, uint32_t segment, uint64_t bytes)
 {
-	int64_t offset = memfd_locate(&job_file, mu_segment_offset(segment), bytes, true);
+	int64_t offset = memfd_locate(&job_file, mu_segment_offset(segment), bytes);
 
 	if (offset < 0)
 		return (int)offset;
@@ -48,7 +48,7 @@ static void embedded_free(int fd, uint32_t first, uint32_t last)
 
 static void *embedded_map(int fd, uint32_t segment, uint64_t offset, uint64_t bytes)
 {
-	int64_t located = memfd_locate(&job_file, mu_segment_offset(segment) + offset, bytes, true);
+	int64_t located = memfd_locate(&job_file, mu_segment_offset(segment) + offset, bytes);
 
 	return located < 0 ? NULL : map_shared(job_file.fd, located, bytes);
 }

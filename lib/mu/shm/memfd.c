@@ -57,14 +57,26 @@ void memfd_open(struct memfd *file, int fd)
 	*file = (struct memfd){ .fd = fd, .bytes = status.st_size };
 }
 
-int64_t memfd_locate(struct memfd *file, uint64_t start, uint64_t bytes, bool allocates)
+int64_t memfd_locate(struct memfd *file, uint64_t start, uint64_t bytes)
 {
 	int64_t offset;
 
 	if (file->bytes == SPARSE_BYTES)
 		return (int64_t)start;
 	mu_node_lock();
-	offset = allocates ? packed_locate(file, start, bytes) : packed_find(file, start, bytes);
+	offset = packed_locate(file, start, bytes);
+	mu_node_unlock();
+	return offset;
+}
+
+int64_t memfd_find(struct memfd *file, uint64_t start, uint64_t bytes)
+{
+	int64_t offset;
+
+	if (file->bytes == SPARSE_BYTES)
+		return (int64_t)start;
+	mu_node_lock();
+	offset = packed_find(file, start, bytes);
 	mu_node_unlock();
 	return offset;
 }

@@ -10,7 +10,6 @@
 #ifndef LIB_MU_SHM_MEMFD_H
 #define LIB_MU_SHM_MEMFD_H
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <unistd.h>
 
@@ -33,11 +32,11 @@ static inline uint64_t whole_pages(uint64_t bytes)
 int memfd_create_shared(const char *name);
 void memfd_open(struct memfd *file, int fd);
 
-/*
- * Returns the file offset of the range at @start. One that has no space gets it if @allocates;
- * otherwise the result is -ENOENT, with no error text.
- */
-int64_t memfd_locate(struct memfd *file, uint64_t start, uint64_t bytes, bool allocates);
+/* Returns the file offset of the range at @start, and allocates space for it if it has none. */
+int64_t memfd_locate(struct memfd *file, uint64_t start, uint64_t bytes);
+
+/* As memfd_locate(), but returns -ENOENT, with no error text, if the range has no space. */
+int64_t memfd_find(struct memfd *file, uint64_t start, uint64_t bytes);
 
 /* Frees the memory and the file space of all ranges that start within the given range. */
 void memfd_forget(struct memfd *file, uint64_t start, uint64_t bytes);

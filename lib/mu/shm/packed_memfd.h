@@ -5,7 +5,7 @@
 
 #include "lib/mu/shm/memfd.h"
 
-/* These implement memfd_locate() and memfd_forget() for a packed file. */
+/* These implement memfd_find(), memfd_locate() and memfd_forget() for a packed file. */
 int64_t packed_find(struct memfd *file, uint64_t start, uint64_t bytes);
 int64_t packed_locate(struct memfd *file, uint64_t start, uint64_t bytes);
 void packed_forget(struct memfd *file, uint64_t start, uint64_t bytes);
