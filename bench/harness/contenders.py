@@ -55,7 +55,9 @@ def compile_program(source: Path, folder: Path, flags: Sequence[str]) -> Path:
     """All get the same compiler and options, which their own mpicc would not give them."""
     program = folder / source.stem
     folder.mkdir(parents=True, exist_ok=True)
-    output_of([*COMPILER, "-O2", "-g", "-w", "-pthread", "-D_GNU_SOURCE", source, "-o", program,
+    # Each library shifts the program's code a little, and a loop across two lines runs at half speed.
+    output_of([*COMPILER, "-O2", "-falign-loops=64", "-g", "-w",
+               "-pthread", "-D_GNU_SOURCE", source, "-o", program,
                *flags, "-lm"])
     return program
 
