@@ -53,9 +53,14 @@ pami_result_t softmu_context_add(pami_client_t client, size_t offset, pami_conte
 pami_result_t softmu_type_add_arrays(pami_type_t type, pami_type_t element, size_t bytes,
 				     size_t offset, size_t count, size_t stride);
 
-/* PAMI_Collective() by the adaptive algorithm on a geometry of tasks, with no checks of handles. */
+/*
+ * PAMI_Collective() by the adaptive algorithm on a geometry of tasks, with no checks of handles.
+ * If @may_end, it may wait a moment and return SOFTMU_ENDED, in place of calling back.
+ */
 pami_result_t softmu_collective(pami_context_t context, pami_geometry_t geometry,
-				pami_xfer_type_t kind, pami_xfer_t *xfer);
+				pami_xfer_type_t kind, pami_xfer_t *xfer, bool may_end);
+
+#define SOFTMU_ENDED (PAMI_RESULT_EXT + 1)
 
 /*
  * The first attribute of a new geometry, from 0 to 7; those of different tags may share an id. Its

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
  * Reductions. PAMI does the predefined operations. A user-defined operation needs whole instances
- * of its type in their own layout, so it runs over messages. Since it may have to wait for the
- * program, it takes no turn in the geometry, which would hold up others. Both keep rank order.
+ * of its type in their own layout, so it runs over messages, or on all ranks' data after an
+ * allgather. Since it may have to wait for the program, a non-blocking one takes no turn in the
+ * geometry, which would hold up others. All keep rank order.
  *
  * The algorithm depends only on the operation and the byte count, which are equal in all ranks.
  */
@@ -16,6 +17,9 @@
 
 /* Recursive doubling has every rank do each round's work, which is worth it only for so much data. */
 #define MAX_DOUBLED_BYTES (32 << 10)
+
+/* Up to this size of all ranks' data, one allgather and all the work beat rounds of messages. */
+#define MAX_GATHERED_BYTES 1024
 
 #define SCRATCH_ALIGNMENT 64
 
@@ -286,21 +290,75 @@ static void schedule_to_remote_root(struct schedule *sched, const struct reducti
 	}
 }
 
+/* Only a blocking call may take a turn in the geometry. */
+static bool is_gathered(const struct reduction *reduction, bool blocks)
+{
+	return blocks && reduction->kind == PAMI_XFER_ALLREDUCE && !reduction->op->named &&
+	       !reduction->comm->is_inter &&
+	       reduction->count * reduction->type->size <=
+		       MAX_GATHERED_BYTES / (size_t)reduction->comm->size;
+}
+
+/* For instances that are nothing but their bytes. */
+static noinline int gather_and_fold(const struct reduction *reduction, const char *call)
+{
+	size_t bytes = reduction->count * reduction->type->size;
+	_Alignas(SCRATCH_ALIGNMENT) char all[MAX_GATHERED_BYTES];
+	struct datatype *type = datatype_get(reduction->type);
+	struct op *op = op_get(reduction->op);
+	int size = reduction->comm->size;
+	int err = comm_allgather(reduction->comm, reduction->source, all, bytes, call);
+	char *sum = all;
+
+	for (; !err && sum < all + (size - 1) * bytes; sum += bytes)
+		err = op_apply(op, sum, sum + bytes, reduction->count, type);
+	if (!err)
+		memcpy(reduction->target, sum, bytes);
+	op_put(op);
+	datatype_put(type);
+	return err;
+}
+
+/* As gather_and_fold(), for any layout. */
+static void schedule_gathered(struct schedule *sched, const struct reduction *reduction)
+{
+	size_t bytes = reduction->count * reduction->type->size;
+	char *all = schedule_alloc(sched, bytes * reduction->comm->size);
+	pami_collective_t command = { .xfer_allgather = { IN_PLACE, PAMI_TYPE_BYTE, bytes, all,
+							  PAMI_TYPE_BYTE, bytes } };
+	void *turns[] = { reduction->target, schedule_scratch(sched, reduction) };
+	uint64_t at = address_of(all);
+
+	schedule_copy(sched, data_of(pointer_to(at + reduction->comm->rank * bytes), bytes),
+		      instances_at(reduction, reduction->source));
+	schedule_collective(sched, PAMI_XFER_ALLGATHER, &command);
+	for (int left = reduction->comm->size - 1; left >= 0; left--, at += bytes) {
+		schedule_copy(sched, instances_at(reduction, turns[left % 2]),
+			      data_of(pointer_to(at), bytes));
+		if (at != address_of(all))
+			schedule_apply(sched, reduction, turns[!(left % 2)], turns[left % 2]);
+	}
+}
+
 static const struct reduction_algorithm {
 	const char *name;
 	void (*add_steps)(struct schedule *sched, const struct reduction *reduction);
 } in_pami = { "PAMI's collective", schedule_predefined },
+  gathered = { "an allgather", schedule_gathered },
   doubling = { "recursive doubling", schedule_by_messages },
   through_leader = { "a binomial tree to a leader, and back", schedule_through_leader },
   to_remote_root = { "a binomial tree, and a send to the root", schedule_to_remote_root },
   tree = { "a binomial tree", schedule_by_messages };
 
-static const struct reduction_algorithm *algorithm_for(const struct reduction *reduction)
+static const struct reduction_algorithm *algorithm_for(const struct reduction *reduction,
+						       bool blocks)
 {
 	bool is_inter = reduction->comm->is_inter;
 
 	if (reduction->op->named && !is_inter)
 		return &in_pami;
+	if (is_gathered(reduction, blocks))
+		return &gathered;
 	if (reduction->kind == PAMI_XFER_SCAN)
 		return &doubling;
 	if (reduction->kind == PAMI_XFER_ALLREDUCE && !is_inter &&
@@ -312,9 +370,9 @@ static const struct reduction_algorithm *algorithm_for(const struct reduction *r
 }
 
 static void schedule_reduction(struct schedule *sched, const struct reduction *reduction,
-			       const char *call)
+			       bool blocks, const char *call)
 {
-	const struct reduction_algorithm *algorithm = algorithm_for(reduction);
+	const struct reduction_algorithm *algorithm = algorithm_for(reduction, blocks);
 
 	log_debug("%s among %d: %s", call, reduction->comm->size, algorithm->name);
 	schedule_keep_type(sched, reduction->type);
@@ -342,8 +400,11 @@ int reduction_run(const struct reduction *reduction, struct request **request, c
 		fill_contiguous_command(&xfer.cmd, reduction, shares);
 		return run_collective(reduction->comm, reduction->kind, &xfer, call);
 	}
+	if (has_data && is_gathered(reduction, !request) && reduction->type->dense &&
+	    reduction->type->extent == reduction->type->size && !reduction->type->true_lb)
+		return gather_and_fold(reduction, call);
 	sched = schedule_create(reduction->comm, request);
 	if (has_data)
-		schedule_reduction(sched, reduction, call);
+		schedule_reduction(sched, reduction, !request, call);
 	return schedule_run(sched, call);
 }

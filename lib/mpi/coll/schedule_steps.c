@@ -129,15 +129,23 @@ void schedule_waitall(struct schedule *sched)
 	add_step(sched, &ops, NULL, 0);
 }
 
-/* Starts a collective on a geometry. If that fails, the others are told. */
+/* Starts a collective on a geometry. If that fails, the others are told. @ended may be NULL. */
 static always_inline int start_on(struct comm *comm, struct comm_geometry *geometry,
-				  pami_xfer_type_t kind, pami_xfer_t *xfer)
+				  pami_xfer_type_t kind, pami_xfer_t *xfer, bool *ended)
 {
 	int err = geometry->err;
 
 	if (unlikely(!geometry->handle))
 		err = err ?: comm_open_geometry(comm, geometry);
-	err = err ?: pami_code(softmu_collective(comm->vci->context, geometry->handle, kind, xfer));
+	if (likely(!err)) {
+		pami_result_t result = softmu_collective(comm->vci->context, geometry->handle, kind,
+							 xfer, ended);
+
+		if (ended && result == SOFTMU_ENDED)
+			*ended = true;
+		else
+			err = pami_code(result);
+	}
 	if (unlikely(err))
 		comm_withdraw(comm, geometry, err);
 	return err;
@@ -164,7 +172,7 @@ static bool start_collective(struct schedule *sched, void *arguments)
 	own->waits_for_turn = own->geometry->schedules.next != &own->node;
 	if (own->waits_for_turn)
 		return false;
-	err = start_on(own->comm, own->geometry, step->kind, &step->xfer);
+	err = start_on(own->comm, own->geometry, step->kind, &step->xfer, NULL);
 	sched->in_flight += !err;
 	schedule_note_result(own, err);
 	return true;
@@ -194,6 +202,7 @@ int run_collective(struct comm *comm, pami_xfer_type_t kind, pami_xfer_t *xfer, 
 {
 	struct vci *vci = comm->vci;
 	struct request request;
+	bool ended = false;
 	int err;
 
 	vci_enter(vci);
@@ -201,16 +210,15 @@ int run_collective(struct comm *comm, pami_xfer_type_t kind, pami_xfer_t *xfer, 
 		comm_withdraw(comm, comm->geometries, check_members(comm) ?: comm->broken);
 	xfer->cb_done = request_pami_done;
 	xfer->cookie = &request;
-	err = start_on(comm, comm->geometries, kind, xfer);
-	request_init(&request, comm, REQUEST_COLLECTIVE);
-	if (unlikely(err)) {
+	err = start_on(comm, comm->geometries, kind, xfer, &ended);
+	if (ended || unlikely(err)) {
 		vci_leave(vci);
-		return err;
+		return err ?: keep_up_progress();
 	}
+	request_init(&request, comm, REQUEST_COLLECTIVE);
 	request_pin(&request);
-	if (unlikely(!wait_briefly(vci, &request)))
-		wait_for_any((struct request *[]){ &request }, 1, call);
-	return wait_for_status(&request, NULL, call);
+	wait_and_leave(vci, &request, call);
+	return end_on_stack(&request, NULL);
 }
 
 int copy_block(const struct data *to, const struct data *from)

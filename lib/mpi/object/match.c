@@ -128,8 +128,14 @@ static void index_under(struct matcher *matcher, unsigned int form)
 struct unexpected_entry *unexpected_search(struct matcher *matcher, struct envelope envelope)
 {
 	unsigned int form = envelope_form(envelope);
+	struct unexpected_entry *oldest = container_of(matcher->unexpected_list.next,
+						       struct unexpected_entry, in_order);
 	struct match_entry *entry;
 
+	/* Most programs take messages as they have come, which needs no index. */
+	if (has_form(oldest->entries[EXACT].envelope, form) &&
+	    envelopes_are_equal(in_form(oldest->entries[EXACT].envelope, form), envelope))
+		return oldest;
 	if (form != EXACT && !(matcher->forms >> form & 1))
 		index_under(matcher, form);
 	entry = match_table_find(&matcher->unexpected, envelope);

@@ -65,6 +65,11 @@ static always_inline unsigned int envelope_form(struct envelope envelope)
 	       (envelope.tag == MPI_ANY_TAG ? WILD_TAG : 0);
 }
 
+static always_inline bool envelopes_are_equal(struct envelope one, struct envelope other)
+{
+	return one.tag == other.tag && one.source == other.source && one.comm_id == other.comm_id;
+}
+
 static always_inline struct list *bucket_of(const struct match_table *table,
 					    struct envelope envelope)
 {
@@ -82,9 +87,7 @@ static always_inline struct match_entry *match_table_find(const struct match_tab
 	for (struct list *item = bucket->next; item != bucket; item = item->next) {
 		struct match_entry *entry = container_of(item, struct match_entry, list);
 
-		if (likely(entry->envelope.tag == envelope.tag &&
-			   entry->envelope.source == envelope.source &&
-			   entry->envelope.comm_id == envelope.comm_id))
+		if (likely(envelopes_are_equal(entry->envelope, envelope)))
 			return entry;
 	}
 	return NULL;

@@ -105,10 +105,10 @@ static always_inline int receive_blocking(struct p2p_args receive, struct status
 
 	vci_enter(vci);
 	recv_locked(&request, &receive);
-	vci_leave(vci);
+	wait_and_leave(vci, &request, call);
 	if (unlikely(receive.rank == MPI_PROC_NULL))
 		keep_up_progress();
-	return wait_for_status(&request, status, call);
+	return end_on_stack(&request, status);
 }
 
 static always_inline int receive_nonblocking(struct p2p_args receive, struct request **result)

@@ -48,8 +48,8 @@ static int block_for(struct request *probe, struct envelope envelope, const char
 	request_pin(probe);
 	if (!try_match(probe, envelope))
 		request_post(vci, probe, envelope);
-	vci_leave(vci);
-	return wait_for_status(probe, NULL, call);
+	wait_and_leave(vci, probe, call);
+	return end_on_stack(probe, NULL);
 }
 
 /* Blocks unless there is a @flag. */

@@ -78,16 +78,28 @@ static always_inline void wait_for(struct request *request, const char *call)
 		wait_for_any((struct request *[]){ request }, 1, call);
 }
 
-/* Waits for a request on the stack, and returns its error. @status may be NULL. */
-static always_inline int wait_for_status(struct request *request, struct status *status,
-					 const char *call)
+/* As vci_leave() and wait_for(), for a request that has just been started. */
+static always_inline void wait_and_leave(struct vci *vci, struct request *request, const char *call)
 {
-	wait_for(request, call);
+	if (unlikely(!wait_briefly(vci, request)))
+		wait_for_any((struct request *[]){ request }, 1, call);
+}
+
+/* Returns the error of a request on the stack that is done. @status may be NULL. */
+static always_inline int end_on_stack(struct request *request, struct status *status)
+{
 	if (unlikely(request->pinned))
 		request_unpin(request);
 	if (status)
 		*status = request->status;
 	return request->status.error;
+}
+
+static always_inline int wait_for_status(struct request *request, struct status *status,
+					 const char *call)
+{
+	wait_for(request, call);
+	return end_on_stack(request, status);
 }
 
 /* Waits for a request that the library has made for itself, frees it, and returns its error. */

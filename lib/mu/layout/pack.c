@@ -9,6 +9,10 @@
 /* A list's item with more blocks than this pays for a call of mu_copy_strided(). */
 #define FEW_BLOCKS 4
 
+/* A tile has up to as many columns as the first cache has ways, of blocks that are less than a line. */
+#define TILE_COLUMNS 8
+#define MAX_TILED_BYTES 32
+
 /* Copies from @width to twice as many bytes, with two moves that may overlap. */
 static always_inline void copy_ends(uint8_t *to, const uint8_t *from, size_t bytes, size_t width)
 {
@@ -110,6 +114,56 @@ static always_inline uint8_t *move_blocks(struct packed packed, struct mu_span b
 			  packed.end - packed.next, packs);
 }
 
+/* Copies a row of each of @nr_columns at a time. With a constant size, those loops are unrolled. */
+static always_inline void move_rows(uint8_t *packed, struct mu_span column, size_t bytes,
+				    size_t nr_columns, bool packs)
+{
+	for (uint64_t row = 0; row < column.count; row++) {
+		uint64_t address = column.address + row * column.stride;
+
+		__builtin_prefetch(pointer_to(address + BLOCKS_AHEAD * column.stride));
+		for (size_t i = 0; i < nr_columns; i++)
+			move_block(packed + (i * column.count + row) * bytes, address + i * bytes,
+				   bytes, packs);
+	}
+}
+
+/*
+ * The columns of a matrix share their cache lines, and one column at a time would fetch each line
+ * again and again. So this copies them in tiles. Returns how many of @nr_columns it has done.
+ */
+static noinline uint64_t move_columns(uint8_t *packed, struct mu_span column, uint64_t nr_columns,
+				      bool packs)
+{
+	uint64_t done = 0;
+
+	while (nr_columns - done >= 2) {
+		size_t width = min_size(nr_columns - done, TILE_COLUMNS);
+
+		if (column.bytes == 8 && packs)
+			move_rows(packed, column, 8, width, true);
+		else if (column.bytes == 8)
+			move_rows(packed, column, 8, width, false);
+		else if (column.bytes == 16 && packs)
+			move_rows(packed, column, 16, width, true);
+		else if (column.bytes == 16)
+			move_rows(packed, column, 16, width, false);
+		else
+			move_rows(packed, column, column.bytes, width, packs);
+		packed += width * column.count * column.bytes;
+		column.address += width * column.bytes;
+		done += width;
+	}
+	return done;
+}
+
+static always_inline bool has_columns(const struct mu_run *run, const struct mu_run *item)
+{
+	return run->length == 1 && !item->length && item->bytes == run->stride &&
+	       item->bytes <= MAX_TILED_BYTES &&
+	       (int64_t)item->stride >= (int64_t)(TILE_COLUMNS * item->bytes);
+}
+
 /* Copies @run, which is placed at @origin, from the packed @skip on. Returns where that has ended. */
 typedef uint8_t *walk_function(struct packed packed, const struct mu_run *runs,
 			       const struct mu_run *run, uint64_t origin, uint64_t skip);
@@ -132,6 +186,23 @@ static always_inline uint8_t *walk(struct packed packed, const struct mu_run *ru
 		item = mu_run_holding(list, run->length, skip);
 		packed.next = descend(packed, runs, item, address, skip - item->start);
 		item++;
+	}
+	if (item == end) {
+		item = list;
+		address += run->stride;
+		left--;
+	}
+	if (has_columns(run, list)) {
+		uint64_t done =
+			move_columns(packed.next,
+				     (struct mu_span){ address + list->offset, list->bytes,
+						       list->count, list->stride },
+				     min_size(left, (packed.end - packed.next) / run->bytes),
+				     packs);
+
+		packed.next += done * run->bytes;
+		address += done * run->stride;
+		left -= done;
 	}
 	for (; left && packed.next != packed.end; left--, item = list, address += run->stride) {
 		for (; item != end; item++) {

@@ -10,7 +10,10 @@
 #include "lib/pami/core/client.h"
 #include "lib/pami/private.h"
 
-static const struct coll_ops barrier_ops = { .name = "one step" };
+static const struct coll_ops barrier_ops = { .name = "one step", .is_fast = true };
+
+/* A blocking caller looks so often at the flags alone, for under a microsecond, before it advances. */
+#define QUICK_LOOKS 256
 
 static always_inline void await(struct member *member, struct ranks ranks, uint64_t step)
 {
@@ -174,6 +177,19 @@ static noinline bool hier_member_advance(struct member *member)
 	return true;
 }
 
+static always_inline void consume_step(struct member *member, struct collective *collective)
+{
+	struct coll_state *state = &collective->state;
+
+	/* Prefetching the lines that the next step writes first hides those cache misses. */
+	prefetchw(flag_at(member, member->rank, member->step + 1));
+	if (state->ops->publish && (state->uses_bounce || state->is_short))
+		prefetchw(buffer_at(member, collective, member->rank, member->step + 1));
+	state->step++;
+	if (state->ops->consume)
+		state->ops->consume(member, collective, state->step - 1);
+}
+
 static always_inline bool member_advance(struct member *member)
 {
 	struct collective *collective = collective_of(member->queued.first);
@@ -189,13 +205,7 @@ static always_inline bool member_advance(struct member *member)
 		begin_next_step(member, collective);
 		return true;
 	}
-	/* Prefetching the lines that the next step writes first hides those cache misses. */
-	prefetchw(flag_at(member, member->rank, member->step + 1));
-	if (state->uses_bounce || state->is_short)
-		prefetchw(buffer_at(member, collective, member->rank, member->step + 1));
-	state->step++;
-	if (state->ops->consume)
-		state->ops->consume(member, collective, state->step - 1);
+	consume_step(member, collective);
 	if (likely(!member->failure) && state->step < state->nr_steps)
 		begin_next_step(member, collective);
 	else if (unlikely(member->failure || collective->truncated))
@@ -299,8 +309,27 @@ static noinline bool grow_free_list(struct member *member)
 	return fresh;
 }
 
+/* Ends a collective that an idle member has just begun, if it is one step that needs little waiting. */
+static always_inline bool end_at_once(struct member *member, struct collective *collective)
+{
+	int looks = mu_node.yields ? 1 : QUICK_LOOKS;
+
+	if (!collective->state.ops->is_fast || !member->published)
+		return false;
+	while (!wait_is_over(member, collective))
+		if (!--looks || unlikely(member->failure))
+			return false;
+	/* Another member's length may have changed our steps. */
+	if (unlikely(!collective->state.ops->is_fast))
+		return false;
+	consume_step(member, collective);
+	member_detach(member);
+	return true;
+}
+
 static always_inline pami_result_t start(struct context *context, struct member *member,
-					 const struct algorithm *algorithm, pami_xfer_t *xfer)
+					 const struct algorithm *algorithm, pami_xfer_t *xfer,
+					 bool may_end)
 {
 	struct collective *collective;
 	pami_result_t result;
@@ -323,6 +352,9 @@ static always_inline pami_result_t start(struct context *context, struct member 
 			await_data(member, collective);
 		else if (likely(!member->failure && member->pages))
 			begin_step(member, collective);
+		if (may_end && likely(!member->failure && member->pages) &&
+		    end_at_once(member, collective))
+			return SOFTMU_ENDED;
 	}
 	datatype_get(collective->send.type);
 	datatype_get(collective->receive.type);
@@ -348,13 +380,13 @@ pami_result_t PAMI_Collective(pami_context_t handle, pami_xfer_t *xfer)
 	if (unlikely(is_active_message_kind(algorithm.kind)))
 		return am_collective_start(context, algorithm.geometry, algorithm.kind, xfer);
 	member = member_for_context(context, algorithm.geometry);
-	return member ? start(context, member, &algorithm, xfer) : PAMI_INVAL;
+	return member ? start(context, member, &algorithm, xfer, false) : PAMI_INVAL;
 }
 
 pami_result_t softmu_collective(pami_context_t context, pami_geometry_t geometry,
-				pami_xfer_type_t kind, pami_xfer_t *xfer)
+				pami_xfer_type_t kind, pami_xfer_t *xfer, bool may_end)
 {
 	struct algorithm algorithm = { geometry, kind, VARIANT_ADAPTIVE };
 
-	return start(context, algorithm.geometry->own_members, &algorithm, xfer);
+	return start(context, algorithm.geometry->own_members, &algorithm, xfer, may_end);
 }

@@ -32,6 +32,7 @@ struct coll_ops {
 	void (*publish)(struct member *member, struct collective *collective, size_t step);
 	/* Runs only in an advance, since it may call the program. It may change the state. */
 	void (*consume)(struct member *member, struct collective *collective, size_t step);
+	bool is_fast; /* there is one step, which cannot fail and leaves nothing to free */
 };
 
 struct coll_state {
@@ -131,6 +132,22 @@ static inline bool is_reduction(pami_xfer_type_t kind)
 	return kind == PAMI_XFER_ALLREDUCE || kind == PAMI_XFER_REDUCE || kind == PAMI_XFER_SCAN ||
 	       kind == PAMI_XFER_REDUCE_SCATTER;
 }
+
+/* Up to this size of all members' data together, each reduces all of it, and saves a step. */
+#define WHOLE_BYTES (16 << 10)
+
+/* Up to this size, most members' slices would be empty. */
+#define MAX_UNSLICED_BYTES (2 * MU_LINE_BYTES)
+
+static inline bool is_reduced_whole(const struct member *member, size_t bytes)
+{
+	return bytes <= MAX_UNSLICED_BYTES || bytes * member->size <= WHOLE_BYTES;
+}
+
+/* The arguments of a reduce or a scan, as those of an allreduce. */
+#define COMMON_FIELDS(call)                                                                   \
+	(&(pami_allreduce_t){ (call).sndbuf, (call).stype, (call).stypecount, (call).rcvbuf, \
+			      (call).rtype, (call).rtypecount, (call).op, (call).data_cookie, 0 })
 
 /* The ops for any reduction that fits a flag line; and the steps for more, or for one copy. */
 extern const struct coll_ops small_reduction;

@@ -99,7 +99,7 @@ static void reconcile(struct member *member, struct collective *collective, size
 	}
 }
 
-static const struct coll_ops reconciliation = { "reconciling lengths", NULL, reconcile };
+static const struct coll_ops reconciliation = { .name = "reconciling lengths", NULL, reconcile };
 
 bool lengths_explain_mismatch(struct member *member, struct collective *collective, uint32_t rank)
 {

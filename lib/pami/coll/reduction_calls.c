@@ -78,10 +78,6 @@ static always_inline bool read_function(const struct member *member, struct coll
 	return true;
 }
 
-#define COMMON_FIELDS(call)                                                                   \
-	(&(pami_allreduce_t){ (call).sndbuf, (call).stype, (call).stypecount, (call).rcvbuf, \
-			      (call).rtype, (call).rtypecount, (call).op, (call).data_cookie, 0 })
-
 static always_inline bool read_common(const struct member *member, struct collective *collective,
 				      const pami_allreduce_t *call, bool receives)
 {

@@ -104,7 +104,7 @@ static void consume(struct member *member, struct collective *collective, size_t
 	}
 }
 
-static const struct coll_ops direct_steps = { "direct", publish, consume };
+static const struct coll_ops direct_steps = { .name = "direct", publish, consume };
 
 void direct_try(struct member *member, struct collective *collective)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Fast paths for the collectives that solvers wait on. A call qualifies if its arguments are valid,
- * and its data is of one predefined type and fits a flag line. Its step is compatible with the
+ * and its data is of one predefined type and fits a short buffer. Its step is compatible with the
  * general path, which other members may be taking. For any other call, fast_prepare() and
  * fast_start_allreduce() return false with nothing done.
  */
@@ -17,20 +17,19 @@ bool fast_prepare(struct member *member, struct collective *collective,
 /* Converts a data movement that fast_prepare() has filled in to the general path's form. */
 void fast_generalise(const struct member *member, struct collective *collective);
 
-/* For an allreduce that is published. It needs .send.bytes, .receive.base and the function. */
-extern const struct coll_ops fast_allreduce;
+extern const struct coll_ops fast_reduction;
 
 /* Returns the size of a buffer, or 0 if it does not qualify for the fast path. */
 static always_inline size_t fast_bytes(const void *buffer, pami_type_t handle, size_t count)
 {
 	const struct pami_type *type = predefined_type_of(handle);
 
-	if (!type || !buffer || buffer == PAMI_IN_PLACE || count > FLAG_DATA_BYTES)
+	if (!type || !buffer || buffer == PAMI_IN_PLACE || count > SHORT_BYTES)
 		return 0;
-	return count * type->size <= FLAG_DATA_BYTES ? count * type->size : 0;
+	return count * type->size <= SHORT_BYTES ? count * type->size : 0;
 }
 
-/* An idle member publishes an allreduce first, and fills in @collective while the line travels. */
+/* An idle member publishes a tiny allreduce first, and fills in @collective while the line travels. */
 static always_inline bool fast_start_allreduce(struct member *member, struct collective *collective,
 					       const struct algorithm *algorithm,
 					       const pami_allreduce_t *call)
@@ -46,7 +45,8 @@ static always_inline bool fast_start_allreduce(struct member *member, struct col
 		return false;
 	source = call->sndbuf == PAMI_IN_PLACE ? call->rcvbuf : call->sndbuf;
 	bytes = fast_bytes(call->rcvbuf, call->rtype, call->rtypecount);
-	if (!bytes || !source || call->stype != call->rtype || call->stypecount != call->rtypecount)
+	if (bytes - 1 >= FLAG_DATA_BYTES || !source || call->stype != call->rtype ||
+	    call->stypecount != call->rtypecount)
 		return false;
 	combine = datatype_combiner(call->rtype, call->op);
 	if (!combine)
@@ -57,8 +57,8 @@ static always_inline bool fast_start_allreduce(struct member *member, struct col
 
 	mu_copy_small(member->own_flag_data, source, bytes);
 	collective->signature = signature;
-	schedule_one_step(collective, &fast_allreduce, everyone(member));
-	collective->send.bytes = bytes;
+	schedule_one_step(collective, &fast_reduction, everyone(member));
+	collective->receive.bytes = bytes;
 	collective->receive.base = address_of(call->rcvbuf);
 	collective->reduction.combine = combine;
 	collective->reduction.cookie = call->data_cookie;

@@ -273,7 +273,7 @@ static void consume(struct member *member, struct collective *collective, size_t
 		map_after_first_step(member, collective);
 }
 
-static const struct coll_ops staged_movement = { "staged", publish, consume };
+static const struct coll_ops staged_movement = { .name = "staged", publish, consume };
 
 /* How much of a block its sender copies, at the end; the receiver copies the rest. */
 static size_t pushed_bytes(const struct member *member, const struct collective *collective,

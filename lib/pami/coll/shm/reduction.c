@@ -7,12 +7,6 @@
 
 #include "lib/pami/coll/collective.h"
 
-/* Up to this size of all members' data together, each reduces all of it, and saves a step. */
-#define WHOLE_BYTES (16 << 10)
-
-/* Up to this size, most members' slices would be empty. */
-#define MAX_UNSLICED_BYTES (2 * MU_LINE_BYTES)
-
 /* With more members, a root alone is slower than all of them in two steps. */
 #define MAX_ROOTED_SIZE 3
 
@@ -99,8 +93,9 @@ static void consume_buffer(struct member *member, struct collective *collective,
 	consume_whole(member, collective, false);
 }
 
-const struct coll_ops small_reduction = { "one step", publish_small, consume_small };
-static const struct coll_ops whole_reduction = { "staged, whole at each member", publish_chunk,
+const struct coll_ops small_reduction = { .name = "one step", publish_small, consume_small };
+static const struct coll_ops whole_reduction = { .name = "staged, whole at each member",
+						 publish_chunk,
 						 consume_buffer };
 
 /* Slices start at whole lines and whole granules. */
@@ -279,7 +274,8 @@ static void consume_slices(struct member *member, struct collective *collective,
 		collective->state.awaited = NOBODY;
 }
 
-static const struct coll_ops sliced_reduction = { "staged, in slices", publish_slices,
+static const struct coll_ops sliced_reduction = { .name = "staged, in slices",
+						  publish_slices,
 						  consume_slices };
 
 static void publish_to_root(struct member *member, struct collective *collective, size_t step)
@@ -299,7 +295,8 @@ static void consume_at_root(struct member *member, struct collective *collective
 }
 
 /* Among few members the root reduces all data as it comes. The others wait only for space. */
-static const struct coll_ops rooted_reduction = { "staged, whole at the root", publish_to_root,
+static const struct coll_ops rooted_reduction = { .name = "staged, whole at the root",
+						  publish_to_root,
 						  consume_at_root };
 
 /* A reduce-scatter is cut where its results are, so that each member makes its own. */
@@ -405,9 +402,9 @@ pami_result_t reduction_start(struct member *member, struct collective *collecti
 {
 	struct coll_state *state = &collective->state;
 	size_t bytes = collective->send.bytes;
-	bool is_rooted = algorithm->kind == PAMI_XFER_REDUCE && member->size <= MAX_ROOTED_SIZE;
-	bool is_sliced = !is_rooted && bytes > MAX_UNSLICED_BYTES &&
-			 bytes * member->size > WHOLE_BYTES;
+	bool is_rooted = algorithm->kind == PAMI_XFER_REDUCE && member->size <= MAX_ROOTED_SIZE &&
+			 bytes > SHORT_BYTES;
+	bool is_sliced = !is_rooted && !is_reduced_whole(member, bytes);
 	bool is_short = !is_sliced && bytes <= SHORT_BYTES;
 	bool maps = algorithm->variant == VARIANT_DIRECT ||
 		    (algorithm->variant == VARIANT_ADAPTIVE && bytes >= DIRECT_MIN_BYTES);
