@@ -54,6 +54,13 @@ pami_result_t softmu_type_add_arrays(pami_type_t type, pami_type_t element, size
 				     size_t offset, size_t count, size_t stride);
 
 /*
+ * Adds single arrays, as mu_builder_add_list() does. Their offsets count from the type's start,
+ * and so does that of whatever is added next.
+ */
+pami_result_t softmu_type_add_list(pami_type_t type, pami_type_t element,
+				   const struct iovec *blocks, size_t count, size_t expected);
+
+/*
  * PAMI_Collective() by the adaptive algorithm on a geometry of tasks, with no checks of handles.
  * If @may_end, it may wait a moment and return SOFTMU_ENDED, in place of calling back.
  */

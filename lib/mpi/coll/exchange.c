@@ -5,6 +5,7 @@ static int run_at_once(const struct exchange *exchange, const struct data own[2]
 {
 	const struct p2p_args *send = exchange->sends, *end = send + exchange->nr_sends;
 	struct request requests[2 * FEW_PEERS], *next = requests;
+	bool stays_inside = !own || own[1].bytes <= FRAGMENT_BYTES;
 	struct comm *comm = exchange->comm;
 	int first_error = MPI_SUCCESS, err;
 
@@ -21,9 +22,15 @@ static int run_at_once(const struct exchange *exchange, const struct data own[2]
 			send_failure(comm, group_task(comm->group, send->rank), send->tag);
 		first_error = first_error ?: err;
 	}
-	vci_leave(comm->vci);
+	/* A long copy is made outside, so that the engine can stand in for us meanwhile. */
+	if (!stays_inside)
+		vci_leave(comm->vci);
 	err = own ? copy_block(&own[0], &own[1]) : MPI_SUCCESS;
 	first_error = first_error ?: err;
+	if (stays_inside && next > requests)
+		wait_and_leave(comm->vci, requests, call);
+	else if (stays_inside)
+		vci_leave(comm->vci);
 	for (struct request *request = requests; request < next; request++) {
 		err = wait_for_status(request, NULL, call);
 		first_error = first_error ?: err;

@@ -54,6 +54,8 @@ struct vci {
 	struct slist_node *free_requests;
 	struct queue deferred; /* struct continuation */
 	struct matcher matcher;
+	struct queue spare_messages; /* see unexpected_free() */
+	uint32_t nr_spare_messages;
 	uint32_t polls;
 	uint32_t last_send_id;		/* a send id identifies a send in a cancellation */
 	struct list cancelling;		/* sends whose receivers have yet to answer */

@@ -6,6 +6,10 @@
 #include "lib/mpi/p2p/credit.h"
 #include "lib/mpi/p2p/rendezvous.h"
 
+/* Tiny unexpected messages come in bursts, which overflow the few blocks that malloc() has at hand. */
+#define TINY_BYTES 64
+#define MAX_SPARE_MESSAGES 256
+
 static always_inline struct request *request_of(struct posted_recv *match)
 {
 	return container_of(match, struct request, match);
@@ -134,10 +138,18 @@ static bool is_receive(const struct request *receive)
 }
 
 /* A handler cannot refuse its message, so here a lack of memory ends the job. */
-static struct unexpected *unexpected_create(uint32_t task, size_t bytes, size_t capacity)
+static struct unexpected *unexpected_create(struct vci *vci, uint32_t task, size_t bytes,
+					    size_t capacity)
 {
-	struct unexpected *message = malloc(sizeof(*message) + capacity);
+	struct unexpected *message;
 
+	if (capacity <= TINY_BYTES && vci->spare_messages.first) {
+		message = (void *)queue_pop(&vci->spare_messages);
+		vci->nr_spare_messages--;
+	} else {
+		message =
+			malloc(sizeof(*message) + (capacity < TINY_BYTES ? TINY_BYTES : capacity));
+	}
 	if (!message)
 		error_die(fail_memory(), "keeping an unexpected message");
 	message->task = task;
@@ -146,9 +158,20 @@ static struct unexpected *unexpected_create(uint32_t task, size_t bytes, size_t 
 	return message;
 }
 
-static struct unexpected *rendezvous_create(uint32_t task, size_t bytes, struct rendezvous rndv)
+static void unexpected_free(struct vci *vci, struct unexpected *message)
 {
-	struct unexpected *message = unexpected_create(task, bytes, sizeof(rndv));
+	if (message->bytes > TINY_BYTES || vci->nr_spare_messages == MAX_SPARE_MESSAGES) {
+		free(message);
+		return;
+	}
+	queue_add(&vci->spare_messages, (void *)message);
+	vci->nr_spare_messages++;
+}
+
+static struct unexpected *rendezvous_create(struct vci *vci, uint32_t task, size_t bytes,
+					    struct rendezvous rndv)
+{
+	struct unexpected *message = unexpected_create(vci, task, bytes, sizeof(rndv));
 
 	*rendezvous_of(message) = rndv;
 	return message;
@@ -207,7 +230,7 @@ static noinline void begin_eager(struct vci *vci, uint32_t task, struct envelope
 		peer->filling = receive;
 	} else {
 		peer->held += credit_for(bytes);
-		peer->buffering = unexpected_create(task, bytes, bytes);
+		peer->buffering = unexpected_create(vci, task, bytes, bytes);
 		keep_unexpected(vci, peer->buffering, envelope, receive);
 	}
 	handle_fragment(vci, peer, first);
@@ -292,7 +315,7 @@ static void handle_rts(struct vci *vci, const struct packet_header *header, size
 		rts_fetch(receive, rts, receive->data.bytes);
 		return;
 	}
-	message = rendezvous_create(task, bytes, (struct rendezvous){ .rts = rts });
+	message = rendezvous_create(vci, task, bytes, (struct rendezvous){ .rts = rts });
 	rendezvous_open(vci, message, header->detail, lacks_credit);
 	keep_unexpected(vci, message, header->envelope, receive);
 }
@@ -342,7 +365,7 @@ void send_self_rendezvous(struct vci *vci, struct request *sender)
 		receive_from_self(receive, sender);
 		return;
 	}
-	message = rendezvous_create(process.task, sender->data.bytes,
+	message = rendezvous_create(vci, process.task, sender->data.bytes,
 				    (struct rendezvous){ .sender = sender });
 	rendezvous_open(vci, message, sender->header.detail,
 			!sender->synchronous && sender->data.bytes <= vci->credit);
@@ -370,6 +393,7 @@ void receive_unexpected(struct request *request, struct unexpected *message)
 {
 	struct envelope envelope = message->match.entries[EXACT].envelope;
 	size_t bytes = accept(request, envelope, message->bytes);
+	struct vci *vci = request->comm->vci;
 
 	request->match.entry.envelope = envelope;
 	if (message->is_rendezvous) {
@@ -384,12 +408,12 @@ void receive_unexpected(struct request *request, struct unexpected *message)
 				       envelope.source));
 		request_complete(request);
 	}
-	free(message);
+	unexpected_free(vci, message);
 }
 
 void receive_failure(struct vci *vci, uint32_t task, struct envelope envelope)
 {
-	struct unexpected *message = unexpected_create(task, 0, 0);
+	struct unexpected *message = unexpected_create(vci, task, 0, 0);
 	struct request *receive = match_posted(vci, envelope, 0);
 
 	message->is_failure = true;
@@ -485,4 +509,6 @@ void receiver_stop(struct vci *vci)
 			free(message);
 		}
 	}
+	for (; vci->nr_spare_messages; vci->nr_spare_messages--)
+		free(queue_pop(&vci->spare_messages));
 }

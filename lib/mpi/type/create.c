@@ -70,8 +70,8 @@ int type_resized(struct datatype *old, MPI_Aint lb, MPI_Aint extent, struct data
 	return datatype_publish(type, &recipe, newtype);
 }
 
-int type_vector(int combiner, MPI_Count count, MPI_Count blocklength, MPI_Count stride,
-		struct datatype *old, struct datatype **newtype)
+static int create_vector(int combiner, MPI_Count count, MPI_Count blocklength, MPI_Count stride,
+			 struct datatype *old, struct datatype **newtype)
 {
 	bool in_bytes = combiner == MPI_COMBINER_HVECTOR;
 	struct recipe recipe = {
@@ -99,6 +99,21 @@ int type_vector(int combiner, MPI_Count count, MPI_Count blocklength, MPI_Count 
 		typemap_add(type, 0, count, stride_bytes, block ?: old);
 	datatype_put(block);
 	return err ?: datatype_publish(type, &recipe, newtype);
+}
+
+int type_vector(int combiner, MPI_Count count, MPI_Count blocklength, MPI_Count stride,
+		struct datatype *old, struct datatype **newtype)
+{
+	struct vector_key key = { count, blocklength, stride, combiner, old->named };
+	int err;
+
+	*newtype = vector_cache_take(&key);
+	if (*newtype)
+		return MPI_SUCCESS;
+	err = create_vector(combiner, count, blocklength, stride, old, newtype);
+	if (!err)
+		(*newtype)->vector = key;
+	return err;
 }
 
 static bool has_one_length(const struct block_list *blocks)

@@ -37,14 +37,15 @@ static always_inline void release(struct datatype *type, struct queue *dying)
 
 static void destroy(struct datatype *type, struct queue *dying)
 {
+	if (type->vector.old)
+		type = vector_cache_exchange(type);
+	if (!type)
+		return;
 	for (size_t i = 0; i < type->nr_pieces; i++)
 		release(type->pieces[i].type, dying);
 	for (MPI_Count i = 0; i < type->contents.nr_types; i++)
 		release(type->contents.types[i], dying);
-	if (type->layout)
-		PAMI_Type_destroy(&type->layout);
-	if (type->pieces != &type->only_piece)
-		free(type->pieces);
+	typemap_free(type);
 	if (type->contents.addresses != type->few_contents)
 		free(type->contents.addresses);
 	table_remove(&datatype_table, &type->object);

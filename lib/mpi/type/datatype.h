@@ -29,6 +29,13 @@ struct piece {
 	struct datatype *type; /* with a reference */
 };
 
+/* The arguments of a vector of a named type. It has no padding. */
+struct vector_key {
+	MPI_Count count, blocklength, stride;
+	int combiner;
+	enum named_type old; /* 0 in any other type */
+};
+
 struct datatype {
 	struct object object;
 	MPI_Count size;
@@ -59,6 +66,7 @@ struct datatype {
 	MPI_Count nr_basics,
 		external_size; /* of one instance: basic elements, bytes in external32 */
 	struct contents contents;
+	struct vector_key vector;
 	MPI_Aint few_contents[4]; /* the arrays of .contents, if they fit */
 	struct slist_node node; /* among the dying types, or those of Fortran's kinds */
 	char name[MPI_MAX_OBJECT_NAME];

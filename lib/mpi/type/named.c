@@ -108,6 +108,7 @@ int datatypes_start(void)
 
 void datatypes_stop(void)
 {
+	vector_cache_stop();
 	kinds_stop();
 	for (struct datatype *type = named_types; type < named_types + NR_NAMED_TYPES; type++) {
 		const pami_type_t *borrowed = type->format ? type->format->pami : NULL;

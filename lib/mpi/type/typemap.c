@@ -5,6 +5,11 @@
 #include <stdlib.h>
 
 #include "lib/pami/private.h"
+#include "lib/util/spare.h"
+
+#define ARRAYS_PER_BATCH 64
+
+static struct spare spare_pieces;
 
 int typemap_start(struct datatype *type, size_t capacity)
 {
@@ -13,8 +18,18 @@ int typemap_start(struct datatype *type, size_t capacity)
 	type->dense = true;
 	type->pieces = capacity ? &type->only_piece : NULL;
 	if (capacity > 1)
-		type->pieces = reallocarray(NULL, capacity, sizeof(*type->pieces));
+		type->pieces = capacity > PTRDIFF_MAX / sizeof(struct piece) ?
+				       NULL :
+				       spare_malloc(&spare_pieces, capacity * sizeof(struct piece));
 	return type->pieces || !capacity ? MPI_SUCCESS : fail_memory();
+}
+
+void typemap_free(struct datatype *type)
+{
+	if (type->layout)
+		PAMI_Type_destroy(&type->layout);
+	if (type->pieces != &type->only_piece)
+		spare_free(&spare_pieces, type->pieces);
 }
 
 static bool is_empty(struct range range)
@@ -161,15 +176,48 @@ static int add_to_layout(pami_type_t layout, const struct piece *piece, size_t o
 						piece->count, piece->stride));
 }
 
+/* True if the type is a list of arrays of one named type, as most indexed types are. */
+static bool is_list_of_arrays(const struct datatype *type)
+{
+	const struct piece *piece = type->pieces, *end = piece + type->nr_pieces;
+
+	if (type->nr_pieces < 2 || !type->element || !type->element->simple)
+		return false;
+	while (piece < end && piece->type == type->element &&
+	       (piece->count == 1 || piece->stride == type->element->size))
+		piece++;
+	return piece == end;
+}
+
+static int add_arrays_to_layout(pami_type_t layout, const struct datatype *type)
+{
+	const struct piece *piece = type->pieces;
+	struct iovec batch[ARRAYS_PER_BATCH];
+	int err = MPI_SUCCESS;
+
+	for (size_t left = type->nr_pieces, count; !err && left; left -= count) {
+		count = min_size(left, ARRAYS_PER_BATCH);
+		for (size_t i = 0; i < count; i++, piece++)
+			batch[i] = (struct iovec){ pointer_to(piece->offset),
+						   piece->count * type->element->size };
+		err = pami_code(
+			softmu_type_add_list(layout, type->element->layout, batch, count, left));
+	}
+	return err;
+}
+
 /* PAMI's offsets count from where the last piece has ended, and wrap. */
 static int build_layout(const struct datatype *type, pami_type_t *layout)
 {
 	const struct datatype *element = type->size ? type->element : NULL;
 	size_t atom = element && element->size == element->extent ? element->size : 1;
+	bool is_list = is_list_of_arrays(type);
 	size_t position = 0;
 	int err = pami_code(PAMI_Type_create(layout));
 
-	for (size_t i = 0; !err && i < type->nr_pieces; i++) {
+	if (!err && is_list)
+		err = add_arrays_to_layout(*layout, type);
+	for (size_t i = 0; !err && !is_list && i < type->nr_pieces; i++) {
 		const struct piece *piece = &type->pieces[i];
 
 		err = add_to_layout(*layout, piece, piece->offset - position);

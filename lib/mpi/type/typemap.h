@@ -20,6 +20,7 @@ void typemap_add(struct datatype *type, int128 offset, MPI_Count count, int128 s
 		 struct datatype *inner);
 void typemap_resize(struct datatype *type, MPI_Aint lb, int128 extent);
 int typemap_finish(struct datatype *type);
+void typemap_free(struct datatype *type);
 
 /* typemap_finish() reports what does not fit. */
 static always_inline MPI_Aint to_aint(struct datatype *type, int128 value)
@@ -76,6 +77,15 @@ struct recipe {
 
 /* Finishes @type, and makes the caller's reference a user reference. An error frees the type. */
 int datatype_publish(struct datatype *type, const struct recipe *recipe, struct datatype **newtype);
+
+/* vector_cache.c */
+
+/* Returns a type as type_vector() would make it, or NULL. */
+struct datatype *vector_cache_take(const struct vector_key *key);
+
+/* Keeps a vector that has no references. Returns the one that it displaces, to destroy; or NULL. */
+struct datatype *vector_cache_exchange(struct datatype *type);
+void vector_cache_stop(void);
 
 /* fortran_kinds.c */
 void kinds_stop(void);

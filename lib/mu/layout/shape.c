@@ -6,9 +6,12 @@
 #include <string.h>
 
 #include "lib/util/error.h"
+#include "lib/util/spare.h"
 
 #define MAX_RUNS (UINT32_MAX / 2)
 #define FEW_RUNS 8
+
+static struct spare spare_list, spare_shape;
 
 static void array_init(struct mu_run_array *array)
 {
@@ -27,12 +30,16 @@ void mu_builder_init(struct mu_builder *builder)
 
 static noinline int grow(struct mu_run_array *array, size_t more)
 {
-	size_t capacity = 2 * (array->length + more);
+	size_t capacity = 2 * array->length + more + FEW_RUNS;
 	struct mu_run *old = array->runs == array->few ? NULL : array->runs;
-	struct mu_run *runs = capacity <= MAX_RUNS ? realloc(old, capacity * sizeof(*runs)) : NULL;
+	struct mu_run *runs = NULL;
 
+	if (capacity <= MAX_RUNS)
+		runs = old ? realloc(old, capacity * sizeof(*runs)) :
+			     spare_malloc(&spare_list, capacity * sizeof(*runs));
 	if (!runs)
-		return fail(-ENOMEM, "out of memory for a layout of %zu runs", capacity / 2);
+		return fail(-ENOMEM, "out of memory for a layout of %zu runs",
+			    array->length + more);
 	if (!old)
 		memcpy(runs, array->few, array->length * sizeof(*runs));
 	array->runs = runs;
@@ -131,6 +138,30 @@ int mu_builder_add_blocks(struct mu_builder *builder, uint64_t offset, uint64_t 
 		   (struct mu_run){ .count = 1, .bytes = bytes });
 }
 
+int mu_builder_add_list(struct mu_builder *builder, const struct iovec *blocks, size_t count,
+			size_t expected)
+{
+	struct mu_run_array *list = &builder->list;
+	uint64_t start = builder->bytes;
+	struct mu_run *next;
+
+	if (list->length + count > list->capacity && grow(list, expected))
+		return -ENOMEM;
+	next = list->runs + list->length;
+	for (; count && blocks->iov_len <= INT64_MAX - start; count--, start += blocks++->iov_len) {
+		struct mu_run run = { .offset = address_of(blocks->iov_base),
+				      .count = 1,
+				      .bytes = blocks->iov_len,
+				      .start = start };
+
+		if (next == list->runs || !join(next - 1, &run))
+			*next++ = run;
+	}
+	list->length = next - list->runs;
+	builder->bytes = start;
+	return count ? fail(-EINVAL, "the type's data would not fit in memory") : 0;
+}
+
 static struct mu_run moved(struct mu_run run, uint32_t first)
 {
 	run.first = run.length ? first + run.first : 0;
@@ -206,7 +237,7 @@ static size_t write_runs(const struct mu_builder *builder, uint64_t extent, stru
 int mu_builder_compile(struct mu_builder *builder, uint64_t extent, struct mu_shape **result)
 {
 	size_t most = builder->nested.length + builder->list.length + 2;
-	struct mu_shape *shape = malloc(mu_shape_bytes(most));
+	struct mu_shape *shape = spare_malloc(&spare_shape, mu_shape_bytes(most));
 	int err;
 
 	if (!shape)
@@ -225,9 +256,14 @@ int mu_builder_compile(struct mu_builder *builder, uint64_t extent, struct mu_sh
 void mu_builder_free(struct mu_builder *builder)
 {
 	if (builder->list.runs != builder->list.few)
-		free(builder->list.runs);
+		spare_free(&spare_list, builder->list.runs);
 	if (builder->nested.runs != builder->nested.few)
 		free(builder->nested.runs);
+}
+
+void mu_shape_free(struct mu_shape *shape)
+{
+	spare_free(&spare_shape, shape);
 }
 
 bool mu_range_repeat(int64_t *low, int64_t *high, uint64_t count, uint64_t stride)

@@ -4,6 +4,7 @@
 #define LIB_MU_LAYOUT_SHAPE_H
 
 #include <softmu/shape.h>
+#include <sys/uio.h>
 
 #include "lib/util/base.h"
 
@@ -44,9 +45,19 @@ int mu_builder_add_blocks(struct mu_builder *builder, uint64_t offset, uint64_t 
 int mu_builder_add_shape(struct mu_builder *builder, struct mu_placement where, uint64_t bytes,
 			 const struct mu_shape *shape, uint64_t serial);
 
+/*
+ * Adds single blocks, none of them empty, whose .iov_base are offsets. Space is made for @expected,
+ * which counts these and those of the next calls. On failure, some may have been added.
+ */
+int mu_builder_add_list(struct mu_builder *builder, const struct iovec *blocks, size_t count,
+			size_t expected);
+
 /* Compiles a shape that repeats every @extent, for free(). An empty builder gives no runs. */
 int mu_builder_compile(struct mu_builder *builder, uint64_t extent, struct mu_shape **shape);
 void mu_builder_free(struct mu_builder *builder);
+
+/* Does what free() does, but is quicker if a shape of the same size comes next. */
+void mu_shape_free(struct mu_shape *shape);
 
 /* Checks untrusted runs against the rules of softmu/shape.h, and fills in .low and .reach. */
 int mu_shape_seal(struct mu_shape *shape);

@@ -78,7 +78,7 @@ void datatype_put_derived(const struct pami_type *type)
 	if (atomic_sub(&derived->refcount, 1) != 1)
 		return;
 	free_draft(derived);
-	free(derived->shape);
+	mu_shape_free(derived->shape);
 	free(derived->serialised);
 	pool_put(&types, &derived->pooled);
 }
@@ -185,22 +185,37 @@ pami_result_t PAMI_Type_add_typed(pami_type_t handle, pami_type_t subtype, size_
 	return PAMI_SUCCESS;
 }
 
-pami_result_t softmu_type_add_arrays(pami_type_t handle, pami_type_t element, size_t bytes,
-				     size_t offset, size_t count, size_t stride)
+static void note_elements(struct derived_type *derived, struct mu_placement where,
+			  const struct pami_type *type)
 {
-	struct derived_type *derived = derived_type_of(handle);
-	struct mu_placement where = { derived->type.extent + offset, count, stride };
-	const struct pami_type *type = element;
-	int err = mu_builder_add_blocks(derived->draft, where.offset, count, stride, bytes);
-
-	if (err)
-		return result_of(err, __func__);
 	if (type->class == TYPE_CLASS_DERIVED)
 		note_added(derived, where, derived_type_of(type)->grain,
 			   derived_type_of(type)->element);
 	else
 		note_added(derived, where, type->size, type - predefined_types);
-	return PAMI_SUCCESS;
+}
+
+pami_result_t softmu_type_add_arrays(pami_type_t handle, pami_type_t element, size_t bytes,
+				     size_t offset, size_t count, size_t stride)
+{
+	struct derived_type *derived = derived_type_of(handle);
+	struct mu_placement where = { derived->type.extent + offset, count, stride };
+	int err = mu_builder_add_blocks(derived->draft, where.offset, count, stride, bytes);
+
+	if (!err)
+		note_elements(derived, where, element);
+	return err ? result_of(err, __func__) : PAMI_SUCCESS;
+}
+
+pami_result_t softmu_type_add_list(pami_type_t handle, pami_type_t element,
+				   const struct iovec *blocks, size_t count, size_t expected)
+{
+	struct derived_type *derived = derived_type_of(handle);
+	int err = mu_builder_add_list(derived->draft, blocks, count, expected);
+
+	if (!err)
+		note_elements(derived, (struct mu_placement){ .count = 1 }, element);
+	return err ? result_of(err, __func__) : PAMI_SUCCESS;
 }
 
 void derived_type_finish(struct derived_type *derived)
