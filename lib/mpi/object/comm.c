@@ -158,7 +158,7 @@ void comm_withdraw(struct comm *comm, struct comm_geometry *geometry, int err)
 	if (geometry->err && geometry->handle)
 		return;
 	geometry->err = err;
-	/* Past the limit on geometries, the others cannot open it either. A later call tries again. */
+	/* If the geometry cannot be opened now, a later call tries again. */
 	if ((geometry->handle || !comm_open_geometry(comm, geometry)) &&
 	    softmu_geometry_withdraw(comm->vci->context, geometry->handle,
 				     error_class(err) == MPI_ERR_NO_MEM))
@@ -180,13 +180,15 @@ static void empty(struct comm *comm)
 
 void comm_destroy(struct comm *comm)
 {
+	/* The members of a broken communicator may never come, so nothing waits for them. */
+	pami_event_function done_fn = comm->broken ? NULL : geometry_destroyed;
+
 	for (int i = 0; i < NR_COMM_GEOMETRIES; i++)
 		if (comm->geometries[i].handle &&
 		    !PAMI_Geometry_destroy(process.client, &comm->geometries[i].handle,
-					   comm->vci->context,
-					   comm->broken ? NULL : geometry_destroyed, NULL))
-			atomic_add(&nr_dying_geometries,
-				   !comm->broken); /* or they may never come */
+					   comm->vci->context, done_fn, NULL) &&
+		    done_fn)
+			atomic_add(&nr_dying_geometries, 1);
 	if (comm->owns_id)
 		comm_free_id(comm->id);
 	empty(comm);

@@ -143,6 +143,7 @@ static void work_until_idle(struct async_session *session)
 {
 	bool may_spin = !mu_node.yields && mu_node.cpu_share > 1, events;
 	struct spin spin = { 0 };
+	int64_t now;
 
 	do {
 		if (!lock_context(session))
@@ -150,11 +151,12 @@ static void work_until_idle(struct async_session *session)
 		context_disarm(session->context);
 		events = context_round(session->context);
 		unlock_context(session);
+		now = now_ns();
 		if (events) {
-			spin = spin_start(now_ns(), now_ns(), false);
+			spin = spin_start(now, now, false);
 			session->nap_ns = MIN_NAP_NS;
 		}
-	} while (events || (may_spin && spin_goes_on(&spin, now_ns())));
+	} while (events || (may_spin && spin_goes_on(&spin, now)));
 }
 
 /* Returns whether the long sleep may begin. It may not if another thread has the lock. */

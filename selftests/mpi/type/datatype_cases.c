@@ -393,6 +393,68 @@ static void bad_uses(void)
 	CHECK_CLASS(MPI_ERR_TYPE, MPI_Type_size(stale, &count));
 }
 
+/* The library keeps freed vectors, and gives them out again. */
+MPI_TEST(a_vector_that_comes_back_is_new, 1)
+{
+	int keyval, flag, position = 0, matrix[64] = { 0 };
+	MPI_Datatype type;
+	void *value;
+
+	return_errors();
+	MPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, MPI_TYPE_NULL_DELETE_FN, &keyval, NULL);
+	for (int turn = 0; turn < 3000; turn++) {
+		int count = 1 + turn / 2 % 500, in_bytes = turn / 1000 % 2;
+
+		CHECK(!(in_bytes ? MPI_Type_create_hvector(count, 2, 12, MPI_INT, &type) :
+				   MPI_Type_vector(count, 2, 12, MPI_INT, &type)));
+		check_shape(type, 8L * count, (count - 1) * (in_bytes ? 12L : 48L) + 8);
+		check_name(type, "");
+		MPI_Type_get_attr(type, keyval, &value, &flag);
+		CHECK(!flag);
+		CHECK_CLASS(MPI_ERR_TYPE,
+			    MPI_Pack(matrix, 1, type, matrix, 0, &position, MPI_COMM_SELF));
+		MPI_Type_set_name(type, "used");
+		MPI_Type_set_attr(type, keyval, NULL);
+		MPI_Type_commit(&type);
+		MPI_Type_free(&type);
+	}
+	MPI_Type_free_keyval(&keyval);
+}
+
+static void check_transpose(int rows, int columns, int width, int nr_sent)
+{
+	static char packed[16 << 10], matrix[sizeof(packed)], back[sizeof(packed)];
+	int bytes = rows * nr_sent * width;
+	MPI_Datatype column, narrow;
+
+	for (int i = 0; i < bytes; i++)
+		packed[i] = (char)(1 + i % 251);
+	memset(matrix, 0, sizeof(matrix));
+	MPI_Type_vector(rows, width, columns * width, MPI_BYTE, &column);
+	MPI_Type_create_resized(column, 0, width, &narrow);
+	MPI_Type_commit(&narrow);
+	MPI_Unpack(packed, bytes, &(int){ 0 }, matrix, nr_sent, narrow, MPI_COMM_SELF);
+	for (int i = 0; i < rows * columns * width; i++) {
+		int row = i / width / columns, sent = i / width % columns;
+
+		CHECK_EQ(matrix[i],
+			 sent < nr_sent ? packed[(sent * rows + row) * width + i % width] : 0);
+	}
+	MPI_Pack(matrix, nr_sent, narrow, back, bytes, &(int){ 0 }, MPI_COMM_SELF);
+	CHECK(!memcmp(back, packed, bytes));
+	MPI_Type_free(&narrow);
+	MPI_Type_free(&column);
+}
+
+/* Columns are copied in tiles. */
+MPI_TEST(transposes, 1)
+{
+	for (int width = 1; width <= 40; width++)
+		for (int columns = 1; columns <= 20; columns++)
+			check_transpose(1 + (width + columns) % 13, columns, width,
+					columns - width % 2);
+}
+
 MPI_TEST(bad_arguments, 1)
 {
 	MPI_Datatype untouched = MPI_UB;

@@ -300,7 +300,7 @@ TEST(the_lock_keeps_the_thread_out)
 /* Around the times at which a thread stops spinning, arms its bell, and looks again. */
 static void dawdle(struct rng *rng)
 {
-	double end = seconds_now() + (double)rng_below(rng, rng_below(rng, 8) ? 350 : 1500) / 1e6;
+	double end = seconds_now() + (double)rng_below(rng, rng_below(rng, 8) ? 350 : 2500) / 1e6;
 
 	while (seconds_now() < end)
 		sched_yield();
