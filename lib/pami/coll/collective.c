@@ -309,12 +309,15 @@ static noinline bool grow_free_list(struct member *member)
 	return fresh;
 }
 
-/* Ends a collective that an idle member has just begun, if it is one step that needs little waiting. */
+/*
+ * Ends a collective that an idle member has just begun, if it is one step that needs little waiting.
+ * Deferred work, such as freeing a geometry, should not wait for a later advance.
+ */
 static always_inline bool end_at_once(struct member *member, struct collective *collective)
 {
 	int looks = mu_node.yields ? 1 : QUICK_LOOKS;
 
-	if (!collective->state.ops->is_fast || !member->published)
+	if (!collective->state.ops->is_fast || !member->published || member->context->deferred)
 		return false;
 	while (!wait_is_over(member, collective))
 		if (!--looks || unlikely(member->failure))
