@@ -2,7 +2,7 @@
 # libmpi answers to MPICH's name and to Debian's, and a process never holds two copies.
 
 LIBMPI := $(BUILD)/lib/libmpi.so
-LIBMPI_OBJECTS := $(call objects_below,lib/mpi) $(BUILD)/obj/lib/mpi/entries.o
+LIBMPI_OBJECTS := $(call objects_below,lib/mpi) $(addprefix $(BUILD)/obj/lib/,mpi/entries.o util/parse.o)
 MPI_HEADERS := $(addprefix $(BUILD)/include/,mpi.h mpi_constants.h)
 MPI_DESCRIPTIONS := lib/mpi/api/mpi.api lib/mpi/abi/mpich/extensions.api
 

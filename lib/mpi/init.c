@@ -5,6 +5,7 @@
 #include "lib/mpi/coll/collective.h"
 #include "lib/mpi/coll/schedule.h"
 #include "lib/mpi/comm/derive.h"
+#include "lib/mpi/io/file.h"
 #include "lib/mpi/p2p/p2p.h"
 #include "lib/mpi/progress/progress.h"
 #include "lib/mpi/progress/wait_report.h"
@@ -106,12 +107,14 @@ int process_finalize(const char *call)
 {
 	/* The barrier keeps every rank answering, cancellations too, until all have arrived. */
 	int err = check_running() ?: delete_attributes() ?: buffer_flush(call) ?:
-		  comm_barrier(&comm_world, call);
+		  files_drain(call) ?: comm_barrier(&comm_world, call);
 
 	if (err)
 		err = raise_on_comm(NULL, call, err);
-	if (process.state == STATE_RUNNING)
-		stop();
+	if (process.state != STATE_RUNNING)
+		return err;
+	files_stop(call);
+	stop();
 	return err;
 }
 

@@ -8,6 +8,7 @@
 #define LIB_PAMI_PRIVATE_H
 
 #include <pamix.h>
+#include <pthread.h>
 #include <stdbool.h>
 
 #pragma GCC visibility push(default)
@@ -59,6 +60,28 @@ pami_result_t softmu_type_add_arrays(pami_type_t type, pami_type_t element, size
  */
 pami_result_t softmu_type_add_list(pami_type_t type, pami_type_t element,
 				   const struct iovec *blocks, size_t count, size_t expected);
+
+/* Memory as a stream of packed bytes, from .offset on. */
+struct softmu_stream {
+	uint64_t address;
+	pami_type_t type;
+	size_t offset;
+};
+
+struct mu_span;
+
+/* As mu_iter_spans(). */
+size_t softmu_stream_spans(const struct softmu_stream *stream, uint64_t *bytes,
+			   struct mu_span *spans, size_t max_spans);
+
+/* A typed put or get, with no checks. .done_fn runs when the bytes have arrived. */
+pami_result_t softmu_stream_move(pami_context_t context, const pami_rma_t *rma, bool puts,
+				 const struct softmu_stream *local,
+				 const struct softmu_stream *remote);
+
+/* As thread_start(). */
+pami_result_t softmu_thread_start(pthread_t *thread, const char *name, void *(*run)(void *),
+				  void *argument);
 
 /*
  * PAMI_Collective() by the adaptive algorithm on a geometry of tasks, with no checks of handles.

@@ -8,7 +8,8 @@ from typing import Iterator
 from kinds import KINDS, Kind
 
 MODIFIERS = {"out", "inout", "free", "always", "lazy", "nullable"}
-FLAGS = {"anytime", "by_hand", "no_large", "raw", "returns_errors", "undeclared", "unsupported"}
+FLAGS = {"anytime", "by_hand", "no_large", "on_file", "raw", "returns_errors", "undeclared",
+         "unsupported"}
 CLAUSES = {"call", "check", "fast", "flags", "nonblocking", "returns", "then"}
 ARGUMENT = re.compile(r"(?P<name>\w+)(?:: (?P<words>[\w ]+?)(?:\((?P<operands>.*?)\))?"
                       r"(?:\[(?P<length>.*?)\])?(?: if (?P<condition>.+))?)?")

@@ -143,8 +143,9 @@ def code_for(argument: Argument, function: Function) -> Code:
 
 
 def error_owner(function: Function) -> Argument | None:
-    """The first communicator or window among the inputs has the error handler."""
-    return next((each for each in function.arguments if each.kind.object in ("comm", "window")
+    """The first communicator or window among the inputs has the error handler; or else a file."""
+    owners = ("file",) if "on_file" in function.flags else ("comm", "window")
+    return next((each for each in function.arguments if each.kind.object in owners
                  and not each.modifiers & {"out", "lazy"}), None)
 
 
@@ -153,7 +154,7 @@ def raising(function: Function, prefix: str, error: str) -> str:
     if "returns_errors" in function.flags:
         return f"error_in_call({error}, call)"
     if not owner:
-        return f"raise_on_comm(NULL, call, {error})"
+        return f"raise_on_{'file' if 'on_file' in function.flags else 'comm'}(NULL, call, {error})"
     handle, kind = prefix + owner.name, owner.kind.object
     found = f"{handle} ? {kind}_find(*{handle}) : NULL" if owner.is_written \
         else f"{kind}_find({handle})"

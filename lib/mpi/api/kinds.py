@@ -73,7 +73,7 @@ KINDS = {name: Kind("int") for name in ["int", "logical", *NUMBERED]} | {
     "op": Kind("MPI_Op", object="op", error='MPI_ERR_OP, "operation"'),
     "request": Kind("MPI_Request", object="request", error='MPI_ERR_REQUEST, "request"'),
     "win": Kind("MPI_Win", object="window", error='MPI_ERR_WIN, "window"'),
-    "file": Kind("MPI_File"),
+    "file": Kind("MPI_File", object="file", error='MPI_ERR_FILE, "file"'),
     "status": Kind("const MPI_Status *", out_type="MPI_Status *"),
 
     "buffer": buffer(),

@@ -141,6 +141,15 @@ static void advance(struct continuation *continuation)
 		end(own);
 }
 
+static void begin(struct comm_schedule *own, struct request *request)
+{
+	request->status = EMPTY_STATUS;
+	own->request = request;
+	own->resume.run = advance;
+	if (own->geometry)
+		list_append(&own->geometry->schedules, &own->node);
+}
+
 int schedule_run(struct schedule *sched, const char *call)
 {
 	struct comm_schedule *own = owner_of(sched);
@@ -157,11 +166,7 @@ int schedule_run(struct schedule *sched, const char *call)
 		request_pin(request);
 		sched->is_cancelled |= !!result;
 	}
-	request->status = EMPTY_STATUS;
-	own->request = request;
-	own->resume.run = advance;
-	if (own->geometry)
-		list_append(&own->geometry->schedules, &own->node);
+	begin(own, request);
 	if (result) {
 		stat_add(vci->pending->collectives, 1);
 		fegetmode(&vci->fp_mode);
@@ -172,4 +177,44 @@ int schedule_run(struct schedule *sched, const char *call)
 		return wait_for_status(request, NULL, call);
 	*result = request;
 	return MPI_SUCCESS;
+}
+
+struct aside {
+	struct comm_schedule *own;
+	struct request request;
+	pami_work_t work;
+	sem_t ended;
+};
+
+static void wake_aside(struct request *request)
+{
+	sem_post(&((struct aside *)request->owner)->ended);
+}
+
+static pami_result_t begin_aside(pami_context_t context, void *cookie)
+{
+	struct aside *aside = cookie;
+	struct comm_schedule *own = aside->own;
+
+	schedule_note_result(own, own->comm->broken);
+	request_init(&aside->request, own->comm, REQUEST_COLLECTIVE);
+	request_adopt(&aside->request, wake_aside, aside);
+	begin(own, &aside->request);
+	vci_defer(own->comm->vci, &own->resume);
+	return PAMI_SUCCESS;
+}
+
+int schedule_run_aside(struct schedule *sched)
+{
+	struct aside aside = { .own = owner_of(sched) };
+
+	/* The spare's lock is ours to release, and a cancelled schedule waits for nothing. */
+	if (aside.own == &spare)
+		return schedule_run(sched, "");
+	sem_init(&aside.ended, 0, 0);
+	PAMI_Context_post(aside.own->comm->vci->context, &aside.work, begin_aside, &aside);
+	while (sem_wait(&aside.ended))
+		;
+	sem_destroy(&aside.ended);
+	return aside.request.status.error;
 }

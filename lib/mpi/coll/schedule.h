@@ -16,6 +16,7 @@
 #include "lib/mpi/object/comm.h"
 #include "lib/mpi/type/op.h"
 #include "lib/pami/coll/sched/schedule.h"
+#include "lib/pami/private.h"
 
 /* Which group a rank is in. They differ only in an intercommunicator. */
 enum side { SIDE_LOCAL, SIDE_REMOTE };
@@ -25,6 +26,12 @@ struct schedule *schedule_create(struct comm *comm, struct request **request);
 
 /* Runs and frees the schedule. With a request it returns at once, and otherwise it waits. */
 int schedule_run(struct schedule *sched, const char *call);
+
+/*
+ * As schedule_run() of a blocking schedule, for a thread of the library's own. That enters no VCI,
+ * and only sleeps: the program's threads or the engine make the progress.
+ */
+int schedule_run_aside(struct schedule *sched);
 
 /* Keeps a reference to @type, which may be NULL. Steps that take a struct data do so themselves. */
 void schedule_keep_type(struct schedule *sched, struct datatype *type);
@@ -45,6 +52,10 @@ void schedule_collective(struct schedule *sched, pami_xfer_type_t kind,
 /* Messages between two ranks match in order, by @tag, which is 0 or 1. MPI_PROC_NULL adds no step. */
 void schedule_send(struct schedule *sched, enum side side, int rank, int tag, struct data data);
 void schedule_receive(struct schedule *sched, enum side side, int rank, int tag, struct data data);
+
+/* Adds a put or a get, which overlaps as messages do. The caller keeps the types alive. */
+void schedule_rma(struct schedule *sched, bool puts, int rank, struct softmu_stream local,
+		  struct softmu_stream remote, size_t bytes);
 
 /* Makes later sends and receives wait for the earlier ones. */
 void schedule_waitall(struct schedule *sched);

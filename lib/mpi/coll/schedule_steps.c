@@ -122,6 +122,44 @@ void schedule_receive(struct schedule *sched, enum side side, int rank, int tag,
 	add_message(sched, REQUEST_RECEIVE, side, rank, tag, data);
 }
 
+struct rma_step {
+	bool puts;
+	pami_rma_t rma;
+	struct softmu_stream local, remote;
+};
+
+static void rma_done(pami_context_t context, void *own, pami_result_t result)
+{
+	step_done(own, pami_code(result));
+}
+
+static bool start_rma(struct schedule *sched, void *arguments)
+{
+	struct comm_schedule *own = owner_of(sched);
+	const struct rma_step *step = arguments;
+	int err = pami_code(softmu_stream_move(own->comm->vci->context, &step->rma, step->puts,
+					       &step->local, &step->remote));
+
+	sched->in_flight += !err;
+	schedule_note_result(own, err);
+	return true;
+}
+
+void schedule_rma(struct schedule *sched, bool puts, int rank, struct softmu_stream local,
+		  struct softmu_stream remote, size_t bytes)
+{
+	static const struct step_ops ops = { .run = start_rma, .overlaps = true };
+	struct comm_schedule *own = owner_of(sched);
+	struct rma_step step = {
+		puts,
+		{ .dest = comm_endpoint(own->comm, rank), .bytes = bytes, .cookie = own, .done_fn = rma_done },
+		local,
+		remote,
+	};
+
+	add_step(sched, &ops, &step, sizeof(step));
+}
+
 void schedule_waitall(struct schedule *sched)
 {
 	static const struct step_ops ops;

@@ -34,6 +34,8 @@ static struct comm *comm_for_no_object(void)
 int raise_on_comm(struct comm *comm, const char *call, int code)
 {
 	comm = comm ?: comm_for_no_object();
+	if (comm->file)
+		return raise_on_file(comm->file, call, code);
 	return errhandler_raise(&comm->errhandler, (struct subject){ KIND_COMM, &comm->object },
 				call, code);
 }

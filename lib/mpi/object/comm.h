@@ -13,6 +13,7 @@
 
 #define TAG_UPPER_BOUND ((1 << 30) - 1)
 
+struct file;
 struct topology; /* one block from malloc() */
 
 /* The first geometry serves the blocking collectives, and the others the non-blocking in turn. */
@@ -51,6 +52,7 @@ struct comm {
 	struct comm_geometry geometries[NR_COMM_GEOMETRIES];
 
 	struct errhandler *errhandler;
+	struct file *file; /* whose own communicator this is, and which gets its errors; or NULL */
 	struct attributes attributes;
 	struct topology *topology;
 	char name[MPI_MAX_OBJECT_NAME];
@@ -154,6 +156,9 @@ int comm_send_internal(struct comm *comm, int rank, int tag, const void *data, s
 		       const char *call);
 int comm_receive_internal(struct comm *comm, int rank, int tag, void *data, size_t bytes,
 			  const char *call);
+
+/* io/ provides this. It runs the handler of @file, or for NULL that of MPI_FILE_NULL. */
+int raise_on_file(struct file *file, const char *call, int code) __attribute__((cold));
 
 /* topo/ provides this, for a communicator's duplicate. The copy of NULL is NULL. */
 int topology_copy(const struct topology *from, struct topology **to);

@@ -15,6 +15,7 @@ enum request_kind {
 	REQUEST_SEND,
 	REQUEST_COLLECTIVE,
 	REQUEST_ONE_SIDED,
+	REQUEST_FILE,
 	REQUEST_GENERALISED,
 	REQUEST_PERSISTENT, /* never waited for directly, nor is the next kind */
 	REQUEST_MESSAGE,    /* what an MPI_Message names */

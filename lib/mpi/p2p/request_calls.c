@@ -38,7 +38,7 @@ int request_cancel(struct request *request)
 		request = *persistent_current(request);
 	if (!request)
 		return fail(MPI_ERR_REQUEST, "request is not active");
-	if (request == &request_sent)
+	if (request == &request_sent || request->kind == REQUEST_FILE)
 		return MPI_SUCCESS;
 	if (request->kind == REQUEST_GENERALISED)
 		return generalised_cancel(request);

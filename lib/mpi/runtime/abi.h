@@ -47,6 +47,12 @@ int abi_call_query(const struct callback *query, struct status *status);
 int abi_call_cancel(const struct callback *cancel, bool is_complete);
 int abi_call_free(const struct callback *release);
 
+/* These two are the functions of a data representation. */
+int abi_call_conversion(const struct callback *conversion, void *user_buffer,
+			const struct datatype *type, int count, void *file_buffer,
+			MPI_Offset position);
+int abi_call_extent(const struct callback *extent, const struct datatype *type, MPI_Aint *bytes);
+
 /* An array of the program's datatype handles. It is read in place, and only where it matters. */
 struct type_array {
 	const void *handles;

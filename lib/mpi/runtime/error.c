@@ -19,7 +19,7 @@
 
 struct record {
 	int code;
-	bool names_call;
+	bool names_call, is_muted;
 	char text[MPI_MAX_ERROR_STRING];
 };
 
@@ -104,6 +104,7 @@ static int record(int class, const char *text, bool names_call)
 	entry = &ring[last_serial % RING_TEXTS];
 	entry->code = code;
 	entry->names_call = names_call;
+	entry->is_muted = false;
 	snprintf(entry->text, sizeof(entry->text), "%s", text);
 	pthread_mutex_unlock(&lock);
 	return code;
@@ -135,11 +136,30 @@ int error_from_pami(pami_result_t result)
 }
 
 /* Under the lock. */
-static const struct record *record_of(int code)
+static struct record *record_of(int code)
 {
-	const struct record *entry = &ring[((unsigned int)code >> CLASS_BITS) % RING_TEXTS];
+	struct record *entry = &ring[((unsigned int)code >> CLASS_BITS) % RING_TEXTS];
 
 	return code && entry->code == code ? entry : NULL;
+}
+
+int error_mute(int code)
+{
+	pthread_mutex_lock(&lock);
+	if (record_of(code))
+		record_of(code)->is_muted = true;
+	pthread_mutex_unlock(&lock);
+	return code;
+}
+
+bool error_is_muted(int code)
+{
+	bool is_muted;
+
+	pthread_mutex_lock(&lock);
+	is_muted = record_of(code) && record_of(code)->is_muted;
+	pthread_mutex_unlock(&lock);
+	return is_muted;
 }
 
 int error_class(int code)

@@ -54,6 +54,10 @@ void error_describe(int code, char *text);
 /* Returns a code of the same class, whose text begins with @call and this rank. */
 int error_in_call(int code, const char *call);
 
+/* A file's default handler prints every error that has not been muted. Returns @code. */
+int error_mute(int code);
+bool error_is_muted(int code);
+
 /* Ends the job, for an error that can be neither returned nor ignored. */
 void error_die(int code, const char *call) __attribute__((cold, noreturn));
 

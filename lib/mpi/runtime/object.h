@@ -21,6 +21,7 @@ enum object_kind {
 	KIND_COMM = 1,
 	KIND_GROUP = 2,
 	KIND_DATATYPE = 3,
+	KIND_FILE = 4,
 	KIND_ERRHANDLER = 5,
 	KIND_OP = 6,
 	KIND_INFO = 7,

@@ -87,18 +87,18 @@ struct convert_level {
 	size_t left, next;
 };
 
-int external32_convert(enum packing direction, const struct data *data, const struct datatype *type,
-		       void *external)
+int external32_convert(enum packing direction, const struct data *data, size_t offset,
+		       const struct datatype *type, size_t count, void *external)
 {
-	struct conversion conversion = { direction, data, 0, external };
+	struct conversion conversion = { direction, data, offset, external };
 	struct convert_level *levels;
 
-	if (!data->bytes)
+	if (!count)
 		return MPI_SUCCESS;
 	levels = malloc((type->depth + 1) * sizeof(*levels));
 	if (!levels)
 		return fail_memory();
-	levels[0] = (struct convert_level){ type, data->bytes / type->size, 0 };
+	levels[0] = (struct convert_level){ type, count, 0 };
 	for (size_t depth = 1; depth;) {
 		struct convert_level *level = &levels[depth - 1];
 		const struct datatype *element = level->type->element;

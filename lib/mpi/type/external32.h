@@ -7,8 +7,8 @@
 
 enum packing { PACK, UNPACK };
 
-/* Between @data, which is whole instances of @type, and the bytes at @external. */
-int external32_convert(enum packing direction, const struct data *data, const struct datatype *type,
-		       void *external);
+/* Between @count instances of @type, from the packed @offset in @data on, and @external. */
+int external32_convert(enum packing direction, const struct data *data, size_t offset,
+		       const struct datatype *type, size_t count, void *external);
 
 #endif

@@ -68,7 +68,8 @@ int pack_external(enum packing direction, const struct data *data, const struct 
 	int err = check_type(type, "datatype") ?:
 		  take(&cursor, data->bytes ? data->bytes / type->size * type->external_size : 0,
 		       &packed) ?:
-		  external32_convert(direction, data, type, packed.address);
+		  external32_convert(direction, data, 0, type,
+				     data->bytes ? data->bytes / type->size : 0, packed.address);
 
 	if (!err)
 		*position = cursor.position;

@@ -7,17 +7,13 @@
 #define LIB_MU_LAYOUT_ITER_H
 
 #include "lib/mu/layout/shape.h"
+#include "lib/mu/span.h"
 
 struct mu_iter {
 	uint64_t base;
 	uint64_t offset;	      /* packed bytes to skip */
 	const struct mu_shape *shape; /* NULL for contiguous memory, or with .foreign */
 	uint64_t foreign;	      /* the address of a shape in the task that owns the memory */
-};
-
-/* Equal blocks at a fixed stride. */
-struct mu_span {
-	uint64_t address, bytes, count, stride;
 };
 
 /* Space for any shape that goes in a packet: a small shape, or a part of a larger one. */

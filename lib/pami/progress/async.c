@@ -11,6 +11,7 @@
 
 #include "lib/pami/coll/collective.h"
 #include "lib/pami/ext/extension.h"
+#include "lib/pami/private.h"
 #include "lib/pami/progress/wait.h"
 #include "lib/util/backoff.h"
 #include "lib/util/cancel.h"
@@ -469,4 +470,12 @@ void async_free(struct context *context)
 	announce(async);
 	pthread_join(async->thread, NULL);
 	free(async);
+}
+
+pami_result_t softmu_thread_start(pthread_t *thread, const char *name, void *(*run)(void *),
+				  void *argument)
+{
+	int err = thread_start(thread, name, run, argument);
+
+	return err ? result_of(err, "PAMI") : PAMI_SUCCESS;
 }

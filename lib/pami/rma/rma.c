@@ -2,6 +2,7 @@
 /* Put, get, read-modify-write and memory regions: checks their arguments, and starts transfers. */
 #include <errno.h>
 
+#include "lib/pami/private.h"
 #include "lib/pami/type/datatype.h"
 #include "lib/pami/xfer/transfer.h"
 
@@ -105,6 +106,26 @@ pami_result_t PAMI_Get_typed(pami_context_t context, pami_get_typed_t *parameter
 	if (!parameters)
 		return invalid(__func__, "parameters is NULL");
 	return start_get(context, &parameters->rma, parameters->addr, &parameters->type, __func__);
+}
+
+pami_result_t softmu_stream_move(pami_context_t context, const pami_rma_t *rma, bool puts,
+				 const struct softmu_stream *local,
+				 const struct softmu_stream *remote)
+{
+	struct rma_transfer transfer = {
+		.local = datatype_iter(local->type, local->address, local->offset),
+		.remote = datatype_iter(remote->type, remote->address, remote->offset),
+		.bytes = rma->bytes,
+		.events = { .cookie = rma->cookie, .remote_fn = rma->done_fn },
+		.types = { local->type, remote->type },
+		.call = puts ? "PAMI_Put_typed" : "PAMI_Get_typed",
+	};
+	pami_result_t result = context_peer(context, rma->dest, &transfer.peer, transfer.call);
+
+	if (result == PAMI_SUCCESS && (puts ? transfer_put_shaped(context, &transfer) :
+					      transfer_get_shaped(context, &transfer)))
+		return result_of(-ENOMEM, transfer.call);
+	return result;
 }
 
 /* A memregion is only its address, since programs leak them. *@region may be unaligned. */

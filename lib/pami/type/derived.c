@@ -274,3 +274,11 @@ pami_result_t PAMI_Type_query(pami_type_t type, pami_configuration_t wanted[], s
 	return query_attributes(datatype_of(type, __func__), type_attribute, wanted, count,
 				__func__);
 }
+
+size_t softmu_stream_spans(const struct softmu_stream *stream, uint64_t *bytes,
+			   struct mu_span *spans, size_t max_spans)
+{
+	struct mu_iter iter = datatype_iter(stream->type, stream->address, stream->offset);
+
+	return mu_iter_spans(&iter, bytes, spans, max_spans);
+}

@@ -26,10 +26,7 @@ MPI_TEST(errors_go_to_the_right_handler, 1)
 	char port[MPI_MAX_PORT_NAME];
 	MPI_Request request;
 	MPI_Comm joined;
-	MPI_File file;
 
-	check_refusal(MPI_File_open(MPI_COMM_WORLD, "x", MPI_MODE_RDONLY, MPI_INFO_NULL, &file),
-		      "MPI_File_open");
 	/* MPI_COMM_WORLD's is still fatal. The second has its communicator on the stack. */
 	MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
 	check_refusal(PMPI_Comm_connect("x", MPI_INFO_NULL, 0, MPI_COMM_SELF, &joined),

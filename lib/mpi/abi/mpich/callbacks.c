@@ -5,7 +5,7 @@
 #include "lib/mpi/p2p/p2p.h"
 
 /* The values of a handler_proxy's @kind. */
-enum { PROXY_COMM = 0, PROXY_WINDOW = 2 };
+enum { PROXY_COMM = 0, PROXY_FILE = 1, PROXY_WINDOW = 2 };
 
 static int subject_handle(struct subject subject)
 {
@@ -32,7 +32,18 @@ void abi_call_op(const struct callback *op, void *in, void *inout, int count,
 		((MPI_User_function *)op->function)(in, inout, &count, &handle);
 }
 
-void abi_call_errhandler(const struct callback *handler, struct subject subject, int code)
+static void call_file_handler(const struct callback *handler, MPI_File handle, int code)
+{
+	if (handler->proxy)
+		((handler_proxy *)handler->proxy)(PROXY_FILE, (int *)&handle, &code,
+						  (MPI_Handler_function *)handler->function);
+	else if (handler->convention == CALL_WITH_STATE)
+		((stateful_file_handler *)handler->function)(handle, code, handler->state);
+	else
+		((MPI_File_errhandler_function *)handler->function)(&handle, &code);
+}
+
+static void call_handler(const struct callback *handler, struct subject subject, int code)
 {
 	MPI_Handler_function *function = (MPI_Handler_function *)handler->function;
 	int kind = subject.kind == KIND_COMM ? PROXY_COMM : PROXY_WINDOW;
@@ -44,6 +55,33 @@ void abi_call_errhandler(const struct callback *handler, struct subject subject,
 		((stateful_handler *)handler->function)(handle, code, handler->state);
 	else
 		function(&handle, &code);
+}
+
+void abi_call_errhandler(const struct callback *handler, struct subject subject, int code)
+{
+	if (subject.kind == KIND_FILE)
+		call_file_handler(handler, file_handle((struct file *)subject.object), code);
+	else
+		call_handler(handler, subject, code);
+}
+
+int abi_call_conversion(const struct callback *conversion, void *user_buffer,
+			const struct datatype *type, int count, void *file_buffer,
+			MPI_Offset position)
+{
+	if (conversion->convention == CALL_WITH_LARGE_COUNT)
+		return ((MPI_Datarep_conversion_function_c *)conversion->function)(
+			user_buffer, datatype_handle(type), count, file_buffer, position,
+			conversion->state);
+	return ((MPI_Datarep_conversion_function *)conversion->function)(
+		user_buffer, datatype_handle(type), count, file_buffer, position,
+		conversion->state);
+}
+
+int abi_call_extent(const struct callback *extent, const struct datatype *type, MPI_Aint *bytes)
+{
+	return ((MPI_Datarep_extent_function *)extent->function)(datatype_handle(type), bytes,
+								 extent->state);
 }
 
 int abi_call_copy(const struct callback *copier, struct subject subject, int keyval,

@@ -10,18 +10,20 @@
 
 enum convention {
 	CALL_AS_C,
-	CALL_WITH_LARGE_COUNT, /* an MPI_User_function_c */
-	CALL_WITH_STATE,       /* one of the two stateful types below */
+	CALL_WITH_LARGE_COUNT, /* an MPI_User_function_c, or its like for a conversion */
+	CALL_WITH_STATE,       /* one of the stateful types below */
 	CALL_AS_FORTRAN, /* a generalised request's: all by address, and an error argument */
 };
 
 typedef void stateful_op(void *in, void *inout, MPI_Count len, MPI_Datatype datatype, void *state);
 typedef void stateful_handler(int handle, int code, void *state);
+typedef void stateful_file_handler(MPI_File handle, int code, void *state);
 typedef void state_destructor(void *state);
 
 #define CALLBACK(function, state)								\
 	((struct callback){ (void (*)(void))(function),						\
 			    _Generic(function, MPI_User_function_c *: CALL_WITH_LARGE_COUNT,	\
+				     MPI_Datarep_conversion_function_c *: CALL_WITH_LARGE_COUNT, \
 				     default: CALL_AS_C),					\
 			    NULL, state, NULL })
 #define STATEFUL_CALLBACK(function, state, destructor) \

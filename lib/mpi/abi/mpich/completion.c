@@ -216,11 +216,14 @@ static always_inline void note(struct outcome *outcome, int err, const char *cal
 static int conclude(const struct outcome *outcome, const char *call)
 {
 	char cause[MPI_MAX_ERROR_STRING];
+	int code;
 
 	if (likely(!outcome->first_error))
 		return MPI_SUCCESS;
 	error_describe(outcome->first_error, cause);
-	raise_on_comm(comm_find(outcome->comm), call, fail(MPI_ERR_IN_STATUS, "%s", cause));
+	code = fail(MPI_ERR_IN_STATUS, "%s", cause);
+	raise_on_comm(comm_find(outcome->comm), call,
+		      error_is_muted(outcome->first_error) ? error_mute(code) : code);
 	return MPI_ERR_IN_STATUS;
 }
 

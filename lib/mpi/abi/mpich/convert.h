@@ -12,6 +12,7 @@
 
 #include <mpi.h>
 
+#include "lib/mpi/io/file.h"
 #include "lib/mpi/rma/window.h"
 #include "lib/mpi/type/op.h"
 
@@ -97,6 +98,19 @@ static inline MPI_Win window_handle(const struct window *window)
 	return window ? window->object.id : MPI_WIN_NULL;
 }
 
+/* This ABI has a pointer for a file's handle. It holds the id. */
+static inline struct file *file_find(MPI_File handle)
+{
+	struct file *file = table_find(&file_table, sizeof(*file), (int)address_of(handle));
+
+	return address_of(handle) <= UINT32_MAX ? file : NULL;
+}
+
+static inline MPI_File file_handle(const struct file *file)
+{
+	return file ? pointer_to((uint32_t)file->object.id) : MPI_FILE_NULL;
+}
+
 static always_inline struct request *request_find(MPI_Request handle)
 {
 	struct request *request = handle == REQUEST_SENT ? &request_sent : request_with_id(handle);
@@ -124,8 +138,8 @@ MPI_Errhandler errhandler_handle(const struct errhandler *handler);
 int refuse_handle(int handle, const char *argument, int class, const char *noun)
 	__attribute__((cold));
 
-#define check_handle(is_good, ...) \
-	(likely(is_good) ? MPI_SUCCESS : failure(refuse_handle(__VA_ARGS__)))
+#define check_handle(is_good, handle, ...) \
+	(likely(is_good) ? MPI_SUCCESS : failure(refuse_handle((int)(intptr_t)(handle), __VA_ARGS__)))
 
 /* Copies all but .MPI_ERROR, which only calls that complete several requests may set. */
 static always_inline void status_report(MPI_Status *to, const struct status *from)

@@ -11,6 +11,7 @@
 #include "lib/mpi/coll/reduction.h"
 #include "lib/mpi/comm/calls.h"
 #include "lib/mpi/comm/derive.h"
+#include "lib/mpi/io/access.h"
 #include "lib/mpi/runtime/memory.h"
 #include "lib/mpi/tool/mpi_t.h"
 #include "lib/mpi/topo/topology.h"
@@ -26,6 +27,7 @@
 /* These gather arguments that have the same names in all their calls. */
 #define TRANSFER(data, rank, tag) ((struct p2p_args){ comm, data, rank, tag })
 #define OPERANDS(count) ((struct operands){ sendbuf, recvbuf, count, datatype, op, comm })
+#define ACCESS(how, offset) (&(struct access_args){ fh, how, offset, buf, count, datatype })
 #define TARGET(count, type) \
 	(&(struct target_arguments){ win, target_rank, target_disp, count, type })
 
