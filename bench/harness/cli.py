@@ -8,14 +8,15 @@ import time
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from . import (contenders, floor, instructions, laps, machine, patterns, programs, race, sizes,
-               startup, sweep, tables)
+from . import (contenders, files, floor, instructions, laps, machine, patterns, programs, race,
+               sizes, startup, sweep, tables)
 from .commands import Failure, say
 from .part import Options
 from .results import OURS, Results
 
 PARTS = {"floor": floor.PART, "race": race.PART, "sweep": sweep.PART, "patterns": patterns.PART,
-         "programs": programs.PART, "startup": startup.PART, "instructions": instructions.PART}
+         "files": files.PART, "programs": programs.PART, "startup": startup.PART,
+         "instructions": instructions.PART}
 
 
 def names_from(known: Collection[str]) -> Callable[[str], list[str]]:
@@ -62,7 +63,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--sizes", type=size_list, default=sizes.ladder(0, sizes.LARGEST),
         help="of the sweep, such as 8,1k-64k (default: 0-64M)")
     add("--ranks", type=number_in(2, 4096), default=2,
-        help="of the sweep and the patterns (default: 2)")
+        help="of the sweep, the patterns and the files (default: 2)")
     add("--round", metavar="MICROSECONDS", type=number_in(1, 10**7), default=2000,
         help="the length of a round of those (default: 2000)")
     add("--dip-margin", metavar="PERCENT", type=number_in(0, 99), default=15,

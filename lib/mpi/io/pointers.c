@@ -4,6 +4,9 @@
 #include "lib/mpi/io/file.h"
 #include "lib/mpi/progress/progress.h"
 
+/* A view of larger pieces, on average, would gain less by sieving than the locks cost. */
+#define MAX_SIEVED_PIECE_BYTES (64 << 10)
+
 static int modify_shared(struct file *file, pami_atomic_t operation, MPI_Offset value,
 			 MPI_Offset *old, const char *call)
 {
@@ -130,7 +133,7 @@ int file_set_view(struct file *file, MPI_Offset disp, struct datatype *etype,
 		  const char *call_name)
 {
 	struct io_call call = file_begin_call(file, true, call_name);
-	enum { HAS_HOLES, HAS_INFO, NR_FACTS };
+	enum { HAS_SMALL_PIECES, HAS_INFO, NR_FACTS };
 	const struct datarep *datarep = NULL;
 	int64_t facts[NR_FACTS + 1];
 	struct view view = { 0 };
@@ -141,7 +144,7 @@ int file_set_view(struct file *file, MPI_Offset disp, struct datatype *etype,
 	err = err ?: datarep_find(name, &datarep) ?:
 	      view_create(&view, disp == MPI_DISPLACEMENT_CURRENT ? current : disp, etype, filetype,
 			  datarep);
-	facts[HAS_HOLES] = view_has_holes(&view);
+	facts[HAS_SMALL_PIECES] = view.piece_bytes < MAX_SIEVED_PIECE_BYTES;
 	facts[HAS_INFO] = !!info;
 	err = io_agree_on(&call, err, facts, NR_FACTS) ?:
 	      (facts[HAS_INFO] ? file_apply_hints(file, info, &call) : MPI_SUCCESS);
@@ -150,7 +153,7 @@ int file_set_view(struct file *file, MPI_Offset disp, struct datatype *etype,
 		return err;
 	file->view = view;
 	file->position = 0;
-	if (facts[HAS_HOLES])
+	if (facts[HAS_SMALL_PIECES])
 		file_want_sieving(file);
 	return io_agree(&call, file->comm->rank ? MPI_SUCCESS : set_shared(file, 0, call_name));
 }
