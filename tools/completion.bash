@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=bash
-# Completes mu-run, mu-stat and mu-perf, under the bash-completion package. Options, commands and
-# tests are read from each tool's --help.
+# Completes mu-run, mu-stat, mu-perf and the compiler wrappers, under the bash-completion package.
+# Options, commands and tests are read from each tool's help.
 
 # Offers those of the words in $1 that begin with what has been typed.
 _softmu_offer() {
@@ -111,6 +111,22 @@ _softmu_perf() {
 	fi
 }
 
+_softmu_wrapper() {
+	# shellcheck disable=SC2034
+	local cur prev words cword tool=$1
+
+	_init_completion -n : || return
+	__expand_tilde_by_ref tool
+	if [[ $cur == -* ]]; then
+		_softmu_offer "$("$tool" -help 2>/dev/null | sed -nE 's/^  (-[^ =]+=?).*/\1/p')"
+		[[ ${COMPREPLY-} != *= ]] || compopt -o nospace
+		__ltrim_colon_completions "$cur"
+	else
+		_filedir
+	fi
+}
+
+complete -F _softmu_wrapper {mpicc,mpicxx,mpifort,mpif90,mpif77}.softmu
 complete -F _softmu_run mu-run mpiexec.softmu mpirun.softmu
 complete -F _softmu_stat mu-stat
 complete -F _softmu_perf mu-perf

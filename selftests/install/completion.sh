@@ -62,6 +62,13 @@ completes_mu_perf() {
 	expect_offers 'mu-perf --sizes ' ''
 }
 
+completes_wrappers() {
+	ln -s "$BUILD/bin/mpicc" "$SCRATCH/mpicxx.softmu"
+	PATH=$SCRATCH:$PATH
+	expect_offers 'mpicxx.softmu -c' '-compile-info -cxx='
+	expect_offers 'mpicxx.softmu -showme:l' link
+}
+
 if [ ! -e $FRAMEWORK ]; then
 	tap_skip completion "needs Debian's bash-completion"
 	tap_done
@@ -70,4 +77,5 @@ for tool in mu-run mu-stat mu-perf; do
 	tap_test "every option in $tool --help" knows_every_option "$tool"
 	tap_test "values and operands of $tool" "completes_${tool/-/_}"
 done
+tap_test "options of the compiler wrappers" completes_wrappers
 tap_done
