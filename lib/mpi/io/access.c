@@ -27,7 +27,8 @@ static int measure(struct io_access *access, const struct access_args *given)
 	int err = check_mode(given->file, given->how) ?:
 		  data_describe(&memory->data, given->buffer, given->count, given->type, &names);
 
-	if (err || !memory->data.bytes)
+	/* As in MPICH, an access through an empty view is no error. */
+	if (err || !memory->data.bytes || !view->stored->size)
 		return err;
 	memory->buffer = given->buffer;
 	memory->type = given->type;

@@ -176,7 +176,8 @@ int view_create(struct view *view, MPI_Offset displacement, struct datatype *ety
 	      datarep_stored_type(datarep, etype, &stored_etype);
 	if (err)
 		return err;
-	view->etype_bytes = stored_etype->size;
+	/* A rank with no share may give its empty filetype as the etype too. */
+	view->etype_bytes = stored_etype->size ?: !filetype->size;
 	datatype_put(stored_etype);
 	err = datarep_stored_type(datarep, filetype, &stored);
 	if (err)
@@ -212,8 +213,6 @@ int view_locate(const struct view *view, MPI_Offset position, uint64_t bytes, ui
 		return fail(MPI_ERR_ARG, "offset is %lld", position);
 	if (!bytes)
 		return MPI_SUCCESS;
-	if (!type->size)
-		return fail(MPI_ERR_IO, "the view is empty, and %lu bytes are accessed", bytes);
 	if (end > MAX_FILE_BYTES || (end - 1) / type->size * type->extent + view->displacement +
 						    type->true_lb + type->true_extent >
 					    MAX_FILE_BYTES)

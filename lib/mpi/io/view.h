@@ -33,7 +33,10 @@ static inline bool view_has_holes(const struct view *view)
 	return view->stream.type;
 }
 
-/* Checks that a file can hold @bytes from the etype at @position on, and gives their place *@at. */
+/*
+ * Checks that a file can hold @bytes from the etype at @position on, and gives their place *@at. In
+ * an empty view there must be none.
+ */
 int view_locate(const struct view *view, MPI_Offset position, uint64_t bytes, uint64_t *at);
 
 /* Returns the offset in the file of the stream's byte @at. */

@@ -140,6 +140,30 @@ FILE_TEST(pointers_count_etypes, 1)
 	OK(MPI_File_close(&file));
 }
 
+/* Programs give a rank with no share an empty view, and not always a count of 0. */
+FILE_TEST(an_empty_view_moves_nothing, 2)
+{
+	MPI_File file = open_file(CREATE_RDWR);
+	int numbers[2] = { 1, 2 };
+	MPI_Datatype type;
+	MPI_Status status;
+
+	MPI_Type_contiguous(rank ? 0 : 2, MPI_INT, &type);
+	MPI_Type_commit(&type);
+	for (int i = 0; i < 2; i++) {
+		OK(MPI_File_set_view(file, 0, i ? type : MPI_INT, type, "native", MPI_INFO_NULL));
+		OK(MPI_File_write_all(file, numbers, 2, MPI_INT, &status));
+		CHECK(bytes_in(&status) == (rank ? 0 : 8) && size_of(file) == 8);
+		OK(MPI_File_read_at(file, 0, numbers, 2, MPI_INT, &status));
+		CHECK_EQ(bytes_in(&status), rank ? 0 : 8);
+		CHECK(!rank || !position_of(file, false));
+	}
+	CHECK_CLASS(MPI_ERR_TYPE,
+		    MPI_File_set_view(file, 0, type, MPI_2INT, "native", MPI_INFO_NULL));
+	MPI_Type_free(&type);
+	OK(MPI_File_close(&file));
+}
+
 FILE_TEST(the_shared_pointer_gives_each_record_one_place, 4)
 {
 	enum { EACH = 50 };
