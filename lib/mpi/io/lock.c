@@ -6,9 +6,6 @@
 #include "lib/mpi/io/posix.h"
 #include "lib/util/cancel.h"
 
-/* An open takes the first of these bytes that is free. */
-#define NR_MARKERS 4096
-
 static struct flock range_of(short type, int64_t start, int64_t end)
 {
 	return (struct flock){ .l_type = type, .l_start = start, .l_len = end - start };
@@ -79,15 +76,11 @@ bool posix_may_sieve(const struct posix_file *file, const struct range_lock *ran
 
 bool posix_set_marker(const struct posix_file *file)
 {
-	int64_t marker = MAX_FILE_BYTES;
-	struct flock rival;
+	bool is_set = try_lock(file, range_of(F_RDLCK, MAX_FILE_BYTES, MAX_FILE_BYTES + 1));
+	struct flock rival = find_rival(file, range_of(F_WRLCK, 0, MAX_FILE_BYTES));
 
-	while (!try_lock(file, range_of(F_WRLCK, marker, marker + 1)) &&
-	       ++marker < MAX_FILE_BYTES + NR_MARKERS)
-		;
 	/* A lock with a process id is another library's. */
-	rival = find_rival(file, range_of(F_WRLCK, 0, MAX_FILE_BYTES));
-	if (rival.l_type == F_UNLCK ? marker < MAX_FILE_BYTES + NR_MARKERS : rival.l_pid != -1)
+	if (rival.l_type == F_UNLCK ? is_set : rival.l_pid != -1)
 		return true;
 	posix_clear_marker(file);
 	return false;

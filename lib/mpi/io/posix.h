@@ -4,8 +4,9 @@
  *
  * A write that *sieves* reads a range, changes some bytes, and writes all of it back. That is safe
  * only if every other writer of the file locks its range. Most programs never sieve, so an open
- * starts without such locks, and says so with a *marker*: a lock on one byte beyond all data. Nobody
- * sieves while there is a marker. An open gives up its own when one of its views has small pieces.
+ * starts without such locks, and says so with a *marker*: a read lock on one byte beyond all data.
+ * Nobody sieves while there is a marker. An open gives up its own when one of its views has small
+ * pieces.
  */
 #ifndef LIB_MPI_IO_POSIX_H
 #define LIB_MPI_IO_POSIX_H

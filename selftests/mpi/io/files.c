@@ -278,6 +278,17 @@ FILE_TEST(the_programs_own_lock_stops_no_write, 1)
 	close(fd);
 }
 
+FILE_TEST(an_open_file_may_be_locked_for_reading, 1)
+{
+	MPI_File file = open_file(CREATE_RDWR);
+	int fd = open(path, O_RDONLY);
+
+	CHECK_EQ(fcntl(fd, F_SETLK, &(struct flock){ .l_type = F_RDLCK }), 0);
+	OK(MPI_File_write(file, &fd, 1, MPI_INT, IGNORE));
+	OK(MPI_File_close(&file));
+	close(fd);
+}
+
 static void compute_until_file_has(off_t bytes)
 {
 	struct stat facts = { 0 };
