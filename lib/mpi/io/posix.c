@@ -233,7 +233,7 @@ int posix_get_size(struct posix_file *file, MPI_Offset *bytes)
 
 int posix_set_size(struct posix_file *file, MPI_Offset bytes)
 {
-	file->is_dirty = true;
+	WRITE_ONCE(file->is_dirty, true);
 	return TEMP_FAILURE_RETRY(ftruncate(file->fd, bytes)) ? fail_to("resize", file, errno) :
 								MPI_SUCCESS;
 }
@@ -242,7 +242,7 @@ int posix_preallocate(struct posix_file *file, MPI_Offset bytes)
 {
 	int state = cancel_disable(), error = 0;
 
-	file->is_dirty = true;
+	WRITE_ONCE(file->is_dirty, true);
 	while (bytes && (error = posix_fallocate(file->fd, 0, bytes)) == EINTR)
 		;
 	cancel_restore(state);
@@ -253,9 +253,13 @@ int posix_preallocate(struct posix_file *file, MPI_Offset bytes)
 int posix_sync(struct posix_file *file)
 {
 	int state = cancel_disable();
-	bool has_failed = file->is_dirty && TEMP_FAILURE_RETRY(fsync(file->fd)) && errno != EINVAL;
+	/* Another thread's write that ends during the flush must leave the file dirty. */
+	bool has_failed = xchg(&file->is_dirty, false) && TEMP_FAILURE_RETRY(fsync(file->fd)) &&
+			  errno != EINVAL;
 
 	cancel_restore(state);
-	file->is_dirty = has_failed;
-	return has_failed ? fail_to("flush", file, errno) : MPI_SUCCESS;
+	if (!has_failed)
+		return MPI_SUCCESS;
+	WRITE_ONCE(file->is_dirty, true);
+	return fail_to("flush", file, errno);
 }

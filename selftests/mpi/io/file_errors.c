@@ -122,6 +122,27 @@ FILE_TEST(short_and_interrupted_calls_go_on, 2)
 	OK(MPI_File_close(&file));
 }
 
+static MPI_File file_to_write;
+static int nr_flushes;
+
+/* Stands in for libc's. Its write is one that another thread ends just too late for the flush. */
+int fsync(int fd)
+{
+	if (!nr_flushes++)
+		OK(MPI_File_write(file_to_write, data, 1, MPI_INT, IGNORE));
+	return 0;
+}
+
+FILE_TEST(a_write_during_a_flush_gets_the_next, 1)
+{
+	file_to_write = open_file(CREATE_RDWR);
+	OK(MPI_File_write(file_to_write, data, 1, MPI_INT, IGNORE));
+	for (int i = 0; i < 3; i++)
+		OK(MPI_File_sync(file_to_write));
+	CHECK_EQ(nr_flushes, 2);
+	OK(MPI_File_close(&file_to_write));
+}
+
 FILE_TEST(bad_arguments_in_one_rank_fail_all, 2)
 {
 	MPI_File file = open_file(CREATE_RDWR), stale = file;
