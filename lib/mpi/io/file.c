@@ -69,8 +69,6 @@ static void destroy(struct file *file)
 		pthread_mutex_unlock(&open_files_lock);
 	}
 	if (comm) {
-		if (file->split)
-			wait_and_free(file->split, "MPI_File_close");
 		io_queue_close(&file->independent);
 		io_queue_close(&file->collective);
 		aggregators_free(&file->aggregators, comm);
@@ -177,19 +175,27 @@ int file_open(struct comm *comm, const char *filename, int amode, struct info *i
 	return MPI_SUCCESS;
 }
 
+/* Returns the error of a split collective that the program has not ended. */
+static int drop_split(struct file *file, const char *call)
+{
+	return file->split ? wait_and_free(file->split, call) : MPI_SUCCESS;
+}
+
 /* Rank 0's descriptor has the marker, which must outlast the others' writes. */
 int file_close(struct file *file, const char *name)
 {
 	struct io_call call = file_begin_call(file, true, name);
 	bool is_first = !file->comm->rank;
+	int split_err = drop_split(file, name);
 	int err = io_agree(&call, is_first ? MPI_SUCCESS : posix_close(&file->posix));
 	int first_err = is_first ? posix_close(&file->posix) : MPI_SUCCESS;
 
 	if (is_first && file->amode & MPI_MODE_DELETE_ON_CLOSE)
 		first_err = posix_delete(&file->posix) ?: first_err;
 	first_err = io_agree(&call, first_err);
-	if (err || first_err)
-		err = raise_on_file(file, name, err ?: first_err);
+	err = split_err ?: err ?: first_err;
+	if (err)
+		err = raise_on_file(file, name, err);
 	destroy(file);
 	return err;
 }
@@ -207,6 +213,7 @@ void files_stop(const char *call)
 
 	while ((file = list_first(&open_files, struct file, node))) {
 		file_begin_call(file, true, call);
+		drop_split(file, call);
 		destroy(file);
 	}
 	file_set_errhandler(NULL, NULL);

@@ -143,6 +143,15 @@ FILE_TEST(a_write_during_a_flush_gets_the_next, 1)
 	OK(MPI_File_close(&file_to_write));
 }
 
+FILE_TEST(closing_reports_a_split_write_that_was_never_ended, 2)
+{
+	MPI_File file;
+
+	OK(MPI_File_open(WORLD, "/dev/full", MPI_MODE_WRONLY, MPI_INFO_NULL, &file));
+	OK(MPI_File_write_all_begin(file, data, 1, MPI_INT));
+	check_error(MPI_ERR_NO_SPACE, "/dev/full", MPI_File_close(&file));
+}
+
 FILE_TEST(bad_arguments_in_one_rank_fail_all, 2)
 {
 	MPI_File file = open_file(CREATE_RDWR), stale = file;
