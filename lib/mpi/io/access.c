@@ -94,11 +94,11 @@ static void give_back_the_rest(const struct io_access *access, unsigned int how)
 
 int file_access(const struct access_args *given, struct status *status, const char *name)
 {
+	/* Another thread may free the type meanwhile, and even prepare() may wait. */
+	struct datatype *type = datatype_get(given->type);
 	struct io_access access;
 	int err = prepare(&access, given, name);
 
-	/* Another thread may free the type meanwhile. */
-	datatype_get(access.memory.type);
 	if (must_take_part(given->how, err, &access)) {
 		struct io_call call = file_begin_call(given->file, false, name);
 
@@ -108,7 +108,7 @@ int file_access(const struct access_args *given, struct status *status, const ch
 	}
 	give_back_the_rest(&access, given->how);
 	*status = status_of(&access, err);
-	datatype_put(access.memory.type);
+	datatype_put(type);
 	return err ?: keep_up_progress();
 }
 
@@ -184,19 +184,30 @@ static int start_collective(struct io_access *access, int err, struct request **
 	return access_collectively(access, err ?: queue_err, &call);
 }
 
+static int start_independent(struct io_access *access, struct request **request, const char *call)
+{
+	int err;
+
+	if (!is_immediate(access))
+		return enqueue(&access->file->independent, access, MPI_SUCCESS, request, call);
+	err = access_independently(access);
+	return io_request_done(access->file->comm, status_of(access, err), request);
+}
+
 int file_start_access(const struct access_args *given, struct request **request, const char *call)
 {
+	struct datatype *type = datatype_get(given->type);
 	struct io_access access;
 	int err = prepare(&access, given, call);
 
 	if (must_take_part(given->how, err, &access))
-		return start_collective(&access, err, request, call);
+		err = start_collective(&access, err, request, call);
+	else if (!err)
+		err = start_independent(&access, request, call);
 	if (err)
-		return err;
-	if (!is_immediate(&access))
-		return enqueue(&given->file->independent, &access, MPI_SUCCESS, request, call);
-	err = access_independently(&access);
-	return io_request_done(given->file->comm, status_of(&access, err), request);
+		give_back_the_rest(&access, given->how);
+	datatype_put(type);
+	return err;
 }
 
 int file_begin_split(const struct access_args *given, const char *call)

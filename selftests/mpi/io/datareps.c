@@ -150,4 +150,36 @@ FILE_TEST(the_program_may_convert, 2)
 	OK(MPI_File_close(&file));
 }
 
+/* Does what another thread may do while an ordered call waits for the other ranks. */
+static int free_the_type(MPI_Datatype type, MPI_Aint *extent, void *doomed)
+{
+	if (*(MPI_Datatype *)doomed != MPI_DATATYPE_NULL)
+		MPI_Type_free(doomed);
+	return four_bytes(type, extent, NULL);
+}
+
+FILE_TEST(a_type_may_be_freed_during_its_call, 1)
+{
+	static MPI_Datatype type = MPI_DATATYPE_NULL;
+	int numbers[] = { 1, 2, 3, 4 }, found[6];
+	MPI_File file = open_file(CREATE_RDWR);
+
+	OK(MPI_Register_datarep("freeing", MPI_CONVERSION_FN_NULL, MPI_CONVERSION_FN_NULL,
+				free_the_type, &type));
+	OK(MPI_File_set_view(file, 0, MPI_INT, MPI_INT, "freeing", MPI_INFO_NULL));
+	for (int is_split = 0; is_split < 2; is_split++) {
+		MPI_Type_indexed(2, (int[]){ 1, 2 }, (int[]){ 0, 2 }, MPI_INT, &type);
+		MPI_Type_commit(&type);
+		if (is_split)
+			OK(MPI_File_write_ordered_begin(file, numbers, 1, type) ?:
+			   MPI_File_write_ordered_end(file, numbers, IGNORE));
+		else
+			OK(MPI_File_write_ordered(file, numbers, 1, type, IGNORE));
+		CHECK(type == MPI_DATATYPE_NULL);
+	}
+	OK(MPI_File_close(&file));
+	CHECK_EQ(read_plainly(found, sizeof(found)), sizeof(found));
+	CHECK(!memcmp(found, (int[]){ 1, 3, 4, 1, 3, 4 }, sizeof(found)));
+}
+
 JOB_TEST_MAIN

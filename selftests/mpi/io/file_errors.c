@@ -152,6 +152,21 @@ FILE_TEST(closing_reports_a_split_write_that_was_never_ended, 2)
 	check_error(MPI_ERR_NO_SPACE, "/dev/full", MPI_File_close(&file));
 }
 
+FILE_TEST(a_refused_access_leaves_the_pointer, 1)
+{
+	MPI_File file = open_file(CREATE_RDWR);
+	MPI_Offset position;
+	MPI_Request request;
+
+	OK(MPI_File_seek(file, LLONG_MAX, MPI_SEEK_SET));
+	CHECK_CLASS(MPI_ERR_ARG, MPI_File_write(file, data, 1, MPI_INT, IGNORE));
+	CHECK_CLASS(MPI_ERR_ARG, MPI_File_iwrite(file, data, 1, MPI_INT, &request));
+	CHECK_CLASS(MPI_ERR_ARG, MPI_File_iwrite_all(file, data, 1, MPI_INT, &request));
+	OK(MPI_File_get_position(file, &position));
+	CHECK_EQ(position, LLONG_MAX);
+	OK(MPI_File_close(&file));
+}
+
 FILE_TEST(bad_arguments_in_one_rank_fail_all, 2)
 {
 	MPI_File file = open_file(CREATE_RDWR), stale = file;
