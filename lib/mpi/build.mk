@@ -8,7 +8,7 @@ MPI_HEADERS := $(addprefix $(BUILD)/include/,mpi.h mpi_constants.h)
 MPI_DESCRIPTIONS := lib/mpi/api/mpi.api lib/mpi/abi/mpich/extensions.api
 
 all: $(LIBMPI) $(BUILD)/lib/libmpich.so.12
-all: $(MPI_HEADERS) $(addprefix $(BUILD)/bin/,mpicc mpicxx mpic++ mpiexec)
+all: $(MPI_HEADERS) $(addprefix $(BUILD)/bin/,mpicc mpicxx mpic++ mpiCC mpiexec)
 
 # Fast paths reach thread-local words without a call. The model is set for all of them, since on
 # POWER a call of __tls_get_addr() that bypasses the PLT crashes.
@@ -57,7 +57,7 @@ $(BUILD)/bin/mpicc: tools/mpicc
 	$(call say,COPY)
 	$(Q)cp $< $@
 
-$(BUILD)/bin/mpicxx $(BUILD)/bin/mpic++: | $(BUILD)/bin/mpicc
+$(BUILD)/bin/mpicxx $(BUILD)/bin/mpic++ $(BUILD)/bin/mpiCC: | $(BUILD)/bin/mpicc
 	$(Q)ln -sf mpicc $@
 
 $(BUILD)/bin/mpiexec: | $(BUILD)/bin/mu-run

@@ -58,7 +58,7 @@ replaces_no_mpi() {
 	local name
 
 	for name in lib{mpi,mpich}.so.12 lib{mpi,armci}.so {mpi,armci,message}.h {mpi,armci}.pc \
-		mpicc mpicxx mpiexec mpirun; do
+		mpicc mpicxx mpic++ mpiexec mpirun; do
 		[[ $(find "$PREFIX" -name "$name") == "$PRIVATE"/* ]]
 		expect_equal "$(find "$PREFIX" -name "$name" ! -path "$PRIVATE/*")" ''
 	done
