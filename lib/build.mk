@@ -39,11 +39,11 @@ $(BUILD)/include/softmu/%.h: uapi/softmu/%.h
 
 # These move with the build folder. scripts/install fills the same templates with fixed paths.
 PKG_CONFIG_FILES := $(patsubst %,$(BUILD)/lib/pkgconfig/%.pc,pami mpi armci)
-vpath %.pc.in lib/pami lib/mpi lib/armci
+vpath %.pc.in lib/pami lib/mpi lib/mpi/fortran lib/armci
 
 all: $(PKG_CONFIG_FILES)
 
-$(PKG_CONFIG_FILES): $(BUILD)/lib/pkgconfig/%: %.in Makefile
+$(PKG_CONFIG_FILES) $(BUILD)/lib/pkgconfig/mpi-fort.pc: $(BUILD)/lib/pkgconfig/%: %.in Makefile
 	$(call say,SED)
 	$(Q)sed -e 1d -e 's|@VERSION@|$(VERSION)|' -e 's|@LIBDIR@|$${pcfiledir}/..|' \
 		-e 's|@INCLUDEDIR@|$${pcfiledir}/../../include|' $< >$@
@@ -51,6 +51,7 @@ $(PKG_CONFIG_FILES): $(BUILD)/lib/pkgconfig/%: %.in Makefile
 -include $(wildcard lib/net/*/build.mk)
 include lib/job/pmix/build.mk
 include lib/mpi/build.mk
+include lib/mpi/fortran/build.mk
 include lib/armci/build.mk
 
 # What needs no other package than libc, and so builds with a bare cross compiler.

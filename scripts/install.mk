@@ -29,6 +29,7 @@ all:
 	@$(call plugin_notice,verbs,jobs across InfiniBand or RoCE,libibverbs-dev)
 	@$(call plugin_notice,ofi,jobs across other networks and for --fake-nodes,libfabric-dev)
 	@$(call plugin_notice,pmix,srun --mpi=pmix and Open MPI's mpirun,libpmix-dev)
+	@$(if $(HAVE_FORTRAN),:,echo "The Fortran bindings are left out: they need gfortran 12 or later." >&2)
 
 .PHONY: install uninstall deb check-deb
 install: all

@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: MIT
+"""Makes the Fortran bindings from mpi.api and mpi.h. Read routines.py first."""
