@@ -6,9 +6,11 @@ FC := gfortran
 endif
 FFLAGS ?= -O2 -g
 
-# Before version 12, gfortran cannot describe every section and string to C.
+# Before version 12, gfortran cannot describe every section and string to C. In a cross build, the
+# default one is for the wrong machine.
 HAVE_FORTRAN := $(shell $(FC) --version 2>/dev/null | grep -q '^GNU Fortran' && \
-	[ "$$($(FC) -dumpversion | cut -d. -f1)" -ge 12 ] && echo yes)
+	[ "$$($(FC) -dumpversion | cut -d. -f1)" -ge 12 ] && \
+	[ "$$($(FC) -dumpmachine | cut -d- -f1)" = "$$($(CC) -dumpmachine 2>&1 | cut -d- -f1)" ] && echo yes)
 
 FORTRAN_GEN := $(BUILD)/gen/fortran
 FORTRAN_OBJ := $(BUILD)/obj/lib/mpi/fortran
