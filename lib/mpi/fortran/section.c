@@ -1,16 +1,26 @@
 // SPDX-License-Identifier: MIT
 /* Reads descriptors, and copies between a section and its packed form. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "lib/mpi/fortran/section.h"
+
+/* For a CLASS(*) array gfortran gives the size of its own bookkeeping, so the stride must do. */
+static MPI_Count element_bytes(const CFI_cdesc_t *descriptor)
+{
+	if (descriptor->type == CFI_type_other && descriptor->rank && descriptor->base_addr)
+		return labs(descriptor->dim[0].sm);
+	return descriptor->elem_len;
+}
 
 void section_read(struct section *section, const CFI_cdesc_t *descriptor)
 {
 	int rank = 0;
 
 	section->base = descriptor->base_addr;
-	section->element = section->run = section->bytes = descriptor->elem_len;
-	for (int i = 0; i < descriptor->rank; i++) {
+	section->element = section->run = section->bytes = element_bytes(descriptor);
+	/* Programs give unallocated arrays where a buffer does not matter. Those have no bounds. */
+	for (int i = 0; section->base && i < descriptor->rank; i++) {
 		MPI_Count extent = descriptor->dim[i].extent, stride = descriptor->dim[i].sm;
 
 		/* An extent is negative in an array of assumed size, and in some empty ones. */

@@ -41,6 +41,7 @@ program sections
     call random_messages(types(modulo(i, NR_TYPES) + 1))
   end do
   call other_arrays
+  call unallocated
   call persistent
   call collectives
   call nonblocking_collectives
@@ -142,7 +143,7 @@ contains
     CHECK(all(array == expected))
   end subroutine
 
-  ! Components, substrings and assumed sizes have strides that are no multiple of an element.
+  ! These have descriptors that no section of a plain array has.
   subroutine other_arrays
     type :: particle
       real(8) :: mass
@@ -150,7 +151,7 @@ contains
     end type
     type(particle), asynchronous :: particles(4)
     character(3), asynchronous :: words(4)
-    integer :: flat(4)
+    integer :: flat(4), grid(3, 2)
     type(MPI_Request) :: requests(2)
     type(MPI_Status) :: status
     integer :: n
@@ -166,9 +167,49 @@ contains
     call MPI_Get_count(status, MPI_INTEGER, n)
     CHECK(n == 3 .and. all(particles%id == [1, 2, 3, 0]) .and. all(particles%mass == 1.5))
     CHECK(all(words == ['uvw', 'abc', 'abc', 'xyz']))
+    call MPI_Sendrecv('1234', 4, MPI_CHARACTER, 0, 0, words(:)(2:2), 4, MPI_CHARACTER, 0, 0, SELF, status)
+    CHECK(all(words == ['u1w', 'a2c', 'a3c', 'x4z']))
+    flat = rank
+    call broadcast_anything(flat(::3), 2)
+    CHECK(all(flat == [2, rank, rank, 2]))
     flat = rank
     call broadcast_assumed_size(flat)
     CHECK(all(flat == 1))
+    grid = rank
+    call sum_polymorphic(grid(:2, :))
+    CHECK(all(grid(:2, :) == 3) .and. all(grid(3, :) == rank))
+  end subroutine
+
+  subroutine sum_polymorphic(values)
+    class(*) :: values(:, :)
+
+    call MPI_Allreduce(MPI_IN_PLACE, values, size(values), MPI_INTEGER, MPI_SUM, WORLD)
+  end subroutine
+
+  subroutine broadcast_anything(values, n)
+    type(*) :: values(..)
+    integer, intent(in) :: n
+
+    call MPI_Bcast(values, n, MPI_INTEGER, 2, WORLD)
+  end subroutine
+
+  ! Programs allocate a buffer only where it matters. The bounds are then left from earlier calls.
+  subroutine unallocated
+    integer, allocatable :: only_at_root(:)
+    integer, pointer :: nowhere(:)
+    integer, target :: a(6)
+
+    a = rank
+    nowhere => a(::2)
+    do i = 1, 2
+      call MPI_Gather(rank, 1, MPI_INTEGER, nowhere, 1, MPI_INTEGER, 0, WORLD)
+      if (rank /= 0) nullify (nowhere)
+    end do
+    if (rank == 0) allocate (only_at_root(3))
+    call MPI_Gather(rank, 1, MPI_INTEGER, only_at_root, 1, MPI_INTEGER, 0, WORLD)
+    if (rank == 0) then
+      CHECK(all(only_at_root == [0, 1, 2]) .and. all(a(::2) == [0, 1, 2]))
+    end if
   end subroutine
 
   subroutine broadcast_assumed_size(values)
