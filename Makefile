@@ -17,8 +17,10 @@ CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wundef -Wvla -Wno-unused-parameter \
 	$(if $(WERROR),-Werror)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+# Where the generated mpi.h is. What is compiled for the standard ABI has another.
+MPI_H_FOLDER = $(BUILD)/gen
 ALL_CPPFLAGS = -D_GNU_SOURCE -DSOFTMU_VERSION='"$(VERSION)"' -I. -Iuapi -Ilib/pami/include -Ilib/mpi/include \
-	-Ilib/armci/include -I$(BUILD)/gen $(if $(filter 1,$(DEBUG))$(SANITIZE),-DSOFTMU_DEBUG) $(CPPFLAGS)
+	-Ilib/armci/include -I$(MPI_H_FOLDER) $(if $(filter 1,$(DEBUG))$(SANITIZE),-DSOFTMU_DEBUG) $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 -pthread -fno-strict-aliasing $(WARNINGS) $(SANITIZERS) $(CFLAGS)
 # The target is named through BUILD, which one make may spell otherwise than the last.
 DEPFLAGS = -MMD -MP -MT '$$(BUILD)/$(@:$(BUILD)/%=%)'
@@ -37,6 +39,12 @@ say = @$(if $(V),:,printf '  %-6s %s\n' $(1) $@); mkdir -p $(@D)
 # An object that was compiled without -Werror is marked, so that WERROR=1 compiles it again.
 mark_unchecked = $(if $(WERROR),rm -f,touch) $@.unchecked
 
+define compile_c
+	$(call say,CC)
+	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(DEPFLAGS) -c -o $@ $<
+	@$(mark_unchecked)
+endef
+
 .PHONY: all clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -44,9 +52,7 @@ all:
 
 # Any C file may include the generated mpi.h.
 $(BUILD)/obj/%.o: %.c | $(BUILD)/gen/mpi.h
-	$(call say,CC)
-	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(DEPFLAGS) -c -o $@ $<
-	@$(mark_unchecked)
+	$(compile_c)
 
 include lib/build.mk
 include $(wildcard driver/build.mk tools/*/build.mk Documentation/examples/build.mk \

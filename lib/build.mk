@@ -38,7 +38,7 @@ $(BUILD)/include/softmu/%.h: uapi/softmu/%.h
 	$(Q)cp $< $@
 
 # These move with the build folder. scripts/install fills the same templates with fixed paths.
-PKG_CONFIG_FILES := $(patsubst %,$(BUILD)/lib/pkgconfig/%.pc,pami mpi armci)
+PKG_CONFIG_FILES := $(patsubst %,$(BUILD)/lib/pkgconfig/%.pc,pami mpi mpi_abi armci)
 vpath %.pc.in lib/pami lib/mpi lib/mpi/fortran lib/armci
 
 all: $(PKG_CONFIG_FILES)

@@ -2,10 +2,13 @@
 # libmpi answers to MPICH's name and to Debian's, and a process never holds two copies.
 
 LIBMPI := $(BUILD)/lib/libmpi.so
-LIBMPI_OBJECTS := $(filter-out $(call objects,lib/mpi/fortran),$(call objects_below,lib/mpi)) \
-	$(addprefix $(BUILD)/obj/lib/,mpi/entries.o util/parse.o)
+MPI_CORE_OBJECTS := $(filter-out $(addprefix $(BUILD)/obj/lib/mpi/,abi/% fortran/%), \
+	$(call objects_below,lib/mpi)) $(BUILD)/obj/lib/util/parse.o
+LIBMPI_OBJECTS := $(call objects,lib/mpi/abi/common lib/mpi/abi/mpich) $(MPI_CORE_OBJECTS) \
+	$(BUILD)/obj/lib/mpi/entries.o
 MPI_HEADERS := $(addprefix $(BUILD)/include/,mpi.h mpi_constants.h)
-MPI_DESCRIPTIONS := lib/mpi/api/mpi.api lib/mpi/abi/mpich/extensions.api
+MPI_STANDARD_DESCRIPTIONS := lib/mpi/api/mpi.api lib/mpi/api/unsupported.api
+MPI_DESCRIPTIONS := $(MPI_STANDARD_DESCRIPTIONS) lib/mpi/abi/mpich/extensions.api
 
 all: $(LIBMPI) $(BUILD)/lib/libmpich.so.12
 all: $(MPI_HEADERS) $(addprefix $(BUILD)/bin/,mpicc mpicxx mpic++ mpiCC mpiexec)
@@ -26,14 +29,14 @@ $(BUILD)/gen/libmpi.map: GENERATE_FLAGS = --symbols lib/mpi/abi/mpich/libmpi.map
 $(BUILD)/gen/libmpi.map: lib/mpi/abi/mpich/libmpi.map.in
 
 $(BUILD)/obj/lib/mpi/entries.o: $(BUILD)/gen/entries.c | $(BUILD)/gen/mpi.h
-	$(call say,CC)
-	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(DEPFLAGS) -c -o $@ $<
-	@$(mark_unchecked)
+	$(compile_c)
+
+link_mpi = $(CC) -shared $(ALL_LDFLAGS) -Wl,-soname,$(@F) -Wl,--version-script,$(filter %.map,$^) \
+	-Wl,-z,nodelete -Wl,-z,now -o $@ $(filter %.o,$^) -L$(@D) -lpami -lm -Wl,-rpath,'$$ORIGIN'
 
 $(LIBMPI).12: $(LIBMPI_OBJECTS) $(BUILD)/gen/libmpi.map $(LIBPAMI)
 	$(call say,LD)
-	$(Q)$(CC) -shared $(ALL_LDFLAGS) -Wl,-soname,$(@F) -Wl,--version-script,$(BUILD)/gen/libmpi.map \
-		-Wl,-z,nodelete -Wl,-z,now -o $@ $(LIBMPI_OBJECTS) -L$(@D) -lpami -lm -Wl,-rpath,'$$ORIGIN'
+	$(Q)$(link_mpi)
 
 $(LIBMPI): $(LIBMPI).12
 	$(Q)ln -sf $(<F) $@
@@ -62,3 +65,5 @@ $(BUILD)/bin/mpicxx $(BUILD)/bin/mpic++ $(BUILD)/bin/mpiCC: | $(BUILD)/bin/mpicc
 
 $(BUILD)/bin/mpiexec: | $(BUILD)/bin/mu-run
 	$(Q)ln -sf mu-run $@
+
+include lib/mpi/abi/standard/build.mk

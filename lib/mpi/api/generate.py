@@ -2,11 +2,13 @@
 # SPDX-License-Identifier: MIT
 """Writes the C binding of the functions in some descriptions: mpi.h, symbols or entry points."""
 import argparse
+import re
 import sys
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 
+from abis import ABIS, Abi
 from description import Argument, DescriptionError, Function, read
 
 
@@ -55,16 +57,21 @@ def given(argument: Argument, parameter: str) -> str:
     return f'check_given({parameter}, "{argument.name}")'
 
 
-def buffer_code(argument: Argument) -> Code:
+def check_array(argument: Argument, parameter: str) -> str:
+    return f"(({argument.length}) > 0 ? {given(argument, parameter)} : MPI_SUCCESS)"
+
+
+def buffer_code(argument: Argument, abi: Abi) -> Code:
     name, (count, *displacements, datatype) = argument.name, argument.operands
     names = f'NAMES("{name}", "{count}", "{datatype}")'
+    address = f"buffer_from(abi_{name})" if abi.converts else f"abi_{name}"
     if argument.kind.form == "data":
         return Code(f"struct data {name} = {{ 0 }};",
-                    [f"data_describe(&{name}, abi_{name}, {count}, {datatype}, {names})"])
+                    [f"data_describe(&{name}, {address}, {count}, {datatype}, {names})"])
     members = [f".counts = {count}, .displacements = {displacements[0]}" if displacements
                else f".count = {count}",
                f".{'types' if argument.kind.form == 'BLOCKS_TYPED' else 'given'} = {datatype}"]
-    return Code(f"struct blocks {name} = {{ {argument.kind.form}, {names}, abi_{name}, "
+    return Code(f"struct blocks {name} = {{ {argument.kind.form}, {names}, {address}, "
                 f"{', '.join(members)} }};")
 
 
@@ -75,8 +82,7 @@ def array_code(argument: Argument) -> Code:
     elif not argument.is_written and argument.kind_name == "datatype":
         code.declare = f"struct type_array {name} = {{ abi_{name} }};"
     if argument.length:
-        parameter = f"abi_{name}" if code.declare else name
-        code.checks = [f"(({argument.length}) > 0 ? {given(argument, parameter)} : MPI_SUCCESS)"]
+        code.checks = [check_array(argument, f"abi_{name}" if code.declare else name)]
     return code
 
 
@@ -102,7 +108,8 @@ def status_code(argument: Argument) -> Code:
     name = argument.name
     if "out" in argument.modifiers:
         return Code(f"struct status {name}[1] = {{ EMPTY_STATUS }};",
-                    [given(argument, f"abi_{name}")], store=f"status_report(abi_{name}, {name});")
+                    [f'check_status_given(abi_{name}, "{name}")'],
+                    store=f"status_report(abi_{name}, {name});")
     return Code(f"struct status {name}[1];", [f"check_status(abi_{name})"],
                 f"*{name} = status_from(abi_{name});",
                 f"status_store(abi_{name}, {name});" if argument.is_written else "")
@@ -122,11 +129,39 @@ def value_code(argument: Argument, is_large: bool) -> Code:
                 f"*abi_{name} = {f'int_or_undefined(*{name})' if is_int else f'*{name}'};")
 
 
-def code_for(argument: Argument, function: Function) -> Code:
-    if function.flags & {"raw", "unsupported"}:
+def convert_numbers(argument: Argument, code: Code) -> None:
+    """An input is converted before its checks, and an output in place."""
+    name, numbers, length = argument.name, argument.kind.numbers, argument.length
+    if argument.is_written and length is not None:
+        code.store = f"for (int i = 0; i < ({length}); i++) {name}[i] = {numbers}_to({name}[i]);"
+    elif argument.is_written:
+        guard = f"if ({name}) " * ("nullable" in argument.modifiers)
+        code.store = f"{guard}*{name} = {numbers}_to(*{name});"
+    elif length is not None:
+        code.declare = f"int *{name} freed_on_return = NULL;"
+        code.checks = [check_array(argument, f"abi_{name}"),
+                       f"numbers_from(&{name}, abi_{name}, {length}, {numbers}_from)"]
+    else:
+        code.declare = f"const int {name} maybe_unused = {numbers}_from(abi_{name});"
+
+
+def convert(argument: Argument, function: Function, code: Code) -> None:
+    """Without a datatype, a buffer is a mere address, and cannot be MPI_IN_PLACE."""
+    has_type = any(each.kind_name == "datatype" for each in function.arguments)
+    if argument.kind.numbers:
+        convert_numbers(argument, code)
+    elif argument.kind_name == "buffer" and has_type:
+        name = argument.name
+        code.declare = f"{declarator(argument, False, name)} = buffer_from(abi_{name});"
+
+
+def code_for(argument: Argument, function: Function, abi: Abi) -> Code:
+    if "unsupported" in function.flags:
         return Code()
-    if argument.kind.form:
-        code = buffer_code(argument)
+    if "raw" in function.flags:
+        code = Code()
+    elif argument.kind.form:
+        code = buffer_code(argument, abi)
     elif argument.length is not None:
         code = array_code(argument)
     elif argument.kind.object:
@@ -135,6 +170,8 @@ def code_for(argument: Argument, function: Function) -> Code:
         code = status_code(argument)
     else:
         code = value_code(argument, function.is_large)
+    if abi.converts:
+        convert(argument, function, code)
     if argument.condition and code.store:
         code.store = f"if ({argument.condition}) {code.store}"
     elif argument.condition:
@@ -161,11 +198,15 @@ def raising(function: Function, prefix: str, error: str) -> str:
     return f"raise_on_{kind}({found}, call, {error})"
 
 
-def statements(function: Function, codes: dict[Argument, Code]) -> list[str]:
+def returning(code: str, abi: Abi) -> str:
+    return f"return code_to({code});" if abi.converts else f"return {code};"
+
+
+def statements(function: Function, codes: dict[Argument, Code], abi: Abi) -> list[str]:
     """The owner of the errors is checked first, since other checks depend on it."""
     clauses, owner = function.clauses, error_owner(function)
     if "unsupported" in function.flags:
-        return [f"return {raising(function, '', 'refuse_call()')};"]
+        return [returning(raising(function, "", "refuse_call()"), abi)]
     if "returns" in clauses:
         return [f"{clauses['then']};"]
     # No communicator is found outside MPI_Init() and MPI_Finalize(), which covers that check.
@@ -178,14 +219,14 @@ def statements(function: Function, codes: dict[Argument, Code]) -> list[str]:
     lines = ["struct request **const request = NULL;"] * ("nonblocking" in clauses)
     lines += [codes[each].declare for each in sorted(codes, key=lambda each: bool(each.kind.form))]
     lines += ["int err = " + (" ?:\n\t\t  ".join(checks) or "MPI_SUCCESS") + ";"]
-    refuse = ["if (unlikely(err))", f"\treturn {raising(function, 'abi_', 'err')};"]
+    refuse = ["if (unlikely(err))", "\t" + returning(raising(function, "abi_", "err"), abi)]
     lines += refuse * bool(checks) + [code.load for code in codes.values()]
     if "call" in clauses:
         lines += [f"err = {clauses['call']};"]
     lines += [code.store for each, code in codes.items() if "always" in each.modifiers]
     lines += refuse * ("call" in clauses) + [f"{clauses['then']};" if "then" in clauses else ""]
     lines += [code.store for each, code in codes.items() if "always" not in each.modifiers]
-    return [line for line in lines if line] + ["return err;"]
+    return [line for line in lines if line] + [returning("err", abi)]
 
 
 def definition(head: str, function: Function, body: list[str]) -> list[str]:
@@ -193,11 +234,11 @@ def definition(head: str, function: Function, body: list[str]) -> list[str]:
     return [head, "{", *(f"\t{line}" for line in [call, *body]), "}"]
 
 
-def entry_point(function: Function) -> list[str]:
-    codes = {argument: code_for(argument, function) for argument in function.arguments}
+def entry_point(function: Function, abi: Abi) -> list[str]:
+    codes = {argument: code_for(argument, function, abi) for argument in function.arguments}
     plain = [argument.name for argument in function.arguments]
     names = ["abi_" * bool(code.declare) + each.name for each, code in codes.items()]
-    body = statements(function, codes)
+    body = statements(function, codes, abi)
     defined, *aliases = exported_names(function)
     lines = [f"exported {line}" for line in declarations(function)]
     if "unsupported" in function.flags:  # the selftests tell a stub by its static name
@@ -216,21 +257,33 @@ def entry_point(function: Function) -> list[str]:
                     for name in aliases] + [""]
 
 
-def entries(functions: list[Function]) -> str:
+def entries(functions: list[Function], abi: Abi) -> str:
     lines = ["/* Written by lib/mpi/api/generate.py: edit the description instead. */",
-             '#include "lib/mpi/abi/mpich/entry.h"', ""]
+             f'#include "lib/mpi/abi/{abi.folder}/entry.h"', ""]
     for function in functions:
-        lines += [] if "by_hand" in function.flags else entry_point(function)
+        lines += [] if "by_hand" in function.flags else entry_point(function, abi)
     return "\n".join(lines)
 
 
-def header(functions: list[Function], template: str) -> str:
+def header(functions: list[Function], template: str, abi: Abi) -> str:
     lines = []
-    declared = (function for function in functions if "undeclared" not in function.flags)
-    for section, members in groupby(declared, lambda function: function.section):
+    for section, members in groupby(filter(abi.declares, functions), lambda function: function.section):
         lines += ["", f"/* {section} */"]
         lines += [line for function in members for line in declarations(function)]
     return template.replace("@FUNCTIONS@", "\n".join(lines[1:]))
+
+
+def beside_core(template: str, constants: Path) -> str:
+    """Makes a header that can be compiled together with the core's constants.
+
+    The core's types replace the ABI's, and the ABI's number for MPI_NAME becomes ABI_MPI_NAME.
+    """
+    core = set(re.findall(r"\bMPI_\w+", constants.read_text()))
+    text = re.sub(r"typedef \w+ (\w+);\n", lambda found: found[0] * (found[1] not in core),
+                  template)
+    text = re.sub(r"\bMPI_[A-Z0-9_]+\b", lambda found: "ABI_" * (found[0] in core) + found[0],
+                  text)
+    return f"#include <{constants.name}>\n{text}"
 
 
 def version_script(functions: list[Function], template: str) -> str:
@@ -240,22 +293,29 @@ def version_script(functions: list[Function], template: str) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--abi", choices=ABIS, default="mpich")
     parser.add_argument("--header", type=Path, metavar="TEMPLATE",
                         help="write this template with the prototypes in place of @FUNCTIONS@")
+    parser.add_argument("--beside", type=Path, metavar="CONSTANTS",
+                        help="make the header the library's own, which has the core's numbers too")
     parser.add_argument("--symbols", type=Path, metavar="TEMPLATE",
                         help="write this version script with the names in place of @FUNCTIONS@")
     parser.add_argument("descriptions", type=Path, nargs="+")
     options = parser.parse_args()
+    abi = ABIS[options.abi]
     try:
-        functions = read(options.descriptions)
+        functions = [each for each in read(options.descriptions) if each.name not in abi.left_out]
     except DescriptionError as error:
         sys.exit(str(error))
     if options.header:
-        sys.stdout.write(header(functions, options.header.read_text()))
+        template = options.header.read_text()
+        if options.beside:
+            template = beside_core(template, options.beside)
+        sys.stdout.write(header(functions, template, abi))
     elif options.symbols:
         sys.stdout.write(version_script(functions, options.symbols.read_text()))
     else:
-        sys.stdout.write(entries(functions))
+        sys.stdout.write(entries(functions, abi))
 
 
 if __name__ == "__main__":

@@ -16,6 +16,8 @@ class Kind:
     error: str = ""  # the class and the noun for a handle that names no object
     # A buffer and the arguments that are its operands become one struct data or struct blocks.
     form: str = ""
+    # An ABI whose numbers are not the core's provides NAME_from() and NAME_to() for this kind.
+    numbers: str = ""
 
     @property
     def nr_operands(self) -> int:
@@ -34,16 +36,21 @@ def buffer(form: str = "") -> Kind:
 
 
 # Each has special values, which are the same in the core as in MPICH's ABI.
-NUMBERED = ("rank errorcode keyval assertion thread_level comparison combiner order distribution "
-            "typeclass topology lock_type split_type amode whence weight").split()
+NUMBERED = ("rank assertion thread_level comparison combiner order distribution darg typeclass "
+            "topology lock_type split_type amode whence").split()
 
-KINDS = {name: Kind("int") for name in ["int", "logical", *NUMBERED]} | {
+KINDS = {name: Kind("int", numbers=name) for name in NUMBERED} | {
+    "int": Kind("int"),
+    "logical": Kind("int"),
+    "keyval": Kind("int"),
+    "weight": Kind("int"),
+    "errorcode": Kind("int", numbers="code"),
     "length": Kind("int", check="check_length({0})"),
-    "dest": Kind("int", check='check_dest(comm, {0}, "{0}")'),
-    "source": Kind("int", check='check_source(comm, {0}, "{0}")'),
-    "root": Kind("int", check='check_root(comm, {0}, "{0}")'),
-    "tag": Kind("int", check='check_tag({0}, "{0}")'),
-    "any_tag": Kind("int", check='check_receive_tag({0}, "{0}")'),
+    "dest": Kind("int", check='check_dest(comm, {0}, "{0}")', numbers="rank"),
+    "source": Kind("int", check='check_source(comm, {0}, "{0}")', numbers="rank"),
+    "root": Kind("int", check='check_root(comm, {0}, "{0}")', numbers="rank"),
+    "tag": Kind("int", check='check_tag({0}, "{0}")', numbers="tag"),
+    "any_tag": Kind("int", check='check_receive_tag({0}, "{0}")', numbers="tag"),
     "aint": Kind("MPI_Aint"),
     "offset": Kind("MPI_Offset"),
     "large_count": Kind("MPI_Count"),
@@ -74,6 +81,7 @@ KINDS = {name: Kind("int") for name in ["int", "logical", *NUMBERED]} | {
     "request": Kind("MPI_Request", object="request", error='MPI_ERR_REQUEST, "request"'),
     "win": Kind("MPI_Win", object="window", error='MPI_ERR_WIN, "window"'),
     "file": Kind("MPI_File", object="file", error='MPI_ERR_FILE, "file"'),
+    "session": Kind("MPI_Session"),  # only unsupported functions take one
     "status": Kind("const MPI_Status *", out_type="MPI_Status *"),
 
     "buffer": buffer(),

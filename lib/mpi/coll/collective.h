@@ -49,7 +49,7 @@ static always_inline int check_root(const struct comm *comm, int root, const cha
 	if (likely((unsigned int)root < (unsigned int)comm->nr_peers) ||
 	    (comm->is_inter && is_in_root_group(root)))
 		return MPI_SUCCESS;
-	return fail(MPI_ERR_ROOT, "%s is %d, and there are %d ranks", argument, root,
+	return fail(MPI_ERR_ROOT, "%s is %d, and there are %d ranks", argument, abi_rank(root),
 		    comm->nr_peers);
 }
 

@@ -25,7 +25,7 @@ int group_translate(const struct group *from, int n, const int ranks1[], const s
 
 	for (int i = 0; !err && i < n; i++)
 		if (ranks1[i] != MPI_PROC_NULL)
-			err = check_member(from, ranks1[i], "ranks1", i);
+			err = check_member(from, abi_rank(ranks1[i]), "ranks1", i);
 	for (int i = 0; !err && i < n; i++) {
 		if (ranks1[i] == MPI_PROC_NULL)
 			ranks2[i] = MPI_PROC_NULL;

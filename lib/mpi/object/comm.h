@@ -89,7 +89,8 @@ static inline int check_tag(int tag, const char *argument)
 {
 	if (likely((unsigned int)tag <= TAG_UPPER_BOUND))
 		return MPI_SUCCESS;
-	return fail(MPI_ERR_TAG, "%s is %d, not from 0 to %d", argument, tag, TAG_UPPER_BOUND);
+	return fail(MPI_ERR_TAG, "%s is %d, not from 0 to %d", argument, abi_tag(tag),
+		    TAG_UPPER_BOUND);
 }
 
 /* Runs @comm's error handler. NULL has MPI_COMM_WORLD's, or else MPI_COMM_SELF's. */

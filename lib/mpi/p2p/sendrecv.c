@@ -8,8 +8,9 @@
 
 int refuse_rank(const struct comm *comm, int rank, const char *argument)
 {
-	return fail(MPI_ERR_RANK, "%s is %d, and the %s has ranks 0 to %d", argument, rank,
-		    comm->is_inter ? "remote group" : "communicator", comm->nr_peers - 1);
+	return fail(MPI_ERR_RANK, "%s is %d, and the %s has ranks 0 to %d", argument,
+		    abi_rank(rank), comm->is_inter ? "remote group" : "communicator",
+		    comm->nr_peers - 1);
 }
 
 int send_and_receive(const struct p2p_args *send, const struct p2p_args *receive,

@@ -22,8 +22,8 @@ struct window_desc {
 
 int refuse_target(const struct window *window, int rank)
 {
-	return fail(MPI_ERR_RANK, "the target's rank is %d, and the window has ranks 0 to %d", rank,
-		    window->nr_targets - 1);
+	return fail(MPI_ERR_RANK, "the target's rank is %d, and the window has ranks 0 to %d",
+		    abi_rank(rank), window->nr_targets - 1);
 }
 
 int raise_on_window(struct window *window, const char *call, int code)

@@ -53,6 +53,11 @@ int abi_call_conversion(const struct callback *conversion, void *user_buffer,
 			MPI_Offset position);
 int abi_call_extent(const struct callback *extent, const struct datatype *type, MPI_Aint *bytes);
 
+/* The program's numbers for a rank, a tag and an error code, which an error's text must show. */
+int abi_rank(int rank) __attribute__((const));
+int abi_tag(int tag) __attribute__((const));
+int abi_code(int code) __attribute__((const));
+
 /* An array of the program's datatype handles. It is read in place, and only where it matters. */
 struct type_array {
 	const void *handles;

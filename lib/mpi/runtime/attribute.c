@@ -150,7 +150,8 @@ static int callback_code(int result, const char *callback)
 {
 	if (!result || error_class(result) >= 0)
 		return result;
-	return fail(MPI_ERR_OTHER, "an attribute's %s callback returned %d", callback, result);
+	return fail(MPI_ERR_OTHER, "an attribute's %s callback returned %d", callback,
+		    abi_code(result));
 }
 
 /* A proxy gets the value as it was stored, since it is told the form too. */

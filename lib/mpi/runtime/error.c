@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "lib/mpi/runtime/abi.h"
 #include "lib/mpi/runtime/process.h"
 #include "lib/pami/private.h"
 
@@ -234,11 +235,13 @@ void error_die(int code, const char *call)
 			   process.nr_tasks > 1;
 
 	describe_in_call(code, call, text);
-	softmu_abort(class > 0 && class <= LAST_CLASS ? class : MPI_ERR_OTHER, may_be_loss, text);
+	softmu_abort(abi_code(class > 0 && class <= LAST_CLASS ? class : MPI_ERR_OTHER),
+		     may_be_loss, text);
 }
 
 int check_error_code(int errorcode)
 {
-	return error_class(errorcode) >= 0 ? MPI_SUCCESS :
-					     fail(MPI_ERR_ARG, "%d is no error code", errorcode);
+	return error_class(errorcode) >= 0 ?
+		       MPI_SUCCESS :
+		       fail(MPI_ERR_ARG, "%d is no error code", abi_code(errorcode));
 }

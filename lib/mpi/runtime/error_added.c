@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/mpi/runtime/abi.h"
 #include "lib/mpi/runtime/error.h"
 
 /* A class or a code. */
@@ -101,7 +102,8 @@ int error_add(int class, int *code)
 int check_error_class(int errorclass)
 {
 	if (!errorclass || error_class(errorclass) != errorclass)
-		return fail(MPI_ERR_ARG, "errorclass is %d, which is no error class", errorclass);
+		return fail(MPI_ERR_ARG, "errorclass is %d, which is no error class",
+			    abi_code(errorclass));
 	return MPI_SUCCESS;
 }
 
@@ -121,7 +123,7 @@ int error_add_string(int errorcode, const char *string)
 	pthread_mutex_unlock(&lock);
 	return addition ? MPI_SUCCESS :
 			  fail(MPI_ERR_ARG, "errorcode is %d, which the program has not added",
-			       errorcode);
+			       abi_code(errorcode));
 }
 
 /* Under the lock. A text must go before its code, and codes before their class. */
@@ -157,6 +159,6 @@ int error_remove(enum removal removal, int code, const char *argument)
 			addition->class = -1;
 	}
 	pthread_mutex_unlock(&lock);
-	return reason ? fail(MPI_ERR_ARG, "%s is %d, which %s", argument, code, reason) :
+	return reason ? fail(MPI_ERR_ARG, "%s is %d, which %s", argument, abi_code(code), reason) :
 			MPI_SUCCESS;
 }

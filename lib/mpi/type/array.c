@@ -103,6 +103,14 @@ int type_subarray(int ndims, struct counts sizes, struct counts subsizes, struct
 	return err;
 }
 
+static int check_distribution(int i, int distrib)
+{
+	if (distrib >= MPI_DISTRIBUTE_BLOCK && distrib <= MPI_DISTRIBUTE_NONE)
+		return MPI_SUCCESS;
+	return fail(MPI_ERR_ARG, "array_of_distribs[%d] is %d, which is no distribution", i,
+		    distrib);
+}
+
 /* Every distribution is block-cyclic. They differ only in the length of a block. */
 static int block_length(int i, int64_t gsize, int distrib, int darg, int psize, int64_t *block)
 {
@@ -142,8 +150,7 @@ static int distribute(const struct distribution *array, struct array_axis *axes)
 		int psize = array->psizes[i], distrib = array->distribs[i];
 		int err = check_item("array_of_gsizes", i, gsize, 0, MAX_SIZE) ?:
 			  check_item("array_of_psizes", i, psize, 1, size / processes) ?:
-			  check_item("array_of_distribs", i, distrib, MPI_DISTRIBUTE_BLOCK,
-				     MPI_DISTRIBUTE_NONE) ?:
+			  check_distribution(i, distrib) ?:
 			  block_length(i, gsize, distrib, array->dargs[i], psize, &block);
 
 		if (err)

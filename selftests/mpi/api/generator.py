@@ -174,9 +174,10 @@ class Trial(Case):
     def test_it_compiles_and_refuses_bad_arguments(self):
         """The core's symbols are hidden in libmpi.so, so the program links its objects."""
         (self.folder / "trial.c").write_text(self.entries(TRIAL) + TRIAL_PROGRAM)
-        sources = [path.relative_to(ROOT) for path in ROOT.glob("lib/mpi/**/*.c")]
+        sources = [path.relative_to(ROOT) for path in ROOT.glob("lib/mpi/**/*.c")
+                   if path.parent.name not in ("standard", "fortran")]
         objects = [BUILD / "obj" / path.with_suffix(".o")
-                   for path in [*sources, Path("lib/mpi/entries.c")]]
+                   for path in [*sources, Path("lib/mpi/entries.c"), Path("lib/util/parse.c")]]
         includes = [ROOT, ROOT / "uapi", ROOT / "lib/pami/include", ROOT / "lib/mpi/include",
                     BUILD / "gen"]
         self.output(self.execute(
@@ -185,6 +186,34 @@ class Trial(Case):
             "-lm",
             f"-Wl,-rpath,{BUILD}/lib"))
         self.output(self.execute(BUILD / "bin/mu-run", "-n", "1", "./trial"))
+
+
+class StandardAbi(Case):
+    def standard(self, text, *options):
+        return self.output(self.generate(text, "--abi", "standard", *options))
+
+    def test_only_it_converts(self):
+        text = "MPI_A(root, comm, provided: out thread_level)\n\tcall work(root, provided)"
+        for words in "rank_from(abi_root)", "thread_level_to(*provided)", "code_to(raise_on_comm(":
+            self.assertIn(words, self.standard(text))
+            self.assertNotIn(words, self.entries(text))
+
+    def test_only_a_buffer_with_a_type_can_be_in_place(self):
+        self.assertIn("buffer_from(abi_at)", self.standard("MPI_A(at: buffer, datatype)"))
+        self.assertNotIn("buffer_from", self.standard("MPI_A(at: buffer)"))
+
+    def test_it_declares_all_that_it_has(self):
+        (self.folder / "template").write_text("@FUNCTIONS@")
+        text = self.standard("MPI_A, MPI_Address()\n\tflags undeclared", "--header", "template")
+        self.assertEqual(re.findall(r" (MPI\w+)\(", text), ["MPI_A"])
+
+    def test_the_header_beside_the_core(self):
+        (self.folder / "template").write_text("typedef short MPI_Aint;\ntypedef int MPI_Op;\n"
+                                              "MPI_Aint MPI_ROOT MPI_ROOTS\n")
+        (self.folder / "core.h").write_text("typedef long MPI_Aint;\n#define MPI_ROOT 1\n")
+        self.assertEqual(self.standard("", "--header", "template", "--beside", "core.h"),
+                         "#include <core.h>\ntypedef int MPI_Op;\n"
+                         "MPI_Aint ABI_MPI_ROOT MPI_ROOTS\n")
 
 
 class Mistakes(Case):

@@ -1,144 +1,76 @@
 // SPDX-License-Identifier: MIT
-/* Calls the program's functions by their conventions, and lets other languages set proxies. */
+/* Calls the functions of programs in other languages, whose libraries may set proxies. */
 #include "lib/mpi/abi/mpich/callbacks.h"
-#include "lib/mpi/abi/mpich/convert.h"
+#include "lib/mpi/abi/common/convert.h"
 #include "lib/mpi/p2p/p2p.h"
 
 /* The values of a handler_proxy's @kind. */
 enum { PROXY_COMM = 0, PROXY_FILE = 1, PROXY_WINDOW = 2 };
 
-static int subject_handle(struct subject subject)
+void foreign_op(const struct callback *op, void *in, void *inout, int count, MPI_Datatype type)
 {
-	if (subject.kind == KIND_COMM)
-		return comm_handle(container_of(subject.object, struct comm, object));
-	if (subject.kind == KIND_DATATYPE)
-		return datatype_handle(container_of(subject.object, struct datatype, object));
-	return window_handle(container_of(subject.object, struct window, object));
-}
-
-void abi_call_op(const struct callback *op, void *in, void *inout, int count,
-		 const struct datatype *type)
-{
-	MPI_Datatype handle = datatype_handle(type);
-
 	if (op->proxy)
-		((op_proxy *)op->proxy)(in, inout, count, handle,
-					(MPI_User_function *)op->function);
-	else if (op->convention == CALL_WITH_STATE)
-		((stateful_op *)op->function)(in, inout, count, handle, op->state);
-	else if (op->convention == CALL_WITH_LARGE_COUNT)
-		((MPI_User_function_c *)op->function)(in, inout, &(MPI_Count){ count }, &handle);
+		((op_proxy *)op->proxy)(in, inout, count, type, (MPI_User_function *)op->function);
 	else
-		((MPI_User_function *)op->function)(in, inout, &count, &handle);
+		((stateful_op *)op->function)(in, inout, count, type, op->state);
 }
 
-static void call_file_handler(const struct callback *handler, MPI_File handle, int code)
+void foreign_file_handler(const struct callback *handler, MPI_File handle, int code)
 {
 	if (handler->proxy)
 		((handler_proxy *)handler->proxy)(PROXY_FILE, (int *)&handle, &code,
 						  (MPI_Handler_function *)handler->function);
-	else if (handler->convention == CALL_WITH_STATE)
+	else
 		((stateful_file_handler *)handler->function)(handle, code, handler->state);
-	else
-		((MPI_File_errhandler_function *)handler->function)(&handle, &code);
 }
 
-static void call_handler(const struct callback *handler, struct subject subject, int code)
+void foreign_handler(const struct callback *handler, enum object_kind kind, int handle, int code)
 {
-	MPI_Handler_function *function = (MPI_Handler_function *)handler->function;
-	int kind = subject.kind == KIND_COMM ? PROXY_COMM : PROXY_WINDOW;
-	int handle = subject_handle(subject);
-
 	if (handler->proxy)
-		((handler_proxy *)handler->proxy)(kind, &handle, &code, function);
-	else if (handler->convention == CALL_WITH_STATE)
+		((handler_proxy *)handler->proxy)(kind == KIND_COMM ? PROXY_COMM : PROXY_WINDOW,
+						  &handle, &code,
+						  (MPI_Handler_function *)handler->function);
+	else
 		((stateful_handler *)handler->function)(handle, code, handler->state);
-	else
-		function(&handle, &code);
 }
 
-void abi_call_errhandler(const struct callback *handler, struct subject subject, int code)
+int foreign_copy(const struct callback *copier, int handle, int keyval, enum value_form form,
+		 void *value, void **copy, int *flag)
 {
-	if (subject.kind == KIND_FILE)
-		call_file_handler(handler, file_handle((struct file *)subject.object), code);
-	else
-		call_handler(handler, subject, code);
+	return ((copy_proxy *)copier->proxy)((MPI_Copy_function *)copier->function, handle, keyval,
+					     copier->state, form, value, copy, flag);
 }
 
-int abi_call_conversion(const struct callback *conversion, void *user_buffer,
-			const struct datatype *type, int count, void *file_buffer,
-			MPI_Offset position)
+int foreign_delete(const struct callback *deleter, int handle, int keyval, enum value_form form,
+		   void *value)
 {
-	if (conversion->convention == CALL_WITH_LARGE_COUNT)
-		return ((MPI_Datarep_conversion_function_c *)conversion->function)(
-			user_buffer, datatype_handle(type), count, file_buffer, position,
-			conversion->state);
-	return ((MPI_Datarep_conversion_function *)conversion->function)(
-		user_buffer, datatype_handle(type), count, file_buffer, position,
-		conversion->state);
-}
-
-int abi_call_extent(const struct callback *extent, const struct datatype *type, MPI_Aint *bytes)
-{
-	return ((MPI_Datarep_extent_function *)extent->function)(datatype_handle(type), bytes,
-								 extent->state);
-}
-
-int abi_call_copy(const struct callback *copier, struct subject subject, int keyval,
-		  enum value_form form, void *value, void **copy, int *flag)
-{
-	MPI_Copy_function *function = (MPI_Copy_function *)copier->function;
-
-	if (copier->proxy)
-		return ((copy_proxy *)copier->proxy)(function, subject_handle(subject), keyval,
-						     copier->state, form, value, copy, flag);
-	return function(subject_handle(subject), keyval, copier->state, value, copy, flag);
-}
-
-int abi_call_delete(const struct callback *deleter, struct subject subject, int keyval,
-		    enum value_form form, void *value)
-{
-	MPI_Delete_function *function = (MPI_Delete_function *)deleter->function;
-
-	if (deleter->proxy)
-		return ((delete_proxy *)deleter->proxy)(function, subject_handle(subject), keyval,
-							form, value, deleter->state);
-	return function(subject_handle(subject), keyval, value, deleter->state);
+	return ((delete_proxy *)deleter->proxy)((MPI_Delete_function *)deleter->function, handle,
+						keyval, form, value, deleter->state);
 }
 
 #define AS_FORTRAN(callback, ...) \
 	((void (*)(void *, ##__VA_ARGS__, MPI_Fint *))(callback)->function)
 
-int abi_call_query(const struct callback *query, struct status *status)
-{
-	MPI_Fint err = MPI_SUCCESS;
-	MPI_Status abi_status;
-
-	status_store(&abi_status, status);
-	if (query->convention == CALL_AS_FORTRAN)
-		AS_FORTRAN(query, MPI_Status *)(query->state, &abi_status, &err);
-	else
-		err = ((MPI_Grequest_query_function *)query->function)(query->state, &abi_status);
-	*status = status_from(&abi_status);
-	return err;
-}
-
-int abi_call_cancel(const struct callback *cancel, bool is_complete)
-{
-	MPI_Fint complete = is_complete, err = MPI_SUCCESS;
-
-	if (cancel->convention != CALL_AS_FORTRAN)
-		return ((MPI_Grequest_cancel_function *)cancel->function)(cancel->state, complete);
-	AS_FORTRAN(cancel, MPI_Fint *)(cancel->state, &complete, &err);
-	return err;
-}
-
-int abi_call_free(const struct callback *release)
+int foreign_query(const struct callback *query, MPI_Status *status)
 {
 	MPI_Fint err = MPI_SUCCESS;
 
-	if (release->convention != CALL_AS_FORTRAN)
-		return ((MPI_Grequest_free_function *)release->function)(release->state);
+	AS_FORTRAN(query, MPI_Status *)(query->state, status, &err);
+	return err;
+}
+
+int foreign_cancel(const struct callback *cancel, int is_complete)
+{
+	MPI_Fint err = MPI_SUCCESS;
+
+	AS_FORTRAN(cancel, MPI_Fint *)(cancel->state, &is_complete, &err);
+	return err;
+}
+
+int foreign_free(const struct callback *release)
+{
+	MPI_Fint err = MPI_SUCCESS;
+
 	AS_FORTRAN(release)(release->state, &err);
 	return err;
 }

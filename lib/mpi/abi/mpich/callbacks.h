@@ -1,17 +1,13 @@
 /* SPDX-License-Identifier: MIT */
-/* The ways in which programs, and MPICH's Fortran and C++ libraries, give us their functions. */
+/* The ways in which MPICH's Fortran and C++ libraries give us a program's functions. */
 #ifndef LIB_MPI_ABI_MPICH_CALLBACKS_H
 #define LIB_MPI_ABI_MPICH_CALLBACKS_H
 
-#include <mpi.h>
+#include "lib/mpi/abi/common/callbacks.h"
+#include "lib/mpi/abi/common/export.h"
 
-#include "lib/mpi/abi/mpich/export.h"
-#include "lib/mpi/runtime/abi.h"
-
-enum convention {
-	CALL_AS_C,
-	CALL_WITH_LARGE_COUNT, /* an MPI_User_function_c, or its like for a conversion */
-	CALL_WITH_STATE,       /* one of the stateful types below */
+enum {
+	CALL_WITH_STATE = FIRST_FOREIGN_CONVENTION, /* one of the stateful types below */
 	CALL_AS_FORTRAN, /* a generalised request's: all by address, and an error argument */
 };
 
@@ -20,12 +16,6 @@ typedef void stateful_handler(int handle, int code, void *state);
 typedef void stateful_file_handler(MPI_File handle, int code, void *state);
 typedef void state_destructor(void *state);
 
-#define CALLBACK(function, state)								\
-	((struct callback){ (void (*)(void))(function),						\
-			    _Generic(function, MPI_User_function_c *: CALL_WITH_LARGE_COUNT,	\
-				     MPI_Datarep_conversion_function_c *: CALL_WITH_LARGE_COUNT, \
-				     default: CALL_AS_C),					\
-			    NULL, state, NULL })
 #define STATEFUL_CALLBACK(function, state, destructor) \
 	((struct callback){ (void (*)(void))(function), CALL_WITH_STATE, NULL, state, destructor })
 

@@ -1,15 +1,16 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The fast paths of the calls that set a program's message rate. They work on raw handles, since a
- * builtin type's handle encodes its size. Each first tests that the arguments are valid, the type
- * is builtin, the peer is a real rank, the VCI is biased to us and nothing must be allocated. If
- * so, it sets *@result and makes only a tail call, so it saves almost no registers. If not, it
- * returns false and the general entry point starts afresh.
+ * The fast paths of the calls that set a program's message rate. They take the ABI's own
+ * arguments, since a builtin type's handle gives its size, and real ranks and tags are the same in
+ * every ABI. Each first tests that the arguments are valid, the type is builtin, the peer is a real
+ * rank, the VCI is biased to us and nothing must be allocated. If so, it sets *@result to the ABI's
+ * code and makes only a tail call, so it saves almost no registers. If not, it returns false and
+ * the general entry point starts afresh.
  */
-#ifndef LIB_MPI_ABI_MPICH_FAST_PATH_H
-#define LIB_MPI_ABI_MPICH_FAST_PATH_H
+#ifndef LIB_MPI_ABI_COMMON_FAST_PATH_H
+#define LIB_MPI_ABI_COMMON_FAST_PATH_H
 
-#include "lib/mpi/abi/mpich/convert.h"
+#include "lib/mpi/abi/common/convert.h"
 #include "lib/mpi/p2p/p2p.h"
 #include "lib/mpi/rma/accumulate.h"
 #include "lib/pami/private.h"
@@ -17,7 +18,7 @@
 static always_inline bool is_builtin_buffer(const void *buf, MPI_Count count, MPI_Datatype datatype)
 {
 	return likely(is_builtin_type(datatype)) && likely(count >= 0) &&
-	       likely(count <= INT32_MAX) && likely(is_address(buf));
+	       likely(count <= INT32_MAX) && likely(is_address(buffer_from(buf)));
 }
 
 static always_inline size_t bytes_of(MPI_Count count, MPI_Datatype datatype)
@@ -49,7 +50,7 @@ static noinline __attribute__((unused)) int send_fast_fallback(const void *buf, 
 	if (handle)
 		*handle = request_handle(request);
 	return likely(!err) ? MPI_SUCCESS :
-			      raise_on_comm(comm_is_usable(comm) ? comm : NULL, call, err);
+			      code_to(raise_on_comm(comm_is_usable(comm) ? comm : NULL, call, err));
 }
 
 _Static_assert(PAMI_SUCCESS == MPI_SUCCESS, "a fast send ends in a jump");
@@ -123,7 +124,7 @@ static always_inline bool irecv_fast(void *buf, MPI_Count count, MPI_Datatype da
 		return false;
 	}
 	receive = request_take_free(comm, REQUEST_RECEIVE);
-	*request = receive->object.id;
+	*request = HANDLE(MPI_Request, receive->object.id);
 	receive->data = data_of(buf, bytes_of(count, datatype));
 	receive->posted = true;
 	posted_add_exact(&vci->matcher, &receive->match,
@@ -154,17 +155,17 @@ static always_inline bool move_fast(enum direction direction, const void *origin
 
 static always_inline bool is_counter_type(MPI_Datatype datatype)
 {
-	switch (datatype) {
-	case MPI_INT:
-	case MPI_UNSIGNED:
-	case MPI_LONG:
-	case MPI_UNSIGNED_LONG:
-	case MPI_LONG_LONG:
-	case MPI_UNSIGNED_LONG_LONG:
-	case MPI_INT32_T:
-	case MPI_UINT32_T:
-	case MPI_INT64_T:
-	case MPI_UINT64_T:
+	switch (id_in(datatype)) {
+	case id_in(MPI_INT):
+	case id_in(MPI_UNSIGNED):
+	case id_in(MPI_LONG):
+	case id_in(MPI_UNSIGNED_LONG):
+	case id_in(MPI_LONG_LONG):
+	case id_in(MPI_UNSIGNED_LONG_LONG):
+	case id_in(MPI_INT32_T):
+	case id_in(MPI_UINT32_T):
+	case id_in(MPI_INT64_T):
+	case id_in(MPI_UINT64_T):
 		return true;
 	default:
 		return false;
@@ -180,8 +181,8 @@ static always_inline bool fetch_and_op_fast(const void *origin_addr, void *resul
 	struct target *target = NULL;
 	uint64_t offset = 0;
 
-	if (likely(op == MPI_SUM && is_counter_type(datatype) && is_address(origin_addr) &&
-		   is_address(result_addr)))
+	if (likely(op == MPI_SUM && is_counter_type(datatype) &&
+		   is_address(buffer_from(origin_addr)) && is_address(buffer_from(result_addr))))
 		target = find_target_fast(window_find(win), rank, disp, bytes, &offset);
 	if (unlikely(!target))
 		return false;
@@ -195,7 +196,7 @@ static always_inline bool fetch_and_op_fast(const void *origin_addr, void *resul
 		return false;
 	*result = fetch_and_add_remotely(target, offset, origin_addr, result_addr, bytes, call);
 	if (unlikely(*result))
-		*result = raise_on_window(target->window, call, *result);
+		*result = code_to(raise_on_window(target->window, call, *result));
 	return true;
 }
 

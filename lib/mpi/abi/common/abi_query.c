@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* What MPI-5 lets a program ask about the ABI. Ours is MPICH's, and not the standard one. */
+/* What MPI-5 lets a program ask about the ABI. */
 #include <stdio.h>
 #include <string.h>
 
-#include "lib/mpi/abi/mpich/entry.h"
+#include "lib/mpi/abi/common/entry.h"
 
 /* A key whose value is the size of a type, or whether there is such a type. */
 struct fact {
@@ -44,7 +44,7 @@ static const struct fact fortran_facts[] = {
 	{ "mpi_double_complex_supported", MPI_DOUBLE_COMPLEX, SUPPORTED },
 };
 
-/* This works before MPI_Init(), since a builtin type's handle encodes its size. */
+/* This works before MPI_Init(), since the handle of a builtin type gives its size. */
 static int set_fact(struct info *info, const struct fact *fact)
 {
 	char size[8];

@@ -1,22 +1,33 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Between MPICH's ABI and the core: handles, statuses and the addresses that stand for something.
+ * Between an ABI and the core: handles, statuses and the addresses that stand for something.
+ *
+ * The files of this folder are compiled once for each ABI. There a handle's or an address's name
+ * is the ABI's, but a number's name, such as MPI_ANY_TAG, is the core's; IN_ABI() gives the other.
  *
  * NAME_find() gives the object behind a handle, or NULL if there is none, and NAME_handle() the
- * handle of an object or of NULL. The handle of an object that is not predefined is its id. The
- * core shares this ABI's numbers (mpi_constants.h) and its MPI_IN_PLACE, so those need no
- * converting.
+ * handle of an object or of NULL. The handle of an object that is not predefined holds its id.
+ * NAME_from() converts a number or an address from the ABI, and NAME_to() converts one to it.
  */
-#ifndef LIB_MPI_ABI_MPICH_CONVERT_H
-#define LIB_MPI_ABI_MPICH_CONVERT_H
+#ifndef LIB_MPI_ABI_COMMON_CONVERT_H
+#define LIB_MPI_ABI_COMMON_CONVERT_H
 
 #include <mpi.h>
 
 #include "lib/mpi/io/file.h"
 #include "lib/mpi/rma/window.h"
+#include "lib/mpi/topo/topology.h"
 #include "lib/mpi/type/op.h"
 
-#define ABI_NAME "MPICH"
+/* A handle is an int or a pointer. */
+#define id_in(handle)	 ((int)(intptr_t)(handle))
+#define HANDLE(type, id) ((type)(uintptr_t)(uint32_t)(id))
+
+#ifdef MPI_ABI_VERSION
+#include "lib/mpi/abi/standard/forms.h"
+#else
+#include "lib/mpi/abi/mpich/forms.h"
+#endif
 
 /* Every send or one-sided operation that is complete within its call has this handle. */
 #define REQUEST_SENT ((MPI_Request)0x6c000001)
@@ -26,8 +37,9 @@ static always_inline struct comm *comm_at(MPI_Comm handle)
 {
 	if (likely(handle == MPI_COMM_WORLD))
 		return &comm_world;
-	return handle == MPI_COMM_SELF ? &comm_self :
-					 table_find(&comm_table, sizeof(struct comm), handle);
+	return handle == MPI_COMM_SELF ?
+		       &comm_self :
+		       table_find(&comm_table, sizeof(struct comm), id_in(handle));
 }
 
 static always_inline struct comm *comm_find(MPI_Comm handle)
@@ -44,76 +56,58 @@ static inline MPI_Comm comm_handle(const struct comm *comm)
 {
 	if (comm == &comm_world || comm == &comm_self)
 		return comm == &comm_world ? MPI_COMM_WORLD : MPI_COMM_SELF;
-	return comm ? comm->object.id : MPI_COMM_NULL;
-}
-
-/*
- * The handle of a named type with no padding is *builtin*: its low byte is an index, and the next
- * is its size. These tables go by that index.
- */
-extern const MPI_Datatype builtin_handles[256] __attribute__((visibility("hidden")));
-extern struct datatype *const builtin_types[256] __attribute__((visibility("hidden")));
-
-static always_inline bool is_builtin_type(MPI_Datatype handle)
-{
-	return builtin_handles[(uint32_t)handle & 0xff] == handle;
-}
-
-static always_inline size_t builtin_type_size(MPI_Datatype handle)
-{
-	return (size_t)handle >> 8 & 0xff;
+	return comm ? HANDLE(MPI_Comm, comm->object.id) : MPI_COMM_NULL;
 }
 
 struct datatype *datatype_find_other(MPI_Datatype handle) __attribute__((pure));
 
 static always_inline struct datatype *datatype_find(MPI_Datatype handle)
 {
-	return likely(is_builtin_type(handle)) ? builtin_types[(uint32_t)handle & 0xff] :
-						 datatype_find_other(handle);
+	return likely(is_builtin_type(handle)) ? builtin_type(handle) : datatype_find_other(handle);
 }
 
 MPI_Datatype datatype_handle(const struct datatype *type);
 
 static always_inline struct op *op_find(MPI_Op handle)
 {
-	if (likely(handle >= MPI_MAX && handle <= MPI_NO_OP))
-		return &named_ops[OP_MPI_MAX + (handle - MPI_MAX)];
-	return table_find(&op_table, sizeof(struct op), handle);
+	if (likely(is_named_op(handle)))
+		return named_op(handle);
+	return table_find(&op_table, sizeof(struct op), id_in(handle));
 }
 
-static inline MPI_Op op_handle(const struct op *op)
-{
-	if (!op)
-		return MPI_OP_NULL;
-	return op->named ? MPI_MAX + (int)(op->named - OP_MPI_MAX) : op->object.id;
-}
+MPI_Op op_handle(const struct op *op);
 
 static always_inline struct window *window_find(MPI_Win handle)
 {
-	return table_find(&window_table, sizeof(struct window), handle);
+	return table_find(&window_table, sizeof(struct window), id_in(handle));
 }
 
 static inline MPI_Win window_handle(const struct window *window)
 {
-	return window ? window->object.id : MPI_WIN_NULL;
+	return window ? HANDLE(MPI_Win, window->object.id) : MPI_WIN_NULL;
 }
 
-/* This ABI has a pointer for a file's handle. It holds the id. */
 static inline struct file *file_find(MPI_File handle)
 {
-	struct file *file = table_find(&file_table, sizeof(*file), (int)address_of(handle));
+	struct file *file = table_find(&file_table, sizeof(*file), id_in(handle));
 
 	return address_of(handle) <= UINT32_MAX ? file : NULL;
 }
 
 static inline MPI_File file_handle(const struct file *file)
 {
-	return file ? pointer_to((uint32_t)file->object.id) : MPI_FILE_NULL;
+	return file ? HANDLE(MPI_File, file->object.id) : MPI_FILE_NULL;
+}
+
+/* The request or message in the table, which has no predefined one. */
+static always_inline struct request *request_at(MPI_Request handle)
+{
+	return request_with_id(id_in(handle));
 }
 
 static always_inline struct request *request_find(MPI_Request handle)
 {
-	struct request *request = handle == REQUEST_SENT ? &request_sent : request_with_id(handle);
+	struct request *request = handle == REQUEST_SENT ? &request_sent : request_at(handle);
 
 	return likely(request && request->kind != REQUEST_MESSAGE) ? request : NULL;
 }
@@ -122,7 +116,7 @@ static always_inline MPI_Request request_handle(const struct request *request)
 {
 	if (request == &request_sent)
 		return REQUEST_SENT;
-	return request ? request->object.id : MPI_REQUEST_NULL;
+	return request ? HANDLE(MPI_Request, request->object.id) : MPI_REQUEST_NULL;
 }
 
 struct request *message_find(MPI_Message handle);
@@ -139,18 +133,21 @@ int refuse_handle(int handle, const char *argument, int class, const char *noun)
 	__attribute__((cold));
 
 #define check_handle(is_good, handle, ...) \
-	(likely(is_good) ? MPI_SUCCESS : failure(refuse_handle((int)(intptr_t)(handle), __VA_ARGS__)))
+	(likely(is_good) ? MPI_SUCCESS : failure(refuse_handle(id_in(handle), __VA_ARGS__)))
 
 /* Copies all but .MPI_ERROR, which only calls that complete several requests may set. */
 static always_inline void status_report(MPI_Status *to, const struct status *from)
 {
 	if (to == MPI_STATUS_IGNORE)
 		return;
-	to->count_lo = (int)from->bytes;
-	to->count_hi_and_cancelled = (int)(from->bytes >> 32 << 1) | from->cancelled;
-	to->MPI_SOURCE = from->source;
-	to->MPI_TAG = from->tag;
+	status_set_hidden(to, from);
+	to->MPI_SOURCE = rank_to(from->source);
+	to->MPI_TAG = tag_to(from->tag);
 }
+
+/* For a status that may be ignored. In the standard ABI, NULL is the way to say so. */
+#define check_status_given(status, name) \
+	(likely(status) || !MPI_STATUS_IGNORE ? MPI_SUCCESS : fail(MPI_ERR_ARG, "%s is NULL", name))
 
 /* These three are for calls that do not accept MPI_STATUS_IGNORE. */
 int check_status(const MPI_Status *status);
@@ -159,7 +156,17 @@ void status_store(MPI_Status *to, const struct status *from);
 
 static inline int *weights_from(const int *weights)
 {
+	if (weights == MPI_UNWEIGHTED)
+		return &unweighted;
 	return weights == MPI_WEIGHTS_EMPTY ? NULL : (int *)weights;
+}
+
+/* The two values change places, so that no other displacement becomes the special one. */
+static inline MPI_Offset view_disp_from(MPI_Offset disp)
+{
+	if (disp == IN_ABI(MPI_DISPLACEMENT_CURRENT))
+		return MPI_DISPLACEMENT_CURRENT;
+	return disp == MPI_DISPLACEMENT_CURRENT ? IN_ABI(MPI_DISPLACEMENT_CURRENT) : disp;
 }
 
 #endif

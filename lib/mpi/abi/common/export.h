@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Macros that export a symbol from the library. */
-#ifndef LIB_MPI_ABI_MPICH_EXPORT_H
-#define LIB_MPI_ABI_MPICH_EXPORT_H
+#ifndef LIB_MPI_ABI_COMMON_EXPORT_H
+#define LIB_MPI_ABI_COMMON_EXPORT_H
 
 #include <mpi.h>
 

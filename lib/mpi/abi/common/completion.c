@@ -5,8 +5,8 @@
  */
 #include <stdlib.h>
 
-#include "lib/mpi/abi/mpich/convert.h"
-#include "lib/mpi/abi/mpich/export.h"
+#include "lib/mpi/abi/common/convert.h"
+#include "lib/mpi/abi/common/export.h"
 #include "lib/mpi/p2p/p2p.h"
 
 #define FEW_REQUESTS 64
@@ -15,15 +15,17 @@
 #define CALL (__func__ + 1)
 #define on_comm(comm, code) result_on_comm(comm, CALL, code)
 #define on_world(code)	    on_comm(MPI_COMM_NULL, code)
+#define check_output(status) check_status_given(status, #status)
 
+/* Every error leaves through this function or conclude(), which give the ABI's number for it. */
 static always_inline int result_on_comm(MPI_Comm comm, const char *call, int code)
 {
-	return likely(!code) ? MPI_SUCCESS : raise_on_comm(comm_find(comm), call, code);
+	return likely(!code) ? MPI_SUCCESS : code_to(raise_on_comm(comm_find(comm), call, code));
 }
 
 static int refuse_request(MPI_Request handle)
 {
-	return failure(refuse_handle(handle, "request", MPI_ERR_REQUEST, "request"));
+	return failure(refuse_handle(id_in(handle), "request", MPI_ERR_REQUEST, "request"));
 }
 
 /* The request that a handle refers to now: for a persistent one, the request that it started. */
@@ -35,7 +37,7 @@ struct resolved_request {
 
 static always_inline int resolve(MPI_Request *handle, struct resolved_request *resolved)
 {
-	struct request *request = request_with_id(*handle);
+	struct request *request = request_at(*handle);
 
 	*resolved = (struct resolved_request){ request, handle, NULL };
 	if (likely(request && request->kind < REQUEST_PERSISTENT))
@@ -56,7 +58,8 @@ static always_inline bool is_pending(struct resolved_request resolved)
 static always_inline int report_empty(MPI_Status *status)
 {
 	if (status != MPI_STATUS_IGNORE)
-		*status = (MPI_Status){ .MPI_SOURCE = MPI_ANY_SOURCE, .MPI_TAG = MPI_ANY_TAG };
+		*status = (MPI_Status){ .MPI_SOURCE = IN_ABI(MPI_ANY_SOURCE),
+					.MPI_TAG = IN_ABI(MPI_ANY_TAG) };
 	return MPI_SUCCESS;
 }
 
@@ -127,7 +130,7 @@ static always_inline int wait_one(MPI_Request *handle, MPI_Status *status, MPI_C
 int PMPI_Wait(MPI_Request *request, MPI_Status *status)
 {
 	MPI_Comm comm = MPI_COMM_WORLD;
-	int err = check_running() ?: check_pointer(request) ?: check_pointer(status) ?:
+	int err = check_running() ?: check_pointer(request) ?: check_output(status) ?:
 		  wait_one(request, status, &comm, CALL);
 
 	return unlikely(err) ? on_comm(comm, err) : keep_up_progress();
@@ -153,7 +156,7 @@ int PMPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
 {
 	MPI_Comm comm = MPI_COMM_WORLD;
 	struct resolved_request resolved;
-	int err = check_pointer(request) ?: check_pointer(status) ?:
+	int err = check_pointer(request) ?: check_output(status) ?:
 		  test_one(request, &resolved, flag);
 
 	if (!err && *flag)
@@ -165,7 +168,7 @@ EXPORT_MPI(Test);
 int PMPI_Request_get_status(MPI_Request request, int *flag, MPI_Status *status)
 {
 	struct resolved_request resolved;
-	int err = check_pointer(status) ?: test_one(&request, &resolved, flag);
+	int err = check_output(status) ?: test_one(&request, &resolved, flag);
 
 	if (err || !*flag)
 		return on_world(err);
@@ -197,7 +200,7 @@ static noinline void note_error(struct outcome *outcome, int err, const char *ca
 	if (outcome->statuses != MPI_STATUSES_IGNORE) {
 		for (int i = 0; !outcome->first_error && i < outcome->count; i++)
 			outcome->statuses[i].MPI_ERROR = MPI_SUCCESS;
-		next_status(outcome)->MPI_ERROR = error_in_call(err, call);
+		next_status(outcome)->MPI_ERROR = code_to(error_in_call(err, call));
 	}
 	outcome->first_error = outcome->first_error ?: err;
 }
@@ -224,14 +227,14 @@ static int conclude(const struct outcome *outcome, const char *call)
 	code = fail(MPI_ERR_IN_STATUS, "%s", cause);
 	raise_on_comm(comm_find(outcome->comm), call,
 		      error_is_muted(outcome->first_error) ? error_mute(code) : code);
-	return MPI_ERR_IN_STATUS;
+	return IN_ABI(MPI_ERR_IN_STATUS);
 }
 
 static always_inline int check_several(int count, const MPI_Request array_of_requests[],
 				       const MPI_Status *array_of_statuses)
 {
 	return check_running() ?: check_count(count) ?: check_array(array_of_requests, count) ?:
-	       check_array(array_of_statuses, count);
+	       (count > 0 ? check_output(array_of_statuses) : MPI_SUCCESS);
 }
 
 /* Finishes the remaining requests that are done, and marks the others MPI_ERR_PENDING. */
@@ -253,7 +256,7 @@ static int finish_all(struct outcome *outcome, int count, MPI_Request requests[]
 /* Frees the receives from @first on that have succeeded on one VCI, under one lock. Returns the next. */
 static always_inline int free_done_receives(MPI_Request handles[], int first, int count)
 {
-	struct request *request = request_with_id(handles[first]);
+	struct request *request = request_at(handles[first]);
 	struct vci *vci = request ? request->comm->vci : NULL;
 
 	if (!vci || !bias_enter(&vci->lock))
@@ -262,7 +265,7 @@ static always_inline int free_done_receives(MPI_Request handles[], int first, in
 	       request->done && !request->status.error) {
 		request_free(request);
 		handles[first++] = MPI_REQUEST_NULL;
-		request = first < count ? request_with_id(handles[first]) : NULL;
+		request = first < count ? request_at(handles[first]) : NULL;
 	}
 	vci_leave_unchanged(vci);
 	return first;
@@ -401,7 +404,7 @@ static int finish_any(int count, MPI_Request requests[], const struct survey *fo
 int PMPI_Waitany(int count, MPI_Request array_of_requests[], int *index, MPI_Status *status)
 {
 	struct survey found;
-	int err = check_pointer(status) ?: check_several(count, array_of_requests, status) ?:
+	int err = check_output(status) ?: check_several(count, array_of_requests, status) ?:
 		  check_pointer(index) ?: wait_and_survey(count, array_of_requests, &found, CALL);
 
 	return err ? on_world(err) :
@@ -413,7 +416,7 @@ int PMPI_Testany(int count, MPI_Request array_of_requests[], int *index, int *fl
 		 MPI_Status *status)
 {
 	struct survey found;
-	int err = check_pointer(status) ?: check_several(count, array_of_requests, status) ?:
+	int err = check_output(status) ?: check_several(count, array_of_requests, status) ?:
 		  check_pointer(index) ?: check_pointer(flag) ?:
 		  poll_and_survey(count, array_of_requests, &found);
 
@@ -503,7 +506,7 @@ static int receive_message(void *buf, MPI_Count count, MPI_Datatype datatype, MP
 	MPI_Comm comm = MPI_COMM_NULL;
 	MPI_Request handle;
 	struct data data;
-	int err = check_running() ?: check_pointer(message) ?: check_pointer(status) ?:
+	int err = check_running() ?: check_pointer(message) ?: check_output(status) ?:
 		  data_describe(&data, buf, count, datatype_find(datatype), &names) ?:
 		  check_handle(found = message_find(*message), *message, "message", MPI_ERR_REQUEST,
 			       "message") ?:

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The predefined attributes, whose keyvals are the ABI's. */
-#include "lib/mpi/abi/mpich/entry.h"
+#include "lib/mpi/abi/common/entry.h"
 
 /* A predefined attribute, as each language gets it. */
 struct predefined {
@@ -16,8 +16,8 @@ static struct predefined predefined_int(const int *number)
 
 static int predefined_of_comm(int keyval, struct predefined *found)
 {
-	static const int tag_ub = TAG_UPPER_BOUND, host = MPI_PROC_NULL, io = MPI_ANY_SOURCE;
-	static const int wtime_is_global = 0;
+	static const int host = IN_ABI(MPI_PROC_NULL), io = IN_ABI(MPI_ANY_SOURCE);
+	static const int tag_ub = TAG_UPPER_BOUND, wtime_is_global = 0;
 
 	switch (keyval) {
 	case MPI_TAG_UB:
@@ -36,7 +36,7 @@ static int predefined_of_comm(int keyval, struct predefined *found)
 		*found = predefined_int(&comm_world.size);
 		return MPI_SUCCESS;
 	case MPI_LASTUSEDCODE:
-		*found = predefined_int(&last_used_code);
+		*found = predefined_int(last_code_in_abi());
 		return MPI_SUCCESS;
 	case MPI_APPNUM:
 		if (process.appnum >= 0)
@@ -46,8 +46,15 @@ static int predefined_of_comm(int keyval, struct predefined *found)
 	return fail(MPI_ERR_KEYVAL, "keyval %#x is not for communicators", keyval);
 }
 
+/* The names are those of enumerators, so they reach IN_ABI() as they are. */
+#define BOTH(name) [name] = IN_ABI(name)
+
 static int predefined_of_window(const struct window *window, int keyval, struct predefined *found)
 {
+	static const int flavors[] = { BOTH(MPI_WIN_FLAVOR_CREATE), BOTH(MPI_WIN_FLAVOR_ALLOCATE),
+				       BOTH(MPI_WIN_FLAVOR_DYNAMIC), BOTH(MPI_WIN_FLAVOR_SHARED) };
+	static const int models[] = { BOTH(MPI_WIN_SEPARATE), BOTH(MPI_WIN_UNIFIED) };
+
 	switch (keyval) {
 	case MPI_WIN_BASE:
 		*found = (struct predefined){ window->base, (MPI_Aint)window->base, true };
@@ -59,10 +66,10 @@ static int predefined_of_window(const struct window *window, int keyval, struct 
 		*found = predefined_int(&window->disp_unit);
 		return MPI_SUCCESS;
 	case MPI_WIN_CREATE_FLAVOR:
-		*found = predefined_int(&window->flavor);
+		*found = predefined_int(&flavors[window->flavor]);
 		return MPI_SUCCESS;
 	case MPI_WIN_MODEL:
-		*found = predefined_int(&window->model);
+		*found = predefined_int(&models[window->model]);
 		return MPI_SUCCESS;
 	}
 	return fail(MPI_ERR_KEYVAL, "keyval %#x is not for windows", keyval);
@@ -71,8 +78,7 @@ static int predefined_of_window(const struct window *window, int keyval, struct 
 static int get_predefined(const struct attribute_owner *owner, int keyval, void **value, int *flag,
 			  enum value_form form)
 {
-	/* C's keys are odd, and Fortran's are one more. */
-	bool fortran_key = !(keyval & 1);
+	bool fortran_key = is_fortran_keyval(keyval);
 	struct predefined found = {};
 	int err;
 
@@ -95,7 +101,7 @@ static int get_predefined(const struct attribute_owner *owner, int keyval, void 
 int get_attribute(const struct attribute_owner *owner, int keyval, void **value, int *flag,
 		  enum value_form form)
 {
-	if ((uint32_t)keyval >> ID_INDEX_BITS == (uint32_t)MPI_TAG_UB >> ID_INDEX_BITS)
+	if (is_predefined_keyval(keyval))
 		return get_predefined(owner, keyval, value, flag, form);
 	return attribute_get(owner, keyval, value, flag, form);
 }
