@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * An audit module for the loader, as in rtld-audit(7). Wherever a process asks for MPICH's library,
- * it names ours. Unlike LD_LIBRARY_PATH it beats an RPATH, and unlike LD_PRELOAD it leaves the order
- * of the libraries alone, on which profilers and sanitizers depend. It watches no symbol, so calls
- * go straight to their functions.
+ * An audit module for the loader, as in rtld-audit(7). Wherever a process asks for MPICH's library
+ * or for the standard ABI's, it names ours. Unlike LD_LIBRARY_PATH it beats an RPATH, and unlike
+ * LD_PRELOAD it leaves the order of the libraries alone, on which profilers and sanitizers depend.
+ * It watches no symbol, so calls go straight to their functions.
  */
 #include <link.h>
 #include <sys/syscall.h>
@@ -17,12 +17,12 @@
 #define exported __attribute__((visibility("default")))
 
 static char **arguments, **first_environment;
-static struct text our_library;
+static struct text our_library, our_standard_library;
 static bool has_started; /* the libraries that the program links with are loaded */
 static bool would_run_alone; /* if it were a program for Open MPI, although the job has others */
 static bool has_open_mpi;
 
-static void find_our_library(const char *modules)
+static void find_our_libraries(const char *modules)
 {
 	const char *name = find_part(modules, AUDIT_MODULE), *folder = name;
 
@@ -32,6 +32,8 @@ static void find_our_library(const char *modules)
 		folder--;
 	text_add_bytes(&our_library, folder, name - folder);
 	text_add(&our_library, "libmpi.so.12");
+	text_add_bytes(&our_standard_library, folder, name - folder);
+	text_add(&our_standard_library, "libmpi_abi.so.1");
 }
 
 /* glibc gives constructors the arguments of main(). */
@@ -41,7 +43,7 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
 
 	arguments = argv;
 	first_environment = environment;
-	find_our_library(find_value(environment, "LD_AUDIT="));
+	find_our_libraries(find_value(environment, "LD_AUDIT="));
 	would_run_alone = size[0] && (size[0] != '1' || size[1]) &&
 			  !*find_value(environment, "OMPI_COMM_WORLD_SIZE=");
 }
@@ -64,6 +66,13 @@ static bool is_mpich(const char *path)
 	/* Bindings for Python and Julia open a name without a version, and ask which MPI it is. */
 	return !has_open_mpi && !find_part(path, ".so.") &&
 	       (is_library(path, "libmpi.so") || is_library(path, "libmpich.so"));
+}
+
+/* libmpi_abi.so.0 is a draft of the ABI, with other numbers. */
+static bool is_standard(const char *path)
+{
+	return is_library(path, "libmpi_abi.so.1") ||
+	       (!find_part(path, ".so.") && is_library(path, "libmpi_abi.so"));
 }
 
 /* Open MPI speaks no PMI-1, so each task would take itself for a whole job, and say nothing. */
@@ -95,6 +104,8 @@ exported char *la_objsearch(const char *name, uintptr_t *cookie, unsigned int fl
 		if (would_run_alone)
 			refuse_open_mpi(name);
 	}
+	if (our_standard_library.length && is_standard(name))
+		return our_standard_library.bytes;
 	return our_library.length && is_mpich(name) ? our_library.bytes : (char *)name;
 }
 
