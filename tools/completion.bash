@@ -126,7 +126,7 @@ _softmu_wrapper() {
 	fi
 }
 
-complete -F _softmu_wrapper {mpicc,mpicxx,mpifort,mpif90,mpif77}.softmu
+complete -F _softmu_wrapper {mpicc,mpicxx,mpicc_abi,mpicxx_abi,mpifort,mpif90,mpif77}.softmu
 complete -F _softmu_run mu-run mpiexec.softmu mpirun.softmu
 complete -F _softmu_stat mu-stat
 complete -F _softmu_perf mu-perf
