@@ -22,9 +22,18 @@ ARMCI_SELFTESTS := $(filter $(BUILD)/selftests/armci/%,$(SELFTESTS))
 CLIENT_SELFTESTS := $(filter-out $(DRIVER_SELFTESTS) $(WHITE_BOX_SELFTESTS),$(SELFTESTS))
 NATIVE_SELFTESTS := $(filter-out $(DRIVER_SELFTESTS) %_guest %_verbs,$(SELFTESTS))
 
-.PHONY: selftests native-selftests
-selftests: all $(SELFTESTS)
-native-selftests: all $(NATIVE_SELFTESTS)
+# The second copies, for the standard ABI. A sanitized build has no library for them.
+NOT_STANDARD := $(shell grep '^mpi/' selftests/mpi/not-in-standard-abi)
+STANDARD_NAMES := $(filter-out $(NOT_STANDARD) %_guest, \
+	$(patsubst selftests/%.c,%,$(filter selftests/mpi/%.c,$(SELFTEST_SOURCES))))
+STANDARD_SELFTESTS := $(if $(SANITIZE),,$(STANDARD_NAMES:%=$(BUILD)/selftests/standard/%))
+STANDARD_SUPPORT := $(BUILD)/obj/selftests/standard/support/mpi_types.o
+STANDARD_SELFTEST_OBJECTS := $(STANDARD_NAMES:%=$(BUILD)/obj/selftests/standard/%.o) $(STANDARD_SUPPORT)
+
+.PHONY: selftests native-selftests standard-selftests
+selftests: all $(SELFTESTS) standard-selftests
+native-selftests: all $(NATIVE_SELFTESTS) standard-selftests
+standard-selftests: $(STANDARD_SELFTESTS)
 
 $(KERNEL_TOOLS):
 	$(Q)scripts/kernel-tools >/dev/null
@@ -71,6 +80,20 @@ $(SELFTESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(SELFTEST_SUPPORT)
 	$(call say,LD)
 	$(Q)$(if $(wildcard $*.cpp),$(CXX),$(CC)) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) \
 		$(SELFTEST_SUPPORT) $(SELFTEST_LIBS) -lm
+
+# These only have to work, so they are compiled in the quickest way.
+$(STANDARD_SELFTEST_OBJECTS): ALL_CFLAGS += -O0 -g0 -U_FORTIFY_SOURCE -Wno-missing-prototypes \
+	-Wno-uninitialized
+$(STANDARD_SELFTEST_OBJECTS): MPI_H_FOLDER = $(dir $(MPI_ABI_HEADER))
+$(STANDARD_SUPPORT): ALL_CPPFLAGS += -DSELFTEST_SUPPORT
+$(STANDARD_SELFTEST_OBJECTS): $(BUILD)/obj/selftests/standard/%.o: selftests/%.c \
+		| $(MPI_ABI_HEADER) $(KERNEL_TOOLS)
+	$(compile_c)
+
+$(STANDARD_SELFTESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(STANDARD_SUPPORT) $(SELFTEST_SUPPORT) \
+		$(LIBMPI_ABI) | $(BUILD)/bin/mu-run
+	$(call say,LD)
+	$(Q)$(CC) $(ALL_LDFLAGS) -o $@ $(filter %.o %.a,$^) $(call link_pami,../../../..) -lmpi_abi -lm
 
 # Packages must be there before anything compiles, so a second make does the building: on every
 # CPU, unless the caller chose with -j.
@@ -143,6 +166,7 @@ check-tsan:
 	$(Q)$(MAKE) $(SUBMAKE_FLAGS) BUILD=$(TSAN_BUILD) SANITIZE=thread $(SANITIZE_FLAGS) \
 		$(TSAN_BUILD)/lib/softmu/ofi.so $(TSAN_TESTS:%=$(TSAN_BUILD)/selftests/%)
 	$(Q)BUILD=$(TSAN_BUILD) TSAN_OPTIONS='$(TSAN_SETTINGS)' $(FIXED_ADDRESSES) selftests/run \
-		--native --strict $(if $(V),--verbose) "^($$(echo $(TSAN_TESTS) | tr ' ' '|'))$$"
+		--native --sanitized --strict $(if $(V),--verbose) \
+		"^($$(echo $(TSAN_TESTS) | tr ' ' '|'))$$"
 
 include selftests/fuzz/build.mk

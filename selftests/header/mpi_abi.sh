@@ -5,9 +5,12 @@
 . "$(dirname "$0")/../support/tap.sh"
 # shellcheck source=selftests/support/mpich.sh
 . "$ROOT/selftests/support/mpich.sh"
+# shellcheck source=selftests/support/mpi_headers.sh
+. "$ROOT/selftests/support/mpi_headers.sh"
 
 export LC_ALL=C
 cd "$SCRATCH" || exit
+readonly OURS=$BUILD/include THEIRS=$MPICH_INCLUDE
 
 # Not the same on purpose. MPICH 4.0 has no MPI_INTEGER16; ours is MPICH 5's.
 readonly DIFFERENT='MPI_(VERSION|SUBVERSION|INTEGER16)|MPIX_COMM_TYPE_NEIGHBORHOOD'
@@ -17,35 +20,6 @@ readonly NO_VALUE='MPI_(INCLUDED|\w*_H|\w*_H_INCLUDED|FILE_DEFINED|AINT_FMT_\w*|
 readonly LEFT_OUT='MPI_(SESSION_NULL|MAX_PSET_NAME_LEN|MAX_STRINGTAG_LEN|T_(CB_|SOURCE_)\w*|T_\w*_INVALID)'
 # What came with MPICH 5.
 readonly LATER='MPI_(LOGICAL[0-9]+|REAL2|COMPLEX4|ERR_(ABI|ERRHANDLER)|T_ERR_NOT_ACCESSIBLE|T_BIND_MPI_SESSION|BUFFER_AUTOMATIC|COMBINER_VALUE_INDEX|COMM_TYPE_RESOURCE_GUIDED)|MPIX_\w*'
-
-preprocess() {
-	echo '#include <mpi.h>' | cc -I"$1" -E -P "${@:2}" -
-}
-
-# constants FOLDER: the names of its macros and enumerators.
-constants() {
-	{
-		preprocess "$1" -dM | sed -nE 's/^#define (MPIX?_[A-Z0-9_]+) .*/\1/p'
-		preprocess "$1" | tr '\n' ' ' | grep -oE 'enum \w* ?\{[^}]*\}' |
-			grep -v QMPI_Functions | grep -oE '\bMPI_[A-Z0-9_]+\b'
-	} | grep -vxE "$NO_VALUE" | sort -u
-}
-
-# same_output: compiles the statements on standard input against each header, and runs them.
-same_output() {
-	{
-		printf '#include <%s.h>\n' mpi stddef stdio
-		printf '%s\n' '#define SHOW(x) printf("%s %ld\n", #x, (long)(x))' 'int main(void) {'
-		cat
-		echo '}'
-	} >probe.c
-	cc -I"$BUILD/include" -o ours probe.c
-	cc -I"$MPICH_INCLUDE" -o theirs probe.c
-	./ours >ours.out
-	./theirs >theirs.out
-	[ -s ours.out ]
-	diff theirs.out ours.out
-}
 
 same_names() {
 	constants "$BUILD/include" >ours.names
@@ -95,12 +69,12 @@ same_prototypes() {
 	} | cc -std=c11 -I"$BUILD/include" -w -fsyntax-only -x c -
 }
 
-# strict COMPILER LANGUAGE STANDARD
+# strict COMPILER LANGUAGE STANDARD FOLDER
 strict() {
 	printf '#include <mpi.h>\n#include <mpi.h>\n%s\n' \
 		'int wait(MPI_Request *all) { return MPI_Waitall(2, all, MPI_STATUSES_IGNORE); }' |
 		"$1" -x "$2" -std="$3" -pedantic-errors -Wall -Wextra -Wundef -Werror -O2 \
-			-I"$BUILD/include" -c -o strict.o -
+			-I"$BUILD/$4" -c -o strict.o -
 }
 
 against_mpich() {
@@ -111,7 +85,9 @@ against_mpich "the same constants as MPICH" same_names
 against_mpich "with the same values" same_values
 against_mpich "the same sizes and offsets" same_layouts
 against_mpich "the same prototypes, callbacks and variables" same_prototypes
-tap_test "mpi.h as c89" strict cc c c89
-tap_test "mpi.h as c11" strict cc c c11
-tap_test "mpi.h as c++11" strict c++ c++ c++11
+for folder in include include/mpi_abi; do
+	tap_test "$folder/mpi.h as c89" strict cc c c89 $folder
+	tap_test "$folder/mpi.h as c11" strict cc c c11 $folder
+	tap_test "$folder/mpi.h as c++11" strict c++ c++ c++11 $folder
+done
 tap_done

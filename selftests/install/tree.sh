@@ -58,7 +58,7 @@ replaces_no_mpi() {
 	local name
 
 	for name in lib{mpi,mpich}.so.12 lib{mpi,armci}.so {mpi,armci,message}.h {mpi,armci}.pc \
-		mpicc mpicxx mpic++ mpiexec mpirun; do
+		libmpi_abi.so{,.1} mpi_abi.pc mpi{cc,cxx}{,_abi} mpic++ mpiexec mpirun; do
 		[[ $(find "$PREFIX" -name "$name") == "$PRIVATE"/* ]]
 		expect_equal "$(find "$PREFIX" -name "$name" ! -path "$PRIVATE/*")" ''
 	done
@@ -78,6 +78,13 @@ with_wrappers() {
 	"$PREFIX/bin/mpicc.softmu" -include pamix.h "$PROGRAMS/sum.c" -o wrapped -lpami
 	job_prints 'SoftMU 3' ./wrapped
 	[[ $("$PREFIX/bin/mpicxx.softmu" -show) == 'c++ '* ]]
+}
+
+with_the_standard_abi() {
+	with_pkg_config softmu-mpi_abi "$PROGRAMS/sum.c" 'SoftMU 3'
+	"$PREFIX/bin/mpicc_abi.softmu" "$PROGRAMS/sum.c" -o standard
+	job_prints 'SoftMU 3' --mpi ./standard
+	grep -q "calling init: $PRIVATE/lib/libmpi_abi.so.1" loader.*
 }
 
 # with_cmake OPTION MPIEXEC
@@ -184,6 +191,7 @@ tap_test "an MPI program" with_pkg_config softmu-mpi "$PROGRAMS/sum.c" 'SoftMU 3
 tap_test "an ARMCI program" with_pkg_config softmu-armci "$PROGRAMS/counter.c" '^3$'
 tap_test "mpi.pc and armci.pc" under_the_usual_names
 tap_test "mpicc and mpicxx" with_wrappers
+tap_test "the standard ABI" with_the_standard_abi
 tap_test_with cmake cmake "FindMPI with MPI_HOME" \
 	with_cmake -DMPI_HOME="$PRIVATE" "$PRIVATE/bin/mpiexec"
 tap_test_with cmake cmake "FindMPI with a suffix" \

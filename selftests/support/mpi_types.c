@@ -11,6 +11,18 @@
 #define MAX_REACH   20000
 #define GUARD_BYTES 32
 
+/* The standard ABI lacks what MPI-3 has removed. There only the model has markers. */
+#ifdef MPI_ABI_VERSION
+#define HAS_MPI_1	  false
+#define MPI_LB		  MPI_DATATYPE_NULL
+#define MPI_UB		  MPI_BYTE
+#define MPI_Type_hvector  MPI_Type_create_hvector
+#define MPI_Type_hindexed MPI_Type_create_hindexed
+#define MPI_Type_struct	  MPI_Type_create_struct
+#else
+#define HAS_MPI_1 true
+#endif
+
 static int between(struct rng *rng, int least, int most)
 {
 	return least + (int)rng_below(rng, most - least + 1);
@@ -70,8 +82,8 @@ static void set_markers(struct model_type *type, MPI_Aint lb, MPI_Aint ub)
 		if (type->entries[i].size)
 			type->entries[kept++] = type->entries[i];
 	type->nr_entries = kept;
-	append_basic(type, MPI_LB, lb);
-	append_basic(type, MPI_UB, ub);
+	append(type, (struct map_entry){ MPI_LB, 0, lb });
+	append(type, (struct map_entry){ MPI_UB, 0, ub });
 }
 
 struct span {
@@ -244,7 +256,7 @@ static void make_subarray(struct rng *rng, struct model_type *type, const struct
 	int *sizes = array.sizes = integers(type, array.ndims);
 	int *subsizes = integers(type, array.ndims), *starts = integers(type, array.ndims);
 
-	array.order = *integer(type, between(rng, MPI_ORDER_C, MPI_ORDER_FORTRAN));
+	array.order = *integer(type, rng_below(rng, 2) ? MPI_ORDER_FORTRAN : MPI_ORDER_C);
 	for (int i = 0; i < array.ndims; i++) {
 		sizes[i] = between(rng, 1, 5);
 		subsizes[i] = between(rng, 1, sizes[i]);
@@ -258,18 +270,20 @@ static void make_subarray(struct rng *rng, struct model_type *type, const struct
 
 static void make_darray(struct rng *rng, struct model_type *type, const struct model_type *old)
 {
+	static const int distributions[] = { MPI_DISTRIBUTE_BLOCK, MPI_DISTRIBUTE_CYCLIC,
+					     MPI_DISTRIBUTE_NONE };
 	int *size = integer(type, 1), *rank = integer(type, 0);
 	struct array array = { .ndims = *integer(type, between(rng, 1, MAX_DIMS)) };
 	int *gsizes = array.sizes = integers(type, array.ndims),
 	    *distribs = integers(type, array.ndims);
 	int *dargs = integers(type, array.ndims), *psizes = integers(type, array.ndims);
 
-	array.order = *integer(type, between(rng, MPI_ORDER_C, MPI_ORDER_FORTRAN));
+	array.order = *integer(type, rng_below(rng, 2) ? MPI_ORDER_FORTRAN : MPI_ORDER_C);
 	for (int i = 0; i < array.ndims; i++) {
 		int coordinate, block, more = between(rng, 0, 2);
 
 		gsizes[i] = between(rng, 1, 15 / array.ndims);
-		distribs[i] = between(rng, MPI_DISTRIBUTE_BLOCK, MPI_DISTRIBUTE_NONE);
+		distribs[i] = distributions[rng_below(rng, 3)];
 		psizes[i] = distribs[i] == MPI_DISTRIBUTE_NONE ? 1 : between(rng, 1, 3);
 		block = distribs[i] == MPI_DISTRIBUTE_CYCLIC ?
 				1 :
@@ -337,7 +351,7 @@ static void make_struct(struct rng *rng, struct model_type *type, int depth, MPI
 
 	for (int i = 0; i < count; i++) {
 		MPI_Datatype marker = rng_below(rng, 2) ? MPI_LB : MPI_UB;
-		struct model_type *old = rng_below(rng, 8) ?
+		struct model_type *old = rng_below(rng, 8) || !HAS_MPI_1 ?
 						 model_type_random(rng, between(rng, 0, depth),
 								   element) :
 						 model_type_random(rng, 0, marker);

@@ -69,7 +69,7 @@ MPI_TEST(a_color_may_be_negative, 3)
 	MPI_Comm_free(&part);
 }
 
-static int refuse_copy(int object, int keyval, void *state, void *in, void *out, int *flag)
+static int refuse_copy(MPI_Datatype type, int keyval, void *state, void *in, void *out, int *flag)
 {
 	return MPI_ERR_OTHER;
 }

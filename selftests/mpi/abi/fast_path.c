@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The fast paths of lib/mpi/abi/mpich/fast_path.h, which only a long-busy pair takes. */
+/* The fast paths of lib/mpi/abi/common/fast_path.h, which only a long-busy pair takes. */
 #include "selftests/support/mpi_job.h"
 #include "selftests/support/pattern.h"
 
@@ -70,9 +70,9 @@ static void refuse_each_argument(int other)
 		{ NULL, 1, MPI_INT, other, 0, MPI_ERR_BUFFER },
 		{ MPI_IN_PLACE, 1, MPI_INT, other, 0, MPI_ERR_BUFFER },
 		{ got, -1, MPI_INT, other, 0, MPI_ERR_COUNT },
-		{ got, 1, MPI_SUM, other, 0, MPI_ERR_TYPE },
+		{ got, 1, (MPI_Datatype)MPI_SUM, other, 0, MPI_ERR_TYPE },
 		{ got, 1, MPI_INT, 2, 0, MPI_ERR_RANK },
-		{ got, 1, MPI_INT, other, -2, MPI_ERR_TAG },
+		{ got, 1, MPI_INT, other, -3, MPI_ERR_TAG },
 		{ got, 1, MPI_INT, other, 1 << 30, MPI_ERR_TAG },
 	};
 

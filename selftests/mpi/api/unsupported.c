@@ -4,7 +4,7 @@
 
 #include "selftests/support/mpi_job.h"
 
-/* As MPICH's header has them. */
+/* Our header for MPICH's ABI leaves these out. */
 int MPI_Isendrecv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, int dest, int sendtag,
 		  void *recvbuf, int recvcount, MPI_Datatype recvtype, int source, int recvtag,
 		  MPI_Comm comm, MPI_Request *request);
@@ -36,7 +36,6 @@ MPI_TEST(errors_go_to_the_right_handler, 1)
 		      "MPI_Isendrecv");
 	return_errors();
 	check_refusal(MPI_Open_port(MPI_INFO_NULL, port), "MPI_Open_port");
-	CHECK_EQ(MPIX_Query_cuda_support(), 0);
 }
 
 JOB_BODY(opens_a_port)
@@ -53,7 +52,8 @@ TEST(fatal_by_default)
 	ASSERT_EQ(MPI_ERR_UNSUPPORTED_OPERATION, job_run("opens_a_port", 1, NULL));
 }
 
-MPI_TEST(conversions, 1)
+#ifndef MPI_ABI_VERSION /* these are MPICH's own */
+MPI_TEST(conversions_and_extensions, 1)
 {
 	MPI_Status status = { .MPI_SOURCE = 1, .MPI_TAG = 2, .MPI_ERROR = 3 }, back;
 	MPI_Fint fortran[5];
@@ -67,10 +67,12 @@ MPI_TEST(conversions, 1)
 	CHECK(!memcmp(&status, &back, sizeof(status)));
 	CHECK_EQ(MPI_Comm_toint(MPI_COMM_SELF), MPI_COMM_SELF);
 	CHECK(MPI_File_f2c(MPI_File_c2f(MPI_FILE_NULL)) == MPI_FILE_NULL);
+	CHECK_EQ(MPIX_Query_cuda_support(), 0);
 	return_errors();
 	CHECK_CLASS(MPI_ERR_ARG, MPI_Status_c2f(MPI_STATUS_IGNORE, fortran));
 	CHECK_CLASS(MPI_ERR_ARG, MPI_Status_f082c(MPI_F08_STATUS_IGNORE, &back));
 }
+#endif
 
 TEST(tools_need_no_init_and_list_nothing)
 {

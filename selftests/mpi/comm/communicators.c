@@ -364,7 +364,7 @@ static void check_bad_arguments(MPI_Comm world)
 	CHECK_CLASS(MPI_ERR_COMM, MPI_Comm_dup(MPI_COMM_NULL, &made));
 	CHECK_CLASS(MPI_ERR_ARG, MPI_Comm_dup(world, NULL));
 	CHECK_CLASS(MPI_ERR_ARG, MPI_Comm_idup(world, &made, NULL));
-	CHECK_CLASS(MPI_ERR_INFO, MPI_Comm_dup_with_info(world, world, &made));
+	CHECK_CLASS(MPI_ERR_INFO, MPI_Comm_dup_with_info(world, (MPI_Info)world, &made));
 	CHECK_CLASS(MPI_ERR_ARG, MPI_Comm_split_type(world, 99, 0, MPI_INFO_NULL, &made));
 	CHECK_CLASS(MPI_ERR_GROUP, MPI_Comm_create(MPI_COMM_SELF, all, &made));
 	CHECK_CLASS(MPI_ERR_GROUP, MPI_Comm_create_group(world, MPI_GROUP_NULL, 0, &made));

@@ -146,7 +146,7 @@ MPI_TEST(refuse_bad_arguments, 2)
 	MPI_Comm_group(MPI_COMM_WORLD, &world);
 	check_bad_ranks(world);
 	CHECK_CLASS(MPI_ERR_GROUP, MPI_Group_size(MPI_GROUP_NULL, &got));
-	CHECK_CLASS(MPI_ERR_GROUP, MPI_Group_union(world, MPI_COMM_WORLD, &made));
+	CHECK_CLASS(MPI_ERR_GROUP, MPI_Group_union(world, (MPI_Group)MPI_COMM_WORLD, &made));
 	CHECK_CLASS(MPI_ERR_ARG, MPI_Group_rank(world, NULL));
 	CHECK_CLASS(MPI_ERR_ARG, MPI_Group_free(NULL));
 

@@ -32,7 +32,9 @@ FILE_TEST(modes_and_sizes, 3)
 	struct stat facts;
 	int amode;
 
+#ifndef MPI_ABI_VERSION /* the standard ABI has no MPI_Fint */
 	CHECK(MPI_File_f2c(MPI_File_c2f(file)) == file);
+#endif
 	OK(MPI_File_get_amode(file, &amode));
 	CHECK_EQ(amode, CREATE_RDWR | MPI_MODE_EXCL);
 	OK(MPI_File_preallocate(file, 5000));

@@ -2,27 +2,31 @@
 /* Attributes: their callbacks, their order, and their values between C and Fortran. */
 #include <pthread.h>
 
-#include "lib/mpi/abi/mpich/callbacks.h"
+#include "lib/util/base.h"
 #include "selftests/support/mpi_job.h"
+
+#ifndef MPI_ABI_VERSION
+#include "lib/mpi/abi/mpich/callbacks.h"
 
 /* MPICH's Fortran library calls these. */
 int MPII_Comm_set_attr(MPI_Comm comm, int keyval, void *value, enum value_form form);
 int MPII_Comm_get_attr(MPI_Comm comm, int keyval, void *value, int *flag, enum value_form form);
 int MPII_Win_get_attr(MPI_Win win, int keyval, void *value, int *flag, enum value_form form);
+#endif
 
 #define ABSENT (-1L)
 
 static long deletions; /* the values deleted, one decimal digit each */
 static int delete_result, copy_result;
 
-static int note_deletion(int object, int keyval, void *value, void *extra_state)
+static int note_deletion(MPI_Comm comm, int keyval, void *value, void *extra_state)
 {
 	if (!delete_result)
 		deletions = deletions * 10 + (long)value;
 	return delete_result;
 }
 
-static int add_extra(int object, int keyval, void *extra_state, void *in, void *out, int *flag)
+static int add_extra(MPI_Comm comm, int keyval, void *extra_state, void *in, void *out, int *flag)
 {
 	*(void **)out = pointer_to(address_of(in) + address_of(extra_state));
 	*flag = extra_state != NULL;
@@ -110,7 +114,7 @@ MPI_TEST(callbacks_fail, 1)
 	CHECK_EQ(deletions, 121);
 }
 
-static int delete_both(int comm, int keyval, void *value, void *other_keyval)
+static int delete_both(MPI_Comm comm, int keyval, void *value, void *other_keyval)
 {
 	CHECK_EQ(get(comm, keyval), (long)value);
 	return MPI_Comm_delete_attr(comm, keyval) ?:
@@ -182,13 +186,28 @@ MPI_TEST(predefined, 3)
 	CHECK_EQ(pointed_to(MPI_COMM_WORLD, MPI_LASTUSEDCODE), class);
 }
 
+static int add_extra_to_type(MPI_Datatype type, int keyval, void *extra_state, void *in, void *out,
+			     int *flag)
+{
+	return add_extra(MPI_COMM_NULL, keyval, extra_state, in, out, flag);
+}
+
+static int note_type_deletion(MPI_Datatype type, int keyval, void *value, void *extra_state)
+{
+	int bytes;
+
+	MPI_Type_size(type, &bytes);
+	CHECK_EQ(bytes, 2 * sizeof(int));
+	return note_deletion(MPI_COMM_NULL, keyval, value, extra_state);
+}
+
 MPI_TEST(of_datatypes, 1)
 {
 	MPI_Datatype pair, copy;
 	int keyval, flag;
 	void *value;
 
-	MPI_Type_create_keyval(add_extra, note_deletion, &keyval, pointer_to(1));
+	MPI_Type_create_keyval(add_extra_to_type, note_type_deletion, &keyval, pointer_to(1));
 	MPI_Type_contiguous(2, MPI_INT, &pair);
 	MPI_Type_set_attr(pair, keyval, pointer_to(3));
 	MPI_Type_dup(pair, &copy);
@@ -201,12 +220,18 @@ MPI_TEST(of_datatypes, 1)
 	MPI_Type_free_keyval(&keyval);
 }
 
-static void *of_window(MPI_Win win, int keyval, enum value_form form)
+static int note_window_deletion(MPI_Win win, int keyval, void *value, void *owner)
+{
+	CHECK_EQ(win, *(MPI_Win *)owner);
+	return note_deletion(MPI_COMM_NULL, keyval, value, NULL);
+}
+
+static void *of_window(MPI_Win win, int keyval)
 {
 	void *value;
 	int flag;
 
-	MPII_Win_get_attr(win, keyval, &value, &flag, form);
+	MPI_Win_get_attr(win, keyval, &value, &flag);
 	CHECK(flag);
 	return value;
 }
@@ -220,16 +245,18 @@ MPI_TEST(of_windows, 2)
 	MPI_Win_create(memory, sizeof(memory), sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, &win);
 	MPI_Win_get_attr(win, MPI_WIN_BASE, &value, &flag);
 	CHECK(flag && value == memory);
-	CHECK_EQ(*(MPI_Aint *)of_window(win, MPI_WIN_SIZE, FORM_POINTER), sizeof(memory));
-	CHECK_EQ(*(int *)of_window(win, MPI_WIN_DISP_UNIT, FORM_POINTER), sizeof(int));
-	CHECK_EQ(*(int *)of_window(win, MPI_WIN_CREATE_FLAVOR, FORM_POINTER),
-		 MPI_WIN_FLAVOR_CREATE);
-	CHECK_EQ(*(int *)of_window(win, MPI_WIN_MODEL, FORM_POINTER), MPI_WIN_UNIFIED);
-	/* Fortran's keys are one more. */
-	CHECK(of_window(win, MPI_WIN_BASE + 1, FORM_AINT) == memory);
-	CHECK(of_window(win, MPI_WIN_SIZE + 1, FORM_AINT) == pointer_to(sizeof(memory)));
+	CHECK_EQ(*(MPI_Aint *)of_window(win, MPI_WIN_SIZE), sizeof(memory));
+	CHECK_EQ(*(int *)of_window(win, MPI_WIN_DISP_UNIT), sizeof(int));
+	CHECK_EQ(*(int *)of_window(win, MPI_WIN_CREATE_FLAVOR), MPI_WIN_FLAVOR_CREATE);
+	CHECK_EQ(*(int *)of_window(win, MPI_WIN_MODEL), MPI_WIN_UNIFIED);
+#ifndef MPI_ABI_VERSION /* in MPICH's ABI, Fortran's keys are one more */
+	MPII_Win_get_attr(win, MPI_WIN_BASE + 1, &value, &flag, FORM_AINT);
+	CHECK(flag && value == memory);
+	MPII_Win_get_attr(win, MPI_WIN_SIZE + 1, &value, &flag, FORM_AINT);
+	CHECK(flag && value == pointer_to(sizeof(memory)));
+#endif
 
-	MPI_Win_create_keyval(MPI_WIN_NULL_COPY_FN, note_deletion, &keyval, NULL);
+	MPI_Win_create_keyval(MPI_WIN_NULL_COPY_FN, note_window_deletion, &keyval, &win);
 	MPI_Win_set_attr(win, keyval, pointer_to(1));
 	MPI_Win_delete_attr(win, keyval);
 	MPI_Win_set_attr(win, keyval, pointer_to(2));
@@ -238,6 +265,7 @@ MPI_TEST(of_windows, 2)
 	CHECK_EQ(deletions, 12);
 }
 
+#ifndef MPI_ABI_VERSION /* only MPICH's ABI has Fortran */
 MPI_TEST(between_languages, 1)
 {
 	const MPI_Aint big = (1L << 40) + 5;
@@ -261,6 +289,7 @@ MPI_TEST(between_languages, 1)
 	CHECK(flag && value == pointer_to(big));
 	MPI_Comm_free(&copy);
 }
+#endif
 
 static void *churn(void *unused)
 {

@@ -19,7 +19,7 @@ static void expect(int code, int class, const char *call, const char *argument)
 
 static void try_bad_arguments(void)
 {
-	MPI_Request request = 12345;
+	MPI_Request request = (MPI_Request)12345;
 	MPI_Comm freed, copy;
 
 	MPI_Comm_dup(WORLD, &freed);
@@ -30,7 +30,8 @@ static void try_bad_arguments(void)
 	       "dest");
 	expect(MPI_Send(&word, -1, MPI_INT, 0, 0, WORLD), MPI_ERR_COUNT, "MPI_Send", "count");
 	expect(MPI_Ssend(NULL, 1, MPI_INT, 0, 0, WORLD), MPI_ERR_BUFFER, "MPI_Ssend", "buf");
-	expect(MPI_Send(&word, 1, MPI_SUM, 0, 0, WORLD), MPI_ERR_TYPE, "MPI_Send", "datatype");
+	expect(MPI_Send(&word, 1, (MPI_Datatype)MPI_SUM, 0, 0, WORLD), MPI_ERR_TYPE, "MPI_Send",
+	       "datatype");
 	expect(MPI_Send(&word, 1, MPI_INT, 0, MPI_ANY_TAG, WORLD), MPI_ERR_TAG, "MPI_Send", "tag");
 	expect(MPI_Send(&word, 1, MPI_INT, 0, 0, freed), MPI_ERR_COMM, "MPI_Send", "comm");
 	expect(MPI_Send(&word, 1, MPI_INT, 0, 0, MPI_COMM_NULL), MPI_ERR_COMM, "MPI_Send", "null");
@@ -38,7 +39,9 @@ static void try_bad_arguments(void)
 	       "request");
 	expect(MPI_Recv(&word, 1, MPI_INT, -7, 0, WORLD, MPI_STATUS_IGNORE), MPI_ERR_RANK,
 	       "MPI_Recv", "source");
-	expect(MPI_Recv(&word, 1, MPI_INT, 0, 0, WORLD, NULL), MPI_ERR_ARG, "MPI_Recv", "status");
+	if (MPI_STATUS_IGNORE) /* in the standard ABI it is NULL */
+		expect(MPI_Recv(&word, 1, MPI_INT, 0, 0, WORLD, NULL), MPI_ERR_ARG, "MPI_Recv",
+		       "status");
 	expect(MPI_Probe(0, -5, WORLD, MPI_STATUS_IGNORE), MPI_ERR_TAG, "MPI_Probe", "tag");
 	expect(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_ERR_REQUEST, "MPI_Wait", "request");
 	expect(MPI_Waitall(-1, &request, MPI_STATUSES_IGNORE), MPI_ERR_COUNT, "MPI_Waitall",

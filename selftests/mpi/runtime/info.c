@@ -121,6 +121,9 @@ JOB_TEST(works_before_during_and_after_mpi, 2)
 	MPI_Info_free(&info);
 }
 
+/* The standard ABI's MPI_MAX_INFO_KEY counts the closing zero, and MPICH's does not. */
+#define LONGEST_KEY 255
+
 static void check_limits(MPI_Info info)
 {
 	char text[MPI_MAX_INFO_VAL + 2] = "";
@@ -129,9 +132,9 @@ static void check_limits(MPI_Info info)
 
 	memset(text, 'x', MPI_MAX_INFO_VAL + 1);
 	CHECK_CLASS(MPI_ERR_INFO_VALUE, MPI_Info_set(info, "key", text));
-	CHECK_CLASS(MPI_ERR_INFO_KEY, MPI_Info_set(info, end - MPI_MAX_INFO_KEY - 1, "value"));
-	CHECK_CLASS(MPI_SUCCESS, MPI_Info_set(info, end - MPI_MAX_INFO_KEY, text + 1));
-	check_value(info, end - MPI_MAX_INFO_KEY, text + 1);
+	CHECK_CLASS(MPI_ERR_INFO_KEY, MPI_Info_set(info, end - LONGEST_KEY - 1, "value"));
+	CHECK_CLASS(MPI_SUCCESS, MPI_Info_set(info, end - LONGEST_KEY, text + 1));
+	check_value(info, end - LONGEST_KEY, text + 1);
 
 	MPI_Info_create_env(4, (char *[]){ "solver", text, text, text, NULL }, &made);
 	check_value(made, "command", "solver");

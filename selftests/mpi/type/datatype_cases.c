@@ -45,10 +45,12 @@ static void named_types(void)
 	CHECK_PAIR(MPI_FLOAT_INT, float);
 	CHECK_PAIR(MPI_DOUBLE_INT, double);
 	CHECK_PAIR(MPI_LONG_DOUBLE_INT, long double);
-	check_shape(MPI_UB, 0, 0);
 	check_name(MPI_DOUBLE_INT, "MPI_DOUBLE_INT");
 	check_name(MPI_LONG_LONG, "MPI_LONG_LONG_INT");
+#ifndef MPI_ABI_VERSION /* these are MPICH's own */
+	check_shape(MPI_UB, 0, 0);
 	check_name(MPIX_C_FLOAT16, "MPIX_C_FLOAT16");
+#endif
 	check_name(MPI_DATATYPE_NULL, "MPI_DATATYPE_NULL");
 
 	/* As in MPICH, a vector is not padded. */
@@ -181,7 +183,10 @@ static void absolute_addresses(void)
 	MPI_Datatype type;
 
 	MPI_Get_address(&near, &addresses[0]);
+	MPI_Get_address(&far, &addresses[1]);
+#ifndef MPI_ABI_VERSION /* MPI-3 has removed this */
 	MPI_Address(&far, &addresses[1]);
+#endif
 	CHECK_EQ(MPI_Aint_add(addresses[0], MPI_Aint_diff(addresses[1], addresses[0])), &far);
 	for (int fields = 1; fields <= 2; fields++) {
 		char packed[12];
@@ -307,14 +312,16 @@ static void bad_constructors(MPI_Datatype *out)
 	CHECK_CLASS(MPI_ERR_COUNT, MPI_Type_contiguous(-1, MPI_INT, out));
 	CHECK_CLASS(MPI_ERR_TYPE, MPI_Type_contiguous(1, MPI_DATATYPE_NULL, out));
 	CHECK_CLASS(MPI_ERR_TYPE, MPI_Type_dup(0, out));
-	CHECK_CLASS(MPI_ERR_TYPE, MPI_Type_dup(MPI_COMM_WORLD, out));
+	CHECK_CLASS(MPI_ERR_TYPE, MPI_Type_dup((MPI_Datatype)MPI_COMM_WORLD, out));
 	CHECK_CLASS(MPI_ERR_ARG, MPI_Type_contiguous(1, MPI_INT, NULL));
 	CHECK_CLASS(MPI_ERR_ARG, MPI_Type_vector(1, -1, 1, MPI_INT, out));
 	CHECK_CLASS(MPI_ERR_ARG, MPI_Type_indexed(2, minus, one, MPI_INT, out));
 	CHECK_CLASS(MPI_ERR_ARG, MPI_Type_indexed(2, one, NULL, MPI_INT, out));
 	CHECK_CLASS(MPI_ERR_TYPE, MPI_Type_indexed(0, NULL, NULL, MPI_DATATYPE_NULL, out));
 	CHECK_CLASS(MPI_ERR_ARG, MPI_Type_create_indexed_block(0, -1, NULL, MPI_INT, out));
-	CHECK_CLASS(MPI_ERR_TYPE, MPI_Type_create_struct(2, one, near, (int[]){ MPI_INT, 1 }, out));
+	CHECK_CLASS(MPI_ERR_TYPE,
+		    MPI_Type_create_struct(2, one, near,
+					   (MPI_Datatype[]){ MPI_INT, (MPI_Datatype)1 }, out));
 	CHECK_CLASS(MPI_ERR_ARG, MPI_Type_create_f90_real(99, 1, out));
 	CHECK_CLASS(MPI_ERR_ARG, MPI_Type_create_f90_integer(MPI_UNDEFINED, out));
 	CHECK_CLASS(MPI_ERR_ARG, MPI_Type_match_size(MPI_TYPECLASS_REAL, 3, out));
@@ -457,12 +464,12 @@ MPI_TEST(transposes, 1)
 
 MPI_TEST(bad_arguments, 1)
 {
-	MPI_Datatype untouched = MPI_UB;
+	MPI_Datatype untouched = MPI_PACKED;
 
 	return_errors();
 	bad_constructors(&untouched);
 	bad_arrays(&untouched);
-	CHECK_EQ(untouched, MPI_UB);
+	CHECK_EQ(untouched, MPI_PACKED);
 	bad_uses();
 }
 

@@ -13,7 +13,7 @@ static char expected[MAX_BYTES], packed[MAX_BYTES];
 static void check_bounds(const struct model_type *type)
 {
 	MPI_Count count, large_lb, large_extent;
-	MPI_Aint lb, ub, extent;
+	MPI_Aint lb, extent;
 	int bytes;
 
 	MPI_Type_size(type->handle, &bytes);
@@ -30,10 +30,13 @@ static void check_bounds(const struct model_type *type)
 	CHECK_EQ(lb, type->true_lb);
 	CHECK_EQ(extent, type->true_extent);
 	CHECK(large_lb == lb && large_extent == extent);
+#ifndef MPI_ABI_VERSION /* MPI-3 has removed these */
 	MPI_Type_lb(type->handle, &lb);
-	MPI_Type_ub(type->handle, &ub);
 	MPI_Type_extent(type->handle, &extent);
-	CHECK(lb == type->lb && extent == type->extent && ub == lb + extent);
+	CHECK(lb == type->lb && extent == type->extent);
+	MPI_Type_ub(type->handle, &lb);
+	CHECK_EQ(lb, type->lb + extent);
+#endif
 }
 
 static void check_contents(const struct model_type *type)

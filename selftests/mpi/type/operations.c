@@ -45,9 +45,12 @@ static const struct family {
 	{ OPAQUE, SCALAR, { MPI_PACKED, MPI_WCHAR } },
 	{ IEEE,
 	  SCALAR,
-	  { MPI_FLOAT, MPI_DOUBLE, MPIX_C_FLOAT16, MPI_REAL, MPI_DOUBLE_PRECISION, MPI_REAL2,
-	    MPI_REAL4, MPI_REAL8, MPI_REAL16 } },
+	  { MPI_FLOAT, MPI_DOUBLE, MPI_REAL, MPI_DOUBLE_PRECISION, MPI_REAL2, MPI_REAL4, MPI_REAL8,
+	    MPI_REAL16 } },
+#ifndef MPI_ABI_VERSION /* these are MPICH's own */
+	{ IEEE, SCALAR, { MPIX_C_FLOAT16 } },
 	{ BFLOAT, SCALAR, { MPIX_BFLOAT16 } },
+#endif
 	{ LONG_DOUBLE, SCALAR, { MPI_LONG_DOUBLE } },
 	{ IEEE,
 	  COMPLEX,
@@ -61,6 +64,11 @@ static const struct family {
 	{ IEEE, WITH_SAME, { MPI_2REAL, MPI_2DOUBLE_PRECISION } },
 };
 
+static const MPI_Op ops[] = {
+	MPI_MAX, MPI_MIN, MPI_SUM, MPI_PROD, MPI_LAND, MPI_BAND, MPI_LOR, MPI_BOR, MPI_LXOR, MPI_BXOR,
+	MPI_MINLOC, MPI_MAXLOC, MPI_REPLACE, MPI_NO_OP,
+};
+
 static bool is_real(enum coding coding)
 {
 	return coding == IEEE || coding == BFLOAT || coding == LONG_DOUBLE;
@@ -70,7 +78,7 @@ static bool applies(MPI_Op op, const struct family *family)
 {
 	bool integer = family->coding == SIGNED || family->coding == UNSIGNED;
 
-	if (family->form >= WITH_INT || op >= MPI_MINLOC)
+	if (family->form >= WITH_INT || (uintptr_t)op >= (uintptr_t)MPI_MINLOC)
 		return family->form >= WITH_INT && (op == MPI_MINLOC || op == MPI_MAXLOC);
 	if (op == MPI_LAND || op == MPI_LOR || op == MPI_LXOR)
 		return integer || family->coding == LOGICAL;
@@ -174,24 +182,24 @@ static __int128 random_value(struct rng *rng, const struct family *family)
 
 static __int128 scalar_result(MPI_Op op, __int128 a, __int128 b)
 {
-	switch (op) {
-	case MPI_MAX:
+	switch ((uintptr_t)op) {
+	case (uintptr_t)MPI_MAX:
 		return a > b ? a : b;
-	case MPI_MIN:
+	case (uintptr_t)MPI_MIN:
 		return a < b ? a : b;
-	case MPI_SUM:
+	case (uintptr_t)MPI_SUM:
 		return (__int128)((unsigned __int128)a + b);
-	case MPI_PROD:
+	case (uintptr_t)MPI_PROD:
 		return (__int128)((unsigned __int128)a * b);
-	case MPI_LAND:
+	case (uintptr_t)MPI_LAND:
 		return a && b;
-	case MPI_LOR:
+	case (uintptr_t)MPI_LOR:
 		return a || b;
-	case MPI_LXOR:
+	case (uintptr_t)MPI_LXOR:
 		return !a != !b;
-	case MPI_BAND:
+	case (uintptr_t)MPI_BAND:
 		return a & b;
-	case MPI_BOR:
+	case (uintptr_t)MPI_BOR:
 		return a | b;
 	default:
 		return a ^ b;
@@ -268,7 +276,8 @@ static void check_operation(struct rng *rng, const struct family *family, MPI_Da
 
 static void every_operation_on(struct rng *rng, const struct family *family, MPI_Datatype type)
 {
-	for (MPI_Op op = MPI_MAX; op <= MPI_NO_OP; op++) {
+	for (size_t each = 0; each < ARRAY_SIZE(ops); each++) {
+		MPI_Op op = ops[each];
 		if (!applies(op, family)) {
 			CHECK_CLASS(MPI_ERR_OP, MPI_Reduce_local(NULL, NULL, 0, type, op));
 			continue;
@@ -319,8 +328,11 @@ MPI_TEST(predefined_operations, 1)
 {
 	struct rng rng = rng_for(1);
 
+	check_rounding(&rng, MPI_REAL2, 10);
+#ifndef MPI_ABI_VERSION
 	check_rounding(&rng, MPIX_C_FLOAT16, 10);
 	check_rounding(&rng, MPIX_BFLOAT16, 7);
+#endif
 	sums_in_random_layouts(&rng);
 	return_errors();
 	for (size_t i = 0; i < ARRAY_SIZE(families); i++)
