@@ -11,6 +11,7 @@
 
 #include "lib/mpi/object/comm.h"
 #include "lib/mpi/object/request.h"
+#include "lib/mpi/runtime/info.h"
 
 /* Duplicates only the groups, without attributes or topology. comm_release() frees the result. */
 int comm_duplicate_bare(struct comm *parent, struct comm **comm, const char *call);
@@ -31,8 +32,8 @@ int comm_swap(struct comm *comm, const void *ours, size_t our_bytes, void *their
 int comm_duplicate(struct comm *parent, struct comm **comm, const char *call);
 int comm_start_duplicate(struct comm *parent, struct comm **comm, struct request **request,
 			 const char *call);
-int comm_split_by_type(struct comm *parent, int type, int key, struct comm **comm,
-		       const char *call);
+int comm_split_by_type(struct comm *parent, int type, int key, struct info *info,
+		       struct comm **comm, const char *call);
 int comm_from_group(struct comm *parent, struct group *group, struct comm **comm, const char *call);
 
 /* Only the members of @group take part. */

@@ -124,9 +124,21 @@ int comm_split(struct comm *parent, int color, int key, int err, struct comm **c
 	return err;
 }
 
-int comm_split_by_type(struct comm *parent, int type, int key, struct comm **comm, const char *call)
+/* Of the resources that can guide a split, shared memory is the one that MPI-4 itself names. */
+static bool splits_by_node(int type, struct info *info)
 {
-	int color = type == MPI_COMM_TYPE_SHARED ? (int)process.node : MPI_UNDEFINED;
+	char resource[32];
+
+	if (type != MPI_COMM_TYPE_HW_GUIDED && type != MPI_COMM_TYPE_RESOURCE_GUIDED)
+		return type == MPI_COMM_TYPE_SHARED;
+	return info && info_read(info, "mpi_hw_resource_type", resource, sizeof(resource), NULL) &&
+	       !strcmp(resource, "mpi_shared_memory");
+}
+
+int comm_split_by_type(struct comm *parent, int type, int key, struct info *info,
+		       struct comm **comm, const char *call)
+{
+	int color = splits_by_node(type, info) ? (int)process.node : MPI_UNDEFINED;
 
 	if (type != MPI_UNDEFINED && (type < MPI_COMM_TYPE_SHARED || type > LAST_SPLIT_TYPE))
 		return fail(MPI_ERR_ARG, "split_type is %d", type);

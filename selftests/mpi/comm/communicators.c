@@ -438,4 +438,34 @@ JOB_TEST(a_failed_idup_deletes_its_attributes, 2)
 	CHECK_EQ(deletions, rank ? 3 : 1);
 }
 
+/* Returns MPI_UNDEFINED for no communicator, or how it compares with the node's. */
+static int guided_split(int type, const char *resource)
+{
+	int result = MPI_UNDEFINED;
+	MPI_Comm node, part;
+	MPI_Info info;
+
+	MPI_Info_create(&info);
+	if (resource)
+		MPI_Info_set(info, "mpi_hw_resource_type", resource);
+	MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+	MPI_Comm_split_type(MPI_COMM_WORLD, type, 0, info, &part);
+	if (part != MPI_COMM_NULL) {
+		MPI_Comm_compare(node, part, &result);
+		MPI_Comm_free(&part);
+	}
+	MPI_Comm_free(&node);
+	MPI_Info_free(&info);
+	return result;
+}
+
+MPI_TEST(shared_memory_guides_a_split, 3)
+{
+	CHECK_EQ(guided_split(MPI_COMM_TYPE_HW_GUIDED, "mpi_shared_memory"), MPI_CONGRUENT);
+	CHECK_EQ(guided_split(MPI_COMM_TYPE_RESOURCE_GUIDED, "mpi_shared_memory"), MPI_CONGRUENT);
+	CHECK_EQ(guided_split(MPI_COMM_TYPE_HW_GUIDED, "mpi_shared_memory_too"), MPI_UNDEFINED);
+	CHECK_EQ(guided_split(MPI_COMM_TYPE_HW_GUIDED, NULL), MPI_UNDEFINED);
+	CHECK_EQ(guided_split(MPI_COMM_TYPE_HW_UNGUIDED, "mpi_shared_memory"), MPI_UNDEFINED);
+}
+
 JOB_TEST_MAIN
