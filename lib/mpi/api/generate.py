@@ -267,7 +267,8 @@ def entries(functions: list[Function], abi: Abi) -> str:
 
 def header(functions: list[Function], template: str, abi: Abi) -> str:
     lines = []
-    for section, members in groupby(filter(abi.declares, functions), lambda function: function.section):
+    declared = filter(abi.declares, functions)
+    for section, members in groupby(declared, lambda function: function.section):
         lines += ["", f"/* {section} */"]
         lines += [line for function in members for line in declarations(function)]
     return template.replace("@FUNCTIONS@", "\n".join(lines[1:]))
