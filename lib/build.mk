@@ -50,6 +50,7 @@ $(PKG_CONFIG_FILES) $(BUILD)/lib/pkgconfig/mpi-fort.pc: $(BUILD)/lib/pkgconfig/%
 
 -include $(wildcard lib/net/*/build.mk)
 include lib/job/pmix/build.mk
+include lib/gpu/cuda/build.mk
 include lib/mpi/build.mk
 include lib/mpi/fortran/build.mk
 include lib/armci/build.mk

@@ -169,4 +169,4 @@ check-tsan:
 		--native --sanitized --strict $(if $(V),--verbose) \
 		"^($$(echo $(TSAN_TESTS) | tr ' ' '|'))$$"
 
-include selftests/fuzz/build.mk
+include selftests/fuzz/build.mk selftests/support/cuda/build.mk

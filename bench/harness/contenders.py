@@ -55,7 +55,7 @@ def compile_program(source: Path, folder: Path, flags: Sequence[str]) -> Path:
     """All get the same compiler and options, which their own mpicc would not give them."""
     program = folder / source.stem
     folder.mkdir(parents=True, exist_ok=True)
-    # Each library shifts the program's code a little, and a loop across two lines runs at half speed.
+    # Each library shifts the program's code, and a loop across two lines runs at half speed.
     output_of([*COMPILER, "-O2", "-falign-loops=64", "-g", "-w",
                "-pthread", "-D_GNU_SOURCE", source, "-o", program,
                *flags, "-lm"])

@@ -25,6 +25,9 @@ static const struct choice backings[] = {
 static const struct choice yields[] = {
 	{ "auto", YIELD_AUTO }, { "on", YIELD_ON }, { "off", YIELD_OFF }, {}
 };
+static const struct choice gpus[] = {
+	{ "auto", GPU_AUTO }, { "on", GPU_ON }, { "off", GPU_OFF }, {}
+};
 static const struct choice links[] = { { "auto", NET_AUTO },
 				       { "verbs", NET_VERBS },
 				       { "ofi", NET_OFI },
@@ -50,6 +53,7 @@ static const struct setting {
 } table[] = {
 	{ PREFIX "BACKING", FIELD(backing), KIND_CHOICE, BACKING_AUTO, .choices = backings },
 	{ PREFIX "YIELD", FIELD(yield), KIND_CHOICE, YIELD_AUTO, .choices = yields },
+	{ PREFIX "GPU", FIELD(gpu), KIND_CHOICE, GPU_AUTO, .choices = gpus },
 	{ PREFIX "LOG", FIELD(log), KIND_CHOICE, LOG_OFF, .choices = levels },
 	{ PREFIX "ENGINE", FIELD(engine), KIND_CHOICE, true, .choices = on_off },
 	{ PREFIX "IDLE_SUCCESS", FIELD(idle_success), KIND_CHOICE, false, .choices = on_off },

@@ -16,6 +16,7 @@
 
 enum backing_choice { BACKING_AUTO, BACKING_DRIVER, BACKING_EMBEDDED };
 enum net_choice { NET_AUTO, NET_VERBS, NET_OFI };
+enum gpu_choice { GPU_AUTO, GPU_ON, GPU_OFF };
 enum yield_choice { YIELD_AUTO, YIELD_ON, YIELD_OFF };
 
 /* The dimensions of a torus. The product of the sizes fits an unsigned int. */
@@ -27,6 +28,7 @@ struct torus_shape {
 struct settings {
 	enum backing_choice backing; /* SOFTMU_BACKING, auto */
 	enum yield_choice yield; /* SOFTMU_YIELD, auto: whether an idle advance yields */
+	enum gpu_choice gpu; /* SOFTMU_GPU, auto: whether buffers may be on a device */
 	enum log_level log; /* SOFTMU_LOG, off */
 	bool engine; /* SOFTMU_ENGINE, on: serve peers while the task computes */
 	bool idle_success; /* SOFTMU_IDLE_SUCCESS, off: an idle advance succeeds */

@@ -10,6 +10,7 @@
 #include "lib/mpi/progress/progress.h"
 #include "lib/mpi/progress/wait_report.h"
 #include "lib/mpi/runtime/memory.h"
+#include "lib/mu/device.h"
 #include "lib/pami/private.h"
 #include "lib/util/cancel.h"
 
@@ -31,17 +32,22 @@ static int join_job(void)
 	process.node = facts[2].value.intarray[0];
 	process.oversubscribed = facts[3].value.intval;
 	process.appnum = softmu_appnum();
+	process.has_gpu = softmu_gpu_is_supported();
+	process.address_floor = process.has_gpu ? INTPTR_MAX : 0;
 	return MPI_SUCCESS;
 }
 
-/* Ranks may ask for different levels of threading, and a VCI is usable only if all have it. */
-static int agree_on_vcis(unsigned int ours, const char *call)
+/* Ranks may differ in their levels of threading and in their GPUs. A VCI is usable only if all have it. */
+static int agree_on_abilities(bool has_vcis, const char *call)
 {
-	int least = 1;
-	int err = comm_allreduce_int(&comm_world, (int)ours, PAMI_DATA_MIN, &least, call);
+	enum { VCIS = 1, GPU = 2 };
+	int common = 0;
+	int err = comm_allreduce_int(&comm_world,
+				     (has_vcis ? VCIS : 0) | (process.has_gpu ? GPU : 0),
+				     PAMI_DATA_BAND, &common, call);
 
-	if (!err)
-		process.nr_vcis = least;
+	process.nr_vcis = common & VCIS ? MAX_VCIS : 1;
+	process.all_have_gpus = common & GPU;
 	return err;
 }
 
@@ -62,7 +68,7 @@ static int start(int level, const char *call)
 		return err;
 	softmu_engine_set_hook(vcis_take_over);
 	waits_start();
-	err = agree_on_vcis(nr_vcis, call);
+	err = agree_on_abilities(nr_vcis > 1, call);
 	if (!err) /* STATE, pairs with process_get_state() */
 		smp_store_release(&process.state, STATE_RUNNING);
 	return err;
@@ -97,6 +103,7 @@ static void stop(void)
 	vcis_stop();
 	comms_stop();
 	memory_trim_cache();
+	softmu_gpu_trim();
 	PAMI_Client_destroy(&process.client);
 	datatypes_stop();
 	smp_store_release(&process.state, STATE_FINALIZED); /* STATE, as in start() */

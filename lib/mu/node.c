@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Joining the job on a backing that all tasks agree on, and leaving it at exit. */
+#include "lib/mu/gpu/gpu.h"
 #include "lib/mu/shm/node.h"
 
 #include <errno.h>
@@ -134,6 +135,8 @@ static int join_node(const struct handover_files *files)
 
 	if (!err)
 		err = map_job_pages();
+	if (!err)
+		err = mu_gpu_start();
 	if (!err)
 		err = mu_engine_start();
 	if (err)

@@ -31,9 +31,10 @@ enum mu_trait {
 	MU_FITS_PACKET = 1 << 4, /* header and data are within SOFTMU_IMMEDIATE_MAX */
 	MU_COMBINES = 1 << 5,	 /* a data function takes the place of the copy */
 
-	/* The memory at both ends. Host memory is the only type so far. */
+	/* The layout at both ends, and the type of our own memory. */
 	MU_CONTIGUOUS = 1 << 6,
 	MU_HOST_MEMORY = 1 << 7,
+	MU_DEVICE_MEMORY = 1 << 17,
 
 	/* The peer. */
 	MU_ON_NODE = 1 << 8,
@@ -47,16 +48,21 @@ enum mu_trait {
 	MU_PEER_MAY_MAP = 1 << 14, /* and the peer ours */
 	MU_MAY_RING = 1 << 15,
 	MU_MAY_REGISTER = 1 << 16,
+	MU_MAY_IMPORT = 1 << 18, /* the peer's buffer is on a device, and we have its key */
+	MU_MAY_STAGE = 1 << 19, /* there may be a pinned buffer to spare */
 };
 
 enum mu_protocol {
 	MU_EAGER,
 	MU_EAGER_FRAGMENTS,
+	MU_EAGER_FROM_DEVICE,
 	MU_RTS_WITH_DATA,
 	MU_RENDEZVOUS,
+	MU_DEVICE_IPC,
 	MU_SPLIT_COPY,
 	MU_MAPPED_COPY,
 	MU_BOUNCE,
+	MU_PINNED_BOUNCE,
 	MU_DOORBELL,
 	MU_RDMA,
 	MU_STREAMED,
@@ -68,18 +74,24 @@ static const struct mu_protocol_row {
 	uint32_t needs;
 } mu_protocols[] = {
 	/* One packet has the header and the data. */
-	[MU_EAGER] = { "eager", 0, SIZE_MAX,
-		       MU_SENDS | MU_ENDS_EARLY | MU_FITS_PACKET | MU_HOST_MEMORY },
+	[MU_EAGER] = { "eager", 0, SIZE_MAX, MU_SENDS | MU_ENDS_EARLY | MU_FITS_PACKET },
 
 	/* Packets follow at once, so that both ends copy together. They spend the sender's credit. */
 	[MU_EAGER_FRAGMENTS] = { "eager fragments", 0, MU_EAGER_MAX_BYTES,
 				 MU_SENDS | MU_ENDS_EARLY | MU_IS_MPI | MU_HOST_MEMORY },
 
+	/* Each fragment is a copy by the device, so a rendezvous catches up sooner. */
+	[MU_EAGER_FROM_DEVICE] = { "eager fragments", 0, 8 << 10,
+				   MU_SENDS | MU_ENDS_EARLY | MU_IS_MPI | MU_DEVICE_MEMORY },
+
 	/* So little data costs a receiver no more than a request to send (RTS) does. */
-	[MU_RTS_WITH_DATA] = { "RTS with data", 0, 256, MU_SENDS | MU_IS_MPI | MU_HOST_MEMORY },
+	[MU_RTS_WITH_DATA] = { "RTS with data", 0, 256, MU_SENDS | MU_IS_MPI },
 
 	/* Only an RTS goes. The data stays with the sender until the receiver has a buffer. */
 	[MU_RENDEZVOUS] = { "rendezvous", 0, SIZE_MAX, MU_SENDS },
+
+	/* We map the peer's allocation, and our device copies from it. */
+	[MU_DEVICE_IPC] = { "CUDA IPC", 0, SIZE_MAX, MU_MOVES | MU_ON_NODE | MU_MAY_IMPORT },
 
 	/* Each end copies half, through its mapping. Below this size, asking costs more than it saves. */
 	[MU_SPLIT_COPY] = { "split copy", 64 << 10, SIZE_MAX,
@@ -87,11 +99,14 @@ static const struct mu_protocol_row {
 				    MU_HOST_MEMORY },
 
 	/* We copy with loads and stores, on the peer's arena or a region. */
-	[MU_MAPPED_COPY] = { "mapped copy", 0, SIZE_MAX,
-			     MU_MOVES | MU_ON_NODE | MU_MAY_MAP | MU_HOST_MEMORY },
+	[MU_MAPPED_COPY] = { "mapped copy", 0, SIZE_MAX, MU_MOVES | MU_ON_NODE | MU_MAY_MAP },
 
 	/* The engine runs no data function, so the data comes through a bounce buffer. */
-	[MU_BOUNCE] = { "bounce buffer", 0, SIZE_MAX, MU_MOVES | MU_COMBINES | MU_HOST_MEMORY },
+	[MU_BOUNCE] = { "bounce buffer", 0, SIZE_MAX, MU_MOVES | MU_COMBINES },
+
+	/* The device takes a few large pieces from pinned memory far sooner than a stream's chunks. */
+	[MU_PINNED_BOUNCE] = { "pinned bounce buffer", 8 << 10, SIZE_MAX,
+			       MU_MOVES | MU_MAY_STAGE | MU_DEVICE_MEMORY },
 
 	/* The kernel copies at a third of a stream's speed, but a stream needs both tasks on a CPU. */
 	[MU_DOORBELL] = { "doorbell", 64 << 10, SIZE_MAX,
@@ -116,6 +131,11 @@ static always_inline enum mu_protocol mu_protocol_for(size_t bytes, uint32_t tra
 			return protocol;
 	}
 	return MU_STREAMED;
+}
+
+static always_inline bool mu_is_eager_in_mpi(enum mu_protocol protocol)
+{
+	return protocol == MU_EAGER_FRAGMENTS || protocol == MU_EAGER_FROM_DEVICE;
 }
 
 /* @what is a call's name, or such words as "a receive". */

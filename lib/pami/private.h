@@ -61,6 +61,9 @@ pami_result_t softmu_type_add_arrays(pami_type_t type, pami_type_t element, size
 pami_result_t softmu_type_add_list(pami_type_t type, pami_type_t element,
 				   const struct iovec *blocks, size_t count, size_t expected);
 
+/* Makes a type with the same layout, for a buffer on a device: see lib/mu/gpu/gpu.h. */
+pami_result_t softmu_type_for_device(pami_type_t original, pami_type_t *twin);
+
 /* Memory as a stream of packed bytes, from .offset on. */
 struct softmu_stream {
 	uint64_t address;

@@ -6,7 +6,7 @@
 #ifndef LIB_UTIL_SPARE_H
 #define LIB_UTIL_SPARE_H
 
-#include <malloc.h>
+#include <stdlib.h>
 
 #include "lib/util/base.h"
 
@@ -15,26 +15,27 @@
 
 /* Any thread may use it. Zeroed, it is empty. */
 struct spare {
-	void *block;
+	size_t *block; /* begins with its size */
 };
 
 /* As malloc(). The block may be given to spare_free(), realloc() or free(). */
 static inline void *spare_malloc(struct spare *spare, size_t bytes)
 {
-	void *block = bytes >= SPARE_MIN_BYTES ? xchg(&spare->block, NULL) : NULL;
+	size_t *block = bytes >= SPARE_MIN_BYTES ? xchg(&spare->block, NULL) : NULL;
 
-	if (block && malloc_usable_size(block) - bytes <= bytes)
+	if (block && *block - bytes <= bytes)
 		return block;
 	free(block);
 	return malloc(bytes);
 }
 
-static inline void spare_free(struct spare *spare, void *block)
+/* @block has at least @bytes. */
+static inline void spare_free(struct spare *spare, void *block, size_t bytes)
 {
-	size_t bytes = malloc_usable_size(block);
-
-	if (bytes >= SPARE_MIN_BYTES && bytes <= SPARE_MAX_BYTES)
+	if (block && bytes >= SPARE_MIN_BYTES && bytes <= SPARE_MAX_BYTES) {
+		*(size_t *)block = bytes;
 		block = xchg(&spare->block, block);
+	}
 	free(block);
 }
 

@@ -93,6 +93,18 @@ static always_inline bool are_plain(const struct blocks *blocks, int nr_peers)
 	return signs >= 0;
 }
 
+/* The buffer's own address may lie outside its allocation, so this asks about a block that has data. */
+static int find_memory(struct blocks *blocks, int nr_peers)
+{
+	for (int peer = 0; blocks->form == BLOCKS_VARIED && peer < nr_peers; peer++)
+		if (count_at(blocks->counts, peer))
+			return use_twin_if_on_device(
+				&blocks->type,
+				address_in(blocks, count_at(blocks->displacements, peer) *
+							   blocks->type->extent));
+	return use_twin_if_on_device(&blocks->type, blocks->buffer);
+}
+
 static noinline int check_fully(struct blocks *blocks, int nr_peers)
 {
 	MPI_Count largest;
@@ -110,7 +122,8 @@ static noinline int check_fully(struct blocks *blocks, int nr_peers)
 	/* With no data, the program's handle may be null. */
 	blocks->type = largest ? blocks->given : &named_types[NAMED_MPI_BYTE];
 	return data_describe(&data, blocks->buffer, largest, blocks->type, blocks->names) ?:
-	       check_offsets(blocks, nr_peers);
+	       check_offsets(blocks, nr_peers) ?:
+	       (largest ? find_memory(blocks, nr_peers) : MPI_SUCCESS);
 }
 
 int blocks_check(struct blocks *blocks, int nr_peers)

@@ -2,6 +2,7 @@
 /* Barrier and broadcast, and the library's own collectives. */
 #include "lib/mpi/coll/collective.h"
 
+#include "lib/mpi/coll/device.h"
 #include "lib/mpi/coll/relay.h"
 
 int comm_barrier(struct comm *comm, const char *call)
@@ -120,5 +121,8 @@ int coll_broadcast(struct data data, int root, struct comm *comm, struct request
 		return MPI_SUCCESS;
 	if (request || unlikely(comm->is_inter))
 		return broadcast_by_schedule(comm, data, root, request, call);
+	if (may_use_devices(comm, data.bytes, request) &&
+	    all_use_devices(comm, data_is_on_device(&data), call))
+		return broadcast_among_devices(comm, data, root, call);
 	return run_broadcast(comm, data, root, call);
 }

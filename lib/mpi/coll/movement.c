@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Gather, scatter, allgather and alltoall. They are PAMI's, but for three cases that go by messages:
- * an intercommunicator, blocks that each have a type of their own, and varied blocks in a small group.
+ * Gather, scatter, allgather and alltoall. They are PAMI's, but for four cases that go by messages:
+ * an intercommunicator, blocks that each have a type of their own, varied blocks in a small group,
+ * and large blocks on devices.
  */
 #include "lib/mpi/coll/movement.h"
 
@@ -9,6 +10,7 @@
 #include <string.h>
 
 #include "lib/mpi/coll/collective.h"
+#include "lib/mpi/coll/device.h"
 #include "lib/mpi/coll/exchange.h"
 #include "lib/mpi/coll/relay.h"
 
@@ -176,6 +178,16 @@ static bool prefers_messages(const struct comm *comm, const struct blocks *block
 	return blocks->form == BLOCKS_VARIED && comm->size <= max_size;
 }
 
+/* @form is that of the side with a block for each rank, and @used is a side that has been checked. */
+static always_inline bool moves_among_devices(struct comm *comm, enum blocks_form form,
+					      const struct blocks *used, struct request **request,
+					      const char *call)
+{
+	return unlikely(process.all_have_gpus) && form == BLOCKS_EVEN &&
+	       may_use_devices(comm, used->count * used->type->size, request) &&
+	       all_use_devices(comm, used->type->on_device, call);
+}
+
 static int move_in_group(struct comm *comm, pami_xfer_type_t kind, struct blocks *send,
 			 struct blocks *receive, int root, struct request **request,
 			 const char *call)
@@ -226,7 +238,8 @@ static always_inline int move_with_root(struct comm *comm, pami_xfer_type_t kind
 		err = blocks_check(one, 1);
 	if (err || (!request && is_empty(all) && is_empty(one)))
 		return err;
-	if (!comm->is_inter && !prefers_messages(comm, all, FEW_PEERS))
+	if (!comm->is_inter && !prefers_messages(comm, all, FEW_PEERS) &&
+	    !moves_among_devices(comm, all->form, is_root ? all : one, request, call))
 		return move_in_group(comm, kind, send, receive, root, request, call);
 	return move_by_messages(comm, send, gathers ? single : many, receive,
 				gathers ? many : single, request, call);
@@ -328,7 +341,8 @@ static always_inline int move_among_all(struct comm *comm, pami_xfer_type_t kind
 	if (gathers && comm->is_inter)
 		return allgather_between_groups(comm, send, receive, request, call);
 	if (!comm->is_inter && receive->form != BLOCKS_TYPED &&
-	    !prefers_messages(comm, receive, MAX_PAIRWISE_SIZE))
+	    !prefers_messages(comm, receive, MAX_PAIRWISE_SIZE) &&
+	    !moves_among_devices(comm, receive->form, receive, request, call))
 		return move_in_group(comm, kind, send, receive, 0, request, call);
 	if (!gathers && send->buffer == IN_PLACE)
 		return swap_in_place(comm, receive, request, call);

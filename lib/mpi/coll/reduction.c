@@ -9,6 +9,7 @@
  */
 #include "lib/mpi/coll/reduction.h"
 
+#include "lib/mpi/coll/device.h"
 #include "lib/pami/coll/sched/patterns.h"
 #include "lib/util/log.h"
 
@@ -21,45 +22,23 @@
 /* Up to this size of all ranks' data, one allgather and all the work beat rounds of messages. */
 #define MAX_GATHERED_BYTES 1024
 
-#define SCRATCH_ALIGNMENT 64
-
 static struct data instances_at(const struct reduction *reduction, const void *buffer)
 {
 	return data_in(buffer, reduction->count, reduction->type);
 }
 
-/* Allocates scratch for .count instances, and returns their origin, which may lie outside it. */
-static void *schedule_scratch(struct schedule *sched, const struct reduction *reduction)
+void *schedule_scratch(struct schedule *sched, const struct reduction *reduction)
 {
-	const struct datatype *type = reduction->type;
-	__int128 last = (__int128)(reduction->count - 1) * type->extent;
-	__int128 low = type->true_lb + (last < 0 ? last : 0);
-	__int128 high = (last > 0 ? last : 0) + type->true_lb + type->true_extent;
-	void *memory;
+	int64_t low;
+	void *memory = schedule_alloc(sched,
+				      datatype_span(reduction->type, reduction->count, &low));
 
-	/* Rounding keeps the alignment, and covers padding that a struct copy may touch. */
-	low &= -SCRATCH_ALIGNMENT;
-	high = (high + SCRATCH_ALIGNMENT - 1) & -SCRATCH_ALIGNMENT;
-	memory = schedule_alloc(sched, high - low > PTRDIFF_MAX ? SIZE_MAX : (size_t)(high - low));
 	return pointer_to(address_of(memory) - (uint64_t)low);
-}
-
-static size_t share_of(const struct reduction *reduction, int rank)
-{
-	return reduction->shares.items ? (size_t)count_at(reduction->shares, rank) :
-					 reduction->target_count;
 }
 
 static size_t elements_in(const struct datatype *type, size_t count)
 {
 	return type->element == type ? count : count * (type->size / type->element->size);
-}
-
-/* True if a buffer is contiguous elements with no padding, which PAMI would overwrite. */
-static bool is_contiguous(const struct datatype *type)
-{
-	return type->dense && type->extent == type->size &&
-	       type->element->extent == type->element->size;
 }
 
 /* @from and @to are arrays of elements. A reduce-scatter needs space for its @shares. */
@@ -86,7 +65,8 @@ static void fill_command(pami_collective_t *command, const struct reduction *red
 						    fn,	  NULL, reduction->exclusive };
 	} else {
 		for (int rank = 0; shares && rank < comm->size; rank++)
-			shares[rank] = elements_in(reduction->type, share_of(reduction, rank));
+			shares[rank] = elements_in(reduction->type,
+						   reduction_share(reduction, rank));
 		command->xfer_reduce_scatter =
 			(pami_reduce_scatter_t){ from, type, count, to, type, shares, fn, NULL, 0 };
 	}
@@ -110,7 +90,7 @@ static void schedule_predefined(struct schedule *sched, const struct reduction *
 
 	if (reduction->kind == PAMI_XFER_REDUCE_SCATTER)
 		shares = schedule_alloc(sched, reduction->comm->size * sizeof(*shares));
-	if (is_contiguous(type)) {
+	if (reduction_is_contiguous(type)) {
 		fill_contiguous_command(&command, reduction, shares);
 		schedule_collective(sched, reduction->kind, &command);
 		return;
@@ -241,9 +221,10 @@ static void schedule_scatter(struct schedule *sched, const struct reduction *red
 	}
 	schedule_copy(sched, own, data_in(result, reduction->target_count, reduction->type));
 	for (int rank = 1; rank < reduction->comm->size; rank++) {
-		at += share_of(reduction, rank - 1) * reduction->type->extent;
+		at += reduction_share(reduction, rank - 1) * reduction->type->extent;
 		schedule_send(sched, SIDE_LOCAL, rank, 0,
-			      data_in(pointer_to(at), share_of(reduction, rank), reduction->type));
+			      data_in(pointer_to(at), reduction_share(reduction, rank),
+				      reduction->type));
 		schedule_end_round(sched, rank);
 	}
 }
@@ -303,7 +284,7 @@ static bool is_gathered(const struct reduction *reduction, bool blocks)
 static noinline int gather_and_fold(const struct reduction *reduction, const char *call)
 {
 	size_t bytes = reduction->count * reduction->type->size;
-	_Alignas(SCRATCH_ALIGNMENT) char all[MAX_GATHERED_BYTES];
+	_Alignas(64) char all[MAX_GATHERED_BYTES];
 	struct datatype *type = datatype_get(reduction->type);
 	struct op *op = op_get(reduction->op);
 	int size = reduction->comm->size;
@@ -369,8 +350,8 @@ static const struct reduction_algorithm *algorithm_for(const struct reduction *r
 	return is_inter ? &to_remote_root : &tree;
 }
 
-static void schedule_reduction(struct schedule *sched, const struct reduction *reduction,
-			       bool blocks, const char *call)
+void schedule_reduction(struct schedule *sched, const struct reduction *reduction, bool blocks,
+			const char *call)
 {
 	const struct reduction_algorithm *algorithm = algorithm_for(reduction, blocks);
 
@@ -383,7 +364,7 @@ static void schedule_reduction(struct schedule *sched, const struct reduction *r
 static bool needs_schedule(const struct reduction *reduction)
 {
 	return reduction->comm->is_inter || !reduction->op->named ||
-	       !is_contiguous(reduction->type) ||
+	       !reduction_is_contiguous(reduction->type) ||
 	       (reduction->kind == PAMI_XFER_REDUCE_SCATTER && reduction->comm->size > FEW_RANKS);
 }
 
@@ -393,9 +374,13 @@ int reduction_run(const struct reduction *reduction, struct request **request, c
 	size_t shares[FEW_RANKS];
 	struct schedule *sched;
 	pami_xfer_t xfer;
+	int err;
 
 	if (!request && !has_data)
 		return MPI_SUCCESS;
+	if (unlikely(process.has_gpu) && has_data &&
+	    reduce_with_devices(reduction, request, call, &err))
+		return err;
 	if (!request && !needs_schedule(reduction)) {
 		fill_contiguous_command(&xfer.cmd, reduction, shares);
 		return run_collective(reduction->comm, reduction->kind, &xfer, call);

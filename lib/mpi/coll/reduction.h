@@ -25,6 +25,26 @@ struct reduction {
 
 int reduction_run(const struct reduction *reduction, struct request **request, const char *call);
 
+/* Adds the steps of a reduction in host memory, which has data. */
+void schedule_reduction(struct schedule *sched, const struct reduction *reduction, bool blocks,
+			const char *call);
+
+/* Allocates scratch for .count instances, and returns their origin, which may lie outside it. */
+void *schedule_scratch(struct schedule *sched, const struct reduction *reduction);
+
+static inline size_t reduction_share(const struct reduction *reduction, int rank)
+{
+	return reduction->shares.items ? (size_t)count_at(reduction->shares, rank) :
+					 reduction->target_count;
+}
+
+/* True if a buffer is contiguous elements with no padding, which PAMI would overwrite. */
+static inline bool reduction_is_contiguous(const struct datatype *type)
+{
+	return type->dense && type->extent == type->size &&
+	       type->element->extent == type->element->size;
+}
+
 /* The arguments that every reduction has, unchecked: .type and .op are NULL for a bad handle. */
 struct operands {
 	const void *sendbuf;

@@ -190,7 +190,7 @@ int file_get_info(const struct file *file, struct info **info)
 	const int64_t *hints = file->hints;
 	bool aggregates = hints[HINT_CB_READ] != SWITCH_DISABLE ||
 			  hints[HINT_CB_WRITE] != SWITCH_DISABLE;
-	int err = info_create(info);
+	int err = info_create_with_memory_kinds(info);
 
 	if (err)
 		return err;

@@ -54,8 +54,11 @@ void request_adopt(struct request *request, void (*on_done)(struct request *), v
 		on_done(request);
 }
 
+/* Nobody is left to learn that a write has failed, so the standard makes that fatal. */
 static void free_abandoned(struct request *request)
 {
+	if (request->kind == REQUEST_FILE && request->status.error)
+		error_die(request->status.error, "an access whose request was freed");
 	request_free(request);
 }
 

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #include "lib/mpi/p2p/p2p.h"
+#include "lib/mu/device.h"
 
 /* A message, with its packed data after it. */
 struct bsend_block {
@@ -27,6 +28,7 @@ static struct stack finished;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* taken outside VCIs; guards these */
 static bool attached;
+static bool is_on_device; /* then every block lies outside */
 static char *buffer;
 static size_t buffer_bytes, used_bytes;
 static struct list inside = { &inside, &inside }; /* in address order */
@@ -48,7 +50,7 @@ static struct bsend_block *place_after(struct list *item, size_t bytes)
 	struct bsend_block *block;
 
 	start += -start % _Alignof(struct bsend_block);
-	if (start > end || end - start < bytes)
+	if (is_on_device || start > end || end - start < bytes)
 		return NULL;
 	block = pointer_to(start);
 	block->is_outside = false;
@@ -209,6 +211,7 @@ int buffer_attach(void *address, MPI_Count size)
 		err = fail(MPI_ERR_BUFFER, "a buffer is attached already");
 	} else {
 		attached = true;
+		is_on_device = process.has_gpu && softmu_gpu_holds(address_of(address));
 		buffer = address;
 		buffer_bytes = size;
 	}

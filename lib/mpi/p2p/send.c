@@ -12,7 +12,9 @@
 
 static always_inline enum mu_protocol protocol_for(const struct data *data, bool ends_early)
 {
-	return mu_protocol_for(data->bytes, MU_SENDS | MU_IS_MPI | MU_HOST_MEMORY |
+	return mu_protocol_for(data->bytes, MU_SENDS | MU_IS_MPI |
+						    (data_is_on_device(data) ? MU_DEVICE_MEMORY :
+									       MU_HOST_MEMORY) |
 						    (ends_early ? MU_ENDS_EARLY : 0));
 }
 
@@ -139,7 +141,7 @@ bool send_eager(struct comm *comm, uint32_t task, int tag, const struct data *da
 	*err = MPI_SUCCESS;
 	if (task == process.task)
 		return send_self_eager(vci, envelope, data);
-	if (protocol_for(data, true) != MU_EAGER_FRAGMENTS)
+	if (!mu_is_eager_in_mpi(protocol_for(data, true)))
 		return false;
 	*err = find_route(vci, task);
 	if (*err)
@@ -167,8 +169,7 @@ static void rendezvous_done(pami_context_t context, void *request, pami_result_t
 static int send_rts(struct request *request, uint32_t task)
 {
 	struct vci *vci = request->comm->vci;
-	bool lacks_credit = protocol_for(&request->data, !request->synchronous) ==
-			    MU_EAGER_FRAGMENTS;
+	bool lacks_credit = mu_is_eager_in_mpi(protocol_for(&request->data, !request->synchronous));
 	pami_send_typed_t send = {
 		.send = {
 			.header = { &request->header, sizeof(request->header) },

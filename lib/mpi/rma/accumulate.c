@@ -50,10 +50,13 @@ static int combine_chunk(const struct accumulate *work, const struct data *to, s
 			 size_t bytes)
 {
 	const struct data *from = &work->source;
+	uint64_t found;
 
 	if (work->result.bytes)
 		data_copy(&work->result, done, to, done, bytes);
-	if (done >= from->bytes || compare_fails(work, to->address))
+	if (work->compare)
+		data_copy((struct data[]){ data_of(&found, bytes) }, 0, to, 0, bytes);
+	if (done >= from->bytes || compare_fails(work, &found))
 		return MPI_SUCCESS;
 	return pami_code(
 		PAMI_Type_transform_data(from->address, data_layout(from), done, to->address,
@@ -239,10 +242,19 @@ int rma_accumulate_one(const void *operand, const void *compare, void *result,
 	static const struct data_names names[] = { { "origin_addr", "count", "datatype" },
 						   { "result_addr", "count", "datatype" } };
 	struct datatype *type = target->type;
+	_Alignas(16) char on_host[16]; /* the widest type that can be compared */
 	struct data fetched;
 	struct origin_arguments origin = { data_of(NULL, 0), type, &fetched, type, compare };
 	int err = check_predefined(type, compare);
 
+	if (!err && compare && unlikely(process.has_gpu)) {
+		struct data given;
+
+		err = data_find(&given, compare, 1, type);
+		data_copy((struct data[]){ data_of(on_host, given.bytes) }, 0, &given, 0,
+			  given.bytes);
+		origin.compare = on_host;
+	}
 	if (!err && op != &named_ops[OP_MPI_NO_OP])
 		err = data_describe(&origin.source, operand, 1, type, &names[0]);
 	return err ?: data_describe(&fetched, result, 1, type, &names[1]) ?:

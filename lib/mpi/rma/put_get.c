@@ -48,6 +48,7 @@ int read_remote(struct target_buffer *remote, const struct target_arguments *giv
 	struct window *window = given->window;
 	MPI_Count target_count = given->count, bytes;
 	MPI_Aint target_disp = given->disp;
+	struct datatype *type = given->type;
 	struct target *target;
 	uint32_t access;
 	int rank = given->rank;
@@ -69,9 +70,13 @@ int read_remote(struct target_buffer *remote, const struct target_arguments *giv
 	if (__builtin_mul_overflow(target_count, remote->type->size, &bytes))
 		return fail(MPI_ERR_COUNT, "target_count is %lld, too many to fit in memory",
 			    target_count);
+	if (unlikely(target->is_on_device) && target->mapped && bytes)
+		err = use_twin(&type);
+	if (err)
+		return err;
 	remote->target = target;
 	remote->data = data_in(pointer_to(target->base + (uint64_t)target_disp * target->disp_unit),
-			       target_count, remote->type);
+			       target_count, type);
 	return bytes ? check_range(remote, target_disp, target_count, call) : MPI_SUCCESS;
 }
 

@@ -17,7 +17,8 @@ struct object_table window_table;
 struct window_desc {
 	uint64_t base, size;
 	struct control *control; /* NULL if it has failed */
-	uint64_t disp_unit, node;
+	uint64_t disp_unit;
+	uint32_t node, is_on_device;
 };
 
 int refuse_target(const struct window *window, int rank)
@@ -36,8 +37,10 @@ int raise_on_window(struct window *window, const char *call, int code)
 
 static void destroy(struct window *window)
 {
-	for (int rank = 0; window->targets && rank < window->nr_targets; rank++)
+	for (int rank = 0; window->targets && rank < window->nr_targets; rank++) {
 		free(window->targets[rank].ranges);
+		softmu_gpu_import_put(window->targets[rank].import, true);
+	}
 	free(window->targets);
 	catalogue_free(window);
 	PAMIX_Memory_free(process.client, window->allocation);
@@ -91,6 +94,7 @@ static int init_target(struct window *window, int rank, const struct window_desc
 		.control = desc->control,
 		.disp_unit = desc->disp_unit,
 		.task = task,
+		.is_on_device = desc->is_on_device,
 		.window = window,
 	};
 	if (desc->base && target->mapped_control)
@@ -156,12 +160,51 @@ static int share(struct window *window, struct window_desc *descs, const char *c
 	return MPI_SUCCESS;
 }
 
+static bool is_on_device(const struct window *window)
+{
+	return process.has_gpu && window->flavor == MPI_WIN_FLAVOR_CREATE && window->size &&
+	       softmu_gpu_holds(address_of(window->base));
+}
+
+/* Maps the memory that ranks of our node have on devices. The rest is reached through its owner. */
+static int import_from_devices(struct window *window, const struct window_desc *descs,
+			       const char *call)
+{
+	struct gpu_key own = { 0 }, *keys;
+	bool is_needed = false;
+	int err;
+
+	for (int rank = 0; rank < window->nr_targets; rank++)
+		is_needed |= descs[rank].is_on_device;
+	if (!is_needed)
+		return MPI_SUCCESS;
+	keys = calloc(window->nr_targets, sizeof(*keys));
+	if (!keys)
+		error_die(fail_memory(), call);
+	if (descs[window->comm->rank].is_on_device)
+		softmu_gpu_export(address_of(window->base), window->size, &own);
+	err = comm_allgather(window->comm, &own, keys, sizeof(own), call);
+	for (int rank = 0; !err && process.has_gpu && rank < window->nr_targets; rank++) {
+		struct target *target = &window->targets[rank];
+		uint64_t shift;
+
+		if (target->task != process.task && target->mapped_control)
+			target->import = softmu_gpu_import(target->task, &keys[rank], NULL, &shift);
+		if (target->import)
+			target->mapped = pointer_to(target->base + shift);
+	}
+	free(keys);
+	return err;
+}
+
 static int join(struct window *window, MPI_Aint disp_unit, const char *call)
 {
 	struct window_desc *descs = calloc(window->nr_targets, sizeof(*descs));
 	int err = allocate_local(window), coll_err;
-	struct window_desc own = { address_of(window->base), window->size, window->control,
-				   disp_unit, process.node };
+	struct window_desc own = {
+		address_of(window->base), window->size, window->control, disp_unit, process.node,
+		is_on_device(window)
+	};
 
 	/* Without these few bytes we cannot even tell the others. */
 	if (!descs)
@@ -170,6 +213,7 @@ static int join(struct window *window, MPI_Aint disp_unit, const char *call)
 	err = err ?: coll_err;
 	for (int rank = 0; !err && rank < window->nr_targets; rank++)
 		err = init_target(window, rank, &descs[rank]);
+	err = err ?: import_from_devices(window, descs, call);
 	if (!err && window->flavor == MPI_WIN_FLAVOR_SHARED)
 		err = share(window, descs, call);
 	free(descs);

@@ -9,6 +9,7 @@
 
 #include "lib/mpi/object/request.h"
 #include "lib/mpi/runtime/info.h"
+#include "lib/mu/device.h"
 #include "lib/util/backoff.h"
 
 /* Memory that is attached to a dynamic window. */
@@ -69,6 +70,8 @@ struct target {
 	struct control *control;
 	uint64_t disp_unit;
 	uint32_t task, access;
+	bool is_on_device;
+	struct mu_import *import; /* of such memory, if it is another rank's and mapped */
 
 	/* The VCI guards the rest. */
 	uint32_t pending; /* operations */

@@ -42,7 +42,7 @@ int window_hints(struct info **hints)
 		{ "same_disp_unit", "false" },
 		{ "alloc_shared_noncontig", "false" },
 	};
-	int err = info_create(hints);
+	int err = info_create_with_memory_kinds(hints);
 
 	if (err)
 		return err;

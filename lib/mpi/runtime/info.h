@@ -39,6 +39,9 @@ int info_read_key(struct info *info, int n, char *key);
  */
 bool info_read(struct info *info, const char *key, char *value, size_t capacity, int *length);
 
+/* Begins the hints of a communicator, a window or a file. */
+int info_create_with_memory_kinds(struct info **info);
+
 /* Sets MPI_INFO_ENV's keys. Without @argv, the command is the one that the kernel knows. */
 int info_describe_process(struct info *info, int argc, char *argv[]);
 

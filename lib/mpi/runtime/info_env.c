@@ -9,6 +9,7 @@
 
 #include "lib/mpi/runtime/info.h"
 #include "lib/mpi/runtime/process.h"
+#include "lib/mu/device.h"
 #include "lib/util/cancel.h"
 
 /* A value that is too long is left out: a part of a path would mislead. */
@@ -85,7 +86,19 @@ static int describe_job(struct info *info)
 	return info_set(info, "maxprocs", count);
 }
 
+static int describe_memory_kinds(struct info *info)
+{
+	return info_set(info, "mpi_memory_alloc_kinds",
+			softmu_gpu_is_supported() ? "mpi,system,cuda" : "mpi,system");
+}
+
+int info_create_with_memory_kinds(struct info **info)
+{
+	return info_create(info) ?: info_keep_unless(describe_memory_kinds(*info), *info);
+}
+
 int info_describe_process(struct info *info, int argc, char *argv[])
 {
-	return describe_command(info, argc, argv) ?: describe_host(info) ?: describe_job(info);
+	return describe_command(info, argc, argv) ?: describe_host(info) ?: describe_job(info) ?:
+	       describe_memory_kinds(info);
 }

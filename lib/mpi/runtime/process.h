@@ -11,6 +11,9 @@ struct process {
 	enum process_state state;
 	bool threaded; /* the level is MPI_THREAD_MULTIPLE */
 	bool oversubscribed; /* the node has more tasks than CPUs, so an idle poll yields */
+	bool has_gpu; /* buffers may be on a device */
+	bool all_have_gpus;
+	intptr_t address_floor; /* 0, or with .has_gpu the highest address: see is_address() */
 	pami_client_t client;
 	uint32_t task, nr_tasks; /* our rank in MPI_COMM_WORLD, and its size */
 	uint32_t node;		 /* the first task of our node */

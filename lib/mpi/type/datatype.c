@@ -45,6 +45,7 @@ static void destroy(struct datatype *type, struct queue *dying)
 		release(type->pieces[i].type, dying);
 	for (MPI_Count i = 0; i < type->contents.nr_types; i++)
 		release(type->contents.types[i], dying);
+	release(type->twin, dying);
 	typemap_free(type);
 	if (type->contents.addresses != type->few_contents)
 		free(type->contents.addresses);

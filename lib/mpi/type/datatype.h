@@ -5,6 +5,7 @@
 
 #include "lib/mpi/runtime/attribute.h"
 #include "lib/mpi/runtime/counts.h"
+#include "lib/mpi/runtime/process.h"
 #include "lib/mpi/type/named.h"
 
 /* Displacements from .low to .high. There are none if .low is the greater. */
@@ -45,6 +46,7 @@ struct datatype {
 	bool simple;	 /* it is named, and an array of it is nothing but data */
 	bool dense;	 /* one instance is .size bytes in order, from .true_lb on */
 	bool overflowed; /* while it was being made */
+	bool on_device;	 /* it is another type's .twin */
 	bool pads;	 /* its extent is padded: it is a struct or a pair, or contains one */
 
 	/*
@@ -54,6 +56,12 @@ struct datatype {
 	pami_type_t layout;
 	/* The predefined type that all of it is made of, or NULL. A named type's is itself. */
 	struct datatype *element;
+
+	/*
+	 * NULL, or what stands for this type in the struct data of a buffer on a device. It has the same
+	 * size, bounds and layout, but is neither simple nor dense, and so only PAMI touches the data.
+	 */
+	struct datatype *twin;
 
 	struct attributes attributes;
 
@@ -110,14 +118,32 @@ pami_type_t datatype_layout(struct datatype *type);
 /* This stands for MPI_IN_PLACE, and PAMI takes it as it is. */
 #define IN_PLACE PAMI_IN_PLACE
 
-/* NULL and IN_PLACE, which is -1, are no addresses. */
+/*
+ * Whether a fast path may touch @buffer. NULL and IN_PLACE, which is -1, are no addresses. Where
+ * buffers may be on a device, the same comparison sends every call to the general path.
+ */
 static always_inline bool is_address(const void *buffer)
 {
-	return (intptr_t)buffer > 0;
+	return (intptr_t)buffer > process.address_floor;
+}
+
+/* These replace *@type by its twin: the first always, the second if @buffer is on a device. */
+int use_twin(struct datatype **type);
+int use_twin_if_on_device(struct datatype **type, const void *buffer);
+
+static inline bool data_is_on_device(const struct data *data)
+{
+	return data->type && data->type->on_device;
 }
 
 /* Describes @count instances of a committed type, with no checks. */
 struct data data_in(const void *buffer, size_t count, struct datatype *type);
+
+/* As data_in(), for a buffer of the program's, which may be on a device. */
+int data_find(struct data *data, const void *buffer, size_t count, struct datatype *type);
+
+/* Returns how many bytes @count instances need, and sets *@low to their start from their origin. */
+size_t datatype_span(const struct datatype *type, size_t count, int64_t *low);
 
 /* What a call names its three arguments. */
 struct data_names {

@@ -113,6 +113,7 @@ void datatypes_stop(void)
 	for (struct datatype *type = named_types; type < named_types + NR_NAMED_TYPES; type++) {
 		const pami_type_t *borrowed = type->format ? type->format->pami : NULL;
 
+		datatype_put(type->twin);
 		if (type->layout && (!borrowed || type->layout != *borrowed))
 			PAMI_Type_destroy(&type->layout);
 		free(type->pieces);

@@ -2,6 +2,8 @@
 /* Creating and checking reduction operations, and applying them locally. */
 #include "lib/mpi/type/op.h"
 
+#include <stdlib.h>
+
 #include "lib/mpi/type/format.h"
 #include "lib/mpi/type/typemap.h"
 #include "lib/util/cancel.h"
@@ -89,12 +91,15 @@ static void call_program(const struct op *op, uint64_t in, uint64_t inout, size_
 	cancel_restore(state);
 }
 
-/* Both sides have one layout. */
+static pami_type_t layout_for(const struct combiner *combiner, const struct data *data)
+{
+	return data->type ? data->type->layout : combiner->element;
+}
+
 static int combine(const struct combiner *combiner, const struct data *in, const struct data *inout)
 {
-	pami_type_t layout = in->type ? in->type->layout : combiner->element;
-
-	return pami_code(PAMI_Type_transform_data(in->address, layout, 0, inout->address, layout, 0,
+	return pami_code(PAMI_Type_transform_data(in->address, layout_for(combiner, in), 0,
+						  inout->address, layout_for(combiner, inout), 0,
 						  in->bytes, combiner->function, NULL));
 }
 
@@ -123,28 +128,62 @@ static noinline int combine_padded(const struct combiner *combiner, const struct
 	return MPI_SUCCESS;
 }
 
+int op_combine(const struct op *op, const struct data *in, const struct data *inout,
+	       struct datatype *element)
+{
+	if (!in->bytes)
+		return MPI_SUCCESS;
+	if (element->size != element->extent)
+		return combine_padded(combiner_of(op, element), in, inout, element);
+	return combine(combiner_of(op, element), in, inout);
+}
+
 int op_apply(struct op *op, const void *in, void *inout, size_t count, struct datatype *type)
 {
 	struct data source = data_in(in, count, type), target = data_in(inout, count, type);
-	const struct combiner *combiner;
 
-	if (!op->named)
-		call_program(op, address_of(in), address_of(inout), count, type);
-	if (!op->named || !source.bytes)
-		return MPI_SUCCESS;
-	combiner = combiner_of(op, type->element);
-	if (type->element->size != type->element->extent)
-		return combine_padded(combiner, &source, &target, type->element);
-	return combine(combiner, &source, &target);
+	if (op->named)
+		return op_combine(op, &source, &target, type->element);
+	call_program(op, address_of(in), address_of(inout), count, type);
+	return MPI_SUCCESS;
+}
+
+/* The program's function runs on the CPU, so it gets copies of what is on a device. */
+static noinline int apply_to_copies(struct op *op, const struct data *in, const struct data *inout,
+				    size_t count, struct datatype *type)
+{
+	int64_t low;
+	size_t span = datatype_span(type, count, &low);
+	char *copies = reallocarray(NULL, 2, span);
+	uint64_t origin = address_of(copies) - low;
+	struct data source = data_in(pointer_to(origin), count, type);
+	struct data target = data_in(pointer_to(origin + span), count, type);
+
+	if (!copies)
+		return fail_memory();
+	data_copy(&source, 0, in, 0, in->bytes);
+	data_copy(&target, 0, inout, 0, in->bytes);
+	call_program(op, origin, origin + span, count, type);
+	data_copy(inout, 0, &target, 0, in->bytes);
+	free(copies);
+	return MPI_SUCCESS;
 }
 
 int op_reduce_local(struct op *op, const void *in, void *inout, size_t count, struct datatype *type)
 {
-	int err = check_type(type, "datatype") ?: check_op_applies(op, type);
+	struct data source, target;
+	int err = check_type(type, "datatype") ?: check_op_applies(op, type) ?:
+		  data_find(&source, in, count, type) ?: data_find(&target, inout, count, type);
 
-	if (!err && count && type->size && in == inout)
+	if (err)
+		return err;
+	if (source.bytes && in == inout)
 		return fail(MPI_ERR_BUFFER, "inbuf and inoutbuf are the same");
-	return err ?: op_apply(op, in, inout, count, type);
+	if (op->named)
+		return op_combine(op, &source, &target, type->element);
+	if (data_is_on_device(&source) || data_is_on_device(&target))
+		return apply_to_copies(op, &source, &target, count, type);
+	return op_apply(op, in, inout, count, type);
 }
 
 int op_create(struct callback callback, bool commutes, struct op **op)

@@ -69,7 +69,11 @@ int check_op_handle(const struct op *op);
 /* Fails unless @op is user-defined, or applies to @type's element and is not REPLACE or NO_OP. */
 int check_op_applies(const struct op *op, const struct datatype *type);
 
-/* inout[i] = in[i] op inout[i], for any pair that check_op_applies() has passed. */
+/* As op_apply(), for a predefined operation. Either buffer may be on a device. */
+int op_combine(const struct op *op, const struct data *in, const struct data *inout,
+	       struct datatype *element);
+
+/* inout[i] = in[i] op inout[i] in host memory, for any pair that check_op_applies() has passed. */
 int op_apply(struct op *op, const void *in, void *inout, size_t count, struct datatype *type);
 
 /* The work of MPI_Reduce_local(), whose buffers have been checked. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Packing. The native form is a message's own bytes, with no header. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "lib/mpi/type/calls.h"
@@ -25,9 +26,9 @@ static int take(struct pack_cursor *cursor, size_t bytes, struct data *taken)
 			    cursor->size, bytes, cursor->position);
 	if (bytes && !cursor->address)
 		return fail(MPI_ERR_BUFFER, "%sbuf is NULL", side);
-	*taken = data_of(pointer_to(address_of(cursor->address) + cursor->position), bytes);
 	cursor->position += (MPI_Aint)bytes;
-	return MPI_SUCCESS;
+	return data_find(taken, pointer_to(address_of(cursor->address) + cursor->position - bytes),
+			 bytes, &named_types[NAMED_MPI_BYTE]);
 }
 
 int pack_native(enum packing direction, const struct data *data, const void *buffer, MPI_Count size,
@@ -60,6 +61,28 @@ int check_datarep(const char *datarep)
 	return check_pointer(datarep);
 }
 
+/* The CPU converts, so packed bytes that are on a device go through a copy. */
+static int convert(enum packing direction, const struct data *data, const struct datatype *type,
+		   const struct data *packed)
+{
+	size_t count = data->bytes ? data->bytes / type->size : 0;
+	struct data copy;
+	int err;
+
+	if (!data_is_on_device(packed))
+		return external32_convert(direction, data, 0, type, count, packed->address);
+	copy = data_of(malloc(packed->bytes), packed->bytes);
+	if (!copy.address)
+		return fail_memory();
+	if (direction == UNPACK)
+		data_copy(&copy, 0, packed, 0, copy.bytes);
+	err = external32_convert(direction, data, 0, type, count, copy.address);
+	if (!err && direction == PACK)
+		data_copy(packed, 0, &copy, 0, copy.bytes);
+	free(copy.address);
+	return err;
+}
+
 int pack_external(enum packing direction, const struct data *data, const struct datatype *type,
 		  const void *buffer, MPI_Count size, MPI_Count *position)
 {
@@ -68,8 +91,7 @@ int pack_external(enum packing direction, const struct data *data, const struct 
 	int err = check_type(type, "datatype") ?:
 		  take(&cursor, data->bytes ? data->bytes / type->size * type->external_size : 0,
 		       &packed) ?:
-		  external32_convert(direction, data, 0, type,
-				     data->bytes ? data->bytes / type->size : 0, packed.address);
+		  convert(direction, data, type, &packed);
 
 	if (!err)
 		*position = cursor.position;

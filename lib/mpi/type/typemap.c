@@ -29,7 +29,7 @@ void typemap_free(struct datatype *type)
 	if (type->layout)
 		PAMI_Type_destroy(&type->layout);
 	if (type->pieces != &type->only_piece)
-		spare_free(&spare_pieces, type->pieces);
+		spare_free(&spare_pieces, type->pieces, type->nr_pieces * sizeof(struct piece));
 }
 
 static bool is_empty(struct range range)

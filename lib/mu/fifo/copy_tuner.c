@@ -122,7 +122,9 @@ static noinline void pack_nontemporal(uint8_t *to, struct mu_iter from, size_t b
 
 void mu_copy_nontemporal(void *to, struct mu_iter from, size_t bytes)
 {
-	if (from.shape)
+	if (from.shape && unlikely(mu_device_copy))
+		mu_iter_copy(mu_iter_of(to), from, bytes);
+	else if (from.shape)
 		pack_nontemporal(to, from, bytes);
 	else
 		store_nontemporal(to, mu_iter_start(&from), bytes);

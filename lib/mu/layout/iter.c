@@ -6,6 +6,8 @@
 /* The search for an offset in a shape is paid once for this many spans. */
 #define SPANS_PER_BATCH 48
 
+bool (*mu_device_copy)(const struct mu_iter *to, const struct mu_iter *from, uint64_t bytes);
+
 struct span_output {
 	const struct mu_run *runs;
 	struct mu_span *next, *end;
@@ -122,6 +124,9 @@ static noinline void next_batch(struct walker *walker)
 		      mu_iter_spans(&walker->iter, &bytes, walker->batch, SPANS_PER_BATCH);
 	walker->iter.offset += bytes;
 	walker->left -= bytes;
+	for (struct mu_span *span = walker->span; span < walker->end; span++)
+		if (span->stride == span->bytes)
+			*span = (struct mu_span){ span->address, span->bytes * span->count, 1, 0 };
 }
 
 static always_inline uint64_t block_left(const struct walker *walker)
@@ -156,8 +161,8 @@ static always_inline struct mu_span consume_pieces(struct walker *walker, uint64
 	return pieces;
 }
 
-static noinline void copy_between_shapes(const struct mu_iter *to, const struct mu_iter *from,
-					 uint64_t bytes)
+static always_inline void for_each_pair(const struct mu_iter *to, const struct mu_iter *from,
+					uint64_t bytes, mu_pair_visitor *visit, void *cookie)
 {
 	struct walker target, source;
 
@@ -177,15 +182,32 @@ static noinline void copy_between_shapes(const struct mu_iter *to, const struct 
 					 pieces_ahead(&source, piece));
 		written = consume_pieces(&target, piece, count);
 		read = consume_pieces(&source, piece, count);
-		mu_copy_strided(written.address, written.stride, read.address, read.stride, piece,
-				count);
+		visit(cookie, &written, &read);
 		bytes -= piece * count;
 	}
 }
 
+void mu_iter_for_each_pair(const struct mu_iter *to, const struct mu_iter *from, uint64_t bytes,
+			   mu_pair_visitor *visit, void *cookie)
+{
+	for_each_pair(to, from, bytes, visit, cookie);
+}
+
+static always_inline void copy_pair(void *unused, const struct mu_span *to,
+				    const struct mu_span *from)
+{
+	mu_copy_strided(to->address, to->stride, from->address, from->stride, to->bytes, to->count);
+}
+
+static noinline void copy_between_shapes(const struct mu_iter *to, const struct mu_iter *from,
+					 uint64_t bytes)
+{
+	for_each_pair(to, from, bytes, copy_pair, NULL);
+}
+
 void mu_iter_copy_shaped(const struct mu_iter *to, const struct mu_iter *from, uint64_t bytes)
 {
-	if (!bytes)
+	if (!bytes || (unlikely(mu_device_copy) && mu_device_copy(to, from, bytes)))
 		return;
 	if (!to->shape)
 		mu_pack(mu_iter_start(to), from, bytes);

@@ -55,6 +55,14 @@ static inline bool mu_shape_is_small(const struct mu_shape *shape)
 size_t mu_iter_spans(const struct mu_iter *iter, uint64_t *bytes, struct mu_span *spans,
 		     size_t max_spans);
 
+/* Calls @visit for each pair of spans that hold the same bytes, in blocks of the same size. */
+typedef void mu_pair_visitor(void *cookie, const struct mu_span *to, const struct mu_span *from);
+void mu_iter_for_each_pair(const struct mu_iter *to, const struct mu_iter *from, uint64_t bytes,
+			   mu_pair_visitor *visit, void *cookie);
+
+/* NULL, or mu_gpu_copy(), which gets the first look at every copy that has a shape. */
+extern bool (*mu_device_copy)(const struct mu_iter *to, const struct mu_iter *from, uint64_t bytes);
+
 void mu_iter_copy_shaped(const struct mu_iter *to, const struct mu_iter *from, uint64_t bytes);
 
 static always_inline void mu_iter_copy(struct mu_iter to, struct mu_iter from, uint64_t bytes)

@@ -236,7 +236,7 @@ static size_t write_runs(const struct mu_builder *builder, uint64_t extent, stru
 
 int mu_builder_compile(struct mu_builder *builder, uint64_t extent, struct mu_shape **result)
 {
-	size_t most = builder->nested.length + builder->list.length + 2;
+	size_t most = builder->nested.length + builder->list.length + 1;
 	struct mu_shape *shape = spare_malloc(&spare_shape, mu_shape_bytes(most));
 	int err;
 
@@ -256,14 +256,15 @@ int mu_builder_compile(struct mu_builder *builder, uint64_t extent, struct mu_sh
 void mu_builder_free(struct mu_builder *builder)
 {
 	if (builder->list.runs != builder->list.few)
-		spare_free(&spare_list, builder->list.runs);
+		spare_free(&spare_list, builder->list.runs,
+			   builder->list.capacity * sizeof(struct mu_run));
 	if (builder->nested.runs != builder->nested.few)
 		free(builder->nested.runs);
 }
 
 void mu_shape_free(struct mu_shape *shape)
 {
-	spare_free(&spare_shape, shape);
+	spare_free(&spare_shape, shape, shape ? mu_shape_bytes(shape->nr_runs) : 0);
 }
 
 bool mu_range_repeat(int64_t *low, int64_t *high, uint64_t count, uint64_t stride)

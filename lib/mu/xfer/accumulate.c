@@ -169,6 +169,7 @@ bool mu_serve_accumulate(struct mu_flow *replies, const struct mu_packet *packet
 
 	if (reserve_reply(replies->peer->unit, request))
 		return false;
+	mu_gpu_mark(&work.target);
 	mu_prefetch_service_slot(replies->peer);
 	if (!lock_briefly(pointer_to(request->lock)))
 		return false;

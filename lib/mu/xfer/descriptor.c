@@ -101,6 +101,26 @@ static always_inline bool stream_put(struct mu_flow *flow, enum mu_role role, st
 	return true;
 }
 
+static noinline bool stream_from_device(struct mu_flow *flow, enum mu_role role,
+					struct mu_move *put, int *budget)
+{
+	if (!put->ahead.queue && !mu_read_ahead_begin(&put->ahead, &put->source, put->bytes))
+		return stream_put(flow, role, put, false, budget);
+	do {
+		uint64_t bytes = chunk_bytes(put->bytes);
+		struct mu_move staged = *put;
+
+		staged.source = mu_iter_of(
+			mu_read_ahead_next(&put->ahead, &put->source, put->bytes, &bytes));
+		if (!stream_shaped_chunk(flow, role, &staged, &bytes, budget))
+			return false;
+		mu_count_copied(flow->peer->unit, role, MU_PATH_STREAMED, bytes);
+		mu_move_advance(put, bytes);
+	} while (put->bytes);
+	mu_read_ahead_end(&put->ahead);
+	return true;
+}
+
 /* If the FIFO has no space for a piece's count packet, the piece is copied again later. */
 static bool copy_put(struct mu_flow *flow, enum mu_role role, struct mu_move *put,
 		     struct mu_iter mapped, int *budget)
@@ -139,6 +159,8 @@ static always_inline bool execute_put(struct mu_flow *flow, enum mu_role role, s
 	    mu_peer_map_iter(flow->peer, role, &put->target, put->bytes, MU_WRITE, &mapped))
 		return copy_put(flow, role, put, mapped, budget);
 	put->streams = true;
+	if (!is_contiguous && unlikely(mu_gpu))
+		return stream_from_device(flow, role, put, budget);
 	return stream_put(flow, role, put, is_contiguous, budget);
 }
 

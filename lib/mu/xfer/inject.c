@@ -262,12 +262,19 @@ static bool is_abandoned(const struct mu_flow *flow)
 	       (flow->kind == MU_FLOW_MESSAGES ? MU_LEAVING : MU_LEFT);
 }
 
+static void end_read_ahead(const struct mu_descriptor *descriptor)
+{
+	if (descriptor->kind == MU_DESCRIPTOR_MOVE)
+		mu_read_ahead_end(&((struct mu_move *)pointer_to(descriptor->put.source))->ahead);
+}
+
 static void drop(struct mu_flow *flow, const struct mu_descriptor *descriptor)
 {
 	bool is_packet = descriptor->kind == MU_DESCRIPTOR_MEMORY_FIFO;
 
 	stat_add(mu_injection_of(flow->peer->unit)->failed, 1);
 	mu_rdma_abandon(flow);
+	end_read_ahead(descriptor);
 	if (!mu_is_reply(flow, is_packet ? descriptor->packet.packet_kind : MU_SERVICE_PUT))
 		WRITE_ONCE(flow->peer->dropped, true);
 }
@@ -380,13 +387,20 @@ void mu_backlog_want_space(struct mu_unit *unit)
 	}
 }
 
+static void discard_requests(struct mu_flow *flow)
+{
+	while (flow->requests.first) {
+		end_read_ahead(front_of(flow));
+		free(request_of(queue_pop(&flow->requests)));
+	}
+}
+
 void mu_inject_discard(struct mu_unit *unit)
 {
 	collect_submitted(unit);
 	for (struct mu_peer *peer = mu_first_peer(unit); peer; peer = peer->next)
 		for (int kind = 0; kind < MU_NR_FLOWS; kind++)
-			while (peer->flows[kind].requests.first)
-				free(request_of(queue_pop(&peer->flows[kind].requests)));
+			discard_requests(&peer->flows[kind]);
 	for (int role = 0; role < MU_NR_ROLES; role++)
 		free(unit->prealloc[role]);
 }

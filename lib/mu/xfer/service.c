@@ -93,19 +93,40 @@ static void scatter_chunk(const struct mu_packet *packet)
 			 pointer_to(mu_shape_address_in(scatter, header_bytes, sizeof(*scatter))),
 	};
 
+	mu_gpu_mark(&target);
 	mu_iter_copy(target, mu_iter_of(packet->data), packet->label.data_bytes);
+}
+
+/* Returns false, with nothing done, for a target in host memory. */
+static noinline bool put_on_device(const struct mu_service_put *put, const struct mu_packet *packet)
+{
+	struct mu_iter target = { .base = put->target };
+
+	if (!mu_gpu_mark_slow(&target))
+		return false;
+	mu_iter_copy(target, mu_iter_of(packet->data), packet->label.data_bytes);
+	return true;
 }
 
 static void serve_put(struct mu_unit *unit, struct mu_flow *replies, const struct mu_packet *packet)
 {
 	const struct mu_service_put *put = packet->header;
 
-	if (packet->label.kind == MU_SERVICE_PUT)
-		mu_copy(pointer_to(put->target), packet->data, packet->label.data_bytes);
-	else
+	if (packet->label.kind != MU_SERVICE_PUT)
 		scatter_chunk(packet);
+	else if (likely(!mu_gpu) || !put_on_device(put, packet))
+		mu_copy(pointer_to(put->target), packet->data, packet->label.data_bytes);
 	reply_count(replies, put->ack_counter, 1);
 	mu_count_down(unit, put->reception_counter, packet->label.data_bytes);
+}
+
+/* Only a move can have a source on a device. Returns false for lack of memory. */
+static noinline bool serve_get_as_move(struct mu_flow *replies, const struct mu_service_get *get)
+{
+	struct mu_service_gather gather = { .get = *get };
+	struct mu_packet packet = mu_header_packet(MU_SERVICE_GATHER, &gather, sizeof(gather));
+
+	return mu_serve_gather(replies, &packet);
 }
 
 static void serve_get(struct mu_unit *unit, struct mu_flow *replies,
@@ -138,6 +159,7 @@ static bool serve_packet(struct mu_unit *unit, struct mu_flow *replies,
 			 const struct mu_packet *packet)
 {
 	const struct mu_service_count *count = packet->header;
+	const struct mu_service_get *get = packet->header;
 
 	switch (packet->label.kind) {
 	case MU_SERVICE_GATHER:
@@ -149,7 +171,9 @@ static bool serve_packet(struct mu_unit *unit, struct mu_flow *replies,
 		serve_put(unit, replies, packet);
 		break;
 	case MU_SERVICE_GET:
-		serve_get(unit, replies, packet->header);
+		if (unlikely(mu_gpu) && get->put.bytes && softmu_gpu_holds(get->put.source))
+			return serve_get_as_move(replies, get);
+		serve_get(unit, replies, get);
 		break;
 	case MU_SERVICE_ATOMIC:
 		serve_atomic(replies, packet->header);

@@ -98,8 +98,10 @@ bool mu_serve_gather(struct mu_flow *replies, const struct mu_packet *packet)
 		.streams = gather->streams,
 	};
 	uint64_t sent_counter = gather->pull ? 0 : gather->get.sent_counter;
-	int result = mu_inject_move(replies, &move, sent_counter);
+	int result;
 
+	mu_gpu_mark(gather->pull ? &move.target : &move.source);
+	result = mu_inject_move(replies, &move, sent_counter);
 	if (result == MU_EXECUTED)
 		mu_count_down(replies->peer->unit, sent_counter, 1);
 	return result >= 0;

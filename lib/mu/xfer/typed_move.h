@@ -7,6 +7,7 @@
 #define LIB_MU_XFER_TYPED_MOVE_H
 
 #include "lib/mu/fifo/peer.h"
+#include "lib/mu/gpu/gpu.h"
 #include "lib/mu/layout/iter.h"
 #include "lib/net/link.h"
 
@@ -19,6 +20,7 @@ struct mu_move {
 	uint64_t milestone;	       /* of a get: .bytes when its latest batch of parts began */
 	uint32_t parts;		       /* in that batch */
 	struct link_key key;	       /* of the peer's buffer; or of ours, with .exports_key */
+	struct mu_read_ahead ahead;    /* of a source on a device */
 	bool keyed, exports_key;       /* .key is the peer's, or ours: see rdma.h */
 	bool is_get;
 	bool streams; /* the put goes through the service FIFO, mapped or not */

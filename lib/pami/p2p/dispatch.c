@@ -96,16 +96,24 @@ struct saved_message *message_save(const struct message *message)
 {
 	size_t data_offset = (message->header_bytes + 15) & ~(size_t)15;
 	size_t data_bytes = message->data ? message->rts.bytes : 0;
-	struct saved_message *saved = malloc(sizeof(*saved) + data_offset + data_bytes);
+	size_t shape_bytes = message->source_key ? mu_shape_size(message->source_shape) : 0;
+	struct saved_message *saved = malloc(sizeof(*saved) + data_offset + data_bytes +
+					     shape_bytes + message->rts.key_bytes);
+	uint8_t *rest;
 
 	if (!saved)
 		return NULL;
 	saved->message = *message;
 	saved->message.source_shape = NULL;
 	saved->message.header = memcpy(saved->payload, message->header, message->header_bytes);
-	if (message->data)
-		saved->message.data = memcpy(saved->payload + data_offset, message->data,
-					     data_bytes);
+	rest = saved->payload + data_offset;
+	if (message->data) {
+		saved->message.data = memcpy(rest, message->data, data_bytes);
+	} else if (message->source_key) {
+		saved->message.source_shape = memcpy(rest, message->source_shape, shape_bytes);
+		saved->message.source_key = memcpy(rest + shape_bytes, message->source_key,
+						   message->rts.key_bytes);
+	}
 	return saved;
 }
 
@@ -185,6 +193,9 @@ static struct message message_in(const struct mu_packet *packet, struct peer_sta
 		if (packet->label.header_bytes > sizeof(message.rts))
 			message.source_shape =
 				(const void *)((const struct am_rts *)packet->header + 1);
+		if (message.rts.key_bytes)
+			message.source_key = (const void *)((const char *)message.source_shape +
+							    mu_shape_size(message.source_shape));
 		message.header = message.rts.long_header_bytes ? from->long_header : packet->data;
 		message.header_bytes = message.rts.long_header_bytes + packet->label.data_bytes;
 		message.data = NULL;

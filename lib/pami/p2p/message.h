@@ -7,6 +7,7 @@
 #ifndef LIB_PAMI_P2P_MESSAGE_H
 #define LIB_PAMI_P2P_MESSAGE_H
 
+#include "lib/mu/gpu/gpu.h"
 #include "lib/pami/type/unpack.h"
 #include "lib/pami/xfer/operation.h"
 
@@ -25,9 +26,10 @@ struct am_rts {
 	uint64_t sent_counter; /* addresses of two counters at the sender, or 0 */
 	uint64_t ack_counter;
 	uint64_t long_header_bytes;
-	/* An RTS for contiguous data ends here. After the next two, a small shape may follow. */
+	/* An RTS for contiguous data ends here. After the rest may come a small shape, and a key. */
 	uint64_t source_offset;
 	uint64_t source_shape;
+	uint64_t key_bytes;
 };
 
 #define CONTIG_RTS_BYTES offsetof(struct am_rts, source_offset)
@@ -46,6 +48,7 @@ struct message {
 	const void *data; /* NULL if the data is still at .rts.source */
 	struct am_rts rts;
 	const struct mu_shape *source_shape; /* our copy of the sender's shape, or NULL */
+	const struct gpu_key *source_key; /* only with .source_shape: the data is on a device */
 	struct receipt *receipt; /* NULL if the sender waits for nothing: see receipt.h */
 };
 

@@ -85,6 +85,7 @@ void receipts_free(struct context *context)
 		context->newest_receipt = receipt->older;
 		for (int ack = 0; ack < NR_ACKS; ack++)
 			free(receipt->reserved[ack]);
+		receipt_unpin(receipt);
 		free(receipt);
 	}
 }

@@ -28,6 +28,7 @@ struct receipt {
 	struct recv_desc recv_desc;
 	size_t fetched; /* so far, by a receive through a bounce buffer */
 	void *bounce;
+	struct gpu_queue *pinned; /* has the bounce buffer of a receive on a device; or NULL */
 	struct {
 		uint64_t member, bytes;
 	} contribution;
@@ -72,6 +73,13 @@ static inline void receipt_put(struct receipt *receipt)
 
 	receipt->node.next = context->free_receipts;
 	context->free_receipts = &receipt->node;
+}
+
+static inline void receipt_unpin(struct receipt *receipt)
+{
+	if (receipt->pinned)
+		mu_gpu->queue_put(receipt->pinned);
+	receipt->pinned = NULL;
 }
 
 /* Sends the acknowledgements, and ends the receipt. */

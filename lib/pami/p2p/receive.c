@@ -38,12 +38,13 @@ static size_t chunk_bytes(const struct receipt *receipt)
 	size_t granule = receipt->recv_desc.unpacker.granule;
 
 	return min_size(receipt->message.rts.bytes - receipt->fetched,
-			FETCH_CHUNK_BYTES / granule * granule);
+			receipt->pinned ? GPU_STAGING_BYTES :
+					  FETCH_CHUNK_BYTES / granule * granule);
 }
 
 static void fetch_chunk(struct context *context, struct receipt *receipt);
 
-/* The operation owns the bounce buffer, and frees it after this call. */
+/* The operation owns a bounce buffer that is not pinned, and frees it after this call. */
 static void chunk_arrived(pami_context_t context, void *cookie, pami_result_t result)
 {
 	struct receipt *receipt = cookie;
@@ -53,25 +54,29 @@ static void chunk_arrived(pami_context_t context, void *cookie, pami_result_t re
 			     mu_iter_of(receipt->bounce), chunk_bytes(receipt));
 		receipt->fetched += chunk_bytes(receipt);
 	}
-	if (result == PAMI_SUCCESS && chunk_bytes(receipt))
+	if (result == PAMI_SUCCESS && chunk_bytes(receipt)) {
 		fetch_chunk(context, receipt);
-	else
-		complete_receive(context, &receipt->message, &receipt->recv_desc, result);
+		return;
+	}
+	receipt_unpin(receipt);
+	complete_receive(context, &receipt->message, &receipt->recv_desc, result);
 }
 
-/* The engine never runs a data function, so the input is fetched through a bounce buffer. */
 static void fetch_chunk(struct context *context, struct receipt *receipt)
 {
 	size_t bytes = chunk_bytes(receipt);
-	void *bounce = aligned_alloc(MU_LINE_BYTES,
-				     (bytes + MU_LINE_BYTES - 1) & -(size_t)MU_LINE_BYTES);
+	void *scratch = receipt->pinned ?
+				NULL :
+				aligned_alloc(MU_LINE_BYTES,
+					      (bytes + MU_LINE_BYTES - 1) & -(size_t)MU_LINE_BYTES);
+	void *bounce = receipt->pinned ? receipt->pinned->staging : scratch;
 	struct rma_transfer transfer = {
 		.peer = receipt->peer,
 		.local = mu_iter_of(bounce),
 		.remote = mu_iter_after(source_of(&receipt->message), receipt->fetched),
 		.bytes = bytes,
 		.events = { .cookie = receipt, .remote_fn = chunk_arrived },
-		.scratch = bounce,
+		.scratch = scratch,
 		.types = { receipt->recv_desc.unpacker.type },
 		.call = receive_call,
 		.is_part = true,
@@ -80,7 +85,7 @@ static void fetch_chunk(struct context *context, struct receipt *receipt)
 	receipt->bounce = bounce;
 	if (bounce && !transfer_fetch(context, &transfer, 0, 0))
 		return;
-	free(bounce);
+	free(scratch);
 	receipt_postpone(context, receipt, fetch_chunk);
 }
 
@@ -127,6 +132,38 @@ static bool fetch_mapped(struct context *context, const struct message *message,
 	return true;
 }
 
+/* Returns false, with nothing done, if the sender's allocation cannot be mapped. */
+static noinline bool fetch_imported(struct context *context, const struct message *message,
+				    const struct recv_desc *recv_desc,
+				    const struct rma_transfer *transfer)
+{
+	struct mu_iter source = transfer->remote;
+	struct mu_import *import;
+	uint64_t shift;
+
+	if (peer_has_left(context, transfer->peer))
+		return false;
+	import = softmu_gpu_import(mu_peer_task(transfer->peer), message->source_key,
+				   mu_gpu_of(&transfer->local), &shift);
+	if (!import)
+		return false;
+	source.base += shift;
+	unpack_bytes(&recv_desc->unpacker, 0, source, transfer->bytes);
+	softmu_gpu_import_put(import, false);
+	transfer_log(transfer, MU_DEVICE_IPC);
+	mu_count_copied(&context->unit, MU_ROLE_OWNER, MU_PATH_REGION, transfer->bytes);
+	complete_receive(context, message, recv_desc, PAMI_SUCCESS);
+	return true;
+}
+
+static noinline uint32_t hopes_with_devices(const struct message *message,
+					    const struct mu_iter *local, uint32_t hopes)
+{
+	if (message->source_key)
+		hopes = (hopes & ~MU_MAY_MAP) | MU_MAY_IMPORT;
+	return mu_gpu_of(local) ? hopes | MU_DEVICE_MEMORY | MU_MAY_STAGE : hopes;
+}
+
 /* Moves the data of a rendezvous. */
 static void fetch(struct context *context, const struct message *message,
 		  const struct recv_desc *recv_desc)
@@ -146,18 +183,32 @@ static void fetch(struct context *context, const struct message *message,
 	uint32_t hopes = (unpacker->calls_program ? 0 : MU_MAY_MAP) | MU_MAY_RING |
 			 (unpacker->combine ? MU_COMBINES : MU_PEER_MAY_MAP);
 
+	if (unlikely(mu_gpu))
+		hopes = hopes_with_devices(message, &transfer.local, hopes);
 	for (;;) {
 		enum mu_protocol protocol = transfer_protocol(&transfer, hopes);
 
 		switch (protocol) {
+		case MU_DEVICE_IPC:
+			if (fetch_imported(context, message, recv_desc, &transfer))
+				return;
+			hopes &= ~MU_MAY_IMPORT;
+			break;
 		case MU_SPLIT_COPY:
 		case MU_MAPPED_COPY:
 			if (fetch_mapped(context, message, recv_desc, &transfer, protocol))
 				return;
 			hopes &= ~MU_MAY_MAP;
 			break;
+		case MU_PINNED_BOUNCE:
+			message->receipt->pinned = mu_gpu->queue_get(mu_gpu_of(&transfer.local),
+								     true);
+			hopes &= ~MU_MAY_STAGE;
+			if (!message->receipt->pinned)
+				break;
+			__attribute__((fallthrough));
 		case MU_BOUNCE:
-			transfer_log(&transfer, MU_BOUNCE);
+			transfer_log(&transfer, protocol);
 			receipt_save(message, recv_desc)->fetched = 0;
 			fetch_chunk(context, message->receipt);
 			return;
@@ -197,6 +248,8 @@ const struct pami_type *receive_iter(const pami_recv_t *recv, size_t bytes, stru
 	if (!type || !datatype_can_hold(type, recv->addr, bytes, "the handler's addr", call))
 		return NULL;
 	*iter = datatype_iter(type, address_of(recv->addr), recv->offset);
+	if (bytes)
+		mu_gpu_mark(iter);
 	return type;
 }
 

@@ -34,7 +34,7 @@ static always_inline bool write_in_one_slot(struct context *context,
 
 	if (unlikely(send->dispatch >= NR_DISPATCH_IDS ||
 		     !context->dispatch[send->dispatch].handler || lacks_base(&send->header) ||
-		     lacks_base(&send->data)))
+		     (send->data.iov_len && !mu_is_plain(send->data.iov_base))))
 		return false;
 	peer = context->unit.last_dest;
 	if (!peer || peer->endpoint != send->dest)
@@ -75,10 +75,41 @@ static struct mu_packet packet_of(uint8_t dispatch, const struct iovec *header, 
 	};
 }
 
+static always_inline pami_result_t send_packet(struct context *context, struct mu_peer *peer,
+					       const pami_send_immediate_t *send, const void *data,
+					       const char *call)
+{
+	struct mu_packet packet = packet_of(send->dispatch, &send->header, data,
+					    send->data.iov_len);
+
+	if (mu_flow_try_write(&peer->flows[MU_FLOW_MESSAGES], MU_ROLE_OWNER, &packet))
+		return PAMI_SUCCESS;
+	if (context->dispatch[send->dispatch].hints.queue_immediate == PAMI_HINT_DISABLE &&
+	    mu_peer_presence(peer) == MU_PRESENT)
+		return refuse(PAMI_EAGAIN, call,
+			      "no room at task %u, and queue_immediate is disabled",
+			      mu_peer_task(peer));
+	if (mu_inject_packet(&peer->flows[MU_FLOW_MESSAGES], &packet, MU_DATA_TRANSIENT, NULL) < 0)
+		return result_of(-ENOMEM, call);
+	return PAMI_SUCCESS;
+}
+
+static noinline pami_result_t send_from_any_memory(struct context *context, struct mu_peer *peer,
+						   const pami_send_immediate_t *send,
+						   const char *call)
+{
+	struct mu_iter data = mu_iter_of(send->data.iov_base);
+	uint8_t copy[IMMEDIATE_MAX];
+
+	if (!mu_gpu_mark(&data))
+		return send_packet(context, peer, send, send->data.iov_base, call);
+	mu_iter_copy(mu_iter_of(copy), data, send->data.iov_len);
+	return send_packet(context, peer, send, copy, call);
+}
+
 static noinline pami_result_t send_immediate(struct context *context,
 					     const pami_send_immediate_t *send, const char *call)
 {
-	struct mu_packet packet;
 	struct mu_peer *peer;
 	pami_result_t result = check_send(context, send, &peer, call);
 
@@ -90,17 +121,9 @@ static noinline pami_result_t send_immediate(struct context *context,
 		return invalid(call, "header and data of %zu and %zu bytes exceed the limit of %u",
 			       send->header.iov_len, send->data.iov_len,
 			       mu_node.settings.immediate_max);
-	packet = packet_of(send->dispatch, &send->header, send->data.iov_base, send->data.iov_len);
-	if (mu_flow_try_write(&peer->flows[MU_FLOW_MESSAGES], MU_ROLE_OWNER, &packet))
-		return PAMI_SUCCESS;
-	if (context->dispatch[send->dispatch].hints.queue_immediate == PAMI_HINT_DISABLE &&
-	    mu_peer_presence(peer) == MU_PRESENT)
-		return refuse(PAMI_EAGAIN, call,
-			      "no room at task %u, and queue_immediate is disabled",
-			      mu_peer_task(peer));
-	if (mu_inject_packet(&peer->flows[MU_FLOW_MESSAGES], &packet, MU_DATA_TRANSIENT, NULL) < 0)
-		return result_of(-ENOMEM, call);
-	return PAMI_SUCCESS;
+	if (unlikely(mu_gpu) && send->data.iov_len)
+		return send_from_any_memory(context, peer, send, call);
+	return send_packet(context, peer, send, send->data.iov_base, call);
 }
 
 pami_result_t PAMI_Send_immediate(pami_context_t context, pami_send_immediate_t *parameters)
@@ -165,13 +188,28 @@ static int send_long_header(struct mu_peer *peer, const struct iovec *header)
 struct shaped_rts {
 	struct am_rts rts;
 	union mu_partial_shape copy;
+	struct gpu_key space_for_key;
 };
+
+/* Appends the key of a source on a device to an RTS of @bytes that has a shape. Returns its size. */
+static noinline size_t add_key(struct shaped_rts *to, size_t bytes, const struct mu_iter *data)
+{
+	struct gpu_key key = { 0 };
+	uint64_t start, length;
+
+	if (mu_gpu_of(data) && mu_iter_bounds(data, to->rts.bytes, &start, &length))
+		softmu_gpu_export(start, length, &key);
+	to->rts.key_bytes = key.bytes ? sizeof(key) : 0;
+	memcpy((char *)to + bytes, &key, to->rts.key_bytes);
+	return to->rts.key_bytes;
+}
 
 /*
  * Describes the source in the RTS, and returns the RTS's size. A small shape is included if it fits
  * in @space, so that a receiver which maps the data can read it.
  */
-static size_t describe_data(struct shaped_rts *to, const struct mu_iter *data, size_t space)
+static size_t describe_data(struct shaped_rts *to, const struct mu_iter *data, size_t space,
+			    const struct mu_peer *peer)
 {
 	size_t bytes;
 
@@ -186,6 +224,9 @@ static size_t describe_data(struct shaped_rts *to, const struct mu_iter *data, s
 	if (!mu_shape_is_small(data->shape) || bytes > space)
 		return sizeof(to->rts);
 	memcpy(&to->copy, data->shape, bytes);
+	if (unlikely(mu_gpu) && to->rts.bytes && bytes + sizeof(struct gpu_key) <= space &&
+	    !peer->wire && mu_peer_task(peer) != mu_node.job.task)
+		bytes += add_key(to, sizeof(to->rts) + bytes, data);
 	return sizeof(to->rts) + bytes;
 }
 
@@ -204,9 +245,10 @@ static int start_rendezvous(struct mu_peer *peer, struct pami_op *op,
 		.ack_counter = address_of(operation_await(op, &op->remote, 1)),
 		.long_header_bytes = message->header.iov_len - header_bytes,
 	};
-	packet.label = mu_label(PACKET_RTS, message->dispatch,
-				describe_data(&head, &message->data, IMMEDIATE_MAX - header_bytes),
-				header_bytes);
+	packet.label =
+		mu_label(PACKET_RTS, message->dispatch,
+			 describe_data(&head, &message->data, IMMEDIATE_MAX - header_bytes, peer),
+			 header_bytes);
 	if (result < 0)
 		return result;
 	mu_track_rma(&peer->outstanding_reads, &op->local.counter);
@@ -220,7 +262,7 @@ static enum mu_protocol protocol_for(const struct outgoing *message)
 {
 	bool fits = fits_a_packet(message->header.iov_len, message->bytes);
 
-	return mu_protocol_for(message->bytes, MU_SENDS | MU_HOST_MEMORY |
+	return mu_protocol_for(message->bytes, MU_SENDS |
 						       (message->rendezvous ? 0 : MU_ENDS_EARLY) |
 						       (fits ? MU_FITS_PACKET : 0));
 }
@@ -296,6 +338,8 @@ static noinline pami_result_t check_and_send(struct context *context, const pami
 	if (lacks_base(&send->data))
 		return refuse_data(call);
 	message = outgoing_of(send, parameters->events);
+	if (message.bytes)
+		mu_gpu_mark(&message.data);
 	return outgoing_send(context, peer, &message, call) ? result_of(-ENOMEM, call) :
 							      PAMI_SUCCESS;
 }
@@ -351,6 +395,8 @@ static pami_result_t send_typed(pami_context_t context, const pami_send_typed_t 
 	    !datatype_can_hold(message.type, send->data.iov_base, message.bytes, "data", call))
 		return PAMI_INVAL;
 	message.data = datatype_iter(message.type, message.data.base, parameters->typed.offset);
+	if (message.bytes)
+		mu_gpu_mark(&message.data);
 	if (message.bytes && parameters->typed.data_fn != PAMI_DATA_COPY)
 		result = pack_through(&message, parameters->typed.data_fn,
 				      parameters->typed.data_cookie, call);

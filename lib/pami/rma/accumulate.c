@@ -123,6 +123,14 @@ static int send_to_service(struct context *context, struct mu_peer *peer,
 	return err;
 }
 
+static noinline void mark_own_memory(struct mu_accumulate *work, const struct mu_peer *peer)
+{
+	if (work->has_source)
+		mu_gpu_mark_slow(&work->source);
+	if (mu_peer_task(peer) == mu_node.job.task)
+		mu_gpu_mark_slow(&work->target);
+}
+
 pami_result_t PAMIX_Accumulate(pami_context_t handle, const pamix_accumulate_t *parameters)
 {
 	struct context *context = context_of(handle, call);
@@ -142,6 +150,8 @@ pami_result_t PAMIX_Accumulate(pami_context_t handle, const pamix_accumulate_t *
 		return result;
 	if (!read_call(&work, parameters))
 		return PAMI_INVAL;
+	if (unlikely(mu_gpu) && work.bytes)
+		mark_own_memory(&work, peer);
 	events = (pami_send_event_t){ parameters->rma.cookie, NULL, parameters->rma.done_fn };
 	lock = work.bytes ? reach(context, peer, &work) : NULL;
 	if (lock)

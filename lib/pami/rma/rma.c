@@ -2,6 +2,7 @@
 /* Put, get, read-modify-write and memory regions: checks their arguments, and starts transfers. */
 #include <errno.h>
 
+#include "lib/mu/gpu/gpu.h"
 #include "lib/pami/private.h"
 #include "lib/pami/type/datatype.h"
 #include "lib/pami/xfer/transfer.h"
@@ -17,6 +18,10 @@ static bool apply_type(struct rma_transfer *transfer, int side, pami_type_t hand
 		return false;
 	transfer->types[side] = type;
 	*iter = datatype_iter(type, iter->base, 0);
+	/* Another task finds out for itself where its memory is. */
+	if (unlikely(mu_gpu) && transfer->bytes &&
+	    (!side || mu_peer_task(transfer->peer) == mu_node.job.task))
+		mu_gpu_mark_slow(iter);
 	return true;
 }
 
@@ -40,6 +45,8 @@ static always_inline pami_result_t start_rma(pami_context_t handle, const pami_r
 					     pami_send_event_t events, enum mu_access access,
 					     const char *call)
 {
+	static const pami_rma_typed_t untyped = { (pami_type_t)predefined_types,
+						  (pami_type_t)predefined_types };
 	struct context *context = context_of(handle, call);
 	struct contig_transfer transfer = { NULL,	      addr.local, address_of(addr.remote),
 					    rma->bytes, events,	    call };
@@ -47,8 +54,12 @@ static always_inline pami_result_t start_rma(pami_context_t handle, const pami_r
 
 	if (!context)
 		return PAMI_INVAL;
-	if (!types && unlikely(!addr.local || !addr.remote) && rma->bytes)
-		return invalid(call, "the %s address is NULL", addr.local ? "remote" : "local");
+	if (!types && unlikely(!mu_is_plain(addr.local) || !addr.remote) && rma->bytes) {
+		if (!addr.local || !addr.remote)
+			return invalid(call, "the %s address is NULL",
+				       addr.local ? "remote" : "local");
+		types = &untyped;
+	}
 	result = context_peer(context, rma->dest, &transfer.peer, call);
 	if (result != PAMI_SUCCESS)
 		return result;

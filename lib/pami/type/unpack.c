@@ -2,6 +2,7 @@
 /* Unpacking through a type and a data function, and PAMI_Type_transform_data(). */
 #include "lib/pami/type/unpack.h"
 
+#include "lib/mu/gpu/gpu.h"
 #include "lib/pami/core/result.h"
 #include "lib/pami/type/derived.h"
 
@@ -15,7 +16,8 @@ bool datatype_can_hold_slow(const struct pami_type *type, const void *base, size
 		return refuse(false, call, "the type of %s is empty, and cannot hold %zu bytes",
 			      what, bytes);
 	/* With a NULL base the offsets must be addresses, and the first page is never mapped. */
-	if ((type->shape ? mu_shape_root(type->shape)->offset + type->shape->low : type->origin) <
+	if (type->origin +
+		    (type->shape ? mu_shape_root(type->shape)->offset + type->shape->low : 0) <
 	    4096)
 		return refuse(false, call, "%s is NULL", what);
 	return true;
@@ -27,7 +29,7 @@ bool unpacker_set_combiner(struct unpacker *unpacker, pami_data_function fn, voi
 	size_t granule = datatype_granule(elements, fn), cuts = 0;
 
 	unpacker->calls_program = !data_function_is_predefined(fn);
-	if (unpacker->to.shape)
+	if (unpacker->type->shape)
 		cuts = unpacker->to.offset % granule |
 		       derived_type_of(unpacker->type)->grain % granule;
 	unpacker->combine = datatype_combiner(elements, fn);
@@ -80,6 +82,8 @@ void unpack_bytes(const struct unpacker *unpacker, size_t done, struct mu_iter f
 		return;
 	if (!unpacker->combine)
 		mu_iter_copy(mu_iter_after(unpacker->to, done), from, bytes);
+	else if (unlikely(mu_gpu) && combine_with_device(unpacker, done, from, bytes))
+		return;
 	else if (from.shape)
 		combine_shaped(unpacker, done, from, bytes);
 	else

@@ -35,6 +35,10 @@ static inline bool unpacker_set_function(struct unpacker *unpacker, pami_data_fu
 	return true;
 }
 
+/* device.c: as unpack_bytes(), or returns false with nothing done if both sides are host memory. */
+bool combine_with_device(const struct unpacker *unpacker, size_t done, struct mu_iter from,
+			 size_t bytes);
+
 /* Unpacks the @bytes that come after the first @done. Both are multiples of the granule. */
 void unpack_bytes(const struct unpacker *unpacker, size_t done, struct mu_iter from, size_t bytes);
 

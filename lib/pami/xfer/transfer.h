@@ -88,7 +88,7 @@ static always_inline enum mu_protocol transfer_protocol(const struct rma_transfe
 							uint32_t hopes)
 {
 	return mu_protocol_for(transfer->bytes,
-			       hopes | MU_MOVES | MU_HOST_MEMORY |
+			       hopes | MU_MOVES | (hopes & MU_DEVICE_MEMORY ? 0 : MU_HOST_MEMORY) |
 				       (transfer_is_contig(transfer) ? MU_CONTIGUOUS : 0) |
 				       (transfer->peer->wire ? MU_OFF_NODE : MU_ON_NODE) |
 				       (mu_node.backing->has_regions ? MU_HAS_DRIVER : 0) |
