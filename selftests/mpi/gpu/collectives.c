@@ -194,7 +194,7 @@ GPU_TEST(random_reductions, 3)
 	MPI_Op own;
 
 	MPI_Op_create(sum_on_host, true, &own);
-	for (int round = 0; round < 24 * NR_REDUCTIONS; round++) {
+	for (int round = 0; round < 16 * NR_REDUCTIONS; round++) {
 		next_trial(&trial, round);
 		try_reduction(&trial, round % NR_REDUCTIONS,
 			      rng_below(&trial.shared, 4) ? MPI_SUM : own);

@@ -20,6 +20,7 @@ $(BUILD)/bench/gpu: $(BUILD)/obj/bench/gpu.o $(LIBMPI)
 # The same tests on the machine's own driver and first device, and then the benchmark.
 .PHONY: check-gpu
 check-gpu:
+	$(Q)scripts/need-packages build
 	$(Q)$(MAKE) $(SUBMAKE_FLAGS) all $(GPU_SELFTESTS) $(BUILD)/bench/gpu
 	$(Q)SELFTEST_REAL_GPU=1 BUILD=$(BUILD) selftests/run --native $(if $(V),--verbose) '/gpu(/|$$)'
 	$(Q)$(BUILD)/bin/mpiexec -n 2 $(BUILD)/bench/gpu
