@@ -155,8 +155,10 @@ static int join_node(const struct handover_files *files)
 static int join_job(void)
 {
 	struct handover_files files = { 0 };
-	int err = job_start(&mu_node.job);
+	int err;
 
+	softmu_gpu_is_supported(); /* decides now, before a launcher's libraries are in the process */
+	err = job_start(&mu_node.job);
 	if (err)
 		return err;
 	launched = true;

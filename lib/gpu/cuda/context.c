@@ -43,20 +43,23 @@ void cuda_check(int result, const char *call)
 	end_job(text);
 }
 
-int context_enter(const struct gpu *gpu)
+/* Another thread may be capturing a graph, which would otherwise forbid this one to wait or allocate. */
+struct thread_state context_enter(const struct gpu *gpu)
 {
-	int cancel_state = cancel_disable();
+	struct thread_state before = { cancel_disable(), CUDA_CAPTURE_RELAXED };
 
+	must(cuThreadExchangeStreamCaptureMode, &before.capture_mode);
 	must(cuCtxPushCurrent_v2, gpu->context);
-	return cancel_state;
+	return before;
 }
 
-void context_leave(int cancel_state)
+void context_leave(struct thread_state before)
 {
 	void *context;
 
 	must(cuCtxPopCurrent_v2, &context);
-	cancel_restore(cancel_state);
+	must(cuThreadExchangeStreamCaptureMode, &before.capture_mode);
+	cancel_restore(before.cancel_state);
 }
 
 static struct gpu *look_up(unsigned long long id)
@@ -81,8 +84,10 @@ static struct gpu *gpu_of(void *context)
 	gpu = look_up(id);
 	if (!gpu) {
 		gpu = malloc(sizeof(*gpu));
-		if (!gpu)
+		if (!gpu) {
 			end_job("out of memory for a GPU's context");
+			abort();
+		}
 		*gpu = (struct gpu){ newest, context, id, .lock = MUTEX_INITIALIZER };
 		smp_store_release(&newest, gpu); /* NEWEST, pairs with look_up() */
 	}
@@ -127,11 +132,12 @@ static struct gpu *any_context(void)
  */
 static noinline void sync_memops(struct gpu *gpu, uint64_t address)
 {
-	int cancel_state = context_enter(gpu);
-	bool is_for_all = cuda.cuPointerSetAttribute(&(unsigned int){ 1 }, CUDA_SYNC_MEMOPS,
-						     address);
+	struct thread_state before = context_enter(gpu);
 	unsigned int flags;
+	bool is_for_all;
 
+	atomic_add(&gpu->nr_syncing, 1);
+	is_for_all = cuda.cuPointerSetAttribute(&(unsigned int){ 1 }, CUDA_SYNC_MEMOPS, address);
 	if (is_for_all) {
 		must(cuCtxGetFlags, &flags);
 		must(cuCtxSetFlags, flags | CUDA_CONTEXT_SYNC_MEMOPS);
@@ -139,7 +145,8 @@ static noinline void sync_memops(struct gpu *gpu, uint64_t address)
 	must(cuStreamSynchronize, CUDA_STREAM_LEGACY);
 	if (is_for_all)
 		WRITE_ONCE(gpu->syncs_memops, true);
-	context_leave(cancel_state);
+	atomic_sub(&gpu->nr_syncing, 1);
+	context_leave(before);
 }
 
 static bool find(uint64_t address, bool is_programs, struct gpu_memory *memory)
@@ -160,21 +167,23 @@ static bool find(uint64_t address, bool is_programs, struct gpu_memory *memory)
 		return false;
 	memory->gpu = gpu_of(context ?: primary_context(ordinal, true));
 	memory->is_shareable = is_capable && !is_managed;
-	if (is_programs && !syncs && !READ_ONCE(memory->gpu->syncs_memops))
+	/* A thread that has just set the attribute may still be waiting for earlier copies of ours. */
+	if (is_programs && !READ_ONCE(memory->gpu->syncs_memops) &&
+	    (!syncs || READ_ONCE(memory->gpu->nr_syncing)))
 		sync_memops(memory->gpu, address);
 	return true;
 }
 
 static uint64_t allocate(struct gpu *gpu, uint64_t bytes, uint64_t replaced)
 {
-	int cancel_state = context_enter(gpu);
+	struct thread_state before = context_enter(gpu);
 	uint64_t address;
 
 	if (replaced)
 		must(cuMemFree_v2, replaced);
 	if (!bytes || cuda.cuMemAlloc_v2(&address, bytes))
 		address = 0;
-	context_leave(cancel_state);
+	context_leave(before);
 	return address;
 }
 
@@ -210,23 +219,23 @@ static void scratch_put(struct gpu *gpu, uint64_t address)
 
 static bool export(const struct gpu_memory *memory, struct gpu_key *key)
 {
-	int cancel_state = context_enter(memory->gpu);
+	struct thread_state before = context_enter(memory->gpu);
 	bool has_failed = cuda.cuIpcGetMemHandle((void *)key->handle, memory->start);
 
-	context_leave(cancel_state);
+	context_leave(before);
 	return !has_failed;
 }
 
 static uint64_t map(struct gpu *gpu, const struct gpu_key *key)
 {
-	int cancel_state = context_enter(gpu);
+	struct thread_state before = context_enter(gpu);
 	struct cuda_ipc_handle handle;
 	uint64_t address;
 
 	memcpy(&handle, key->handle, sizeof(handle));
 	if (cuda.cuIpcOpenMemHandle_v2(&address, handle, CUDA_IPC_LAZY_PEER_ACCESS))
 		address = 0;
-	context_leave(cancel_state);
+	context_leave(before);
 	return address;
 }
 
@@ -234,13 +243,13 @@ static uint64_t map(struct gpu *gpu, const struct gpu_key *key)
 static void unmap(struct gpu *gpu, uint64_t address)
 {
 	unsigned long long id;
-	int cancel_state;
+	struct thread_state before;
 
 	if (cuda.cuCtxGetId(gpu->context, &id) || id != gpu->id)
 		return;
-	cancel_state = context_enter(gpu);
+	before = context_enter(gpu);
 	cuda.cuIpcCloseMemHandle(address);
-	context_leave(cancel_state);
+	context_leave(before);
 }
 
 __attribute__((visibility("default"))) extern const struct gpu_ops softmu_gpu_ops_1;

@@ -18,6 +18,7 @@ struct gpu {
 	void *context;
 	unsigned long long id;
 	bool syncs_memops; /* for all its memory */
+	unsigned int nr_syncing; /* threads in sync_memops() */
 
 	struct mutex lock; /* guards the rest */
 	struct cuda_queue *idle_queues;
@@ -36,9 +37,13 @@ void cuda_check(int result, const char *call);
 
 #define must(call, ...) cuda_check(cuda.call(__VA_ARGS__), #call)
 
+struct thread_state {
+	int cancel_state, capture_mode;
+};
+
 /* Makes the context current in this thread, which cannot be cancelled until it leaves. */
-int context_enter(const struct gpu *gpu);
-void context_leave(int cancel_state);
+struct thread_state context_enter(const struct gpu *gpu);
+void context_leave(struct thread_state before);
 
 /* queue.c */
 struct gpu_queue *queue_get(struct gpu *gpu, bool can_do_without);

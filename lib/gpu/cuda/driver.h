@@ -27,6 +27,7 @@ enum {
 	CUDA_MEMORY_TYPE_DEVICE = 2,
 	CUDA_CONTEXT_SYNC_MEMOPS = 0x80,
 	CUDA_STREAM_NON_BLOCKING = 1,
+	CUDA_CAPTURE_RELAXED = 2,
 	CUDA_HOST_PORTABLE = 1,
 	CUDA_HOST_DEVICE_MAP = 2,
 	CUDA_IPC_LAZY_PEER_ACCESS = 1,
@@ -60,6 +61,7 @@ struct cuda_ipc_handle {
 	CALL(cuMemcpyAsync, uint64_t to, uint64_t from, size_t bytes, void *stream) \
 	CALL(cuStreamCreate, void **stream, unsigned int flags) \
 	CALL(cuStreamSynchronize, void *stream) \
+	CALL(cuThreadExchangeStreamCaptureMode, int *mode) \
 	CALL(cuIpcGetMemHandle, struct cuda_ipc_handle *handle, uint64_t address) \
 	CALL(cuIpcOpenMemHandle_v2, uint64_t *address, struct cuda_ipc_handle handle, unsigned int flags) \
 	CALL(cuIpcCloseMemHandle, uint64_t address) \

@@ -117,12 +117,12 @@ static void write_text(struct compilation *work, struct gpu_kernel kernel)
 static void *compile(void *argument)
 {
 	struct compilation *work = argument;
-	int cancel_state = context_enter(work->gpu);
+	struct thread_state before = context_enter(work->gpu);
 	void *module;
 
 	must(cuModuleLoadData, &module, work->text);
 	must(cuModuleGetFunction, &work->function, module, KERNEL_NAME);
-	context_leave(cancel_state);
+	context_leave(before);
 	return NULL;
 }
 

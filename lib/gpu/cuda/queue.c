@@ -30,7 +30,7 @@ static struct cuda_queue *whole(struct gpu_queue *queue)
 
 static struct cuda_queue *create(struct gpu *gpu, bool may_fail)
 {
-	int cancel_state = context_enter(gpu);
+	struct thread_state before = context_enter(gpu);
 	struct cuda_queue *queue = NULL;
 	int result = cuda.cuMemHostAlloc((void **)&queue, sizeof(*queue),
 					 CUDA_HOST_PORTABLE | CUDA_HOST_DEVICE_MAP);
@@ -43,7 +43,7 @@ static struct cuda_queue *create(struct gpu *gpu, bool may_fail)
 		queue->next = NULL;
 		must(cuStreamCreate, &queue->stream, CUDA_STREAM_NON_BLOCKING);
 	}
-	context_leave(cancel_state);
+	context_leave(before);
 	return result ? NULL : queue;
 }
 
@@ -75,10 +75,10 @@ void queue_put(struct gpu_queue *queue)
 
 void queue_copy(struct gpu_queue *queue, uint64_t to, uint64_t from, uint64_t bytes)
 {
-	int cancel_state = context_enter(whole(queue)->gpu);
+	struct thread_state before = context_enter(whole(queue)->gpu);
 
 	must(cuMemcpyAsync, to, from, bytes, whole(queue)->stream);
-	context_leave(cancel_state);
+	context_leave(before);
 }
 
 /* The grid has a column of blocks for each piece, which is as tall as the largest piece needs. */
@@ -86,7 +86,7 @@ void queue_launch(struct gpu_queue *queue, struct gpu_kernel kernel, size_t nr_p
 {
 	void *function = kernel_function(whole(queue)->gpu, kernel);
 	uint64_t words = 0, rows;
-	int cancel_state;
+	struct thread_state before;
 
 	for (const struct gpu_piece *piece = queue->pieces; piece < queue->pieces + nr_pieces;
 	     piece++)
@@ -94,17 +94,17 @@ void queue_launch(struct gpu_queue *queue, struct gpu_kernel kernel, size_t nr_p
 			words = piece->count * piece->bytes;
 	words /= kernel.bytes;
 	rows = min_size(words / BLOCK_THREADS / WORDS_PER_THREAD, MAX_BLOCKS / nr_pieces) ?: 1;
-	cancel_state = context_enter(whole(queue)->gpu);
+	before = context_enter(whole(queue)->gpu);
 	must(cuLaunchKernel, function, nr_pieces, rows, 1,
 	     words > BLOCK_THREADS / 2 ? BLOCK_THREADS : WARP_THREADS, 1, 1, 0,
 	     whole(queue)->stream, (void *[]){ &queue->pieces }, NULL);
-	context_leave(cancel_state);
+	context_leave(before);
 }
 
 void queue_wait(struct gpu_queue *queue)
 {
-	int cancel_state = context_enter(whole(queue)->gpu);
+	struct thread_state before = context_enter(whole(queue)->gpu);
 
 	must(cuStreamSynchronize, whole(queue)->stream);
-	context_leave(cancel_state);
+	context_leave(before);
 }

@@ -117,23 +117,56 @@ static int copy_natively(const struct conversion *conversion, enum packing direc
 	return MPI_SUCCESS;
 }
 
+static int call_program(const struct conversion *conversion, const struct callback *function,
+			const void *buffer, size_t first, size_t count, void *stored)
+{
+	MPI_Count nr_basics = conversion->unit->nr_basics;
+	int result = abi_call_conversion(function, (void *)buffer, conversion->type,
+					 (int)(count * nr_basics), stored,
+					 (MPI_Offset)first * nr_basics);
+
+	return result ? fail(MPI_ERR_CONVERSION, "the function of datarep \"%s\" has returned %d",
+			     conversion->datarep->name, result) :
+			MPI_SUCCESS;
+}
+
+/* The function runs on the CPU, so it gets a copy of the instances that hold these units. */
+static int call_on_copy(const struct conversion *conversion, const struct callback *function,
+			enum packing direction, size_t first, size_t count, void *stored)
+{
+	struct datatype *type = conversion->type;
+	size_t offset = first * conversion->unit->size, bytes = count * conversion->unit->size;
+	size_t skipped = offset / type->size, end = (offset + bytes - 1) / type->size + 1;
+	int64_t low;
+	char *copy = malloc(datatype_span(type, end - skipped, &low));
+	char *origin = pointer_to(address_of(copy) - low - skipped * type->extent);
+	struct data on_host = data_in(origin, end, type);
+	int err;
+
+	if (!copy)
+		return fail_memory();
+	if (direction == PACK)
+		data_copy(&on_host, offset, &conversion->data, offset, bytes);
+	err = call_program(conversion, function, origin, first, count, stored);
+	if (!err && direction == UNPACK)
+		data_copy(&conversion->data, offset, &on_host, offset, bytes);
+	free(copy);
+	return err;
+}
+
 int conversion_run(const struct conversion *conversion, enum packing direction, size_t first,
 		   size_t count, void *stored)
 {
 	const struct datarep *datarep = conversion->datarep;
 	const struct callback *function = direction == PACK ? &datarep->write : &datarep->read;
 	const struct datatype *unit = conversion->unit;
-	int result;
 
 	if (datarep->kind == DATAREP_EXTERNAL32 || !count)
 		return external32_convert(direction, &conversion->data, first * unit->size, unit,
 					  count, stored);
 	if (!function->function)
 		return copy_natively(conversion, direction, first, count, stored);
-	result = abi_call_conversion(function, (void *)conversion->buffer, conversion->type,
-				     (int)(count * unit->nr_basics), stored,
-				     (MPI_Offset)first * unit->nr_basics);
-	return result ? fail(MPI_ERR_CONVERSION, "the function of datarep \"%s\" has returned %d",
-			     datarep->name, result) :
-			MPI_SUCCESS;
+	if (data_is_on_device(&conversion->data))
+		return call_on_copy(conversion, function, direction, first, count, stored);
+	return call_program(conversion, function, conversion->buffer, first, count, stored);
 }

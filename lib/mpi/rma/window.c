@@ -186,7 +186,7 @@ static int import_from_devices(struct window *window, const struct window_desc *
 	err = comm_allgather(window->comm, &own, keys, sizeof(own), call);
 	for (int rank = 0; !err && process.has_gpu && rank < window->nr_targets; rank++) {
 		struct target *target = &window->targets[rank];
-		uint64_t shift;
+		uint64_t shift = 0;
 
 		if (target->task != process.task && target->mapped_control)
 			target->import = softmu_gpu_import(target->task, &keys[rank], NULL, &shift);

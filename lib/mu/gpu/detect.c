@@ -15,8 +15,9 @@ static const char *const signs[] = { "libcuda", "dlopen", "GOMP_offload_register
 
 /* These have some sign, but load CUDA only on behalf of an object that has one too. */
 static const char *const innocents[] = { "libc.so",   "libdl.so", "ld-",      "ld64.",
-					 "libpami.",  "libmpi",	  "libgomp.", "libomp.",
-					 "libiomp5.", "libasan.", "libtsan.", "libubsan." };
+					 "libpami.", "libmpi",	  "libarmci.", "libgomp.",
+					 "libomp.",  "libiomp5.", "libasan.",  "libtsan.",
+					 "libubsan." };
 
 static bool is_innocent(const char *path)
 {

@@ -22,7 +22,11 @@ extern intptr_t mu_address_floor __attribute__((visibility("hidden")));
 /* Whether @address is surely host memory. On a fast path this stands in the place of a test for NULL. */
 static always_inline bool mu_is_plain(const void *address)
 {
-	return (intptr_t)address > mu_address_floor;
+	intptr_t floor = mu_address_floor;
+
+	if (floor < 0)
+		__builtin_unreachable(); /* so that lint knows that NULL is never plain */
+	return (intptr_t)address > floor;
 }
 
 /* Returns -ENODEV if SOFTMU_GPU asks for a driver that cannot be loaded, and otherwise 0. */

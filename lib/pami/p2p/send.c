@@ -187,11 +187,10 @@ static int send_long_header(struct mu_peer *peer, const struct iovec *header)
 
 struct shaped_rts {
 	struct am_rts rts;
-	union mu_partial_shape copy;
-	struct gpu_key space_for_key;
+	uint8_t shape_and_key[sizeof(union mu_partial_shape) + sizeof(struct gpu_key)];
 };
 
-/* Appends the key of a source on a device to an RTS of @bytes that has a shape. Returns its size. */
+/* Puts the key of a source on a device after its shape of @bytes. Returns the key's size. */
 static noinline size_t add_key(struct shaped_rts *to, size_t bytes, const struct mu_iter *data)
 {
 	struct gpu_key key = { 0 };
@@ -200,7 +199,7 @@ static noinline size_t add_key(struct shaped_rts *to, size_t bytes, const struct
 	if (mu_gpu_of(data) && mu_iter_bounds(data, to->rts.bytes, &start, &length))
 		softmu_gpu_export(start, length, &key);
 	to->rts.key_bytes = key.bytes ? sizeof(key) : 0;
-	memcpy((char *)to + bytes, &key, to->rts.key_bytes);
+	memcpy(to->shape_and_key + bytes, &key, to->rts.key_bytes);
 	return to->rts.key_bytes;
 }
 
@@ -223,10 +222,10 @@ static size_t describe_data(struct shaped_rts *to, const struct mu_iter *data, s
 	bytes = mu_shape_bytes(data->shape->nr_runs);
 	if (!mu_shape_is_small(data->shape) || bytes > space)
 		return sizeof(to->rts);
-	memcpy(&to->copy, data->shape, bytes);
+	memcpy(to->shape_and_key, data->shape, bytes);
 	if (unlikely(mu_gpu) && to->rts.bytes && bytes + sizeof(struct gpu_key) <= space &&
 	    !peer->wire && mu_peer_task(peer) != mu_node.job.task)
-		bytes += add_key(to, sizeof(to->rts) + bytes, data);
+		bytes += add_key(to, bytes, data);
 	return sizeof(to->rts) + bytes;
 }
 

@@ -9,7 +9,6 @@ int MPI_Isendrecv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, int
 		  void *recvbuf, int recvcount, MPI_Datatype recvtype, int source, int recvtag,
 		  MPI_Comm comm, MPI_Request *request);
 int MPI_Comm_toint(MPI_Comm comm);
-int MPIX_Query_cuda_support(void);
 
 static void check_refusal(int code, const char *call)
 {

@@ -79,7 +79,7 @@ static void try_movement(struct trial *trial, enum movement kind)
 	bool receives = kind == BROADCAST ? rank != trial->root :
 					    kind != GATHER || rank == trial->root;
 	int lengths[MAX_BLOCKS], our_block = kind == SCATTER || kind >= ALLTOALL ? rank : 0;
-	struct placed from, to;
+	struct placed from = { 0 }, to = { 0 };
 
 	for (int i = 0; i < size; i++)
 		lengths[i] = trial->length;
@@ -166,7 +166,7 @@ static void try_reduction(struct trial *trial, enum reduction kind, MPI_Op op)
 		  kind == REDUCE && rank != trial->root ? 0 :
 							  size;
 	bool is_in_place = trial->is_in_place && (kind != REDUCE || rank == trial->root);
-	struct placed from, to;
+	struct placed from = { 0 }, to = { 0 };
 
 	/* The datatype is the same in both buffers of all ranks. */
 	buffer_create(&from.host, (struct rng[]){ { trial->seed } }, END_TO_END, &total, 1);

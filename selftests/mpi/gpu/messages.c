@@ -240,6 +240,51 @@ GPU_TEST(files, 2)
 	MPI_File_close(&file);
 }
 
+/* NOLINTBEGIN(readability-non-const-parameter): MPI fixes the signatures. */
+static int store_inverted(void *words, MPI_Datatype type, int count, void *stored, MPI_Offset first,
+			  void *state)
+{
+	for (int i = 0; i < count; i++)
+		((uint32_t *)stored)[i] = ~((uint32_t *)words)[first + i];
+	return MPI_SUCCESS;
+}
+
+static int load_inverted(void *words, MPI_Datatype type, int count, void *stored, MPI_Offset first,
+			 void *state)
+{
+	for (int i = 0; i < count; i++)
+		((uint32_t *)words)[first + i] = ~((uint32_t *)stored)[i];
+	return MPI_SUCCESS;
+}
+/* NOLINTEND(readability-non-const-parameter) */
+
+static int extent_of_word(MPI_Datatype type, MPI_Aint *extent, void *state)
+{
+	*extent = WORD;
+	return MPI_SUCCESS;
+}
+
+GPU_TEST(the_programs_conversions_get_host_memory, 1)
+{
+	enum { COUNT = 300000 };
+	uint32_t *words = words_from(1, 2L * COUNT),
+		 *buffer = upload(ON_DEVICE, words, 2L * COUNT * WORD);
+	char path[] = "/tmp/softmu-gpu-XXXXXX";
+	MPI_File file;
+
+	CHECK(!close(mkstemp(path)));
+	MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_ARE_FATAL);
+	MPI_Register_datarep("inverted", load_inverted, store_inverted, extent_of_word, NULL);
+	MPI_File_open(WORLD, path, MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE, MPI_INFO_NULL, &file);
+	MPI_File_set_view(file, 0, MPI_UNSIGNED, MPI_UNSIGNED, "inverted", MPI_INFO_NULL);
+	MPI_File_write_at(file, 0, buffer, COUNT, MPI_UNSIGNED, IGNORE);
+	MPI_File_read_at(file, 0, buffer + COUNT, COUNT, MPI_UNSIGNED, IGNORE);
+	MPI_File_close(&file);
+	download(words, buffer, 2L * COUNT * WORD);
+	CHECK(!memcmp(words, words + COUNT, COUNT * WORD));
+	free(words);
+}
+
 MPI_TEST(support_is_reported_and_host_memory_works_before_cuda_starts, 2)
 {
 	MPI_Info info;

@@ -67,7 +67,7 @@ static void unlock(const int *unused)
 
 /* Holds the lock until the function returns. */
 #define BEGIN(needs_context) \
-	__attribute__((cleanup(unlock))) const int held = pthread_mutex_lock(&lock); \
+	__attribute__((cleanup(unlock), unused)) const int held = pthread_mutex_lock(&lock); \
 	if (!is_initialised) \
 		return NOT_INITIALIZED; \
 	if ((needs_context) && !current[depth]) \
@@ -150,13 +150,14 @@ static int allocate(uint64_t *address, enum kind kind, size_t bytes)
 
 static int remove_allocation(uint64_t address, bool is_import)
 {
-	struct allocation *found = find(address), **link = &allocations;
+	struct allocation **link = &allocations, *found;
 
-	if (!found || found->start != address || (found->kind == IMPORTED) != is_import)
+	while (*link && (*link)->start != address)
+		link = &(*link)->next;
+	found = *link;
+	if (!found || (found->kind == IMPORTED) != is_import)
 		return INVALID_VALUE;
 	finish(&legacy);
-	while (*link != found)
-		link = &(*link)->next;
 	*link = found->next;
 	munmap(found->data, found->bytes);
 	munmap(pointer_to(found->start), found->bytes);
@@ -376,6 +377,16 @@ int cuStreamSynchronize(void *stream)
 {
 	BEGIN(true);
 	finish(stream == CUDA_STREAM_LEGACY ? &legacy : stream);
+	return 0;
+}
+
+int cuThreadExchangeStreamCaptureMode(int *mode)
+{
+	static _Thread_local int own;
+	int old = own;
+
+	own = *mode;
+	*mode = old;
 	return 0;
 }
 
