@@ -22,7 +22,11 @@ static const struct form {
 
 static MPI_Comm comms[MANY_COMMS];
 static MPI_Request requests[2 * MANY_TAGS];
-static int sent[MANY_TAGS], got[MANY_TAGS];
+
+/* A few shorter messages would come from the library's spares, and only many from malloc(). */
+static struct {
+	int number, rest[16];
+} sent[MANY_TAGS], got[MANY_TAGS];
 
 static MPI_Comm comm_of(const struct form *form, int i)
 {
@@ -32,14 +36,14 @@ static MPI_Comm comm_of(const struct form *form, int i)
 static void post_receives(const struct form *form, int count)
 {
 	for (int i = 0; i < count; i++)
-		MPI_Irecv(&got[i], 1, MPI_INT, form->source, form->any_tag ? MPI_ANY_TAG : i,
+		MPI_Irecv(&got[i], sizeof(*got), MPI_BYTE, form->source, form->any_tag ? MPI_ANY_TAG : i,
 			  comm_of(form, i), &requests[i]);
 }
 
 static void send_in_reverse(const struct form *form, int count)
 {
 	for (int i = count; i--;)
-		MPI_Isend(&sent[i], 1, MPI_INT, 0, i, comm_of(form, i), &requests[count + i]);
+		MPI_Isend(&sent[i], sizeof(*sent), MPI_BYTE, 0, i, comm_of(form, i), &requests[count + i]);
 }
 
 static uint64_t instructions_per_message(const struct form *form, bool posts_first, int count)
@@ -78,7 +82,7 @@ static void count_every_form(void)
 	for (int i = 0; i < MANY_COMMS; i++)
 		MPI_Comm_dup(MPI_COMM_WORLD, &comms[i]);
 	for (int i = 0; i < MANY_TAGS; i++)
-		sent[i] = ~i;
+		sent[i].number = ~i;
 	/* Tables and pools grow, and symbols are bound, before anything is compared. */
 	instructions_per_message(forms, true, MANY_TAGS);
 	instructions_per_message(forms + 1, false, MANY_TAGS);
