@@ -300,7 +300,9 @@ static void check_names_and_hints(void)
 	CHECK_CLASS(MPI_SUCCESS, MPI_Comm_set_info(comm, MPI_INFO_ENV));
 	MPI_Comm_get_info(comm, &info);
 	MPI_Info_get_nkeys(info, &count);
-	CHECK_EQ(count, 0);
+	CHECK_EQ(count, 1);
+	MPI_Info_get(info, "mpi_memory_alloc_kinds", sizeof(name) - 1, name, &count);
+	CHECK(count && !strcmp(name, "mpi,system"));
 	MPI_Info_free(&info);
 	MPI_Comm_free(&comm);
 	MPI_Comm_get_parent(&comm);
