@@ -169,6 +169,8 @@ static noinline bool hier_member_advance(struct member *member)
 
 	if (!schedule_is_over(&collective->hier->sched))
 		return moved;
+	if (unlikely(member->failure == FAILURE_CONTEXTS))
+		nodes_note_giving_up(member);
 	member->nr_done++;
 	if (member->failure || collective->truncated)
 		fail_first(member);

@@ -42,6 +42,7 @@ struct member_pages {
 	bool hands_over[2]; /* for small and bulk data: see finish_reading() */
 	uint64_t hier_calls; /* hierarchical collectives started, and HIER_ENDED */
 	uint64_t hier_context; /* MAX_CONTEXTS * calls before its last change of context + offset */
+	uint64_t hier_given_up; /* 0, or 1 + the first call that has ended for a stray context */
 	uint64_t hier_layout; /* see hier_publish_layout() */
 };
 
@@ -193,6 +194,12 @@ bool nodes_is_behind(const struct nodes *nodes, uint32_t count);
 
 /* Counts a hierarchical collective that @member starts on @context. */
 void nodes_count_call(const struct member *member, const struct context *context);
+
+/*
+ * Call as a collective ends with FAILURE_CONTEXTS. The member's context may never be advanced again,
+ * so those whose messages it has yet to read must stop waiting.
+ */
+void nodes_note_giving_up(const struct member *member);
 
 /* Whether the member with @pages uses the context at @offset for collective number @count. */
 enum mu_op_location member_context_use(const struct member_pages *pages, uint32_t count,

@@ -86,6 +86,17 @@ void nodes_count_call(const struct member *member, const struct context *context
 	mu_subject_note_start(context->unit.domain, &member->geometry->nodes->subject);
 }
 
+void nodes_note_giving_up(const struct member *member)
+{
+	struct member_pages *own = own_pages_of(member);
+
+	if (own->hier_given_up)
+		return;
+	/* GIVE UP, pairs with member_context_use(): we have stopped reading the senders' buffers. */
+	smp_store_release(&own->hier_given_up, (uint64_t)member->nr_done + 1);
+	mu_subject_review(member->context->unit.domain, &member->geometry->nodes->subject);
+}
+
 /*
  * A member changes its context only when it has no collective in flight. A member that has found a
  * mismatch may call nothing more, so nobody must be left to wait for its next call.
@@ -96,7 +107,10 @@ enum mu_op_location member_context_use(const struct member_pages *pages, uint32_
 	uint32_t failure = smp_load_acquire(&pages->failure); /* pairs with FAIL */
 	uint64_t calls = smp_load_acquire(&pages->hier_calls) & ~HIER_ENDED; /* pairs with CALL */
 	uint64_t context = smp_load_acquire(&pages->hier_context); /* pairs with MOVE */
+	uint64_t given_up = smp_load_acquire(&pages->hier_given_up); /* pairs with GIVE UP */
 
+	if (given_up && !has_called(given_up - 1, count))
+		return MU_OTHER_UNIT;
 	if (!has_called(calls, count))
 		return failure == FAILURE_CONTEXTS ? MU_OTHER_UNIT :
 		       failure == FAILURE_MISMATCH ? MU_MOVED_ON :

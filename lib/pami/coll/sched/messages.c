@@ -510,7 +510,8 @@ bool coll_msg_check_receivers(struct hier *hier)
 		next = item->next;
 		if (receiver == MU_OTHER_UNIT || receiver == MU_MOVED_ON)
 			abandon_send(cmsg, receiver);
-		due |= receiver != MU_SAME_UNIT;
+		/* A local receiver that fails may move on without reading, and wakes nobody. */
+		due |= receiver != MU_SAME_UNIT || mu_is_local(mu_peer_task(cmsg->with->peer));
 	}
 	return due;
 }
